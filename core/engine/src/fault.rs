@@ -7,7 +7,7 @@ use lunatik_lso::{Builtin, Image};
 use crate::fibre::Frame;
 
 /// A backtrace keeps so many of the innermost calls, and the outermost one.
-const INNERMOST_CALLS: usize = 8;
+pub(crate) const INNERMOST_CALLS: usize = 8;
 
 /// What went wrong.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -57,7 +57,7 @@ pub struct Fault {
     pub omitted_calls: usize,
 }
 
-fn shown(name: &str) -> String {
+pub(crate) fn shown(name: &str) -> String {
     name.chars()
         .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.into() })
         .collect()

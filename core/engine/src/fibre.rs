@@ -4,8 +4,10 @@
 //! code's sites, which says what the registers own.
 
 use std::ptr;
+use std::sync::Arc;
 
 use crate::code::{Code, Site};
+use crate::continuations::Continuation;
 use crate::interpreter::{self, Instruction};
 use crate::ir::Request;
 use crate::native::{Context, FROM_THE_TOP, RETURNED, Spilled, Stop};
@@ -18,7 +20,7 @@ const NATIVE_STACK_BYTES: usize = 96 * 1024;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Frame {
-    /// Kept alive by the script's program.
+    /// Kept alive by the script's program, or held by the fibre.
     code: *const Code,
     next: *const Instruction,
     /// Its first register.
@@ -100,6 +102,8 @@ pub(crate) struct Fibre {
     frames: Vec<Frame>,
     /// Where a top frame last stopped, and so most likely goes on from.
     last_site: usize,
+    /// Code of rebuilt frames that the program may not keep.
+    held: Vec<Arc<Continuation>>,
 }
 
 /// The top frame's next instruction, registers and stack bytes.
@@ -110,9 +114,33 @@ impl Fibre {
         &self.frames
     }
 
-    pub fn registers(&mut self, frame: usize) -> &mut [u64] {
-        let base = self.frames.get(frame).map_or(0, |frame| frame.base);
+    /// An empty one in which a few small frames fit.
+    pub fn with_room() -> Self {
+        Self { registers: [0; 64].into(), frames: Vec::with_capacity(4), ..Self::default() }
+    }
+
+    pub fn registers(&self, frame: &Frame) -> &[u64] {
+        &self.registers[frame.base..]
+    }
+
+    pub fn top_registers(&mut self) -> &mut [u64] {
+        let base = self.frames.last().map_or(0, |top| top.base);
         &mut self.registers[base..]
+    }
+
+    /// Keeps code alive until [`clear`](Self::clear) or [`let_go`](Self::let_go).
+    pub fn hold(&mut self, continuation: Arc<Continuation>) -> *const Continuation {
+        let held = Arc::as_ptr(&continuation);
+        self.held.push(continuation);
+        held
+    }
+
+    /// Drops the code that it holds, once no frame is left.
+    #[inline(always)]
+    pub fn let_go(&mut self) {
+        if !self.held.is_empty() && self.frames.is_empty() {
+            self.held = Vec::new();
+        }
     }
 
     /// The registers after the top frame.
@@ -167,6 +195,7 @@ impl Fibre {
                 unsafe { slots::release(self.registers[frame.base + usize::from(register)], ty) }
             }
         }
+        self.let_go();
     }
 
     /// Starts the first frame, which counts `stack` bytes, and runs as [`run`](Self::run) does. Native code
@@ -261,7 +290,7 @@ impl Fibre {
         // SAFETY: `run`'s promise.
         unsafe { interpreter::run(program, self, context) };
         fuel.set(fuel.get() + held_back);
-        if tier == Tier::Auto {
+        if tier != Tier::Interpreter {
             let spent = before.abs_diff(fuel.get());
             program.warm(code, spent);
             if let Some(top) = self.frames.last().filter(|top| !ptr::eq(top.code, code)) {

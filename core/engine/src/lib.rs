@@ -28,6 +28,7 @@
 //! ```
 
 mod code;
+mod continuations;
 mod fault;
 mod fibre;
 mod interpreter;
@@ -50,7 +51,7 @@ pub use native::Compiler;
 pub use program::{Options, Program, Tier};
 pub use script::{
     CallError, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT, Machine, Outcome, Posted, QUEUE_CAPACITY,
-    Script, Status,
+    RestoreError, Script, Status,
 };
 
 /// Whether the engine supplies that builtin itself. Any other comes to the host as [`Outcome::Builtin`].

@@ -1,9 +1,10 @@
 //! What all code made from one image shares, whatever its options: the proof, the constants and the
 //! layout of the globals. A script's values may refer to the constants, so it keeps its module alive.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use lunatik_lso::{Action, Body, BodyId, Builtin, BuiltinRef, Image, Verified};
+use lunatik_value::{Item, List, Text};
 
 use crate::ir::Ty;
 use crate::lift::Plan;
@@ -22,8 +23,10 @@ pub(crate) struct Module {
     pub reads_time: bool,
     pub total_steps: usize,
     pub globals: Globals,
+    pub digest: OnceLock<[u8; 32]>,
     plans: Box<[OnceLock<Plan>]>,
     pool: Mutex<Pool>,
+    has_pooled_literals: Once,
 }
 
 /// Each member of each global has a slot.
@@ -40,10 +43,17 @@ pub(crate) struct Globals {
     pub bytes: u32,
 }
 
+impl Globals {
+    /// How many slots come before the hidden ones.
+    pub fn declared_slots(&self) -> usize {
+        self.draws.map_or(self.types.len(), |first| first as usize)
+    }
+}
+
 impl Module {
     pub fn new(verified: Verified) -> Self {
         let image = verified.image();
-        let (mut pool, mut globals) = (Pool::default(), Globals::default());
+        let (mut pool, mut globals) = (Pool::new(image.bytes().len()), Globals::default());
         for global in image.globals() {
             globals.starts.push(globals.initial.len() as u32);
             globals.initial.extend(pool.members(&global.value));
@@ -70,7 +80,18 @@ impl Module {
         }
         let total_steps = steps.count();
         let plans = (0..image.body_count()).map(|_| OnceLock::new()).collect();
-        Self { verified, builtins, reads_time, total_steps, globals, plans, pool: Mutex::new(pool) }
+        let (digest, pool, has_pooled_literals) = (OnceLock::new(), Mutex::new(pool), Once::new());
+        Self {
+            verified,
+            builtins,
+            reads_time,
+            total_steps,
+            globals,
+            digest,
+            plans,
+            pool,
+            has_pooled_literals,
+        }
     }
 
     #[inline]
@@ -89,6 +110,27 @@ impl Module {
 
     pub fn pool(&self) -> MutexGuard<'_, Pool> {
         self.pool.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A text that a record calls a constant. The image's literals are always found, even if the pool is full.
+    pub fn constant_text(&self, content: &str) -> Option<Text> {
+        self.has_pooled_literals.call_once(|| {
+            let bodies = self.image().body_ids().filter_map(|body| self.verified.body(body).ok());
+            let mut pool = self.pool();
+            for step in bodies.flat_map(|body| &body.steps) {
+                if let Action::PushText(literal) = &step.action {
+                    pool.text(literal);
+                }
+            }
+        });
+        // SAFETY: a constant needs no owner, and a script keeps its module alive.
+        self.pool().admit_text(content).map(|handle| unsafe { Text::from_bits(handle) })
+    }
+
+    /// A list that a record calls a constant. Any constant text in it must be this module's.
+    pub fn constant_list(&self, items: &[Item]) -> Option<List> {
+        // SAFETY: as for a text.
+        self.pool().admit_list(items).map(|handle| unsafe { List::from_bits(handle) })
     }
 
     /// What a frame of that body counts against the memory limit.

@@ -2,7 +2,8 @@
 //! gives the same code and takes no more memory.
 
 use lunatik_lso::{Type, Value};
-use lunatik_value::{Constants, List, Meter, Text};
+use lunatik_value::layout::{COUNTED, ITEM_COST, KEY, LIST_COST, TEXT_COST};
+use lunatik_value::{Constants, Element, Item, List, Meter, Text};
 use rustc_hash::FxHashMap;
 
 use crate::ir::Ty;
@@ -11,11 +12,17 @@ use crate::routine::Routine;
 /// A constant list as the pushes that build it.
 pub(crate) type Pushes = Vec<(Routine, [u64; 4])>;
 
+/// What records may add to a pool, as a script would count it: so much, and so much for each byte of the image.
+const ADMITTED_BYTES: usize = 64 * 1024;
+const ADMITTED_PER_IMAGE_BYTE: usize = 4;
+
 #[derive(Debug, Default)]
 pub(crate) struct Pool {
     constants: Constants,
     texts: FxHashMap<Box<str>, u64>,
     lists: FxHashMap<Pushes, u64>,
+    /// What records may still add.
+    allowance: usize,
 }
 
 /// Runs work that is no script's.
@@ -26,6 +33,44 @@ pub(crate) fn unmetered<R>(work: impl FnOnce() -> R) -> R {
 const FITS: &str = "an image is far smaller than the largest value";
 
 impl Pool {
+    pub fn new(image_bytes: usize) -> Self {
+        Self { allowance: ADMITTED_BYTES + ADMITTED_PER_IMAGE_BYTE * image_bytes, ..Self::default() }
+    }
+
+    /// A record's text, if the pool has it or has room for it.
+    pub fn admit_text(&mut self, content: &str) -> Option<u64> {
+        if let Some(&handle) = self.texts.get(content) {
+            return Some(handle);
+        }
+        self.allowance = self.allowance.checked_sub(TEXT_COST + content.len())?;
+        Some(self.text(content))
+    }
+
+    /// The same for a list, whose texts must be constants of this pool already.
+    pub fn admit_list(&mut self, items: &[Item]) -> Option<u64> {
+        let words = |floats: &[f32]| {
+            std::array::from_fn(|at| floats.get(at).map_or(0, |float| float.to_bits().into()))
+        };
+        let push = |item: &Item| {
+            let arguments = match item.get() {
+                Element::Integer(integer) => [(integer as u32).into(), 0, 0, 0],
+                Element::Float(float) => words(&[float]),
+                Element::String(_) | Element::Key(_) if item.bits() & COUNTED != 0 => return None,
+                Element::String(_) | Element::Key(_) => [item.bits() & !KEY, 0, 0, 0],
+                Element::Vector(members) => words(&members),
+                Element::Rotation(members) => words(&members),
+            };
+            Some((push_of(item.ty()), arguments))
+        };
+        let pushes: Pushes = items.iter().map(push).collect::<Option<_>>()?;
+        if let Some(&handle) = self.lists.get(&pushes) {
+            return Some(handle);
+        }
+        self.allowance = self.allowance.checked_sub(LIST_COST + ITEM_COST * items.len())?;
+        // SAFETY: each push was made from an item of its type, and no text is counted.
+        Some(unsafe { self.list(pushes) })
+    }
+
     pub fn text(&mut self, content: &str) -> u64 {
         if let Some(&handle) = self.texts.get(content) {
             return handle;

@@ -5,89 +5,137 @@
 
 use lunatik_lso::BodyId;
 use lunatik_value::layout::retain;
+use smallvec::SmallVec;
 
 use crate::code::Source;
 use crate::fibre::Fibre;
-use crate::ir::{Ty, Unary};
-use crate::lift::Start;
+use crate::ir::{Held, Ty, Unary};
+use crate::lift::{DEEPEST_INLINING, Slot, Start};
 use crate::native::Stop;
+use crate::prepare::{Register, SCRATCH_REGISTERS, surplus_bytes};
 use crate::program::Program;
-use crate::slots;
 
-pub(crate) struct PortableFrame {
-    body: BodyId,
-    offset: u32,
+pub(crate) struct PortableFrame<'a> {
+    pub body: BodyId,
+    pub offset: u32,
     /// Whether the call, print or sleep at that offset is under way. Otherwise the opcode there is next.
-    is_waiting: bool,
-    /// By position from the frame's base. Each handle is owned; what is absent is zero or never read.
-    values: Vec<(i32, Ty, u64)>,
+    pub is_waiting: bool,
+    scope: u32,
+    state: &'a [Held<Source>],
+    registers: &'a [u64],
 }
 
-impl Drop for PortableFrame {
-    fn drop(&mut self) {
-        // SAFETY: the frame owns its values.
-        self.values.iter().for_each(|&(_, ty, bits)| unsafe { slots::release(bits, ty) });
+impl PortableFrame<'_> {
+    /// By position from the frame's base. Each handle is borrowed; what is absent is zero or never read.
+    #[inline]
+    pub fn values(&self) -> impl Iterator<Item = (i32, Ty, u64)> {
+        self.state.iter().filter(|held| held.scope == self.scope).map(|held| match held.value {
+            Source::Constant(bits, ty) => (held.position, ty, bits),
+            // Here a word has no type, so the next code may read it as an integer.
+            Source::Register(register, Ty::Float) => {
+                let bits = Unary::FloatBits.evaluate(self.registers[usize::from(register)] as u32);
+                (held.position, Ty::Float, bits.unwrap_or_default().into())
+            }
+            Source::Register(register, ty) => (held.position, ty, self.registers[usize::from(register)]),
+        })
     }
 }
 
-/// The frames of a fibre that rests at a safepoint, outermost first.
-pub(crate) fn describe(fibre: &mut Fibre) -> Vec<PortableFrame> {
-    let mut described = Vec::new();
-    for index in 0..fibre.frames().len() {
-        let frame = fibre.frames()[index];
-        let (site, registers, first) = (frame.site(), fibre.registers(index), described.len());
-        for (body, origin) in frame.code().chain(site.origin) {
-            let own = site.state.iter().filter(|held| held.scope == origin.scope);
-            let values = own.map(|held| match held.value {
-                Source::Constant(bits, ty) => (held.position, ty, bits),
-                // Here a word has no type, so the next code may read it as an integer.
-                Source::Register(register, Ty::Float) => {
-                    let bits = Unary::FloatBits.evaluate(registers[usize::from(register)] as u32);
-                    (held.position, Ty::Float, bits.unwrap_or_default().into())
-                }
-                Source::Register(register, ty) => {
-                    let bits = registers[usize::from(register)];
-                    if ty.is_handle() {
-                        // SAFETY: a frame state's handles are alive at its site.
-                        unsafe { retain(bits) }
-                    }
-                    (held.position, ty, bits)
-                }
-            });
+/// How many frames [`describe`] shows.
+pub(crate) fn depth(fibre: &Fibre) -> usize {
+    fibre.frames().iter().map(|frame| frame.code().chain(frame.site().origin).count()).sum()
+}
+
+/// Shows the frames of a fibre that rests at a safepoint, outermost first.
+#[inline]
+pub(crate) fn describe(fibre: &Fibre, mut show: impl FnMut(PortableFrame)) {
+    for frame in fibre.frames() {
+        let (site, registers) = (frame.site(), fibre.registers(frame));
+        let chain: SmallVec<[_; DEEPEST_INLINING]> = frame.code().chain(site.origin).collect();
+        for &(body, origin) in chain.iter().rev() {
             let is_waiting = origin != site.origin || matches!(site.stop, Stop::Call { .. } | Stop::Ask(_));
-            described.push(PortableFrame {
-                body,
-                offset: origin.offset,
-                is_waiting,
-                values: values.collect(),
-            });
+            let (offset, scope) = (origin.offset, origin.scope);
+            show(PortableFrame { body, offset, is_waiting, scope, state: &site.state, registers });
         }
-        described[first..].reverse();
     }
-    described
 }
 
-/// Fills an empty fibre with frames of `program`.
+/// Puts frames of a program on a fibre, outermost first.
+pub(crate) struct Rebuilder<'a> {
+    fibre: &'a mut Fibre,
+    program: &'a Program,
+    /// What the frames count against the memory limit.
+    pub stack: i64,
+    /// What the top frame's registers will add to that once it is a caller.
+    surplus: u32,
+    /// The weight of the code that had to be lifted.
+    pub lifted: usize,
+}
+
+/// A rebuilt frame, which holds zeros until it is filled.
+pub(crate) struct Blank<'a> {
+    slots: &'a [(Slot, Option<Register>)],
+    registers: &'a mut [u64],
+}
+
+impl Blank<'_> {
+    /// What the verifier proved of a position, and where its value goes if the code needs it.
+    #[inline]
+    pub fn slot(&mut self, position: i32) -> Option<(Slot, Option<&mut u64>)> {
+        let (slot, register) =
+            self.slots[self.slots.binary_search_by_key(&position, |slot| slot.0.position).ok()?];
+        Some((slot, register.map(|register| &mut self.registers[usize::from(register)])))
+    }
+}
+
+impl<'a> Rebuilder<'a> {
+    /// The fibre must be empty.
+    pub fn new(fibre: &'a mut Fibre, program: &'a Program) -> Self {
+        Self { fibre, program, stack: 0, surplus: 0, lifted: 0 }
+    }
+
+    /// # Safety
+    /// The program outlives the frame, and the frame below waits in a call of this body. The caller fills
+    /// a slot only with a value of its type, which it gives up.
+    #[inline]
+    pub unsafe fn push(&mut self, body: BodyId, start: Start) -> Blank<'_> {
+        let continuation = self.program.kept_continuation(body, start).unwrap_or_else(|| {
+            let (continuation, weight) = self.program.continuation(body, start);
+            self.lifted += weight;
+            // SAFETY: the fibre holds it until its frames are gone, and is borrowed until then or longer.
+            unsafe { &*self.fibre.hold(continuation) }
+        });
+        let (code, frame_bytes) = (&continuation.code, self.program.module.frame_bytes(body));
+        self.stack += i64::from(self.surplus + frame_bytes);
+        self.surplus = surplus_bytes(code.frame_registers - SCRATCH_REGISTERS, frame_bytes);
+        self.fibre.reserve(code)[..code.frame_registers].fill(0);
+        // SAFETY: such code starts with a site whose state is all its parameters, and zero is of every type.
+        unsafe { self.fibre.push(code, Some(0), self.stack) };
+        Blank { slots: &continuation.slots, registers: self.fibre.top_registers() }
+    }
+}
+
+/// The same frames in another program.
 ///
 /// # Safety
-/// `describe` made the frames, from a program of the same module. `program` outlives the new frames.
-pub(crate) unsafe fn rebuild(fibre: &mut Fibre, program: &Program, frames: Vec<PortableFrame>) {
-    let mut stack = 0;
-    for mut frame in frames {
+/// The frames are of a program of the same module. `program` outlives the new ones.
+pub(crate) unsafe fn copy(fibre: &Fibre, program: &Program) -> Fibre {
+    let mut copy = Fibre::default();
+    let mut rebuilder = Rebuilder::new(&mut copy, program);
+    describe(fibre, |frame| {
         let step = program.module.body(frame.body).step_at(frame.offset).expect("code stops only at steps");
-        let code = program
-            .code_from(frame.body, if frame.is_waiting { Start::Within(step) } else { Start::Before(step) });
-        let registers = fibre.reserve(code);
-        for held in &code.sites[0].state {
-            if let Source::Register(register, _) = held.value {
-                let found = frame.values.binary_search_by_key(&held.position, |value| value.0);
-                registers[usize::from(register)] =
-                    found.map_or(0, |at| std::mem::take(&mut frame.values[at].2));
+        let start = if frame.is_waiting { Start::Within(step) } else { Start::Before(step) };
+        // SAFETY: the verifier proved the same kind for each position in both programs.
+        let mut blank = unsafe { rebuilder.push(frame.body, start) };
+        for (position, ty, bits) in frame.values() {
+            if let Some((_, Some(register))) = blank.slot(position) {
+                if ty.is_handle() {
+                    // SAFETY: a frame state's handles are alive at its site.
+                    unsafe { retain(bits) }
+                }
+                *register = bits;
             }
         }
-        stack += i64::from(program.module.frame_bytes(frame.body));
-        // SAFETY: such code starts with a site whose state is all its parameters, and the verifier proved
-        // the same kind for each position in both programs.
-        unsafe { fibre.push(code, Some(0), stack) }
-    }
+    });
+    copy
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use lunatik_lso::{BodyId, Builtin, Image, Verified};
-use rustc_hash::FxHashMap;
+use sha2::{Digest, Sha256};
 
 use crate::code::Code;
+use crate::continuations::Continuations;
 use crate::lift::{self, Start};
 use crate::module::Module;
 use crate::native::{Cache, Compiler};
@@ -64,8 +65,7 @@ pub struct Program {
     pub(crate) module: Arc<Module>,
     options: Options,
     bodies: Box<[OnceLock<Box<Code>>]>,
-    /// Code for rebuilt frames. An entry is never removed, so it lasts as long as the program.
-    continuations: Mutex<FxHashMap<(BodyId, Start), Arc<Code>>>,
+    pub(crate) continuations: Continuations,
     pub(crate) tiering: Tiering,
 }
 
@@ -85,13 +85,19 @@ impl Program {
             options.tier = Tier::Interpreter;
         }
         let bodies = (0..module.image().body_count()).map(|_| OnceLock::new()).collect();
-        Arc::new(Self { module, options, bodies, continuations: Mutex::default(), tiering: Tiering::new() })
+        let continuations = Continuations::new(module.image().body_count());
+        Arc::new(Self { module, options, bodies, continuations, tiering: Tiering::new() })
     }
 
     /// The image.
     #[inline]
     pub fn image(&self) -> &Image {
         self.module.image()
+    }
+
+    /// The SHA-256 of the image's bytes.
+    pub fn digest(&self) -> &[u8; 32] {
+        self.module.digest.get_or_init(|| Sha256::digest(self.image().bytes()).into())
     }
 
     /// The options in force.
@@ -137,16 +143,12 @@ impl Program {
             .get_or_init(|| Box::new(Code::new(&self.prepare(body, Start::Call), Start::Call)))
     }
 
+    /// Code that may go native, which the program keeps.
     pub(crate) fn code_from(&self, body: BodyId, start: Start) -> &Code {
-        if start == Start::Call {
-            return self.code(body);
+        match start {
+            Start::Call => self.code(body),
+            _ => &self.kept_continuation(body, start).expect("no other is compiled").code,
         }
-        let mut continuations = self.continuations.lock().unwrap_or_else(PoisonError::into_inner);
-        let code = continuations
-            .entry((body, start))
-            .or_insert_with(|| Arc::new(Code::new(&self.prepare(body, start), start)));
-        // SAFETY: the map keeps the allocation, unchanged, until the program is dropped.
-        unsafe { &*Arc::as_ptr(code) }
     }
 }
 

@@ -6,7 +6,7 @@
 //! those that it had, so repeated runs end up compiling nothing.
 
 use std::hash::{Hash, Hasher};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, Once, PoisonError};
 
 use lunatik_lso::BodyId;
@@ -24,7 +24,7 @@ pub(crate) const TURN_FUEL: i32 = 4000;
 /// A body is hot once the interpreter has had about a tenth of the time that compiling it will take.
 const HOT_FUEL: u32 = 100_000;
 const HOT_FUEL_PER_INSTRUCTION: u32 = 500;
-const REQUESTED: u32 = u32::MAX;
+pub(crate) const REQUESTED: u32 = u32::MAX;
 
 /// A larger function stays with the interpreter, as Cranelift's time grows faster than its input.
 const LARGEST_UNIT: usize = 12_000;
@@ -32,6 +32,10 @@ const LARGEST_BATCH: usize = 200_000;
 /// This batch takes every body, so that an image needs few mappings however its bodies warm up.
 const COMPLETING_BATCH: usize = 4;
 const MOST_BATCHES: usize = 16;
+/// Code for rebuilt frames has batches of its own, so that it never keeps a body from native code.
+const MOST_CONTINUATION_BATCHES: usize = 128;
+/// Under [`Tier::Native`], so many continuations are compiled before use. The rest must be hot.
+const EAGER_CONTINUATIONS: usize = 16;
 
 /// A way into native code, valid as long as its program.
 #[derive(Clone, Copy)]
@@ -50,7 +54,8 @@ struct Batch {
 
 #[derive(Default)]
 struct Batches {
-    all: Vec<Batch>,
+    of_bodies: Vec<Batch>,
+    of_continuations: Vec<Batch>,
     has_taken_every_body: bool,
 }
 
@@ -82,13 +87,13 @@ impl Gathered<'_> {
     }
 
     /// Lets scripts enter the code.
-    fn publish(self, compiled: Box<dyn Compiled>, batches: &mut Batches) {
+    fn publish(self, compiled: Box<dyn Compiled>, batches: &mut Vec<Batch>) {
         let spill_registers = self.codes.iter().map(|code| code.extent).max().unwrap_or(0);
         for (index, code) in self.entered() {
             let (entry, table) = (compiled.entry(index), self.table.as_ptr().expose_provenance());
             code.native.get_or_init(|| NativeEntry { entry, table, spill_registers });
         }
-        batches.all.push(Batch { code: compiled, _table: self.table });
+        batches.push(Batch { code: compiled, _table: self.table });
     }
 }
 
@@ -98,6 +103,7 @@ pub(crate) struct Tiering {
     /// Locked while a batch is compiled.
     batches: Mutex<Batches>,
     ahead_of_time: Once,
+    eager_continuations: AtomicUsize,
 }
 
 impl Tiering {
@@ -107,6 +113,7 @@ impl Tiering {
             is_requested: false.into(),
             batches: Mutex::default(),
             ahead_of_time: Once::new(),
+            eager_continuations: 0.into(),
         }
     }
 }
@@ -143,6 +150,9 @@ impl Program {
     #[cold]
     fn request(&self, code: &Code) {
         code.heat.store(REQUESTED, Relaxed);
+        if self.options().tier == Tier::Native {
+            return self.compile(vec![(code.body(), code.start)], false);
+        }
         self.tiering.hot.lock().unwrap_or_else(PoisonError::into_inner).push((code.body(), code.start));
         self.tiering.is_requested.store(true, Relaxed);
     }
@@ -150,8 +160,13 @@ impl Program {
     /// Under [`Tier::Native`], compiles the code if that was never tried.
     pub(crate) fn compile_before_use(&self, code: &Code) {
         debug_assert_eq!(self.options().tier, Tier::Native);
-        self.tiering.ahead_of_time.call_once(|| self.compile(vec![(code.body(), code.start)], true));
+        self.tiering.ahead_of_time.call_once(|| self.compile(vec![(code.body(), Start::Call)], true));
+        let (eager, is_continuation) = (&self.tiering.eager_continuations, code.start != Start::Call);
+        if is_continuation && eager.load(Relaxed) >= EAGER_CONTINUATIONS {
+            return;
+        }
         if code.heat.swap(REQUESTED, Relaxed) != REQUESTED {
+            eager.fetch_add(is_continuation.into(), Relaxed);
             self.compile(vec![(code.body(), code.start)], false);
         }
     }
@@ -194,14 +209,22 @@ impl Program {
     fn compile_and_keep(&self, mut entered: Vec<(BodyId, Start)>, takes_all: bool) -> Result<(), String> {
         let Some(compiler) = self.options().compiler.as_deref() else { return Ok(()) };
         let batches = &mut *self.tiering.batches.lock().unwrap_or_else(PoisonError::into_inner);
-        if batches.all.len() == MOST_BATCHES
+        // Code for a rebuilt frame is of no use to another run, so it is not kept.
+        let continuations: Vec<_> = entered.extract_if(.., |key| key.1 != Start::Call).collect();
+        self.compile_batch(
+            compiler,
+            &continuations,
+            &mut batches.of_continuations,
+            MOST_CONTINUATION_BATCHES,
+        );
+        if batches.of_bodies.len() == MOST_BATCHES
             || !(takes_all || entered.iter().any(|key| self.lacks_native(key)))
         {
             return Ok(());
         }
         let mut saved = self.adopt_cached(compiler, batches);
         entered.retain(|key| self.lacks_native(key));
-        let is_completing = batches.all.len() + 1 >= COMPLETING_BATCH && !batches.has_taken_every_body;
+        let is_completing = batches.of_bodies.len() + 1 >= COMPLETING_BATCH && !batches.has_taken_every_body;
         if takes_all || (is_completing && !entered.is_empty()) {
             batches.has_taken_every_body = true;
             let bodies = (0..self.image().body_count() as u32).map(BodyId);
@@ -209,16 +232,15 @@ impl Program {
             entered.extend(verified.map(|body| (body, Start::Call)).filter(|key| self.lacks_native(key)));
         }
 
-        // Code for a rebuilt frame is of no use to another run, so it has a batch of its own.
-        let (mut calls, continuations): (Vec<_>, Vec<_>) =
-            entered.into_iter().partition(|&(_, start)| start == Start::Call);
-        self.compile_batch(compiler, &continuations, batches);
-        let Some(shape) = self.compile_batch(compiler, &calls, batches) else { return Ok(()) };
+        let Some(shape) = self.compile_batch(compiler, &entered, &mut batches.of_bodies, MOST_BATCHES) else {
+            return Ok(());
+        };
         let Some(cache) = &self.options().cache else { return Ok(()) };
-        let code = batches.all.last().and_then(|batch| batch.code.save()).ok_or("this tier keeps no code")?;
+        let code =
+            batches.of_bodies.last().and_then(|batch| batch.code.save()).ok_or("this tier keeps no code")?;
         // Those that did not fit had no effect on the batch.
-        calls.retain(|key| !self.lacks_native(key));
-        saved.push(SavedBatch { entered: calls.into_iter().map(|(body, _)| body).collect(), shape, code });
+        entered.retain(|key| !self.lacks_native(key));
+        saved.push(SavedBatch { entered: entered.into_iter().map(|(body, _)| body).collect(), shape, code });
         cache.store(self, &saved)
     }
 
@@ -227,9 +249,10 @@ impl Program {
         &self,
         compiler: &dyn Compiler,
         entered: &[(BodyId, Start)],
-        batches: &mut Batches,
+        batches: &mut Vec<Batch>,
+        most: usize,
     ) -> Option<u64> {
-        if batches.all.len() == MOST_BATCHES {
+        if batches.len() == most {
             return None;
         }
         let gathered = Some(self.gather(entered)).filter(|gathered| gathered.entered().next().is_some())?;
@@ -246,7 +269,7 @@ impl Program {
         let mut saved = cache.load(self);
         saved.retain(|batch| {
             let entered: Vec<_> = batch.entered.iter().map(|&body| (body, Start::Call)).collect();
-            if batches.all.len() == MOST_BATCHES || !entered.iter().any(|key| self.lacks_native(key)) {
+            if batches.of_bodies.len() == MOST_BATCHES || !entered.iter().any(|key| self.lacks_native(key)) {
                 return true;
             }
             let gathered = self.gather(&entered);
@@ -256,7 +279,7 @@ impl Program {
             // SAFETY: the cache's promise.
             let Ok(compiled) = (unsafe { compiler.restore(&batch.code) }) else { return false };
             cache.count_hit();
-            gathered.publish(compiled, batches);
+            gathered.publish(compiled, &mut batches.of_bodies);
             true
         });
         saved

@@ -96,13 +96,15 @@ impl Item {
         }
     }
 
+    /// Its handle, which is only borrowed.
     #[inline(always)]
-    pub(crate) fn bits(&self) -> u64 {
+    pub fn bits(&self) -> u64 {
         self.0
     }
 
+    /// Gives the handle to the caller, who then owns its reference.
     #[inline(always)]
-    pub(crate) fn into_bits(self) -> u64 {
+    pub fn into_bits(self) -> u64 {
         mem::ManuallyDrop::new(self).0
     }
 

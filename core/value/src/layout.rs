@@ -109,7 +109,7 @@ pub(crate) unsafe fn release(handle: u64) -> bool {
 /// # Safety
 /// The handle is alive.
 #[inline(always)]
-pub(crate) unsafe fn is_unique(handle: u64) -> bool {
+pub unsafe fn is_unique(handle: u64) -> bool {
     // SAFETY: a live counted handle points to a header.
     handle & COUNTED != 0 && unsafe { (*header(handle)).references == 1 }
 }

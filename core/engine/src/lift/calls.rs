@@ -16,7 +16,7 @@ const SMALL_STEPS: usize = 64;
 const LOOP_STEPS: usize = 600;
 /// What an inlined early exit takes from the budget.
 const EARLY_EXIT_STEPS: usize = 16;
-const DEEPEST_INLINING: usize = 6;
+pub(crate) const DEEPEST_INLINING: usize = 6;
 /// How often a body may stand in one chain of inlined calls.
 const RECURSIVE_COPIES: usize = 3;
 /// Each safepoint of an inlined body repeats its callers' state, so that must be small.
@@ -43,14 +43,18 @@ enum Inlining {
     UpTo(usize),
 }
 
+pub(super) fn results_of(module: &Module, action: &Action) -> &'static [Ty] {
+    let result = match *action {
+        Action::Call(callee) => module.body(callee).result,
+        Action::CallBuiltin(builtin) => module.image().builtin_signature(builtin).result,
+        _ => None,
+    };
+    result.map_or(&[], Ty::members)
+}
+
 impl<'a> Lifter<'a> {
     pub(super) fn results_of(&self, action: &Action) -> &'static [Ty] {
-        let result = match *action {
-            Action::Call(callee) => self.builder.module.body(callee).result,
-            Action::CallBuiltin(builtin) => self.builder.module.image().builtin_signature(builtin).result,
-            _ => None,
-        };
-        result.map_or(&[], Ty::members)
+        results_of(self.builder.module, action)
     }
 
     /// Takes the arguments, and leaves the frame ready for the result.

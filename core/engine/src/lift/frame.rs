@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use lunatik_lso::{Body, Operand};
+use lunatik_lso::{Body, BodyId, Kind, Operand, Step};
 
-use super::{Builder, Plan};
+use super::calls::results_of;
+use super::{Builder, Plan, Start};
 use crate::ir::{Binary, Ty, Value, Values};
+use crate::module::Module;
 
 /// One value of a frame, as the verifier proved it.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +20,26 @@ pub(crate) struct Slot {
 
 /// The values that are needed before a step, by position.
 pub(crate) fn layout(body: &Body, plan: &Plan, step: usize) -> Vec<Slot> {
-    let locals = plan.live_locals(body, step).into_iter();
+    with_operands(body, step, plan.live_locals(body, step).into_iter())
+}
+
+/// All that a frame may hold where a continuation starts, needed or not, by position. It rests on the
+/// verifier's proof alone.
+pub(crate) fn proven(module: &Module, body: BodyId, start: Start) -> Vec<Slot> {
+    let body = module.body(body);
+    let (step, results) = match start {
+        Start::Call => (0, 0),
+        Start::Before(step) => (step, 0),
+        Start::Within(step) => (step + 1, results_of(module, &body.steps[step].action).len()),
+    };
+    let Step { depth, floor, .. } = body.steps[step];
+    let mut slots =
+        with_operands(body, step, body.locals().iter().copied().filter(|local| local.0 < floor as i32));
+    slots.retain(|slot| slot.position < depth as i32 - 4 * results as i32);
+    slots
+}
+
+fn with_operands(body: &Body, step: usize, locals: impl Iterator<Item = (i32, Kind)>) -> Vec<Slot> {
     let locals =
         locals.map(|(position, kind)| Slot { position, ty: kind.into(), is_byte: false, constant: None });
     let operands = body.operands(step).into_iter().map(|(position, operand)| {

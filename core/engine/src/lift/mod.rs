@@ -17,8 +17,9 @@ use lunatik_lso::{Body, BodyId, Builtin};
 use rustc_hash::FxHashMap;
 
 use builder::Builder;
-pub(crate) use calls::inline_builtin;
-use frame::{Frame, Slot};
+pub(crate) use calls::{DEEPEST_INLINING, inline_builtin};
+use frame::Frame;
+pub(crate) use frame::{Slot, proven};
 pub(crate) use plan::Plan;
 
 use crate::ir::{BlockId, Edge, Exit, Function, Held, Op, Origin, Request, Scope, Ty, Value};

@@ -201,6 +201,8 @@ impl<'a> Folder<'a> {
                 // SAFETY: we own the routine's result.
                 let text = unsafe { Text::from_bits(bits) };
                 bits = self.module.pool().text(&text) | bits & lunatik_value::layout::KEY;
+                // A script may be running, which did not pay for it.
+                meter.install(|| drop(text));
             }
             self.values.intern(ty, bits)
         };

@@ -14,6 +14,7 @@ use lunatik_lso::BodyId;
 
 use liveness::Liveness;
 pub use registers::Register;
+pub(crate) use sites::surplus_bytes;
 pub use sites::{Site, Stop};
 
 use crate::ir::{Function, Op, PerValue};

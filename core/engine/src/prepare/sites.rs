@@ -46,6 +46,11 @@ pub struct Site {
     pub live: Vec<Value>,
 }
 
+/// Operands count nothing, but a caller's frame with very many must not take memory for free.
+pub(crate) fn surplus_bytes(registers: usize, frame_bytes: u32) -> u32 {
+    (registers as u32).saturating_sub(frame_bytes + 32)
+}
+
 pub(super) fn describe(
     function: &mut Function,
     liveness: &Liveness,
@@ -76,9 +81,7 @@ pub(super) fn describe(
                 Op::Ask(request) => Some(Stop::Ask(request)),
                 Op::Call(callee) => {
                     let inlined = scopes[instruction.origin.scope as usize].inlined_bytes;
-                    // Operands count nothing, but a frame with very many must not take memory for free.
-                    let surplus =
-                        (registers as u32).saturating_sub(module.frame_bytes(scopes[0].body) + inlined + 32);
+                    let surplus = surplus_bytes(registers, module.frame_bytes(scopes[0].body) + inlined);
                     Some(Stop::Call { callee, stack_bytes: inlined + surplus + module.frame_bytes(callee) })
                 }
                 _ => None,

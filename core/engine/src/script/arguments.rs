@@ -1,6 +1,7 @@
 //! Checks the values that a host hands to a script. The engine's safety rests on it.
 
 use lunatik_lso::{Type, Value};
+use smallvec::SmallVec;
 
 use crate::ir::Ty;
 use crate::slots;
@@ -9,7 +10,7 @@ use crate::slots;
 const INLINE_WORDS: usize = 4;
 
 /// Values that are known to suit the parameters of a body.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Arguments {
     /// Integers and floats, 32 bits each, from the low end up.
     Words {
@@ -46,6 +47,20 @@ impl Arguments {
     /// `name` is asked only for a message.
     pub fn check(values: &[Value], wanted: &[Type], name: impl Fn() -> String) -> Result<Self, CallError> {
         Self::words(values, wanted).map_or_else(|| coerce_all(values, wanted, &name).map(Self::Values), Ok)
+    }
+
+    /// Plain copies. `types` are the parameters that they suit.
+    pub fn values(&self, types: &[Type]) -> SmallVec<[Value; INLINE_WORDS]> {
+        match self {
+            &Self::Words { low, high, .. } => {
+                let value = |(&ty, word): (&Type, u64)| match ty {
+                    Type::Float => Value::Float(f32::from_bits(word as u32)),
+                    _ => Value::Integer(word as i32),
+                };
+                types.iter().zip([low, low >> 32, high, high >> 32]).map(value).collect()
+            }
+            Self::Values(values) => values[..].into(),
+        }
     }
 
     /// Writes copies, which the registers then own. On an error they own nothing.
@@ -99,6 +114,10 @@ pub enum CallError {
     OutOfMemory,
     #[error("the script is not waiting for a builtin")]
     NotWaiting,
+    #[error("the {0} image has no names for its globals and LSL states; compile it in the mono dialect")]
+    Nameless(&'static str),
+    #[error("the globals that are kept need at least {needed} bytes of memory, and the limit is {limit}")]
+    Inheritance { needed: u64, limit: u32 },
 }
 
 /// Converts as LSL does without a cast, or says what the value is instead.
@@ -119,7 +138,7 @@ pub(super) fn coerce(value: &mut Value, wanted: Type) -> Result<(), String> {
     Ok(())
 }
 
-fn coerce_all(
+pub(super) fn coerce_all(
     arguments: &[Value],
     wanted: &[Type],
     name: &dyn Fn() -> String,

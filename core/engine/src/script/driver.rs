@@ -10,7 +10,7 @@ use lunatik_value::{Item, Meter};
 
 use super::arguments::Arguments;
 use super::queue::{Queue, forced_delay, wait_of};
-use super::{Activity, Handlers, Job, Script, Service, Status, Urgent, Wait};
+use super::{Activity, Handlers, Job, Script, Service, Status, Urgent, Wait, since};
 use crate::fault::FaultKind;
 use crate::fibre::{Halt, SpillSpace};
 use crate::ir::Request;
@@ -118,7 +118,7 @@ impl Script {
         let answer = match &mut activity.wait {
             Wait::Fuel if fuel.0 < 0 => return Err(Status::Preempted),
             Wait::Fuel => return Ok(()),
-            Wait::Answer(_) => return Err(Status::Waiting),
+            Wait::Answer(..) => return Err(Status::Waiting),
             Wait::Word(word) => {
                 if let Some(word) = *word {
                     activity.fibre.outgoing()[0] = word.into();
@@ -155,7 +155,7 @@ impl Script {
             }
             Urgent::Entry => {
                 if self.time_origin.is_none() && self.program.module.reads_time {
-                    self.time_origin = Some(host.now());
+                    self.time_origin = Some(since(0, host.now()));
                 }
                 (Job::Handler, self.handler(Event::STATE_ENTRY), &Arguments::NONE)
             }
@@ -261,7 +261,7 @@ impl Script {
                 Err(status)
             }
             Halt::Asked(Request::Builtin(import @ BuiltinRef::Import(_))) => {
-                activity.wait = Wait::Answer(import);
+                activity.wait = Wait::Answer(import, None);
                 Err(Status::Builtin(import))
             }
             Halt::Asked(Request::Builtin(called @ BuiltinRef::Standard(builtin))) => {
@@ -280,7 +280,7 @@ impl Script {
                     }
                     Some(service) => self.serve(service, &machine.values, host),
                     None => {
-                        activity.wait = Wait::Answer(called);
+                        activity.wait = Wait::Answer(called, None);
                         return Err(Status::Builtin(called));
                     }
                 };
@@ -317,7 +317,8 @@ impl Script {
     /// Ends the handler or call whose last frame has returned, and says which it was.
     #[inline(always)]
     fn finish(&mut self, machine: &mut Machine, host: &mut dyn Host) -> Job {
-        let activity = self.activity.take().expect("a frame has returned");
+        let mut activity = self.activity.take().expect("a frame has returned");
+        activity.fibre.let_go();
         let job = activity.job;
         machine.keep(activity);
         if self.extras.is_some() || self.chosen_state != Context::NO_STATE || matches!(job, Job::Exit(_)) {

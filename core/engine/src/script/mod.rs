@@ -9,6 +9,7 @@ mod calendar;
 mod driver;
 mod outcome;
 mod queue;
+mod record;
 mod services;
 mod supervision;
 
@@ -25,6 +26,7 @@ pub use driver::{Fuel, Host, Machine};
 pub use outcome::{Outcome, Status};
 pub use queue::QUEUE_CAPACITY;
 use queue::{Queue, Timer};
+pub use record::RestoreError;
 pub(crate) use services::Service;
 
 use crate::fault::{Fault, FaultKind};
@@ -80,7 +82,8 @@ enum Job {
 enum Wait {
     #[default]
     Fuel,
-    Answer(BuiltinRef),
+    /// With the arguments, if the host has left them with the script.
+    Answer(BuiltinRef, Option<Box<[Value]>>),
     /// Only its next turn, with an answer that is nothing, an integer or a float.
     Word(Option<u32>),
     /// It sleeps for that long from its next turn.
@@ -123,6 +126,11 @@ impl Handlers {
     }
 }
 
+/// The nanoseconds from an origin until now. Likewise, the origin that lies so many nanoseconds back.
+fn since(nanoseconds: i64, now: Duration) -> i64 {
+    (now.as_nanos() as i64).wrapping_sub(nanoseconds)
+}
+
 /// An instance of a program.
 pub struct Script {
     program: Arc<Program>,
@@ -132,8 +140,9 @@ pub struct Script {
     urgent: Urgent,
     queue: Queue,
     timer: Option<Timer>,
-    /// When `llGetTime` was zero; not known until the script has started.
-    time_origin: Option<Duration>,
+    /// When `llGetTime` was zero, in nanoseconds of the host's clock, which may be younger than the script.
+    /// Not known until the script has started.
+    time_origin: Option<i64>,
     fault: Option<Box<Fault>>,
     extras: Option<Box<Extras>>,
     /// The limit, less the globals, texts and lists.
@@ -269,7 +278,7 @@ impl Script {
     #[inline(always)]
     pub fn answer(&mut self, result: Option<&Value>) -> Result<(), CallError> {
         let Some(activity) = self.activity.as_deref_mut() else { return Err(CallError::NotWaiting) };
-        let Wait::Answer(builtin) = activity.wait else { return Err(CallError::NotWaiting) };
+        let Wait::Answer(builtin, _) = activity.wait else { return Err(CallError::NotWaiting) };
         let image = self.program.image();
         let word = match (result, image.builtin_signature(builtin).result) {
             (None, None) => None,
@@ -317,10 +326,9 @@ impl Script {
         assert!(Arc::ptr_eq(&program.module, &self.program.module), "a script keeps its image");
         self.metered(|script| {
             if let Some(Activity { fibre, .. }) = script.activity.as_deref_mut() {
-                let frames = portable::describe(fibre);
-                fibre.clear();
                 // SAFETY: the programs share their module, and the script keeps the new one from here on.
-                unsafe { portable::rebuild(fibre, &program, frames) }
+                let copy = unsafe { portable::copy(fibre, &program) };
+                mem::replace(fibre, copy).clear();
             }
             script.program = program;
         });

@@ -52,7 +52,11 @@ pub enum Outcome {
 impl Script {
     /// As [`resume`](Self::resume), with the values and the fault copied out.
     pub fn run(&mut self, machine: &mut Machine, host: &mut dyn Host, fuel: &mut Fuel) -> Outcome {
-        match self.resume(machine, host, fuel) {
+        let status = self.resume(machine, host, fuel);
+        if let Status::Builtin(_) = status {
+            self.keep_arguments(machine.values());
+        }
+        match status {
             Status::Idle => Outcome::Idle,
             Status::Done => Outcome::Done,
             Status::Preempted => Outcome::Preempted,

@@ -11,7 +11,7 @@ use super::arguments::Arguments;
 pub const QUEUE_CAPACITY: usize = 64;
 
 /// One frame of a region, which runs 45 a second. No sleep or timer is shorter.
-const SERVER_TICK: Duration = Duration::from_nanos(1_000_000_000 / 45);
+pub(super) const SERVER_TICK: Duration = Duration::from_nanos(1_000_000_000 / 45);
 /// Longer waits, infinite ones too, are cut to this, so that times can be added.
 const A_CENTURY_IN_SECONDS: f32 = 3.2e9;
 
@@ -69,11 +69,31 @@ impl Queue {
 
     /// Says whether there was room. A second timer event merges with the first.
     pub fn push(&mut self, event: EventRef, arguments: Arguments) -> bool {
-        if event == Event::TIMER && self.holds_timer {
-            return true;
+        let has_room = self.len() < QUEUE_CAPACITY || event == Event::TIMER && self.holds_timer;
+        if has_room {
+            self.insert(event, arguments);
         }
-        if self.len() == QUEUE_CAPACITY {
-            return false;
+        has_room
+    }
+
+    /// Adds `changed`, even to a full queue. From half full on, it merges with the last one that waits.
+    pub fn announce(&mut self, bits: i32) {
+        let (bits, is_crowded) = (u64::from(bits as u32), self.len() >= QUEUE_CAPACITY / 2);
+        let mut waiting = self.first.iter_mut().chain(self.rest.iter_mut().flat_map(|rest| rest.iter_mut()));
+        match waiting.rfind(|queued| is_crowded && queued.0 == Event::CHANGED) {
+            Some((_, Arguments::Words { low, .. })) => *low |= bits,
+            _ => self.insert(Event::CHANGED.into(), Arguments::Words { count: 1, low: bits, high: 0 }),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Queued> {
+        self.first.iter().chain(self.rest.iter().flat_map(|rest| rest.iter()))
+    }
+
+    /// As [`push`](Self::push), with no regard to the capacity.
+    pub fn insert(&mut self, event: EventRef, arguments: Arguments) {
+        if event == Event::TIMER && self.holds_timer {
+            return;
         }
         let new = (event, arguments);
         match (&mut self.first, usize::from(self.on_rez_count)) {
@@ -85,7 +105,6 @@ impl Queue {
         self.len += 1;
         self.holds_timer |= event == Event::TIMER;
         self.on_rez_count += u8::from(event == Event::ON_REZ);
-        true
     }
 
     #[inline(always)]

@@ -1,13 +1,14 @@
 //! The builtins that are about the script itself: its clocks, its timer and its memory.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use lunatik_library::checked;
 use lunatik_library::list::NULL_KEY;
 use lunatik_lso::{Builtin, Value};
 
 use super::queue::{Timer, wait_of};
-use super::{Host, Script, calendar};
+use super::{Host, Script, calendar, since};
 
 const PROFILE_SCRIPT_MEMORY: i32 = 1;
 
@@ -90,9 +91,10 @@ impl Script {
             }
             (Service::GetTime | Service::ResetTime | Service::GetAndResetTime, []) => {
                 let now = host.now();
-                let seconds = now.saturating_sub(self.time_origin.unwrap_or(now)).as_secs_f32();
+                let elapsed = self.time_origin.map_or(0, |origin| since(origin, now).max(0));
+                let seconds = Duration::from_nanos(elapsed as u64).as_secs_f32();
                 if service != Service::GetTime {
-                    self.time_origin = Some(now);
+                    self.time_origin = Some(since(0, now));
                 }
                 return service.reads_time().then_some(Value::Float(seconds));
             }

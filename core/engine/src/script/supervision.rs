@@ -3,11 +3,12 @@
 
 use std::time::Duration;
 
-use lunatik_lso::{BuiltinRef, Value};
+use lunatik_lso::{BuiltinRef, Event, Value};
 use lunatik_value::Meter;
 
+use super::arguments::coerce_all;
 use super::driver::call_checked;
-use super::{Fuel, Host, MAX_MEMORY_LIMIT, Script, Service, Status, Wait};
+use super::{Fuel, Host, MAX_MEMORY_LIMIT, Script, Service, Status, Wait, since};
 use crate::fault::FaultKind;
 use crate::ir::{Op, Ty};
 use crate::lift::inline_builtin;
@@ -18,7 +19,30 @@ impl Script {
     /// The builtin whose answer it waits for.
     #[inline]
     pub fn awaited(&self) -> Option<BuiltinRef> {
-        if let Wait::Answer(builtin) = self.activity.as_ref()?.wait { Some(builtin) } else { None }
+        if let Wait::Answer(builtin, _) = self.activity.as_ref()?.wait { Some(builtin) } else { None }
+    }
+
+    /// Leaves the awaited builtin's arguments with the script, so that they are [saved](Self::save) with it.
+    /// [`run`](Self::run) does so by itself; after [`resume`](Self::resume), a host that will answer later
+    /// does. Values that are not that builtin's arguments are ignored.
+    pub fn keep_arguments(&mut self, arguments: &[Value]) {
+        if let Some(Wait::Answer(builtin, kept)) = self.activity.as_mut().map(|activity| &mut activity.wait) {
+            let types = &self.program.image().builtin_signature(*builtin).parameters;
+            *kept = coerce_all(arguments, types, &String::new).ok().or(kept.take());
+        }
+    }
+
+    /// The awaited builtin's arguments, if they were [kept](Self::keep_arguments).
+    pub fn awaited_arguments(&self) -> Option<&[Value]> {
+        if let Wait::Answer(_, kept) = &self.activity.as_ref()?.wait { kept.as_deref() } else { None }
+    }
+
+    /// Queues `changed(bits)` for a script that has arrived, if it handles that. A full queue takes it too, and
+    /// one that is half full merges it into a `changed` that waits, so that moves do not crowd out events.
+    pub fn announce(&mut self, bits: i32) {
+        if self.fault.is_none() && self.handler(Event::CHANGED).is_some() {
+            self.queue.announce(bits);
+        }
     }
 
     /// Stops its clocks. Until [`unpause`](Self::unpause), it must not be run or asked when it wakes.
@@ -33,7 +57,7 @@ impl Script {
 
     fn move_times(&mut self, now: Duration, change: impl Fn(Duration) -> Duration) {
         // The origin and the time since it turn into each other.
-        self.time_origin = self.time_origin.map(|time| now.saturating_sub(time));
+        self.time_origin = self.time_origin.map(|time| since(time, now));
         let sleep = self.activity.as_mut().and_then(|activity| match &mut activity.wait {
             Wait::Until(end, _) => Some(end),
             _ => None,
