@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_engine::{
-    DEFAULT_MEMORY_LIMIT, FaultKind, Fuel, Host, Machine, Options, Outcome, Program, Script, Tier,
+    DEFAULT_MEMORY_LIMIT, FaultKind, Fuel, Host, Machine, Options, Outcome, Program, RestoreError, Script,
+    Tier,
 };
 use lunatik_lso::{Dialect, Image, Value, assemble, verify};
 use lunatik_value::live_objects;
@@ -80,9 +81,42 @@ pub fn script(program: &Arc<Program>) -> Script {
     Script::new(Arc::clone(program), "test".into(), DEFAULT_MEMORY_LIMIT)
 }
 
+pub fn record_of(script: &mut Script, now: Option<Duration>) -> Vec<u8> {
+    let mut record = Vec::new();
+    script.save(now, &mut record);
+    record
+}
+
+pub fn restore(program: &Arc<Program>, record: &[u8], now: Option<Duration>) -> Result<Script, RestoreError> {
+    Script::restore(Arc::clone(program), "test".into(), DEFAULT_MEMORY_LIMIT, record, now, Duration::ZERO)
+}
+
+/// Runs a script to its end, and after every poll and wait moves it through bytes to the next of the programs.
+pub fn run_moving(programs: &[&Arc<Program>]) -> (String, Option<String>) {
+    let (mut world, mut script, alive) = (World::default(), script(programs[0]), live_objects());
+    for program in programs.iter().cycle().skip(1) {
+        let outcome = world.turn(&mut script, Fuel(0));
+        let record = record_of(&mut script, Some(world.now));
+        let moved = restore(program, &record, Some(world.now)).unwrap();
+        // A frame that is preempted at its start may still hold an argument that it will never read.
+        let freed = script.memory_used().checked_sub(moved.memory_used()).expect("a move takes no memory");
+        assert!(freed == 0 || outcome == Outcome::Preempted, "a move frees {freed} bytes");
+        script = moved;
+        match (outcome, script.wake_at()) {
+            (Outcome::Idle | Outcome::Sleeping, Some(time)) => world.now = time,
+            (Outcome::Idle | Outcome::Faulted(_), _) => break,
+            _ => {}
+        }
+    }
+    let fault = script.fault().map(ToString::to_string);
+    drop(script);
+    assert_eq!(live_objects(), alive, "moves leak texts or lists");
+    (world.output, fault)
+}
+
 /// What an image prints and the fault that it ends on, which are the same in both tiers, optimised or not,
-/// with a preemption at every poll or not, and when it is moved to other code at every stop. No text or list
-/// is left alive.
+/// with a preemption at every poll or not, and when it is moved at every stop: to other code, or through
+/// bytes to the other tier of a program that was verified apart. No text or list is left alive.
 pub fn run_everywhere(image: &[u8]) -> (String, Option<String>) {
     let first = program(image, Tier::Interpreter);
     let programs = [
@@ -121,6 +155,10 @@ pub fn run_everywhere(image: &[u8]) -> (String, Option<String>) {
         }
     });
     assert_eq!(comparable(moved), expected, "moving the frames changes the result");
+    let apart = program(image, Tier::Interpreter);
+    let moved =
+        run_moving(&[&programs[0], &apart, &programs[2], &apart.variant(options(Tier::Interpreter, false))]);
+    assert_eq!(comparable(moved), expected, "moving through bytes changes the result");
     result
 }
 
