@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::error::ContextKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use lunatik::{Allow, ClockKind, MAX_MEMORY_LIMIT, Settings};
+use lunatik::{Allow, ClockKind, Destination, MAX_MEMORY_LIMIT, RestoreOptions, Settings};
 
 /// Run LSL as native code, in named states glued with Lua.
 ///
@@ -64,6 +64,15 @@ pub enum Command {
         /// Threads that run states [default: one for each processor]
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
         workers: Option<u16>,
+        /// The folder that keeps its states [default: $LUNATIK_DATA, else one under ~/.local/state/lunatik]
+        #[arg(long, value_name = "DIR", overrides_with = "no_data")]
+        data: Option<PathBuf>,
+        /// Keep nothing: all states end with the daemon
+        #[arg(long)]
+        no_data: bool,
+        /// How often running state is written, and so the most that a crash loses [default: 5s]
+        #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
+        checkpoint: Option<Duration>,
         #[command(flatten)]
         engine: Engine,
     },
@@ -114,6 +123,8 @@ pub enum Command {
         #[command(flatten)]
         offline: Offline,
     },
+    /// Join standard input and output to the daemon's socket, as `migrate` has ssh do
+    Relay,
     /// Print the script that completes these commands in a shell
     Completions {
         /// The shell that will read it
@@ -150,10 +161,40 @@ pub enum Remote {
         /// Each script's memory limit [default: the daemon's]
         #[arg(long, value_name = "SIZE", value_parser = script_memory)]
         memory: Option<u32>,
+        /// Carry over the globals and the LSL state of each script that is replaced, where they still match
+        #[arg(long)]
+        keep: bool,
         #[command(flatten)]
         language: Language,
         #[command(flatten)]
         grants: Grants,
+    },
+    /// Write a snapshot of a script or a whole state, which goes on running
+    Save {
+        /// What to save
+        #[arg(value_name = "STATE[/NAME]", value_parser = place)]
+        what: Place,
+        /// The file to write, or - for standard output
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Bring a snapshot into the daemon, where it goes on from the moment at which it was saved
+    Restore {
+        /// The snapshot, or - for standard input
+        file: PathBuf,
+        #[command(flatten)]
+        arrival: Arrival,
+    },
+    /// Move a script or a whole state to another daemon, even in mid-handler
+    Migrate {
+        /// What to move
+        #[arg(value_name = "STATE[/NAME]", value_parser = place)]
+        what: Place,
+        /// The other daemon's socket, or ssh://[USER@]HOST[:PORT][/SOCKET]
+        #[arg(long, value_name = "ADDRESS")]
+        to: Destination,
+        #[command(flatten)]
+        arrival: Arrival,
     },
     /// Remove a script
     Unload {
@@ -243,6 +284,33 @@ pub struct Target {
     /// The script
     #[arg(value_name = "STATE/NAME", value_parser = script_path)]
     pub script: (String, String),
+}
+
+/// A state, or a script of it.
+#[derive(Clone)]
+pub struct Place {
+    pub state: String,
+    pub script: Option<String>,
+}
+
+/// Where a snapshot goes, and what it is given there.
+#[derive(Args)]
+pub struct Arrival {
+    /// Its name there [default: the one that it has]
+    #[arg(long = "as", value_name = "STATE[/NAME]", value_parser = place)]
+    name: Option<Place>,
+    /// Each script's memory limit there [default: that daemon's]
+    #[arg(long, value_name = "SIZE", value_parser = script_memory)]
+    memory: Option<u32>,
+    #[command(flatten)]
+    grants: Grants,
+}
+
+impl From<Arrival> for RestoreOptions {
+    fn from(Arrival { name, memory, grants }: Arrival) -> Self {
+        let (state, name) = name.map(|place| (Some(place.state), place.script)).unwrap_or_default();
+        Self { state, name, memory, allow: grants.allow() }
+    }
 }
 
 /// What glue may use beyond its fence.
@@ -343,7 +411,7 @@ pub struct Engine {
     #[arg(long, value_name = "SIZE", value_parser = lua_memory)]
     lua_memory: Option<usize>,
     /// How long Lua may run each time it is entered [default: 5s]
-    #[arg(long, value_name = "DURATION", value_parser = lua_time)]
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     lua_time: Option<Duration>,
     /// Make randomness repeatable
     #[arg(long, value_name = "N")]
@@ -407,6 +475,13 @@ fn script_path(text: &str) -> Result<(String, String), &'static str> {
     parts.map(|(state, name)| (state.into(), name.into())).ok_or("a script is STATE/NAME, such as demo/hello")
 }
 
+fn place(text: &str) -> Result<Place, &'static str> {
+    match text.contains('/') {
+        true => script_path(text).map(|(state, script)| Place { state, script: Some(script) }),
+        false => Ok(Place { state: text.into(), script: None }),
+    }
+}
+
 /// A number that is not negative, times the factor of its unit.
 fn quantity(text: &str, factor: impl Fn(&str) -> Option<f64>) -> Option<f64> {
     let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
@@ -452,6 +527,6 @@ fn lua_memory(text: &str) -> Result<usize, &'static str> {
     Some(size(text)? as usize).filter(|&bytes| bytes >= 256 << 10).ok_or("Lua needs at least 256K")
 }
 
-fn lua_time(text: &str) -> Result<Duration, &'static str> {
+fn positive_duration(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|time| !time.is_zero()).ok_or("it must be more than zero")
 }

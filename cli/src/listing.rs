@@ -76,8 +76,10 @@ pub fn status(status: &Status, socket: &Path) -> String {
         ("cache writes", status.cache_writes.to_string()),
         ("events", status.events.to_string()),
         ("faults", status.faults.to_string()),
+        ("data", status.data.clone().unwrap_or_else(|| "none".into())),
     ];
-    table(rows.map(|(name, value)| [name.to_string(), value]))
+    let problems = status.problems.iter().map(|problem| ("problem", problem.clone()));
+    table(rows.into_iter().chain(problems).map(|(name, value)| [name.to_string(), value]))
 }
 
 /// Output is bare, as under `run`, unless `named`. A fault always says whose it is.

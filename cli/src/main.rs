@@ -10,6 +10,7 @@ mod listing;
 mod manual;
 mod remote;
 mod shell;
+mod snapshot_file;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -18,9 +19,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::CommandFactory;
-use lunatik::control::{Server, SocketPath};
+use lunatik::control::{Listener, Server, SocketPath};
 use lunatik::report::ScriptActivity;
-use lunatik::{Language, LoadOptions, Registry, Result, Settings, Source};
+use lunatik::{Error, Language, LoadOptions, Registry, Result, Settings, Source};
 use nix::sys::signal::{SigSet, Signal};
 
 use crate::args::{Cli, Command};
@@ -34,13 +35,13 @@ fn main() -> ExitCode {
         Command::Run { paths, limit, clock, language, engine } => {
             run(&paths, limit, language.into(), Settings { clock: clock.into(), ..engine.settings(0) })
         }
-        Command::Daemon { workers, engine } => {
+        Command::Daemon { workers, data, no_data, checkpoint, engine } => {
             let processors = || std::thread::available_parallelism().map_or(1, NonZero::get);
-            done(daemon(
-                &SocketPath::choose(socket),
-                engine.settings(workers.map_or_else(processors, usize::from)),
-            ))
+            let mut settings = engine.settings(workers.map_or_else(processors, usize::from));
+            settings.checkpoint_interval = checkpoint.unwrap_or(settings.checkpoint_interval);
+            done(daemon(&SocketPath::choose(socket), settings, data, no_data))
         }
+        Command::Relay => done(lunatik::relay(&SocketPath::choose(socket))),
         Command::Remote(command) => done(remote::perform(&SocketPath::choose(socket), command)),
         Command::Shell { state, number } => done(shell::open(SocketPath::choose(socket), state, number)),
         Command::Completions { shell } => {
@@ -76,7 +77,7 @@ fn run(
     let state = registry.create_with_output("main", Box::new(Console::new()))?;
     state.lock()?.load(&sources, &LoadOptions { language, ..LoadOptions::default() })?;
     state.run(limit)?;
-    if limit.is_none() {
+    if limit.is_none() && !state.is_closed() {
         for script in
             state.lock()?.scripts().iter().filter(|script| script.activity == ScriptActivity::Waiting)
         {
@@ -91,13 +92,25 @@ fn run(
     Ok(if state.info().faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn daemon(socket: &SocketPath, settings: Settings) -> Result<()> {
+fn daemon(socket: &SocketPath, settings: Settings, data: Option<PathBuf>, no_data: bool) -> Result<()> {
     // Blocked before any thread starts, so that all inherit the mask and only `wait` receives them.
     let stop = SigSet::from(Signal::SIGTERM) | Signal::SIGINT;
     stop.thread_block().expect("these are valid signals");
-    let server = Server::start(Arc::new(Registry::new(settings)?), socket)?;
+    // A file that outgrows its limit is then an error like a full disk, and not the end of the process.
+    SigSet::from(Signal::SIGXFSZ).thread_block().expect("this is a valid signal");
+    let listener = Listener::claim(socket)?;
+    let registry = Arc::new(match data.or_else(|| lunatik::default_data_folder(socket)) {
+        _ if no_data => Registry::new(settings)?,
+        Some(folder) => Registry::open(settings, &folder)?,
+        None => {
+            return Err(Error::Argument(
+                "there is no home folder for the data; give --data or --no-data".into(),
+            ));
+        }
+    });
+    let server = Server::start_on(registry.clone(), listener)?;
     console::report(&format_args!("listening on {}", socket.path().display()));
     stop.wait().expect("these are valid signals");
     drop(server);
-    Ok(())
+    registry.shut_down()
 }

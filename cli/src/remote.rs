@@ -1,24 +1,36 @@
 //! The commands that go to a daemon: one request each, and its result on standard output.
 
 use lunatik::control::{Client, SocketPath};
-use lunatik::{LoadOptions, Result};
+use lunatik::{Error, LoadOptions, Result};
 
-use crate::args::{Remote, Target};
+use crate::args::{Place, Remote, Target};
 use crate::console::Console;
-use crate::listing;
+use crate::{listing, snapshot_file};
 
 pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
     let (mut daemon, mut console) = (Client::connect(socket)?, Console::new());
     match command {
         Remote::New { state, dedicated, grants } => daemon.create_with(&state, dedicated, grants.allow())?,
         Remote::Close { state } => daemon.close(&state)?,
-        Remote::Load { state, paths, name, copies, memory, language, grants } => {
+        Remote::Load { state, paths, name, copies, memory, keep, language, grants } => {
             daemon.load_allowing(
                 &state,
                 &crate::read_all(&paths)?,
-                &LoadOptions { name, copies, memory, language: language.into() },
+                &LoadOptions { name, copies, memory, language: language.into(), keep },
                 grants.allow(),
             )?;
+        }
+        Remote::Save { what: Place { state, script }, output } => {
+            snapshot_file::write(&output, &daemon.save(&state, script.as_deref())?)?;
+        }
+        Remote::Restore { file, arrival } => {
+            daemon.restore(&snapshot_file::read(&file)?, &arrival.into()).map_err(|error| match error {
+                Error::Refused(reason) => snapshot_file::error(&file, reason),
+                other => other,
+            })?;
+        }
+        Remote::Migrate { what: Place { state, script }, to, arrival } => {
+            daemon.migrate(&state, script.as_deref(), &to, &arrival.into())?;
         }
         Remote::Unload { target: Target { script: (state, name) } } => daemon.unload(&state, &name)?,
         Remote::Start { target: Target { script: (state, name) } } => daemon.start(&state, &name)?,

@@ -32,6 +32,10 @@ impl Clock {
         }
     }
 
+    pub fn is_virtual(&self) -> bool {
+        matches!(self, Self::Virtual { .. })
+    }
+
     pub fn now(&self) -> Duration {
         match self {
             Self::Real(started) => started.elapsed(),

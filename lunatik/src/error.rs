@@ -30,6 +30,25 @@ pub enum Error {
     Stuck(Arc<str>),
     #[error("state {state:?} has no script named {name:?}")]
     NoSuchScript { state: Arc<str>, name: String },
+    #[error("state {state:?} already has a script named {name:?}; unload it, or give another name with --as")]
+    ScriptExists { state: Arc<str>, name: String },
+    /// A state or script that is moving, has moved, or cannot be used for now.
+    #[error("{name} {reason}")]
+    Away { name: String, reason: String },
+    #[error(
+        "it is not known whether {name} has arrived ({reason}); it is held here until the daemon at {address} says"
+    )]
+    InDoubt { name: String, address: String, reason: String },
+    /// Bytes that are not a snapshot that can be restored.
+    #[error("{0}")]
+    Snapshot(String),
+    /// A durable host cannot read or write its data.
+    #[error("{place}: {reason}")]
+    Store { place: String, reason: String },
+    #[error(
+        "state {name:?} could not be brought back ({reason}); its records are kept until `lunatik close {name}`"
+    )]
+    SetAside { name: String, reason: String },
     #[error("the script has been unloaded or replaced")]
     Unloaded,
     #[error("a state holds at most {0} scripts")]

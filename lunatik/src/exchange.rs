@@ -29,6 +29,7 @@ pub(crate) enum Data {
     Table(Arc<[(Data, Data)]>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Message {
     pub sender: Arc<str>,
     pub values: Vec<Data>,
@@ -45,6 +46,23 @@ impl Mailbox {
     pub fn take(&self) -> Option<Message> {
         let (messages, bytes) = &mut *self.waiting.lock();
         messages.pop_front().inspect(|message| *bytes -= message.bytes)
+    }
+
+    pub fn copies(&self) -> Vec<Message> {
+        self.waiting.lock().0.iter().cloned().collect()
+    }
+
+    /// `is_open` is asked under the lock, so a state that has been frozen and saved takes nothing more.
+    pub fn push(&self, message: Message, is_open: impl FnOnce() -> bool) -> Result<(), &'static str> {
+        let (messages, bytes) = &mut *self.waiting.lock();
+        if !is_open() {
+            return Err("no receiver");
+        } else if messages.len() == MAILBOX_MESSAGES || *bytes + message.bytes > MAILBOX_BYTES {
+            return Err("mailbox full");
+        }
+        *bytes += message.bytes;
+        messages.push_back(message);
+        Ok(())
     }
 
     pub fn len(&self) -> usize {
@@ -96,15 +114,8 @@ impl Exchange {
     /// Queues a message and wakes its state, or says why not.
     pub fn send(&self, to: &str, message: Message) -> Result<(), &'static str> {
         let mailbox = self.mailboxes.lock().get(to).and_then(Weak::upgrade).ok_or("no receiver")?;
-        let state = mailbox.state.upgrade().filter(|state| !state.is_closed()).ok_or("no receiver")?;
-        {
-            let (messages, bytes) = &mut *mailbox.waiting.lock();
-            if messages.len() == MAILBOX_MESSAGES || *bytes + message.bytes > MAILBOX_BYTES {
-                return Err("mailbox full");
-            }
-            *bytes += message.bytes;
-            messages.push_back(message);
-        }
+        let state = mailbox.state.upgrade().ok_or("no receiver")?;
+        mailbox.push(message, || state.is_open())?;
         state.announce_mail();
         Ok(())
     }

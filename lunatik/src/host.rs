@@ -19,6 +19,12 @@ pub struct Allow {
     pub net: bool,
 }
 
+impl Allow {
+    pub(crate) fn with(self, more: Self) -> Self {
+        Self { io: self.io || more.io, net: self.net || more.net }
+    }
+}
+
 /// How a registry runs its states.
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -42,6 +48,8 @@ pub struct Settings {
     pub seed: Option<u64>,
     /// What every state's glue may use.
     pub allow: Allow,
+    /// How often a [durable](crate::Registry::open) registry writes what has changed.
+    pub checkpoint_interval: Duration,
 }
 
 impl Default for Settings {
@@ -57,6 +65,7 @@ impl Default for Settings {
             clock: ClockKind::Real,
             seed: None,
             allow: Allow::default(),
+            checkpoint_interval: Duration::from_secs(5),
         }
     }
 }
@@ -67,6 +76,21 @@ pub(crate) struct Host {
     pub programs: Programs,
     pub pool: Pool,
     pub exchange: crate::exchange::Exchange,
+    pub store: Option<crate::store::Store>,
+    pub ledger: crate::migration::Ledger,
+}
+
+impl Host {
+    /// Whether its states are being closed because it is ending, which leaves their records as they are.
+    pub fn is_stopping(&self) -> bool {
+        self.pool.is_stopped()
+    }
+}
+
+/// A number that no other process will choose.
+pub(crate) fn unique_number() -> u128 {
+    let half = || u128::from(RandomState::new().hash_one(std::time::SystemTime::now()));
+    half() << 64 | half()
 }
 
 impl Settings {

@@ -25,6 +25,15 @@ pub trait Output: Send {
     fn flush(&mut self) {}
 }
 
+/// Drops everything.
+pub(crate) struct Silence;
+
+impl Output for Silence {
+    fn line(&mut self, _: Option<&Arc<str>>, _: &str) {}
+
+    fn fault(&mut self, _: &Arc<str>, _: &str, _: &str) {}
+}
+
 /// The oldest lines make way once a log holds this much.
 const LOG_BYTES: usize = 4 << 20;
 /// A longer line is cut.

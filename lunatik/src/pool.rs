@@ -41,6 +41,10 @@ impl Booking {
         self.own_pool.get().is_some()
     }
 
+    pub fn has_alarm(&self) -> bool {
+        self.alarm_ns.load(SeqCst) != NO_ALARM
+    }
+
     pub fn is_queued(&self) -> bool {
         self.queued.load(SeqCst)
     }
@@ -95,6 +99,10 @@ impl Pool {
         self.patrol_wanted.notify_all();
     }
 
+    pub fn is_stopped(&self) -> bool {
+        self.board.lock().stopped
+    }
+
     /// Arranges a visit. It must be called after the state's lock is released, or a worker could be
     /// turned away by that lock with nobody left to ask again.
     pub fn book(&self, state: &State, need: Need) {
@@ -129,7 +137,7 @@ fn is_news(state: &State, need: Need) -> bool {
 
 impl Board {
     fn book(&mut self, state: &State, need: Need) {
-        if self.stopped || state.is_closed() || !is_news(state, need) {
+        if self.stopped || !state.is_open() || !is_news(state, need) {
             return;
         }
         if let Need::At(time) = need {

@@ -4,7 +4,6 @@
 //! programs of one image are variants of each other, so a script can move between any two.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak, mpsc};
 
@@ -12,14 +11,15 @@ use lunatik_engine::{Options, Program, Tier};
 use lunatik_lso::Builtin;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use sha2::{Digest as _, Sha256};
 
 use crate::cache::Cache;
+use crate::snapshot::Digest;
 use crate::{Declarations, Error, Language, Result, Settings, Source, host};
 
 pub(crate) struct Programs {
     options: Options,
     cache: Option<Arc<Cache>>,
-    hasher: RandomState,
     known: Mutex<Known>,
     /// Started by the first hot program. It ends when this sender is dropped.
     compiler: OnceLock<mpsc::Sender<Weak<Program>>>,
@@ -27,7 +27,7 @@ pub(crate) struct Programs {
 
 #[derive(Default)]
 struct Known {
-    by_content: FxHashMap<u64, Vec<Weak<Program>>>,
+    by_content: FxHashMap<Digest, Vec<Weak<Program>>>,
     /// Dead entries are swept when the table reaches this size, so sweeping is amortised.
     sweep_at: usize,
 }
@@ -43,7 +43,6 @@ impl Programs {
         Ok(Self {
             options: Options { tier, compiler, cache: cache.clone().map(|it| it as _), ..Options::default() },
             cache,
-            hasher: RandomState::new(),
             known: Mutex::default(),
             compiler: OnceLock::new(),
         })
@@ -57,15 +56,20 @@ impl Programs {
         declarations: &Declarations,
     ) -> Result<Arc<Program>> {
         let image = source.image_bytes(language, declarations)?;
-        let hash = self.hasher.hash_one(&*image);
-        if let Some(program) = self.known.lock().variants(hash, &image).next() {
+        let digest = Sha256::digest(&image).into();
+        if let Some(program) = self.find(&digest) {
             return Ok(program);
         }
         // Verifying takes a while, so it is done unlocked, and another thread may finish first.
         let program = Program::new(source.verify(&image)?, self.options.clone());
         let mut known = self.known.lock();
-        let first = known.variants(hash, &image).next();
-        Ok(first.unwrap_or_else(|| known.insert(hash, program)))
+        let first = known.variants(&digest).next();
+        Ok(first.unwrap_or_else(|| known.insert(digest, program)))
+    }
+
+    /// Some variant of the program of that image, if one is alive.
+    pub fn find(&self, digest: &Digest) -> Option<Arc<Program>> {
+        self.known.lock().variants(digest).next()
     }
 
     /// The variant of `program` that leaves to the host those of `hosted` that it calls.
@@ -74,11 +78,10 @@ impl Programs {
         if hosted == program.options().hosted {
             return program.clone();
         }
-        let image = program.image().bytes();
-        let (hash, mut known) = (self.hasher.hash_one(image), self.known.lock());
-        let found = known.variants(hash, image).find(|variant| variant.options().hosted == hosted);
+        let (digest, mut known) = (program.digest(), self.known.lock());
+        let found = known.variants(digest).find(|variant| variant.options().hosted == hosted);
         found.unwrap_or_else(|| {
-            known.insert(hash, program.variant(Options { hosted, ..self.options.clone() }))
+            known.insert(*digest, program.variant(Options { hosted, ..self.options.clone() }))
         })
     }
 
@@ -119,18 +122,17 @@ impl Programs {
 }
 
 impl Known {
-    fn variants(&self, hash: u64, image: &[u8]) -> impl Iterator<Item = Arc<Program>> {
-        let alive = self.by_content.get(&hash).into_iter().flatten().filter_map(Weak::upgrade);
-        alive.filter(move |program| program.image().bytes() == image)
+    fn variants(&self, digest: &Digest) -> impl Iterator<Item = Arc<Program>> {
+        self.by_content.get(digest).into_iter().flatten().filter_map(Weak::upgrade)
     }
 
-    fn insert(&mut self, hash: u64, program: Arc<Program>) -> Arc<Program> {
+    fn insert(&mut self, digest: Digest, program: Arc<Program>) -> Arc<Program> {
         let is_alive = |program: &Weak<Program>| program.strong_count() > 0;
         if self.by_content.len() >= self.sweep_at {
             self.by_content.retain(|_, programs| programs.iter().any(is_alive));
             self.sweep_at = 2 * self.by_content.len() + 16;
         }
-        let programs = self.by_content.entry(hash).or_default();
+        let programs = self.by_content.entry(digest).or_default();
         programs.retain(is_alive);
         programs.push(Arc::downgrade(&program));
         program

@@ -3,6 +3,7 @@
 //! Its lock guards only the table, and is never held while waiting for a state's.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use lunatik_engine::{Program, Tier};
@@ -14,13 +15,21 @@ use crate::host::Host;
 use crate::pool::Pool;
 use crate::programs::Programs;
 use crate::report::Status;
-use crate::state::Batch;
-use crate::{Allow, Error, Lent, LoadOptions, Output, Result, ScriptId, Settings, Source, State, names};
+use crate::snapshot::Snapshot;
+use crate::state::{Batch, Images};
+use crate::store::{Changes, Checkpointer, Store};
+use crate::{
+    Allow, Error, Lent, LoadOptions, Locked, Output, RestoreOptions, Result, ScriptId, Settings, Source,
+    State, names,
+};
 
-/// Named states, and the workers that run them. Dropping it closes them all.
+/// Named states, and the workers that run them. Dropping it [shuts it down](Self::shut_down).
 pub struct Registry {
     host: Arc<Host>,
     table: Arc<Mutex<Table>>,
+    /// The handles that its own threads and states use do not end it.
+    is_owner: bool,
+    checkpointer: Mutex<Option<Checkpointer>>,
 }
 
 #[derive(Default)]
@@ -28,6 +37,8 @@ pub(crate) struct Table {
     states: BTreeMap<String, State>,
     /// States that other processes have registered. They share the names and the numbers.
     guests: BTreeMap<String, Arc<Guest>>,
+    /// Stored states that could not be brought back, each with the reason.
+    set_aside: BTreeMap<String, String>,
     next_number: u64,
 }
 
@@ -37,8 +48,13 @@ impl Table {
         match self.guests.get(name) {
             Some(guest) => Err(Error::Registered { name: name.into(), pid: guest.pid }),
             None if self.states.contains_key(name) => Err(Error::StateExists(name.into())),
-            None => Ok(()),
+            None => self.check_not_set_aside(name),
         }
+    }
+
+    fn check_not_set_aside(&self, name: &str) -> Result<()> {
+        let refusal = |reason: &String| Err(Error::SetAside { name: name.into(), reason: reason.clone() });
+        self.set_aside.get(name).map_or(Ok(()), refusal)
     }
 
     pub fn remove(&mut self, state: &State) {
@@ -50,13 +66,15 @@ impl Table {
 
 impl Host {
     /// A host with its workers started. They run until its pool is stopped.
-    pub fn start(settings: Settings) -> Result<Arc<Self>> {
+    pub fn start(settings: Settings, store: Option<Store>) -> Result<Arc<Self>> {
         if settings.clock == ClockKind::Virtual && settings.workers > 0 {
             return Err(Error::Argument("a virtual clock cannot be shared among workers".into()));
         }
         let programs = Programs::new(&settings)?;
         let host = Arc::new(Host {
             exchange: Default::default(),
+            ledger: Default::default(),
+            store,
             pool: Pool::new(settings.workers),
             clock: Clock::start(settings.clock),
             programs,
@@ -70,26 +88,71 @@ impl Host {
 impl Registry {
     /// An empty registry, with its workers started.
     pub fn new(settings: Settings) -> Result<Self> {
-        Ok(Self { host: Host::start(settings)?, table: Arc::default() })
+        Ok(Self::over(Host::start(settings, None)?, Arc::default(), true))
+    }
+
+    /// A durable registry, with the states that `folder` holds. No other may use the folder meanwhile.
+    ///
+    /// Making, loading, unloading, restoring and closing are on disk when they return. All else is written
+    /// at every [interval](Settings::checkpoint_interval), and when the registry shuts down. Records that
+    /// are damaged are kept, and are listed in [`Status::problems`].
+    pub fn open(settings: Settings, folder: &Path) -> Result<Self> {
+        let registry =
+            Self::over(Host::start(settings, Some(Store::in_folder(folder)?))?, Arc::default(), true);
+        registry.host.store.iter().try_for_each(|store| registry.recover(store))?;
+        let handle = Self::over(registry.host.clone(), registry.table.clone(), false);
+        *registry.checkpointer.lock() = Some(Checkpointer::start(handle)?);
+        Ok(registry)
+    }
+
+    pub(crate) fn over(host: Arc<Host>, table: Arc<Mutex<Table>>, is_owner: bool) -> Self {
+        Self { host, table, is_owner, checkpointer: Mutex::default() }
+    }
+
+    pub(crate) fn host(&self) -> &Host {
+        &self.host
     }
 
     /// Makes a state whose output goes to its log.
     pub fn create(&self, name: &str) -> Result<State> {
-        self.insert(&mut self.table.lock(), name, None)
+        self.create_with(name, false, Allow::default())
     }
 
     /// Makes a state whose output goes to `output`.
     pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> {
-        self.insert(&mut self.table.lock(), name, Some(output))
+        let state = self.insert(&mut self.table.lock(), name, Some(output))?;
+        record_new(state, Allow::default())
     }
 
     /// Makes a state that has a worker of its own, for as long as it is open.
     pub fn create_dedicated(&self, name: &str) -> Result<State> {
-        if self.host.settings.clock == ClockKind::Virtual {
+        self.create_with(name, true, Allow::default())
+    }
+
+    pub(crate) fn create_with(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
+        let state = self.insert_with_worker(&mut self.table.lock(), name, is_dedicated)?;
+        record_new(state, allow)
+    }
+
+    /// Makes a state that nobody may use until it is thawed.
+    pub(crate) fn create_frozen(&self, name: &str, is_dedicated: bool, absence: &str) -> Result<State> {
+        let mut table = self.table.lock();
+        self.insert_with_worker(&mut table, name, is_dedicated).inspect(|state| state.freeze(absence.into()))
+    }
+
+    /// Reserves the name of a stored state, and gives the error that its users will get.
+    pub(crate) fn set_aside(&self, name: &str, reason: &Error) -> Error {
+        self.table.lock().set_aside.insert(name.into(), reason.to_string());
+        Error::SetAside { name: name.into(), reason: reason.to_string() }
+    }
+
+    fn insert_with_worker(&self, table: &mut Table, name: &str, is_dedicated: bool) -> Result<State> {
+        if !is_dedicated {
+            return self.insert(table, name, None);
+        } else if self.host.settings.clock == ClockKind::Virtual {
             return Err(Error::Argument("a virtual clock cannot be shared among workers".into()));
         }
-        let mut table = self.table.lock();
-        let state = self.insert(&mut table, name, None)?;
+        let state = self.insert(table, name, None)?;
         Pool::dedicate(&self.host, &state).inspect_err(|_| drop(table.states.remove(name)))?;
         Ok(state)
     }
@@ -129,13 +192,21 @@ impl Registry {
 
     /// The state of that name.
     pub fn get(&self, name: &str) -> Result<State> {
-        self.table.lock().states.get(name).cloned().ok_or_else(|| Error::NoSuchState(name.into()))
+        let table = self.table.lock();
+        table.check_not_set_aside(name)?;
+        let missing = || self.host.ledger.moved(name).unwrap_or_else(|| Error::NoSuchState(name.into()));
+        table.states.get(name).cloned().ok_or_else(missing)
     }
 
     /// The state of that name, made if need be.
     pub fn get_or_create(&self, name: &str) -> Result<State> {
         let mut table = self.table.lock();
-        table.states.get(name).cloned().map_or_else(|| self.insert(&mut table, name, None), Ok)
+        if let Some(state) = table.states.get(name) {
+            return Ok(state.clone());
+        }
+        let state = self.insert(&mut table, name, None)?;
+        drop(table);
+        record_new(state, Allow::default())
     }
 
     /// Every state, in order of name.
@@ -162,25 +233,58 @@ impl Registry {
     ) -> Result<(State, Vec<ScriptId>)> {
         let declarations = || self.get(name).and_then(|state| state.declarations()).unwrap_or_default();
         let batch = Batch::prepare(&self.host, sources, options, declarations)?;
+        self.within(name, true, |locked| locked.allow_for(allow, || locked.load_batch(&batch)))
+    }
+
+    /// Brings a snapshot into the state that it was saved from, or that `options` names, as
+    /// [`Locked::restore`] does. The state is made if need be, and kept only if that succeeds.
+    pub fn restore(&self, snapshot: &[u8], options: &RestoreOptions) -> Result<(State, Vec<ScriptId>)> {
+        self.receive(snapshot, options, &Changes::new(), true)
+    }
+
+    pub(crate) fn restore_as_new(&self, snapshot: &[u8], options: &RestoreOptions) -> Result<State> {
+        Ok(self.receive(snapshot, options, &Changes::new(), false)?.0)
+    }
+
+    pub(crate) fn receive(
+        &self,
+        snapshot: &[u8],
+        options: &RestoreOptions,
+        receipt: &Changes,
+        may_exist: bool,
+    ) -> Result<(State, Vec<ScriptId>)> {
+        let snapshot = Snapshot::parse(snapshot)?;
+        let images = Images::of(&snapshot, &self.host)?;
+        self.within(options.state.as_deref().unwrap_or(snapshot.header.state), may_exist, |locked| {
+            locked.allow_for(options.allow, || locked.held().restore(&snapshot, &images, options, receipt))
+        })
+    }
+
+    /// Does `work` in the state of that name, which is made if need be, and then kept only if that succeeds.
+    fn within<T>(
+        &self,
+        name: &str,
+        may_exist: bool,
+        work: impl Fn(&Locked) -> Result<T>,
+    ) -> Result<(State, T)> {
         loop {
             let mut table = self.table.lock();
-            if let Some(state) = table.states.get(name).cloned() {
+            if let Some(state) = table.states.get(name).filter(|_| may_exist).cloned() {
                 drop(table);
-                let loaded =
-                    state.lock().and_then(|locked| locked.allow_for(allow, || locked.load_batch(&batch)));
-                match loaded {
-                    // It left the table before it closed, so the next round finds another or makes one.
-                    Err(Error::Closed(_)) => continue,
+                match state.lock().and_then(|locked| work(&locked)) {
+                    // It is leaving the table, so a later round finds another or makes one.
+                    Err(Error::Closed(_)) if !self.host.is_stopping() => std::thread::yield_now(),
                     loaded => return Ok((state, loaded?)),
                 }
+                continue;
             }
             let state = self.insert(&mut table, name, None)?;
             // Nobody else can have found it yet, so this does not wait.
             let locked = state.lock()?;
             drop(table);
-            let loaded = locked.allow_for(allow, || locked.load_batch(&batch));
+            let loaded = work(&locked);
             if loaded.is_err() {
-                state.close();
+                state.shut();
             }
             drop(locked);
             return Ok((state, loaded?));
@@ -195,7 +299,13 @@ impl Registry {
                 self.remove_guest(&guest);
                 guest.dismiss();
             }
-            None => self.get(name)?.close(),
+            None => match (self.get(name), &self.host.store) {
+                (Err(Error::SetAside { .. }), Some(store)) => {
+                    store.erase_named(&self.host.clock, name)?;
+                    self.table.lock().set_aside.remove(name);
+                }
+                (state, _) => state?.close_with(self.host.ledger.stop_forwarding(name))?,
+            },
         }
         Ok(())
     }
@@ -229,13 +339,37 @@ impl Registry {
             cache_writes,
             events: states.iter().map(|state| state.events).sum(),
             faults: states.iter().map(|state| state.faults).sum(),
+            data: self.host.store.as_ref().map(|store| store.label().into()),
+            problems: self.host.store.as_ref().map(Store::problems).unwrap_or_default(),
         }
+    }
+}
+
+impl Registry {
+    /// Stops every state where it is, writes the last checkpoint if this is durable, and frees them all.
+    pub fn shut_down(&self) -> Result<()> {
+        self.host.pool.stop();
+        self.checkpointer.lock().take();
+        let states = self.states();
+        states.iter().for_each(|state| state.freeze("is stopping, with its host".into()));
+        let written = self.checkpoint();
+        states.iter().for_each(State::shut);
+        self.host.store.iter().for_each(Store::close);
+        written
     }
 }
 
 impl Drop for Registry {
     fn drop(&mut self) {
-        self.host.pool.stop();
-        self.states().iter().for_each(State::close);
+        if self.is_owner {
+            // A failure has been logged.
+            let _ = self.shut_down();
+        }
     }
+}
+
+/// Gives a new state its grants and its place in the store, or else closes it.
+fn record_new(state: State, allow: Allow) -> Result<State> {
+    let recorded = state.lock().and_then(|locked| locked.allow(allow));
+    recorded.inspect_err(|_| state.shut()).map(|()| state)
 }

@@ -33,6 +33,10 @@ pub struct Status {
     pub events: u64,
     /// Scripts that have faulted in the open states.
     pub faults: u64,
+    /// Where it keeps its states, if it is durable.
+    pub data: Option<String>,
+    /// What is wrong with that data: damaged records, and checkpoints that fail.
+    pub problems: Vec<String>,
 }
 
 /// One state, as it was when its lock was last released.
@@ -68,6 +72,8 @@ pub enum StateActivity {
     Stuck,
     /// In another process, which does not answer.
     Frozen,
+    /// Held until a move ends.
+    Moving,
 }
 
 /// One script.
@@ -107,6 +113,8 @@ pub enum ScriptActivity {
     Stopped,
     /// Waiting for glue to answer a builtin.
     Waiting,
+    /// Held until a move ends.
+    Moving,
 }
 
 /// One line of a state's log.

@@ -7,12 +7,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::socket::SocketPath;
-use super::wire::{self, File, MAGIC, Reply, Request, VERSION};
+use super::wire::{self, File, MAGIC, PIECE_BYTES, Reply, Request, VERSION};
+use crate::migration::Ticket;
 use crate::report::{LogLine, ScriptInfo, StateInfo, Status};
-use crate::{Allow, Dialect, Error, LoadOptions, Result, Source};
+use crate::{Allow, Destination, Dialect, Error, LoadOptions, RestoreOptions, Result, Source, Tunnel};
 
 /// A daemon greets at once, whatever its states are doing. A request may rightly take any time.
 const GREETING_LIMIT: Duration = Duration::from_secs(10);
+/// How long one daemon waits for each answer of another. A user may be typing a password meanwhile.
+const PEER_LIMIT: Duration = Duration::from_secs(120);
 
 /// A connection to a daemon, on which requests are made one after another.
 pub struct Client {
@@ -36,6 +39,13 @@ impl Client {
         Self::over(BufReader::new(socket.connect()?), socket)
     }
 
+    /// A daemon's own connection to another, on which no wait is unbounded.
+    pub(crate) fn connect_to_peer(stream: UnixStream) -> Result<Self> {
+        stream.set_write_timeout(Some(PEER_LIMIT)).map_err(wire::broken)?;
+        let mut client = Self { stream: BufReader::new(stream) };
+        client.greet(PEER_LIMIT).map(|()| client)
+    }
+
     /// Registers a state, and returns the link.
     pub(super) fn register(socket: &SocketPath, state: StateInfo) -> Result<UnixStream> {
         // Unbuffered, since what follows the last frame is not for this reader.
@@ -52,19 +62,19 @@ impl Client {
 
     fn over(stream: BufReader<UnixStream>, socket: &SocketPath) -> Result<Self> {
         let mut client = Self { stream };
-        client.greet().map_err(|error| match error {
+        client.greet(GREETING_LIMIT).map_err(|error| match error {
             Error::Protocol(reason) => socket.error(reason),
             refused => refused,
         })?;
+        client.stream.get_ref().set_read_timeout(None).map_err(wire::broken)?;
         Ok(client)
     }
 
-    fn greet(&mut self) -> Result<()> {
-        self.stream.get_ref().set_read_timeout(Some(GREETING_LIMIT)).map_err(wire::broken)?;
+    fn greet(&mut self, limit: Duration) -> Result<()> {
+        self.stream.get_ref().set_read_timeout(Some(limit)).map_err(wire::broken)?;
         // If this fails the daemon has turned us away, and its reason is waiting to be read.
         let _ = self.stream.get_ref().write_all(&[&MAGIC[..], &VERSION.to_be_bytes()].concat());
-        self.receive(|_| None)?;
-        self.stream.get_ref().set_read_timeout(None).map_err(wire::broken)
+        self.receive(|_| None)
     }
 
     /// Hands each reply to `take`, which returns `None` for one that does not belong, until the last.
@@ -127,7 +137,7 @@ impl Client {
             path: absolute(&source.path),
             bytes: source.bytes.clone(),
         };
-        let LoadOptions { name, copies, memory, language } = options.clone();
+        let LoadOptions { name, copies, memory, language, keep } = options.clone();
         let language = wire::Language {
             is_lso: language.dialect == Dialect::Lso,
             include_folders: language.include_folders.iter().map(|folder| absolute(folder)).collect(),
@@ -135,7 +145,7 @@ impl Client {
         };
         let files = sources.iter().map(file).collect();
         self.request(
-            &Request::Load { state: state.into(), files, name, copies, memory, language, allow },
+            &Request::Load { state: state.into(), files, name, copies, memory, language, allow, keep },
             |_| None,
         )
     }
@@ -195,6 +205,68 @@ impl Client {
         self.collect(&request, lines, lines_of)
     }
 
+    /// A snapshot of a script, or of the whole state.
+    pub fn save(&mut self, state: &str, script: Option<&str>) -> Result<Vec<u8>> {
+        let (request, mut snapshot) =
+            (Request::Save { state: state.into(), script: script.map(Into::into) }, Vec::new());
+        self.collect(
+            &request,
+            &mut snapshot,
+            |r| if let Reply::Piece(piece) = r { Some(piece) } else { None },
+        )?;
+        Ok(snapshot)
+    }
+
+    /// Brings a snapshot into the daemon, as [`Registry::restore`](crate::Registry::restore) does.
+    pub fn restore(&mut self, snapshot: &[u8], options: &RestoreOptions) -> Result<()> {
+        self.upload(snapshot, options, None)
+    }
+
+    fn upload(&mut self, snapshot: &[u8], options: &RestoreOptions, ticket: Option<Ticket>) -> Result<()> {
+        let mut pieces = snapshot.chunks(PIECE_BYTES);
+        let last_piece = pieces.next_back().unwrap_or_default().into();
+        pieces.try_for_each(|piece| self.request(&Request::Piece(piece.into()), |_| None))?;
+        self.request(&Request::Restore { last_piece, options: options.clone(), ticket }, |_| None)
+    }
+
+    /// Has the daemon move a script or a whole state, as [`State::migrate`](crate::State::migrate) does.
+    /// A remote daemon is reached through an ssh that this process runs.
+    pub fn migrate(
+        &mut self,
+        state: &str,
+        script: Option<&str>,
+        to: &Destination,
+        options: &RestoreOptions,
+    ) -> Result<()> {
+        let own_tunnel = Tunnel::open(to)?;
+        let tunnel = own_tunnel.as_ref().map(|tunnel| absolute(tunnel.socket()));
+        let (state, script, address, options) =
+            (state.into(), script.map(Into::into), to.to_string(), options.clone());
+        self.request(&Request::Migrate { state, script, address, tunnel, options }, |_| None)
+    }
+
+    pub(crate) fn expect(&mut self) -> Result<Ticket> {
+        self.ask(&Request::Expect, |r| if let Reply::Ticket(ticket) = r { Some(ticket) } else { None })
+    }
+
+    pub(crate) fn offer(&mut self, ticket: Ticket, snapshot: &[u8], options: &RestoreOptions) -> Result<()> {
+        self.upload(snapshot, options, Some(ticket))
+    }
+
+    pub(crate) fn resolve(&mut self, ticket: Ticket) -> Result<bool> {
+        self.ask(&Request::Resolve(ticket), |r| if let Reply::Arrived(has) = r { Some(has) } else { None })
+    }
+
+    pub(crate) fn forget(&mut self, ticket: Ticket) -> Result<()> {
+        self.request(&Request::Forget(ticket), |_| None)
+    }
+
+    fn ask<T>(&mut self, request: &Request, read: fn(Reply) -> Option<T>) -> Result<T> {
+        let mut answer = None;
+        self.request(request, |reply| read(reply).map(|value| answer = Some(value)))?;
+        answer.ok_or_else(unexpected)
+    }
+
     /// Describes every state.
     pub fn states(&mut self) -> Result<Vec<StateInfo>> {
         let mut states = Vec::new();
@@ -217,11 +289,7 @@ impl Client {
 
     /// Describes the daemon.
     pub fn status(&mut self) -> Result<Status> {
-        let mut status = Vec::new();
-        self.collect(&Request::Status, &mut status, |r| {
-            if let Reply::Status(s) = r { Some(vec![s]) } else { None }
-        })?;
-        status.pop().ok_or_else(unexpected)
+        self.ask(&Request::Status, |r| if let Reply::Status(status) = r { Some(status) } else { None })
     }
 
     /// Hands over the log of one state or of all, a batch at a time. With `follow` it goes on with new

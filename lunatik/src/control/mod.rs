@@ -18,5 +18,6 @@ mod wire;
 pub use self::client::{Client, HangUp};
 pub(crate) use self::guest::Guest;
 pub use self::registration::{Registration, register};
-pub use self::server::Server;
+pub use self::server::{Listener, Server};
 pub use self::socket::SocketPath;
+pub(crate) use self::socket::foreign_user;

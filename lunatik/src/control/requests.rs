@@ -4,12 +4,14 @@ use lunatik_engine::Posted;
 use lunatik_library::plain;
 
 use super::server::Peer;
-use super::wire::{self, Reply, Request};
+use super::wire::{self, PIECE_BYTES, Reply, Request};
 use super::{guest, logs};
 use crate::arguments::{self, Selector};
+use crate::migration::Ticket;
 use crate::state::Batch;
 use crate::{
-    Allow, Dialect, Error, Language, LoadOptions, Locked, Registry, Result, ScriptId, Source, State, glue,
+    Allow, Destination, Dialect, Error, Language, LoadOptions, Locked, Registry, RestoreOptions, Result,
+    ScriptId, Source, State, glue,
 };
 
 /// Rows in one frame of a listing. Even the longest log lines fit.
@@ -25,13 +27,14 @@ pub(super) fn perform(registry: &Registry, peer: Peer, request: Request) -> Resu
         };
     }
     match request {
-        Request::New { state, dedicated, allow } => {
-            let state = if dedicated { registry.create_dedicated(&state) } else { registry.create(&state) }?;
-            state.lock().and_then(|locked| locked.allow(allow)).inspect_err(|_| state.close())
-        }
+        Request::New { state, dedicated, allow } => registry.create_with(&state, dedicated, allow).map(drop),
+        Request::Restore { last_piece, options, ticket } => restore(registry, &last_piece, &options, ticket),
+        Request::Expect => peer.send(Reply::Ticket(registry.host().issue_ticket())),
+        Request::Resolve(ticket) => peer.send(Reply::Arrived(registry.host().resolve_ticket(ticket)?)),
+        Request::Forget(ticket) => registry.host().forget_ticket(ticket),
         Request::Close { state } => registry.close(&state),
-        Request::Load { state, files, name, copies, memory, language, allow } => {
-            let options = LoadOptions { name, copies, memory, language: language.into() };
+        Request::Load { state, files, name, copies, memory, language, allow, keep } => {
+            let options = LoadOptions { name, copies, memory, language: language.into(), keep };
             settle(&registry.load_allowing(&state, &sources(files), &options, allow)?.0);
             Ok(())
         }
@@ -55,9 +58,9 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
                 "--allow does not apply to state {name:?}: the program that registered it decides what it may use"
             )))
         }
-        Request::Load { files, name, copies, memory, language, .. } => {
+        Request::Load { files, name, copies, memory, language, keep, .. } => {
             let (sources, options) =
-                (sources(files), LoadOptions { name, copies, memory, language: language.into() });
+                (sources(files), LoadOptions { name, copies, memory, language: language.into(), keep });
             let batch = Batch::prepare(state.host(), &sources, &options, || {
                 state.declarations().unwrap_or_default()
             })?;
@@ -67,7 +70,28 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
         }
         Request::Unload { script, .. } => {
             let locked = state.lock()?;
-            locked.unload(locked.find(&script)?)
+            if locked.held().drop_lost_script(&script)? {
+                Ok(())
+            } else {
+                locked.unload(locked.find(&script)?)
+            }
+        }
+        Request::Save { script, .. } => {
+            // A state that is held for a move can still be saved, in case its receiver never comes back.
+            let locked = state.enter()?;
+            let snapshot =
+                script.map_or_else(|| locked.save_state(), |name| locked.save(locked.find(&name)?))?;
+            drop(locked);
+            snapshot.chunks(PIECE_BYTES).try_for_each(|piece| peer.send(Reply::Piece(piece.into())))
+        }
+        Request::Migrate { script: None, state: name, .. } if state.registry().is_none() => {
+            Err(Error::Argument(format!(
+                "state {name:?} belongs to the program that registered it; save it instead"
+            )))
+        }
+        Request::Migrate { script, address, tunnel, options, .. } => {
+            let to = address.parse::<Destination>()?.through(tunnel.map(Into::into));
+            state.migrate(script.as_deref(), &to, &options)
         }
         Request::Start { script, .. } => supervise(state, &script, Locked::start),
         Request::Stop { script, .. } => supervise(state, &script, Locked::stop),
@@ -79,7 +103,7 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
         }
         Request::Eval { code, folder, .. } => eval(state, &code, &folder, peer),
         Request::Scripts { .. } => {
-            let scripts = state.lock()?.scripts();
+            let scripts = state.enter()?.scripts();
             send_rows(peer, scripts, Reply::Scripts)
         }
         Request::Logs { state: Some(name), follow } => logs::of_one(state, &name, peer, follow),
@@ -88,7 +112,26 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
         | Request::Close { .. }
         | Request::States
         | Request::Status
+        | Request::Piece(_)
+        | Request::Restore { .. }
+        | Request::Expect
+        | Request::Resolve(_)
+        | Request::Forget(_)
         | Request::Register { .. } => Err(misdirected()),
+    }
+}
+
+fn restore(
+    registry: &Registry,
+    snapshot: &[u8],
+    options: &RestoreOptions,
+    ticket: Option<Ticket>,
+) -> Result<()> {
+    let receive = |receipt: &_| registry.receive(snapshot, options, receipt, true);
+    match ticket {
+        // The sender waits with the script held, and needs only to know that it is stored.
+        Some(ticket) => registry.host().redeem_ticket(ticket, receive).map(drop),
+        None => receive(&Vec::new()).map(|(state, _)| settle(&state)),
     }
 }
 

@@ -18,7 +18,8 @@ use parking_lot::Mutex;
 use super::socket::{self, Claim, SocketPath};
 use super::wire::{self, MAGIC, Reply, Request, VERSION};
 use super::{guest, requests, text};
-use crate::{Error, Registry, Result, host};
+use crate::snapshot::too_large;
+use crate::{Error, MAX_SNAPSHOT_BYTES, Registry, Result, host};
 
 const MAX_CONNECTIONS: usize = 512;
 /// How long a greeting or a request may take to arrive, once it is due.
@@ -35,10 +36,25 @@ pub struct Server {
     _claim: Claim,
 }
 
+/// A socket that is claimed and not yet served, so that a daemon knows it is the only one before it runs
+/// its stored states. Clients that connect meanwhile wait.
+pub struct Listener(UnixListener, Claim, SocketPath);
+
+impl Listener {
+    /// Fails if another daemon has the socket.
+    pub fn claim(socket: &SocketPath) -> Result<Self> {
+        socket::listen(socket).map(|(listener, claim)| Self(listener, claim, socket.clone()))
+    }
+}
+
 impl Server {
     /// Clients can connect as soon as this returns.
     pub fn start(registry: Arc<Registry>, socket: &SocketPath) -> Result<Self> {
-        let (listener, claim) = socket::listen(socket)?;
+        Self::start_on(registry, Listener::claim(socket)?)
+    }
+
+    /// Serves a socket that was claimed before the registry was opened.
+    pub fn start_on(registry: Arc<Registry>, Listener(listener, claim, socket): Listener) -> Result<Self> {
         listener.set_nonblocking(true).map_err(|error| socket.error(error))?;
         let (stop, stop_signal) = UnixStream::pair().map_err(|error| socket.error(error))?;
         let (running, stopped) = mpsc::channel();
@@ -229,13 +245,25 @@ fn serve_frames(registry: &Registry, peer: Peer, mut reader: BufReader<Timed>) -
         )));
     }
     peer.send(Reply::Done)?;
+    let mut snapshot = Vec::new();
     loop {
         reader.get_mut().deadline = None;
         if peek(&mut reader)?.is_none() {
             return Ok(());
         }
         reader.get_mut().deadline = Some(Instant::now() + ARRIVAL_LIMIT);
-        let outcome = match wire::receive(&mut reader)? {
+        let (request, mut pieces) = (wire::receive(&mut reader)?, std::mem::take(&mut snapshot));
+        let outcome = match request {
+            Request::Piece(piece) if pieces.len() + piece.len() > MAX_SNAPSHOT_BYTES => Err(too_large()),
+            Request::Piece(piece) => {
+                pieces.extend(piece);
+                snapshot = pieces;
+                Ok(())
+            }
+            Request::Restore { last_piece, options, ticket } => {
+                pieces.extend(last_piece);
+                requests::perform(registry, peer, Request::Restore { last_piece: pieces, options, ticket })
+            }
             Request::Register { state, pid } => match guest::host(registry, peer.stream, state, pid) {
                 Ok(()) => return Ok(()),
                 refused => refused,

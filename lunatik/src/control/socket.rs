@@ -41,6 +41,10 @@ impl SocketPath {
         &self.path
     }
 
+    pub(crate) fn is_default(&self) -> bool {
+        self.private_folder
+    }
+
     pub(super) fn error(&self, reason: impl ToString) -> Error {
         Error::Socket { path: self.path.clone(), reason: reason.to_string() }
     }
@@ -76,7 +80,7 @@ impl SocketPath {
     }
 
     /// Connects to a daemon of this user.
-    pub(super) fn connect(&self) -> Result<UnixStream> {
+    pub(crate) fn connect(&self) -> Result<UnixStream> {
         let stream = UnixStream::connect_addr(&self.address()?).map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::ConnectionRefused => Error::NoDaemon(self.path.clone()),
             _ => self.error(error),
@@ -89,7 +93,7 @@ impl SocketPath {
 }
 
 /// The user at the other end, unless that is this process's own.
-pub(super) fn foreign_user(stream: &UnixStream) -> io::Result<Option<u32>> {
+pub(crate) fn foreign_user(stream: &UnixStream) -> io::Result<Option<u32>> {
     #[cfg(any(target_os = "linux", target_os = "android"))]
     let user = nix::sys::socket::getsockopt(stream, nix::sys::socket::sockopt::PeerCredentials)?.uid();
     #[cfg(not(any(target_os = "linux", target_os = "android")))]

@@ -49,6 +49,7 @@ fn perform(registry: &Registry, peer: Peer, mut reader: impl BufRead) -> Result<
 
     let request = if body.kind() == SourceKind::Image {
         Request::Load {
+            keep: false,
             state: state.into(),
             files: vec![File { label: "the image".into(), path: body.label, bytes: body.bytes }],
             name,

@@ -8,13 +8,16 @@ use std::io::{self, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::migration::Ticket;
 use crate::report::{LogLine, ScriptInfo, StateInfo, Status};
-use crate::{Allow, Error, Result};
+use crate::{Allow, Error, RestoreOptions, Result};
 
 /// A client sends these bytes and then [`VERSION`]. No line of text starts with a NUL.
 pub(super) const MAGIC: [u8; 8] = *b"\0lunatik";
 pub(super) const VERSION: u32 = 1;
 pub(super) const MAX_FRAME_BYTES: usize = 32 << 20;
+/// A snapshot crosses in pieces of this size.
+pub(super) const PIECE_BYTES: usize = 4 << 20;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Request {
@@ -34,6 +37,7 @@ pub(super) enum Request {
         memory: Option<u32>,
         language: Language,
         allow: Allow,
+        keep: bool,
     },
     Unload {
         state: String,
@@ -82,6 +86,28 @@ pub(super) enum Request {
         state: StateInfo,
         pid: u32,
     },
+    Save {
+        state: String,
+        script: Option<String>,
+    },
+    /// Adds to the snapshot that the next request begins with.
+    Piece(#[serde(with = "serde_bytes")] Vec<u8>),
+    Restore {
+        #[serde(with = "serde_bytes")]
+        last_piece: Vec<u8>,
+        options: RestoreOptions,
+        ticket: Option<Ticket>,
+    },
+    Migrate {
+        state: String,
+        script: Option<String>,
+        address: String,
+        tunnel: Option<String>,
+        options: RestoreOptions,
+    },
+    Expect,
+    Resolve(Ticket),
+    Forget(Ticket),
 }
 
 impl Request {
@@ -96,11 +122,20 @@ impl Request {
             | Self::Scripts { state }
             | Self::Start { state, .. }
             | Self::Stop { state, .. }
+            | Self::Save { state, .. }
+            | Self::Migrate { state, .. }
             | Self::Reset { state, .. } => Some(state),
             Self::Logs { state, .. } => state.as_deref(),
-            Self::New { .. } | Self::Close { .. } | Self::States | Self::Status | Self::Register { .. } => {
-                None
-            }
+            Self::New { .. }
+            | Self::Close { .. }
+            | Self::States
+            | Self::Status
+            | Self::Register { .. }
+            | Self::Piece(_)
+            | Self::Restore { .. }
+            | Self::Expect
+            | Self::Resolve(_)
+            | Self::Forget(_) => None,
         }
     }
 }
@@ -132,6 +167,9 @@ pub(super) enum Reply {
     Status(Status),
     Log(Vec<LogLine>),
     NotCompiled { summary: String, rendered: String },
+    Piece(#[serde(with = "serde_bytes")] Vec<u8>),
+    Ticket(Ticket),
+    Arrived(bool),
 }
 
 /// bincode's limit counts decoded sizes, which exceed the encoded ones.
@@ -190,6 +228,8 @@ mod tests {
     use super::*;
     use crate::report::{LogKind, ScriptActivity, StateActivity};
 
+    const TICKET: Ticket = Ticket { number: 1, store: Some(2) };
+
     fn state_info() -> StateInfo {
         StateInfo {
             number: 1,
@@ -211,6 +251,8 @@ mod tests {
             include_folders: vec!["/i".into()],
             defines: vec![("A".into(), "1".into())],
         };
+        let options =
+            RestoreOptions { state: Some(state()), name: None, memory: Some(9), allow: Allow::default() };
         vec![
             Request::New { state: state(), dedicated: true, allow: Allow { io: false, net: true } },
             Request::Close { state: state() },
@@ -222,6 +264,7 @@ mod tests {
                 memory: None,
                 language,
                 allow: Allow { io: true, net: false },
+                keep: true,
             },
             Request::Unload { state: state(), script: script() },
             Request::Post { state: state(), script: script(), event: "timer".into(), arguments: arguments() },
@@ -235,6 +278,19 @@ mod tests {
             Request::Stop { state: state(), script: script() },
             Request::Reset { state: state(), script: script() },
             Request::Register { state: state_info(), pid: 7 },
+            Request::Save { state: state(), script: Some(script()) },
+            Request::Piece(vec![1, 2]),
+            Request::Restore { last_piece: vec![3], options: options.clone(), ticket: Some(TICKET) },
+            Request::Migrate {
+                state: state(),
+                script: None,
+                address: "/b".into(),
+                tunnel: Some("/t".into()),
+                options,
+            },
+            Request::Expect,
+            Request::Resolve(TICKET),
+            Request::Forget(TICKET),
         ]
     }
 
@@ -264,6 +320,8 @@ mod tests {
             cache_writes: 10,
             events: 7,
             faults: 8,
+            data: Some(text("/d")),
+            problems: vec![text("p")],
         };
         let line = LogLine { time: 0.5, state: text("s"), script: None, kind: LogKind::Gap, text: text("t") };
         vec![
@@ -275,6 +333,9 @@ mod tests {
             Reply::Status(status),
             Reply::NotCompiled { summary: text("s"), rendered: text("r") },
             Reply::Log(vec![line]),
+            Reply::Piece(vec![1, 2]),
+            Reply::Ticket(TICKET),
+            Reply::Arrived(true),
         ]
     }
 

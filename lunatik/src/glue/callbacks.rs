@@ -1,21 +1,22 @@
-//! The Lua that runs by itself: timers, and the receiver of messages from other states.
+//! The Lua that runs by itself: timers, the receiver of messages from other states, and errands' callbacks.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_engine::Fuel;
-use mlua::{Function, LuaString, MultiValue, Value as LuaValue, Variadic};
+use mlua::{Function, LuaString, Value as LuaValue, Variadic};
 use rustc_hash::FxHashMap;
 
 use super::native::Exports;
 use super::owners::{Callback, Owner, next_serial};
 use super::{Glue, coarse_milliseconds};
 use crate::exchange::{Mailbox, Message};
-use crate::state::Held;
+use crate::state::{Errand, Held};
 use crate::{Error, Result};
 
 const MOST_TIMERS: usize = 100_000;
+const MOST_ERRANDS: usize = 1024;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 const LONGEST_WAIT_SECONDS: f64 = 3.2e9;
 /// Timers, and then messages, get so long in one turn. The rest wait for the scripts' turn to pass.
@@ -34,6 +35,7 @@ pub(super) struct Callbacks {
     receiver: Option<Callback>,
     /// It outlasts a reload of the receiver's file, so that no message is lost.
     mailbox: Option<Arc<Mailbox>>,
+    errands: FxHashMap<u64, Callback>,
 }
 
 impl Callbacks {
@@ -41,6 +43,16 @@ impl Callbacks {
         self.timers
             .retain(|(_, serial), timer| timer.callback.owner != owner || self.due.remove(serial).is_none());
         self.receiver.take_if(|receiver| receiver.owner == owner);
+        self.errands.retain(|_, callback| callback.owner != owner);
+    }
+
+    pub fn mailbox(&self) -> Option<Arc<Mailbox>> {
+        self.mailbox.clone()
+    }
+
+    pub fn open_mailbox(&mut self, held: Held) -> Arc<Mailbox> {
+        let open = || held.state.host().exchange.open_mailbox(held.state.name(), held.state.downgrade());
+        self.mailbox.get_or_insert_with(open).clone()
     }
 
     pub fn close_unread_mailbox(&mut self) {
@@ -103,6 +115,9 @@ fn send(
     (to, values): (LuaString, Variadic<LuaValue>),
 ) -> Result<Option<&'static str>> {
     let (values, bytes) = glue.copy_out(&values)?;
+    if glue.is_restoring() {
+        return Ok(None);
+    }
     let message = Message { sender: held.state.name().into(), values, bytes };
     let refusal = held.state.host().exchange.send(&to.to_string_lossy(), message).err();
     // A state that has no worker hears of a message to itself only so.
@@ -113,8 +128,7 @@ fn send(
 fn receive(held: Held, glue: &Glue, function: Option<Function>) -> Result<bool> {
     let receiver = function.map(|function| glue.callback(function));
     let callbacks = &mut glue.supplied.borrow_mut().callbacks;
-    let open = || held.state.host().exchange.open_mailbox(held.state.name(), held.state.downgrade());
-    callbacks.mailbox = receiver.as_ref().map(|_| callbacks.mailbox.take().unwrap_or_else(open));
+    callbacks.mailbox = receiver.as_ref().map(|_| callbacks.open_mailbox(held));
     callbacks.receiver = receiver;
     Ok(true)
 }
@@ -123,8 +137,9 @@ impl Glue {
     /// Books the state for its next timer, or at once if messages or faults wait.
     pub(super) fn set_alarm(&self, held: Held) {
         let (callbacks, mut core) = (&self.supplied.borrow().callbacks, held.core());
-        let is_waiting =
-            core.has_faults_to_judge() || callbacks.mailbox.as_ref().is_some_and(|mailbox| mailbox.len() > 0);
+        let has_mail =
+            callbacks.receiver.is_some() && callbacks.mailbox.as_ref().is_some_and(|it| it.len() > 0);
+        let is_waiting = has_mail || core.has_faults_to_judge() || held.state.has_news();
         core.set_chore_time(if is_waiting {
             Some(Duration::ZERO)
         } else {
@@ -151,11 +166,39 @@ impl Glue {
         let mut waiting =
             0..self.supplied.borrow().callbacks.mailbox.as_ref().map_or(0, |mailbox| mailbox.len());
         for_a_while(&mut || waiting.next().and_then(|_| self.deliver(held)).is_some());
+        for_a_while(&mut || self.hear_news(held).is_some());
 
         self.set_alarm(held);
         if held.core().chore_time().is_some_and(|time| time <= now) {
             held.state.host().clock.note_work(Fuel::SLICE.0);
         }
+    }
+
+    /// Begins work on another thread, whose reports go to `function`.
+    pub(super) fn begin_errand(&self, held: Held, function: Function) -> Result<Errand> {
+        let (serial, callback) = (next_serial(), self.callback(function));
+        let errands = &mut self.supplied.borrow_mut().callbacks.errands;
+        if errands.len() == MOST_ERRANDS {
+            return Err(Error::Argument(format!(
+                "a state has at most {MOST_ERRANDS} moves and requests under way"
+            )));
+        }
+        errands.insert(serial, callback);
+        Ok(held.state.begin_errand(serial))
+    }
+
+    fn hear_news(&self, held: Held) -> Option<()> {
+        let news = held.state.take_news()?;
+        let callback = self.supplied.borrow().callbacks.errands.get(&news.serial).cloned();
+        match (callback, news.values) {
+            (Some(callback), Some(values)) => {
+                let heard = self
+                    .invoke(held, &callback, |function| Ok(function.call::<()>(self.copy_all_in(&values)?)?));
+                heard.unwrap_or_else(|error| self.report(held, callback.owner, "callback", &error));
+            }
+            _ => drop(self.supplied.borrow_mut().callbacks.errands.remove(&news.serial)),
+        }
+        Some(())
     }
 
     fn deliver(&self, held: Held) -> Option<()> {
@@ -164,8 +207,7 @@ impl Glue {
             (callbacks.receiver.clone()?, callbacks.mailbox.as_ref()?.take()?)
         };
         let delivered = self.invoke(held, &receiver, |function| {
-            let values = message.values.iter().map(|value| self.copy_in(value));
-            Ok(function.call::<()>((&*message.sender, values.collect::<mlua::Result<MultiValue>>()?))?)
+            Ok(function.call::<()>((&*message.sender, self.copy_all_in(&message.values)?))?)
         });
         delivered.unwrap_or_else(|error| self.report(held, receiver.owner, "message", &error));
         Some(())

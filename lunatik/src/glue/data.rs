@@ -1,7 +1,7 @@
 //! Copies of Lua values that can leave their state, and the table that states share.
 
 use lunatik_lso::Type;
-use mlua::{LuaString, Value as LuaValue};
+use mlua::{LuaString, MultiValue, Value as LuaValue};
 
 use super::Glue;
 use super::native::Exports;
@@ -77,6 +77,10 @@ impl Glue {
             }
             (other, None) => return Err(format!("a {} cannot leave its state", other.type_name())),
         })
+    }
+
+    pub(super) fn copy_all_in(&self, values: &[Data]) -> mlua::Result<MultiValue> {
+        values.iter().map(|value| self.copy_in(value)).collect()
     }
 
     pub(super) fn copy_in(&self, data: &Data) -> mlua::Result<LuaValue> {

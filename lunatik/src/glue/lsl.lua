@@ -16,6 +16,7 @@ local native_post = native.post
 ---@field name string
 ---@field lsl_state string the name of its current LSL state
 ---@field globals table<string|integer, lsl.Value> by name, or by number from 0
+---@field store table plain data that is saved with the script
 local methods = {}
 
 local Script = { __name = "lsl.script" }
@@ -58,13 +59,16 @@ function Script.__index(script, field)
     owners[globals] = script[1]
     rawset(script, field, globals)
     return globals
+  elseif field == "store" then
+    rawset(script, field, {})
+    return script.store
   end
   return nil
 end
 
 ---Lists the methods and fields, which is how the shell completes them.
 function Script.__pairs(script)
-  local members = { name = script.name, globals = script.globals }
+  local members = { name = script.name, globals = script.globals, store = script.store }
   for _, names in next, { methods, LIVE_FIELDS } do
     for name in next, names do
       members[name] = script[name]
@@ -85,7 +89,7 @@ end
 ---@param event string
 ---@param ... lsl.Value
 ---@return boolean queued
----@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|nil reason why it was dropped
+---@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason why it was dropped
 function methods:post(event, ...)
   if getmetatable(self) ~= Script then
     error("post is a method: write script:post(...)", 2)
@@ -124,6 +128,8 @@ end
 ---It holds its script's identity at index 1, and its own number at 2.
 ---@class lsl.Token
 local Token = { __name = "lsl.token", __index = {} }
+
+native.Script, native.Token, native.methods = Script, Token, methods
 
 ---In a builtin's function: makes the script wait, after the function has returned, until the token is used.
 ---@return lsl.Token

@@ -4,20 +4,24 @@
 //! table of Rust functions (`native.rs`). Every way into Lua is in this file or in `crossing.rs`, and passes
 //! the fence.
 
+mod archive;
 mod callbacks;
 mod convert;
 mod crossing;
 mod data;
 mod embedded;
 mod fence;
+mod graph;
 mod heap;
+mod hooks;
 mod native;
 mod owners;
 mod policies;
 mod supervision;
 mod supplied;
+mod travel;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -25,15 +29,18 @@ use std::sync::Arc;
 use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, LuaString, MultiValue, StdLib, Table};
 
+use self::archive::GlueFile;
 use self::convert::Types;
 use self::crossing::Crossing;
 pub(crate) use self::fence::{Fence, coarse_milliseconds, until_given_up};
+pub(crate) use self::graph::{Leniency, Names};
+pub(crate) use self::hooks::Moment;
 pub(crate) use self::owners::{Owner, next_serial};
 pub(crate) use self::policies::Verdict;
 use self::supplied::Supplied;
 pub(crate) use self::supplied::satisfies;
 use crate::state::Held;
-use crate::{Declarations, Error, Result, ScriptId, Source, State};
+use crate::{Allow, Declarations, Error, Result, ScriptId, Source, State};
 
 /// What an evaluation may allocate in a Lua that is full, so that it can still be told to free something.
 const EVAL_RESERVE_BYTES: usize = 64 << 10;
@@ -58,6 +65,11 @@ pub(crate) struct Glue {
     /// Where evaluated code, which has no file, finds files.
     eval_folder: RefCell<PathBuf>,
     echo: RefCell<Option<Echo>>,
+    /// What this state has been allowed, beyond what its host allows to all. Lua has only a copy.
+    granted: Cell<Allow>,
+    /// Whether Lua has been entered since the last checkpoint.
+    has_run: Cell<bool>,
+    is_restoring: Cell<bool>,
     /// It may own the interpreter, so it is dropped after all that refers to that.
     heap: heap::Heap,
     /// Lua holds its address, so it is dropped after `lua`.
@@ -84,7 +96,14 @@ impl Glue {
         let run = |source| lua.load(source).set_name("=lunatik").into_function();
         let values: Table = run(include_str!("values.lua"))?.call(&native)?;
         let (modules, handle): (Table, Function) = run(include_str!("lsl.lua"))?.call((&native, &values))?;
-        modules.set("lunatik", run(include_str!("lunatik.lua"))?.call::<Table>((&native, &values))?)?;
+        let lunatik: Table = run(include_str!("lunatik.lua"))?.call((&native, &values))?;
+        run(include_str!("travel.lua"))?.call::<()>((
+            &native,
+            &values,
+            modules.get::<Table>("lsl")?,
+            &lunatik,
+        ))?;
+        modules.set("lunatik", lunatik)?;
         let checkpoint = run(include_str!("sandbox.lua"))?.call((&native, modules))?;
         if state.host().settings.seed.is_some() {
             let seed = state.host().settings.seed_for(state.name(), "") as i64;
@@ -102,6 +121,9 @@ impl Glue {
             module_roots: RefCell::default(),
             eval_folder: RefCell::default(),
             echo: RefCell::default(),
+            granted: Cell::default(),
+            has_run: Cell::new(true),
+            is_restoring: Cell::new(false),
             lua,
             heap,
             crossing,
@@ -112,6 +134,7 @@ impl Glue {
     fn fenced<R, E>(&self, held: Held, work: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
         // SAFETY: `self.lua` is borrowed until the guard is dropped, and `held` keeps other threads out of it.
         let _inside = unsafe { held.state.fence().enter(self.main.state()) };
+        self.has_run.set(true);
         self.crossing.lend(self, held, work).inspect_err(|_| self.collect_if_full(held))
     }
 
@@ -128,8 +151,9 @@ impl Glue {
         self.lua.load(code).set_name(name).set_mode(ChunkMode::Text).into_function()
     }
 
-    fn compile_file(&self, source: &Source) -> mlua::Result<Function> {
+    fn compile_file(&self, source: &Source) -> Result<Function> {
         self.compile(format!("@{}", source.path.display()), &source.bytes)
+            .map_err(|error| blame(source, error))
     }
 
     /// A field of the private table, where the interface's own Lua leaves functions for us.
@@ -137,10 +161,22 @@ impl Glue {
         self.lua.named_registry_value::<Table>(native::REGISTRY_KEY)?.raw_get(name)
     }
 
-    pub fn allow<T>(&self, held: Held, allow: crate::Allow, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn allow<T>(&self, held: Held, allow: Allow, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let grant = || Ok(self.private::<Function>("allow")?.call::<Function>((allow.io, allow.net))?);
         let revoke = self.with_reserve(held, grant)?;
-        work().or_else(|error| self.with_reserve(held, || Ok(revoke.call::<()>(())?)).and(Err(error)))
+        let before = self.granted.replace(self.granted().with(allow));
+        work().or_else(|error| {
+            self.granted.set(before);
+            self.with_reserve(held, || Ok(revoke.call::<()>(())?)).and(Err(error))
+        })
+    }
+
+    pub fn granted(&self) -> Allow {
+        self.granted.get()
+    }
+
+    fn allowed(&self, held: Held) -> Allow {
+        self.granted().with(held.state.host().settings.allow)
     }
 
     pub fn declarations(&self) -> Arc<Declarations> {
@@ -155,48 +191,45 @@ impl Glue {
         }
     }
 
-    /// Runs glue files, each in place of any of its name, and then `finish`. If any fails, all that glue has
-    /// registered, its global variables and its modules are put back as they were.
+    /// Runs glue files, each in place of any of its name, and then `finish`, all or nothing.
     pub fn load(&self, held: Held, sources: &[&Source], finish: impl FnOnce() -> Result<()>) -> Result<()> {
-        // Most of Lua's messages name the file already.
-        let blame = |source: &Source, error: mlua::Error| {
-            let error = Error::from(error);
-            let file = source.path.file_name().unwrap_or_default().to_string_lossy();
-            if error.to_string().contains(&format!("{file}:")) { error } else { source.error(error) }
-        };
-        let supplied = self.supplied.borrow().clone();
-        let (chunks, restore) = self.fenced(held, || {
-            let compile = |source: &&Source| self.compile_file(source).map_err(|error| blame(source, error));
-            Ok::<_, Error>((
-                sources.iter().map(compile).collect::<Result<Vec<_>>>()?,
-                self.checkpoint.call::<Function>(())?,
-            ))
+        let compile = |source: &&Source| self.compile_file(source);
+        let chunks = self.fenced(held, || sources.iter().map(compile).collect::<Result<Vec<_>>>())?;
+        let first_serial = next_serial();
+        let owners = self.atomically(held, || {
+            let run = |(chunk, source): (_, &&Source)| self.run_file(held, chunk, GlueFile::new(source));
+            let owners = chunks.iter().zip(sources).map(run).collect::<Result<Vec<_>>>()?;
+            finish().map(|()| owners)
         })?;
-        let (first_serial, mut owners) = (next_serial(), Vec::new());
-        let run = |(chunk, source): (&Function, &&Source)| {
-            self.fenced(held, || {
-                let owner = self.replace_file(source)?;
-                owners.push(owner);
-                self.on_behalf_of(owner, || chunk.call::<()>(())).map_err(|error| blame(source, error))
-            })
-        };
-        let loaded = chunks
-            .iter()
-            .zip(sources)
-            .try_for_each(run)
-            .map_err(|error| self.with_report(error))
-            .and_then(|()| finish());
-        if loaded.is_ok() {
-            self.supplied.borrow_mut().callbacks.close_unread_mailbox();
-            owners.into_iter().for_each(|owner| held.fail_tokens_of(owner, first_serial));
-        } else {
+        self.supplied.borrow_mut().callbacks.close_unread_mailbox();
+        owners.into_iter().for_each(|owner| held.fail_tokens_of(owner, first_serial));
+        Ok(())
+    }
+
+    fn run_file(&self, held: Held, chunk: &Function, file: GlueFile) -> Result<Owner> {
+        let source = file.source.clone();
+        let ran = self.fenced(held, || {
+            let owner = self.replace_file(file)?;
+            self.on_behalf_of(owner, || chunk.call::<()>(())).map_err(|error| blame(&source, error))?;
+            Ok(owner)
+        });
+        ran.map_err(|error| self.with_report(error))
+    }
+
+    /// If `work` fails, puts back all that glue has registered, its global variables, its modules and the
+    /// top of its store.
+    pub fn atomically<T>(&self, held: Held, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let supplied = self.supplied.borrow().clone();
+        let restore = self.fenced(held, || self.checkpoint.call::<Function>(()))?;
+        let outcome = work();
+        if outcome.is_err() {
             self.supplied.replace(supplied);
             if let Err(error) = self.with_reserve(held, || Ok(restore.call::<()>(())?)) {
                 log::warn!("state {:?} could not restore its Lua globals: {error}", held.state.name());
             }
         }
         self.publish(held);
-        loaded
+        outcome
     }
 
     /// Runs `work` inside the fence, with a little memory to spare however full Lua is.
@@ -258,6 +291,12 @@ impl Glue {
     fn folder_of(&self, file: Option<&Path>) -> PathBuf {
         file.and_then(Path::parent).map_or_else(|| self.eval_folder.borrow().clone(), Into::into)
     }
+}
+
+/// Most of Lua's messages name the file already.
+fn blame(source: &Source, error: mlua::Error) -> Error {
+    let (error, file) = (Error::from(error), source.path.file_name().unwrap_or_default().to_string_lossy());
+    if error.to_string().contains(&format!("{file}:")) { error } else { source.error(error) }
 }
 
 /// Keeps Lua's own message and drops the traceback.

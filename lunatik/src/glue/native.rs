@@ -3,6 +3,7 @@
 //! Each returns its result, or `nil` and a message, which the Lua side raises as an ordinary string error
 //! at the caller's line. None keeps the state's core borrowed while it touches Lua.
 
+use std::borrow::Cow;
 use std::ffi::c_int;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use lunatik_library::plain;
 use lunatik_lso::{BinaryOp, Dialect, Value};
 use mlua::{FromLuaMulti, Function, IntoLua, Lua, LuaString, Table, Value as LuaValue, Variadic, ffi};
 
-use super::{Glue, callbacks, data, fence, policies, supervision};
+use super::{Glue, callbacks, data, fence, hooks, policies, supervision, travel};
 use crate::arguments::{self, Selector};
 use crate::state::{Batch, Held};
 use crate::{Error, LoadOptions, Result, ScriptId, Source, SourceKind, State};
@@ -52,7 +53,14 @@ pub(super) fn table(lua: &Lua, state: &State) -> mlua::Result<Table> {
     exports.add("operate", operate)?;
     exports.add("to_text", |_, glue, value| Ok(plain::to_text(&any_value(glue, &value)?, Dialect::Mono)))?;
     exports.add("read_module", read_module)?;
-    for export in [callbacks::export, data::export, policies::export, supervision::export] {
+    for export in [
+        callbacks::export,
+        data::export,
+        hooks::export,
+        policies::export,
+        supervision::export,
+        travel::export,
+    ] {
         export(&exports)?;
     }
     let allow = state.host().settings.allow;
@@ -120,8 +128,8 @@ impl Exports<'_> {
 
 /// A script's name and program, which outlast the borrow of the core.
 fn describe(held: Held, id: ScriptId) -> Result<(Arc<str>, Arc<Program>)> {
-    let mut core = held.core();
-    let entry = core.scripts.get(id)?;
+    let core = held.core();
+    let entry = core.scripts.peek(id)?;
     Ok((entry.name.clone(), entry.script.program().clone()))
 }
 
@@ -152,32 +160,43 @@ fn load(
     (path, name, memory, dialect): (LuaString, Option<LuaString>, Option<i64>, Option<LuaString>),
 ) -> Result<LuaValue> {
     held.add_pending()?;
-    let source =
-        Source::read_regular(&glue.folder_of(glue.calling_file().as_deref()).join(path.to_string_lossy()))?;
+    let path = glue.folder_of(glue.calling_file().as_deref()).join(path.to_string_lossy());
+    let recalled = glue.recall_script(&path);
+    let source = match &recalled {
+        Some(program) => {
+            Source { path: path.with_extension("lso"), ..Source::new(&path, program.image().bytes()) }
+        }
+        None => glue.read_file(held, &path)?,
+    };
     if source.kind() == SourceKind::Glue {
         return Err(source.error("lsl.load takes a script; use require for Lua"));
     }
-    let mut language = held.language();
+    let LoadOptions { mut language, keep, .. } = held.pending_options().unwrap_or_default();
     if let Some(dialect) = dialect {
         language.dialect = if dialect == "lso" { Dialect::Lso } else { Dialect::Mono };
     }
-    let options = LoadOptions {
-        name: name.map(|name| name.to_string_lossy()),
-        memory: memory.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX)),
-        copies: None,
-        language,
-    };
-    let sources = [source];
-    let loaded =
-        held.load(&Batch::prepare(held.state.host(), &sources, &options, || glue.declarations())?)?;
-    glue.script_handle(held, loaded[0])
+    let name = name.map_or_else(|| source.name(), |name| name.to_string_lossy());
+    let memory = memory.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
+    if glue.is_restoring() {
+        let program = held.state.host().programs.get(&source, &language, &glue.declarations())?;
+        return glue.script_handle(held, held.stand_in(&name, &source.label, &program, memory)?);
+    }
+    let (sources, options) =
+        ([source], LoadOptions { name: Some(name), memory, copies: None, language, keep });
+    let batch = Batch::prepare(held.state.host(), &sources, &options, || glue.declarations())?;
+    let id = held.load(&batch, &|| Ok(()))?[0];
+    glue.archive_loaded(&path, &describe(held, id)?.1);
+    glue.script_handle(held, id)
 }
 
 fn find(held: Held, glue: &Glue, name: LuaString) -> Result<Option<LuaValue>> {
     let name = name.to_string_lossy();
     held.add_pending()?;
-    let found = held.core().scripts.find(&name);
-    found.map(|id| glue.script_handle(held, id)).transpose()
+    let Some(id) = held.core().scripts.find(&name) else { return Ok(None) };
+    if held.pending_options().is_some() {
+        glue.archive_found(&name, &describe(held, id)?.1);
+    }
+    glue.script_handle(held, id).map(Some)
 }
 
 fn all(held: Held, glue: &Glue, (): ()) -> Result<Table> {
@@ -193,20 +212,21 @@ fn post(
     held: Held,
     glue: &Glue,
     (id, event, values): (i64, LuaString, Variadic<LuaValue>),
-) -> Result<Option<&'static str>> {
+) -> Result<Option<Cow<'static, str>>> {
     let mut reader = glue.types.reader();
-    Ok(
-        match held.post_named(ScriptId::from_bits(id), &event.to_str()?, &values, |value, ty| {
-            reader.read(value, ty)
-        })? {
-            Posted::Queued => None,
-            Posted::Unhandled => Some("unhandled"),
-            Posted::QueueFull => Some("queue full"),
-            Posted::Faulted => Some("faulted"),
-            Posted::Stopped => Some("stopped"),
-            Posted::Filtered => Some("filtered"),
-        },
-    )
+    let read = |value: &LuaValue, ty| reader.read(value, ty);
+    let posted = match held.post_named(ScriptId::from_bits(id), &event.to_str()?, &values, read) {
+        Err(away @ Error::Away { .. }) => return Ok(Some(away.to_string().into())),
+        posted => posted?,
+    };
+    Ok(Some(Cow::Borrowed(match posted {
+        Posted::Queued => return Ok(None),
+        Posted::Unhandled => "unhandled",
+        Posted::QueueFull => "queue full",
+        Posted::Faulted => "faulted",
+        Posted::Stopped => "stopped",
+        Posted::Filtered => "filtered",
+    })))
 }
 
 fn call(
@@ -231,7 +251,7 @@ fn get_global(held: Held, glue: &Glue, (id, global): (i64, LuaValue)) -> Result<
     let id = ScriptId::from_bits(id);
     let (script, program) = describe(held, id)?;
     let index = select(glue, &global, |selector| selector.global(&script, program.image()))?;
-    let value = held.core().scripts.get(id)?.script.global(index);
+    let value = held.core().scripts.peek(id)?.script.global(index);
     Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
 }
 
@@ -266,7 +286,7 @@ fn operate(_: Held, glue: &Glue, (symbol, left, right): (LuaString, LuaValue, Lu
 }
 
 /// Finds a module in the calling glue's folder. Returns its `path` and its `source`.
-fn read_module(_: Held, glue: &Glue, name: LuaString) -> Result<Table> {
+fn read_module(held: Held, glue: &Glue, name: LuaString) -> Result<Table> {
     let name = name.to_string_lossy();
     if name.split('.').any(|part| part.is_empty() || part.contains('/')) {
         return Err(Error::Argument(format!(
@@ -276,13 +296,10 @@ fn read_module(_: Held, glue: &Glue, name: LuaString) -> Result<Table> {
     let caller = glue.calling_file();
     let inherited = caller.as_ref().and_then(|file| glue.module_roots.borrow().get(file).cloned());
     let root = inherited.unwrap_or_else(|| glue.folder_of(caller.as_deref()));
-    let stem = root.join(name.split('.').collect::<PathBuf>());
-    let path = Some(stem.join("init.lua"))
-        .filter(|path| path.exists())
-        .unwrap_or_else(|| stem.with_extension("lua"));
-    let source = Source::read_regular(&path)
+    let source = glue
+        .read_module(held, &root.join(name.split('.').collect::<PathBuf>()))
         .map_err(|e| Error::Argument(format!("module {name:?} not found: {e}")))?;
-    glue.module_roots.borrow_mut().insert(path, root);
+    glue.module_roots.borrow_mut().insert(source.path.clone(), root);
     let fields = [("path", source.label.as_bytes()), ("source", &source.bytes)];
     let module = glue.lua.create_table()?;
     fields.into_iter().try_for_each(|(key, bytes)| module.raw_set(key, glue.lua.create_string(bytes)?))?;

@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use mlua::Function;
 
 use super::Glue;
+use super::archive::GlueFile;
 use crate::state::Held;
-use crate::{Error, Result, Source};
+use crate::{Error, Result};
 
 /// A glue file, by its number in its state. The default is evaluated code, which has none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -59,14 +60,14 @@ impl Glue {
         let file = owner
             .0
             .checked_sub(1)
-            .and_then(|index| self.supplied.borrow().files.get(index as usize).cloned());
+            .and_then(|index| self.supplied.borrow().files.get(index as usize).map(|file| file.name.clone()));
         let name: Arc<str> = file.unwrap_or_else(|| "eval".into()).into();
         held.core().report_glue_fault(&name, &format!("{what}: {error}"));
     }
 
     /// Withdraws all that an earlier file of the same name registered, and gives the file's number.
-    pub(super) fn replace_file(&self, source: &Source) -> Result<Owner> {
-        let owner = self.supplied.borrow_mut().replace_file(source.name());
+    pub(super) fn replace_file(&self, file: GlueFile) -> Result<Owner> {
+        let owner = self.supplied.borrow_mut().replace_file(file);
         self.private::<Function>("forget_modules")?.call::<()>(owner.0)?;
         Ok(owner)
     }

@@ -190,11 +190,14 @@ local function remember(original)
   end
 end
 
----@return function restore undoes changes to the global variables and the set of modules
+---@return function restore undoes changes to the global variables, the set of modules and the top of the store
 return function()
-  local restore_globals, restore_modules = remember(globals), remember(modules)
+  local lunatik = built_in.lunatik
+  local restorers = { remember(globals), remember(modules), remember(lunatik) }
+  restorers[#restorers + 1] = type(lunatik.store) == "table" and remember(lunatik.store) or nil
   return function()
-    restore_globals()
-    restore_modules()
+    for _, restore in next, restorers do
+      restore()
+    end
   end
 end

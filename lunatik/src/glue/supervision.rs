@@ -30,9 +30,8 @@ pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
 
 fn field(held: Held, glue: &Glue, (id, name): (i64, String)) -> Result<LuaValue> {
     let (info, is_stopped) = {
-        let mut core = held.core();
-        let entry = core.scripts.get(ScriptId::from_bits(id))?;
-        (entry.info(), entry.is_stopped)
+        let (core, id) = (held.core(), ScriptId::from_bits(id));
+        (core.info(id)?, core.scripts.peek(id)?.is_stopped)
     };
     Ok(match name.as_str() {
         "lsl_state" => info.lsl_state.into_lua(&glue.lua),

@@ -10,8 +10,10 @@ use lunatik_lso::{Builtin, Signature, Value};
 use mlua::Function;
 use rustc_hash::FxHashMap;
 
+use super::archive::GlueFile;
 use super::callbacks::Callbacks;
-use super::owners::{Callback, Owner};
+use super::hooks::Hooks;
+use super::owners::{Callback, Owner, next_serial};
 use super::policies::Policies;
 use crate::{Error, Result};
 
@@ -25,8 +27,11 @@ pub(super) struct Supplied {
     declarers: FxHashMap<String, Owner>,
     pub callbacks: Callbacks,
     pub policies: Policies,
-    /// The names of the glue files, whose numbers count from 1.
-    pub files: Vec<String>,
+    pub hooks: Hooks,
+    /// The glue files, whose numbers count from 1.
+    pub files: Vec<GlueFile>,
+    /// Changes whenever `files` does.
+    pub version: u64,
     /// Whose Lua is running.
     pub owner: Cell<Owner>,
 }
@@ -72,11 +77,11 @@ impl Supplied {
     }
 
     /// Withdraws all that a file of that name has registered, and gives its number.
-    pub fn replace_file(&mut self, name: String) -> Owner {
-        let index = self.files.iter().position(|known| *known == name).unwrap_or_else(|| {
-            self.files.push(name);
-            self.files.len() - 1
-        });
+    pub fn replace_file(&mut self, file: GlueFile) -> Owner {
+        let index = self.files.iter().position(|known| known.name == file.name).unwrap_or(self.files.len());
+        self.files.splice(index..self.files.len().min(index + 1), [file]);
+        self.version = next_serial();
+        self.hooks.forget(Owner(index as u32 + 1));
         let (owner, declarations) = (Owner(index as u32 + 1), Arc::make_mut(&mut self.declarations));
         self.standard.retain(|_, callback| callback.owner != owner);
         for (name, _) in self.added.extract_if(|_, (_, callback)| callback.owner == owner) {

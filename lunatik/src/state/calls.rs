@@ -149,7 +149,8 @@ impl Held<'_> {
                 );
             }
             if entry.is_stopped {
-                return Err(entry.error("it is stopped; start it first"));
+                let stopped = entry.error("it is stopped; start it first");
+                return core.check_staying(id).and(Err(stopped));
             }
             entry.calls.is_none()
                 && match entry.script.begin_call(function, arguments) {

@@ -55,7 +55,7 @@ impl Held<'_> {
     #[inline(never)]
     pub(super) fn post_filtered(self, id: ScriptId, event: EventRef, arguments: &[Value]) -> Result<Posted> {
         if let Some(dropped) = self.core().scripts.get(id)?.refusal(event) {
-            return Ok(dropped);
+            return self.core().check_staying(id).map(|()| dropped);
         }
         if self.glue()?.passes_event(self, id, event, arguments)? {
             self.core().post(id, event, arguments)

@@ -1,6 +1,8 @@
 //! Stopping, starting and resetting scripts, and builtins that are answered later.
 
-use lunatik_engine::{FaultKind, Status};
+use std::time::Duration;
+
+use lunatik_engine::{FaultKind, Script, Status};
 use lunatik_lso::{Type, Value};
 
 use super::schedule::Lane;
@@ -32,6 +34,34 @@ impl Core {
         }
     }
 
+    pub(super) fn unstop(&mut self, id: ScriptId, now: Duration) {
+        if let Some(entry) = self.scripts.lookup(id).filter(|entry| entry.is_stopped) {
+            entry.is_stopped = false;
+            entry.script.unpause(now);
+            self.rouse(id);
+        }
+    }
+
+    /// Puts another instance behind a handle.
+    pub(super) fn replace(&mut self, id: ScriptId, script: Script) -> Result<()> {
+        let entry = self.scripts.get(id)?;
+        entry.drop_calls("the script was replaced before the call returned");
+        (entry.script, entry.token, entry.is_stopped) = (script, None, false);
+        self.rouse(id);
+        Ok(())
+    }
+
+    /// Has a script that arrived while it waited for a builtin wait on that token, or else fault.
+    pub(super) fn resume_wait(&mut self, id: ScriptId, token: Option<u64>) {
+        let Some(entry) = self.scripts.lookup(id).filter(|entry| entry.script.awaited().is_some()) else {
+            return;
+        };
+        match token {
+            Some(serial) => entry.token = Some(Box::new(Token { serial, owner: Owner::default() })),
+            None => self.fail_builtin(id, "it was saved while it waited, and no stored token came with it"),
+        }
+    }
+
     /// Stops a script that waits for a builtin, with a fault that names the builtin.
     fn fail_builtin(&mut self, id: ScriptId, reason: &str) {
         let Some(entry) = self.scripts.lookup(id) else { return };
@@ -46,6 +76,7 @@ impl Core {
 impl Held<'_> {
     pub fn stop(self, id: ScriptId) -> Result<()> {
         let core = &mut *self.core();
+        core.check_staying(id)?;
         let entry = core.scripts.get(id)?;
         if !std::mem::replace(&mut entry.is_stopped, true) {
             entry.drop_calls("the script was stopped before the call returned");
@@ -57,18 +88,18 @@ impl Held<'_> {
 
     pub fn start(self, id: ScriptId) -> Result<()> {
         let mut core = self.core();
+        core.check_staying(id)?;
         let entry = core.scripts.get(id)?;
         if let Some(fault) = entry.script.fault() {
             return Err(entry.error(format!("reset it first, as it has stopped on a fault: {fault}")));
-        } else if std::mem::take(&mut entry.is_stopped) {
-            entry.script.unpause(self.state.host().clock.now());
-            core.rouse(id);
         }
+        core.unstop(id, self.state.host().clock.now());
         Ok(())
     }
 
     pub fn reset(self, id: ScriptId) -> Result<()> {
         let mut core = self.core();
+        core.check_staying(id)?;
         let entry = core.scripts.get(id)?;
         entry.drop_calls("the script was reset before the call returned");
         entry.script.reset();
@@ -91,6 +122,13 @@ impl Held<'_> {
             );
         }
         Ok(entry.token.insert(Box::new(Token { serial: next_serial(), owner })).serial)
+    }
+
+    pub fn waits_on(self, id: ScriptId, serial: u64) -> bool {
+        self.core()
+            .scripts
+            .peek(id)
+            .is_ok_and(|entry| entry.token.as_ref().is_some_and(|it| it.serial == serial))
     }
 
     /// The type of the answer, if the script still waits on that token.

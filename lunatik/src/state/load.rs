@@ -28,6 +28,9 @@ pub struct LoadOptions {
     pub memory: Option<u32>,
     /// How source is compiled, also what the glue of this load loads.
     pub language: Language,
+    /// A script takes from the one that it replaces the globals whose name and type match, the LSL state
+    /// if it has one of that name, and the waiting events. That state's `state_entry` then runs.
+    pub keep: bool,
 }
 
 /// A load whose names and images have been checked.
@@ -52,6 +55,12 @@ enum Content {
     Program(Arc<Program>),
     /// Source that comes with glue, and so waits for what that declares.
     Uncompiled(Source),
+}
+
+pub(super) fn check_memory(limit: u32) -> Result<()> {
+    let refuse =
+        || Error::Argument(format!("a script's memory limit must be from 1 to {MAX_MEMORY_LIMIT} bytes"));
+    (1..=MAX_MEMORY_LIMIT).contains(&limit).then_some(()).ok_or_else(refuse)
 }
 
 /// The scripts of a load whose glue is running.
@@ -82,9 +91,8 @@ impl<'a> Batch<'a> {
             return refuse("there is nothing to copy: give a script and at least 1 copy".into());
         } else if scripts.len().saturating_mul(options.copies.unwrap_or(1) as usize) > MAX_SCRIPTS {
             return Err(Error::TooManyScripts(MAX_SCRIPTS));
-        } else if !(1..=MAX_MEMORY_LIMIT).contains(&memory) {
-            return refuse(format!("a script's memory limit must be from 1 to {MAX_MEMORY_LIMIT} bytes"));
         }
+        check_memory(memory)?;
 
         let mut taken = HashSet::new();
         if let Some(twin) = glue.iter().find(|source| !taken.insert(source.name())) {
@@ -111,7 +119,7 @@ impl<'a> Batch<'a> {
 }
 
 /// Says what an image needs that the state's glue has not declared.
-fn check_needs(image: &Image, declarations: &Declarations) -> Result<(), String> {
+pub(super) fn check_needs(image: &Image, declarations: &Declarations) -> Result<(), String> {
     let lacks = |what: &str, wanted: &Signature, own: Option<&Signature>| match own {
         Some(own) => {
             Err(format!("the script needs the {what} {wanted}, but the state's glue declares {own}"))
@@ -131,8 +139,11 @@ fn check_needs(image: &Image, declarations: &Declarations) -> Result<(), String>
 }
 
 impl Core {
-    fn add(&mut self, script: Script, origin: &Arc<str>) -> Result<ScriptId> {
+    pub(super) fn add(&mut self, script: Script, origin: &Arc<str>) -> Result<ScriptId> {
         let name = script.name().clone();
+        if !self.departures.is_empty() {
+            self.scripts.find(&name).map_or(Ok(()), |old| self.check_staying(old))?;
+        }
         let (id, displaced) = self.scripts.insert(Entry::new(script, name, origin.clone()))?;
         self.journal.get_or_insert_default().push((id, displaced));
         let was_stopped =
@@ -168,11 +179,19 @@ struct Loaded {
 
 impl Held<'_> {
     /// Glue may load scripts while it is being loaded. They stand or fall with the outermost load.
-    pub fn load(self, batch: &Batch) -> Result<Vec<ScriptId>> {
+    /// `finish` is the last thing that may fail.
+    pub fn load(self, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>> {
+        self.journaled(|| match batch.glue.is_empty() {
+            true => self.add_scripts(&batch.scripts).and_then(|added| finish().map(|()| added)),
+            false => self.load_with_glue(batch, finish),
+        })
+    }
+
+    /// Takes back the scripts that `work` adds, if it fails.
+    pub(super) fn journaled<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let outer = self.core().journal.as_ref().map(Vec::len);
         self.core().journal.get_or_insert_default();
-        let loaded =
-            if batch.glue.is_empty() { self.add_scripts(&batch.scripts) } else { self.load_with_glue(batch) };
+        let loaded = work();
         let mut core = self.core();
         if loaded.is_err() {
             core.roll_back(outer.unwrap_or(0));
@@ -191,23 +210,19 @@ impl Held<'_> {
             let (host, mut core) = (self.state.host(), self.core());
             let mut script = Script::new(host.programs.variant(&program, &core.hosted), name.into(), memory);
             script.seed(|| host.settings.seed_for(self.state.name(), name));
-            let is_outermost = core.journal.is_none();
-            let added = core.add(script, &origin);
-            if is_outermost {
-                core.commit();
-            }
-            added?
+            core.add(script, &origin)?
         };
         self.assign_shares(&[added]);
         Ok(added)
     }
 
-    fn load_with_glue(self, batch: &Batch) -> Result<Vec<ScriptId>> {
+    fn load_with_glue(self, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>> {
         let glue = self.glue()?;
         self.core().pending =
             Some(Pending { scripts: batch.scripts.clone(), added: None, admitted_by: None });
-        let loaded =
-            glue.load(self, &batch.glue, || self.add_pending().and_then(|()| self.admit_pending_again()));
+        let loaded = glue.load(self, &batch.glue, || {
+            self.add_pending().and_then(|()| self.admit_pending_again()).and_then(|()| finish())
+        });
         let added = self.core().pending.take().and_then(|pending| pending.added);
         loaded.map(|()| added.unwrap_or_default())
     }
@@ -262,7 +277,7 @@ impl Held<'_> {
     }
 
     /// The memory limit with which a script may load, if the state has all that it needs and admits it.
-    fn admit(self, name: &str, origin: &str, program: &Program, memory: u32) -> Result<u32> {
+    pub(super) fn admit(self, name: &str, origin: &str, program: &Program, memory: u32) -> Result<u32> {
         let image = program.image();
         if !image.imports().is_empty() || !image.declared_events().is_empty() {
             check_needs(image, &self.declarations())
@@ -271,13 +286,9 @@ impl Held<'_> {
         self.existing_glue().map_or(Ok(memory), |glue| glue.admit(self, name, origin, program, memory))
     }
 
-    /// How the load under way compiles source.
-    pub fn language(self) -> Language {
-        self.core()
-            .pending
-            .as_ref()
-            .map(|pending| pending.scripts.options.language.clone())
-            .unwrap_or_default()
+    /// The options of the load whose glue is running, if any is.
+    pub fn pending_options(self) -> Option<LoadOptions> {
+        self.core().pending.as_ref().map(|pending| pending.scripts.options.clone())
     }
 
     fn add_scripts(self, Blueprints { each, options, memory }: &Blueprints) -> Result<Vec<ScriptId>> {
@@ -302,6 +313,10 @@ impl Held<'_> {
                 };
                 let mut script = Script::new(program.clone(), name.clone(), memory);
                 script.seed(|| host.settings.seed_for(self.state.name(), &name));
+                if let Some(old) = core.scripts.find(&name).filter(|_| options.keep) {
+                    let old = core.scripts.get(old)?;
+                    script.inherit(&mut old.script).map_err(|error| old.error(error))?;
+                }
                 added.push(core.add(script, origin)?);
             }
         }

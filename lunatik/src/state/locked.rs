@@ -42,38 +42,40 @@ impl<'a> Locked<'a> {
     }
 
     pub(crate) fn load_batch(&self, batch: &Batch) -> Result<Vec<ScriptId>> {
-        self.held().load(batch)
+        let held = self.held();
+        held.load(batch, &|| held.persist(Vec::new()))
     }
 
     /// Adds a fresh instance of the image that `model` runs, with the same memory limit, in place of any
     /// script of that name. Nothing is read, compiled or verified again.
     pub fn instantiate(&self, model: ScriptId, name: &str) -> Result<ScriptId> {
-        self.held().instantiate(model, name)
+        let held = self.held();
+        held.journaled(|| held.instantiate(model, name).and_then(|id| held.persist(Vec::new()).map(|()| id)))
     }
 
     /// Removes a script, whatever it is doing.
     pub fn unload(&self, script: ScriptId) -> Result<()> {
-        self.held().unload(script)
+        self.held().unload_durably(script)
     }
 
     /// Holds a script where it is, clocks and all. Events that are posted meanwhile are dropped.
     pub fn stop(&self, script: ScriptId) -> Result<()> {
-        self.held().stop(script)
+        self.held().stop(script).map(|()| self.held().persist_if_possible())
     }
 
     /// Lets a stopped script go on. One that has faulted must be reset instead.
     pub fn start(&self, script: ScriptId) -> Result<()> {
-        self.held().start(script)
+        self.held().start(script).map(|()| self.held().persist_if_possible())
     }
 
     /// Starts a script afresh, which clears a fault. A stopped one stays stopped.
     pub fn reset(&self, script: ScriptId) -> Result<()> {
-        self.held().reset(script)
+        self.held().reset(script).map(|()| self.held().persist_if_possible())
     }
 
     /// Opens more to this state's glue. Nothing that was allowed is taken back.
     pub fn allow(&self, allow: crate::Allow) -> Result<()> {
-        self.allow_for(allow, || Ok(()))
+        self.allow_for(allow, || self.held().persist(Vec::new()))
     }
 
     /// Grants more to the state's glue, and takes it back if `work` fails.
@@ -88,12 +90,16 @@ impl<'a> Locked<'a> {
     /// The script of that name.
     pub fn find(&self, name: &str) -> Result<ScriptId> {
         let found = self.held().core().scripts.find(name);
-        found.ok_or_else(|| Error::NoSuchScript { state: self.state.0.name.clone(), name: name.into() })
+        found.ok_or_else(|| {
+            let state = self.state.0.name.clone();
+            let moved = self.state.host().ledger.moved(&format!("{state}/{name}"));
+            moved.unwrap_or(Error::NoSuchScript { state, name: name.into() })
+        })
     }
 
     /// The program that a script runs, which describes its functions and globals.
     pub fn program(&self, script: ScriptId) -> Result<Arc<Program>> {
-        Ok(self.held().core().scripts.get(script)?.script.program().clone())
+        Ok(self.held().core().scripts.peek(script)?.script.program().clone())
     }
 
     /// Queues an event for a script: one of LSL's, or one that its image declares.
@@ -118,19 +124,19 @@ impl<'a> Locked<'a> {
 
     /// Describes one script.
     pub fn script(&self, script: ScriptId) -> Result<ScriptInfo> {
-        Ok(self.held().core().scripts.get(script)?.info())
+        self.held().core().info(script)
     }
 
     /// Describes every script, in order of name.
     pub fn scripts(&self) -> Vec<ScriptInfo> {
-        let scripts = &mut self.held().core().scripts;
-        scripts.in_order().into_iter().filter_map(|id| Some(scripts.lookup(id)?.info())).collect()
+        let core = self.held().core();
+        core.scripts.in_order().into_iter().filter_map(|id| core.info(id).ok()).collect()
     }
 
     /// Lets those who are waiting for the lock go first.
     pub(super) fn make_way(self) -> Result<Self> {
         let state = self.state;
-        if !state.is_wanted() && !state.is_closed() {
+        if !state.is_wanted() && state.is_open() {
             self.publish();
             return Ok(self);
         }

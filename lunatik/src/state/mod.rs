@@ -7,9 +7,14 @@
 mod calls;
 mod chat;
 mod chores;
+mod departure;
+mod durable;
+mod errands;
 mod lifecycle;
 mod load;
 mod locked;
+mod restore;
+mod save;
 mod schedule;
 mod scripts;
 mod shares;
@@ -18,7 +23,7 @@ mod turn;
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -26,9 +31,14 @@ use lunatik_compiler::Declarations;
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 pub(crate) use self::chores::Policed;
+pub(crate) use self::departure::Departure;
+pub(crate) use self::durable::{Head, StoredScript};
+pub(crate) use self::errands::Errand;
 pub(crate) use self::load::Batch;
 pub use self::load::LoadOptions;
 pub use self::locked::Locked;
+pub use self::restore::RestoreOptions;
+pub(crate) use self::restore::{Arrival, Arriving, Images, Occasion};
 pub(crate) use self::schedule::Need;
 pub use self::scripts::{MAX_SCRIPTS, ScriptId};
 pub(crate) use self::shares::Share;
@@ -39,7 +49,7 @@ use crate::output::Log;
 use crate::pool::Booking;
 use crate::registry::Table;
 use crate::report::{LogLine, StateActivity, StateInfo};
-use crate::{Error, HostLock, Lent, LuaAllocator, Result};
+use crate::{Error, HostLock, Lent, LuaAllocator, Registry, Result};
 
 /// A worker stays for this many turns before it looks to the other states.
 const TURNS_PER_VISIT: usize = 8;
@@ -47,6 +57,11 @@ const TURNS_PER_VISIT: usize = 8;
 const LOCK_CHECK: Duration = Duration::from_millis(500);
 /// The longest that [`State::run`] leaves output unflushed while scripts are busy.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
+
+// The phases of a state. One that is frozen keeps all that it has, but runs nothing and refuses its users.
+const OPEN: u8 = 0;
+const FROZEN: u8 = 1;
+const CLOSED: u8 = 2;
 
 /// A handle to a state. Once the state is closed, all that needs its lock fails with [`Error::Closed`].
 #[derive(Clone)]
@@ -64,8 +79,11 @@ struct Shared {
     waiting: AtomicUsize,
     /// A worker found the lock taken. The next caller runs a turn, so callers cannot starve the scripts.
     turn_owed: AtomicBool,
-    closed: AtomicBool,
-    /// Another state has sent a message since the last turn.
+    phase: AtomicU8,
+    /// Why it is frozen, as the end of a sentence that starts with its name.
+    absence: Mutex<String>,
+    errands: errands::Errands,
+    /// Another state has sent a message, or an errand news, since the last turn.
     has_mail: AtomicBool,
     booking: Booking,
     fence: Fence,
@@ -121,7 +139,9 @@ impl State {
         lent: Lent,
     ) -> Self {
         let log = Arc::<Log>::default();
-        let core = Core::new(lent.output.unwrap_or_else(|| Box::new(log.clone())));
+        let (name, output): (Arc<str>, _) =
+            (name.into(), lent.output.unwrap_or_else(|| Box::new(log.clone())));
+        let core = Core::new(name.clone(), output, host.store.is_some());
         let guarded = Guarded {
             core: RefCell::new(core),
             glue: RefCell::new(None),
@@ -129,12 +149,14 @@ impl State {
             host_lock: RefCell::new(lent.lock),
         };
         let shared = Shared {
-            name: name.into(),
+            name,
             number,
             guarded: ReentrantMutex::new(guarded),
             waiting: AtomicUsize::new(0),
             turn_owed: AtomicBool::new(false),
-            closed: AtomicBool::new(false),
+            phase: AtomicU8::new(OPEN),
+            absence: Mutex::default(),
+            errands: Default::default(),
             has_mail: AtomicBool::new(false),
             booking: Booking::default(),
             fence: Fence::new(host.settings.lua_time),
@@ -161,13 +183,40 @@ impl State {
 
     /// Whether it has been closed.
     pub fn is_closed(&self) -> bool {
-        self.0.closed.load(SeqCst)
+        self.0.phase.load(SeqCst) == CLOSED
+    }
+
+    #[inline]
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.phase.load(SeqCst) == OPEN
+    }
+
+    pub(crate) fn freeze(&self, absence: String) {
+        *self.0.absence.lock() = absence;
+        let _ = self.0.phase.compare_exchange(OPEN, FROZEN, SeqCst, SeqCst);
+    }
+
+    /// The caller holds the lock, whose release books the workers.
+    fn thaw(&self) {
+        if !self.0.host.is_stopping() {
+            let _ = self.0.phase.compare_exchange(FROZEN, OPEN, SeqCst, SeqCst);
+        }
+    }
+
+    pub(crate) fn mark_closed(&self) {
+        self.0.phase.store(CLOSED, SeqCst);
+    }
+
+    /// The registry that it is in, by a handle that does not keep that open.
+    pub(crate) fn registry(&self) -> Option<Registry> {
+        Some(Registry::over(self.0.host.clone(), self.0.table.as_ref()?.upgrade()?, false))
     }
 
     /// Describes the state without waiting for it.
     pub fn info(&self) -> StateInfo {
         let activity = match () {
             () if self.0.fence.is_stuck() => StateActivity::Stuck,
+            () if self.0.phase.load(SeqCst) == FROZEN => StateActivity::Moving,
             () if self.0.guarded.is_locked() || self.0.booking.is_queued() => StateActivity::Busy,
             () => StateActivity::Idle,
         };
@@ -195,10 +244,32 @@ impl State {
             None => self.wait_for_lock()?,
         };
         let locked = Locked::new(self.plain(), guard);
-        if self.0.turn_owed.load(Relaxed) && locked.is_outermost() && !self.is_closed() {
+        if self.0.turn_owed.load(Relaxed) && locked.is_outermost() && self.is_open() {
             locked.turn();
         }
+        if self.is_open() { Ok(locked) } else { Err(self.refusal()) }
+    }
+
+    /// Takes the lock even of a frozen state, and runs nothing.
+    pub(crate) fn enter(&self) -> Result<Locked<'_>> {
+        let locked =
+            Locked::new(self.plain(), self.0.guarded.try_lock().map_or_else(|| self.wait_for_lock(), Ok)?);
         if self.is_closed() { Err(self.closed()) } else { Ok(locked) }
+    }
+
+    pub(crate) fn try_enter_for(&self, patience: Duration) -> Option<Locked<'_>> {
+        self.0.waiting.fetch_add(1, Relaxed);
+        let guard = self.0.guarded.try_lock_for(patience);
+        self.0.waiting.fetch_sub(1, Relaxed);
+        Some(Locked::new(self.plain(), guard?)).filter(|_| !self.is_closed())
+    }
+
+    #[cold]
+    fn refusal(&self) -> Error {
+        match self.is_closed() {
+            true => self.0.host.ledger.moved(self.name()).unwrap_or_else(|| self.closed()),
+            false => Error::Away { name: self.name().into(), reason: self.0.absence.lock().clone() },
+        }
     }
 
     #[cold]
@@ -236,10 +307,22 @@ impl State {
     }
 
     /// Runs the scripts on this thread until nothing more can happen, or for at most `limit`.
+    /// It also ends if the state moves away.
     pub fn run(&self, limit: Option<Duration>) -> Result<()> {
         let clock = &self.0.host.clock;
+        let end = limit.map_or(Duration::MAX, |limit| clock.now().saturating_add(limit));
+        loop {
+            match self.run_until(end) {
+                Err(Error::Away { .. }) if self.is_closed() || clock.now() >= end => return Ok(()),
+                Err(Error::Away { .. }) => std::thread::sleep(FLUSH_INTERVAL),
+                ran => return ran,
+            }
+        }
+    }
+
+    fn run_until(&self, end: Duration) -> Result<()> {
+        let clock = &self.0.host.clock;
         let mut flushed = clock.now();
-        let end = limit.map_or(Duration::MAX, |limit| flushed.saturating_add(limit));
         let mut locked = self.lock()?;
         loop {
             locked.turn();
@@ -248,17 +331,21 @@ impl State {
                 locked.held().core().output.flush();
                 flushed = now;
             }
-            locked = match need {
+            let wait = match need {
                 _ if now >= end => return Ok(()),
-                Need::Nothing => return Ok(()),
-                Need::At(time) if !clock.reaches(time.min(end)) => return Ok(()),
-                Need::Now => locked.make_way()?,
-                Need::At(time) => {
-                    drop(locked);
-                    std::thread::sleep(clock.advance_to(time.min(end)));
-                    self.lock()?
+                Need::Now => {
+                    locked = locked.make_way()?;
+                    continue;
                 }
+                // A virtual clock stands still for what happens outside.
+                _ if clock.is_virtual() && self.expects_news() => LOCK_CHECK,
+                Need::Nothing if self.expects_news() => LOCK_CHECK.min(end - now),
+                Need::At(time) if clock.reaches(time.min(end)) => clock.advance_to(time.min(end)),
+                Need::Nothing | Need::At(_) => return Ok(()),
             };
+            drop(locked);
+            self.await_news(wait);
+            locked = self.lock()?;
         }
     }
 
@@ -271,7 +358,7 @@ impl State {
         };
         let mut locked = Locked::new(self, guard);
         for _ in 0..TURNS_PER_VISIT {
-            if self.is_closed() || !locked.turn() || self.is_wanted() {
+            if !self.is_open() || !locked.turn() || self.is_wanted() {
                 break;
             }
         }
@@ -297,7 +384,7 @@ impl State {
         self.0.waiting.load(Relaxed) > 0
     }
 
-    fn closed(&self) -> Error {
+    pub(crate) fn closed(&self) -> Error {
         Error::Closed(self.0.name.clone())
     }
 

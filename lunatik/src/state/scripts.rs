@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
-use lunatik_engine::{Posted, Script};
+use lunatik_engine::{Posted, Program, Script};
 use lunatik_lso::EventRef;
 
 use super::calls::Calls;
@@ -46,6 +46,8 @@ pub(crate) struct Entry {
     /// Lua is answering a builtin for it, further up this thread's stack.
     pub(super) in_builtin: bool,
     pub is_stopped: bool,
+    /// A load that may yet fail has given its name to another.
+    is_displaced: bool,
     pub(super) token: Option<Box<Token>>,
     pub(super) calls: Option<Box<Calls>>,
 }
@@ -59,6 +61,7 @@ impl Entry {
             place: Place::default(),
             in_builtin: false,
             is_stopped: false,
+            is_displaced: false,
             token: None,
             calls: None,
         }
@@ -81,7 +84,7 @@ impl Entry {
         }
     }
 
-    pub fn info(&self) -> ScriptInfo {
+    pub(super) fn info(&self) -> ScriptInfo {
         let script = &self.script;
         let activity = match () {
             () if script.fault().is_some() => ScriptActivity::Faulted,
@@ -106,6 +109,8 @@ impl Entry {
 
 struct Slot {
     generation: u32,
+    /// Whether it is in [`Touched::slots`], or need not be as nothing is stored.
+    is_touched: bool,
     /// Boxed, so that a state grows without moving its scripts.
     entry: Option<Box<Entry>>,
 }
@@ -122,15 +127,79 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+/// What may have changed since the last checkpoint: every script that was borrowed to be changed.
+#[derive(Default)]
+pub(super) struct Touched {
+    pub slots: Vec<u32>,
+    pub removed: Vec<Arc<str>>,
+}
+
+impl Slot {
+    #[inline]
+    fn touch(&mut self, slot: u32, touched: &mut Touched) {
+        if !self.is_touched {
+            self.touch_first(slot, touched);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn touch_first(&mut self, slot: u32, touched: &mut Touched) {
+        self.is_touched = true;
+        touched.slots.push(slot);
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Scripts {
     slots: Vec<Slot>,
     vacant: Vec<u32>,
     by_name: HashTable<Named>,
     hasher: RandomState,
+    is_stored: bool,
+    touched: Touched,
 }
 
 impl Scripts {
+    pub(super) fn new(is_stored: bool) -> Self {
+        Self { is_stored, ..Self::default() }
+    }
+
+    pub(super) fn take_touched(&mut self) -> Touched {
+        self.touched.slots.iter().for_each(|&slot| self.slots[slot as usize].is_touched = false);
+        std::mem::take(&mut self.touched)
+    }
+
+    /// For changes that were taken and then not written.
+    pub(super) fn touch_again(&mut self, Touched { slots, removed }: Touched) {
+        slots.into_iter().for_each(|slot| self.slots[slot as usize].touch(slot, &mut self.touched));
+        self.touched.removed.extend(removed);
+    }
+
+    pub(super) fn slots(&self) -> std::ops::Range<u32> {
+        0..self.slots.len() as u32
+    }
+
+    /// The script in a slot, unless a load has displaced it. It does not count as touched.
+    pub(super) fn named_at(&mut self, slot: u32) -> Option<&mut Entry> {
+        self.slots[slot as usize].entry.as_deref_mut().filter(|entry| !entry.is_displaced)
+    }
+
+    pub(super) fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
+        let entries = self.slots.iter().filter_map(|slot| slot.entry.as_deref());
+        entries.filter(|entry| !entry.is_displaced).map(|entry| entry.script.program())
+    }
+
+    pub fn name_of(&self, id: ScriptId) -> Option<Arc<str>> {
+        self.peek(id).ok().filter(|entry| !entry.is_displaced).map(|entry| entry.name.clone())
+    }
+
+    /// A script to be looked at, which the next checkpoint then need not write.
+    pub fn peek(&self, id: ScriptId) -> Result<&Entry> {
+        let slot = self.slots.get(id.slot as usize).filter(|slot| slot.generation == id.generation);
+        slot.and_then(|slot| slot.entry.as_deref()).ok_or(Error::Unloaded)
+    }
+
     pub fn len(&self) -> usize {
         self.by_name.len()
     }
@@ -159,7 +228,10 @@ impl Scripts {
 
     /// Gives a name to the script in `slot`, and takes it from the one that had it.
     fn give_name(&mut self, hash: u32, slot: u32, displaced: Option<ScriptId>) {
-        displaced.inspect(|displaced| self.take_name(hash, displaced.slot));
+        if let Some(displaced) = displaced {
+            self.take_name(hash, displaced.slot);
+            self.lookup(displaced).into_iter().for_each(|entry| entry.is_displaced = true);
+        }
         self.by_name.insert_unique(widen(hash), Named { hash, slot }, |named| widen(named.hash));
     }
 
@@ -171,11 +243,9 @@ impl Scripts {
 
     #[inline]
     pub fn lookup(&mut self, id: ScriptId) -> Option<&mut Entry> {
-        self.slots
-            .get_mut(id.slot as usize)
-            .filter(|slot| slot.generation == id.generation)?
-            .entry
-            .as_deref_mut()
+        let slot = self.slots.get_mut(id.slot as usize).filter(|slot| slot.generation == id.generation)?;
+        slot.touch(id.slot, &mut self.touched);
+        slot.entry.as_deref_mut()
     }
 
     #[inline]
@@ -186,8 +256,9 @@ impl Scripts {
         }
     }
 
+    /// What is done through this must not need a checkpoint.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (ScriptId, &mut Entry)> {
-        self.slots.iter_mut().zip(0..).filter_map(|(Slot { generation, entry }, slot)| {
+        self.slots.iter_mut().zip(0..).filter_map(|(Slot { generation, entry, .. }, slot)| {
             Some((ScriptId { slot, generation: *generation }, entry.as_deref_mut()?))
         })
     }
@@ -214,16 +285,19 @@ impl Scripts {
             return Err(Error::TooManyScripts(MAX_SCRIPTS));
         }
         let slot = self.vacant.pop().unwrap_or_else(|| {
-            self.slots.push(Slot { generation: 0, entry: None });
+            self.slots.push(Slot { generation: 0, is_touched: !self.is_stored, entry: None });
             self.slots.len() as u32 - 1
         });
         self.give_name(hash, slot, displaced);
         self.slots[slot as usize].entry = Some(Box::new(entry));
+        self.slots[slot as usize].touch(slot, &mut self.touched);
         Ok((self.id_at(slot), displaced))
     }
 
     pub(super) fn restore_name(&mut self, id: ScriptId) {
-        if let Some(name) = self.lookup(id).map(|entry| entry.name.clone()) {
+        if let Some(entry) = self.lookup(id) {
+            entry.is_displaced = false;
+            let name = entry.name.clone();
             self.give_name(self.hash(&name), id.slot, self.find(&name));
         }
     }
@@ -235,6 +309,7 @@ impl Scripts {
         slot.generation = slot.generation.wrapping_add(1);
         self.vacant.push(id.slot);
         self.take_name(self.hash(&entry.name), id.slot);
+        self.touched.removed.extend(self.is_stored.then(|| entry.name.clone()));
         Some(entry)
     }
 }

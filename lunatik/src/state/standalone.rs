@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 
 use super::{Guarded, State};
 use crate::host::{self, Host};
+use crate::store::Changes;
 use crate::{Error, Lent, Result, Settings};
 
 /// Closes a standalone state when the last of the program's handles goes. The workers' own do not count.
@@ -35,7 +36,7 @@ impl State {
 
     /// A [standalone](Self::standalone) state that uses the program's own allocator, lock or output.
     pub fn standalone_with(settings: Settings, lent: Lent) -> Result<Self> {
-        let state = Self::new(Host::start(settings)?, "standalone", 0, None, lent);
+        let state = Self::new(Host::start(settings, None)?, "standalone", 0, None, lent);
         Ok(Self(state.0.clone(), Some(Arc::new(Keeper(state)))))
     }
 
@@ -48,12 +49,28 @@ impl State {
     /// Closes the state and frees its name. This does not wait: the state is emptied at once if it is free,
     /// or else by whoever releases it.
     pub fn close(&self) {
+        if let Err(error) = self.close_with(Changes::new()) {
+            log::warn!("state {:?} is closed, but will be back after a restart: {error}", self.name());
+            self.shut();
+        }
+    }
+
+    /// Closes the state only once its records are gone, in one transaction with `changes`.
+    pub(crate) fn close_with(&self, changes: Changes) -> Result<()> {
+        self.0.host.store.as_ref().map_or(Ok(()), |store| store.erase(self, changes))?;
+        self.shut();
+        Ok(())
+    }
+
+    /// Closes the state, and leaves its records as they are.
+    pub(crate) fn shut(&self) {
+        self.0.host.store.iter().for_each(|store| store.discard(self));
         match self.0.table.as_ref().map(Weak::upgrade) {
             Some(Some(table)) => table.lock().remove(self),
             Some(None) => {}
             None => self.0.host.pool.stop(),
         }
-        self.0.closed.store(true, SeqCst);
+        self.mark_closed();
         self.0.host.pool.forget(self);
         std::sync::atomic::fence(SeqCst); // Pairs with the one in `Locked::release`.
         self.empty_if_free();

@@ -10,6 +10,8 @@ use std::time::Duration;
 use lunatik_engine::{FaultKind, Fuel, Machine, Posted, Status};
 use lunatik_lso::{Builtin, BuiltinRef, EventRef, Type, Value};
 
+use super::departure::Departure;
+use super::durable::Recorded;
 use super::load::{Journal, Pending};
 use super::schedule::{Lane, Need, Schedule};
 use super::scripts::{Entry, Scripts};
@@ -18,6 +20,7 @@ use crate::arguments;
 use crate::clock::Clock;
 use crate::glue::coarse_milliseconds;
 use crate::host::Host;
+use crate::report::{ScriptActivity, ScriptInfo};
 use crate::{Error, Output, Result};
 
 /// What a step costs beyond its instructions, so that a turn of empty handlers ends too.
@@ -45,6 +48,12 @@ pub(crate) struct Core {
     pub(super) events: u64,
     pub(super) faults: u64,
     pub machine: Machine,
+    pub(super) state_name: Arc<str>,
+    /// Each with its script, unless it is the whole state's.
+    pub(super) departures: Vec<(Option<ScriptId>, Departure)>,
+    pub(super) recorded: Recorded,
+    /// Where a script's record is built.
+    pub(super) scratch: Vec<u8>,
 }
 
 /// The world as one script sees it.
@@ -99,9 +108,13 @@ impl Entry {
 }
 
 impl Core {
-    pub(super) fn new(output: Box<dyn Output>) -> Self {
+    pub(super) fn new(state_name: Arc<str>, output: Box<dyn Output>, is_stored: bool) -> Self {
         Self {
-            scripts: Scripts::default(),
+            scripts: Scripts::new(is_stored),
+            state_name,
+            departures: Vec::new(),
+            recorded: Recorded::default(),
+            scratch: Vec::new(),
             output,
             schedule: Schedule::default(),
             hosted: BTreeSet::new(),
@@ -120,7 +133,7 @@ impl Core {
     pub(super) fn post(&mut self, id: ScriptId, event: EventRef, arguments: &[Value]) -> Result<Posted> {
         let entry = self.scripts.get(id)?;
         if entry.is_stopped {
-            return Ok(Posted::Stopped);
+            return self.check_staying(id).map(|()| Posted::Stopped);
         }
         let posted = entry.script.post(event, arguments).map_err(|error| entry.error(error))?;
         // A script in a builtin is in mid-step, and takes its place when that ends.
@@ -130,11 +143,17 @@ impl Core {
         Ok(posted)
     }
 
+    pub fn info(&self, id: ScriptId) -> Result<ScriptInfo> {
+        let info = self.scripts.peek(id)?.info();
+        Ok(if self.is_leaving(id) { ScriptInfo { activity: ScriptActivity::Moving, ..info } } else { info })
+    }
+
     /// Unloads a script, failing the calls that wait on it. Returns whether it was loaded.
     pub(super) fn remove(&mut self, id: ScriptId) -> bool {
         let Some(mut entry) = self.scripts.remove(id) else { return false };
         self.schedule.forget(id, &mut entry.place);
         entry.fail_calls(|| Error::Unloaded);
+        self.departures.retain(|(leaving, _)| *leaving != Some(id));
         true
     }
 

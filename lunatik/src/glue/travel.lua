@@ -1,0 +1,200 @@
+-- Stored data, and the functions with which glue saves, restores and moves scripts and states.
+
+local native, values, lsl, lunatik = ...
+
+local error, getmetatable, next, rawget, rawset, setmetatable = error, getmetatable, next, rawget, rawset, setmetatable
+local tointeger, tostring, type = math.tointeger, tostring, type
+local check, expect, handles = values.check, values.expect, values.handles
+local Script, Token, methods = native.Script, native.Token, native.methods
+
+---The identity of no script.
+local NOBODY = -1
+
+---Plain data that is saved with the state.
+---@type table
+lunatik.store = {}
+
+---Whether this file is being run again, to bring back a state that was saved.
+lunatik.restoring = false
+
+---@param restoring boolean
+function native.set_restoring(restoring)
+  lunatik.restoring = restoring
+end
+
+---@param name string
+---@return lsl.Script
+function native.lost_script(name)
+  return setmetatable({ NOBODY, name = name }, Script)
+end
+
+---@param id integer?
+---@param serial integer?
+---@return lsl.Token
+function native.token(id, serial)
+  return setmetatable({ id or NOBODY, serial or 0 }, Token)
+end
+
+---@param store any
+---@param even_empty boolean?
+---@return boolean
+local function counts(store, even_empty)
+  return store ~= nil and (even_empty or type(store) ~= "table" or next(store) ~= nil)
+end
+
+---The table that a snapshot holds: `store`, and each script's own in `scripts`.
+---@param only lsl.Script? the script, if one goes without its state
+---@param even_empty boolean?
+---@return table
+function native.gather(only, even_empty)
+  local root, scripts = {}, {}
+  for _, script in next, only and { only } or handles do
+    local store = rawget(script, "store")
+    if counts(store, even_empty) and native.is_loaded(script[1]) then
+      scripts[script] = store
+    end
+  end
+  root.scripts = next(scripts) and scripts or nil
+  if not only and counts(lunatik.store, even_empty) then
+    root.store = lunatik.store
+  end
+  return root
+end
+
+---@type table?
+local mail
+
+---Puts in place what `gather` took. The places of empty tables were not saved.
+---@param root table
+---@param only lsl.Script?
+function native.scatter(root, only)
+  local scripts = type(root.scripts) == "table" and root.scripts or {}
+  for _, script in next, only and { only } or handles do
+    local saved, present = rawget(scripts, script), rawget(script, "store")
+    if type(saved) == "table" then
+      rawset(script, "store", saved)
+    elseif present and next(present) ~= nil then
+      rawset(script, "store", nil)
+    end
+  end
+  if not only then
+    mail = root.mail
+    if root.store ~= nil then
+      lunatik.store = root.store
+    elseif type(lunatik.store) == "table" then
+      for key in next, lunatik.store do
+        lunatik.store[key] = nil
+      end
+    end
+  end
+end
+
+---@return table
+function native.take_mail()
+  local taken = mail
+  mail = nil
+  return type(taken) == "table" and taken or {}
+end
+
+---Adds a function that runs at a moment: with the script, or with nothing for the whole state.
+---@param moment "save"|"restore"
+---@param func fun(script: lsl.Script?)
+function lunatik.on(moment, func)
+  expect(moment, "string", "the hook's name")
+  expect(func, "function", "the hook")
+  local _, problem = native.on(moment, func)
+  if problem then
+    error(problem, 2)
+  end
+end
+
+---Raises an error in the caller's caller unless the options are among those `allowed`.
+---@param options table?
+---@param allowed table<string, true>
+---@return table
+local function checked(options, allowed)
+  options = options or {}
+  expect(options, "table", "the options", 3)
+  for option, value in next, options do
+    if not allowed[option] then
+      error("there is no option " .. tostring(option), 3)
+    elseif option ~= "memory" then
+      expect(value, "string", "the option " .. option, 3)
+    elseif not tointeger(value) then
+      error("the option memory: a whole number of bytes expected", 3)
+    end
+  end
+  return options
+end
+
+---@return string snapshot
+function methods:save()
+  if getmetatable(self) ~= Script then
+    error("save is a method: write script:save()", 2)
+  end
+  return check(native.save(self[1]))
+end
+
+---@return string snapshot
+function lunatik.save()
+  return check(native.save())
+end
+
+---Brings a saved script into this state.
+---@param snapshot string
+---@param options { name: string?, memory: integer? }?
+---@return lsl.Script
+function lsl.restore(snapshot, options)
+  expect(snapshot, "string", "the snapshot")
+  return check(native.restore_script(snapshot, checked(options, { name = true, memory = true })))
+end
+
+---Brings a snapshot into a new state.
+---@param snapshot string
+---@param options { state: string?, name: string?, memory: integer? }?
+function lunatik.restore(snapshot, options)
+  expect(snapshot, "string", "the snapshot")
+  local _, problem = native.restore(snapshot, checked(options, { state = true, name = true, memory = true }))
+  if problem then
+    error(problem, 2)
+  end
+end
+
+---A move that nobody asks after still reports its failure.
+---@param has_moved boolean
+---@param reason string?
+local function insist(has_moved, reason)
+  if not has_moved then
+    error(reason, 0)
+  end
+end
+
+---Begins to move the script to another daemon.
+---@param to string a socket's path, or "ssh://HOST"
+---@param options { state: string?, name: string?, memory: integer? }?
+---@param done fun(has_moved: boolean, reason: string?)?
+function methods:migrate(to, options, done)
+  if getmetatable(self) ~= Script then
+    error("migrate is a method: write script:migrate(to)", 2)
+  end
+  expect(to, "string", "the address")
+  expect(done or insist, "function", "the callback")
+  options = checked(options, { state = true, name = true, memory = true })
+  local _, problem = native.migrate(self[1], to, options, done or insist)
+  if problem then
+    error(problem, 2)
+  end
+end
+
+---Begins to move the whole state. `done` hears only of a failure: after a success the state is gone.
+---@param to string
+---@param options { state: string?, memory: integer? }?
+---@param done fun(has_moved: false, reason: string)?
+function lunatik.migrate(to, options, done)
+  expect(to, "string", "the address")
+  expect(done or insist, "function", "the callback")
+  local _, problem = native.migrate(nil, to, checked(options, { state = true, memory = true }), done or insist)
+  if problem then
+    error(problem, 2)
+  end
+end

@@ -1,0 +1,197 @@
+//! Glue's part in snapshots: its stored data, its waiting messages, and the functions with which it saves,
+//! restores and moves things itself.
+
+use mlua::{Function, LuaString, Table, Value as LuaValue};
+
+use super::Glue;
+use super::graph::{Leniency, Names};
+use super::native::Exports;
+use crate::exchange::{Data, Message};
+use crate::snapshot::Snapshot;
+use crate::state::{Held, Images};
+use crate::{Destination, Error, RestoreOptions, Result, ScriptId, host};
+
+pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("is_loaded", |held, _, bits| {
+        Ok(held.core().scripts.name_of(ScriptId::from_bits(bits)).is_some())
+    })?;
+    exports.add("save", |held, glue, script: Option<i64>| {
+        let snapshot = match script {
+            Some(bits) => held.save_script(ScriptId::from_bits(bits), true),
+            None => held.save_state(),
+        };
+        Ok(glue.lua.create_string(snapshot?)?)
+    })?;
+    exports.add("restore_script", restore_script)?;
+    exports.add("restore", restore)?;
+    exports.add("migrate", migrate)
+}
+
+/// The `state`, `name` and `memory` that the Lua side has checked.
+fn options_in(table: &Table) -> Result<RestoreOptions> {
+    let memory =
+        table.raw_get::<Option<i64>>("memory")?.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
+    Ok(RestoreOptions {
+        state: table.raw_get("state")?,
+        name: table.raw_get("name")?,
+        memory,
+        ..Default::default()
+    })
+}
+
+fn restore_script(held: Held, glue: &Glue, (bytes, options): (LuaString, Table)) -> Result<LuaValue> {
+    held.add_pending()?;
+    let bytes = bytes.as_bytes();
+    let snapshot = Snapshot::parse(&bytes)?;
+    if snapshot.header.is_whole {
+        return Err(Error::Argument("the snapshot is of a whole state; use lunatik.restore".into()));
+    }
+    let mut options = options_in(&options)?;
+    if glue.is_restoring() {
+        // This has been done once, and what came of it is among the saved scripts.
+        let (record, host) = (snapshot.scripts[0], held.state.host());
+        let program = Images::of(&snapshot, host)?.find(record.image, host)?;
+        let name = options.name.get_or_insert_with(|| record.name.into());
+        return glue.script_handle(held, held.stand_in(name, record.origin, &program, options.memory)?);
+    }
+    let images = Images::of(&snapshot, held.state.host())?;
+    glue.script_handle(held, held.restore(&snapshot, &images, &options, &Vec::new())?[0])
+}
+
+/// Only a state that is new is locked, so this state waits for no other.
+fn restore(held: Held, glue: &Glue, (bytes, options): (LuaString, Table)) -> Result<bool> {
+    let registry = held.state.registry();
+    let registry = registry.ok_or_else(|| Error::Argument("a standalone state cannot make others".into()))?;
+    if !glue.is_restoring() {
+        registry.restore_as_new(&bytes.as_bytes(), &options_in(&options)?)?;
+    }
+    Ok(true)
+}
+
+fn migrate(
+    held: Held,
+    glue: &Glue,
+    (script, to, options, done): (Option<i64>, String, Table, Function),
+) -> Result<bool> {
+    if !glue.allowed(held).net {
+        return Err(Error::Argument("a move leaves this host, which needs --allow net".into()));
+    } else if glue.is_restoring() {
+        return Ok(true);
+    }
+    let name = |bits| held.core().scripts.name_of(ScriptId::from_bits(bits)).ok_or(Error::Unloaded);
+    let (script, to, options) =
+        (script.map(name).transpose()?, to.parse::<Destination>()?, options_in(&options)?);
+    let (state, errand) = (held.state.clone(), glue.begin_errand(held, done)?);
+    let work = move || {
+        errand.report(match state.migrate(script.as_deref(), &to, &options) {
+            Ok(()) => vec![Data::Boolean(true)],
+            Err(error) => vec![Data::Boolean(false), Data::Bytes(error.to_string().as_bytes().into())],
+        });
+    };
+    host::spawn("lunatik-migrate", work).map(|_| true)
+}
+
+impl Glue {
+    /// Whether Lua has run since [`Self::mark_unchanged`].
+    pub fn may_have_changed(&self) -> bool {
+        self.has_run.get()
+    }
+
+    pub fn mark_unchanged(&self) {
+        self.has_run.set(false);
+    }
+
+    pub(super) fn is_restoring(&self) -> bool {
+        self.is_restoring.get()
+    }
+
+    pub(super) fn set_restoring(&self, held: Held, is_restoring: bool) -> Result<()> {
+        self.is_restoring.set(is_restoring);
+        self.with_reserve(held, || Ok(self.private::<Function>("set_restoring")?.call(is_restoring)?))
+    }
+
+    /// Runs `work` with room for its own tables beside all that glue may hold, and with no finaliser.
+    fn undisturbed<R>(&self, held: Held, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        self.fenced(held, || {
+            let room = held.state.host().settings.lua_memory.max(self.heap.used(&self.lua)).saturating_mul(2);
+            let (limit, was_collecting) = (self.heap.set_limit(&self.lua, room)?, self.lua.gc_is_running());
+            self.lua.gc_stop();
+            let result = work();
+            if was_collecting {
+                self.lua.gc_restart();
+            }
+            self.heap.set_limit(&self.lua, limit)?;
+            self.collect_if_full(held);
+            result
+        })
+    }
+
+    /// The stored data of one script, or of the whole state with its messages. Nothing, if there is none.
+    pub fn save_data(
+        &self,
+        held: Held,
+        script: Option<ScriptId>,
+        leniency: Leniency,
+    ) -> Result<(Vec<u8>, Option<Error>)> {
+        self.undisturbed(held, || {
+            let handle = script.map(|id| self.script_handle(held, id)).transpose()?;
+            let root: Table = self.private::<Function>("gather")?.call(handle)?;
+            let mailbox = self.supplied.borrow().callbacks.mailbox().filter(|_| script.is_none());
+            let messages = mailbox.map(|mailbox| mailbox.copies()).unwrap_or_default();
+            if !messages.is_empty() {
+                let mail = self.lua.create_table()?;
+                messages.iter().try_for_each(|message| mail.raw_push(self.pack(message)?))?;
+                root.raw_set("mail", mail)?;
+            }
+            if root.is_empty() { Ok((Vec::new(), None)) } else { self.write_graph(held, root, leniency) }
+        })
+    }
+
+    fn pack(&self, message: &Message) -> mlua::Result<Table> {
+        let packed = self.lua.create_table_from([("sender", &*message.sender)])?;
+        packed.raw_set("n", message.values.len())?;
+        (1..)
+            .zip(&message.values)
+            .try_for_each(|(index, value)| packed.raw_set(index, self.copy_in(value)?))?;
+        Ok(packed)
+    }
+
+    pub fn restore_data(&self, held: Held, data: &[u8], names: &mut Names) -> Result<()> {
+        let only = names.only.as_ref().map(|(_, id)| *id);
+        self.undisturbed(held, || {
+            let handle = only.map(|id| self.script_handle(held, id)).transpose()?;
+            let root: Table = self.private::<Function>("gather")?.call((handle.clone(), true))?;
+            self.read_graph(
+                held,
+                if data.is_empty() { super::graph::EMPTY } else { data },
+                root.clone(),
+                names,
+            )?;
+            Ok(self.private::<Function>("scatter")?.call::<()>((root, handle))?)
+        })?;
+        match self.heap.used(&self.lua) > held.state.host().settings.lua_memory && !data.is_empty() {
+            true => Err(Error::Snapshot("glue's stored data does not fit in Lua's memory limit".into())),
+            false => Ok(()),
+        }
+    }
+
+    /// Queues the messages that came with the stored data.
+    pub fn restore_mail(&self, held: Held) -> Result<()> {
+        self.fenced(held, || {
+            for packed in self.private::<Function>("take_mail")?.call::<Table>(())?.sequence_values::<Table>()
+            {
+                let packed = packed?;
+                let count = packed.raw_get::<u16>("n")?;
+                let values =
+                    (1..=count).map(|index| packed.raw_get(index)).collect::<mlua::Result<Vec<_>>>()?;
+                let (values, bytes) = self.copy_out(&values)?;
+                let message = Message { sender: packed.raw_get::<String>("sender")?.into(), values, bytes };
+                let mailbox = self.supplied.borrow_mut().callbacks.open_mailbox(held);
+                mailbox
+                    .push(message, || true)
+                    .map_err(|reason| Error::Snapshot(format!("its messages: {reason}")))?;
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,173 @@
+//! The snapshot as a file: a header, images, scripts and a checksum. lunatik-snapshot(5) gives the bytes.
+//!
+//! This is only the container. The engine reads a script's record, and glue reads its own two sections.
+
+use bincode::error::DecodeError;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::{Error, MAX_SCRIPTS, MAX_SOURCE_BYTES, Result};
+
+/// The size of the largest snapshot.
+pub const MAX_SNAPSHOT_BYTES: usize = 1 << 30;
+
+/// The high first byte shows a transfer that took the file for text.
+const MAGIC: [u8; 8] = *b"\x89LSLsnap";
+const VERSION: u8 = 1;
+
+/// The SHA-256 of an image.
+pub(crate) type Digest = [u8; 32];
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Header<'a> {
+    pub state: &'a str,
+    /// Whether this is all of the state, or else one script.
+    pub is_whole: bool,
+    #[serde(with = "serde_bytes")]
+    pub glue: &'a [u8],
+    #[serde(with = "serde_bytes")]
+    pub data: &'a [u8],
+    pub images: u32,
+    pub scripts: u32,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct ScriptRecord<'a> {
+    pub name: &'a str,
+    pub origin: &'a str,
+    #[serde(borrow, with = "serde_bytes")]
+    pub image: &'a Digest,
+    pub is_stopped: bool,
+    #[serde(with = "serde_bytes")]
+    pub body: &'a [u8],
+}
+
+/// Appends the encoding that snapshots and stored records share.
+#[inline]
+pub(crate) fn put(out: &mut Vec<u8>, value: &impl Serialize) {
+    bincode::serde::encode_into_std_write(value, out, bincode::config::standard())
+        .expect("plain data can be written to memory");
+}
+
+pub(crate) fn encoded(value: &impl Serialize) -> Vec<u8> {
+    let mut out = Vec::new();
+    put(&mut out, value);
+    out
+}
+
+/// Reads a value from the front of `input`. Text and bytes must be borrowed, so that no length is believed.
+#[inline]
+pub(crate) fn take<'a, T: Deserialize<'a>>(input: &mut &'a [u8]) -> Result<T> {
+    let (value, used) = bincode::serde::borrow_decode_from_slice(input, bincode::config::standard())
+        .map_err(|error| match error {
+            DecodeError::UnexpectedEnd { .. } => malformed("it ends too soon"),
+            other => malformed(other),
+        })?;
+    *input = &input[used..];
+    Ok(value)
+}
+
+/// Reads a value that is all of `input`.
+pub(crate) fn decoded<'a, T: Deserialize<'a>>(mut input: &'a [u8]) -> Result<T> {
+    take(&mut input).and_then(|value| expect_end(input).map(|()| value))
+}
+
+pub(crate) fn expect_end(input: &[u8]) -> Result<()> {
+    if input.is_empty() {
+        Ok(())
+    } else {
+        Err(malformed(format_args!("{} bytes are left over", input.len())))
+    }
+}
+
+#[cold]
+pub(crate) fn malformed(reason: impl std::fmt::Display) -> Error {
+    Error::Snapshot(format!("the snapshot is malformed: {reason}"))
+}
+
+#[cold]
+pub(crate) fn too_large() -> Error {
+    Error::Snapshot(format!("a snapshot is at most {} GiB", MAX_SNAPSHOT_BYTES >> 30))
+}
+
+/// Writes as many images, and then scripts, as its header says.
+pub(crate) struct Writer(Vec<u8>);
+
+impl Writer {
+    pub fn new(header: &Header) -> Self {
+        let mut out = Vec::with_capacity(256);
+        out.extend(MAGIC);
+        out.push(VERSION);
+        put(&mut out, header);
+        Self(out)
+    }
+
+    pub fn image(&mut self, image: &[u8]) -> Result<()> {
+        self.add(&serde_bytes::Bytes::new(image))
+    }
+
+    pub fn script(&mut self, script: &ScriptRecord) -> Result<()> {
+        self.add(script)
+    }
+
+    fn add(&mut self, part: &impl Serialize) -> Result<()> {
+        put(&mut self.0, part);
+        if self.0.len() + size_of::<u32>() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        self.0.extend(crc32fast::hash(&self.0).to_le_bytes());
+        self.0
+    }
+}
+
+/// A snapshot whose container is sound. Nothing in it has been checked.
+pub(crate) struct Snapshot<'a> {
+    pub header: Header<'a>,
+    pub images: Vec<&'a [u8]>,
+    pub scripts: SmallVec<[ScriptRecord<'a>; 1]>,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let mut input = Self::unwrap(bytes)?;
+        let header: Header = take(&mut input)?;
+        if header.scripts as usize > MAX_SCRIPTS || header.images as usize > 2 * MAX_SCRIPTS {
+            return Err(Error::TooManyScripts(MAX_SCRIPTS));
+        } else if !header.is_whole && (header.scripts != 1 || !header.glue.is_empty()) {
+            return Err(malformed("it says that it holds one script and no glue, but does not"));
+        }
+        let image = |_| match take::<&[u8]>(&mut input)? {
+            image if image.len() > MAX_SOURCE_BYTES => Err(malformed("an image is larger than any may be")),
+            image => Ok(image),
+        };
+        let images = (0..header.images).map(image).collect::<Result<_>>()?;
+        let mut scripts = SmallVec::new();
+        for _ in 0..header.scripts {
+            scripts.push(take(&mut input)?);
+        }
+        expect_end(input).map(|()| Self { header, images, scripts })
+    }
+
+    /// What stands between the version and the checksum.
+    fn unwrap(bytes: &[u8]) -> Result<&[u8]> {
+        let refuse = |reason: &str| Err(Error::Snapshot(reason.into()));
+        if bytes.len() > MAX_SNAPSHOT_BYTES {
+            return Err(too_large());
+        }
+        let Some(rest) = bytes.strip_prefix(&MAGIC) else {
+            return refuse("this is not a snapshot, such as `lunatik save` writes");
+        };
+        match rest.split_last_chunk() {
+            Some(([VERSION, content @ ..], sum))
+                if crc32fast::hash(&bytes[..bytes.len() - sum.len()]) == u32::from_le_bytes(*sum) =>
+            {
+                Ok(content)
+            }
+            Some(([version, ..], _)) if *version != VERSION => refuse(&format!(
+                "the snapshot has format version {version}, and this release reads only version {VERSION}"
+            )),
+            _ => refuse("the snapshot is damaged or cut short: its checksum does not match"),
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Records in one redb file, in a folder that one host holds at a time.
+//!
+//! The file gets its name only once it is whole, and one that has the name is never made afresh.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::ops::Bound;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+
+use redb::{Builder, Database, ReadableDatabase, ReadableTable, TableDefinition};
+use sha2::{Digest, Sha256};
+
+use super::{Backend, Changes, keys};
+use crate::control::SocketPath;
+
+const FILE: &str = "store.redb";
+const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("records");
+/// Records are read once, so the cache need only hold the pages of one transaction.
+const CACHE_BYTES: usize = 32 << 20;
+
+/// Where the daemon on `socket` keeps its data: `$LUNATIK_DATA`, else a folder under `$XDG_STATE_HOME` or
+/// `~/.local/state`. A socket that the user has named gets a folder of its own.
+pub fn default_data_folder(socket: &SocketPath) -> Option<PathBuf> {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let absolute = |name| variable(name).filter(|path| path.is_absolute());
+    variable("LUNATIK_DATA").or_else(|| {
+        let shared = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")))?;
+        if socket.is_default() {
+            return Some(shared.join("lunatik/data"));
+        }
+        let hash = Sha256::digest(std::path::absolute(socket.path()).ok()?.as_os_str().as_encoded_bytes());
+        Some(shared.join(format!("lunatik/data-{:016x}", u64::from_be_bytes(*hash.first_chunk()?))))
+    })
+}
+
+pub(super) fn damaged(reason: impl std::fmt::Display) -> String {
+    format!(
+        "{FILE} is damaged ({reason}), and has been left as it is; \
+         put back a copy, or move it away to start with no states"
+    )
+}
+
+pub(super) struct Folder {
+    file: PathBuf,
+    /// After a failure redb refuses everything until it is opened again.
+    database: Option<Database>,
+    _lock: File,
+}
+
+fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_cache_size(CACHE_BYTES);
+    builder
+}
+
+/// redb trusts its pages, and panics on some that are damaged.
+fn guarded<T>(work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T, String> {
+    match catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(redb::Error::Io(error))) if error.raw_os_error().is_some() => Err(error.to_string()),
+        Ok(Err(error)) => Err(damaged(error)),
+        Err(_) => Err(damaged("a page cannot be read")),
+    }
+}
+
+/// The bounds of the keys that start with `prefix`, none of which ends in the highest byte.
+fn end_of(prefix: &[u8]) -> Vec<u8> {
+    let mut end = prefix.to_vec();
+    end.last_mut().into_iter().for_each(|last| *last += 1);
+    end
+}
+
+fn write(database: &Database, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<(), redb::Error> {
+    let mut transaction = database.begin_write()?;
+    // This commits in two phases. Without that, damage to the newest commit would bring back the one before.
+    transaction.set_quick_repair(true);
+    {
+        let mut table = transaction.open_table(RECORDS)?;
+        if let Some(prefix) = erased {
+            table.retain_in((Bound::Included(prefix), Bound::Excluded(&end_of(prefix)[..])), |_, _| false)?;
+        }
+        for (key, value) in changes.iter().copied().flatten() {
+            match value {
+                Some(value) => table.insert(&key[..], &value[..])?,
+                None => table.remove(&key[..])?,
+            };
+        }
+    }
+    Ok(transaction.commit()?)
+}
+
+impl Folder {
+    /// A new store starts with the records `first`.
+    pub fn open(folder: &Path, first: &Changes) -> Result<Self, String> {
+        let failed = |error: std::io::Error| error.to_string();
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(failed)?;
+        let lock = File::open(folder).map_err(failed)?;
+        lock.try_lock().map_err(|error| match error {
+            TryLockError::WouldBlock => {
+                "another daemon is using this folder; give each its own --data".into()
+            }
+            TryLockError::Error(error) => failed(error),
+        })?;
+        let file = folder.join(FILE);
+        if file.symlink_metadata().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+            let (draft, mut options) = (file.with_added_extension("new"), File::options());
+            options.write(true).create(true).truncate(true).mode(0o600).open(&draft).map_err(failed)?;
+            guarded(|| write(&builder().create(&draft)?, None, &[first]))?;
+            fs::rename(draft, &file).and_then(|()| lock.sync_all()).map_err(failed)?;
+        }
+        Ok(Self { file, database: None, _lock: lock })
+    }
+
+    fn with_database<T>(
+        &mut self,
+        work: impl FnOnce(&Database) -> Result<T, redb::Error>,
+    ) -> Result<T, String> {
+        guarded(|| {
+            let database = self.database.take().map_or_else(|| builder().open(&self.file), Ok)?;
+            work(&database).inspect(|_| self.database = Some(database))
+        })
+    }
+}
+
+impl Backend for Folder {
+    fn read(&mut self, prefix: &[u8], visit: &mut dyn FnMut(&[u8], &[u8])) -> Result<(), String> {
+        self.with_database(|database| {
+            let (table, end) = (database.begin_read()?.open_table(RECORDS)?, end_of(prefix));
+            for record in table.range((Bound::Included(prefix), Bound::Excluded(&end[..])))? {
+                let (key, value) = record?;
+                visit(key.value(), value.value());
+            }
+            Ok(())
+        })
+    }
+
+    fn write(&mut self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<(), String> {
+        self.with_database(|database| write(database, erased, changes)).or_else(|reason| {
+            // A commit can fail at its very last step and yet be there. The store's own record tells.
+            let stamp = changes.iter().copied().flatten().find(|(key, _)| key == keys::STORE);
+            let mut is_written = false;
+            let _ = self.read(keys::STORE, &mut |_, value| {
+                is_written = stamp.is_some_and(|(_, stamp)| stamp.as_deref() == Some(value));
+            });
+            if is_written { Ok(()) } else { Err(reason) }
+        })
+    }
+}

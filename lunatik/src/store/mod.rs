@@ -1,0 +1,267 @@
+//! What a durable host keeps: checksummed records under keys, written in transactions.
+//!
+//! A checkpoint *stages* a state's changes while it holds that state's lock, and one transaction later writes
+//! those of all states. A request that must be acknowledged *commits*: it writes what its own state has
+//! staged, with changes of its own that are dropped if the write fails. Either way the store only ever holds
+//! a state as it was at one moment. Nothing here knows what a record means.
+
+mod checkpoints;
+mod folder;
+pub(crate) mod keys;
+mod recovery;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::checkpoints::Checkpointer;
+pub use self::folder::default_data_folder;
+use crate::clock::Clock;
+use crate::snapshot::{decoded, encoded};
+use crate::{Error, Result, State};
+
+const VERSION: u32 = 1;
+
+/// Keys with their new values, or none to delete them. Of two for one key, the later holds.
+pub(crate) type Changes = Vec<(Vec<u8>, Option<Vec<u8>>)>;
+
+/// Where records are kept. An error says why, and the caller says where.
+trait Backend: Send {
+    /// Visits the records whose keys start with `prefix`, in order of key.
+    fn read(&mut self, prefix: &[u8], visit: &mut dyn FnMut(&[u8], &[u8])) -> Result<(), String>;
+
+    /// Deletes the records whose keys start with `erased`, and then makes the changes: all of it, or none.
+    fn write(&mut self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<(), String>;
+}
+
+struct Closed;
+
+impl Backend for Closed {
+    fn read(&mut self, _: &[u8], _: &mut dyn FnMut(&[u8], &[u8])) -> Result<(), String> {
+        Err("the host has shut down".into())
+    }
+
+    fn write(&mut self, _: Option<&[u8]>, _: &[&Changes]) -> Result<(), String> {
+        Err("the host has shut down".into())
+    }
+}
+
+/// The record under [`keys::STORE`], which every transaction rewrites.
+#[derive(Serialize, Deserialize)]
+struct About {
+    version: u32,
+    identity: u128,
+    /// For how long hosts have run on this store.
+    time: Duration,
+}
+
+/// A record, which has no value if its checksum does not match.
+pub(crate) struct Record {
+    pub key: Vec<u8>,
+    pub value: Option<Vec<u8>>,
+}
+
+pub(crate) struct Store {
+    /// What messages call it.
+    label: String,
+    backend: Mutex<Box<dyn Backend>>,
+    /// By the state's number. It may be locked by the holder of `backend`.
+    staged: Mutex<BTreeMap<u64, Changes>>,
+    /// What is wrong at present, by what it concerns.
+    problems: Mutex<BTreeMap<String, String>>,
+    pub identity: u128,
+    opened_at: Duration,
+}
+
+fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
+    let mut sum = crc32fast::Hasher::new();
+    sum.update(key);
+    sum.update(value);
+    sum.finalize().to_le_bytes()
+}
+
+/// A change that gives `key` the value, with its checksum.
+pub(crate) fn set(key: Vec<u8>, mut value: Vec<u8>) -> (Vec<u8>, Option<Vec<u8>>) {
+    value.extend(checksum(&key, &value));
+    (key, Some(value))
+}
+
+/// Leaves one change for each key, in the order that a tree takes fastest.
+fn compact(changes: &mut Changes) {
+    changes.reverse();
+    changes.sort_by(|a, b| a.0.cmp(&b.0));
+    changes.dedup_by(|older, newer| older.0 == newer.0);
+}
+
+impl Store {
+    /// Opens the store in a folder, or makes it if the folder has none.
+    pub fn in_folder(path: &Path) -> Result<Self> {
+        let label = path.display().to_string();
+        let first = About { version: VERSION, identity: crate::host::unique_number(), time: Duration::ZERO };
+        let backend = folder::Folder::open(path, &vec![set(keys::STORE.into(), encoded(&first))])
+            .map_err(|reason| Error::Store { place: label.clone(), reason })?;
+        Self::over(label, Box::new(backend))
+    }
+
+    fn over(label: String, backend: Box<dyn Backend>) -> Result<Self> {
+        let (staged, problems) = Default::default();
+        let store = Self {
+            label,
+            backend: Mutex::new(backend),
+            staged,
+            problems,
+            identity: 0,
+            opened_at: Duration::ZERO,
+        };
+        let about = store.read(keys::STORE)?.pop().and_then(|record| record.value).unwrap_or_default();
+        match (crate::snapshot::take::<u32>(&mut &about[..]), decoded::<About>(&about)) {
+            (Ok(VERSION), Ok(About { identity, time, .. })) => {
+                Ok(Self { identity, opened_at: time, ..store })
+            }
+            (Ok(version), _) if version != VERSION => Err(store.error(format!(
+                "the store has format version {version}, and this release reads only version {VERSION}"
+            ))),
+            _ => Err(store.error(folder::damaged("its first record is missing or damaged"))),
+        }
+    }
+
+    /// Lets go of the place where the records are, which handles that outlive their host would keep taken.
+    pub fn close(&self) {
+        *self.backend.lock() = Box::new(Closed);
+    }
+
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    pub fn error(&self, reason: impl ToString) -> Error {
+        Error::Store { place: self.label.clone(), reason: reason.to_string() }
+    }
+
+    /// A time that goes on from one host to the next, and stands still between them.
+    pub fn time(&self, clock: &Clock) -> Duration {
+        self.opened_at.saturating_add(clock.now())
+    }
+
+    pub fn read(&self, prefix: &[u8]) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        let mut visit = |key: &[u8], stored: &[u8]| {
+            let sound = stored.split_last_chunk().filter(|(value, sum)| checksum(key, value) == **sum);
+            records.push(Record { key: key.into(), value: sound.map(|(value, _)| value.into()) });
+        };
+        self.backend.lock().read(prefix, &mut visit).map_err(|reason| self.error(reason))?;
+        Ok(records)
+    }
+
+    /// Leaves changes for the next transaction. The caller holds the state's lock.
+    pub fn stage(&self, state: &State, changes: Changes) {
+        let mut staged = self.staged.lock();
+        if !changes.is_empty() && !state.is_closed() {
+            staged.entry(state.number()).or_default().extend(changes);
+        }
+    }
+
+    /// Writes all that is staged. With nothing staged, it writes the time if that `matters`.
+    pub fn flush(&self, clock: &Clock, time_matters: bool) -> Result<()> {
+        let mut backend = self.backend.lock();
+        let staged = std::mem::take(&mut *self.staged.lock());
+        if staged.is_empty() && !time_matters {
+            return Ok(());
+        }
+        self.write(&mut **backend, clock, staged, Vec::new(), None)
+    }
+
+    /// Writes what a state has staged, and `changes`. The caller holds the state's lock.
+    pub fn commit(&self, state: &State, changes: Changes) -> Result<()> {
+        let mut backend = self.backend.lock();
+        if state.is_closed() {
+            return Err(state.closed());
+        }
+        let staged = self.staged.lock().remove_entry(&state.number());
+        if staged.is_none() && changes.is_empty() {
+            return Ok(());
+        }
+        self.write(&mut **backend, &state.host().clock, staged.into_iter().collect(), changes, None)
+    }
+
+    /// Writes changes that belong to no state.
+    pub fn commit_apart(&self, clock: &Clock, changes: Changes) -> Result<()> {
+        self.write(&mut **self.backend.lock(), clock, BTreeMap::new(), changes, None)
+    }
+
+    /// Deletes the records of a state, makes `changes`, and only then closes it. This needs no state's lock.
+    pub fn erase(&self, state: &State, changes: Changes) -> Result<()> {
+        let mut backend = self.backend.lock();
+        if !state.is_closed() {
+            let (clock, prefix) = (&state.host().clock, keys::of_state(state.name()));
+            self.write(&mut **backend, clock, BTreeMap::new(), changes, Some(&prefix))?;
+            self.discard(state);
+            self.solved(state.name());
+        }
+        Ok(())
+    }
+
+    /// Marks a state as closed, so that nothing more of it is written.
+    pub fn discard(&self, state: &State) {
+        state.mark_closed();
+        self.staged.lock().remove(&state.number());
+    }
+
+    /// Deletes the records of a state that is not open.
+    pub fn erase_named(&self, clock: &Clock, state: &str) -> Result<()> {
+        let prefix = keys::of_state(state);
+        self.write(&mut **self.backend.lock(), clock, BTreeMap::new(), Vec::new(), Some(&prefix))?;
+        self.solved(state);
+        Ok(())
+    }
+
+    fn write(
+        &self,
+        backend: &mut dyn Backend,
+        clock: &Clock,
+        mut staged: BTreeMap<u64, Changes>,
+        mut own: Changes,
+        erased: Option<&[u8]>,
+    ) -> Result<()> {
+        let about = About { version: VERSION, identity: self.identity, time: self.time(clock) };
+        own.push(set(keys::STORE.into(), encoded(&about)));
+        staged.values_mut().chain([&mut own]).for_each(compact);
+        let written = backend.write(erased, &staged.values().chain([&own]).collect::<Vec<_>>());
+        if written.is_err() {
+            let mut newer = self.staged.lock();
+            for (number, older) in staged {
+                newer.entry(number).or_default().splice(..0, older);
+            }
+        }
+        written.map_err(|reason| self.error(format!("cannot write: {reason}")))
+    }
+
+    /// Notes what is wrong with `subject`, or that nothing is. Only a change is logged.
+    pub fn set_problem(&self, subject: &str, problem: Option<String>) {
+        let mut problems = self.problems.lock();
+        match problem {
+            Some(problem) if problems.get(subject) != Some(&problem) => {
+                log::warn!("{problem}");
+                problems.insert(subject.into(), problem);
+            }
+            Some(_) => {}
+            None => drop(problems.remove(subject)),
+        }
+    }
+
+    /// Forgets the problems of a state and its scripts.
+    fn solved(&self, state: &str) {
+        self.problems.lock().retain(|subject, _| subject.split('/').next() != Some(state));
+    }
+
+    pub fn has_problem(&self, subject: &str) -> bool {
+        self.problems.lock().contains_key(subject)
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        self.problems.lock().values().cloned().collect()
+    }
+}
