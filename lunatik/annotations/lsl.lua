@@ -58,10 +58,19 @@ function Token:answer(result) end
 ---@return boolean was_waiting
 function Token:fail(reason) end
 
+---What a script is called and given where it arrives.
+---@class lsl.RestoreOptions
+---@field name string? in place of its old one
+---@field memory integer? its limit, in bytes
+
+---@class lsl.MoveOptions: lsl.RestoreOptions
+---@field state string? in place of the one that it comes from
+
 ---Once the script is unloaded or replaced, all but `name` raise an error.
 ---@class lsl.Script
 ---@field name string
 ---@field globals table<string|integer, any> its global variables, by name or by number from 0
+---@field store table plain data that is saved, and moves, with the script
 ---@field lsl_state string the name of its current LSL state
 ---@field running boolean false if it is stopped or has faulted
 ---@field fault string? the fault that stopped it
@@ -73,7 +82,7 @@ local Script = {}
 ---@param event string
 ---@param ... lsl.Value
 ---@return boolean queued
----@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|nil reason
+---@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason for a moving script, its new address
 function Script:post(event, ...) end
 
 ---Calls a function, once the script is out of any handler that it is in.
@@ -100,6 +109,17 @@ function Script:handlers() end
 
 ---@return lsl.Function[]
 function Script:functions() end
+
+---The script as it is now, with its image and its `store`. It goes on running.
+---@return string snapshot
+---@nodiscard
+function Script:save() end
+
+---Begins to move the script to another daemon, which needs `--allow net`.
+---@param to string a socket's path, or "ssh://[USER@]HOST[:PORT][/SOCKET]"
+---@param options lsl.MoveOptions?
+---@param done fun(has_moved: boolean, reason: string?)? without it, a failure is logged
+function Script:migrate(to, options, done) end
 
 ---In a builtin's function: makes the script wait, after the function has returned, until the token is used.
 ---@return lsl.Token
@@ -133,6 +153,12 @@ function lsl.event(signature) end
 ---@param options lsl.LoadOptions?
 ---@return lsl.Script
 function lsl.load(path, options) end
+
+---Brings a saved script into this state. Its name must be free.
+---@param snapshot string
+---@param options lsl.RestoreOptions?
+---@return lsl.Script
+function lsl.restore(snapshot, options) end
 
 ---@param name string
 ---@return lsl.Script?

@@ -40,6 +40,8 @@ function Timer:cancel() end
 ---@field version string
 ---@field allowed lunatik.Allowed
 ---@field shared table<string, any> shared by the host's states; values are copied in and out
+---@field store table plain data that is saved with the state
+---@field restoring boolean whether this file is being run again, to bring back a saved state
 local lunatik = {}
 
 ---Seconds since the host started, on the clock that scripts see.
@@ -85,5 +87,26 @@ function lunatik.add(key, amount) end
 ---@overload fun(kind: "schedule", func: lunatik.SchedulePolicy?)
 ---@overload fun(kind: "fault", func: lunatik.FaultPolicy?)
 function lunatik.policy(kind, names, func) end
+
+---Adds a hook. It gets the script if one goes alone, and nothing for the whole state.
+---@param moment "save"|"restore"
+---@param func fun(script: lsl.Script?)
+function lunatik.on(moment, func) end
+
+---The whole state as it is now: its scripts, glue files, stores and waiting messages.
+---@return string snapshot
+---@nodiscard
+function lunatik.save() end
+
+---Brings a snapshot into a new state.
+---@param snapshot string
+---@param options lsl.MoveOptions?
+function lunatik.restore(snapshot, options) end
+
+---Begins to move the whole state to another daemon, which needs `--allow net`.
+---@param to string a socket's path, or "ssh://[USER@]HOST[:PORT][/SOCKET]"
+---@param options { state: string?, memory: integer? }?
+---@param done fun(has_moved: false, reason: string)? it hears only of a failure
+function lunatik.migrate(to, options, done) end
 
 return lunatik
