@@ -37,10 +37,16 @@ default { state_entry() {} }";
 /// A figure's name, and one round of it, which gives the seconds for each operation.
 type Case<'a> = (&'a str, &'a dyn Fn() -> Result<f64>);
 
-fn seconds_each(times: usize, work: impl FnOnce() -> Result<()>) -> Result<f64> {
+pub fn seconds_each(times: usize, work: impl FnOnce() -> Result<()>) -> Result<f64> {
     let start = Instant::now();
     work()?;
     Ok(start.elapsed().as_secs_f64() / times as f64)
+}
+
+pub fn empty_lua_calls(times: usize) -> Result<f64> {
+    let lua = mlua::Lua::new();
+    let empty: mlua::Function = lua.load("function() end").eval()?;
+    seconds_each(times, || Ok((0..times).try_for_each(|_| empty.call(()))?))
 }
 
 fn events(region: &Region) -> Result<f64> {
@@ -76,8 +82,6 @@ fn crossings(state: &State, function: &str) -> Result<f64> {
 }
 
 pub fn report() -> Result<()> {
-    let lua = mlua::Lua::new();
-    let empty: mlua::Function = lua.load("function() end").eval()?;
     let registry = Registry::new(Settings::default())?;
     let (some_names, many_names) = (names(10_000), names(100_000));
     let region = |name, names| {
@@ -89,7 +93,7 @@ pub fn report() -> Result<()> {
     let (glued, _) = registry.load("glued", &sources, &LoadOptions::default())?;
 
     let cases: [Case; _] = [
-        ("an empty Lua call", &|| seconds_each(TIMES, || Ok((0..TIMES).try_for_each(|_| empty.call(()))?))),
+        ("an empty Lua call", &|| empty_lua_calls(TIMES)),
         ("an event, to one script", &|| events(&one)),
         ("  taking the state's lock for each", &|| events_with_lock(&one)),
         ("an event, round-robin over 10,000", &|| events(&some)),

@@ -7,6 +7,7 @@ mod costs;
 mod host;
 mod process;
 mod region;
+mod snapshots;
 mod workloads;
 
 use std::process::ExitCode;
@@ -16,11 +17,12 @@ use process::Result;
 type Section = (&'static str, fn() -> Result<()>);
 
 /// `memory` is first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 5] = [
+const SECTIONS: [Section; 6] = [
     ("memory", host::memory),
     ("costs", costs::report),
     ("workers", host::workers),
     ("start", host::start),
+    ("snapshots", snapshots::report),
     ("compiler", compiler::report),
 ];
 

@@ -22,8 +22,13 @@ pub struct Region {
 impl Region {
     /// A new state with one counter.
     pub fn new(registry: &Registry, name: &str) -> Result<Self> {
-        let (state, scripts) =
-            registry.load(name, &[Source::new("counter.lsl", COUNTER)], &LoadOptions::default())?;
+        Self::of_copies(registry, name, 1)
+    }
+
+    /// A new state with that many counters, from one load.
+    pub fn of_copies(registry: &Registry, name: &str, count: usize) -> Result<Self> {
+        let options = LoadOptions { copies: (count > 1).then_some(count as u32), ..LoadOptions::default() };
+        let (state, scripts) = registry.load(name, &[Source::new("counter.lsl", COUNTER)], &options)?;
         state.settle()?;
         Ok(Self { state, scripts, touch: Event::by_name("touch_start").ok_or("touch_start is unknown")? })
     }

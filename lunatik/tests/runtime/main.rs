@@ -8,6 +8,7 @@ mod glue;
 mod loading;
 mod policies;
 mod scheduling;
+mod snapshots;
 mod socket;
 mod supervision;
 mod support;
