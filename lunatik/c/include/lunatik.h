@@ -18,6 +18,11 @@ extern "C" {
 #endif
 
 /**
+ * For lunatik_save: only names the script's image, so the snapshot opens only where that is loaded.
+ */
+#define LUNATIK_NOIMAGE 1
+
+/**
  * Success.
  */
 #define LUNATIK_OK 0
@@ -66,6 +71,26 @@ extern "C" {
  * The system has refused a thread, or the library has met a defect of its own.
  */
 #define LUNATIK_ERRINTERNAL 21
+
+/**
+ * The bytes are not a snapshot that can be restored, or a snapshot would be too large.
+ */
+#define LUNATIK_ERRSNAPSHOT 22
+
+/**
+ * A snapshot's script has a name that is taken, or its whole state needs an empty one.
+ */
+#define LUNATIK_ERREXISTS 23
+
+/**
+ * The script or state is moving or has moved. The message gives the address.
+ */
+#define LUNATIK_ERRMOVED 24
+
+/**
+ * A move broke off at its deciding step. What was to move is held until the receiver says whether it has it.
+ */
+#define LUNATIK_ERRINDOUBT 25
 
 /**
  * No value: the result of a function that returns nothing.
@@ -144,6 +169,32 @@ typedef struct lunatik_Value {
   int type;
   union lunatik_Content as;
 } lunatik_Value;
+
+/**
+ * Where a snapshot goes, and what it is given there. A field that is zero or NULL has its default.
+ */
+typedef struct lunatik_Arrival {
+  /**
+   * The daemon's state that a move goes to. lunatik_restore does not use it.
+   */
+  const char *state;
+  /**
+   * The script's name, in place of its old one.
+   */
+  const char *name;
+  /**
+   * Each script's memory limit, in bytes.
+   */
+  uint32_t memory;
+  /**
+   * Whether the state's glue may use files there.
+   */
+  int allow_io;
+  /**
+   * Whether the state's glue may use the network there.
+   */
+  int allow_net;
+} lunatik_Arrival;
 
 #ifdef __cplusplus
 extern "C" {
@@ -263,6 +314,30 @@ int lunatik_call(struct lunatik_State *state,
                  const struct lunatik_Value *arguments,
                  size_t count,
                  struct lunatik_Value *result);
+
+/**
+ * Takes a snapshot of a script, even in mid-handler, or of the whole state if `script` is NULL. `flags` is 0
+ * or LUNATIK_NOIMAGE. Pass `*snapshot` and `*size` to lunatik_free.
+ */
+int lunatik_save(struct lunatik_State *state, const char *script, int flags, void **snapshot, size_t *size);
+
+/**
+ * Brings a snapshot into the state, all or nothing. A script's name must be free, and a whole state's
+ * snapshot needs a state with no scripts or glue files. `arrival` may be NULL.
+ */
+int lunatik_restore(struct lunatik_State *state,
+                    const void *snapshot,
+                    size_t size,
+                    const struct lunatik_Arrival *arrival);
+
+/**
+ * Moves a script, or the whole state if `script` is NULL, to the daemon at `address`: a socket's path, or
+ * ssh://HOST. It waits for the outcome, so it is refused to a thread that has the state locked.
+ */
+int lunatik_migrate(struct lunatik_State *state,
+                    const char *script,
+                    const char *address,
+                    const struct lunatik_Arrival *arrival);
 
 /**
  * Says why this thread's last call failed, or "" if none has. It is valid until the thread's next failure.

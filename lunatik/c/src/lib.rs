@@ -9,6 +9,7 @@
 mod lent;
 mod lua;
 mod scripts;
+mod snapshots;
 mod status;
 mod value;
 

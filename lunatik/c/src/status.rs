@@ -28,6 +28,14 @@ pub const LUNATIK_ERRSTATE: c_int = 19;
 pub const LUNATIK_ERRDAEMON: c_int = 20;
 /// The system has refused a thread, or the library has met a defect of its own.
 pub const LUNATIK_ERRINTERNAL: c_int = 21;
+/// The bytes are not a snapshot that can be restored, or a snapshot would be too large.
+pub const LUNATIK_ERRSNAPSHOT: c_int = 22;
+/// A snapshot's script has a name that is taken, or its whole state needs an empty one.
+pub const LUNATIK_ERREXISTS: c_int = 23;
+/// The script or state is moving or has moved. The message gives the address.
+pub const LUNATIK_ERRMOVED: c_int = 24;
+/// A move broke off at its deciding step. What was to move is held until the receiver says whether it has it.
+pub const LUNATIK_ERRINDOUBT: c_int = 25;
 
 thread_local! {
     static LAST_ERROR: RefCell<CString> = RefCell::default();
@@ -61,6 +69,10 @@ impl From<Error> for Failure {
             Error::NoDaemon(_) | Error::Socket { .. } | Error::Protocol(_) | Error::Refused(_) => {
                 LUNATIK_ERRDAEMON
             }
+            Error::Snapshot(_) => LUNATIK_ERRSNAPSHOT,
+            Error::ScriptExists { .. } | Error::StateExists(_) => LUNATIK_ERREXISTS,
+            Error::Away { .. } => LUNATIK_ERRMOVED,
+            Error::InDoubt { .. } => LUNATIK_ERRINDOUBT,
             Error::Thread(_) => LUNATIK_ERRINTERNAL,
             _ => LUNATIK_ERRRUN,
         };

@@ -1,4 +1,5 @@
-/* Checks the interface from C. Usage: interface FIBO.lso LUNATIK-COMMAND, beside a daemon. */
+/* Checks the interface from C. Usage: interface FIBO.lso LUNATIK-COMMAND [snapshots], beside a daemon.
+ * With the last word, only snapshots and moves are checked. */
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -131,6 +132,8 @@ static void wrong_arguments_are_refused(void)
         lunatik_registerstate(NULL, "a", NULL), lunatik_load(NULL, "a", "", 0), lunatik_loadfile(NULL, "a"),
         lunatik_post(NULL, "a", "timer", NULL, 0), lunatik_call(NULL, "a", "f", NULL, 0, NULL),
         lunatik_calllua(NULL, "f", NULL, 0, NULL), lunatik_freevalue(NULL, NULL), lunatik_readlog(NULL, NULL, NULL),
+        lunatik_save(NULL, NULL, 0, NULL, NULL), lunatik_restore(NULL, "", 0, NULL),
+        lunatik_migrate(NULL, NULL, "a", NULL),
     };
     for (size_t i = 0; i < sizeof statuses / sizeof *statuses; i++)
         CHECK(statuses[i] == LUNATIK_ERRARG);
@@ -268,7 +271,7 @@ static void threads_take_turns(void)
     close_state(state);
 }
 
-static void the_shell_comes_in_under_the_lock(const char *command)
+static void the_shell_comes_in_under_the_lock(void)
 {
     lunatik_State *state = current = open_state();
     char nowhere[4096];
@@ -279,7 +282,6 @@ static void the_shell_comes_in_under_the_lock(const char *command)
     FAILS(lunatik_registerstate(state, "c/d", NULL), LUNATIK_ERRDAEMON, "slash");
     load(state, "fibo.lsl", "integer fibo(integer n) { return -n; } default { timer() { } }");
     OK(lunatik_runcfunction(state, export_note, NULL, NULL, NULL));
-    setenv("COMMAND", command, 1);
     CHECK(system("\"$COMMAND\" eval c 'note(nil, 3)'") == 0 && noted == -3);
 
     CHECK(system("\"$COMMAND\" close c") == 0);
@@ -288,15 +290,146 @@ static void the_shell_comes_in_under_the_lock(const char *command)
     close_state(state);
 }
 
+/* It rests ten frames deep in its handler until `go` is set, and only those frames know the answer. */
+static const char CLIMBER[] =
+    "integer go; integer depth; integer answer;"
+    "integer climb(integer n) {"
+    "    if (++depth == 10) { while (!go) llSleep(0.01); return 0; }"
+    "    return n + climb(n + 1);"
+    "}"
+    "default { touch_start(integer n) { answer = climb(n); } }";
+
+static void wait_for(lunatik_State *state, const char *script, const char *global, const char *wanted)
+{
+    char code[200];
+    snprintf(code, sizeof code, "return require('lsl').script('%s').globals.%s", script, global);
+    while (!gives(state, code, wanted))
+        usleep(1000);
+}
+
+static lunatik_State *open_with_climber(void)
+{
+    lunatik_State *state = open_state();
+    load(state, "climber.lsl", CLIMBER);
+    OK(lunatik_post(state, "climber", "touch_start", &(lunatik_Value){LUNATIK_TINTEGER, {.integer = 1}}, 1));
+    wait_for(state, "climber", "depth", "10");
+    return state;
+}
+
+static void finish_climb(lunatik_State *state, const char *script)
+{
+    char code[200];
+    wait_for(state, script, "answer", "0");
+    snprintf(code, sizeof code, "require('lsl').script('%s').globals.go = 1", script);
+    OK(lunatik_runstring(state, code, NULL, NULL));
+    wait_for(state, script, "answer", "45");
+}
+
+static void a_script_is_saved_in_mid_handler(void)
+{
+    lunatik_State *here = open_with_climber(), *there = lunatikL_newstate();
+    void *full, *bare;
+    size_t full_size, bare_size;
+    FAILS(lunatik_save(here, "nobody", 0, &full, &full_size), LUNATIK_ERRNOSCRIPT, "nobody");
+    CHECK(full == NULL && full_size == 0);
+    FAILS(lunatik_save(here, "climber", 6, &full, &full_size), LUNATIK_ERRARG, "flags");
+    FAILS(lunatik_save(here, "climber", 0, &full, NULL), LUNATIK_ERRARG, "NULL");
+    FAILS(lunatik_save(here, NULL, LUNATIK_NOIMAGE, &full, &full_size), LUNATIK_ERRARG, "images");
+    OK(lunatik_save(here, "climber", 0, &full, &full_size));
+    OK(lunatik_save(here, "climber", LUNATIK_NOIMAGE, &bare, &bare_size));
+    CHECK(bare_size < full_size);
+    finish_climb(here, "climber");
+
+    FAILS(lunatik_restore(there, NULL, 1, NULL), LUNATIK_ERRARG, "NULL");
+    FAILS(lunatik_restore(there, "junk", 4, NULL), LUNATIK_ERRSNAPSHOT, "not a snapshot");
+    FAILS(lunatik_restore(there, full, full_size - 1, NULL), LUNATIK_ERRSNAPSHOT, "checksum");
+    FAILS(lunatik_restore(there, bare, bare_size, NULL), LUNATIK_ERRRUN, "image");
+    OK(lunatik_restore(there, full, full_size, NULL));
+    FAILS(lunatik_restore(there, full, full_size, NULL), LUNATIK_ERREXISTS, "climber");
+    OK(lunatik_restore(there, bare, bare_size, &(lunatik_Arrival){.name = "twin", .memory = 32768}));
+    CHECK(gives(there, "return require('lsl').script('twin').memory_limit", "32768"));
+    finish_climb(there, "climber");
+    finish_climb(there, "twin");
+
+    OK(lunatik_free(here, full, full_size));
+    OK(lunatik_free(here, bare, bare_size));
+    OK(lunatik_close(there));
+    close_state(here);
+}
+
+static void a_state_is_saved_with_its_glue(void)
+{
+    lunatik_State *here = open_with_climber(), *there = lunatikL_newstate();
+    load(here, "glue.lua", "function kept() return require('lunatik').store.word end");
+    OK(lunatik_runstring(here, "require('lunatik').store.word = 'brought'", NULL, NULL));
+    void *snapshot;
+    size_t size;
+    OK(lunatik_save(here, NULL, 0, &snapshot, &size));
+    FAILS(lunatik_restore(here, snapshot, size, NULL), LUNATIK_ERREXISTS, "already");
+    OK(lunatik_restore(there, snapshot, size, &(lunatik_Arrival){.allow_io = 1}));
+    CHECK(gives(there, "return kept()", "brought"));
+    CHECK(gives(there, "return io ~= nil and not require('lunatik').allowed.net", "true"));
+    finish_climb(there, "climber");
+    OK(lunatik_free(here, snapshot, size));
+    OK(lunatik_close(there));
+    close_state(here);
+}
+
+static void finish_climb_in_daemon(const char *state)
+{
+    setenv("STATE", state, 1);
+    CHECK(system("\"$COMMAND\" eval $STATE 'require(\"lsl\").script(\"climber\").globals.go = 1'") == 0);
+    while (system("\"$COMMAND\" eval $STATE 'assert(require(\"lsl\").script(\"climber\").globals.answer == 45)' "
+                  ">/dev/null 2>&1") != 0)
+        usleep(10000);
+}
+
+static void scripts_and_states_move_to_a_daemon(void)
+{
+    const char *daemon = getenv("LUNATIK_SOCKET");
+    char nowhere[4096];
+    snprintf(nowhere, sizeof nowhere, "%s.none", daemon);
+    lunatik_Arrival arrival = {.state = "landing"};
+    lunatik_State *state = open_with_climber();
+    FAILS(lunatik_migrate(state, "climber", "tcp://a", NULL), LUNATIK_ERRARG, "not an address");
+    FAILS(lunatik_migrate(state, "climber", nowhere, NULL), LUNATIK_ERRDAEMON, "no daemon");
+    OK(lunatik_lock(state));
+    FAILS(lunatik_migrate(state, "climber", daemon, &arrival), LUNATIK_ERRARG, "locked");
+    OK(lunatik_unlock(state));
+    OK(lunatik_migrate(state, "climber", daemon, &arrival));
+    FAILS(lunatik_post(state, "climber", "timer", NULL, 0), LUNATIK_ERRMOVED, daemon);
+    finish_climb_in_daemon("landing");
+    close_state(state);
+
+    /* The name is now taken there, so this one stays, and goes on. */
+    state = open_with_climber();
+    FAILS(lunatik_migrate(state, "climber", daemon, &arrival), LUNATIK_ERRDAEMON, "stays here");
+    finish_climb(state, "climber");
+    close_state(state);
+
+    state = open_with_climber();
+    OK(lunatik_migrate(state, NULL, daemon, &(lunatik_Arrival){.state = "whole"}));
+    CHECK(lunatik_post(state, "climber", "timer", NULL, 0) != LUNATIK_OK);
+    finish_climb_in_daemon("whole");
+    close_state(state);
+    CHECK(system("\"$COMMAND\" close landing && \"$COMMAND\" close whole") == 0);
+}
+
 int main(int argc, char **argv)
 {
-    CHECK(argc == 3);
+    CHECK(argc == 3 || argc == 4);
     alarm(120);
+    setenv("COMMAND", argv[2], 1);
+    a_script_is_saved_in_mid_handler();
+    a_state_is_saved_with_its_glue();
+    scripts_and_states_move_to_a_daemon();
+    if (argc == 4)
+        return 0;
     lua_runs_and_its_errors_stay_inside();
     wrong_arguments_are_refused();
     the_allocator_serves_lua_within_the_cap();
     scripts_are_loaded_called_and_posted_to(argv[1]);
     threads_take_turns();
-    the_shell_comes_in_under_the_lock(argv[2]);
+    the_shell_comes_in_under_the_lock();
     return 0;
 }

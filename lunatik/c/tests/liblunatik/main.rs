@@ -10,6 +10,17 @@ use support::{Daemon, Library, Session, built, compile, succeed, tree};
 
 const BOTH: [Library; 2] = [Library::Shared, Library::Static];
 
+/// Threads that outlive `main` have blocks that are only possibly lost, so those do not count.
+const VALGRIND: [&str; 7] = [
+    "valgrind",
+    "--quiet",
+    "--error-exitcode=9",
+    "--fair-sched=yes",
+    "--leak-check=full",
+    "--show-leak-kinds=definite,indirect",
+    "--errors-for-leak-kinds=definite,indirect",
+];
+
 fn header() -> String {
     fs::read_to_string(built().join("include/lunatik.h")).unwrap()
 }
@@ -64,20 +75,25 @@ fn the_shared_library_exports_all_of_luas_interface() {
     }
 }
 
-#[test]
-fn the_interface_keeps_its_promises() {
+fn interface(library: Library, wrapper: &[&str], only: Option<&str>) {
     let daemon = Daemon::start();
     let fibo = daemon.folder().join("fibo.lso");
     succeed(daemon.command("compile").arg(tree("examples/fibonacci/fibo.lsl")).arg("-o").arg(&fibo));
-    for library in BOTH {
-        let program = compile("lunatik/c/tests/liblunatik/interface.c", library, daemon.folder());
-        succeed(
-            Command::new(program)
-                .arg(&fibo)
-                .arg(built().join("lunatik"))
-                .env("LUNATIK_SOCKET", daemon.socket()),
-        );
-    }
+    let program = compile("lunatik/c/tests/liblunatik/interface.c", library, daemon.folder());
+    let mut command = Command::new("env");
+    command.args(wrapper).args([program, fibo, built().join("lunatik")]).args(only);
+    succeed(command.env("LUNATIK_SOCKET", daemon.socket()));
+}
+
+#[test]
+fn the_interface_keeps_its_promises() {
+    BOTH.into_iter().for_each(|library| interface(library, &[], None));
+}
+
+#[test]
+#[ignore = "needs valgrind; .ci/run runs it"]
+fn snapshots_and_moves_are_clean_under_valgrind() {
+    interface(Library::Shared, &VALGRIND, Some("snapshots"));
 }
 
 fn fibonacci(library: Library, wrapper: &[&str]) {
@@ -116,11 +132,8 @@ fn fibo_is_defined_from_the_shell_in_lua_and_then_in_lsl() {
     BOTH.into_iter().for_each(|library| fibonacci(library, &[]));
 }
 
-/// Threads that outlive `main` have blocks that are only possibly lost, so those do not count.
 #[test]
 #[ignore = "needs valgrind; .ci/run runs it"]
 fn the_example_is_clean_under_valgrind() {
-    let options = "valgrind --quiet --error-exitcode=9 --fair-sched=yes --leak-check=full \
-                   --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect";
-    fibonacci(Library::Shared, &options.split(' ').collect::<Vec<_>>());
+    fibonacci(Library::Shared, &VALGRIND);
 }
