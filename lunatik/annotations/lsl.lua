@@ -82,7 +82,7 @@ local Script = {}
 ---@param event string
 ---@param ... lsl.Value
 ---@return boolean queued
----@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason for a moving script, its new address
+---@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason or where it is moving
 function Script:post(event, ...) end
 
 ---Calls a function, once the script is out of any handler that it is in.
