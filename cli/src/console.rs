@@ -126,3 +126,13 @@ pub fn show_warnings() {
         log::set_max_level(log::LevelFilter::Warn);
     }
 }
+
+/// redb panics on some damaged pages. The store catches that and reports it in its own words.
+pub fn hide_store_panics() {
+    let show = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.location().is_some_and(|place| place.file().contains("/redb")) {
+            show(panic);
+        }
+    }));
+}

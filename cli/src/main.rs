@@ -98,6 +98,7 @@ fn daemon(socket: &SocketPath, settings: Settings, data: Option<PathBuf>, no_dat
     stop.thread_block().expect("these are valid signals");
     // A file that outgrows its limit is then an error like a full disk, and not the end of the process.
     SigSet::from(Signal::SIGXFSZ).thread_block().expect("this is a valid signal");
+    console::hide_store_panics();
     let listener = Listener::claim(socket)?;
     let registry = Arc::new(match data.or_else(|| lunatik::default_data_folder(socket)) {
         _ if no_data => Registry::new(settings)?,

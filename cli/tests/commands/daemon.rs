@@ -76,10 +76,11 @@ fn a_signal_ends_a_busy_daemon_and_removes_its_files() {
 #[test]
 fn the_default_socket_is_in_a_private_folder() {
     for variable in ["XDG_RUNTIME_DIR", "TMPDIR"] {
-        let shell = Shell::new();
+        let (shell, elsewhere) = (Shell::new(), Shell::new());
         let command = |name| {
             let mut command = shell.command(&[name]);
             command
+                .env("LUNATIK_DATA", elsewhere.path("data"))
                 .env_remove("LUNATIK_SOCKET")
                 .env_remove("XDG_RUNTIME_DIR")
                 .env(variable, shell.folder.path());

@@ -1,15 +1,21 @@
-//! Runs the command in a folder of its own, with a socket and a cache of its own.
+//! Runs the command in a folder of its own, with a socket, a cache and data of its own.
 
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use tempfile::TempDir;
 
 pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 pub const ENDLESS: &str = r#"on state_entry; call llOwnerSay { PUSHARGS "started" }; again:; JUMP again"#;
+
+/// Adds up what it is touched with, and says why it has `changed`.
+pub const TALLY: &str = r#"integer n; integer count() { return n; }
+    default { touch_start(integer k) { n += k; } changed(integer what) { llOwnerSay((string)what); } }"#;
 
 /// A file among the conformance cases.
 pub fn case(name: &str) -> String {
@@ -35,10 +41,26 @@ impl Process {
 
     /// Starts a daemon and waits until it listens.
     pub fn daemon(command: &mut Command) -> Self {
-        let (mut daemon, mut line) = (Self::spawn(command), String::new());
-        BufReader::new(daemon.0.stderr.as_mut().unwrap()).read_line(&mut line).unwrap();
-        assert!(line.starts_with("lunatik: listening on "), "{line}");
-        daemon
+        Self::try_daemon(command).unwrap()
+    }
+
+    /// Gives what the daemon said if it ends instead.
+    pub fn try_daemon(command: &mut Command) -> Result<Self, String> {
+        let (mut daemon, mut said) = (Self::spawn(command), String::new());
+        let mut errors = BufReader::new(daemon.0.stderr.as_mut().unwrap());
+        while !said.contains("lunatik: listening on ") {
+            if errors.read_line(&mut said).unwrap() == 0 {
+                return Err(said);
+            }
+        }
+        Ok(daemon)
+    }
+
+    /// Sends SIGTERM, and checks that the process ends well.
+    #[track_caller]
+    pub fn terminate(mut self) {
+        kill(Pid::from_raw(self.0.id() as i32), Signal::SIGTERM).unwrap();
+        assert!(self.0.wait().unwrap().success());
     }
 
     pub fn lines(&mut self) -> impl Iterator<Item = String> + use<> {
@@ -81,6 +103,7 @@ impl Shell {
             .current_dir(&self.folder)
             .env("LUNATIK_SOCKET", self.path("socket"))
             .env("LUNATIK_CACHE", self.path("cache"))
+            .env("LUNATIK_DATA", self.path("data"))
             .env("XDG_STATE_HOME", self.path("state"))
             .stdin(Stdio::null());
         command
@@ -89,6 +112,37 @@ impl Shell {
     /// The daemon works in another folder, as it would for a user.
     pub fn daemon(&self) -> Process {
         Process::daemon(self.command(&["daemon", "--workers", "2", "--lua-time", "500ms"]).current_dir("/"))
+    }
+
+    pub fn daemon_with(&self, options: &[&str]) -> Process {
+        Process::daemon(self.command(&["daemon", "--workers", "2"]).args(options).current_dir("/"))
+    }
+
+    pub fn socket(&self) -> String {
+        self.path("socket").display().to_string()
+    }
+
+    /// Loads [`TALLY`] as `STATE/tally`, and brings its count to 7.
+    pub fn load_tally(&self, state: &str) {
+        self.write("tally.lsl", TALLY);
+        self.ok(&["load", state, "tally.lsl"]);
+        self.ok(&["post", &format!("{state}/tally"), "touch_start", "7"]);
+    }
+
+    #[track_caller]
+    pub fn count(&self, script: &str) -> u32 {
+        self.ok(&["call", script, "count"]).trim().parse().unwrap()
+    }
+
+    /// What a script is doing, if it is here.
+    pub fn activity(&self, state: &str, script: &str) -> Option<String> {
+        let listed = self.command(&["list", state, "--json"]).output().unwrap();
+        let scripts: Vec<serde_json::Value> = serde_json::from_slice(&listed.stdout).ok()?;
+        Some(scripts.iter().find(|it| it["name"] == script)?["activity"].as_str()?.into())
+    }
+
+    pub fn problems(&self) -> Vec<String> {
+        serde_json::from_value(self.json(&["status", "--json"])["problems"].take()).unwrap()
     }
 
     #[track_caller]

@@ -46,7 +46,14 @@ pub(super) fn perform(registry: &Registry, peer: Peer, request: Request) -> Resu
         }
         Request::Status => peer.send(Reply::Status(registry.status())),
         Request::Logs { state: None, follow } => logs::of_all(registry, peer, follow),
-        request => perform_in(&registry.get(request.state().ok_or_else(misdirected)?)?, peer, request),
+        request => {
+            let state = registry.get(request.state().ok_or_else(misdirected)?)?;
+            perform_in(&state, peer, request).map_err(|error| match error {
+                // It may have left while the request waited for its lock.
+                Error::Closed(_) => registry.host().ledger.moved(state.name()).unwrap_or(error),
+                other => other,
+            })
+        }
     }
 }
 

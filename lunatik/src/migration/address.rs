@@ -1,13 +1,14 @@
 //! Where a move goes, and how to get there: to a socket, or through ssh to `lunatik relay` on another machine.
 
 use std::fmt;
-use std::io;
+use std::io::{self, Read};
 use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::control::{Client, SocketPath};
 use crate::{Error, Result, host};
@@ -115,7 +116,17 @@ impl Destination {
 /// and terminal where a daemon has neither. It takes one connection.
 pub(crate) struct Tunnel {
     socket: PathBuf,
+    /// Its thread starts no ssh once this has gone.
+    wanted: Option<Arc<()>>,
     _folder: tempfile::TempDir,
+}
+
+impl Drop for Tunnel {
+    fn drop(&mut self) {
+        self.wanted = None;
+        // Ends the thread if nobody has come, and otherwise fails.
+        let _ = UnixStream::connect(&self.socket);
+    }
 }
 
 impl Tunnel {
@@ -127,10 +138,14 @@ impl Tunnel {
         let folder = tempfile::tempdir().map_err(|error| to.error(error))?;
         let (socket, to) = (folder.path().join("ssh"), to.clone());
         let listener = UnixListener::bind(&socket).map_err(|error| to.error(error))?;
+        let wanted = Arc::new(());
+        let owner = Arc::downgrade(&wanted);
         host::spawn("lunatik-tunnel", move || {
             let accepted = listener.accept().map_err(|error| to.error(error)).and_then(|(stream, _)| {
                 let is_foreign = crate::control::foreign_user(&stream).map_or(true, |user| user.is_some());
-                if is_foreign {
+                if owner.strong_count() == 0 {
+                    Ok(())
+                } else if is_foreign {
                     Err(to.error("another user took the tunnel"))
                 } else {
                     to.start_ssh(stream, &[])
@@ -138,7 +153,7 @@ impl Tunnel {
             });
             accepted.unwrap_or_else(|error| log::warn!("{error}"));
         })?;
-        Ok(Some(Self { socket, _folder: folder }))
+        Ok(Some(Self { socket, wanted: Some(wanted), _folder: folder }))
     }
 
     pub(crate) fn socket(&self) -> &Path {
@@ -159,7 +174,8 @@ pub fn relay(socket: &SocketPath) -> Result<()> {
     })?;
     // `Stdout` would hold bytes back until a line ends.
     let mut output = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned().map_err(failed)?);
-    io::copy(&mut &stream, &mut output).map(drop).map_err(failed)
+    // Between bare descriptors `copy` splices, which locks ssh out of the pipe while it waits for the daemon.
+    io::copy(&mut &stream as &mut dyn Read, &mut output).map(drop).map_err(failed)
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ enum Stage {
 #[derive(Default)]
 struct Forwards {
     /// Each place with its number in `by_age`.
-    places: HashMap<String, (u64, String)>,
+    places: BTreeMap<String, (u64, String)>,
     by_age: BTreeMap<u64, String>,
 }
 
@@ -78,9 +78,13 @@ impl Ledger {
         changes
     }
 
-    /// Drops the address of a name that has been used here since, and gives the change that stores that.
+    /// Drops the address of a name that has been used here since, with those of a state's scripts, and gives
+    /// the changes that store that.
     pub fn stop_forwarding(&self, name: &str) -> Changes {
-        self.forwards.lock().remove(name).then(|| (keys::of_forward(name), None)).into_iter().collect()
+        let (mut forwards, prefix) = (self.forwards.lock(), format!("{name}/"));
+        let scripts = forwards.places.range(prefix.clone()..).map(|(script, _)| script.clone());
+        let names: Vec<_> = scripts.take_while(|it| it.starts_with(&prefix)).chain([name.into()]).collect();
+        names.iter().filter(|name| forwards.remove(name)).map(|name| (keys::of_forward(name), None)).collect()
     }
 
     /// The refusal for a name that has moved away.

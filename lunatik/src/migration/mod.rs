@@ -60,7 +60,13 @@ impl State {
 
         let name = departure.old_name(self.name());
         let outcome = match receiver.offer(ticket, &snapshot, options) {
-            Ok(()) => Ok(self.hand_over(&departure, &mut receiver)),
+            Ok(()) => {
+                if let Err(error) = self.hand_over(&departure, &mut receiver) {
+                    log::warn!("{name} has moved, but this daemon has yet to record that: {error}");
+                    resolve_in_background(self, departure);
+                }
+                return Ok(());
+            }
             Err(reason @ (Error::Refused(_) | Error::Compile { .. })) => match self
                 .resolve(&departure, &mut receiver)
             {
@@ -81,18 +87,15 @@ impl State {
     fn resolve(&self, departure: &Departure, receiver: &mut Client) -> Result<bool> {
         let has_arrived = receiver.resolve(departure.ticket)?;
         match has_arrived {
-            true => self.hand_over(departure, receiver),
+            true => self.hand_over(departure, receiver)?,
             false => self.conclude(departure, false)?,
         }
         Ok(has_arrived)
     }
 
-    fn hand_over(&self, departure: &Departure, receiver: &mut Client) {
-        match self.conclude(departure, true) {
-            // A receipt that stays behind does no harm.
-            Ok(()) => _ = receiver.forget(departure.ticket),
-            Err(error) => log::warn!("{} has moved, but: {error}", departure.old_name(self.name())),
-        }
+    fn hand_over(&self, departure: &Departure, receiver: &mut Client) -> Result<()> {
+        // A receipt that stays behind does no harm.
+        self.conclude(departure, true).map(|()| _ = receiver.forget(departure.ticket))
     }
 }
 

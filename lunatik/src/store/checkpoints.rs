@@ -52,12 +52,7 @@ impl Registry {
                 None => slow.push(state),
             }
         }
-        let flush = |time_matters| {
-            let flushed = store.flush(&self.host().clock, time_matters);
-            let problem = flushed.as_ref().err().map(|error| format!("checkpoints are failing: {error}"));
-            store.set_problem("", problem);
-            flushed
-        };
+        let flush = |time_matters| store.flush(&self.host().clock, time_matters);
         outcome = outcome.and(flush(states.iter().any(|state| state.booking().has_alarm())));
         for state in slow {
             let staged = state.enter().and_then(|locked| locked.held().stage(store));

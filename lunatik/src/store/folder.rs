@@ -8,7 +8,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
-use redb::{Builder, Database, ReadableDatabase, ReadableTable, TableDefinition};
+use redb::{Builder, Database, ReadableDatabase, ReadableTable, ReadableTableMetadata, TableDefinition};
 use sha2::{Digest, Sha256};
 
 use super::{Backend, Changes, keys};
@@ -90,6 +90,27 @@ fn write(database: &Database, erased: Option<&[u8]>, changes: &[&Changes]) -> Re
     Ok(transaction.commit()?)
 }
 
+/// A record's checksum cannot show that a damaged page has dropped it.
+fn count_records(database: &impl ReadableDatabase) -> Result<(), redb::Error> {
+    let table = database.begin_read()?.open_table(RECORDS)?;
+    match (table.iter()?.try_fold(0, |count, record| record.map(|_| count + 1))?, table.len()?) {
+        (found, written) if found == written => Ok(()),
+        (found, written) => Err(redb::Error::Corrupted(format!("it has {found} of its {written} records"))),
+    }
+}
+
+/// Opening a file for writing changes it, so it is checked before that, unless a crash left it to be repaired.
+fn open_checked(file: &Path) -> Result<Database, redb::Error> {
+    match builder().open_read_only(file) {
+        Err(redb::DatabaseError::RepairAborted) => {
+            let database = builder().open(file)?;
+            return count_records(&database).map(|()| database);
+        }
+        opened => count_records(&opened?)?,
+    }
+    Ok(builder().open(file)?)
+}
+
 impl Folder {
     /// A new store starts with the records `first`.
     pub fn open(folder: &Path, first: &Changes) -> Result<Self, String> {
@@ -109,7 +130,8 @@ impl Folder {
             guarded(|| write(&builder().create(&draft)?, None, &[first]))?;
             fs::rename(draft, &file).and_then(|()| lock.sync_all()).map_err(failed)?;
         }
-        Ok(Self { file, database: None, _lock: lock })
+        let database = Some(guarded(|| open_checked(&file))?);
+        Ok(Self { file, database, _lock: lock })
     }
 
     fn with_database<T>(

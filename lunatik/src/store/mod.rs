@@ -24,6 +24,8 @@ use crate::snapshot::{decoded, encoded};
 use crate::{Error, Result, State};
 
 const VERSION: u32 = 1;
+/// The subject of the problem that writes are failing. No state has this name.
+const WRITING: &str = "";
 
 /// Keys with their new values, or none to delete them. Of two for one key, the later holds.
 pub(crate) type Changes = Vec<(Vec<u8>, Option<Vec<u8>>)>;
@@ -164,14 +166,17 @@ impl Store {
         }
     }
 
-    /// Writes all that is staged. With nothing staged, it writes the time if that `matters`.
+    /// Writes all that is staged. With nothing staged, it writes only if the time matters, or to learn
+    /// whether writes still fail.
     pub fn flush(&self, clock: &Clock, time_matters: bool) -> Result<()> {
         let mut backend = self.backend.lock();
         let staged = std::mem::take(&mut *self.staged.lock());
-        if staged.is_empty() && !time_matters {
+        if staged.is_empty() && !time_matters && !self.has_problem(WRITING) {
             return Ok(());
         }
-        self.write(&mut **backend, clock, staged, Vec::new(), None)
+        self.write(&mut **backend, clock, staged, Vec::new(), None)?;
+        self.set_problem(WRITING, None);
+        Ok(())
     }
 
     /// Writes what a state has staged, and `changes`. The caller holds the state's lock.
@@ -230,13 +235,15 @@ impl Store {
         own.push(set(keys::STORE.into(), encoded(&about)));
         staged.values_mut().chain([&mut own]).for_each(compact);
         let written = backend.write(erased, &staged.values().chain([&own]).collect::<Vec<_>>());
-        if written.is_err() {
+        let written = written.map_err(|reason| self.error(format!("cannot write: {reason}")));
+        if let Err(error) = &written {
+            self.set_problem(WRITING, Some(error.to_string()));
             let mut newer = self.staged.lock();
             for (number, older) in staged {
                 newer.entry(number).or_default().splice(..0, older);
             }
         }
-        written.map_err(|reason| self.error(format!("cannot write: {reason}")))
+        written
     }
 
     /// Notes what is wrong with `subject`, or that nothing is. Only a change is logged.
