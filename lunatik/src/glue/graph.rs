@@ -56,6 +56,8 @@ pub(crate) struct Names {
     pub tokens: FxHashMap<ScriptId, u64>,
     /// The fresh instances whose saved selves have yet to take their places.
     pub stand_ins: FxHashSet<ScriptId>,
+    /// Whether every `admit` policy came with the scripts, which it therefore let in once.
+    pub brings_own_policies: bool,
 }
 
 struct Writer<'a> {

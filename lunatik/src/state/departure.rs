@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::restore::CHANGED_REGION_START;
 use super::{Core, Held, ScriptId, State};
 use crate::migration::{self, Ticket};
 use crate::{Error, Result};
@@ -88,7 +89,16 @@ impl Held<'_> {
         for departure in departures {
             match departure.script.as_ref().map(|name| self.core().scripts.find(name)) {
                 Some(None) => {}
-                id => _ = self.hold(id.flatten(), departure),
+                id => {
+                    let _ = self.hold(id.flatten(), departure);
+                    // It came back stopped, and so has not been told, but may yet go on here.
+                    let mut core = self.core();
+                    let running = id
+                        .flatten()
+                        .filter(|_| !departure.was_stopped)
+                        .and_then(|id| core.scripts.lookup(id));
+                    running.into_iter().for_each(|entry| entry.script.announce(CHANGED_REGION_START));
+                }
             }
         }
     }

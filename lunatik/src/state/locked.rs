@@ -10,7 +10,7 @@ use lunatik_lso::{EventRef, Value};
 use parking_lot::ReentrantMutexGuard;
 
 use super::{Batch, Guarded, Held, LoadOptions, Need, ScriptId, State};
-use crate::report::ScriptInfo;
+use crate::report::{ScriptActivity, ScriptInfo};
 use crate::{Error, Result, Source};
 
 /// A locked state. Nothing else happens in the state until this is dropped.
@@ -129,8 +129,13 @@ impl<'a> Locked<'a> {
 
     /// Describes every script, in order of name.
     pub fn scripts(&self) -> Vec<ScriptInfo> {
-        let core = self.held().core();
-        core.scripts.in_order().into_iter().filter_map(|id| core.info(id).ok()).collect()
+        let (core, is_frozen) = (self.held().core(), !self.state.is_open());
+        let infos = core.scripts.in_order().into_iter().filter_map(|id| core.info(id).ok());
+        infos
+            .map(
+                |info| if is_frozen { ScriptInfo { activity: ScriptActivity::Moving, ..info } } else { info },
+            )
+            .collect()
     }
 
     /// Lets those who are waiting for the lock go first.

@@ -241,7 +241,9 @@ impl State {
     pub fn lock(&self) -> Result<Locked<'_>> {
         let guard = match self.0.guarded.try_lock() {
             Some(guard) => guard,
-            None => self.wait_for_lock()?,
+            None => {
+                self.wait_for_lock().map_err(|error| if self.is_closed() { self.refusal() } else { error })?
+            }
         };
         let locked = Locked::new(self.plain(), guard);
         if self.0.turn_owed.load(Relaxed) && locked.is_outermost() && self.is_open() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_engine::{Program, RestoreError, Script};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::load::check_needs;
@@ -19,7 +19,7 @@ use crate::store::Changes;
 use crate::{Allow, Declarations, Error, Language, MAX_MEMORY_LIMIT, Result, Source, names};
 
 const CHANGED_REGION: i32 = 0x100;
-const CHANGED_REGION_START: i32 = 0x400;
+pub(super) const CHANGED_REGION_START: i32 = 0x400;
 /// A longer name of a file is no file's.
 const ORIGIN_BYTES: usize = 4096;
 
@@ -164,6 +164,7 @@ impl Held<'_> {
     fn arrive_with_glue(self, glue: &Glue, arrival: &Arrival, occasion: Occasion, skip: Skip) -> Result<Ids> {
         let mut names = Names::default();
         if !arrival.glue.is_empty() {
+            names.brings_own_policies = glue.admit_serial().is_none();
             for arriving in arrival.scripts {
                 // Whatever is wrong with it is found again when its saved self is placed.
                 let _ = self.add_stand_in(arriving, arrival.images);
@@ -217,7 +218,7 @@ impl Held<'_> {
             // Copies of one file stand together, and share its name.
             let shared = origin.take().filter(|last| **last == *arriving.record.origin);
             let origin = origin.insert(shared.unwrap_or_else(|| arriving.record.origin.into()));
-            match self.place(arriving, origin, arrival, occasion, now, &mut names.stand_ins) {
+            match self.place(arriving, origin, arrival, occasion, now, names) {
                 Ok(id) => ids.push(id),
                 Err(error) => skip(arriving.record.name, error)?,
             }
@@ -232,7 +233,7 @@ impl Held<'_> {
         arrival: &Arrival,
         occasion: Occasion,
         now: Duration,
-        stand_ins: &mut FxHashSet<ScriptId>,
+        Names { stand_ins, brings_own_policies, .. }: &mut Names,
     ) -> Result<ScriptId> {
         let (host, ScriptRecord { name, image, is_stopped, .. }) = (self.state.host(), arriving.record);
         names::check_script(name)?;
@@ -248,11 +249,11 @@ impl Held<'_> {
         let memory = arriving.memory.or_else(asked_by_glue).unwrap_or(host.settings.script_memory);
         let memory = match occasion {
             Occasion::Restart => memory,
-            Occasion::Move if arrival.glue.is_empty() => self.admit(name, origin, &program, memory)?,
+            Occasion::Move if !*brings_own_policies => self.admit(name, origin, &program, memory)?,
             Occasion::Move => {
                 check_needs(program.image(), &self.declarations())
                     .map_err(|reason| arriving.error(reason))?;
-                // Its own glue admitted it once, though perhaps before a policy was set.
+                // A policy that was set after the script was loaded would refuse it now.
                 self.admit(name, origin, &program, memory).unwrap_or(memory)
             }
         };

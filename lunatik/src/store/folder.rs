@@ -45,6 +45,8 @@ pub(super) struct Folder {
     file: PathBuf,
     /// After a failure redb refuses everything until it is opened again.
     database: Option<Database>,
+    /// The store's own record as a write had it that was reported as failed, and could not be checked.
+    doubted: Option<Vec<u8>>,
     _lock: File,
 }
 
@@ -111,6 +113,14 @@ fn open_checked(file: &Path) -> Result<Database, redb::Error> {
     Ok(builder().open(file)?)
 }
 
+fn has_stamp(database: &Database, stamp: &[u8]) -> Result<bool, redb::Error> {
+    Ok(database
+        .begin_read()?
+        .open_table(RECORDS)?
+        .get(keys::STORE)?
+        .is_some_and(|found| found.value() == stamp))
+}
+
 impl Folder {
     /// A new store starts with the records `first`.
     pub fn open(folder: &Path, first: &Changes) -> Result<Self, String> {
@@ -131,17 +141,22 @@ impl Folder {
             fs::rename(draft, &file).and_then(|()| lock.sync_all()).map_err(failed)?;
         }
         let database = Some(guarded(|| open_checked(&file))?);
-        Ok(Self { file, database, _lock: lock })
+        Ok(Self { file, database, doubted: None, _lock: lock })
     }
 
     fn with_database<T>(
         &mut self,
         work: impl FnOnce(&Database) -> Result<T, redb::Error>,
     ) -> Result<T, String> {
-        guarded(|| {
-            let database = self.database.take().map_or_else(|| builder().open(&self.file), Ok)?;
-            work(&database).inspect(|_| self.database = Some(database))
-        })
+        let database =
+            guarded(|| Ok(self.database.take().map_or_else(|| builder().open(&self.file), Ok)?))?;
+        if let Some(stamp) = &self.doubted {
+            if guarded(|| has_stamp(&database, stamp))? {
+                return Err("a write that seemed to fail is on the disk after all; restart the daemon".into());
+            }
+            self.doubted = None;
+        }
+        guarded(|| work(&database).inspect(|_| self.database = Some(database)))
     }
 }
 
@@ -161,11 +176,13 @@ impl Backend for Folder {
         self.with_database(|database| write(database, erased, changes)).or_else(|reason| {
             // A commit can fail at its very last step and yet be there. The store's own record tells.
             let stamp = changes.iter().copied().flatten().find(|(key, _)| key == keys::STORE);
-            let mut is_written = false;
-            let _ = self.read(keys::STORE, &mut |_, value| {
-                is_written = stamp.is_some_and(|(_, stamp)| stamp.as_deref() == Some(value));
-            });
-            if is_written { Ok(()) } else { Err(reason) }
+            let stamp = stamp.and_then(|(_, stamp)| stamp.clone()).unwrap_or_default();
+            match self.with_database(|database| has_stamp(database, &stamp)) {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(_) => _ = self.doubted.get_or_insert(stamp),
+            }
+            Err(reason)
         })
     }
 }

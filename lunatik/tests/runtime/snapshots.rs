@@ -143,6 +143,13 @@ fn glue_comes_back_without_its_files_and_does_nothing_twice() {
 }
 
 #[test]
+fn a_state_that_brings_glue_still_meets_the_receivers_policy() {
+    let there = Fixture::new();
+    there.eval("lunatik.policy('admit', function() return false, 'closed' end)").unwrap();
+    fails_with(restore_with(&there, &save_state(&shop()), RestoreOptions::default()), "policy: closed");
+}
+
+#[test]
 fn a_script_that_glue_loaded_stays_unloaded_or_upgraded() {
     let here = shop();
     here.eval("lsl.script('till'):unload()").unwrap();
