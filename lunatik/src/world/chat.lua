@@ -1,0 +1,303 @@
+-- Chat and listens.
+--
+-- A listen is in the set of its channel, and in that of its channel and cell, so a message costs no more
+-- than the listens that are near it.
+
+local lsl, lunatik = require "lsl", require "lunatik"
+local agenda, library = require "world.agenda", require "world.library"
+local model, sets, space = require "world.model", require "world.sets", require "world.space"
+
+local DEBUG_CHANNEL = lsl.constants.DEBUG_CHANNEL
+local MOST_LISTENS, TEXT_BYTES = 65, 1024
+---A channel with no more listens than this is searched whole.
+local FEW = 8
+local NONE = {}
+
+local chat = {}
+
+chat.RANGES = { whisper = 10, say = 20, shout = 100, region = math.huge, error = 20 }
+
+---@class world.Listen
+---@field handle integer
+---@field script lsl.Script
+---@field channel integer
+---@field name string?
+---@field speaker lsl.Key?
+---@field text string?
+---@field is_off boolean?
+---@field cell integer?
+
+---What the signal "world.chat" carries.
+---@class world.Line
+---@field kind "whisper"|"say"|"shout"|"region"|"to"|"owner"|"im"|"error"
+---@field channel integer
+---@field name string the speaker's
+---@field key lsl.Key the speaker's
+---@field text string
+---@field to lsl.Key? whom it is for, if not for all
+---@field script lsl.Script? none if an avatar spoke
+---@field time number
+
+---@type table<integer, world.Listen[]>, table<integer, world.Listen[]>
+local by_channel, by_cell = {}, {}
+
+---@param listen world.Listen
+---@param cell integer? none takes it out of the sets
+local function index(listen, cell)
+  local base = listen.channel * space.CELLS
+  if listen.cell then
+    sets.remove(by_cell, base + listen.cell, listen)
+  end
+  listen.cell = cell
+  if cell then
+    sets.add(by_channel, listen.channel, listen)
+    sets.add(by_cell, base + cell, listen)
+  else
+    sets.remove(by_channel, listen.channel, listen)
+  end
+end
+
+---@param object world.ObjectData
+---@param is_afresh boolean?
+local function index_object(object, is_afresh)
+  for _, prim in ipairs(object.prims) do
+    for _, script in ipairs(prim.scripts) do
+      for _, listen in ipairs(script.store.world.listens or NONE) do
+        if is_afresh or listen.cell ~= object.cell then
+          index(listen, object.cell)
+        end
+      end
+    end
+  end
+end
+
+model.on("move", index_object)
+
+model.on("place", function(script, own)
+  for _, listen in ipairs(own.listens or NONE) do
+    index(listen, model.object(script).cell)
+  end
+end)
+
+model.on("rebuild", function()
+  by_channel, by_cell = {}, {}
+  for _, object in ipairs(space.objects()) do
+    index_object(object, true)
+  end
+end)
+
+model.on("clear", function(_, own, why)
+  for _, listen in ipairs(own.listens or NONE) do
+    index(listen, nil)
+  end
+  own.listens, own.last_listen = nil, why == "state" and own.last_listen or nil
+end)
+
+---@param listen world.Listen
+---@param speaker world.Thing
+---@param text string
+---@return boolean
+local function matches(listen, speaker, text)
+  return not listen.is_off
+    and (not listen.speaker or listen.speaker == speaker.key)
+    and (not listen.name or listen.name == speaker.name)
+    and (not listen.text or listen.text == text)
+end
+
+---Posts `listen` once to each script that hears. Posting may run a policy, so the hearers are found first.
+---@param speaker world.Thing
+---@param channel integer
+---@param text string
+---@param from lsl.Vector
+---@param range number
+function chat.carry(speaker, channel, text, from, range)
+  local all = by_channel[channel]
+  if not all then
+    return
+  end
+  local hearers = {}
+  local function search(listens)
+    for _, listen in ipairs(listens) do
+      local script = listen.script
+      if matches(listen, speaker, text) and not hearers[script] then
+        local prim = model.place(script)
+        if prim ~= speaker and space.distance(from, space.position(prim.object.prims[1])) <= range then
+          hearers[#hearers + 1], hearers[script] = script, true
+        end
+      end
+    end
+  end
+  if #all <= FEW or range == math.huge then
+    search(all)
+  else
+    space.each_cell(by_cell, channel * space.CELLS, from, range, search)
+  end
+  for _, script in ipairs(hearers) do
+    model.post(script, "listen", channel, speaker.name, speaker.key, text)
+  end
+end
+
+---@param speaker world.Thing
+---@param channel integer
+---@param text string
+---@param prim world.PrimData
+local function carry_to(speaker, channel, text, prim)
+  for _, script in ipairs(prim ~= speaker and prim.scripts or NONE) do
+    for _, listen in ipairs(script.store.world.listens or NONE) do
+      if listen.channel == channel and matches(listen, speaker, text) then
+        model.post(script, "listen", channel, speaker.name, speaker.key, text)
+        break
+      end
+    end
+  end
+end
+
+---Signals a line, and prints it if a person would see it.
+---@param script lsl.Script?
+---@param speaker world.Thing
+---@param kind string
+---@param channel integer
+---@param text string
+---@param to world.Thing?
+local function publish(script, speaker, kind, channel, text, to)
+  local name = speaker.name
+  local line = { kind = kind, channel = channel, name = name, key = speaker.key, text = text, script = script }
+  line.to, line.time = to and to.key, agenda.now()
+  lunatik.emit("world.chat", line)
+  if not script or model.is_quiet then
+    return
+  elseif channel == DEBUG_CHANNEL then
+    script:warn(text)
+  elseif kind == "owner" then
+    script:print(text)
+  elseif channel == 0 and (not to or to.is_avatar) then
+    script:print(to and ("%s (to %s): %s"):format(name, to.name, text) or name .. ": " .. text)
+  end
+end
+
+---@param script lsl.Script? none for an avatar
+---@param speaker world.Thing
+---@param kind "whisper"|"say"|"shout"|"region"|"error"
+---@param channel integer
+---@param text string
+function chat.speak(script, speaker, kind, channel, text)
+  text = model.cut(text, script and TEXT_BYTES or channel < 0 and 254 or TEXT_BYTES - 1)
+  publish(script, speaker, kind, channel, text)
+  chat.carry(speaker, channel, text, space.position(speaker), chat.RANGES[kind])
+end
+
+---Reports a script's mistake on the debug channel. The script goes on.
+---@param script lsl.Script
+---@param text string
+function chat.complain(script, text)
+  chat.speak(script, model.place(script), "error", DEBUG_CHANNEL, text)
+end
+
+lunatik.on("fault", function(script, message)
+  local prim, own = model.place(script)
+  local text = model.cut(("%s [script:%s] Script run-time error\n%s"):format(prim.name, own.name, message), TEXT_BYTES)
+  chat.carry(prim, DEBUG_CHANNEL, text, space.position(prim), chat.RANGES.say)
+end)
+
+---@param kind "whisper"|"say"|"shout"
+---@return function
+local function speaking(kind)
+  return function(script, channel, text)
+    chat.speak(script, model.place(script), kind, channel, text)
+  end
+end
+
+---@type world.Builtins
+local ll = { llWhisper = speaking "whisper", llSay = speaking "say", llShout = speaking "shout" }
+
+function ll.llRegionSay(script, channel, text)
+  if channel == 0 then
+    return chat.complain(script, "llRegionSay cannot use channel 0")
+  end
+  chat.speak(script, model.place(script), "region", channel, text)
+end
+
+function ll.llRegionSayTo(script, key, channel, text)
+  local prim, target = model.place(script), model.thing(key)
+  if channel == DEBUG_CHANNEL then
+    return chat.complain(script, "llRegionSayTo cannot use the debug channel")
+  elseif not target then
+    return
+  end
+  text = model.cut(text, TEXT_BYTES)
+  publish(script, prim, "to", channel, text, target)
+  if not target.is_avatar then
+    return carry_to(prim, channel, text, target --[[@as world.PrimData]])
+  end
+  for _, object in ipairs(channel ~= 0 and target.attachments or NONE) do
+    for _, worn in ipairs(object.prims) do
+      carry_to(prim, channel, text, worn)
+    end
+  end
+end
+
+function ll.llOwnerSay(script, text)
+  local prim = model.place(script)
+  local owner = model.avatar(prim.object.owner)
+  if owner then
+    publish(script, prim, "owner", 0, text, owner)
+  end
+end
+
+function ll.llInstantMessage(script, key, text)
+  if model.is_valid(key) then
+    local to = model.data.avatars[key] or { is_avatar = true, key = key, name = key.text }
+    publish(script, model.place(script), "im", 0, model.cut(text, TEXT_BYTES - 1), to)
+  end
+end
+
+function ll.llListen(script, channel, name, speaker, text)
+  local prim, own = model.place(script)
+  name, speaker, text = name ~= "" and name or nil, model.is_valid(speaker) and speaker or nil, text ~= "" and text or nil
+  own.listens = own.listens or {}
+  for _, old in ipairs(own.listens) do
+    if old.channel == channel and old.name == name and old.speaker == speaker and old.text == text then
+      old.is_off = nil
+      return old.handle
+    end
+  end
+  if #own.listens == MOST_LISTENS then
+    error("Too many listens", 0)
+  end
+  own.last_listen = (own.last_listen or 0) % 0x7fffffff + 1
+  local listen = { handle = own.last_listen, script = script, channel = channel }
+  listen.name, listen.speaker, listen.text = name, speaker, text
+  table.insert(own.listens, listen)
+  index(listen, prim.object.cell)
+  return listen.handle
+end
+
+---@param script lsl.Script
+---@param handle integer
+---@return world.Listen?
+local function find(script, handle)
+  for _, listen in ipairs(select(2, model.place(script)).listens or NONE) do
+    if listen.handle == handle then
+      return listen
+    end
+  end
+end
+
+function ll.llListenControl(script, handle, is_on)
+  local listen = find(script, handle)
+  if listen then
+    listen.is_off = is_on == 0 or nil
+  end
+end
+
+function ll.llListenRemove(script, handle)
+  local listen = find(script, handle)
+  if listen then
+    index(listen, nil)
+    sets.delete(script.store.world.listens, listen)
+  end
+end
+
+library.define("modelled", ll)
+
+return chat

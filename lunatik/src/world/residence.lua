@@ -1,0 +1,122 @@
+-- Keeps the world in step with the state's scripts, however they come, change and go.
+--
+-- A script that is loaded by itself joins the others that were, in one prim. Of copies, those with the same
+-- number share a prim.
+
+local lsl, lunatik = require "lsl", require "lunatik"
+local inventory, model, objects = require "world.inventory", require "world.model", require "world.objects"
+local sets = require "world.sets"
+
+---@param script lsl.Script
+---@return world.PrimData
+---@return string name
+local function home_of(script)
+  local stem, copy = script.name:match("^(.+)%.(%d+)$")
+  if not copy or script.origin:match("([^/]*)%.%w+$") == script.name then
+    stem, copy = script.name, ""
+  end
+  local homes = model.part("homes")
+  local prim = model.data.prims[homes[copy]] or objects.make({}, {}).prims[1]
+  homes[copy], prim.object.home = prim.key, copy
+  return prim, stem
+end
+
+---@param script lsl.Script
+---@param prim world.PrimData?
+---@param name string?
+---@return world.PrimData
+---@return world.Own
+function model.adopt(script, prim, name)
+  if not prim then
+    prim, name = home_of(script)
+  end
+  local old = inventory.find(prim, name)
+  -- The script that it replaces is the state's to unload, and only once the load has succeeded.
+  if old and old.script and old.script.name == script.name then
+    sets.delete(prim.scripts, old.script)
+    old.script = nil
+  elseif old then
+    name = inventory.free_name(prim, name)
+  end
+  inventory.insert(prim, { name = name, type = lsl.constants.INVENTORY_SCRIPT, script = script })
+  return prim, script.store.world
+end
+
+---The script's prim and item, unless it is in none.
+---@param script lsl.Script
+---@return world.PrimData?
+---@return world.Item?
+local function item_of(script)
+  local own = script.store.world
+  local prim = own and model.data.prims[own.prim]
+  local item = prim and inventory.find(prim, own.name)
+  if item and item.script == script then
+    return prim, item
+  end
+end
+
+---@param why "state"|"reset"|"fault"|"unload"
+---@return fun(script: lsl.Script)
+local function clearing(why)
+  return function(script)
+    if script.store.world then
+      model.tell("clear", script, script.store.world, why)
+    end
+  end
+end
+
+for _, why in ipairs { "state", "reset", "fault", "unload" } do
+  lunatik.on(why, clearing(why))
+end
+
+lunatik.on("load", function(script, replaced)
+  if not inventory.loading and not script.store.world then
+    local prim, item = item_of(replaced or script)
+    model.adopt(script, prim, item and item.name)
+  end
+end)
+
+lunatik.on("unload", function(script)
+  local prim, item = item_of(script)
+  if prim and item then
+    inventory.remove(prim, item)
+    if #prim.inventory == 0 and #prim.object.prims == 1 and prim.object.home and not prim.object.is_taken then
+      model.part("homes")[prim.object.home] = nil
+      objects.delete(prim.object)
+    end
+  end
+end)
+
+local function adopt_strays()
+  for _, script in ipairs(lsl.scripts()) do
+    if not item_of(script) then
+      model.adopt(script)
+    end
+  end
+end
+
+lunatik.on("restore", function(script)
+  model.attach()
+  if not script then
+    model.tell("rebuild")
+    adopt_strays()
+  elseif not item_of(script) then
+    model.adopt(script)
+  end
+  if script then
+    model.tell("arrive", script, script.store.world)
+  end
+end)
+
+-- A script that another has stopped loses its memory on the way, and only a root hears of a new region.
+lunatik.on("arrive", function(script, bits)
+  local prim = model.place(script)
+  if prim.object.is_taken then
+    return false
+  elseif not script.running and not script.fault and script.store.world.was_halted then
+    script:reset()
+  end
+  return prim.index == 1 or bits ~= lsl.constants.CHANGED_REGION
+end)
+
+return { adopt_strays = adopt_strays }
