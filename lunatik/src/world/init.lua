@@ -9,10 +9,15 @@ local inventory = require "world.inventory"
 local objects, residence, space = require "world.objects", require "world.residence", require "world.space"
 
 for _, part in ipairs {
+  "agent.animations",
+  "agent.controls",
+  "agent.queries",
   "avatar_methods",
   "contents",
   "notecards",
   "prim_methods",
+  "region.forces",
+  "region.recorded",
   "rezzing",
 } do
   require("world." .. part)
