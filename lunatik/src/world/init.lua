@@ -11,13 +11,22 @@ local objects, residence, space = require "world.objects", require "world.reside
 for _, part in ipairs {
   "agent.animations",
   "agent.controls",
+  "agent.damage",
+  "agent.email",
+  "agent.experiences",
+  "agent.money",
   "agent.queries",
+  "agent.teleports",
   "avatar_methods",
   "contents",
   "notecards",
   "prim_methods",
   "region.forces",
+  "region.parcel",
+  "region.rays",
   "region.recorded",
+  "region.simulator",
+  "region.sky",
   "rezzing",
 } do
   require("world." .. part)

@@ -23,8 +23,7 @@ record [[
 -- What only a viewer shows.
 record [[
   llCollisionSprite llForceMouselook llLinkParticleSystem llMakeExplosion llMakeFire llMakeFountain llMakeSmoke
-  llParticleSystem llPointAt llReleaseCamera llSetCameraAtOffset llSetCameraEyeOffset llSetLinkCamera llStopPointAt
-  llTakeCamera
+  llParticleSystem llPointAt llReleaseCamera llStopPointAt llTakeCamera
 ]]
 
 -- Physics, vehicles and keyframes.

@@ -1,0 +1,62 @@
+-- Email. What is addressed to a prim reaches it, and the rest is only recorded.
+
+local lsl, lunatik = require "lsl", require "lunatik"
+local handles, library, model = require "world.handles", require "world.library", require "world.model"
+local notices, settings, space = require "world.agent.notices", require "world.region.settings", require "world.space"
+
+local DOMAIN, MOST_WAITING, MAIL_BYTES = "@lsl.secondlife.com", 100, 4096
+
+---@param prim world.PrimData
+---@param address string the sender's
+---@param subject string
+---@param body string
+local function deliver(prim, address, subject, body)
+  prim.mail, subject = prim.mail or {}, model.cut(subject, MAIL_BYTES)
+  if #prim.mail < MOST_WAITING then
+    local time = ("%d"):format(math.floor(lunatik.unix_time()))
+    table.insert(prim.mail, { time, address, subject, model.cut(body, MAIL_BYTES - #subject) })
+  end
+end
+
+---Has mail from outside wait for llGetNextEmail.
+---@param address string the sender's
+---@param subject string
+---@param body string
+function handles.Prim.methods:email(address, subject, body)
+  deliver(handles.data(self, false), tostring(address), tostring(subject), tostring(body or ""))
+end
+
+---@param prim world.PrimData
+---@return string
+local function header(prim)
+  local corner, at = settings.vector "corner", space.position(prim)
+  local format = "Object-Name: %s\nRegion: %s (%.0f, %.0f)\nLocal-Position: (%.0f, %.0f, %.0f)\n\n"
+  return format:format(prim.name, model.data.region.name, corner.x, corner.y, at.x // 1, at.y // 1, at.z // 1)
+end
+
+---@type world.Builtins
+local ll = {}
+
+function ll.llEmail(script, address, subject, body)
+  library.record(script, "llEmail", address, subject, body)
+  local prim = model.place(script)
+  local target = address:sub(37):lower() == DOMAIN and model.prim(lsl.key(address:sub(1, 36):lower()))
+  if target then
+    deliver(target, prim.key .. DOMAIN, subject, header(prim) .. body)
+  else
+    notices.print(script, address, "[email] " .. subject)
+  end
+end
+
+function ll.llGetNextEmail(script, address, subject)
+  local prim = model.place(script)
+  for index, mail in ipairs(prim.mail or {}) do
+    if (address == "" or address == mail[2]) and (subject == "" or subject == mail[3]) then
+      table.remove(prim.mail, index)
+      return model.post_prim(prim, "email", mail[1], mail[2], mail[3], mail[4], #prim.mail)
+    end
+  end
+end
+
+library.define("modelled", ll)
+library.define_recorded { llTargetedEmail = true }

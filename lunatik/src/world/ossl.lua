@@ -1,0 +1,120 @@
+-- The module `world.ossl`: the functions of OpenSimulator that its scripts use most. Requiring it declares them.
+
+require "world"
+local lsl = require "lsl"
+local animations, avatars, chat = require "world.agent.animations", require "world.avatars", require "world.chat"
+local inventory, library, model = require "world.inventory", require "world.library", require "world.model"
+local notecards, settings = require "world.notecards", require "world.region.settings"
+local space, teleports = require "world.space", require "world.agent.teleports"
+require "world.ossl.drawing"
+require "world.ossl.npcs"
+
+local C = lsl.constants
+local CARD_BYTES, MOST_CARDS, TEXT_BYTES = 65536, 1000, 1 << 20
+---What a function gives for a notecard that is not there.
+local NO_CARD = "ERROR!"
+
+settings.default { grid = "Lunatik" }
+
+lsl.builtin("osMessageObject(key target, string message)", function(script, key, message)
+  local target = model.prim(key)
+  if not target then
+    return chat.complain(script, ("osMessageObject: there is no prim %s"):format(key))
+  end
+  model.post_prim(target, "dataserver", model.place(script).key, message)
+end)
+
+lsl.builtin("string osGetNotecard(string name)", function(script, name)
+  local card = notecards.find(script, name)
+  return card and (card.text:find("[^\n]$") and card.text .. "\n" or card.text) or NO_CARD
+end)
+
+lsl.builtin("string osGetNotecardLine(string name, integer line)", function(script, name, number)
+  local card = notecards.find(script, name)
+  return card and (notecards.lines(card)[number + 1] or C.EOF) or NO_CARD
+end)
+
+lsl.builtin("integer osGetNumberOfNotecardLines(string name)", function(script, name)
+  local card = notecards.find(script, name)
+  return card and #notecards.lines(card) or -1
+end)
+
+-- The contents are a string, or a list of lines.
+lsl.builtin("osMakeNotecard(string name, ...)", function(script, name, contents)
+  local prim, lines = model.place(script), {}
+  for index, line in ipairs(type(contents) == "table" and not getmetatable(contents) and contents or { contents }) do
+    lines[index] = lsl.pure("llList2String", { line }, 0) .. "\n"
+  end
+  if name == "" or #inventory.of_type(prim, C.INVENTORY_NOTECARD) >= MOST_CARDS then
+    return chat.complain(script, "osMakeNotecard: a card needs a name, and a prim holds at most 1000")
+  end
+  local card = { type = C.INVENTORY_NOTECARD, text = model.cut(table.concat(lines), CARD_BYTES) }
+  inventory.add(prim, card, inventory.free_name(prim, model.cut(name, 63)))
+  model.post_prim(prim, "changed", C.CHANGED_INVENTORY)
+end)
+
+lsl.builtin("osAvatarPlayAnimation(key avatar, string animation)", function(script, key, name)
+  return model.avatar(key) and animations.start(script, model.avatar(key), name)
+end)
+
+lsl.builtin("osAvatarStopAnimation(key avatar, string animation)", function(_, key, name)
+  return model.avatar(key) and animations.stop(model.avatar(key), name)
+end)
+
+---@param script lsl.Script
+---@param key lsl.Key
+---@param ... lsl.Value a region's name or its two grid coordinates, if any; then the position and where to look
+local function teleport(script, key, ...)
+  library.record(script, "osTeleportAgent", key, ...)
+  local given, corner = { ... }, settings.vector "corner"
+  local position, avatar = given[#given - 1], model.avatar(key)
+  local is_here = #given == 2 or given[1] == "" or given[1] == model.data.region.name
+    or given[1] == corner.x / settings.METRES and given[2] == corner.y / settings.METRES
+  if getmetatable(position) ~= getmetatable(corner) then
+    chat.complain(script, "osTeleportAgent: the last two arguments must be vectors")
+  elseif avatar and is_here then
+    teleports.go(avatar, position)
+  end
+end
+lsl.builtin("osTeleportAgent(key avatar, ...)", teleport)
+lsl.builtin("osTeleportOwner(...)", function(script, ...) teleport(script, model.object(script).owner, ...) end)
+
+lsl.builtin("list osGetAvatarList()", function(script)
+  local values, owner = {}, model.object(script).owner
+  for _, avatar in ipairs(avatars.present()) do
+    if avatar.key ~= owner then
+      table.move({ avatar.key, space.position(avatar), avatar.name }, 1, 3, #values + 1, values)
+    end
+  end
+  return values
+end)
+
+lsl.builtin("string osKey2Name(key avatar)", function(_, key)
+  return model.data.avatars[key] and model.data.avatars[key].name or ""
+end)
+
+lsl.builtin("key osAvatarName2Key(string first, string last)", function(_, first, last)
+  local avatar = #first + #last < 64 and avatars.named(first .. " " .. last)
+  return avatar and avatar.key or model.NULL_KEY
+end)
+
+lsl.builtin("integer osIsUUID(string text)", function(_, text)
+  return text == model.NULL_KEY.text or model.is_valid(lsl.key(text))
+end)
+
+lsl.builtin("key osGetRezzingObject()", function(script)
+  local rezzer = model.object(script).rezzer
+  return model.data.avatars[rezzer] and model.NULL_KEY or rezzer
+end)
+
+lsl.builtin("string osGetGridName()", function() return model.data.region.grid end)
+lsl.builtin("vector osGetRegionSize()", function() return lsl.vector(settings.METRES, settings.METRES, 0) end)
+lsl.builtin("float osMax(float a, float b)", function(_, a, b) return math.max(a, b) end)
+lsl.builtin("float osMin(float a, float b)", function(_, a, b) return math.min(a, b) end)
+
+lsl.builtin("string osStringReplace(string text, string old, string new)", function(_, text, old, new)
+  if old ~= "" and #text // #old * #new > TEXT_BYTES then
+    error("osStringReplace: the result could pass 1 MiB", 0)
+  end
+  return old == "" and text or lsl.pure("llReplaceSubString", text, old, new, 0)
+end)
