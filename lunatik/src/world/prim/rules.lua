@@ -1,0 +1,286 @@
+-- Reads and writes a prim's parameters by rule, and runs the lists of rules that scripts give.
+--
+-- Other modules fill the table. Unless a rule keeps its values elsewhere, they are an array in `prim.params[rule]`,
+-- or in `prim.params[rule][face]`. Such an array is shared, and so is never changed in place.
+
+local lsl = require "lsl"
+local agenda, chat, library = require "world.agenda", require "world.chat", require "world.library"
+local model, space = require "world.model", require "world.space"
+
+local C = lsl.constants
+local NONE = {}
+
+---@class world.Rule
+---@field [integer] world.Slot the values that it takes
+---@field variants table<integer, world.Slot[]>? in place of those, by the first value
+---@field default lsl.Value[]?
+---@field per_face boolean? whether a face's number comes first
+---@field change integer? the CHANGED_ bit that it raises
+---@field moves_avatars boolean? whether it can be set on one who sits
+---@field get (fun(thing: world.Thing): lsl.Value[])? for values that are kept elsewhere
+---@field set fun(thing: world.Thing, ...: lsl.Value)? likewise
+---@field after fun(prim: world.PrimData, values: lsl.Value[], face: integer?)? called when they have changed
+---@field name string?
+---@field number integer?
+
+local rules = {}
+
+---@type table<integer, world.Rule>
+local by_number = {}
+
+---@param named table<string, world.Rule> by the name of the constant
+function rules.define(named)
+  for name, rule in pairs(named) do
+    rule.name, rule.number, by_number[C[name]] = name, C[name], rule
+  end
+end
+
+agenda.define("changed", function(key)
+  local prim = model.data.prims[key]
+  if prim then
+    local bits = prim.changes
+    prim.changes = nil
+    model.post_prim(prim, "changed", bits)
+  end
+end)
+
+---Raises `changed` in a prim at the next frame, once for all that has changed by then.
+---@param prim world.PrimData
+---@param bits integer
+function rules.changed(prim, bits)
+  if prim.scripts[1] then
+    if not prim.changes then
+      agenda.after(model.TICK, "changed", prim.key)
+    end
+    prim.changes = (prim.changes or 0) | bits
+  end
+end
+
+---@param thing world.Thing
+---@return integer
+function rules.face_count(thing)
+  return thing.is_avatar and 0 or thing.faces or 6
+end
+
+---The faces that a number names, which may be none.
+---@param thing world.Thing
+---@param face integer
+---@return integer first
+---@return integer last
+function rules.faces(thing, face)
+  local last = rules.face_count(thing) - 1
+  if face == C.ALL_SIDES then
+    return 0, last
+  end
+  return math.max(face, 0), math.min(face, last)
+end
+
+---The values as they are kept.
+---@param thing world.Thing
+---@param number integer
+---@param face integer?
+---@return lsl.Value[]
+function rules.read(thing, number, face)
+  local rule = by_number[number]
+  if rule.get then
+    return rule.get(thing)
+  end
+  local kept = (thing.params or NONE)[number]
+  if kept and rule.per_face then
+    kept = kept[face]
+  end
+  return kept or rule.default
+end
+
+---@param rule world.Rule
+---@param first lsl.Value?
+---@return world.Slot[]
+local function slots_of(rule, first)
+  return rule.variants and rule.variants[first] or rule
+end
+
+---Adds to `found` what a script reads for a rule.
+---@param thing world.Thing
+---@param number integer
+---@param face integer?
+---@param found lsl.Value[]
+---@return lsl.Value[] found
+function rules.show(thing, number, face, found)
+  local rule, first, last = by_number[number], 0, 0
+  if rule.per_face then
+    first, last = rules.faces(thing, face)
+  end
+  for each = first, last do
+    local values = rules.read(thing, number, each)
+    for index, slot in ipairs(slots_of(rule, values[1])) do
+      found[#found + 1] = slot.show and slot.show(values[index], thing) or values[index]
+    end
+  end
+  for _, slot in ipairs(first > last and rule or NONE) do
+    found[#found + 1] = slot.zero
+  end
+  return found
+end
+
+---@param prim world.PrimData
+---@param rule world.Rule
+---@param face integer?
+---@param given lsl.Value[] with holes where the old values stay
+local function keep(prim, rule, face, given)
+  local old, new, differs = rules.read(prim, rule.number, face), {}, false
+  for index, slot in ipairs(slots_of(rule, given[1])) do
+    new[index] = given[index] or slot.fits(old[index]) and old[index] or slot.zero
+    differs = differs or new[index] ~= old[index]
+  end
+  if not differs then
+    return
+  end
+  local params = prim.params or {}
+  prim.params = params
+  if face then
+    params[rule.number] = params[rule.number] or {}
+    params[rule.number][face] = new
+  else
+    params[rule.number] = new
+  end
+  if rule.after then
+    rule.after(prim, new, face)
+  end
+  if rule.change then
+    rules.changed(prim, rule.change)
+  end
+end
+
+---@param things world.Thing[]
+---@param rule world.Rule
+---@param face integer?
+---@param values lsl.Value[] which are clean
+local function apply(things, rule, face, values)
+  for _, thing in ipairs(things) do
+    if rule.moves_avatars or not thing.is_avatar then
+      if rule.set then
+        rule.set(thing, table.unpack(values, 1, #rule))
+      elseif rule.per_face then
+        local first, last = rules.faces(thing, face)
+        for each = first, last do
+          keep(thing, rule, each, values)
+        end
+      else
+        keep(thing, rule, nil, values)
+      end
+    end
+  end
+end
+
+---Sets one rule, for a builtin that is shorthand for it.
+---@param script lsl.Script
+---@param link integer
+---@param number integer
+---@param face integer?
+---@param values lsl.Value[] of the right types, with holes where the old ones stay
+function rules.write(script, link, number, face, values)
+  local rule = by_number[number]
+  for index, slot in ipairs(rule) do
+    values[index] = values[index] and slot.clean(values[index], script)
+  end
+  apply(space.links(model.place(script), link), rule, face, values)
+end
+
+---@param script lsl.Script
+---@param builtin string
+---@param count integer the rule's place in its list, from 1
+---@param name string
+---@param problem string
+local function refuse(script, builtin, count, name, problem)
+  chat.complain(script, ("%s error running rule #%d (%s): %s."):format(builtin, count, name, problem))
+end
+
+---Calls `visit` for each rule of a list. A bad rule is reported and ends the list; those before it have had effect.
+---@param script lsl.Script
+---@param builtin string
+---@param link integer
+---@param list lsl.Value[]
+---@param visit fun(link: integer, rule: world.Rule, face: integer?, index: integer): integer?, string? how many
+---values it took from that index on, or else the problem
+local function walk(script, builtin, link, list, visit)
+  local index, count = 1, 0
+  while index <= #list do
+    local number, next_value = list[index], list[index + 1]
+    local rule = math.type(number) == "integer" and by_number[number]
+    count = count + 1
+    if not rule then
+      return refuse(script, builtin, count, tostring(number), "unknown rule")
+    end
+    local is_target = number == C.PRIM_LINK_TARGET
+    if (is_target or rule.per_face) and math.type(next_value) ~= "integer" then
+      return refuse(script, builtin, count, rule.name, "it needs the number of a " .. (is_target and "link" or "face"))
+    elseif is_target then
+      link, index = next_value, index + 2
+    else
+      index = index + (rule.per_face and 2 or 1)
+      local taken, problem = visit(link, rule, rule.per_face and next_value or nil, index)
+      if not taken then
+        return refuse(script, builtin, count, rule.name, problem)
+      end
+      index = index + taken
+    end
+  end
+end
+
+---@param builtin string
+---@return fun(script: lsl.Script, link: integer, list: lsl.Value[])
+local function setting(builtin)
+  return function(script, first_link, list)
+    local prim = model.place(script)
+    walk(script, builtin, first_link, list, function(link, rule, face, start)
+      if rule.variants and not rule.variants[list[start]] then
+        return nil, "unknown type"
+      end
+      local wanted, values = slots_of(rule, list[start]), {}
+      for index, slot in ipairs(wanted) do
+        local value = list[start + index - 1]
+        if not slot.fits(value) then
+          return nil, ("value #%d must be %s%s"):format(index, slot.type, value and "" or ", but the list ends")
+        end
+        values[index] = slot.clean(value, script)
+      end
+      apply(space.links(prim, link), rule, face, values)
+      return #wanted
+    end)
+  end
+end
+
+---@param builtin string
+---@return fun(script: lsl.Script, link: integer, list: lsl.Value[]): lsl.Value[]
+local function getting(builtin)
+  return function(script, first_link, list)
+    local prim, found = model.place(script), {}
+    walk(script, builtin, first_link, list, function(link, rule, face)
+      local thing = space.link(prim, link)
+      if thing then
+        rules.show(thing, rule.number, face, found)
+      end
+      return 0
+    end)
+    return found
+  end
+end
+
+---The form of a builtin that takes no link number, as it concerns the script's own prim.
+---@param builtin fun(script: lsl.Script, link: integer, ...: any): lsl.Value?
+---@return function
+function rules.here(builtin)
+  return function(script, ...) return builtin(script, C.LINK_THIS, ...) end
+end
+
+rules.define { PRIM_LINK_TARGET = {} }
+
+library.define("modelled", {
+  llSetPrimitiveParams = rules.here(setting "llSetPrimitiveParams"),
+  llSetLinkPrimitiveParams = setting "llSetLinkPrimitiveParams",
+  llSetLinkPrimitiveParamsFast = setting "llSetLinkPrimitiveParamsFast",
+  llGetPrimitiveParams = rules.here(getting "llGetPrimitiveParams"),
+  llGetLinkPrimitiveParams = getting "llGetLinkPrimitiveParams",
+})
+
+return rules
