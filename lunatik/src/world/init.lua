@@ -19,9 +19,16 @@ for _, part in ipairs {
   "agent.teleports",
   "avatar_methods",
   "contents",
+  "http",
+  "data.key_values",
+  "data.linkset",
+  "data.search",
   "notecards",
   "prim.details",
   "prim.faces",
+  "prim.fields",
+  "prim.media",
+  "prim.motion",
   "prim.placement",
   "prim.properties",
   "prim.shapes",
@@ -192,6 +199,8 @@ end
 function world.prim_of(script)
   return handles.of((model.place(script)))
 end
+
+world.http = require "world.http"
 
 library.install()
 -- Scripts that are being restored get their places when that is done.

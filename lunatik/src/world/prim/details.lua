@@ -99,7 +99,7 @@ local NAMED = {
     function(avatar) return avatar.velocity or ZERO end),
   OMEGA = either(function(object, prim)
     local axis, rate = table.unpack(rules.read(prim, C.PRIM_OMEGA))
-    return object.omega or axis * rate
+    return object.angular_velocity or axis * rate
   end, ZERO),
   GROUP = either(function(object) return object.group or NULL_KEY end, NULL_KEY),
   GROUP_TAG = function(thing) return (thing.object and thing.object.wearer or thing).group_tag or "" end,

@@ -2,11 +2,11 @@
 
 local lsl = require "lsl"
 local library, model, space = require "world.library", require "world.model", require "world.space"
-local rules, slots = require "world.prim.rules", require "world.prim.slots"
+local rules, settings, slots = require "world.prim.rules", require "world.region.settings", require "world.prim.slots"
 
 local ZERO = model.ZERO_VECTOR
 local STEP_METRES, LINK_METRES, WORN_METRES = 10, 54, 3.5
-local REGION_METRES, CEILING_METRES = 256, 4096
+local REGION_METRES, CEILING_METRES = settings.METRES, 4096
 local point = slots.vector(-1e6, 1e6)
 
 ---The point on the way from one to another that is at most so far from the first.

@@ -35,6 +35,12 @@ function rules.define(named)
   end
 end
 
+---@param number any
+---@return boolean
+function rules.is_defined(number)
+  return by_number[number] ~= nil
+end
+
 agenda.define("changed", function(key)
   local prim = model.data.prims[key]
   if prim then

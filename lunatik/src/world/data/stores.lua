@@ -1,0 +1,110 @@
+-- Strings under names, with a count of their bytes, and the names in order.
+
+local model = require "world.model"
+
+---@class world.Store
+---@field values table<string, string>
+---@field count integer
+---@field bytes integer of the names and values
+
+---After so many changes with nobody asking, it is cheaper to sort the names again than to keep them in order.
+local MOST_UNSEEN_CHANGES = 256
+
+local stores = {}
+
+---A store's names in order, which is kept up from the time that they are first wanted.
+---@type table<world.Store, string[]>
+local sorted = setmetatable({}, { __mode = "k" })
+model.on("rebuild", function() sorted = setmetatable({}, { __mode = "k" }) end)
+
+---@return world.Store
+function stores.new()
+  return { values = {}, count = 0, bytes = 0 }
+end
+
+---The caller leaves the array as it is, and reads it before the store changes.
+---@param store world.Store
+---@return string[]
+function stores.names(store)
+  if not sorted[store] then
+    local names = {}
+    for name in pairs(store.values) do
+      names[#names + 1] = name
+    end
+    table.sort(names)
+    sorted[store] = names
+  end
+  sorted[store].unseen = 0
+  return sorted[store]
+end
+
+---The index that a name has or would have.
+---@param names string[]
+---@param name string
+---@return integer
+local function search(names, name)
+  local low, high = 1, #names + 1
+  while low < high do
+    local middle = (low + high) // 2
+    if names[middle] < name then
+      low = middle + 1
+    else
+      high = middle
+    end
+  end
+  return low
+end
+
+---How many bytes the store would hold after `put`.
+---@param store world.Store
+---@param name string
+---@param value string?
+---@return integer
+function stores.bytes_with(store, name, value)
+  local old = store.values[name]
+  return store.bytes - (old and #name + #old or 0) + (value and #name + #value or 0)
+end
+
+---@param store world.Store
+---@param name string
+---@param value string? none deletes
+function stores.put(store, name, value)
+  local is_new, names = not store.values[name], sorted[store]
+  store.bytes, store.values[name] = stores.bytes_with(store, name, value), value
+  if is_new ~= (value ~= nil) then
+    return
+  end
+  store.count = store.count + (is_new and 1 or -1)
+  if not names or names.unseen == MOST_UNSEEN_CHANGES then
+    sorted[store] = nil
+    return
+  end
+  names.unseen = names.unseen + 1
+  if is_new then
+    table.insert(names, search(names, name), name)
+  else
+    table.remove(names, search(names, name))
+  end
+end
+
+---@param names string[]
+---@param start integer from 0
+---@param count integer less than 1 for all the rest
+---@return string[]
+function stores.page(names, start, count)
+  start = math.max(start, 0)
+  return table.move(names, start + 1, count < 1 and #names or math.min(start + count, #names), 1, {})
+end
+
+---A copy, for glue and tests.
+---@param store world.Store?
+---@return table<string, string>
+function stores.copy(store)
+  local copy = {}
+  for name, value in pairs(store and store.values or copy) do
+    copy[name] = value
+  end
+  return copy
+end
+
+return stores
