@@ -49,6 +49,16 @@ impl Compiler {
         compilation.image
     }
 
+    /// Reports what is wrong with a script, and says whether it would load.
+    fn check(&mut self, source: &Source) -> bool {
+        match source.kind() {
+            SourceKind::Lsl => self.compile(source).is_some(),
+            _ => {
+                source.verified(&self.language, &self.declarations).inspect_err(console::report_error).is_ok()
+            }
+        }
+    }
+
     /// The image is loaded beside the glue, as the builtins that glue replaces change its code.
     fn fill_cache(&self, source: &Source, image: &[u8]) -> Result<()> {
         let image = Source { label: source.label.clone(), ..Source::new("image.lso", image) };
@@ -79,7 +89,7 @@ pub fn compile(
     };
     let is_stdout = output == Path::new("-");
     if source.kind() != SourceKind::Lsl {
-        return Err(refuse(path, "only LSL source can be compiled; this is an image or Lua"));
+        return Err(refuse(path, "only LSL source can be compiled; this is an image, Lua or a folder"));
     } else if output.canonicalize().is_ok_and(|real| path.canonicalize().is_ok_and(|source| source == real)) {
         return Err(refuse(&output, "the image would overwrite its own source"));
     } else if is_stdout && (json || io::stdout().is_terminal()) {
@@ -105,14 +115,13 @@ pub fn compile(
 
 pub fn check(paths: &[PathBuf], json: bool, offline: Offline) -> Result<ExitCode> {
     let mut compiler = Compiler::new(offline, json, None)?;
-    let mut check_one = |path: &PathBuf| {
-        let checked = Source::read(path).and_then(|source| match source.kind() {
-            SourceKind::Lsl => Ok(compiler.compile(&source).is_some()),
-            _ => source.verified(&compiler.language, &compiler.declarations).map(|_| true),
-        });
-        checked.inspect_err(console::report_error).unwrap_or(false)
-    };
-    let failures = paths.iter().filter(|path| !check_one(path)).count();
+    let mut failures = 0;
+    for path in paths {
+        match Source::read(path).and_then(|source| source.scripts()).inspect_err(console::report_error) {
+            Ok(scripts) => failures += scripts.iter().filter(|script| !compiler.check(script)).count(),
+            Err(_) => failures += 1,
+        }
+    }
     Ok(compiler.finish(failures == 0))
 }
 

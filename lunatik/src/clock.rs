@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::Settings;
+
 /// How time passes for scripts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ClockKind {
@@ -10,12 +12,15 @@ pub enum ClockKind {
     #[default]
     Real,
     /// It skips every wait, and otherwise moves only with the fuel that is spent, so a run repeats exactly.
-    /// A registry with such a clock has no workers.
+    /// With a seed it starts on 1 January 2025. A registry with such a clock has no workers.
     Virtual,
 }
 
 /// The system's timers do not take every time that a script can name.
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+
+/// The date at which a run that must repeat begins: 2025-01-01 in UTC.
+const SEEDED_START: Duration = Duration::from_secs(1_735_689_600);
 
 pub(crate) enum Clock {
     Real(Instant),
@@ -23,11 +28,13 @@ pub(crate) enum Clock {
 }
 
 impl Clock {
-    pub fn start(kind: ClockKind) -> Self {
-        match kind {
+    pub fn start(settings: &Settings) -> Self {
+        match settings.clock {
             ClockKind::Real => Self::Real(Instant::now()),
             ClockKind::Virtual => {
-                Self::Virtual { started: SystemTime::now(), nanoseconds: AtomicU64::new(0) }
+                let started =
+                    settings.seed.map_or_else(SystemTime::now, |_| SystemTime::UNIX_EPOCH + SEEDED_START);
+                Self::Virtual { started, nanoseconds: AtomicU64::new(0) }
             }
         }
     }

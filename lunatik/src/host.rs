@@ -48,8 +48,14 @@ pub struct Settings {
     pub seed: Option<u64>,
     /// What every state's glue may use.
     pub allow: Allow,
+    /// Where glue that has the network may reach, and be reached.
+    pub network: crate::NetworkSettings,
     /// How often a [durable](crate::Registry::open) registry writes what has changed.
     pub checkpoint_interval: Duration,
+    /// Whether the headless world is there for glue to require, and for scripts that need it.
+    pub world: bool,
+    /// Whether scripts count the lines that they run, for [`crate::Registry::coverage`]. They are then interpreted.
+    pub coverage: bool,
 }
 
 impl Default for Settings {
@@ -65,7 +71,10 @@ impl Default for Settings {
             clock: ClockKind::Real,
             seed: None,
             allow: Allow::default(),
+            network: Default::default(),
             checkpoint_interval: Duration::from_secs(5),
+            world: true,
+            coverage: false,
         }
     }
 }
@@ -78,6 +87,7 @@ pub(crate) struct Host {
     pub exchange: crate::exchange::Exchange,
     pub store: Option<crate::store::Store>,
     pub ledger: crate::migration::Ledger,
+    pub listener: crate::network::Listener,
 }
 
 impl Host {

@@ -3,11 +3,11 @@
 //! Programs are held weakly: the last script to be unloaded frees the image and its native code. All live
 //! programs of one image are variants of each other, so a script can move between any two.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak, mpsc};
 
-use lunatik_engine::{Options, Program, Tier};
+use lunatik_engine::{Coverage, Options, Program, Tier};
 use lunatik_lso::Builtin;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -21,6 +21,8 @@ pub(crate) struct Programs {
     options: Options,
     cache: Option<Arc<Cache>>,
     known: Mutex<Known>,
+    /// The counts of every image that was ever loaded, if lines are counted.
+    coverage: Option<Mutex<FxHashMap<Digest, Arc<Coverage>>>>,
     /// Started by the first hot program. It ends when this sender is dropped.
     compiler: OnceLock<mpsc::Sender<Weak<Program>>>,
 }
@@ -44,6 +46,7 @@ impl Programs {
             options: Options { tier, compiler, cache: cache.clone().map(|it| it as _), ..Options::default() },
             cache,
             known: Mutex::default(),
+            coverage: settings.coverage.then(Mutex::default),
             compiler: OnceLock::new(),
         })
     }
@@ -61,7 +64,11 @@ impl Programs {
             return Ok(program);
         }
         // Verifying takes a while, so it is done unlocked, and another thread may finish first.
-        let program = Program::new(source.verify(&image)?, self.options.clone());
+        let verified = source.verify(&image)?;
+        let fresh = || Arc::new(Coverage::new(verified.image()));
+        let coverage =
+            self.coverage.as_ref().map(|all| all.lock().entry(digest).or_insert_with(fresh).clone());
+        let program = Program::new(verified, Options { coverage, ..self.options.clone() });
         let mut known = self.known.lock();
         let first = known.variants(&digest).next();
         Ok(first.unwrap_or_else(|| known.insert(digest, program)))
@@ -81,7 +88,7 @@ impl Programs {
         let (digest, mut known) = (program.digest(), self.known.lock());
         let found = known.variants(digest).find(|variant| variant.options().hosted == hosted);
         found.unwrap_or_else(|| {
-            known.insert(*digest, program.variant(Options { hosted, ..self.options.clone() }))
+            known.insert(*digest, program.variant(Options { hosted, ..program.options().clone() }))
         })
     }
 
@@ -90,6 +97,16 @@ impl Programs {
         let alive: Vec<_> =
             self.known.lock().by_content.values().flatten().filter_map(Weak::upgrade).collect();
         (alive.len(), alive.iter().map(|program| program.native_bodies()).sum())
+    }
+
+    pub fn coverage(&self) -> BTreeMap<String, BTreeMap<u32, u64>> {
+        let images: Vec<_> =
+            self.coverage.iter().flat_map(|all| Vec::from_iter(all.lock().values().cloned())).collect();
+        let mut files = BTreeMap::<String, BTreeMap<u32, u64>>::new();
+        for ((file, line), count) in images.iter().flat_map(|image| image.lines()) {
+            *files.entry(file.into()).or_default().entry(line).or_default() += count;
+        }
+        files
     }
 
     /// How many batches the cache has supplied, and how many it has been given.

@@ -8,10 +8,11 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use lunatik_compiler::{Compilation, Declarations, Options, Severity, compile};
+use lunatik_compiler::{Compilation, Declarations, NoIncludes, Options, Severity, compile};
 use lunatik_lso::{Dialect, Image, Verified, verify};
 
 use crate::includes::Folders;
+use crate::object::Folder;
 use crate::{Error, Result};
 
 /// The size of the largest file that can be loaded.
@@ -26,6 +27,8 @@ pub enum SourceKind {
     Glue,
     /// LSL source: any other file.
     Lsl,
+    /// An object: a folder, with what it holds packed into the bytes.
+    Object,
 }
 
 /// How LSL source is compiled.
@@ -78,10 +81,12 @@ impl Source {
         Self { label: path.display().to_string(), path, bytes: bytes.into() }
     }
 
-    /// Reads a file, or standard input for `-`.
+    /// Reads a file, an object's folder, or standard input for `-`.
     pub fn read(path: &Path) -> Result<Self> {
         if path == Path::new("-") {
             return Self::read_from("stdin".as_ref(), Ok(io::stdin().lock()));
+        } else if path.is_dir() {
+            return Ok(Self::new(path, Folder::read(path)?.pack()));
         }
         Self::read_from(path, File::open(path))
     }
@@ -111,6 +116,7 @@ impl Source {
     /// Goes by the extension. With none, an image is known by its first byte, a NUL.
     pub fn kind(&self) -> SourceKind {
         match self.path.extension() {
+            _ if Folder::is_packed(&self.bytes) => SourceKind::Object,
             Some(extension) if extension.eq_ignore_ascii_case("lso") => SourceKind::Image,
             Some(extension) if extension.eq_ignore_ascii_case("lua") => SourceKind::Glue,
             None if self.bytes.first() == Some(&0) => SourceKind::Image,
@@ -129,6 +135,21 @@ impl Source {
         compile(&self.label, &self.bytes, &options, &mut Folders::new(self, &language.include_folders))
     }
 
+    /// The image of source that has no folder, and so can include nothing.
+    pub(crate) fn compile_alone(&self, language: &Language, declarations: &Declarations) -> Result<Vec<u8>> {
+        let options = Options { dialect: language.dialect, declarations, defines: &language.defines };
+        image_of(compile(&self.label, &self.bytes, &options, &mut NoIncludes))
+    }
+
+    /// The scripts of an object, with those of its children and of the objects in its inventory. Any other
+    /// file stands for itself.
+    pub fn scripts(&self) -> Result<Vec<Self>> {
+        match self.kind() {
+            SourceKind::Object => Ok(Folder::unpack(self)?.scripts(self)),
+            _ => Ok(vec![self.clone()]),
+        }
+    }
+
     /// The bytes of the image that this file stands for.
     pub(crate) fn image_bytes(
         &self,
@@ -139,6 +160,7 @@ impl Source {
             SourceKind::Image => Ok(self.bytes.as_slice().into()),
             SourceKind::Lsl => image_of(self.compile(language, declarations)).map(Cow::Owned),
             SourceKind::Glue => Err(self.error("this is Lua glue, where a script is wanted")),
+            SourceKind::Object => Err(self.error("this is an object's folder, where a script is wanted")),
         }
     }
 

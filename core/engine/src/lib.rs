@@ -29,6 +29,7 @@
 
 mod code;
 mod continuations;
+mod coverage;
 mod fault;
 mod fibre;
 mod interpreter;
@@ -46,12 +47,13 @@ mod script;
 mod slots;
 mod tiering;
 
+pub use coverage::Coverage;
 pub use fault::{Fault, FaultKind, Location};
 pub use native::Compiler;
 pub use program::{Options, Program, Tier};
 pub use script::{
     CallError, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT, Machine, Outcome, Posted, QUEUE_CAPACITY,
-    RestoreError, Script, Status,
+    RestoreError, Script, Status, Transition, Upcoming, call_pure,
 };
 
 /// Whether the engine supplies that builtin itself. Any other comes to the host as [`Outcome::Builtin`].

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 
 use crate::code::Code;
 use crate::continuations::Continuations;
+use crate::coverage::{Coverage, copy_prices};
 use crate::lift::{self, Start};
 use crate::module::Module;
 use crate::native::{Cache, Compiler};
@@ -41,11 +42,20 @@ pub struct Options {
     pub hosted: BTreeSet<Builtin>,
     /// Whether the IR is optimised.
     pub optimise: bool,
+    /// Where the image's statements are counted. With one, the interpreter serves.
+    pub coverage: Option<Arc<Coverage>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { tier: Tier::Auto, compiler: None, cache: None, hosted: BTreeSet::new(), optimise: true }
+        Self {
+            tier: Tier::Auto,
+            compiler: None,
+            cache: None,
+            hosted: BTreeSet::new(),
+            optimise: true,
+            coverage: None,
+        }
     }
 }
 
@@ -81,8 +91,8 @@ impl Program {
     }
 
     fn of_module(module: Arc<Module>, mut options: Options) -> Arc<Self> {
-        if options.compiler.is_none() {
-            options.tier = Tier::Interpreter;
+        if options.compiler.is_none() || options.coverage.is_some() {
+            (options.tier, options.compiler) = (Tier::Interpreter, None);
         }
         let bodies = (0..module.image().body_count()).map(|_| OnceLock::new()).collect();
         let continuations = Continuations::new(module.image().body_count());
@@ -109,7 +119,7 @@ impl Program {
     /// All that decides its native code, beside the image and the build. `None` if the code cannot be kept.
     pub fn native_target(&self) -> Option<String> {
         // Every field is named, so that a new option cannot be forgotten here.
-        let Options { tier: _, cache: _, compiler, hosted, optimise } = &self.options;
+        let Options { tier: _, cache: _, coverage: _, compiler, hosted, optimise } = &self.options;
         Some(format!("{}\n{hosted:?}\n{optimise}", compiler.as_ref()?.target()?))
     }
 
@@ -129,7 +139,16 @@ impl Program {
     }
 
     pub(crate) fn prepare(&self, body: BodyId, start: Start) -> Prepared {
-        let mut function = lift::lift(&self.module, &self.options.hosted, body, start, self.options.optimise);
+        let mut plain = self.prepare_with(None, body, start);
+        let Some(coverage) = &self.options.coverage else { return plain };
+        let mut counting = self.prepare_with(Some(coverage), body, start);
+        copy_prices(&mut plain.ir, &mut counting.ir);
+        counting
+    }
+
+    fn prepare_with(&self, coverage: Option<&Coverage>, body: BodyId, start: Start) -> Prepared {
+        let mut function =
+            lift::lift(&self.module, &self.options.hosted, coverage, body, start, self.options.optimise);
         if self.options.optimise {
             optimise(&mut function, &self.module);
         }

@@ -266,6 +266,7 @@ impl Translator<'_> {
                 let handle = self.get_as_is(arguments[0]);
                 return self.release(handle, self.ty(arguments[0]));
             }
+            Op::Count(_) => unreachable!("a program that counts its lines is interpreted"),
             Op::SetState(state) => {
                 let state = self.builder.ins().iconst(I32, i64::from(state));
                 self.builder.ins().store(

@@ -24,6 +24,16 @@ pub trait Includes {
     fn read(&mut self, from: &str, name: &str, in_angle_brackets: bool) -> Result<(String, Vec<u8>), String>;
 }
 
+/// The text of a file that is not source, decoded as source is: without a byte-order mark, and with every
+/// line break a bare LF.
+pub fn decode_text(name: &str, bytes: &[u8]) -> Result<String, Box<Report>> {
+    let mut files = Files::default();
+    match decode::add_file(&mut files, name.to_owned(), bytes, |text| text) {
+        Ok(file) => Ok(files.text(file).into()),
+        Err(fault) => Err(Box::new(fault.report(&files))),
+    }
+}
+
 /// Decodes the main file, and preprocesses it only if it has a directive or `defines` is not empty.
 ///
 /// Each of `defines` is a macro's name, perhaps with parameters, and its body. There is no text if a

@@ -11,7 +11,8 @@ use lunatik_engine::Program;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
-use super::{Glue, next_serial};
+use super::{Glue, Owner, next_serial};
+use crate::object::Folder;
 use crate::snapshot::{Digest, decoded, encoded, malformed};
 use crate::state::{Held, Images, Occasion};
 use crate::{Error, Result, Source, SourceKind};
@@ -132,7 +133,7 @@ impl Glue {
     }
 
     fn with_own_file<R>(&self, work: impl FnOnce(&mut GlueFile) -> R) -> Option<R> {
-        let index = self.owner().0.checked_sub(1)? as usize;
+        let index = self.reader().0.checked_sub(1)? as usize;
         self.supplied.borrow_mut().files.get_mut(index).map(work)
     }
 
@@ -147,14 +148,37 @@ impl Glue {
         }
     }
 
-    pub(super) fn read_file(&self, held: Held, path: &Path) -> Result<Source> {
-        let is_foreign = self.with_own_file(|file| file.provenance == Provenance::Foreign) == Some(true);
+    fn check_readable(&self, held: Held, path: &Path) -> Result<()> {
+        let came = |file: &GlueFile| file.provenance == Provenance::Foreign;
+        // Any glue can have the world run a function of its own.
+        let is_foreign = self
+            .with_own_file(|file| came(file))
+            .unwrap_or_else(|| self.owner() == Owner::WORLD && self.supplied.borrow().files.iter().any(came));
         if is_foreign && !self.allowed(held).io {
             let reason =
                 "it did not come with the snapshot, whose glue reads no file here without --allow io";
             return Err(Source::new(path, []).error(reason));
         }
-        Source::read_regular(path)
+        Ok(())
+    }
+
+    pub(super) fn read_file(&self, held: Held, path: &Path) -> Result<Source> {
+        self.check_readable(held, path).and_then(|()| Source::read_regular(path))
+    }
+
+    /// The object of a folder, with its scripts compiled. It is kept among the modules.
+    pub(super) fn read_object(&self, held: Held, path: &Path) -> Result<Folder> {
+        if let Some(packed) = self.recall(|file| file.modules.get(path).cloned()) {
+            return Folder::unpack(&Source::new(path, &*packed));
+        }
+        self.check_readable(held, path)?;
+        let language = held.pending_options().unwrap_or_default().language;
+        let folder = Folder::read(path)?.compile(&Source::new(path, []), &language, &self.declarations())?;
+        self.archive(|file| {
+            let packed: Arc<[u8]> = folder.pack().into();
+            file.modules.insert(path.into(), packed.clone()).is_none_or(|old| old != packed)
+        });
+        Ok(folder)
     }
 
     /// The module `stem/init.lua`, or else `stem.lua`.

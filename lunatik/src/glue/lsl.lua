@@ -46,7 +46,19 @@ function Globals.__pairs(globals)
 end
 
 ---The fields of a script that the host is asked for each time.
-local LIVE_FIELDS = { lsl_state = true, running = true, fault = true, memory_used = true, memory_limit = true }
+local LIVE_FIELDS = {
+  activity = true,
+  dialect = true,
+  fault = true,
+  image = true,
+  loaded = true,
+  lsl_state = true,
+  memory_limit = true,
+  memory_used = true,
+  origin = true,
+  queued = true,
+  running = true,
+}
 
 function Script.__index(script, field)
   local method = methods[field]
@@ -118,10 +130,51 @@ local function expect_self(object, metatable, call)
   end
 end
 
-for _, name in next, { "start", "stop", "reset", "unload", "handlers", "functions" } do
+for _, name in next, { "start", "stop", "reset", "unload", "handlers", "functions", "drop_detail" } do
   methods[name] = function(script)
     expect_self(script, Script, "script:" .. name .. "()")
     return check(native[name](script[1]))
+  end
+end
+
+---As `post`, with a list that waits with the event, and that `detail` reads while it is handled.
+---@param detail lsl.Value[]
+---@param event string
+---@param ... lsl.Value
+---@return boolean queued
+---@return string? reason why it was dropped
+function methods:post_with(detail, event, ...)
+  expect_self(self, Script, "script:post_with(detail, event, ...)")
+  expect(event, "string", "the event's name")
+  local dropped, problem = native.post_with(self[1], detail, event, ...)
+  if problem then
+    error(problem, 2)
+  elseif dropped then
+    return false, dropped
+  end
+  return true
+end
+
+---@param index integer from 1
+---@return lsl.Value?
+function methods:detail(index)
+  expect_self(self, Script, "script:detail(index)")
+  return check(native.detail(self[1], tointeger(index) or error("the index: an integer expected", 2)))
+end
+
+---Removes the waiting events of that name.
+---@param event string
+---@return integer count
+function methods:withdraw(event)
+  expect_self(self, Script, "script:withdraw(event)")
+  expect(event, "string", "the event's name")
+  return check(native.withdraw(self[1], event))
+end
+
+for name, is_warning in next, { print = false, warn = true } do
+  methods[name] = function(script, text)
+    expect_self(script, Script, "script:" .. name .. "(text)")
+    native.say(script.name, tostring(text), is_warning)
   end
 end
 
@@ -203,32 +256,72 @@ function lsl.event(signature)
   end
 end
 
----Loads a script, in place of any of the same name.
----@param path string relative to the calling file
----@param options { name: string?, memory: integer?, dialect: "mono"|"lso"|nil }?
----@return lsl.Script
-function lsl.load(path, options)
-  local caller = 3 -- beyond keep_caller's frame
-  expect(path, "string", "the script's path", caller)
+---Checks the options of a function, which `keep_caller` wraps.
+---@param options table?
+---@param allowed table<string, true>
+---@param func string
+---@return table
+local function checked(options, allowed, func)
+  local caller = 4 -- beyond the function's frame and keep_caller's
   options = options or {}
-  expect(options, "table", "the options of lsl.load", caller)
+  expect(options, "table", "the options of " .. func, caller)
   for option, value in next, options do
-    if option == "name" then
-      expect(value, "string", "the script's name", caller)
+    if not allowed[option] then
+      error(func .. " has no option " .. tostring(option), caller)
     elseif option == "dialect" then
       if value ~= "mono" and value ~= "lso" then
         error('the dialect: "mono" or "lso" expected', caller)
       end
     elseif option ~= "memory" then
-      error("lsl.load has no option " .. tostring(option), caller)
+      expect(value, "string", "the script's " .. option, caller)
     elseif not tointeger(value) then
       error("the script's memory: a whole number of bytes expected", caller)
     end
   end
-  local script, problem = native.load(path, options.name, options.memory, options.dialect)
+  return options
+end
+
+local LOAD_OPTIONS = { name = true, memory = true, dialect = true, image = true, source = true }
+
+---Loads a script, in place of any of the same name.
+---@param path string relative to the calling file; with an image or source, only what messages call it
+---@param options { name: string?, memory: integer?, dialect: "mono"|"lso"|nil, image: string?, source: string? }?
+---@return lsl.Script
+function lsl.load(path, options)
+  local caller = 3 -- beyond keep_caller's frame
+  expect(path, "string", "the script's path", caller)
+  options = checked(options, LOAD_OPTIONS, "lsl.load")
+  if options.image and options.source then
+    error("lsl.load takes an image or source, not both", caller)
+  end
+  local script, problem = native.load(path, options)
   return script or error(problem, caller)
 end
-lsl.load = native.keep_caller(lsl.load)
+
+---@param source string
+---@param options { origin: string?, dialect: "mono"|"lso"|nil }?
+---@return string image
+function lsl.compile(source, options)
+  local caller = 3
+  expect(source, "string", "the source", caller)
+  options = checked(options, { origin = true, dialect = true }, "lsl.compile")
+  local image, problem = native.compile(source, options.origin or "source", options)
+  return image or error(problem, caller)
+end
+
+---Describes an object's folder, with its scripts compiled.
+---@param path string relative to the calling file
+---@return table
+function lsl.read_object(path)
+  local caller = 3
+  expect(path, "string", "the object's path", caller)
+  local description, problem = native.read_object(path)
+  return description or error(problem, caller)
+end
+
+for _, name in next, { "load", "compile", "read_object" } do
+  lsl[name] = native.keep_caller(lsl[name])
+end
 
 ---@param name string
 ---@return lsl.Script?

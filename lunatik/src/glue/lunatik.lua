@@ -15,6 +15,12 @@ function lunatik.time()
   return check(native.time())
 end
 
+---Seconds since 1970 began, on the calendar that scripts see.
+---@return number
+function lunatik.unix_time()
+  return check(native.unix_time())
+end
+
 ---It holds its number at index 1.
 ---@class lunatik.Timer
 local Timer = { __name = "lunatik.timer", __index = {} }

@@ -14,12 +14,17 @@ mod fence;
 mod graph;
 mod heap;
 mod hooks;
+mod library;
+mod loading;
 mod native;
+mod network;
 mod owners;
+mod patterns;
 mod policies;
 mod supervision;
 mod supplied;
 mod travel;
+mod world;
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -34,7 +39,7 @@ use self::convert::Types;
 use self::crossing::Crossing;
 pub(crate) use self::fence::{Fence, coarse_milliseconds, until_given_up};
 pub(crate) use self::graph::{Leniency, Names};
-pub(crate) use self::hooks::Moment;
+pub(crate) use self::hooks::{Moment, Subject};
 pub(crate) use self::owners::{Owner, next_serial};
 pub(crate) use self::policies::Verdict;
 use self::supplied::Supplied;
@@ -70,6 +75,8 @@ pub(crate) struct Glue {
     /// Whether Lua has been entered since the last checkpoint.
     has_run: Cell<bool>,
     is_restoring: Cell<bool>,
+    /// The file that has called the bound function of the world that is running, if any has.
+    client: Cell<Owner>,
     /// It may own the interpreter, so it is dropped after all that refers to that.
     heap: heap::Heap,
     /// Lua holds its address, so it is dropped after `lua`.
@@ -103,6 +110,10 @@ impl Glue {
             modules.get::<Table>("lsl")?,
             &lunatik,
         ))?;
+        run(include_str!("hooks.lua"))?.call::<()>((&native, &values, &lunatik))?;
+        run(include_str!("library.lua"))?.call::<()>((&native, &values, modules.get::<Table>("lsl")?))?;
+        run(include_str!("patterns.lua"))?.call::<()>((&native, &values, &lunatik))?;
+        run(include_str!("network.lua"))?.call::<()>((&native, &values, &lunatik))?;
         modules.set("lunatik", lunatik)?;
         let checkpoint = run(include_str!("sandbox.lua"))?.call((&native, modules))?;
         if state.host().settings.seed.is_some() {
@@ -124,6 +135,7 @@ impl Glue {
             granted: Cell::default(),
             has_run: Cell::new(true),
             is_restoring: Cell::new(false),
+            client: Cell::default(),
             lua,
             heap,
             crossing,

@@ -10,13 +10,17 @@ use std::sync::Arc;
 
 use lunatik_engine::{Posted, Program};
 use lunatik_library::plain;
-use lunatik_lso::{BinaryOp, Dialect, Value};
-use mlua::{FromLuaMulti, Function, IntoLua, Lua, LuaString, Table, Value as LuaValue, Variadic, ffi};
+use lunatik_lso::{BinaryOp, Dialect, Type, Value};
+use mlua::{
+    FromLuaMulti, Function, IntoLua, Lua, LuaString, MultiValue, Table, Value as LuaValue, Variadic, ffi,
+};
 
-use super::{Glue, callbacks, data, fence, hooks, policies, supervision, travel};
+use super::{
+    Glue, Owner, callbacks, data, fence, hooks, library, loading, policies, supervision, travel, world,
+};
 use crate::arguments::{self, Selector};
-use crate::state::{Batch, Held};
-use crate::{Error, LoadOptions, Result, ScriptId, Source, SourceKind, State};
+use crate::state::Held;
+use crate::{Error, Result, ScriptId, State};
 
 /// Where Lua's registry keeps the table.
 pub(super) const REGISTRY_KEY: &str = "lunatik.native";
@@ -32,21 +36,23 @@ pub(super) fn table(lua: &Lua, state: &State) -> mlua::Result<Table> {
     exports.table.set("keep_caller", unsafe { lua.create_c_function(keep_caller) }?)?;
 
     exports.add("time", |held, _, ()| Ok(held.state.host().clock.now().as_secs_f64()))?;
+    exports.add("unix_time", |held, _, ()| Ok(held.state.host().clock.unix_time().as_secs_f64()))?;
     exports.add("print", |held, glue, line: LuaString| {
         glue.print(held, line.to_string_lossy());
         Ok(true)
     })?;
     exports.add("owner", |_, glue, ()| Ok(glue.owner().0))?;
+    exports.table.set("act_for", act_for(lua, state)?)?;
     exports.add("builtin", builtin)?;
     exports.add("constant", constant)?;
     exports.add("event", |_, glue, signature: LuaString| {
         let signature = signature.to_string_lossy();
         glue.supplied.borrow_mut().event(&signature).map(|()| true)
     })?;
-    exports.add("load", load)?;
     exports.add("find", find)?;
     exports.add("all", all)?;
     exports.add("post", post)?;
+    exports.add("post_with", post_with)?;
     exports.add("call", call)?;
     exports.add("get_global", get_global)?;
     exports.add("set_global", set_global)?;
@@ -57,9 +63,14 @@ pub(super) fn table(lua: &Lua, state: &State) -> mlua::Result<Table> {
         callbacks::export,
         data::export,
         hooks::export,
+        library::export,
+        loading::export,
+        super::network::export,
+        super::patterns::export,
         policies::export,
         supervision::export,
         travel::export,
+        world::export,
     ] {
         export(&exports)?;
     }
@@ -68,6 +79,17 @@ pub(super) fn table(lua: &Lua, state: &State) -> mlua::Result<Table> {
     exports.table.set("load_io", lua.create_function(|lua, ()| lua.load_std_libs(mlua::StdLib::IO))?)?;
     lua.set_named_registry_value(REGISTRY_KEY, &exports.table)?;
     Ok(exports.table)
+}
+
+/// `act_for(owner, f, ...)` in Lua: returns `f(...)`, which runs on behalf of that owner.
+fn act_for(lua: &Lua, state: &State) -> mlua::Result<Function> {
+    let state = state.downgrade();
+    lua.create_function(move |_, (owner, function, arguments): (u32, Function, MultiValue)| {
+        let call = || function.call::<MultiValue>(arguments);
+        let results = state.reenter(|held| Ok(held.glue()?.act_for(Owner(owner), call)));
+        fence::hook_if_overdue();
+        results.map_err(mlua::Error::runtime)?
+    })
 }
 
 /// `keep_caller(f)` in Lua: returns `f` wrapped in a C function. A tail call to a Lua function erases the
@@ -127,7 +149,7 @@ impl Exports<'_> {
 }
 
 /// A script's name and program, which outlast the borrow of the core.
-fn describe(held: Held, id: ScriptId) -> Result<(Arc<str>, Arc<Program>)> {
+pub(super) fn describe(held: Held, id: ScriptId) -> Result<(Arc<str>, Arc<Program>)> {
     let core = held.core();
     let entry = core.scripts.peek(id)?;
     Ok((entry.name.clone(), entry.script.program().clone()))
@@ -152,41 +174,6 @@ fn builtin(held: Held, glue: &Glue, (name, function): (LuaString, Option<Functio
 fn constant(_: Held, glue: &Glue, (name, value): (LuaString, LuaValue)) -> Result<bool> {
     let (name, value) = (name.to_string_lossy(), any_value(glue, &value)?);
     glue.supplied.borrow_mut().constant(&name, value).map(|()| true)
-}
-
-fn load(
-    held: Held,
-    glue: &Glue,
-    (path, name, memory, dialect): (LuaString, Option<LuaString>, Option<i64>, Option<LuaString>),
-) -> Result<LuaValue> {
-    held.add_pending()?;
-    let path = glue.folder_of(glue.calling_file().as_deref()).join(path.to_string_lossy());
-    let recalled = glue.recall_script(&path);
-    let source = match &recalled {
-        Some(program) => {
-            Source { path: path.with_extension("lso"), ..Source::new(&path, program.image().bytes()) }
-        }
-        None => glue.read_file(held, &path)?,
-    };
-    if source.kind() == SourceKind::Glue {
-        return Err(source.error("lsl.load takes a script; use require for Lua"));
-    }
-    let LoadOptions { mut language, keep, .. } = held.pending_options().unwrap_or_default();
-    if let Some(dialect) = dialect {
-        language.dialect = if dialect == "lso" { Dialect::Lso } else { Dialect::Mono };
-    }
-    let name = name.map_or_else(|| source.name(), |name| name.to_string_lossy());
-    let memory = memory.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
-    if glue.is_restoring() {
-        let program = held.state.host().programs.get(&source, &language, &glue.declarations())?;
-        return glue.script_handle(held, held.stand_in(&name, &source.label, &program, memory)?);
-    }
-    let (sources, options) =
-        ([source], LoadOptions { name: Some(name), memory, copies: None, language, keep });
-    let batch = Batch::prepare(held.state.host(), &sources, &options, || glue.declarations())?;
-    let id = held.load(&batch, &|| Ok(()))?[0];
-    glue.archive_loaded(&path, &describe(held, id)?.1);
-    glue.script_handle(held, id)
 }
 
 fn find(held: Held, glue: &Glue, name: LuaString) -> Result<Option<LuaValue>> {
@@ -215,7 +202,24 @@ fn post(
 ) -> Result<Option<Cow<'static, str>>> {
     let mut reader = glue.types.reader();
     let read = |value: &LuaValue, ty| reader.read(value, ty);
-    let posted = match held.post_named(ScriptId::from_bits(id), &event.to_str()?, &values, read) {
+    why_dropped(held.post_named(ScriptId::from_bits(id), &event.to_str()?, &values, read))
+}
+
+fn post_with(
+    held: Held,
+    glue: &Glue,
+    (id, detail, event, values): (i64, LuaValue, LuaString, Variadic<LuaValue>),
+) -> Result<Option<Cow<'static, str>>> {
+    let (id, mut reader) = (ScriptId::from_bits(id), glue.types.reader());
+    let detail =
+        reader.read(&detail, Type::List).map_err(|error| Error::Argument(format!("the detail: {error}")))?;
+    let read = |value: &LuaValue, ty| reader.read(value, ty);
+    let post = |event, values: &[Value]| held.post_filtered(id, event, values, Some(detail));
+    why_dropped(held.read_event(id, &event.to_str()?, &values, read, post))
+}
+
+fn why_dropped(posted: Result<Posted>) -> Result<Option<Cow<'static, str>>> {
+    let posted = match posted {
         Err(away @ Error::Away { .. }) => return Ok(Some(away.to_string().into())),
         posted => posted?,
     };

@@ -15,6 +15,11 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Owner(pub u32);
 
+impl Owner {
+    /// The embedded world, which has no file that could be reloaded or archived.
+    pub const WORLD: Self = Self(u32::MAX);
+}
+
 /// A function that glue has left with the host.
 #[derive(Clone)]
 pub(super) struct Callback {
@@ -45,6 +50,19 @@ impl Glue {
         result
     }
 
+    /// Runs a function that `owner` has bound. What the world reads meanwhile, it reads for its caller.
+    pub(super) fn act_for<R>(&self, owner: Owner, work: impl FnOnce() -> R) -> R {
+        let client = self.client.replace(self.reader());
+        let result = self.on_behalf_of(owner, work);
+        self.client.set(client);
+        result
+    }
+
+    /// Whose archive holds the files that are read now.
+    pub(super) fn reader(&self) -> Owner {
+        Some(self.owner()).filter(|&owner| owner != Owner::WORLD).unwrap_or(self.client.get())
+    }
+
     /// Runs a callback inside the fence.
     pub(super) fn invoke<R>(
         &self,
@@ -61,7 +79,8 @@ impl Glue {
             .0
             .checked_sub(1)
             .and_then(|index| self.supplied.borrow().files.get(index as usize).map(|file| file.name.clone()));
-        let name: Arc<str> = file.unwrap_or_else(|| "eval".into()).into();
+        let name: Arc<str> =
+            file.unwrap_or_else(|| if owner == Owner::WORLD { "world" } else { "eval" }.into()).into();
         held.core().report_glue_fault(&name, &format!("{what}: {error}"));
     }
 
@@ -69,6 +88,7 @@ impl Glue {
     pub(super) fn replace_file(&self, file: GlueFile) -> Result<Owner> {
         let owner = self.supplied.borrow_mut().replace_file(file);
         self.private::<Function>("forget_modules")?.call::<()>(owner.0)?;
+        self.private::<Function>("forget_listeners")?.call::<()>(owner.0)?;
         Ok(owner)
     }
 
@@ -76,7 +96,7 @@ impl Glue {
     pub(super) fn publish(&self, held: Held) {
         let (hosted, policed) = {
             let supplied = self.supplied.borrow();
-            (supplied.hosted(), supplied.policies.kinds())
+            (supplied.hosted(), supplied.hooks.watching(supplied.policies.kinds()))
         };
         held.set_hosted(hosted);
         held.core().policed = policed;

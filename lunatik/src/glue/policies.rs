@@ -60,7 +60,12 @@ impl Policies {
 
     pub fn kinds(&self) -> Policed {
         let has = |kind| self.of(kind).next().is_some();
-        Policed { calls: has(Kind::Call), events: has(Kind::Event), faults: has(Kind::Fault) }
+        Policed {
+            calls: has(Kind::Call),
+            events: has(Kind::Event),
+            faults: has(Kind::Fault),
+            ..Policed::default()
+        }
     }
 
     /// The builtins that a `call` policy must see.

@@ -129,9 +129,25 @@ function native.allow(files, network)
 end
 native.allow(native.allowed.io, native.allowed.net)
 
----Modules by path. One whose file has changed is run again.
----@type table<string, { source: string, value: any, owner: integer }>
+---Modules by path, and the world's by name. One whose file has changed is run again.
+---@type table<string, { source: string?, value: any, owner: integer }>
 local modules = {}
+native.modules = modules
+
+---@param name string
+---@return any value nil if the world has no such module
+local function require_embedded(name)
+  if not modules[name] then
+    local chunk, syntax_error = native.embedded_module(name)
+    if not chunk then
+      return syntax_error and error(syntax_error, 0)
+    end
+    local owner = native.world_owner()
+    local value = native.call_as(owner, chunk, name)
+    modules[name] = { value = value == nil or value, owner = owner }
+  end
+  return not modules[name].source and modules[name].value or nil
+end
 
 ---What a module registered goes with the glue that first required it, so it must run again when that does.
 ---@param owner integer
@@ -154,6 +170,10 @@ local function require(name)
   elseif name == "io" then
     error("io is withheld from glue; --allow io opens it", caller)
   end
+  local embedded = require_embedded(name)
+  if embedded then
+    return embedded
+  end
   local file, problem = native.read_module(name)
   if not file then
     error(problem, caller)
@@ -170,7 +190,7 @@ local function require(name)
   end
   return module.value
 end
-globals.require = native.keep_caller(require)
+globals.require, native.require = native.keep_caller(require), require
 
 ---Returns a function that gives `original` back the entries that it has now.
 ---@param original table
@@ -190,10 +210,10 @@ local function remember(original)
   end
 end
 
----@return function restore undoes changes to the global variables, the set of modules and the top of the store
+---@return function restore undoes changes to the global variables, the modules, the listeners and the top of the store
 return function()
   local lunatik = built_in.lunatik
-  local restorers = { remember(globals), remember(modules), remember(lunatik) }
+  local restorers = { remember(globals), remember(modules), remember(native.listeners), remember(lunatik) }
   restorers[#restorers + 1] = type(lunatik.store) == "table" and remember(lunatik.store) or nil
   return function()
     for _, restore in next, restorers do

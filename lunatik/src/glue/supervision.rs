@@ -14,6 +14,15 @@ pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("reset", move |held, _, bits| held.reset(id(bits)).map(|()| true))?;
     exports.add("unload", move |held, _, bits| held.unload(id(bits)).map(|()| true))?;
     exports.add("field", field)?;
+    exports.add("say", say)?;
+    exports.add("detail", detail)?;
+    exports.add("drop_detail", move |held, _, bits| {
+        held.core().scripts.get(id(bits))?.script.drop_detail();
+        Ok(true)
+    })?;
+    exports.add("withdraw", move |held, _, (bits, event): (i64, LuaString)| {
+        held.withdraw_events(id(bits), &event.to_string_lossy())
+    })?;
     exports.add("handlers", handlers)?;
     exports.add("functions", functions)?;
     exports.add("global_names", move |held, _, bits| {
@@ -28,18 +37,46 @@ pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     })
 }
 
-fn field(held: Held, glue: &Glue, (id, name): (i64, String)) -> Result<LuaValue> {
-    let (info, is_stopped) = {
-        let (core, id) = (held.core(), ScriptId::from_bits(id));
-        (core.info(id)?, core.scripts.peek(id)?.is_stopped)
+/// Gives the output a line under the script's name, which its handle keeps even when it is gone.
+fn say(held: Held, _: &Glue, (name, text, is_warning): (LuaString, LuaString, bool)) -> Result<bool> {
+    let (name, text) = (name.to_string_lossy().into(), text.to_string_lossy());
+    let output = &mut held.core().output;
+    if is_warning {
+        output.warning(&name, &text)
+    } else {
+        output.line(Some(&name), &text)
+    }
+    Ok(true)
+}
+
+fn field(held: Held, glue: &Glue, (id, name): (i64, LuaString)) -> Result<LuaValue> {
+    let (id, name) = (ScriptId::from_bits(id), name.as_bytes());
+    let core = held.core();
+    if *name == *b"loaded" {
+        return Ok(LuaValue::Boolean(core.scripts.name_of(id).is_some()));
+    }
+    let entry = core.scripts.peek(id)?;
+    let script = &entry.script;
+    let bytes = match &*name {
+        b"running" => return Ok(LuaValue::Boolean(!entry.is_stopped && script.fault().is_none())),
+        b"memory_used" => return Ok(LuaValue::Integer(script.memory_used().into())),
+        b"memory_limit" => return Ok(LuaValue::Integer(script.memory_limit().into())),
+        b"queued" => return Ok(LuaValue::Integer(script.queue_len() as i64)),
+        b"lsl_state" => Some(entry.lsl_state().into_bytes()),
+        b"activity" => Some(format!("{:?}", core.activity(id)?).to_lowercase().into_bytes()),
+        b"dialect" => Some(script.program().image().dialect().to_string().into_bytes()),
+        b"origin" => Some(entry.origin.as_bytes().into()),
+        b"image" => Some(script.program().image().bytes().into()),
+        _ => script.fault().map(|fault| fault.to_string().into_bytes()),
     };
-    Ok(match name.as_str() {
-        "lsl_state" => info.lsl_state.into_lua(&glue.lua),
-        "running" => (!is_stopped && info.fault.is_none()).into_lua(&glue.lua),
-        "fault" => info.fault.into_lua(&glue.lua),
-        "memory_used" => info.memory_used.into_lua(&glue.lua),
-        _ => info.memory_limit.into_lua(&glue.lua),
-    }?)
+    drop(core);
+    Ok(bytes.map(|bytes| glue.lua.create_string(bytes)).transpose()?.into_lua(&glue.lua)?)
+}
+
+fn detail(held: Held, glue: &Glue, (id, index): (i64, i64)) -> Result<Option<LuaValue>> {
+    let index = usize::try_from(index).unwrap_or(0).wrapping_sub(1);
+    let value = held.core().scripts.peek(ScriptId::from_bits(id))?.script.detail().get(index).cloned();
+    Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
 }
 
 fn handlers(held: Held, _: &Glue, id: i64) -> Result<Vec<String>> {

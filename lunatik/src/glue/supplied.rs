@@ -20,12 +20,15 @@ use crate::{Error, Result};
 #[derive(Clone, Default)]
 pub(super) struct Supplied {
     standard: FxHashMap<Builtin, Callback>,
+    /// Beneath those, from the bottom up.
+    defaults: Vec<Arc<Defaults>>,
     /// Each with its entry in `declarations`, so that a call looks up one name once.
     added: FxHashMap<String, (Declared, Callback)>,
     pub declarations: Arc<Declarations>,
     /// Who declared each constant and event.
     declarers: FxHashMap<String, Owner>,
     pub callbacks: Callbacks,
+    pub servers: super::network::Servers,
     pub policies: Policies,
     pub hooks: Hooks,
     /// The glue files, whose numbers count from 1.
@@ -34,6 +37,15 @@ pub(super) struct Supplied {
     pub version: u64,
     /// Whose Lua is running.
     pub owner: Cell<Owner>,
+}
+
+/// One owner's functions for the builtins that nobody supplies.
+#[derive(Clone, Default)]
+struct Defaults {
+    owner: Owner,
+    functions: FxHashMap<Builtin, Callback>,
+    /// Those of them that the engine has too.
+    hosted: BTreeSet<Builtin>,
 }
 
 fn refuse<T>(reason: String) -> Result<T> {
@@ -56,7 +68,26 @@ pub(crate) fn satisfies(declared: &Declared, import: &Signature) -> bool {
 impl Supplied {
     #[inline]
     pub fn standard(&self, builtin: Builtin) -> Option<&Callback> {
-        self.standard.get(&builtin)
+        self.standard.get(&builtin).or_else(|| self.beneath(builtin))
+    }
+
+    #[inline(never)]
+    fn beneath(&self, builtin: Builtin) -> Option<&Callback> {
+        self.defaults.iter().rev().find_map(|layer| layer.functions.get(&builtin))
+    }
+
+    pub fn add_defaults(&mut self, functions: Vec<(Builtin, Function)>) {
+        let owner = self.owner.get();
+        let index = self.defaults.iter().position(|layer| layer.owner == owner).unwrap_or_else(|| {
+            let index = if owner == Owner::WORLD { 0 } else { self.defaults.len() };
+            self.defaults.insert(index, Arc::new(Defaults { owner, ..Defaults::default() }));
+            index
+        });
+        let layer = Arc::make_mut(&mut self.defaults[index]);
+        for (builtin, function) in functions {
+            layer.hosted.extend(lunatik_engine::implements(builtin).then_some(builtin));
+            layer.functions.insert(builtin, Callback { function, owner });
+        }
     }
 
     /// The function for an import, unless it has since been withdrawn or given other types.
@@ -73,6 +104,7 @@ impl Supplied {
             .copied()
             .chain(self.policies.watched())
             .filter(|&builtin| lunatik_engine::implements(builtin))
+            .chain(self.defaults.iter().flat_map(|layer| layer.hosted.iter().copied()))
             .collect()
     }
 
@@ -84,6 +116,7 @@ impl Supplied {
         self.hooks.forget(Owner(index as u32 + 1));
         let (owner, declarations) = (Owner(index as u32 + 1), Arc::make_mut(&mut self.declarations));
         self.standard.retain(|_, callback| callback.owner != owner);
+        self.defaults.retain(|layer| layer.owner != owner);
         for (name, _) in self.added.extract_if(|_, (_, callback)| callback.owner == owner) {
             declarations.builtins.remove(&name);
         }
@@ -92,6 +125,7 @@ impl Supplied {
             declarations.events.remove(&name);
         }
         self.callbacks.forget(owner);
+        self.servers.forget(owner);
         self.policies.forget(owner);
         owner
     }

@@ -96,16 +96,19 @@ function native.take_mail()
   return type(taken) == "table" and taken or {}
 end
 
----Adds a function that runs at a moment: with the script, or with nothing for the whole state.
----@param moment "save"|"restore"
----@param func fun(script: lsl.Script?)
-function lunatik.on(moment, func)
-  expect(moment, "string", "the hook's name")
-  expect(func, "function", "the hook")
-  local _, problem = native.on(moment, func)
-  if problem then
-    error(problem, 2)
+---@param only lsl.Script?
+---@return boolean
+function native.has_world_data(only)
+  local function has_some(holder)
+    local store = rawget(holder, "store")
+    return type(store) == "table" and rawget(store, "world") ~= nil
   end
+  for _, script in next, only and { only } or handles do
+    if has_some(script) then
+      return true
+    end
+  end
+  return not only and has_some(lunatik)
 end
 
 ---Raises an error in the caller's caller unless the options are among those `allowed`.

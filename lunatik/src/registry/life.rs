@@ -20,9 +20,10 @@ impl Host {
         let host = Arc::new(Host {
             exchange: Default::default(),
             ledger: Default::default(),
+            listener: Default::default(),
             store,
             pool: Pool::new(settings.workers),
-            clock: Clock::start(settings.clock),
+            clock: Clock::start(&settings),
             programs,
             settings,
         });

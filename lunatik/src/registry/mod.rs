@@ -6,6 +6,7 @@ mod life;
 mod loading;
 mod table;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lunatik_engine::{Program, Tier};
@@ -130,6 +131,12 @@ impl Registry {
     /// Compiles every body of one of this registry's [programs](crate::Locked::program) into the cache.
     pub fn fill_cache(&self, program: &Program) -> Result<()> {
         self.host.programs.fill_cache(program)
+    }
+
+    /// How often each line with a statement has run, by file, in every image that was ever loaded here.
+    /// It is empty without [`Settings::coverage`](crate::Settings::coverage).
+    pub fn coverage(&self) -> BTreeMap<String, BTreeMap<u32, u64>> {
+        self.host.programs.coverage()
     }
 
     /// Totals for the whole host. It takes no state's lock.

@@ -6,6 +6,9 @@ use lunatik_lso::{Builtin, Value};
 
 use crate::Output;
 
+/// Longer chat is cut.
+const CHAT_BYTES: usize = 1024;
+
 /// Carries out `builtin` if it is one of them, and returns whether it was.
 pub(super) fn say(builtin: Builtin, arguments: &[Value], script: &Arc<str>, output: &mut dyn Output) -> bool {
     match (builtin.name(), arguments) {
@@ -16,7 +19,10 @@ pub(super) fn say(builtin: Builtin, arguments: &[Value], script: &Arc<str>, outp
         ) => {
             // Nothing listens on the other channels.
             if *channel == 0 {
-                output.line(Some(script), &format!("Object: {text}"));
+                output.line(
+                    Some(script),
+                    &format!("Object: {}", &text[..text.floor_char_boundary(CHAT_BYTES)]),
+                );
             }
         }
         _ => return false,

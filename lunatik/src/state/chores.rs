@@ -13,12 +13,16 @@ use crate::Result;
 use crate::clock::Clock;
 use crate::glue::Verdict;
 
-/// Which kinds of policy a state has, so that the others cost one test.
+/// What a state's policies and hooks must see, so that the others cost one test.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Policed {
     pub calls: bool,
     pub events: bool,
     pub faults: bool,
+    /// Resets, and changes of LSL state.
+    pub transitions: bool,
+    /// The start of every handler.
+    pub handlers: bool,
 }
 
 fn thread_time() -> Duration {
@@ -39,10 +43,11 @@ impl Held<'_> {
         }
     }
 
-    /// Lets the `fault` policy decide what becomes of each script that has faulted.
+    /// Tells the `fault` hooks, and lets the `fault` policy decide what becomes of each script that has faulted.
     pub(super) fn judge_faults(self) {
         let faulted = std::mem::take(&mut self.core().faulted);
         for id in faulted {
+            self.announce_fault(id);
             // The policy may itself have dealt with the script.
             let _ = match self.existing_glue().map(|glue| glue.judge_fault(self, id)) {
                 Some(Verdict::Reset) => self.reset(id),
@@ -52,16 +57,26 @@ impl Held<'_> {
         }
     }
 
+    /// Posts an event if the `event` policies pass it.
     #[inline(never)]
-    pub(super) fn post_filtered(self, id: ScriptId, event: EventRef, arguments: &[Value]) -> Result<Posted> {
+    pub fn post_filtered(
+        self,
+        id: ScriptId,
+        event: EventRef,
+        arguments: &[Value],
+        detail: Option<Value>,
+    ) -> Result<Posted> {
         if let Some(dropped) = self.core().scripts.get(id)?.refusal(event) {
             return self.core().check_staying(id).map(|()| dropped);
         }
-        if self.glue()?.passes_event(self, id, event, arguments)? {
-            self.core().post(id, event, arguments)
-        } else {
-            Ok(Posted::Filtered)
+        let is_policed = self.core().policed.events;
+        if is_policed && !self.glue()?.passes_event(self, id, event, arguments)? {
+            return Ok(Posted::Filtered);
         }
+        self.core().post(id, |script| match detail {
+            Some(detail) => script.post_with(event, arguments, detail),
+            None => script.post(event, arguments),
+        })
     }
 
     /// Asks the `schedule` policy about those scripts, if there is one.
@@ -90,7 +105,7 @@ impl Held<'_> {
     #[inline(never)]
     pub(super) fn timed_step(self, id: ScriptId, fuel: &mut Fuel) -> Status {
         let (clock, before, started) = (&self.state.host().clock, fuel.0, thread_time());
-        let status = self.step_with(id, fuel);
+        let status = self.watched_step(id, fuel);
         let used = match clock {
             Clock::Real(_) => thread_time().saturating_sub(started),
             Clock::Virtual { .. } => {

@@ -152,7 +152,7 @@ impl State {
         if departure.script.is_none() {
             return self.close_with(forward);
         }
-        held.take_departure(departure.ticket).flatten().map(|id| held.core().remove(id));
+        held.take_departure(departure.ticket).flatten().map(|id| held.remove(id));
         held.persist(forward)
     }
 

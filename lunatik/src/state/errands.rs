@@ -24,15 +24,27 @@ pub(super) struct Errands {
 struct Board {
     news: VecDeque<News>,
     under_way: usize,
+    /// Those of them that are [standing](Errand::standing).
+    standing: usize,
 }
 
 /// One errand, which is over when this is dropped.
 pub(crate) struct Errand {
     state: WeakState,
     serial: u64,
+    is_standing: bool,
 }
 
 impl Errand {
+    /// Marks an errand that has no end of its own, such as a server. A virtual clock does not wait for it.
+    pub fn standing(mut self) -> Self {
+        if let Some(state) = self.state.upgrade() {
+            state.0.errands.board.lock().standing += 1;
+            self.is_standing = true;
+        }
+        self
+    }
+
     /// Has the state call the errand's callback with these values.
     pub fn report(&self, values: Vec<Data>) {
         self.tell(Some(values));
@@ -42,6 +54,7 @@ impl Errand {
         let Some(state) = self.state.upgrade() else { return };
         let mut board = state.0.errands.board.lock();
         board.under_way -= usize::from(values.is_none());
+        board.standing -= usize::from(values.is_none() && self.is_standing);
         board.news.push_back(News { serial: self.serial, values });
         state.announce_mail();
         state.0.errands.changed.notify_all();
@@ -57,7 +70,7 @@ impl Drop for Errand {
 impl State {
     pub(crate) fn begin_errand(&self, serial: u64) -> Errand {
         self.0.errands.board.lock().under_way += 1;
-        Errand { state: self.downgrade(), serial }
+        Errand { state: self.downgrade(), serial, is_standing: false }
     }
 
     pub(crate) fn take_news(&self) -> Option<News> {
@@ -68,10 +81,11 @@ impl State {
         !self.0.errands.board.lock().news.is_empty()
     }
 
-    /// Whether an errand is under way, or its news unread.
+    /// Whether an errand that the clock waits for is under way, or news is unread.
     pub(super) fn expects_news(&self) -> bool {
         let board = self.0.errands.board.lock();
-        board.under_way > 0 || !board.news.is_empty()
+        let unawaited = if self.0.host.clock.is_virtual() { board.standing } else { 0 };
+        board.under_way > unawaited || !board.news.is_empty()
     }
 
     /// Sleeps for so long, or until there is news.

@@ -28,7 +28,7 @@ impl Entry {
 
 impl Core {
     /// Gives a script that was changed from outside a step, which puts its place and alarm right.
-    fn rouse(&mut self, id: ScriptId) {
+    pub(super) fn rouse(&mut self, id: ScriptId) {
         if let Some(entry) = self.scripts.lookup(id).filter(|entry| !entry.in_builtin) {
             self.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
         }
@@ -105,11 +105,30 @@ impl Held<'_> {
         entry.script.reset();
         entry.token = None;
         core.rouse(id);
+        drop(core);
+        self.announce_transition(id);
         Ok(())
     }
 
+    /// Removes a script's waiting events of that name, and says how many there were.
+    pub fn withdraw_events(self, id: ScriptId, name: &str) -> Result<usize> {
+        let is_declared = self.declarations().events.contains_key(name);
+        let mut core = self.core();
+        core.check_staying(id)?;
+        let script = &mut core.scripts.get(id)?.script;
+        let count = match script.program().image().event(name) {
+            Some(event) => script.withdraw(event),
+            None if is_declared => 0,
+            None => return Err(crate::Error::Argument(format!("there is no event named {name:?}"))),
+        };
+        if count > 0 {
+            core.rouse(id);
+        }
+        Ok(count)
+    }
+
     pub fn unload(self, id: ScriptId) -> Result<()> {
-        self.core().remove(id).then_some(()).ok_or(crate::Error::Unloaded)
+        self.remove(id).then_some(()).ok_or(crate::Error::Unloaded)
     }
 
     /// Leaves the builtin in hand unanswered when its function returns. Gives the number of the token.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::schedule::Lane;
 use super::scripts::Entry;
 use super::{Core, Held, MAX_SCRIPTS, ScriptId};
-use crate::glue::satisfies;
+use crate::glue::{Moment, satisfies};
 use crate::host::Host;
 use crate::{Declarations, Error, Language, Result, Source, SourceKind, names};
 
@@ -37,6 +37,7 @@ pub struct LoadOptions {
 pub(crate) struct Batch<'a> {
     scripts: Arc<Blueprints>,
     glue: Vec<&'a Source>,
+    objects: Vec<&'a Source>,
 }
 
 struct Blueprints {
@@ -71,8 +72,21 @@ pub(super) struct Pending {
     admitted_by: Option<u64>,
 }
 
-/// Each script added so far, with the one that it displaced.
-pub(super) type Journal = Vec<(ScriptId, Option<ScriptId>)>;
+/// Each script added so far.
+pub(super) type Journal = Vec<Addition>;
+
+pub(super) struct Addition {
+    id: ScriptId,
+    displaced: Option<ScriptId>,
+    entrance: Entrance,
+}
+
+/// How a script comes into its state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Entrance {
+    Loaded,
+    Restored,
+}
 
 impl<'a> Batch<'a> {
     pub fn prepare(
@@ -83,13 +97,18 @@ impl<'a> Batch<'a> {
     ) -> Result<Self> {
         let (glue, scripts): (Vec<_>, Vec<_>) =
             sources.iter().partition(|source| source.kind() == SourceKind::Glue);
+        let (objects, scripts): (Vec<_>, Vec<&Source>) =
+            scripts.into_iter().partition(|source: &&Source| source.kind() == SourceKind::Object);
+        let count = scripts.len() + objects.len();
         let memory = options.memory.unwrap_or(host.settings.script_memory);
         let refuse = |reason: String| Err(Error::Argument(reason));
-        if options.name.is_some() && scripts.len() != 1 {
-            return refuse(format!("a name can be given to one script, but this load has {}", scripts.len()));
-        } else if options.copies.is_some_and(|copies| copies == 0 || scripts.is_empty()) {
+        if options.name.is_some() && count != 1 {
+            return refuse(format!("a name can be given to one script, but this load has {count}"));
+        } else if let Some(object) = objects.first().filter(|_| options.keep) {
+            return Err(object.error("--keep upgrades scripts, and cannot be used with an object's folder"));
+        } else if options.copies.is_some_and(|copies| copies == 0 || count == 0) {
             return refuse("there is nothing to copy: give a script and at least 1 copy".into());
-        } else if scripts.len().saturating_mul(options.copies.unwrap_or(1) as usize) > MAX_SCRIPTS {
+        } else if count.saturating_mul(options.copies.unwrap_or(1) as usize) > MAX_SCRIPTS {
             return Err(Error::TooManyScripts(MAX_SCRIPTS));
         }
         check_memory(memory)?;
@@ -99,7 +118,9 @@ impl<'a> Batch<'a> {
             return Err(twin.error(format!("other glue in this load is also named {:?}", twin.name())));
         }
         taken.clear();
-        let compiles_now = glue.is_empty() && scripts.iter().any(|source| source.kind() == SourceKind::Lsl);
+        let compiles_now = glue.is_empty()
+            && objects.is_empty()
+            && scripts.iter().any(|source| source.kind() == SourceKind::Lsl);
         let declarations = if compiles_now { declarations() } else { Arc::default() };
         let blueprint = |source: &Source| {
             let content = match source.kind() {
@@ -114,7 +135,7 @@ impl<'a> Batch<'a> {
             Ok(Blueprint { name, origin: source.label.as_str().into(), content })
         };
         let each = scripts.into_iter().map(blueprint).collect::<Result<_>>()?;
-        Ok(Self { scripts: Arc::new(Blueprints { each, options: options.clone(), memory }), glue })
+        Ok(Self { scripts: Arc::new(Blueprints { each, options: options.clone(), memory }), glue, objects })
     }
 }
 
@@ -139,33 +160,19 @@ pub(super) fn check_needs(image: &Image, declarations: &Declarations) -> Result<
 }
 
 impl Core {
-    pub(super) fn add(&mut self, script: Script, origin: &Arc<str>) -> Result<ScriptId> {
+    pub(super) fn add(&mut self, script: Script, origin: &Arc<str>, entrance: Entrance) -> Result<ScriptId> {
         let name = script.name().clone();
         if !self.departures.is_empty() {
             self.scripts.find(&name).map_or(Ok(()), |old| self.check_staying(old))?;
         }
         let (id, displaced) = self.scripts.insert(Entry::new(script, name, origin.clone()))?;
-        self.journal.get_or_insert_default().push((id, displaced));
+        self.journal.get_or_insert_default().push(Addition { id, displaced, entrance });
         let was_stopped =
             displaced.and_then(|old| self.scripts.lookup(old)).is_some_and(|old| old.is_stopped);
         let entry = self.scripts.get(id)?;
         entry.is_stopped = was_stopped;
         self.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
         Ok(id)
-    }
-
-    fn commit(&mut self) {
-        for displaced in self.journal.take().into_iter().flatten().filter_map(|(_, displaced)| displaced) {
-            self.remove(displaced);
-        }
-    }
-
-    /// Undoes all but the first `keep` additions.
-    fn roll_back(&mut self, keep: usize) {
-        for (added, displaced) in self.journal.get_or_insert_default().split_off(keep).into_iter().rev() {
-            self.remove(added);
-            displaced.into_iter().for_each(|displaced| self.scripts.restore_name(displaced));
-        }
     }
 }
 
@@ -181,25 +188,61 @@ impl Held<'_> {
     /// Glue may load scripts while it is being loaded. They stand or fall with the outermost load.
     /// `finish` is the last thing that may fail.
     pub fn load(self, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>> {
-        self.journaled(|| match batch.glue.is_empty() {
+        self.journaled(|| match batch.glue.is_empty() && batch.objects.is_empty() {
             true => self.add_scripts(&batch.scripts).and_then(|added| finish().map(|()| added)),
             false => self.load_with_glue(batch, finish),
         })
     }
 
     /// Takes back the scripts that `work` adds, if it fails.
-    pub(super) fn journaled<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub fn journaled<T>(self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let outer = self.core().journal.as_ref().map(Vec::len);
         self.core().journal.get_or_insert_default();
         let loaded = work();
-        let mut core = self.core();
         if loaded.is_err() {
-            core.roll_back(outer.unwrap_or(0));
+            self.roll_back(outer.unwrap_or(0));
         }
         if outer.is_none() {
-            core.commit();
+            self.commit();
         }
         loaded
+    }
+
+    fn commit(self) {
+        let (journal, glue) = (self.core().journal.take(), self.existing_glue());
+        let listener = glue.filter(|glue| glue.has_hooks(Moment::Load));
+        let mut has_told = false;
+        for Addition { id, displaced, entrance } in journal.into_iter().flatten() {
+            if let Some(glue) = listener.as_ref().filter(|_| entrance == Entrance::Loaded) {
+                glue.tell_load(self, id, displaced);
+                has_told = true;
+            }
+            displaced.into_iter().for_each(|displaced| _ = self.remove(displaced));
+        }
+        if has_told && self.state.is_open() {
+            self.persist_if_possible();
+        }
+    }
+
+    /// Undoes all but the first `keep` additions.
+    fn roll_back(self, keep: usize) {
+        let undone = self.core().journal.get_or_insert_default().split_off(keep);
+        for Addition { id, displaced, .. } in undone.into_iter().rev() {
+            self.remove(id);
+            displaced.into_iter().for_each(|displaced| self.core().scripts.restore_name(displaced));
+        }
+    }
+
+    /// Has glue require the world, all or nothing. Returns whether this host has one.
+    pub fn require_world(self) -> Result<bool> {
+        if !self.state.host().settings.world || crate::embedded_lua::find("world").is_none() {
+            return Ok(false);
+        }
+        let glue = self.glue()?;
+        if !glue.has_world()? {
+            self.journaled(|| glue.atomically(self, || glue.world(self).map(drop)))?;
+        }
+        Ok(true)
     }
 
     pub(super) fn instantiate(self, model: ScriptId, name: &str) -> Result<ScriptId> {
@@ -210,7 +253,7 @@ impl Held<'_> {
             let (host, mut core) = (self.state.host(), self.core());
             let mut script = Script::new(host.programs.variant(&program, &core.hosted), name.into(), memory);
             script.seed(|| host.settings.seed_for(self.state.name(), name));
-            core.add(script, &origin)?
+            core.add(script, &origin, Entrance::Loaded)?
         };
         self.assign_shares(&[added]);
         Ok(added)
@@ -221,7 +264,8 @@ impl Held<'_> {
         self.core().pending =
             Some(Pending { scripts: batch.scripts.clone(), added: None, admitted_by: None });
         let loaded = glue.load(self, &batch.glue, || {
-            self.add_pending().and_then(|()| self.admit_pending_again()).and_then(|()| finish())
+            self.add_pending().and_then(|()| self.admit_pending_again())?;
+            glue.load_objects(self, &batch.objects, &batch.scripts.options, finish)
         });
         let added = self.core().pending.take().and_then(|pending| pending.added);
         loaded.map(|()| added.unwrap_or_default())
@@ -317,7 +361,7 @@ impl Held<'_> {
                     let old = core.scripts.get(old)?;
                     script.inherit(&mut old.script).map_err(|error| old.error(error))?;
                 }
-                added.push(core.add(script, origin)?);
+                added.push(core.add(script, origin, Entrance::Loaded)?);
             }
         }
         drop(core);

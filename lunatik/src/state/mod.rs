@@ -4,6 +4,7 @@
 //! handed over in order of arrival, at most a turn after it is asked for, unless Lua is running. It is
 //! re-entrant because Lua calls back in. Releasing it books the workers for whatever is left to do.
 
+mod builtins;
 mod calls;
 mod chat;
 mod chores;
@@ -13,6 +14,7 @@ mod errands;
 mod lifecycle;
 mod load;
 mod locked;
+mod pace;
 mod restore;
 mod save;
 mod schedule;
@@ -20,6 +22,7 @@ mod scripts;
 mod shares;
 mod standalone;
 mod turn;
+mod watching;
 
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -37,8 +40,9 @@ pub(crate) use self::errands::Errand;
 pub(crate) use self::load::Batch;
 pub use self::load::LoadOptions;
 pub use self::locked::Locked;
+pub use self::pace::Outlook;
 pub use self::restore::RestoreOptions;
-pub(crate) use self::restore::{Arrival, Arriving, Images, Occasion};
+pub(crate) use self::restore::{Arrival, Arriving, Images, ORIGIN_BYTES, Occasion};
 pub(crate) use self::schedule::Need;
 pub use self::scripts::{MAX_SCRIPTS, ScriptId};
 pub(crate) use self::shares::Share;

@@ -10,7 +10,7 @@ use lunatik_engine::{Program, RestoreError, Script};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::load::check_needs;
+use super::load::{Entrance, check_needs};
 use super::{Held, Locked, ScriptId};
 use crate::glue::{Glue, Moment, Names};
 use crate::host::Host;
@@ -21,7 +21,7 @@ use crate::{Allow, Declarations, Error, Language, MAX_MEMORY_LIMIT, Result, Sour
 const CHANGED_REGION: i32 = 0x100;
 pub(super) const CHANGED_REGION_START: i32 = 0x400;
 /// A longer name of a file is no file's.
-const ORIGIN_BYTES: usize = 4096;
+pub(crate) const ORIGIN_BYTES: usize = 4096;
 
 /// Where a snapshot goes, and what it is given there. It brings no grant or limit of its own.
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -151,7 +151,10 @@ impl Held<'_> {
         self.journaled(|| {
             if arrival.glue.is_empty() && arrival.data.is_empty() && self.existing_glue().is_none() {
                 let ids = self.place_all(arrival, occasion, skip, &mut Names::default())?;
-                ids.iter().for_each(|&id| self.welcome(id, occasion, None));
+                for &id in &ids {
+                    self.core().resume_wait(id, None);
+                    self.welcome(id, occasion);
+                }
                 return finish().map(|()| ids);
             }
             let glue = self.glue()?;
@@ -174,13 +177,19 @@ impl Held<'_> {
             names.stand_ins = self.core().scripts.in_order().into_iter().collect();
         }
         let ids = self.place_all(arrival, occasion, skip, &mut names)?;
-        names.stand_ins.drain().for_each(|unclaimed| _ = self.core().remove(unclaimed));
+        names.stand_ins.drain().for_each(|unclaimed| _ = self.remove(unclaimed));
         names.only = arrival.only.zip(ids.first()).map(|(name, &id)| (name.into(), id));
         glue.restore_data(self, arrival.data, &mut names)?;
         glue.restore_mail(self)?;
-        ids.iter().for_each(|&id| self.welcome(id, occasion, names.tokens.get(&id).copied()));
+        ids.iter().for_each(|&id| self.core().resume_wait(id, names.tokens.get(&id).copied()));
+        let only = names.only.map(|(_, id)| id);
+        if glue.has_world_data(self, only)? {
+            self.require_world()?;
+        }
         self.assign_shares(&ids);
-        glue.run_hooks(self, Moment::Restore, names.only.map(|(_, id)| id)).map(|()| ids)
+        glue.run_hooks(self, Moment::Restore, only)?;
+        ids.iter().for_each(|&id| self.welcome(id, occasion));
+        Ok(ids)
     }
 
     fn add_stand_in(self, arriving: &Arriving, images: &Images) -> Result<ScriptId> {
@@ -205,10 +214,12 @@ impl Held<'_> {
         let memory = memory.or_else(|| Some(core.scripts.lookup(old?)?.script.memory_ceiling()));
         let program = host.programs.variant(program, &core.hosted);
         let script = Script::new(program, name.into(), memory.unwrap_or(host.settings.script_memory));
-        match old {
-            Some(id) => core.replace(id, script).map(|()| id),
-            None => core.add(script, &origin.into()),
-        }
+        let id = match old {
+            Some(id) => core.replace(id, script).map(|()| id)?,
+            None => core.add(script, &origin.into(), Entrance::Restored)?,
+        };
+        core.scripts.get(id)?.is_stand_in = true;
+        Ok(id)
     }
 
     fn place_all(self, arrival: &Arrival, occasion: Occasion, skip: Skip, names: &mut Names) -> Result<Ids> {
@@ -261,22 +272,24 @@ impl Held<'_> {
         let script = arriving.revive(host.programs.variant(&program, &core.hosted), memory, now)?;
         let id = match stand_in.filter(|id| stand_ins.remove(id)) {
             Some(id) => core.replace(id, script).map(|()| id)?,
-            None => core.add(script, origin)?,
+            None => core.add(script, origin, Entrance::Restored)?,
         };
-        core.scripts.get(id)?.is_stopped = is_stopped;
+        let entry = core.scripts.get(id)?;
+        (entry.is_stopped, entry.is_stand_in) = (is_stopped, false);
         Ok(id)
     }
 
-    /// Tells a script that it has arrived. One that waits for a builtin needs the token that will answer it.
-    fn welcome(self, id: ScriptId, occasion: Occasion, token: Option<u64>) {
+    /// Tells a script that it has arrived, unless a hook objects.
+    fn welcome(self, id: ScriptId, occasion: Occasion) {
+        let bits = if occasion == Occasion::Move { CHANGED_REGION } else { CHANGED_REGION_START };
+        if self.existing_glue().is_some_and(|glue| !glue.tell(self, Moment::Arrive, id, || Ok(bits))) {
+            return;
+        }
         let mut core = self.core();
-        core.resume_wait(id, token);
         if let Some(entry) = core.scripts.lookup(id).filter(|entry| !entry.is_stopped) {
-            entry.script.announce(if occasion == Occasion::Move {
-                CHANGED_REGION
-            } else {
-                CHANGED_REGION_START
-            });
+            entry.script.announce(bits);
+            // A hook may have run it since it was placed.
+            core.rouse(id);
         }
     }
 

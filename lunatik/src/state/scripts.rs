@@ -46,6 +46,8 @@ pub(crate) struct Entry {
     /// Lua is answering a builtin for it, further up this thread's stack.
     pub(super) in_builtin: bool,
     pub is_stopped: bool,
+    /// It holds the place of a saved script while glue is replayed, and no hook hears of it.
+    pub is_stand_in: bool,
     /// A load that may yet fail has given its name to another.
     is_displaced: bool,
     pub(super) token: Option<Box<Token>>,
@@ -61,6 +63,7 @@ impl Entry {
             place: Place::default(),
             in_builtin: false,
             is_stopped: false,
+            is_stand_in: false,
             is_displaced: false,
             token: None,
             calls: None,
@@ -84,16 +87,20 @@ impl Entry {
         }
     }
 
-    pub(super) fn info(&self) -> ScriptInfo {
+    pub(super) fn activity(&self) -> ScriptActivity {
         let script = &self.script;
-        let activity = match () {
+        match () {
             () if script.fault().is_some() => ScriptActivity::Faulted,
             () if self.is_stopped => ScriptActivity::Stopped,
             () if self.token.is_some() => ScriptActivity::Waiting,
             () if script.has_work() || self.in_builtin => ScriptActivity::Running,
             () if script.is_busy() => ScriptActivity::Sleeping,
             () => ScriptActivity::Idle,
-        };
+        }
+    }
+
+    pub(super) fn info(&self) -> ScriptInfo {
+        let (script, activity) = (&self.script, self.activity());
         ScriptInfo {
             name: self.name.as_ref().into(),
             origin: self.origin.as_ref().into(),

@@ -7,28 +7,23 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_engine::{FaultKind, Fuel, Machine, Posted, Status};
-use lunatik_lso::{Builtin, BuiltinRef, EventRef, Type, Value};
+use lunatik_engine::{CallError, Fuel, Machine, Posted, Script, Status};
+use lunatik_lso::{Builtin, EventRef, Type, Value};
 
 use super::departure::Departure;
 use super::durable::Recorded;
 use super::load::{Journal, Pending};
 use super::schedule::{Lane, Need, Schedule};
 use super::scripts::{Entry, Scripts};
-use super::{Held, Policed, ScriptId, chat};
+use super::{Held, Policed, ScriptId};
 use crate::arguments;
 use crate::clock::Clock;
-use crate::glue::coarse_milliseconds;
 use crate::host::Host;
 use crate::report::{ScriptActivity, ScriptInfo};
 use crate::{Error, Output, Result};
 
 /// What a step costs beyond its instructions, so that a turn of empty handlers ends too.
 pub(super) const STEP_FUEL: i32 = Fuel::SLICE.0 / 2048 + 1;
-/// What a builtin answered by the host costs.
-const BUILTIN_FUEL: i32 = Fuel::SLICE.0 / 512 + 1;
-/// Lua burns no fuel, so a slice also ends when its builtins have taken this long.
-const LUA_MILLISECONDS_PER_SLICE: u64 = 20;
 
 /// All of a state but its Lua.
 pub(crate) struct Core {
@@ -45,6 +40,8 @@ pub(crate) struct Core {
     pub schedule_policy: Option<u64>,
     /// The scripts that the `fault` policy has yet to see.
     pub(super) faulted: Vec<ScriptId>,
+    /// An `event` hook is running, and hears nothing of the handlers that it runs itself.
+    pub(super) is_announcing: bool,
     pub(super) events: u64,
     pub(super) faults: u64,
     pub machine: Machine,
@@ -57,10 +54,10 @@ pub(crate) struct Core {
 }
 
 /// The world as one script sees it.
-struct ScriptHost<'a> {
-    clock: &'a Clock,
-    output: &'a mut dyn Output,
-    name: &'a Arc<str>,
+pub(super) struct ScriptHost<'a> {
+    pub clock: &'a Clock,
+    pub output: &'a mut dyn Output,
+    pub name: &'a Arc<str>,
 }
 
 impl lunatik_engine::Host for ScriptHost<'_> {
@@ -95,6 +92,17 @@ impl Entry {
         } else if self.calls.is_some() {
             self.admit_call();
         }
+        self.resume(host, output, machine, fuel)
+    }
+
+    #[inline(always)]
+    pub(super) fn resume(
+        &mut self,
+        host: &Host,
+        output: &mut dyn Output,
+        machine: &mut Machine,
+        fuel: &mut Fuel,
+    ) -> Status {
         let status = self.script.resume(
             machine,
             &mut ScriptHost { clock: &host.clock, output, name: &self.name },
@@ -123,6 +131,7 @@ impl Core {
             policed: Policed::default(),
             schedule_policy: None,
             faulted: Vec::new(),
+            is_announcing: false,
             events: 0,
             faults: 0,
             machine: Machine::new(),
@@ -130,12 +139,16 @@ impl Core {
     }
 
     #[inline(always)]
-    pub(super) fn post(&mut self, id: ScriptId, event: EventRef, arguments: &[Value]) -> Result<Posted> {
+    pub(super) fn post(
+        &mut self,
+        id: ScriptId,
+        post: impl FnOnce(&mut Script) -> Result<Posted, CallError>,
+    ) -> Result<Posted> {
         let entry = self.scripts.get(id)?;
         if entry.is_stopped {
             return self.check_staying(id).map(|()| Posted::Stopped);
         }
-        let posted = entry.script.post(event, arguments).map_err(|error| entry.error(error))?;
+        let posted = post(&mut entry.script).map_err(|error| entry.error(error))?;
         // A script in a builtin is in mid-step, and takes its place when that ends.
         if !entry.in_builtin && entry.script.has_work() {
             self.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
@@ -143,9 +156,12 @@ impl Core {
         Ok(posted)
     }
 
+    pub fn activity(&self, id: ScriptId) -> Result<ScriptActivity> {
+        Ok(if self.is_leaving(id) { ScriptActivity::Moving } else { self.scripts.peek(id)?.activity() })
+    }
+
     pub fn info(&self, id: ScriptId) -> Result<ScriptInfo> {
-        let info = self.scripts.peek(id)?.info();
-        Ok(if self.is_leaving(id) { ScriptInfo { activity: ScriptActivity::Moving, ..info } } else { info })
+        Ok(ScriptInfo { activity: self.activity(id)?, ..self.scripts.peek(id)?.info() })
     }
 
     /// Unloads a script, failing the calls that wait on it. Returns whether it was loaded.
@@ -163,6 +179,12 @@ impl Core {
         (self.scripts, self.schedule, self.machine) =
             (Scripts::default(), Schedule::default(), Machine::new());
         self.output.flush();
+    }
+
+    /// Whether steps must be timed or announced.
+    #[inline(always)]
+    fn needs_care(&self) -> bool {
+        self.schedule.has_shares() | self.policed.handlers
     }
 
     pub fn chore_time(&self) -> Option<Duration> {
@@ -192,7 +214,7 @@ impl Core {
 
     /// Runs a script until it stops, for a builtin or any other reason.
     #[inline(always)]
-    fn run(&mut self, host: &Host, id: ScriptId, fuel: &mut Fuel) -> Status {
+    pub(super) fn run(&mut self, host: &Host, id: ScriptId, fuel: &mut Fuel) -> Status {
         // Lua may have replaced the very script whose builtin it was answering.
         let Some(entry) = self.scripts.lookup(id) else { return Status::Idle };
         entry.run(host, &mut *self.output, &mut self.machine, fuel)
@@ -243,9 +265,13 @@ impl Held<'_> {
         let mut core = self.core();
         if core.policed.events {
             drop(core);
-            return self.post_filtered(id, event, arguments);
+            return self.post_filtered(id, event, arguments, None);
         }
-        core.post(id, event, arguments)
+        core.post(
+            id,
+            #[inline(always)]
+            |script| script.post(event, arguments),
+        )
     }
 
     /// Posts the event of that name, which may be one that glue declares, reading each argument by its type.
@@ -256,11 +282,23 @@ impl Held<'_> {
         arguments: &[A],
         read: impl FnMut(&A, Type) -> Result<Value, E>,
     ) -> Result<Posted> {
+        self.read_event(id, name, arguments, read, |event, values| self.post(id, event, values))
+    }
+
+    /// Gives `post` the event and its arguments, unless the script's image cannot handle it.
+    pub fn read_event<A, E: std::fmt::Display>(
+        self,
+        id: ScriptId,
+        name: &str,
+        arguments: &[A],
+        read: impl FnMut(&A, Type) -> Result<Value, E>,
+        post: impl FnOnce(EventRef, &[Value]) -> Result<Posted>,
+    ) -> Result<Posted> {
         let program = self.core().scripts.get(id)?.script.program().clone();
         let read_all = |parameters| arguments::convert(|| name.into(), parameters, arguments, read);
         if let Some(event) = program.image().event(name) {
             let values = read_all(&program.image().event_signature(event).parameters)?;
-            return self.post(id, event, &values);
+            return post(event, &values);
         }
         let declarations = self.declarations();
         let unknown = || Error::Argument(format!("there is no event named {name:?}"));
@@ -270,11 +308,13 @@ impl Held<'_> {
     /// Returns whether any script is still ready.
     pub(super) fn turn(self) -> bool {
         let (host, mut core) = (self.state.host(), self.core());
-        if core.schedule.has_alarms() || core.schedule.has_shares() || self.state.has_mail() {
+        if core.schedule.has_alarms() || core.needs_care() || self.state.has_mail() {
             drop(core);
             self.do_chores();
             if self.core().schedule.has_shares() {
                 return self.shared_turn();
+            } else if self.core().policed.handlers {
+                return self.watched_turn();
             }
             core = self.core();
         }
@@ -306,10 +346,12 @@ impl Held<'_> {
     #[inline(always)]
     pub(super) fn step(self, id: ScriptId) -> Status {
         let mut fuel = Fuel::SLICE;
-        if self.core().schedule.has_shares() {
+        if !self.core().needs_care() {
+            self.step_with(id, &mut fuel)
+        } else if self.core().schedule.has_shares() {
             self.timed_step(id, &mut fuel)
         } else {
-            self.step_with(id, &mut fuel)
+            self.watched_step(id, &mut fuel)
         }
     }
 
@@ -328,97 +370,16 @@ impl Held<'_> {
     }
 
     #[inline(always)]
-    fn finish_step(self, id: ScriptId, mut status: Status, fuel: &mut Fuel) -> Status {
+    pub(super) fn finish_step(self, id: ScriptId, mut status: Status, fuel: &mut Fuel) -> Status {
         if let Status::Builtin(builtin) = status {
             status = self.answer_builtins(id, builtin, fuel);
         }
-        self.core().conclude(id, status);
+        let mut core = self.core();
+        core.conclude(id, status);
+        if core.policed.transitions {
+            drop(core);
+            self.announce_transition(id);
+        }
         status
     }
-
-    /// Answers the builtin that a script has stopped for, and those that follow, until it stops otherwise.
-    #[inline(never)]
-    fn answer_builtins(self, id: ScriptId, mut builtin: BuiltinRef, fuel: &mut Fuel) -> Status {
-        let started_ms = coarse_milliseconds();
-        loop {
-            // Lua may run other scripts on the machine meanwhile.
-            let arguments = std::mem::take(self.core().machine.values());
-            if let Err(stopped) = self.answer(id, builtin, &arguments, fuel) {
-                // It may have stopped because Lua ran out of time.
-                fuel.0 = 0;
-                return stopped;
-            }
-            let mut core = self.core();
-            *core.machine.values() = arguments;
-            fuel.0 = fuel.0.saturating_sub(BUILTIN_FUEL);
-            if fuel.0 <= 0 || coarse_milliseconds() - started_ms >= LUA_MILLISECONDS_PER_SLICE {
-                fuel.0 = 0;
-                return Status::Preempted;
-            }
-            match core.run(self.state.host(), id, fuel) {
-                Status::Builtin(next) => builtin = next,
-                stopped => return stopped,
-            }
-        }
-    }
-
-    /// Supplies a builtin's result, or says why the script cannot go on.
-    #[inline(always)]
-    fn answer(
-        self,
-        id: ScriptId,
-        builtin: BuiltinRef,
-        arguments: &[Value],
-        fuel: &mut Fuel,
-    ) -> Result<(), Status> {
-        let (mut result, is_policed) = {
-            let mut core = self.core();
-            core.scripts.lookup(id).ok_or(Status::Idle)?.in_builtin = true;
-            (None, core.policed.calls)
-        };
-        let from_glue = self.existing_glue().and_then(|glue| {
-            if is_policed && let Err(denial) = glue.allow_call(self, id, builtin, arguments) {
-                return Some(Err(Box::new(Error::Lua(denial))));
-            }
-            glue.answer(self, id, builtin, arguments, &mut result)
-        });
-        let core = &mut *self.core();
-        let entry = core.scripts.lookup(id).ok_or(Status::Idle)?;
-        entry.in_builtin = false;
-        match (from_glue, builtin) {
-            (Some(Err(error)), _) => return Err(blame(entry, builtin, &error)),
-            // Glue has put the answer off, given it already, or ended the handler.
-            _ if !entry.wants_answer_now() => {
-                return if entry.script.is_busy() { Ok(()) } else { Err(Status::Idle) };
-            }
-            (Some(Ok(())), _) => {}
-            (None, BuiltinRef::Import(_)) => {
-                return Err(blame(entry, builtin, &"glue has withdrawn it, or changed its types"));
-            }
-            (None, BuiltinRef::Standard(builtin)) => {
-                if !chat::say(builtin, arguments, &entry.name, &mut *core.output) {
-                    // It may be the engine's own, which a policy only wanted to see.
-                    let mut world = ScriptHost {
-                        clock: &self.state.host().clock,
-                        output: &mut *core.output,
-                        name: &entry.name,
-                    };
-                    return entry.script.perform(arguments, &mut world, fuel).unwrap_or_else(|| {
-                        entry.script.fail(FaultKind::Unsupplied(builtin));
-                        Err(Status::Faulted)
-                    });
-                }
-            }
-        }
-        entry.script.answer(result.as_ref()).map_err(|error| blame(entry, builtin, &error))
-    }
-}
-
-/// Stops a script whose builtin has failed.
-#[cold]
-fn blame(entry: &mut Entry, builtin: BuiltinRef, reason: &dyn std::fmt::Display) -> Status {
-    let name = &entry.script.program().image().builtin_signature(builtin).name;
-    entry.script.fail(FaultKind::Host(format!("{name}: {reason}")));
-    entry.token = None;
-    Status::Faulted
 }

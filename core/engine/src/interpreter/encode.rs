@@ -266,6 +266,7 @@ impl<'a> Encoder<'a> {
                 (_, handle) => Instruction::ReleaseList { handle },
             },
             Op::SetState(state) => Instruction::SetState { state },
+            Op::Count(statement) => Instruction::Count { statement },
             Op::Enter { cost } => Instruction::Enter { cost: cost as i32 },
             Op::Poll { cost } => Instruction::Poll { cost: cost as i32 },
             Op::Call(callee) => {

@@ -96,6 +96,7 @@ macro_rules! define_instructions {
             Routine { routine: Routine, to: Register, outgoing: Register, arguments: [Register; REGISTER_ARGUMENTS] },
             Allocate { routine: Routine, to: Register, outgoing: Register, arguments: [Register; REGISTER_ARGUMENTS] },
             SetState { state: u32 },
+            Count { statement: u32 },
             Enter { cost: i32 },
             Poll { cost: i32 },
             /// A `Move` of the result's first member always follows, and `Return` makes it on its way.

@@ -114,6 +114,8 @@ pub enum Op {
     Release,
     /// Chooses the next LSL state.
     SetState(u32),
+    /// Notes that the statement of that number runs, for [`crate::Coverage`]. Only the interpreter meets it.
+    Count(u32),
     /// A body's first instruction: checks that its frame fits in memory, and polls.
     Enter {
         /// As a poll's.

@@ -13,7 +13,7 @@ mod steps;
 
 use std::collections::BTreeSet;
 
-use lunatik_lso::{Body, BodyId, Builtin};
+use lunatik_lso::{Action, Body, BodyId, Builtin};
 use rustc_hash::FxHashMap;
 
 use builder::Builder;
@@ -22,6 +22,7 @@ use frame::Frame;
 pub(crate) use frame::{Slot, proven};
 pub(crate) use plan::Plan;
 
+use crate::coverage::Coverage;
 use crate::ir::{BlockId, Edge, Exit, Function, Held, Op, Origin, Request, Scope, Ty, Value};
 use crate::module::Module;
 
@@ -40,6 +41,7 @@ struct Lifter<'a> {
     builder: Builder<'a>,
     /// Builtins that go to the host even if the engine has them.
     hosted: &'a BTreeSet<Builtin>,
+    coverage: Option<&'a Coverage>,
     /// How many more steps may be inlined.
     inlining_budget: usize,
 }
@@ -61,6 +63,8 @@ struct Walk<'a> {
     cut_at: Option<(usize, BlockId)>,
     /// The step at which a rebuilt frame comes in.
     entered_at: Option<usize>,
+    /// The statements of an early exit, which count only if it is taken: a call would run them again.
+    uncounted: Vec<u32>,
     joins: FxHashMap<Label, BlockId>,
     pending: Vec<(BlockId, Label, Frame)>,
 }
@@ -68,6 +72,7 @@ struct Walk<'a> {
 pub(crate) fn lift(
     module: &Module,
     hosted: &BTreeSet<Builtin>,
+    coverage: Option<&Coverage>,
     body: BodyId,
     start: Start,
     optimise: bool,
@@ -80,6 +85,7 @@ pub(crate) fn lift(
     let mut lifter = Lifter {
         builder: Builder { module, function, block: 0, origin: Origin::default(), folds: optimise },
         hosted,
+        coverage,
         inlining_budget: if optimise { calls::inlining_budget(module, body) } else { 0 },
     };
     lifter.builder.new_block(Vec::new());
@@ -102,6 +108,7 @@ impl<'a> Walk<'a> {
             continuation: None,
             cut_at: None,
             entered_at: None,
+            uncounted: Vec::new(),
             joins: FxHashMap::default(),
             pending: Vec::new(),
         }
@@ -185,6 +192,7 @@ impl<'a> Lifter<'a> {
             self.builder.origin = walk.origin(step);
             frame.set_depth(walk.body.steps[step].depth as i32);
             label = if is_polled {
+                self.count(walk, step);
                 if !self.step(walk, step, &mut frame) {
                     return;
                 }
@@ -199,6 +207,17 @@ impl<'a> Lifter<'a> {
             if walk.is_join(label) {
                 return self.jump(walk, label, &frame);
             }
+        }
+    }
+
+    fn count(&mut self, walk: &mut Walk, step: usize) {
+        let Some(coverage) = self.coverage else { return };
+        let body = self.builder.function.scopes[walk.scope as usize].body;
+        walk.uncounted.extend(coverage.statement_at(body, walk.body.steps[step].offset));
+        if walk.cut_at.is_none() || matches!(walk.body.steps[step].action, Action::Return) {
+            walk.uncounted
+                .drain(..)
+                .for_each(|statement| _ = self.builder.emit(Op::Count(statement), &[], &[]));
         }
     }
 

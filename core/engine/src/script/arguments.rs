@@ -13,12 +13,9 @@ const INLINE_WORDS: usize = 4;
 #[derive(Clone, Debug)]
 pub(super) enum Arguments {
     /// Integers and floats, 32 bits each, from the low end up.
-    Words {
-        count: u32,
-        low: u64,
-        high: u64,
-    },
-    Values(Box<[Value]>),
+    Words { count: u32, low: u64, high: u64 },
+    /// With `has_detail`, the last is no argument, but the event's [detail](super::Script::post_with).
+    Values { values: Box<[Value]>, has_detail: bool },
 }
 
 impl Arguments {
@@ -46,7 +43,18 @@ impl Arguments {
 
     /// `name` is asked only for a message.
     pub fn check(values: &[Value], wanted: &[Type], name: impl Fn() -> String) -> Result<Self, CallError> {
-        Self::words(values, wanted).map_or_else(|| coerce_all(values, wanted, &name).map(Self::Values), Ok)
+        let general =
+            || coerce_all(values, wanted, &name).map(|values| Self::Values { values, has_detail: false });
+        Self::words(values, wanted).map_or_else(general, Ok)
+    }
+
+    /// From values that have exactly the types that are wanted, and a list.
+    pub fn with_detail(values: &[Value], detail: Value) -> Self {
+        Self::Values { values: values.iter().cloned().chain([detail]).collect(), has_detail: true }
+    }
+
+    pub fn detail(&self) -> Option<&Value> {
+        if let Self::Values { values, has_detail: true } = self { values.last() } else { None }
     }
 
     /// Plain copies. `types` are the parameters that they suit.
@@ -59,7 +67,7 @@ impl Arguments {
                 };
                 types.iter().zip([low, low >> 32, high, high >> 32]).map(value).collect()
             }
-            Self::Values(values) => values[..].into(),
+            Self::Values { values, .. } => values[..types.len()].into(),
         }
     }
 
@@ -75,7 +83,9 @@ impl Arguments {
                 }
                 Ok(())
             }
-            Self::Values(values) => slots::metered(room, || write_all(registers, values)),
+            Self::Values { values, has_detail } => slots::metered(room, || {
+                write_all(registers, &values[..values.len() - usize::from(*has_detail)])
+            }),
         }
     }
 }

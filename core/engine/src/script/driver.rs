@@ -10,7 +10,7 @@ use lunatik_value::{Item, Meter};
 
 use super::arguments::Arguments;
 use super::queue::{Queue, forced_delay, wait_of};
-use super::{Activity, Handlers, Job, Script, Service, Status, Urgent, Wait, since};
+use super::{Activity, Handlers, Job, Script, Service, Status, Transition, Urgent, Wait, since};
 use crate::fault::FaultKind;
 use crate::fibre::{Halt, SpillSpace};
 use crate::ir::Request;
@@ -99,7 +99,7 @@ impl Script {
         }
     }
 
-    fn check_timer(&mut self, now: Duration) {
+    pub(super) fn check_timer(&mut self, now: Duration) {
         if self.timer.as_mut().is_some_and(|timer| timer.tick(now)) && self.handler(Event::TIMER).is_some() {
             self.queue.push(Event::TIMER.into(), Arguments::NONE);
         }
@@ -144,16 +144,16 @@ impl Script {
     fn start_next(&mut self, machine: &mut Machine, host: &mut dyn Host, fuel: &mut Fuel) -> Step {
         let (job, body, arguments) = match &self.urgent {
             Urgent::Nothing => {
-                if let Some(extras) = self.extras.as_mut().filter(|extras| extras.event_delay.is_some()) {
-                    extras.is_holding_event = !self.queue.is_empty() && host.now() < extras.next_event_at;
-                    if extras.is_holding_event {
+                if let Some(extras) = &mut self.extras {
+                    if extras.holds_back(&self.queue, || host.now()) {
                         return Err(Status::Sleeping);
                     }
+                    extras.detail = self.queue.front().and_then(|(_, arguments)| arguments.detail()).cloned();
                 }
                 let Some((event, arguments)) = self.queue.front() else { return Err(Status::Idle) };
                 (Job::Handler, self.handler(*event), arguments)
             }
-            Urgent::Entry => {
+            Urgent::Entry(_) => {
                 if self.time_origin.is_none() && self.program.module.reads_time {
                     self.time_origin = Some(since(0, host.now()));
                 }
@@ -331,7 +331,7 @@ impl Script {
     #[inline(never)]
     fn follow_up(&mut self, job: Job, host: &mut dyn Host) {
         if let Some(extras) = &mut self.extras {
-            extras.is_holding_event = false;
+            (extras.is_holding_event, extras.detail) = (false, None);
             if let Some(delay) = extras.event_delay.filter(|_| job == Job::Handler) {
                 extras.next_event_at = host.now() + delay;
             }
@@ -352,7 +352,8 @@ impl Script {
             timer.tick(host.now());
         }
         self.handlers = Handlers::of(&self.program, state);
-        (self.lsl_state, self.queue, self.urgent) = (state, Queue::default(), Urgent::Entry);
+        (self.lsl_state, self.queue) = (state, Queue::default());
+        self.urgent = Urgent::Entry(Some(Transition::StateChange));
     }
 }
 

@@ -7,7 +7,9 @@
 mod arguments;
 mod calendar;
 mod driver;
+mod events;
 mod outcome;
+mod pure;
 mod queue;
 mod record;
 mod services;
@@ -23,7 +25,9 @@ use lunatik_value::Meter;
 use arguments::Arguments;
 pub use arguments::CallError;
 pub use driver::{Fuel, Host, Machine};
+pub use events::{Transition, Upcoming};
 pub use outcome::{Outcome, Status};
+pub use pure::call_pure;
 pub use queue::QUEUE_CAPACITY;
 use queue::{Queue, Timer};
 pub use record::RestoreError;
@@ -62,7 +66,8 @@ pub enum Posted {
 enum Urgent {
     #[default]
     Nothing,
-    Entry,
+    /// `state_entry`, with what led to it until the host has taken that.
+    Entry(Option<Transition>),
     /// `state_exit`, on the way to that LSL state.
     Exit(u32),
     Call(BodyId, Arguments),
@@ -110,6 +115,8 @@ struct Extras {
     is_profiling: bool,
     /// The most memory used while it was.
     peak_memory: u32,
+    /// The list that came with the event being handled. A script has extras while an event with one waits.
+    detail: Option<Value>,
 }
 
 /// A copy of what the image says of the present LSL state, which every event would follow pointers to.
@@ -167,7 +174,7 @@ impl Script {
             name,
             globals: globals.initial[..].into(),
             activity: None,
-            urgent: Urgent::Entry,
+            urgent: Urgent::Entry(None),
             queue: Queue::default(),
             timer: None,
             time_origin: None,
@@ -187,6 +194,7 @@ impl Script {
     pub fn reset(&mut self) {
         let fresh = Self::new(Arc::clone(&self.program), Arc::clone(&self.name), self.memory_ceiling);
         let old = mem::replace(self, fresh);
+        self.urgent = Urgent::Entry(Some(Transition::Reset));
         if let Some(draws) = self.program.module.globals.draws.map(|slot| slot as usize..) {
             self.globals[draws.clone()].copy_from_slice(&old.globals[draws]);
         }
@@ -221,8 +229,13 @@ impl Script {
     fn post_any(&mut self, event: EventRef, arguments: &[Value]) -> Result<Posted, CallError> {
         let signature = self.program.image().event_signature(event);
         let arguments = Arguments::check(arguments, &signature.parameters, || signature.name.clone())?;
+        Ok(self.enqueue(event, arguments))
+    }
+
+    #[inline]
+    fn enqueue(&mut self, event: EventRef, arguments: Arguments) -> Posted {
         // A change of LSL state empties the queue, so an event is handled in this one or never.
-        Ok(if self.fault.is_some() {
+        if self.fault.is_some() {
             Posted::Faulted
         } else if self.handler(event).is_none() {
             Posted::Unhandled
@@ -230,7 +243,7 @@ impl Script {
             Posted::Queued
         } else {
             Posted::QueueFull
-        })
+        }
     }
 
     /// Makes a call of a function the next thing that runs. It ends in [`Outcome::Returned`],

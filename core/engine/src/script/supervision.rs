@@ -8,12 +8,11 @@ use lunatik_value::Meter;
 
 use super::arguments::coerce_all;
 use super::driver::call_checked;
+use super::pure::compute;
 use super::{Fuel, Host, MAX_MEMORY_LIMIT, Script, Service, Status, Wait, since};
 use crate::fault::FaultKind;
-use crate::ir::{Op, Ty};
 use crate::lift::inline_builtin;
 use crate::routine::Routine;
-use crate::slots;
 
 impl Script {
     /// The builtin whose answer it waits for.
@@ -102,7 +101,8 @@ impl Script {
                     fuel.0,
                 );
                 let (op, result_type) = (op?, signature.result?);
-                let result = meter.install(|| self.compute(op, arguments, result_type));
+                let result =
+                    meter.install(|| compute(op, arguments, result_type, |it| self.hidden_arguments(it)));
                 fuel.0 = meter.fuel.get();
                 match result.filter(|_| meter.room.get() >= 0) {
                     None => return Some(Err(self.stop_on(FaultKind::Memory))),
@@ -112,36 +112,6 @@ impl Script {
         };
         self.activity.as_mut()?.wait = wait;
         Some(Ok(()))
-    }
-
-    fn compute(&mut self, op: Op, arguments: &[Value], result_type: lunatik_lso::Type) -> Option<Value> {
-        let types: Vec<Ty> = Ty::flatten(arguments.iter().map(Value::ty)).collect();
-        let (mut bits, mut filled) = (vec![0; types.len()], 0);
-        let is_written = arguments.iter().all(|argument| {
-            let start = filled;
-            filled += Ty::members(argument.ty()).len();
-            slots::write(&mut bits[start..], argument).is_ok()
-        });
-        let called = if let Op::Routine(routine) = op { Some(routine).filter(|_| is_written) } else { None };
-        let members = match (op, called) {
-            (Op::Unary(op), _) => op.evaluate(bits[0] as u32).map(|word| [word.into(); 4]),
-            (_, routine) => routine.map(|routine| {
-                let hidden = self.hidden_arguments(routine);
-                // SAFETY: the arguments have the builtin's types, and we own them.
-                unsafe { routine.call(&[&bits[..], &hidden].concat()) }
-            }),
-        };
-        // SAFETY: we own the result, and each argument that no routine took over.
-        unsafe {
-            let kept = (0..types.len())
-                .filter(|&at| called.is_none_or(|routine| !routine.parameter(at).is_consumed));
-            kept.for_each(|at| slots::release(bits[at], types[at]));
-            members.map(|members| {
-                let result = slots::read(&members, result_type);
-                slots::release(members[0], Ty::members(result_type)[0]);
-                result
-            })
-        }
     }
 
     /// What lifted code passes after the script's own arguments.

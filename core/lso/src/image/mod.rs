@@ -192,6 +192,11 @@ impl Image {
         }
     }
 
+    /// The names of the source files, which a line's `file` counts among.
+    pub fn files(&self) -> &[String] {
+        self.trailer.as_ref().map_or(&[], |trailer| &trailer.files)
+    }
+
     /// A body's lines and locals, if there is a trailer.
     pub fn debug(&self, body: BodyId) -> Option<&BodyDebug> {
         self.debug.get(body.0 as usize)

@@ -48,6 +48,9 @@ impl Script {
                 && heir.handler(event).is_some()
             {
                 heir.queue.insert(event, arguments.clone());
+                if arguments.detail().is_some() {
+                    heir.extras.get_or_insert_default();
+                }
             }
         }
         *self = heir;

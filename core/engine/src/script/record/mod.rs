@@ -31,6 +31,7 @@ mod phase {
     pub const IN_HANDLER: u8 = 3;
     pub const IN_EXIT: u8 = 4;
     pub const FAULTED: u8 = 5;
+    pub const IN_HANDLER_WITH_DETAIL: u8 = 6;
 }
 
 /// What its innermost frame waits for.
@@ -60,6 +61,9 @@ mod tag {
     pub const CONSTANT: u8 = 16;
     pub const REFERENCE: u8 = 32;
 }
+
+/// Added to the bit number of a waiting event whose detail follows its arguments.
+const HAS_DETAIL: u8 = 128;
 
 /// Below every position of a frame.
 const FRAME_ORIGIN: i32 = -32;

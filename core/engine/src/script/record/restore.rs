@@ -12,12 +12,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_lso::{Action, BodyId, Builtin, BuiltinRef, Event};
+use lunatik_lso::{Action, BodyId, Builtin, BuiltinRef, Event, Type, Value};
 use lunatik_value::Meter;
 
 use super::bytes::Input;
 use super::values::{OVERRUN_BYTES, Reader};
-use super::{FRAME_ORIGIN, RestoreError, Result, fault, flag, phase, plain, tag, wait};
+use super::{FRAME_ORIGIN, HAS_DETAIL, RestoreError, Result, fault, flag, phase, plain, tag, wait};
 use crate::fault::{Fault, FaultKind, INNERMOST_CALLS, Location, shown};
 use crate::fibre::Fibre;
 use crate::lift::{DEEPEST_INLINING, Start};
@@ -175,7 +175,8 @@ impl<'a> Restorer<'a> {
     fn queue(&mut self) -> Result {
         let image = self.program.image();
         for index in 0..usize::from(self.input.byte()?) {
-            let bit = self.input.byte()?;
+            let marked = self.input.byte()?;
+            let bit = marked & !HAS_DETAIL;
             let handlers = image.states()[self.script.lsl_state as usize].bodies();
             let event =
                 handlers.filter_map(|body| Some(image.handler(body)?.event)).find(|event| event.bit() == bit);
@@ -184,20 +185,33 @@ impl<'a> Restorer<'a> {
             self.input.ensure(has_place, "too many events wait")?;
             let types = &image.event_signature(event).parameters;
             let values = self.plain.values(&mut self.input, types)?;
-            let arguments =
-                Arguments::words(&values, types).unwrap_or_else(|| Arguments::Values(values[..].into()));
+            let arguments = if marked & HAS_DETAIL == 0 {
+                let general = || Arguments::Values { values: values[..].into(), has_detail: false };
+                Arguments::words(&values, types).unwrap_or_else(general)
+            } else {
+                self.script.extras.get_or_insert_default();
+                Arguments::with_detail(&values, self.detail()?)
+            };
             self.script.queue.insert(event, arguments);
         }
         Ok(())
+    }
+
+    fn detail(&mut self) -> Result<Value> {
+        Ok(self.plain.values(&mut self.input, &[Type::List])?.remove(0))
     }
 
     fn phase(&mut self) -> Result {
         self.script.urgent = Urgent::Nothing;
         match self.input.byte()? {
             phase::IDLE => {}
-            phase::BEFORE_ENTRY => self.script.urgent = Urgent::Entry,
+            phase::BEFORE_ENTRY => self.script.urgent = Urgent::Entry(None),
             phase::BEFORE_EXIT => self.script.urgent = Urgent::Exit(self.exit()?),
             phase::IN_HANDLER => self.activity(Job::Handler)?,
+            phase::IN_HANDLER_WITH_DETAIL => {
+                self.script.extras.get_or_insert_default().detail = Some(self.detail()?);
+                self.activity(Job::Handler)?;
+            }
             phase::IN_EXIT => self.exit().and_then(|to| self.activity(Job::Exit(to)))?,
             phase::FAULTED => self.script.fault = Some(Box::new(self.fault()?)),
             _ => return Err(self.input.damaged("its phase is unknown")),
@@ -314,7 +328,7 @@ impl<'a> Restorer<'a> {
         })
     }
 
-    fn answer(&mut self, builtin: Option<BuiltinRef>) -> Result<Option<lunatik_lso::Value>> {
+    fn answer(&mut self, builtin: Option<BuiltinRef>) -> Result<Option<Value>> {
         let result = builtin.and_then(|builtin| self.program.image().builtin_signature(builtin).result);
         Ok(self.plain.values(&mut self.input, result.as_slice())?.pop())
     }

@@ -6,7 +6,7 @@ use lunatik_lso::{Action, Type, Value};
 
 use super::bytes::Put;
 use super::values::{Holder, Numbers, Writer};
-use super::{FRAME_ORIGIN, fault, flag, phase, plain, tag, wait};
+use super::{FRAME_ORIGIN, HAS_DETAIL, fault, flag, phase, plain, tag, wait};
 use crate::fault::{Fault, FaultKind};
 use crate::portable;
 use crate::script::{Activity, Job, Script, Urgent, Wait, since};
@@ -95,8 +95,9 @@ impl Saver<'_> {
         let script = self.script;
         self.out.push(script.queue.len() as u8);
         for (event, arguments) in script.queue.iter() {
-            self.out.push(event.bit());
+            self.out.push(event.bit() | arguments.detail().map_or(0, |_| HAS_DETAIL));
             self.plain(&arguments.values(&script.program.image().event_signature(*event).parameters));
+            self.plain(arguments.detail().map_or(&[], std::slice::from_ref));
         }
     }
 
@@ -109,7 +110,13 @@ impl Saver<'_> {
         match (&script.fault, script.activity.as_deref(), &script.urgent) {
             (Some(fault), ..) => self.fault(fault),
             (_, Some(activity @ Activity { job: Job::Handler, .. }), _) => {
-                self.out.push(phase::IN_HANDLER);
+                let detail = script.extras.as_ref().map_or(&[][..], |extras| extras.detail.as_slice());
+                self.out.push(if detail.is_empty() {
+                    phase::IN_HANDLER
+                } else {
+                    phase::IN_HANDLER_WITH_DETAIL
+                });
+                self.plain(detail);
                 self.activity(activity);
             }
             (_, Some(activity @ &Activity { job: Job::Exit(to), .. }), _) => {
@@ -117,7 +124,7 @@ impl Saver<'_> {
                 self.out.number(to);
                 self.activity(activity);
             }
-            (.., Urgent::Entry) => self.out.push(phase::BEFORE_ENTRY),
+            (.., Urgent::Entry(_)) => self.out.push(phase::BEFORE_ENTRY),
             (.., &Urgent::Exit(to)) => {
                 self.out.push(phase::BEFORE_EXIT);
                 self.out.number(to);

@@ -1,0 +1,124 @@
+//! What a host with a world needs of events: details that travel with them, withdrawing them, and seeing
+//! what is about to run.
+
+use std::mem;
+use std::time::Duration;
+
+use lunatik_lso::{Event, EventRef, Type, Value};
+
+use super::arguments::{Arguments, coerce, coerce_all};
+use super::queue::Queue;
+use super::{CallError, Extras, Posted, Script, Status, Urgent, Wait};
+
+/// Why a script is about to run `state_entry` again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Transition {
+    /// It has been reset.
+    Reset,
+    /// It has left one LSL state for another.
+    StateChange,
+}
+
+/// What a script would do if it were resumed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Upcoming {
+    /// It would start the handler of that event, with those arguments.
+    Handler(EventRef, Vec<Value>),
+    /// It has work that starts no handler.
+    Other,
+    /// It would run nothing, and return that.
+    Nothing(Status),
+}
+
+impl Extras {
+    /// Whether `llMinEventDelay` keeps the next event waiting.
+    pub(super) fn holds_back(&mut self, queue: &Queue, now: impl FnOnce() -> Duration) -> bool {
+        self.is_holding_event = self.event_delay.is_some() && !queue.is_empty() && now() < self.next_event_at;
+        self.is_holding_event
+    }
+}
+
+impl Script {
+    /// As [`post`](Self::post), with a list that waits with the event and is the [`detail`](Self::detail)
+    /// of its handler.
+    pub fn post_with(
+        &mut self,
+        event: impl Into<EventRef>,
+        arguments: &[Value],
+        mut detail: Value,
+    ) -> Result<Posted, CallError> {
+        let event = event.into();
+        let signature = self.program.image().event_signature(event);
+        let values = coerce_all(arguments, &signature.parameters, &|| signature.name.clone())?;
+        coerce(&mut detail, Type::List).map_err(|why| CallError::Arguments(format!("the detail {why}")))?;
+        let posted = self.enqueue(event, Arguments::with_detail(&values, detail));
+        if posted == Posted::Queued {
+            self.extras.get_or_insert_default();
+        }
+        Ok(posted)
+    }
+
+    /// What was posted with the event whose handler is running.
+    pub fn detail(&self) -> &[Value] {
+        match self.extras.as_ref().and_then(|extras| extras.detail.as_ref()) {
+            Some(Value::List(items)) => items,
+            _ => &[],
+        }
+    }
+
+    /// Forgets the running handler's detail before that ends.
+    pub fn drop_detail(&mut self) {
+        self.extras.iter_mut().for_each(|extras| extras.detail = None);
+    }
+
+    /// Removes the waiting events of one kind, and says how many there were.
+    pub fn withdraw(&mut self, event: impl Into<EventRef>) -> usize {
+        let event = event.into();
+        if self.queue.iter().all(|queued| queued.0 != event) {
+            return 0;
+        }
+        let old = mem::take(&mut self.queue);
+        for (kept, arguments) in old.iter().filter(|queued| queued.0 != event) {
+            self.queue.insert(*kept, arguments.clone());
+        }
+        old.len() - self.queue.len()
+    }
+
+    /// Tells once, between a reset or a change of LSL state and the `state_entry` that follows, which it was.
+    pub fn take_transition(&mut self) -> Option<Transition> {
+        if let Urgent::Entry(transition) = &mut self.urgent { transition.take() } else { None }
+    }
+
+    /// What it would do if it were resumed at `now`. A tick of its timer that is due is queued.
+    pub fn upcoming(&mut self, now: Duration) -> Upcoming {
+        self.check_timer(now);
+        let own = match self.urgent {
+            _ if self.is_busy() => None,
+            Urgent::Entry(_) => Some(Event::STATE_ENTRY),
+            Urgent::Exit(_) => Some(Event::STATE_EXIT),
+            Urgent::Call(..) => None,
+            Urgent::Nothing => {
+                if self.extras.as_mut().is_some_and(|extras| extras.holds_back(&self.queue, || now)) {
+                    return Upcoming::Nothing(Status::Sleeping);
+                }
+                let Some((event, arguments)) = self.queue.front() else {
+                    return Upcoming::Nothing(Status::Idle);
+                };
+                let types = &self.program.image().event_signature(*event).parameters;
+                return Upcoming::Handler(*event, arguments.values(types).into_vec());
+            }
+        };
+        let handled = own.filter(|&event| self.handler(event).is_some());
+        handled.map_or(Upcoming::Other, |event| Upcoming::Handler(event.into(), Vec::new()))
+    }
+
+    /// The answer of type `ty` that it has been given and has yet to use.
+    pub fn unused_answer(&self, ty: Type) -> Option<Value> {
+        match (&self.activity.as_ref()?.wait, ty) {
+            (&Wait::Word(word), Type::Float) => Some(Value::Float(f32::from_bits(word?))),
+            (&Wait::Word(word), _) => Some(Value::Integer(word? as i32)),
+            (Wait::Delay(_, answer) | Wait::Until(_, answer), _) => answer.clone(),
+            (Wait::Fuel | Wait::Answer(..), _) => None,
+        }
+    }
+}

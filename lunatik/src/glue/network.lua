@@ -1,0 +1,101 @@
+-- HTTP: requests that glue sends, and those that it serves.
+
+local native, values, lunatik = ...
+
+local error, getmetatable, next, pcall, setmetatable = error, getmetatable, next, pcall, setmetatable
+local tointeger, tostring, type = math.tointeger, tostring, type
+local expect = values.expect
+
+---@type table<string, type>
+local REQUEST_FIELDS = {
+  url = "string",
+  method = "string",
+  headers = "table",
+  body = "string",
+  timeout = "number",
+  max_bytes = "number",
+  verify = "boolean",
+}
+
+---Begins a request. `done` gets the response, or nil, a reason and its kind.
+---@param request string|lunatik.Fetch
+---@param done fun(response: lunatik.Response?, reason: string?, kind: string?)
+function lunatik.fetch(request, done)
+  request = type(request) == "string" and { url = request } or request
+  expect(request, "table", "the request")
+  expect(done, "function", "the callback")
+  local checked = { method = "GET", body = "", verify = true }
+  for field, value in next, request do
+    expect(value, REQUEST_FIELDS[field] or error("a request has no field " .. tostring(field), 2), "the " .. field)
+    checked[field] = value
+  end
+  expect(checked.url, "string", "the url")
+  if not tointeger(checked.max_bytes or 0) then
+    error("the max_bytes: a whole number expected", 2)
+  end
+  local _, problem = native.fetch(checked, done)
+  if problem then
+    error(problem, 2)
+  end
+end
+
+---It holds its server's number at index 1, and its own at 2.
+local Request = { __name = "lunatik.request", __index = {} }
+
+---@param request lunatik.Request
+---@param status integer
+---@param body string?
+---@param headers table<string, string|string[]>?
+---@return boolean was_waiting
+function Request.__index.respond(request, status, body, headers)
+  if getmetatable(request) ~= Request then
+    error("respond is a method: write request:respond(status, body)", 2)
+  elseif type(status) ~= "number" or not tointeger(status) then
+    error("the status: an integer expected", 2)
+  end
+  expect(body or "", "string", "the body")
+  expect(headers or {}, "table", "the headers")
+  local was_waiting, problem = native.respond(request[1], request[2], status, body or "", headers or nil)
+  if problem then
+    error(problem, 2)
+  end
+  return was_waiting
+end
+
+---@param server integer
+---@param serial integer
+local function dispatch(server, serial)
+  local request = native.take_request(server, serial)
+  if request then
+    request[1], request[2] = server, serial
+    local is_handled, problem = pcall(native.handler_of(server), setmetatable(request, Request))
+    if not is_handled then
+      native.respond(server, serial, 500, "Internal Server Error")
+      error(problem, 0)
+    end
+  end
+end
+
+---It holds its number at index 1.
+local Server = { __name = "lunatik.server", __index = {} }
+
+---@param server lunatik.Server
+---@return boolean was_open
+function Server.__index.close(server)
+  if getmetatable(server) ~= Server then
+    error("close is a method: write server:close()", 2)
+  end
+  return (native.close_server(server[1]))
+end
+
+---Takes requests at a new URL, until the server is closed or its file is loaded again.
+---@param handler fun(request: lunatik.Request)
+---@return lunatik.Server
+function lunatik.serve(handler)
+  expect(handler, "function", "the handler")
+  local opened, problem = native.serve(handler, dispatch)
+  if problem then
+    error(problem, 2)
+  end
+  return setmetatable({ opened.serial, url = opened.url, secure = opened.secure }, Server)
+end

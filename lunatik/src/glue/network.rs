@@ -1,0 +1,185 @@
+//! `lunatik.fetch` and `lunatik.serve`: the grant, the values, and how long a server lasts.
+
+use std::sync::{Arc, Weak};
+
+use mlua::{Function, LuaString, Table, Value as LuaValue};
+use rustc_hash::FxHashMap;
+
+use super::Glue;
+use super::native::Exports;
+use super::owners::{Callback, Owner, next_serial};
+use crate::exchange::Data;
+use crate::network::{Failure, Fetch, Fetched, Fields, Headers, Request, Response, Site};
+use crate::state::{Errand, Held};
+use crate::{Error, Result};
+
+const MOST_SERVERS: usize = 20_000;
+
+/// A state's servers. Each closes when it is dropped from here, as by a reload of its file.
+#[derive(Clone, Default)]
+pub(super) struct Servers {
+    open: FxHashMap<u64, (Callback, Arc<Site>)>,
+    /// The servers of one file share an errand, which lasts as long as any of them.
+    errands: Vec<(Owner, Weak<Errand>)>,
+}
+
+impl Servers {
+    pub fn forget(&mut self, owner: Owner) {
+        self.open.retain(|_, (handler, _)| handler.owner != owner);
+        self.errands.retain(|(known, _)| *known != owner);
+    }
+}
+
+pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("fetch", fetch)?;
+    exports.add("serve", serve)?;
+    exports.add("close_server", |_, glue, server: u64| {
+        Ok(glue.supplied.borrow_mut().servers.open.remove(&server).is_some())
+    })?;
+    exports
+        .add("handler_of", |_, glue, server| Ok(glue.server(server).map(|(handler, _)| handler.function)))?;
+    exports.add("take_request", |_, glue, (server, serial)| {
+        let request = glue.server(server).and_then(|(_, site)| site.take(serial));
+        Ok(glue.copy_in(&request.map_or(Data::Nil, describe_request))?)
+    })?;
+    exports.add("respond", respond)
+}
+
+impl Glue {
+    fn server(&self, serial: u64) -> Option<(Callback, Arc<Site>)> {
+        self.supplied.borrow().servers.open.get(&serial).cloned()
+    }
+
+    fn require_network(&self, held: Held) -> Result<()> {
+        if self.allowed(held).net { Ok(()) } else { Err(Error::Argument("HTTP needs --allow net".into())) }
+    }
+}
+
+/// Each name has a string, or a list of them.
+fn headers_in(table: Option<Table>) -> Result<Headers> {
+    let mut headers = Headers::default();
+    let unfit = || Error::Argument("headers are strings, or lists of strings, by name".into());
+    for pair in table.iter().flat_map(Table::pairs::<LuaValue, LuaValue>) {
+        let (name, value) = pair?;
+        let mut add = |value: &LuaValue| {
+            let (name, value) = name.as_string().zip(value.as_string()).ok_or_else(unfit)?;
+            headers.add(&name.as_bytes(), &value.as_bytes()).map_err(Error::Argument)
+        };
+        match &value {
+            LuaValue::Table(values) => values.sequence_values().try_for_each(|value| add(&value?))?,
+            value => add(value)?,
+        }
+    }
+    Ok(headers)
+}
+
+/// The Lua side has checked the types of the request's fields.
+fn fetch(held: Held, glue: &Glue, (request, done): (Table, Function)) -> Result<bool> {
+    glue.require_network(held)?;
+    let field = |name| request.raw_get::<LuaString>(name).map(|text| text.as_bytes().to_vec());
+    let mut fetch =
+        Fetch::new(&field("method")?, &field("url")?, &field("body")?).map_err(Error::Argument)?;
+    fetch.headers = headers_in(request.raw_get("headers")?)?;
+    fetch.verifies_certificate = request.raw_get("verify")?;
+    if let Some(seconds) = request.raw_get("timeout")? {
+        fetch.set_timeout(seconds).map_err(Error::Argument)?;
+    }
+    if let Some(bytes) = request.raw_get("max_bytes")? {
+        fetch.set_max_bytes(bytes).map_err(Error::Argument)?;
+    }
+    if glue.is_restoring() {
+        return Ok(true);
+    }
+    let errand = glue.begin_errand(held, done)?;
+    let report = move |outcome| errand.report(describe_outcome(outcome));
+    let allowed = &held.state.host().settings.network.allowed_hosts;
+    fetch.start(held.state.name(), allowed, report).map(|()| true).map_err(Error::Thread)
+}
+
+fn serve(held: Held, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<LuaValue> {
+    glue.require_network(held)?;
+    if glue.supplied.borrow().servers.open.len() == MOST_SERVERS {
+        return Err(Error::Argument(format!("a state has at most {MOST_SERVERS} servers")));
+    }
+    let (serial, handler, host) = (next_serial(), glue.callback(handler), held.state.host());
+    let errand = errand_for_servers(held, glue, dispatch)?;
+    let announce = move |request| errand.report([serial, request].map(|it| Data::Integer(it as i64)).into());
+    let site = host.listener.open(&host.settings.network, announce).map_err(|error| {
+        Error::Argument(format!("cannot listen on {}: {error}", host.settings.network.listen))
+    })?;
+    let described = glue.copy_in(&record([
+        ("serial", Data::Integer(serial as i64)),
+        ("url", bytes(&site.url)),
+        ("secure", Data::Boolean(site.is_secure)),
+    ]))?;
+    glue.supplied.borrow_mut().servers.open.insert(serial, (handler, Arc::new(site)));
+    Ok(described)
+}
+
+fn errand_for_servers(held: Held, glue: &Glue, dispatch: Function) -> Result<Arc<Errand>> {
+    let owner = glue.owner();
+    let of_owner = |(known, errand): &(Owner, Weak<Errand>)| errand.upgrade().filter(|_| *known == owner);
+    if let Some(errand) = glue.supplied.borrow().servers.errands.iter().find_map(of_owner) {
+        return Ok(errand);
+    }
+    let errand = Arc::new(glue.begin_errand(held, dispatch)?.standing());
+    let errands = &mut glue.supplied.borrow_mut().servers.errands;
+    errands.retain(|(known, _)| *known != owner);
+    errands.push((owner, Arc::downgrade(&errand)));
+    Ok(errand)
+}
+
+fn respond(
+    _: Held,
+    glue: &Glue,
+    (server, serial, status, body, headers): (u64, u64, i64, LuaString, Option<Table>),
+) -> Result<bool> {
+    let response = Response::new(status, headers_in(headers)?, &body.as_bytes()).map_err(Error::Argument)?;
+    Ok(glue.server(server).is_some_and(|(_, site)| site.respond(serial, response)))
+}
+
+fn bytes(content: impl AsRef<[u8]>) -> Data {
+    Data::Bytes(content.as_ref().into())
+}
+
+fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Data)>) -> Data {
+    Data::Table(fields.into_iter().map(|(name, value)| (bytes(name), value)).collect())
+}
+
+fn describe_headers(headers: &Fields) -> Data {
+    record(headers.0.iter().map(|(name, value)| (name.as_str(), bytes(value))))
+}
+
+fn describe_request(Request { method, path, query, headers, body, address }: Request) -> Data {
+    record([
+        ("method", bytes(method)),
+        ("path", bytes(path)),
+        ("query", bytes(query)),
+        ("headers", describe_headers(&headers)),
+        ("text", bytes(headers.text_of(&body, true))),
+        ("body", bytes(body)),
+        ("address", bytes(address.to_string())),
+    ])
+}
+
+fn describe_outcome(outcome: Result<Fetched, Failure>) -> Vec<Data> {
+    match outcome {
+        Ok(Fetched { url, status, headers, body, is_truncated }) => vec![record([
+            ("url", bytes(url)),
+            ("status", Data::Integer(status.into())),
+            ("headers", describe_headers(&headers)),
+            ("text", bytes(headers.text_of(&body, !is_truncated))),
+            ("body", bytes(body)),
+            ("truncated", Data::Boolean(is_truncated)),
+        ])],
+        Err(failure) => {
+            let kind = match failure {
+                Failure::Refused(_) => "refused",
+                Failure::Timeout => "timeout",
+                Failure::Busy => "busy",
+                Failure::Failed(_) => "failed",
+            };
+            vec![Data::Nil, bytes(failure.to_string()), bytes(kind)]
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! All that the runtime knows of the world: how to require it, and how to hand it an object's folder.
+
+use std::path::Path;
+
+use mlua::{Function, LuaString, Table};
+
+use super::native::Exports;
+use super::{Glue, Owner};
+use crate::object::{Content, Folder, Item, Prim, Worn};
+use crate::state::Held;
+use crate::{Error, LoadOptions, Result, ScriptId, Source, embedded_lua};
+
+pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("world_owner", |_, _, ()| Ok(Owner::WORLD.0))?;
+    exports.add("embedded_module", |held, glue, name: LuaString| {
+        let module = embedded_lua::find(&name.to_string_lossy()).filter(|_| held.state.host().settings.world);
+        Ok(module.map(|it| glue.compile(format!("={}", it.file), it.source.as_bytes())).transpose()?)
+    })?;
+    exports.add("read_object", |held, glue, path: LuaString| {
+        let path = glue.folder_of(glue.calling_file().as_deref()).join(path.to_string_lossy());
+        Ok(glue.describe_object(&glue.read_object(held, &path)?, &path)?)
+    })
+}
+
+impl Glue {
+    pub fn has_world(&self) -> Result<bool> {
+        Ok(self.private::<Table>("modules")?.contains_key("world")?)
+    }
+
+    /// The module `world`, which is run if it has not been.
+    pub fn world(&self, held: Held) -> Result<Table> {
+        self.fenced(held, || Ok(self.private::<Function>("require")?.call("world")?))
+    }
+
+    /// Whether the world has left data in the state's store or any script's, or in that of `only`.
+    pub fn has_world_data(&self, held: Held, only: Option<ScriptId>) -> Result<bool> {
+        self.fenced(held, || {
+            let only = only.map(|id| self.script_handle(held, id)).transpose()?;
+            Ok(self.private::<Function>("has_world_data")?.call(only)?)
+        })
+    }
+
+    /// Hands each object to the world, and has it take them back if one of them or `finish` fails.
+    pub fn load_objects(
+        &self,
+        held: Held,
+        objects: &[&Source],
+        options: &LoadOptions,
+        finish: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
+        let mut undoers = Vec::new();
+        let load =
+            |object: &&Source| self.load_object(held, object, options).map(|undo| undoers.extend(undo));
+        objects.iter().try_for_each(load).and_then(|()| finish()).inspect_err(|_| {
+            for undo in undoers.iter().rev() {
+                let undone =
+                    self.on_behalf_of(Owner::WORLD, || self.with_reserve(held, || Ok(undo.call(())?)));
+                undone.unwrap_or_else(|error| self.report(held, Owner::WORLD, "undoing a load", &error));
+            }
+        })
+    }
+
+    fn load_object(&self, held: Held, object: &Source, options: &LoadOptions) -> Result<Option<Function>> {
+        if !held.require_world()? {
+            return Err(object.error("an object's folder needs the world, which this host has left out"));
+        }
+        let folder = Folder::unpack(object)?.compile(object, &options.language, &self.declarations())?;
+        let load = || {
+            let settings = self.lua.create_table()?;
+            settings.set("name", options.name.as_deref())?;
+            settings.set("copies", options.copies)?;
+            settings.set("memory", options.memory)?;
+            let description = self.describe_object(&folder, object.label.as_ref())?;
+            Ok(self.world(held)?.get::<Function>("load")?.call((description, settings))?)
+        };
+        self.on_behalf_of(Owner::WORLD, || self.fenced(held, load))
+            .map_err(|error: Error| object.error(error))
+    }
+
+    /// `label` is what messages call the folder.
+    fn describe_object(&self, folder: &Folder, label: &Path) -> mlua::Result<Table> {
+        let described = self.lua.create_table()?;
+        for (index, prim) in folder.prims.iter().enumerate().rev() {
+            described.raw_set(index, self.describe_prim(prim, label, &described)?)?;
+        }
+        described.raw_get(0)
+    }
+
+    /// `later` has the descriptions of the prims that it names, by index.
+    fn describe_prim(&self, prim: &Prim, label: &Path, later: &Table) -> mlua::Result<Table> {
+        let (table, properties) = (self.lua.create_table()?, &prim.properties);
+        table.set("name", &*prim.name)?;
+        table.set("path", &*prim.path)?;
+        table.set("description", properties.description.as_deref())?;
+        table.set("position", properties.position)?;
+        table.set("rotation", properties.rotation)?;
+        table.set("size", properties.size)?;
+        table.set("faces", properties.faces)?;
+        table.set("owner", properties.owner.as_deref())?;
+        match &properties.worn {
+            Some(Worn::Anywhere) => table.set("worn", true)?,
+            Some(Worn::At(point)) => table.set("worn", &**point)?,
+            None => {}
+        }
+        let (children, inventory) = (self.lua.create_table()?, self.lua.create_table()?);
+        prim.children.iter().try_for_each(|&child| children.raw_push(later.raw_get::<Table>(child)?))?;
+        prim.inventory
+            .iter()
+            .try_for_each(|item| inventory.raw_push(self.describe_item(item, label, later)?))?;
+        table.set("children", children)?;
+        table.set("inventory", inventory).map(|()| table)
+    }
+
+    fn describe_item(&self, item: &Item, label: &Path, later: &Table) -> mlua::Result<Table> {
+        let table = self.lua.create_table_from([("name", &*item.name)])?;
+        let ty = match &item.content {
+            Content::Script { file, bytes, is_stopped } => {
+                table.set("image", self.lua.create_string(&bytes[..])?)?;
+                table.set("origin", label.join(file).to_string_lossy())?;
+                table.set("stopped", *is_stopped).map(|()| "script")?
+            }
+            Content::Notecard(text) => table.set("text", &**text).map(|()| "notecard")?,
+            Content::Object(root) => {
+                table.set("object", later.raw_get::<Table>(*root)?).map(|()| "object")?
+            }
+            Content::Asset(ty) => ty,
+        };
+        table.set("type", ty).map(|()| table)
+    }
+}

@@ -1,0 +1,140 @@
+//! An object as a folder: its prims and their inventories, as plain data that can cross the socket.
+//!
+//! Nothing here knows what a world makes of it. The prims are one flat list, so no depth of nesting in bytes
+//! from elsewhere needs a deep stack.
+
+mod folder;
+mod manifest;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+pub(crate) use self::manifest::{Properties, Worn};
+use crate::{Declarations, Error, Language, Result, Source};
+
+/// The most that the files of an object take.
+const LARGEST_BYTES: usize = 24 << 20;
+/// What packed bytes start with. No image, source or Lua does.
+const MAGIC: &[u8] = b"\0lunatik object\0";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Folder {
+    /// The root comes first, and each prim before those that it names.
+    pub prims: Vec<Prim>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Prim {
+    pub name: String,
+    /// Its folder, as an absolute path.
+    pub path: String,
+    pub properties: Properties,
+    /// For a root, all the other prims of its object.
+    pub children: Vec<usize>,
+    /// In order of name.
+    pub inventory: Vec<Item>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Item {
+    pub name: String,
+    pub content: Content,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Content {
+    /// `file` is relative to the outermost folder. The bytes are the file's, until they are compiled.
+    Script {
+        file: String,
+        bytes: ByteBuf,
+        is_stopped: bool,
+    },
+    Notecard(String),
+    /// Its root.
+    Object(usize),
+    /// Something of which only the type matters.
+    Asset(String),
+}
+
+/// A script's file, within the folder that `object` was read from.
+fn script_source(object: &Source, file: &str, bytes: &[u8]) -> Source {
+    let label = Path::new(&object.label).join(file).display().to_string();
+    Source { label, path: object.path.join(file), bytes: bytes.into() }
+}
+
+impl Folder {
+    pub fn is_packed(bytes: &[u8]) -> bool {
+        bytes.starts_with(MAGIC)
+    }
+
+    pub fn pack(&self) -> Vec<u8> {
+        [MAGIC, &crate::snapshot::encoded(self)].concat()
+    }
+
+    pub fn unpack(source: &Source) -> Result<Self> {
+        let config = bincode::config::standard().with_limit::<{ 4 * LARGEST_BYTES }>();
+        let decode = |bytes| bincode::serde::decode_from_slice::<Self, _>(bytes, config).ok();
+        let decoded = source.bytes.strip_prefix(MAGIC).and_then(decode).map(|(folder, _)| folder);
+        decoded.filter(Self::is_a_tree).ok_or_else(|| source.error("this is not an object's folder"))
+    }
+
+    /// Whether every prim but the first is named once, by an earlier one.
+    fn is_a_tree(&self) -> bool {
+        let mut named = Vec::new();
+        for (index, prim) in self.prims.iter().enumerate() {
+            let held = prim.inventory.iter().filter_map(|item| match item.content {
+                Content::Object(root) => Some(root),
+                _ => None,
+            });
+            named.extend(prim.children.iter().copied().chain(held).map(|it| if it > index { it } else { 0 }));
+        }
+        named.sort_unstable();
+        !self.prims.is_empty() && named.into_iter().eq(1..self.prims.len())
+    }
+
+    fn script_files(&mut self) -> impl Iterator<Item = (&str, &mut ByteBuf)> {
+        let items = self.prims.iter_mut().flat_map(|prim| &mut prim.inventory);
+        items.filter_map(|item| match &mut item.content {
+            Content::Script { file, bytes, .. } => Some((&**file, bytes)),
+            _ => None,
+        })
+    }
+
+    pub fn scripts(mut self, object: &Source) -> Vec<Source> {
+        self.script_files().map(|(file, bytes)| script_source(object, file, bytes)).collect()
+    }
+
+    /// Turns every script into its image, or reports the errors of all of them.
+    pub fn compile(
+        mut self,
+        object: &Source,
+        language: &Language,
+        declarations: &Declarations,
+    ) -> Result<Self> {
+        let mut errors = Vec::new();
+        for (file, bytes) in self.script_files() {
+            let source = script_source(object, file, bytes);
+            let image = source.image_bytes(language, declarations).and_then(|image| match image {
+                std::borrow::Cow::Borrowed(unchecked) => source.verify(unchecked).map(|_| unchecked.into()),
+                std::borrow::Cow::Owned(compiled) => Ok(compiled),
+            });
+            match image {
+                Ok(image) => *bytes = ByteBuf::from(image),
+                Err(error) => errors.push(error),
+            }
+        }
+        let report = |error: &Error| match error {
+            Error::Compile { rendered, .. } => rendered.clone(),
+            other => format!("error: {other}"),
+        };
+        match errors.len() {
+            0 | 1 => errors.pop().map_or(Ok(self), Err),
+            count => Err(Error::Compile {
+                summary: format!("{} ({count} scripts have errors)", errors[0]),
+                rendered: errors.iter().map(report).collect::<Vec<_>>().join("\n\n"),
+            }),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Answers the builtins that scripts stop for: by glue, by the state's own chat, by the engine, or else by
+//! the world, which is loaded for the first that needs it.
+
+use lunatik_engine::{FaultKind, Fuel, Status};
+use lunatik_lso::{BuiltinRef, Value};
+
+use super::scripts::Entry;
+use super::turn::ScriptHost;
+use super::{Held, ScriptId, chat};
+use crate::glue::{Moment, coarse_milliseconds};
+
+/// What a builtin answered by the host costs.
+const BUILTIN_FUEL: i32 = Fuel::SLICE.0 / 512 + 1;
+/// Lua burns no fuel, so a slice also ends when its builtins have taken this long.
+const LUA_MILLISECONDS_PER_SLICE: u64 = 20;
+
+/// An error is why the script cannot go on.
+type Answered = Result<(), Status>;
+
+impl Held<'_> {
+    /// Answers the builtin that a script has stopped for, and those that follow, until it stops otherwise.
+    #[inline(never)]
+    pub(super) fn answer_builtins(self, id: ScriptId, mut builtin: BuiltinRef, fuel: &mut Fuel) -> Status {
+        let started_ms = coarse_milliseconds();
+        loop {
+            // Lua may run other scripts on the machine meanwhile.
+            let arguments = std::mem::take(self.core().machine.values());
+            if let Err(stopped) = self.answer(id, builtin, &arguments, fuel) {
+                // It may have stopped because Lua ran out of time.
+                fuel.0 = 0;
+                return stopped;
+            }
+            let mut core = self.core();
+            *core.machine.values() = arguments;
+            fuel.0 = fuel.0.saturating_sub(BUILTIN_FUEL);
+            if fuel.0 <= 0 || coarse_milliseconds() - started_ms >= LUA_MILLISECONDS_PER_SLICE {
+                fuel.0 = 0;
+                return Status::Preempted;
+            }
+            match core.run(self.state.host(), id, fuel) {
+                Status::Builtin(next) => builtin = next,
+                stopped => return stopped,
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn answer(self, id: ScriptId, builtin: BuiltinRef, arguments: &[Value], fuel: &mut Fuel) -> Answered {
+        let is_policed = {
+            let mut core = self.core();
+            core.scripts.lookup(id).ok_or(Status::Idle)?.in_builtin = true;
+            core.policed.calls
+        };
+        if !is_policed && let Some(answered) = self.supply(id, builtin, arguments, fuel) {
+            return answered;
+        }
+        self.answer_with_care(id, builtin, arguments, fuel)
+    }
+
+    /// The long way, which has the `call` policies and hooks, and the loading of the world.
+    #[inline(never)]
+    fn answer_with_care(
+        self,
+        id: ScriptId,
+        builtin: BuiltinRef,
+        arguments: &[Value],
+        fuel: &mut Fuel,
+    ) -> Answered {
+        let enter =
+            || self.core().scripts.lookup(id).map(|entry| entry.in_builtin = true).ok_or(Status::Idle);
+        let refuse = |reason: &dyn std::fmt::Display| {
+            self.core().scripts.lookup(id).map_or(Status::Idle, |entry| blame(entry, builtin, reason))
+        };
+        enter()?;
+        if let Some(glue) = self.existing_glue() {
+            glue.allow_call(self, id, builtin, arguments).map_err(|denial| refuse(&denial))?;
+        }
+        if let Some(answered) = self.supply_and_tell(id, builtin, arguments, fuel) {
+            return answered;
+        }
+        enter()?;
+        if self.require_world().map_err(|error| refuse(&format_args!("the world failed to load: {error}")))?
+            && let Some(answered) = self.supply_and_tell(id, builtin, arguments, fuel)
+        {
+            return answered;
+        }
+        if let (Some(entry), BuiltinRef::Standard(builtin)) = (self.core().scripts.lookup(id), builtin) {
+            entry.in_builtin = false;
+            entry.script.fail(FaultKind::Unsupplied(builtin));
+        }
+        Err(Status::Faulted)
+    }
+
+    fn supply_and_tell(
+        self,
+        id: ScriptId,
+        builtin: BuiltinRef,
+        arguments: &[Value],
+        fuel: &mut Fuel,
+    ) -> Option<Answered> {
+        // Taken first, as the builtin may unload its caller.
+        let Some(subject) = self.subject(Moment::Call, id) else {
+            return self.supply(id, builtin, arguments, fuel);
+        };
+        let program = self.core().scripts.lookup(id).map(|entry| entry.script.program().clone());
+        let answered = self.supply(id, builtin, arguments, fuel)?;
+        if let (Some(glue), Some(program)) = (self.existing_glue(), program)
+            && answered != Err(Status::Faulted)
+        {
+            let signature = program.image().builtin_signature(builtin);
+            let mark = |is_inside| self.core().scripts.lookup(id).map(|entry| entry.in_builtin = is_inside);
+            let result =
+                signature.result.and_then(|ty| self.core().scripts.lookup(id)?.script.unused_answer(ty));
+            mark(true);
+            glue.tell_call(self, &subject, &signature.name, result.as_ref(), arguments);
+            mark(false);
+            // A hook may have ended the handler.
+            if !self.core().scripts.lookup(id).is_some_and(|entry| entry.script.is_busy()) {
+                return Some(answered.and(Err(Status::Idle)));
+            }
+        }
+        Some(answered)
+    }
+
+    /// Gives the script a builtin's result, unless nothing supplies that builtin.
+    #[inline(always)]
+    fn supply(
+        self,
+        id: ScriptId,
+        builtin: BuiltinRef,
+        arguments: &[Value],
+        fuel: &mut Fuel,
+    ) -> Option<Answered> {
+        let mut result = None;
+        let from_glue =
+            self.existing_glue().and_then(|glue| glue.answer(self, id, builtin, arguments, &mut result));
+        let core = &mut *self.core();
+        let Some(entry) = core.scripts.lookup(id) else { return Some(Err(Status::Idle)) };
+        entry.in_builtin = false;
+        match (from_glue, builtin) {
+            (Some(Err(error)), _) => return Some(Err(blame(entry, builtin, &error))),
+            // Glue has put the answer off, given it already, or ended the handler.
+            _ if !entry.wants_answer_now() => {
+                return Some(if entry.script.is_busy() { Ok(()) } else { Err(Status::Idle) });
+            }
+            (Some(Ok(())), _) => {}
+            (None, BuiltinRef::Import(_)) => {
+                return Some(Err(blame(entry, builtin, &"glue has withdrawn it, or changed its types")));
+            }
+            (None, BuiltinRef::Standard(builtin)) => {
+                if !chat::say(builtin, arguments, &entry.name, &mut *core.output) {
+                    // It may be the engine's own, which a policy only wanted to see.
+                    let (clock, output) = (&self.state.host().clock, &mut *core.output);
+                    return entry.script.perform(
+                        arguments,
+                        &mut ScriptHost { clock, output, name: &entry.name },
+                        fuel,
+                    );
+                }
+            }
+        }
+        Some(entry.script.answer(result.as_ref()).map_err(|error| blame(entry, builtin, &error)))
+    }
+}
+
+/// Stops a script whose builtin has failed.
+#[cold]
+fn blame(entry: &mut Entry, builtin: BuiltinRef, reason: &dyn std::fmt::Display) -> Status {
+    let name = &entry.script.program().image().builtin_signature(builtin).name;
+    entry.script.fail(FaultKind::Host(format!("{name}: {reason}")));
+    (entry.token, entry.in_builtin) = (None, false);
+    Status::Faulted
+}
