@@ -44,21 +44,11 @@ impl Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run scripts and glue in one state, with no daemon, until nothing more can happen
-    Run {
-        /// LSL source, an image (.lso), Lua glue (.lua), or - for standard input
-        #[arg(required = true, value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        /// Stop after this long, such as 500ms, 10s or 2m
-        #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
-        limit: Option<Duration>,
-        /// How time passes
-        #[arg(long, value_enum, default_value_t = Clock::Real)]
-        clock: Clock,
-        #[command(flatten)]
-        language: Language,
-        #[command(flatten)]
-        engine: Engine,
-    },
+    ///
+    /// On a terminal it is a console for as long as a script could be reached: type to chat, or /help.
+    Run(Run),
+    /// Run Lua tests of objects, each in a fresh world on a seeded virtual clock
+    Test(Test),
     /// Keep states and serve the socket, until SIGTERM or SIGINT
     Daemon {
         /// Threads that run states [default: one for each processor]
@@ -73,6 +63,9 @@ pub enum Command {
         /// How often running state is written, and so the most that a crash loses [default: 5s]
         #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
         checkpoint: Option<Duration>,
+        /// Leave out the headless world, so that only glue supplies its builtins
+        #[arg(long)]
+        no_world: bool,
         #[command(flatten)]
         engine: Engine,
     },
@@ -107,7 +100,7 @@ pub enum Command {
     },
     /// Report the errors and warnings of scripts, without running them
     Check {
-        /// LSL source, an image (.lso), or - for standard input
+        /// LSL source, an image (.lso), an object's folder, or - for standard input
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
         /// Print them as a JSON array
@@ -123,6 +116,14 @@ pub enum Command {
         #[command(flatten)]
         offline: Offline,
     },
+    /// List the builtins, each with its kind: engine, modelled, described, recorded or missing
+    Builtins {
+        /// A kind, or a part of a name
+        filter: Option<String>,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
     /// Join standard input and output to the daemon's socket, as `migrate` has ssh do
     Relay,
     /// Print the script that completes these commands in a shell
@@ -130,6 +131,64 @@ pub enum Command {
         /// The shell that will read it
         shell: clap_complete::Shell,
     },
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// LSL source, an image (.lso), Lua glue (.lua), an object's folder, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Stop after this long, such as 500ms, 10s or 2m
+    #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
+    pub limit: Option<Duration>,
+    /// How time passes
+    #[arg(long, value_enum, default_value_t = Clock::Real)]
+    pub clock: Clock,
+    /// Open the console even off a terminal, and take its lines from standard input
+    #[arg(long, overrides_with = "no_console")]
+    pub console: bool,
+    /// Never open the console
+    #[arg(long)]
+    pub no_console: bool,
+    /// Show events, changes of state and calls of builtins that are not pure, on standard error
+    #[arg(long)]
+    pub trace: bool,
+    /// Have the owner wear the objects from the start, at a point such as neck [default: the right hand]
+    #[arg(long, value_name = "POINT", require_equals = true)]
+    pub worn: Option<Option<String>>,
+    /// Leave out the headless world, so that only glue supplies its builtins
+    #[arg(long, conflicts_with_all = ["console", "trace", "worn"])]
+    pub no_world: bool,
+    #[command(flatten)]
+    pub language: Language,
+    #[command(flatten)]
+    pub engine: Engine,
+}
+
+#[derive(Args)]
+pub struct Test {
+    /// A Lua file of tests, or a folder in which to find every *_test.lua
+    #[arg(default_value = ".", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Run only the tests whose names hold this, in any case. May be repeated
+    #[arg(short, long, value_name = "TEXT")]
+    pub filter: Vec<String>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write how often each line of LSL ran, as lcov. Scripts are then interpreted
+    #[arg(long, value_name = "FILE")]
+    pub coverage: Option<PathBuf>,
+    /// How long one test may take
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
+    pub timeout: Duration,
+    /// How much time may pass in one test's world
+    #[arg(long = "for", value_name = "DURATION", default_value = "400d", value_parser = positive_duration)]
+    pub limit: Duration,
+    #[command(flatten)]
+    pub language: Language,
+    #[command(flatten)]
+    pub engine: Engine,
 }
 
 /// The commands that go to a daemon.
@@ -149,7 +208,7 @@ pub enum Remote {
     Load {
         /// The state's name
         state: String,
-        /// LSL source, an image (.lso), Lua glue (.lua), or - for standard input
+        /// LSL source, an image (.lso), Lua glue (.lua), an object's folder, or - for standard input
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
         /// The script's name [default: its file's stem]. It replaces any script of that name
@@ -419,7 +478,23 @@ pub struct Engine {
     #[command(flatten)]
     grants: Grants,
     #[command(flatten)]
+    network: Network,
+    #[command(flatten)]
     cache: Cache,
+}
+
+/// Where HTTP may reach, and be reached, once the network is allowed.
+#[derive(Args)]
+struct Network {
+    /// Let HTTP requests reach this host although it is local or private. May be repeated
+    #[arg(long, value_name = "NAME[:PORT]")]
+    allow_host: Vec<lunatik::AllowedHost>,
+    /// Take HTTP requests at this address and port
+    #[arg(long, value_name = "ADDR", default_value_t = lunatik::NetworkSettings::default().listen)]
+    listen: std::net::SocketAddr,
+    /// Begin scripts' URLs with this, if clients come by another name or through a proxy
+    #[arg(long, value_name = "URL")]
+    public_url: Option<lunatik::PublicUrl>,
 }
 
 /// Where native code is kept between runs.
@@ -464,6 +539,11 @@ impl Engine {
             lua_time: self.lua_time.unwrap_or(default.lua_time),
             seed: self.seed,
             allow: self.grants.allow(),
+            network: lunatik::NetworkSettings {
+                allowed_hosts: self.network.allow_host.clone(),
+                listen: self.network.listen,
+                public_url: self.network.public_url.clone(),
+            },
             cache: self.cache.folder(),
             ..default
         }

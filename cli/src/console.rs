@@ -6,7 +6,32 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+/// While a prompt is open, what would go to the terminal waits here to be shown above it.
+static HELD: Mutex<Option<String>> = Mutex::new(None);
+
+fn held() -> MutexGuard<'static, Option<String>> {
+    HELD.lock().expect("nothing panics under this lock")
+}
+
+pub fn hold_back() {
+    *held() = Some(String::new());
+}
+
+pub fn take_held() -> Option<String> {
+    held().as_mut().map(std::mem::take).filter(|text| !text.is_empty())
+}
+
+/// Gives what is still held.
+pub fn stop_holding() -> String {
+    held().take().unwrap_or_default()
+}
+
+/// Returns whether the line has been held back.
+fn hold(line: &str) -> bool {
+    held().as_mut().map(|text| text.extend([line, "\n"])).is_some()
+}
 
 /// Buffered standard output, flushed on drop.
 pub struct Console {
@@ -22,8 +47,15 @@ impl Console {
         }
     }
 
+    pub fn unbuffered() -> Self {
+        Self { out: BufWriter::with_capacity(0, io::stdout()), is_terminal: io::stdout().is_terminal() }
+    }
+
     pub fn print(&mut self, line: &str) {
         let line = if self.is_terminal { escape(line, &['\n', '\t']) } else { line.into() };
+        if self.is_terminal && hold(&line) {
+            return;
+        }
         or_exit(self.out.write_all(line.as_bytes()).and_then(|()| self.out.write_all(b"\n")));
     }
 
@@ -88,9 +120,16 @@ pub fn escape<'a>(text: &'a str, keep: &[char]) -> Cow<'a, str> {
 
 /// Writes one line to standard error.
 pub fn report(message: &dyn Display) {
-    let line = format!("lunatik: {}\n", escape(&message.to_string(), &[]));
-    // There is nowhere left to report a failure of this.
-    let _ = io::stderr().write_all(line.as_bytes());
+    report_line(&format!("lunatik: {message}"));
+}
+
+/// Writes one line to standard error, without the program's name.
+pub fn report_line(line: &str) {
+    let line = escape(line, &[]);
+    if !(io::stderr().is_terminal() && hold(&line)) {
+        // There is nowhere left to report a failure of this.
+        let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    }
 }
 
 /// Writes a failure to standard error: one line, or the compiler's whole report.

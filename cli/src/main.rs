@@ -3,25 +3,26 @@
 #![forbid(unsafe_code)]
 
 mod args;
+mod builtins;
 mod compile;
 mod console;
 mod listing;
 #[cfg(test)]
 mod manual;
 mod remote;
+mod run;
 mod shell;
 mod snapshot_file;
+mod test;
 
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::CommandFactory;
 use lunatik::control::{Listener, Server, SocketPath};
-use lunatik::report::ScriptActivity;
-use lunatik::{Error, Language, LoadOptions, Registry, Result, Settings, Source};
+use lunatik::{Error, Registry, Result, Settings, Source};
 use nix::sys::signal::{SigSet, Signal};
 
 use crate::args::{Cli, Command};
@@ -32,15 +33,16 @@ fn main() -> ExitCode {
     console::show_warnings();
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     let outcome = match command {
-        Command::Run { paths, limit, clock, language, engine } => {
-            run(&paths, limit, language.into(), Settings { clock: clock.into(), ..engine.settings(0) })
-        }
-        Command::Daemon { workers, data, no_data, checkpoint, engine } => {
+        Command::Run(arguments) => run::run(arguments),
+        Command::Test(arguments) => test::test(arguments),
+        Command::Daemon { workers, data, no_data, checkpoint, no_world, engine } => {
             let processors = || std::thread::available_parallelism().map_or(1, NonZero::get);
             let mut settings = engine.settings(workers.map_or_else(processors, usize::from));
             settings.checkpoint_interval = checkpoint.unwrap_or(settings.checkpoint_interval);
+            settings.world = !no_world;
             done(daemon(&SocketPath::choose(socket), settings, data, no_data))
         }
+        Command::Builtins { filter, json } => done(builtins::list(filter.as_deref(), json)),
         Command::Relay => done(lunatik::relay(&SocketPath::choose(socket))),
         Command::Remote(command) => done(remote::perform(&SocketPath::choose(socket), command)),
         Command::Shell { state, number } => done(shell::open(SocketPath::choose(socket), state, number)),
@@ -64,32 +66,6 @@ fn main() -> ExitCode {
 
 fn read_all(paths: &[PathBuf]) -> Result<Vec<Source>> {
     paths.iter().map(|path| Source::read(path)).collect()
-}
-
-fn run(
-    paths: &[PathBuf],
-    limit: Option<Duration>,
-    language: Language,
-    settings: Settings,
-) -> Result<ExitCode> {
-    let sources = read_all(paths)?;
-    let registry = Registry::new(settings)?;
-    let state = registry.create_with_output("main", Box::new(Console::new()))?;
-    state.lock()?.load(&sources, &LoadOptions { language, ..LoadOptions::default() })?;
-    state.run(limit)?;
-    if limit.is_none() && !state.is_closed() {
-        for script in
-            state.lock()?.scripts().iter().filter(|script| script.activity == ScriptActivity::Waiting)
-        {
-            console::report(&format_args!(
-                "{}: it waits for a builtin that glue never answered",
-                script.origin
-            ));
-        }
-    }
-    // The output is flushed, and the process is about to end: freeing everything first would only take time.
-    std::mem::forget(registry);
-    Ok(if state.info().faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn daemon(socket: &SocketPath, settings: Settings, data: Option<PathBuf>, no_data: bool) -> Result<()> {

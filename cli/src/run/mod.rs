@@ -1,0 +1,69 @@
+//! `lunatik run`: one state, run to its end or at a console.
+
+mod keyboard;
+mod session;
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::process::ExitCode;
+
+use lunatik::report::ScriptActivity;
+use lunatik::{ClockKind, Error, LoadOptions, Registry, Result, Settings, State};
+use mlua::{Function, Lua, LuaString};
+
+use crate::args::Run;
+use crate::console::{self, Console};
+
+pub fn run(arguments: Run) -> Result<ExitCode> {
+    let Run { paths, limit, clock, console, no_console, trace, worn, no_world, language, engine } = arguments;
+    let reads_input = paths.iter().any(|path| path == Path::new("-"));
+    if console && reads_input {
+        return Err(Error::Argument(
+            "standard input cannot hold both a script and the console's lines".into(),
+        ));
+    }
+    let settings = Settings { clock: clock.into(), world: !no_world, ..engine.settings(0) };
+    let has_terminal = keyboard::is_at_hand() && io::stdout().is_terminal();
+    let offers_console =
+        has_terminal && settings.clock == ClockKind::Real && !(no_console || no_world || reads_input);
+
+    let sources = crate::read_all(&paths)?;
+    let registry = Registry::new(settings)?;
+    // A trace is on standard error, and the two streams must keep their order.
+    let output = if trace { Console::unbuffered() } else { Console::new() };
+    let state = registry.create_with_output("main", Box::new(output))?;
+    if trace {
+        state.lock()?.with_lua(start_trace)?;
+    }
+    state.lock()?.load(&sources, &LoadOptions { language: language.into(), ..LoadOptions::default() })?;
+    if let Some(point) = worn {
+        session::call::<()>(&state, "wear_all", point)?;
+    }
+    let mut is_well = true;
+    if console || offers_console {
+        is_well = session::hold(&state, limit, console, has_terminal)?;
+    } else {
+        state.run(limit)?;
+    }
+    if limit.is_none() && !console && !state.is_closed() {
+        report_waiting(&state)?;
+    }
+    // The output is flushed, and the process is about to end: freeing everything first would only take time.
+    std::mem::forget(registry);
+    Ok(if is_well && state.info().faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn start_trace(lua: &Lua) -> mlua::Result<()> {
+    let write = lua.create_function(|_, line: LuaString| {
+        console::report_line(&line.to_string_lossy());
+        Ok(())
+    })?;
+    lua.load("return require 'world.tools.trace'").eval::<Function>()?.call(write)
+}
+
+fn report_waiting(state: &State) -> Result<()> {
+    for script in state.lock()?.scripts().iter().filter(|script| script.activity == ScriptActivity::Waiting) {
+        console::report(&format_args!("{}: it waits for a builtin that glue never answered", script.origin));
+    }
+    Ok(())
+}

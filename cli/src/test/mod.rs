@@ -1,0 +1,188 @@
+//! `lunatik test`: finds the files, runs their tests, and reports.
+
+mod junit;
+
+use std::collections::HashSet;
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use lunatik::testing::{Failure, Outcome, TestFile, TestOptions};
+use lunatik::{Error, Result, Source, SourceKind};
+
+use crate::args::Test;
+use crate::console::{self, Console};
+
+/// What stands for the tests of a file that has none to run.
+const WHOLE_FILE: &str = "(the file)";
+
+struct Case {
+    name: String,
+    outcome: Outcome,
+    time: Duration,
+}
+
+struct Suite {
+    file: String,
+    cases: Vec<Case>,
+}
+
+struct Run {
+    options: TestOptions,
+    filters: Vec<String>,
+    console: Console,
+    suites: Vec<Suite>,
+}
+
+pub fn test(arguments: Test) -> Result<ExitCode> {
+    let Test { paths, filter, junit, coverage, timeout, limit, language, engine } = arguments;
+    let mut settings = engine.settings(0);
+    settings.seed.get_or_insert(0);
+    let options =
+        TestOptions { settings, language: language.into(), real_time: timeout, virtual_time: limit };
+    let filters = filter.iter().map(|text| text.to_lowercase()).collect();
+    let mut run = Run { options, filters, console: Console::new(), suites: Vec::new() };
+    let files = find(&paths)?;
+    files.iter().for_each(|file| run.file(file));
+
+    let cases = || run.suites.iter().flat_map(|suite| &suite.cases);
+    let [passed, failed, skipped] = tally(cases());
+    if cases().next().is_some() {
+        let skips = if skipped > 0 { format!(", {skipped} skipped") } else { String::new() };
+        run.console.print(&format!("\n{passed} passed, {failed} failed{skips}"));
+    }
+    if let Some(path) = junit {
+        write(&path, &junit::report(&run.suites, run.options.settings.seed.unwrap_or_default()))?;
+    }
+    let _ = coverage;
+    match passed + failed + skipped {
+        0 if files.is_empty() => {
+            Err(Error::Argument("no tests were found: a file of tests is named *_test.lua".into()))
+        }
+        0 => Err(Error::Argument(format!("no test's name holds {:?}", filter.join("\" or \"")))),
+        _ => Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
+    }
+}
+
+/// How many have passed, have failed, and were skipped.
+fn tally<'a>(cases: impl IntoIterator<Item = &'a Case>) -> [usize; 3] {
+    let mut counts = [0; 3];
+    for case in cases {
+        counts[match case.outcome {
+            Outcome::Passed => 0,
+            Outcome::Failed(_) => 1,
+            Outcome::Skipped(_) => 2,
+        }] += 1;
+    }
+    counts
+}
+
+fn file_error(path: &Path, error: std::io::Error) -> Error {
+    Error::Source { label: path.display().to_string(), reason: error.to_string() }
+}
+
+fn write(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| file_error(path, error))
+}
+
+/// The files that are named, and those of tests under the folders that are, each once.
+fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    fn visit(path: &Path, seen: &mut HashSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<()> {
+        let failed = |error| file_error(path, error);
+        if !seen.insert(path.canonicalize().map_err(failed)?) {
+            return Ok(());
+        } else if !path.is_dir() {
+            files.push(path.strip_prefix(".").unwrap_or(path).into());
+            return Ok(());
+        }
+        let entries = path.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+        let mut entries = entries.map_err(failed)?;
+        entries.sort_by_key(std::fs::DirEntry::file_name);
+        for entry in entries {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            // A link to a folder is not followed, as it may lead anywhere.
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
+            let is_test = name.ends_with("_test.lua") && entry.path().is_file();
+            if !name.starts_with('.') && (is_test || is_folder && name != "target") {
+                visit(&entry.path(), seen, files)?;
+            }
+        }
+        Ok(())
+    }
+    let (mut seen, mut files) = (HashSet::new(), Vec::new());
+    paths.iter().try_for_each(|path| visit(path, &mut seen, &mut files))?;
+    Ok(files)
+}
+
+impl Run {
+    fn file(&mut self, path: &Path) {
+        let (label, started) = (path.display().to_string(), Instant::now());
+        let listed = Source::read(path).and_then(|source| {
+            if source.kind() != SourceKind::Glue {
+                return Err(Error::Argument("tests are in Lua files, such as door_test.lua".into()));
+            }
+            match TestFile::load(&source, &self.options)?.tests()? {
+                tests if tests.is_empty() => Err(Error::Argument("it declares no test(name, func)".into())),
+                tests => Ok((source, tests)),
+            }
+        });
+        let (source, tests) = match listed {
+            Ok(listed) => listed,
+            Err(error) => return self.record(&label, WHOLE_FILE, failure(error), started),
+        };
+        for test in tests {
+            let (name, started) = (test.name.to_lowercase(), Instant::now());
+            if self.filters.is_empty() || self.filters.iter().any(|text| name.contains(text)) {
+                let outcome = TestFile::load(&source, &self.options).map_or_else(failure, |file| {
+                    let (outcome, _registry) = file.run(&test);
+                    outcome
+                });
+                self.record(&label, &test.name, outcome, started);
+            }
+        }
+    }
+
+    fn record(&mut self, file: &str, name: &str, outcome: Outcome, started: Instant) {
+        if self.suites.last().is_none_or(|suite| suite.file != file) {
+            self.console.print(&console::escape(file, &[]));
+            self.suites.push(Suite { file: file.into(), cases: Vec::new() });
+        }
+        let shown = console::escape(name, &[]);
+        self.console.print(&match &outcome {
+            Outcome::Passed => format!("  ok    {shown}"),
+            Outcome::Skipped(reason) if reason.is_empty() => format!("  skip  {shown}"),
+            Outcome::Skipped(reason) => format!("  skip  {shown} ({reason})"),
+            Outcome::Failed(failure) => {
+                let report = describe(failure, self.options.settings.seed.unwrap_or_default());
+                format!("  FAIL  {shown}\n{}", indented(&report, 8))
+            }
+        });
+        self.console.flush();
+        let case = Case { name: name.into(), outcome, time: started.elapsed() };
+        self.suites.last_mut().expect("the file has been given one").cases.push(case);
+    }
+}
+
+fn failure(error: Error) -> Outcome {
+    let problem = match error {
+        Error::Compile { rendered, .. } => rendered,
+        other => other.to_string(),
+    };
+    Outcome::Failed(Failure { problems: vec![problem], ..Failure::default() })
+}
+
+fn indented(text: &str, width: usize) -> String {
+    text.lines().map(|line| format!("{:width$}{line}\n", "")).collect()
+}
+
+fn describe(Failure { problems, recent, printed }: &Failure, seed: u64) -> String {
+    let mut text = problems.join("\n") + "\n";
+    for (title, lines) in [("the last events", recent), ("printed", printed)] {
+        if !lines.is_empty() {
+            let _ = write!(text, "{title}:\n{}", indented(&lines.join("\n"), 2));
+        }
+    }
+    text + &format!("with --seed {seed}")
+}

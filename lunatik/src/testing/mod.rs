@@ -1,0 +1,212 @@
+//! Runs the tests of a Lua file, each in a registry and a world of its own, on a seeded virtual clock.
+//!
+//! The file is run once to learn its tests, and again for each of them. A test's body is a coroutine of
+//! `world.tools.runner`, which yields when it wants scripts to run. Nothing here prints.
+
+mod capture;
+
+use std::time::{Duration, Instant};
+
+use mlua::{Function, Lua, LuaString, Table, Value as LuaValue};
+
+use self::capture::Capture;
+use crate::report::ScriptActivity;
+use crate::state::Batch;
+use crate::{ClockKind, Error, Language, LoadOptions, Registry, Result, Settings, Source, State};
+
+/// An action returns once scripts have been busy for so long, so that an endless loop does not hold it.
+const LONGEST_SETTLING: Duration = Duration::from_millis(100);
+const MOST_PLACES: usize = 8;
+
+/// How tests are run.
+#[derive(Clone, Debug)]
+pub struct TestOptions {
+    /// Those of each test's registry, whose clock is virtual whatever they say.
+    pub settings: Settings,
+    /// How the tests' scripts are compiled.
+    pub language: Language,
+    /// How long one test may take.
+    pub real_time: Duration,
+    /// How much time may pass in one test's world.
+    pub virtual_time: Duration,
+}
+
+/// A test that a file declares.
+#[derive(Clone, Debug)]
+pub struct Test {
+    /// What the file calls it.
+    pub name: String,
+    number: usize,
+    is_skipped: bool,
+}
+
+/// How a test ended.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// It reached its end, and all that went wrong was expected.
+    Passed,
+    /// It was not run to its end, for this reason, which may be empty.
+    Skipped(String),
+    /// It did not pass.
+    Failed(Failure),
+}
+
+/// What a failed test leaves to go by.
+#[derive(Clone, Debug, Default)]
+pub struct Failure {
+    /// What went wrong: unexpected faults, and then the test's own error with its place.
+    pub problems: Vec<String>,
+    /// The last events, chat and dialogs, each after its time.
+    pub recent: Vec<String>,
+    /// The last lines that the test, its glue and its scripts printed.
+    pub printed: Vec<String>,
+}
+
+/// A file that has just been run, in a fresh registry.
+pub struct TestFile<'a> {
+    options: &'a TestOptions,
+    registry: Registry,
+    state: State,
+    capture: Capture,
+}
+
+impl<'a> TestFile<'a> {
+    /// Runs the file, which declares its tests and runs none.
+    pub fn load(source: &Source, options: &'a TestOptions) -> Result<Self> {
+        let settings = Settings { clock: ClockKind::Virtual, workers: 0, ..options.settings.clone() };
+        let (registry, capture) = (Registry::new(settings)?, Capture::default());
+        let state = registry.create_with_output("test", Box::new(capture.clone()))?;
+        let load = LoadOptions { language: options.language.clone(), ..LoadOptions::default() };
+        state.lock()?.load(std::slice::from_ref(source), &load)?;
+        Ok(Self { options, registry, state, capture })
+    }
+
+    /// Its tests, in order.
+    pub fn tests(&self) -> Result<Vec<Test>> {
+        let describe = |(number, test): (usize, mlua::Result<Table>)| {
+            let test = test?;
+            let name = test.get::<LuaString>("name")?.to_string_lossy();
+            Ok(Test { name, number, is_skipped: test.get("is_skipped")? })
+        };
+        self.with_runner(|_, runner| {
+            (1..).zip(runner.get::<Table>("tests")?.sequence_values()).map(describe).collect()
+        })
+    }
+
+    /// Runs one of its tests. The registry is given back for its coverage.
+    pub fn run(self, test: &Test) -> (Outcome, Registry) {
+        let (ended, mut problems) = (self.drive(test), self.capture.unexpected_faults());
+        match ended {
+            Ok(skipped) if problems.is_empty() => {
+                return (skipped.map_or(Outcome::Passed, Outcome::Skipped), self.registry);
+            }
+            ended => problems.extend(ended.err().map(|error| error.to_string())),
+        }
+        let recent =
+            self.with_runner(|_, runner| runner.get::<Function>("recent")?.call::<Vec<LuaString>>(()));
+        // A Lua that is full cannot tell its history, and the problem says so already.
+        let recent = recent.unwrap_or_default().iter().map(LuaString::to_string_lossy).collect();
+        (Outcome::Failed(Failure { problems, recent, printed: self.capture.printed() }), self.registry)
+    }
+
+    fn with_runner<R>(&self, work: impl FnOnce(&Lua, Table) -> mlua::Result<R>) -> Result<R> {
+        self.state.lock()?.with_lua(|lua| work(lua, lua.load("return require 'world.tools.runner'").eval()?))
+    }
+
+    /// Runs the body to its end, and gives the reason if it was skipped.
+    fn drive(&self, test: &Test) -> Result<Option<String>> {
+        if test.is_skipped {
+            return Ok(Some(String::new()));
+        } else if self.tests()?.get(test.number - 1).is_none_or(|again| again.name != test.name) {
+            return Err(Error::Lua("the file declares other tests each time it runs".into()));
+        }
+        let resume: Function = self.with_runner(|lua, runner| {
+            let (host, capture) = (lua.create_table()?, self.capture.clone());
+            let expect_fault =
+                move |_: &Lua, text: LuaString| Ok(capture.expect_fault(&text.to_string_lossy()));
+            host.set("expect_fault", lua.create_function(expect_fault)?)?;
+            host.set("places", lua.create_function(|lua, ()| Ok(places(lua)))?)?;
+            host.set("with_language", self.with_language(lua)?)?;
+            runner.get::<Function>("begin")?.call::<()>((test.number, host))?;
+            runner.get("resume")
+        })?;
+        let (started, mut exceeded) = (Instant::now(), None::<String>);
+        loop {
+            let step = |_: &Lua| resume.call::<(LuaValue, LuaValue)>(exceeded.as_deref());
+            let (status, detail) = self.state.lock()?.with_lua(step)?;
+            let text =
+                |value: &LuaValue| value.as_string().map(LuaString::to_string_lossy).unwrap_or_default();
+            match (&*text(&status), exceeded) {
+                ("failed", _) => return Err(Error::Lua(text(&detail))),
+                // The body has caught the error that was to end it.
+                (_, Some(limit)) => return Err(Error::Lua(limit)),
+                ("passed", None) => return Ok(None),
+                ("skipped", None) => return Ok(Some(text(&detail))),
+                (_, None) => {
+                    self.advance(detail.as_f64().or(detail.as_i64().map(|it| it as f64)).unwrap_or(0.0))?
+                }
+            }
+            exceeded = self.exceeded_limit(started)?;
+        }
+    }
+
+    /// A Lua function that calls another with the tests' language in force, unless that is the default.
+    /// A language holds only during a load, so the call is the end of a load of empty glue.
+    fn with_language(&self, lua: &Lua) -> mlua::Result<Option<Function>> {
+        let Language { dialect, include_folders, defines } = &self.options.language;
+        if *dialect == Language::default().dialect && include_folders.is_empty() && defines.is_empty() {
+            return Ok(None);
+        }
+        let (state, glue) = (self.state.downgrade(), [Source::new("(language).lua", "")]);
+        let options = LoadOptions { language: self.options.language.clone(), ..LoadOptions::default() };
+        let call = move |_: &Lua, function: Function| {
+            let loaded = state.reenter(|held| {
+                let batch = Batch::prepare(held.state.host(), &glue, &options, || held.declarations())?;
+                held.load(&batch, &|| Ok(function.call(())?))
+            });
+            loaded.map(drop).map_err(mlua::Error::runtime)
+        };
+        lua.create_function(call).map(Some)
+    }
+
+    /// Lets time pass until something is due, but for at most `seconds`, and then lets scripts settle.
+    fn advance(&self, seconds: f64) -> Result<()> {
+        if seconds <= 0.0 {
+            return self.state.run_ready(LONGEST_SETTLING).map(drop);
+        }
+        let beyond_the_limit = self.options.virtual_time.saturating_add(LONGEST_SETTLING);
+        let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).min(beyond_the_limit);
+        let time = time.max(Duration::from_nanos(1));
+        self.state.idle(time)?;
+        self.state.run_ready(LONGEST_SETTLING).map(drop)
+    }
+
+    fn exceeded_limit(&self, started: Instant) -> Result<Option<String>> {
+        let TestOptions { real_time, virtual_time, .. } = *self.options;
+        if self.state.time() > virtual_time {
+            let seconds = virtual_time.as_secs_f64();
+            return Ok(Some(format!(
+                "more than {seconds} s have passed in the test's world; --for allows more"
+            )));
+        } else if started.elapsed() <= real_time {
+            return Ok(None);
+        }
+        let scripts = self.state.lock()?.scripts();
+        let busy = scripts.iter().find(|script| script.activity == ScriptActivity::Running);
+        let busy = busy.map(|script| format!(", and {} is still running", script.name)).unwrap_or_default();
+        Ok(Some(format!(
+            "the test has taken more than {} s{busy}; --timeout allows more",
+            real_time.as_secs_f64()
+        )))
+    }
+}
+
+/// The file and line of each Lua frame that has them, innermost first.
+fn places(lua: &Lua) -> Vec<String> {
+    let place_at = |level| {
+        lua.inspect_stack(level, |frame| {
+            Some(format!("{}:{}", frame.source().source?.strip_prefix('@')?, frame.current_line()?))
+        })
+    };
+    (1..200).map_while(place_at).flatten().take(MOST_PLACES).collect()
+}
