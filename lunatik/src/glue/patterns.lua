@@ -24,10 +24,6 @@ local function counted(count, what)
   return whole and whole >= 0 and whole or error(what .. ": a whole number expected", 3)
 end
 
----@class lunatik.Matches
----@field total integer also of those that were left out
----@field [integer] { index: integer, column: integer, length: integer } which text, and where in it, in characters
-
 ---Each match of a regular expression in the texts.
 ---@param pattern string
 ---@param texts string[]
