@@ -66,7 +66,8 @@ impl Held<'_> {
         arguments: &[Value],
         detail: Option<Value>,
     ) -> Result<Posted> {
-        if let Some(dropped) = self.core().scripts.get(id)?.refusal(event) {
+        let refusal = self.core().scripts.get(id)?.refusal(event);
+        if let Some(dropped) = refusal {
             return self.core().check_staying(id).map(|()| dropped);
         }
         let is_policed = self.core().policed.events;
