@@ -9,6 +9,7 @@ mod process;
 mod region;
 mod snapshots;
 mod workloads;
+mod world;
 
 use std::process::ExitCode;
 
@@ -17,12 +18,13 @@ use process::Result;
 type Section = (&'static str, fn() -> Result<()>);
 
 /// `memory` is first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 6] = [
+const SECTIONS: [Section; 7] = [
     ("memory", host::memory),
     ("costs", costs::report),
     ("workers", host::workers),
     ("start", host::start),
     ("snapshots", snapshots::report),
+    ("world", world::report),
     ("compiler", compiler::report),
 ];
 

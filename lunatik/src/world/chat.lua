@@ -9,8 +9,8 @@ local model, sets, space = require "world.model", require "world.sets", require 
 
 local DEBUG_CHANNEL = lsl.constants.DEBUG_CHANNEL
 local MOST_LISTENS, TEXT_BYTES = 65, 1024
----A channel with no more listens than this is searched whole.
-local FEW = 8
+---A channel is searched whole unless it has more listens than this for each metre of range.
+local FEW_PER_METRE = 0.8
 local NONE = {}
 
 local chat = {}
@@ -127,7 +127,7 @@ function chat.carry(speaker, channel, text, from, range)
       end
     end
   end
-  if #all <= FEW or range == math.huge then
+  if #all <= FEW_PER_METRE * range then
     search(all)
   else
     space.each_cell(by_cell, channel * space.CELLS, from, range, search)
@@ -253,7 +253,8 @@ end
 
 function ll.llListen(script, channel, name, speaker, text)
   local prim, own = model.place(script)
-  name, speaker, text = name ~= "" and name or nil, model.is_valid(speaker) and speaker or nil, text ~= "" and text or nil
+  name, text = name ~= "" and name or nil, text ~= "" and text or nil
+  speaker = model.is_valid(speaker) and speaker or nil
   own.listens = own.listens or {}
   for _, old in ipairs(own.listens) do
     if old.channel == channel and old.name == name and old.speaker == speaker and old.text == text then

@@ -197,7 +197,7 @@ function ll.llRemoteLoadScriptPin(script, key, name, pin, is_running, start_para
   elseif not target or target == prim or target.object.owner ~= prim.object.owner then
     return chat.complain(script, "llRemoteLoadScriptPin: the target must be another prim of the same owner")
   elseif target.pin ~= pin then
-    return chat.complain(script, ("Task %s trying to illegally load script onto task %s!"):format(prim.name, target.name))
+    return chat.complain(script, ("llRemoteLoadScriptPin: that is not the pin of %s"):format(target.name))
   end
   local copy = inventory.add(target, item).script --[[@as lsl.Script]]
   copy.store.world.start_parameter = start_parameter

@@ -9,16 +9,15 @@ local sets = require "world.sets"
 
 ---@param script lsl.Script
 ---@return world.PrimData
----@return string name
 local function home_of(script)
-  local stem, copy = script.name:match("^(.+)%.(%d+)$")
+  local copy = script.name:match("^.+%.(%d+)$")
   if not copy or script.origin:match("([^/]*)%.%w+$") == script.name then
-    stem, copy = script.name, ""
+    copy = ""
   end
   local homes = model.part("homes")
   local prim = model.data.prims[homes[copy]] or objects.make({}, {}).prims[1]
   homes[copy], prim.object.home = prim.key, copy
-  return prim, stem
+  return prim
 end
 
 ---@param script lsl.Script
@@ -28,7 +27,7 @@ end
 ---@return world.Own
 function model.adopt(script, prim, name)
   if not prim then
-    prim, name = home_of(script)
+    prim, name = home_of(script), script.name
   end
   local old = inventory.find(prim, name)
   -- The script that it replaces is the state's to unload, and only once the load has succeeded.

@@ -8,9 +8,10 @@ local NONE = {}
 
 local space = {}
 
-local CELL_METRES, LAST_CELL = 16, 15
+---A cell is a cube. What is outside the region counts as in the nearest.
+local CELL_METRES, ACROSS, LAYERS = 16, 16, 256
 ---How many cells the region has.
-space.CELLS = (LAST_CELL + 1) * (LAST_CELL + 1)
+space.CELLS = ACROSS * ACROSS * LAYERS
 
 ---@param object world.ObjectData
 ---@return integer count its prims and those who sit on it
@@ -107,9 +108,10 @@ function space.distance(a, b)
 end
 
 ---@param metres number
+---@param count integer how many cells there are that way
 ---@return integer
-local function line(metres)
-  return metres >= CELL_METRES and math.floor(math.min(metres / CELL_METRES, LAST_CELL)) or 0
+local function line(metres, count)
+  return metres >= CELL_METRES * count and count - 1 or metres > 0 and metres // CELL_METRES | 0 or 0
 end
 
 ---Visits the sets that `map` has under `base` plus the number of each cell within reach.
@@ -119,12 +121,16 @@ end
 ---@param reach number
 ---@param visit fun(set: table)
 function space.each_cell(map, base, centre, reach, visit)
-  local first, last = line(centre.y - reach), line(centre.y + reach)
-  for column = line(centre.x - reach), line(centre.x + reach) do
-    for row = first, last do
-      local set = map[base + column * (LAST_CELL + 1) + row]
-      if set then
-        visit(set)
+  local south, north = line(centre.y - reach, ACROSS), line(centre.y + reach, ACROSS)
+  local bottom, top = line(centre.z - reach, LAYERS), line(centre.z + reach, LAYERS)
+  for column = line(centre.x - reach, ACROSS), line(centre.x + reach, ACROSS) do
+    for row = south, north do
+      local ground = base + (column * ACROSS + row) * LAYERS
+      for cell = ground + bottom, ground + top do
+        local set = map[cell]
+        if set then
+          visit(set)
+        end
       end
     end
   end
@@ -151,7 +157,8 @@ end
 function space.settle(object)
   local root = not object.is_taken and object.prims[1]
   local position = root and space.position(root)
-  local cell = position and line(position.x) * (LAST_CELL + 1) + line(position.y) or nil
+  local column = position and line(position.x, ACROSS) * ACROSS + line(position.y, ACROSS)
+  local cell = column and column * LAYERS + line(position.z, LAYERS) or nil
   if cell ~= object.cell then
     sets.remove(cells, object.cell or -1, object)
     object.cell = cell

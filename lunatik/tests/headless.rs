@@ -1,0 +1,145 @@
+//! The world as a part of its state: when it loads, how it is replaced, and how it travels.
+
+#[allow(dead_code, reason = "other tests use the rest")]
+#[path = "runtime/support.rs"]
+mod support;
+
+use lunatik::{ClockKind, LoadOptions, RestoreOptions, Settings, Source};
+use support::{Fixture, copies, fails_with, log_of};
+
+const PING: &str = r#"default { state_entry() { llMessageLinked(LINK_SET, 0, llGetScriptName(), ""); } }"#;
+const PONG: &str = r#"default { link_message(integer a, integer b, string s, key k) { llOwnerSay(s); } }"#;
+
+fn load(fixture: &Fixture, sources: &[Source], options: &LoadOptions) -> lunatik::Result<()> {
+    fixture.state.lock()?.load(sources, options).map(drop)
+}
+
+#[test]
+fn the_world_loads_only_when_a_script_needs_it_and_can_be_left_out() {
+    let fixture = Fixture::with_virtual_clock();
+    fixture.load_source("pong", PONG).unwrap();
+    fixture.run();
+    fixture.check("lunatik.store.world", "nil");
+    fixture.load_source("ping", PING).unwrap();
+    assert_eq!(fixture.run(), ["ping"]);
+
+    let bare = Fixture::with(Settings { world: false, ..Settings::default() });
+    bare.load_source("ping", PING).unwrap();
+    assert!(bare.run()[0].contains("llMessageLinked"));
+    fails_with(bare.eval("require 'world'"), "not found");
+}
+
+#[test]
+fn scripts_loaded_together_share_a_prim_and_copies_do_not() {
+    let fixture = Fixture::with_virtual_clock();
+    load(&fixture, &[Source::new("ping.lsl", PING), Source::new("pong.lsl", PONG)], &copies(3)).unwrap();
+    assert_eq!(fixture.run(), ["ping.1", "ping.2", "ping.3"]);
+    fixture.check("#require('world').objects()", "3");
+    fixture.eval("for _, script in ipairs(lsl.scripts()) do script:unload() end").unwrap();
+    fixture.check("#require('world').objects()", "0");
+}
+
+#[test]
+fn glue_replaces_a_builtin_whenever_the_world_comes() {
+    let fixture = Fixture::with_virtual_clock();
+    let wrap = "lsl.builtin('llGetLinkName', function(...) return require('world').builtins.llGetLinkName(...) .. '!' end)";
+    fixture.eval(wrap).unwrap();
+    fixture.load_source("a", "string get() { return llGetLinkName(0); } default { timer() {} }").unwrap();
+    fixture.check("a:call 'get', a:call 'get'", "Object!\tObject!");
+    fixture.check("lsl.builtin('llGetLinkName', nil); return a:call 'get'", "Object");
+}
+
+const SHOP: &str = r#"
+    key card;
+    default {
+        state_entry() {
+            llListen(5, "", llGetOwner(), ""); llSensorRepeat("", "", AGENT, 10, PI, 30);
+            llRequestPermissions(llGetOwner(), PERMISSION_DEBIT);
+        }
+        touch_start(integer n) { card = llGetNotecardLine("prices", 0); llSleep(1); llOwnerSay(llDetectedName(0)); }
+        dataserver(key k, string line) { if (k == card) llOwnerSay(line); }
+        listen(integer c, string n, key k, string text) { llOwnerSay(text + (string)llGetPermissions()); }
+        sensor(integer n) { llOwnerSay("sensed at " + (string)llRound(llGetTime())); llSensorRemove(); }
+        changed(integer bits) { llOwnerSay("root changed"); }
+    }"#;
+
+/// A folder, loaded and saved just after a touch.
+fn touched_shop() -> Fixture {
+    let fixture = Fixture::with_virtual_clock();
+    fixture.write("shop/till.lsl", SHOP);
+    fixture.write("shop/prices.txt", "tea 5\r\n");
+    fixture
+        .write("shop/sign/sign.lsl", r#"default { changed(integer bits) { llOwnerSay("child changed"); } }"#);
+    let folder = Source::read(&fixture.folder.path().join("shop")).unwrap();
+    load(&fixture, &[folder], &LoadOptions::default()).unwrap();
+    fixture.run_for(10.0);
+    fixture
+        .eval("world = require 'world'; world.owner:grant(); world.avatar('Ann'):touch(world.find 'shop')")
+        .unwrap();
+    fixture.run_for(0.05);
+    fixture
+}
+
+fn restored(snapshot: &[u8]) -> Fixture {
+    let there = Fixture::with_virtual_clock();
+    there.state.lock().unwrap().restore(snapshot, &RestoreOptions::default()).unwrap();
+    there
+}
+
+#[test]
+fn a_state_travels_with_its_world() {
+    let snapshot = touched_shop().state.lock().unwrap().save_state().unwrap();
+    let there = restored(&snapshot);
+    there.eval("require('world').owner:say '/5 held '").unwrap();
+    assert_eq!(there.run(), ["Ann Resident", "root changed", "held 2", "tea 5", "sensed at 30"]);
+}
+
+#[test]
+fn a_script_travels_alone_with_its_listens_sensor_permissions_and_details() {
+    let here = touched_shop();
+    let locked = here.state.lock().unwrap();
+    let snapshot = locked.save(locked.find("till").unwrap()).unwrap();
+    assert!(!snapshot.windows(5).any(|bytes| bytes == b"tea 5"), "the world came with it");
+    let there = restored(&snapshot);
+    there.eval("require('world').owner:say '/5 held '").unwrap();
+    assert_eq!(there.run(), ["Ann Resident", "root changed", "held 2", "sensed at 40"]);
+}
+
+#[test]
+fn glue_that_rezzes_gets_the_same_object_after_a_restore() {
+    let here = Fixture::with_virtual_clock();
+    here.write(
+        "door/main.lsl",
+        r#"integer n; default { touch_start(integer c) { llOwnerSay((string)(++n)); } }"#,
+    );
+    here.load_glue("scene.lua", "world = require 'world'; door = world.rez 'door'; world.owner:touch(door)")
+        .unwrap();
+    assert_eq!(here.run(), ["1"]);
+    let snapshot = here.state.lock().unwrap().save_state().unwrap();
+    drop(here);
+    let there = restored(&snapshot);
+    there.check("world.owner:touch(door); return #world.objects(), #lsl.scripts()", "1\t1");
+    assert_eq!(there.run(), ["2"]);
+}
+
+#[test]
+fn a_folder_that_is_loaded_again_replaces_its_object_unless_that_fails() {
+    let fixture = Fixture::with(Settings { clock: ClockKind::Virtual, ..Settings::default() });
+    let reload = |word: &str| {
+        let code = format!(r#"default {{ touch_start(integer n) {{ llOwnerSay("{word}"); }} }}"#);
+        let folder = Source::read(fixture.write("door/main.lsl", code).parent().unwrap()).unwrap();
+        load(&fixture, &[folder], &LoadOptions::default())
+    };
+    let touch = "local world = require 'world'; world.owner:touch(world.find 'door'); return #world.objects(), lsl.scripts()";
+    for word in ["one", "two"] {
+        reload(word).unwrap();
+        fixture.run();
+        fixture.check(touch, "1\t{script main}");
+        fixture.run();
+    }
+    fixture.eval("lunatik.policy('admit', function() return false end)").unwrap();
+    fails_with(reload("three"), "refused by policy");
+    fixture.check(touch, "1\t{script main}");
+    fixture.run();
+    assert_eq!(log_of(&fixture.state), ["one", "two", "two"]);
+}
