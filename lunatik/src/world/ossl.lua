@@ -1,6 +1,5 @@
 -- The module `world.ossl`: the functions of OpenSimulator that its scripts use most. Requiring it declares them.
 
-require "world"
 local lsl = require "lsl"
 local animations, avatars, chat = require "world.agent.animations", require "world.avatars", require "world.chat"
 local inventory, library, model = require "world.inventory", require "world.library", require "world.model"
@@ -118,3 +117,6 @@ lsl.builtin("string osStringReplace(string text, string old, string new)", funct
   end
   return old == "" and text or lsl.pure("llReplaceSubString", text, old, new, 0)
 end)
+
+-- Last, as the world has the scripts that came with this glue compiled, and they need these declarations.
+require "world"

@@ -1,7 +1,10 @@
--- Forces and velocities. They are recorded and read back, but move nothing.
+-- Forces and velocities. They are recorded and read back, but move nothing; turning to face a way is done at once.
 
+local lsl = require "lsl"
 local handles, library, model = require "world.handles", require "world.library", require "world.model"
-local objects, space = require "world.objects", require "world.space"
+local objects, rules, space = require "world.objects", require "world.prim.rules", require "world.space"
+
+local UP = lsl.vector(0, 0, 1)
 
 ---The fields of an object that each builtin sets, in the order of its arguments.
 local SETTERS = {
@@ -39,3 +42,40 @@ for name, field in pairs {
     class.setters[field] = function(thing, value) (thing.object or thing)[field] = objects.vector(value) end
   end
 end
+
+---@type world.Builtins
+local ll = {}
+
+function ll.llGetOmega(script)
+  local object = model.object(script)
+  local axis, rate = table.unpack(rules.read(object.prims[1], lsl.constants.PRIM_OMEGA))
+  return object.angular_velocity or axis * rate
+end
+
+---Turns the script's prim, unless the rotation has no direction.
+---@param script lsl.Script
+---@param rotation lsl.Rotation relative to its parent, if it has one
+local function turn(script, rotation)
+  local x, y, z, s = rotation.x, rotation.y, rotation.z, rotation.s
+  local size = math.sqrt(x * x + y * y + z * z + s * s)
+  if size > 0 and size < math.huge then
+    space.move(model.place(script), nil, lsl.rotation(x / size, y / size, z / size, s / size))
+  end
+end
+
+function ll.llRotLookAt(script, rotation, ...)
+  library.record(script, "llRotLookAt", rotation, ...)
+  turn(script, rotation)
+end
+
+function ll.llLookAt(script, target, ...)
+  library.record(script, "llLookAt", target, ...)
+  local prim = model.place(script)
+  local parent = space.parent(prim)
+  local rotation = lsl.pure("llRotBetween", UP, lsl.pure("llVecNorm", target - space.position(prim)))
+  turn(script, parent and rotation / space.rotation(parent) or rotation)
+end
+
+library.define("modelled", ll)
+library.define("described", { llGetEnergy = function() return 1 end })
+library.define_recorded { llMoveToTarget = true, llStopLookAt = true, llStopMoveToTarget = true }

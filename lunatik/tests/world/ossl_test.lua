@@ -1,0 +1,46 @@
+local world, test, lsl = require "world", require "test", require "lsl"
+require "world.ossl"
+
+test("a message reaches another object as dataserver", function()
+  local source = "default { dataserver(key id, string text) { llSay(0, text + (string)id); } }"
+  local hearer, sender = world.rez { scripts = { main = source } }, world.rez {}
+  test.run(sender, ('osMessageObject("%s", "from ");'):format(hearer.key))
+  test.said("from " .. sender.key)
+end)
+
+test("a notecard is made from a list or a string, and read at once", function()
+  local box = world.rez {}
+  test.run(box, 'osMakeNotecard("card", ["a", 1.5]); osMakeNotecard("card", "b");')
+  test.equal(
+    test.eval(box, '[osGetNotecard("card"), osGetNotecardLine("card 1", 0), osGetNumberOfNotecardLines("card")]'),
+    { "a\n1.500000\n", "b", 2 }
+  )
+end)
+
+test("an NPC obeys only its owner's scripts", function()
+  local box, other = world.rez {}, world.rez({}, { owner = world.avatar "Ann" })
+  local key = test.eval(box, 'osNpcCreate("Bo", "Peep", <128, 128, 22>, "")')
+  local npc = world.find(key)
+  local function as(prim, statements)
+    test.run(prim, ('key npc = "%s"; %s'):format(key, statements))
+  end
+  as(other, 'osNpcSay(npc, "no"); osNpcRemove(npc);')
+  as(box, 'osNpcSay(npc, "one"); osNpcSay(npc, 0, "two"); osNpcSit(npc, llGetKey(), OS_NPC_SIT_NOW);')
+  as(box, 'osNpcPlayAnimation(npc, "clap");')
+  test.equal(test.chat(), { "one", "two" })
+  test.equal({ npc.name, npc.seat, npc.animations }, { "Bo Peep", box, { "clap" } })
+  as(box, "osNpcRemove(npc);")
+  test.equal({ npc.exists, box.sitters }, { false, {} })
+end)
+
+test("a teleport moves an avatar only within this region", function()
+  local box = world.rez {}
+  test.run(box, 'osTeleportOwner(<1, 2, 30>, ZERO_VECTOR); osTeleportOwner("Far", <5, 5, 5>, ZERO_VECTOR);')
+  test.equal(world.owner.position, lsl.vector(1, 2, 30))
+  test.equal(#test.calls "osTeleportOwner", 2)
+end)
+
+test("a drawing is recorded with its commands", function()
+  test.run(world.rez {}, 'osSetDynamicTextureData("", "vector", osDrawText(osMovePen("", 1, 2), "hi"), "", 0);')
+  test.equal(test.calls("osSetDynamicTextureData")[1][3], "MoveTo 1,2;Text hi; ")
+end)
