@@ -103,7 +103,8 @@ end)
 
 local function flooder(count)
   local code = [[default { touch_start(integer n) {
-    integer sent; for (n = 0; n < %d; ++n) if (llHTTPRequest("http://localhost/", [HTTP_VERBOSE_THROTTLE, 0], "")) ++sent;
+    integer sent;
+    for (n = 0; n < %d; ++n) if (llHTTPRequest("http://localhost/", [HTTP_VERBOSE_THROTTLE, 0], "")) ++sent;
     llOwnerSay((string)sent);
   } }]]
   return world.rez { scripts = { main = code:format(count) } }
