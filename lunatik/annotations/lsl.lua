@@ -66,11 +66,17 @@ function Token:fail(reason) end
 ---@class lsl.MoveOptions: lsl.RestoreOptions
 ---@field state string? in place of the one that it comes from
 
----Once the script is unloaded or replaced, all but `name` raise an error.
+---Once the script is unloaded or replaced, all but `name`, `loaded`, `store`, `print` and `warn` raise an error.
 ---@class lsl.Script
 ---@field name string
 ---@field globals table<string|integer, any> its global variables, by name or by number from 0
 ---@field store table plain data that is saved, and moves, with the script
+---@field origin string its file
+---@field image string the bytes of its image
+---@field dialect lsl.Dialect
+---@field loaded boolean
+---@field activity "idle"|"running"|"sleeping"|"faulted"|"stopped"|"waiting"|"moving"
+---@field queued integer how many events wait
 ---@field lsl_state string the name of its current LSL state
 ---@field running boolean false if it is stopped or has faulted
 ---@field fault string? the fault that stopped it
@@ -84,6 +90,35 @@ local Script = {}
 ---@return boolean queued
 ---@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason or where it is moving
 function Script:post(event, ...) end
+
+---As `post`, with a list that waits with the event, and that `detail` reads while it is handled.
+---@param detail lsl.Value[]
+---@param event string
+---@param ... lsl.Value
+---@return boolean queued
+---@return string? reason
+function Script:post_with(detail, event, ...) end
+
+---An element of the detail of the handler that is running.
+---@param index integer from 1
+---@return any
+function Script:detail(index) end
+
+---Forgets the running handler's detail.
+function Script:drop_detail() end
+
+---Removes the waiting events of that name.
+---@param event string
+---@return integer count
+function Script:withdraw(event) end
+
+---Gives the state's output a line under the script's name.
+---@param text any
+function Script:print(text) end
+
+---Reports a script error, after which the script goes on.
+---@param text any
+function Script:warn(text) end
 
 ---Calls a function, once the script is out of any handler that it is in.
 ---@param func string|integer its name, or its number from 0
@@ -130,14 +165,76 @@ function Script:wait() end
 ---@field name string? in place of the file's stem
 ---@field memory integer? its limit, in bytes
 ---@field dialect lsl.Dialect?
+---@field image string? its image, in place of a file
+---@field source string? its text, in place of a file
+
+---@class lsl.Signature
+---@field name string
+---@field parameters lsl.Type[]
+---@field result lsl.Type?
+---@field class "pure"|"clock"|"script"|"object"|"world"|"glue"
+---@field delay number the seconds for which its caller sleeps
+---@field native boolean whether the engine implements it
+
+---@class lsl.Item
+---@field name string
+---@field type string "script", "notecard", "object", "animation", "sound" and so on
+---@field image string? of a script
+---@field origin string? of a script
+---@field stopped boolean? of a script
+---@field text string? of a notecard
+---@field object lsl.Description?
+
+---A prim's folder.
+---@class lsl.Description
+---@field name string
+---@field path string absolute
+---@field description string?
+---@field position number[]?
+---@field rotation number[]? Euler angles, in degrees
+---@field size number[]?
+---@field faces integer?
+---@field owner string?
+---@field worn true|string|nil
+---@field children lsl.Description[] of a root, all its other prims
+---@field inventory lsl.Item[]
 
 ---@class lsl
+---@field constants table<string, any> LSL's and those that glue declares
 local lsl = {}
 
 ---Supplies, replaces or adds a builtin for every script of this state. `nil` withdraws it.
 ---@param name string a builtin's name, or the signature of a new one, such as "float hostLoad(integer cpu)"
 ---@param func (fun(script: lsl.Script, ...: any): lsl.Value?)?
 function lsl.builtin(name, func) end
+
+---Supplies many of LSL's builtins, each for as long as no `lsl.builtin` does.
+---@param functions table<string, fun(script: lsl.Script, ...: any): lsl.Value?>
+function lsl.defaults(functions) end
+
+---The names of LSL's own builtins.
+---@return string[]
+function lsl.builtins() end
+
+---@param name string
+---@return lsl.Signature?
+function lsl.signature(name) end
+
+---Calls a builtin that needs only its arguments.
+---@param name string
+---@param ... lsl.Value
+---@return any
+function lsl.pure(name, ...) end
+
+---@param source string
+---@param options { origin: string?, dialect: lsl.Dialect? }?
+---@return string image
+function lsl.compile(source, options) end
+
+---Describes an object's folder, with its scripts compiled.
+---@param path string relative to the calling file
+---@return lsl.Description
+function lsl.read_object(path) end
 
 ---Adds a constant to the source that this state compiles from now on.
 ---@param name string
@@ -149,7 +246,7 @@ function lsl.constant(name, value) end
 function lsl.event(signature) end
 
 ---Loads source or an image, in place of any script of the same name.
----@param path string relative to the calling file
+---@param path string relative to the calling file; with an image or source, only its origin
 ---@param options lsl.LoadOptions?
 ---@return lsl.Script
 function lsl.load(path, options) end

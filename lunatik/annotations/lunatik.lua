@@ -35,6 +35,10 @@ function Timer:cancel() end
 ---@alias lunatik.SchedulePolicy fun(script: lsl.Script): lunatik.Share?
 ---@alias lunatik.FaultPolicy fun(script: lsl.Script, fault: string): "stop"|"reset"|"unload"|nil
 
+---@class lunatik.Matches
+---@field total integer also of those that were left out
+---@field [integer] { index: integer, column: integer, length: integer } which text, and where in it, in characters
+
 ---@class lunatik
 ---@field state string this state's name
 ---@field version string
@@ -47,6 +51,10 @@ local lunatik = {}
 ---Seconds since the host started, on the clock that scripts see.
 ---@return number
 function lunatik.time() end
+
+---Seconds since 1970 began, on the calendar that scripts see.
+---@return number
+function lunatik.unix_time() end
 
 ---Calls a function once, later.
 ---@param seconds number
@@ -77,6 +85,22 @@ function lunatik.receive(func) end
 ---@return integer sum
 function lunatik.add(key, amount) end
 
+---The texts that a regular expression is found in, or what is wrong with it.
+---@param pattern string
+---@param texts string[]
+---@return string[]? found
+---@return string? problem
+function lunatik.grep(pattern, texts) end
+
+---Each match of a regular expression in the texts, or what is wrong with it.
+---@param pattern string
+---@param texts string[]
+---@param skip integer? how many of the first to leave out
+---@param most integer? how many to give
+---@return lunatik.Matches? matches
+---@return string? problem
+function lunatik.search(pattern, texts, skip, most) end
+
 ---Sets this file's policy of a kind, for the builtins or events that it names, or else for all.
 ---`nil` withdraws it.
 ---@param kind "call"|"event"
@@ -88,10 +112,21 @@ function lunatik.add(key, amount) end
 ---@overload fun(kind: "fault", func: lunatik.FaultPolicy?)
 function lunatik.policy(kind, names, func) end
 
----Adds a hook. It gets the script if one goes alone, and nothing for the whole state.
----@param moment "save"|"restore"
----@param func fun(script: lsl.Script?)
+---Adds a hook, or a listener for a signal, whose name has a dot.
+---@param moment "save"|"restore"|"load"|"unload"|"reset"|"state"|"fault"|"arrive"|"event"|"call"|string
+---@param func function
 function lunatik.on(moment, func) end
+
+---Calls a signal's listeners. An error in one is raised here.
+---@param signal string such as "door.opened"
+---@param ... any
+function lunatik.emit(signal, ...) end
+
+---Returns a function that runs `func` on behalf of the file that is running now. It cannot yield.
+---@generic F: function
+---@param func F
+---@return F
+function lunatik.bind(func) end
 
 ---The whole state as it is now: its scripts, glue files, stores and waiting messages.
 ---@return string snapshot

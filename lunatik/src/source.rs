@@ -129,6 +129,11 @@ impl Source {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
+    /// Its bytes as Lua wants them, which is without a byte-order mark.
+    pub(crate) fn lua_code(&self) -> &[u8] {
+        self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes)
+    }
+
     /// Compiles it as LSL source, whatever its name.
     pub fn compile(&self, language: &Language, declarations: &Declarations) -> Compilation {
         let options = Options { dialect: language.dialect, declarations, defines: &language.defines };

@@ -22,9 +22,9 @@ fn an_image_runs_in_every_tier_and_from_standard_input() {
 #[test]
 fn a_fault_names_the_file_and_stops_only_that_script() {
     let shell = Shell::new();
-    shell.assemble("bad.lso", "on state_entry; call llGetPos; RETURN");
+    shell.assemble("bad.lso", "on state_entry; PUSHARGI 0; PUSHARGI 1; DIV 11; PRINT 1; RETURN");
     let output = shell.command(&["run", "bad.lso", &case("language/hello.lso")]).output().unwrap();
-    let printed = failed(output, "bad.lso: nobody supplies the builtin llGetPos in state_entry+");
+    let printed = failed(output, "bad.lso: Math Error in state_entry+");
     assert_eq!(printed, "Object: Hello, Tedd!\n");
 }
 
@@ -45,7 +45,7 @@ fn a_file_that_cannot_be_run_is_named() {
     shell.write("huge.lso", vec![0; (4 << 20) + 1]);
     shell.write("bad.lua", "\nerror('no good')");
     shell.fails(&["run", "missing.lso"], "missing.lso: No such file");
-    shell.fails(&["run", "."], ".: Is a directory");
+    shell.fails(&["run", "."], "huge.lso: larger than the limit of 4 MiB");
     shell.fails(&["run", "huge.lso"], "huge.lso: larger than the limit of 4 MiB");
     shell.fails(&["run", &case("language/hello.lso"), "bad.lua"], "bad.lua:2: no good");
     shell.fails(&["run", "new\nline\x1b.lso"], "new\\nline\\u001b.lso");

@@ -1,7 +1,8 @@
 //! Counts how often each statement of an image's line table runs.
 //!
 //! A count is an operation of the IR, which keeps some branches from being optimised away. So that this does
-//! not move a script's preemption, its polls take their prices from the code that has no counts.
+//! not move a script's preemption, its polls take their prices from the code that has no counts. Only a
+//! routine that pays by size can still cost more: one that the plain code spares by looking across such a branch.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

@@ -7,8 +7,10 @@ mod harness;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use lunatik_compiler::{Declarations, NoIncludes, Options, compile};
+use lunatik_engine::{Coverage, Fuel, Machine, Outcome, Tier};
 use lunatik_lso::{Dialect, Image, verify};
 
 const DIALECTS: [Dialect; 2] = [Dialect::Mono, Dialect::Lso];
@@ -62,6 +64,48 @@ fn random_programs_agree_everywhere() {
     }
     println!("{runs} runs, of which {faults} faulted, printed {lines} lines");
     assert!(runs < 20 || (faults < runs / 2 && lines > 10 * runs), "the programs show too little");
+}
+
+/// How each short turn of a program ends, and what it prints: plainly, and with its lines counted.
+fn turns_without_and_with_counts(source: &str) -> [(Vec<(Outcome, Fuel)>, String); 2] {
+    let plain = harness::program(&compiled(source, Dialect::Mono).unwrap(), Tier::Interpreter);
+    let coverage = Arc::new(Coverage::new(plain.image()));
+    let counting = plain
+        .variant(lunatik_engine::Options { coverage: Some(coverage.clone()), ..plain.options().clone() });
+    let runs = [plain, counting].map(|program| {
+        let (mut script, mut world, mut turns) =
+            (harness::script(&program), harness::World::default(), Vec::new());
+        while script.has_work() {
+            let mut fuel = Fuel(300);
+            turns.push((script.run(&mut Machine::new(), &mut world, &mut fuel), fuel));
+            let _ = script.answer(None);
+        }
+        (turns, world.output)
+    });
+    assert!(coverage.lines().values().any(|&count| count > 0));
+    runs
+}
+
+#[test]
+fn counting_lines_changes_no_result_and_no_price() {
+    for seed in seeds(0..12) {
+        let [plain, counting] = turns_without_and_with_counts(&generator::program(seed));
+        assert_eq!(plain.1, counting.1, "seed {seed}");
+    }
+    let [plain, counting] = turns_without_and_with_counts(
+        "integer fib(integer n) { if (n < 2) return n; return fib(n - 1) + fib(n - 2); }
+         default { state_entry() {
+             integer i; integer sum; list seen;
+             for (; i < 200; ++i) {
+                 if (i & 1) sum += 3; else sum -= 1;
+                 if (i == 1) sum += fib(9); else if (i == 2) seen += sum; else if (i == 3) print(sum);
+                 else if (i == 4) seen += i; else if (i == 5) print(seen);
+             }
+             print(sum);
+         } }",
+    );
+    assert!(plain.0.len() > 10);
+    assert_eq!(plain, counting);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use harness::{World, check_source, compiled, program, script};
 use lunatik_engine::{Fuel, Tier, implements};
-use lunatik_lso::{Builtin, Class, Dialect, Event};
+use lunatik_lso::{Builtin, Class, Dialect, Event, Value};
 
 #[test]
 fn the_engine_has_every_builtin_that_needs_no_world() {
@@ -94,4 +94,26 @@ fn the_profiler_sees_a_peak_that_has_passed() {
         } }"#,
         "8192\n1",
     );
+}
+
+#[test]
+fn details_outlast_a_record_and_an_upgrade_but_not_their_handlers() {
+    let source = "default { touch(integer n) { llSleep(1); } }";
+    let (program, mut world) =
+        (program(&compiled(source, Dialect::Mono), Tier::Interpreter), World::default());
+    let (mut first, touch) = (script(&program), Event::by_name("touch").unwrap());
+    for name in ["Ann", "Bo"] {
+        first.post_with(touch, &[Value::Integer(1)], Value::List([name.into()].into())).unwrap();
+    }
+    first.post(touch, &[Value::Integer(1)]).unwrap();
+    let mut script = script(&program);
+    script.inherit(&mut first).unwrap();
+    let mut seen = Vec::new();
+    world.settle(&mut script, Fuel::SLICE, |script| {
+        let record = harness::record_of(script, Some(Duration::ZERO));
+        *script = harness::restore(&program, &record, Some(Duration::ZERO)).unwrap();
+        seen.push(script.detail().first().cloned());
+    });
+    seen.dedup();
+    assert_eq!(seen, [None, Some("Ann".into()), None, Some("Bo".into()), None]);
 }

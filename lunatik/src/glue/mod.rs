@@ -164,7 +164,7 @@ impl Glue {
     }
 
     fn compile_file(&self, source: &Source) -> Result<Function> {
-        self.compile(format!("@{}", source.path.display()), &source.bytes)
+        self.compile(format!("@{}", source.path.display()), source.lua_code())
             .map_err(|error| blame(source, error))
     }
 

@@ -304,7 +304,7 @@ fn read_module(held: Held, glue: &Glue, name: LuaString) -> Result<Table> {
         .read_module(held, &root.join(name.split('.').collect::<PathBuf>()))
         .map_err(|e| Error::Argument(format!("module {name:?} not found: {e}")))?;
     glue.module_roots.borrow_mut().insert(source.path.clone(), root);
-    let fields = [("path", source.label.as_bytes()), ("source", &source.bytes)];
+    let fields = [("path", source.label.as_bytes()), ("source", source.lua_code())];
     let module = glue.lua.create_table()?;
     fields.into_iter().try_for_each(|(key, bytes)| module.raw_set(key, glue.lua.create_string(bytes)?))?;
     Ok(module)

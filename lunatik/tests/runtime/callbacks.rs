@@ -118,7 +118,7 @@ const PRIMS: &str = "integer prims() { return llGetNumberOfPrims(); } default { 
 
 #[test]
 fn a_reload_withdraws_all_that_the_file_registered_and_nothing_else() {
-    let fixture = Fixture::with_virtual_clock();
+    let fixture = Fixture::without_world();
     fixture.load_glue("host.lua", REGISTERS_EVERYTHING).unwrap();
     fixture.load_glue("other.lua", "lunatik.every(1, function() others = (others or 0) + 1 end)").unwrap();
     fixture.load_source("a", PRIMS).unwrap();

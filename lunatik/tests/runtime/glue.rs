@@ -150,7 +150,7 @@ fn replacing_an_engine_builtin_reaches_a_handler_that_is_running() {
 
 #[test]
 fn a_missing_or_failing_builtin_faults_only_its_caller() {
-    let fixture = Fixture::new();
+    let fixture = Fixture::without_world();
     fixture.load("bystander", COUNTER);
     for (builtin, message) in [
         ("nil", "nobody supplies the builtin llGetNumberOfPrims in prims+"),

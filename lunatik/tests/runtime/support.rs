@@ -73,6 +73,11 @@ impl Fixture {
         Self::with(Settings::default())
     }
 
+    /// With a virtual clock, and no world to supply what glue does not.
+    pub fn without_world() -> Self {
+        Self::with(Settings { world: false, clock: ClockKind::Virtual, ..Settings::default() })
+    }
+
     /// With no workers, and a clock that skips the waits.
     pub fn with_virtual_clock() -> Self {
         Self::with(Settings { clock: ClockKind::Virtual, ..Settings::default() })
