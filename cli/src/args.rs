@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::error::ContextKind;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use lunatik::{Allow, ClockKind, Destination, MAX_MEMORY_LIMIT, RestoreOptions, Settings};
+use lunatik::{Allow, ClockKind, Destination, MAX_MEMORY_LIMIT, RestoreOptions, Settings, Source};
 
 /// Run LSL as native code, in named states glued with Lua.
 ///
@@ -406,6 +406,17 @@ pub struct Language {
     /// A macro; its value is 1 unless given
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
+    /// Declare the commonest functions of OpenSimulator, such as osMessageObject
+    #[arg(long)]
+    ossl: bool,
+}
+
+impl Language {
+    /// The glue that these options stand for, and then the files.
+    pub fn sources(&self, paths: &[PathBuf]) -> lunatik::Result<Vec<Source>> {
+        let ossl = self.ossl.then(|| Ok(Source::new("world-ossl.lua", "require 'world.ossl'")));
+        ossl.into_iter().chain(paths.iter().map(|path| Source::read(path))).collect()
+    }
 }
 
 /// How LSL source is compiled outside any state.
@@ -427,7 +438,7 @@ enum Dialect {
 }
 
 impl From<Language> for lunatik::Language {
-    fn from(Language { dialect, include_folders, defines }: Language) -> Self {
+    fn from(Language { dialect, include_folders, defines, .. }: Language) -> Self {
         let dialect = match dialect {
             Dialect::Mono => lunatik::Dialect::Mono,
             Dialect::Lso => lunatik::Dialect::Lso,

@@ -28,10 +28,11 @@ struct Compiler {
 impl Compiler {
     fn new(Offline { glue, language }: Offline, json: bool, cache: Option<PathBuf>) -> Result<Self> {
         let registry = Registry::new(Settings { cache, ..Settings::default() })?;
+        let glue = language.sources(&glue)?;
         let options = LoadOptions { language: language.into(), ..LoadOptions::default() };
         let mut declarations = Arc::default();
         if !glue.is_empty() {
-            declarations = registry.load(STATE, &crate::read_all(&glue)?, &options)?.0.declarations()?;
+            declarations = registry.load(STATE, &glue, &options)?.0.declarations()?;
         }
         Ok(Self { registry, language: options.language, declarations, reports: json.then(Vec::new) })
     }

@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use clap::CommandFactory;
 use lunatik::control::{Listener, Server, SocketPath};
-use lunatik::{Error, Registry, Result, Settings, Source};
+use lunatik::{Error, Registry, Result, Settings};
 use nix::sys::signal::{SigSet, Signal};
 
 use crate::args::{Cli, Command};
@@ -62,10 +62,6 @@ fn main() -> ExitCode {
         console::report_error(&error);
         ExitCode::FAILURE
     })
-}
-
-fn read_all(paths: &[PathBuf]) -> Result<Vec<Source>> {
-    paths.iter().map(|path| Source::read(path)).collect()
 }
 
 fn daemon(socket: &SocketPath, settings: Settings, data: Option<PathBuf>, no_data: bool) -> Result<()> {

@@ -15,7 +15,7 @@ pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
         Remote::Load { state, paths, name, copies, memory, keep, language, grants } => {
             daemon.load_allowing(
                 &state,
-                &crate::read_all(&paths)?,
+                &language.sources(&paths)?,
                 &LoadOptions { name, copies, memory, language: language.into(), keep },
                 grants.allow(),
             )?;

@@ -27,7 +27,7 @@ pub fn run(arguments: Run) -> Result<ExitCode> {
     let offers_console =
         has_terminal && settings.clock == ClockKind::Real && !(no_console || no_world || reads_input);
 
-    let sources = crate::read_all(&paths)?;
+    let sources = language.sources(&paths)?;
     let registry = Registry::new(settings)?;
     // A trace is on standard error, and the two streams must keep their order.
     let output = if trace { Console::unbuffered() } else { Console::new() };

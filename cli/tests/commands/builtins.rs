@@ -1,4 +1,4 @@
-//! The list of builtins.
+//! The list of builtins, and OpenSimulator's.
 
 use crate::support::*;
 
@@ -18,4 +18,26 @@ fn builtins_are_listed_with_their_kinds() {
     assert_eq!(all.as_array().unwrap().len(), lunatik_lso::Builtin::all().count());
     let water = serde_json::json!({"name": "llWater", "signature": "float llWater(vector offset)", "kind": "described"});
     assert!(all.as_array().unwrap().contains(&water));
+}
+
+#[test]
+fn ossl_is_declared_only_when_asked_for() {
+    let shell = Shell::new();
+    shell.write("grid.lsl", "default { state_entry() { llOwnerSay(osGetGridName()); } }");
+    shell.write(
+        "grid_test.lua",
+        "local world, test = require 'world', require 'test'
+        test('grid', function() test.equal(test.eval(world.rez {}, 'osGetGridName()'), 'Lunatik') end)",
+    );
+    assert_eq!(shell.command(&["check", "grid.lsl"]).output().unwrap().status.code(), Some(1));
+    shell.ok(&["check", "--ossl", "grid.lsl"]);
+    shell.ok(&["compile", "--ossl", "grid.lsl"]);
+    shell.ok(&["test", "--ossl", "grid_test.lua"]);
+    assert_eq!(shell.ok(&["run", "--ossl", "grid.lso"]), "Lunatik\n");
+
+    let _daemon = shell.daemon();
+    for name in ["one", "two"] {
+        shell.ok(&["load", "--ossl", "--as", name, "demo", "grid.lsl"]);
+    }
+    eventually("both speak", || shell.ok(&["logs", "demo"]) == "Lunatik\nLunatik\n");
 }
