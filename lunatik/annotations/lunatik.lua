@@ -12,6 +12,40 @@ function Timer:cancel() end
 ---@field io boolean
 ---@field net boolean
 
+---@alias lunatik.Headers table<string, string|string[]>
+
+---@class lunatik.Fetch
+---@field url string
+---@field method string? "GET" by default
+---@field headers lunatik.Headers?
+---@field body string?
+---@field timeout number? seconds for all of it; 60 by default
+---@field max_bytes integer? how much of the response's body is read; 1 MiB by default
+---@field verify boolean? false accepts any certificate
+
+---@class lunatik.Response
+---@field status integer
+---@field headers table<string, string> by name in lower case
+---@field body string
+---@field text string the body, decoded by its charset
+---@field truncated boolean
+---@field url string where the last redirect led
+
+---@class lunatik.Request
+---@field method string
+---@field path string what follows the server's URL
+---@field query string
+---@field headers table<string, string> by name in lower case
+---@field body string
+---@field text string the body, decoded by its charset
+---@field address string the client's
+---@field respond fun(self: lunatik.Request, status: integer, body: string?, headers: lunatik.Headers?): boolean
+
+---@class lunatik.Server
+---@field url string
+---@field secure boolean whether the URL is https or on loopback
+---@field close fun(self: lunatik.Server): boolean
+
 ---What the `admit` policy is told.
 ---@class lunatik.Image
 ---@field name string the script's name
@@ -143,5 +177,15 @@ function lunatik.restore(snapshot, options) end
 ---@param options { state: string?, memory: integer? }?
 ---@param done fun(has_moved: false, reason: string)? it hears only of a failure
 function lunatik.migrate(to, options, done) end
+
+---Begins an HTTP request, which needs `--allow net`.
+---@param request string|lunatik.Fetch
+---@param done fun(response: lunatik.Response?, reason: string?, kind: "refused"|"timeout"|"busy"|"failed"|nil)
+function lunatik.fetch(request, done) end
+
+---Takes HTTP requests at a new URL, which needs `--allow net`.
+---@param handler fun(request: lunatik.Request)
+---@return lunatik.Server
+function lunatik.serve(handler) end
 
 return lunatik
