@@ -63,7 +63,8 @@ fn notecards_and_settings_read_the_same_however_they_were_saved() {
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| {
         format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect()
     };
-    let savings: [&dyn Fn(&str) -> Vec<u8>; 5] = [
+    type Saving<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let savings: [Saving; 5] = [
         &|text| format!("\u{feff}{text}").into(),
         &|text| text.replace('\n', "\r\n").into(),
         &|text| text.replace('\n', "\r").into(),
@@ -83,7 +84,8 @@ fn notecards_and_settings_read_the_same_however_they_were_saved() {
 
 #[test]
 fn a_faulty_folder_is_refused_with_the_cause() {
-    let cases: [(&[(&str, &[u8])], &str); 7] = [
+    type File = (&'static str, &'static [u8]);
+    let cases: [(&[File], &str); 7] = [
         (&[("object.toml", b"name = 'a'\ncolour = 1")], "object.toml:2: unknown field `colour`"),
         (&[("object.toml", b"\n\nsize = [1, 2]")], "object.toml:3: size must be three numbers"),
         (&[("object.toml", b"worn = 'NECK'")], "object.toml:1: worn must be"),
