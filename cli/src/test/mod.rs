@@ -1,5 +1,6 @@
 //! `lunatik test`: finds the files, runs their tests, and reports.
 
+mod coverage;
 mod junit;
 
 use std::collections::HashSet;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use lunatik::testing::{Failure, Outcome, TestFile, TestOptions};
 use lunatik::{Error, Result, Source, SourceKind};
 
+use self::coverage::Coverage;
 use crate::args::Test;
 use crate::console::{self, Console};
 
@@ -33,16 +35,20 @@ struct Run {
     filters: Vec<String>,
     console: Console,
     suites: Vec<Suite>,
+    coverage: Coverage,
 }
 
 pub fn test(arguments: Test) -> Result<ExitCode> {
     let Test { paths, filter, junit, coverage, timeout, limit, language, engine } = arguments;
     let mut settings = engine.settings(0);
     settings.seed.get_or_insert(0);
+    settings.coverage = coverage.is_some();
+    let glue = language.sources(&[])?;
     let options =
-        TestOptions { settings, language: language.into(), real_time: timeout, virtual_time: limit };
+        TestOptions { settings, glue, language: language.into(), real_time: timeout, virtual_time: limit };
     let filters = filter.iter().map(|text| text.to_lowercase()).collect();
-    let mut run = Run { options, filters, console: Console::new(), suites: Vec::new() };
+    let mut run =
+        Run { options, filters, console: Console::new(), suites: Vec::new(), coverage: Coverage::default() };
     let files = find(&paths)?;
     files.iter().for_each(|file| run.file(file));
 
@@ -55,7 +61,10 @@ pub fn test(arguments: Test) -> Result<ExitCode> {
     if let Some(path) = junit {
         write(&path, &junit::report(&run.suites, run.options.settings.seed.unwrap_or_default()))?;
     }
-    let _ = coverage;
+    if let Some(path) = coverage {
+        run.console.print(&format!("\n{}", run.coverage.summary()));
+        write(&path, &run.coverage.lcov())?;
+    }
     match passed + failed + skipped {
         0 if files.is_empty() => {
             Err(Error::Argument("no tests were found: a file of tests is named *_test.lua".into()))
@@ -136,7 +145,8 @@ impl Run {
             let (name, started) = (test.name.to_lowercase(), Instant::now());
             if self.filters.is_empty() || self.filters.iter().any(|text| name.contains(text)) {
                 let outcome = TestFile::load(&source, &self.options).map_or_else(failure, |file| {
-                    let (outcome, _registry) = file.run(&test);
+                    let (outcome, registry) = file.run(&test);
+                    self.coverage.add(&registry);
                     outcome
                 });
                 self.record(&label, &test.name, outcome, started);

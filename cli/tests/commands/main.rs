@@ -1,11 +1,14 @@
 //! The `lunatik` command as a user runs it: real processes, files and sockets.
 
+mod builtins;
 mod cache;
+mod console;
 mod crashes;
 mod daemon;
 mod damage;
 mod example;
 mod glue;
+mod http;
 mod interrupted_moves;
 mod moves;
 mod python;
@@ -19,3 +22,5 @@ mod source;
 mod ssh;
 mod states;
 mod support;
+mod terminal;
+mod testing;

@@ -23,6 +23,8 @@ const MOST_PLACES: usize = 8;
 pub struct TestOptions {
     /// Those of each test's registry, whose clock is virtual whatever they say.
     pub settings: Settings,
+    /// Glue that runs before each file.
+    pub glue: Vec<Source>,
     /// How the tests' scripts are compiled.
     pub language: Language,
     /// How long one test may take.
@@ -77,7 +79,7 @@ impl<'a> TestFile<'a> {
         let (registry, capture) = (Registry::new(settings)?, Capture::default());
         let state = registry.create_with_output("test", Box::new(capture.clone()))?;
         let load = LoadOptions { language: options.language.clone(), ..LoadOptions::default() };
-        state.lock()?.load(std::slice::from_ref(source), &load)?;
+        state.lock()?.load(&[&options.glue, std::slice::from_ref(source)].concat(), &load)?;
         Ok(Self { options, registry, state, capture })
     }
 
@@ -133,7 +135,8 @@ impl<'a> TestFile<'a> {
         let (started, mut exceeded) = (Instant::now(), None::<String>);
         loop {
             let step = |_: &Lua| resume.call::<(LuaValue, LuaValue)>(exceeded.as_deref());
-            let (status, detail) = self.state.lock()?.with_lua(step)?;
+            let stepped = self.state.lock()?.with_lua(step);
+            let (status, detail) = stepped.map_err(|error| self.error_of_body().unwrap_or(error))?;
             let text =
                 |value: &LuaValue| value.as_string().map(LuaString::to_string_lossy).unwrap_or_default();
             match (&*text(&status), exceeded) {
@@ -148,6 +151,12 @@ impl<'a> TestFile<'a> {
             }
             exceeded = self.exceeded_limit(started)?;
         }
+    }
+
+    /// The time limit's error is raised again outside the body, and only the first has the test's place.
+    fn error_of_body(&self) -> Option<Error> {
+        let first = self.with_runner(|_, runner| runner.get::<Table>("errors")?.get::<LuaString>(1));
+        first.ok().map(|message| Error::Lua(message.to_string_lossy()))
     }
 
     /// A Lua function that calls another with the tests' language in force, unless that is the default.

@@ -15,8 +15,9 @@ local handles, history = require "world.handles", require "world.tools.history"
 ---@field tests { name: string, body: function?, is_skipped: boolean }[]
 ---@field preparations function[]
 ---@field expected_drops table<string, true>
+---@field errors any[] the error that ended the body, if one did
 ---@field host world.TestHost? there is one once a test has begun
-local runner = { tests = {}, preparations = {}, expected_drops = {}, recent = history.recent }
+local runner = { tests = {}, preparations = {}, expected_drops = {}, errors = {}, recent = history.recent }
 
 ---@type thread?
 local body
@@ -78,7 +79,8 @@ end
 
 local function wrap_actions()
   world.rez = settling(world.rez)
-  for _, actions in ipairs { handles.Prim.methods, handles.Avatar.methods, handles.Prim.setters, handles.Avatar.setters } do
+  local Prim, Avatar = handles.Prim, handles.Avatar
+  for _, actions in ipairs { Prim.methods, Avatar.methods, Prim.setters, Avatar.setters } do
     for name, action in pairs(actions) do
       actions[name] = settling(action)
     end
@@ -146,12 +148,16 @@ function runner.begin(number, host)
   end
   body = coroutine.create(function()
     local passed, problem = xpcall(function()
+      -- Past the time limit no Lua runs, not even `describe`, so a function of C's keeps the error.
+      local keeper = { __close = table.insert }
+      local _ <close> = setmetatable(runner.errors, keeper)
       runner.pause(0)
       for _, prepare in ipairs(runner.preparations) do
         prepare()
       end
       runner.tests[number].body()
       runner.pause(0)
+      keeper.__close = type
     end, describe)
     local problems = unexpected_drops()
     if not passed then

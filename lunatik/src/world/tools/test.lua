@@ -2,7 +2,8 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local handles, inventory, objects = require "world.handles", require "world.inventory", require "world.objects"
-local history, runner, values = require "world.tools.history", require "world.tools.runner", require "world.tools.values"
+local history, runner = require "world.tools.history", require "world.tools.runner"
+local values = require "world.tools.values"
 
 local show = values.show
 local PATIENCE, DAY, TOLERANCE = 60, 86400, 1e-4
@@ -254,28 +255,36 @@ function test.drops(event, seconds)
   end
 end
 
----What each throwaway script has handed back, in a list of one.
----@type table<lsl.Script, lsl.Value[]>
-local results = setmetatable({}, { __mode = "k" })
-lsl.builtin("lunatikTestResult(...)", function(script, value) results[script] = { value } end)
+---It hands back its result in globals, as the lso dialect cannot call a builtin of glue's.
+local THROWAWAY = "list _result; integer _has_ended; _test() { %s\n} "
+  .. "default { state_entry() { _test(); _has_ended = TRUE; } }"
+local RESULT, HAS_ENDED = 0, 1
 
----Runs source in a prim until it has a result, faults or is gone. The prim's scripts get no `changed`.
----@param prim world.Prim
----@param source string
----@return lsl.Value?
-local function run_in(prim, source)
-  local data = handles.data(prim, false)
+---@param statements string
+---@return world.Item
+local function throwaway(statements)
   -- Its name sorts after others, so that they keep their numbers in inventory.
-  local item = objects.item { name = inventory.free_name(data, "~test"), type = "script", source = source }
-  local script = inventory.add(data, item).script --[[@as lsl.Script]]
-  local has_ended = poll(function() return results[script] or not script.loaded or not script.running end, DAY)
+  return objects.item { name = "~test", type = "script", source = THROWAWAY:format(statements) }
+end
+
+---Runs a throwaway script in a prim until it ends, faults or is gone. The prim's scripts get no `changed`.
+---@param prim world.Prim
+---@param item world.Item
+---@return lsl.Value[]? result if it ended
+local function run_in(prim, item)
+  local data = handles.data(prim, false)
+  local script = inventory.add(data, item, inventory.free_name(data, item.name)).script --[[@as lsl.Script]]
+  local is_over = poll(function()
+    return not (script.loaded and script.running) or script.globals[HAS_ENDED] == 1
+  end, DAY)
+  local result = script.loaded and script.globals[HAS_ENDED] == 1 and script.globals[RESULT] or nil
   if script.loaded then
     script:unload()
   end
-  if not has_ended then
+  if not is_over then
     fail("the code had not ended after a day")
   end
-  return results[script] and results[script][1]
+  return result --[[@as lsl.Value[]?]]
 end
 
 ---@param prim world.Prim
@@ -283,14 +292,17 @@ end
 ---@return lsl.Value?
 function test.eval(prim, expression)
   expect(expression, "string", "test.eval(prim, expression)")
-  return (run_in(prim, ("default { state_entry() { lunatikTestResult((%s\n)); } }"):format(expression)))
+  -- Only the compiler can tell a list of one from its item.
+  local is_list, item = pcall(throwaway, "_result = (" .. expression .. "\n);")
+  local result = run_in(prim, is_list and item or throwaway("_result = [" .. expression .. "\n];"))
+  return result and (is_list and result or result[1])
 end
 
 ---@param prim world.Prim
 ---@param statements string
 function test.run(prim, statements)
   expect(statements, "string", "test.run(prim, statements)")
-  run_in(prim, ("test() { %s\n} default { state_entry() { test(); lunatikTestResult(); } }"):format(statements))
+  run_in(prim, throwaway(statements))
 end
 
 return setmetatable(test, {
