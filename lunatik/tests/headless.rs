@@ -49,6 +49,15 @@ fn glue_replaces_a_builtin_whenever_the_world_comes() {
     fixture.check("lsl.builtin('llGetLinkName', nil); return a:call 'get'", "Object");
 }
 
+#[test]
+fn glue_may_declare_more_after_it_requires_the_world() {
+    let fixture = Fixture::with_virtual_clock();
+    let glue = Source::new("g.lua", "require 'world'; require('lsl').constant('LATE', 7)");
+    let script = Source::new("a.lsl", "default { state_entry() { llOwnerSay((string)LATE); } }");
+    load(&fixture, &[glue, script], &LoadOptions::default()).unwrap();
+    assert_eq!(fixture.run(), ["7"]);
+}
+
 const SHOP: &str = r#"
     key card;
     default {

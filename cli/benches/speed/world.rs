@@ -7,13 +7,13 @@ use lunatik::{ClockKind, LoadOptions, Registry, Settings, Source};
 use crate::costs::seconds_each;
 use crate::process::Result;
 
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 2;
 const SIZES: [usize; 2] = [1000, 10_000];
 /// Just past the hour, so that its last tick is in.
 const HOUR: Duration = Duration::from_secs(3610);
 const TICKS: usize = 120;
 
-/// All whisper on one channel. They stand in pairs 11 m apart, in layers, so each hears only its partner.
+/// All whisper on one channel. They stand in pairs 11 m apart, on floors of 968, so each hears only its partner.
 const GLUE: &str = r#"
 local lsl, world = require "lsl", require "world"
 local image = lsl.compile [[
@@ -28,7 +28,7 @@ local talker = { inventory = { { name = "talker", type = "script", image = image
 function fill(count)
   for number = 0, count - 1 do
     local pair = number // 2
-    world.rez(talker, { position = { pair % 22 * 11, pair // 22 % 22 * 11, pair // 484 * 11 } })
+    world.rez(talker, { position = { pair % 22 * 11, pair // 22 % 22 * 11, pair // 484 * 100 } })
   end
 end
 

@@ -38,34 +38,60 @@ chat.RANGES = { whisper = 10, say = 20, shout = 100, region = math.huge, error =
 ---@field script lsl.Script? none if an avatar spoke
 ---@field time number
 
----@type table<integer, world.Listen[]>, table<integer, world.Listen[]>
+---Each listen of a set is followed by the x, y and z of its object's root. Most are out of range, and are
+---passed over without being looked at.
+---@type table<integer, any[]>, table<integer, any[]>
 local by_channel, by_cell = {}, {}
 
+---@param map table<integer, any[]>
+---@param key integer
 ---@param listen world.Listen
----@param cell integer? none takes it out of the sets
-local function index(listen, cell)
-  local base = listen.channel * space.CELLS
-  if listen.cell then
-    sets.remove(by_cell, base + listen.cell, listen)
+---@param at lsl.Vector
+local function enter(map, key, listen, at)
+  local set = map[key] or {}
+  local index = set[listen] or #set + 1
+  map[key], set[listen] = set, index
+  table.move({ listen, at.x, at.y, at.z }, 1, 4, index, set)
+end
+
+---@param map table<integer, any[]>
+---@param key integer
+---@param listen world.Listen
+local function leave(map, key, listen)
+  local set = map[key]
+  local index = set and set[listen]
+  if index then
+    local last = #set - 3
+    set[set[last]] = index
+    table.move(set, last, last + 3, index)
+    set[listen], set[last], set[last + 1], set[last + 2], set[last + 3] = nil, nil, nil, nil, nil
+    map[key] = last > 1 and set or nil
+  end
+end
+
+---@param listen world.Listen
+---@param object world.ObjectData? none takes it out of the sets
+local function index(listen, object)
+  local base, cell = listen.channel * space.CELLS, object and object.cell
+  if listen.cell and listen.cell ~= cell then
+    leave(by_cell, base + listen.cell, listen)
   end
   listen.cell = cell
   if cell then
-    sets.add(by_channel, listen.channel, listen)
-    sets.add(by_cell, base + cell, listen)
+    local at = space.position(object.prims[1])
+    enter(by_channel, listen.channel, listen, at)
+    enter(by_cell, base + cell, listen, at)
   else
-    sets.remove(by_channel, listen.channel, listen)
+    leave(by_channel, listen.channel, listen)
   end
 end
 
 ---@param object world.ObjectData
----@param is_afresh boolean?
-local function index_object(object, is_afresh)
+local function index_object(object)
   for _, prim in ipairs(object.prims) do
     for _, script in ipairs(prim.scripts) do
       for _, listen in ipairs(script.store.world.listens or NONE) do
-        if is_afresh or listen.cell ~= object.cell then
-          index(listen, object.cell)
-        end
+        index(listen, object)
       end
     end
   end
@@ -75,14 +101,14 @@ model.on("move", index_object)
 
 model.on("place", function(script, own)
   for _, listen in ipairs(own.listens or NONE) do
-    index(listen, model.object(script).cell)
+    index(listen, model.object(script))
   end
 end)
 
 model.on("rebuild", function()
   by_channel, by_cell = {}, {}
   for _, object in ipairs(space.objects()) do
-    index_object(object, true)
+    index_object(object)
   end
 end)
 
@@ -115,19 +141,19 @@ function chat.carry(speaker, channel, text, from, range)
   if not all then
     return
   end
-  local hearers = {}
+  local hearers, x, y, z, reach = {}, from.x, from.y, from.z, range * range
   local function search(listens)
-    for _, listen in ipairs(listens) do
-      local script = listen.script
-      if matches(listen, speaker, text) and not hearers[script] then
-        local prim = model.place(script)
-        if prim ~= speaker and space.distance(from, space.position(prim.object.prims[1])) <= range then
+    for at = 1, #listens, 4 do
+      local dx, dy, dz = listens[at + 1] - x, listens[at + 2] - y, listens[at + 3] - z
+      if dx * dx + dy * dy + dz * dz <= reach and matches(listens[at], speaker, text) then
+        local script = listens[at].script
+        if not hearers[script] and model.place(script) ~= speaker then
           hearers[#hearers + 1], hearers[script] = script, true
         end
       end
     end
   end
-  if #all <= FEW_PER_METRE * range then
+  if #all / 4 <= FEW_PER_METRE * range then
     search(all)
   else
     space.each_cell(by_cell, channel * space.CELLS, from, range, search)
@@ -269,7 +295,7 @@ function ll.llListen(script, channel, name, speaker, text)
   local listen = { handle = own.last_listen, script = script, channel = channel }
   listen.name, listen.speaker, listen.text = name, speaker, text
   table.insert(own.listens, listen)
-  index(listen, prim.object.cell)
+  index(listen, prim.object)
   return listen.handle
 end
 

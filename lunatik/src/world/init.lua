@@ -172,6 +172,7 @@ end
 
 ---@return world.Prim[] roots of all objects, also of those that have been taken
 function world.objects()
+  residence.gather()
   return handles.of_all(space.objects())
 end
 
@@ -180,6 +181,7 @@ end
 ---@return world.Prim|world.Avatar|nil
 function world.find(what)
   local key, child = lsl.key(what), nil
+  residence.gather()
   if model.is_valid(key) then
     return handles.of(model.data.prims[key] or model.data.avatars[key])
   end
@@ -203,10 +205,6 @@ end
 world.http = require "world.http"
 
 library.install()
--- Scripts that are being restored get their places when that is done.
-if not lunatik.restoring and not model.data.now then
-  residence.adopt_strays()
-end
 
 return setmetatable(world, {
   __index = function(_, field)

@@ -23,9 +23,7 @@ end
 ---@param script lsl.Script
 ---@param prim world.PrimData?
 ---@param name string?
----@return world.PrimData
----@return world.Own
-function model.adopt(script, prim, name)
+local function adopt(script, prim, name)
   if not prim then
     prim, name = home_of(script), script.name
   end
@@ -38,7 +36,6 @@ function model.adopt(script, prim, name)
     name = inventory.free_name(prim, name)
   end
   inventory.insert(prim, { name = name, type = lsl.constants.INVENTORY_SCRIPT, script = script })
-  return prim, script.store.world
 end
 
 ---The script's prim and item, unless it is in none.
@@ -52,6 +49,33 @@ local function item_of(script)
   if item and item.script == script then
     return prim, item
   end
+end
+
+---Whether the scripts that were there before the world have their places.
+local has_gathered = false
+
+---This is put off until it matters, as asking for the scripts has those of a load compiled, and glue that
+---requires the world may go on to declare more.
+local function gather()
+  if not has_gathered then
+    has_gathered = true
+    for _, script in ipairs(lsl.scripts()) do
+      if not item_of(script) then
+        adopt(script)
+      end
+    end
+  end
+end
+
+---@param script lsl.Script
+---@return world.PrimData
+---@return world.Own
+function model.adopt(script)
+  gather()
+  if not item_of(script) then
+    adopt(script)
+  end
+  return model.data.prims[script.store.world.prim], script.store.world
 end
 
 ---@param why "state"|"reset"|"fault"|"unload"
@@ -71,7 +95,8 @@ end
 lunatik.on("load", function(script, replaced)
   if not inventory.loading and not script.store.world then
     local prim, item = item_of(replaced or script)
-    model.adopt(script, prim, item and item.name)
+    adopt(script, prim, item and item.name)
+    gather()
   end
 end)
 
@@ -86,23 +111,14 @@ lunatik.on("unload", function(script)
   end
 end)
 
-local function adopt_strays()
-  for _, script in ipairs(lsl.scripts()) do
-    if not item_of(script) then
-      model.adopt(script)
-    end
-  end
-end
-
 lunatik.on("restore", function(script)
   model.attach()
   if not script then
     model.tell("rebuild")
-    adopt_strays()
-  elseif not item_of(script) then
+    has_gathered = false
+    gather()
+  else
     model.adopt(script)
-  end
-  if script then
     model.tell("arrive", script, script.store.world)
   end
 end)
@@ -118,4 +134,4 @@ lunatik.on("arrive", function(script, bits)
   return prim.index == 1 or bits ~= lsl.constants.CHANGED_REGION
 end)
 
-return { adopt_strays = adopt_strays }
+return { gather = gather }
