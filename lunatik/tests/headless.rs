@@ -4,7 +4,7 @@
 #[path = "runtime/support.rs"]
 mod support;
 
-use lunatik::{ClockKind, LoadOptions, RestoreOptions, Settings, Source};
+use lunatik::{ClockKind, Language, LoadOptions, RestoreOptions, Settings, Source};
 use support::{Fixture, copies, fails_with, log_of};
 
 const PING: &str = r#"default { state_entry() { llMessageLinked(LINK_SET, 0, llGetScriptName(), ""); } }"#;
@@ -56,6 +56,25 @@ fn glue_may_declare_more_after_it_requires_the_world() {
     let script = Source::new("a.lsl", "default { state_entry() { llOwnerSay((string)LATE); } }");
     load(&fixture, &[glue, script], &LoadOptions::default()).unwrap();
     assert_eq!(fixture.run(), ["7"]);
+}
+
+#[test]
+fn the_states_language_holds_outside_a_load() {
+    let fixture = Fixture::with_virtual_clock();
+    let language = Language { defines: vec![("TEN".into(), "10".into())], ..Language::default() };
+    fixture.state.lock().unwrap().set_language(language).unwrap();
+    fixture.write("box/main.lsl", "default { state_entry() { llOwnerSay((string)TEN); } }");
+    fixture
+        .load_glue("g.lua", "require('lunatik').after(1, function() require('world').rez 'box' end)")
+        .unwrap();
+    assert_eq!(fixture.run(), ["10"]);
+}
+
+#[test]
+fn an_inline_script_has_an_origin_that_is_no_files() {
+    let fixture = Fixture::with_virtual_clock();
+    let rez = "require('world').rez { scripts = { main = 'default { timer() {} }' } }";
+    fixture.check(&format!("({rez}):script('main').origin"), "<inline>/main.lsl");
 }
 
 const SHOP: &str = r#"

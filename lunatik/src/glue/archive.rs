@@ -172,7 +172,7 @@ impl Glue {
             return Folder::unpack(&Source::new(path, &*packed));
         }
         self.check_readable(held, path)?;
-        let language = held.pending_options().unwrap_or_default().language;
+        let language = self.language(held);
         let folder = Folder::read(path)?.compile(&Source::new(path, []), &language, &self.declarations())?;
         self.archive(|file| {
             let packed: Arc<[u8]> = folder.pack().into();

@@ -6,20 +6,39 @@ use mlua::{LuaString, Table, Value as LuaValue};
 use super::Glue;
 use super::native::{Exports, describe};
 use crate::state::{Batch, Held, ORIGIN_BYTES};
-use crate::{Error, Language, LoadOptions, Result, Source, SourceKind};
+use crate::{Error, Language, LoadOptions, Locked, Result, Source, SourceKind};
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("load", load)?;
     exports.add("compile", |held, glue, (text, origin, options): (LuaString, LuaString, Table)| {
         let source = Source::new(origin.to_string_lossy(), &*text.as_bytes());
-        let image = source.compile_alone(&language(held, &options)?, &glue.declarations())?;
+        let image = source.compile_alone(&language(held, glue, &options)?, &glue.declarations())?;
         Ok(glue.lua.create_string(image)?)
     })
 }
 
-/// That of the load under way, in the dialect that the options name. The Lua side has checked them.
-fn language(held: Held, options: &Table) -> Result<Language> {
-    let mut language = held.pending_options().unwrap_or_default().language;
+impl Locked<'_> {
+    /// Sets how glue compiles source when no load is under way: in its timers and hooks, and in evaluations.
+    /// It is not saved with the state.
+    pub fn set_language(&self, language: Language) -> Result<()> {
+        self.with_lua(|lua| {
+            lua.set_app_data(language);
+            Ok(())
+        })
+    }
+}
+
+impl Glue {
+    /// That of the load under way, or else the state's.
+    pub(super) fn language(&self, held: Held) -> Language {
+        let of_load = held.pending_options().map(|options| options.language);
+        of_load.or_else(|| self.lua.app_data_ref::<Language>().as_deref().cloned()).unwrap_or_default()
+    }
+}
+
+/// The one in force, in the dialect that the options name. The Lua side has checked them.
+fn language(held: Held, glue: &Glue, options: &Table) -> Result<Language> {
+    let mut language = glue.language(held);
     if let Some(dialect) = options.raw_get::<Option<LuaString>>("dialect")? {
         language.dialect = if dialect == "lso" { Dialect::Lso } else { Dialect::Mono };
     }
@@ -40,7 +59,7 @@ fn given_image(glue: &Glue, named: &Source, language: &Language, options: &Table
 
 fn load(held: Held, glue: &Glue, (path, options): (LuaString, Table)) -> Result<LuaValue> {
     held.add_pending()?;
-    let (named, language) = (Source::new(path.to_string_lossy(), []), language(held, &options)?);
+    let (named, language) = (Source::new(path.to_string_lossy(), []), language(held, glue, &options)?);
     if named.label.len() > ORIGIN_BYTES {
         return Err(Error::Argument(format!("a script's path is at most {ORIGIN_BYTES} bytes")));
     }

@@ -11,7 +11,6 @@ use mlua::{Function, Lua, LuaString, Table, Value as LuaValue};
 
 use self::capture::Capture;
 use crate::report::ScriptActivity;
-use crate::state::Batch;
 use crate::{ClockKind, Error, Language, LoadOptions, Registry, Result, Settings, Source, State};
 
 /// An action returns once scripts have been busy for so long, so that an endless loop does not hold it.
@@ -79,6 +78,7 @@ impl<'a> TestFile<'a> {
         let (registry, capture) = (Registry::new(settings)?, Capture::default());
         let state = registry.create_with_output("test", Box::new(capture.clone()))?;
         let load = LoadOptions { language: options.language.clone(), ..LoadOptions::default() };
+        state.lock()?.set_language(options.language.clone())?;
         state.lock()?.load(&[&options.glue, std::slice::from_ref(source)].concat(), &load)?;
         Ok(Self { options, registry, state, capture })
     }
@@ -128,7 +128,6 @@ impl<'a> TestFile<'a> {
                 move |_: &Lua, text: LuaString| Ok(capture.expect_fault(&text.to_string_lossy()));
             host.set("expect_fault", lua.create_function(expect_fault)?)?;
             host.set("places", lua.create_function(|lua, ()| Ok(places(lua)))?)?;
-            host.set("with_language", self.with_language(lua)?)?;
             runner.get::<Function>("begin")?.call::<()>((test.number, host))?;
             runner.get("resume")
         })?;
@@ -157,25 +156,6 @@ impl<'a> TestFile<'a> {
     fn error_of_body(&self) -> Option<Error> {
         let first = self.with_runner(|_, runner| runner.get::<Table>("errors")?.get::<LuaString>(1));
         first.ok().map(|message| Error::Lua(message.to_string_lossy()))
-    }
-
-    /// A Lua function that calls another with the tests' language in force, unless that is the default.
-    /// A language holds only during a load, so the call is the end of a load of empty glue.
-    fn with_language(&self, lua: &Lua) -> mlua::Result<Option<Function>> {
-        let Language { dialect, include_folders, defines } = &self.options.language;
-        if *dialect == Language::default().dialect && include_folders.is_empty() && defines.is_empty() {
-            return Ok(None);
-        }
-        let (state, glue) = (self.state.downgrade(), [Source::new("(language).lua", "")]);
-        let options = LoadOptions { language: self.options.language.clone(), ..LoadOptions::default() };
-        let call = move |_: &Lua, function: Function| {
-            let loaded = state.reenter(|held| {
-                let batch = Batch::prepare(held.state.host(), &glue, &options, || held.declarations())?;
-                held.load(&batch, &|| Ok(function.call(())?))
-            });
-            loaded.map(drop).map_err(mlua::Error::runtime)
-        };
-        lua.create_function(call).map(Some)
     }
 
     /// Lets time pass until something is due, but for at most `seconds`, and then lets scripts settle.

@@ -8,7 +8,7 @@ local agenda, library = require "world.agenda", require "world.library"
 local model, sets, space = require "world.model", require "world.sets", require "world.space"
 
 local DEBUG_CHANNEL = lsl.constants.DEBUG_CHANNEL
-local MOST_LISTENS, TEXT_BYTES = 65, 1024
+local MOST_LISTENS, TEXT_BYTES, MOST_LACKING = 65, 1024, 1000
 ---A channel is searched whole unless it has more listens than this for each metre of range.
 local FEW_PER_METRE = 0.8
 local NONE = {}
@@ -217,6 +217,19 @@ end
 ---@param text string
 function chat.complain(script, text)
   chat.speak(script, model.place(script), "error", DEBUG_CHANNEL, text)
+end
+
+---Reports an asset that the prim lacks, but only once, as an author offline often has no such files.
+---@param script lsl.Script
+---@param word string such as "texture"
+---@param name string
+function chat.complain_of_lack(script, word, name)
+  local prim, text = model.place(script), ("Could not find %s '%s'."):format(word, model.cut(name, 63))
+  local lacking = prim.lacking or { count = 0 }
+  if not lacking[text] and lacking.count < MOST_LACKING then
+    prim.lacking, lacking[text], lacking.count = lacking, true, lacking.count + 1
+    chat.complain(script, text)
+  end
 end
 
 lunatik.on("fault", function(script, message)

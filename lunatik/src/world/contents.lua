@@ -79,7 +79,7 @@ function ll.llRemoveInventory(script, name)
   if item then
     inventory.remove(prim, item)
     if script.loaded then
-      model.post_prim(prim, "changed", C.CHANGED_INVENTORY)
+      inventory.announce(prim)
     end
   end
 end
@@ -123,7 +123,7 @@ local function give(script, key, names, folder)
     end
   end
   if count > 0 and not target.is_avatar then
-    model.post_prim(target, "changed", is_stranger and C.CHANGED_ALLOWED_DROP or C.CHANGED_INVENTORY)
+    inventory.announce(target, nil, is_stranger and C.CHANGED_ALLOWED_DROP or nil)
   end
   return count > 0 and C.TRANSFER_OK or C.TRANSFER_NO_ITEMS
 end
@@ -204,11 +204,7 @@ function ll.llRemoteLoadScriptPin(script, key, name, pin, is_running, start_para
   if is_running == 0 then
     copy:stop()
   end
-  for _, other in ipairs(target.scripts) do
-    if other ~= copy then
-      model.post(other, "changed", C.CHANGED_INVENTORY)
-    end
-  end
+  inventory.announce(target, copy)
 end
 
 library.define("modelled", ll)

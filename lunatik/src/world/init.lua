@@ -88,8 +88,13 @@ model.on("rebuild", function() rezzed = {} end)
 ---@param options world.RezOptions?
 ---@return world.Prim
 function world.rez(what, options)
-  local description = type(what) == "string" and lsl.read_object(what) or what
-  if type(description) ~= "table" then
+  local is_read, description = true, what
+  if type(what) == "string" then
+    is_read, description = pcall(lsl.read_object, what)
+  end
+  if not is_read then
+    error(description, 0)
+  elseif type(description) ~= "table" then
     error("world.rez takes a folder or a description, got " .. type(what), 2)
   end
   local origin = description.path or description.name or ""

@@ -153,7 +153,25 @@ function inventory.add(holder, original, name)
     item.stopped = nil
   end
   inventory.insert(holder, item)
+  -- In an object that has been taken, it waits for the next rez.
+  if item.script and holder.object.is_taken then
+    item.script.store.world.was_running = item.script.running
+    item.script:stop()
+  end
   return item
+end
+
+---Raises `changed` for a prim's inventory: in that prim, or in the root if it has no such handler.
+---@param prim world.PrimData
+---@param newcomer lsl.Script? the script that has come, which is not told
+---@param bits integer?
+function inventory.announce(prim, newcomer, bits)
+  local told = model.handles(prim, "changed", newcomer) and prim or prim.object.prims[1]
+  for _, script in ipairs(told.scripts) do
+    if script ~= newcomer then
+      model.post(script, "changed", bits or C.CHANGED_INVENTORY)
+    end
+  end
 end
 
 ---The name under which a gift arrives: its own, or that with a number if it is taken.

@@ -280,6 +280,22 @@ function model.post_prim(prim, event, ...)
   end
 end
 
+---Whether a running script of the prim has a handler for the event.
+---@param prim world.PrimData
+---@param event string
+---@param except lsl.Script?
+---@return boolean
+function model.handles(prim, event, except)
+  for _, script in ipairs(prim.scripts) do
+    for _, handler in ipairs(script ~= except and script.running and script:handlers() or {}) do
+      if handler == event then
+        return true
+      end
+    end
+  end
+  return false
+end
+
 ---Posts to every script of an object.
 ---@param object world.ObjectData
 ---@param event string

@@ -55,7 +55,8 @@ function objects.item(described, memory)
   if type(item.name) ~= "string" or item.name == "" then
     error("an item of inventory needs a name", 0)
   elseif item.source then
-    item.origin = item.origin or item.name .. ".lsl"
+    -- It must not pass for a file of that name, whose coverage it would add to.
+    item.origin = item.origin or ("<inline>/%s.lsl"):format(item.name)
     item.image, item.source = lsl.compile(item.source, { origin = item.origin }), nil
   elseif item.type == C.INVENTORY_NOTECARD then
     item.text = item.text or ""

@@ -1,6 +1,7 @@
 -- The module `world.ossl`: the functions of OpenSimulator that its scripts use most. Requiring it declares them.
 
-local lsl = require "lsl"
+local lsl, lunatik = require "lsl", require "lunatik"
+require "world"
 local animations, avatars, chat = require "world.agent.animations", require "world.avatars", require "world.chat"
 local inventory, library, model = require "world.inventory", require "world.library", require "world.model"
 local notecards, settings = require "world.notecards", require "world.region.settings"
@@ -14,6 +15,7 @@ local CARD_BYTES, MOST_CARDS, TEXT_BYTES = 65536, 1000, 1 << 20
 local NO_CARD = "ERROR!"
 
 settings.default { grid = "Lunatik" }
+lsl.constant("CHANGED_REGION_RESTART", C.CHANGED_REGION_START)
 
 lsl.builtin("osMessageObject(key target, string message)", function(script, key, message)
   local target = model.prim(key)
@@ -49,7 +51,7 @@ lsl.builtin("osMakeNotecard(string name, ...)", function(script, name, contents)
   end
   local card = { type = C.INVENTORY_NOTECARD, text = model.cut(table.concat(lines), CARD_BYTES) }
   inventory.add(prim, card, inventory.free_name(prim, model.cut(name, 63)))
-  model.post_prim(prim, "changed", C.CHANGED_INVENTORY)
+  inventory.announce(prim)
 end)
 
 lsl.builtin("osAvatarPlayAnimation(key avatar, string animation)", function(script, key, name)
@@ -118,5 +120,53 @@ lsl.builtin("string osStringReplace(string text, string old, string new)", funct
   return old == "" and text or lsl.pure("llReplaceSubString", text, old, new, 0)
 end)
 
--- Last, as the world has the scripts that came with this glue compiled, and they need these declarations.
-require "world"
+---@param text string
+---@param pattern string
+---@param replacement string in which "$0" and "$&" stand for the match, and "$$" for a dollar sign
+---@param count integer negative for all
+---@return string? replaced
+---@return string? problem
+local function replace(text, pattern, replacement, count)
+  if replacement:gsub("%$%$", ""):find("%$[1-9{]") then
+    return nil, "a replacement cannot name a group"
+  end
+  local matches, problem = lunatik.search(pattern, { text }, 0, count >= 0 and count or nil)
+  local parts, bytes, at, column = {}, #text, 1, 1
+  for _, match in ipairs(matches or {}) do
+    local first = utf8.offset(text, match.column - column + 1, at)
+    local after = utf8.offset(text, match.length + 1, first)
+    local found = text:sub(first, after - 1)
+    local meanings = { ["0"] = found, ["&"] = found, ["$"] = "$" }
+    local new = replacement:gsub("%$([0&$])", meanings)
+    bytes = bytes + #new - #found
+    if bytes > TEXT_BYTES then
+      error("osReplaceString: the result would pass 1 MiB", 0)
+    end
+    parts[#parts + 1] = text:sub(at, first - 1) .. new
+    at, column = after, match.column + match.length
+  end
+  return matches and table.concat(parts) .. text:sub(at), problem
+end
+
+local REPLACE = "string osReplaceString(string text, string pattern, string replacement, integer count, integer start)"
+lsl.builtin(REPLACE, function(script, text, pattern, replacement, count, start)
+  local length = utf8.len(text)
+  start = start < 0 and start + length or start
+  if start < 0 or start >= length then
+    return text
+  end
+  local from = utf8.offset(text, start + 1)
+  local replaced, problem = replace(text:sub(from), pattern, replacement, count)
+  if not replaced then
+    chat.complain(script, "osReplaceString: " .. problem)
+  end
+  return replaced and text:sub(1, from - 1) .. replaced or text
+end)
+
+lsl.builtin("integer osRegexIsMatch(string text, string pattern)", function(script, text, pattern)
+  local found, problem = lunatik.grep(pattern, { text })
+  if not found then
+    chat.complain(script, "osRegexIsMatch: " .. problem)
+  end
+  return found ~= nil and #found > 0
+end)

@@ -1,11 +1,9 @@
 -- What glue and tests do to prims and objects, as their owner would with a viewer.
 
-local lsl = require "lsl"
 local detection, handles, inventory = require "world.detection", require "world.handles", require "world.inventory"
 local links, model, objects = require "world.links", require "world.model", require "world.objects"
 local sets, space = require "world.sets", require "world.space"
 
-local C = lsl.constants
 local getters, setters = handles.Prim.getters, handles.Prim.setters
 
 ---@class world.Prim
@@ -69,11 +67,7 @@ end
 function Prim:add(item)
   local prim = data_of(self)
   local added = inventory.add(prim, objects.item(item))
-  for _, script in ipairs(prim.scripts) do
-    if script ~= added.script then
-      model.post(script, "changed", C.CHANGED_INVENTORY)
-    end
-  end
+  inventory.announce(prim, added.script)
   return added
 end
 
@@ -88,7 +82,7 @@ end
 function Prim:remove(name)
   local prim = data_of(self)
   inventory.remove(prim, inventory.find(prim, name) or error(("%s has no item %s"):format(prim.name, name), 2))
-  model.post_prim(prim, "changed", C.CHANGED_INVENTORY)
+  inventory.announce(prim)
 end
 
 ---Posts an event to every script of this prim.

@@ -117,3 +117,28 @@ test("linking and unlinking leave prims where they are", function()
   test.equal({ a.link_number, b.root.name }, { 0, "c" })
   test.near({ b.position, c.position }, { lsl.vector(128, 129, 21), lsl.vector(130, 128, 21) }, 1e-4)
 end)
+
+test("a change in a child's inventory goes to the root, unless the child handles it", function()
+  local teller = { main = "default { changed(integer bits) { llOwnerSay(llGetObjectName() + (string)bits); } }" }
+  local children = { { name = "bare" }, { name = "child", scripts = teller } }
+  local box = world.rez { name = "root", scripts = teller, children = children }
+  box:link("bare"):write_notecard("card", "a")
+  box:link("child"):write_notecard("card", "a")
+  test.equal(test.chat(), { "root1", "child1" })
+end)
+
+test("a texture that is lacking is reported once", function()
+  test.run(world.rez {}, 'llSetTexture("Elm", 0); llSetTexture("Oak", 0); llSetTexture("Elm", 1);')
+  test.equal(test.chat(), { "Could not find texture 'Elm'.", "Could not find texture 'Oak'." })
+end)
+
+test("a notecard's line is cut to 1024 bytes", function()
+  local box = world.rez { notecards = { card = "a" .. ("é"):rep(600) } }
+  test.equal(test.eval(box, 'llGetNotecardLineSync("card", 0)'), "a" .. ("é"):rep(511))
+end)
+
+test("an object that cannot be read is refused without a place inside the world", function()
+  local _, problem = pcall(world.rez, "nowhere")
+  test.contains(problem, "nowhere")
+  test.equal(problem:find("world/init", 1, true), nil)
+end)

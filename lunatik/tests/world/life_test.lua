@@ -155,3 +155,43 @@ test("the least delay between events outlasts a change of state", function()
   local first = test.said("touch").time
   test.near(test.said("touch").time - first, 2, 0.01)
 end)
+
+test("a script that has never run starts, then hears of its rez, then of being worn", function()
+  local box = world.rez {}
+  box:take()
+  box:add { name = "main", type = "script", source = [[ default {
+    state_entry() { llOwnerSay("entry"); } on_rez(integer n) { llOwnerSay("rez " + (string)n); }
+    attach(key who) { llOwnerSay("worn"); } } ]] }
+  test.equal(test.chat(), {})
+  world.owner:attach(box)
+  test.equal(test.chat(), { "entry", "rez 0", "worn" })
+end)
+
+test("a timer that is set more often than its interval never ticks", function()
+  local box = rez [[ default { touch_start(integer n) { llSetTimerEvent(2); } timer() { llOwnerSay("tick"); } } ]]
+  for _ = 1, 5 do
+    world.owner:touch(box)
+    test.never_said("tick", 1.5)
+  end
+  test.said("tick", 1)
+end)
+
+test("a link message has no length cap, so it can crash its receiver", function()
+  local small = [[ default {
+    state_entry() { llSetMemoryLimit(2000); } link_message(integer a, integer b, string s, key k) {} } ]]
+  local box = rez([[ default { touch_start(integer n) {
+    string s = "12345678"; for (n = 0; n < 10; ++n) s += s; llMessageLinked(LINK_THIS, 0, s, "");
+  } } ]], { small = small })
+  world.owner:touch(box)
+  test.faults "small: Stack-Heap Collision"
+end)
+
+test("a listen's filter does not follow a new owner", function()
+  local box = rez [[ default { state_entry() { llListen(1, "", llGetOwner(), ""); }
+    listen(integer c, string name, key k, string text) { llOwnerSay("heard " + name); } } ]]
+  local ann = world.avatar "Ann Smith"
+  box.owner = ann
+  ann:say "/1 new"
+  world.owner:say "/1 old"
+  test.equal(test.chat(), { "new", "old", "heard Owner Resident" })
+end)

@@ -40,7 +40,30 @@ test("a teleport moves an avatar only within this region", function()
   test.equal(#test.calls "osTeleportOwner", 2)
 end)
 
+test("a region's restart has OpenSimulator's name too", function()
+  test.equal(test.eval(world.rez {}, "CHANGED_REGION_RESTART"), 0x400)
+end)
+
 test("a drawing is recorded with its commands", function()
   test.run(world.rez {}, 'osSetDynamicTextureData("", "vector", osDrawText(osMovePen("", 1, 2), "hi"), "", 0);')
   test.equal(test.calls("osSetDynamicTextureData")[1][3], "MoveTo 1,2;Text hi; ")
+end)
+
+test("patterns match and replace by character, and a bad one is a script error", function()
+  local box = world.rez {}
+  for call, expected in pairs {
+    ['osReplaceString("é1é22é3", "[0-9]+", "<$0$$>", -1, 0)'] = "é<1$>é<22$>é<3$>",
+    ['osReplaceString("é1é22é3", "[0-9]+", "%", 1, 2)'] = "é1é%é3",
+    ['osReplaceString("aaa", "a", "", -1, -1)'] = "aa",
+    ['osReplaceString("aaa", "a", "", -1, 3)'] = "aaa",
+    ['osReplaceString("ab", "x*", "-", -1, 0)'] = "-a-b-",
+    ['osRegexIsMatch("tea 5", "^[a-z]+ [0-9]$")'] = 1,
+    ['osRegexIsMatch("tea", "[0-9]")'] = 0,
+  } do
+    test.equal(test.eval(box, call), expected, call)
+  end
+  test.equal(test.chat(), {})
+  test.equal(test.eval(box, '[osRegexIsMatch("a", "("), osReplaceString("a", "(a)", "$1", -1, 0)]'), { 0, "a" })
+  test.said "osRegexIsMatch: bad pattern"
+  test.said "cannot name a group"
 end)

@@ -7,7 +7,7 @@ local chat, inventory, library = require "world.chat", require "world.inventory"
 local model, permissions, sets = require "world.model", require "world.permissions", require "world.sets"
 
 local C = lsl.constants
-local MOST_PLAYING, MOST_COMPLAINTS, NAME_BYTES = 30, 1000, 63
+local MOST_PLAYING, NAME_BYTES = 30, 63
 
 local animations = {}
 
@@ -48,16 +48,11 @@ end
 ---@param name string
 ---@return lsl.Key
 local function asset_of(script, name)
-  local prim = model.place(script)
-  local item = inventory.find(prim, name)
+  local item = inventory.find(model.place(script), name)
   if item and item.type == C.INVENTORY_ANIMATION then
     return item.key
   elseif not BUILT_IN[name] then
-    local lacking = prim.lacking_animations or {}
-    if not lacking[name] and #lacking < MOST_COMPLAINTS then
-      prim.lacking_animations, lacking[name], lacking[#lacking + 1] = lacking, true, name
-      chat.complain(script, ("Could not find animation '%s'."):format(name))
-    end
+    chat.complain_of_lack(script, "animation", name)
   end
   return model.key_for("animation " .. name)
 end

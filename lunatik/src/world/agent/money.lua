@@ -25,28 +25,15 @@ local function transfer(from, to, amount)
   lunatik.emit("world.payment", from.key, to.key, amount)
 end
 
----@param prim world.PrimData
----@return boolean
-local function takes_money(prim)
-  for _, script in ipairs(prim.scripts) do
-    for _, handler in ipairs(script.running and script:handlers() or {}) do
-      if handler == "money" then
-        return true
-      end
-    end
-  end
-  return false
-end
-
 ---Pays an object's owner. The prim gets `money`, or its root if it has no such handler.
 ---@param prim world.Prim
 ---@param amount integer
 function handles.Avatar.methods:pay(prim, amount)
   local avatar, paid = handles.data(self, true), handles.data(prim, false)
-  paid = takes_money(paid) and paid or paid.object.prims[1]
+  paid = model.handles(paid, "money") and paid or paid.object.prims[1]
   if math.type(amount) ~= "integer" or amount <= 0 then
     error("write avatar:pay(prim, amount), with a whole amount above 0", 2)
-  elseif not takes_money(paid) then
+  elseif not model.handles(paid, "money") then
     error(("%s cannot be paid, as no running script has a money handler"):format(paid.name), 2)
   elseif amount > balance(avatar) then
     error(("%s has only L$%s"):format(avatar.name, balance(avatar)), 2)

@@ -181,7 +181,7 @@ function ll.llStartObjectAnimation(script, name)
   local prim = model.place(script)
   local item, playing = inventory.find(prim, name), prim.animations or {}
   if not item or item.type ~= C.INVENTORY_ANIMATION then
-    return chat.complain(script, ("Could not find animation '%s'."):format(name))
+    return chat.complain_of_lack(script, "animation", name)
   end
   sets.delete(playing, name)
   prim.animations, playing[#playing + 1] = playing, #playing < MOST_ANIMATIONS and name or nil

@@ -101,7 +101,7 @@ function slots.asset(word, blank)
     elseif key == model.NULL_KEY or model.is_valid(key) then
       return text:lower()
     end
-    chat.complain(script, ("Could not find %s '%s'."):format(word, text))
+    chat.complain_of_lack(script, word, text)
   end
   local function show(text, thing)
     for _, item in ipairs(inventory.of_type(thing, item_type)) do

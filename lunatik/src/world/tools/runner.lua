@@ -2,14 +2,13 @@
 --
 -- The host lists `runner.tests`, calls `runner.begin`, and then `runner.resume` until the test has ended.
 
-local lsl, world = require "lsl", require "world"
+local world = require "world"
 local handles, history = require "world.handles", require "world.tools.history"
 
 ---What the host lends to a test.
 ---@class world.TestHost
 ---@field places fun(): string[] the file and line of each frame that has them, innermost first
 ---@field expect_fault fun(text: string): string? excuses a fault that holds the text, and gives it
----@field with_language fun(func: function)? calls it with the dialect, folders and macros that were asked for
 
 ---@class world.Runner
 ---@field tests { name: string, body: function?, is_skipped: boolean }[]
@@ -87,18 +86,6 @@ local function wrap_actions()
   end
 end
 
----@param with_language fun(func: function)
-local function wrap_compilers(with_language)
-  for _, name in ipairs { "compile", "load", "read_object" } do
-    local compile = lsl[name]
-    lsl[name] = function(what, options)
-      local succeeded, result
-      with_language(function() succeeded, result = pcall(compile, what, options) end)
-      return succeeded and result or error(result, 0)
-    end
-  end
-end
-
 ---An error's text without a position that the report gives anyway, or that is only inside these tools.
 ---@param problem any
 ---@param place string?
@@ -143,9 +130,6 @@ function runner.begin(number, host)
   runner.host = host
   -- The file may have required modules that add methods.
   wrap_actions()
-  if host.with_language then
-    wrap_compilers(host.with_language)
-  end
   body = coroutine.create(function()
     local passed, problem = xpcall(function()
       -- Past the time limit no Lua runs, not even `describe`, so a function of C's keeps the error.
