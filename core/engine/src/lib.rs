@@ -35,6 +35,7 @@ mod fibre;
 mod interpreter;
 pub mod ir;
 mod lift;
+mod listing;
 mod module;
 pub mod native;
 mod optimise;
@@ -49,8 +50,10 @@ mod tiering;
 
 pub use coverage::Coverage;
 pub use fault::{Fault, FaultKind, Location};
+pub use listing::short_file_name;
 pub use native::Compiler;
 pub use program::{Options, Program, Tier};
+pub use script::{Account, Clocks, Sampler, Stack};
 pub use script::{
     CallError, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT, Machine, Outcome, Posted, QUEUE_CAPACITY,
     RestoreError, Script, Status, Transition, Upcoming, call_pure,

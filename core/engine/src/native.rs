@@ -7,6 +7,7 @@
 //! The code holds no address of this process. It finds all of them through the [`Context`].
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use lunatik_lso::BodyId;
 use lunatik_value::{List, Meter, Text};
@@ -33,7 +34,7 @@ pub struct Context {
     pub meter: Meter,
     /// The script's globals.
     pub globals: *mut u64,
-    /// [`routine::ENTRIES`].
+    /// [`routine::ENTRIES`], or a table that times them.
     pub routines: *const routine::Entry,
     /// The rest of what native code calls.
     pub services: Services,
@@ -124,6 +125,72 @@ pub trait Compiled: Send + Sync {
     fn save(&self) -> Option<MachineCode> {
         None
     }
+
+    /// The address of its first byte, and its functions.
+    fn symbols(&self) -> (usize, &[Symbol]) {
+        (0, &[])
+    }
+}
+
+/// What a function of machine code is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It is the [`Entry`] of the unit of that index.
+    Entered(usize),
+    /// It is that unit, as other native code calls it.
+    Called(usize),
+    /// It makes rare calls for all units.
+    Relay,
+}
+
+/// A function of machine code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// What it is for.
+    pub role: Role,
+    /// Where it lies among the bytes of its batch.
+    pub range: Range<usize>,
+}
+
+/// What a machine instruction calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Callee {
+    /// The unit of that index.
+    Unit(usize),
+    /// A routine.
+    Routine(routine::Routine),
+    /// The one of the [`Services`] that has this name.
+    Service(&'static str),
+}
+
+/// A machine instruction, or some data among them.
+#[derive(Debug)]
+pub struct MachineLine {
+    /// From the start of its batch.
+    pub address: usize,
+    /// Its encoding.
+    pub bytes: Vec<u8>,
+    /// As assembly language.
+    pub text: String,
+    /// Where it comes from, unless it serves the whole function.
+    pub origin: Option<crate::ir::Origin>,
+    /// What it calls.
+    pub callee: Option<Callee>,
+}
+
+/// A function of machine code, decoded.
+#[derive(Debug)]
+pub struct Disassembly {
+    /// Which one it is.
+    pub symbol: Symbol,
+    /// All of its bytes, in order.
+    pub lines: Vec<MachineLine>,
+}
+
+/// Learns where native code lies, for a profiler outside the process.
+pub trait CodeMap: Send + Sync {
+    /// The addresses and names of some functions, before any of them runs. No name has a control character.
+    fn add(&self, functions: &[(Range<usize>, String)]);
 }
 
 /// Native code as plain data, which would run at any address.
@@ -131,8 +198,8 @@ pub trait Compiled: Send + Sync {
 pub struct MachineCode {
     /// The instructions.
     pub bytes: Vec<u8>,
-    /// Where each unit's entry starts, if it has one.
-    pub entries: Vec<Option<usize>>,
+    /// The functions among them.
+    pub symbols: Vec<Symbol>,
 }
 
 /// A native tier.
@@ -142,6 +209,11 @@ pub struct MachineCode {
 pub unsafe trait Compiler: Send + Sync {
     /// Compiles units that may call each other. On an error they stay with the interpreter.
     fn compile(&self, units: &[Unit]) -> Result<Box<dyn Compiled>, String>;
+
+    /// Decodes the very code that [`compile`](Self::compile) makes of those units.
+    fn disassemble(&self, _units: &[Unit]) -> Result<Vec<Disassembly>, String> {
+        Err("this tier cannot show its code".into())
+    }
 
     /// The processor features and settings for which it compiles, if its code can be kept.
     fn target(&self) -> Option<String> {

@@ -12,7 +12,7 @@ use crate::continuations::Continuations;
 use crate::coverage::{Coverage, copy_prices};
 use crate::lift::{self, Start};
 use crate::module::Module;
-use crate::native::{Cache, Compiler};
+use crate::native::{Cache, CodeMap, Compiler};
 use crate::optimise::optimise;
 use crate::prepare::{Prepared, prepare};
 use crate::tiering::Tiering;
@@ -38,6 +38,8 @@ pub struct Options {
     pub compiler: Option<Arc<dyn Compiler>>,
     /// Where native code is kept between runs.
     pub cache: Option<Arc<dyn Cache>>,
+    /// Who is told where native code lies.
+    pub code_map: Option<Arc<dyn CodeMap>>,
     /// Builtins that go to the host although the engine implements them.
     pub hosted: BTreeSet<Builtin>,
     /// Whether the IR is optimised.
@@ -52,6 +54,7 @@ impl Default for Options {
             tier: Tier::Auto,
             compiler: None,
             cache: None,
+            code_map: None,
             hosted: BTreeSet::new(),
             optimise: true,
             coverage: None,
@@ -119,7 +122,8 @@ impl Program {
     /// All that decides its native code, beside the image and the build. `None` if the code cannot be kept.
     pub fn native_target(&self) -> Option<String> {
         // Every field is named, so that a new option cannot be forgotten here.
-        let Options { tier: _, cache: _, coverage: _, compiler, hosted, optimise } = &self.options;
+        let Options { tier: _, cache: _, code_map: _, coverage: _, compiler, hosted, optimise } =
+            &self.options;
         Some(format!("{}\n{hosted:?}\n{optimise}", compiler.as_ref()?.target()?))
     }
 

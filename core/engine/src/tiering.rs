@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHasher};
 use crate::code::Code;
 use crate::ir::Value;
 use crate::lift::Start;
-use crate::native::{Compiled, Compiler, Entry, Prepared, SavedBatch, Unit};
+use crate::native::{Compiled, Compiler, Entry, Prepared, Role, SavedBatch, Symbol, Unit};
 use crate::program::{Program, Tier};
 
 /// The fuel of one turn of the interpreter, after which native code is looked for again.
@@ -87,7 +87,20 @@ impl Gathered<'_> {
     }
 
     /// Lets scripts enter the code.
-    fn publish(self, compiled: Box<dyn Compiled>, batches: &mut Vec<Batch>) {
+    fn publish(self, program: &Program, compiled: Box<dyn Compiled>, batches: &mut Vec<Batch>) {
+        if let Some(map) = &program.options().code_map {
+            let (base, symbols) = compiled.symbols();
+            let named = symbols.iter().map(|Symbol { role, range }| {
+                let name = match *role {
+                    Role::Entered(unit) | Role::Called(unit) => {
+                        program.image().body_name(self.codes[unit].body())
+                    }
+                    Role::Relay => "(relay)".into(),
+                };
+                (base + range.start..base + range.end, name)
+            });
+            map.add(&named.collect::<Vec<_>>());
+        }
         let spill_registers = self.codes.iter().map(|code| code.extent).max().unwrap_or(0);
         for (index, code) in self.entered() {
             let (entry, table) = (compiled.entry(index), self.table.as_ptr().expose_provenance());
@@ -258,7 +271,8 @@ impl Program {
         let gathered = Some(self.gather(entered)).filter(|gathered| gathered.entered().next().is_some())?;
         let warn = |error| log::warn!("code stays with the interpreter: {error}");
         let (compiled, shape) = (compiler.compile(&gathered.units).map_err(warn).ok()?, gathered.shape());
-        gathered.publish(compiled, batches);
+        log::debug!("compiled {} to native code", self.describe(&gathered));
+        gathered.publish(self, compiled, batches);
         Some(shape)
     }
 
@@ -279,10 +293,28 @@ impl Program {
             // SAFETY: the cache's promise.
             let Ok(compiled) = (unsafe { compiler.restore(&batch.code) }) else { return false };
             cache.count_hit();
-            gathered.publish(compiled, &mut batches.of_bodies);
+            log::debug!("took native code for {} from the cache", self.describe(&gathered));
+            gathered.publish(self, compiled, &mut batches.of_bodies);
             true
         });
         saved
+    }
+
+    /// Names a batch for the log.
+    fn describe(&self, gathered: &Gathered) -> String {
+        let first =
+            gathered.codes.first().map(|code| self.image().body_name(code.body())).unwrap_or_default();
+        let file =
+            self.image().files().first().map_or("an image".into(), |file| crate::short_file_name(file));
+        match gathered.codes.len().saturating_sub(1) {
+            0 => format!("{first} of {file}"),
+            others => format!("{first} and {others} more of {file}"),
+        }
+    }
+
+    /// The units of the batch that would be compiled for those entries.
+    pub(crate) fn units_for(&self, entered: &[(BodyId, Start)]) -> Vec<Unit> {
+        self.gather(entered).units
     }
 
     /// The units for those entries and for all that they call, as far as sizes allow.

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_engine::ir::Ty;
-use lunatik_engine::native::Context;
+use lunatik_engine::native::{Callee, Context};
 use lunatik_value::layout::{ADDRESS, COUNTED, Header};
 
 use crate::translate::{TRUSTED, Translator};
@@ -65,10 +65,12 @@ impl Translator<'_> {
         let references = self.count(handle, -1, done);
         self.builder.ins().brif(references, done, &[], freeing, &[]);
         self.continue_in(freeing);
-        let free = self.context_field(match ty {
-            Ty::Text => offset_of!(Context, services.free_text),
-            _ => offset_of!(Context, services.free_list),
-        });
+        let (name, field) = match ty {
+            Ty::Text => ("free_text", offset_of!(Context, services.free_text)),
+            _ => ("free_list", offset_of!(Context, services.free_list)),
+        };
+        self.note_callee(Callee::Service(name));
+        let free = self.context_field(field);
         if self.carries_floats {
             self.relay(free, &[handle]);
         } else {

@@ -9,6 +9,7 @@ mod arithmetic;
 mod handles;
 mod inline;
 mod link;
+mod listing;
 mod relay;
 mod routines;
 mod stops;
@@ -20,9 +21,10 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
-use lunatik_engine::native::{Compiled, Compiler, MachineCode, Unit};
+use lunatik_engine::native::{Compiled, Compiler, Disassembly, MachineCode, Role, Unit};
 
 use link::{Linked, Linker};
+use listing::Noted;
 use translate::{Batch, Form};
 
 /// The native tier, if there is one for this processor. It sets Cranelift up only when first used.
@@ -52,32 +54,45 @@ fn host_isa() -> Result<OwnedTargetIsa, String> {
     cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
 }
 
+/// Compiles and links a batch. For a listing, `noted` gets an entry for each symbol.
+fn build(units: &[Unit], mut noted: Option<&mut Vec<Noted>>) -> Result<MachineCode, String> {
+    let isa = isa()?;
+    let batch = Batch::new(isa, units, noted.is_some());
+    let (mut context, mut scratch) = (cranelift_codegen::Context::new(), FunctionBuilderContext::new());
+    let mut linker = Linker::new(units.len());
+    let forms = units.iter().enumerate().flat_map(|(index, unit)| {
+        [unit.called_as.map(|_| Role::Called(index)), unit.is_entered.then_some(Role::Entered(index))]
+    });
+    for role in [Role::Relay].into_iter().chain(forms.flatten()) {
+        context.clear();
+        let output = &mut context.func;
+        let notes = match role {
+            Role::Called(unit) => batch.translate(&units[unit], Form::Called, output, &mut scratch),
+            Role::Entered(unit) => batch.translate(&units[unit], Form::Entered, output, &mut scratch),
+            Role::Relay => {
+                relay::build(isa, output, &mut scratch);
+                Vec::new()
+            }
+        };
+        context.compile(isa, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
+        linker.add(role, &context)?;
+        noted.iter_mut().for_each(|noted| noted.push(Noted::new(&context, &notes)));
+    }
+    linker.finish()
+}
+
 // SAFETY: the translation follows the IR and the engine's contract, and the tests compare the tiers.
 unsafe impl Compiler for Cranelift {
     fn compile(&self, units: &[Unit]) -> Result<Box<dyn Compiled>, String> {
-        let isa = isa()?;
-        let batch = Batch::new(isa, units);
-        let (mut context, mut builder_context) =
-            (cranelift_codegen::Context::new(), FunctionBuilderContext::new());
-        let mut linker = Linker::new(units.len() + 1);
-        relay::build(isa, &mut context.func, &mut builder_context);
-        context.compile(isa, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
-        linker.add(units.len(), Form::Called, &context)?;
-        for (index, unit) in units.iter().enumerate() {
-            for (form, is_wanted) in
-                [(Form::Called, unit.called_as.is_some()), (Form::Entered, unit.is_entered)]
-            {
-                if is_wanted {
-                    context.clear();
-                    batch.translate(unit, form, &mut context.func, &mut builder_context);
-                    context
-                        .compile(isa, &mut ControlPlane::default())
-                        .map_err(|error| format!("{:?}", error.inner))?;
-                    linker.add(index, form, &context)?;
-                }
-            }
-        }
-        Ok(Box::new(linker.finish()?))
+        let code = build(units, None)?;
+        // SAFETY: these are the functions that were just compiled, with their calls resolved.
+        Ok(Box::new(unsafe { Linked::map(&code.bytes, code.symbols) }?))
+    }
+
+    fn disassemble(&self, units: &[Unit]) -> Result<Vec<Disassembly>, String> {
+        let mut notes = Vec::new();
+        let MachineCode { bytes, symbols } = build(units, Some(&mut notes))?;
+        Ok(notes.iter().zip(symbols).map(|(noted, symbol)| noted.disassemble(symbol, &bytes)).collect())
     }
 
     fn target(&self) -> Option<String> {
@@ -88,6 +103,6 @@ unsafe impl Compiler for Cranelift {
 
     unsafe fn restore(&self, code: &MachineCode) -> Result<Box<dyn Compiled>, String> {
         // SAFETY: the caller's promise.
-        Ok(Box::new(unsafe { Linked::map(&code.bytes, code.entries.clone()) }?))
+        Ok(Box::new(unsafe { Linked::map(&code.bytes, code.symbols.clone()) }?))
     }
 }

@@ -10,10 +10,9 @@
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::{Context, FinalizedRelocTarget};
-use lunatik_engine::native::{Compiled, Entry, MachineCode};
+use lunatik_engine::native::{Compiled, Entry, MachineCode, Role, Symbol};
 use memmap2::{Mmap, MmapMut};
-
-use crate::translate::Form;
+use rustc_hash::FxHashMap;
 
 /// Functions start on a cache line, so that their speed does not depend on their neighbours' sizes.
 const ALIGNMENT: usize = 64;
@@ -27,29 +26,36 @@ struct Call {
 
 pub(crate) struct Linker {
     bytes: Vec<u8>,
-    /// For each unit, where each form starts.
-    starts: Vec<[Option<usize>; 2]>,
+    symbols: Vec<Symbol>,
+    /// Where each unit's called form starts, and last the relay.
+    callees: Vec<Option<usize>>,
     calls: Vec<Call>,
 }
 
 pub(crate) struct Linked {
     mapping: Mmap,
-    /// For each unit, where its entered form starts.
-    entries: Vec<Option<usize>>,
+    symbols: Vec<Symbol>,
+    /// By unit, where its entered form starts.
+    entries: FxHashMap<usize, usize>,
 }
 
 impl Linker {
     pub fn new(units: usize) -> Self {
-        Self { bytes: Vec::new(), starts: vec![[None; 2]; units], calls: Vec::new() }
+        Self { bytes: Vec::new(), symbols: Vec::new(), callees: vec![None; units + 1], calls: Vec::new() }
     }
 
     /// Adds the function that `context` has just compiled.
-    pub fn add(&mut self, unit: usize, form: Form, context: &Context) -> Result<(), String> {
+    pub fn add(&mut self, role: Role, context: &Context) -> Result<(), String> {
         let code = context.compiled_code().ok_or("nothing was compiled")?;
         let start = self.bytes.len().next_multiple_of(ALIGNMENT);
         self.bytes.resize(start, 0);
         self.bytes.extend_from_slice(code.code_buffer());
-        self.starts[unit][form as usize] = Some(start);
+        self.symbols.push(Symbol { role, range: start..self.bytes.len() });
+        match role {
+            Role::Called(unit) => self.callees[unit] = Some(start),
+            Role::Relay => *self.callees.last_mut().expect("the relay has a place") = Some(start),
+            Role::Entered(_) => {}
+        }
         for relocation in code.buffer.relocs() {
             let FinalizedRelocTarget::ExternalName(ExternalName::User(name)) = relocation.target else {
                 return Err(format!("the code needs {:?}", relocation.target));
@@ -65,9 +71,9 @@ impl Linker {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<Linked, String> {
+    pub fn finish(mut self) -> Result<MachineCode, String> {
         for Call { at, kind, addend, unit } in self.calls {
-            let target = self.starts[unit][Form::Called as usize].ok_or("a callee is missing")?;
+            let target = self.callees[unit].ok_or("a callee is missing")?;
             let distance = target as i64 + addend - at as i64;
             let field = self.bytes[at..].first_chunk_mut().ok_or("a call lies outside the code")?;
             *field = match kind {
@@ -79,16 +85,14 @@ impl Linker {
             }
             .to_le_bytes();
         }
-        let entries = self.starts.iter().map(|starts| starts[Form::Entered as usize]).collect();
-        // SAFETY: these are the functions that were added, with their calls resolved.
-        unsafe { Linked::map(&self.bytes, entries) }
+        Ok(MachineCode { bytes: self.bytes, symbols: self.symbols })
     }
 }
 
 impl Linked {
     /// # Safety
-    /// A [`Linker`] of this build made the bytes for this processor, with an entered form at each entry.
-    pub unsafe fn map(bytes: &[u8], entries: Vec<Option<usize>>) -> Result<Self, String> {
+    /// A [`Linker`] of this build made the bytes and their symbols, for this processor.
+    pub unsafe fn map(bytes: &[u8], symbols: Vec<Symbol>) -> Result<Self, String> {
         let map = || {
             let mut mapping = MmapMut::map_anon(bytes.len())?;
             mapping.copy_from_slice(bytes);
@@ -96,7 +100,11 @@ impl Linked {
         };
         let mapping = map().map_err(|error| format!("cannot map native code: {error}"))?;
         make_visible_to_all_processors(&mapping);
-        Ok(Self { mapping, entries })
+        let entry = |symbol: &Symbol| match symbol.role {
+            Role::Entered(unit) => Some((unit, symbol.range.start)),
+            _ => None,
+        };
+        Ok(Self { mapping, entries: symbols.iter().filter_map(entry).collect(), symbols })
     }
 }
 
@@ -117,12 +125,16 @@ fn make_visible_to_all_processors(_: &[u8]) {}
 
 impl Compiled for Linked {
     fn entry(&self, unit: usize) -> Entry {
-        let start = self.entries[unit].expect("the unit asked for an entry");
+        let start = *self.entries.get(&unit).expect("the unit asked for an entry");
         // SAFETY: an entered form starts there, and was compiled with this signature.
         unsafe { std::mem::transmute::<*const u8, Entry>(self.mapping[start..].as_ptr()) }
     }
 
     fn save(&self) -> Option<MachineCode> {
-        Some(MachineCode { bytes: self.mapping.to_vec(), entries: self.entries.clone() })
+        Some(MachineCode { bytes: self.mapping.to_vec(), symbols: self.symbols.clone() })
+    }
+
+    fn symbols(&self) -> (usize, &[Symbol]) {
+        (self.mapping.as_ptr().addr(), &self.symbols)
     }
 }

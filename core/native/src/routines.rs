@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_engine::ir::{Instruction, Ty};
-use lunatik_engine::native::Context;
+use lunatik_engine::native::{Callee, Context};
 use lunatik_engine::routine::{REGISTER_ARGUMENTS, Routine};
 
 use crate::inline::Call;
@@ -45,6 +45,7 @@ impl Translator<'_> {
         arguments: &[clif::Value],
         is_relayed: bool,
     ) {
+        self.note_callee(Callee::Routine(routine));
         self.store_fuel();
         let entries = self.context_field(offset_of!(Context, routines));
         let (entry, results) = (self.fixed(entries, slot_offset(routine as usize)), routine.results());

@@ -6,7 +6,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData};
 use lunatik_engine::ir::{Instruction, Op, Value};
-use lunatik_engine::native::{Context, RETURNED, Site};
+use lunatik_engine::native::{Callee, Context, RETURNED, Site};
 
 use crate::translate::{Form, TRUSTED, Translator, machine_type, slot_offset};
 
@@ -177,6 +177,7 @@ impl<'a> Translator<'a> {
             return;
         }
         let (spill, unit) = (self.context_field(offset_of!(Context, services.spill)), self.table_slot(0));
+        self.note_callee(Callee::Service("spill"));
         self.call_out(spill, &[self.context, unit, site, self.stack], &[]);
         let mut returned = vec![self.builder.ins().iconst(I32, i64::from(STOPPED as u32))];
         for &ty in &self.function.ir.results {

@@ -14,11 +14,12 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use lunatik_engine::ir::{BlockId, Edge, Exit, Instruction, Op, Ty, Value};
-use lunatik_engine::native::{Context, Prepared, Register, Stop, Unit};
+use lunatik_engine::ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Ty, Value};
+use lunatik_engine::native::{Callee, Context, Prepared, Register, Stop, Unit};
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
+use crate::listing::Note;
 use crate::stops::{FUEL, STOPPED};
 
 /// Memory that is always there and aligned.
@@ -40,6 +41,7 @@ pub(crate) struct Batch<'a> {
     isa: &'a dyn TargetIsa,
     units: &'a [Unit],
     callable: FxHashMap<BodyId, usize>,
+    is_for_listing: bool,
 }
 
 pub(crate) fn machine_type(ty: Ty) -> clif::Type {
@@ -88,24 +90,29 @@ pub(crate) struct Translator<'a> {
     /// Whether floats are likely to stay in registers around a loop, which any ordinary call would end.
     pub carries_floats: bool,
     pub buffer_slot: Option<clif::StackSlot>,
+    /// For a listing: what the code at each source location is for.
+    pub notes: Option<Vec<Note>>,
+    /// For a listing, and otherwise empty.
+    exit_origins: Vec<Origin>,
     variables: FxHashMap<(Register, clif::Type), Variable>,
     blocks: Vec<clif::Block>,
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(isa: &'a dyn TargetIsa, units: &'a [Unit]) -> Self {
+    pub fn new(isa: &'a dyn TargetIsa, units: &'a [Unit], is_for_listing: bool) -> Self {
         let callable =
             units.iter().enumerate().filter_map(|(index, unit)| Some((unit.called_as?, index))).collect();
-        Self { isa, units, callable }
+        Self { isa, units, callable, is_for_listing }
     }
 
+    /// Gives the notes, which only a listing has.
     pub fn translate(
         &self,
         unit: &Unit,
         form: Form,
         output: &mut clif::Function,
         scratch: &mut FunctionBuilderContext,
-    ) {
+    ) -> Vec<Note> {
         let function = &unit.function;
         output.signature = match form {
             Form::Called => called_signature(function),
@@ -132,6 +139,8 @@ impl<'a> Batch<'a> {
                 .flat_map(|block| parameter_types(function, block))
                 .any(|ty| ty == Ty::Float),
             buffer_slot: None,
+            notes: self.is_for_listing.then(Vec::new),
+            exit_origins: if self.is_for_listing { function.ir.exit_origins() } else { Vec::new() },
             variables: FxHashMap::default(),
             blocks: function.ir.blocks.iter().map(|_| builder.create_block()).collect(),
             builder,
@@ -139,11 +148,13 @@ impl<'a> Batch<'a> {
         translator.translate(&given);
         translator.builder.seal_all_blocks();
         translator.builder.finalize(self.isa.frontend_config());
+        translator.notes.unwrap_or_default()
     }
 }
 
 impl Translator<'_> {
     fn translate(&mut self, given: &[clif::Value]) {
+        self.note_origin(None);
         for (number, &block) in self.blocks.iter().enumerate() {
             parameter_types(self.function, number)
                 .for_each(|ty| _ = self.builder.append_block_param(block, machine_type(ty)));
@@ -163,6 +174,7 @@ impl Translator<'_> {
                 .to_vec();
             self.block(number, &arguments, number);
         }
+        self.note_origin(None);
         self.finish_stopping();
         if self.form == Form::Entered {
             self.dispatch(dispatch, given[2], self.blocks[0]);
@@ -174,8 +186,10 @@ impl Translator<'_> {
         let block = &self.function.ir.blocks[number];
         self.define_all(&block.parameters, arguments);
         for instruction in &block.instructions {
+            self.note_origin(Some(instruction.origin));
             self.instruction(instruction, number != within);
         }
+        self.note_origin(self.exit_origins.get(number).copied());
         match &block.exit {
             Exit::Jump(edge) => {
                 let (arguments, header) = (self.edge_arguments(edge), &self.function.ir.blocks[edge.target]);
@@ -295,6 +309,7 @@ impl Translator<'_> {
         let stack = self.builder.ins().iadd_imm_u(self.stack, i64::from(stack_bytes));
         let mut arguments = vec![self.context, self.builder.use_var(self.fuel), stack];
         arguments.extend(self.get_all(&instruction.arguments, parameter_types(callee, 0)));
+        self.note_callee(Callee::Unit(index));
         let call = self.builder.ins().call(target, &arguments);
         let returned = self.builder.inst_results(call).to_vec();
         let has_stopped = self.builder.ins().icmp_imm_s(IntCC::Equal, returned[0], i64::from(STOPPED));

@@ -17,7 +17,6 @@ use crate::fibre::Fibre;
 use crate::ir::{Binary, Ty, Unary};
 use crate::native::Context;
 use crate::program::Program;
-use crate::routine::ENTRIES;
 use crate::slots::release;
 
 macro_rules! define_run {
@@ -80,7 +79,7 @@ macro_rules! define_run {
                     ($routine:expr, $to:expr, $outgoing:expr, $arguments:expr) => {{
                         let [a, b, c, d, e] = $arguments.map(|argument| slot!(argument));
                         meter.fuel.set(fuel);
-                        slot!($to) = ENTRIES[$routine as usize](a, b, c, d, e, &raw mut slot!($outgoing));
+                        slot!($to) = (*context.routines.add($routine as usize))(a, b, c, d, e, &raw mut slot!($outgoing));
                         fuel = meter.fuel.get();
                     }};
                 }

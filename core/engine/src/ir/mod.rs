@@ -17,6 +17,7 @@ use smallvec::SmallVec;
 
 pub(crate) use graph::postorder;
 pub use operations::{Binary, Unary};
+pub(crate) use print::Printer;
 
 use crate::routine::Routine;
 

@@ -170,7 +170,7 @@ macro_rules! routines {
         #[allow(missing_docs)]
         pub enum Routine { $($name,)* }
 
-        const COUNT: usize = [$(Routine::$name,)*].len();
+        pub(crate) const COUNT: usize = [$(Routine::$name,)*].len();
 
         /// Each routine's entry, by its number.
         pub static ENTRIES: [abi::Entry; COUNT] = [$({
@@ -186,6 +186,10 @@ macro_rules! routines {
             entry
         },)*];
 
+        /// The same, each timed for a sampler.
+        pub(crate) static TIMED_ENTRIES: [abi::Entry; COUNT] =
+            [$(crate::script::timed::<{ Routine::$name as usize }>,)*];
+
         static DESCRIPTIONS: [Description; COUNT] = [$(Description {
             parameters: &[$(<$parameter>::PARAMETER),*],
             results: <$result>::TYPES,
@@ -193,8 +197,12 @@ macro_rules! routines {
         },)*];
 
         impl Routine {
-            #[cfg(test)]
-            const ALL: [Self; COUNT] = [$(Self::$name,)*];
+            pub(crate) const ALL: [Self; COUNT] = [$(Self::$name,)*];
+
+            /// The builtin that it is.
+            pub(crate) fn builtin_name(self) -> Option<&'static str> {
+                [$(None$(.or(Some($builtin)))?,)*][self as usize]
+            }
 
             /// The routine that is that builtin.
             pub(crate) fn of(builtin: Builtin) -> Option<Self> {

@@ -51,7 +51,7 @@ pub struct Machine {
     spare: Vec<Box<Activity>>,
     /// The arguments of the request in hand, or a call's result.
     values: Vec<Value>,
-    spill_space: SpillSpace,
+    pub(super) spill_space: SpillSpace,
 }
 
 // SAFETY: between runs a machine holds no frame, and so no pointer and no counted value.
@@ -113,7 +113,7 @@ impl Script {
 
     /// Leaves a top frame that can go on.
     #[inline(always)]
-    fn get_ready(&mut self, host: &mut dyn Host, fuel: Fuel) -> Step {
+    pub(super) fn get_ready(&mut self, host: &mut dyn Host, fuel: Fuel) -> Step {
         let activity = self.activity.as_deref_mut().expect("a handler or call is under way");
         let answer = match &mut activity.wait {
             Wait::Fuel if fuel.0 < 0 => return Err(Status::Preempted),
@@ -141,7 +141,7 @@ impl Script {
 
     /// Starts the next handler or call, and runs it to its first stop.
     #[inline(never)]
-    fn start_next(&mut self, machine: &mut Machine, host: &mut dyn Host, fuel: &mut Fuel) -> Step {
+    pub(super) fn start_next(&mut self, machine: &mut Machine, host: &mut dyn Host, fuel: &mut Fuel) -> Step {
         let (job, body, arguments) = match &self.urgent {
             Urgent::Nothing => {
                 if let Some(extras) = &mut self.extras {
@@ -217,7 +217,7 @@ impl Script {
 
     /// Does what the frames have halted for.
     #[inline(always)]
-    fn attend(
+    pub(super) fn attend(
         &mut self,
         halt: Halt,
         context: &Context,

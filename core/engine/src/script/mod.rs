@@ -12,6 +12,7 @@ mod outcome;
 mod pure;
 mod queue;
 mod record;
+mod sampling;
 mod services;
 mod supervision;
 
@@ -31,6 +32,8 @@ pub use pure::call_pure;
 pub use queue::QUEUE_CAPACITY;
 use queue::{Queue, Timer};
 pub use record::RestoreError;
+pub(crate) use sampling::timed;
+pub use sampling::{Account, Clocks, Sampler, Stack};
 pub(crate) use services::Service;
 
 use crate::fault::{Fault, FaultKind};
