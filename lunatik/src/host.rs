@@ -56,6 +56,8 @@ pub struct Settings {
     pub world: bool,
     /// Whether scripts count the lines that they run, for [`crate::Registry::coverage`]. They are then interpreted.
     pub coverage: bool,
+    /// Whether native code is named for `perf`, in `/tmp/perf-PID.map`.
+    pub perf_map: bool,
 }
 
 impl Default for Settings {
@@ -75,6 +77,7 @@ impl Default for Settings {
             checkpoint_interval: Duration::from_secs(5),
             world: true,
             coverage: false,
+            perf_map: false,
         }
     }
 }

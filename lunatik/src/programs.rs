@@ -15,11 +15,12 @@ use sha2::{Digest as _, Sha256};
 
 use crate::cache::Cache;
 use crate::snapshot::Digest;
-use crate::{Declarations, Error, Language, Result, Settings, Source, host};
+use crate::{Declarations, Error, Language, Result, Settings, Source, host, perf_map};
 
 pub(crate) struct Programs {
     options: Options,
     cache: Option<Arc<Cache>>,
+    has_perf_map: bool,
     known: Mutex<Known>,
     /// The counts of every image that was ever loaded, if lines are counted.
     coverage: Option<Mutex<FxHashMap<Digest, Arc<Coverage>>>>,
@@ -41,10 +42,14 @@ impl Programs {
         if tier == Tier::Native && compiler.is_none() {
             return Err(Error::NoNativeTier);
         }
+        if settings.perf_map {
+            perf_map::open()?;
+        }
         let cache = settings.cache.as_ref().map(|folder| Arc::new(Cache::new(folder, settings.cache_bytes)));
         Ok(Self {
             options: Options { tier, compiler, cache: cache.clone().map(|it| it as _), ..Options::default() },
             cache,
+            has_perf_map: settings.perf_map,
             known: Mutex::default(),
             coverage: settings.coverage.then(Mutex::default),
             compiler: OnceLock::new(),
@@ -68,7 +73,9 @@ impl Programs {
         let fresh = || Arc::new(Coverage::new(verified.image()));
         let coverage =
             self.coverage.as_ref().map(|all| all.lock().entry(digest).or_insert_with(fresh).clone());
-        let program = Program::new(verified, Options { coverage, ..self.options.clone() });
+        let code_map = self.has_perf_map.then(|| perf_map::for_image(verified.image(), &source.label));
+        log::debug!("verified {}, an image of {} bytes", source.label, image.len());
+        let program = Program::new(verified, Options { coverage, code_map, ..self.options.clone() });
         let mut known = self.known.lock();
         let first = known.variants(&digest).next();
         Ok(first.unwrap_or_else(|| known.insert(digest, program)))

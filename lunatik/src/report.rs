@@ -33,6 +33,8 @@ pub struct Status {
     pub events: u64,
     /// Scripts that have faulted in the open states.
     pub faults: u64,
+    /// Events that have found a queue full in the open states.
+    pub dropped: u64,
     /// Where it keeps its states, if it is durable.
     pub data: Option<String>,
     /// What is wrong with that data: damaged records, and checkpoints that fail.
@@ -54,6 +56,8 @@ pub struct StateInfo {
     pub events: u64,
     /// Scripts that have faulted.
     pub faults: u64,
+    /// Events that have found a queue full.
+    pub dropped: u64,
     /// Whether it has a worker of its own.
     pub dedicated: bool,
     /// The process that registered it, unless it lives in the daemon.

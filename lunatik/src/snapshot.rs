@@ -11,8 +11,8 @@ use crate::{Error, MAX_SCRIPTS, MAX_SOURCE_BYTES, Result};
 /// The size of the largest snapshot.
 pub const MAX_SNAPSHOT_BYTES: usize = 1 << 30;
 
-/// The high first byte shows a transfer that took the file for text.
-const MAGIC: [u8; 8] = *b"\x89LSLsnap";
+/// How every snapshot begins. The high first byte shows a transfer that took the file for text.
+pub const MAGIC: [u8; 8] = *b"\x89LSLsnap";
 const VERSION: u8 = 1;
 
 /// The SHA-256 of an image.

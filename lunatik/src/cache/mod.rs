@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bincode::config::standard;
 use lunatik_engine::Program;
-use lunatik_engine::native::{self, MachineCode, SavedBatch};
+use lunatik_engine::native::{self, MachineCode, Role, SavedBatch, Symbol};
 use lunatik_lso::BodyId;
 use sha2::{Digest, Sha256};
 
@@ -23,7 +23,9 @@ use folder::{Failure, Folder};
 
 type Hash = [u8; 32];
 /// A [`SavedBatch`] as it is encoded.
-type Record<Bytes, Entries> = (Vec<u32>, u64, Bytes, Entries);
+type Record<Bytes> = (Vec<u32>, u64, Bytes, Vec<SymbolRecord>);
+/// A [`Symbol`]: its unit unless it is the relay, whether it is entered, and its bytes.
+type SymbolRecord = (Option<usize>, bool, std::ops::Range<usize>);
 
 pub(crate) struct Cache {
     path: PathBuf,
@@ -56,9 +58,22 @@ fn key(program: &Program) -> io::Result<String> {
     Ok(key.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
+fn encode_symbol(Symbol { role, range }: &Symbol) -> SymbolRecord {
+    match *role {
+        Role::Entered(unit) => (Some(unit), true, range.clone()),
+        Role::Called(unit) => (Some(unit), false, range.clone()),
+        Role::Relay => (None, false, range.clone()),
+    }
+}
+
+fn decode_symbol((unit, is_entered, range): SymbolRecord) -> Symbol {
+    Symbol { role: unit.map_or(Role::Relay, if is_entered { Role::Entered } else { Role::Called }), range }
+}
+
 fn encode(key: &str, batches: &[SavedBatch]) -> Vec<u8> {
-    let records = batches.iter().map(|SavedBatch { entered, shape, code }| -> Record<_, _> {
-        (entered.iter().map(|body| body.0).collect(), *shape, &code.bytes, &code.entries)
+    let records = batches.iter().map(|SavedBatch { entered, shape, code }| -> Record<_> {
+        let symbols = code.symbols.iter().map(encode_symbol).collect();
+        (entered.iter().map(|body| body.0).collect(), *shape, &code.bytes, symbols)
     });
     let payload = bincode::encode_to_vec(records.collect::<Vec<_>>(), standard()).expect("it is plain data");
     [&hash(&[key.as_bytes(), &payload]), &payload[..]].concat()
@@ -69,11 +84,11 @@ fn decode(key: &str, entry: &[u8]) -> Option<Vec<SavedBatch>> {
     if *checksum != hash(&[key.as_bytes(), payload]) {
         return None;
     }
-    let (records, _): (Vec<Record<_, _>>, _) = bincode::decode_from_slice(payload, standard()).ok()?;
-    let batches = records.into_iter().map(|(entered, shape, bytes, entries)| SavedBatch {
+    let (records, _): (Vec<Record<_>>, _) = bincode::decode_from_slice(payload, standard()).ok()?;
+    let batches = records.into_iter().map(|(entered, shape, bytes, symbols)| SavedBatch {
         entered: entered.into_iter().map(BodyId).collect(),
         shape,
-        code: MachineCode { bytes, entries },
+        code: MachineCode { bytes, symbols: symbols.into_iter().map(decode_symbol).collect() },
     });
     Some(batches.collect())
 }

@@ -261,7 +261,7 @@ impl Client {
         self.request(&Request::Forget(ticket), |_| None)
     }
 
-    fn ask<T>(&mut self, request: &Request, read: fn(Reply) -> Option<T>) -> Result<T> {
+    pub(super) fn ask<T>(&mut self, request: &Request, read: fn(Reply) -> Option<T>) -> Result<T> {
         let mut answer = None;
         self.request(request, |reply| read(reply).map(|value| answer = Some(value)))?;
         answer.ok_or_else(unexpected)

@@ -8,6 +8,7 @@ mod client;
 mod guest;
 mod link;
 mod logs;
+mod observing;
 mod registration;
 mod requests;
 mod server;

@@ -5,7 +5,7 @@ use lunatik_library::plain;
 
 use super::server::Peer;
 use super::wire::{self, PIECE_BYTES, Reply, Request};
-use super::{guest, logs};
+use super::{guest, logs, observing};
 use crate::arguments::{self, Selector};
 use crate::migration::Ticket;
 use crate::state::Batch;
@@ -45,6 +45,7 @@ pub(super) fn perform(registry: &Registry, peer: Peer, request: Request) -> Resu
             send_rows(peer, states, Reply::States)
         }
         Request::Status => peer.send(Reply::Status(registry.status())),
+        Request::Overview { state: None, by, rows } => observing::overview_of_all(registry, by, rows, peer),
         Request::Logs { state: None, follow } => logs::of_all(registry, peer, follow),
         request => {
             let state = registry.get(request.state().ok_or_else(misdirected)?)?;
@@ -114,7 +115,12 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
             send_rows(peer, scripts, Reply::Scripts)
         }
         Request::Logs { state: Some(name), follow } => logs::of_one(state, &name, peer, follow),
+        Request::Profile { script, milliseconds, .. } => {
+            observing::profile(state, script.as_deref(), milliseconds, peer)
+        }
+        Request::Overview { state: Some(_), by, rows } => observing::overview_of_one(state, by, rows, peer),
         Request::Logs { state: None, .. }
+        | Request::Overview { state: None, .. }
         | Request::New { .. }
         | Request::Close { .. }
         | Request::States

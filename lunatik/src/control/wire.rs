@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::migration::Ticket;
+use crate::observe::{Column, Overview, Profile};
 use crate::report::{LogLine, ScriptInfo, StateInfo, Status};
 use crate::{Allow, Error, RestoreOptions, Result};
 
@@ -108,6 +109,16 @@ pub(super) enum Request {
     Expect,
     Resolve(Ticket),
     Forget(Ticket),
+    Profile {
+        state: String,
+        script: Option<String>,
+        milliseconds: u64,
+    },
+    Overview {
+        state: Option<String>,
+        by: Column,
+        rows: u32,
+    },
 }
 
 impl Request {
@@ -120,12 +131,13 @@ impl Request {
             | Self::Call { state, .. }
             | Self::Eval { state, .. }
             | Self::Scripts { state }
+            | Self::Profile { state, .. }
             | Self::Start { state, .. }
             | Self::Stop { state, .. }
             | Self::Save { state, .. }
             | Self::Migrate { state, .. }
             | Self::Reset { state, .. } => Some(state),
-            Self::Logs { state, .. } => state.as_deref(),
+            Self::Logs { state, .. } | Self::Overview { state, .. } => state.as_deref(),
             Self::New { .. }
             | Self::Close { .. }
             | Self::States
@@ -170,6 +182,8 @@ pub(super) enum Reply {
     Piece(#[serde(with = "serde_bytes")] Vec<u8>),
     Ticket(Ticket),
     Arrived(bool),
+    Profile(Profile),
+    Overview(Overview),
 }
 
 /// bincode's limit counts decoded sizes, which exceed the encoded ones.
@@ -238,6 +252,7 @@ mod tests {
             scripts: 2,
             events: 3,
             faults: 4,
+            dropped: 6,
             dedicated: true,
             pid: Some(5),
         }
@@ -291,6 +306,8 @@ mod tests {
             Request::Expect,
             Request::Resolve(TICKET),
             Request::Forget(TICKET),
+            Request::Profile { state: state(), script: Some(script()), milliseconds: 5 },
+            Request::Overview { state: Some(state()), by: Column::Peak, rows: 9 },
         ]
     }
 
@@ -320,6 +337,7 @@ mod tests {
             cache_writes: 10,
             events: 7,
             faults: 8,
+            dropped: 11,
             data: Some(text("/d")),
             problems: vec![text("p")],
         };
@@ -336,6 +354,8 @@ mod tests {
             Reply::Piece(vec![1, 2]),
             Reply::Ticket(TICKET),
             Reply::Arrived(true),
+            Reply::Profile(Profile { elapsed: 0.5, ..Profile::default() }),
+            Reply::Overview(Overview { state_count: 1, script_count: 2, ..Overview::default() }),
         ]
     }
 

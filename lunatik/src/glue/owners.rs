@@ -100,6 +100,7 @@ impl Glue {
         };
         held.set_hosted(hosted);
         held.core().policed = policed;
+        held.core().choose_turns();
         self.set_alarm(held);
         let wanted = self.supplied.borrow().policies.schedule_serial();
         if std::mem::replace(&mut held.core().schedule_policy, wanted) != wanted {

@@ -16,7 +16,7 @@ pub(crate) use self::client::{Failure, Fetch, Fetched};
 pub use self::guard::AllowedHost;
 pub(crate) use self::message::{Fields, Headers};
 pub use self::server::PublicUrl;
-pub(crate) use self::server::{Listener, Site};
+pub(crate) use self::server::{Listener, Page, Site};
 pub(crate) use self::wire::{Request, Response};
 
 /// Where glue that has [the network](crate::Allow::net) may reach, and be reached.

@@ -64,9 +64,31 @@ struct Bound {
 struct Shared {
     /// The public URL's path, which a proxy may or may not take off.
     prefix: String,
+    /// For a [`Page`]: its path, and what makes it.
+    page: Option<(&'static str, Box<MakePage>)>,
     sites: Mutex<HashMap<String, Arc<Inbox>>>,
     waiting: Mutex<BTreeMap<u64, Arc<TcpStream>>>,
     last_serial: AtomicU64,
+}
+
+type MakePage = dyn Fn() -> Result<Response, StatusCode> + Send + Sync;
+
+/// One page of the host's own, on a listener that has no sites. It is served until this is dropped.
+pub(crate) struct Page {
+    pub url: String,
+    _bound: Bound,
+}
+
+impl Page {
+    /// `make` runs on each connection's thread.
+    pub fn serve(
+        listen: SocketAddr,
+        path: &'static str,
+        make: impl Fn() -> Result<Response, StatusCode> + Send + Sync + 'static,
+    ) -> io::Result<Self> {
+        let bound = bind(&NetworkSettings { listen, ..Default::default() }, Some((path, Box::new(make))))?;
+        Ok(Self { url: format!("{}{path}", bound.base), _bound: bound })
+    }
 }
 
 struct Inbox {
@@ -100,7 +122,7 @@ impl Listener {
         let bound = &mut *self.0.lock();
         let Bound { base, is_secure, shared, .. } = match bound {
             Some(bound) => bound,
-            None => bound.insert(bind(settings)?),
+            None => bound.insert(bind(settings, None)?),
         };
         let mut random = [0; 16];
         getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
@@ -119,7 +141,7 @@ impl Listener {
     }
 }
 
-fn bind(settings: &NetworkSettings) -> io::Result<Bound> {
+fn bind(settings: &NetworkSettings, page: Option<(&'static str, Box<MakePage>)>) -> io::Result<Bound> {
     let listener = TcpListener::bind(settings.listen)?;
     listener.set_nonblocking(true)?;
     let mut address = listener.local_addr()?;
@@ -133,7 +155,8 @@ fn bind(settings: &NetworkSettings) -> io::Result<Bound> {
         None => (format!("http://{address}"), settings.listen.ip().is_loopback()),
     };
     let prefix = base.parse::<Uri>().map(|uri| uri.path().trim_end_matches('/').into()).unwrap_or_default();
-    let (shared, (alive, watched)) = (Arc::new(Shared { prefix, ..Shared::default() }), UnixStream::pair()?);
+    let (shared, (alive, watched)) =
+        (Arc::new(Shared { prefix, page, ..Shared::default() }), UnixStream::pair()?);
     let bound = Bound { base, is_secure, shared: shared.clone(), _alive: alive };
     super::spawn("lunatik-listen", move || shared.accept(&listener, &watched)).map(|()| bound)
 }
@@ -186,6 +209,10 @@ impl Shared {
     fn answer(&self, connection: &mut Connection, turn: ClientsTurn) -> Result<Response, StatusCode> {
         let mut request = connection.read_head()?;
         let target = std::mem::take(&mut request.path);
+        if let Some((_, make)) = self.page.as_ref().filter(|(path, _)| *path == target) {
+            let is_read = matches!(&*request.method, "GET" | "HEAD");
+            return if is_read { make() } else { Err(StatusCode::METHOD_NOT_ALLOWED) };
+        }
         let below = target.strip_prefix(&self.prefix).and_then(|path| path.strip_prefix(SITES));
         let below = below.or_else(|| target.strip_prefix(SITES)).ok_or(StatusCode::NOT_FOUND)?;
         let (secret, path) = below.split_at(below.find('/').unwrap_or(below.len()));

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{IpAddr, Shutdown, TcpStream};
 use std::time::{Duration, Instant};
 
-use ureq::http::StatusCode;
+use ureq::http::{HeaderValue, StatusCode, header};
 
 use super::message::{Fields, HEADER_BYTES, Headers, MOST_HEADERS};
 
@@ -37,6 +37,13 @@ impl Response {
         let status =
             known.and_then(|it| StatusCode::from_u16(it).ok()).ok_or("a status is from 200 to 599")?;
         Ok(Self { status, headers, body: body.into() })
+    }
+
+    /// A text of the host's own, which may have any length.
+    pub fn of_type(content_type: &'static str, text: String) -> Self {
+        let mut headers = Headers::default();
+        headers.map.insert(header::CONTENT_TYPE, HeaderValue::from_static(content_type));
+        Self { status: StatusCode::OK, headers, body: text.into() }
     }
 }
 

@@ -80,6 +80,7 @@ impl Registry {
         table.check_free(name)?;
         let (home, lent) = (Arc::downgrade(&self.table), Lent { output, ..Lent::default() });
         let state = State::new(self.host.clone(), name, table.next_number, Some(home), lent);
+        log::info!("made state {name:?}");
         table.next_number += 1;
         table.states.insert(name.into(), state.clone());
         Ok(state)
@@ -163,6 +164,7 @@ impl Registry {
             cache_writes,
             events: states.iter().map(|state| state.events).sum(),
             faults: states.iter().map(|state| state.faults).sum(),
+            dropped: states.iter().map(|state| state.dropped).sum(),
             data: self.host.store.as_ref().map(|store| store.label().into()),
             problems: self.host.store.as_ref().map(Store::problems).unwrap_or_default(),
         }

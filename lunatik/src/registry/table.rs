@@ -34,6 +34,7 @@ impl Table {
     pub fn remove(&mut self, state: &State) {
         if self.states.get(state.name()).is_some_and(|found| found.number() == state.number()) {
             self.states.remove(state.name());
+            log::info!("closed state {:?}", state.name());
         }
     }
 }

@@ -6,7 +6,7 @@ use lunatik_lso::{BuiltinRef, Value};
 
 use super::scripts::Entry;
 use super::turn::ScriptHost;
-use super::{Held, ScriptId, chat};
+use super::{Core, Held, ScriptId, chat};
 use crate::glue::{Moment, coarse_milliseconds};
 
 /// What a builtin answered by the host costs.
@@ -20,12 +20,30 @@ type Answered = Result<(), Status>;
 impl Held<'_> {
     /// Answers the builtin that a script has stopped for, and those that follow, until it stops otherwise.
     #[inline(never)]
-    pub(super) fn answer_builtins(self, id: ScriptId, mut builtin: BuiltinRef, fuel: &mut Fuel) -> Status {
+    pub(super) fn answer_builtins(self, id: ScriptId, builtin: BuiltinRef, fuel: &mut Fuel) -> Status {
+        self.answer_builtins_by(
+            builtin,
+            fuel,
+            #[inline(always)]
+            |builtin, arguments, fuel| self.answer(id, builtin, arguments, fuel),
+            #[inline(always)]
+            |core, fuel| core.run(self.state.host(), id, fuel),
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn answer_builtins_by(
+        self,
+        mut builtin: BuiltinRef,
+        fuel: &mut Fuel,
+        answer: impl Fn(BuiltinRef, &[Value], &mut Fuel) -> Answered,
+        mut run: impl FnMut(&mut Core, &mut Fuel) -> Status,
+    ) -> Status {
         let started_ms = coarse_milliseconds();
         loop {
             // Lua may run other scripts on the machine meanwhile.
             let arguments = std::mem::take(self.core().machine.values());
-            if let Err(stopped) = self.answer(id, builtin, &arguments, fuel) {
+            if let Err(stopped) = answer(builtin, &arguments, fuel) {
                 // It may have stopped because Lua ran out of time.
                 fuel.0 = 0;
                 return stopped;
@@ -37,7 +55,7 @@ impl Held<'_> {
                 fuel.0 = 0;
                 return Status::Preempted;
             }
-            match core.run(self.state.host(), id, fuel) {
+            match run(&mut core, fuel) {
                 Status::Builtin(next) => builtin = next,
                 stopped => return stopped,
             }
@@ -45,7 +63,13 @@ impl Held<'_> {
     }
 
     #[inline(always)]
-    fn answer(self, id: ScriptId, builtin: BuiltinRef, arguments: &[Value], fuel: &mut Fuel) -> Answered {
+    pub(super) fn answer(
+        self,
+        id: ScriptId,
+        builtin: BuiltinRef,
+        arguments: &[Value],
+        fuel: &mut Fuel,
+    ) -> Answered {
         let is_policed = {
             let mut core = self.core();
             core.scripts.lookup(id).ok_or(Status::Idle)?.in_builtin = true;

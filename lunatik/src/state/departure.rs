@@ -142,6 +142,8 @@ impl State {
             entered => entered?,
         };
         let held = locked.held();
+        let outcome = if has_arrived { "has moved" } else { "stays here, and has not moved" };
+        log::info!("{} {outcome} to {}", departure.old_name(self.name()), departure.address);
         if !has_arrived {
             held.release(departure);
             held.persist_if_possible();

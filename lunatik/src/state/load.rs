@@ -213,6 +213,11 @@ impl Held<'_> {
         let listener = glue.filter(|glue| glue.has_hooks(Moment::Load));
         let mut has_told = false;
         for Addition { id, displaced, entrance } in journal.into_iter().flatten() {
+            if log::log_enabled!(log::Level::Info) {
+                let name = self.core().scripts.name_of(id);
+                let done = if entrance == Entrance::Loaded { "loaded" } else { "restored" };
+                name.inspect(|name| log::info!("{done} {}/{name}", self.state.name()));
+            }
             if let Some(glue) = listener.as_ref().filter(|_| entrance == Entrance::Loaded) {
                 glue.tell_load(self, id, displaced);
                 has_told = true;

@@ -14,6 +14,7 @@ mod errands;
 mod lifecycle;
 mod load;
 mod locked;
+mod observing;
 mod pace;
 mod restore;
 mod save;
@@ -96,6 +97,8 @@ struct Shared {
     scripts: AtomicU64,
     events: AtomicU64,
     faults: AtomicU64,
+    /// Counted as they happen.
+    dropped: Arc<AtomicU64>,
 }
 
 struct Guarded {
@@ -146,6 +149,7 @@ impl State {
         let (name, output): (Arc<str>, _) =
             (name.into(), lent.output.unwrap_or_else(|| Box::new(log.clone())));
         let core = Core::new(name.clone(), output, host.store.is_some());
+        let dropped = core.observation.all_dropped.clone();
         let guarded = Guarded {
             core: RefCell::new(core),
             glue: RefCell::new(None),
@@ -169,6 +173,7 @@ impl State {
             scripts: AtomicU64::new(0),
             events: AtomicU64::new(0),
             faults: AtomicU64::new(0),
+            dropped,
             table,
             allocator: lent.allocator,
         };
@@ -231,6 +236,7 @@ impl State {
             scripts: self.0.scripts.load(Relaxed),
             events: self.0.events.load(Relaxed),
             faults: self.0.faults.load(Relaxed),
+            dropped: self.0.dropped.load(Relaxed),
             dedicated: self.0.booking.is_dedicated(),
             pid: None,
         }

@@ -13,6 +13,7 @@ use lunatik_lso::{Builtin, EventRef, Type, Value};
 use super::departure::Departure;
 use super::durable::Recorded;
 use super::load::{Journal, Pending};
+use super::observing::Observation;
 use super::schedule::{Lane, Need, Schedule};
 use super::scripts::{Entry, Scripts};
 use super::{Held, Policed, ScriptId};
@@ -36,6 +37,9 @@ pub(crate) struct Core {
     pub(super) journal: Option<Journal>,
     pub(super) pending: Option<Pending>,
     pub policed: Policed,
+    pub(super) observation: Observation,
+    /// Whether turns are of the slower kind, as [`choose_turns`](Self::choose_turns) last found.
+    pub(super) is_watched: bool,
     /// The serial of the `schedule` policy that the scripts were last assigned by.
     pub schedule_policy: Option<u64>,
     /// The scripts that the `fault` policy has yet to see.
@@ -129,6 +133,8 @@ impl Core {
             journal: None,
             pending: None,
             policed: Policed::default(),
+            observation: Observation::default(),
+            is_watched: false,
             schedule_policy: None,
             faulted: Vec::new(),
             is_announcing: false,
@@ -149,6 +155,9 @@ impl Core {
             return self.check_staying(id).map(|()| Posted::Stopped);
         }
         let posted = post(&mut entry.script).map_err(|error| entry.error(error))?;
+        if posted == Posted::QueueFull {
+            self.observation.count_dropped(id);
+        }
         // A script in a builtin is in mid-step, and takes its place when that ends.
         if !entry.in_builtin && entry.script.has_work() {
             self.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
@@ -168,6 +177,7 @@ impl Core {
     pub(super) fn remove(&mut self, id: ScriptId) -> bool {
         let Some(mut entry) = self.scripts.remove(id) else { return false };
         self.schedule.forget(id, &mut entry.place);
+        self.observation.forget(id);
         entry.fail_calls(|| Error::Unloaded);
         self.departures.retain(|(leaving, _)| *leaving != Some(id));
         true
@@ -184,7 +194,12 @@ impl Core {
     /// Whether steps must be timed or announced.
     #[inline(always)]
     fn needs_care(&self) -> bool {
-        self.schedule.has_shares() | self.policed.handlers
+        self.schedule.has_shares() | self.is_watched
+    }
+
+    /// To be called when hooks or observers come or go.
+    pub fn choose_turns(&mut self) {
+        self.is_watched = self.policed.handlers || self.observation.is_on();
     }
 
     pub fn chore_time(&self) -> Option<Duration> {
@@ -313,7 +328,7 @@ impl Held<'_> {
             self.do_chores();
             if self.core().schedule.has_shares() {
                 return self.shared_turn();
-            } else if self.core().policed.handlers {
+            } else if self.core().is_watched {
                 return self.watched_turn();
             }
             core = self.core();

@@ -74,7 +74,9 @@ impl Held<'_> {
             let core = self.core();
             core.policed.handlers && !core.is_announcing
         };
-        if !is_watched {
+        if self.core().observation.is_on() {
+            return self.observed_step(id, fuel, is_watched);
+        } else if !is_watched {
             return self.step_with(id, fuel);
         }
         let status = self.announce_handler(id).unwrap_or_else(|| {
@@ -86,7 +88,7 @@ impl Held<'_> {
     }
 
     /// Tells the hooks of a handler that is about to start. Gives a status if the script is not to run now.
-    fn announce_handler(self, id: ScriptId) -> Option<Status> {
+    pub(super) fn announce_handler(self, id: ScriptId) -> Option<Status> {
         let now = self.state.host().clock.now();
         let look = |admits_calls: bool| match self.core().scripts.lookup(id).filter(|entry| !entry.is_stopped)
         {

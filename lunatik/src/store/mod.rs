@@ -242,6 +242,9 @@ impl Store {
             for (number, older) in staged {
                 newer.entry(number).or_default().splice(..0, older);
             }
+        } else {
+            let records = staged.values().chain([&own]).map(Vec::len);
+            log::debug!("wrote a checkpoint to {}; records: {}", self.label(), records.sum::<usize>());
         }
         written
     }

@@ -36,6 +36,7 @@ impl Registry {
                 Err(error) => store.set_problem(name, Some(self.set_aside(name, &error).to_string())),
             }
         }
+        log::info!("states brought back from {}: {}", store.label(), recovered.len());
         recovered.iter().for_each(State::resume_departures);
         Ok(())
     }
