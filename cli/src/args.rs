@@ -22,11 +22,26 @@ pub struct Cli {
     #[arg(long, global = true, value_name = "PATH")]
     pub socket: Option<PathBuf>,
 
+    /// Say this much on standard error: off, error, warn, info, debug or trace [default: $RUST_LOG, else warn]
+    #[arg(long, global = true, value_name = "LEVEL", value_parser = log_level)]
+    pub log: Option<log::LevelFilter>,
+
     #[command(subcommand)]
     pub command: Command,
 }
 
 impl Cli {
+    /// The long names of the command's options that were given.
+    pub fn options_given() -> impl Iterator<Item = String> {
+        let grammar = <Self as clap::CommandFactory>::command();
+        let matches = grammar.clone().get_matches();
+        let (name, given) = matches.subcommand().expect("a command is required");
+        let options = grammar.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments);
+        let typed = Some(clap::parser::ValueSource::CommandLine);
+        let options = options.filter(|option| given.value_source(option.get_id().as_str()) == typed);
+        options.filter_map(clap::Arg::get_long).map(String::from).collect::<Vec<_>>().into_iter()
+    }
+
     /// Parses the process's arguments, in which a number for a command stands for `shell --number`.
     pub fn read() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
@@ -49,6 +64,10 @@ pub enum Command {
     Run(Run),
     /// Run Lua tests of objects, each in a fresh world on a seeded virtual clock
     Test(Test),
+    /// Debug a script from files or a snapshot, or attach to one in a daemon
+    ///
+    /// It opens a prompt, at which `help` lists the commands. They may also come from a pipe.
+    Debug(crate::debug::Arguments),
     /// Keep states and serve the socket, until SIGTERM or SIGINT
     Daemon {
         /// Threads that run states [default: one for each processor]
@@ -66,6 +85,12 @@ pub enum Command {
         /// Leave out the headless world, so that only glue supplies its builtins
         #[arg(long)]
         no_world: bool,
+        /// Serve Prometheus metrics at /metrics on this address and port, such as 127.0.0.1:9464
+        #[arg(long, value_name = "ADDRESS")]
+        metrics: Option<std::net::SocketAddr>,
+        /// Name native code for perf, in /tmp/perf-PID.map
+        #[arg(long)]
+        perf_map: bool,
         #[command(flatten)]
         engine: Engine,
     },
@@ -80,6 +105,12 @@ pub enum Command {
         #[arg(long, value_name = "N", conflicts_with = "state")]
         number: Option<u64>,
     },
+    /// Show where scripts spend processor time, by function, line and builtin
+    ///
+    /// Files are run as by `run`, until their end or Ctrl-C. A state in the daemon is profiled as it goes on.
+    Profile(crate::profile::Arguments),
+    /// Show the load on states and scripts in a live table, or once if the output is no terminal
+    Top(crate::top::Arguments),
     /// Compile LSL source to an image
     Compile {
         /// LSL source, or - for standard input
@@ -109,10 +140,12 @@ pub enum Command {
         #[command(flatten)]
         offline: Offline,
     },
-    /// Verify a script and print its bytecode
+    /// Verify a script and print its bytecode, its IR or its machine code
     Disasm {
         /// LSL source, an image (.lso), or - for standard input
         path: PathBuf,
+        #[command(flatten)]
+        view: CodeView,
         #[command(flatten)]
         offline: Offline,
     },
@@ -159,6 +192,9 @@ pub struct Run {
     /// Leave out the headless world, so that only glue supplies its builtins
     #[arg(long, conflicts_with_all = ["console", "trace", "worn"])]
     pub no_world: bool,
+    /// Name native code for perf, in /tmp/perf-PID.map
+    #[arg(long)]
+    pub perf_map: bool,
     #[command(flatten)]
     pub language: Language,
     #[command(flatten)]
@@ -419,6 +455,20 @@ impl Language {
     }
 }
 
+/// What `disasm` shows in place of bytecode.
+#[derive(Args)]
+pub struct CodeView {
+    /// Print the optimised IR, which both tiers run
+    #[arg(long, group = "lowered")]
+    pub ir: bool,
+    /// Print the machine code for this processor
+    #[arg(long, group = "lowered")]
+    pub native: bool,
+    /// With either, print only this function or handler, such as touch_start or open.timer
+    #[arg(short, long, value_name = "NAME", requires = "lowered")]
+    pub function: Option<String>,
+}
+
 /// How LSL source is compiled outside any state.
 #[derive(Args)]
 pub struct Offline {
@@ -561,12 +611,16 @@ impl Engine {
     }
 }
 
+fn log_level(text: &str) -> Result<log::LevelFilter, &'static str> {
+    text.parse().or(Err("give off, error, warn, info, debug or trace"))
+}
+
 fn script_path(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('/').filter(|(state, name)| !state.is_empty() && !name.is_empty());
     parts.map(|(state, name)| (state.into(), name.into())).ok_or("a script is STATE/NAME, such as demo/hello")
 }
 
-fn place(text: &str) -> Result<Place, &'static str> {
+pub fn place(text: &str) -> Result<Place, &'static str> {
     match text.contains('/') {
         true => script_path(text).map(|(state, script)| Place { state, script: Some(script) }),
         false => Ok(Place { state: text.into(), script: None }),

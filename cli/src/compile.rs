@@ -6,11 +6,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use lunatik::{
-    Declarations, Error, Language, LoadOptions, MAX_MEMORY_LIMIT, Registry, Report, Result, Settings, Source,
-    SourceKind,
+    Declarations, Error, Language, LoadOptions, MAX_MEMORY_LIMIT, Program, Registry, Report, Result,
+    Settings, Source, SourceKind,
 };
+use lunatik_lso::{BodyId, Image};
 
-use crate::args::{Cache, Offline};
+use crate::args::{Cache, CodeView, Offline};
 use crate::console::{self, Console};
 use crate::listing;
 
@@ -61,12 +62,11 @@ impl Compiler {
     }
 
     /// The image is loaded beside the glue, as the builtins that glue replaces change its code.
-    fn fill_cache(&self, source: &Source, image: &[u8]) -> Result<()> {
+    fn program(&self, source: &Source, image: &[u8]) -> Result<Arc<Program>> {
         let image = Source { label: source.label.clone(), ..Source::new("image.lso", image) };
         let options = LoadOptions { memory: Some(MAX_MEMORY_LIMIT), ..LoadOptions::default() };
         let (state, scripts) = self.registry.load(STATE, &[image], &options)?;
-        let program = state.lock()?.program(scripts[0])?;
-        self.registry.fill_cache(&program)
+        state.lock()?.program(scripts[0])
     }
 
     fn finish(self, has_succeeded: bool) -> ExitCode {
@@ -105,7 +105,8 @@ pub fn compile(
         let written = if is_stdout { io::stdout().write_all(image) } else { std::fs::write(&output, image) };
         written.map_err(|error| refuse(&output, &error.to_string()))?;
         if native.is_some()
-            && let Err(error) = compiler.fill_cache(&source, image)
+            && let Err(error) =
+                compiler.program(&source, image).and_then(|program| compiler.registry.fill_cache(&program))
         {
             console::report_error(&error);
             return Ok(compiler.finish(false));
@@ -126,9 +127,32 @@ pub fn check(paths: &[PathBuf], json: bool, offline: Offline) -> Result<ExitCode
     Ok(compiler.finish(failures == 0))
 }
 
-pub fn disassemble(path: &Path, offline: Offline) -> Result<()> {
-    let Compiler { language, declarations, .. } = Compiler::new(offline, false, None)?;
-    let verified = Source::read(path)?.verified(&language, &declarations)?;
-    Console::new().print(lunatik_lso::disassemble(&verified).trim_end());
+pub fn disassemble(path: &Path, view: CodeView, offline: Offline) -> Result<()> {
+    let (compiler, source) = (Compiler::new(offline, false, None)?, Source::read(path)?);
+    let verified = source.verified(&compiler.language, &compiler.declarations)?;
+    let refuse = |reason| Error::Source { label: source.label.clone(), reason };
+    let image = verified.image();
+    let bodies = match &view.function {
+        Some(name) => vec![body_named(image, name).map_err(refuse)?],
+        None => image.body_ids().collect(),
+    };
+    let listing = if view.native {
+        compiler.program(&source, image.bytes())?.native_listing(&bodies).map_err(refuse)?
+    } else if view.ir {
+        compiler.program(&source, image.bytes())?.ir_listing(&bodies)
+    } else {
+        lunatik_lso::disassemble(&verified)
+    };
+    Console::new().print(listing.trim_end());
     Ok(())
+}
+
+fn body_named(image: &Image, name: &str) -> Result<BodyId, String> {
+    const SHOWN_NAMES: usize = 20;
+    let name = name.strip_prefix("default.").unwrap_or(name);
+    image.body_ids().find(|&body| image.body_name(body) == name).ok_or_else(|| {
+        let names: Vec<_> = image.body_ids().take(SHOWN_NAMES).map(|body| image.body_name(body)).collect();
+        let more = if image.body_count() > SHOWN_NAMES { " and more" } else { "" };
+        format!("no function or handler is named {name:?}; it has {}{more}", names.join(", "))
+    })
 }

@@ -145,27 +145,6 @@ pub fn report_block(lines: &str) {
     let _ = writeln!(io::stderr(), "{}\n", lines.trim_end());
 }
 
-/// Sends the library's warnings to standard error.
-pub fn show_warnings() {
-    struct Warnings;
-
-    impl log::Log for Warnings {
-        fn enabled(&self, metadata: &log::Metadata) -> bool {
-            metadata.level() <= log::Level::Warn
-        }
-
-        fn log(&self, record: &log::Record) {
-            report(record.args());
-        }
-
-        fn flush(&self) {}
-    }
-
-    if log::set_logger(&Warnings).is_ok() {
-        log::set_max_level(log::LevelFilter::Warn);
-    }
-}
-
 /// redb panics on some damaged pages. The store catches that and reports it in its own words.
 pub fn hide_store_panics() {
     let show = std::panic::take_hook();

@@ -12,12 +12,12 @@ pub fn json(report: &impl Serialize) -> String {
 }
 
 /// The word that JSON has for an activity.
-fn word(activity: impl Serialize) -> String {
+pub fn word(activity: impl Serialize) -> String {
     json(&activity).replace('"', "")
 }
 
 /// Lines up the columns. Whatever a cell holds, its row stays one line.
-fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| escape(&cell, &[]).into_owned())).collect();
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60);
     let widths: [usize; N] = std::array::from_fn(width);
@@ -76,6 +76,7 @@ pub fn status(status: &Status, socket: &Path) -> String {
         ("cache writes", status.cache_writes.to_string()),
         ("events", status.events.to_string()),
         ("faults", status.faults.to_string()),
+        ("dropped events", status.dropped.to_string()),
         ("data", status.data.clone().unwrap_or_else(|| "none".into())),
     ];
     let problems = status.problems.iter().map(|problem| ("problem", problem.clone()));

@@ -24,6 +24,9 @@ Otherwise it is \fIlunatik\fR in this folder, or in \fI$HOME/.cache\fR.
 .TP
 \fBXDG_STATE_HOME\fR
 The history of \fBshell\fR is \fIlunatik/history\fR in this folder, or in \fI$HOME/.local/state\fR.
+.TP
+\fBRUST_LOG\fR
+What is logged, as a level or as TARGET=LEVEL pairs, unless \fB\-\-log\fR is given.
 .SH SEE ALSO
 \fBlunatik\fR(3), \fBlunatik\-image\fR(5), \fBlunatik\-socket\fR(5), \fBlunatik\-glue\fR(7)
 ";

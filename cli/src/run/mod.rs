@@ -8,21 +8,31 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use lunatik::report::ScriptActivity;
-use lunatik::{ClockKind, Error, LoadOptions, Registry, Result, Settings, State};
+use lunatik::{ClockKind, Error, LoadOptions, Output, Registry, Result, Settings, State};
 use mlua::{Function, Lua, LuaString};
 
 use crate::args::Run;
 use crate::console::{self, Console};
 
 pub fn run(arguments: Run) -> Result<ExitCode> {
-    let Run { paths, limit, clock, console, no_console, trace, worn, no_world, language, engine } = arguments;
+    run_with(arguments, None, |_| Ok(()))
+}
+
+/// `prepare` is given the state before anything is loaded.
+pub fn run_with(
+    arguments: Run,
+    output: Option<Box<dyn Output>>,
+    prepare: impl FnOnce(&State) -> Result<()>,
+) -> Result<ExitCode> {
+    let Run { paths, limit, clock, console, no_console, trace, worn, no_world, perf_map, language, engine } =
+        arguments;
     let reads_input = paths.iter().any(|path| path == Path::new("-"));
     if console && reads_input {
         return Err(Error::Argument(
             "standard input cannot hold both a script and the console's lines".into(),
         ));
     }
-    let settings = Settings { clock: clock.into(), world: !no_world, ..engine.settings(0) };
+    let settings = Settings { clock: clock.into(), world: !no_world, perf_map, ..engine.settings(0) };
     let has_terminal = keyboard::is_at_hand() && io::stdout().is_terminal();
     let offers_console =
         has_terminal && settings.clock == ClockKind::Real && !(no_console || no_world || reads_input);
@@ -30,8 +40,10 @@ pub fn run(arguments: Run) -> Result<ExitCode> {
     let sources = language.sources(&paths)?;
     let registry = Registry::new(settings)?;
     // A trace is on standard error, and the two streams must keep their order.
-    let output = if trace { Console::unbuffered() } else { Console::new() };
-    let state = registry.create_with_output("main", Box::new(output))?;
+    let output =
+        output.unwrap_or_else(|| Box::new(if trace { Console::unbuffered() } else { Console::new() }));
+    let state = registry.create_with_output("main", output)?;
+    prepare(&state)?;
     if trace {
         state.lock()?.with_lua(start_trace)?;
     }

@@ -6,6 +6,8 @@ mod console;
 mod crashes;
 mod daemon;
 mod damage;
+mod dap;
+mod debug;
 mod example;
 mod glue;
 mod http;

@@ -1,74 +1,14 @@
 //! `lunatik shell`, on a terminal and off one.
 
-use std::fs::File;
-use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
-use std::sync::{Arc, Mutex};
-
-use nix::libc;
 
 use crate::support::*;
+use crate::terminal::Terminal;
 
-/// The command, with a pseudo-terminal as its controlling terminal.
-struct Terminal {
-    process: Process,
-    keyboard: File,
-    /// What has been shown and not yet expected.
-    screen: Arc<Mutex<Vec<u8>>>,
-}
-
-impl Terminal {
-    fn open(shell: &Shell, arguments: &[&str]) -> Self {
-        let pty = nix::pty::openpty(None, None).unwrap();
-        // Unlike the originals, these copies are closed on exec.
-        let (keyboard, end) =
-            (File::from(pty.master.try_clone().unwrap()), || pty.slave.try_clone().unwrap());
-        let mut command = shell.command(arguments);
-        command.env("TERM", "xterm").stdin(end()).stdout(end()).stderr(end());
-        // SAFETY: both calls are async-signal-safe, and take no pointers.
-        unsafe {
-            command.pre_exec(|| match libc::setsid() < 0 || libc::ioctl(0, libc::TIOCSCTTY as _, 0) < 0 {
-                true => Err(std::io::Error::last_os_error()),
-                false => Ok(()),
-            })
-        };
-        let (process, screen) = (Process(command.spawn().unwrap()), Arc::<Mutex<Vec<u8>>>::default());
-        let (mut display, shown) = (keyboard.try_clone().unwrap(), screen.clone());
-        std::thread::spawn(move || {
-            let mut bytes = [0; 4096];
-            while let Ok(length @ 1..) = display.read(&mut bytes) {
-                shown.lock().unwrap().extend(&bytes[..length]);
-            }
-        });
-        Self { process, keyboard, screen }
-    }
-
-    #[track_caller]
-    fn expect(&self, wanted: &str) {
-        eventually(&format!("the terminal showed {wanted:?}"), || {
-            let mut screen = self.screen.lock().unwrap();
-            let found = screen.windows(wanted.len()).position(|window| window == wanted.as_bytes());
-            found.map(|start| screen.drain(..start + wanted.len())).is_some()
-        });
-    }
-
-    fn press(&mut self, keys: &str) {
-        self.keyboard.write_all(keys.as_bytes()).unwrap();
-    }
-
-    /// Waits for a prompt, types, and waits for an answer.
-    #[track_caller]
-    fn enter(&mut self, prompt: &str, keys: &str, answer: &str) {
-        self.expect(prompt);
-        self.press(keys);
-        self.expect(answer);
-    }
-
-    fn leave(mut self) {
-        self.enter("s> ", "\x04", "\n");
-        assert_eq!(self.process.0.wait().unwrap().code(), Some(0));
-    }
+#[track_caller]
+fn leave(mut terminal: Terminal) {
+    terminal.enter("s> ", "\x04", "\n");
+    assert_eq!(terminal.status(), Some(0));
 }
 
 /// With state `s`, and a time limit that outlasts any test.
@@ -93,7 +33,7 @@ fn entries_are_edited_continued_and_shown_safely() {
     terminal.enter("s> ", "'\\27[2J'\r", "\n\\u001b[2J\r\n");
     terminal.enter("s> ", "error('\\7bell')\r", "lunatik: eval:1: \\u0007bell\r\n");
     terminal.enter("s> ", "x = = 1\r", "unexpected symbol");
-    terminal.leave();
+    leave(terminal);
 }
 
 #[test]
@@ -109,7 +49,7 @@ fn names_are_completed_from_the_state() {
     shell.ok(&["eval", "s", "vent = require('lsl').load 'vent.lsl'"]);
     terminal.enter("s> ", "vent:han\t()[1]\r", "\ntouch_start\r\n");
     terminal.enter("s> ", "type(absent.field\t)\r", "attempt to index a nil value");
-    terminal.leave();
+    leave(terminal);
 }
 
 #[test]
@@ -119,7 +59,7 @@ fn the_history_is_private_and_outlasts_the_shell() {
     for keys in ["111 * 3\r", "\x1b[A\r"] {
         let mut terminal = Terminal::open(&shell, &["shell", "s"]);
         terminal.enter("s> ", keys, "\n333\r\n");
-        terminal.leave();
+        leave(terminal);
     }
     assert_eq!(shell.path("state/lunatik/history").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
@@ -143,7 +83,7 @@ fn control_c_stops_a_runaway_entry_and_the_state_goes_on() {
         terminal.expect("lunatik: interrupted");
         terminal.enter("s> ", "for _ = 1, 1e7 do end return round + 100\r", &format!("\n10{round}\r\n"));
     }
-    terminal.leave();
+    leave(terminal);
 }
 
 #[test]

@@ -57,11 +57,15 @@ impl Terminal {
         String::from_utf8_lossy(&before).into()
     }
 
+    pub fn press(&mut self, keys: &str) {
+        self.keyboard.write_all(keys.as_bytes()).unwrap();
+    }
+
     /// Waits for a prompt, types, and waits for an answer.
     #[track_caller]
     pub fn enter(&mut self, prompt: &str, keys: &str, answer: &str) -> String {
         self.expect(prompt);
-        self.keyboard.write_all(keys.as_bytes()).unwrap();
+        self.press(keys);
         self.expect(answer)
     }
 
