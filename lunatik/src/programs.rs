@@ -88,6 +88,7 @@ impl Programs {
 
     /// The variant of `program` that leaves to the host those of `hosted` that it calls.
     pub fn variant(&self, program: &Arc<Program>, hosted: &BTreeSet<Builtin>) -> Arc<Program> {
+        let program = program.plain();
         let hosted: BTreeSet<_> = hosted.iter().copied().filter(|b| program.builtins().contains(b)).collect();
         if hosted == program.options().hosted {
             return program.clone();

@@ -119,6 +119,8 @@ pub enum ScriptActivity {
     Waiting,
     /// Held until a move ends.
     Moving,
+    /// Held by a debugger.
+    Debugged,
 }
 
 /// One line of a state's log.

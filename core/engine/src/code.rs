@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use lunatik_lso::BodyId;
 
 use crate::interpreter::{self, Instruction};
-use crate::ir::{Held, Origin, Scope, Ty};
+use crate::ir::{Held, Origin, Scope, Ty, Unary};
 use crate::lift::Start;
 use crate::prepare::{Prepared, Register, Stop};
 use crate::tiering::NativeEntry;
@@ -17,6 +17,22 @@ use crate::tiering::NativeEntry;
 pub(crate) enum Source {
     Register(Register, Ty),
     Constant(u64, Ty),
+}
+
+impl Source {
+    /// Its type and bits in a frame that has those registers. A handle is borrowed.
+    #[inline]
+    pub fn read(self, registers: &[u64]) -> (Ty, u64) {
+        match self {
+            Self::Constant(bits, ty) => (ty, bits),
+            // Here a word has no type, so the next code may read it as an integer.
+            Self::Register(register, Ty::Float) => {
+                let bits = Unary::FloatBits.evaluate(registers[usize::from(register)] as u32);
+                (Ty::Float, bits.unwrap_or_default().into())
+            }
+            Self::Register(register, ty) => (ty, registers[usize::from(register)]),
+        }
+    }
 }
 
 /// A place where the code can stop.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use lunatik_lso::{Builtin, Image};
+use lunatik_lso::{BodyId, Builtin, Image};
 
 use crate::fibre::Frame;
 
@@ -35,6 +35,13 @@ pub struct Location {
     pub offset: u32,
     /// The file and line, if the image has a line table. Control characters in the name are escaped.
     pub source: Option<(String, u32)>,
+}
+
+impl Location {
+    pub(crate) fn new(image: &Image, body: BodyId, offset: u32) -> Self {
+        let source = image.source_of(body, offset).map(|(file, line)| (shown(file), line));
+        Self { body: image.body_name(body), offset, source }
+    }
 }
 
 impl fmt::Display for Location {
@@ -71,11 +78,7 @@ impl Fault {
         if omitted_calls > 0 {
             calls.drain(INNERMOST_CALLS..INNERMOST_CALLS + omitted_calls);
         }
-        let backtrace = calls.iter().map(|&(body, origin)| Location {
-            body: image.body_name(body),
-            offset: origin.offset,
-            source: image.source_of(body, origin.offset).map(|(file, line)| (shown(file), line)),
-        });
+        let backtrace = calls.iter().map(|&(body, origin)| Location::new(image, body, origin.offset));
         Self { kind, backtrace: backtrace.collect(), omitted_calls }
     }
 }

@@ -46,6 +46,7 @@ mod program;
 pub mod routine;
 mod script;
 mod slots;
+mod stops;
 mod tiering;
 
 pub use coverage::Coverage;
@@ -58,6 +59,8 @@ pub use script::{
     CallError, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT, Machine, Outcome, Posted, QUEUE_CAPACITY,
     RestoreError, Script, Status, Transition, Upcoming, call_pure,
 };
+pub use script::{Cell, Position, Probe, Waypoint};
+pub use stops::TooLarge;
 
 /// Whether the engine supplies that builtin itself. Any other comes to the host as [`Outcome::Builtin`].
 pub fn implements(builtin: lunatik_lso::Builtin) -> bool {

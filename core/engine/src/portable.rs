@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::code::Source;
 use crate::fibre::Fibre;
-use crate::ir::{Held, Ty, Unary};
+use crate::ir::{Held, Ty};
 use crate::lift::{DEEPEST_INLINING, Slot, Start};
 use crate::native::Stop;
 use crate::prepare::{Register, SCRATCH_REGISTERS, surplus_bytes};
@@ -29,14 +29,9 @@ impl PortableFrame<'_> {
     /// By position from the frame's base. Each handle is borrowed; what is absent is zero or never read.
     #[inline]
     pub fn values(&self) -> impl Iterator<Item = (i32, Ty, u64)> {
-        self.state.iter().filter(|held| held.scope == self.scope).map(|held| match held.value {
-            Source::Constant(bits, ty) => (held.position, ty, bits),
-            // Here a word has no type, so the next code may read it as an integer.
-            Source::Register(register, Ty::Float) => {
-                let bits = Unary::FloatBits.evaluate(self.registers[usize::from(register)] as u32);
-                (held.position, Ty::Float, bits.unwrap_or_default().into())
-            }
-            Source::Register(register, ty) => (held.position, ty, self.registers[usize::from(register)]),
+        self.state.iter().filter(|held| held.scope == self.scope).map(|held| {
+            let (ty, bits) = held.value.read(self.registers);
+            (held.position, ty, bits)
         })
     }
 }
@@ -115,12 +110,17 @@ impl<'a> Rebuilder<'a> {
     }
 }
 
-/// The same frames in another program.
+/// The same frames in another program. `edit` is given each, with its index, once it is filled.
 ///
 /// # Safety
-/// The frames are of a program of the same module. `program` outlives the new ones.
-pub(crate) unsafe fn copy(fibre: &Fibre, program: &Program) -> Fibre {
-    let mut copy = Fibre::default();
+/// The frames are of a program of the same module. `program` outlives the new ones. `edit` leaves each
+/// slot owning a value of its type.
+pub(crate) unsafe fn copy(
+    fibre: &Fibre,
+    program: &Program,
+    mut edit: impl FnMut(usize, &mut Blank),
+) -> Fibre {
+    let (mut copy, mut index) = (Fibre::default(), 0);
     let mut rebuilder = Rebuilder::new(&mut copy, program);
     describe(fibre, |frame| {
         let step = program.module.body(frame.body).step_at(frame.offset).expect("code stops only at steps");
@@ -136,6 +136,8 @@ pub(crate) unsafe fn copy(fibre: &Fibre, program: &Program) -> Fibre {
                 *register = bits;
             }
         }
+        edit(index, &mut blank);
+        index += 1;
     });
     copy
 }

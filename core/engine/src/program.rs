@@ -15,6 +15,7 @@ use crate::module::Module;
 use crate::native::{Cache, CodeMap, Compiler};
 use crate::optimise::optimise;
 use crate::prepare::{Prepared, prepare};
+use crate::stops::Stops;
 use crate::tiering::Tiering;
 
 /// What runs a script. Every choice gives the same results, and preempts at the same places.
@@ -80,26 +81,45 @@ pub struct Program {
     bodies: Box<[OnceLock<Box<Code>>]>,
     pub(crate) continuations: Continuations,
     pub(crate) tiering: Tiering,
+    pub(crate) debugging: Option<Box<Debugging>>,
+}
+
+/// What makes a program a debug variant.
+pub(crate) struct Debugging {
+    plain: Arc<Program>,
+    pub stops: Stops,
 }
 
 impl Program {
     /// The program of an image.
     pub fn new(verified: Verified, options: Options) -> Arc<Self> {
-        Self::of_module(Arc::new(Module::new(verified)), options)
+        Self::of_module(Arc::new(Module::new(verified)), options, None)
     }
 
     /// The same image with other options. A script can [move](crate::Script::rebind) between the two.
     pub fn variant(&self, options: Options) -> Arc<Self> {
-        Self::of_module(Arc::clone(&self.module), options)
+        Self::of_module(Arc::clone(&self.module), options, None)
     }
 
-    fn of_module(module: Arc<Module>, mut options: Options) -> Arc<Self> {
+    /// The interpreted code that a [`Probe`](crate::Probe) runs.
+    pub(crate) fn debug_variant(self: &Arc<Self>, stops: Stops) -> Arc<Self> {
+        let options = Options { compiler: None, coverage: None, ..self.options.clone() };
+        let debugging = Box::new(Debugging { plain: self.plain().clone(), stops });
+        Self::of_module(Arc::clone(&self.module), options, Some(debugging))
+    }
+
+    /// This program, or the one that it stands in for while a script is debugged.
+    pub fn plain(self: &Arc<Self>) -> &Arc<Self> {
+        self.debugging.as_ref().map_or(self, |debugging| &debugging.plain)
+    }
+
+    fn of_module(module: Arc<Module>, mut options: Options, debugging: Option<Box<Debugging>>) -> Arc<Self> {
         if options.compiler.is_none() || options.coverage.is_some() {
             (options.tier, options.compiler) = (Tier::Interpreter, None);
         }
         let bodies = (0..module.image().body_count()).map(|_| OnceLock::new()).collect();
         let continuations = Continuations::new(module.image().body_count());
-        Arc::new(Self { module, options, bodies, continuations, tiering: Tiering::new() })
+        Arc::new(Self { module, options, bodies, continuations, tiering: Tiering::new(), debugging })
     }
 
     /// The image.
@@ -151,8 +171,16 @@ impl Program {
     }
 
     fn prepare_with(&self, coverage: Option<&Coverage>, body: BodyId, start: Start) -> Prepared {
-        let mut function =
-            lift::lift(&self.module, &self.options.hosted, coverage, body, start, self.options.optimise);
+        let stops = self.debugging.as_ref().map(|debugging| &debugging.stops);
+        let mut function = lift::lift(
+            &self.module,
+            &self.options.hosted,
+            coverage,
+            stops,
+            body,
+            start,
+            self.options.optimise,
+        );
         if self.options.optimise {
             optimise(&mut function, &self.module);
         }

@@ -35,6 +35,12 @@ pub fn disassemble(verified: &Verified) -> String {
     .to_string()
 }
 
+/// The offset and text of each instruction of one body. A jump names the offset that it goes to.
+pub fn disassemble_body(image: &Image, body: BodyId) -> impl Iterator<Item = (u32, String)> {
+    let listing = Listing { image, body: None, labels: Vec::new() };
+    decode(image.code(body)).map(move |decoded| (decoded.offset, listing.instruction(&decoded)))
+}
+
 fn write_header(f: &mut Formatter, image: &Image) -> fmt::Result {
     writeln!(f, "header  // dialect {}", image.dialect())?;
     for &register in Register::ALL {
@@ -181,7 +187,8 @@ impl Listing<'_> {
         };
         let opcode = instruction.opcode();
         let label = |distance: i32| {
-            jump_target(decoded).and_then(|to| self.label(to)).unwrap_or(distance.to_string())
+            let name = |to| if self.labels.is_empty() { Some(format!("{to:#x}")) } else { self.label(to) };
+            jump_target(decoded).and_then(name).unwrap_or(distance.to_string())
         };
         let builtin = |number: u16| {
             self.image

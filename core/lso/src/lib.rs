@@ -22,7 +22,7 @@ mod verify;
 pub use assemble::{AssembleError, assemble};
 pub use code::{DecodeError, Decoded, Immediate, Instruction, decode};
 pub use constants::Constant;
-pub use disassemble::disassemble;
+pub use disassemble::{disassemble, disassemble_body};
 pub use image::{
     BodyDebug, BodyId, Draft, Function, FunctionDraft, Global, GlobalDraft, Handler, HandlerDraft, Image,
     ImageError, Line, Local, Register, State, StateDraft, Trailer, WriteError,

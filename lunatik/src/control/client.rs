@@ -31,6 +31,11 @@ impl HangUp {
         // It fails only if the connection has ended already.
         let _ = self.0.shutdown(Shutdown::Both);
     }
+
+    /// Ends a [profile](Client::profile) early, with what it has. The client can make no further request.
+    pub fn ask_no_more(&self) {
+        let _ = self.0.shutdown(Shutdown::Write);
+    }
 }
 
 impl Client {
@@ -90,7 +95,7 @@ impl Client {
         }
     }
 
-    fn request(&mut self, request: &Request, take: impl FnMut(Reply) -> Option<()>) -> Result<()> {
+    pub(super) fn request(&mut self, request: &Request, take: impl FnMut(Reply) -> Option<()>) -> Result<()> {
         wire::send(self.stream.get_ref(), request)?;
         self.receive(take)
     }

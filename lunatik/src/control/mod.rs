@@ -5,6 +5,7 @@
 //! command line, and a text mode for anything that can open, write and read.
 
 mod client;
+mod debugging;
 mod guest;
 mod link;
 mod logs;
@@ -17,6 +18,7 @@ mod text;
 mod wire;
 
 pub use self::client::{Client, HangUp};
+pub(crate) use self::debugging::attach;
 pub(crate) use self::guest::Guest;
 pub use self::registration::{Registration, register};
 pub use self::server::{Listener, Server};

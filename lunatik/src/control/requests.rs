@@ -1,11 +1,10 @@
 //! Carries out each request, against the registry or within one state. No reply is sent while a state is locked.
 
-use lunatik_engine::Posted;
 use lunatik_library::plain;
 
 use super::server::Peer;
 use super::wire::{self, PIECE_BYTES, Reply, Request};
-use super::{guest, logs, observing};
+use super::{debugging, guest, logs, observing};
 use crate::arguments::{self, Selector};
 use crate::migration::Ticket;
 use crate::state::Batch;
@@ -119,6 +118,10 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
             observing::profile(state, script.as_deref(), milliseconds, peer)
         }
         Request::Overview { state: Some(_), by, rows } => observing::overview_of_one(state, by, rows, peer),
+        Request::Debug { script, .. } => debugging::serve(state, &script, peer),
+        Request::Command { attachment, command, .. } => {
+            peer.send(Reply::Answer(state.obey(attachment, command)?))
+        }
         Request::Logs { state: None, .. }
         | Request::Overview { state: None, .. }
         | Request::New { .. }
@@ -213,20 +216,10 @@ pub(super) fn send_rows<T>(peer: Peer, rows: Vec<T>, reply: fn(Vec<T>) -> Reply)
 
 fn post(state: &State, script: &str, event: &str, arguments: &[String]) -> Result<()> {
     let locked = state.lock()?;
-    let id = locked.find(script)?;
-    let reason = match locked.held().post_named(id, event, arguments, |text, ty| plain::parse(text, ty))? {
-        Posted::Queued => {
-            drop(locked);
-            settle(state);
-            return Ok(());
-        }
-        Posted::Unhandled => format!("its LSL state {} has no handler for it", locked.script(id)?.lsl_state),
-        Posted::Stopped => "it is stopped".into(),
-        Posted::Filtered => "the event policy filtered it".into(),
-        Posted::QueueFull => "its queue is full".into(),
-        Posted::Faulted => format!("it has stopped: {}", locked.script(id)?.fault.unwrap_or_default()),
-    };
-    Err(Error::Script { script: script.into(), reason: format!("{event} was dropped, as {reason}") })
+    locked.held().post_text(locked.find(script)?, event, arguments)?;
+    drop(locked);
+    settle(state);
+    Ok(())
 }
 
 fn call(

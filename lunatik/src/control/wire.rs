@@ -8,6 +8,7 @@ use std::io::{self, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::debug::{Answer, Command, Notice};
 use crate::migration::Ticket;
 use crate::observe::{Column, Overview, Profile};
 use crate::report::{LogLine, ScriptInfo, StateInfo, Status};
@@ -119,6 +120,15 @@ pub(super) enum Request {
         by: Column,
         rows: u32,
     },
+    Debug {
+        state: String,
+        script: String,
+    },
+    Command {
+        state: String,
+        attachment: u64,
+        command: Command,
+    },
 }
 
 impl Request {
@@ -132,6 +142,8 @@ impl Request {
             | Self::Eval { state, .. }
             | Self::Scripts { state }
             | Self::Profile { state, .. }
+            | Self::Debug { state, .. }
+            | Self::Command { state, .. }
             | Self::Start { state, .. }
             | Self::Stop { state, .. }
             | Self::Save { state, .. }
@@ -184,6 +196,9 @@ pub(super) enum Reply {
     Arrived(bool),
     Profile(Profile),
     Overview(Overview),
+    Attached(u64),
+    Notice(Notice),
+    Answer(Answer),
 }
 
 /// bincode's limit counts decoded sizes, which exceed the encoded ones.
@@ -240,6 +255,7 @@ pub(super) fn receive<M: DeserializeOwned>(mut reader: impl Read) -> Result<M> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::debug::{Ending, Motion};
     use crate::report::{LogKind, ScriptActivity, StateActivity};
 
     const TICKET: Ticket = Ticket { number: 1, store: Some(2) };
@@ -308,6 +324,8 @@ mod tests {
             Request::Forget(TICKET),
             Request::Profile { state: state(), script: Some(script()), milliseconds: 5 },
             Request::Overview { state: Some(state()), by: Column::Peak, rows: 9 },
+            Request::Debug { state: state(), script: script() },
+            Request::Command { state: state(), attachment: 3, command: Command::Resume(Motion::Out) },
         ]
     }
 
@@ -356,6 +374,9 @@ mod tests {
             Reply::Arrived(true),
             Reply::Profile(Profile { elapsed: 0.5, ..Profile::default() }),
             Reply::Overview(Overview { state_count: 1, script_count: 2, ..Overview::default() }),
+            Reply::Attached(3),
+            Reply::Notice(Notice::Ended(Ending::Moved)),
+            Reply::Answer(Answer::Text(text("default"))),
         ]
     }
 

@@ -185,6 +185,9 @@ impl Held<'_> {
         let entry = core.scripts.get(id)?;
         if let Some(failure) = status.and_then(|status| entry.failure_of(status)) {
             return Err(failure);
+        } else if status != Some(Status::Waiting) && core.debugging.is_holding(id) {
+            status.inspect(|_| entry.abandon_call());
+            return Err(entry.error("a debugger has stopped it; let it go on first"));
         } else if entry.is_stopped || status == Some(Status::Idle) {
             return Err(entry.error("the script was stopped or reset before the call returned"));
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::restore::CHANGED_REGION_START;
 use super::{Core, Held, ScriptId, State};
+use crate::debug::Ending;
 use crate::migration::{self, Ticket};
 use crate::{Error, Result};
 
@@ -152,9 +153,13 @@ impl State {
         let name = departure.old_name(self.name());
         let forward = self.host().ledger.forward(&name, departure.place(&name));
         if departure.script.is_none() {
+            held.core().end_all_debugging(&Ending::Moved);
             return self.close_with(forward);
         }
-        held.take_departure(departure.ticket).flatten().map(|id| held.remove(id));
+        if let Some(id) = held.take_departure(departure.ticket).flatten() {
+            held.core().end_debugging(id, Ending::Moved);
+            held.remove(id);
+        }
         held.persist(forward)
     }
 

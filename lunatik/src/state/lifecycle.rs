@@ -9,6 +9,7 @@ use super::schedule::Lane;
 use super::scripts::Entry;
 use super::{Core, Held, ScriptId};
 use crate::Result;
+use crate::debug::Ending;
 use crate::glue::{Owner, next_serial};
 
 /// A builtin that glue has promised to answer.
@@ -44,6 +45,7 @@ impl Core {
 
     /// Puts another instance behind a handle.
     pub(super) fn replace(&mut self, id: ScriptId, script: Script) -> Result<()> {
+        self.end_debugging(id, Ending::Replaced);
         let entry = self.scripts.get(id)?;
         entry.drop_calls("the script was replaced before the call returned");
         (entry.script, entry.token, entry.is_stopped) = (script, None, false);
@@ -100,6 +102,9 @@ impl Held<'_> {
     pub fn reset(self, id: ScriptId) -> Result<()> {
         let mut core = self.core();
         core.check_staying(id)?;
+        if !core.scripts.peek(id)?.in_builtin {
+            core.end_debugging(id, Ending::Reset);
+        }
         let entry = core.scripts.get(id)?;
         entry.drop_calls("the script was reset before the call returned");
         entry.script.reset();

@@ -387,7 +387,7 @@ impl Held<'_> {
             let (old, new) = variants
                 .entry(Arc::as_ptr(program))
                 .or_insert_with(|| (program.clone(), self.state.host().programs.variant(program, &hosted)));
-            if !Arc::ptr_eq(old, new) {
+            if !Arc::ptr_eq(old.plain(), new) {
                 entry.script.rebind(new.clone());
             }
         }

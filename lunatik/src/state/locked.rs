@@ -99,7 +99,7 @@ impl<'a> Locked<'a> {
 
     /// The program that a script runs, which describes its functions and globals.
     pub fn program(&self, script: ScriptId) -> Result<Arc<Program>> {
-        Ok(self.held().core().scripts.peek(script)?.script.program().clone())
+        Ok(self.held().core().scripts.peek(script)?.script.program().plain().clone())
     }
 
     /// Queues an event for a script: one of LSL's, or one that its image declares.

@@ -8,6 +8,7 @@ mod builtins;
 mod calls;
 mod chat;
 mod chores;
+mod debugging;
 mod departure;
 mod durable;
 mod errands;
@@ -35,6 +36,7 @@ use lunatik_compiler::Declarations;
 use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
 
 pub(crate) use self::chores::Policed;
+pub(crate) use self::debugging::Attachment;
 pub(crate) use self::departure::Departure;
 pub(crate) use self::durable::{Head, StoredScript};
 pub(crate) use self::errands::Errand;

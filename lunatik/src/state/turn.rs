@@ -8,8 +8,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_engine::{CallError, Fuel, Machine, Posted, Script, Status};
+use lunatik_library::plain;
 use lunatik_lso::{Builtin, EventRef, Type, Value};
 
+use super::debugging::Debugging;
 use super::departure::Departure;
 use super::durable::Recorded;
 use super::load::{Journal, Pending};
@@ -19,6 +21,7 @@ use super::scripts::{Entry, Scripts};
 use super::{Held, Policed, ScriptId};
 use crate::arguments;
 use crate::clock::Clock;
+use crate::debug::Ending;
 use crate::host::Host;
 use crate::report::{ScriptActivity, ScriptInfo};
 use crate::{Error, Output, Result};
@@ -38,6 +41,7 @@ pub(crate) struct Core {
     pub(super) pending: Option<Pending>,
     pub policed: Policed,
     pub(super) observation: Observation,
+    pub(super) debugging: Debugging,
     /// Whether turns are of the slower kind, as [`choose_turns`](Self::choose_turns) last found.
     pub(super) is_watched: bool,
     /// The serial of the `schedule` policy that the scripts were last assigned by.
@@ -134,6 +138,7 @@ impl Core {
             pending: None,
             policed: Policed::default(),
             observation: Observation::default(),
+            debugging: Debugging::default(),
             is_watched: false,
             schedule_policy: None,
             faulted: Vec::new(),
@@ -166,7 +171,11 @@ impl Core {
     }
 
     pub fn activity(&self, id: ScriptId) -> Result<ScriptActivity> {
-        Ok(if self.is_leaving(id) { ScriptActivity::Moving } else { self.scripts.peek(id)?.activity() })
+        Ok(match () {
+            () if self.is_leaving(id) => ScriptActivity::Moving,
+            () if self.debugging.is_holding(id) => ScriptActivity::Debugged,
+            () => self.scripts.peek(id)?.activity(),
+        })
     }
 
     pub fn info(&self, id: ScriptId) -> Result<ScriptInfo> {
@@ -175,6 +184,7 @@ impl Core {
 
     /// Unloads a script, failing the calls that wait on it. Returns whether it was loaded.
     pub(super) fn remove(&mut self, id: ScriptId) -> bool {
+        self.end_debugging(id, Ending::Unloaded);
         let Some(mut entry) = self.scripts.remove(id) else { return false };
         self.schedule.forget(id, &mut entry.place);
         self.observation.forget(id);
@@ -185,6 +195,7 @@ impl Core {
 
     /// Frees all that a closed state holds.
     pub(super) fn clear(&mut self, reason: impl Fn() -> Error) {
+        self.end_all_debugging(&Ending::Unloaded);
         self.scripts.iter_mut().for_each(|(_, entry)| entry.fail_calls(&reason));
         (self.scripts, self.schedule, self.machine) =
             (Scripts::default(), Schedule::default(), Machine::new());
@@ -197,9 +208,9 @@ impl Core {
         self.schedule.has_shares() | self.is_watched
     }
 
-    /// To be called when hooks or observers come or go.
+    /// To be called when hooks, observers or debuggers come or go.
     pub fn choose_turns(&mut self) {
-        self.is_watched = self.policed.handlers || self.observation.is_on();
+        self.is_watched = self.policed.handlers || self.observation.is_on() || self.debugging.is_on();
     }
 
     pub fn chore_time(&self) -> Option<Duration> {
@@ -241,6 +252,7 @@ impl Core {
         let Some(entry) = self.scripts.lookup(id) else { return };
         match status {
             Status::Done => self.events += 1,
+            Status::Faulted if self.debugging.catches_fault(id, &entry.script) => {}
             Status::Faulted => {
                 self.faults += 1;
                 report_fault(&mut *self.output, entry);
@@ -298,6 +310,22 @@ impl Held<'_> {
         read: impl FnMut(&A, Type) -> Result<Value, E>,
     ) -> Result<Posted> {
         self.read_event(id, name, arguments, read, |event, values| self.post(id, event, values))
+    }
+
+    /// Posts an event as a command line gives it. One that the script drops is an error.
+    pub fn post_text(self, id: ScriptId, event: &str, arguments: &[String]) -> Result<()> {
+        let posted = self.post_named(id, event, arguments, |text, ty| plain::parse(text, ty))?;
+        let core = self.core();
+        let entry = || core.scripts.peek(id);
+        let reason = match posted {
+            Posted::Queued => return Ok(()),
+            Posted::Unhandled => format!("its LSL state {} has no handler for it", entry()?.lsl_state()),
+            Posted::Stopped => "it is stopped".into(),
+            Posted::Filtered => "the event policy filtered it".into(),
+            Posted::QueueFull => "its queue is full".into(),
+            Posted::Faulted => format!("it has stopped: {}", entry()?.info().fault.unwrap_or_default()),
+        };
+        Err(entry()?.error(format!("{event} was dropped, as {reason}")))
     }
 
     /// Gives `post` the event and its arguments, unless the script's image cannot handle it.

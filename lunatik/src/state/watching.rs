@@ -74,7 +74,9 @@ impl Held<'_> {
             let core = self.core();
             core.policed.handlers && !core.is_announcing
         };
-        if self.core().observation.is_on() {
+        if self.core().debugging.has(id) {
+            return self.debugged_step(id, fuel, is_watched);
+        } else if self.core().observation.is_on() {
             return self.observed_step(id, fuel, is_watched);
         } else if !is_watched {
             return self.step_with(id, fuel);

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use lunatik_lso::{Body, BodyId, Kind, Operand, Step};
+use lunatik_lso::{Body, BodyId, Kind, Operand};
 
 use super::calls::results_of;
+use super::plan::unpopped_locals;
 use super::{Builder, Plan, Start};
 use crate::ir::{Binary, Ty, Value, Values};
 use crate::module::Module;
@@ -32,11 +33,14 @@ pub(crate) fn proven(module: &Module, body: BodyId, start: Start) -> Vec<Slot> {
         Start::Before(step) => (step, 0),
         Start::Within(step) => (step + 1, results_of(module, &body.steps[step].action).len()),
     };
-    let Step { depth, floor, .. } = body.steps[step];
-    let mut slots =
-        with_operands(body, step, body.locals().iter().copied().filter(|local| local.0 < floor as i32));
-    slots.retain(|slot| slot.position < depth as i32 - 4 * results as i32);
+    let mut slots = whole_layout(body, step);
+    slots.retain(|slot| slot.position < body.steps[step].depth as i32 - 4 * results as i32);
     slots
+}
+
+/// The values that are there before a step, needed or not, by position.
+pub(super) fn whole_layout(body: &Body, step: usize) -> Vec<Slot> {
+    with_operands(body, step, unpopped_locals(body, step))
 }
 
 fn with_operands(body: &Body, step: usize, locals: impl Iterator<Item = (i32, Kind)>) -> Vec<Slot> {

@@ -20,11 +20,12 @@ use builder::Builder;
 pub(crate) use calls::{DEEPEST_INLINING, inline_builtin};
 use frame::Frame;
 pub(crate) use frame::{Slot, proven};
-pub(crate) use plan::Plan;
+pub(crate) use plan::{Plan, successors};
 
 use crate::coverage::Coverage;
 use crate::ir::{BlockId, Edge, Exit, Function, Held, Op, Origin, Request, Scope, Ty, Value};
 use crate::module::Module;
+use crate::stops::Stops;
 
 /// Where in a body its code starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -53,6 +54,8 @@ type Label = (usize, bool);
 struct Walk<'a> {
     body: &'a Body,
     plan: &'a Plan,
+    /// Where debug code polls. It keeps every local.
+    stops: Option<&'a Stops>,
     scope: u32,
     /// The frame state of the inlined calls that led here.
     outer_state: Vec<Held>,
@@ -73,6 +76,7 @@ pub(crate) fn lift(
     module: &Module,
     hosted: &BTreeSet<Builtin>,
     coverage: Option<&Coverage>,
+    stops: Option<&Stops>,
     body: BodyId,
     start: Start,
     optimise: bool,
@@ -86,10 +90,10 @@ pub(crate) fn lift(
         builder: Builder { module, function, block: 0, origin: Origin::default(), folds: optimise },
         hosted,
         coverage,
-        inlining_budget: if optimise { calls::inlining_budget(module, body) } else { 0 },
+        inlining_budget: if optimise && stops.is_none() { calls::inlining_budget(module, body) } else { 0 },
     };
     lifter.builder.new_block(Vec::new());
-    let mut walk = Walk::new(module, body, 0);
+    let mut walk = Walk { stops, ..Walk::new(module, body, 0) };
     let (label, frame) = lifter.enter(&mut walk, start);
     lifter.walk(walk, label, frame);
     let mut function = lifter.builder.function;
@@ -102,6 +106,7 @@ impl<'a> Walk<'a> {
         Self {
             body: module.body(body),
             plan: module.plan(body),
+            stops: None,
             scope,
             outer_state: Vec::new(),
             is_called_in_loop: false,
@@ -115,7 +120,10 @@ impl<'a> Walk<'a> {
     }
 
     fn layout(&self, step: usize) -> Vec<Slot> {
-        frame::layout(self.body, self.plan, step)
+        match self.stops {
+            Some(_) => frame::whole_layout(self.body, step),
+            None => frame::layout(self.body, self.plan, step),
+        }
     }
 
     /// What the frame holds while the step waits: all that the next needs, but the result.
@@ -164,6 +172,10 @@ impl<'a> Lifter<'a> {
         }
         let next = step + usize::from(is_waiting);
         frame.write(walk.body.steps[next].depth as i32 - 4 * results.len() as i32, &results);
+        if is_waiting && walk.stops.is_some() {
+            // A debugger has yet to see the next step.
+            return ((next, false), frame);
+        }
         walk.entered_at = Some(next);
         ((next, true), frame)
     }
@@ -198,7 +210,7 @@ impl<'a> Lifter<'a> {
                 }
                 (step + 1, false)
             } else {
-                if walk.plan.marks[step].polls {
+                if self.polls_before(walk, step) {
                     let state = self.state(walk, &walk.layout(step), &frame);
                     self.builder.emit_safepoint(Op::Poll { cost: 0 }, &[], &[], state);
                 }
@@ -208,6 +220,12 @@ impl<'a> Lifter<'a> {
                 return self.jump(walk, label, &frame);
             }
         }
+    }
+
+    fn polls_before(&self, walk: &Walk, step: usize) -> bool {
+        let (module, body) = (self.builder.module, self.builder.function.scopes[0].body);
+        walk.plan.marks[step].polls
+            || walk.stops.is_some_and(|it| it.polls_before(module, self.hosted, body, step))
     }
 
     fn count(&mut self, walk: &mut Walk, step: usize) {

@@ -31,7 +31,7 @@ pub(crate) struct Plan {
     stretches: Vec<(usize, Vec<u16>)>,
 }
 
-fn successors(body: &Body, step: usize) -> impl Iterator<Item = usize> {
+pub(crate) fn successors(body: &Body, step: usize) -> impl Iterator<Item = usize> {
     match body.steps[step].action {
         Action::Jump(to) => [Some(to), None],
         Action::Branch { to, .. } => [Some(to), Some(step + 1)],
@@ -40,6 +40,11 @@ fn successors(body: &Body, step: usize) -> impl Iterator<Item = usize> {
     }
     .into_iter()
     .flatten()
+}
+
+/// The locals that are still in the frame before a step, needed or not.
+pub(super) fn unpopped_locals(body: &Body, step: usize) -> impl Iterator<Item = (i32, Kind)> {
+    body.locals().iter().copied().filter(move |local| local.0 < body.steps[step].floor as i32)
 }
 
 fn may_stop(action: &Action) -> bool {
@@ -194,12 +199,23 @@ impl Plan {
                 self.stretches[stretch].1.iter().map(|&local| body.locals()[usize::from(local)]).collect()
             }
             // Only a rebuilt frame starts elsewhere, and it may as well keep them all.
-            Err(_) => body
-                .locals()
-                .iter()
-                .copied()
-                .filter(|local| local.0 < body.steps[step].floor as i32)
-                .collect(),
+            Err(_) => unpopped_locals(body, step).collect(),
         }
+    }
+
+    /// The positions of the locals that no path from a step reads before it overwrites them.
+    pub fn dead_locals(&self, body: &Body, step: usize) -> Vec<i32> {
+        let after = self.stretches.partition_point(|stretch| stretch.0 <= step);
+        let end = self.stretches.get(after).map_or(body.steps.len(), |next| next.0);
+        let mut is_read_first = vec![None; body.locals().len()];
+        for step in step..end {
+            accesses(body, step, |local, is_read| _ = is_read_first[local].get_or_insert(is_read));
+        }
+        for next in successors(body, end - 1) {
+            let (_, live) = &self.stretches[self.stretches.partition_point(|stretch| stretch.0 < next)];
+            live.iter().for_each(|&local| _ = is_read_first[usize::from(local)].get_or_insert(true));
+        }
+        let locals = body.locals().iter().zip(is_read_first);
+        locals.filter(|(_, is_read)| *is_read != Some(true)).map(|(local, _)| local.0).collect()
     }
 }

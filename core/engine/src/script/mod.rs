@@ -9,6 +9,7 @@ mod calendar;
 mod driver;
 mod events;
 mod outcome;
+mod probe;
 mod pure;
 mod queue;
 mod record;
@@ -28,12 +29,14 @@ pub use arguments::CallError;
 pub use driver::{Fuel, Host, Machine};
 pub use events::{Transition, Upcoming};
 pub use outcome::{Outcome, Status};
+use probe::Wreck;
+pub use probe::{Cell, Position, Probe, Waypoint};
 pub use pure::call_pure;
 pub use queue::QUEUE_CAPACITY;
 use queue::{Queue, Timer};
 pub use record::RestoreError;
-pub(crate) use sampling::timed;
 pub use sampling::{Account, Clocks, Sampler, Stack};
+pub(crate) use sampling::{count, timed};
 pub(crate) use services::Service;
 
 use crate::fault::{Fault, FaultKind};
@@ -120,6 +123,8 @@ struct Extras {
     peak_memory: u32,
     /// The list that came with the event being handled. A script has extras while an event with one waits.
     detail: Option<Value>,
+    /// Only a script that has faulted under a probe has one.
+    wreck: Option<Box<Wreck>>,
 }
 
 /// A copy of what the image says of the present LSL state, which every event would follow pointers to.
@@ -328,22 +333,35 @@ impl Script {
     pub fn fail(&mut self, kind: FaultKind) -> Fault {
         let frames = self.activity.as_ref().map_or(&[][..], |activity| activity.fibre.frames());
         let fault = Fault::new(kind, self.program.image(), frames);
+        let wreck = self.take_wreck();
         self.drop_activity();
-        (self.urgent, self.queue, self.timer, self.extras) = Default::default();
+        (self.urgent, self.queue, self.timer) = Default::default();
+        self.extras = wreck.is_some().then(|| Box::new(Extras { wreck, ..Extras::default() }));
         self.fault = Some(Box::new(fault.clone()));
         fault
     }
 
-    /// Moves to a [variant](Program::variant) of its program, even in the middle of a handler.
+    /// Moves to a [variant](Program::variant) of its program, even in the middle of a handler. A script that is
+    /// debugged stays so.
     ///
     /// # Panics
     /// If `program` is not one.
     pub fn rebind(&mut self, program: Arc<Program>) {
         assert!(Arc::ptr_eq(&program.module, &self.program.module), "a script keeps its image");
+        let stops = self.program.debugging.as_ref().map(|debugging| debugging.stops.clone());
+        self.move_to(stops.map_or_else(|| program.plain().clone(), |stops| program.debug_variant(stops)));
+    }
+
+    fn move_to(&mut self, program: Arc<Program>) {
+        self.rebuild(program, |_, _| {});
+    }
+
+    /// `program` is of its module, and `edit` leaves each slot owning a value of its type.
+    fn rebuild(&mut self, program: Arc<Program>, edit: impl FnMut(usize, &mut portable::Blank)) {
         self.metered(|script| {
             if let Some(Activity { fibre, .. }) = script.activity.as_deref_mut() {
                 // SAFETY: the programs share their module, and the script keeps the new one from here on.
-                let copy = unsafe { portable::copy(fibre, &program) };
+                let copy = unsafe { portable::copy(fibre, &program, edit) };
                 mem::replace(fibre, copy).clear();
             }
             script.program = program;
@@ -493,6 +511,7 @@ impl Script {
 impl Drop for Script {
     fn drop(&mut self) {
         self.drop_activity();
+        self.drop_wreck();
         self.metered(|script| {
             for (&bits, &ty) in
                 mem::take(&mut script.globals).iter().zip(&script.program.module.globals.types)

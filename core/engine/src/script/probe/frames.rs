@@ -1,0 +1,240 @@
+//! Looks at the frames of a debugged script, and changes their locals. Frame 0 is the innermost.
+//!
+//! What a position holds is told by the verifier's proof, never by an image's table of names.
+
+use std::sync::Arc;
+use std::{fmt, mem};
+
+use lunatik_lso::{BodyId, EventRef, Kind, Operand, Type, Value};
+use lunatik_value::layout::COUNTED;
+
+use super::{Probe, memory};
+use crate::fibre::{Fibre, Frame};
+use crate::ir::Ty;
+use crate::module::Module;
+use crate::program::Program;
+use crate::script::arguments::coerce;
+use crate::script::queue::Queue;
+use crate::script::{CallError, Script};
+use crate::slots;
+
+/// An instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Position {
+    /// Its function or handler.
+    pub body: BodyId,
+    /// From that body's first opcode.
+    pub offset: u32,
+}
+
+impl Position {
+    pub(super) fn of(frame: &Frame) -> Self {
+        Self { body: frame.code().body(), offset: frame.site().origin.offset }
+    }
+}
+
+/// What bytecode knows of a local or an operand.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell {
+    /// An integer or a float.
+    Word(u32),
+    /// From `PUSHARGB`.
+    Byte(u8),
+    /// A string or a key.
+    Text(Arc<str>),
+    /// A list.
+    List(Arc<[Value]>),
+}
+
+/// What a debugged script had when it faulted.
+pub(in crate::script) struct Wreck {
+    fibre: Fibre,
+    queue: Queue,
+    /// Keeps the frames' code.
+    _program: Arc<Program>,
+}
+
+impl fmt::Debug for Wreck {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Wreck").finish_non_exhaustive()
+    }
+}
+
+/// Where a frame of debug code rests.
+pub(super) fn step_of(module: &Module, frame: &Frame) -> (BodyId, usize) {
+    let Position { body, offset } = Position::of(frame);
+    (body, module.body(body).step_at(offset).expect("code stops only at steps"))
+}
+
+impl Script {
+    /// Takes the frames and the queue of a script that is about to fault, if it is debugged.
+    pub(in crate::script) fn take_wreck(&mut self) -> Option<Box<Wreck>> {
+        if let Some(earlier) = self.extras.as_mut().and_then(|extras| extras.wreck.take()) {
+            return Some(earlier);
+        }
+        self.is_debugged().then(|| {
+            let fibre = self.activity.take().map(|activity| activity.fibre).unwrap_or_default();
+            Box::new(Wreck { fibre, queue: mem::take(&mut self.queue), _program: self.program.clone() })
+        })
+    }
+
+    pub(in crate::script) fn drop_wreck(&mut self) {
+        if let Some(mut wreck) = self.extras.take_if(|extras| extras.wreck.is_some()).and_then(|it| it.wreck)
+        {
+            self.metered(|_| wreck.fibre.clear());
+        }
+    }
+
+    fn wreck(&self) -> Option<&Wreck> {
+        self.extras.as_ref()?.wreck.as_deref()
+    }
+
+    fn shown_fibre(&self) -> Option<&Fibre> {
+        self.activity.as_ref().map(|activity| &activity.fibre).or(self.wreck().map(|wreck| &wreck.fibre))
+    }
+
+    /// The outermost comes first.
+    pub(super) fn shown_frames(&self) -> &[Frame] {
+        self.shown_fibre().map_or(&[], Fibre::frames)
+    }
+
+    fn listed_at(&self, frame: &Frame, position: i32) -> Option<(Ty, u64)> {
+        let state = &frame.site().state;
+        let held = &state[state.binary_search_by_key(&position, |held| held.position).ok()?];
+        Some(held.value.read(self.shown_fibre()?.registers(frame)))
+    }
+
+    /// The word that an instruction would take from there, which may be made of bytes and untyped zeros.
+    pub(super) fn word_at(&self, frame: &Frame, position: i32) -> u32 {
+        let part = |index: i32| Some((self.listed_at(frame, position + index)?.1 as u32) << (8 * index));
+        (0..4).filter_map(part).fold(0, |word, part| word | part)
+    }
+
+    pub(super) fn holds_counted_value(&self, frame: &Frame, position: i32) -> bool {
+        self.listed_at(frame, position).is_some_and(|(ty, bits)| ty.is_handle() && bits & COUNTED != 0)
+    }
+
+    fn cell_at(&self, frame: &Frame, position: i32) -> Option<Cell> {
+        let (ty, bits) = self.listed_at(frame, position)?;
+        let ty = match ty {
+            Ty::Word | Ty::Int | Ty::Float => return Some(Cell::Word(bits as u32)),
+            Ty::Text => Type::String,
+            Ty::List => Type::List,
+        };
+        // SAFETY: a frame state's values are alive at its site.
+        match unsafe { slots::read(&[bits], ty) } {
+            Value::List(items) => Some(Cell::List(items)),
+            Value::String(text) => Some(Cell::Text(text)),
+            _ => None,
+        }
+    }
+
+    /// The events that wait, or that did when a debugged script faulted, with their arguments.
+    pub fn queued(&self) -> Vec<(EventRef, Vec<Value>)> {
+        let (image, queue) = (self.program.image(), self.wreck().map_or(&self.queue, |wreck| &wreck.queue));
+        queue
+            .iter()
+            .map(|(event, it)| (*event, it.values(&image.event_signature(*event).parameters).into_vec()))
+            .collect()
+    }
+}
+
+/// A frame, and its index from the outermost.
+fn find(script: &Script, frame: usize) -> Option<(usize, &Frame)> {
+    script.shown_frames().iter().enumerate().nth_back(frame)
+}
+
+impl Probe {
+    /// How many frames the script has, or had when it faulted.
+    pub fn depth(&self, script: &Script) -> usize {
+        script.shown_frames().len()
+    }
+
+    /// The instruction that a frame will run next, is waiting in, or has faulted in.
+    pub fn position(&self, script: &Script, frame: usize) -> Option<Position> {
+        let position = Position::of(find(script, frame)?.1);
+        Some(Position {
+            offset: self.fault_offset.filter(|_| frame == 0).unwrap_or(position.offset),
+            ..position
+        })
+    }
+
+    /// The parameters and locals that a frame's code uses and has not popped, by position.
+    pub fn locals(&self, script: &Script, frame: usize) -> Vec<(i32, Kind)> {
+        let Some((_, frame)) = find(script, frame) else { return Vec::new() };
+        let (body, step) = step_of(&script.program.module, frame);
+        let body = script.program.module.body(body);
+        let is_there = |local: &(i32, Kind)| (0..body.steps[step].floor as i32).contains(&local.0);
+        body.locals().iter().copied().filter(is_there).collect()
+    }
+
+    /// A copy of the local at that position. `None` if there is none, or its value is lost.
+    pub fn local(&self, script: &Script, frame: usize, position: i32) -> Option<Cell> {
+        let (index, frame) = find(script, frame)?;
+        script.cell_at(frame, position).filter(|_| !self.lost.has(index, position))
+    }
+
+    /// Copies of what a frame has on its stack, the deepest first, without addresses and untyped zeros.
+    pub fn operands<'a>(&self, script: &'a Script, frame: usize) -> impl Iterator<Item = Cell> + use<'a> {
+        find(script, frame).into_iter().flat_map(move |(_, frame)| {
+            let (body, step) = step_of(&script.program.module, frame);
+            let operands = script.program.module.body(body).operands(step).into_iter();
+            operands.filter_map(move |(position, operand)| {
+                match (operand, script.cell_at(frame, position)?) {
+                    (Operand::Byte(_), Cell::Word(byte)) => Some(Cell::Byte(byte as u8)),
+                    (_, cell) => Some(cell),
+                }
+            })
+        })
+    }
+
+    /// Replaces the local of type `ty` at that position, if the value fits in the script's memory.
+    pub fn set_local(
+        &mut self,
+        script: &mut Script,
+        frame: usize,
+        (position, ty): (i32, Type),
+        value: &Value,
+    ) -> Result<(), CallError> {
+        assert!(script.is_debugged(), "only debug code has a frame for each call");
+        let mut value = value.clone();
+        coerce(&mut value, ty).map_err(|why| CallError::Arguments(format!("the variable {why}")))?;
+        let (locals, members) = (self.locals(script, frame), Ty::members(ty));
+        let positions = (0..members.len() as i32).map(|member| position.saturating_add(4 * member));
+        let is_proven = |&(_, shown): &(usize, &Frame)| {
+            positions
+                .clone()
+                .all(|at| locals.contains(&(at, ty.shape().kind())) && script.listed_at(shown, at).is_some())
+        };
+        let (index, _) = match find(script, frame).filter(is_proven) {
+            _ if script.fault.is_some() => return Err(CallError::Faulted),
+            found => found.ok_or_else(|| CallError::Arguments(format!("the code has no such {ty} there")))?,
+        };
+        let mut bits = [0; 4];
+        beside_frames(script, |script| script.metered(|_| slots::write(&mut bits, &value)))
+            .map_err(|_| CallError::OutOfMemory)?;
+        script.rebuild(script.program.clone(), |at, blank| {
+            for ((position, &ty), bits) in positions.clone().zip(members).zip(bits).filter(|_| at == index) {
+                let register = blank.slot(position).and_then(|(_, register)| register);
+                // SAFETY: the verifier proved this kind there, and we own both values.
+                unsafe { slots::release(register.map_or(bits, |register| mem::replace(register, bits)), ty) }
+            }
+        });
+        self.lost.assign(index, position, ty.size());
+        Ok(())
+    }
+
+    /// As [`Script::set_global`], but the value must also leave room for the frames.
+    pub fn set_global(&self, script: &mut Script, index: usize, value: &Value) -> Result<(), CallError> {
+        beside_frames(script, |script| script.set_global(index, value))
+    }
+}
+
+/// Does work that may allocate only what the frames leave free.
+fn beside_frames<R>(script: &mut Script, work: impl FnOnce(&mut Script) -> R) -> R {
+    let stack = memory::stack(script);
+    script.room -= stack;
+    let result = work(script);
+    script.room += stack;
+    result
+}
