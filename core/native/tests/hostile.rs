@@ -50,12 +50,13 @@ fn mutated_images_that_verify_run_alike_in_both_tiers_and_leak_nothing() {
         };
         let expected = run(&interpreted, None);
         assert_eq!(run(&native, None), expected, "round {round}");
-        let moved = run(&plain, Some(&interpreted)).0;
-        assert!(
-            moved.starts_with(&expected.0) || expected.0.starts_with(&moved),
-            "round {round}: {moved:?} is not {:?}",
-            expected.0
-        );
+        for other in [run(&plain, Some(&interpreted)).0, harness::probing::first_steps(&interpreted)] {
+            assert!(
+                other.starts_with(&expected.0) || expected.0.starts_with(&other),
+                "round {round}: {other:?} is not {:?}",
+                expected.0
+            );
+        }
     }
     assert!(accepted > mutations() / 10, "only {accepted} were accepted");
 }

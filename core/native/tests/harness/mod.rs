@@ -2,13 +2,16 @@
 
 #![allow(dead_code, reason = "each test file uses a part")]
 
+pub mod probing;
+
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_engine::{
-    DEFAULT_MEMORY_LIMIT, FaultKind, Fuel, Host, Machine, Options, Outcome, Program, RestoreError, Script,
-    Tier,
+    Clocks, DEFAULT_MEMORY_LIMIT, FaultKind, Fuel, Host, Machine, Options, Outcome, Program, RestoreError,
+    Sampler, Script, Tier,
 };
 use lunatik_lso::{Dialect, Image, Value, assemble, verify};
 use lunatik_value::live_objects;
@@ -21,6 +24,7 @@ pub struct World {
     pub machine: Option<Machine>,
     /// How often a script was preempted.
     pub preemptions: usize,
+    pub sampler: Option<Sampler>,
 }
 
 impl Host for World {
@@ -38,9 +42,21 @@ impl World {
     /// Gives a script one turn, with chat answered.
     pub fn turn(&mut self, script: &mut Script, mut fuel: Fuel) -> Outcome {
         let mut machine = self.machine.take().unwrap_or_default();
-        let outcome = script.run(&mut machine, self, &mut fuel);
+        let outcome = match self.sampler.take() {
+            None => script.run(&mut machine, self, &mut fuel),
+            Some(mut sampler) => {
+                let status =
+                    script.resume_observed(&mut machine, self, &mut fuel, &mut 0, Some(&mut sampler));
+                self.sampler = Some(sampler);
+                script.outcome(status, &mut machine)
+            }
+        };
         self.machine = Some(machine);
         self.preemptions += usize::from(outcome == Outcome::Preempted);
+        self.answer(script, outcome)
+    }
+
+    fn answer(&mut self, script: &mut Script, outcome: Outcome) -> Outcome {
         let Outcome::Builtin(builtin, arguments) = &outcome else { return outcome };
         match (builtin.name(), &arguments[..]) {
             ("llOwnerSay", [Value::String(text)]) => self.print(text),
@@ -114,8 +130,23 @@ pub fn run_moving(programs: &[&Arc<Program>]) -> (String, Option<String>) {
     (world.output, fault)
 }
 
+/// Gives the output, the fault and the preemptions, having checked that all time is put down to some place.
+fn run_sampled(program: &Arc<Program>, fuel: Fuel) -> ((String, Option<String>), usize) {
+    thread_local!(static TICKS: Cell<u64> = const { Cell::new(0) });
+    // Uneven, as what a reading always costs is taken off.
+    let clock = || TICKS.replace(TICKS.get() + [10, 10, 10, 10, 9001][TICKS.get() as usize / 7 % 5]);
+    let sampler = Some(Sampler::new(Arc::clone(program), Clocks { processor: clock, quick: clock }));
+    let (mut world, alive) = (World { sampler, ..World::default() }, live_objects());
+    let fault = world.settle(&mut script(program), fuel, |_| {});
+    assert_eq!(live_objects(), alive, "sampling leaks texts or lists");
+    let (sampler, mut sum) = (world.sampler.unwrap(), 0.0);
+    sampler.attribute(|stack| sum += stack.nanoseconds);
+    assert!((sum - sampler.total() as f64).abs() <= sum / 1000.0, "{sum} of {}", sampler.total());
+    ((world.output, fault), world.preemptions)
+}
+
 /// What an image prints and the fault that it ends on, which are the same in both tiers, optimised or not,
-/// with a preemption at every poll or not, and when it is moved at every stop: to other code, or through
+/// sampled or not, with a preemption at every poll or not, and when it is moved at every stop: to other code, or through
 /// bytes to the other tier of a program that was verified apart. No text or list is left alive.
 pub fn run_everywhere(image: &[u8]) -> (String, Option<String>) {
     let first = program(image, Tier::Interpreter);
@@ -142,6 +173,11 @@ pub fn run_everywhere(image: &[u8]) -> (String, Option<String>) {
     for fuel in [Fuel::SLICE, Fuel(300), Fuel(0)] {
         let runs = programs.each_ref().map(|program| run(program, fuel, &mut |_| {}));
         assert_eq!(runs[0], runs[3], "the tiers differ with {fuel:?}");
+        if fuel != Fuel(0) {
+            for program in [&programs[0], &programs[3]] {
+                assert_eq!(run_sampled(program, fuel), runs[0], "sampling changes a run with {fuel:?}");
+            }
+        }
         assert_eq!(runs[1], runs[2], "the unoptimised tiers differ with {fuel:?}");
         assert_eq!(comparable(runs[0].0.clone()), expected, "{fuel:?} changes the result");
         assert_eq!(comparable(runs[1].0.clone()), expected, "optimising changes the result");
@@ -159,6 +195,9 @@ pub fn run_everywhere(image: &[u8]) -> (String, Option<String>) {
     let moved =
         run_moving(&[&programs[0], &apart, &programs[2], &apart.variant(options(Tier::Interpreter, false))]);
     assert_eq!(comparable(moved), expected, "moving through bytes changes the result");
+    for probed in probing::runs(&programs[0]) {
+        assert_eq!(comparable(probed), expected, "debugging changes the result");
+    }
     result
 }
 
