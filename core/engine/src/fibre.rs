@@ -6,6 +6,8 @@
 use std::ptr;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::code::{Code, Site};
 use crate::continuations::Continuation;
 use crate::interpreter::{self, Instruction};
@@ -297,6 +299,38 @@ impl Fibre {
                 program.warm(top.code(), spent);
             }
         }
+    }
+
+    /// Interprets up to the next stop with the top frames in other code, outermost first, and then gives
+    /// those that are left their own again. Says why it cannot go on, if it cannot.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run). Those frames are at sites, and each twin has their code's registers and sites.
+    pub unsafe fn interpret_as<'a>(
+        &mut self,
+        twins: impl ExactSizeIterator<Item = &'a Code>,
+        program: &Program,
+        context: &Context,
+    ) -> Option<Halt> {
+        let first = self.frames.len() - twins.len();
+        let swap = |frame: &mut Frame, code: *const Code| {
+            let site = frame.site_index(0).expect("a frame at rest has started");
+            let own = std::mem::replace(&mut frame.code, code);
+            frame.rest_at(site as u32);
+            (code, own)
+        };
+        let swapped: SmallVec<[_; 4]> =
+            self.frames[first..].iter_mut().zip(twins).map(|(frame, twin)| swap(frame, twin)).collect();
+        // SAFETY: the caller's promise.
+        unsafe { interpreter::run(program, self, context) };
+        // A frame may have returned, and a new call have taken its place.
+        for (frame, (twin, own)) in self.frames.iter_mut().skip(first).zip(swapped) {
+            if ptr::eq(frame.code, twin) {
+                swap(frame, own);
+            }
+        }
+        // SAFETY: the interpreter has just stopped.
+        unsafe { self.attend_to_stop(program, context) }
     }
 
     /// Says whether the frame returned.

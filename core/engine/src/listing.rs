@@ -22,6 +22,13 @@ pub fn short_file_name(file: &str) -> String {
 }
 
 impl Function {
+    /// A place in bytecode, then the inlined calls that led to it.
+    pub(crate) fn chain(&self, origin: Origin) -> impl Iterator<Item = (BodyId, u32)> {
+        let scope = |origin: &Origin| &self.scopes[origin.scope as usize];
+        let origins = std::iter::successors(Some(origin), move |origin| scope(origin).caller);
+        origins.map(move |origin| (scope(&origin).body, origin.offset))
+    }
+
     /// For each block, the place of the last instruction before its exit, which has no place of its own.
     pub fn exit_origins(&self) -> Vec<Origin> {
         let mut origins = vec![None; self.blocks.len()];
@@ -36,9 +43,7 @@ impl Function {
 
 /// A place in bytecode and in source, then the inlined calls that led to it.
 fn place(image: &Image, function: &Function, origin: Origin) -> String {
-    let scope = |origin: &Origin| &function.scopes[origin.scope as usize];
-    let calls = std::iter::successors(Some(origin), |origin| scope(origin).caller).map(|origin| {
-        let (body, offset) = (scope(&origin).body, origin.offset);
+    let calls = function.chain(origin).map(|(body, offset)| {
         let source = image.source_of(body, offset);
         let source = source.map(|(file, line)| format!(" {}:{line}", short_file_name(file)));
         format!("{}+{offset:#x}{}", image.body_name(body), source.unwrap_or_default())

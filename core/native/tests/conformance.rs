@@ -37,6 +37,18 @@ fn odd_generated_cases() {
 }
 
 #[test]
+fn every_case_can_be_listed_and_its_machine_code_decoded() {
+    for case in harness::cases("conformance/language", "lso") {
+        let program = harness::program(&fs::read(&case).unwrap(), lunatik_engine::Tier::Native);
+        let bodies: Vec<_> = program.image().body_ids().collect();
+        let (ir, native) = (program.ir_listing(&bodies), program.native_listing(&bodies).unwrap());
+        assert!(ir.lines().all(|line| !line.starts_with(' ') || line.contains("+0x")), "{ir}");
+        let undecoded = native.lines().find(|line| line.contains(".data") && line.contains("//"));
+        assert!(native.contains(" ret") && undecoded.is_none(), "{}: {undecoded:?}", case.display());
+    }
+}
+
+#[test]
 fn mono_cases() {
     for case in harness::cases("conformance/mono", "lsl") {
         let [source, expected] =

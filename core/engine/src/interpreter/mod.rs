@@ -119,9 +119,7 @@ macro_rules! define_run {
                             }
                         }
                         Instruction::SetState { state } => context.chosen_state.set(state),
-                        Instruction::Count { statement } => {
-                            program.options().coverage.iter().for_each(|coverage| coverage.count(statement));
-                        }
+                        Instruction::Count { statement } => crate::script::count(program, statement),
                         Instruction::Enter { cost } => {
                             fuel -= cost;
                             if fuel < 0 || meter.room.get() < stack {

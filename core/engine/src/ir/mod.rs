@@ -115,7 +115,8 @@ pub enum Op {
     Release,
     /// Chooses the next LSL state.
     SetState(u32),
-    /// Notes that the statement of that number runs, for [`crate::Coverage`]. Only the interpreter meets it.
+    /// Notes that the statement of that number runs, for [`crate::Coverage`], or for a sampler that a branch is
+    /// taken. Only the interpreter meets it.
     Count(u32),
     /// A body's first instruction: checks that its frame fits in memory, and polls.
     Enter {

@@ -7,7 +7,7 @@ use crate::ir::{Function, Instruction, Op, postorder};
 const HIGHEST_COST: u32 = 1 << 20;
 
 /// An instruction's fixed price. A routine pays for the size of its work itself.
-fn price(op: Op) -> u32 {
+pub(crate) fn price(op: Op) -> u32 {
     match op {
         Op::Ask(_) => 200,
         Op::Routine(routine) if routine.allocates() => 16,

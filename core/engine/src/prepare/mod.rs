@@ -12,6 +12,7 @@ mod typing;
 
 use lunatik_lso::BodyId;
 
+pub(crate) use costs::price;
 use liveness::Liveness;
 pub use registers::Register;
 pub(crate) use sites::surplus_bytes;

@@ -53,6 +53,12 @@ impl Script {
     /// As [`resume`](Self::resume), with the values and the fault copied out.
     pub fn run(&mut self, machine: &mut Machine, host: &mut dyn Host, fuel: &mut Fuel) -> Outcome {
         let status = self.resume(machine, host, fuel);
+        self.outcome(status, machine)
+    }
+
+    /// The status that it has just stopped with, with the values and the fault copied out.
+    #[inline(always)]
+    pub fn outcome(&mut self, status: Status, machine: &mut Machine) -> Outcome {
         if let Status::Builtin(_) = status {
             self.keep_arguments(machine.values());
         }

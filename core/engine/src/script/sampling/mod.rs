@@ -5,7 +5,9 @@
 //! apart from the code around them. The clocks are the host's.
 
 mod attribution;
+mod branches;
 mod routines;
+mod shape;
 
 use std::sync::Arc;
 
@@ -14,11 +16,13 @@ use lunatik_value::Meter;
 use rustc_hash::FxHashMap;
 
 pub use attribution::Stack;
+use branches::Branches;
+pub(crate) use branches::count;
 use routines::Stopwatch;
 pub(crate) use routines::timed;
 
 use super::{Fuel, Host, Machine, Script, Status};
-use crate::fibre::{Frame, Halt};
+use crate::fibre::{Fibre, Frame, Halt};
 use crate::ir::Request;
 use crate::lift::Start;
 use crate::native::Context;
@@ -26,8 +30,12 @@ use crate::program::{Program, Tier};
 use crate::routine::{Routine, TIMED_ENTRIES};
 use crate::tiering::TURN_FUEL;
 
+/// Slices lengthen as the samples come in, by one unit of fuel for so many nanoseconds of them.
+const NANOSECONDS_PER_FUEL: u64 = 100;
 /// Some microseconds of native code.
-const LONGEST_SLICE: i32 = 32_000;
+const LONGEST_SLICE: (u64, u64) = (32_000, 125_000);
+/// Follows a draw that did not count.
+const SHORT_SLICE: i32 = 2_000;
 /// A stack keeps its outermost frame, and so many of the innermost.
 const INNERMOST_FRAMES: usize = 48;
 /// Past so many different stacks, a new one keeps only its two ends.
@@ -85,12 +93,15 @@ pub struct Sampler {
     clocks: Clocks,
     reading_cost: u64,
     stopwatch: Stopwatch,
+    branches: Branches,
     accounts: FxHashMap<(Vec<Rest>, Work), Account>,
     nanoseconds: Vec<u64>,
     total: u64,
     /// The fuel of the last run from each place, so that a short one is sampled too.
     run_lengths: FxHashMap<Rest, i32>,
     asked: Option<Account>,
+    /// The largest share of its fuel that a poll has lately been found to use.
+    best_share: f64,
     random: u64,
 }
 
@@ -102,11 +113,13 @@ impl Sampler {
             clocks,
             reading_cost: reading_cost(clocks.processor),
             stopwatch: Stopwatch::new(clocks.quick),
+            branches: Branches::default(),
             accounts: FxHashMap::default(),
             nanoseconds: Vec::new(),
             total: 0,
             run_lengths: FxHashMap::default(),
             asked: None,
+            best_share: 0.0,
             random: 0,
         }
     }
@@ -151,11 +164,18 @@ impl Sampler {
         }
     }
 
-    /// Random, so that slices cannot keep step with a loop.
-    fn slice_below(&mut self, bound: i32) -> i32 {
+    /// Whether a draw at that poll counts. One that pays for a long path which is seldom taken draws too many.
+    fn accepts(&mut self, poll: Rest) -> bool {
+        let share = self.branches.used_share(poll);
+        self.best_share = share.max(self.best_share * 0.995);
+        self.draw() * self.best_share < share
+    }
+
+    /// From 0 to just under 1.
+    fn draw(&mut self) -> f64 {
         self.random =
             self.random.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        (self.random >> 33) as i32 % bound.clamp(1, LONGEST_SLICE)
+        f64::from((self.random >> 32) as u32) / 2f64.powi(32)
     }
 }
 
@@ -191,7 +211,7 @@ impl Script {
             let mut context =
                 Context::new(Meter::new(self.room, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
             let (halt, asked) = match sampler.as_deref_mut() {
-                None => (self.run_frames(&context, machine, peak_memory), None),
+                None => (self.run_frames(&context, machine, peak_memory, |_, _| None), None),
                 Some(sampler) => {
                     context.routines = TIMED_ENTRIES.as_ptr();
                     let halt = self.run_slices(&context, machine, peak_memory, sampler);
@@ -219,12 +239,21 @@ impl Script {
         frames.first().into_iter().chain(innermost).map(Rest::of).collect()
     }
 
-    fn run_frames(&mut self, context: &Context, machine: &mut Machine, peak_memory: &mut u32) -> Halt {
+    /// `begin` may run them for a start, and leaves them ready unless they halt.
+    fn run_frames(
+        &mut self,
+        context: &Context,
+        machine: &mut Machine,
+        peak_memory: &mut u32,
+        begin: impl FnOnce(&mut Fibre, &Program) -> Option<Halt>,
+    ) -> Halt {
         let activity = self.activity.as_deref_mut().expect("a frame is ready");
         let outermost = activity.fibre.frames().first().map_or(0, |frame| frame.stack);
-        // SAFETY: the frame is ready or at a poll, and the context is this script's.
-        let run = || unsafe { activity.fibre.run(&self.program, context, &mut machine.spill_space) };
-        let halt = context.meter.install(run);
+        let halt = context.meter.install(|| match begin(&mut activity.fibre, &self.program) {
+            Some(halt) => halt,
+            // SAFETY: the frame is ready or at a poll, and the context is this script's.
+            None => unsafe { activity.fibre.run(&self.program, context, &mut machine.spill_space) },
+        });
         let limit = i64::from(self.memory_limit);
         let stack = self.frames_at_rest().last().map_or(0, |top| top.stack);
         let used = limit - (context.meter.least_room() - outermost).min(context.meter.room.get() - stack);
@@ -244,22 +273,35 @@ impl Script {
         let (first_fuel, mut sampled) = (tank.get(), self.sampled_stack());
         let origin = *sampled.last().expect("a frame is ready");
         let expected_length = sampler.run_lengths.get(&origin).copied().unwrap_or(0);
-        let (mut slice, mut uncharged) = (-1, 0);
+        let usual = (sampler.total / NANOSECONDS_PER_FUEL).clamp(LONGEST_SLICE.0, LONGEST_SLICE.1) as i32;
+        let (mut slice, mut uncharged, mut longest) = (-1, 0, usual);
         loop {
             if slice < 0 {
                 let is_warming = self.program.options().tier != Tier::Interpreter
                     && self.frames_at_rest().last().is_some_and(|top| top.code().native.get().is_none());
                 // Code that may yet go native has fuel kept from it, beyond a routine's reach, above that.
-                let longest = if is_warming { TURN_FUEL } else { LONGEST_SLICE };
-                slice = sampler.slice_below(expected_length.max(first_fuel - tank.get()).min(longest));
+                let longest = if is_warming { longest.min(TURN_FUEL) } else { longest };
+                // Random, so that slices cannot keep step with a loop.
+                slice = (sampler.draw()
+                    * f64::from(expected_length.max(first_fuel - tank.get()).min(longest)))
+                    as i32;
             }
             let given = slice.min(tank.get());
             sampler.stopwatch.hold_back(tank.replace(given) - given);
 
+            let fibre = &self.activity.as_ref().expect("a frame is ready").fibre;
+            let twins = sampler.branches.choose(&self.program, fibre);
+            let trace = |fibre: &mut Fibre, program: &Program| match twins[..] {
+                [] => None,
+                // SAFETY: the frames are as they were for `choose`, and `run_frames` has installed the meter.
+                _ => unsafe { sampler.branches.trace(&twins, fibre, program, context) },
+            };
+
             let started = clock();
-            let halt =
-                sampler.stopwatch.install(&context.meter, || self.run_frames(context, machine, peak_memory));
+            let run = || self.run_frames(context, machine, peak_memory, trace);
+            let halt = sampler.stopwatch.install(&context.meter, run);
             let lap = sampler.stopwatch.lap((clock() - started).saturating_sub(sampler.reading_cost));
+            sampler.branches.note();
             slice = tank.get() + lap.unused_slice;
             tank.set(tank.get() + lap.held_back);
             uncharged += lap.code_nanoseconds;
@@ -279,8 +321,10 @@ impl Script {
                 }
                 _ => None,
             };
-            // Only a poll at which the slice ran out is a fair draw. What is left at the end goes to the last.
-            let is_fair = is_poll && slice < 0 && !lap.has_routine_drained;
+            // Only a poll at which the slice ran out is a draw. What is left at the end goes to the last fair one.
+            let is_drawn = is_poll && slice < 0 && !lap.has_routine_drained;
+            let is_fair = is_drawn && sampler.accepts(stack[stack.len() - 1]);
+            longest = if is_drawn && !is_fair { SHORT_SLICE } else { usual };
             if is_fair {
                 sampled = stack;
             }
