@@ -75,15 +75,12 @@ impl Figures {
         encoder
             .encode_descriptor("uptime_seconds", "Time since the host started.", None, Gauge)?
             .encode_gauge(&status.uptime)?;
-        // A sum over the open states falls when one closes, so it is no counter.
         let totals = [
             ("workers", "Threads that run states.", Gauge, status.workers),
             ("states", "States that are open.", Gauge, status.states),
             ("scripts", "Scripts in all states.", Gauge, status.scripts),
             ("programs", "Distinct programs that scripts run.", Gauge, status.programs),
             ("native_bodies", "Functions and handlers with native code.", Gauge, status.native_bodies),
-            ("events", "Handlers that have run to their end in the open states.", Gauge, status.events),
-            ("faults", "Faults in the open states.", Gauge, status.faults),
             (
                 "store_problems",
                 "Damaged records and failing checkpoints.",
@@ -109,6 +106,7 @@ impl Figures {
         series("state_scripts", "Scripts in the state.", Gauge, |state| state.scripts)?;
         series("state_events", "Handlers that have run to their end.", Counter, |state| state.events)?;
         series("state_faults", "Faults of the state's scripts.", Counter, |state| state.faults)?;
+        series("state_dropped_events", "Events that found a queue full.", Counter, |state| state.dropped)?;
         series("state_stuck", "1 while it is in Lua that cannot be interrupted.", Gauge, |state| {
             (state.activity == StateActivity::Stuck).into()
         })

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap};
+use inferno::flamegraph::color::{BackgroundColor, Color, PaletteMap, StrokeColor};
 use inferno::flamegraph::{self, Options, TextTruncateDirection};
 use lunatik::observe::Profile;
 
@@ -10,21 +10,23 @@ use super::tables::time;
 use crate::console::escape;
 
 const BUILTIN: Color = Color { r: 130, g: 185, b: 235 };
+const PAPER: Color = Color { r: 255, g: 255, b: 255 };
 const FILE: Color = Color { r: 205, g: 205, b: 205 };
 
 /// Inferno escapes markup. This spells out what XML forbids, and what means something in folded stacks.
 fn frame(name: &str) -> String {
     let spell = |letter: char| match letter {
-        ';' | '#' | '[' | '\u{fffe}' | '\u{ffff}' => format!("\\u{:04x}", letter as u32),
+        ';' | '\u{fffe}' | '\u{ffff}' => format!("\\u{:04x}", letter as u32),
         _ => letter.into(),
     };
     let name: String = escape(name, &[]).chars().map(spell).collect();
-    // A last word that is a number would be read as a count.
+    // These would be read as a comment, as an annotation and as a count.
+    let is_special = name.trim_start().starts_with('#') || name.ends_with(']');
     let ends_in_number = name
         .split_whitespace()
         .last()
         .is_none_or(|word| word.chars().all(|c| c.is_ascii_digit() || c == '.'));
-    if ends_in_number { format!("\"{name}\"") } else { name }
+    if is_special || ends_in_number { format!("\"{name}\"") } else { name }
 }
 
 fn warm(name: &str) -> Color {
@@ -53,7 +55,8 @@ pub fn write(profile: &Profile, mut out: impl Write) -> io::Result<()> {
     options.title = format!("{} of processor time", time(profile.seconds));
     options.count_name = unit.into();
     options.palette_map = Some(&mut colours);
-    options.bgcolors = Some(BackgroundColor::Flat(Color { r: 255, g: 255, b: 255 }));
+    options.bgcolors = Some(BackgroundColor::Flat(PAPER));
+    options.stroke_color = StrokeColor::Color(PAPER);
     options.text_truncate_direction = TextTruncateDirection::Right;
     (options.image_width, options.frame_height) = (Some(1000), 20);
     flamegraph::from_lines(&mut options, lines.iter().map(String::as_str), &mut out)

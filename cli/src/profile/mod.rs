@@ -73,14 +73,30 @@ pub fn profile(socket: &SocketPath, Arguments { json, svg, run }: Arguments) -> 
     report.check()?;
     let Some(place) = live_place(&run.paths) else { return of_files(run, report) };
     if let Some(option) =
-        Cli::options_given().find(|name| !["for", "json", "svg", "socket"].contains(&&**name))
+        Cli::options_given().find(|name| !["for", "json", "svg", "socket", "log"].contains(&&**name))
     {
         let state = &place.state;
         return Err(Error::Argument(format!("--{option} is for files, and {state:?} is taken for a state")));
     }
     let time = run.limit.unwrap_or(DEFAULT_TIME);
-    let profile = Client::connect(socket)?.profile(&place.state, place.script.as_deref(), time)?;
+    let mut daemon = Client::connect(socket)?;
+    let connection = daemon.hang_up_handle()?;
+    on_interrupt(move || connection.ask_no_more());
+    let profile = daemon.profile(&place.state, place.script.as_deref(), time)?;
     report.deliver(&profile).map(|()| ExitCode::SUCCESS)
+}
+
+/// Answers the first Ctrl-C, and lets a second end the process. To be called before any thread starts.
+fn on_interrupt(answer: impl FnOnce() + Send + 'static) {
+    let interrupt = SigSet::from(Signal::SIGINT);
+    interrupt.thread_block().expect("this is a valid signal");
+    std::thread::spawn(move || {
+        interrupt.wait().and_then(|_| interrupt.thread_unblock()).expect("this is a valid signal");
+        answer();
+        loop {
+            std::thread::park();
+        }
+    });
 }
 
 /// A lone argument names a state unless it is a file, or is named like one.
@@ -104,12 +120,9 @@ fn of_files(mut arguments: Run, report: Report) -> Result<ExitCode> {
         profiler.take().map_or(Ok(()), |profiler| report.deliver(&profiler.finish()))
     });
 
-    // Blocked before any thread starts, so that a script that never ends can be profiled until Ctrl-C.
-    let (interrupt, on_interrupt) = (SigSet::from(Signal::SIGINT), finish.clone());
-    interrupt.thread_block().expect("this is a valid signal");
-    std::thread::spawn(move || {
-        interrupt.wait().expect("this is a valid signal");
-        std::process::exit(on_interrupt().inspect_err(console::report_error).is_err().into());
+    let finish_early = finish.clone();
+    on_interrupt(move || {
+        std::process::exit(finish_early().inspect_err(console::report_error).is_err().into())
     });
 
     let ran = run::run_with(arguments, output, |state| {

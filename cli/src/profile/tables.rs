@@ -17,7 +17,7 @@ pub fn time(seconds: f64) -> String {
 fn section<const N: usize>(header: [&str; N], rows: impl ExactSizeIterator<Item = [String; N]>) -> String {
     let rest = match rows.len() {
         0 => return String::new(),
-        ..=ROWS => String::new(),
+        1..=ROWS => String::new(),
         count => format!("\n{:18}and {} more", "", count - ROWS),
     };
     let lines = [header.map(String::from)].into_iter().chain(rows.take(ROWS));

@@ -22,7 +22,7 @@ const KEYS: [(Column, char); 7] = [
     (Column::Memory, 'm'),
     (Column::Peak, 'p'),
 ];
-const HELP: &str = "q quit  Tab table  sort: n name c cpu e events u queue d drops m memory p peak";
+const HELP: &str = "q:quit  Tab:table  sort n:name c:cpu e:events u:queue d:drops m:memory p:peak";
 const STATE_TITLES: Cells<&str> =
     ["STATE", "CPU%", "EVENTS/S", "QUEUE", "DROPS", "MEMORY", "PEAK", "SCRIPTS", "ACTIVITY"];
 const SCRIPT_TITLES: Cells<&str> =

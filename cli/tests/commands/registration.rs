@@ -85,6 +85,8 @@ fn every_command_reaches_a_registered_state() {
     assert_eq!(all_logs.lines().next().unwrap(), "guest/s: touched 3");
     shell.ok(&["eval", "guest", "x = 6"]);
     assert_eq!(succeeded(shell.piping(&["0"], "x * 7")), "42\n");
+    assert!(shell.ok(&["top", "guest"]).contains("\nguest/s "));
+    assert!(shell.ok(&["profile", "guest/s", "--for", "1ms"]).contains("of processor time"));
     shell.ok(&["stop", "guest/s"]);
     assert_eq!(shell.json(&["list", "guest", "--json"])[0]["activity"], "stopped");
     shell.fails(&["unload", "guest/t"], r#"state "guest" has no script named "t""#);

@@ -56,10 +56,14 @@ impl Process {
         Ok(daemon)
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill(Pid::from_raw(self.0.id() as i32), signal).unwrap();
+    }
+
     /// Sends SIGTERM, and checks that the process ends well.
     #[track_caller]
     pub fn terminate(mut self) {
-        kill(Pid::from_raw(self.0.id() as i32), Signal::SIGTERM).unwrap();
+        self.signal(Signal::SIGTERM);
         assert!(self.0.wait().unwrap().success());
     }
 

@@ -21,7 +21,8 @@ pub struct Terminal {
 
 impl Terminal {
     pub fn open(shell: &Shell, arguments: &[&str]) -> Self {
-        let pty = nix::pty::openpty(None, None).unwrap();
+        let size = nix::pty::Winsize { ws_row: 24, ws_col: 80, ws_xpixel: 0, ws_ypixel: 0 };
+        let pty = nix::pty::openpty(&size, None).unwrap();
         // Unlike the originals, these copies are closed on exec.
         let (keyboard, end) =
             (File::from(pty.master.try_clone().unwrap()), || pty.slave.try_clone().unwrap());

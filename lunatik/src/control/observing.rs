@@ -6,21 +6,18 @@ use super::server::Peer;
 use super::wire::{Reply, Request};
 use super::{Client, guest};
 use crate::observe::{self, Column, Overview, Profile};
-use crate::{Error, Registry, Result, State};
+use crate::{Registry, Result, State};
 
 /// How often a profile looks whether its state is still there.
 const GLANCE: Duration = Duration::from_millis(100);
 
-/// Records until the time is up or the state has gone. If the client goes first, nothing is kept.
+/// Records until the time is up, the state has gone or the client has stopped writing.
 pub(super) fn profile(state: &State, script: Option<&str>, milliseconds: u64, peer: Peer) -> Result<()> {
     let (profiler, started) = (state.profile(script)?, Instant::now());
     while let Some(left) = Duration::from_millis(milliseconds).checked_sub(started.elapsed())
         && !state.is_closed()
-    {
-        if peer.hangs_up_within(left.min(GLANCE).as_millis() as u16 + 1) {
-            return Err(Error::Abandoned);
-        }
-    }
+        && !peer.stirs_within(left.min(GLANCE).as_millis() as u16 + 1)
+    {}
     peer.send(Reply::Profile(profiler.finish()))
 }
 
@@ -29,8 +26,12 @@ pub(super) fn overview_of_all(registry: &Registry, by: Column, rows: u32, peer: 
     peer.send(Reply::Overview(observe::overview(&registry.states(), elsewhere, by, rows as usize)))
 }
 
-pub(super) fn overview_of_one(state: &State, by: Column, rows: u32, peer: Peer) -> Result<()> {
-    peer.send(Reply::Overview(observe::overview(std::slice::from_ref(state), Vec::new(), by, rows as usize)))
+/// A state that is registered from another process has its `name` only in the daemon.
+pub(super) fn overview_of_one(state: &State, name: &str, by: Column, rows: u32, peer: Peer) -> Result<()> {
+    let mut overview = observe::overview(std::slice::from_ref(state), Vec::new(), by, rows as usize);
+    overview.states.iter_mut().for_each(|state| state.name = name.into());
+    overview.scripts.iter_mut().for_each(|script| script.state = name.into());
+    peer.send(Reply::Overview(overview))
 }
 
 impl Client {

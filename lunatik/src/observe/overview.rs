@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use crate::State;
+use crate::names::natural_key;
 use crate::report::{ScriptActivity, StateActivity, StateInfo};
 
 /// The most states, and the most scripts, in one overview.
@@ -113,10 +114,14 @@ impl Overview {
     pub fn arrange(&mut self, by: Column, rows: usize) {
         let usage = |state: &StateLoad| state.usage.unwrap_or_default();
         Column::keep_leading(&mut self.states, rows, |a, b| {
-            by.compare(&usage(a), &usage(b)).then_with(|| a.name.cmp(&b.name))
+            by.compare(&usage(a), &usage(b)).then_with(|| natural_key(&a.name).cmp(&natural_key(&b.name)))
         });
         Column::keep_leading(&mut self.scripts, rows, |a, b| {
-            by.compare(&a.usage, &b.usage).then_with(|| (&a.state, &a.name).cmp(&(&b.state, &b.name)))
+            by.compare(&a.usage, &b.usage).then_with(|| {
+                [&a.state, &a.name]
+                    .map(|it| natural_key(it))
+                    .cmp(&[&b.state, &b.name].map(|it| natural_key(it)))
+            })
         });
     }
 }

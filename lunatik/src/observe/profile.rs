@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_ROWS, processor_nanoseconds, quick_nanoseconds};
+use super::MAX_ROWS;
+use super::clocks::{processor_nanoseconds, quick_nanoseconds};
 use crate::{Result, ScriptId, State};
 
 /// The names in a profile's stacks come to no more than this, so that it fits in one message.

@@ -11,15 +11,20 @@ use lunatik_engine::{Fuel, Status};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+use super::scripts::Entry;
 use super::turn::ScriptHost;
 use super::{Core, Held, ScriptId};
+use crate::names::natural_key;
 use crate::observe::{Column, Recording, ScriptLoad, Usage, processor_nanoseconds};
+use crate::report::ScriptActivity;
 use crate::{Error, Result};
 
 /// How long scripts are metered after an overview.
 const LEASE: Duration = Duration::from_secs(5);
 /// An overview that comes sooner after another gets the same rates, so that watchers do not disturb each other.
 const SHORTEST_WINDOW: Duration = Duration::from_millis(400);
+
+type Row<'a> = (Usage, &'a Entry, ScriptId);
 
 #[derive(Clone, Copy, Default)]
 struct Meter {
@@ -99,7 +104,7 @@ impl Core {
             let script = recording.script(id, &entry.name);
             script.seconds += (after - before) as f64 / 1e9;
             script.events += u64::from(status == Status::Done);
-            script.peak_memory = script.peak_memory.max(*peak_memory);
+            script.peak_memory = script.peak_memory.max(*peak_memory).max(entry.script.memory_used());
         }
         status
     }
@@ -218,6 +223,10 @@ impl Held<'_> {
 
         let (mut all, mut scripts) =
             (Usage { dropped: all_dropped.load(Relaxed), ..Usage::default() }, Vec::new());
+        let order = |a: &Row, b: &Row| {
+            by.compare(&a.0, &b.0).then_with(|| natural_key(&a.1.name).cmp(&natural_key(&b.1.name)))
+        };
+        let mut best_left_out = None;
         for (id, entry) in core.scripts.iter_mut() {
             let (meter, memory) =
                 (metering.meters.get(&id).copied().unwrap_or_default(), entry.script.memory_used());
@@ -234,19 +243,28 @@ impl Held<'_> {
             all.queued += usage.queued;
             all.memory += usage.memory;
             all.peak_memory += usage.peak_memory;
-            scripts.push((usage, &*entry));
+            let row = (usage, &*entry, id);
+            if best_left_out.is_none_or(|rival| order(&row, &rival).is_lt()) {
+                scripts.push(row);
+            }
+            if scripts.len() > 2 * count {
+                best_left_out = Some(*scripts.select_nth_unstable_by(count, order).1);
+                scripts.truncate(count);
+            }
         }
-        Column::keep_leading(&mut scripts, count, |a, b| {
-            by.compare(&a.0, &b.0).then_with(|| a.1.name.cmp(&b.1.name))
-        });
+        Column::keep_leading(&mut scripts, count, order);
         let mut tiers = FxHashMap::default();
-        rows.extend(scripts.into_iter().map(|(usage, entry)| {
+        rows.extend(scripts.into_iter().map(|(usage, entry, id)| {
             let program = entry.script.program();
             let is_native = *tiers.entry(Arc::as_ptr(program)).or_insert_with(|| program.native_bodies() > 0);
             ScriptLoad {
                 state: self.state.name().into(),
                 name: entry.name.as_ref().into(),
-                activity: entry.activity(),
+                activity: if core.debugging.is_holding(id) {
+                    ScriptActivity::Debugged
+                } else {
+                    entry.activity()
+                },
                 tier: if is_native { "native" } else { "interpreter" }.into(),
                 usage,
             }
