@@ -1,7 +1,7 @@
 //! `lunatik run`: one state, run to its end or at a console.
 
 mod keyboard;
-mod session;
+pub mod session;
 
 use std::io::{self, IsTerminal};
 use std::path::Path;

@@ -88,7 +88,8 @@ impl Expression {
             lunatik_compiler::Options { dialect: Dialect::Mono, declarations: &declarations, defines: &[] };
         let compiled = compile("the expression", source.as_bytes(), &options, &mut NoIncludes);
         let errors = || compiled.diagnostics.iter().filter(|it| it.is_error());
-        let first_error = || mistake(errors().next().map_or("it does not compile", |it| &it.message));
+        let first_error =
+            || mistake(reword(errors().next().map_or("it does not compile", |it| &it.message), text));
         let image = Image::parse(compiled.image.as_ref().ok_or_else(first_error)?).map_err(mistake)?;
         let program = Program::new(verify(image).map_err(mistake)?, Options::default());
         let read = check_effects(&program)?;
@@ -116,6 +117,18 @@ impl Expression {
             (Some(Outcome::Preempted), _) => Err(mistake("the expression takes too long")),
             _ => Err(mistake("that is not one expression")),
         }
+    }
+}
+
+/// The compiler saw brackets around `text`, and none of the debugged script's functions.
+fn reword(message: &str, text: &str) -> String {
+    let found = message.rsplit_once("found `").and_then(|(_, token)| token.strip_suffix('`'));
+    if let Some(name) = message.strip_prefix("undefined function ") {
+        format!("an expression may call only pure builtins, and {name} is not one")
+    } else if found.is_some_and(|token| !text.contains(token)) {
+        "the expression is not complete".into()
+    } else {
+        message.into()
     }
 }
 

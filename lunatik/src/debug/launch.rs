@@ -125,6 +125,10 @@ impl Link for Launched {
         self.driver.unpark();
         answer
     }
+
+    fn state(&self) -> Option<&State> {
+        Some(&self.state)
+    }
 }
 
 impl Drop for Launched {

@@ -28,7 +28,7 @@ pub use protocol::{
 };
 pub(crate) use session::Session;
 
-use crate::{Error, LoadOptions, Result, Settings, Source, control};
+use crate::{Error, LoadOptions, Result, Settings, Source, State, control};
 
 /// What [`Debugger::launch`] runs.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,10 @@ pub struct Launch {
 /// The way to a script's state.
 pub(crate) trait Link: Send + Sync {
     fn ask(&self, command: Command) -> Result<Answer>;
+
+    fn state(&self) -> Option<&State> {
+        None
+    }
 }
 
 /// Controls one script. Share it between threads to pause on one while another waits for notices.
@@ -89,6 +93,11 @@ impl Debugger {
     /// The script's names and files.
     pub fn description(&self) -> &Description {
         &self.description
+    }
+
+    /// The state of a launched script, in which to run Lua or act in the world. The debugger drives it.
+    pub fn state(&self) -> Option<&State> {
+        self.link.state()
     }
 
     /// The next notice, or `None` if there is none in that time. [`Notice::Ended`] is repeated for ever.

@@ -200,6 +200,9 @@ impl Session {
     ) -> Result<Variable> {
         let (number, visible) = self.visible(script, scope)?;
         let (mut variable, member) = variables::find(visible, path)?;
+        if matches!(variable.home, Home::Local(_)) && script.fault().is_some() {
+            return Err(mistake("a local cannot be set at a fault, as its handler will not go on"));
+        }
         let given = self.evaluate(script, scope, text, glue)?;
         let (whole, name) = (variable.clone(), variable.name.clone());
         if let Some(member) = member {

@@ -35,6 +35,11 @@ impl State {
         self.host().clock.is_virtual()
     }
 
+    /// Whether its host offers the [headless world](crate::Settings::world).
+    pub fn has_world(&self) -> bool {
+        self.host().settings.world
+    }
+
     /// Runs scripts on this thread until none can run without time passing, or for about `limit`.
     pub fn run_ready(&self, limit: Duration) -> Result<Outlook> {
         let (mut locked, end) = (self.lock()?, self.time().saturating_add(limit));

@@ -1,0 +1,177 @@
+//! An editor sets breakpoints a group at a time, and each group replaces the last of its kind.
+
+use std::collections::HashMap;
+
+use lunatik::Result;
+use lunatik::debug::{Debugger, Target};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::sources::{SourceName, Sources};
+use super::wire::Outbox;
+use crate::debug::grammar::{self, mistake};
+
+pub const FAULT: &str = "fault";
+
+#[derive(PartialEq, Eq, Hash)]
+enum Group {
+    Source(SourceName),
+    Functions,
+    Instructions,
+}
+
+#[derive(Deserialize)]
+pub struct Conditional<T> {
+    #[serde(flatten)]
+    place: T,
+    condition: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Lines {
+    source: SourceName,
+    #[serde(default)]
+    breakpoints: Vec<Conditional<Line>>,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    line: u32,
+}
+
+#[derive(Deserialize)]
+pub struct List<T> {
+    breakpoints: Vec<Conditional<T>>,
+}
+
+#[derive(Deserialize)]
+pub struct Function {
+    name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Address {
+    instruction_reference: String,
+    #[serde(default)]
+    offset: i32,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Faults {
+    filters: Vec<String>,
+    #[serde(default)]
+    filter_options: Vec<Conditional<Filter>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Filter {
+    filter_id: String,
+}
+
+#[derive(Default)]
+pub struct Breakpoints {
+    groups: HashMap<Group, Vec<u32>>,
+    passes_faults: bool,
+    fault_condition: Option<String>,
+}
+
+/// Editors send an empty condition for one that has been cleared.
+fn given(condition: Option<String>) -> Option<String> {
+    condition.filter(|text| !text.trim().is_empty())
+}
+
+impl Breakpoints {
+    pub fn set_lines(&mut self, debugger: &Debugger, sources: &mut Sources, lines: Lines) -> Result<Value> {
+        let source = lines.source.key();
+        let wanted =
+            lines.breakpoints.into_iter().map(|it| (sources.target(&source, it.place.line), it.condition));
+        let wanted = wanted.collect();
+        self.replace(debugger, sources, Group::Source(source), wanted)
+    }
+
+    pub fn set_functions(
+        &mut self,
+        debugger: &Debugger,
+        sources: &mut Sources,
+        list: List<Function>,
+    ) -> Result<Value> {
+        let wanted =
+            list.breakpoints.into_iter().map(|it| (grammar::named_target(&it.place.name), it.condition));
+        self.replace(debugger, sources, Group::Functions, wanted.collect())
+    }
+
+    pub fn set_instructions(
+        &mut self,
+        debugger: &Debugger,
+        sources: &mut Sources,
+        list: List<Address>,
+    ) -> Result<Value> {
+        let target = |at: Address| sources.target_at(&at.instruction_reference, at.offset);
+        let wanted = list.breakpoints.into_iter().map(|it| (target(it.place), it.condition)).collect();
+        self.replace(debugger, sources, Group::Instructions, wanted)
+    }
+
+    /// Sets the new before it clears the old, so that a running script slips past neither.
+    fn replace(
+        &mut self,
+        debugger: &Debugger,
+        sources: &mut Sources,
+        group: Group,
+        wanted: Vec<(Result<Target>, Option<String>)>,
+    ) -> Result<Value> {
+        let (in_listing, mut ids) =
+            (matches!(&group, Group::Source(source) if source.is_listing()), Vec::new());
+        let mut set = |target: Result<Target>, condition| -> Result<Value> {
+            let breakpoint = debugger.set_breakpoint(target?, given(condition).as_deref())?;
+            ids.push(breakpoint.id);
+            let place = breakpoint.places.first().ok_or_else(|| mistake("there is no code there"))?;
+            let mut shown = sources.locate(place, in_listing)?;
+            (shown["id"], shown["verified"]) = (breakpoint.id.into(), true.into());
+            Ok(shown)
+        };
+        let refusal = |error: lunatik::Error| json!({ "verified": false, "reason": "failed", "message": error.to_string() });
+        let shown: Value = wanted
+            .into_iter()
+            .map(|(target, condition)| set(target, condition).unwrap_or_else(refusal))
+            .collect();
+        self.groups
+            .insert(group, ids)
+            .into_iter()
+            .flatten()
+            .try_for_each(|id| debugger.clear_breakpoint(id))?;
+        Ok(json!({ "breakpoints": shown }))
+    }
+
+    pub fn set_faults(&mut self, Faults { filters, filter_options }: Faults) -> Result<Value> {
+        let options = filter_options.into_iter().map(|it| (it.place.filter_id, given(it.condition)));
+        let wanted: Vec<_> = filters.into_iter().map(|filter| (filter, None)).chain(options).collect();
+        let shown: Value = wanted.iter().map(|(filter, _)| json!({ "verified": filter == FAULT })).collect();
+        let fault = wanted.into_iter().rfind(|(filter, _)| filter == FAULT);
+        (self.passes_faults, self.fault_condition) = (fault.is_none(), fault.and_then(|it| it.1));
+        Ok(json!({ "breakpoints": shown }))
+    }
+
+    /// Whether to stay at the fault at which the script has stopped.
+    pub fn wants_fault(&self, debugger: &Debugger, out: &mut Outbox) -> bool {
+        let Some(condition) = &self.fault_condition else { return !self.passes_faults };
+        match debugger.evaluate(0, &format!("!({condition})")) {
+            Ok(is_false) => is_false.value.as_deref() != Some("1"),
+            Err(error) => {
+                out.output("console", &format!("the condition on faults failed: {error}"));
+                true
+            }
+        }
+    }
+
+    /// The protocol's reason for a stop at this breakpoint.
+    pub fn kind(&self, id: u32) -> &'static str {
+        match self.groups.iter().find(|(_, ids)| ids.contains(&id)) {
+            Some((Group::Functions, _)) => "function breakpoint",
+            Some((Group::Instructions, _)) => "instruction breakpoint",
+            _ => "breakpoint",
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The protocol's framing: headers, an empty line, and that many bytes of JSON.
+//!
+//! No input makes it hold more than one message of [`MAX_MESSAGE_BYTES`]. After a bad message it reads on
+//! from the next `Content-Length`.
+
+use std::fs::File;
+use std::io::{self, BufRead, Read, Write};
+use std::os::fd::AsFd;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+const MAX_MESSAGE_BYTES: u64 = 4 << 20;
+const MAX_HEADER_BYTES: u64 = 8 << 10;
+const LENGTH: &str = "content-length:";
+
+#[derive(Deserialize)]
+pub struct Request {
+    pub seq: i64,
+    pub command: String,
+    #[serde(default)]
+    pub arguments: Value,
+}
+
+/// Hands each message, or what is wrong with it, to `deliver` until the input ends.
+pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request, String>)) -> io::Result<()> {
+    let (mut length, mut is_lost, mut line) = (None, false, Vec::new());
+    loop {
+        line.clear();
+        if input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
+        let mut mistake = None;
+        // The header may follow the remains of a bad message on the same line.
+        if let Some((_, number)) = header.rsplit_once(LENGTH) {
+            length = number.trim().parse::<u64>().ok();
+            is_lost = false;
+            mistake = length.is_none().then_some("Content-Length must be a number of bytes");
+        } else if header.trim().is_empty() {
+            match length.take() {
+                None => mistake = Some("a message must begin with Content-Length"),
+                Some(length @ ..=MAX_MESSAGE_BYTES) => {
+                    let mut body = vec![0; length as usize];
+                    input.read_exact(&mut body)?;
+                    deliver(parse(&body));
+                }
+                Some(length) => {
+                    let most = MAX_MESSAGE_BYTES >> 20;
+                    deliver(Err(format!("a message is at most {most} MiB, and this one has {length} bytes")));
+                    is_lost = true;
+                }
+            }
+        } else if length.is_none() && !header.starts_with("content-type:") {
+            mistake = Some("a message must begin with Content-Length");
+        }
+        if let Some(mistake) = mistake.filter(|_| !is_lost) {
+            is_lost = true;
+            deliver(Err(mistake.into()));
+        }
+        if is_lost && !line.ends_with(b"\n") {
+            // A header cut in two by the limit on a line would be missed.
+            let tail = line.split_off(line.len().saturating_sub(64));
+            length = finish_header(&mut input, tail)?;
+            is_lost = length.is_none();
+        }
+    }
+}
+
+/// Reads to the end of an overlong line, and gives the length with which it ends, if it does.
+fn finish_header(input: &mut impl BufRead, mut tail: Vec<u8>) -> io::Result<Option<u64>> {
+    while !tail.ends_with(b"\n") {
+        tail.drain(..tail.len().saturating_sub(64));
+        if input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut tail)? == 0 {
+            break;
+        }
+    }
+    let tail = String::from_utf8_lossy(&tail).to_ascii_lowercase();
+    Ok(tail.rsplit_once(LENGTH).and_then(|(_, number)| number.trim().parse().ok()))
+}
+
+fn parse(body: &[u8]) -> Result<Request, String> {
+    serde_json::from_slice(body).map_err(|error| format!("the message is not a request: {error}"))
+}
+
+/// Numbers messages and writes them to standard output.
+pub struct Outbox {
+    out: File,
+    sent: i64,
+}
+
+impl Outbox {
+    /// Whatever else writes to standard output, as glue may, then reaches standard error instead.
+    pub fn take_stdout() -> io::Result<Self> {
+        let out = io::stdout().as_fd().try_clone_to_owned()?.into();
+        nix::unistd::dup2_stdout(io::stderr())?;
+        Ok(Self { out, sent: 0 })
+    }
+
+    pub fn respond(&mut self, seq: i64, command: &str, outcome: Result<Value, String>) {
+        let mut response =
+            json!({ "type": "response", "request_seq": seq, "command": command, "success": outcome.is_ok() });
+        match outcome {
+            Ok(body) => response["body"] = body,
+            Err(message) => (response["message"], response["body"]) = (message.into(), json!({})),
+        }
+        self.send(response);
+    }
+
+    pub fn event(&mut self, event: &str, body: Value) {
+        self.send(json!({ "type": "event", "event": event, "body": body }));
+    }
+
+    /// Editors act on escape sequences in their consoles, as a terminal does.
+    pub fn output(&mut self, category: &str, line: &str) {
+        let line = crate::console::escape(line, &['\n', '\t']);
+        self.event("output", json!({ "category": category, "output": format!("{line}\n") }));
+    }
+
+    fn send(&mut self, mut message: Value) {
+        self.sent += 1;
+        message["seq"] = self.sent.into();
+        let body = message.to_string();
+        // An editor that has gone has closed the input too, which ends the session.
+        _ = self.out.write_all(format!("Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
+    }
+}

@@ -1,0 +1,112 @@
+//! `lunatik debug`: a prompt and a debug adapter, both over [`lunatik::debug::Debugger`].
+
+mod code;
+mod dap;
+mod grammar;
+mod prompt;
+mod views;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::parser::ValueSource;
+use clap::{Args, CommandFactory};
+use lunatik::control::SocketPath;
+use lunatik::debug::{Debugger, Launch};
+use lunatik::{Error, LoadOptions, Result, SNAPSHOT_MAGIC, Settings, Source};
+
+use crate::args::{Cli, Clock, Engine, Language};
+use crate::snapshot_file;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// LSL source, an image (.lso), Lua glue (.lua), an object's folder, a snapshot, or a daemon's STATE/NAME
+    #[arg(required_unless_present = "dap", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Speak the Debug Adapter Protocol on standard input and output. The editor says what to debug
+    #[arg(long)]
+    dap: bool,
+    /// The script to debug, if there are several
+    #[arg(long, value_name = "NAME")]
+    script: Option<String>,
+    /// How time passes
+    #[arg(long, value_enum, default_value_t = Clock::Real)]
+    clock: Clock,
+    /// Leave out the headless world, so that only glue supplies its builtins
+    #[arg(long)]
+    no_world: bool,
+    #[command(flatten)]
+    language: Language,
+    #[command(flatten)]
+    engine: Engine,
+}
+
+pub fn debug(socket: SocketPath, arguments: Arguments) -> Result<ExitCode> {
+    if arguments.dap {
+        refuse_options(&["dap"], "with --dap, give it in the editor's launch settings")?;
+        return dap::serve(socket);
+    }
+    let Some((state, script)) = arguments.live_script() else {
+        return prompt::hold(|| arguments.launch());
+    };
+    refuse_options(&["paths"], "a daemon's script keeps the settings that it has")?;
+    prompt::hold(|| {
+        Debugger::attach(socket.path(), state, script).map_err(|error| {
+            Error::Argument(format!("{state}/{script} is no file, and cannot be attached to: {error}"))
+        })
+    })
+}
+
+/// Refuses what would otherwise be ignored.
+fn refuse_options(allowed: &[&str], reason: &str) -> Result<()> {
+    let mut cli = Cli::command();
+    let matches = cli.get_matches_mut();
+    let (name, given) = matches.subcommand().expect("a command is being run");
+    let stray = cli.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments).find(|option| {
+        let id = option.get_id().as_str();
+        !option.is_global_set()
+            && !allowed.contains(&id)
+            && given.ids().any(|it| it == id)
+            && given.value_source(id) == Some(ValueSource::CommandLine)
+    });
+    stray.map_or(Ok(()), |option| Err(Error::Argument(format!("{option} does not apply: {reason}"))))
+}
+
+impl Arguments {
+    /// The state and script, if the one path is no file and has the form STATE/NAME.
+    fn live_script(&self) -> Option<(&str, &str)> {
+        let [path] = &self.paths[..] else { return None };
+        let is_file_name =
+            path.extension().is_some_and(|it| ["lsl", "lso", "lua"].iter().any(|end| it == *end));
+        let (state, script) = path.to_str().filter(|_| !is_file_name && !path.exists())?.split_once('/')?;
+        let is_name = |part: &str| !matches!(part, "" | "." | "..") && !part.contains('/');
+        (is_name(state) && is_name(script)).then_some((state, script))
+    }
+
+    fn launch(self) -> Result<Debugger> {
+        let Self { paths, script, clock, no_world, language, engine, .. } = self;
+        if paths.iter().any(|path| path == Path::new("-")) {
+            return Err(Error::Argument("standard input holds the debugger's commands; name a file".into()));
+        }
+        let sources = match &paths[..] {
+            // A snapshot may be far larger than any source.
+            [path] if is_snapshot(path) => vec![Source::new(path, snapshot_file::read(path)?)],
+            _ => language.sources(&paths)?,
+        };
+        Debugger::launch(Launch {
+            sources,
+            script,
+            settings: Settings { clock: clock.into(), world: !no_world, ..engine.settings(0) },
+            options: LoadOptions { language: language.into(), ..LoadOptions::default() },
+        })
+    }
+}
+
+fn is_snapshot(path: &Path) -> bool {
+    let mut start = [0; SNAPSHOT_MAGIC.len()];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == SNAPSHOT_MAGIC
+}
