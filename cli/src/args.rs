@@ -69,31 +69,7 @@ pub enum Command {
     /// It opens a prompt, at which `help` lists the commands. They may also come from a pipe.
     Debug(crate::debug::Arguments),
     /// Keep states and serve the socket, until SIGTERM or SIGINT
-    Daemon {
-        /// Threads that run states [default: one for each processor]
-        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-        workers: Option<u16>,
-        /// The folder that keeps its states [default: $LUNATIK_DATA, else one under ~/.local/state/lunatik]
-        #[arg(long, value_name = "DIR", overrides_with = "no_data")]
-        data: Option<PathBuf>,
-        /// Keep nothing: all states end with the daemon
-        #[arg(long)]
-        no_data: bool,
-        /// How often running state is written, and so the most that a crash loses [default: 5s]
-        #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
-        checkpoint: Option<Duration>,
-        /// Leave out the headless world, so that only glue supplies its builtins
-        #[arg(long)]
-        no_world: bool,
-        /// Serve Prometheus metrics at /metrics on this address and port, such as 127.0.0.1:9464
-        #[arg(long, value_name = "ADDRESS")]
-        metrics: Option<std::net::SocketAddr>,
-        /// Name native code for perf, in /tmp/perf-PID.map
-        #[arg(long)]
-        perf_map: bool,
-        #[command(flatten)]
-        engine: Engine,
-    },
+    Daemon(Box<crate::daemon::Arguments>),
     #[command(flatten)]
     Remote(Remote),
     /// Type Lua at a state's prompt, or run the Lua on standard input if that is no terminal
@@ -239,6 +215,8 @@ pub enum Remote {
         dedicated: bool,
         #[command(flatten)]
         grants: Grants,
+        #[command(flatten)]
+        placement: Placement,
     },
     /// Load scripts and glue into a state, all or nothing, making the state if need be
     Load {
@@ -263,6 +241,8 @@ pub enum Remote {
         language: Language,
         #[command(flatten)]
         grants: Grants,
+        #[command(flatten)]
+        placement: Placement,
     },
     /// Write a snapshot of a script or a whole state, which goes on running
     Save {
@@ -279,15 +259,17 @@ pub enum Remote {
         file: PathBuf,
         #[command(flatten)]
         arrival: Arrival,
+        #[command(flatten)]
+        placement: Placement,
     },
-    /// Move a script or a whole state to another daemon, even in mid-handler
+    /// Move a script or a whole state to another daemon or node, even in mid-handler
     Migrate {
         /// What to move
         #[arg(value_name = "STATE[/NAME]", value_parser = place)]
         what: Place,
-        /// The other daemon's socket, or ssh://[USER@]HOST[:PORT][/SOCKET]
-        #[arg(long, value_name = "ADDRESS")]
-        to: Destination,
+        /// The other daemon's socket, ssh://[USER@]HOST[:PORT][/SOCKET], or in a cluster a node's name
+        #[arg(long, value_name = "ADDRESS", value_parser = address)]
+        to: (String, Destination),
         #[command(flatten)]
         arrival: Arrival,
     },
@@ -351,6 +333,20 @@ pub enum Remote {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
+    },
+    /// List the nodes of the daemon's cluster
+    Nodes {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Move every state off a node of the cluster, in mid-run, and give it no more
+    Drain {
+        /// The node's name
+        node: String,
+        /// Let it take states again
+        #[arg(long)]
+        cancel: bool,
     },
     /// Describe the daemon
     Status {
@@ -453,6 +449,14 @@ impl Language {
         let ossl = self.ossl.then(|| Ok(Source::new("world-ossl.lua", "require 'world.ossl'")));
         ossl.into_iter().chain(paths.iter().map(|path| Source::read(path))).collect()
     }
+}
+
+/// Where in a cluster a new state goes.
+#[derive(Args)]
+pub struct Placement {
+    /// The node for the state, in a cluster [default: the least loaded]
+    #[arg(long, value_name = "NAME")]
+    pub node: Option<String>,
 }
 
 /// What `disasm` shows in place of bytecode.
@@ -615,6 +619,11 @@ fn log_level(text: &str) -> Result<log::LevelFilter, &'static str> {
     text.parse().or(Err("give off, error, warn, info, debug or trace"))
 }
 
+/// It is kept as it was written too, as only the daemon knows whether that names a node.
+fn address(text: &str) -> lunatik::Result<(String, Destination)> {
+    Ok((text.into(), text.parse()?))
+}
+
 fn script_path(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('/').filter(|(state, name)| !state.is_empty() && !name.is_empty());
     parts.map(|(state, name)| (state.into(), name.into())).ok_or("a script is STATE/NAME, such as demo/hello")
@@ -672,6 +681,6 @@ fn lua_memory(text: &str) -> Result<usize, &'static str> {
     Some(size(text)? as usize).filter(|&bytes| bytes >= 256 << 10).ok_or("Lua needs at least 256K")
 }
 
-fn positive_duration(text: &str) -> Result<Duration, &'static str> {
+pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|time| !time.is_zero()).ok_or("it must be more than zero")
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lunatik::report::{LogKind, LogLine, ScriptInfo, StateInfo, Status};
+use lunatik::report::{LogKind, LogLine, NodeActivity, NodeInfo, ScriptInfo, StateInfo, Status};
 use serde::Serialize;
 
 use crate::console::escape;
@@ -38,9 +38,21 @@ pub fn states(states: &[StateInfo]) -> String {
             None if state.dedicated => "dedicated worker".into(),
             None => "shared workers".into(),
         };
+        let place = state.node.iter().fold(place, |place, node| format!("node {node}, {place}"));
         [state.name.clone(), number, word(state.activity), scripts, events, faults, place]
     };
     table([header].into_iter().chain(states.iter().map(row)))
+}
+
+pub fn nodes(nodes: &[NodeInfo]) -> String {
+    let header = ["NODE", "ACTIVITY", "STATES", "SCRIPTS", "VERSION"].map(String::from);
+    let row = |node: &NodeInfo| {
+        let is_known = node.activity != NodeActivity::Silent;
+        let [states, scripts] =
+            [node.states, node.scripts].map(|n| if is_known { n.to_string() } else { "?".into() });
+        [node.name.clone(), word(node.activity), states, scripts, node.version.clone()]
+    };
+    table([header].into_iter().chain(nodes.iter().map(row)))
 }
 
 pub fn scripts(scripts: &[ScriptInfo]) -> String {
@@ -79,8 +91,9 @@ pub fn status(status: &Status, socket: &Path) -> String {
         ("dropped events", status.dropped.to_string()),
         ("data", status.data.clone().unwrap_or_else(|| "none".into())),
     ];
+    let node = status.node.clone().map(|node| ("node", node));
     let problems = status.problems.iter().map(|problem| ("problem", problem.clone()));
-    table(rows.into_iter().chain(problems).map(|(name, value)| [name.to_string(), value]))
+    table(rows.into_iter().chain(node).chain(problems).map(|(name, value)| [name.to_string(), value]))
 }
 
 /// Output is bare, as under `run`, unless `named`. A fault always says whose it is.

@@ -1,7 +1,7 @@
 //! The commands that go to a daemon: one request each, and its result on standard output.
 
 use lunatik::control::{Client, SocketPath};
-use lunatik::{Error, LoadOptions, Result};
+use lunatik::{Error, LoadOptions, RestoreOptions, Result};
 
 use crate::args::{Place, Remote, Target};
 use crate::console::Console;
@@ -9,10 +9,18 @@ use crate::{listing, snapshot_file};
 
 pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
     let (mut daemon, mut console) = (Client::connect(socket)?, Console::new());
+    if let Remote::New { placement, .. } | Remote::Load { placement, .. } | Remote::Restore { placement, .. } =
+        &command
+        && let Some(node) = &placement.node
+    {
+        daemon.prefer_node(node)?;
+    }
     match command {
-        Remote::New { state, dedicated, grants } => daemon.create_with(&state, dedicated, grants.allow())?,
+        Remote::New { state, dedicated, grants, .. } => {
+            daemon.create_with(&state, dedicated, grants.allow())?
+        }
         Remote::Close { state } => daemon.close(&state)?,
-        Remote::Load { state, paths, name, copies, memory, keep, language, grants } => {
+        Remote::Load { state, paths, name, copies, memory, keep, language, grants, .. } => {
             daemon.load_allowing(
                 &state,
                 &language.sources(&paths)?,
@@ -23,15 +31,28 @@ pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
         Remote::Save { what: Place { state, script }, output } => {
             snapshot_file::write(&output, &daemon.save(&state, script.as_deref())?)?;
         }
-        Remote::Restore { file, arrival } => {
+        Remote::Restore { file, arrival, .. } => {
             daemon.restore(&snapshot_file::read(&file)?, &arrival.into()).map_err(|error| match error {
                 Error::Refused(reason) => snapshot_file::error(&file, reason),
                 other => other,
             })?;
         }
-        Remote::Migrate { what: Place { state, script }, to, arrival } => {
-            daemon.migrate(&state, script.as_deref(), &to, &arrival.into())?;
+        Remote::Migrate { what: Place { state, script }, to: (word, to), arrival } => {
+            let options = arrival.into();
+            if word.contains(['/', '.']) || daemon.status()?.node.is_none() {
+                daemon.migrate(&state, script.as_deref(), &to, &options)?;
+            } else if script.is_some() || options != RestoreOptions::default() {
+                return Err(Error::Argument(format!(
+                    "only a whole state moves to a node, and as it is; for a socket, write ./{word}"
+                )));
+            } else {
+                daemon.hand_over(&state, &word)?;
+            }
         }
+        Remote::Nodes { json: true } => console.print(&listing::json(&daemon.nodes()?)),
+        Remote::Nodes { json: false } => console.print(&listing::nodes(&daemon.nodes()?)),
+        Remote::Drain { node, cancel: false } => daemon.drain(&node)?,
+        Remote::Drain { node, cancel: true } => daemon.undrain(&node)?,
         Remote::Unload { target: Target { script: (state, name) } } => daemon.unload(&state, &name)?,
         Remote::Start { target: Target { script: (state, name) } } => daemon.start(&state, &name)?,
         Remote::Stop { target: Target { script: (state, name) } } => daemon.stop(&state, &name)?,

@@ -39,6 +39,14 @@ pub enum Error {
         "it is not known whether {name} has arrived ({reason}); it is held here until the daemon at {address} says"
     )]
     InDoubt { name: String, address: String, reason: String },
+    /// A cluster cannot be joined or reached, or refuses.
+    #[error("{0}")]
+    Cluster(String),
+    #[error("node {0} was lost while it had the request, which may or may not have been performed")]
+    NodeLost(String),
+    /// Tells another node that its request has not been performed, and should go elsewhere.
+    #[error("{0}")]
+    Elsewhere(String),
     /// Bytes that are not a snapshot that can be restored.
     #[error("{0}")]
     Snapshot(String),

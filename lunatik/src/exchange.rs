@@ -3,15 +3,21 @@
 //! Both hold plain copies behind locks of their own, so no state ever waits for another.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use lunatik_lso::Value;
 use parking_lot::Mutex;
 
+use crate::State;
 use crate::state::WeakState;
 
-const MAILBOX_MESSAGES: usize = 4096;
-const MAILBOX_BYTES: usize = 16 << 20;
+pub(crate) const MAILBOX_MESSAGES: usize = 4096;
+pub(crate) const MAILBOX_BYTES: usize = 16 << 20;
+/// How deep the tables of a [`Data`] may nest.
+pub(crate) const DEEPEST: usize = 32;
+pub(crate) const NO_RECEIVER: &str = "no receiver";
+pub(crate) const MAILBOX_FULL: &str = "mailbox full";
 const TABLE_BYTES: usize = 4 << 20;
 /// What an entry of the shared table counts, beside its key and value.
 const ENTRY_BYTES: usize = 64;
@@ -40,6 +46,7 @@ pub(crate) struct Message {
 pub(crate) struct Mailbox {
     state: WeakState,
     waiting: Mutex<(VecDeque<Message>, usize)>,
+    has_unsaved: AtomicBool,
 }
 
 impl Mailbox {
@@ -56,17 +63,39 @@ impl Mailbox {
     pub fn push(&self, message: Message, is_open: impl FnOnce() -> bool) -> Result<(), &'static str> {
         let (messages, bytes) = &mut *self.waiting.lock();
         if !is_open() {
-            return Err("no receiver");
+            return Err(NO_RECEIVER);
         } else if messages.len() == MAILBOX_MESSAGES || *bytes + message.bytes > MAILBOX_BYTES {
-            return Err("mailbox full");
+            return Err(MAILBOX_FULL);
         }
         *bytes += message.bytes;
         messages.push_back(message);
+        self.has_unsaved.store(true, Relaxed);
         Ok(())
+    }
+
+    /// Asked under the lock, so that no message that was taken before a state froze is missed.
+    pub fn has_unsaved(&self) -> bool {
+        let _waiting = self.waiting.lock();
+        self.has_unsaved.load(Relaxed)
+    }
+
+    pub fn mark_saved(&self) {
+        self.has_unsaved.store(false, Relaxed);
     }
 
     pub fn len(&self) -> usize {
         self.waiting.lock().0.len()
+    }
+}
+
+impl State {
+    /// Queues a message from this state for another, or says why not.
+    pub(crate) fn send(&self, to: &str, message: Message) -> Result<(), &'static str> {
+        #[cfg(feature = "cluster")]
+        if let Some(cluster) = self.host().cluster() {
+            return cluster.send(self, to, message);
+        }
+        self.host().exchange.send(to, message)
     }
 }
 
@@ -101,8 +130,10 @@ pub(crate) struct Exchange {
 
 impl Exchange {
     pub fn open_mailbox(&self, name: &str, state: WeakState) -> Arc<Mailbox> {
-        let (mailbox, mut all) =
-            (Arc::new(Mailbox { state, waiting: Mutex::default() }), self.mailboxes.lock());
+        let (mailbox, mut all) = (
+            Arc::new(Mailbox { state, waiting: Mutex::default(), has_unsaved: false.into() }),
+            self.mailboxes.lock(),
+        );
         // Only before the map would grow, so that the sweep is amortised.
         if all.len() == all.capacity() {
             all.retain(|_, other| other.strong_count() > 0);
@@ -113,8 +144,8 @@ impl Exchange {
 
     /// Queues a message and wakes its state, or says why not.
     pub fn send(&self, to: &str, message: Message) -> Result<(), &'static str> {
-        let mailbox = self.mailboxes.lock().get(to).and_then(Weak::upgrade).ok_or("no receiver")?;
-        let state = mailbox.state.upgrade().ok_or("no receiver")?;
+        let mailbox = self.mailboxes.lock().get(to).and_then(Weak::upgrade).ok_or(NO_RECEIVER)?;
+        let state = mailbox.state.upgrade().ok_or(NO_RECEIVER)?;
         mailbox.push(message, || state.is_open())?;
         state.announce_mail();
         Ok(())

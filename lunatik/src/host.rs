@@ -91,9 +91,22 @@ pub(crate) struct Host {
     pub store: Option<crate::store::Store>,
     pub ledger: crate::migration::Ledger,
     pub listener: crate::network::Listener,
+    #[cfg(feature = "cluster")]
+    pub cluster: parking_lot::RwLock<Option<std::sync::Arc<crate::cluster::Cluster>>>,
+    #[cfg(feature = "cluster")]
+    pub lease: std::sync::OnceLock<std::sync::Arc<crate::cluster::Lease>>,
 }
 
 impl Host {
+    /// Whether it is a node of a cluster that may run nothing for now.
+    #[inline]
+    pub fn lacks_lease(&self) -> bool {
+        #[cfg(feature = "cluster")]
+        return self.lease.get().is_some_and(|lease| !lease.holds());
+        #[cfg(not(feature = "cluster"))]
+        false
+    }
+
     /// Whether its states are being closed because it is ending, which leaves their records as they are.
     pub fn is_stopping(&self) -> bool {
         self.pool.is_stopped()
@@ -121,8 +134,11 @@ impl Settings {
 /// The stack of every thread that may run a state: room for native frames above Lua's deepest nesting.
 const STACK_BYTES: usize = 8 << 20;
 
+pub(crate) fn thread(name: &str) -> std::thread::Builder {
+    std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES)
+}
+
 /// Starts a detached thread.
 pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> crate::Result<std::thread::Thread> {
-    let builder = std::thread::Builder::new().name(name.into()).stack_size(STACK_BYTES);
-    builder.spawn(work).map(|handle| handle.thread().clone()).map_err(crate::Error::Thread)
+    thread(name).spawn(work).map(|handle| handle.thread().clone()).map_err(crate::Error::Thread)
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use lunatik_compiler::Includes;
 
-use crate::Source;
+use crate::{Source, disk};
 
 const SOURCE_EXTENSIONS: [&str; 8] = ["lsl", "lslh", "lslp", "lsli", "lslm", "ossl", "h", "inc"];
 
@@ -29,8 +29,12 @@ impl Place {
         Self { path: self.path.join(name), label: self.label.join(name) }
     }
 
-    fn real_path(&self) -> std::io::Result<PathBuf> {
-        Path::new(".").join(&self.path).canonicalize()
+    fn real_path(&self) -> Option<PathBuf> {
+        disk::real_path(&Path::new(".").join(&self.path))
+    }
+
+    fn real_file(&self) -> Option<PathBuf> {
+        disk::real_file(&Path::new(".").join(&self.path))
     }
 }
 
@@ -65,7 +69,7 @@ impl<'a> Folders<'a> {
             SOURCE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
         };
         real.extension().is_some_and(is_source)
-            || self.open_folders().filter_map(|folder| folder.real_path().ok()).any(|folder| {
+            || self.open_folders().filter_map(|folder| folder.real_path()).any(|folder| {
                 real.strip_prefix(folder)
                     .is_ok_and(|inside| inside.iter().all(|part| !part.as_encoded_bytes().starts_with(b".")))
             })
@@ -80,7 +84,7 @@ impl Includes for Folders<'_> {
         let mut candidates = [own].into_iter().chain(self.open_folders()).chain(self.folders_above());
         let found = candidates.find_map(|folder| {
             let place = folder.join(&name);
-            Some((place.real_path().ok().filter(|real| self.may_read(real) && !real.is_dir())?, place))
+            Some((place.real_file().filter(|real| self.may_read(real))?, place))
         });
         let Some((real, place)) = found else {
             return Err(format!(
@@ -88,7 +92,7 @@ impl Includes for Folders<'_> {
                 SOURCE_EXTENSIONS.join(", .")
             ));
         };
-        let bytes = Source::read_regular(&real).map_err(|error| error.to_string())?.bytes;
+        let bytes = disk::read(&real).map_err(|error| error.to_string())?.bytes;
         if self.labels.is_empty() {
             self.labels
                 .extend(self.main.real_path().map(|real| (real, self.main.label.display().to_string())));

@@ -19,11 +19,17 @@
 //! A program that wants one state of its own starts from [`State::standalone`], adds to it with
 //! [`Locked::builtin`], and lets the shell reach it with [`control::register`].
 
+// Some of the runtime is there only for a cluster. A build with that feature finds what is really dead.
+#![cfg_attr(not(feature = "cluster"), allow(dead_code))]
+
 mod arguments;
 mod cache;
 mod clock;
+#[cfg(feature = "cluster")]
+mod cluster;
 pub mod control;
 pub mod debug;
+mod disk;
 mod embed;
 mod embedded_lua;
 mod error;
@@ -56,6 +62,8 @@ pub use mlua;
 
 pub use crate::cache::default_cache_folder;
 pub use crate::clock::ClockKind;
+#[cfg(feature = "cluster")]
+pub use crate::cluster::ClusterSettings;
 pub use crate::embed::{
     BuiltinFn, BuiltinResult, HostLock, Key, Lent, LslValue, LuaAllocator, Rotation, Vector,
 };

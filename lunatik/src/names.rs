@@ -14,6 +14,13 @@ pub(crate) fn check_script(name: &str) -> Result<()> {
     check("script", name, None)
 }
 
+/// A node's or a cluster's name, which goes into NATS's subjects and is never taken for a path.
+pub(crate) fn check_word(what: &'static str, name: &str) -> Result<()> {
+    let is_word =
+        name.len() <= 64 && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it));
+    check(what, name, (!is_word).then_some("use up to 64 letters, digits, hyphens and underscores"))
+}
+
 fn check(what: &'static str, name: &str, otherwise: Option<&'static str>) -> Result<()> {
     let reason = match name {
         "" => Some("it is empty"),

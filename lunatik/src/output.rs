@@ -66,7 +66,7 @@ impl Record {
 }
 
 impl Log {
-    fn push(&self, kind: LogKind, script: Option<&Arc<str>>, text: &str) {
+    pub fn push(&self, kind: LogKind, script: Option<&Arc<str>>, text: &str) {
         let text = match text.len() {
             ..=LINE_BYTES => text.into(),
             _ => format!("{}...", &text[..text.floor_char_boundary(LINE_BYTES)]).into(),

@@ -35,6 +35,8 @@ pub struct Status {
     pub faults: u64,
     /// Events that have found a queue full in the open states.
     pub dropped: u64,
+    /// Its name in its cluster, if it is in one.
+    pub node: Option<String>,
     /// Where it keeps its states, if it is durable.
     pub data: Option<String>,
     /// What is wrong with that data: damaged records, and checkpoints that fail.
@@ -62,6 +64,36 @@ pub struct StateInfo {
     pub dedicated: bool,
     /// The process that registered it, unless it lives in the daemon.
     pub pid: Option<u32>,
+    /// The node that holds it, in a cluster.
+    pub node: Option<String>,
+}
+
+/// One node of a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeInfo {
+    /// Its name.
+    pub name: String,
+    /// What it is doing.
+    pub activity: NodeActivity,
+    /// The states that it holds.
+    pub states: u64,
+    /// The scripts in them.
+    pub scripts: u64,
+    /// The version of Lunatik that it runs.
+    pub version: String,
+}
+
+/// What a node is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum NodeActivity {
+    /// Running its states, and taking more.
+    Serving,
+    /// Taking no states.
+    Draining,
+    /// Not answering, so that nothing more is known of it. It loses its states if that goes on.
+    #[default]
+    Silent,
 }
 
 /// What a state is doing.
@@ -74,7 +106,7 @@ pub enum StateActivity {
     Busy,
     /// Past its time limit, in Lua that cannot be interrupted.
     Stuck,
-    /// In another process, which does not answer.
+    /// In another process or node, which does not answer.
     Frozen,
     /// Held until a move ends.
     Moving,

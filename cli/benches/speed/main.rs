@@ -2,6 +2,7 @@
 //!
 //! Every figure is a ratio to something timed in the same run, so that it says little about the machine.
 
+mod cluster;
 mod compiler;
 mod costs;
 mod host;
@@ -18,13 +19,14 @@ use process::Result;
 type Section = (&'static str, fn() -> Result<()>);
 
 /// `memory` is first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 7] = [
+const SECTIONS: [Section; 8] = [
     ("memory", host::memory),
     ("costs", costs::report),
     ("workers", host::workers),
     ("start", host::start),
     ("snapshots", snapshots::report),
     ("world", world::report),
+    ("cluster", cluster::report),
     ("compiler", compiler::report),
 ];
 

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use lunatik::control::{Client, HangUp, SocketPath};
+use lunatik::report::StateInfo;
 use lunatik::{Error, Result, Source};
 use mlua::chunk::ChunkMode;
 use nix::sys::signal::{SigSet, Signal};
@@ -25,9 +26,13 @@ const HISTORY_ENTRIES: usize = 1000;
 
 /// Opens the state of that name, or else of that number.
 pub fn open(socket: SocketPath, name: Option<String>, number: Option<u64>) -> Result<()> {
-    let states = Client::connect(&socket)?.states()?;
-    let found =
-        states.into_iter().find(|state| Some(&state.name) == name.as_ref() || Some(state.number) == number);
+    let mut daemon = Client::connect(&socket)?;
+    // Each node of a cluster numbers its own states.
+    let node = daemon.status()?.node;
+    let is_wanted = |state: &StateInfo| {
+        Some(&state.name) == name.as_ref() || Some(state.number) == number && state.node == node
+    };
+    let found = daemon.states()?.into_iter().find(is_wanted);
     let state = found.map(|state| state.name).ok_or_else(|| match number {
         Some(number) => Error::Argument(format!(
             "no state has the number {number}; `lunatik list` shows those that exist"

@@ -2,6 +2,8 @@
 
 mod builtins;
 mod cache;
+#[cfg(feature = "cluster")]
+mod cluster;
 mod console;
 mod crashes;
 mod daemon;
@@ -12,7 +14,10 @@ mod example;
 mod glue;
 mod http;
 mod interrupted_moves;
+mod monitoring;
 mod moves;
+mod native_code;
+mod profile;
 mod python;
 mod registration;
 mod requests;

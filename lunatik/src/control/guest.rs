@@ -41,14 +41,15 @@ pub(crate) struct Guest {
 /// Keeps `state` in the registry until the process goes or the name is closed.
 pub(super) fn host(registry: &Registry, link: &Arc<UnixStream>, state: StateInfo, pid: u32) -> Result<()> {
     let name = state.name.clone();
-    let guest = registry.add_guest(&name, |number| Guest {
+    let numbered = |number| Guest {
         name: name.clone(),
         number,
         pid,
         link: Mutex::default(),
         last_seen: Mutex::new(state),
         overdue_probe: Mutex::default(),
-    })?;
+    };
+    let guest = add(registry, &name, numbered)?;
     let accepted = {
         // No byte of the link may come before this last frame, and none may be refused after it.
         let mut slot = guest.link.lock();
@@ -60,10 +61,20 @@ pub(super) fn host(registry: &Registry, link: &Arc<UnixStream>, state: StateInfo
         let _ = (&**link).read_exact(&mut [0]);
     }
     registry.remove_guest(&guest);
+    #[cfg(feature = "cluster")]
+    registry.host().cluster().inspect(|cluster| cluster.settle(&name));
     guest.link.lock().take();
     // This reaches even a frozen process, once it wakes. It fails if the process or the daemon is going.
     let _ = (&**link).write_all(&[link::FAREWELL]);
     Ok(())
+}
+
+fn add(registry: &Registry, name: &str, numbered: impl FnOnce(u64) -> Guest) -> Result<Arc<Guest>> {
+    #[cfg(feature = "cluster")]
+    if let Some(cluster) = registry.host().cluster() {
+        return cluster.add_guest(name, numbered);
+    }
+    registry.add_guest(name, numbered)
 }
 
 /// Describes states of other processes. One that is slow to answer is shown as it was last seen.
@@ -180,6 +191,12 @@ pub(super) struct LogTap {
 }
 
 impl LogTap {
+    /// Asks another node for the logs of all its states.
+    pub fn of_all(channel: UnixStream, follow: bool) -> Result<Self> {
+        wire::send(&channel, &Request::Logs { state: None, follow })
+            .map(|()| Self { channel, is_described: true })
+    }
+
     /// Takes the lines that have begun to arrive, each batch within `patience`. Returns whether the log ended.
     pub fn drain(&mut self, lines: &mut Vec<LogLine>, patience: Duration) -> bool {
         while is_readable(&self.channel, Instant::now() + patience) {
@@ -198,11 +215,11 @@ impl LogTap {
     }
 }
 
-fn is_readable(channel: &UnixStream, deadline: Instant) -> bool {
+pub(super) fn is_readable(channel: &UnixStream, deadline: Instant) -> bool {
     is_any_ready(&mut [PollFd::new(channel.as_fd(), PollFlags::POLLIN)], deadline)
 }
 
-fn is_any_ready(watched: &mut [PollFd], deadline: Instant) -> bool {
+pub(super) fn is_any_ready(watched: &mut [PollFd], deadline: Instant) -> bool {
     loop {
         let left = deadline.saturating_duration_since(Instant::now());
         match poll(watched, PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX)) {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use super::guest::{Guest, LISTING_LIMIT, LogTap};
+use super::guest::{LISTING_LIMIT, LogTap};
 use super::requests::send_rows;
 use super::server::Peer;
 use super::wire::Reply;
@@ -31,8 +31,14 @@ pub(super) fn of_one(state: &State, name: &str, peer: Peer, follow: bool) -> Res
 pub(super) fn of_all(registry: &Registry, peer: Peer, follow: bool) -> Result<()> {
     let mut cursors: HashMap<u64, (State, u64)> = HashMap::new();
     let mut taps: HashMap<u64, LogTap> = HashMap::new();
+    #[cfg(feature = "cluster")]
+    let mut of_nodes = super::gathering::NodeLogs::default();
     loop {
         let mut lines = Vec::new();
+        #[cfg(feature = "cluster")]
+        if let Some(cluster) = registry.host().cluster().filter(|_| !peer.is_node()) {
+            of_nodes.gather(&cluster, follow, &mut lines);
+        }
         for state in registry.states() {
             cursors.entry(state.number()).or_insert((state, 0));
         }
@@ -56,7 +62,7 @@ pub(super) fn of_all(registry: &Registry, peer: Peer, follow: bool) -> Result<()
         } else {
             for guest in &guests {
                 if !taps.get_mut(&guest.number).is_some_and(|tap| tap.drain(&mut lines, LISTING_LIMIT)) {
-                    lines.push(gap(guest));
+                    lines.push(gap(&guest.name, format!("process {} does not answer", guest.pid)));
                 }
             }
         }
@@ -67,13 +73,13 @@ pub(super) fn of_all(registry: &Registry, peer: Peer, follow: bool) -> Result<()
     }
 }
 
-fn gap(guest: &Guest) -> LogLine {
+pub(super) fn gap(state: &str, text: String) -> LogLine {
     LogLine {
         time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(),
-        state: guest.name.clone(),
+        state: state.into(),
         script: None,
         kind: LogKind::Gap,
-        text: format!("process {} does not answer", guest.pid),
+        text,
     }
 }
 

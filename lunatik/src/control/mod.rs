@@ -6,12 +6,19 @@
 
 mod client;
 mod debugging;
+#[cfg(feature = "cluster")]
+mod gathering;
 mod guest;
 mod link;
 mod logs;
+mod nodes;
 mod observing;
 mod registration;
 mod requests;
+#[cfg(feature = "cluster")]
+mod routes;
+#[cfg(feature = "cluster")]
+mod routing;
 mod server;
 mod socket;
 mod text;
@@ -24,3 +31,5 @@ pub use self::registration::{Registration, register};
 pub use self::server::{Listener, Server};
 pub use self::socket::SocketPath;
 pub(crate) use self::socket::foreign_user;
+#[cfg(feature = "cluster")]
+pub(crate) use self::{routes::Routes, routing::deliver, server::serve_node};

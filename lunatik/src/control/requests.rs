@@ -7,6 +7,7 @@ use super::wire::{self, PIECE_BYTES, Reply, Request};
 use super::{debugging, guest, logs, observing};
 use crate::arguments::{self, Selector};
 use crate::migration::Ticket;
+use crate::report::StateInfo;
 use crate::state::Batch;
 use crate::{
     Allow, Destination, Dialect, Error, Language, LoadOptions, Locked, Registry, RestoreOptions, Result,
@@ -16,8 +17,17 @@ use crate::{
 /// Rows in one frame of a listing. Even the longest log lines fit.
 const ROWS_PER_FRAME: usize = 256;
 
-/// Performs a request in the daemon, or has the process that registered its state do so.
+/// Performs a request, wherever its state is.
 pub(super) fn perform(registry: &Registry, peer: Peer, request: Request) -> Result<()> {
+    #[cfg(feature = "cluster")]
+    if let Some(cluster) = registry.host().cluster() {
+        return super::routing::perform(&cluster, peer, request);
+    }
+    perform_here(registry, peer, request)
+}
+
+/// Performs a request in the daemon, or has the process that registered its state do so.
+pub(super) fn perform_here(registry: &Registry, peer: Peer, request: Request) -> Result<()> {
     if let Some(guest) = request.state().and_then(|name| registry.guest(name)) {
         return match (guest.relay(peer, &request), request) {
             // A followed log ends with its state.
@@ -37,11 +47,9 @@ pub(super) fn perform(registry: &Registry, peer: Peer, request: Request) -> Resu
             settle(&registry.load_allowing(&state, &sources(files), &options, allow)?.0);
             Ok(())
         }
-        Request::States => {
-            let mut states = guest::describe(&registry.guests());
-            states.extend(registry.states().iter().map(State::info));
-            states.sort_by(|a, b| a.name.cmp(&b.name));
-            send_rows(peer, states, Reply::States)
+        Request::States => send_rows(peer, states(registry), Reply::States),
+        Request::Nodes | Request::Prefer(_) | Request::HandOver { .. } | Request::Drain { .. } => {
+            Err(Error::Cluster("this daemon is not a node of a cluster; start it with --cluster".into()))
         }
         Request::Status => peer.send(Reply::Status(registry.status())),
         Request::Overview { state: None, by, rows } => observing::overview_of_all(registry, by, rows, peer),
@@ -117,7 +125,9 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
         Request::Profile { script, milliseconds, .. } => {
             observing::profile(state, script.as_deref(), milliseconds, peer)
         }
-        Request::Overview { state: Some(_), by, rows } => observing::overview_of_one(state, by, rows, peer),
+        Request::Overview { state: Some(name), by, rows } => {
+            observing::overview_of_one(state, &name, by, rows, peer)
+        }
         Request::Debug { script, .. } => debugging::serve(state, &script, peer),
         Request::Command { attachment, command, .. } => {
             peer.send(Reply::Answer(state.obey(attachment, command)?))
@@ -133,8 +143,21 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
         | Request::Expect
         | Request::Resolve(_)
         | Request::Forget(_)
+        | Request::Nodes
+        | Request::Prefer(_)
+        | Request::HandOver { .. }
+        | Request::Drain { .. }
+        | Request::Take { .. }
+        | Request::Deliver { .. }
         | Request::Register { .. } => Err(misdirected()),
     }
+}
+
+pub(super) fn states(registry: &Registry) -> Vec<StateInfo> {
+    let mut states = guest::describe(&registry.guests());
+    states.extend(registry.states().iter().map(State::info));
+    states.sort_by(|a, b| a.name.cmp(&b.name));
+    states
 }
 
 fn restore(

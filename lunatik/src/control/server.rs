@@ -19,7 +19,7 @@ use super::socket::{self, Claim, SocketPath};
 use super::wire::{self, MAGIC, Reply, Request, VERSION};
 use super::{guest, requests, text};
 use crate::snapshot::too_large;
-use crate::{Error, MAX_SNAPSHOT_BYTES, Registry, Result, host};
+use crate::{Error, MAX_SNAPSHOT_BYTES, Registry, Result, disk, host};
 
 const MAX_CONNECTIONS: usize = 512;
 /// How long a greeting or a request may take to arrive, once it is due.
@@ -132,17 +132,50 @@ fn admit(stream: Arc<UnixStream>, number: u64, registry: &Arc<Registry>, connect
     let _ = wire::send(&*stream, &Reply::Failed(refusal));
 }
 
+/// Serves another node's connection, on a thread of its own.
+pub(crate) fn serve_node(registry: Registry, stream: UnixStream) {
+    let work = move || {
+        if let Err(error) = serve(&registry, Peer { is_node: true, ..Peer::framed(&Arc::new(stream)) }) {
+            log::info!("dropped a connection from another node: {error}");
+        }
+    };
+    if let Err(error) = host::spawn("lunatik-node", work) {
+        log::warn!("refused another node: {error}");
+    }
+}
+
 /// The client at the other end of a connection.
 #[derive(Clone, Copy)]
 pub(super) struct Peer<'a> {
     stream: &'a Arc<UnixStream>,
     /// In the text mode, where lines wait until the outcome is known.
     held_lines: Option<&'a RefCell<Vec<String>>>,
+    /// Whether it is another node of the cluster.
+    is_node: bool,
+    /// Where it wants its new states.
+    named_node: Option<&'a str>,
 }
 
 impl<'a> Peer<'a> {
     pub fn framed(stream: &'a Arc<UnixStream>) -> Self {
-        Self { stream, held_lines: None }
+        Self { stream, held_lines: None, is_node: false, named_node: None }
+    }
+
+    pub fn is_node(self) -> bool {
+        self.is_node
+    }
+
+    pub fn named_node(self) -> Option<&'a str> {
+        self.named_node
+    }
+
+    /// The files of another node's machine.
+    pub fn disk(self) -> disk::Remote {
+        let stream = self.stream.clone();
+        Box::new(move |query, path| {
+            wire::send(&*stream, &Reply::Wants(query, path.display().to_string()))?;
+            wire::receive(Timed { stream: &stream, deadline: Some(Instant::now() + ARRIVAL_LIMIT) })
+        })
     }
 
     pub fn holding(self, lines: &'a RefCell<Vec<String>>) -> Self {
@@ -163,6 +196,7 @@ impl<'a> Peer<'a> {
             Ok(()) => Reply::Done,
             Err(Error::Abandoned) => return Err(Error::Abandoned),
             Err(Error::Compile { summary, rendered }) => Reply::NotCompiled { summary, rendered },
+            Err(Error::Elsewhere(reason)) => Reply::Elsewhere(reason),
             Err(error) => Reply::Failed(error.to_string()),
         })
     }
@@ -178,6 +212,12 @@ impl<'a> Peer<'a> {
 
     pub fn hangs_up_within(self, milliseconds: u16) -> bool {
         poll(&mut [self.hang_up()], milliseconds).is_ok_and(|ready| ready > 0)
+    }
+
+    /// Whether the client writes more, closes its writing side or hangs up.
+    pub fn stirs_within(self, milliseconds: u16) -> bool {
+        let mut watched = [PollFd::new(self.stream.as_fd(), PollFlags::POLLIN)];
+        poll(&mut watched, milliseconds).is_ok_and(|ready| ready > 0)
     }
 
     /// Lets another thread ask whether the client has hung up.
@@ -245,7 +285,7 @@ fn serve_frames(registry: &Registry, peer: Peer, mut reader: BufReader<Timed>) -
         )));
     }
     peer.send(Reply::Done)?;
-    let mut snapshot = Vec::new();
+    let (mut snapshot, mut named_node) = (Vec::new(), None::<String>);
     loop {
         reader.get_mut().deadline = None;
         if peek(&mut reader)?.is_none() {
@@ -253,7 +293,10 @@ fn serve_frames(registry: &Registry, peer: Peer, mut reader: BufReader<Timed>) -
         }
         reader.get_mut().deadline = Some(Instant::now() + ARRIVAL_LIMIT);
         let (request, mut pieces) = (wire::receive(&mut reader)?, std::mem::take(&mut snapshot));
+        let asker = Peer { named_node: named_node.as_deref(), ..peer };
         let outcome = match request {
+            Request::Prefer(node) => requests::perform(registry, peer, Request::Prefer(node.clone()))
+                .map(|()| named_node = Some(node)),
             Request::Piece(piece) if pieces.len() + piece.len() > MAX_SNAPSHOT_BYTES => Err(too_large()),
             Request::Piece(piece) => {
                 pieces.extend(piece);
@@ -262,13 +305,13 @@ fn serve_frames(registry: &Registry, peer: Peer, mut reader: BufReader<Timed>) -
             }
             Request::Restore { last_piece, options, ticket } => {
                 pieces.extend(last_piece);
-                requests::perform(registry, peer, Request::Restore { last_piece: pieces, options, ticket })
+                requests::perform(registry, asker, Request::Restore { last_piece: pieces, options, ticket })
             }
             Request::Register { state, pid } => match guest::host(registry, peer.stream, state, pid) {
                 Ok(()) => return Ok(()),
                 refused => refused,
             },
-            request => requests::perform(registry, peer, request),
+            request => requests::perform(registry, asker, request),
         };
         match peer.conclude(outcome) {
             Err(Error::Abandoned) => return Ok(()),

@@ -25,6 +25,17 @@ pub(super) fn serve(registry: &Registry, peer: Peer, reader: impl BufRead) -> Re
     }
 }
 
+fn make_if_need_be(registry: &Registry, peer: Peer, state: &str) -> Result<()> {
+    if registry.has(state) {
+        return Ok(());
+    }
+    let taken = Error::StateExists(state.into()).to_string();
+    let request = Request::New { state: state.into(), dedicated: false, allow: Allow::default() };
+    // The refusal may have come from another node, as text.
+    requests::perform(registry, peer, request)
+        .or_else(|it| if it.to_string() == taken { Ok(()) } else { Err(it) })
+}
+
 fn perform(registry: &Registry, peer: Peer, mut reader: impl BufRead) -> Result<()> {
     let mut line = Vec::new();
     reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).map_err(wire::broken)?;
@@ -59,9 +70,7 @@ fn perform(registry: &Registry, peer: Peer, mut reader: impl BufRead) -> Result<
             allow: Allow::default(),
         }
     } else {
-        if registry.guest(state).is_none() {
-            registry.get_or_create(state)?;
-        }
+        make_if_need_be(registry, peer, state)?;
         Request::Eval { state: state.into(), code: body.bytes, folder: String::new() }
     };
     requests::perform(registry, peer, request)

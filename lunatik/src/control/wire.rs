@@ -9,9 +9,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::debug::{Answer, Command, Notice};
+use crate::disk::Query;
 use crate::migration::Ticket;
 use crate::observe::{Column, Overview, Profile};
-use crate::report::{LogLine, ScriptInfo, StateInfo, Status};
+use crate::report::{LogLine, NodeInfo, ScriptInfo, StateInfo, Status};
 use crate::{Allow, Error, RestoreOptions, Result};
 
 /// A client sends these bytes and then [`VERSION`]. No line of text starts with a NUL.
@@ -21,7 +22,7 @@ pub(super) const MAX_FRAME_BYTES: usize = 32 << 20;
 /// A snapshot crosses in pieces of this size.
 pub(super) const PIECE_BYTES: usize = 4 << 20;
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Request {
     New {
         state: String,
@@ -129,6 +130,26 @@ pub(super) enum Request {
         attachment: u64,
         command: Command,
     },
+    Nodes,
+    /// Names the node for the states that this connection's later requests make.
+    Prefer(String),
+    HandOver {
+        state: String,
+        node: String,
+    },
+    Drain {
+        node: String,
+        cancel: bool,
+    },
+    /// Only between nodes, as is the next.
+    Take {
+        state: String,
+    },
+    Deliver {
+        state: String,
+        #[serde(with = "serde_bytes")]
+        messages: Vec<u8>,
+    },
 }
 
 impl Request {
@@ -159,19 +180,25 @@ impl Request {
             | Self::Restore { .. }
             | Self::Expect
             | Self::Resolve(_)
-            | Self::Forget(_) => None,
+            | Self::Forget(_)
+            | Self::Nodes
+            | Self::Prefer(_)
+            | Self::HandOver { .. }
+            | Self::Drain { .. }
+            | Self::Take { .. }
+            | Self::Deliver { .. } => None,
         }
     }
 }
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct File {
     pub label: String,
     pub path: String,
     pub bytes: Vec<u8>,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Language {
     pub is_lso: bool,
     pub include_folders: Vec<String>,
@@ -190,7 +217,10 @@ pub(super) enum Reply {
     Scripts(Vec<ScriptInfo>),
     Status(Status),
     Log(Vec<LogLine>),
-    NotCompiled { summary: String, rendered: String },
+    NotCompiled {
+        summary: String,
+        rendered: String,
+    },
     Piece(#[serde(with = "serde_bytes")] Vec<u8>),
     Ticket(Ticket),
     Arrived(bool),
@@ -199,6 +229,12 @@ pub(super) enum Reply {
     Attached(u64),
     Notice(Notice),
     Answer(Answer),
+    Nodes(Vec<NodeInfo>),
+    /// Only between nodes, as are the rest. It ends a request, which has not been performed.
+    Elsewhere(String),
+    Delivered(u64),
+    /// The asker sends a frame of [`disk::Answer`](crate::disk::Answer).
+    Wants(Query, String),
 }
 
 /// bincode's limit counts decoded sizes, which exceed the encoded ones.
@@ -271,6 +307,7 @@ mod tests {
             dropped: 6,
             dedicated: true,
             pid: Some(5),
+            node: Some("a".into()),
         }
     }
 
@@ -326,6 +363,12 @@ mod tests {
             Request::Overview { state: Some(state()), by: Column::Peak, rows: 9 },
             Request::Debug { state: state(), script: script() },
             Request::Command { state: state(), attachment: 3, command: Command::Resume(Motion::Out) },
+            Request::Nodes,
+            Request::Prefer("a".into()),
+            Request::HandOver { state: state(), node: "a".into() },
+            Request::Drain { node: "a".into(), cancel: true },
+            Request::Take { state: state() },
+            Request::Deliver { state: state(), messages: vec![1] },
         ]
     }
 
@@ -356,6 +399,7 @@ mod tests {
             events: 7,
             faults: 8,
             dropped: 11,
+            node: None,
             data: Some(text("/d")),
             problems: vec![text("p")],
         };
@@ -377,6 +421,10 @@ mod tests {
             Reply::Attached(3),
             Reply::Notice(Notice::Ended(Ending::Moved)),
             Reply::Answer(Answer::Text(text("default"))),
+            Reply::Nodes(vec![NodeInfo { name: text("a"), states: 1, scripts: 2, ..NodeInfo::default() }]),
+            Reply::Elsewhere(text("gone")),
+            Reply::Delivered(2),
+            Reply::Wants(Query::Content, text("/f")),
         ]
     }
 

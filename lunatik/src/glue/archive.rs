@@ -15,7 +15,7 @@ use super::{Glue, Owner, next_serial};
 use crate::object::Folder;
 use crate::snapshot::{Digest, decoded, encoded, malformed};
 use crate::state::{Held, Images, Occasion};
-use crate::{Error, Result, Source, SourceKind};
+use crate::{Error, Result, Source, SourceKind, disk};
 
 /// The most that a state's glue files and their modules take in a snapshot.
 const LARGEST_BYTES: usize = 64 << 20;
@@ -163,7 +163,7 @@ impl Glue {
     }
 
     pub(super) fn read_file(&self, held: Held, path: &Path) -> Result<Source> {
-        self.check_readable(held, path).and_then(|()| Source::read_regular(path))
+        self.check_readable(held, path).and_then(|()| disk::read(path))
     }
 
     /// The object of a folder, with its scripts compiled. It is kept among the modules.
@@ -173,7 +173,8 @@ impl Glue {
         }
         self.check_readable(held, path)?;
         let language = self.language(held);
-        let folder = Folder::read(path)?.compile(&Source::new(path, []), &language, &self.declarations())?;
+        let folder =
+            disk::read_object(path)?.compile(&Source::new(path, []), &language, &self.declarations())?;
         self.archive(|file| {
             let packed: Arc<[u8]> = folder.pack().into();
             file.modules.insert(path.into(), packed.clone()).is_none_or(|old| old != packed)
@@ -189,7 +190,7 @@ impl Glue {
         if let Some(source) = self.recall(saved) {
             return Ok(source);
         }
-        let source = self.read_file(held, &paths[usize::from(!paths[0].exists())])?;
+        let source = self.read_file(held, &paths[usize::from(disk::real_path(&paths[0]).is_none())])?;
         self.archive(|file| {
             let old = file.modules.insert(source.path.clone(), source.bytes[..].into());
             old.is_none_or(|old| *old != source.bytes)

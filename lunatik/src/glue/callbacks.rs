@@ -119,7 +119,7 @@ fn send(
         return Ok(None);
     }
     let message = Message { sender: held.state.name().into(), values, bytes };
-    let refusal = held.state.host().exchange.send(&to.to_string_lossy(), message).err();
+    let refusal = held.state.send(&to.to_string_lossy(), message).err();
     // A state that has no worker hears of a message to itself only so.
     glue.set_alarm(held);
     Ok(refusal)

@@ -5,11 +5,10 @@ use mlua::{LuaString, MultiValue, Value as LuaValue};
 
 use super::Glue;
 use super::native::Exports;
-use crate::exchange::Data;
+use crate::exchange::{DEEPEST, Data};
 use crate::{Error, Result};
 
 const LARGEST_BYTES: usize = 1 << 20;
-const DEEPEST: usize = 32;
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("shared_get", |held, glue, key: LuaString| {

@@ -92,6 +92,11 @@ fn fetch(held: Held, glue: &Glue, (request, done): (Table, Function)) -> Result<
     }
     let errand = glue.begin_errand(held, done)?;
     let report = move |outcome| errand.report(describe_outcome(outcome));
+    // It may be running on another node by now.
+    if held.state.host().lacks_lease() || held.state.is_closed() {
+        report(Err(Failure::Failed("the state has been stopped here".into())));
+        return Ok(true);
+    }
     let allowed = &held.state.host().settings.network.allowed_hosts;
     fetch.start(held.state.name(), allowed, report).map(|()| true).map_err(Error::Thread)
 }

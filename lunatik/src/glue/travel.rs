@@ -92,9 +92,14 @@ fn migrate(
 }
 
 impl Glue {
-    /// Whether Lua has run since [`Self::mark_unchanged`].
+    /// Whether Lua has run since [`Self::mark_unchanged`], or mail has come since [`Self::mark_mail_saved`].
     pub fn may_have_changed(&self) -> bool {
-        self.has_run.get()
+        self.has_run.get() || self.supplied.borrow().callbacks.mailbox().is_some_and(|it| it.has_unsaved())
+    }
+
+    /// It is called before the mail is saved, as more may come meanwhile.
+    pub fn mark_mail_saved(&self) {
+        self.supplied.borrow().callbacks.mailbox().inspect(|mailbox| mailbox.mark_saved());
     }
 
     pub fn mark_unchanged(&self) {

@@ -52,8 +52,8 @@ pub(crate) struct Ledger {
 impl Ledger {
     pub fn recover(&self, store: &Store) -> Result<()> {
         // A receipt says all that it has to by its key.
-        let numbers = store.read(keys::RECEIPTS)?.into_iter().filter_map(|it| it.key.last_chunk().copied());
-        self.tickets.lock().extend(numbers.map(|number| (u128::from_be_bytes(number), Stage::Arrived)));
+        let numbers = store.read(keys::RECEIPTS)?.into_iter().filter_map(|it| keys::ticket_in(&it.key));
+        self.tickets.lock().extend(numbers.map(|number| (number, Stage::Arrived)));
         for record in store.read(keys::FORWARDS)? {
             let name = String::from_utf8_lossy(&record.key[keys::FORWARDS.len()..]);
             if let Some(Ok((number, place))) = record.value.as_deref().map(decoded::<(u64, &str)>) {

@@ -21,6 +21,10 @@ impl Host {
             exchange: Default::default(),
             ledger: Default::default(),
             listener: Default::default(),
+            #[cfg(feature = "cluster")]
+            cluster: Default::default(),
+            #[cfg(feature = "cluster")]
+            lease: Default::default(),
             store,
             pool: Pool::new(settings.workers),
             clock: Clock::start(&settings),
@@ -44,16 +48,23 @@ impl Registry {
     /// at every [interval](Settings::checkpoint_interval), and when the registry shuts down. Records that
     /// are damaged are kept, and are listed in [`Status::problems`].
     pub fn open(settings: Settings, folder: &Path) -> Result<Self> {
-        let registry =
-            Self::over(Host::start(settings, Some(Store::in_folder(folder)?))?, Arc::default(), true);
+        let registry = Self::over_store(settings, Store::in_folder(folder)?)?;
         registry.host.store.iter().try_for_each(|store| registry.recover(store))?;
-        let handle = Self::over(registry.host.clone(), registry.table.clone(), false);
-        *registry.checkpointer.lock() = Some(Checkpointer::start(handle)?);
-        Ok(registry)
+        registry.start_checkpoints().map(|()| registry)
+    }
+
+    pub(crate) fn over_store(settings: Settings, store: Store) -> Result<Self> {
+        Ok(Self::over(Host::start(settings, Some(store))?, Arc::default(), true))
+    }
+
+    pub(crate) fn start_checkpoints(&self) -> Result<()> {
+        Checkpointer::start(self.handle()).map(|started| *self.checkpointer.lock() = Some(started))
     }
 
     /// Stops every state where it is, writes the last checkpoint if this is durable, and frees them all.
     pub fn shut_down(&self) -> Result<()> {
+        #[cfg(feature = "cluster")]
+        self.host.cluster().inspect(|cluster| cluster.prepare_to_leave());
         self.host.pool.stop();
         self.checkpointer.lock().take();
         let states = self.states();
@@ -61,6 +72,8 @@ impl Registry {
         let written = self.checkpoint();
         states.iter().for_each(State::shut);
         self.host.store.iter().for_each(Store::close);
+        #[cfg(feature = "cluster")]
+        self.host.cluster().inspect(|cluster| cluster.leave());
         written
     }
 }

@@ -18,7 +18,7 @@ use crate::host::Host;
 use crate::pool::Pool;
 use crate::report::Status;
 use crate::store::{Checkpointer, Store};
-use crate::{Allow, Error, Lent, Output, Result, State};
+use crate::{Allow, Error, Lent, Locked, Output, Result, State};
 
 /// Named states, and the workers that run them. Dropping it [shuts it down](Self::shut_down).
 pub struct Registry {
@@ -32,6 +32,11 @@ pub struct Registry {
 impl Registry {
     pub(crate) fn over(host: Arc<Host>, table: Arc<Mutex<Table>>, is_owner: bool) -> Self {
         Self { host, table, is_owner, checkpointer: Mutex::default() }
+    }
+
+    /// This registry, by a handle that does not end it.
+    pub(crate) fn handle(&self) -> Self {
+        Self::over(self.host.clone(), self.table.clone(), false)
     }
 
     pub(crate) fn host(&self) -> &Host {
@@ -59,10 +64,22 @@ impl Registry {
         record_new(state, allow)
     }
 
-    /// Makes a state that nobody may use until it is thawed.
-    pub(crate) fn create_frozen(&self, name: &str, is_dedicated: bool, absence: &str) -> Result<State> {
+    /// Makes a state that nobody may use until it is thawed, and keeps it only if `fill` succeeds.
+    pub(crate) fn create_frozen(
+        &self,
+        name: &str,
+        is_dedicated: bool,
+        fill: impl FnOnce(&Locked) -> Result<()>,
+    ) -> Result<State> {
         let mut table = self.table.lock();
-        self.insert_with_worker(&mut table, name, is_dedicated).inspect(|state| state.freeze(absence.into()))
+        let state = self.insert_with_worker(&mut table, name, is_dedicated)?;
+        state.freeze("is being brought back".into());
+        // Locked before a checkpoint can find it, and store it as it is now.
+        let locked = state.enter()?;
+        drop(table);
+        let filled = fill(&locked).inspect_err(|_| state.shut());
+        drop(locked);
+        filled.map(|()| state)
     }
 
     fn insert_with_worker(&self, table: &mut Table, name: &str, is_dedicated: bool) -> Result<State> {
@@ -140,6 +157,14 @@ impl Registry {
         self.host.programs.coverage()
     }
 
+    /// Its name in the cluster that it has joined, if any.
+    pub fn node(&self) -> Option<String> {
+        #[cfg(feature = "cluster")]
+        return self.host.cluster().map(|cluster| cluster.node());
+        #[cfg(not(feature = "cluster"))]
+        None
+    }
+
     /// Totals for the whole host. It takes no state's lock.
     pub fn status(&self) -> Status {
         let states: Vec<_> = self.states().iter().map(State::info).collect();
@@ -165,6 +190,7 @@ impl Registry {
             events: states.iter().map(|state| state.events).sum(),
             faults: states.iter().map(|state| state.faults).sum(),
             dropped: states.iter().map(|state| state.dropped).sum(),
+            node: self.node(),
             data: self.host.store.as_ref().map(|store| store.label().into()),
             problems: self.host.store.as_ref().map(Store::problems).unwrap_or_default(),
         }

@@ -46,6 +46,23 @@ impl Registry {
         Error::SetAside { name: name.into(), reason: reason.to_string() }
     }
 
+    pub(crate) fn forget_set_aside(&self) {
+        let names = std::mem::take(&mut self.table.lock().set_aside).into_keys();
+        names.for_each(|name| self.host.store.iter().for_each(|store| store.solved(&name)));
+    }
+
+    /// Whether the name is taken here.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        let Table { states, guests, set_aside, .. } = &*self.table.lock();
+        states.contains_key(name) || guests.contains_key(name) || set_aside.contains_key(name)
+    }
+
+    /// How many states there are, and how many scripts.
+    pub(crate) fn load_figures(&self) -> (u64, u64) {
+        let states = &self.table.lock().states;
+        (states.len() as u64, states.values().map(State::script_count).sum())
+    }
+
     pub(crate) fn add_guest(&self, name: &str, numbered: impl FnOnce(u64) -> Guest) -> Result<Arc<Guest>> {
         let mut table = self.table.lock();
         table.check_free(name)?;

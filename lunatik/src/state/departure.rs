@@ -138,8 +138,10 @@ impl State {
     /// Drops what has arrived elsewhere, or lets go on what has not. An error means that the store has yet
     /// to learn of an arrival, so the receiver must keep its receipt.
     pub(crate) fn conclude(&self, departure: &Departure, has_arrived: bool) -> Result<()> {
+        let is_shared = self.host().store.as_ref().is_some_and(|store| store.is_shared());
         let locked = match self.enter() {
-            Err(Error::Closed(_)) if !self.host().is_stopping() => return Ok(()),
+            // In a cluster it may have gone to another node, which will ask again.
+            Err(Error::Closed(_)) if !self.host().is_stopping() && !is_shared => return Ok(()),
             entered => entered?,
         };
         let held = locked.held();

@@ -10,7 +10,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::departure::Departure;
 use super::scripts::Touched;
-use super::{Core, Held};
+use super::{Core, Held, State};
 use crate::glue::{Leniency, Moment};
 use crate::snapshot::{Digest, ScriptRecord, encoded};
 use crate::store::keys::{self, Part};
@@ -45,6 +45,8 @@ pub(super) struct Recorded {
     sweep_at: usize,
     /// A record that could not be read may need one of them.
     keeps_images: bool,
+    /// Another node is reading it, so checkpoints leave it alone.
+    is_sealed: bool,
 }
 
 impl Recorded {
@@ -56,9 +58,31 @@ impl Recorded {
     }
 }
 
+impl State {
+    /// Stops the state and writes all of it, for another node to go on from.
+    pub(crate) fn seal(&self, absence: String) -> Result<()> {
+        let locked = self.lock()?;
+        self.freeze(absence);
+        locked.held().persist(Vec::new()).inspect_err(|_| self.thaw())?;
+        locked.held().core().recorded.is_sealed = true;
+        Ok(())
+    }
+
+    /// Lets a state that was sealed go on here.
+    pub(crate) fn unseal(&self) {
+        if let Ok(locked) = self.enter() {
+            locked.held().core().recorded.is_sealed = false;
+            self.thaw();
+        }
+    }
+}
+
 impl Held<'_> {
     /// Hands the store all that has changed, for its next transaction.
     pub fn stage(self, store: &Store) -> Result<()> {
+        if self.core().recorded.is_sealed {
+            return Ok(());
+        }
         self.capture(store).map(|(changes, _)| store.stage(self.state, changes))
     }
 
@@ -166,6 +190,7 @@ impl Held<'_> {
         };
         if glue.may_have_changed() || self.core().recorded.data.is_none() {
             let hooked = glue.run_hooks(self, Moment::Save, None);
+            glue.mark_mail_saved();
             let (data, left_out) = glue.save_data(self, None, Leniency::LeaveOut)?;
             let problem = hooked.err().or(left_out).map(|error| format!("state {state:?}: {error}"));
             store.set_problem(&format!("{state}/"), problem);

@@ -55,7 +55,7 @@ use crate::host::Host;
 use crate::output::Log;
 use crate::pool::Booking;
 use crate::registry::Table;
-use crate::report::{LogLine, StateActivity, StateInfo};
+use crate::report::{LogKind, LogLine, StateActivity, StateInfo};
 use crate::{Error, HostLock, Lent, LuaAllocator, Registry, Result};
 
 /// A worker stays for this many turns before it looks to the other states.
@@ -199,7 +199,7 @@ impl State {
 
     #[inline]
     pub(crate) fn is_open(&self) -> bool {
-        self.0.phase.load(SeqCst) == OPEN
+        self.0.phase.load(SeqCst) == OPEN && !self.0.host.lacks_lease()
     }
 
     pub(crate) fn freeze(&self, absence: String) {
@@ -241,7 +241,17 @@ impl State {
             dropped: self.0.dropped.load(Relaxed),
             dedicated: self.0.booking.is_dedicated(),
             pid: None,
+            node: None,
         }
+    }
+
+    pub(crate) fn script_count(&self) -> u64 {
+        self.0.scripts.load(Relaxed)
+    }
+
+    /// Adds to the log without waiting for the state.
+    pub(crate) fn log_fault(&self, text: &str) {
+        self.0.log.push(LogKind::Fault, None, text);
     }
 
     /// The log's lines from `cursor`, which starts at 0 and is moved past them. It does not wait.
@@ -280,10 +290,12 @@ impl State {
 
     #[cold]
     fn refusal(&self) -> Error {
-        match self.is_closed() {
-            true => self.0.host.ledger.moved(self.name()).unwrap_or_else(|| self.closed()),
-            false => Error::Away { name: self.name().into(), reason: self.0.absence.lock().clone() },
-        }
+        let reason = match self.0.phase.load(SeqCst) {
+            CLOSED => return self.0.host.ledger.moved(self.name()).unwrap_or_else(|| self.closed()),
+            OPEN if self.0.host.lacks_lease() => "is held until its node can renew its lease".into(),
+            _ => self.0.absence.lock().clone(),
+        };
+        Error::Away { name: self.name().into(), reason }
     }
 
     #[cold]
@@ -382,6 +394,10 @@ impl State {
     pub(crate) fn announce_mail(&self) {
         // If the lock is taken, whoever releases it sees the flag.
         self.0.has_mail.store(true, SeqCst);
+        self.wake();
+    }
+
+    pub(crate) fn wake(&self) {
         self.0.host.pool.book(self, Need::Now);
     }
 

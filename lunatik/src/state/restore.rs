@@ -83,6 +83,8 @@ pub(crate) enum Occasion {
     Move,
     /// From the host's own store.
     Restart,
+    /// From the store of a cluster, where another node has just left it.
+    Handover,
 }
 
 /// Decides whether the arrival goes on without the script of that name.
@@ -259,7 +261,7 @@ impl Held<'_> {
         let asked_by_glue = || Some(self.core().scripts.lookup(stand_in?)?.script.memory_ceiling());
         let memory = arriving.memory.or_else(asked_by_glue).unwrap_or(host.settings.script_memory);
         let memory = match occasion {
-            Occasion::Restart => memory,
+            Occasion::Restart | Occasion::Handover => memory,
             Occasion::Move if !*brings_own_policies => self.admit(name, origin, &program, memory)?,
             Occasion::Move => {
                 check_needs(program.image(), &self.declarations())
@@ -281,7 +283,7 @@ impl Held<'_> {
 
     /// Tells a script that it has arrived, unless a hook objects.
     fn welcome(self, id: ScriptId, occasion: Occasion) {
-        let bits = if occasion == Occasion::Move { CHANGED_REGION } else { CHANGED_REGION_START };
+        let bits = if occasion == Occasion::Restart { CHANGED_REGION_START } else { CHANGED_REGION };
         if self.existing_glue().is_some_and(|glue| !glue.tell(self, Moment::Arrive, id, || Ok(bits))) {
             return;
         }

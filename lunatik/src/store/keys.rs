@@ -22,6 +22,10 @@ pub(crate) fn of_state(state: &str) -> Vec<u8> {
     [STATES, state.as_bytes(), b"/"].concat()
 }
 
+pub(crate) fn state_of_prefix(prefix: &[u8]) -> Option<&str> {
+    str::from_utf8(prefix.strip_prefix(STATES)?.strip_suffix(b"/")?).ok()
+}
+
 pub(crate) fn of_part(state: &str, part: Part) -> Vec<u8> {
     let (kind, rest): (&[u8], &[u8]) = match part {
         Part::Head => (b"/h", b""),
@@ -49,6 +53,10 @@ pub(crate) fn parse(key: &[u8]) -> Option<(&str, Part<'_>)> {
 
 pub(crate) fn of_receipt(ticket: u128) -> Vec<u8> {
     [RECEIPTS, &ticket.to_be_bytes()].concat()
+}
+
+pub(crate) fn ticket_in(key: &[u8]) -> Option<u128> {
+    Some(u128::from_be_bytes(key.strip_prefix(RECEIPTS)?.try_into().ok()?))
 }
 
 pub(crate) fn of_forward(name: &str) -> Vec<u8> {

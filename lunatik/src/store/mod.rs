@@ -21,6 +21,7 @@ pub(crate) use self::checkpoints::Checkpointer;
 pub use self::folder::default_data_folder;
 use crate::clock::Clock;
 use crate::snapshot::{decoded, encoded};
+use crate::state::WeakState;
 use crate::{Error, Result, State};
 
 const VERSION: u32 = 1;
@@ -31,11 +32,12 @@ const WRITING: &str = "";
 pub(crate) type Changes = Vec<(Vec<u8>, Option<Vec<u8>>)>;
 
 /// Where records are kept. An error says why, and the caller says where.
-trait Backend: Send {
+pub(crate) trait Backend: Send {
     /// Visits the records whose keys start with `prefix`, in order of key.
     fn read(&mut self, prefix: &[u8], visit: &mut dyn FnMut(&[u8], &[u8])) -> Result<(), String>;
 
-    /// Deletes the records whose keys start with `erased`, and then makes the changes: all of it, or none.
+    /// Deletes the records whose keys start with `erased`, and then makes the changes: of those that concern
+    /// one state, all or none.
     fn write(&mut self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<(), String>;
 }
 
@@ -66,16 +68,27 @@ pub(crate) struct Record {
     pub value: Option<Vec<u8>>,
 }
 
+impl Record {
+    pub fn checked(key: &[u8], stored: &[u8]) -> Self {
+        let sound = stored.split_last_chunk().filter(|(value, sum)| checksum(key, value) == **sum);
+        Self { key: key.into(), value: sound.map(|(value, _)| value.into()) }
+    }
+}
+
+/// By the state's number.
+type Staged = BTreeMap<u64, (WeakState, Changes)>;
+
 pub(crate) struct Store {
     /// What messages call it.
     label: String,
     backend: Mutex<Box<dyn Backend>>,
-    /// By the state's number. It may be locked by the holder of `backend`.
-    staged: Mutex<BTreeMap<u64, Changes>>,
+    /// It may be locked by the holder of `backend`.
+    staged: Mutex<Staged>,
     /// What is wrong at present, by what it concerns.
     problems: Mutex<BTreeMap<String, String>>,
     pub identity: u128,
-    opened_at: Duration,
+    /// None if other hosts use the store too, whose only common time is the calendar's.
+    opened_at: Option<Duration>,
 }
 
 fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
@@ -98,30 +111,41 @@ fn compact(changes: &mut Changes) {
     changes.dedup_by(|older, newer| older.0 == newer.0);
 }
 
+/// What a new store holds.
+fn first_records() -> Changes {
+    let about = About { version: VERSION, identity: crate::host::unique_number(), time: Duration::ZERO };
+    vec![set(keys::STORE.into(), encoded(&about))]
+}
+
 impl Store {
     /// Opens the store in a folder, or makes it if the folder has none.
     pub fn in_folder(path: &Path) -> Result<Self> {
         let label = path.display().to_string();
-        let first = About { version: VERSION, identity: crate::host::unique_number(), time: Duration::ZERO };
-        let backend = folder::Folder::open(path, &vec![set(keys::STORE.into(), encoded(&first))])
+        let backend = folder::Folder::open(path, &first_records())
             .map_err(|reason| Error::Store { place: label.clone(), reason })?;
         Self::over(label, Box::new(backend))
     }
 
+    /// A store that other hosts use too. `open` is given the records with which to make it, if it is not there.
+    pub fn shared<B: Backend + 'static>(
+        label: String,
+        open: impl FnOnce(&Changes) -> Result<B>,
+    ) -> Result<Self> {
+        Ok(Self { opened_at: None, ..Self::over(label, Box::new(open(&first_records())?))? })
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.opened_at.is_none()
+    }
+
     fn over(label: String, backend: Box<dyn Backend>) -> Result<Self> {
         let (staged, problems) = Default::default();
-        let store = Self {
-            label,
-            backend: Mutex::new(backend),
-            staged,
-            problems,
-            identity: 0,
-            opened_at: Duration::ZERO,
-        };
+        let store =
+            Self { label, backend: Mutex::new(backend), staged, problems, identity: 0, opened_at: None };
         let about = store.read(keys::STORE)?.pop().and_then(|record| record.value).unwrap_or_default();
         match (crate::snapshot::take::<u32>(&mut &about[..]), decoded::<About>(&about)) {
             (Ok(VERSION), Ok(About { identity, time, .. })) => {
-                Ok(Self { identity, opened_at: time, ..store })
+                Ok(Self { identity, opened_at: Some(time), ..store })
             }
             (Ok(version), _) if version != VERSION => Err(store.error(format!(
                 "the store has format version {version}, and this release reads only version {VERSION}"
@@ -143,17 +167,14 @@ impl Store {
         Error::Store { place: self.label.clone(), reason: reason.to_string() }
     }
 
-    /// A time that goes on from one host to the next, and stands still between them.
+    /// A time that goes on from one host to the next, and stands still between them unless it is shared.
     pub fn time(&self, clock: &Clock) -> Duration {
-        self.opened_at.saturating_add(clock.now())
+        self.opened_at.map_or_else(|| clock.unix_time(), |opened_at| opened_at.saturating_add(clock.now()))
     }
 
     pub fn read(&self, prefix: &[u8]) -> Result<Vec<Record>> {
         let mut records = Vec::new();
-        let mut visit = |key: &[u8], stored: &[u8]| {
-            let sound = stored.split_last_chunk().filter(|(value, sum)| checksum(key, value) == **sum);
-            records.push(Record { key: key.into(), value: sound.map(|(value, _)| value.into()) });
-        };
+        let mut visit = |key: &[u8], stored: &[u8]| records.push(Record::checked(key, stored));
         self.backend.lock().read(prefix, &mut visit).map_err(|reason| self.error(reason))?;
         Ok(records)
     }
@@ -162,7 +183,7 @@ impl Store {
     pub fn stage(&self, state: &State, changes: Changes) {
         let mut staged = self.staged.lock();
         if !changes.is_empty() && !state.is_closed() {
-            staged.entry(state.number()).or_default().extend(changes);
+            staged.entry(state.number()).or_insert_with(|| (state.downgrade(), Vec::new())).1.extend(changes);
         }
     }
 
@@ -215,6 +236,13 @@ impl Store {
         self.staged.lock().remove(&state.number());
     }
 
+    /// Closes a state that is another host's now, and returns once no write of it is under way.
+    pub fn abandon(&self, state: &State) {
+        state.shut();
+        drop(self.backend.lock());
+        self.solved(state.name());
+    }
+
     /// Deletes the records of a state that is not open.
     pub fn erase_named(&self, clock: &Clock, state: &str) -> Result<()> {
         let prefix = keys::of_state(state);
@@ -227,23 +255,26 @@ impl Store {
         &self,
         backend: &mut dyn Backend,
         clock: &Clock,
-        mut staged: BTreeMap<u64, Changes>,
+        mut staged: Staged,
         mut own: Changes,
         erased: Option<&[u8]>,
     ) -> Result<()> {
         let about = About { version: VERSION, identity: self.identity, time: self.time(clock) };
         own.push(set(keys::STORE.into(), encoded(&about)));
-        staged.values_mut().chain([&mut own]).for_each(compact);
-        let written = backend.write(erased, &staged.values().chain([&own]).collect::<Vec<_>>());
+        staged.values_mut().map(|(_, changes)| changes).chain([&mut own]).for_each(compact);
+        let all: Vec<_> = staged.values().map(|(_, changes)| changes).chain([&own]).collect();
+        let written = backend.write(erased, &all);
         let written = written.map_err(|reason| self.error(format!("cannot write: {reason}")));
         if let Err(error) = &written {
             self.set_problem(WRITING, Some(error.to_string()));
             let mut newer = self.staged.lock();
-            for (number, older) in staged {
-                newer.entry(number).or_default().splice(..0, older);
+            for (number, (state, older)) in staged {
+                if state.upgrade().is_some_and(|state| !state.is_closed()) {
+                    newer.entry(number).or_insert((state, Vec::new())).1.splice(..0, older);
+                }
             }
         } else {
-            let records = staged.values().chain([&own]).map(Vec::len);
+            let records = all.into_iter().map(Vec::len);
             log::debug!("wrote a checkpoint to {}; records: {}", self.label(), records.sum::<usize>());
         }
         written
@@ -263,7 +294,7 @@ impl Store {
     }
 
     /// Forgets the problems of a state and its scripts.
-    fn solved(&self, state: &str) {
+    pub fn solved(&self, state: &str) {
         self.problems.lock().retain(|subject, _| subject.split('/').next() != Some(state));
     }
 

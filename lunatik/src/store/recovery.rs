@@ -31,9 +31,9 @@ impl Registry {
         }
         let mut recovered = Vec::new();
         for (name, parts) in states {
-            match self.recover_state(store, name, &parts) {
+            match self.recover_state(store, name, &parts, Occasion::Restart, &|| Ok(())) {
                 Ok(state) => recovered.push(state),
-                Err(error) => store.set_problem(name, Some(self.set_aside(name, &error).to_string())),
+                Err(error) => self.set_aside_stored(name, &error),
             }
         }
         log::info!("states brought back from {}: {}", store.label(), recovered.len());
@@ -41,7 +41,34 @@ impl Registry {
         Ok(())
     }
 
-    fn recover_state(&self, store: &Store, name: &str, parts: &Parts) -> Result<State> {
+    pub(crate) fn set_aside_stored(&self, name: &str, reason: &Error) {
+        let problem = self.set_aside(name, reason).to_string();
+        self.host().store.iter().for_each(|store| store.set_problem(name, Some(problem.clone())));
+    }
+
+    /// Brings back one state from its records, frozen. `finish` is the last thing that may fail.
+    pub(crate) fn recover_one(
+        &self,
+        store: &Store,
+        name: &str,
+        records: &[Record],
+        occasion: Occasion,
+        finish: &dyn Fn() -> Result<()>,
+    ) -> Result<State> {
+        let parts = records.iter().filter_map(|it| Some((keys::parse(&it.key)?.1, it.value.as_deref())));
+        self.recover_state(store, name, &parts.collect(), occasion, finish)
+            .inspect_err(|_| store.solved(name))
+    }
+
+    fn recover_state(
+        &self,
+        store: &Store,
+        name: &str,
+        parts: &Parts,
+        occasion: Occasion,
+        finish: &dyn Fn() -> Result<()>,
+    ) -> Result<State> {
+        let stopped_at = store.opened_at.unwrap_or_else(|| store.time(&self.host().clock));
         let (mut head, mut glue, mut data, mut images) = (None, &[][..], &[][..], Images::default());
         let (mut scripts, mut stored) = (Vec::new(), Vec::<Digest>::new());
         let is_whole = Cell::new(true);
@@ -68,7 +95,7 @@ impl Registry {
                 (Part::Image(_), None) => {}
                 (Part::Script(script), _) => match value.map(decoded::<StoredScript>) {
                     Some(Ok(StoredScript { script: record, memory, saved_at })) => {
-                        let age = store.opened_at.saturating_sub(saved_at);
+                        let age = stopped_at.saturating_sub(saved_at);
                         scripts.push(Arriving { record, memory: Some(memory), age });
                     }
                     _ => lose(script, &"its record is damaged"),
@@ -76,19 +103,19 @@ impl Registry {
             }
         }
         let head = head.ok_or_else(|| damaged("settings"))?;
-        let state = self.create_frozen(name, head.is_dedicated, "is being brought back")?;
-        let recovered = state.enter().and_then(|locked| {
+        self.create_frozen(name, head.is_dedicated, |locked| {
             let arrival = Arrival { scripts: &scripts, images: &images, glue, data, only: None };
             let mut skip = |script: &str, error: Error| {
+                // It is still running where it was.
+                if occasion == Occasion::Handover {
+                    return Err(error);
+                }
                 lose(script, &error);
                 Ok(())
             };
-            locked.allow_for(head.allow, || {
-                locked.held().arrive(&arrival, Occasion::Restart, &mut skip, &|| Ok(()))
-            })?;
+            locked.allow_for(head.allow, || locked.held().arrive(&arrival, occasion, &mut skip, finish))?;
             locked.held().note_recovery(&head, stored, is_whole.get());
             Ok(())
-        });
-        recovered.inspect_err(|_| state.shut()).map(|()| state)
+        })
     }
 }

@@ -146,8 +146,8 @@ fn run_sampled(program: &Arc<Program>, fuel: Fuel) -> ((String, Option<String>),
 }
 
 /// What an image prints and the fault that it ends on, which are the same in both tiers, optimised or not,
-/// sampled or not, with a preemption at every poll or not, and when it is moved at every stop: to other code, or through
-/// bytes to the other tier of a program that was verified apart. No text or list is left alive.
+/// sampled or not, with a preemption at every poll or not, and when it is moved at every stop: to other code,
+/// or through bytes to the other tier of a program that was verified apart. No text or list is left alive.
 pub fn run_everywhere(image: &[u8]) -> (String, Option<String>) {
     let first = program(image, Tier::Interpreter);
     let programs = [

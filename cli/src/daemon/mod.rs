@@ -1,0 +1,84 @@
+//! `lunatik daemon`: a registry and its socket, until a signal ends them.
+
+mod cluster;
+
+use std::net::SocketAddr;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use lunatik::control::{Listener, Server, SocketPath};
+use lunatik::{Error, Metrics, Registry, Result};
+use nix::sys::signal::{SigSet, Signal};
+
+use crate::args::{Engine, positive_duration};
+use crate::console;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Threads that run states [default: one for each processor]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    workers: Option<u16>,
+    /// The folder that keeps its states [default: $LUNATIK_DATA, else one under ~/.local/state/lunatik]
+    #[arg(long, value_name = "DIR", overrides_with = "no_data")]
+    data: Option<PathBuf>,
+    /// Keep nothing: all states end with the daemon
+    #[arg(long)]
+    no_data: bool,
+    /// How often running state is written, and so the most that a crash loses [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
+    checkpoint: Option<Duration>,
+    /// Leave out the headless world, so that only glue supplies its builtins
+    #[arg(long)]
+    no_world: bool,
+    /// Serve Prometheus metrics at /metrics on this address and port, such as 127.0.0.1:9464
+    #[arg(long, value_name = "ADDRESS")]
+    metrics: Option<SocketAddr>,
+    /// Name native code for perf, in /tmp/perf-PID.map
+    #[arg(long)]
+    perf_map: bool,
+    #[command(flatten)]
+    engine: Engine,
+    #[command(flatten)]
+    membership: cluster::Membership,
+}
+
+pub fn daemon(socket: &SocketPath, arguments: Arguments) -> Result<()> {
+    let Arguments { workers, data, no_data, checkpoint, no_world, metrics, perf_map, engine, membership } =
+        arguments;
+    let processors = || std::thread::available_parallelism().map_or(1, NonZero::get);
+    let mut settings = engine.settings(workers.map_or_else(processors, usize::from));
+    settings.checkpoint_interval = checkpoint.unwrap_or(settings.checkpoint_interval);
+    (settings.world, settings.perf_map) = (!no_world, perf_map);
+
+    // Blocked before any thread starts, so that all inherit the mask and only `wait` receives them.
+    let stop = SigSet::from(Signal::SIGTERM) | Signal::SIGINT;
+    stop.thread_block().expect("these are valid signals");
+    // A file that outgrows its limit is then an error like a full disk, and not the end of the process.
+    SigSet::from(Signal::SIGXFSZ).thread_block().expect("this is a valid signal");
+    console::hide_store_panics();
+    let listener = Listener::claim(socket)?;
+    // Before any state is brought back, so that an address in use disturbs none.
+    let metrics = metrics.map(Metrics::bind).transpose()?;
+    let registry = Arc::new(match data.or_else(|| lunatik::default_data_folder(socket)) {
+        _ if membership.is_wanted() => membership.join(settings)?,
+        _ if no_data => Registry::new(settings)?,
+        Some(folder) => Registry::open(settings, &folder)?,
+        None => {
+            return Err(Error::Argument(
+                "there is no home folder for the data; give --data or --no-data".into(),
+            ));
+        }
+    });
+    let server = Server::start_on(registry.clone(), listener)?;
+    if let Some(metrics) = &metrics {
+        metrics.watch(&registry);
+        console::report(&format_args!("metrics are at {}", metrics.url()));
+    }
+    console::report(&format_args!("listening on {}", socket.path().display()));
+    stop.wait().expect("these are valid signals");
+    drop(server);
+    registry.shut_down()
+}

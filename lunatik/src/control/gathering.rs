@@ -1,0 +1,61 @@
+//! Listings and logs of a whole cluster, gathered from its nodes.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use super::guest::LogTap;
+use super::server::Peer;
+use super::wire::{Reply, Request};
+use super::{logs, requests};
+use crate::Result;
+use crate::cluster::{Cluster, Holder};
+use crate::report::{LogLine, NodeActivity, StateInfo};
+
+/// How long a node may take over each batch of its log.
+const LOG_LIMIT: Duration = Duration::from_secs(5);
+
+/// This node's states, and for a client those of all the others.
+pub(super) fn states(cluster: &Cluster, peer: Peer) -> Result<Vec<StateInfo>> {
+    let here = |state| StateInfo { node: Some(cluster.node()), ..state };
+    let own = requests::states(&cluster.registry).into_iter().map(here);
+    if peer.is_node() {
+        return cluster.check_lease().map(|()| own.collect());
+    }
+    let mut states: BTreeMap<_, _> = own.map(|state| (state.name.clone(), state)).collect();
+    let others = cluster.census()?.into_iter().filter(|(holder, _)| !cluster.is_me(holder));
+    for (holder, _) in others.filter(|(_, node)| node.activity != NodeActivity::Silent) {
+        // The states of a node that does not answer are found by their deeds.
+        let _ = cluster.routes.ask(cluster, &holder, &Request::States, Some(peer), |reply| {
+            let rows = if let Reply::States(rows) = reply { rows } else { Vec::new() };
+            states.extend(rows.into_iter().map(|state| (state.name.clone(), state)));
+            Ok(())
+        });
+    }
+    let unlisted = cluster.unlisted(|name| states.contains_key(name))?;
+    states.extend(unlisted.into_iter().map(|state| (state.name.clone(), state)));
+    Ok(states.into_values().collect())
+}
+
+/// The logs of the other nodes, as they arrive.
+#[derive(Default)]
+pub(super) struct NodeLogs(HashMap<Holder, LogTap>);
+
+impl NodeLogs {
+    /// Following takes in nodes that join later.
+    pub fn gather(&mut self, cluster: &Cluster, follow: bool, lines: &mut Vec<LogLine>) {
+        let nodes = cluster.others(!follow);
+        self.0.retain(|node, _| nodes.contains(node));
+        for node in nodes {
+            if !self.0.contains_key(&node)
+                && let Ok(pipe) = cluster.routes.connect(cluster, &node)
+            {
+                self.0.extend(LogTap::of_all(pipe.stream, follow).map(|tap| (node.clone(), tap)));
+            }
+            let patience = if follow { Duration::ZERO } else { LOG_LIMIT };
+            let has_ended = self.0.get_mut(&node).is_some_and(|tap| tap.drain(lines, patience));
+            if !follow && !has_ended {
+                lines.push(logs::gap(&node.node, format!("node {} does not answer", node.node)));
+            }
+        }
+    }
+}
