@@ -1,0 +1,51 @@
+//! Bytes to the decoder, the preprocessor and the compiler. What compiles must verify, however it is saved.
+
+#![no_main]
+
+use libfuzzer_sys::fuzz_target;
+use lunatik_compiler::{Compilation, Includes, Options, compile};
+use lunatik_fuzz::NEXT_FILE;
+use lunatik_lso::{Dialect, Image, verify};
+
+/// The files that follow the main one in the input. Any name finds one, by its length.
+struct Appended<'a>(&'a [&'a [u8]]);
+
+impl Includes for Appended<'_> {
+    fn read(&mut self, _from: &str, name: &str, _: bool) -> Result<(String, Vec<u8>), String> {
+        let index = name.len().checked_rem(self.0.len()).ok_or("there is no such file")?;
+        Ok((format!("{index}.lsl"), self.0[index].to_vec()))
+    }
+}
+
+fn compiled(main: &[u8], others: &[&[u8]], dialect: Dialect) -> Compilation {
+    let options = Options { dialect, declarations: &Default::default(), defines: &[] };
+    compile("main.lsl", main, &options, &mut Appended(others))
+}
+
+/// UTF-16 with CRLF, unless the text has been saved in some such way already.
+fn as_notepad_saves(bytes: &[u8]) -> Option<Vec<u8>> {
+    let text = str::from_utf8(bytes).ok().filter(|text| !text.contains(['\r', '\u{feff}']))?;
+    Some(
+        format!("\u{feff}{}", text.replace('\n', "\r\n")).encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    )
+}
+
+fuzz_target!(|bytes: &[u8]| {
+    let files: Vec<_> = bytes.split(|&byte| byte == NEXT_FILE).collect();
+    let (main, others) = (files[0], &files[1..]);
+    let dialect = [Dialect::Mono, Dialect::Lso][bytes.len() % 2];
+    let Compilation { image, diagnostics, files } = compiled(main, others, dialect);
+    lunatik_fuzz::tally("compiled", image.is_some());
+    assert_eq!(image.is_none(), diagnostics.iter().any(|it| it.is_error()), "{diagnostics:?}");
+    for diagnostic in diagnostics.iter().take(4) {
+        let rendered = diagnostic.report(&files).rendered;
+        assert!(!diagnostic.message.contains("no valid image"), "{rendered}");
+        assert!(!rendered.contains(|it: char| it.is_control() && it != '\n'), "{rendered:?}");
+    }
+    let Some(image) = image else { return };
+    let verified = verify(Image::parse(&image).unwrap()).unwrap();
+    verified.image().body_ids().for_each(|body| _ = verified.body(body).unwrap());
+    if let Some(saved) = as_notepad_saves(main) {
+        assert!(compiled(&saved, others, dialect).image == Some(image), "the encoding changes the image");
+    }
+});
