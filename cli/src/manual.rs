@@ -60,7 +60,7 @@ fn page() -> std::io::Result<String> {
 
 #[test]
 fn the_man_page_is_current() {
-    let (path, page) = (concat!(env!("CARGO_MANIFEST_DIR"), "/../man/lunatik.1"), page().unwrap());
+    let (path, page) = (concat!(env!("CARGO_MANIFEST_DIR"), "/man/lunatik.1"), page().unwrap());
     if std::env::var_os("UPDATE_MAN").is_some() {
         std::fs::write(path, &page).unwrap();
     }

@@ -12,6 +12,7 @@ use clap::Args;
 use lunatik::control::{Listener, Server, SocketPath};
 use lunatik::{Error, Metrics, Registry, Result};
 use nix::sys::signal::{SigSet, Signal};
+use sd_notify::NotifyState;
 
 use crate::args::{Engine, positive_duration};
 use crate::console;
@@ -78,6 +79,9 @@ pub fn daemon(socket: &SocketPath, arguments: Arguments) -> Result<()> {
         console::report(&format_args!("metrics are at {}", metrics.url()));
     }
     console::report(&format_args!("listening on {}", socket.path().display()));
+    if let Err(error) = sd_notify::notify(&[NotifyState::Ready]) {
+        log::warn!("cannot tell the service manager that the daemon is ready: {error}");
+    }
     stop.wait().expect("these are valid signals");
     drop(server);
     registry.shut_down()

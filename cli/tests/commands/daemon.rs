@@ -1,7 +1,7 @@
 //! The daemon's life: its socket, its rivals and its end.
 
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixDatagram, UnixListener};
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -71,6 +71,22 @@ fn a_signal_ends_a_busy_daemon_and_removes_its_files() {
         assert!(!shell.path("socket").exists() && !shell.path("socket.lock").exists());
         eventually("the follower ends", || follower.0.try_wait().unwrap().is_some());
     }
+}
+
+#[test]
+fn a_service_manager_is_told_when_the_states_are_back() {
+    let shell = Shell::new();
+    let first = shell.daemon();
+    shell.load_tally("s");
+    first.terminate();
+
+    let manager = UnixDatagram::bind(shell.path("notify")).unwrap();
+    manager.set_nonblocking(true).unwrap();
+    let _daemon = Process::spawn(shell.command(&["daemon"]).env("NOTIFY_SOCKET", shell.path("notify")));
+    let mut message = [0; 64];
+    eventually("the daemon reports", || manager.recv(&mut message).is_ok());
+    assert!(message.starts_with(b"READY=1\n"));
+    assert_eq!(shell.count("s/tally"), 7);
 }
 
 #[test]

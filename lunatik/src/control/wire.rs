@@ -451,7 +451,7 @@ mod tests {
 
     #[test]
     fn the_man_page_has_this_version_and_every_message_by_number() {
-        let page = include_str!("../../../man/lunatik-socket.5");
+        let page = include_str!("../../man/lunatik-socket.5");
         assert!(page.contains(&format!("The version is {VERSION}.")));
         let sections = [
             ("Requests", variants::<Request>(), requests().len()),
