@@ -42,7 +42,8 @@ local function prim_named(name, suits)
   if name ~= "" then
     refuse("nothing is named %s; /objects lists what there is", values.show(name))
   elseif #roots ~= 1 then
-    refuse(roots[1] and "say which: %s" or "there is no object for that", table.concat(names, ", "))
+    local problem = roots[1] and "say which: %s" or "there is no object for that; /objects lists what there is"
+    refuse(problem, table.concat(names, ", "))
   end
   return roots[1]
 end
