@@ -92,6 +92,14 @@ fn an_empty_line_repeats_a_step() {
 }
 
 #[test]
+fn lines_that_are_pasted_are_taken_one_by_one() {
+    let shell = shell();
+    let mut terminal = Terminal::open(&shell, &["debug", "sum.lsl"]);
+    terminal.enter(PROMPT, "b 12\rc\r", "=>   12");
+    quit(terminal);
+}
+
+#[test]
 fn a_fault_keeps_its_frames() {
     let shell = shell();
     let mut terminal = Terminal::open(&shell, &["debug", "sum.lsl"]);
