@@ -8,7 +8,9 @@
 //! use lunatik::{LoadOptions, Registry, Settings, Source, Value};
 //!
 //! let registry = Registry::new(Settings::default())?;
-//! let source = Source::read("../conformance/language/recursion.lsl".as_ref())?;
+//! let text = "integer fib(integer n) { if (n < 2) return n; return fib(n - 1) + fib(n - 2); }
+//!             default { state_entry() { print(fib(10)); } }";
+//! let source = Source::new("fib.lsl", text);
 //! let (state, scripts) = registry.load("demo", &[source], &LoadOptions::default())?;
 //!
 //! let fibonacci = state.call(scripts[0], 0, &[Value::Integer(20)], || false)?;
