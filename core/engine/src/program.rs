@@ -128,6 +128,11 @@ impl Program {
         self.module.image()
     }
 
+    /// What the verifier proved of the image.
+    pub fn verified(&self) -> &Verified {
+        &self.module.verified
+    }
+
     /// The SHA-256 of the image's bytes.
     pub fn digest(&self) -> &[u8; 32] {
         self.module.digest.get_or_init(|| Sha256::digest(self.image().bytes()).into())

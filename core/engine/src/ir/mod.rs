@@ -10,14 +10,15 @@
 mod graph;
 mod operations;
 mod print;
+mod values;
 
 use lunatik_lso::{BodyId, BuiltinRef, Kind, Type};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub(crate) use graph::postorder;
 pub use operations::{Binary, Unary};
 pub(crate) use print::Printer;
+pub use values::{PerValue, ValueTable};
 
 use crate::routine::Routine;
 
@@ -308,70 +309,6 @@ impl Block {
     }
 }
 
-/// The type of every value, and the bits of those that are constant. No instruction defines a constant.
-#[derive(Debug, Default)]
-pub struct ValueTable {
-    types: Vec<Ty>,
-    constants: Vec<Option<u64>>,
-    interned: FxHashMap<(Ty, u64), Value>,
-}
-
-impl ValueTable {
-    /// How many values there are.
-    pub fn count(&self) -> usize {
-        self.types.len()
-    }
-
-    /// A value's type.
-    pub fn ty(&self, value: Value) -> Ty {
-        self.types[value.0 as usize]
-    }
-
-    /// A constant's bits: a word's, or an immortal handle's.
-    pub fn constant(&self, value: Value) -> Option<u64> {
-        self.constants[value.0 as usize]
-    }
-
-    /// A constant word.
-    pub fn integer(&self, value: Value) -> Option<i32> {
-        self.constant(value).map(|bits| bits as i32)
-    }
-
-    pub(crate) fn set_ty(&mut self, value: Value, ty: Ty) {
-        self.types[value.0 as usize] = ty;
-    }
-
-    pub(crate) fn variable(&mut self, ty: Ty) -> Value {
-        self.types.push(ty);
-        self.constants.push(None);
-        Value(self.types.len() as u32 - 1)
-    }
-
-    pub(crate) fn intern(&mut self, ty: Ty, bits: u64) -> Value {
-        let (ty, bits) = if ty.is_handle() { (ty, bits) } else { (Ty::Word, u64::from(bits as u32)) };
-        *self.interned.entry((ty, bits)).or_insert_with(|| {
-            self.types.push(ty);
-            self.constants.push(Some(bits));
-            Value(self.types.len() as u32 - 1)
-        })
-    }
-
-    pub(crate) fn word(&mut self, integer: i32) -> Value {
-        self.intern(Ty::Word, integer as u64)
-    }
-
-    /// Whether the instruction can raise a `Math Error`.
-    pub fn may_fault(&self, instruction: &Instruction) -> bool {
-        match instruction.op {
-            Op::Binary(Binary::IntDiv | Binary::IntRem) => {
-                self.integer(instruction.arguments[1]).is_none_or(|divisor| divisor == 0)
-            }
-            Op::Binary(Binary::FloatDiv) | Op::Unary(Unary::Reciprocal) => true,
-            _ => false,
-        }
-    }
-}
-
 /// A body, with whatever was inlined into it. The entry block's parameters are its own, and nothing
 /// jumps there.
 #[derive(Debug, Default)]
@@ -382,34 +319,4 @@ pub struct Function {
     /// The first is the function's own body.
     pub scopes: Vec<Scope>,
     pub results: Vec<Ty>,
-}
-
-/// Something for each value of a function.
-#[derive(Clone, Debug)]
-pub struct PerValue<T>(Vec<T>);
-
-impl<T: Clone> PerValue<T> {
-    /// The same for every value that exists now.
-    pub fn new(values: &ValueTable, initial: T) -> Self {
-        Self(vec![initial; values.count()])
-    }
-
-    /// What is known of a value that may be newer than this table.
-    pub(crate) fn get(&self, value: Value) -> Option<&T> {
-        self.0.get(value.0 as usize)
-    }
-}
-
-impl<T> std::ops::Index<Value> for PerValue<T> {
-    type Output = T;
-
-    fn index(&self, value: Value) -> &T {
-        &self.0[value.0 as usize]
-    }
-}
-
-impl<T> std::ops::IndexMut<Value> for PerValue<T> {
-    fn index_mut(&mut self, value: Value) -> &mut T {
-        &mut self.0[value.0 as usize]
-    }
 }

@@ -29,13 +29,6 @@ pub enum Stop {
     OutOfMemory,
 }
 
-impl Stop {
-    /// Whether the code can go on from here.
-    pub fn is_resumable(self) -> bool {
-        !matches!(self, Self::MathError | Self::OutOfMemory)
-    }
-}
-
 /// A place where a function can stop.
 #[derive(Debug)]
 pub struct Site {

@@ -5,6 +5,7 @@ use lunatik_lso::Value;
 use lunatik_value::{Meter, live_objects};
 
 use super::*;
+use crate::slots::release;
 
 const INTEGERS: [i32; 8] =
     [i32::MIN, i32::MIN + 1, i32::MAX, i32::MAX - 1, 0xd800, 0xffff, 0x11_0000, 0x1f600];
@@ -60,19 +61,6 @@ fn argument(parameter: &Parameter, random: &mut Rng) -> u64 {
         Ty::Float => float(random).to_bits().into(),
         _ if parameter.is_dialect => random.choice([Dialect::Lso, Dialect::Mono]).unwrap() as u64,
         _ => (integer(random) as u32).into(),
-    }
-}
-
-/// # Safety
-/// The caller owns `bits`, a value of that type.
-unsafe fn release(bits: u64, ty: Ty) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match ty {
-            Ty::Text => drop(Text::from_bits(bits)),
-            Ty::List => drop(List::from_bits(bits)),
-            _ => {}
-        }
     }
 }
 

@@ -1,5 +1,5 @@
-//! What a host with a world needs of events: details that travel with them, withdrawing them, and seeing
-//! what is about to run.
+//! A script's events as its host sees them: posting them, with or without a detail, withdrawing them, and
+//! looking at what is about to run.
 
 use std::mem;
 use std::time::Duration;
@@ -8,7 +8,24 @@ use lunatik_lso::{Event, EventRef, Type, Value};
 
 use super::arguments::{Arguments, coerce, coerce_all};
 use super::queue::Queue;
-use super::{CallError, Extras, Posted, Script, Status, Urgent, Wait};
+use super::{CallError, Extras, Script, Status, Urgent};
+
+/// What became of an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Posted {
+    /// It waits for its turn.
+    Queued,
+    /// It is dropped, as the LSL state has no handler for it.
+    Unhandled,
+    /// It is dropped, as [`QUEUE_CAPACITY`](super::QUEUE_CAPACITY) events are waiting.
+    QueueFull,
+    /// It is dropped, as the script has stopped on a fault.
+    Faulted,
+    /// The host has dropped it, as it has stopped the script.
+    Stopped,
+    /// The host has dropped it, by a policy of its own.
+    Filtered,
+}
 
 /// Why a script is about to run `state_entry` again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +56,43 @@ impl Extras {
 }
 
 impl Script {
+    /// Queues an event, which is LSL's or one that the image declares. An integer will do for a float, and
+    /// a string for a key.
+    #[inline(always)]
+    pub fn post(&mut self, event: impl Into<EventRef>, arguments: &[Value]) -> Result<Posted, CallError> {
+        let event = event.into();
+        let signature = self.program.image().event_signature(event);
+        if self.queue.is_empty()
+            && self.fault.is_none()
+            && self.handler(event).is_some()
+            && let Some(words) = Arguments::words(arguments, &signature.parameters)
+        {
+            self.queue.push_first(event, words);
+            return Ok(Posted::Queued);
+        }
+        self.post_any(event, arguments)
+    }
+
+    fn post_any(&mut self, event: EventRef, arguments: &[Value]) -> Result<Posted, CallError> {
+        let signature = self.program.image().event_signature(event);
+        let arguments = Arguments::check(arguments, &signature.parameters, || signature.name.clone())?;
+        Ok(self.enqueue(event, arguments))
+    }
+
+    #[inline]
+    fn enqueue(&mut self, event: EventRef, arguments: Arguments) -> Posted {
+        // A change of LSL state empties the queue, so an event is handled in this one or never.
+        if self.fault.is_some() {
+            Posted::Faulted
+        } else if self.handler(event).is_none() {
+            Posted::Unhandled
+        } else if self.queue.push(event, arguments) {
+            Posted::Queued
+        } else {
+            Posted::QueueFull
+        }
+    }
+
     /// As [`post`](Self::post), with a list that waits with the event and is the [`detail`](Self::detail)
     /// of its handler.
     pub fn post_with(
@@ -110,15 +164,5 @@ impl Script {
         };
         let handled = own.filter(|&event| self.handler(event).is_some());
         handled.map_or(Upcoming::Other, |event| Upcoming::Handler(event.into(), Vec::new()))
-    }
-
-    /// The answer of type `ty` that it has been given and has yet to use.
-    pub fn unused_answer(&self, ty: Type) -> Option<Value> {
-        match (&self.activity.as_ref()?.wait, ty) {
-            (&Wait::Word(word), Type::Float) => Some(Value::Float(f32::from_bits(word?))),
-            (&Wait::Word(word), _) => Some(Value::Integer(word? as i32)),
-            (Wait::Delay(_, answer) | Wait::Until(_, answer), _) => answer.clone(),
-            (Wait::Fuel | Wait::Answer(..), _) => None,
-        }
     }
 }

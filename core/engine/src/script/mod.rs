@@ -4,10 +4,13 @@
 //! A script does nothing by itself. Its host posts events and calls [`Script::run`], which returns whenever
 //! fuel runs out or the host is needed, so the host's code never runs above the script's frames.
 
+mod answers;
 mod arguments;
 mod calendar;
+mod calls;
 mod driver;
 mod events;
+mod globals;
 mod outcome;
 mod probe;
 mod pure;
@@ -16,6 +19,7 @@ mod record;
 mod sampling;
 mod services;
 mod supervision;
+mod variants;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +31,7 @@ use lunatik_value::Meter;
 use arguments::Arguments;
 pub use arguments::CallError;
 pub use driver::{Fuel, Host, Machine};
-pub use events::{Transition, Upcoming};
+pub use events::{Posted, Transition, Upcoming};
 pub use outcome::{Outcome, Status};
 use probe::Wreck;
 pub use probe::{Cell, Position, Probe, Waypoint};
@@ -43,29 +47,12 @@ use crate::fault::{Fault, FaultKind};
 use crate::fibre::Fibre;
 use crate::native::Context;
 use crate::program::Program;
-use crate::{portable, slots};
+use crate::slots;
 
 /// A script's memory limit in Second Life, in bytes.
 pub const DEFAULT_MEMORY_LIMIT: u32 = 64 * 1024;
 /// The highest memory limit; a higher one is lowered to it.
 pub const MAX_MEMORY_LIMIT: u32 = 1 << 30;
-
-/// What became of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Posted {
-    /// It waits for its turn.
-    Queued,
-    /// It is dropped, as the LSL state has no handler for it.
-    Unhandled,
-    /// It is dropped, as [`QUEUE_CAPACITY`] events are waiting.
-    QueueFull,
-    /// It is dropped, as the script has stopped on a fault.
-    Faulted,
-    /// The host has dropped it, as it has stopped the script.
-    Stopped,
-    /// The host has dropped it, by a policy of its own.
-    Filtered,
-}
 
 /// What runs before any queued event.
 #[derive(Debug, Default)]
@@ -208,127 +195,6 @@ impl Script {
         }
     }
 
-    /// Chooses what `llFrand`, `llListRandomize` and `llGenerateKey` will give. `seed` is asked only if the
-    /// image calls one. A reset does not repeat them.
-    #[inline]
-    pub fn seed(&mut self, seed: impl FnOnce() -> u64) {
-        if let Some(draws) = self.program.module.globals.draws {
-            let seed = seed();
-            self.globals[draws as usize..].copy_from_slice(&[seed, seed >> 32]);
-        }
-    }
-
-    /// Queues an event, which is LSL's or one that the image declares. An integer will do for a float, and a string for a key.
-    #[inline(always)]
-    pub fn post(&mut self, event: impl Into<EventRef>, arguments: &[Value]) -> Result<Posted, CallError> {
-        let event = event.into();
-        let signature = self.program.image().event_signature(event);
-        if self.queue.is_empty()
-            && self.fault.is_none()
-            && self.handler(event).is_some()
-            && let Some(words) = Arguments::words(arguments, &signature.parameters)
-        {
-            self.queue.push_first(event, words);
-            return Ok(Posted::Queued);
-        }
-        self.post_any(event, arguments)
-    }
-
-    fn post_any(&mut self, event: EventRef, arguments: &[Value]) -> Result<Posted, CallError> {
-        let signature = self.program.image().event_signature(event);
-        let arguments = Arguments::check(arguments, &signature.parameters, || signature.name.clone())?;
-        Ok(self.enqueue(event, arguments))
-    }
-
-    #[inline]
-    fn enqueue(&mut self, event: EventRef, arguments: Arguments) -> Posted {
-        // A change of LSL state empties the queue, so an event is handled in this one or never.
-        if self.fault.is_some() {
-            Posted::Faulted
-        } else if self.handler(event).is_none() {
-            Posted::Unhandled
-        } else if self.queue.push(event, arguments) {
-            Posted::Queued
-        } else {
-            Posted::QueueFull
-        }
-    }
-
-    /// Makes a call of a function the next thing that runs. It ends in [`Outcome::Returned`],
-    /// [`Outcome::Faulted`] or [`Outcome::Interrupted`].
-    #[inline(always)]
-    pub fn begin_call(&mut self, function: u32, arguments: &[Value]) -> Result<(), CallError> {
-        if let Some(callee) = self.program.image().functions().get(function as usize)
-            && self.program.module.verified.body(BodyId(function)).is_ok()
-            && let Some(words) = Arguments::words(arguments, &callee.parameters)
-            && let (None, None, Urgent::Nothing) = (&self.fault, &self.activity, &self.urgent)
-        {
-            // With nothing to drop first, the arguments are built in place.
-            mem::forget(mem::replace(&mut self.urgent, Urgent::Call(BodyId(function), words)));
-            return Ok(());
-        }
-        self.begin_any_call(function, arguments)
-    }
-
-    fn begin_any_call(&mut self, function: u32, arguments: &[Value]) -> Result<(), CallError> {
-        let (image, body) = (self.program.image(), BodyId(function));
-        let missing = || CallError::NoSuchFunction { number: function, count: image.functions().len() };
-        let parameters = &image.functions().get(function as usize).ok_or_else(missing)?.parameters;
-        self.program.module.verified.body(body).map_err(|error| CallError::Unverified(error.to_string()))?;
-        let arguments = Arguments::check(arguments, parameters, || image.body_name(body))?;
-        if self.fault.is_some() {
-            return Err(CallError::Faulted);
-        }
-        if self.activity.is_some() || !matches!(self.urgent, Urgent::Nothing) {
-            return Err(CallError::Busy);
-        }
-        self.urgent = Urgent::Call(body, arguments);
-        Ok(())
-    }
-
-    /// Drops a call that has not ended. What it did to the globals stays.
-    pub fn abandon_call(&mut self) {
-        if matches!(self.urgent, Urgent::Call(..)) {
-            self.urgent = Urgent::Nothing;
-        } else if self.activity.as_ref().is_some_and(|activity| matches!(activity.job, Job::Call(_))) {
-            self.drop_activity();
-        }
-    }
-
-    /// Answers an [`Outcome::Builtin`] or [`Outcome::Import`]. The script then sleeps for the builtin's forced delay.
-    #[inline(always)]
-    pub fn answer(&mut self, result: Option<&Value>) -> Result<(), CallError> {
-        let Some(activity) = self.activity.as_deref_mut() else { return Err(CallError::NotWaiting) };
-        let Wait::Answer(builtin, _) = activity.wait else { return Err(CallError::NotWaiting) };
-        let image = self.program.image();
-        let word = match (result, image.builtin_signature(builtin).result) {
-            (None, None) => None,
-            (Some(Value::Integer(integer)), Some(Type::Integer)) => Some(*integer as u32),
-            (Some(Value::Float(float)), Some(Type::Float)) => Some(float.to_bits()),
-            _ => return self.hold_answer(builtin, result),
-        };
-        if queue::forced_delay(builtin, image.dialect()).is_some() {
-            return self.hold_answer(builtin, result);
-        }
-        activity.wait = Wait::Word(word);
-        Ok(())
-    }
-
-    fn hold_answer(&mut self, builtin: BuiltinRef, result: Option<&Value>) -> Result<(), CallError> {
-        let mut result = result.cloned();
-        let wait = &mut self.activity.as_mut().ok_or(CallError::NotWaiting)?.wait;
-        let signature = self.program.image().builtin_signature(builtin);
-        match (&mut result, signature.result) {
-            (Some(value), Some(ty)) => arguments::coerce(value, ty),
-            (None, Some(ty)) => Err(format!("must be of type {ty}, but there is none")),
-            (Some(_), None) => Err("must be nothing".to_owned()),
-            (None, None) => Ok(()),
-        }
-        .map_err(|why| CallError::Arguments(format!("the result of {} {why}", signature.name)))?;
-        *wait = Wait::Delay(queue::forced_delay(builtin, self.program.image().dialect()), result);
-        Ok(())
-    }
-
     /// Stops the script with a fault, wherever it is.
     pub fn fail(&mut self, kind: FaultKind) -> Fault {
         let frames = self.activity.as_ref().map_or(&[][..], |activity| activity.fibre.frames());
@@ -339,58 +205,6 @@ impl Script {
         self.extras = wreck.is_some().then(|| Box::new(Extras { wreck, ..Extras::default() }));
         self.fault = Some(Box::new(fault.clone()));
         fault
-    }
-
-    /// Moves to a [variant](Program::variant) of its program, even in the middle of a handler. A script that is
-    /// debugged stays so.
-    ///
-    /// # Panics
-    /// If `program` is not one.
-    pub fn rebind(&mut self, program: Arc<Program>) {
-        assert!(Arc::ptr_eq(&program.module, &self.program.module), "a script keeps its image");
-        let stops = self.program.debugging.as_ref().map(|debugging| debugging.stops.clone());
-        self.move_to(stops.map_or_else(|| program.plain().clone(), |stops| program.debug_variant(stops)));
-    }
-
-    fn move_to(&mut self, program: Arc<Program>) {
-        self.rebuild(program, |_, _| {});
-    }
-
-    /// `program` is of its module, and `edit` leaves each slot owning a value of its type.
-    fn rebuild(&mut self, program: Arc<Program>, edit: impl FnMut(usize, &mut portable::Blank)) {
-        self.metered(|script| {
-            if let Some(Activity { fibre, .. }) = script.activity.as_deref_mut() {
-                // SAFETY: the programs share their module, and the script keeps the new one from here on.
-                let copy = unsafe { portable::copy(fibre, &program, edit) };
-                mem::replace(fibre, copy).clear();
-            }
-            script.program = program;
-        });
-    }
-
-    /// A copy of the global of that index. After a fault, one that was being changed may be empty.
-    pub fn global(&self, index: usize) -> Option<Value> {
-        let (ty, start) =
-            (self.program.image().globals().get(index)?.ty, self.program.module.globals.starts[index]);
-        // SAFETY: a global's slots hold a value of its type.
-        Some(unsafe { slots::read(&self.globals[start as usize..], ty) })
-    }
-
-    /// Replaces the global of that index.
-    pub fn set_global(&mut self, index: usize, value: &Value) -> Result<(), CallError> {
-        let globals = self.program.image().globals();
-        let global = globals.get(index).ok_or(CallError::NoSuchGlobal { index, count: globals.len() })?;
-        let mut value = value.clone();
-        arguments::coerce(&mut value, global.ty)
-            .map_err(|why| CallError::Arguments(format!("the global {why}")))?;
-        let start = self.program.module.globals.starts[index] as usize;
-        self.metered(|script| {
-            let old = script.globals[start];
-            slots::write(&mut script.globals[start..], &value).map_err(|_| CallError::OutOfMemory)?;
-            // SAFETY: the global owned it.
-            unsafe { slots::release(old, script.program.module.globals.types[start]) };
-            Ok(())
-        })
     }
 
     /// The name that `llGetScriptName` gives.

@@ -10,7 +10,7 @@ mod memory;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lunatik_lso::{Action, BinaryOp, Type, Verified};
+use lunatik_lso::{Action, BinaryOp, Type};
 use lunatik_value::Meter;
 
 pub(super) use frames::Wreck;
@@ -58,11 +58,6 @@ pub struct Probe {
 }
 
 impl Program {
-    /// What the verifier proved of the image.
-    pub fn verified(&self) -> &Verified {
-        &self.module.verified
-    }
-
     fn stops(&self) -> &Stops {
         &self.debugging.as_ref().expect("a probe's script is debugged").stops
     }

@@ -112,7 +112,7 @@ impl Shapes<'_> {
                     }
                     _ => {}
                 }
-                if matches!(instruction.op, Op::Enter { .. } | Op::Poll { .. } | Op::Call(_) | Op::Ask(_)) {
+                if instruction.op.is_safepoint() {
                     far.push_back(Lead { position: (block, index), ..lead.clone() });
                     continue 'leads;
                 }

@@ -1,0 +1,135 @@
+//! The builtin that a script has stopped for: the host answers it, or lets the engine do so after all.
+
+use lunatik_lso::{BuiltinRef, Type, Value};
+use lunatik_value::Meter;
+
+use super::arguments::{coerce, coerce_all};
+use super::driver::call_checked;
+use super::pure::compute;
+use super::queue::forced_delay;
+use super::{CallError, Fuel, Host, Script, Service, Status, Wait};
+use crate::fault::FaultKind;
+use crate::lift::inline_builtin;
+use crate::routine::Routine;
+
+impl Script {
+    /// The builtin whose answer it waits for.
+    #[inline]
+    pub fn awaited(&self) -> Option<BuiltinRef> {
+        if let Wait::Answer(builtin, _) = self.activity.as_ref()?.wait { Some(builtin) } else { None }
+    }
+
+    /// Leaves the awaited builtin's arguments with the script, so that they are [saved](Self::save) with it.
+    /// [`run`](Self::run) does so by itself; after [`resume`](Self::resume), a host that will answer later
+    /// does. Values that are not that builtin's arguments are ignored.
+    pub fn keep_arguments(&mut self, arguments: &[Value]) {
+        if let Some(Wait::Answer(builtin, kept)) = self.activity.as_mut().map(|activity| &mut activity.wait) {
+            let types = &self.program.image().builtin_signature(*builtin).parameters;
+            *kept = coerce_all(arguments, types, &String::new).ok().or(kept.take());
+        }
+    }
+
+    /// The awaited builtin's arguments, if they were [kept](Self::keep_arguments).
+    pub fn awaited_arguments(&self) -> Option<&[Value]> {
+        if let Wait::Answer(_, kept) = &self.activity.as_ref()?.wait { kept.as_deref() } else { None }
+    }
+
+    /// Answers an [`Outcome::Builtin`](super::Outcome::Builtin) or [`Outcome::Import`](super::Outcome::Import).
+    /// The script then sleeps for the builtin's forced delay.
+    #[inline(always)]
+    pub fn answer(&mut self, result: Option<&Value>) -> Result<(), CallError> {
+        let Some(activity) = self.activity.as_deref_mut() else { return Err(CallError::NotWaiting) };
+        let Wait::Answer(builtin, _) = activity.wait else { return Err(CallError::NotWaiting) };
+        let image = self.program.image();
+        let word = match (result, image.builtin_signature(builtin).result) {
+            (None, None) => None,
+            (Some(Value::Integer(integer)), Some(Type::Integer)) => Some(*integer as u32),
+            (Some(Value::Float(float)), Some(Type::Float)) => Some(float.to_bits()),
+            _ => return self.hold_answer(builtin, result),
+        };
+        if forced_delay(builtin, image.dialect()).is_some() {
+            return self.hold_answer(builtin, result);
+        }
+        activity.wait = Wait::Word(word);
+        Ok(())
+    }
+
+    fn hold_answer(&mut self, builtin: BuiltinRef, result: Option<&Value>) -> Result<(), CallError> {
+        let mut result = result.cloned();
+        let wait = &mut self.activity.as_mut().ok_or(CallError::NotWaiting)?.wait;
+        let signature = self.program.image().builtin_signature(builtin);
+        match (&mut result, signature.result) {
+            (Some(value), Some(ty)) => coerce(value, ty),
+            (None, Some(ty)) => Err(format!("must be of type {ty}, but there is none")),
+            (Some(_), None) => Err("must be nothing".to_owned()),
+            (None, None) => Ok(()),
+        }
+        .map_err(|why| CallError::Arguments(format!("the result of {} {why}", signature.name)))?;
+        *wait = Wait::Delay(forced_delay(builtin, self.program.image().dialect()), result);
+        Ok(())
+    }
+
+    /// The answer of type `ty` that it has been given and has yet to use.
+    pub fn unused_answer(&self, ty: Type) -> Option<Value> {
+        match (&self.activity.as_ref()?.wait, ty) {
+            (&Wait::Word(word), Type::Float) => Some(Value::Float(f32::from_bits(word?))),
+            (&Wait::Word(word), _) => Some(Value::Integer(word? as i32)),
+            (Wait::Delay(_, answer) | Wait::Until(_, answer), _) => answer.clone(),
+            (Wait::Fuel | Wait::Answer(..), _) => None,
+        }
+    }
+
+    /// Answers the awaited builtin as the engine would if it were not [hosted](crate::Options::hosted).
+    /// `None` if the engine has no such builtin, or these are not its arguments. An error is why the script
+    /// cannot go on.
+    pub fn perform(
+        &mut self,
+        arguments: &[Value],
+        host: &mut dyn Host,
+        fuel: &mut Fuel,
+    ) -> Option<Result<(), Status>> {
+        let BuiltinRef::Standard(builtin) = self.awaited()? else { return None };
+        let signature = builtin.signature();
+        if !arguments.iter().map(Value::ty).eq(signature.parameters.iter().copied()) {
+            return None;
+        }
+        let wait = match (Service::cached(builtin), inline_builtin(builtin)) {
+            (Some(Service::Checked), _) => {
+                call_checked(builtin, arguments, self.program.image().dialect(), host, fuel)
+            }
+            (Some(service), _) => return Some(self.serve(service, arguments, host)),
+            (None, op) => {
+                // The arguments are copies, so they get as much room again as the script has.
+                let meter = Meter::new(
+                    2 * i64::from(self.memory_limit) + self.program.image().bytes().len() as i64,
+                    fuel.0,
+                );
+                let (op, result_type) = (op?, signature.result?);
+                let result =
+                    meter.install(|| compute(op, arguments, result_type, |it| self.hidden_arguments(it)));
+                fuel.0 = meter.fuel.get();
+                match result.filter(|_| meter.room.get() >= 0) {
+                    None => return Some(Err(self.stop_on(FaultKind::Memory))),
+                    result => Wait::Delay(None, result),
+                }
+            }
+        };
+        self.activity.as_mut()?.wait = wait;
+        Some(Ok(()))
+    }
+
+    /// What lifted code passes after the script's own arguments.
+    fn hidden_arguments(&mut self, routine: Routine) -> Vec<u64> {
+        match self.program.module.globals.draws.filter(|_| routine.is_random()) {
+            Some(first) => {
+                let halves = &mut self.globals[first as usize..];
+                let draw = (halves[1] << 32 | u64::from(halves[0] as u32)).wrapping_add(1);
+                halves.copy_from_slice(&[draw, draw >> 32]);
+                halves.to_vec()
+            }
+            None => {
+                routine.wants_dialect().then(|| self.program.image().dialect() as u64).into_iter().collect()
+            }
+        }
+    }
+}
