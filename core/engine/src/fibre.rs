@@ -264,6 +264,9 @@ impl Fibre {
     }
 
     /// Makes the top frame, in which a tier has just stopped, ready to go on, or says why it cannot.
+    ///
+    /// # Safety
+    /// The frames are of `program`, and the stop has not been attended to.
     #[inline(always)]
     unsafe fn attend_to_stop(&mut self, program: &Program, context: &Context) -> Option<Halt> {
         let Some(top) = self.frames.last() else { return Some(Halt::Returned) };
@@ -283,6 +286,8 @@ impl Fibre {
         }
     }
 
+    /// # Safety
+    /// As for [`run`](Self::run), and there is a frame.
     #[inline(always)]
     unsafe fn interpret(&mut self, program: &Program, code: &Code, context: &Context) {
         let (fuel, tier) = (&context.meter.fuel, program.options().tier);
@@ -334,6 +339,9 @@ impl Fibre {
     }
 
     /// Says whether the frame returned.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run), and `native` is the top frame's.
     #[inline(always)]
     unsafe fn run_native(&mut self, native: &NativeEntry, context: &Context, space: &mut SpillSpace) -> bool {
         space.lend(native, context);

@@ -9,13 +9,15 @@ use crate::layout::Header;
 
 const SMALLEST: usize = 32;
 const CLASSES: usize = 8;
-const KEPT_OF_EACH: u32 = 128;
+/// A block that is kept would hide its use after being freed from a fuzzer's sanitizer.
+const KEPT_OF_EACH: u32 = if cfg!(fuzzing) { 0 } else { 128 };
 
 struct Cache {
     free: [Cell<*mut Header>; CLASSES],
     /// How many more blocks each class takes. Zero until a `Drain` is sure to run, and after it has.
     vacancies: [Cell<u32>; CLASSES],
-    has_drain: Cell<bool>,
+    /// How many blocks of each class it may keep. That is settled when the first is freed.
+    capacity: Cell<Option<u32>>,
     from_system: Cell<isize>,
 }
 
@@ -27,7 +29,7 @@ thread_local! {
         Cache {
             free: [const { Cell::new(ptr::null_mut()) }; CLASSES],
             vacancies: [const { Cell::new(0) }; CLASSES],
-            has_drain: Cell::new(false),
+            capacity: Cell::new(None),
             from_system: Cell::new(0),
         }
     };
@@ -50,16 +52,23 @@ impl Cache {
 
 impl Drop for Drain {
     fn drop(&mut self) {
-        CACHE.with(|cache| {
-            for class in 0..CLASSES {
-                while let Some(block) = cache.take(class) {
-                    // SAFETY: the cache owned the block, and its class gives its size.
-                    unsafe { alloc::dealloc(block.cast(), layout(SMALLEST << class)) }
-                }
-                cache.vacancies[class].set(0);
-            }
-        });
+        keep_no_blocks();
     }
+}
+
+/// Makes this thread give every freed block straight back to the allocator, where a memory checker sees it.
+pub fn keep_no_blocks() {
+    CACHE.with(|cache| {
+        cache.capacity.set(Some(0));
+        for class in 0..CLASSES {
+            while let Some(block) = cache.take(class) {
+                cache.from_system.set(cache.from_system.get() - 1);
+                // SAFETY: the cache owned the block, and its class gives its size.
+                unsafe { alloc::dealloc(block.cast(), layout(SMALLEST << class)) }
+            }
+            cache.vacancies[class].set(0);
+        }
+    });
 }
 
 pub(crate) fn layout(size: usize) -> Layout {
@@ -118,10 +127,14 @@ pub(crate) unsafe fn release(block: *mut Header, size: usize) {
     });
 }
 
+/// # Safety
+/// As for [`release`].
 #[cold]
 unsafe fn to_system(cache: &Cache, block: *mut Header, size: usize) {
-    if !cache.has_drain.replace(true) && DRAIN.try_with(|_| ()).is_ok() {
-        cache.vacancies.iter().for_each(|vacancies| vacancies.set(KEPT_OF_EACH));
+    if cache.capacity.get().is_none() {
+        let capacity = DRAIN.try_with(|_| KEPT_OF_EACH).unwrap_or(0);
+        cache.capacity.set(Some(capacity));
+        cache.vacancies.iter().for_each(|vacancies| vacancies.set(capacity));
     }
     cache.from_system.set(cache.from_system.get() - 1);
     // SAFETY: the caller of `release` promises the block's origin and size.
@@ -131,8 +144,7 @@ unsafe fn to_system(cache: &Cache, block: *mut Header, size: usize) {
 /// The counted objects made on this thread, less those freed on it. Tests find leaks with it.
 pub fn live_objects() -> isize {
     CACHE.with(|cache| {
-        let kept = |vacancies: &Cell<u32>| (KEPT_OF_EACH - vacancies.get()) as isize;
-        let cached = if cache.has_drain.get() { cache.vacancies.iter().map(kept).sum() } else { 0 };
-        cache.from_system.get() - cached
+        let kept = |vacancies: &Cell<u32>| (cache.capacity.get().unwrap_or(0) - vacancies.get()) as isize;
+        cache.from_system.get() - cache.vacancies.iter().map(kept).sum::<isize>()
     })
 }

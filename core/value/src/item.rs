@@ -179,6 +179,8 @@ impl Item {
         })
     }
 
+    /// # Safety
+    /// The handle was the last one of a counted item.
     unsafe fn free(handle: u64) {
         // SAFETY: the caller had the last handle, whose tag says where the block came from.
         unsafe {
@@ -212,8 +214,8 @@ impl Drop for Item {
 impl Clone for Item {
     #[inline(always)]
     fn clone(&self) -> Self {
-        // SAFETY: the handle is alive.
-        unsafe { layout::retain(self.0) };
+        // SAFETY: an `Item` owns its handle.
+        unsafe { layout::retain_checked(self.0) };
         Self(self.0, PhantomData)
     }
 }

@@ -79,13 +79,29 @@ pub(crate) fn payload<T>(header: *mut Header) -> *mut T {
 /// Adds a reference to any kind of handle.
 ///
 /// # Safety
-/// The handle is alive.
+/// The handle is alive. The new reference goes where it takes memory, as in a list or a frame, so that the count
+/// stays far from overflow.
 #[inline(always)]
 pub unsafe fn retain(handle: u64) {
     if handle & COUNTED != 0 {
-        // SAFETY: a live counted handle points to a header. Each reference takes 8 bytes that count
-        // against a limit of at most 1 GiB, so the count cannot overflow.
+        // SAFETY: a live counted handle points to a header.
         unsafe { (*header(handle)).references += 1 }
+    }
+}
+
+/// Adds a reference for safe code, which could forget so many that the count came round to zero.
+///
+/// # Safety
+/// The handle is alive.
+#[inline(always)]
+pub(crate) unsafe fn retain_checked(handle: u64) {
+    if handle & COUNTED != 0 {
+        // SAFETY: a live counted handle points to a header.
+        let references = unsafe { &mut (*header(handle)).references };
+        *references += 1;
+        if (*references as i32) < 0 {
+            std::process::abort();
+        }
     }
 }
 

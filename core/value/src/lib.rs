@@ -16,7 +16,7 @@ mod meter;
 mod search;
 mod text;
 
-pub use block::live_objects;
+pub use block::{keep_no_blocks, live_objects};
 pub use constants::Constants;
 pub use item::{Element, Item};
 pub use list::List;

@@ -51,7 +51,8 @@ unsafe fn write_copies(header: *mut Header, index: usize, items: &[Item]) {
         let mut summary = 0;
         for (offset, item) in items.iter().enumerate() {
             summary |= item.bits() as u32;
-            to.add(offset).write(item.clone());
+            layout::retain(item.bits());
+            to.add(offset).write(ptr::read(item));
         }
         (*header).summary |= summary;
     }
@@ -309,8 +310,8 @@ impl Drop for List {
 impl Clone for List {
     #[inline(always)]
     fn clone(&self) -> Self {
-        // SAFETY: the handle is alive.
-        unsafe { layout::retain(self.0) };
+        // SAFETY: a `List` owns its handle.
+        unsafe { layout::retain_checked(self.0) };
         Self(self.0, PhantomData)
     }
 }

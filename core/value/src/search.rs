@@ -17,6 +17,9 @@ impl Text {
 
 /// Looks at 48 bytes at a time, with no branch on where the byte is. Each load ends inside the text, and
 /// may start in the header before it.
+///
+/// # Safety
+/// The text is boxed.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
 unsafe fn find_in_boxed(text: &Text, byte: u8) -> Option<usize> {

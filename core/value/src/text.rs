@@ -391,8 +391,8 @@ impl Drop for Text {
 impl Clone for Text {
     #[inline(always)]
     fn clone(&self) -> Self {
-        // SAFETY: the handle is alive.
-        unsafe { layout::retain(self.0) };
+        // SAFETY: a `Text` owns its handle.
+        unsafe { layout::retain_checked(self.0) };
         Self(self.0, PhantomData)
     }
 }

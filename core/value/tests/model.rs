@@ -1,15 +1,21 @@
 //! Texts and lists against `String` and `Vec` as models, with the meter checked at every step.
+//!
+//! CI runs these under valgrind too.
 
 use lunatik_lso::Value;
-use lunatik_value::{Constants, Item, List, Meter, OutOfMemory, Text, live_objects};
+use lunatik_value::{Constants, Item, List, Meter, OutOfMemory, Text, keep_no_blocks, live_objects};
 
 const ROOM: i64 = 1 << 24;
 
-fn with_clean_meter(work: impl FnOnce(&Meter)) {
-    let (meter, before) = (Meter::new(ROOM, i32::MAX), live_objects());
-    meter.install(|| work(&meter));
-    assert_eq!(meter.room.get(), ROOM, "all that was charged is refunded");
-    assert_eq!(live_objects(), before);
+/// Runs `work` twice: as scripts do, and with no freed block kept, which would hide its misuse from valgrind.
+fn with_clean_meter(work: impl Fn(&Meter)) {
+    for _ in 0..2 {
+        let (meter, before) = (Meter::new(ROOM, i32::MAX), live_objects());
+        meter.install(|| work(&meter));
+        assert_eq!(meter.room.get(), ROOM, "all that was charged is refunded");
+        keep_no_blocks();
+        assert_eq!(live_objects(), before);
+    }
 }
 
 fn random_string(random: &mut fastrand::Rng) -> String {
@@ -119,6 +125,34 @@ fn lists_have_value_semantics() {
                 assert_eq!(&list.iter().map(Item::to_value).collect::<Vec<_>>(), model);
             }
         }
+    });
+}
+
+#[test]
+fn a_change_that_does_not_fit_leaves_the_value_whole() {
+    with_clean_meter(|meter| {
+        let mut random = fastrand::Rng::with_seed(3);
+        let (mut list, mut text, mut refusals) = (List::EMPTY, Text::EMPTY, 0);
+        for _ in 0..3000 {
+            let (item, tail) =
+                (Item::from_value(&random_value(&mut random)).unwrap(), random_string(&mut random));
+            let show = |list: &List, text: &Text| format!("{list:?} {text:?}");
+            let (before, shared) = (show(&list, &text), random.bool().then(|| (list.clone(), text.clone())));
+            let withheld = meter.room.get() - random.i64(0..200);
+            meter.room.set(meter.room.get() - withheld);
+            let outcome = match random.u8(..5) {
+                0 => list.push(item),
+                1 => list.splice(0..list.len().min(1), &[item.clone(), item]),
+                2 => list.rearrange(<[Item]>::reverse),
+                3 => text.push_str(&tail),
+                _ => list.splice(0..list.len() / 4, &[]).inspect(|()| text = Text::EMPTY),
+            };
+            meter.room.set(meter.room.get() + withheld);
+            refusals += usize::from(outcome.is_err());
+            assert!(outcome.is_ok() || show(&list, &text) == before);
+            assert!(shared.is_none_or(|(list, text)| show(&list, &text) == before));
+        }
+        assert!(refusals > 100, "{refusals} refusals");
     });
 }
 

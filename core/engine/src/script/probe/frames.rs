@@ -213,13 +213,15 @@ impl Probe {
         let mut bits = [0; 4];
         beside_frames(script, |script| script.metered(|_| slots::write(&mut bits, &value)))
             .map_err(|_| CallError::OutOfMemory)?;
-        script.rebuild(script.program.clone(), |at, blank| {
+        let edit = |at, blank: &mut crate::portable::Blank| {
             for ((position, &ty), bits) in positions.clone().zip(members).zip(bits).filter(|_| at == index) {
                 let register = blank.slot(position).and_then(|(_, register)| register);
                 // SAFETY: the verifier proved this kind there, and we own both values.
                 unsafe { slots::release(register.map_or(bits, |register| mem::replace(register, bits)), ty) }
             }
-        });
+        };
+        // SAFETY: the program is the same, and `is_proven` found the value's kind in each slot that gets it.
+        unsafe { script.rebuild(script.program.clone(), edit) };
         self.lost.assign(index, position, ty.size());
         Ok(())
     }

@@ -66,14 +66,16 @@ impl Probe {
         if dead.iter().all(Vec::is_empty) {
             return 0;
         }
-        script.rebuild(script.program.clone(), |index, blank| {
+        let edit = |index: usize, blank: &mut crate::portable::Blank| {
             for &position in &dead[index] {
                 if let Some((slot, Some(register))) = blank.slot(position) {
                     // SAFETY: the new frame owns it, and zero is of every type.
                     unsafe { slots::release(std::mem::take(register), slot.ty) }
                 }
             }
-        });
+        };
+        // SAFETY: the program is the same, and a slot is only ever emptied.
+        unsafe { script.rebuild(script.program.clone(), edit) };
         dead.into_iter().enumerate().for_each(|(index, positions)| self.lost.add(script, index, positions));
         script.room - room
     }

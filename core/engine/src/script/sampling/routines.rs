@@ -112,6 +112,8 @@ pub(crate) unsafe extern "C" fn timed<const ROUTINE: usize>(
     unsafe { time(Routine::ALL[ROUTINE], [a, b, c, d, e], extra) }
 }
 
+/// # Safety
+/// As for [`timed`].
 #[inline(never)]
 unsafe fn time(routine: Routine, [a, b, c, d, e]: [u64; 5], extra: *mut u64) -> u64 {
     let (stopwatch, meter) = CURRENT.get();
