@@ -47,6 +47,9 @@ fn host_isa() -> Result<OwnedTargetIsa, String> {
         ("enable_verifier", verifies),
         ("unwind_info", "false"),
         ("preserve_frame_pointers", "true"),
+        // Or a frame that is larger than a page could step over the guard below a host's small stack.
+        ("enable_probestack", "true"),
+        ("probestack_strategy", "inline"),
     ];
     for (name, value) in choices {
         flags.set(name, value).map_err(|error| error.to_string())?;

@@ -99,7 +99,9 @@ impl Linked {
             mapping.make_exec()
         };
         let mapping = map().map_err(|error| format!("cannot map native code: {error}"))?;
-        make_visible_to_all_processors(&mapping);
+        if cfg!(target_arch = "aarch64") {
+            make_visible_to_all_processors(&mapping)?;
+        }
         let entry = |symbol: &Symbol| match symbol.role {
             Role::Entered(unit) => Some((unit, symbol.range.start)),
             _ => None,
@@ -109,19 +111,26 @@ impl Linked {
 }
 
 /// On aarch64, instruction caches do not follow stores by themselves.
-#[cfg(target_arch = "aarch64")]
-fn make_visible_to_all_processors(code: &[u8]) {
+fn make_visible_to_all_processors(code: &[u8]) -> Result<(), String> {
     unsafe extern "C" {
         fn __clear_cache(start: *const u8, end: *const u8);
     }
     let range = code.as_ptr_range();
-    // SAFETY: the range is mapped and readable. No processor has run from this new mapping, so none has
-    // stale instructions in its pipeline.
+    // SAFETY: `code` borrows the range, so it is mapped and readable.
     unsafe { __clear_cache(range.start, range.end) }
+    // Other code may have had these addresses, and another processor may have fetched some of it already.
+    #[cfg(target_os = "linux")]
+    for command in [
+        libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE,
+        libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
+    ] {
+        // SAFETY: the call takes no pointers.
+        if unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) } != 0 {
+            return Err(format!("cannot make native code visible: {}", std::io::Error::last_os_error()));
+        }
+    }
+    Ok(())
 }
-
-#[cfg(not(target_arch = "aarch64"))]
-fn make_visible_to_all_processors(_: &[u8]) {}
 
 impl Compiled for Linked {
     fn entry(&self, unit: usize) -> Entry {
