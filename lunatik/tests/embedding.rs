@@ -107,3 +107,18 @@ fn the_hosts_lua_is_fenced() {
         assert!(error.unwrap().to_string().contains("time limit"));
     }
 }
+
+#[test]
+fn lua_that_a_host_has_kept_reaches_no_script_once_its_state_has_gone() {
+    let state = State::standalone(Settings::default()).unwrap();
+    let locked = state.lock().unwrap();
+    let source = Source::new("one.lsl", "integer one() { return 1; } default { timer() {} }");
+    locked.load(&[source], &LoadOptions::default()).unwrap();
+    locked.run_string("script = require('lsl').script('one')").unwrap();
+    let lua = locked.with_lua(|lua| Ok(lua.clone())).unwrap();
+    drop(locked);
+    let call = || lua.load("script:call('one')").eval::<i32>();
+    assert_eq!(call().unwrap(), 1);
+    state.close_and_wait().unwrap();
+    assert!(call().unwrap_err().to_string().contains("closed"));
+}

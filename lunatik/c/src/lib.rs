@@ -31,14 +31,15 @@ pub struct lunatik_State {
     registration: Mutex<Option<Registration>>,
     log_cursor: Mutex<u64>,
     state: State,
-    allocator: Allocator,
+    allocator: Arc<Allocator>,
     lock: Option<Lock>,
 }
 
 impl lunatik_State {
     fn open(allocator: Allocator, lock: Option<Lock>) -> Outcome<*mut Self> {
+        let allocator = Arc::new(allocator);
         let lent = Lent {
-            allocator: Some(Arc::new(allocator)),
+            allocator: Some(allocator.clone()),
             lock: lock.map(|lock| Box::new(lock) as _),
             output: None,
         };
@@ -60,7 +61,7 @@ impl lunatik_State {
         unsafe { state.as_ref() }.ok_or_else(|| Failure::argument("the state is NULL"))
     }
 
-    /// The allocator is only ever called under the lock, even when the state is stuck.
+    /// The allocator is only ever called under the lent lock, even when the state is stuck or moving.
     ///
     /// # Safety
     /// `block` is null, or came from here with `old_size` bytes.
@@ -113,7 +114,8 @@ pub unsafe extern "C" fn lunatik_newstate(
             (None, None) => None,
             _ => return Err(Failure::argument("give both a lock and an unlock function, or neither")),
         };
-        state = lunatik_State::open(Allocator { function, ud }, lock)?;
+        state =
+            lunatik_State::open(Allocator { function, ud, turn: lock.is_none().then(Mutex::default) }, lock)?;
         Ok(())
     });
     state
@@ -122,8 +124,10 @@ pub unsafe extern "C" fn lunatik_newstate(
 /// Makes a state that uses malloc, and no lock but its own. Returns NULL on failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn lunatikL_newstate() -> *mut lunatik_State {
-    // SAFETY: `with_malloc` needs no user data, and there is no lock.
-    unsafe { lunatik_newstate(Some(lent::with_malloc), ptr::null_mut(), ptr::null_mut(), None, None) }
+    let (allocator, mut state) =
+        (Allocator { function: lent::with_malloc, ud: ptr::null_mut(), turn: None }, ptr::null_mut());
+    report(|| lunatik_State::open(allocator, None).map(|opened| state = opened));
+    state
 }
 
 /// Unregisters and frees a state. Once it returns, the allocator has all of Lua's memory back, and neither it

@@ -29,7 +29,8 @@ pub trait HostLock: Send {
 /// An allocator of the host's own, for a state's Lua. It is called only with the state locked.
 ///
 /// # Safety
-/// `reallocate` keeps the contract of Lua's `lua_Alloc`, and does not unwind.
+/// `reallocate` keeps the contract of Lua's `lua_Alloc`, and does not unwind. A state that has this allocator
+/// closes its Lua whoever still refers to it, so the host keeps nothing from [`Locked::with_lua`] beyond that call.
 pub unsafe trait LuaAllocator: Send + Sync {
     /// Frees `block` if `new_size` is 0, and otherwise resizes it, or allocates if it is null. Returns null,
     /// and leaves the block alone, if there is no memory.
@@ -69,7 +70,7 @@ impl Locked<'_> {
         })
     }
 
-    /// Runs a closure on the state's Lua, inside the fence. No Lua value may be kept beyond it.
+    /// Runs a closure on the state's Lua, inside the fence. A Lua value that is kept beyond it is outside.
     ///
     /// ```
     /// let state = lunatik::State::standalone(Default::default())?;

@@ -10,6 +10,7 @@
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 use std::{ptr, slice};
 
@@ -19,7 +20,7 @@ use mlua::{Function, IntoLua, LightUserData, Lua, Value as LuaValue};
 use smallvec::SmallVec;
 
 use super::convert::{INTEGERS, Reader};
-use super::{Glue, fence};
+use super::{Glue, Owner, fence, world};
 use crate::state::Held;
 use crate::{Error, Result, ScriptId};
 
@@ -34,7 +35,7 @@ const CROSSING: c_int = ffi::lua_upvalueindex(1);
 const SCRIPT_METATABLE: c_int = ffi::lua_upvalueindex(2);
 const GENERAL_CALL: c_int = ffi::lua_upvalueindex(3);
 
-/// What `script:call` needs from the host. Only the holder of the state's lock uses it.
+/// What `script:call` needs from the host. Only the holder of mlua's lock uses it.
 pub(super) struct Crossing {
     /// The [`Entered`] of the innermost entry into Lua, or null outside any.
     entered: AtomicPtr<()>,
@@ -52,18 +53,19 @@ impl Crossing {
 
     /// `call_method(metatable, general)` in Lua, which returns `script:call` for handles with that metatable.
     /// What it cannot do itself it passes to `general(id, ...)`, which returns a result or `nil` and a message.
-    ///
-    /// # Safety
-    /// `self` outlives `lua`.
-    pub unsafe fn call_method(&self, lua: &Lua) -> mlua::Result<Function> {
-        // SAFETY: `bind_call` keeps to the rules of a Lua C function.
-        unsafe { lua.create_c_function(bind_call) }?
-            .bind(LightUserData(ptr::from_ref(self).cast_mut().cast()))
+    pub fn call_method(self: &Arc<Self>, lua: &Lua) -> mlua::Result<Function> {
+        // A host may keep the Lua beyond its state.
+        lua.set_app_data(self.clone());
+        // SAFETY: `bind_call` keeps to the rules of a Lua C function, and the Lua now keeps this address alive.
+        unsafe { lua.create_c_function(bind_call) }?.bind(LightUserData(Arc::as_ptr(self).cast_mut().cast()))
     }
 
     /// Lets the Lua that `work` runs reach its state without taking the lock again.
+    ///
+    /// # Safety
+    /// No other thread runs that Lua meanwhile.
     #[inline(always)]
-    pub fn lend<R>(&self, glue: &Glue, held: Held, work: impl FnOnce() -> R) -> R {
+    pub unsafe fn lend<R>(&self, glue: &Glue, held: Held, work: impl FnOnce() -> R) -> R {
         struct Restore<'a>(&'a AtomicPtr<()>, *mut ());
         impl Drop for Restore<'_> {
             #[inline]
@@ -164,7 +166,8 @@ unsafe extern "C-unwind" fn call(lua: *mut lua_State) -> c_int {
     }
 }
 
-/// In each of these, `lua` must be the coroutine on which mlua is working, with [`SPARE_SLOTS`] free.
+/// # Safety
+/// In each unsafe one of these, `lua` is the coroutine on which mlua is working, with [`SPARE_SLOTS`] free.
 impl Glue {
     /// Calls the function that index 2 of the stack names, with the `count` arguments that follow.
     #[inline(always)]
@@ -275,7 +278,7 @@ impl Glue {
                 unsafe { ffi::lua_settop(self.0, self.1) }
             }
         }
-        // SAFETY: the coroutine is mlua's, room is made first, and the call is protected.
+        // SAFETY: mlua holds its lock and names the coroutine, room is made first, and the call is protected.
         self.lua.exec_raw_lua(|raw| unsafe {
             let (lua, count) = (raw.state(), arguments.len() as c_int);
             if ffi::lua_checkstack(lua, count + SPARE_SLOTS) == 0 {
@@ -295,7 +298,12 @@ impl Glue {
                 }
                 (signature.result, callback.owner)
             };
-            Some(self.fenced(held, || {
+            if owner == Owner::WORLD
+                && let Err(error) = world::check_arguments(arguments)
+            {
+                return Some(Err(error));
+            }
+            Some(self.fenced_alone(held, || {
                 let is_known = ffi::lua_rawgeti(lua, -2, (id.to_bits() as u32).into()) == ffi::LUA_TTABLE
                     && {
                         ffi::lua_rawgeti(lua, -1, 1);

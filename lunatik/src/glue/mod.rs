@@ -1,8 +1,7 @@
-//! A state's Lua: loading glue, evaluating code, and answering the builtins that glue supplies.
+//! A state's Lua: setting it up, entering it, and loading glue all or nothing.
 //!
-//! The interface that glue sees is written in Lua (`values.lua`, `lsl.lua`, `lunatik.lua`, `sandbox.lua`) over a private
-//! table of Rust functions (`native.rs`). Every way into Lua is in this file or in `crossing.rs`, and passes
-//! the fence.
+//! The interface that glue sees is the Lua in this folder, written over a private table of Rust functions
+//! (`native.rs`). Every way into Lua passes the fence, by `Glue::fenced`.
 
 mod archive;
 mod callbacks;
@@ -10,6 +9,7 @@ mod convert;
 mod crossing;
 mod data;
 mod embedded;
+mod eval;
 mod fence;
 mod graph;
 mod heap;
@@ -32,11 +32,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use mlua::chunk::ChunkMode;
-use mlua::{Function, Lua, LuaString, MultiValue, StdLib, Table};
+use mlua::{Function, Lua, StdLib, Table};
 
 use self::archive::GlueFile;
 use self::convert::Types;
 use self::crossing::Crossing;
+use self::eval::Echo;
 pub(crate) use self::fence::{Fence, coarse_milliseconds, until_given_up};
 pub(crate) use self::graph::{Leniency, Names};
 pub(crate) use self::hooks::{Moment, Subject};
@@ -49,8 +50,6 @@ use crate::{Allow, Declarations, Error, Result, ScriptId, Source, State};
 
 /// What an evaluation may allocate in a Lua that is full, so that it can still be told to free something.
 const EVAL_RESERVE_BYTES: usize = 64 << 10;
-/// The most that an evaluation's `print` sends back to its caller.
-const EVAL_PRINT_BYTES: usize = 1 << 20;
 /// A longer error message is cut.
 const MESSAGE_BYTES: usize = 1000;
 
@@ -79,15 +78,7 @@ pub(crate) struct Glue {
     client: Cell<Owner>,
     /// It may own the interpreter, so it is dropped after all that refers to that.
     heap: heap::Heap,
-    /// Lua holds its address, so it is dropped after `lua`.
     crossing: Arc<Crossing>,
-}
-
-/// The lines that an evaluation has printed.
-#[derive(Default)]
-struct Echo {
-    lines: Vec<String>,
-    bytes: usize,
 }
 
 impl Glue {
@@ -98,8 +89,7 @@ impl Glue {
         let crossing = Arc::new(Crossing::new());
         let (heap, lua) = heap::Heap::open(libraries, state.allocator())?;
         let native = native::table(&lua, state)?;
-        // SAFETY: `crossing` is dropped after `lua`, both here and in `Self`.
-        native.set("call_method", unsafe { crossing.call_method(&lua) }?)?;
+        native.set("call_method", crossing.call_method(&lua)?)?;
         let run = |source| lua.load(source).set_name("=lunatik").into_function();
         let values: Table = run(include_str!("values.lua"))?.call(&native)?;
         let (modules, handle): (Table, Function) = run(include_str!("lsl.lua"))?.call((&native, &values))?;
@@ -144,10 +134,21 @@ impl Glue {
 
     #[inline(always)]
     fn fenced<R, E>(&self, held: Held, work: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
-        // SAFETY: `self.lua` is borrowed until the guard is dropped, and `held` keeps other threads out of it.
+        self.lua.exec_raw_lua(|_| {
+            // SAFETY: mlua holds its lock around this closure.
+            unsafe { self.fenced_alone(held, work) }
+        })
+    }
+
+    /// # Safety
+    /// This thread holds mlua's lock. The state's would not keep out a host's thread that has kept a Lua value.
+    #[inline(always)]
+    unsafe fn fenced_alone<R, E>(&self, held: Held, work: impl FnOnce() -> Result<R, E>) -> Result<R, E> {
+        // SAFETY: `self.lua` is borrowed until the guard is dropped, and the caller keeps other threads out of it.
         let _inside = unsafe { held.state.fence().enter(self.main.state()) };
         self.has_run.set(true);
-        self.crossing.lend(self, held, work).inspect_err(|_| self.collect_if_full(held))
+        // SAFETY: the caller's promise.
+        unsafe { self.crossing.lend(self, held, work) }.inspect_err(|_| self.collect_if_full(held))
     }
 
     /// Lua collects before it reports a lack of memory, except in the buffers of its string functions.
@@ -257,20 +258,6 @@ impl Glue {
         })
     }
 
-    pub fn eval(&self, held: Held, code: &[u8], folder: &Path, lines: &mut Vec<String>) -> Result<()> {
-        self.eval_folder.replace(folder.into());
-        self.echo.replace(Some(Echo::default()));
-        let shown = self.with_reserve(held, || {
-            let as_expression = self.compile("=eval".into(), &[b"return ", code].concat());
-            let results: MultiValue =
-                as_expression.or_else(|_| self.compile("=eval".into(), code))?.call(())?;
-            Ok(self.show.call::<Option<LuaString>>(results)?.map(|line| line.to_string_lossy()))
-        });
-        lines.extend(self.echo.take().unwrap_or_default().lines);
-        lines.extend(shown.map_err(|error| self.with_report(error))?);
-        Ok(())
-    }
-
     /// The one Lua object that stands for a script.
     fn script_handle(&self, held: Held, id: ScriptId) -> Result<mlua::Value> {
         if let Some(handle) = self.types.known_handle(id)? {
@@ -278,18 +265,6 @@ impl Glue {
         }
         let name = held.core().scripts.get(id)?.name.clone();
         Ok(self.handle.call((id.to_bits(), &*name))?)
-    }
-
-    fn print(&self, held: Held, line: String) {
-        held.core().output.line(None, &line);
-        if let Some(echo) = self.echo.borrow_mut().as_mut().filter(|echo| echo.bytes <= EVAL_PRINT_BYTES) {
-            echo.bytes += size_of::<String>() + line.len();
-            echo.lines.push(if echo.bytes <= EVAL_PRINT_BYTES {
-                line
-            } else {
-                "(further output is cut)".into()
-            });
-        }
     }
 
     /// The file of the innermost Lua function that has one.

@@ -12,6 +12,7 @@ mod recovery;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -86,6 +87,8 @@ pub(crate) struct Store {
     staged: Mutex<Staged>,
     /// What is wrong at present, by what it concerns.
     problems: Mutex<BTreeMap<String, String>>,
+    /// The transactions that have been begun.
+    writes: AtomicU64,
     pub identity: u128,
     /// None if other hosts use the store too, whose only common time is the calendar's.
     opened_at: Option<Duration>,
@@ -109,6 +112,17 @@ fn compact(changes: &mut Changes) {
     changes.reverse();
     changes.sort_by(|a, b| a.0.cmp(&b.0));
     changes.dedup_by(|older, newer| older.0 == newer.0);
+}
+
+fn note_problem(problems: &mut BTreeMap<String, String>, subject: &str, problem: Option<String>) {
+    match problem {
+        Some(problem) if problems.get(subject) != Some(&problem) => {
+            log::warn!("{problem}");
+            problems.insert(subject.into(), problem);
+        }
+        Some(_) => {}
+        None => drop(problems.remove(subject)),
+    }
 }
 
 /// What a new store holds.
@@ -139,9 +153,8 @@ impl Store {
     }
 
     fn over(label: String, backend: Box<dyn Backend>) -> Result<Self> {
-        let (staged, problems) = Default::default();
-        let store =
-            Self { label, backend: Mutex::new(backend), staged, problems, identity: 0, opened_at: None };
+        let (backend, (staged, problems, writes)) = (Mutex::new(backend), Default::default());
+        let store = Self { label, backend, staged, problems, writes, identity: 0, opened_at: None };
         let about = store.read(keys::STORE)?.pop().and_then(|record| record.value).unwrap_or_default();
         match (crate::snapshot::take::<u32>(&mut &about[..]), decoded::<About>(&about)) {
             (Ok(VERSION), Ok(About { identity, time, .. })) => {
@@ -259,7 +272,10 @@ impl Store {
         mut own: Changes,
         erased: Option<&[u8]>,
     ) -> Result<()> {
-        let about = About { version: VERSION, identity: self.identity, time: self.time(clock) };
+        // A backend tells by this record whether a write took effect, so it differs even if the clock stands still.
+        let time =
+            self.time(clock).saturating_add(Duration::from_nanos(self.writes.fetch_add(1, Relaxed) + 1));
+        let about = About { version: VERSION, identity: self.identity, time };
         own.push(set(keys::STORE.into(), encoded(&about)));
         staged.values_mut().map(|(_, changes)| changes).chain([&mut own]).for_each(compact);
         let all: Vec<_> = staged.values().map(|(_, changes)| changes).chain([&own]).collect();
@@ -282,14 +298,14 @@ impl Store {
 
     /// Notes what is wrong with `subject`, or that nothing is. Only a change is logged.
     pub fn set_problem(&self, subject: &str, problem: Option<String>) {
+        note_problem(&mut self.problems.lock(), subject, problem);
+    }
+
+    /// The same, unless `state` has closed meanwhile: nothing would ever clear its problem.
+    pub fn set_problem_of(&self, state: &State, subject: &str, problem: Option<String>) {
         let mut problems = self.problems.lock();
-        match problem {
-            Some(problem) if problems.get(subject) != Some(&problem) => {
-                log::warn!("{problem}");
-                problems.insert(subject.into(), problem);
-            }
-            Some(_) => {}
-            None => drop(problems.remove(subject)),
+        if !state.is_closed() {
+            note_problem(&mut problems, subject, problem);
         }
     }
 
