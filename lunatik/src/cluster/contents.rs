@@ -63,8 +63,15 @@ impl Contents {
     }
 
     /// The numbers of its pieces.
-    pub fn pieces(&self) -> impl Iterator<Item = u64> {
-        self.batches.iter().flat_map(|batch| batch.pieces.iter().copied())
+    pub fn pieces(&self) -> Vec<u64> {
+        self.pieces_not_in(&Self::default())
+    }
+
+    /// The numbers of its pieces that `other` lacks. Contents that are edited keep all their batches or none.
+    pub fn pieces_not_in(&self, other: &Self) -> Vec<u64> {
+        let shared =
+            self.batches.iter().zip(&other.batches).take_while(|(a, b)| a.pieces == b.pieces).count();
+        self.batches[shared..].iter().flat_map(|batch| batch.pieces.iter().copied()).collect()
     }
 
     pub async fn fetch(&self, pieces: &Pieces) -> Result<Fetched> {

@@ -112,19 +112,26 @@ impl Cluster {
     /// Drops what is here of a state that is another node's now.
     pub(super) fn let_go(&self, state: &str) {
         self.registry.get(state).into_iter().for_each(|state| self.store().abandon(&state));
+        self.registry.forget_set_aside(|name| name == state);
         self.deeds.forget(state);
     }
 
     /// Makes what is here agree with a state's deed, and takes that if no living node has it.
     fn adopt(&self, state: &str) -> Result<()> {
-        let (_gate, _tenure) = (self.gates.shut(state)?, self.tenure.read());
+        let gate = self.gates.shut(state)?;
         if self.deeds.has_lost(state) {
             self.let_go(state);
         }
-        let guest = self.registry.guest(state);
-        if self.registry.has(state) && (guest.is_none() || self.deeds.holds(state)) {
+        let is_here =
+            || self.registry.has(state) && (self.registry.guest(state).is_none() || self.deeds.holds(state));
+        // A request that is inside may be making this very state, whose deed would look like an orphan's.
+        if !is_here() && !gate.await_empty() {
+            return Err(Error::Cluster(format!("another request for state {state:?} has yet to end")));
+        } else if is_here() {
             return Ok(());
-        } else if self.duties.is_leaving() {
+        }
+        let (_term, guest) = (self.hold_term()?, self.registry.guest(state));
+        if self.duties.is_leaving() {
             return Err(Error::Cluster(format!("node {} is stopping", self.node())));
         }
         self.deeds.forget(state);
@@ -202,7 +209,7 @@ impl Cluster {
             Place::At(_) => return Err(Error::StateExists(state.into())),
             Place::Here(pass) | Place::Nowhere(pass) => pass,
         };
-        let guest = self.registry.add_guest(state, numbered)?;
+        let (_term, guest) = (self.hold_term()?, self.registry.add_guest(state, numbered)?);
         self.reserve(state).inspect_err(|_| self.registry.remove_guest(&guest)).map(|()| guest)
     }
 

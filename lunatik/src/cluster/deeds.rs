@@ -60,16 +60,27 @@ impl Deeds {
     }
 
     pub async fn read(&self, state: &str) -> Result<Option<Found>> {
-        Ok(self.read_revision(state).await?.0)
+        self.parse(state, &self.bucket.read(state).await?)
     }
 
-    async fn read_revision(&self, state: &str) -> Result<(Option<Found>, u64)> {
-        let Versioned { value, revision } = self.bucket.read(state).await?;
+    fn parse(&self, state: &str, &Versioned { ref value, revision }: &Versioned) -> Result<Option<Found>> {
         let deed = value.as_deref().map(decoded).transpose().map_err(|_| {
             let reason = format!("the deed of state {state:?} is damaged; delete that key to free the name");
             Error::Store { place: self.bucket.describe(state), reason }
         })?;
-        Ok((deed.map(|deed| Found { deed, revision }), revision))
+        Ok(deed.map(|deed| Found { deed, revision }))
+    }
+
+    /// Whether a state's deed has that receipt. If it has not, no write that is on its way will bring it.
+    pub async fn has_receipt(&self, state: &str, ticket: u128) -> Result<bool> {
+        loop {
+            let read = self.bucket.read(state).await?;
+            if self.parse(state, &read)?.is_some_and(|found| found.deed.receipt == Some(ticket)) {
+                return Ok(true);
+            } else if self.bucket.confirm(state, read).await? {
+                return Ok(false);
+            }
+        }
     }
 
     pub fn holds(&self, state: &str) -> bool {
@@ -115,7 +126,12 @@ impl Deeds {
         let deed = Deed { holder: self.roster.me(), offered_to: None, ..found.deed };
         let written = self.bucket.write(state, encoded(&deed), found.revision).await;
         let revision = written.inspect_err(|_| self.doubt(state))?;
-        Ok(revision.map(|revision| self.keep(state, deed, revision)).is_some())
+        match revision {
+            Some(revision) => self.keep(state, deed, revision),
+            // It may have been its dead holder's last write, and then nobody else has it.
+            None => self.doubt(state),
+        }
+        Ok(revision.is_some())
     }
 
     /// Deletes a deed that has no contents, unless it has changed since it was found.
@@ -139,10 +155,12 @@ impl Deeds {
                 self.keep(state, deed, revision);
                 return Ok(());
             }
-            match self.read_revision(state).await? {
-                (None, marker) => revision = marker,
-                (Some(_), _) => return Err(Error::StateExists(state.into())),
+            let found = self.bucket.read(state).await?;
+            if found.value.is_some() {
+                self.pieces.discard(deed.contents.pieces()).await;
+                return Err(Error::StateExists(state.into()));
             }
+            revision = found.revision;
         }
     }
 
@@ -161,15 +179,15 @@ impl Deeds {
                 return self.current_revision(state).await?.map_or_else(|it| Ok(Err(it)), |_| Err(error));
             }
         };
-        let first_kept =
-            contents.pieces().min().or_else(|| old.deed.contents.pieces().max().map(|it| it + 1));
-        let has_folded = old.deed.contents.pieces().min().is_some_and(|first| Some(first) != first_kept);
+        let (added, folded) =
+            (contents.pieces_not_in(&old.deed.contents), old.deed.contents.pieces_not_in(&contents));
         let written = self.replace(state, old.revision, Deed { receipt, contents, ..old.deed }).await;
-        match (&written, first_kept) {
+        match written {
+            Ok(Ok(())) => self.pieces.retire(state, folded).await,
+            Ok(Err(Lost)) => self.pieces.discard(added).await,
             // The sender of a move will believe the deed, so this node must too.
-            (Err(_), _) if receipt.is_some() => _ = self.lose(state),
-            (Ok(Ok(())), Some(first)) if has_folded => self.pieces.drop_before(state, first).await,
-            _ => {}
+            Err(_) if receipt.is_some() => _ = self.lose(state),
+            Err(_) => {}
         }
         written
     }
@@ -191,9 +209,7 @@ impl Deeds {
             }
         }
         self.forget(state);
-        if let Some(last) = deed.contents.pieces().max() {
-            self.pieces.drop_before(state, last + 1).await;
-        }
+        self.pieces.retire(state, deed.contents.pieces()).await;
         Ok(Ok(()))
     }
 

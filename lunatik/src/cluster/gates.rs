@@ -1,7 +1,7 @@
 //! Keeps requests out of a state while it comes or goes, so that they wait for a move and do not fail in it.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 /// How long anything waits at a gate that is shut.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// How long whoever shuts a gate waits for the requests inside.
+const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Default, PartialEq)]
 struct Gate {
@@ -52,9 +54,13 @@ impl Gates {
 
 impl Pass<'_> {
     /// Waits for the requests that are inside to end. Returns whether they did.
-    pub(super) fn await_empty(&self, deadline: Instant) -> bool {
+    pub(super) fn await_empty(&self) -> bool {
         let is_busy = |in_use: &mut HashMap<String, Gate>| in_use[&self.state].inside > 0;
-        !self.gates.changed.wait_while_until(&mut self.gates.in_use.lock(), is_busy, deadline).timed_out()
+        !self
+            .gates
+            .changed
+            .wait_while_for(&mut self.gates.in_use.lock(), is_busy, REQUEST_PATIENCE)
+            .timed_out()
     }
 }
 

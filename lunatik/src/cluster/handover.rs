@@ -15,9 +15,7 @@ use super::roster::Holder;
 use crate::state::Occasion;
 use crate::{Error, Result, State};
 
-/// How long a move waits for a state's requests to end. A call that takes longer fails, and is not made again.
-const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
-/// How long it waits for the state's messages to be delivered, which later ones could otherwise overtake.
+/// How long a move waits for the state's messages to be delivered, which later ones could otherwise overtake.
 const MESSAGE_PATIENCE: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// States may be made on a node until all have heard that it is draining, and a receiver may die.
@@ -40,7 +38,8 @@ impl Cluster {
         if self.is_me(&to) {
             return Ok(true);
         }
-        gate.await_empty(Instant::now() + REQUEST_PATIENCE);
+        // A call that takes longer fails, and is not made again.
+        gate.await_empty();
         match state.seal(format!("is moving to node {}", to.node)) {
             Err(Error::Closed(_)) => return Ok(false),
             sealed => sealed?,
@@ -81,7 +80,7 @@ impl Cluster {
     /// Takes a state that has been offered to this node.
     pub fn take(&self, name: &str) -> Result<()> {
         self.check_lease()?;
-        let (_gate, _tenure) = (self.gates.shut(name)?, self.tenure.read());
+        let (_gate, _term) = (self.gates.shut(name)?, self.hold_term()?);
         self.check_serving()?;
         let withdrawn = || Error::Cluster("the offer has been withdrawn".into());
         let found = self.nats.wait(self.deeds.read(name))?;

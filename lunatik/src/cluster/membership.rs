@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, RwLockReadGuard};
 
 use super::Cluster;
 use crate::{Error, Result, host};
@@ -113,6 +113,12 @@ impl Cluster {
         Ok(())
     }
 
+    /// Keeps the term from ending. Between terms it fails, as the others would take a deed that names the next
+    /// for an orphan's.
+    pub(super) fn hold_term(&self) -> Result<RwLockReadGuard<'_, ()>> {
+        Some(self.tenure.read()).filter(|_| self.roster.lease.holds()).ok_or_else(|| self.lapse())
+    }
+
     fn lapse(&self) -> Error {
         let (node, servers) = (self.node(), &self.nats.label);
         Error::Cluster(format!(
@@ -122,8 +128,9 @@ impl Cluster {
 
     fn keep_lease(&self) {
         let (mut pause, mut is_between_terms) = (self.roster.beat(), false);
+        // As this thread last left it. A renewal by another does not wake the states that were held.
+        let mut deadline = self.roster.lease.end();
         while self.duties.rest(pause, |_| false) {
-            let deadline = self.roster.lease.end();
             let renewal = async {
                 let write = async {
                     if is_between_terms { self.roster.begin().await } else { self.roster.renew().await }
@@ -134,8 +141,8 @@ impl Cluster {
             pause = self.roster.beat();
             match self.nats.wait(renewal) {
                 Some(true) => {
-                    is_between_terms = false;
-                    if deadline.has_passed() {
+                    let has_lapsed = std::mem::replace(&mut deadline, self.roster.lease.end()).has_passed();
+                    if std::mem::take(&mut is_between_terms) || has_lapsed {
                         self.resume();
                     }
                 }
@@ -173,7 +180,7 @@ impl Cluster {
         let states = self.registry.states();
         log::warn!("node {} was silent for too long, and gives up its {} states", self.node(), states.len());
         states.iter().for_each(|state| self.store().abandon(state));
-        self.registry.forget_set_aside();
+        self.registry.forget_set_aside(|_| true);
         self.outbox.clear();
         self.deeds.forget_all();
         self.roster.next_term();
@@ -211,6 +218,9 @@ impl Cluster {
                     match self.sweep() {
                         Ok(()) => next_sweep = Instant::now() + SWEEP_INTERVAL,
                         Err(error) => log::info!("looking for states without a node: {error}"),
+                    }
+                    for bucket in [&self.deeds.bucket, &self.deeds.notes, &self.roster.bucket] {
+                        self.nats.wait(bucket.drop_old_markers());
                     }
                 }
             }

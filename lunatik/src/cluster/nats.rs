@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_nats::connection::State;
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, ServerAddr, jetstream};
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
 use super::ClusterSettings;
@@ -18,6 +19,9 @@ const ANSWER_LIMIT: Duration = Duration::from_secs(5);
 const RECONNECT_DELAY: Duration = Duration::from_millis(100);
 /// A larger message would delay the renewals that share its connection.
 const LARGEST_PAYLOAD: usize = 256 << 10;
+/// An earlier server can accept two replicated writes that expect one revision, and can replay the purge of one
+/// subject as a purge of all. And it deletes a key whose new value would take an account past its limit.
+const SOUND_SERVER: (i64, i64, i64) = (2, 10, 11);
 
 pub(super) struct Nats {
     pub client: Client,
@@ -60,7 +64,31 @@ impl Nats {
         let mut jetstream = runtime.block_on(async { jetstream::new(client.clone()) });
         jetstream.set_timeout(ANSWER_LIMIT);
         let (cluster, replicas) = (settings.name.clone(), settings.replicas);
-        Ok(Self { client, jetstream, cluster, replicas, label, runtime: Some(runtime) })
+        let nats = Self { client, jetstream, cluster, replicas, label, runtime: Some(runtime) };
+        if nats.wait(nats.has_storage_limit())? {
+            nats.require_sound_server("in an account that has a limit on its storage")?;
+        }
+        Ok(nats)
+    }
+
+    /// The client's own type for this answer needs a newer server than Debian's.
+    async fn has_storage_limit(&self) -> Result<bool> {
+        let account: Value = self.jetstream.request("INFO", &()).await.map_err(|error| self.failed(error))?;
+        let tiers = account["tiers"].as_object().into_iter().flat_map(|tiers| tiers.values());
+        Ok(tiers.chain([&account]).any(|tier| tier["limits"]["max_storage"].as_i64() > Some(0)))
+    }
+
+    pub fn require_sound_server(&self, circumstance: &str) -> Result<()> {
+        let (major, minor, patch) = SOUND_SERVER;
+        if self.client.is_server_compatible(major, minor, patch) {
+            return Ok(());
+        }
+        Err(Error::Cluster(format!(
+            "the NATS server at {} is version {}, which can lose states {circumstance}; \
+             use {major}.{minor}.{patch} or later",
+            self.label,
+            self.client.server_info().version
+        )))
     }
 
     pub fn runtime(&self) -> &Runtime {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::{Cluster, messages};
+use super::{Cluster, Holder, messages};
 use crate::exchange::{MAILBOX_BYTES, MAILBOX_FULL, MAILBOX_MESSAGES, Message, NO_RECEIVER};
 use crate::{Error, Result, State, control, host, names};
 
@@ -149,8 +149,8 @@ impl Cluster {
             );
             board.idle_couriers -= 1;
             let Some(to) = board.unattended.pop_front() else { break };
-            let (batch, era) = (board.batch(&to), board.era);
-            let done = MutexGuard::unlocked(&mut board, || self.carry_batch(&to, &batch));
+            let (batch, era, term) = (board.batch(&to), board.era, self.me());
+            let done = MutexGuard::unlocked(&mut board, || self.carry_batch(&term, &to, &batch));
             if board.era == era {
                 board.finish(to, done);
                 self.outbox.work_done.notify_all();
@@ -160,10 +160,10 @@ impl Cluster {
     }
 
     /// Returns how many have been delivered or dropped.
-    fn carry_batch(&self, to: &str, batch: &[Message]) -> usize {
+    fn carry_batch(&self, term: &Holder, to: &str, batch: &[Message]) -> usize {
         let mut bytes = Vec::new();
         batch.iter().for_each(|message| messages::write(&mut bytes, message));
-        match control::deliver(self, to, bytes) {
+        match control::deliver(self, term, to, bytes) {
             Ok(taken) if taken > 0 => return taken.min(batch.len()),
             // They have not left, and NATS or the receiver may yet be back.
             Ok(_) | Err(Error::Cluster(_)) => std::thread::sleep(RETRY_PAUSE),

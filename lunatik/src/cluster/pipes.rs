@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use async_nats::connection::State;
 use async_nats::{Client, Message, Request, RequestErrorKind};
 use futures_util::StreamExt;
 use parking_lot::Mutex;
@@ -207,6 +208,10 @@ impl Sender {
     }
 
     async fn try_send(&self, number: u64, bytes: Option<&[u8]>) -> Option<Vec<u8>> {
+        // The client would keep it for later, and wait without a limit once it has too many.
+        if self.client.connection_state() != State::Connected {
+            return None;
+        }
         let packet = encoded(&Packet { pipe: self.pipe, number, opener: self.opener, bytes });
         let request = Request::new().payload(packet.into()).timeout(Some(RESEND_AFTER));
         // Set first, as the pipe may be closed before the answer comes.

@@ -38,8 +38,7 @@ impl Records {
         let Some(note) = self.deeds.notes.read(key).await?.value else { return Ok(None) };
         let Some(ticket) = keys::ticket_in(key) else { return Ok(Some(note)) };
         let has_arrived = note == CONFIRMED
-            || (self.deeds.read(&String::from_utf8_lossy(&note)).await?)
-                .is_some_and(|found| found.deed.receipt == Some(ticket))
+            || self.deeds.has_receipt(&String::from_utf8_lossy(&note), ticket).await?
             || self.deeds.notes.read(key).await?.value.is_some_and(|note| note == CONFIRMED);
         Ok(set(key.into(), Vec::new()).1.filter(|_| has_arrived))
     }

@@ -4,7 +4,7 @@
 //! when it was sent. Whoever sees an entry unchanged for a quarter longer deletes it, fenced by its revision,
 //! so a term ends only after its lease has. No clock is compared with another.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -23,6 +23,8 @@ use crate::{Error, Result, host};
 /// Raise this for any change to what nodes send each other, the control protocol included.
 const PROTOCOL: u32 = 1;
 const BEATS_PER_LEASE: u32 = 5;
+/// Beyond this many, the terms that are known to have ended are forgotten.
+const MOST_ENDED: usize = 1024;
 
 /// One node in one term.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -50,6 +52,10 @@ impl Entry {
     }
 }
 
+fn is_entry_of(holder: &Holder, found: &Versioned) -> bool {
+    found.value.as_deref().and_then(Entry::parse).is_some_and(|entry| entry.holder == *holder)
+}
+
 /// One revision of an entry.
 struct Sighting {
     value: Vec<u8>,
@@ -73,7 +79,7 @@ pub(super) fn patience(lease: Duration) -> Duration {
 }
 
 pub(super) struct Roster {
-    bucket: Bucket,
+    pub bucket: Bucket,
     pub lease: Arc<Lease>,
     pub span: Duration,
     pub is_draining: AtomicBool,
@@ -83,6 +89,7 @@ pub(super) struct Roster {
     seen: Mutex<BTreeMap<String, Sighting>>,
     last_look: Mutex<Option<Instant>>,
     others: Mutex<Vec<Entry>>,
+    ended: Mutex<HashSet<Holder>>,
 }
 
 impl Roster {
@@ -99,6 +106,7 @@ impl Roster {
             seen: Mutex::default(),
             last_look: Mutex::default(),
             others: Mutex::default(),
+            ended: Mutex::default(),
         })
     }
 
@@ -129,13 +137,26 @@ impl Roster {
         self.others.lock().iter().any(|other| other.holder == *holder)
     }
 
-    /// Whether a term has ended. A yes is always fresh, and stays true.
+    /// Whether a term has ended. A yes stays true.
     pub async fn has_ended(&self, holder: &Holder) -> Result<bool> {
         if *holder == self.me() || self.lists(holder) {
             return Ok(false);
         }
-        let entry = self.bucket.read(&holder.node).await?.value;
-        Ok(entry.and_then(|value| Entry::parse(&value)).is_none_or(|entry| entry.holder != *holder))
+        while !self.ended.lock().contains(holder) {
+            let found = self.bucket.read(&holder.node).await?;
+            if is_entry_of(holder, &found) {
+                return Ok(false);
+            }
+            // A read may be from before the term began.
+            if self.bucket.confirm(&holder.node, found).await? {
+                let mut ended = self.ended.lock();
+                if ended.len() >= MOST_ENDED {
+                    ended.clear();
+                }
+                ended.insert(holder.clone());
+            }
+        }
+        Ok(true)
     }
 
     /// The entry that has this node's name, with its revision.
@@ -173,10 +194,9 @@ impl Roster {
                 self.lease.renew(sent, self.span);
                 return Ok(true);
             }
-            // A write that was reported as failed may have taken effect.
+            // A write that was reported as failed may have taken effect, or another node have confirmed a read.
             let found = self.bucket.read(&entry.holder.node).await?;
-            let own = found.value.as_deref().and_then(Entry::parse).filter(|it| it.holder == entry.holder);
-            if own.is_none() && !(may_create && found.value.is_none()) {
+            if !(is_entry_of(&entry.holder, &found) || may_create && found.value.is_none()) {
                 self.lease.give_up();
                 return Ok(false);
             }
@@ -186,9 +206,14 @@ impl Roster {
 
     /// Ends this node's term at once. The caller has stopped its states.
     pub async fn resign(&self) -> Result<()> {
-        let revision = self.revision.lock().await;
+        let (_writing, me) = (self.revision.lock().await, self.me());
         self.lease.give_up();
-        self.bucket.delete(self.me().node, *revision).await.map(drop)
+        loop {
+            let found = self.bucket.read(&me.node).await?;
+            if !is_entry_of(&me, &found) || self.bucket.delete(&me.node, found.revision).await? {
+                return Ok(());
+            }
+        }
     }
 
     /// While NATS is away nobody can renew, so everybody gets a whole lease when it is back.

@@ -1,18 +1,28 @@
 //! JetStream as the cluster uses it: buckets whose writes are fenced by revision, and a stream of large values.
 //!
-//! Reads go to a stream's leader. After an error, a write may or may not have taken effect.
+//! Reads go to a stream's leader, which may have been deposed and not know it yet; only a write shows that a read
+//! was current. After an error, a write may or may not have taken effect, and may still.
 
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::future::ready;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use async_nats::jetstream::kv::{self, Operation, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RawMessageErrorKind, Stream};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
 
 use super::nats::Nats;
 use crate::{Error, Result};
 
 /// The messages of one value that are on their way at once.
 const PIECES_IN_FLIGHT: usize = 4;
+/// A deleted key keeps its marker for this long, which is more than a server takes to sync. One that is killed
+/// before then finds the old value again, and only the marker says that it is dead.
+const MARKER_LIFE: Duration = Duration::from_secs(300);
 
 /// The revision of a key that has never had a value.
 pub(super) const NO_REVISION: u64 = 0;
@@ -32,9 +42,15 @@ fn name_of(key: &str) -> String {
 
 async fn open_stream(nats: &Nats, config: Config) -> Result<Stream> {
     let (name, config) = (config.name.clone(), Config { num_replicas: nats.replicas, ..config });
-    nats.jetstream.get_or_create_stream(config).await.map_err(|error| {
+    let check = |replicas| match replicas {
+        ..=1 => Ok(()),
+        _ => nats.require_sound_server("when its streams are replicated"),
+    };
+    check(nats.replicas)?;
+    let stream = nats.jetstream.get_or_create_stream(config).await.map_err(|error| {
         Error::Cluster(format!("cannot open the stream {name} on the NATS server at {}: {error}", nats.label))
-    })
+    })?;
+    check(stream.cached_info().config.num_replicas).map(|()| stream)
 }
 
 /// Drops a subject's messages from before `sequence`. What stays behind takes room, and does no other harm.
@@ -56,6 +72,8 @@ pub(super) struct Versioned {
 pub(super) struct Bucket {
     nats: Arc<Nats>,
     store: kv::Store,
+    /// The markers that have been read, by key: each one's revision, and when it was first seen.
+    markers: Mutex<HashMap<String, (u64, Instant)>>,
 }
 
 impl Bucket {
@@ -71,7 +89,7 @@ impl Bucket {
         };
         open_stream(nats, config).await?;
         let store = nats.jetstream.get_key_value(bucket).await.map_err(|error| nats.failed(error))?;
-        Ok(Self { nats: nats.clone(), store })
+        Ok(Self { nats: nats.clone(), store, markers: Mutex::default() })
     }
 
     pub fn describe(&self, name: &str) -> String {
@@ -81,6 +99,13 @@ impl Bucket {
     pub async fn read(&self, name: impl AsRef<[u8]>) -> Result<Versioned> {
         self.nats.check_connected()?;
         let entry = self.store.entry(key_of(name.as_ref())).await.map_err(|error| self.nats.failed(error))?;
+        if let Some(marker) = entry.as_ref().filter(|entry| entry.operation != Operation::Put) {
+            let (mut markers, sighting) = (self.markers.lock(), (marker.revision, Instant::now()));
+            let known = markers.entry(marker.key.clone()).or_insert(sighting);
+            if known.0 != marker.revision {
+                *known = sighting;
+            }
+        }
         Ok(Versioned {
             revision: entry.as_ref().map_or(NO_REVISION, |entry| entry.revision),
             value: entry.filter(|entry| entry.operation == Operation::Put).map(|entry| entry.value.into()),
@@ -100,11 +125,27 @@ impl Bucket {
         if self.fenced(self.store.delete_expect_revision(&key, Some(revision)).await)?.is_none() {
             return Ok(false);
         }
-        // Or else a marker would stay for every name that was ever used.
-        if let Ok(Versioned { value: None, revision }) = self.read(name).await {
+        // This notes the marker. If it fails, a later read may.
+        let _ = self.read(name).await;
+        Ok(true)
+    }
+
+    /// Writes back what was read, and returns whether the key was still so. If it was, the read was current,
+    /// and no write that was on its way can take effect.
+    pub async fn confirm(&self, name: &str, found: Versioned) -> Result<bool> {
+        match found.value {
+            Some(value) => Ok(self.write(name, value, found.revision).await?.is_some()),
+            None => self.delete(name, found.revision).await,
+        }
+    }
+
+    /// Or else a marker would stay for every name that was ever used.
+    pub async fn drop_old_markers(&self) {
+        let is_old = |_: &String, (_, seen): &mut (u64, Instant)| seen.elapsed() > MARKER_LIFE;
+        let old: Vec<_> = self.markers.lock().extract_if(is_old).collect();
+        for (key, (revision, _)) in old.into_iter().take_while(|_| self.nats.check_connected().is_ok()) {
             purge(&self.store.stream, format!("{}{key}", self.store.prefix), revision + 1).await;
         }
-        Ok(true)
     }
 
     fn fenced<T>(&self, outcome: Result<T, kv::UpdateError>) -> Result<Option<T>> {
@@ -148,13 +189,30 @@ impl Pieces {
         self.nats.payload_bytes()
     }
 
+    /// What does not fit is dropped again, as a full server would refuse the nodes' leases too.
     pub async fn write(&self, state: &str, value: &[u8]) -> Result<Vec<u64>> {
+        self.nats.check_connected()?;
         let publish = |piece: &[u8]| {
             let published = self.nats.jetstream.publish(self.subject(state), piece.to_vec().into());
             async { published.await?.await.map(|acknowledgement| acknowledgement.sequence) }
         };
-        let written = stream::iter(value.chunks(self.piece_bytes())).map(publish);
-        written.buffered(PIECES_IN_FLIGHT).try_collect().await.map_err(|error| self.nats.failed(error))
+        // A server takes the message that overfills it, and refuses the next. So the last is an empty one.
+        let parts = stream::iter(value.chunks(self.piece_bytes()).chain([&[][..]]));
+        let (has_failed, mut pieces, mut failure) = (Cell::new(false), Vec::new(), None);
+        let mut written =
+            parts.take_while(|_| ready(!has_failed.get())).map(publish).buffered(PIECES_IN_FLIGHT);
+        while let Some(outcome) = written.next().await {
+            match outcome {
+                Ok(piece) => pieces.push(piece),
+                Err(error) => {
+                    has_failed.set(true);
+                    failure.get_or_insert(error);
+                }
+            }
+        }
+        let Some(error) = failure else { return Ok(pieces) };
+        self.discard(pieces).await;
+        Err(self.nats.failed(error))
     }
 
     /// Gives none if a message is missing.
@@ -171,9 +229,29 @@ impl Pieces {
         Ok(Some(value))
     }
 
+    /// Drops pieces that no deed names. They go one by one, as a server before 2.9.15 goes on counting what is
+    /// purged against its limit.
+    pub async fn discard(&self, pieces: impl IntoIterator<Item = u64>) {
+        let subject = format!("STREAM.MSG.DELETE.{}", self.stream.cached_info().config.name);
+        let delete = async |piece: u64| {
+            self.nats.check_connected()?;
+            // The client's own request would have the server overwrite each one too.
+            let request = json!({ "seq": piece, "no_erase": true });
+            let answer = self.nats.jetstream.request::<_, _, Value>(subject.clone(), &request).await;
+            answer.map(drop).map_err(|error| self.nats.failed(error))
+        };
+        let deleted = stream::iter(pieces).map(delete).buffer_unordered(PIECES_IN_FLIGHT);
+        if let Err(error) = deleted.try_collect::<()>().await {
+            log::debug!("cannot drop old pieces: {error}");
+        }
+    }
+
+    /// Drops the pieces that a deed has ceased to name, and any that a failed write left before the last of them.
     /// A later holder's pieces all have higher numbers, so this is safe however late it comes.
-    pub async fn drop_before(&self, state: &str, piece: u64) {
-        purge(&self.stream, self.subject(state), piece).await;
+    pub async fn retire(&self, state: &str, pieces: Vec<u64>) {
+        let Some(&last) = pieces.iter().max() else { return };
+        self.discard(pieces).await;
+        purge(&self.stream, self.subject(state), last + 1).await;
     }
 }
 

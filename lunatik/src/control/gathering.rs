@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use super::guest::LogTap;
-use super::server::Peer;
+use super::peer::Peer;
 use super::wire::{Reply, Request};
 use super::{logs, requests};
 use crate::Result;
@@ -38,7 +38,16 @@ pub(super) fn states(cluster: &Cluster, peer: Peer) -> Result<Vec<StateInfo>> {
 
 /// The logs of the other nodes, as they arrive.
 #[derive(Default)]
-pub(super) struct NodeLogs(HashMap<Holder, LogTap>);
+pub(super) struct NodeLogs(HashMap<Holder, NodeLog>);
+
+#[derive(Default)]
+struct NodeLog {
+    /// It closes if NATS is away for long, and a new one starts with the oldest line again.
+    tap: Option<LogTap>,
+    newest_time: f64,
+    /// The newest line that an earlier tap brought.
+    shown_time: f64,
+}
 
 impl NodeLogs {
     /// Following takes in nodes that join later.
@@ -46,13 +55,16 @@ impl NodeLogs {
         let nodes = cluster.others(!follow);
         self.0.retain(|node, _| nodes.contains(node));
         for node in nodes {
-            if !self.0.contains_key(&node)
+            let log = self.0.entry(node.clone()).or_default();
+            if log.tap.is_none()
                 && let Ok(pipe) = cluster.routes.connect(cluster, &node)
             {
-                self.0.extend(LogTap::of_all(pipe.stream, follow).map(|tap| (node.clone(), tap)));
+                (log.tap, log.shown_time) = (LogTap::of_all(pipe.stream, follow).ok(), log.newest_time);
             }
-            let patience = if follow { Duration::ZERO } else { LOG_LIMIT };
-            let has_ended = self.0.get_mut(&node).is_some_and(|tap| tap.drain(lines, patience));
+            let (patience, mut brought) = (if follow { Duration::ZERO } else { LOG_LIMIT }, Vec::new());
+            let has_ended = log.tap.take_if(|tap| tap.drain(&mut brought, patience)).is_some();
+            log.newest_time = brought.iter().map(|line| line.time).fold(log.newest_time, f64::max);
+            lines.extend(brought.into_iter().filter(|line| line.time > log.shown_time));
             if !follow && !has_ended {
                 lines.push(logs::gap(&node.node, format!("node {} does not answer", node.node)));
             }

@@ -3,12 +3,13 @@
 //! A request is made again only if it has surely not been performed, so it waits out a move or a failover and
 //! is never performed twice. A node that another has asked does not pass the request on; it says `Elsewhere`.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::gathering;
+use super::peer::Peer;
 use super::requests::{self, send_rows};
 use super::routes::{Attempt, Missed};
-use super::server::Peer;
 use super::wire::{Reply, Request};
 use crate::cluster::{Cluster, Holder, Place};
 use crate::snapshot::Snapshot;
@@ -160,11 +161,14 @@ fn act(cluster: &Cluster, peer: Peer, state: &str, place: Place, request: &Reque
         return Ok(Err(Missed(error.to_string())));
     }
     let (term, was_here) = (cluster.me(), cluster.registry.has(state));
-    let perform = || requests::perform_here(&cluster.registry, peer, request.clone());
+    // A request that has begun to reply has been performed, so no move waits for its client to read.
+    let pass = Cell::new(Some(pass));
+    let leave = || drop(pass.take());
+    let perform = || requests::perform_here(&cluster.registry, peer.before_replying(&leave), request.clone());
     match request {
         Request::HandOver { .. } if !was_here => Err(Error::NoSuchState(state.into())),
         Request::HandOver { node, .. } => {
-            drop(pass);
+            leave();
             if cluster.hand_over(state, Some(&cluster.serving(node)?))? { Ok(Ok(())) } else { gone() }
         }
         Request::Deliver { messages, .. } if was_here => {
@@ -173,7 +177,7 @@ fn act(cluster: &Cluster, peer: Peer, state: &str, place: Place, request: &Reque
         Request::Deliver { .. } => Err(Error::NoSuchState(state.into())),
         // These last for as long as their clients like, so no move waits for them.
         Request::Logs { .. } | Request::Profile { .. } | Request::Debug { .. } => {
-            drop(pass);
+            leave();
             match perform() {
                 Err(Error::NoSuchState(_)) if was_here => gone(),
                 outcome => outcome.map(Ok),
@@ -191,8 +195,10 @@ fn act(cluster: &Cluster, peer: Peer, state: &str, place: Place, request: &Reque
 }
 
 /// Takes glue's messages to a state, and says how many its mailbox took. After an [`Error::Cluster`], none.
-pub(crate) fn deliver(cluster: &Cluster, state: &str, messages: Vec<u8>) -> Result<usize> {
+pub(crate) fn deliver(cluster: &Cluster, term: &Holder, state: &str, messages: Vec<u8>) -> Result<usize> {
     let attempt = |is_first| match cluster.locate(state, is_first, false)? {
+        // They waited for a lease, and got that of a later term. Their senders have gone back to checkpoints.
+        _ if !cluster.is_me(term) => Err(Error::Cluster("the senders' term has ended".into())),
         Place::Here(_pass) => cluster.take_delivery(state, &messages).map(Ok),
         Place::Nowhere(_) => Err(Error::NoSuchState(state.into())),
         Place::At(holder) => {

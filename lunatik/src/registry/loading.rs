@@ -72,8 +72,10 @@ impl Registry {
             }
             let state = self.insert(&mut table, name, None)?;
             // Nobody else can have found it yet, so this does not wait.
-            let locked = state.lock()?;
+            let locked = state.lock();
             drop(table);
+            // A node without a lease is refused even this, and must not keep a name that it has no deed to.
+            let locked = locked.inspect_err(|_| state.shut())?;
             let loaded = work(&locked);
             if loaded.is_err() {
                 state.shut();

@@ -46,9 +46,9 @@ impl Registry {
         Error::SetAside { name: name.into(), reason: reason.to_string() }
     }
 
-    pub(crate) fn forget_set_aside(&self) {
-        let names = std::mem::take(&mut self.table.lock().set_aside).into_keys();
-        names.for_each(|name| self.host.store.iter().for_each(|store| store.solved(&name)));
+    pub(crate) fn forget_set_aside(&self, is_meant: impl Fn(&str) -> bool) {
+        let gone: Vec<_> = self.table.lock().set_aside.extract_if(.., |name, _| is_meant(name)).collect();
+        gone.iter().for_each(|(name, _)| self.host.store.iter().for_each(|store| store.solved(name)));
     }
 
     /// Whether the name is taken here.

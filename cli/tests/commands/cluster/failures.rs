@@ -162,7 +162,8 @@ fn a_state_far_larger_than_a_message_is_kept_and_leaves_nothing_behind() {
     b.ok(&["restore", "big.snapshot", "--as", "copy", "--node", "c"]);
     assert_eq!(b.ok(&["eval", "copy", text]), "2097152\t12\n");
     ["big", "copy"].iter().for_each(|state| _ = b.ok(&["close", state]));
-    assert_eq!((stored(), nats.bytes_in("KV_lunatik-states")), (0, 0));
+    assert_eq!(stored(), 0);
+    assert!(nats.bytes_in("KV_lunatik-states") < 400, "only two markers are left");
 }
 
 #[test]
@@ -178,4 +179,64 @@ fn a_state_whose_checkpoint_is_damaged_is_set_aside_and_spoils_no_other() {
     assert_eq!(b.count("small/tally"), 0);
     b.ok(&["close", "big"]);
     b.load_tally("big");
+}
+
+/// Stores that many mebibytes in a state, and waits for them to be written.
+fn store_mebibytes(node: &Node, state: &str, fill: u8, count: usize) {
+    node.ok(&[
+        "eval",
+        state,
+        &format!("require('lunatik').store.text = string.rep('{fill:02}', {count} << 19)"),
+    ]);
+    node.ok(&["load", state, "tally.lsl"]);
+}
+
+#[test]
+fn a_server_with_a_limit_gets_back_the_room_of_old_checkpoints_and_of_one_that_does_not_fit() {
+    let nats = Nats::start("jetstream { max_file_store: 8MB }");
+    let a = Node::new("a").start(&nats.url(), LONG);
+    a.place_tally("s", "a");
+    (0..20).for_each(|round| store_mebibytes(&a, "s", round, 1));
+
+    a.write("huge.lua", "require('lunatik').store.text = string.rep('x', 9 << 20)");
+    a.fails(&["load", "huge", "huge.lua"], "insufficient resources");
+    store_mebibytes(&a, "s", 20, 1);
+    a.load_tally("small");
+}
+
+#[test]
+fn a_state_that_was_closed_stays_so_when_nats_is_killed() {
+    let mut nats = Nats::start("");
+    let a = Node::new("a").start(&nats.url(), LONG);
+    let states = ["kept", "s1", "s2", "s3", "s4", "s5", "s6"];
+    states.iter().for_each(|state| _ = a.ok(&["new", state]));
+    // The deeds are left in an older file of the server's than their markers will be.
+    let filler = "x".repeat(900_000);
+    (0..6).for_each(|_| _ = nats.request("$KV.lunatik-states.filler", &filler));
+    nats.request("$JS.API.STREAM.PURGE.KV_lunatik-states", r#"{"filter": "$KV.lunatik-states.filler"}"#);
+    let mut client = a.client();
+    states[1..].iter().rev().for_each(|state| client.close(state).unwrap());
+    nats.restart();
+    eventually("it answered again", || a.holder("kept").is_some());
+    assert_eq!(a.client().states().unwrap().iter().map(|it| &it.name).collect::<Vec<_>>(), ["kept"]);
+}
+
+#[test]
+fn the_followed_log_of_another_node_goes_on_after_a_long_loss_of_nats() {
+    let mut nats = Nats::start("");
+    let (a, b) = (Node::new("a").start(&nats.url(), SHORT), Node::new("b").start(&nats.url(), SHORT));
+    a.ok(&["new", "s", "--node", "b"]);
+    b.ok(&["eval", "s", "print('before')"]);
+    let mut follower = Process::spawn(&mut a.command(&["logs", "-f"]));
+    let mut lines = follower.lines();
+    assert!(lines.next().unwrap().ends_with("before"));
+
+    let sockets = || a.process.as_ref().unwrap().count("fd");
+    let with_pipe = sockets();
+    nats.kill();
+    eventually("the pipe closed", || sockets() + 2 <= with_pipe && !a.problems().is_empty());
+    nats.restart();
+    eventually("b had its lease again", || b.problems().is_empty());
+    b.ok(&["eval", "s", "print('after')"]);
+    assert!(lines.next().unwrap().ends_with("after"));
 }

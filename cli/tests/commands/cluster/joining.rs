@@ -1,5 +1,6 @@
 //! Credentials, TLS, and each reason for which a daemon cannot join.
 
+use std::net::TcpStream;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -106,4 +107,19 @@ fn a_node_of_another_protocol_is_refused_while_it_lives() {
         refused(&mut a.joining(&nats.url(), SHORT), "node newer speaks version 99 of the cluster's protocol");
     });
     assert_eq!(a.start(&nats.url(), SHORT).roll(), ["a serving 0"]);
+}
+
+#[test]
+fn a_server_is_refused_where_its_version_would_lose_states() {
+    let nats = Nats::start(
+        "accounts { A { jetstream { max_file: 1MB }, users [{ user: ann }] } }\nno_auth_user: ann",
+    );
+    let greeting = BufReader::new(TcpStream::connect(("127.0.0.1", nats.port)).unwrap()).lines().next();
+    let a = Node::new("a");
+    if !greeting.unwrap().unwrap().contains(r#""version":"2.9."#) {
+        return assert_eq!(a.start(&nats.url(), LONG).roll(), ["a serving 0"]);
+    }
+    refused(&mut a.joining(&nats.url(), LONG), "in an account that has a limit on its storage; use 2.10.11");
+    let nats = Nats::start("");
+    refused(a.joining(&nats.url(), LONG).args(["--replicas", "3"]), "streams are replicated; use 2.10.11");
 }
