@@ -1,8 +1,12 @@
 //! Searches of a list for a run of items, in time linear in the two lengths.
 
-use lunatik_value::{Item, List, spend_on_items};
+use std::collections::HashMap;
+
+use lunatik_lso::Type;
+use lunatik_value::{Item, List, spend_fuel, spend_on_items};
 
 use crate::range::from_end;
+use crate::shared::{Memo, long_text};
 
 /// A longer run is worth a table of its borders.
 const SHORT_RUN: usize = 4;
@@ -21,7 +25,9 @@ fn search(
     mut accepts: impl FnMut(usize) -> bool,
 ) -> Option<usize> {
     let last_start = items.len().checked_sub(wanted.len())?;
-    let (found, steps) = if wanted.len() <= SHORT_RUN {
+    let (found, steps) = if wanted.iter().any(|item| long_text(item).is_some()) {
+        (search_with_long_texts(items, wanted, &mut |at| at % stride == 0 && accepts(at)), 0)
+    } else if wanted.len() <= SHORT_RUN {
         let found =
             (0..last_start + 1).step_by(stride).find(|&at| items[at..].starts_with(wanted) && accepts(at));
         (found, found.unwrap_or(last_start) / stride * wanted.len())
@@ -33,12 +39,42 @@ fn search(
     found
 }
 
-fn knuth_morris_pratt(
-    items: &[Item],
-    wanted: &[Item],
+/// An item that is compared in constant time.
+#[derive(PartialEq)]
+enum Token<'a> {
+    Short(&'a Item),
+    /// Equal texts have the same number.
+    Long(Type, usize),
+}
+
+#[cold]
+fn search_with_long_texts<'a>(
+    items: &'a [Item],
+    wanted: &'a [Item],
     accepts: &mut dyn FnMut(usize) -> bool,
 ) -> Option<usize> {
-    let advance = |borders: &[usize], mut matched: usize, item: &Item| loop {
+    let (mut numbers, mut memo) = (HashMap::new(), Memo::new());
+    let mut token = |item: &'a Item| {
+        let Some(text) = long_text(item) else { return Token::Short(item) };
+        let number = memo.get(text, || {
+            spend_fuel(text.len());
+            let next = numbers.len();
+            *numbers.entry(text.as_str()).or_insert(next)
+        });
+        Token::Long(item.ty(), number)
+    };
+    spend_on_items(4 * (items.len() + wanted.len()));
+    let wanted: Vec<_> = wanted.iter().map(&mut token).collect();
+    knuth_morris_pratt(&items.iter().map(token).collect::<Vec<_>>(), &wanted, accepts)
+}
+
+/// Offers the start of each match, overlapping ones too, until one is accepted. `wanted` is not empty.
+pub(crate) fn knuth_morris_pratt<T: PartialEq>(
+    items: &[T],
+    wanted: &[T],
+    accepts: &mut dyn FnMut(usize) -> bool,
+) -> Option<usize> {
+    let advance = |borders: &[usize], mut matched: usize, item: &T| loop {
         if wanted.get(matched) == Some(item) {
             break matched + 1;
         } else if matched == 0 {
@@ -60,14 +96,22 @@ fn knuth_morris_pratt(
 /// llListFindList, for a list of one.
 #[inline]
 pub fn item(list: &List, item: Item) -> i32 {
-    index_or_missing(item.position_in(list))
+    index_or_missing(position(list, &item))
+}
+
+#[inline(always)]
+fn position(items: &[Item], item: &Item) -> Option<usize> {
+    match long_text(item) {
+        None => item.position_in(items),
+        Some(_) => search_with_long_texts(items, std::slice::from_ref(item), &mut |_| true),
+    }
 }
 
 /// llListFindList
 pub fn first(list: &List, wanted: &List) -> i32 {
     index_or_missing(match &wanted[..] {
         [] => Some(0),
-        [item] => item.position_in(list),
+        [item] => position(list, item),
         run => search(list, run, 1, |_| true),
     })
 }

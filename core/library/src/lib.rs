@@ -19,6 +19,7 @@ pub mod math;
 pub mod plain;
 mod range;
 mod scan;
+mod shared;
 mod signature;
 pub mod sort;
 pub mod spatial;

@@ -13,10 +13,11 @@ use lunatik_lso::Type;
 use lunatik_value::{Element, Item, List, OutOfMemory, Result, spend_fuel};
 
 use crate::range::member_of_stride;
+use crate::shared::{Memo, long_text};
 use crate::text;
 
 /// The most blocks that the exchange sort takes on, as it cannot be preempted.
-const MOST_EXCHANGED: usize = 1 << 16;
+const MOST_EXCHANGED: usize = 1 << 14;
 /// So few blocks are exchanged faster than sorted.
 const FEW: usize = 16;
 /// The rank of a NaN.
@@ -67,7 +68,7 @@ pub fn by_member(mut list: List, stride: i32, member: i32, ascending: i32) -> Re
     spend_fuel(4 * list.len() + 6 * blocks * blocks.ilog2() as usize);
     let ty = list[0].ty();
     let ties_are_alike = stride == 1 && matches!(ty, Type::Integer | Type::String | Type::Key);
-    if ties_are_alike && list.iter().all(|item| item.ty() == ty) {
+    if ties_are_alike && list.iter().all(|item| item.ty() == ty && long_text(item).is_none()) {
         list.rearrange(|items| sort_alike(items, is_upward))?;
     } else {
         let order = order(keys(&list[member..], stride), is_upward)?;
@@ -108,7 +109,8 @@ fn float_rank(float: f32) -> u32 {
 
 /// The keys that are every `stride`th of `items`.
 fn keys(items: &[Item], stride: usize) -> Vec<Key> {
-    let mut texts = Vec::new();
+    // A block that repeats the long text of an earlier one takes its rank, and is not compared.
+    let (mut texts, mut repeats, mut first_blocks) = (Vec::new(), Vec::new(), Memo::new());
     let key = |(item, block): (&Item, u32)| {
         let rank = match item.get() {
             Element::Integer(integer) => integer as u32 ^ 1 << 31,
@@ -116,7 +118,10 @@ fn keys(items: &[Item], stride: usize) -> Vec<Key> {
             Element::Vector([x, y, z]) => float_rank(x * x + y * y + z * z),
             Element::Rotation(_) => 0,
             Element::String(_) | Element::Key(_) => {
-                texts.push(block as usize);
+                match long_text(item).map_or(block, |text| first_blocks.get(text, || block)) {
+                    first if first == block => texts.push(block as usize),
+                    first => repeats.push((block as usize, first as usize)),
+                }
                 0
             }
         };
@@ -128,6 +133,7 @@ fn keys(items: &[Item], stride: usize) -> Vec<Key> {
     for (equals, rank) in texts.chunk_by(|a, b| compare(a, b).is_eq()).zip(0..) {
         equals.iter().for_each(|&block| keys[block].rank = rank);
     }
+    repeats.into_iter().for_each(|(block, first)| keys[block].rank = keys[first].rank);
     keys
 }
 

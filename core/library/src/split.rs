@@ -4,9 +4,12 @@ use lunatik_lso::Dialect;
 use lunatik_value::{Element, Item, List, Result, Text, spend_fuel};
 
 use crate::cast::write_element;
+use crate::find::knuth_morris_pratt;
 
 /// Only so many separators count, and as many spacers.
 const MOST_DELIMITERS: usize = 8;
+/// To try a longer delimiter at each place could take quadratic time.
+const SHORT_DELIMITER_BYTES: usize = 256;
 
 /// llParseString2List
 pub fn parse(text: &Text, separators: &List, spacers: &List) -> Result<List> {
@@ -16,6 +19,22 @@ pub fn parse(text: &Text, separators: &List, spacers: &List) -> Result<List> {
 /// llParseStringKeepNulls
 pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Result<List> {
     split(text, separators, spacers, true)
+}
+
+/// For each byte of the text, a bit for each long delimiter that starts there.
+#[cold]
+fn starts_of_long(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Vec<u16> {
+    let mut starts = vec![0; bytes.len()];
+    for (index, (delimiter, _)) in delimiters.iter().enumerate() {
+        if (SHORT_DELIMITER_BYTES + 1..=bytes.len()).contains(&delimiter.len()) {
+            spend_fuel(4 * bytes.len());
+            knuth_morris_pratt(bytes, delimiter, &mut |at| {
+                starts[at] |= 1 << index;
+                false
+            });
+        }
+    }
+    starts
 }
 
 fn split(text: &Text, separators: &List, spacers: &List, keeps_nulls: bool) -> Result<List> {
@@ -35,6 +54,7 @@ fn split(text: &Text, separators: &List, spacers: &List, keeps_nulls: bool) -> R
     }
 
     let bytes = text.as_bytes();
+    let mut long_starts = None;
     let mut pieces = List::EMPTY;
     let mut add = |piece: std::ops::Range<usize>| {
         if piece.is_empty() && !keeps_nulls { Ok(()) } else { pieces.push(Item::text(text.slice(piece)?)) }
@@ -42,11 +62,16 @@ fn split(text: &Text, separators: &List, spacers: &List, keeps_nulls: bool) -> R
     let (mut piece_start, mut at, mut work) = (0, 0, bytes.len());
     while let Some(skipped) = bytes[at..].iter().position(|&byte| starts_a_delimiter[usize::from(byte)]) {
         at += skipped;
-        let matches = |(delimiter, _): &&(&[u8], bool)| {
+        let matches = |&(index, (delimiter, _)): &(usize, &(&[u8], bool))| {
+            if delimiter.len() > SHORT_DELIMITER_BYTES {
+                work += 2;
+                let starts = long_starts.get_or_insert_with(|| starts_of_long(bytes, &delimiters[..count]));
+                return starts[at] >> index & 1 != 0;
+            }
             work += 2 + delimiter.len() / 16;
             delimiter[0] == bytes[at] && (delimiter.len() == 1 || bytes[at..].starts_with(delimiter))
         };
-        let Some(&(delimiter, is_kept)) = delimiters[..count].iter().find(matches) else {
+        let Some((_, &(delimiter, is_kept))) = delimiters[..count].iter().enumerate().find(matches) else {
             at += 1;
             continue;
         };

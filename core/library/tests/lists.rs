@@ -1,9 +1,9 @@
 //! The sorts and searches against their plain, quadratic definitions, and at sizes that those cannot reach.
 
 use fastrand::Rng;
-use lunatik_library::{find, sort};
+use lunatik_library::{find, sort, split};
 use lunatik_lso::Value;
-use lunatik_value::{Item, List, Meter};
+use lunatik_value::{Item, List, Meter, Text};
 
 fn list(values: &[Value]) -> List {
     List::from_values(values).unwrap()
@@ -92,8 +92,40 @@ fn a_sort_with_no_order_pays_for_each_pair_and_has_a_limit() {
         list(&(0..length).map(|at| if at == 0 { "a".into() } else { at.into() }).collect::<Vec<_>>())
     };
     assert!(fuel_of(|| sort::by_first(mixed(1000), 1, 0).unwrap()).1 > 1000 * 1000 / 2);
-    assert!(sort::by_first(mixed(65_537), 1, 0).is_err());
-    assert!(sort::by_first(mixed(65_537), 1, 1).is_ok());
+    assert!(sort::by_first(mixed(16_384), 1, 0).is_ok());
+    assert!(sort::by_first(mixed(16_385), 1, 0).is_err());
+    assert!(sort::by_first(mixed(16_385), 1, 1).is_ok());
+}
+
+#[test]
+fn long_texts_that_are_shared_or_equal_act_as_short_ones_do() {
+    let mut random = Rng::with_seed(5);
+    let long = |word: &str| Text::new(&word.chars().map(|it| format!("{it}{:300}", "")).collect::<String>());
+    // Each word is there twice, so that equal texts have different addresses too.
+    let words = ["a", "b", "ab", "aa", "a", "b", "ab", "aa"];
+    let forms = [words.map(|word| Text::new(word).unwrap()), words.map(|word| long(word).unwrap())];
+    for _ in 0..500 {
+        let mut picks = |length| {
+            (0..random.usize(length)).map(|_| (random.usize(..8), random.u8(..8) == 0)).collect::<Vec<_>>()
+        };
+        let (all, run, ascending) = (picks(0..40), picks(1..3), random.i32(0..2));
+        let [short, long] = forms.each_ref().map(|texts| {
+            let make = |picks: &[(usize, bool)]| {
+                let mut made = List::EMPTY;
+                for &(word, is_key) in picks {
+                    made.push(Item::text(texts[word].clone().with_key_mark(is_key))).unwrap();
+                }
+                made
+            };
+            let (all, run) = (make(&all), make(&run));
+            let whole = split::dump(&all, &Text::EMPTY, lunatik_lso::Dialect::Mono).unwrap();
+            let found =
+                [find::first(&all, &run), find::nth(&all, &run, -2), find::strided(&all, &run, 1, -1, 2)];
+            let pieces = split::parse_keeping_nulls(&whole, &run, &all).unwrap();
+            format!("{found:?} {pieces:?} {:?}", sort::by_first(all, 1, ascending).unwrap()).replace(' ', "")
+        });
+        assert_eq!(short, long);
+    }
 }
 
 #[test]

@@ -197,6 +197,15 @@ pub enum Value {
 }
 
 impl Value {
+    /// The bytes of its text, or of a list's texts, each as often as the list holds it.
+    pub fn text_bytes(&self) -> usize {
+        match self {
+            Value::String(text) | Value::Key(text) => text.len(),
+            Value::List(items) => items.iter().map(Self::text_bytes).sum(),
+            _ => 0,
+        }
+    }
+
     /// The value's type.
     pub fn ty(&self) -> Type {
         match self {

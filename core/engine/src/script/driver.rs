@@ -39,7 +39,15 @@ pub struct Fuel(pub i32);
 impl Fuel {
     /// One turn: some tens of microseconds of native code, and some hundreds of the interpreter.
     pub const SLICE: Self = Self(250_000);
+
+    /// Pays for work that has been done. The debt stops far from overflow.
+    fn spend(&mut self, units: u32) {
+        self.0 = self.0.saturating_sub_unsigned(units).max(-(1 << 30));
+    }
 }
+
+/// The texts of a list that is printed may come to this, or to the script's memory limit if that is more.
+const PRINTED_LIST_BYTES: usize = 16 << 20;
 
 /// Enough for builtins that call into other scripts.
 const MOST_SPARE_ACTIVITIES: usize = 8;
@@ -290,6 +298,15 @@ impl Script {
             Halt::Asked(Request::Sleep) => self.serve(Service::Sleep, &machine.values, host),
             Halt::Asked(Request::Print(_)) => {
                 activity.wait = Wait::Word(None);
+                if let [Value::List(items)] = &machine.values[..] {
+                    // A list can hold one text so often that printing it would never end.
+                    let bytes: usize = items.iter().map(Value::text_bytes).sum();
+                    if bytes > PRINTED_LIST_BYTES.max(self.memory_limit as usize) {
+                        machine.values.clear();
+                        return Err(self.stop_on(FaultKind::Memory));
+                    }
+                    fuel.spend(bytes as u32);
+                }
                 machine.values.drain(..).for_each(|value| print(host, &value));
                 Ok(())
             }
@@ -367,7 +384,7 @@ pub(super) fn call_checked(
 ) -> Wait {
     let Checked { result, complaint, fuel: spent } = unmetered(|| checked::call(builtin.name(), arguments));
     complaint.inspect(|complaint| host.warn(complaint));
-    fuel.0 = fuel.0.saturating_sub_unsigned(spent).max(-Fuel::SLICE.0);
+    fuel.spend(spent);
     Wait::Delay(forced_delay(BuiltinRef::Standard(builtin), dialect), Some(result))
 }
 

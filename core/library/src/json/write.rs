@@ -7,6 +7,7 @@ use lunatik_value::{Element, Item, List, Result, Text, spend_fuel};
 use super::cursor::{Cursor, Step, follow, for_each_member};
 use super::{ARRAY, BYTE_FUEL, Container, DELETE, ESCAPES, INVALID, OBJECT, WORDS, is_wrapped};
 use crate::cast::write_element;
+use crate::shared::{Memo, long_text};
 use crate::text::{is_space, trimmed};
 
 /// JSON_APPEND
@@ -46,8 +47,12 @@ fn write_string(to: &mut Text, string: &str) -> Result<()> {
     }
 }
 
-fn write_item(to: &mut Text, item: &Item, is_key: bool) -> Result<()> {
+fn write_item<'a>(to: &mut Text, item: &'a Item, is_key: bool, trims: &mut Memo<&'a str>) -> Result<()> {
     match item.get() {
+        // White space adds nothing to the result, so the memory limit does not bound the reading of it.
+        Element::String(string) if !is_key && long_text(item).is_some() => {
+            write_string(to, trims.get(string, || trimmed(string)))
+        }
         Element::String(string) if !is_key => write_string(to, string),
         Element::String(text) | Element::Key(text) => write_quoted(to, text),
         number @ (Element::Integer(_) | Element::Float(_)) if !is_key => {
@@ -69,14 +74,14 @@ pub fn from_list(kind: &Text, list: &List) -> Result<Text> {
         _ => return Text::new(INVALID),
     };
     spend_fuel(24 * list.len());
-    let mut json = Text::EMPTY;
+    let (mut json, mut trims) = (Text::EMPTY, Memo::new());
     write_byte(&mut json, container.opener())?;
     for (index, item) in list.iter().enumerate() {
         let is_object = container == Container::Object;
         if index > 0 {
             write_byte(&mut json, if is_object && index % 2 == 1 { b':' } else { b',' })?;
         }
-        write_item(&mut json, item, is_object && index % 2 == 0)?;
+        write_item(&mut json, item, is_object && index % 2 == 0, &mut trims)?;
     }
     write_byte(&mut json, container.closer()).map(|()| json)
 }
