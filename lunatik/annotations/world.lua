@@ -208,6 +208,7 @@
 ---@field max_prims integer
 ---@field max_urls integer?
 ---@field key_value_quota integer
+---@field object_quota integer? bytes for an object and all that it rezzes; 8 MiB unless it is set
 
 ---@class world.HttpRequest
 ---@field method string

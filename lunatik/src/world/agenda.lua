@@ -1,7 +1,10 @@
 -- What the world will do later, kept as data so that it is still done after a restore.
 
 local lunatik = require "lunatik"
-local model = require "world.model"
+local model, quota = require "world.model", require "world.quota"
+
+---An entry with its timer, and a short answer.
+local ENTRY_BYTES = 1024
 
 local agenda = {}
 
@@ -27,16 +30,17 @@ end
 local arm = lunatik.bind(function(number, entry)
   timers[number] = lunatik.after(entry.due - agenda.now(), function()
     timers[number], model.data.agenda[number] = nil, nil
+    quota.refund(entry)
     actions[entry.action](table.unpack(entry, 1, entry.n))
   end)
 end)
 
+---@param entry table
 ---@param seconds number
 ---@param action string
----@param ... any
----@return integer number for `cancel`
-function agenda.after(seconds, action, ...)
-  local data, entry = model.data, table.pack(...)
+---@return integer number
+local function enter(entry, seconds, action)
+  local data = model.data
   local number = (data.last_entry or 0) + 1
   entry.action, entry.due = action, agenda.now() + seconds
   arm(number, entry)
@@ -44,10 +48,40 @@ function agenda.after(seconds, action, ...)
   return number
 end
 
+---@param seconds number
+---@param action string
+---@param ... any
+---@return integer number for `cancel`
+function agenda.after(seconds, action, ...)
+  return enter(table.pack(...), seconds, action)
+end
+
+---The same for what a script can ask for any number of times. Its object is charged meanwhile.
+---@param script lsl.Script
+---@param bytes integer what waits with it
+---@param seconds number
+---@param action string
+---@param ... any
+function agenda.request(script, bytes, seconds, action, ...)
+  local entry = table.pack(...)
+  quota.demand(entry, model.place(script), ENTRY_BYTES + bytes)
+  enter(entry, seconds, action)
+end
+
+agenda.define("nothing", function() end)
+
+---Charges for what waits until the next frame outside the agenda.
+---@param script lsl.Script
+---@param bytes integer
+function agenda.lend(script, bytes)
+  agenda.request(script, bytes, model.TICK, "nothing")
+end
+
 ---@param number integer?
 function agenda.cancel(number)
   if number and timers[number] then
     timers[number]:cancel()
+    quota.refund(model.data.agenda[number])
     timers[number], model.data.agenda[number] = nil, nil
   end
 end
@@ -72,7 +106,7 @@ end)
 ---@return lsl.Key request
 function agenda.reply(script, delay, answer)
   local request = model.new_key()
-  agenda.after(delay + model.TICK, "post_prim", model.place(script).key, "dataserver", request, answer)
+  agenda.request(script, 0, delay + model.TICK, "post_prim", model.place(script).key, "dataserver", request, answer)
   return request
 end
 

@@ -4,11 +4,14 @@
 -- than the listens that are near it.
 
 local lsl, lunatik = require "lsl", require "lunatik"
-local agenda, library = require "world.agenda", require "world.library"
-local model, sets, space = require "world.model", require "world.sets", require "world.space"
+local agenda, inventory, library = require "world.agenda", require "world.inventory", require "world.library"
+local model, quota = require "world.model", require "world.quota"
+local sets, space = require "world.sets", require "world.space"
 
 local DEBUG_CHANNEL = lsl.constants.DEBUG_CHANNEL
 local MOST_LISTENS, TEXT_BYTES, MOST_LACKING = 65, 1024, 1000
+---What a listen takes beside its filters, how much of all that a script has for nothing, and a noted lack.
+local LISTEN_BYTES, FREE_BYTES, LACK_BYTES = 800, 2048, 200
 ---A channel is searched whole unless it has more listens than this for each metre of range.
 local FEW_PER_METRE = 0.8
 local NONE = {}
@@ -226,7 +229,8 @@ end
 function chat.complain_of_lack(script, word, name)
   local prim, text = model.place(script), ("Could not find %s '%s'."):format(word, model.cut(name, 63))
   local lacking = prim.lacking or { count = 0 }
-  if not lacking[text] and lacking.count < MOST_LACKING then
+  if not lacking[text] and lacking.count < MOST_LACKING and not quota.is_spent(prim) then
+    quota.charge(prim, prim, LACK_BYTES)
     prim.lacking, lacking[text], lacking.count = lacking, true, lacking.count + 1
     chat.complain(script, text)
   end
@@ -290,12 +294,21 @@ function ll.llInstantMessage(script, key, text)
   end
 end
 
+---@param name string?
+---@param text string?
+---@return integer
+local function listen_bytes(name, text)
+  return LISTEN_BYTES + #(name or "") + #(text or "")
+end
+
 function ll.llListen(script, channel, name, speaker, text)
   local prim, own = model.place(script)
-  name, text = name ~= "" and name or nil, text ~= "" and text or nil
+  name, text = name ~= "" and model.filter(name) or nil, text ~= "" and model.filter(text) or nil
   speaker = model.is_valid(speaker) and speaker or nil
   own.listens = own.listens or {}
+  local bytes = listen_bytes(name, text) - FREE_BYTES
   for _, old in ipairs(own.listens) do
+    bytes = bytes + listen_bytes(old.name, old.text)
     if old.channel == channel and old.name == name and old.speaker == speaker and old.text == text then
       old.is_off = nil
       return old.handle
@@ -303,6 +316,12 @@ function ll.llListen(script, channel, name, speaker, text)
   end
   if #own.listens == MOST_LISTENS then
     error("Too many listens", 0)
+  end
+  -- A script is charged for the most that it has had at once, until it is removed.
+  local item = bytes > 0 and inventory.find(prim, own.name)
+  if item and bytes > (item.listen_bytes or 0) then
+    quota.demand(item, prim, bytes - (item.listen_bytes or 0))
+    item.listen_bytes = bytes
   end
   own.last_listen = (own.last_listen or 0) % 0x7fffffff + 1
   local listen = { handle = own.last_listen, script = script, channel = channel }

@@ -2,11 +2,10 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local agenda, chat, inventory = require "world.agenda", require "world.chat", require "world.inventory"
-local library, model = require "world.library", require "world.model"
+local library, model, quota = require "world.library", require "world.model", require "world.quota"
 
 local C = lsl.constants
----An avatar keeps no more gifts than this.
-local MOST_GIFTS = 1000
+local MOST_GIVEN_AT_ONCE = 256
 
 ---@type world.Builtins
 local ll = {}
@@ -102,16 +101,20 @@ local function give(script, key, names, folder)
   elseif is_stranger and not target.allows_drop then
     chat.complain(script, "Unable to give inventory: 'Blocked by permissions'")
     return C.TRANSFER_NO_PERMS
+  elseif #names > MOST_GIVEN_AT_ONCE then
+    chat.complain(script, ("Unable to give inventory: the most at once is %d items"):format(MOST_GIVEN_AT_ONCE))
+    return C.TRANSFER_BAD_OPTS
   end
   local count = 0
   for _, name in ipairs(names) do
     local item = own_item(script, tostring(name))
     if item then
-      if target.is_avatar and #target.inventory >= MOST_GIFTS then
-        inventory.remove(target, target.inventory[1])
+      local gift = inventory.give(prim, target, item)
+      if not gift then
+        chat.complain(script, "Unable to give inventory: " .. quota.REASON)
+        break
       end
-      local gift = inventory.add(target, item, inventory.free_name(target, item.name))
-      gift.folder, count = target.is_avatar and folder or nil, count + 1
+      gift.folder, count = target.is_avatar and folder and model.cut(folder, 255) or nil, count + 1
       -- A script that is given does not run until it is made to.
       if gift.script then
         gift.script:stop()
@@ -198,8 +201,12 @@ function ll.llRemoteLoadScriptPin(script, key, name, pin, is_running, start_para
     return chat.complain(script, "llRemoteLoadScriptPin: the target must be another prim of the same owner")
   elseif target.pin ~= pin then
     return chat.complain(script, ("llRemoteLoadScriptPin: that is not the pin of %s"):format(target.name))
+  elseif quota.is_spent(prim) then
+    return chat.complain(script, "llRemoteLoadScriptPin: " .. quota.REASON)
   end
-  local copy = inventory.add(target, item).script --[[@as lsl.Script]]
+  local added = inventory.add(target, item)
+  local copy = added.script --[[@as lsl.Script]]
+  inventory.charge(added, prim)
   copy.store.world.start_parameter = start_parameter
   if is_running == 0 then
     copy:stop()

@@ -151,7 +151,8 @@ function ll.llPassCollisions(script, how)
 end
 
 function ll.llCollisionFilter(script, name, key, accepts)
-  select(2, model.place(script)).collision_filter = { name = name, key = key, accepts = accepts ~= 0 }
+  local filter = { name = model.filter(name), key = model.bounded(key), accepts = accepts ~= 0 }
+  select(2, model.place(script)).collision_filter = filter
 end
 
 function ll.llVolumeDetect(script, is_on)
@@ -246,7 +247,7 @@ function ll.llSensorRepeat(script, name, key, wanted, range, arc, interval)
   local _, own = model.place(script)
   remove_sensor(script, own)
   if interval > 0 then
-    own.sensor = { name = name, key = key, type = wanted, range = range, arc = arc }
+    own.sensor = { name = model.filter(name), key = model.bounded(key), type = wanted, range = range, arc = arc }
     own.sensor.interval = math.max(interval, model.TICK)
     schedule(script, own)
   end

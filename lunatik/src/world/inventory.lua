@@ -1,10 +1,12 @@
 -- What prims hold, and how a script comes to be in one.
 
 local lsl, lunatik = require "lsl", require "lunatik"
-local model, sets = require "world.model", require "world.sets"
+local model, quota, sets = require "world.model", require "world.quota", require "world.sets"
 
 local C = lsl.constants
-local MOST_ITEMS = 10000
+local MOST_ITEMS, MOST_GIFTS, MOST_NUMBERED_NAMES = 10000, 1000, 1000
+---What an item takes beside its name and text, and what a script does on top.
+local ITEM_BYTES, SCRIPT_BYTES = 512, 4096
 
 local inventory = {}
 
@@ -43,7 +45,8 @@ function inventory.find(holder, name)
   return item and item.name == name and item or nil
 end
 
----Each prim's items by type, which scripts walk by number. It is dropped at any change.
+---Each prim's items by type, which scripts walk by number, and which are also there by the text of
+---their keys. It is dropped at any change.
 ---@type table<world.Thing, table<integer, world.Item[]>>
 local by_type = setmetatable({}, { __mode = "k" })
 model.on("rebuild", function() by_type = setmetatable({}, { __mode = "k" }) end)
@@ -59,10 +62,29 @@ function inventory.of_type(prim, item_type)
     for _, item in ipairs(prim.inventory) do
       lists[item.type] = lists[item.type] or {}
       table.insert(lists[item.type], item)
+      lists[item.type][item.key.text] = lists[item.type][item.key.text] or item
     end
     by_type[prim] = lists
   end
   return by_type[prim][item_type] or {}
+end
+
+---Charges a prim for an item that its scripts have brought about.
+---@param item world.Item
+---@param payer world.PrimData
+function inventory.charge(item, payer)
+  local content = item.script and SCRIPT_BYTES or item.is_made and #item.text or 0
+  quota.charge(item, payer, ITEM_BYTES + #item.name + content)
+end
+
+---Lets go of an item that is gone. One that was charged for can no longer be read by its key.
+---@param item world.Item
+function inventory.forget(item)
+  local cards = item.payer and model.data.notecards
+  if cards and cards[item.key] == item then
+    cards[item.key] = nil
+  end
+  quota.refund(item)
 end
 
 ---Takes an item out, and with it its script. No event is raised.
@@ -71,6 +93,7 @@ end
 function inventory.remove(holder, item)
   by_type[holder] = nil
   sets.delete(holder.inventory, item)
+  inventory.forget(item)
   local script = item.script
   if script then
     item.script = nil
@@ -113,6 +136,11 @@ local function free_script_name(name)
   name = model.cut(name, 200):gsub("[/%c]", "_")
   local counts, free = model.part("script_names"), name
   while lsl.script(free) and not inventory.outgoing[lsl.script(free)] do
+    if not counts[name] then
+      -- The counts only save searching, so they may be dropped. How many there are is under `true`.
+      counts = (counts[true] or 0) < MOST_NUMBERED_NAMES and counts or {}
+      model.data.script_names, counts[true] = counts, (counts[true] or 0) + 1
+    end
     counts[name] = (counts[name] or 1) + 1
     free = name .. "#" .. counts[name]
   end
@@ -133,7 +161,7 @@ function inventory.add(holder, original, name)
   for field, value in pairs(original) do
     item[field] = value
   end
-  item.name = name or item.name
+  item.name, item.payer, item.charge, item.listen_bytes = name or item.name, nil, nil, nil
   if original.script then
     item.script, item.image, item.origin = nil, original.script.image, original.script.origin
   end
@@ -179,12 +207,52 @@ end
 ---@param name string
 ---@return string
 function inventory.free_name(holder, name)
-  local free, number = name, 0
-  while inventory.find(holder, free) do
-    number = number + 1
-    free = name .. " " .. number
+  if not inventory.find(holder, name) then
+    return name
   end
-  return free
+  name = model.cut(name, 255) .. " "
+  -- Doubling and then halving finds the end of a run of numbers without trying each.
+  local taken, free = 0, 1
+  while inventory.find(holder, name .. free) do
+    taken, free = free, 2 * free
+  end
+  while free - taken > 1 do
+    local middle = (taken + free) // 2
+    if inventory.find(holder, name .. middle) then
+      taken = middle
+    else
+      free = middle
+    end
+  end
+  return name .. free
+end
+
+---A gift that holds each image, so that avatars' copies of a script share their bytes.
+---@type table<string, world.Item>
+local holding = setmetatable({}, { __mode = "v" })
+
+---Gives a copy of an item, unless the giver's quota is spent. An avatar's first gift makes way when it has too many.
+---@param giver world.PrimData
+---@param receiver world.Thing
+---@param item world.Item
+---@return world.Item? gift
+function inventory.give(giver, receiver, item)
+  -- People are few and what they are given is shared, so a vendor is never refused.
+  local is_free = receiver.is_avatar and not receiver.is_npc and not item.is_made
+  if not is_free and quota.is_spent(giver) then
+    return nil
+  elseif receiver.is_avatar and #receiver.inventory >= MOST_GIFTS then
+    inventory.remove(receiver, receiver.inventory[1])
+  end
+  local gift = inventory.add(receiver, item, inventory.free_name(receiver, item.name))
+  if gift.image then
+    gift.image = (holding[gift.image] or gift).image
+    holding[gift.image] = gift
+  end
+  if not is_free then
+    inventory.charge(gift, giver)
+  end
+  return gift
 end
 
 ---@param item world.Item|world.ObjectData

@@ -16,7 +16,7 @@ library.functions = {}
 ---@type table<string, world.Kind>
 library.kinds = {}
 
-local MOST_CALLS = 1000
+local MOST_CALLS, KEPT_BYTES = 1000, 4 << 20
 
 ---@param kind world.Kind
 ---@param functions world.Builtins
@@ -34,7 +34,21 @@ end
 ---@field time number
 ---@field [integer] lsl.Value the arguments
 
----Keeps a call among the last thousand, and signals "world.call".
+---About what Lua takes for a call's arguments, or for one of them.
+---@param value any
+---@return integer
+local function bytes_of(value)
+  if type(value) ~= "table" then
+    return 16 + (type(value) == "string" and #value or 0)
+  end
+  local bytes = 160 + #(value.text or "")
+  for index = 1, #value do
+    bytes = bytes + bytes_of(value[index])
+  end
+  return bytes
+end
+
+---Keeps a call among the latest, and signals "world.call".
 ---@param script lsl.Script
 ---@param name string
 ---@param ... lsl.Value
@@ -42,7 +56,14 @@ function library.record(script, name, ...)
   local prim, own = model.place(script)
   local calls, call = model.part("calls"), { name = name, script = own.name, prim = prim.key, time = agenda.now(), ... }
   calls.count = (calls.count or 0) + 1
-  calls[(calls.count - 1) % MOST_CALLS + 1] = call
+  local newest = (calls.count - 1) % MOST_CALLS + 1
+  local bytes = (calls.bytes or 0) + bytes_of(call) - (calls[newest] and bytes_of(calls[newest]) or 0)
+  calls[newest], calls.first = call, math.max(calls.first or 1, calls.count - MOST_CALLS + 1)
+  while bytes > KEPT_BYTES and calls.first < calls.count do
+    local oldest = (calls.first - 1) % MOST_CALLS + 1
+    bytes, calls[oldest], calls.first = bytes - bytes_of(calls[oldest]), nil, calls.first + 1
+  end
+  calls.bytes = bytes
   lunatik.emit("world.call", call)
 end
 
@@ -52,7 +73,7 @@ end
 function library.calls(name)
   local calls, found = model.part("calls"), {}
   local count = calls.count or 0
-  for number = math.max(1, count - MOST_CALLS + 1), count do
+  for number = calls.first or math.max(1, count - MOST_CALLS + 1), count do
     local call = calls[(number - 1) % MOST_CALLS + 1]
     found[#found + 1] = (not name or call.name == name) and call or nil
   end

@@ -3,7 +3,7 @@
 local lsl = require "lsl"
 local chat, library, model = require "world.chat", require "world.library", require "world.model"
 local objects, permissions = require "world.objects", require "world.permissions"
-local seats, space = require "world.seats", require "world.space"
+local quota, seats, space = require "world.quota", require "world.seats", require "world.space"
 
 local C = lsl.constants
 
@@ -65,6 +65,10 @@ function links.split(object, leaves)
   end
   groups[#groups + 1] = #rest > 0 and rest or nil
   local root = object.prims[1]
+  -- The parts go on sharing one account.
+  for _, prim in ipairs(object.prims) do
+    quota.account(prim)
+  end
   for _, prims in ipairs(#groups > 1 and groups or {}) do
     local whole = prims[1] == root and object or objects.empty(object.owner)
     whole.creator, whole.group = object.creator, object.group
@@ -80,7 +84,7 @@ function ll.llMessageLinked(script, link, number, text, key)
   local sender = space.link_number(prim)
   for _, target in ipairs(space.links(prim, link)) do
     if not target.is_avatar then
-      model.post_prim(target, "link_message", sender, number, text, key)
+      model.post_texts(target, "link_message", sender, number, text, key)
     end
   end
 end

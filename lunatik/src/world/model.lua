@@ -7,7 +7,7 @@ local lsl, lunatik = require "lsl", require "lunatik"
 
 ---@alias world.Builtins table<string, fun(script: lsl.Script, ...: any): lsl.Value?>
 
----@class world.Item
+---@class world.Item: world.Charged
 ---@field name string
 ---@field type integer an INVENTORY_ constant
 ---@field key lsl.Key
@@ -20,8 +20,11 @@ local lsl, lunatik = require "lsl", require "lunatik"
 ---@field masks table<integer, integer>? permissions by MASK_ constant, where they are not full
 ---@field creator lsl.Key?
 ---@field acquired number
+---@field is_made boolean? whether a script wrote its text
+---@field listen_bytes integer? the most that a script's listens have been charged
 
----@class world.PrimData
+---@class world.PrimData: world.Charged
+---@field account world.Account?
 ---@field key lsl.Key
 ---@field name string
 ---@field description string?
@@ -78,6 +81,8 @@ local lsl, lunatik = require "lsl", require "lunatik"
 ---@field permissions integer?
 ---@field granter lsl.Key?
 
+local USUAL_MEMORY_BYTES = 65536
+
 local model = {}
 
 model.NULL_KEY = lsl.key()
@@ -121,6 +126,7 @@ local observers = {}
 ---"clear"(script, own, why), where why is "state", "reset", "fault" or "unload";
 ---"place"(script, own), when a script has come into a prim; "rebuild"(), after a restore of the whole state;
 ---"arrive"(script, own), after one of a script alone; "leave"(object), before it is taken or deleted;
+---"delete"(object), when it has left for good;
 ---"move"(object), when it has moved, come or gone; "link"(object, other), before `other` becomes part of it;
 ---"sit", "stand" and "detach"(avatar, object); "revoke"(script, own), before permissions go.
 ---@param what string
@@ -191,6 +197,23 @@ function model.cut(text, bytes)
     bytes = bytes - 1
   end
   return text:sub(1, bytes)
+end
+
+---A script's filter on names or texts, at no more than the length that it takes to match nothing.
+---@param text string
+---@return string
+function model.filter(text)
+  return model.cut(text, 1024 + 4)
+end
+
+---A value for the world to keep, where any might be given: a text is cut, and so is a key's.
+---@param value lsl.Value
+---@return lsl.Value
+function model.bounded(value)
+  if type(value) == "table" and value.text then
+    return lsl.key(model.cut(value.text, 255))
+  end
+  return type(value) == "string" and model.cut(value, 1024) or value
 end
 
 ---The avatar of that key, if it is in the region.
@@ -277,6 +300,24 @@ end
 function model.post_prim(prim, event, ...)
   for _, script in ipairs(prim.scripts) do
     report(script, event, script:post(event, ...))
+  end
+end
+
+---As `post_prim`, for an event whose last two arguments are texts of any length. What cannot fit in a script will
+---stop it, so no more is kept in its queue than it takes to do that.
+---@param prim world.PrimData
+---@param event string
+---@param ... lsl.Value
+function model.post_texts(prim, event, ...)
+  local first, second = select(-2, ...)
+  if #(first.text or first) + #(second.text or second) <= USUAL_MEMORY_BYTES then
+    return model.post_prim(prim, event, ...)
+  end
+  local values = { ... }
+  for _, script in ipairs(prim.scripts) do
+    local most = script.memory_limit + 4
+    values[#values - 1], values[#values] = model.cut(tostring(first), most), model.cut(tostring(second), most)
+    model.post(script, event, table.unpack(values))
   end
 end
 

@@ -9,22 +9,23 @@ local LINE_BYTES, FORCED_DELAY = 1024, 0.1
 
 local notecards = {}
 
----@type table<world.Item, string[]>
-local split = setmetatable({}, { __mode = "k" })
-model.on("rebuild", function() split = setmetatable({}, { __mode = "k" }) end)
+---The lines of the texts that were read lately. Copies of a card share them, and the collector takes them back.
+---@type table<string, string[]>
+local split = setmetatable({}, { __mode = "v" })
 
 ---A card's lines. A newline at the end of the text starts no further one.
 ---@param card world.Item
 ---@return string[]
 function notecards.lines(card)
-  if not split[card] then
-    local lines = {}
+  local lines = split[card.text]
+  if not lines then
+    lines = {}
     for line in (card.text ~= "" and card.text:gsub("\n$", "") .. "\n" or ""):gmatch("([^\n]*)\n") do
       lines[#lines + 1] = model.cut(line, LINE_BYTES)
     end
-    split[card] = lines
+    split[card.text] = lines
   end
-  return split[card]
+  return lines
 end
 
 ---The card of that name in the script's prim, or of that key anywhere. If there is none, that is reported.

@@ -2,10 +2,12 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local avatars, inventory = require "world.avatars", require "world.inventory"
-local model, sets, space = require "world.model", require "world.sets", require "world.space"
+local model, quota = require "world.model", require "world.quota"
+local sets, space = require "world.sets", require "world.space"
 
 local C = lsl.constants
 local MIDDLE, CUBE = lsl.vector(128, 128, 21), lsl.vector(0.5, 0.5, 0.5)
+local PRIM_BYTES = 2048
 local NONE = {}
 
 local objects = {}
@@ -148,6 +150,19 @@ function objects.make(description, options)
   return object
 end
 
+---Charges a new object to the prim that has rezzed it, whose account it shares from now on.
+---@param object world.ObjectData
+---@param rezzer world.PrimData
+function objects.charge(object, rezzer)
+  for _, prim in ipairs(object.prims) do
+    prim.account = quota.account(rezzer)
+    quota.charge(prim, rezzer, PRIM_BYTES)
+    for _, item in ipairs(prim.inventory) do
+      inventory.charge(item, rezzer)
+    end
+  end
+end
+
 ---@param object world.ObjectData
 ---@return lsl.Script[]
 function objects.scripts(object)
@@ -201,10 +216,15 @@ function objects.delete(object)
     for _, script in ipairs(sets.copy(prim.scripts)) do
       script:unload()
     end
+    for _, item in ipairs(prim.inventory) do
+      inventory.forget(item)
+    end
+    quota.refund(prim)
     if data.prims[prim.key] then
       data.prims[prim.key], data.prim_count = nil, data.prim_count - 1
     end
   end
+  model.tell("delete", object)
 end
 
 ---@param object world.ObjectData

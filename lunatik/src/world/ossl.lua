@@ -5,12 +5,12 @@ require "world"
 local animations, avatars, chat = require "world.agent.animations", require "world.avatars", require "world.chat"
 local inventory, library, model = require "world.inventory", require "world.library", require "world.model"
 local notecards, settings = require "world.notecards", require "world.region.settings"
-local space, teleports = require "world.space", require "world.agent.teleports"
+local quota, space, teleports = require "world.quota", require "world.space", require "world.agent.teleports"
 require "world.ossl.drawing"
 require "world.ossl.npcs"
 
 local C = lsl.constants
-local CARD_BYTES, MOST_CARDS, TEXT_BYTES = 65536, 1000, 1 << 20
+local CARD_BYTES, MOST_CARDS, TEXT_BYTES, MOST_REPLACED = 65536, 1000, 1 << 20, 65536
 ---What a function gives for a notecard that is not there.
 local NO_CARD = "ERROR!"
 
@@ -22,7 +22,7 @@ lsl.builtin("osMessageObject(key target, string message)", function(script, key,
   if not target then
     return chat.complain(script, ("osMessageObject: there is no prim %s"):format(key))
   end
-  model.post_prim(target, "dataserver", model.place(script).key, message)
+  model.post_texts(target, "dataserver", model.place(script).key, message)
 end)
 
 lsl.builtin("string osGetNotecard(string name)", function(script, name)
@@ -49,8 +49,11 @@ lsl.builtin("osMakeNotecard(string name, ...)", function(script, name, contents)
   if name == "" or #inventory.of_type(prim, C.INVENTORY_NOTECARD) >= MOST_CARDS then
     return chat.complain(script, "osMakeNotecard: a card needs a name, and a prim holds at most 1000")
   end
-  local card = { type = C.INVENTORY_NOTECARD, text = model.cut(table.concat(lines), CARD_BYTES) }
-  inventory.add(prim, card, inventory.free_name(prim, model.cut(name, 63)))
+  local text = model.cut(table.concat(lines), CARD_BYTES)
+  local card = { name = model.cut(name, 63), type = C.INVENTORY_NOTECARD, text = text, is_made = true }
+  if not inventory.give(prim, prim, card) then
+    return chat.complain(script, "osMakeNotecard: " .. quota.REASON)
+  end
   inventory.announce(prim)
 end)
 
@@ -130,19 +133,23 @@ local function replace(text, pattern, replacement, count)
   if replacement:gsub("%$%$", ""):find("%$[1-9{]") then
     return nil, "a replacement cannot name a group"
   end
-  local matches, problem = lunatik.search(pattern, { text }, 0, count >= 0 and count or nil)
-  local parts, bytes, at, column = {}, #text, 1, 1
+  local most = count >= 0 and count <= MOST_REPLACED and count or MOST_REPLACED + 1
+  local matches, problem = lunatik.search(pattern, { text }, 0, most)
+  if matches and #matches > MOST_REPLACED then
+    return nil, ("there are more than %d matches"):format(MOST_REPLACED)
+  end
+  local _, references = replacement:gsub("%$%$", ""):gsub("%$[0&]", "")
+  local parts, bytes, at, column = {}, 0, 1, 1
   for _, match in ipairs(matches or {}) do
     local first = utf8.offset(text, match.column - column + 1, at)
     local after = utf8.offset(text, match.length + 1, first)
     local found = text:sub(first, after - 1)
     local meanings = { ["0"] = found, ["&"] = found, ["$"] = "$" }
-    local new = replacement:gsub("%$([0&$])", meanings)
-    bytes = bytes + #new - #found
+    bytes = bytes + #replacement + references * #found
     if bytes > TEXT_BYTES then
-      error("osReplaceString: the result would pass 1 MiB", 0)
+      error("osReplaceString: the replacements would pass 1 MiB", 0)
     end
-    parts[#parts + 1] = text:sub(at, first - 1) .. new
+    parts[#parts + 1] = text:sub(at, first - 1) .. replacement:gsub("%$([0&$])", meanings)
     at, column = after, match.column + match.length
   end
   return matches and table.concat(parts) .. text:sub(at), problem

@@ -117,7 +117,7 @@ function ll.llRequestPermissions(script, key, mask)
   if mask & ~unasked == 0 then
     return permissions.answer(script, true)
   elseif avatar.grants ~= nil then
-    agenda.after(model.TICK, "answer_permissions", script, avatar.grants)
+    agenda.request(script, 0, model.TICK, "answer_permissions", script, avatar.grants)
     return
   end
   table.insert(avatar.requests, script)

@@ -3,7 +3,7 @@
 local lsl = require "lsl"
 local agenda, chat, inventory = require "world.agenda", require "world.chat", require "world.inventory"
 local library, model = require "world.library", require "world.model"
-local objects, space = require "world.objects", require "world.space"
+local objects, quota, space = require "world.objects", require "world.quota", require "world.space"
 
 local C = lsl.constants
 local REACH_METRES, TEMPORARY_SECONDS = 10, 60
@@ -15,8 +15,13 @@ local VALUES = {
 }
 
 agenda.define("expire", function(key)
-  local object = model.prim(key) and model.prim(key).object
-  if object and object.is_temporary and not object.wearer and space.link_count(object) == #object.prims then
+  local object = model.data.prims[key] and model.data.prims[key].object
+  if not object then
+    return
+  end
+  object.expiry = nil
+  local is_in_use = object.is_taken or object.wearer or space.link_count(object) > #object.prims
+  if object.is_temporary and not is_in_use then
     objects.delete(object)
   end
 end)
@@ -24,8 +29,10 @@ end)
 ---@param object world.ObjectData
 local function make_temporary(object)
   object.is_temporary = true
-  agenda.after(TEMPORARY_SECONDS, "expire", object.prims[1].key)
+  object.expiry = object.expiry or agenda.after(TEMPORARY_SECONDS, "expire", object.prims[1].key)
 end
+
+model.on("delete", function(object) agenda.cancel(object.expiry) end)
 
 ---@param script lsl.Script
 ---@param name string
@@ -42,9 +49,12 @@ local function rez(script, name, position, rotation, parameter)
     return chat.complain(script, ("Cannot rez '%s' more than 10 m away."):format(name))
   elseif not objects.fits(item.object) then
     return chat.complain(script, ("Cannot rez '%s', as the region is full."):format(name))
+  elseif quota.is_spent(prim) then
+    return chat.complain(script, ("Cannot rez '%s', as %s."):format(name, quota.REASON))
   end
   local options = { owner = prim.object.owner, position = position, rotation = rotation, memory = item.memory }
   local object = objects.make(item.object, options)
+  objects.charge(object, prim)
   object.rezzer, object.group, object.start_parameter = prim.key, prim.object.group, parameter
   model.post_object(object, "on_rez", parameter)
   -- Later than the forced delay, so that what it rezzed has begun to listen.

@@ -73,7 +73,7 @@ function ll.llSetCameraParams(script, rules)
     for index = 1, #rules - 1, 2 do
       local rule = rules[index]
       if math.type(rule) == "integer" and rule >= C.CAMERA_PITCH and rule <= C.CAMERA_FOCUS_LOCKED then
-        avatar.camera[rule] = rules[index + 1]
+        avatar.camera[rule] = model.bounded(rules[index + 1])
       end
     end
   end

@@ -92,6 +92,7 @@ function ll.llDamage(script, key, amount, damage_type)
   if not settings.allows_damage() then
     chat.complain(script, "llDamage: the region does not allow damage")
   elseif model.thing(key) then
+    agenda.lend(script, 1024)
     strike(model.place(script), model.thing(key), amount, damage_type)
   end
 end

@@ -3,20 +3,34 @@
 local lsl, lunatik = require "lsl", require "lunatik"
 local handles, library, model = require "world.handles", require "world.library", require "world.model"
 local notices, settings, space = require "world.agent.notices", require "world.region.settings", require "world.space"
+local quota = require "world.quota"
 
-local DOMAIN, MOST_WAITING, MAIL_BYTES = "@lsl.secondlife.com", 100, 4096
+local DOMAIN, MOST_WAITING, MAIL_BYTES, ENVELOPE_BYTES = "@lsl.secondlife.com", 100, 4096, 512
 
 ---@param prim world.PrimData
 ---@param address string the sender's
 ---@param subject string
 ---@param body string
-local function deliver(prim, address, subject, body)
+---@param sender world.PrimData? who is charged while it waits
+local function deliver(prim, address, subject, body, sender)
   prim.mail, subject = prim.mail or {}, model.cut(subject, MAIL_BYTES)
-  if #prim.mail < MOST_WAITING then
+  if #prim.mail < MOST_WAITING and not (sender and quota.is_spent(sender)) then
     local time = ("%d"):format(math.floor(lunatik.unix_time()))
-    table.insert(prim.mail, { time, address, subject, model.cut(body, MAIL_BYTES - #subject) })
+    local mail = { time, address, subject, model.cut(body, MAIL_BYTES - #subject) }
+    table.insert(prim.mail, mail)
+    if sender then
+      quota.charge(mail, sender, ENVELOPE_BYTES + #subject + #mail[4])
+    end
   end
 end
+
+model.on("delete", function(object)
+  for _, prim in ipairs(object.prims) do
+    for _, mail in ipairs(prim.mail or {}) do
+      quota.refund(mail)
+    end
+  end
+end)
 
 ---Has mail from outside wait for llGetNextEmail.
 ---@param address string the sender's
@@ -42,7 +56,7 @@ function ll.llEmail(script, address, subject, body)
   local prim = model.place(script)
   local target = address:sub(37):lower() == DOMAIN and model.prim(lsl.key(address:sub(1, 36):lower()))
   if target then
-    deliver(target, prim.key .. DOMAIN, subject, header(prim) .. body)
+    deliver(target, prim.key .. DOMAIN, subject, header(prim) .. body, prim)
   else
     notices.print(script, address, "[email] " .. subject)
   end
@@ -52,7 +66,7 @@ function ll.llGetNextEmail(script, address, subject)
   local prim = model.place(script)
   for index, mail in ipairs(prim.mail or {}) do
     if (address == "" or address == mail[2]) and (subject == "" or subject == mail[3]) then
-      table.remove(prim.mail, index)
+      quota.refund(table.remove(prim.mail, index))
       return model.post_prim(prim, "email", mail[1], mail[2], mail[3], mail[4], #prim.mail)
     end
   end

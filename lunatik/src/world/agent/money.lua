@@ -6,7 +6,7 @@ local inventory, library, model = require "world.inventory", require "world.libr
 local objects, permissions = require "world.objects", require "world.permissions"
 
 local C = lsl.constants
-local FIRST_BALANCE, MOST_GIFTS = 1000, 1000
+local FIRST_BALANCE = 1000
 
 ---@param avatar world.AvatarData
 ---@return integer
@@ -73,6 +73,7 @@ function ll.llGiveMoney(script, key, amount)
 end
 
 function ll.llTransferLindenDollars(script, key, amount)
+  agenda.lend(script, 1024)
   local refusal, transaction = debit(script, key, amount), model.new_key()
   agenda.after(model.TICK, "post", script, "transaction_result", transaction, refusal and 0 or 1,
     refusal or ("%s,%d"):format(key, amount))
@@ -99,12 +100,11 @@ function ll.llTransferOwnership(script, key, flags)
   elseif inventory.permissions(object, C.MASK_OWNER) & needed ~= needed then
     return C.TRANSFER_NO_PERMS
   elseif flags == C.TRANSFER_FLAG_COPY then
-    if #avatar.inventory >= MOST_GIFTS then
-      inventory.remove(avatar, avatar.inventory[1])
+    local gift = inventory.give(model.place(script), avatar, { name = object.prims[1].name, type = C.INVENTORY_OBJECT })
+    if gift then
+      lunatik.emit("world.gift", key, gift)
     end
-    local name = inventory.free_name(avatar, object.prims[1].name)
-    lunatik.emit("world.gift", key, inventory.add(avatar, { name = name, type = C.INVENTORY_OBJECT }))
-    return C.TRANSFER_OK
+    return gift and C.TRANSFER_OK or C.TRANSFER_THROTTLE
   end
   for _, held in ipairs(key ~= object.owner and objects.scripts(object) or {}) do
     permissions.set(held, nil, nil)

@@ -2,10 +2,12 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local chat, handles, library = require "world.chat", require "world.handles", require "world.library"
-local model, stores = require "world.model", require "world.data.stores"
+local model, quota, stores = require "world.model", require "world.quota", require "world.data.stores"
 
 local C = lsl.constants
 local CAPACITY_BYTES, LOCK_BYTES = 131072, 32
+---What Lua takes for a pair beside its texts, and for a lock.
+local OVERHEAD_BYTES = 128
 
 ---@class world.LinksetData: world.Store
 ---@field locks table<string, string> the digest of each protected pair's password
@@ -43,10 +45,12 @@ local function put(object, name, value, lock)
   local store = object.linkset_data or new()
   lock = value and lock
   local lock_count = store.lock_count - (store.locks[name] and 1 or 0) + (lock and 1 or 0)
-  if stores.bytes_with(store, name, value) + lock_count * LOCK_BYTES > CAPACITY_BYTES then
+  local root, bytes = object.prims[1], stores.bytes_with(store, name, value)
+  if bytes + lock_count * LOCK_BYTES > CAPACITY_BYTES or bytes > store.bytes and quota.is_spent(root) then
     return false
   end
   stores.put(store, name, value)
+  quota.charge(store, root, bytes + (store.count + lock_count) * OVERHEAD_BYTES - (store.charge or 0))
   object.linkset_data, store.locks[name], store.lock_count = store, lock, lock_count
   return true
 end
@@ -88,6 +92,7 @@ end
 
 model.on("link", function(object, other)
   local theirs = other.linkset_data or EMPTY
+  quota.refund(theirs)
   for _, name in ipairs(stores.names(theirs)) do
     if not (object.linkset_data or EMPTY).values[name] then
       put(object, name, theirs.values[name], theirs.locks[name])
@@ -95,6 +100,8 @@ model.on("link", function(object, other)
   end
   other.linkset_data = nil
 end)
+
+model.on("delete", function(object) quota.refund(object.linkset_data) end)
 
 ---@type world.Builtins
 local ll = {}
@@ -117,6 +124,7 @@ ll.llLinksetDataRead = ll.llLinksetDataReadProtected
 
 function ll.llLinksetDataReset(script)
   local object = model.object(script)
+  quota.refund(object.linkset_data)
   object.linkset_data = nil
   model.post_object(object, "linkset_data", C.LINKSETDATA_RESET, "", "")
 end

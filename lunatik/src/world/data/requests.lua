@@ -2,7 +2,7 @@
 
 local agenda, chat, model = require "world.agenda", require "world.chat", require "world.model"
 
-local MOST_WAITING = 256
+local MOST_WAITING, ANSWER_BYTES = 256, 4096
 
 local requests = {}
 
@@ -25,6 +25,8 @@ function requests.builtin(builtin, work)
       chat.complain(script, ("%s: %d requests of this prim are waiting already"):format(builtin, MOST_WAITING))
       return model.NULL_KEY
     end
+    -- It is charged for the longest answer, as the work cannot be undone.
+    agenda.lend(script, ANSWER_BYTES)
     local answer = work(script, ...)
     if not answer then
       return model.NULL_KEY

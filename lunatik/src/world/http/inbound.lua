@@ -2,7 +2,8 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local handles, library, model = require "world.handles", require "world.library", require "world.model"
-local common, sets = require "world.http.common", require "world.sets"
+local agenda, common = require "world.agenda", require "world.http.common"
+local quota, sets = require "world.quota", require "world.sets"
 
 local C = lsl.constants
 
@@ -11,6 +12,7 @@ local C = lsl.constants
 ---@class world.Url
 ---@field text string
 ---@field script lsl.Script
+---@field account world.Account
 ---@field server lunatik.Server? unless it is a fake
 
 ---@class world.Visit a request that waits for its answer
@@ -24,7 +26,7 @@ local C = lsl.constants
 local inbound = { has_fake_urls = false }
 
 local MOST_URLS, MOST_PENDING, HEADER_BYTES, TIME_TO_ANSWER = 15000, 64, 255, 25
-local RESPONSE_BYTES = 1 << 20
+local RESPONSE_BYTES, MOST_URLS_EACH = 1 << 20, 1000
 ---No name under .invalid can exist.
 local FAKE_HOST = "lunatik.invalid"
 ---Any other could pass for URL_REQUEST_GRANTED.
@@ -50,6 +52,9 @@ local NONE = {}
 
 ---@type table<string, world.Url>
 local urls, url_count = {}, 0
+---How many of them each account has. URLs are not saved, so they are not charged to it.
+---@type table<world.Account, integer>
+local counts = {}
 ---What each script that has asked for a URL holds, oldest first.
 ---@type table<lsl.Script, { urls: world.Url[], visits: world.Visit[], unanswered: integer }>
 local holdings = {}
@@ -85,7 +90,8 @@ local function receive(url, request, reply)
   end
   local headers = request.headers
   headers["x-script-url"], headers["x-remote-ip"] = url.text, request.address
-  headers["x-path-info"], headers["x-query-string"] = request.path, request.query
+  headers["x-path-info"], headers["x-query-string"] =
+    model.cut(request.path, HEADER_BYTES), model.cut(request.query, HEADER_BYTES)
   if not model.post(url.script, "http_request", key, request.method, common.fit(request.text, common.BODY_BYTES)) then
     return refuse(reply, 503)
   end
@@ -140,6 +146,7 @@ end)
 ---@param url world.Url
 local function close(url)
   urls[url.text], url_count = nil, url_count - 1
+  counts[url.account] = counts[url.account] > 1 and counts[url.account] - 1 or nil
   if url.server then
     url.server:close()
   end
@@ -185,9 +192,11 @@ end)
 ---@return world.Url?
 ---@return string? reason
 local function open(script, is_secure)
-  local url = { script = script }
+  local url = { script = script, account = quota.account((model.place(script))) }
   if free_urls() == 0 then
     return nil, "the region has no free URL"
+  elseif counts[url.account] == MOST_URLS_EACH then
+    return nil, ("the object and those that it has rezzed have %d URLs, which is the most"):format(MOST_URLS_EACH)
   elseif inbound.has_fake_urls then
     url.text = ("%s://%s/cap/%s"):format(is_secure and "https" or "http", FAKE_HOST, model.new_key().text)
   else
@@ -201,6 +210,7 @@ local function open(script, is_secure)
     url.text, url.server = server.url, server
   end
   urls[url.text], url_count = url, url_count + 1
+  counts[url.account] = (counts[url.account] or 0) + 1
   table.insert(holdings[script].urls, url)
   return url
 end
@@ -216,6 +226,7 @@ local function requesting(name, is_secure)
     if held.unanswered == MOST_PENDING then
       return key
     end
+    agenda.lend(script, 0)
     local url, reason = open(script, is_secure)
     if not url then
       script:warn(("%s was denied: %s"):format(name, reason))

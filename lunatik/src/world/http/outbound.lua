@@ -27,7 +27,9 @@ outbound.fakes = {}
 outbound.requests = {}
 
 local MOST_LISTED, LISTED_BYTES = 1000, 4 << 20
-local TIMEOUT = 60
+local TIMEOUT, URL_BYTES = 60, 16384
+---What a request takes beside its URL and body.
+local REQUEST_BYTES = 8192
 local NO_ANSWER, UNSUPPORTED, THROTTLED, INVALID = 499, 415, 420, 470
 local MOST_BODY_BYTES = { lso = 4096, mono = 16384 }
 ---A byte of UTF-8 may come from this many bytes of another charset.
@@ -218,6 +220,7 @@ end
 ---@return lsl.Key
 local function decline(script, options, status, reason)
   if options.has_extended_errors then
+    agenda.lend(script, 1024)
     local key, prim = model.new_key(), model.place(script).key
     local report = problem_report(status, status == THROTTLED and "Throttled" or "Invalid request", reason)
     common.after(model.TICK, function() post_response(prim, key, status, {}, report) end)
@@ -244,6 +247,8 @@ library.define("modelled", {
     scheme = scheme and scheme:lower()
     if problem or scheme ~= "http" and scheme ~= "https" then
       return decline(script, options, INVALID, problem or "the URL must begin with http:// or https:// and a host")
+    elseif #url > URL_BYTES then
+      return decline(script, options, INVALID, ("the URL may have at most %d bytes"):format(URL_BYTES))
     end
 
     local prim, own = model.place(script)
@@ -254,6 +259,7 @@ library.define("modelled", {
     if reason then
       return decline(script, options, THROTTLED, reason)
     end
+    agenda.lend(script, REQUEST_BYTES + #url + #body)
     object.http_times = counted(object.http_times, PER_OBJECT)
     owners[object.owner] = counted(owners[object.owner], PER_OWNER)
 

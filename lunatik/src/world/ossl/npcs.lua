@@ -4,9 +4,9 @@ local lsl = require "lsl"
 local animations, avatars, chat = require "world.agent.animations", require "world.avatars", require "world.chat"
 local detection, model, objects = require "world.detection", require "world.model", require "world.objects"
 local seats, sets, space = require "world.seats", require "world.sets", require "world.space"
-local settings = require "world.region.settings"
+local inventory, quota, settings = require "world.inventory", require "world.quota", require "world.region.settings"
 
-local MOST_NPCS, NOT_OWNED = 100, 2
+local MOST_NPCS, NOT_OWNED, NPC_BYTES = 100, 2, 32768
 
 for name, value in pairs {
   OS_NPC_CREATOR_OWNED = 1, OS_NPC_NOT_OWNED = NOT_OWNED, OS_NPC_SENSE_AS_AGENT = 4, OS_NPC_OBJECT_GROUP = 8,
@@ -21,6 +21,9 @@ lsl.builtin(CREATE, function(script, first, last, position, _, options)
   if #npcs >= MOST_NPCS or not settings.contains(position) then
     chat.complain(script, "osNpcCreate: an NPC must be in the region, which holds at most 100")
     return model.NULL_KEY
+  elseif quota.is_spent((model.place(script))) then
+    chat.complain(script, "osNpcCreate: " .. quota.REASON)
+    return model.NULL_KEY
   end
   -- NPCs may share a name, so each is made under its key and is never found by name.
   local key = model.new_key()
@@ -30,6 +33,7 @@ lsl.builtin(CREATE, function(script, first, last, position, _, options)
   npc.name, npc.position, npc.grants = model.cut(first, 31) .. " " .. model.cut(last, 31), position, true
   npc.is_npc, npc.master = true, not is_unowned and model.object(script).owner or nil
   table.insert(npcs, npc)
+  quota.charge(npc, model.place(script), NPC_BYTES)
   return key
 end)
 
@@ -73,7 +77,13 @@ driving("osNpcRemove(key npc)", function(_, npc)
   for _, object in ipairs(space.objects()) do
     owns = owns or object.owner == npc.key
   end
-  model.data.avatars[npc.key] = owns and npc or nil
+  while npc.inventory[1] do
+    inventory.remove(npc, npc.inventory[#npc.inventory])
+  end
+  if not owns then
+    model.data.avatars[npc.key], model.part("http_owners")[npc.key] = nil, nil
+    quota.refund(npc)
+  end
 end)
 
 ---@param _ lsl.Script

@@ -152,13 +152,19 @@ function ll.llIsLinkGLTFMaterial(script, link, face)
 end
 
 function ll.llSetLinkGLTFOverrides(script, link, face, list)
+  -- Only the last value of each override is set, so the work does not grow with the list.
+  local given = {}
   for index = 1, #list, 2 do
     local rule, place = table.unpack(OVERRIDES[list[index]] or {})
     if not rule or not rule[place].fits(list[index + 1]) then
       local problem = "llSetLinkGLTFOverrides: the rule at index %d is unknown, or its value has the wrong type"
-      return chat.complain(script, problem:format(index - 1))
+      chat.complain(script, problem:format(index - 1))
+      break
     end
-    rules.write(script, link, rule.number, face, { [place] = list[index + 1] })
+    given[OVERRIDES[list[index]]] = list[index + 1]
+  end
+  for override, value in pairs(given) do
+    rules.write(script, link, override[1].number, face, { [override[2]] = value })
   end
 end
 

@@ -2,10 +2,12 @@
 
 local lsl = require "lsl"
 local library, model, space = require "world.library", require "world.model", require "world.space"
-local rules, slots = require "world.prim.rules", require "world.prim.slots"
+local quota, rules, slots = require "world.quota", require "world.prim.rules", require "world.prim.slots"
 
 local C = lsl.constants
 local ALL_PEOPLE = C.PRIM_MEDIA_PERM_OWNER | C.PRIM_MEDIA_PERM_GROUP | C.PRIM_MEDIA_PERM_ANYONE
+---A face's settings, with URLs of the greatest length.
+local FACE_BYTES = 4096
 local switch, url = { slots.boolean, 0 }, { slots.text(C.PRIM_MEDIA_MAX_URL_LENGTH), "" }
 local people = { slots.integer(0, ALL_PEOPLE), ALL_PEOPLE }
 
@@ -31,7 +33,7 @@ local SETTINGS = {
 ---@param script lsl.Script
 ---@param link integer
 ---@param face integer
----@param change fun(media: table<integer, table>, face: integer): boolean whether it made a difference
+---@param change fun(media: table<integer, table>, face: integer, prim: world.PrimData): boolean whether it differs
 ---@return integer status
 local function change_faces(script, link, face, change)
   local status = C.STATUS_NOT_FOUND
@@ -39,7 +41,7 @@ local function change_faces(script, link, face, change)
     local first, last = rules.faces(prim, face)
     for each = first, last do
       prim.media, status = prim.media or {}, C.STATUS_OK
-      if change(prim.media, each) then
+      if change(prim.media, each, prim) then
         rules.changed(prim, C.CHANGED_MEDIA)
       end
     end
@@ -65,9 +67,13 @@ function ll.llSetLinkMedia(script, link, face, list)
     end
     given[list[index]] = clean
   end
-  return change_faces(script, link, face, function(media, each)
+  return change_faces(script, link, face, function(media, each, prim)
     local differs = not media[each]
-    media[each] = media[each] or {}
+    if differs then
+      local face_media = {}
+      quota.demand(face_media, prim, FACE_BYTES)
+      media[each] = face_media
+    end
     for number, value in pairs(given) do
       differs, media[each][number] = differs or value ~= (media[each][number] or SETTINGS[number][2]), value
     end
@@ -78,6 +84,7 @@ end
 function ll.llClearLinkMedia(script, link, face)
   return change_faces(script, link, face, function(media, each)
     local had = media[each] ~= nil
+    quota.refund(media[each])
     media[each] = nil
     return had
   end)
@@ -94,5 +101,13 @@ end
 
 ll.llSetPrimMediaParams, ll.llGetPrimMediaParams = rules.here(ll.llSetLinkMedia), rules.here(ll.llGetLinkMedia)
 ll.llClearPrimMedia = rules.here(ll.llClearLinkMedia)
+
+model.on("delete", function(object)
+  for _, prim in ipairs(object.prims) do
+    for _, face_media in pairs(prim.media or {}) do
+      quota.refund(face_media)
+    end
+  end
+end)
 
 library.define("modelled", ll)

@@ -5,9 +5,13 @@
 
 local lsl = require "lsl"
 local agenda, chat, library = require "world.agenda", require "world.chat", require "world.library"
-local model, space = require "world.model", require "world.space"
+local model, quota, space = require "world.model", require "world.quota", require "world.space"
 
 local C = lsl.constants
+---How many prims and faces the rules of one list may touch, each counted as often as it is.
+local MOST_WORK = 30000
+---What the values of one rule take, for a prim or a face.
+local VALUES_BYTES = 400
 local NONE = {}
 
 ---@class world.Rule
@@ -141,6 +145,9 @@ local function keep(prim, rule, face, given)
   if not differs then
     return
   end
+  if old == rule.default then
+    quota.demand(prim, prim, VALUES_BYTES)
+  end
   local params = prim.params or {}
   prim.params = params
   if face then
@@ -201,6 +208,36 @@ local function refuse(script, builtin, count, name, problem)
   chat.complain(script, ("%s error running rule #%d (%s): %s."):format(builtin, count, name, problem))
 end
 
+---What it costs to move a root, whose scripts' listens move with it.
+---@param object world.ObjectData
+---@return integer
+local function work_of_moving(object)
+  local parts = #object.prims
+  for _, prim in ipairs(object.prims) do
+    for _, script in ipairs(prim.scripts) do
+      parts = parts + 1 + 8 * #(script.store.world.listens or NONE)
+    end
+  end
+  return 1 + parts // 16
+end
+
+---Gives a function that counts the work of each rule of a list, and names the problem when there is too much.
+---@return fun(things: world.Thing[], rule: world.Rule, face: integer?): string?
+local function work_counter()
+  local work, moving = 0, nil
+  return function(things, rule, face)
+    for _, thing in ipairs(things) do
+      if rule.moves_avatars and thing.index == 1 then
+        moving = moving or work_of_moving(thing.object)
+        work = work + moving
+      else
+        work = work + (face == C.ALL_SIDES and math.max(1, rules.face_count(thing)) or 1)
+      end
+    end
+    return work > MOST_WORK and ("one list may touch at most %d prims and faces"):format(MOST_WORK) or nil
+  end
+end
+
 ---Calls `visit` for each rule of a list. A bad rule is reported and ends the list; those before it have had effect.
 ---@param script lsl.Script
 ---@param builtin string
@@ -237,7 +274,7 @@ end
 ---@return fun(script: lsl.Script, link: integer, list: lsl.Value[])
 local function setting(builtin)
   return function(script, first_link, list)
-    local prim = model.place(script)
+    local prim, count = model.place(script), work_counter()
     walk(script, builtin, first_link, list, function(link, rule, face, start)
       if rule.variants and not rule.variants[list[start]] then
         return nil, "unknown type"
@@ -250,7 +287,12 @@ local function setting(builtin)
         end
         values[index] = slot.clean(value, script)
       end
-      apply(space.links(prim, link), rule, face, values)
+      local things = space.links(prim, link)
+      local problem = count(things, rule, face)
+      if problem then
+        return nil, problem
+      end
+      apply(things, rule, face, values)
       return #wanted
     end)
   end
@@ -260,10 +302,13 @@ end
 ---@return fun(script: lsl.Script, link: integer, list: lsl.Value[]): lsl.Value[]
 local function getting(builtin)
   return function(script, first_link, list)
-    local prim, found = model.place(script), {}
+    local prim, found, count = model.place(script), {}, work_counter()
     walk(script, builtin, first_link, list, function(link, rule, face)
       local thing = space.link(prim, link)
-      if thing then
+      local problem = rule.per_face and count({ thing }, rule, face)
+      if problem then
+        return nil, problem
+      elseif thing then
         rules.show(thing, rule.number, face, found)
       end
       return 0

@@ -104,12 +104,8 @@ function slots.asset(word, blank)
     chat.complain_of_lack(script, word, text)
   end
   local function show(text, thing)
-    for _, item in ipairs(inventory.of_type(thing, item_type)) do
-      if item.key.text == text then
-        return item.name
-      end
-    end
-    return text
+    local item = inventory.of_type(thing, item_type)[text]
+    return item and item.name or text
   end
   return { type = "a string", fits = is_text, clean = clean, show = show, zero = model.NULL_KEY.text }
 end

@@ -196,7 +196,8 @@ function ll.llParcelMediaCommandList(script, commands)
   while index <= #commands do
     local count = #(MEDIA[commands[index]] or {})
     if count > 0 and index + count <= #commands then
-      changes[commands[index]] = { table.unpack(commands, index + 1, index + count) }
+      local second = count > 1 and model.bounded(commands[index + 2]) or nil
+      changes[commands[index]] = { model.bounded(commands[index + 1]), second }
     end
     index = index + count + 1
   end

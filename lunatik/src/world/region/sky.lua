@@ -78,14 +78,15 @@ for _, prefix in ipairs { "llGet", "llGetRegion" } do
 end
 
 function described.llGetEnvironment(script, _, wanted)
-  local values = {}
+  local values, known = {}, {}
   for _, rule in ipairs(wanted) do
-    local first = first_values(rule)
+    local first = known[rule] or first_values(rule)
     if not first then
       chat.complain(script, ("llGetEnvironment: %s is no rule"):format(rule))
       break
     end
     local set = model.data.region.environment[rule] or first
+    known[rule] = first
     for index, value in ipairs(first) do
       values[#values + 1] = set[index] or value
     end
@@ -121,7 +122,7 @@ function ll.llSetEnvironment(script, _, rules)
       return C.ENV_INVALID_RULE
     end
     for offset = 1, first.settable do
-      values[offset] = conform(rules[index + offset], first[offset])
+      values[offset] = conform(model.bounded(rules[index + offset]), first[offset])
       if not values[offset] then
         return C.ENV_VALIDATION_FAIL
       end
