@@ -1,8 +1,8 @@
 //! Seeds for the socket: every request that is pinned, put to a state that has a script.
 
 use lunatik::{RestoreOptions, Source};
+use lunatik_fuzz::encoding::encoded;
 use lunatik_fuzz::requests::{EVAL, GREETING, LOAD, Load, NEXT_REQUEST, PIECE, RESTORE};
-use serde::Serialize;
 
 use crate::{Seeds, snapshots_of};
 
@@ -12,10 +12,6 @@ const LUA: &str =
     "local t = { ('a b'):match '(%a) (%a)' }; print(#t); return coroutine.wrap(pcall)(error, t)";
 const DEBUG: u8 = 24;
 const COMMAND: u8 = 25;
-
-fn encoded(request: impl Serialize) -> Vec<u8> {
-    bincode::serde::encode_to_vec(request, bincode::config::standard()).unwrap()
-}
 
 fn load(path: &str, content: &[u8]) -> Vec<u8> {
     let files = vec![(path.into(), path.into(), content.into())];

@@ -1,6 +1,7 @@
 //! The forms of input that a target reads and the seeds are written in, and what several targets need.
 
 pub mod arguments;
+pub mod encoding;
 pub mod requests;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};

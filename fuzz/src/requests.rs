@@ -4,8 +4,9 @@
 //! listed here. The numbers and layouts are those of lunatik-socket(5).
 
 use lunatik::{Allow, RestoreOptions, Source, SourceKind};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::encoding::take;
 
 pub const GREETING: &[u8] = b"\0lunatik\0\0\0\x01";
 /// Stands between requests in an input, in place of their lengths.
@@ -35,11 +36,6 @@ pub struct Load {
     pub defines: Vec<(String, String)>,
     pub allow: Allow,
     pub keep: bool,
-}
-
-fn decoded<T: DeserializeOwned>(fields: &[u8]) -> Option<T> {
-    let config = bincode::config::standard().with_limit::<{ 1 << 20 }>();
-    bincode::serde::decode_from_slice(fields, config).ok().map(|(value, _)| value)
 }
 
 fn is_shut_in(lua: &[u8]) -> bool {
@@ -80,17 +76,16 @@ pub struct Sieve {
 impl Sieve {
     /// Whether a frame with that body may go.
     pub fn passes(&mut self, request: &[u8]) -> bool {
-        let Some((&number, fields)) = request.split_first() else { return true };
+        let Some((&number, mut fields)) = request.split_first() else { return true };
         match number {
-            NEW => {
-                decoded(fields).is_some_and(|(_, _, allow): (String, bool, Allow)| allow == Allow::default())
-            }
-            LOAD => decoded(fields).is_some_and(is_harmless_load),
-            EVAL => decoded(fields).is_some_and(|(_, code, folder): (String, Vec<u8>, String)| {
+            NEW => take(&mut fields)
+                .is_some_and(|(_, _, allow): (String, bool, Allow)| allow == Allow::default()),
+            LOAD => take(&mut fields).is_some_and(is_harmless_load),
+            EVAL => take(&mut fields).is_some_and(|(_, code, folder): (String, Vec<u8>, String)| {
                 folder.is_empty() && is_shut_in(&code)
             }),
-            PIECE => decoded(fields).is_some_and(|piece| self.passes_piece(piece)),
-            RESTORE => decoded(fields).is_some_and(|(piece, options): (Vec<u8>, RestoreOptions)| {
+            PIECE => take(&mut fields).is_some_and(|piece| self.passes_piece(piece)),
+            RESTORE => take(&mut fields).is_some_and(|(piece, options): (Vec<u8>, RestoreOptions)| {
                 options.allow == Allow::default()
                     && options.memory <= Some(MOST_MEMORY_BYTES)
                     && self.passes_piece(piece)

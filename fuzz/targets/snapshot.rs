@@ -7,19 +7,22 @@
 
 use std::time::Duration;
 
-use libfuzzer_sys::fuzz_target;
+use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use lunatik::{ClockKind, Event, Registry, RestoreOptions, Settings, State, Tier};
+use lunatik_fuzz::encoding::{encoded, take};
 use lunatik_value::live_objects;
 
 /// Of the virtual clock, which comes to two slices of fuel.
 const RUNNING_TIME: Duration = Duration::from_micros(500);
+/// The magic number and the version.
+const OPENING_BYTES: usize = 9;
 const CHECKSUM_BYTES: usize = 4;
 
 fn registry(tier: Tier) -> Registry {
     Registry::new(Settings { clock: ClockKind::Virtual, tier, ..lunatik_fuzz::settings() }).unwrap()
 }
 
-/// Glue may refuse to be saved or restored, but a script alone may not.
+/// Glue may refuse to be saved or restored, but what is saved is well formed.
 fn move_again(state: &State) {
     let Ok(snapshot) = state.lock().and_then(|locked| locked.save_state()) else { return };
     if let Err(error) = registry(Tier::Interpreter).restore(&snapshot, &RestoreOptions::default()) {
@@ -50,4 +53,49 @@ fuzz_target!(|bytes: &[u8]| {
     let alive = live_objects();
     restore_and_run(&[content, &crc32fast::hash(content).to_le_bytes()].concat(), tier);
     assert_eq!(live_objects(), alive, "texts or lists leak");
+});
+
+/// The state's name, whether it is whole, its glue, its data, and how many images and scripts follow.
+type Header = (String, bool, Vec<u8>, Vec<u8>, u32, u32);
+/// A name, an origin, an image's digest, whether it is stopped, and the engine's record.
+type Script = (String, String, Vec<u8>, bool, Vec<u8>);
+
+/// Mutates the glue, the data or one script's record, and mends the length before it.
+fn with_part_mutated(snapshot: &[u8], random: &mut fastrand::Rng) -> Option<Vec<u8>> {
+    let (opening, mut rest) = snapshot.split_at_checked(OPENING_BYTES)?;
+    let mut header: Header = take(&mut rest)?;
+    let images: Vec<Vec<u8>> = (0..header.4).map(|_| take(&mut rest)).collect::<Option<_>>()?;
+    let mut scripts: Vec<Script> = (0..header.5).map(|_| take(&mut rest)).collect::<Option<_>>()?;
+
+    let parts =
+        [&mut header.2, &mut header.3].into_iter().chain(scripts.iter_mut().map(|script| &mut script.4));
+    let part = random.choice(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>())?;
+    let size = part.len();
+    if random.u8(..4) == 0 {
+        part.resize(size + 32, 0);
+        let size = fuzzer_mutate(part, size, size + 32);
+        part.truncate(size);
+    } else {
+        // The parts hold lengths of their own, so most changes move nothing.
+        let at = random.usize(..size);
+        part[at] = [random.u8(..), random.u8(..12), part[at].wrapping_add(1), part[at] ^ 1 << random.u8(..8)]
+            [random.usize(..4)];
+    }
+    let records = images.iter().map(encoded).chain(scripts.iter().map(encoded));
+    Some(
+        [opening.into(), encoded(header)].into_iter().chain(records).chain([rest.into()]).flatten().collect(),
+    )
+}
+
+// Most of a snapshot is images, and a changed image no longer has the digest by which its scripts name it.
+fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let mutated = if random.u8(..8) == 0 { None } else { with_part_mutated(&bytes[..size], &mut random) };
+    match mutated.filter(|mutated| mutated.len() <= most) {
+        Some(mutated) => {
+            bytes[..mutated.len()].copy_from_slice(&mutated);
+            mutated.len()
+        }
+        None => fuzzer_mutate(bytes, size, most),
+    }
 });

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use libfuzzer_sys::fuzz_target;
+use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 use lunatik_compiler::{Compilation, Includes, Options, compile};
 use lunatik_fuzz::NEXT_FILE;
 use lunatik_lso::{Dialect, Image, verify};
@@ -48,4 +48,32 @@ fuzz_target!(|bytes: &[u8]| {
     if let Some(saved) = as_notepad_saves(main) {
         assert!(compiled(&saved, others, dialect).image == Some(image), "the encoding changes the image");
     }
+});
+
+/// Words, runs of white space, and single bytes of any other kind.
+fn tokens(bytes: &[u8]) -> Vec<&[u8]> {
+    let is_in_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
+    bytes
+        .chunk_by(|a, b| is_in_word(a) && is_in_word(b) || [a, b].iter().all(|it| it.is_ascii_whitespace()))
+        .collect()
+}
+
+// Hardly any change of bytes gets past the parser, so half of the mutations move whole statements or tokens.
+fuzz_mutator!(|bytes: &mut [u8], size: usize, most: usize, seed: u32| {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let mut parts = match random.u8(..4) {
+        0 if size > 0 => tokens(&bytes[..size]),
+        1 if size > 0 => bytes[..size].split_inclusive(|byte| b";{}".contains(byte)).collect(),
+        _ => return fuzzer_mutate(bytes, size, most),
+    };
+    let (here, there) = (random.usize(..parts.len()), random.usize(..parts.len()));
+    match random.u8(..4) {
+        0 => _ = parts.remove(here),
+        1 => parts.insert(here, parts[there]),
+        _ => parts[here] = parts[there],
+    }
+    let mutated = parts.concat();
+    let size = mutated.len().min(most);
+    bytes[..size].copy_from_slice(&mutated[..size]);
+    size
 });
