@@ -1,19 +1,23 @@
 //! The `lunatik` command as a user runs it: real processes, files and sockets.
 
+mod architecture;
 mod builtins;
 mod cache;
 #[cfg(feature = "cluster")]
 mod cluster;
 mod console;
 mod crashes;
+mod crowds;
 mod daemon;
 mod damage;
 mod dap;
 mod debug;
 mod example;
 mod glue;
+mod hostile;
 mod http;
 mod interrupted_moves;
+mod limits;
 mod monitoring;
 mod moves;
 mod native_code;

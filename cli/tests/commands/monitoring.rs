@@ -168,6 +168,16 @@ fn metrics_follow_the_states_and_their_names_stay_text() {
 }
 
 #[test]
+fn a_thousand_idle_connections_keep_nobody_from_the_metrics() {
+    allow_many_descriptors();
+    let shell = Shell::new();
+    let (daemon, address) = daemon_with_metrics(&shell);
+    let _idle: Vec<_> = (0..1000).map(|_| TcpStream::connect(&address).unwrap()).collect();
+    assert!(request(&address, "GET /metrics").contains("lunatik_states 0"));
+    eventually("the oldest have made way", || daemon.count("fd") < 200);
+}
+
+#[test]
 fn a_daemon_whose_metrics_address_is_taken_does_not_start() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();

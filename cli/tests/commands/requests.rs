@@ -136,7 +136,7 @@ fn listings_follow_loads_and_unloads() {
         "{states}"
     );
     assert_eq!(shell.json(&["list", "--json"])[1]["scripts"], 2);
-    assert!(shell.ok(&["status"]).contains("\nworkers        2\n"));
+    assert!(shell.ok(&["status"]).contains("\nworkers         2\n"));
 
     shell.ok(&["close", "s"]);
     eventually("its programs are freed", || shell.json(&["status", "--json"])["programs"] == 0);

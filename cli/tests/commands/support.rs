@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
@@ -31,6 +32,12 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Lets the tests themselves hold thousands of connections.
+pub fn allow_many_descriptors() {
+    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE).unwrap();
+    setrlimit(Resource::RLIMIT_NOFILE, most, most).unwrap();
+}
+
 /// A process that is killed when the test is done with it.
 pub struct Process(pub Child);
 
@@ -54,6 +61,11 @@ impl Process {
             }
         }
         Ok(daemon)
+    }
+
+    /// How many it has of `task` (threads) or `fd`.
+    pub fn count(&self, what: &str) -> usize {
+        std::fs::read_dir(format!("/proc/{}/{what}", self.0.id())).unwrap().count()
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -111,6 +123,18 @@ impl Shell {
             .env("XDG_STATE_HOME", self.path("state"))
             .stdin(Stdio::null());
         command
+    }
+
+    /// Runs the command with 2 GiB of memory and a minute of processor time. Gives whether it ended well, and all
+    /// that it wrote.
+    #[track_caller]
+    pub fn capped(&self, arguments: &[&str]) -> (bool, String) {
+        let (plain, mut capped) = (self.command(arguments), Command::new("prlimit"));
+        capped.args(["--data=2147483648", "--cpu=60"]).arg(plain.get_program()).args(arguments);
+        capped.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        let output = capped.current_dir(&self.folder).stdin(Stdio::null()).output().unwrap();
+        assert!(output.status.code().is_some(), "{arguments:?} ended with {}", output.status);
+        (output.status.success(), String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into())
     }
 
     /// The daemon works in another folder, as it would for a user.

@@ -1,17 +1,19 @@
 //! The client's end of the framed protocol.
 
-use std::io::{BufReader, Write};
+use std::io::BufReader;
 use std::net::Shutdown;
+use std::ops::ControlFlow::{Break, Continue};
 use std::os::unix::net::UnixStream;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::socket::SocketPath;
-use super::wire::{self, File, MAGIC, PIECE_BYTES, Reply, Request, VERSION};
+use super::wire::{self, File, PIECE_BYTES, Reply, Request};
 use crate::migration::Ticket;
 use crate::report::{LogLine, ScriptInfo, StateInfo, Status};
 use crate::{Allow, Destination, Dialect, Error, LoadOptions, RestoreOptions, Result, Source, Tunnel};
 
+const START_LIMIT: Duration = Duration::from_millis(500);
 /// A daemon greets at once, whatever its states are doing. A request may rightly take any time.
 const GREETING_LIMIT: Duration = Duration::from_secs(10);
 /// How long one daemon waits for each answer of another. A user may be typing a password meanwhile.
@@ -39,9 +41,16 @@ impl HangUp {
 }
 
 impl Client {
-    /// Connects to the daemon on `socket`, which must belong to this user.
+    /// Connects to the daemon on `socket`, which must belong to this user. One that was started just before
+    /// is given half a second to claim its socket.
     pub fn connect(socket: &SocketPath) -> Result<Self> {
-        Self::over(BufReader::new(socket.connect()?), socket)
+        let deadline = Instant::now() + START_LIMIT;
+        loop {
+            match socket.connect() {
+                Err(Error::NoDaemon(_)) if Instant::now() < deadline => std::thread::sleep(START_LIMIT / 50),
+                connected => return Self::over(BufReader::new(connected?), socket),
+            }
+        }
     }
 
     /// A daemon's own connection to another, on which no wait is unbounded.
@@ -78,7 +87,7 @@ impl Client {
     fn greet(&mut self, limit: Duration) -> Result<()> {
         self.stream.get_ref().set_read_timeout(Some(limit)).map_err(wire::broken)?;
         // If this fails the daemon has turned us away, and its reason is waiting to be read.
-        let _ = self.stream.get_ref().write_all(&[&MAGIC[..], &VERSION.to_be_bytes()].concat());
+        let _ = wire::greet(self.stream.get_ref());
         self.receive(|_| None)
     }
 
@@ -86,11 +95,9 @@ impl Client {
     fn receive(&mut self, mut take: impl FnMut(Reply) -> Option<()>) -> Result<()> {
         loop {
             let lost = |error| Error::Protocol(format!("no answer from the daemon: {error}"));
-            match wire::receive(&mut self.stream).map_err(lost)? {
-                Reply::Done => return Ok(()),
-                Reply::Failed(message) => return Err(Error::Refused(message)),
-                Reply::NotCompiled { summary, rendered } => return Err(Error::Compile { summary, rendered }),
-                reply => take(reply).ok_or_else(unexpected)?,
+            match wire::receive(&mut self.stream).map(Reply::into_outcome).map_err(lost)? {
+                Break(outcome) => return outcome,
+                Continue(reply) => take(reply).ok_or_else(unexpected)?,
             }
         }
     }

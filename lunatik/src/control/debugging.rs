@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::server::Peer;
+use super::peer::Peer;
 use super::wire::{Reply, Request};
 use super::{Client, HangUp, SocketPath};
 use crate::debug::{Answer, Command, Ending, Link, Notice, Notices};

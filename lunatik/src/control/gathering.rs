@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use super::guest::LogTap;
+use super::log_tap::LogTap;
 use super::peer::Peer;
 use super::wire::{Reply, Request};
 use super::{logs, requests};

@@ -5,19 +5,21 @@
 
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
+use std::ops::ControlFlow::{Break, Continue};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::poll::{PollFd, PollFlags};
 use parking_lot::Mutex;
 
 use super::link;
-use super::server::Peer;
+use super::log_tap::LogTap;
+use super::peer::Peer;
+use super::readiness::{is_any_ready, is_readable};
 use super::wire::{self, Reply, Request};
-use crate::report::{LogLine, StateActivity, StateInfo};
+use crate::report::{StateActivity, StateInfo};
 use crate::{Error, Registry, Result};
 
 /// A process that leaves a probe unanswered for this long fails the request that waits for it.
@@ -154,11 +156,9 @@ impl Guest {
         wire::send(&channel, request).map_err(|_| self.blame(&channel))?;
         loop {
             self.await_reply(&channel, peer)?;
-            match wire::receive(&channel).map_err(|_| self.blame(&channel))? {
-                Reply::Done => return Ok(()),
-                Reply::Failed(message) => return Err(Error::Refused(message)),
-                Reply::NotCompiled { summary, rendered } => return Err(Error::Compile { summary, rendered }),
-                reply => peer.send(reply).map_err(|_| Error::Abandoned)?,
+            match wire::receive(&channel).map(Reply::into_outcome).map_err(|_| self.blame(&channel))? {
+                Break(outcome) => return outcome,
+                Continue(reply) => peer.send(reply).map_err(|_| Error::Abandoned)?,
             }
         }
     }
@@ -178,53 +178,6 @@ impl Guest {
 
     /// Asks for the state's log without waiting for an answer.
     pub(super) fn tap_log(&self, follow: bool) -> Result<LogTap> {
-        let channel = self.open(link::REQUEST)?;
-        wire::send(&channel, &Request::Logs { state: Some(self.name.clone()), follow })?;
-        Ok(LogTap { channel, is_described: false })
-    }
-}
-
-/// The log of a state in another process, as it arrives.
-pub(super) struct LogTap {
-    channel: UnixStream,
-    is_described: bool,
-}
-
-impl LogTap {
-    /// Asks another node for the logs of all its states.
-    pub fn of_all(channel: UnixStream, follow: bool) -> Result<Self> {
-        wire::send(&channel, &Request::Logs { state: None, follow })
-            .map(|()| Self { channel, is_described: true })
-    }
-
-    /// Takes the lines that have begun to arrive, each batch within `patience`. Returns whether the log ended.
-    pub fn drain(&mut self, lines: &mut Vec<LogLine>, patience: Duration) -> bool {
-        while is_readable(&self.channel, Instant::now() + patience) {
-            if !self.is_described {
-                self.is_described = true;
-                if wire::receive::<StateInfo>(&self.channel).is_err() {
-                    return true;
-                }
-            } else if let Ok(Reply::Log(batch)) = wire::receive(&self.channel) {
-                lines.extend(batch);
-            } else {
-                return true;
-            }
-        }
-        false
-    }
-}
-
-pub(super) fn is_readable(channel: &UnixStream, deadline: Instant) -> bool {
-    is_any_ready(&mut [PollFd::new(channel.as_fd(), PollFlags::POLLIN)], deadline)
-}
-
-pub(super) fn is_any_ready(watched: &mut [PollFd], deadline: Instant) -> bool {
-    loop {
-        let left = deadline.saturating_duration_since(Instant::now());
-        match poll(watched, PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX)) {
-            Err(Errno::EINTR) => {}
-            ready => return ready.is_ok_and(|count| count > 0),
-        }
+        LogTap::of_guest(self.open(link::REQUEST)?, &self.name, follow)
     }
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::time::{Duration, SystemTime};
 
-use super::guest::{LISTING_LIMIT, LogTap};
+use super::guest::LISTING_LIMIT;
+use super::log_tap::LogTap;
+use super::peer::Peer;
 use super::requests::send_rows;
-use super::server::Peer;
 use super::wire::Reply;
 use crate::report::{LogKind, LogLine};
 use crate::{Error, Registry, Result, State};

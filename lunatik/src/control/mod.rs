@@ -4,15 +4,19 @@
 //! The socket speaks two protocols, told apart by the first byte: framed messages for this library and the
 //! command line, and a text mode for anything that can open, write and read.
 
+mod backlog;
 mod client;
 mod debugging;
 #[cfg(feature = "cluster")]
 mod gathering;
 mod guest;
 mod link;
+mod log_tap;
 mod logs;
 mod nodes;
 mod observing;
+mod peer;
+mod readiness;
 mod registration;
 mod requests;
 #[cfg(feature = "cluster")]
@@ -20,9 +24,12 @@ mod routes;
 #[cfg(feature = "cluster")]
 mod routing;
 mod server;
+mod session;
 mod socket;
 mod text;
 mod wire;
+#[cfg(test)]
+mod wire_tests;
 
 pub use self::client::{Client, HangUp};
 pub(crate) use self::debugging::attach;
@@ -32,4 +39,4 @@ pub use self::server::{Listener, Server};
 pub use self::socket::SocketPath;
 pub(crate) use self::socket::foreign_user;
 #[cfg(feature = "cluster")]
-pub(crate) use self::{routes::Routes, routing::deliver, server::serve_node};
+pub(crate) use self::{routes::Routes, routing::deliver, session::serve_node};

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::server::Peer;
+use super::peer::Peer;
 use super::wire::{Reply, Request};
 use super::{Client, guest};
 use crate::observe::{self, Column, Overview, Profile};

@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::server::Peer;
+use super::peer::Peer;
 use super::wire::{self, Request};
 use super::{Client, SocketPath, link, requests};
 use crate::report::StateInfo;

@@ -1,8 +1,9 @@
 //! Carries out each request, against the registry or within one state. No reply is sent while a state is locked.
 
 use lunatik_library::plain;
+use serde::Serialize;
 
-use super::server::Peer;
+use super::peer::Peer;
 use super::wire::{self, PIECE_BYTES, Reply, Request};
 use super::{debugging, guest, logs, observing};
 use crate::arguments::{self, Selector};
@@ -97,7 +98,10 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
             let snapshot =
                 script.map_or_else(|| locked.save_state(), |name| locked.save(locked.find(&name)?))?;
             drop(locked);
-            snapshot.chunks(PIECE_BYTES).try_for_each(|piece| peer.send(Reply::Piece(piece.into())))
+            peer.send_parts(
+                snapshot.len(),
+                snapshot.chunks(PIECE_BYTES).map(|piece| Reply::Piece(piece.into())),
+            )
         }
         Request::Migrate { script: None, state: name, .. } if state.registry().is_none() => {
             Err(Error::Argument(format!(
@@ -229,12 +233,10 @@ fn eval(state: &State, code: &[u8], folder: &str, peer: Peer) -> Result<()> {
     result
 }
 
-pub(super) fn send_rows<T>(peer: Peer, rows: Vec<T>, reply: fn(Vec<T>) -> Reply) -> Result<()> {
-    let mut rows = rows.into_iter();
-    while rows.len() > 0 {
-        peer.send(reply(rows.by_ref().take(ROWS_PER_FRAME).collect()))?;
-    }
-    Ok(())
+pub(super) fn send_rows<T: Serialize>(peer: Peer, rows: Vec<T>, reply: fn(Vec<T>) -> Reply) -> Result<()> {
+    let (bytes, mut rows) = (size_of_val(&rows[..]) + wire::encoded_bytes(&rows), rows.into_iter());
+    let next_frame = || (rows.len() > 0).then(|| reply(rows.by_ref().take(ROWS_PER_FRAME).collect()));
+    peer.send_parts(bytes, std::iter::from_fn(next_frame))
 }
 
 fn post(state: &State, script: &str, event: &str, arguments: &[String]) -> Result<()> {

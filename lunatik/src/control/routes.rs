@@ -1,7 +1,7 @@
 //! One node's connections to the others, on which it makes requests as a client would.
 
 use std::collections::HashMap;
-use std::io::Write;
+use std::ops::ControlFlow::{Break, Continue};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::Ordering::SeqCst;
@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags};
 use parking_lot::Mutex;
 
-use super::guest::{is_any_ready, is_readable};
-use super::server::Peer;
-use super::wire::{self, MAGIC, PIECE_BYTES, Reply, Request, VERSION};
+use super::peer::Peer;
+use super::readiness::{is_any_ready, is_readable};
+use super::wire::{self, PIECE_BYTES, Reply, Request};
 use crate::cluster::{Cluster, Holder, Pipe};
 use crate::{Error, Result, disk};
 
@@ -49,8 +49,8 @@ impl Routes {
             return Ok(pipe);
         }
         let pipe = cluster.open_pipe(node).map_err(|error| Missed(error.to_string()))?;
-        let is_greeted = (&pipe.stream).write_all(&[&MAGIC[..], &VERSION.to_be_bytes()].concat()).is_ok()
-            && is_readable(&pipe.stream, Instant::now() + GREETING_LIMIT);
+        let is_greeted =
+            wire::greet(&pipe.stream).is_ok() && is_readable(&pipe.stream, Instant::now() + GREETING_LIMIT);
         match is_greeted.then(|| wire::receive(&pipe.stream)) {
             Some(Ok(Reply::Done)) => Ok(pipe),
             Some(Ok(Reply::Failed(reason))) => Err(Missed(format!("node {}: {reason}", node.node))),
@@ -83,17 +83,13 @@ impl Routes {
                 (heard, heeds_client, is_spent) = (wire::send(&pipe.stream, &Request::Status), false, true);
                 continue;
             }
-            match heard.and_then(|()| wire::receive(&pipe.stream)) {
-                Ok(Reply::Done) => break Ok(Ok(())),
-                Ok(Reply::Failed(message)) => break Err(Error::Refused(message)),
-                Ok(Reply::NotCompiled { summary, rendered }) => {
-                    break Err(Error::Compile { summary, rendered });
-                }
-                Ok(Reply::Elsewhere(reason)) => break Ok(Err(Missed(reason))),
-                Ok(Reply::Wants(query, path)) => {
+            match heard.and_then(|()| wire::receive(&pipe.stream)).map(Reply::into_outcome) {
+                Ok(Break(outcome)) => break outcome.map(Ok),
+                Ok(Continue(Reply::Elsewhere(reason))) => break Ok(Err(Missed(reason))),
+                Ok(Continue(Reply::Wants(query, path))) => {
                     heard = wire::send(&pipe.stream, &disk::answer(query, path.as_ref()))
                 }
-                Ok(reply) => heard = Ok(take(reply)?),
+                Ok(Continue(reply)) => heard = Ok(take(reply)?),
                 Err(_) if !pipe.may_have_arrived.load(SeqCst) => return Ok(Err(silence(node))),
                 Err(_) => return Err(Error::NodeLost(node.node.clone())),
             }

@@ -1,38 +1,41 @@
-//! Accepts connections, and gives each a thread on which its requests run.
+//! Accepts connections, watches the idle ones, and gives a thread to each that has something to ask.
 //!
 //! Nothing that a client does or leaves undone affects another: no lock is held while reading or writing,
-//! and a request that has begun must arrive in time.
+//! and a request that has begun must arrive in time. An idle connection costs a descriptor and no thread.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::collections::{HashMap, VecDeque};
+use std::io;
 use std::net::Shutdown;
-use std::os::fd::AsFd;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use mio::unix::SourceFd;
+use mio::{Events, Interest, Poll, Token, Waker};
+use nix::sys::resource::{Resource, getrlimit};
 use parking_lot::Mutex;
 
+use super::peer::ARRIVAL_LIMIT;
+use super::session::{Pause, Session};
 use super::socket::{self, Claim, SocketPath};
-use super::wire::{self, MAGIC, Reply, Request, VERSION};
-use super::{guest, requests, text};
-use crate::snapshot::too_large;
-use crate::{Error, MAX_SNAPSHOT_BYTES, Registry, Result, disk, host};
+use super::wire::{self, Reply};
+use crate::{Registry, Result, host};
 
-const MAX_CONNECTIONS: usize = 512;
-/// How long a greeting or a request may take to arrive, once it is due.
-const ARRIVAL_LIMIT: Duration = Duration::from_secs(10);
+const MAX_CONNECTIONS: u64 = 4096;
+/// The pause after a failure to accept, most likely for want of a descriptor.
+const RESPITE: Duration = Duration::from_millis(200);
 
-type Connections = Arc<Mutex<HashMap<u64, Arc<UnixStream>>>>;
+const STOP: Token = Token(usize::MAX - 1);
+const LISTENER: Token = Token(usize::MAX - 2);
 
 /// Serves a registry on a socket. Dropping it hangs up on every client and removes the socket.
+///
+/// It admits 4,096 connections, or half as many as the process may have descriptors if that is fewer.
 pub struct Server {
-    /// Shutting this down wakes the thread that accepts.
-    stop: UnixStream,
+    stop: Waker,
     stopped: mpsc::Receiver<()>,
-    connections: Connections,
+    connections: Arc<Connections>,
     _claim: Claim,
 }
 
@@ -55,14 +58,24 @@ impl Server {
 
     /// Serves a socket that was claimed before the registry was opened.
     pub fn start_on(registry: Arc<Registry>, Listener(listener, claim, socket): Listener) -> Result<Self> {
-        listener.set_nonblocking(true).map_err(|error| socket.error(error))?;
-        let (stop, stop_signal) = UnixStream::pair().map_err(|error| socket.error(error))?;
+        let watch = || -> io::Result<_> {
+            let poll = Poll::new()?;
+            listener.set_nonblocking(true)?;
+            poll.registry().register(&mut SourceFd(&listener.as_raw_fd()), LISTENER, Interest::READABLE)?;
+            let connections = Connections {
+                // The other half is for the store, glue and HTTP.
+                most: MAX_CONNECTIONS.min(getrlimit(Resource::RLIMIT_NOFILE)?.0 / 2) as usize,
+                watcher: poll.registry().try_clone()?,
+                open: Mutex::default(),
+            };
+            Ok((Waker::new(poll.registry(), STOP)?, poll, Arc::new(connections)))
+        };
+        let (stop, poll, connections) = watch().map_err(|error| socket.error(error))?;
         let (running, stopped) = mpsc::channel();
-        let server = Self { stop, stopped, connections: Connections::default(), _claim: claim };
-        let connections = server.connections.clone();
+        let server = Self { stop, stopped, connections: connections.clone(), _claim: claim };
         host::spawn("lunatik-accept", move || {
             let _running = running;
-            accept(&listener, &stop_signal, &registry, &connections);
+            attend(poll, &listener, &registry, &connections);
         })?;
         Ok(server)
     }
@@ -71,251 +84,143 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         // Each of these fails only if the other end has gone already.
-        let _ = self.stop.shutdown(Shutdown::Both);
-        let _ = self.stopped.recv();
-        self.connections.lock().values().for_each(|stream| drop(stream.shutdown(Shutdown::Both)));
+        let _ = self.stop.wake().map(|()| self.stopped.recv());
+        self.connections.open.lock().drain().for_each(|(_, it)| drop(it.stream.shutdown(Shutdown::Both)));
     }
 }
 
-fn accept(listener: &UnixListener, stop: &UnixStream, registry: &Arc<Registry>, connections: &Connections) {
-    for number in 0.. {
-        let mut watched = [stop.as_fd(), listener.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-        if poll(&mut watched, PollTimeout::NONE).is_ok() && watched[0].any() != Some(false) {
-            return;
-        }
-        match listener.accept() {
-            Ok((stream, _)) => admit(Arc::new(stream), number, registry, connections),
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+fn attend(mut poll: Poll, listener: &UnixListener, registry: &Arc<Registry>, connections: &Arc<Connections>) {
+    let (mut events, mut next_token) = (Events::with_capacity(256), 0);
+    // When each newcomer must have spoken.
+    let mut deadlines = VecDeque::new();
+    loop {
+        // The listener is announced only as it becomes ready, so it is asked until it has nobody.
+        let next_accept = match listener.accept() {
+            Ok((stream, _)) => {
+                next_token += 1;
+                connections.admit(Token(next_token), Arc::new(stream));
+                deadlines.push_back((Instant::now() + ARRIVAL_LIMIT, Token(next_token)));
+                Some(Duration::ZERO)
+            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => None,
             Err(error) => {
-                // Most likely out of file descriptors, which trying again at once would not cure.
                 log::warn!("cannot accept a client: {error}");
-                std::thread::sleep(Duration::from_millis(200));
+                Some(RESPITE)
             }
-        }
-    }
-}
-
-/// A connection's place among those that are open, given up however its thread ends.
-struct Seat(Connections, u64);
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.0.lock().remove(&self.1);
-    }
-}
-
-fn admit(stream: Arc<UnixStream>, number: u64, registry: &Arc<Registry>, connections: &Connections) {
-    let refusal = match stream.set_nonblocking(false).and_then(|()| socket::foreign_user(&stream)) {
-        Ok(Some(user)) => format!("user {user} may not use this socket, which admits only its own user"),
-        Err(error) => format!("cannot tell whose connection this is: {error}"),
-        Ok(None) if connections.lock().len() >= MAX_CONNECTIONS => {
-            format!("the daemon has {MAX_CONNECTIONS} connections open, which is its limit")
-        }
-        Ok(None) => {
-            connections.lock().insert(number, stream.clone());
-            let (seat, registry, stream) =
-                (Seat(connections.clone(), number), registry.clone(), stream.clone());
-            let work = move || {
-                let _seat = seat;
-                if let Err(error) = serve(&registry, Peer::framed(&stream)) {
-                    log::warn!("dropped a client: {error}");
-                }
-            };
-            match host::spawn("lunatik-client", work) {
-                Ok(_) => return,
-                Err(error) => error.to_string(),
-            }
-        }
-    };
-    log::warn!("refused a client: {refusal}");
-    // So short a write to a new socket cannot block. It is a frame, whose text any client can make out.
-    let _ = wire::send(&*stream, &Reply::Failed(refusal));
-}
-
-/// Serves another node's connection, on a thread of its own.
-pub(crate) fn serve_node(registry: Registry, stream: UnixStream) {
-    let work = move || {
-        if let Err(error) = serve(&registry, Peer { is_node: true, ..Peer::framed(&Arc::new(stream)) }) {
-            log::info!("dropped a connection from another node: {error}");
-        }
-    };
-    if let Err(error) = host::spawn("lunatik-node", work) {
-        log::warn!("refused another node: {error}");
-    }
-}
-
-/// The client at the other end of a connection.
-#[derive(Clone, Copy)]
-pub(super) struct Peer<'a> {
-    stream: &'a Arc<UnixStream>,
-    /// In the text mode, where lines wait until the outcome is known.
-    held_lines: Option<&'a RefCell<Vec<String>>>,
-    /// Whether it is another node of the cluster.
-    is_node: bool,
-    /// Where it wants its new states.
-    named_node: Option<&'a str>,
-}
-
-impl<'a> Peer<'a> {
-    pub fn framed(stream: &'a Arc<UnixStream>) -> Self {
-        Self { stream, held_lines: None, is_node: false, named_node: None }
-    }
-
-    pub fn is_node(self) -> bool {
-        self.is_node
-    }
-
-    pub fn named_node(self) -> Option<&'a str> {
-        self.named_node
-    }
-
-    /// The files of another node's machine.
-    pub fn disk(self) -> disk::Remote {
-        let stream = self.stream.clone();
-        Box::new(move |query, path| {
-            wire::send(&*stream, &Reply::Wants(query, path.display().to_string()))?;
-            wire::receive(Timed { stream: &stream, deadline: Some(Instant::now() + ARRIVAL_LIMIT) })
-        })
-    }
-
-    pub fn holding(self, lines: &'a RefCell<Vec<String>>) -> Self {
-        Self { held_lines: Some(lines), ..self }
-    }
-
-    pub fn send(self, reply: Reply) -> Result<()> {
-        match (self.held_lines, reply) {
-            (Some(held), Reply::Lines(lines)) => held.borrow_mut().extend(lines),
-            (_, reply) => wire::send(&**self.stream, &reply)?,
-        }
-        Ok(())
-    }
-
-    /// Sends a request's last reply, unless the client has gone.
-    pub fn conclude(self, outcome: Result<()>) -> Result<()> {
-        self.send(match outcome {
-            Ok(()) => Reply::Done,
-            Err(Error::Abandoned) => return Err(Error::Abandoned),
-            Err(Error::Compile { summary, rendered }) => Reply::NotCompiled { summary, rendered },
-            Err(Error::Elsewhere(reason)) => Reply::Elsewhere(reason),
-            Err(error) => Reply::Failed(error.to_string()),
-        })
-    }
-
-    pub fn write(self, text: &str) -> Result<()> {
-        (&**self.stream).write_all(text.as_bytes()).map_err(wire::broken)
-    }
-
-    /// Becomes ready when the client closes its end. Closing only its writing side is not that.
-    pub fn hang_up(self) -> PollFd<'a> {
-        PollFd::new(self.stream.as_fd(), PollFlags::POLLHUP)
-    }
-
-    pub fn hangs_up_within(self, milliseconds: u16) -> bool {
-        poll(&mut [self.hang_up()], milliseconds).is_ok_and(|ready| ready > 0)
-    }
-
-    /// Whether the client writes more, closes its writing side or hangs up.
-    pub fn stirs_within(self, milliseconds: u16) -> bool {
-        let mut watched = [PollFd::new(self.stream.as_fd(), PollFlags::POLLIN)];
-        poll(&mut watched, milliseconds).is_ok_and(|ready| ready > 0)
-    }
-
-    /// Lets another thread ask whether the client has hung up.
-    pub fn hang_up_check(self) -> impl Fn() -> bool + Send + 'static {
-        let stream = self.stream.clone();
-        move || Peer::framed(&stream).hangs_up_within(0)
-    }
-}
-
-/// Reads with one deadline for a whole message, so that trickling it in gains nothing.
-struct Timed<'a> {
-    stream: &'a UnixStream,
-    deadline: Option<Instant>,
-}
-
-impl Read for Timed<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if left == Some(Duration::ZERO) {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        self.stream.set_read_timeout(left)?;
-        self.stream.read(buffer)
-    }
-}
-
-/// The next byte, without taking it, or none if the client has finished.
-fn peek(reader: &mut impl BufRead) -> Result<Option<u8>> {
-    loop {
-        match reader.fill_buf() {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) if error.kind() == io::ErrorKind::ConnectionReset => return Ok(None),
-            filled => return Ok(filled.map_err(wire::broken)?.first().copied()),
-        }
-    }
-}
-
-fn serve(registry: &Registry, peer: Peer) -> Result<()> {
-    let mut reader =
-        BufReader::new(Timed { stream: peer.stream, deadline: Some(Instant::now() + ARRIVAL_LIMIT) });
-    match peek(&mut reader)? {
-        None => Ok(()),
-        Some(0) => serve_frames(registry, peer, reader).inspect_err(|error| {
-            // The client may be past hearing it.
-            let _ = peer.send(Reply::Failed(error.to_string()));
-        }),
-        Some(_) => text::serve(registry, peer, reader),
-    }
-}
-
-fn serve_frames(registry: &Registry, peer: Peer, mut reader: BufReader<Timed>) -> Result<()> {
-    let (mut magic, mut version) = ([0; MAGIC.len()], [0; 4]);
-    reader.read_exact(&mut magic).map_err(wire::broken)?;
-    if magic != MAGIC {
-        return Err(Error::Protocol(
-            "this is a Lunatik control socket, and that was not its greeting".into(),
-        ));
-    }
-    reader.read_exact(&mut version).map_err(wire::broken)?;
-    let version = u32::from_be_bytes(version);
-    if version != VERSION {
-        return Err(Error::Protocol(format!(
-            "the daemon speaks version {VERSION} of the protocol and the client version {version}; \
-             use the same release for both"
-        )));
-    }
-    peer.send(Reply::Done)?;
-    let (mut snapshot, mut named_node) = (Vec::new(), None::<String>);
-    loop {
-        reader.get_mut().deadline = None;
-        if peek(&mut reader)?.is_none() {
-            return Ok(());
-        }
-        reader.get_mut().deadline = Some(Instant::now() + ARRIVAL_LIMIT);
-        let (request, mut pieces) = (wire::receive(&mut reader)?, std::mem::take(&mut snapshot));
-        let asker = Peer { named_node: named_node.as_deref(), ..peer };
-        let outcome = match request {
-            Request::Prefer(node) => requests::perform(registry, peer, Request::Prefer(node.clone()))
-                .map(|()| named_node = Some(node)),
-            Request::Piece(piece) if pieces.len() + piece.len() > MAX_SNAPSHOT_BYTES => Err(too_large()),
-            Request::Piece(piece) => {
-                pieces.extend(piece);
-                snapshot = pieces;
-                Ok(())
-            }
-            Request::Restore { last_piece, options, ticket } => {
-                pieces.extend(last_piece);
-                requests::perform(registry, asker, Request::Restore { last_piece: pieces, options, ticket })
-            }
-            Request::Register { state, pid } => match guest::host(registry, peer.stream, state, pid) {
-                Ok(()) => return Ok(()),
-                refused => refused,
-            },
-            request => requests::perform(registry, asker, request),
         };
-        match peer.conclude(outcome) {
-            Err(Error::Abandoned) => return Ok(()),
-            sent => sent?,
+        let next_deadline = deadlines.front().map(|(time, _)| time.saturating_duration_since(Instant::now()));
+        // It fails only when a signal interrupts it.
+        let _ = poll.poll(&mut events, next_accept.or(next_deadline));
+        for event in &events {
+            match event.token() {
+                STOP => return,
+                LISTENER => {}
+                token => connections.wake(token, registry),
+            }
+        }
+        while let Some((_, token)) = deadlines.pop_front_if(|(time, _)| *time <= Instant::now()) {
+            connections.drop_if_silent(token);
         }
     }
+}
+
+struct Connections {
+    most: usize,
+    /// Has the idle ones.
+    watcher: mio::Registry,
+    open: Mutex<HashMap<Token, Connection>>,
+}
+
+struct Connection {
+    stream: Arc<UnixStream>,
+    /// Its session, unless a thread has that.
+    idle: Option<Session>,
+}
+
+/// A thread's time with a connection. However that ends, the connection is closed unless it was left idle.
+struct Shift {
+    connections: Arc<Connections>,
+    token: Token,
+    idle: Option<Session>,
+}
+
+impl Drop for Shift {
+    fn drop(&mut self) {
+        match self.idle.take() {
+            Some(session) => self.connections.leave_idle(self.token, session),
+            None => drop(self.connections.open.lock().remove(&self.token)),
+        }
+    }
+}
+
+impl Connections {
+    fn admit(&self, token: Token, stream: Arc<UnixStream>) {
+        let reason = match stream.set_nonblocking(false).and_then(|()| socket::foreign_user(&stream)) {
+            Ok(Some(user)) => format!("user {user} may not use this socket, which admits only its own user"),
+            Err(error) => format!("cannot tell whose connection this is: {error}"),
+            Ok(None) if self.open.lock().len() >= self.most => {
+                format!("the daemon has {} connections open, which is its limit", self.most)
+            }
+            Ok(None) => {
+                self.open.lock().insert(token, Connection { stream: stream.clone(), idle: None });
+                return self.leave_idle(token, Session::new(stream));
+            }
+        };
+        refuse(&stream, reason);
+    }
+
+    fn leave_idle(&self, token: Token, session: Session) {
+        let mut open = self.open.lock();
+        let Some(connection) = open.get_mut(&token) else { return };
+        match self.watcher.register(&mut SourceFd(&connection.stream.as_raw_fd()), token, Interest::READABLE)
+        {
+            Ok(()) => connection.idle = Some(session),
+            Err(error) => {
+                refuse(&connection.stream, format!("cannot watch the connection: {error}"));
+                open.remove(&token);
+            }
+        }
+    }
+
+    /// Takes a connection's session, if that is idle and wanted.
+    fn take_up(
+        &self,
+        token: Token,
+        is_wanted: fn(&mut Session) -> bool,
+    ) -> Option<(Session, Arc<UnixStream>)> {
+        let mut open = self.open.lock();
+        let Connection { stream, idle } = open.get_mut(&token)?;
+        let session = idle.take_if(is_wanted)?;
+        // It fails only for a descriptor that is not watched.
+        let _ = self.watcher.deregister(&mut SourceFd(&stream.as_raw_fd()));
+        Some((session, stream.clone()))
+    }
+
+    fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Registry>) {
+        let Some((mut session, stream)) = self.take_up(token, |_| true) else { return };
+        let (shift, registry) = (Shift { connections: self.clone(), token, idle: None }, registry.clone());
+        let work = move || {
+            let mut shift = shift;
+            match session.serve(&registry) {
+                Ok(pause) => shift.idle = (pause == Pause::Idle).then_some(session),
+                Err(error) => log::warn!("dropped a client: {error}"),
+            }
+        };
+        if let Err(error) = host::spawn("lunatik-client", work) {
+            refuse(&stream, error.to_string());
+        }
+    }
+
+    fn drop_if_silent(&self, token: Token) {
+        if self.take_up(token, |session| !session.is_greeted()).is_some() {
+            log::warn!("dropped a client: it has said nothing for {ARRIVAL_LIMIT:?}");
+            self.open.lock().remove(&token);
+        }
+    }
+}
+
+fn refuse(stream: &UnixStream, reason: String) {
+    log::warn!("refused a client: {reason}");
+    // It is a frame, whose text any client can make out. One that does not read is not waited for.
+    let _ = stream.set_nonblocking(true).map(|()| wire::send(stream, &Reply::Failed(reason)));
 }

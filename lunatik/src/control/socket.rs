@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use nix::unistd::geteuid;
 
-use crate::{Error, Result};
+use crate::{Error, Result, environment};
 
 /// Where a control socket is.
 #[derive(Clone, Debug)]
@@ -25,11 +25,10 @@ impl SocketPath {
     /// The given path, else `$LUNATIK_SOCKET`, else one in a private folder under `$XDG_RUNTIME_DIR` or
     /// the temporary directory.
     pub fn choose(given: Option<PathBuf>) -> Self {
-        let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        if let Some(path) = given.or_else(|| variable("LUNATIK_SOCKET")) {
+        if let Some(path) = given.or_else(|| environment::path("LUNATIK_SOCKET")) {
             return Self { path, private_folder: false };
         }
-        let folder = match variable("XDG_RUNTIME_DIR") {
+        let folder = match environment::path("XDG_RUNTIME_DIR") {
             Some(runtime) => runtime.join("lunatik"),
             None => std::env::temp_dir().join(format!("lunatik-{}", geteuid())),
         };

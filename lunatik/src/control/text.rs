@@ -6,8 +6,8 @@
 use std::cell::RefCell;
 use std::io::{BufRead, Read};
 
+use super::peer::Peer;
 use super::requests;
-use super::server::Peer;
 use super::wire::{self, File, Request};
 use crate::{Allow, Error, MAX_SOURCE_BYTES, Registry, Result, Source, SourceKind};
 
@@ -18,10 +18,11 @@ pub(super) fn serve(registry: &Registry, peer: Peer, reader: impl BufRead) -> Re
     let lines = RefCell::default();
     match perform(registry, peer.holding(&lines), reader) {
         Ok(()) => {
-            peer.write(&lines.take().iter().fold("ok\n".to_string(), |reply, line| reply + line + "\n"))
+            let reply = lines.take().into_iter().fold("ok\n".to_string(), |reply, line| reply + &line + "\n");
+            peer.write(reply.as_bytes())
         }
         Err(error @ Error::Abandoned) => Err(error),
-        Err(error) => peer.write(&format!("error\n{error}\n")),
+        Err(error) => peer.write(format!("error\n{error}\n").as_bytes()),
     }
 }
 

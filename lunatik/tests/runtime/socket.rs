@@ -92,18 +92,6 @@ fn a_client_that_stalls_is_timed_out_but_an_idle_one_is_kept() {
     assert_eq!(idle.states().unwrap().len(), 1);
 }
 
-#[test]
-fn connections_past_the_limit_are_refused_until_some_close() {
-    let fixture = Fixture::new();
-    let (_, most) = nix::sys::resource::getrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE).unwrap();
-    nix::sys::resource::setrlimit(nix::sys::resource::Resource::RLIMIT_NOFILE, most.min(4096), most).unwrap();
-    let _server = fixture.serve();
-    let clients: Vec<_> = (0..512).map(|_| fixture.client()).collect();
-    fails_with(Client::connect(&fixture.socket()), "512 connections open");
-    drop(clients);
-    eventually("there is room again", || Client::connect(&fixture.socket()).is_ok());
-}
-
 /// Only root can be two users, so for anyone else this checks the file's mode alone.
 #[cfg(target_os = "linux")]
 #[test]

@@ -168,3 +168,14 @@ fn scripts_move_in_and_out_of_the_cluster_through_any_node() {
     outside.ok(&["migrate", "s", "--to", &a.socket()]);
     assert_eq!((c.count("s/tally"), c.holder("s").unwrap().as_str()), (7, "a"));
 }
+
+#[test]
+fn a_client_that_never_reads_holds_up_no_move() {
+    let nats = Nats::start("");
+    let [a, b, _c] = three_nodes(&nats, LONG);
+    a.place_tally("s", "a");
+    a.ok(&["load", "s", "tally.lsl", "--copies", "20000"]);
+    let _deaf = crate::crowds::deaf_client(&a);
+    a.ok(&["migrate", "s", "--to", "b"]);
+    assert_eq!((b.holder("s").as_deref(), b.count("s/tally")), (Some("b"), 7));
+}
