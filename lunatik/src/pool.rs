@@ -1,5 +1,10 @@
 //! The workers: threads that share themselves out among the states that have work.
 //!
+//! States wait in two lanes, as the scripts within one do. The *fresh* lane holds those with a new event, a
+//! message or a due alarm, and the *spent* lane those that had work left after a visit. A state may be in both.
+//! Fresh states go first and call a worker out of a spent one, until they take over half of the time. So an
+//! event waits for about a slice however many states are busy, and no stream of events starves those.
+//!
 //! A worker never waits for a state's lock. If it finds the lock taken it moves on, and whoever releases
 //! the lock asks for a worker again. A worker that Lua detains is replaced, so no state holds up another.
 //! A dedicated state has a pool of its own, of one worker.
@@ -7,7 +12,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{
+    AtomicBool, AtomicU64,
+    Ordering::{Relaxed, SeqCst},
+};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -15,24 +23,28 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
 use crate::host::{self, Host};
-use crate::state::Need;
+use crate::state::{Demand, Lane};
 use crate::{Result, State};
 
 /// A visit to a state takes about a millisecond. One that lasts through a whole patrol has been detained.
 const PATROL: Duration = Duration::from_millis(50);
 
+/// How much more time than the spent lane the fresh lane may have had, and still go first.
+const MOST_LEAD: Duration = Duration::from_millis(1);
+
 const NO_ALARM: u64 = u64::MAX;
 
 /// A state's place in the pool. It is atomic so that a release which changes nothing takes no lock.
 pub(crate) struct Booking {
-    queued: AtomicBool,
+    /// By lane.
+    queued: [AtomicBool; 2],
     alarm_ns: AtomicU64,
     own_pool: OnceLock<Arc<Pool>>,
 }
 
 impl Default for Booking {
     fn default() -> Self {
-        Self { queued: AtomicBool::new(false), alarm_ns: AtomicU64::new(NO_ALARM), own_pool: OnceLock::new() }
+        Self { queued: Default::default(), alarm_ns: AtomicU64::new(NO_ALARM), own_pool: OnceLock::new() }
     }
 }
 
@@ -46,20 +58,25 @@ impl Booking {
     }
 
     pub fn is_queued(&self) -> bool {
-        self.queued.load(SeqCst)
+        self.queued.iter().any(|queued| queued.load(SeqCst))
     }
 }
 
 pub(crate) struct Pool {
     workers: usize,
     board: Mutex<Board>,
+    /// When the fresh lane will have a state. Workers read it between turns, without the board's lock.
+    fresh_at_ns: AtomicU64,
     work_arrived: Condvar,
     patrol_wanted: Condvar,
 }
 
 #[derive(Default)]
 struct Board {
-    ready: VecDeque<State>,
+    /// By lane.
+    ready: [VecDeque<State>; 2],
+    /// How much more time the fresh lane has had lately, up to [`MOST_LEAD`].
+    lead: Duration,
     /// At most one for each state, by time and the state's number.
     alarms: BTreeMap<(u64, u64), State>,
     /// The visits in progress, numbered as they start, and whether each one's worker has been replaced.
@@ -71,7 +88,13 @@ struct Board {
 
 impl Pool {
     pub fn new(workers: usize) -> Self {
-        Self { workers, board: Mutex::default(), work_arrived: Condvar::new(), patrol_wanted: Condvar::new() }
+        Self {
+            workers,
+            board: Mutex::default(),
+            fresh_at_ns: AtomicU64::new(NO_ALARM),
+            work_arrived: Condvar::new(),
+            patrol_wanted: Condvar::new(),
+        }
     }
 
     pub fn start(host: &Arc<Host>) -> Result<()> {
@@ -105,10 +128,13 @@ impl Pool {
 
     /// Arranges a visit. It must be called after the state's lock is released, or a worker could be
     /// turned away by that lock with nobody left to ask again.
-    pub fn book(&self, state: &State, need: Need) {
+    pub fn book(&self, state: &State, demand: Demand) {
         let pool = state.booking().own_pool.get().map_or(self, Arc::as_ref);
-        if pool.workers > 0 && is_news(state, need) {
-            pool.board.lock().book(state, need);
+        if pool.workers > 0 && (new_lane(state, demand).is_some() || new_alarm(state, demand).is_some()) {
+            let mut board = pool.board.lock();
+            board.book(state, demand);
+            pool.fresh_at_ns.store(board.fresh_at_ns(), Relaxed);
+            drop(board);
             pool.work_arrived.notify_one();
         }
     }
@@ -126,27 +152,52 @@ fn nanoseconds(time: Duration) -> u64 {
     u64::try_from(time.as_nanos()).unwrap_or(NO_ALARM)
 }
 
+fn new_lane(state: &State, demand: Demand) -> Option<Lane> {
+    demand.lane.filter(|&lane| !state.booking().queued[lane as usize].load(SeqCst))
+}
+
 /// An alarm only ever moves earlier: one that rings too soon costs an empty visit, which sets the next.
-fn is_news(state: &State, need: Need) -> bool {
-    match need {
-        Need::Now => !state.booking().is_queued(),
-        Need::At(time) => nanoseconds(time) < state.booking().alarm_ns.load(SeqCst),
-        Need::Nothing => false,
-    }
+fn new_alarm(state: &State, demand: Demand) -> Option<u64> {
+    demand.alarm.map(nanoseconds).filter(|&time_ns| time_ns < state.booking().alarm_ns.load(SeqCst))
 }
 
 impl Board {
-    fn book(&mut self, state: &State, need: Need) {
-        if self.stopped || !state.is_open() || !is_news(state, need) {
+    fn book(&mut self, state: &State, demand: Demand) {
+        if self.stopped || !state.is_open() {
             return;
         }
-        if let Need::At(time) = need {
+        if let Some(time_ns) = new_alarm(state, demand) {
             self.cancel_alarm(state);
-            state.booking().alarm_ns.store(nanoseconds(time), SeqCst);
-            self.alarms.insert((nanoseconds(time), state.number()), state.clone());
+            state.booking().alarm_ns.store(time_ns, SeqCst);
+            self.alarms.insert((time_ns, state.number()), state.clone());
+        }
+        if let Some(lane) = new_lane(state, demand) {
+            state.booking().queued[lane as usize].store(true, SeqCst);
+            self.ready[lane as usize].push_back(state.clone());
+        }
+    }
+
+    fn next(&mut self) -> Option<(State, Lane)> {
+        let lanes =
+            if self.lead < MOST_LEAD { [Lane::Fresh, Lane::Spent] } else { [Lane::Spent, Lane::Fresh] };
+        let (state, lane) =
+            lanes.into_iter().find_map(|lane| Some((self.ready[lane as usize].pop_front()?, lane)))?;
+        state.booking().queued[lane as usize].store(false, SeqCst);
+        Some((state, lane))
+    }
+
+    fn charge(&mut self, lane: Lane, time: Duration) {
+        self.lead = match lane {
+            Lane::Fresh => MOST_LEAD.min(self.lead + time),
+            Lane::Spent => self.lead.saturating_sub(time),
+        };
+    }
+
+    fn fresh_at_ns(&self) -> u64 {
+        if self.ready[Lane::Fresh as usize].is_empty() {
+            self.next_alarm().map_or(NO_ALARM, nanoseconds)
         } else {
-            state.booking().queued.store(true, SeqCst);
-            self.ready.push_back(state.clone());
+            0
         }
     }
 
@@ -163,7 +214,7 @@ impl Board {
             && let Some((_, state)) = self.alarms.pop_first()
         {
             state.booking().alarm_ns.store(NO_ALARM, SeqCst);
-            self.book(&state, Need::Now);
+            self.book(&state, Demand::now(Lane::Fresh));
         }
     }
 }
@@ -176,16 +227,17 @@ fn hire(host: &Arc<Host>) -> Result<()> {
 fn work(host: &Host, pool: &Pool) {
     let mut board = pool.board.lock();
     while !board.stopped {
-        board.ring_alarms(host.clock.now());
-        let Some(state) = board.ready.pop_front() else {
+        let started = host.clock.now();
+        board.ring_alarms(started);
+        let Some((state, lane)) = board.next() else {
             match board.next_alarm() {
                 Some(time) => drop(pool.work_arrived.wait_for(&mut board, host.clock.advance_to(time))),
                 None => pool.work_arrived.wait(&mut board),
             }
             continue;
         };
-        state.booking().queued.store(false, SeqCst);
-        if !board.ready.is_empty() {
+        pool.fresh_at_ns.store(board.fresh_at_ns(), Relaxed);
+        if board.ready.iter().any(|lane| !lane.is_empty()) {
             pool.work_arrived.notify_one();
         }
         if std::mem::take(&mut board.patrol_is_resting) {
@@ -195,15 +247,17 @@ fn work(host: &Host, pool: &Pool) {
         board.next_visit += 1;
         board.visits.insert(visit, false);
 
-        let need = MutexGuard::unlocked(&mut board, || {
-            catch_unwind(AssertUnwindSafe(|| state.visit())).unwrap_or_else(|_| {
+        let is_called_away = || pool.fresh_at_ns.load(Relaxed) <= nanoseconds(host.clock.now());
+        let demand = MutexGuard::unlocked(&mut board, || {
+            catch_unwind(AssertUnwindSafe(|| state.visit(lane, is_called_away))).unwrap_or_else(|_| {
                 log::error!("state {:?} met an internal error, and its turn was cut short", state.name());
-                Need::Now
+                Demand::now(Lane::Spent)
             })
         });
 
         // This worker goes straight back to the queue, so a busy state stays on its core and wakes nobody.
-        board.book(&state, need);
+        board.book(&state, demand);
+        board.charge(lane, host.clock.now() - started);
         if board.visits.remove(&visit) == Some(true) {
             pool.work_arrived.notify_one();
             return;

@@ -4,18 +4,19 @@
 mod nats;
 
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use lunatik::control::{Client, SocketPath};
 use lunatik::{LoadOptions, Source};
 
 use self::nats::Nats;
 use crate::costs::seconds_each;
-use crate::process::{LUNATIK, Result};
+use crate::daemon::Daemon;
+use crate::process::Result;
 
 const CALL_ROUNDS: usize = 15;
 const CALLS: usize = 2000;
+const CHECKPOINTS: usize = 30;
 const ROUNDS: usize = 3;
 const SCRIPTS: u32 = 10_000;
 const LEASE: Duration = Duration::from_secs(2);
@@ -23,26 +24,7 @@ const NO_ARGUMENTS: &[&str] = &[];
 
 const COUNTER: &str = "integer n; integer get() { return n; } default { state_entry() { n = 7; } }";
 
-struct Daemon {
-    process: Child,
-    client: Client,
-}
-
 impl Daemon {
-    fn start(folder: &Path, name: &str, options: &[&str]) -> Result<Self> {
-        let (socket, mut command) = (folder.join(name), Command::new(LUNATIK));
-        command.arg("daemon").arg("--socket").arg(&socket).args(options).stderr(Stdio::null());
-        let mut process = command.env("LUNATIK_CACHE", folder.join("cache")).spawn()?;
-        loop {
-            if let Ok(client) = Client::connect(&SocketPath::choose(Some(socket.clone()))) {
-                return Ok(Self { process, client });
-            } else if process.try_wait()?.is_some() {
-                return Err(format!("{command:?} failed").into());
-            }
-            std::thread::sleep(Duration::from_millis(10));
-        }
-    }
-
     fn load(&mut self, state: &str, copies: u32) -> Result<()> {
         let options = LoadOptions { copies: Some(copies), ..LoadOptions::default() };
         Ok(self.client.load(state, &[Source::new("counter.lsl", COUNTER)], &options)?)
@@ -56,15 +38,11 @@ impl Daemon {
     }
 }
 
-impl Drop for Daemon {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
-
 fn three_nodes(nats: &Nats, folder: &Path) -> Result<[Daemon; 3]> {
     let (url, lease) = (nats.url(), format!("{LEASE:?}"));
-    let start = |name| Daemon::start(folder, name, &["--cluster", &url, "--node", name, "--lease", &lease]);
+    let start = |name| {
+        Daemon::start(folder, name, &["--cluster", &url, "--node", name, "--lease", &lease], Stdio::null())
+    };
     let mut nodes = [start("a")?, start("b")?, start("c")?];
     nodes[0].client.prefer_node("a")?;
     Ok(nodes)
@@ -72,7 +50,7 @@ fn three_nodes(nats: &Nats, folder: &Path) -> Result<[Daemon; 3]> {
 
 pub fn report() -> Result<()> {
     if cfg!(feature = "cluster") {
-        calls().and_then(|()| moves())
+        calls().and_then(|()| checkpoints()).and_then(|()| moves())
     } else {
         println!("\nThe cluster is measured only with `--features cluster`, and needs nats-server.");
         Ok(())
@@ -82,7 +60,7 @@ pub fn report() -> Result<()> {
 fn calls() -> Result<()> {
     let (nats, folder) = (Nats::start(""), tempfile::tempdir()?);
     let [mut holder, other, _third] = three_nodes(&nats, folder.path())?;
-    let mut alone = Daemon::start(folder.path(), "alone", &["--no-data"])?;
+    let mut alone = Daemon::start(folder.path(), "alone", &["--no-data"], Stdio::null())?;
     alone.load("s", 1).and_then(|()| holder.load("s", 1))?;
     let (mut daemons, mut least) = ([alone, holder, other], [f64::INFINITY; 3]);
     for _ in 0..CALL_ROUNDS {
@@ -96,6 +74,30 @@ fn calls() -> Result<()> {
     {
         println!("{name:<22}{:>12.1}{:>12.2}", 1e6 * seconds, seconds / least[1]);
     }
+    Ok(())
+}
+
+/// Every script is reset, and a request that must be acknowledged then writes them all.
+fn checkpoints() -> Result<()> {
+    let (nats, folder) = (Nats::start(""), tempfile::tempdir()?);
+    let options = ["--cluster", &nats.url(), "--node", "a", "--checkpoint", "1d"];
+    let mut node = Daemon::start(folder.path(), "a", &options)?;
+    node.load("s", SCRIPTS)?;
+    let (bytes, mut seconds) = (nats.bytes_in("lunatik-pieces"), 0.0);
+    for _ in 0..CHECKPOINTS {
+        node.client.eval(
+            "s",
+            b"for _, it in ipairs(require('lsl').scripts()) do it:reset() end",
+            &mut Vec::new(),
+        )?;
+        seconds += seconds_each(1, || Ok(node.client.start("s", "counter.1")?))?;
+    }
+    node.call("s")?;
+    println!(
+        "\nA checkpoint of {SCRIPTS} changed scripts in JetStream; the mean of {CHECKPOINTS}, folds included.\n"
+    );
+    println!("{:>10}{:>14}", "time (ms)", "bytes each");
+    println!("{:>10.0}{:>14}", 1e3 * seconds / CHECKPOINTS as f64, bytes / u64::from(SCRIPTS));
     Ok(())
 }
 

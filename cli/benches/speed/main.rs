@@ -5,7 +5,9 @@
 mod cluster;
 mod compiler;
 mod costs;
+mod daemon;
 mod host;
+mod latency;
 mod process;
 mod region;
 mod snapshots;
@@ -19,10 +21,11 @@ use process::Result;
 type Section = (&'static str, fn() -> Result<()>);
 
 /// `memory` is first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 8] = [
+const SECTIONS: [Section; 9] = [
     ("memory", host::memory),
     ("costs", costs::report),
     ("workers", host::workers),
+    ("latency", latency::report),
     ("start", host::start),
     ("snapshots", snapshots::report),
     ("world", world::report),

@@ -9,7 +9,7 @@ use lunatik_engine::{Posted, Program};
 use lunatik_lso::{EventRef, Value};
 use parking_lot::ReentrantMutexGuard;
 
-use super::{Batch, Guarded, Held, LoadOptions, Need, ScriptId, State};
+use super::{Batch, Demand, Guarded, Held, Lane, LoadOptions, ScriptId, State};
 use crate::report::{ScriptActivity, ScriptInfo};
 use crate::{Error, Result, Source};
 
@@ -149,17 +149,17 @@ impl<'a> Locked<'a> {
         state.lock()
     }
 
-    fn publish(&self) -> Need {
+    fn publish(&self) -> Demand {
         let (shared, core) = (&self.state.0, self.held().core());
         shared.scripts.store(core.scripts.len() as u64, Relaxed);
         shared.events.store(core.events, Relaxed);
         shared.faults.store(core.faults, Relaxed);
-        core.schedule.need()
+        core.schedule.demand()
     }
 
     /// Unlocks, and says what the workers must be asked for.
-    pub(super) fn release(&mut self) -> Need {
-        let need = self.publish();
+    pub(super) fn release(&mut self) -> Demand {
+        let demand = self.publish();
         if let Some(guard) = self.guard.take() {
             guard.leave();
             ReentrantMutexGuard::unlock_fair(guard);
@@ -170,15 +170,15 @@ impl<'a> Locked<'a> {
         if self.state.is_closed() {
             self.state.empty_if_free();
         }
-        if self.state.has_mail() { Need::Now } else { need }
+        if self.state.has_mail() { Demand { lane: Some(Lane::Fresh), ..demand } } else { demand }
     }
 }
 
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
         if self.guard.is_some() {
-            let need = self.release();
-            self.state.host().pool.book(self.state, need);
+            let demand = self.release();
+            self.state.host().pool.book(self.state, demand);
         }
     }
 }

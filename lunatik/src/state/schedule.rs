@@ -5,6 +5,9 @@
 //! occupied they get equal fuel, so an event waits for one slice however many endless loops there are, and
 //! no stream of events starves a long computation. A script has at most one place in the lanes and one alarm.
 //!
+//! A builtin cannot be preempted, so it may overdraw the slice. Its script then lets a turn in the spent lane
+//! pass for each slice that it owes.
+//!
 //! With a `schedule` policy, [`Shares`] takes the place of the lanes.
 //!
 //! Nothing here runs a script or reads a clock.
@@ -18,7 +21,7 @@ use super::ScriptId;
 use super::shares::{GroupId, Share, Shares};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Lane {
+pub(crate) enum Lane {
     Fresh,
     Spent,
 }
@@ -29,6 +32,19 @@ pub(crate) enum Need {
     Now,
     At(Duration),
     Nothing,
+}
+
+/// What a state wants of the workers. Unlike a [`Need`], it keeps the alarm of a state that is busy.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Demand {
+    pub lane: Option<Lane>,
+    pub alarm: Option<Duration>,
+}
+
+impl Demand {
+    pub fn now(lane: Lane) -> Self {
+        Self { lane: Some(lane), alarm: None }
+    }
 }
 
 /// What the schedule records in each script.
@@ -49,10 +65,13 @@ impl Place {
 #[derive(Default)]
 pub(crate) struct Schedule {
     fresh: VecDeque<ScriptId>,
-    spent: VecDeque<ScriptId>,
+    /// Each with the slices that it owes.
+    spent: VecDeque<(ScriptId, u32)>,
     /// The fuel that the fresh lane has had since the spent lane's last turn.
     fresh_fuel: i32,
     fresh_served: u64,
+    /// The spent lane must wait, as the turn is one that the state was given for its fresh lane.
+    pub(super) is_hurried: bool,
     alarms: BTreeSet<(Duration, ScriptId)>,
     /// When glue next has something to do.
     pub(super) chore_at: Option<Duration>,
@@ -68,8 +87,16 @@ impl Schedule {
                     self.shares.as_mut().into_iter().for_each(|shares| shares.enqueue(group, id))
                 }
                 (None, Lane::Fresh) => self.fresh.push_back(id),
-                (None, Lane::Spent) => self.spent.push_back(id),
+                (None, Lane::Spent) => self.spent.push_back((id, 0)),
             }
+        }
+    }
+
+    /// Has a script pay off that much fuel before its next step, whether or not it has work now.
+    #[cold]
+    pub(super) fn enqueue_debtor(&mut self, id: ScriptId, place: &mut Place, debt: u32) {
+        if place.group.is_none() && !std::mem::replace(&mut place.queued, true) {
+            self.spent.push_back((id, debt / Fuel::SLICE.0 as u32));
         }
     }
 
@@ -81,7 +108,7 @@ impl Schedule {
     /// Takes every script out of its group. One that is ready waits in a lane for its next step.
     pub(super) fn restart<'a>(&mut self, has_shares: bool, places: impl Iterator<Item = &'a mut Place>) {
         let old = std::mem::replace(&mut self.shares, has_shares.then(Box::default));
-        self.spent.extend(old.into_iter().flat_map(|shares| shares.into_ready()));
+        self.spent.extend(old.into_iter().flat_map(|shares| shares.into_ready()).map(|id| (id, 0)));
         places.for_each(|place| place.group = None);
     }
 
@@ -119,13 +146,32 @@ impl Schedule {
     pub(super) fn next(&mut self) -> Option<(ScriptId, Lane)> {
         if self.fresh.is_empty() || self.fresh_fuel >= Fuel::SLICE.0 {
             self.fresh_fuel = 0;
-            if let Some(id) = self.spent.pop_front() {
+            if !self.spent.is_empty()
+                && !self.is_hurried
+                && let Some(id) = self.next_spent()
+            {
                 return Some((id, Lane::Spent));
             }
         }
         let id = self.fresh.pop_front()?;
         self.fresh_served += 1;
         Some((id, Lane::Fresh))
+    }
+
+    /// The first that owes nothing. If all do, the fresh lane has the turn; with nobody there, debts melt at once.
+    #[inline(never)]
+    fn next_spent(&mut self) -> Option<ScriptId> {
+        loop {
+            for _ in 0..self.spent.len() {
+                match self.spent.pop_front()? {
+                    (id, 0) => return Some(id),
+                    (id, owed) => self.spent.push_back((id, owed - 1)),
+                }
+            }
+            if !self.fresh.is_empty() {
+                return None;
+            }
+        }
     }
 
     #[inline]
@@ -161,15 +207,25 @@ impl Schedule {
     }
 
     pub(super) fn need(&self) -> Need {
-        let quota = match self.shares.as_ref().map(|shares| shares.need()) {
-            _ if !self.fresh.is_empty() || !self.spent.is_empty() => return Need::Now,
-            Some(Need::Now) => return Need::Now,
-            Some(Need::At(time)) => Some(time),
-            Some(Need::Nothing) | None if !self.has_alarms() => return Need::Nothing,
-            Some(Need::Nothing) | None => None,
+        match self.demand() {
+            Demand { lane: Some(_), .. } => Need::Now,
+            Demand { alarm, .. } => alarm.map_or(Need::Nothing, Need::At),
+        }
+    }
+
+    pub(super) fn demand(&self) -> Demand {
+        let shared = self.shares.as_ref().map_or(Need::Nothing, |shares| shares.need());
+        let lane = match () {
+            () if !self.fresh.is_empty() || shared == Need::Now => Some(Lane::Fresh),
+            () => (!self.spent.is_empty()).then_some(Lane::Spent),
+        };
+        let quota = match shared {
+            Need::At(time) => Some(time),
+            _ if !self.has_alarms() => return Demand { lane, alarm: None },
+            _ => None,
         };
         let times = [quota, self.chore_at, self.first_alarm().map(|(time, _)| time)];
-        times.into_iter().flatten().min().map_or(Need::Nothing, Need::At)
+        Demand { lane, alarm: times.into_iter().flatten().min() }
     }
 
     /// Marks the present end of the fresh lane.
@@ -212,6 +268,17 @@ mod tests {
             turns[lane as usize] += 1;
         }
         assert_eq!(turns, [100, 10]);
+    }
+
+    #[test]
+    fn a_debtor_lets_a_turn_pass_for_each_slice_that_it_owes() {
+        let mut schedule = Schedule::default();
+        schedule.enqueue_debtor(id(0), &mut Place::default(), 3 * Fuel::SLICE.0 as u32);
+        let mut next_beside_a_loop = || {
+            schedule.enqueue(id(1), &mut Place::default(), Lane::Spent);
+            schedule.next().unwrap().0
+        };
+        assert_eq!([(); 4].map(|()| next_beside_a_loop()), [id(1), id(1), id(1), id(0)]);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Who runs when: states against each other, and scripts within a state.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
@@ -9,6 +10,10 @@ use lunatik::report::{LogKind, ScriptActivity};
 use lunatik::{Event, LoadOptions, Output, Posted, Value};
 
 use crate::support::*;
+
+/// It takes many slices to print 0.
+const COUNTDOWN: &str = "global integer n = 1000000
+    on state_entry; again:; PUSHARGI 1; PUSHG n; SUB 11; STOREG n; JUMPIF 1 again; PUSHG n; PRINT 1; RETURN";
 
 /// Calls a closure for each line, from inside the state's work.
 struct Probe<F>(F);
@@ -133,11 +138,12 @@ fn ten_thousand_copies_answer_while_a_hundred_others_loop_forever() {
     fixture.check("for n = 1, 10000 do assert(lsl.script('c.' .. n):post('touch_start', 1)) end", "");
 
     eventually("all have answered", || log_of(&fixture.state).len() == 10_000);
-    let answered: std::collections::HashSet<_> =
-        fixture.state.read_log(&mut 0).into_iter().map(|l| l.script).collect();
+    let answered: HashSet<_> = fixture.state.read_log(&mut 0).into_iter().map(|l| l.script).collect();
     assert_eq!(answered.len(), 10_000);
+    eventually("only the loops run", || {
+        client.scripts("s").unwrap().iter().filter(|it| it.activity == ScriptActivity::Running).count() == 100
+    });
     let scripts = client.scripts("s").unwrap();
-    assert_eq!(scripts.iter().filter(|script| script.activity == ScriptActivity::Running).count(), 100);
     assert_eq!((&*scripts[1].name, &*scripts[9].name), ("c.2", "c.10"));
     assert_eq!(client.status().unwrap().programs, 2);
 }
@@ -156,6 +162,65 @@ fn an_event_is_handled_within_two_turns_beside_a_thousand_endless_loops() {
     }
 }
 
+/// Adds each line to a record that all states share, unless it repeats the last.
+struct Speakers(usize, Arc<Mutex<Vec<(usize, String)>>>);
+
+impl Output for Speakers {
+    fn line(&mut self, _: Option<&Arc<str>>, text: &str) {
+        let (mut record, line) = (self.1.lock().unwrap(), (self.0, text.into()));
+        if record.last() != Some(&line) {
+            record.push(line);
+        }
+    }
+
+    fn fault(&mut self, _: &Arc<str>, _: &str, fault: &str) {
+        panic!("{fault}");
+    }
+}
+
+#[test]
+fn an_event_or_an_alarm_goes_ahead_of_busy_states_even_in_one_of_them() {
+    const STATES: usize = 100;
+    let (fixture, record) = (Fixture::with_workers(1), Arc::new(Mutex::new(Vec::new())));
+    let busy = [image("busy", "on state_entry; again:; PUSHARGI 0; PRINT 1; JUMP again")];
+    for number in 0..STATES {
+        let output = Box::new(Speakers(number, record.clone()));
+        let state = fixture.registry.create_with_output(&format!("s{number}"), output).unwrap();
+        state.lock().unwrap().load(&busy, &LoadOptions::default()).unwrap();
+    }
+    let sleeper =
+        "on touch_start; PUSHARGI 1; PRINT 1; call llSleep { PUSHARGF 0.0001 }; PUSHARGI 2; PRINT 1; RETURN";
+    let (state, scripts) =
+        fixture.registry.load("s0", &[image("sleeper", sleeper)], &LoadOptions::default()).unwrap();
+    let mut visits_before = [(); 21].map(|()| {
+        let (locked, touch) = (state.lock().unwrap(), Event::by_name("touch_start").unwrap());
+        locked.post(scripts[0], touch, &[Value::Integer(1)]).unwrap();
+        record.lock().unwrap().clear();
+        drop(locked);
+        let woke = || record.lock().unwrap().iter().position(|(_, text)| text == "2");
+        eventually("the sleeper wakes", || woke().is_some());
+        woke().unwrap()
+    });
+    visits_before.sort();
+    assert!(visits_before[10] < STATES / 4, "{visits_before:?}");
+    let speakers = || record.lock().unwrap().iter().map(|line| line.0).collect::<HashSet<_>>();
+    eventually("every state has its turn", || speakers().len() == STATES);
+}
+
+#[test]
+fn states_that_always_have_a_message_do_not_starve_a_busy_one() {
+    let fixture = Fixture::with_workers(1);
+    let echo = b"local lunatik = require 'lunatik'
+        local function again() lunatik.send(lunatik.state) end
+        lunatik.receive(again); again()";
+    for name in ["a", "b", "c"] {
+        let state = fixture.registry.create(name).unwrap();
+        state.lock().unwrap().eval(echo, "".as_ref(), &mut Vec::new()).unwrap();
+    }
+    fixture.load("long", COUNTDOWN);
+    eventually("the computation ends", || log_of(&fixture.state) == ["0"]);
+}
+
 #[test]
 fn an_endless_stream_of_events_does_not_starve_a_long_computation() {
     let fixture = Fixture::new();
@@ -167,11 +232,7 @@ fn an_endless_stream_of_events_does_not_starve_a_long_computation() {
         "chatter",
         "on state_entry; call llGetNumberOfPrims; RETURN; on touch; call llGetNumberOfPrims; RETURN",
     );
-    fixture.load(
-        "long",
-        "global integer n = 1000000
-         on state_entry; again:; PUSHARGI 1; PUSHG n; SUB 11; STOREG n; JUMPIF 1 again; PUSHG n; PRINT 1; RETURN",
-    );
+    fixture.load("long", COUNTDOWN);
     let locked = fixture.state.lock().unwrap();
     let turns = (0..10_000).take_while(|_| locked.turn() && log_of(&fixture.state).is_empty()).count();
     assert_eq!(log_of(&fixture.state), ["0"]);
