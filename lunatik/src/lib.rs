@@ -24,6 +24,7 @@
 // Some of the runtime is there only for a cluster. A build with that feature finds what is really dead.
 #![cfg_attr(not(feature = "cluster"), allow(dead_code))]
 
+mod allocator;
 mod arguments;
 mod cache;
 mod clock;
@@ -33,7 +34,7 @@ pub mod control;
 pub mod debug;
 mod disk;
 mod embed;
-mod embedded_lua;
+mod environment;
 mod error;
 mod exchange;
 mod glue;
@@ -51,17 +52,20 @@ mod pool;
 mod programs;
 mod registry;
 pub mod report;
+mod settings;
 mod snapshot;
 mod source;
 mod state;
 mod store;
 pub mod testing;
+mod world;
 
 pub use lunatik_compiler::{Compilation, Declarations, Report, Severity};
 pub use lunatik_engine::{MAX_MEMORY_LIMIT, Posted, Program, Tier};
 pub use lunatik_lso::{Dialect, Event, EventRef, Type, Value};
 pub use mlua;
 
+pub use crate::allocator::return_freed_memory;
 pub use crate::cache::default_cache_folder;
 pub use crate::clock::ClockKind;
 #[cfg(feature = "cluster")]
@@ -70,13 +74,13 @@ pub use crate::embed::{
     BuiltinFn, BuiltinResult, HostLock, Key, Lent, LslValue, LuaAllocator, Rotation, Vector,
 };
 pub use crate::error::{Error, Result};
-pub use crate::host::{Allow, Settings};
 pub use crate::metrics::Metrics;
 pub(crate) use crate::migration::Tunnel;
 pub use crate::migration::{Destination, relay};
 pub use crate::network::{AllowedHost, NetworkSettings, PublicUrl};
 pub use crate::output::Output;
 pub use crate::registry::Registry;
+pub use crate::settings::{Allow, Settings};
 pub use crate::snapshot::{MAGIC as SNAPSHOT_MAGIC, MAX_SNAPSHOT_BYTES};
 pub use crate::source::{Language, MAX_SOURCE_BYTES, Source, SourceKind};
 pub use crate::state::{LoadOptions, Locked, MAX_SCRIPTS, Outlook, RestoreOptions, ScriptId, State};

@@ -11,11 +11,15 @@ use std::time::Duration;
 use clap::Args;
 use lunatik::control::{Listener, Server, SocketPath};
 use lunatik::{Error, Metrics, Registry, Result};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
 use sd_notify::NotifyState;
 
 use crate::args::{Engine, positive_duration};
 use crate::console;
+
+/// Descriptors that the daemon asks for. A process commonly starts with 1,024, which clients could use up.
+const WANTED_DESCRIPTORS: u64 = 10_240;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -59,6 +63,11 @@ pub fn daemon(socket: &SocketPath, arguments: Arguments) -> Result<()> {
     stop.thread_block().expect("these are valid signals");
     // A file that outgrows its limit is then an error like a full disk, and not the end of the process.
     SigSet::from(Signal::SIGXFSZ).thread_block().expect("this is a valid signal");
+    // If this is refused, the server admits fewer connections.
+    let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(soft, hard)| {
+        setrlimit(Resource::RLIMIT_NOFILE, WANTED_DESCRIPTORS.clamp(soft, hard), hard)
+    });
+    lunatik::return_freed_memory()?;
     console::hide_store_panics();
     let listener = Listener::claim(socket)?;
     // Before any state is brought back, so that an address in use disturbs none.

@@ -193,7 +193,7 @@ impl Held<'_> {
             glue.mark_mail_saved();
             let (data, left_out) = glue.save_data(self, None, Leniency::LeaveOut)?;
             let problem = hooked.err().or(left_out).map(|error| format!("state {state:?}: {error}"));
-            store.set_problem(&format!("{state}/"), problem);
+            store.set_problem_of(self.state, &format!("{state}/"), problem);
             glue.mark_unchanged();
             let digest = Some(Sha256::digest(&data).into());
             if std::mem::replace(&mut self.core().recorded.data, digest) != digest {

@@ -67,6 +67,6 @@ fn note(store: &Store, state: &State, staged: Result<()>) -> Result<()> {
     let worded =
         |error: Error| store.error(format!("state {:?} has no new checkpoint: {error}", state.name()));
     let staged = staged.map_err(worded);
-    store.set_problem(state.name(), staged.as_ref().err().map(Error::to_string));
+    store.set_problem_of(state, state.name(), staged.as_ref().err().map(Error::to_string));
     staged
 }

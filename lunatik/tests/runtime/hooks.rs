@@ -1,5 +1,7 @@
 //! What glue hears of its scripts, the details of events, and glue's own signals.
 
+use std::sync::{Arc, Weak};
+
 use lunatik::RestoreOptions;
 
 use crate::support::{Fixture, fails_with};
@@ -189,4 +191,29 @@ fn signals_and_bound_functions_belong_to_their_files() {
     fixture.load_glue("library.lua", "").unwrap();
     fixture.check("lunatik.emit('door.opened', 'Bo')", "");
     fails_with(fixture.eval("lunatik.emit('load')"), "has a dot");
+}
+
+#[test]
+fn a_state_that_is_closed_during_its_save_hook_leaves_no_problem_behind() {
+    /// Closes the state at its first line, as another client might.
+    struct Closer(Weak<lunatik::Registry>);
+
+    impl lunatik::Output for Closer {
+        fn line(&mut self, _: Option<&Arc<str>>, _: &str) {
+            let registry = self.0.upgrade().unwrap();
+            std::thread::spawn(move || registry.close("s").unwrap()).join().unwrap();
+        }
+
+        fn fault(&mut self, _: &Arc<str>, _: &str, _: &str) {}
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let by_hand = lunatik::Settings { checkpoint_interval: 100 * PATIENCE, ..Default::default() };
+    let registry = Arc::new(lunatik::Registry::open(by_hand, folder.path()).unwrap());
+    let state = registry.create_with_output("s", Box::new(Closer(Arc::downgrade(&registry)))).unwrap();
+    let hook = b"require('lunatik').on('save', function() print(); error('too late') end)";
+    state.lock().unwrap().eval(hook, "".as_ref(), &mut Vec::new()).unwrap();
+    registry.checkpoint().unwrap();
+    assert!(state.is_closed());
+    assert_eq!(registry.status().problems, [""; 0]);
 }
