@@ -251,3 +251,23 @@ impl Deeds {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_bytes::Bytes;
+
+    use super::*;
+
+    /// Clusters have these bytes in their buckets, so a change needs a new version of the store.
+    #[test]
+    fn a_deed_has_the_bytes_of_format_1() {
+        let tail = b"\x02\x01k\x01\x01v\x01x\x00";
+        let stored = [&b"\x01a\x02\x03"[..], b"\x00", b"\x01\x04", b"\x01\x01\x05\x06\x09", tail].concat();
+        let deed: Deed = decoded(&stored).unwrap();
+        assert_eq!((&*deed.holder.node, deed.holder.process, &deed.offered_to), ("a", 2, &None));
+        assert_eq!((deed.receipt, deed.contents.pieces()), (Some(4), vec![5]));
+        assert_eq!(encoded(&deed), stored);
+        let edits = Edits::from([(Bytes::new(b"k"), Some(Bytes::new(b"v"))), (Bytes::new(b"x"), None)]);
+        assert_eq!(encoded(&edits), tail);
+    }
+}
