@@ -51,7 +51,7 @@ pub(crate) fn answer(query: Query, path: &Path) -> Answer {
 }
 
 fn look(query: Query, path: &Path) -> Result<Vec<u8>> {
-    let refuse = |reason: String| Source::new(path, []).error(reason);
+    let refuse = |reason: String| Error::of_file(path, reason);
     match query {
         Query::RealFile if path.is_dir() => Err(refuse("it is a folder".into())),
         Query::RealPath | Query::RealFile => {

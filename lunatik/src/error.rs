@@ -1,7 +1,7 @@
 //! Every way in which a request can fail, each worded as one line for the user.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The result of anything in this crate.
@@ -98,4 +98,11 @@ pub enum Error {
     Refused(String),
     #[error("cannot start a thread: {0}")]
     Thread(#[source] io::Error),
+}
+
+impl Error {
+    /// Blames a file or a folder.
+    pub fn of_file(path: &Path, reason: impl ToString) -> Self {
+        Self::Source { label: path.display().to_string(), reason: reason.to_string() }
+    }
 }

@@ -8,7 +8,6 @@
 //! the bound, the folder is swept and the length set to the truth.
 
 use std::fs::{self, DirBuilder, File};
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
@@ -18,6 +17,8 @@ use nix::fcntl::{OFlag, openat, renameat};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, geteuid, unlinkat};
+
+use crate::host;
 
 const LEDGER: &str = "lunatik.ledger";
 const ENTRY: &str = "native";
@@ -99,7 +100,7 @@ impl<'a> Folder<'a> {
             return Err(io::Error::from(io::ErrorKind::FileTooLarge).into());
         }
         self.reserve(blocks)?;
-        let unfinished = format!("{:064x}.{UNFINISHED}", RandomState::new().hash_one(key));
+        let unfinished = format!("{:064x}.{UNFINISHED}", host::unique_number());
         let mut file = self.file(&unfinished, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL)?;
         let written = file.write_all(content).and_then(|()| {
             // The kernel's own stamp is coarser than the one that `read` sets, so it could seem older.

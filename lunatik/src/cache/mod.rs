@@ -21,6 +21,8 @@ use sha2::{Digest, Sha256};
 
 use folder::{Failure, Folder};
 
+use crate::environment;
+
 type Hash = [u8; 32];
 /// A [`SavedBatch`] as it is encoded.
 type Record<Bytes> = (Vec<u32>, u64, Bytes, Vec<SymbolRecord>);
@@ -39,10 +41,8 @@ pub(crate) struct Cache {
 
 /// `$LUNATIK_CACHE`, else `lunatik` in `$XDG_CACHE_HOME` or in `~/.cache`.
 pub fn default_cache_folder() -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let absolute = |name| variable(name).filter(|path| path.is_absolute());
-    let shared = || absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    variable("LUNATIK_CACHE").or_else(|| Some(shared()?.join("lunatik")))
+    let shared = || environment::base_folder("XDG_CACHE_HOME", ".cache");
+    environment::path("LUNATIK_CACHE").or_else(|| Some(shared()?.join("lunatik")))
 }
 
 fn hash(parts: &[&[u8]]) -> Hash {

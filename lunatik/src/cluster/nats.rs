@@ -145,7 +145,7 @@ fn options(settings: &ClusterSettings, servers: &[ServerAddr]) -> Result<Connect
         (None, None, None) => options,
     };
     if let Some(path) = &settings.credentials {
-        options = options.credentials(&text_of(path)?).map_err(|error| unusable(path, error))?;
+        options = options.credentials(&text_of(path)?).map_err(|error| Error::of_file(path, error))?;
     }
     if let Some(path) = &settings.nkey {
         options = options.nkey(text_of(path)?.trim().into());
@@ -161,8 +161,4 @@ fn options(settings: &ClusterSettings, servers: &[ServerAddr]) -> Result<Connect
 
 fn text_of(path: &Path) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&Source::read(path)?.bytes).0.into())
-}
-
-fn unusable(path: &Path, reason: impl Display) -> Error {
-    Error::Source { label: path.display().to_string(), reason: reason.to_string() }
 }

@@ -157,7 +157,7 @@ impl Glue {
         if is_foreign && !self.allowed(held).io {
             let reason =
                 "it did not come with the snapshot, whose glue reads no file here without --allow io";
-            return Err(Source::new(path, []).error(reason));
+            return Err(Error::of_file(path, reason));
         }
         Ok(())
     }
@@ -190,7 +190,9 @@ impl Glue {
         if let Some(source) = self.recall(saved) {
             return Ok(source);
         }
-        let source = self.read_file(held, &paths[usize::from(disk::real_path(&paths[0]).is_none())])?;
+        // Before any look at the disk, as the refusal would otherwise tell which of them is there.
+        self.check_readable(held, &paths[1])?;
+        let source = disk::read(&paths[usize::from(disk::real_path(&paths[0]).is_none())])?;
         self.archive(|file| {
             let old = file.modules.insert(source.path.clone(), source.bytes[..].into());
             old.is_none_or(|old| *old != source.bytes)

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use lunatik_lso::{Type, Value};
-use mlua::{Function, Lua, Table, Value as LuaValue};
+use mlua::{Function, Lua, MultiValue, Table, Value as LuaValue};
 
 use crate::ScriptId;
 
@@ -65,6 +65,10 @@ impl Types {
                 Ok(LuaValue::Table(table))
             }
         }
+    }
+
+    pub fn all_to_lua(&self, lua: &Lua, values: &[Value]) -> mlua::Result<MultiValue> {
+        values.iter().map(|value| self.to_lua(lua, value)).collect()
     }
 
     /// The LSL type that a Lua value has when nothing says which it should have.

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use lunatik_lso::{Signature, Value};
-use mlua::{Function, Lua, MultiValue, Value as LuaValue, Variadic};
+use mlua::{Function, Lua, Value as LuaValue, Variadic};
 
 use super::{Glue, fence};
 use crate::state::Held;
@@ -19,8 +19,7 @@ impl Glue {
             let LuaValue::Function(function) = self.lua.globals().get(name)? else {
                 return Err(Error::Argument(format!("Lua has no global function named {name:?}")));
             };
-            let arguments = arguments.iter().map(|argument| self.types.to_lua(&self.lua, argument));
-            let result: LuaValue = function.call(arguments.collect::<mlua::Result<MultiValue>>()?)?;
+            let result: LuaValue = function.call(self.types.all_to_lua(&self.lua, arguments)?)?;
             let read = match self.types.type_of(&result) {
                 _ if result.is_nil() => return Ok(None),
                 Some(ty) => self.types.reader().read(&result, ty),

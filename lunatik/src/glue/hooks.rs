@@ -1,7 +1,7 @@
 //! The functions that glue leaves for moments in the life of its state and scripts.
 
 use lunatik_lso::Value;
-use mlua::{Function, IntoLuaMulti, MultiValue, Table, Value as LuaValue};
+use mlua::{Function, IntoLuaMulti, Table, Value as LuaValue};
 use smallvec::SmallVec;
 
 use super::Glue;
@@ -138,7 +138,7 @@ impl Glue {
     }
 
     pub fn tell_event(&self, held: Held, id: ScriptId, name: &str, arguments: &[Value]) {
-        self.tell(held, Moment::Event, id, || Ok((name, self.all_to_lua(arguments)?)));
+        self.tell(held, Moment::Event, id, || Ok((name, self.types.all_to_lua(&self.lua, arguments)?)));
     }
 
     pub fn tell_call(
@@ -151,12 +151,8 @@ impl Glue {
     ) {
         self.tell_of(held, Moment::Call, subject, || {
             let result = result.map(|result| self.types.to_lua(&self.lua, result)).transpose()?;
-            Ok((name, result, self.all_to_lua(arguments)?))
+            Ok((name, result, self.types.all_to_lua(&self.lua, arguments)?))
         });
-    }
-
-    fn all_to_lua(&self, values: &[Value]) -> mlua::Result<MultiValue> {
-        values.iter().map(|value| self.types.to_lua(&self.lua, value)).collect()
     }
 
     /// Tells the hooks of a script that is gone, and then lets go of its handle and its store.

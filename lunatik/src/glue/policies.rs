@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lunatik_engine::{MAX_MEMORY_LIMIT, Program};
 use lunatik_lso::{Builtin, BuiltinRef, EventRef, Value};
-use mlua::{Function, IntoLuaMulti, LuaString, MultiValue, Table, Value as LuaValue};
+use mlua::{Function, IntoLuaMulti, LuaString, Table, Value as LuaValue};
 
 use super::Glue;
 use super::native::Exports;
@@ -162,10 +162,8 @@ impl Glue {
         values: &[Value],
     ) -> Result<Result<(), String>, (Owner, Error)> {
         let policies: Vec<_> = self.supplied.borrow().policies.about(kind, name).cloned().collect();
-        let arguments = || {
-            let values = values.iter().map(|value| self.types.to_lua(&self.lua, value));
-            Ok((self.script_handle(held, id)?, name, values.collect::<mlua::Result<MultiValue>>()?))
-        };
+        let arguments =
+            || Ok((self.script_handle(held, id)?, name, self.types.all_to_lua(&self.lua, values)?));
         for policy in policies {
             if let Err(reason) =
                 self.ask(held, &policy, arguments).map_err(|error| (policy.callback.owner, error))?

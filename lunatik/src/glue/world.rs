@@ -1,19 +1,39 @@
-//! All that the runtime knows of the world: how to require it, and how to hand it an object's folder.
+//! All that the runtime knows of the world: how to require it, how to hand it an object's folder, and how
+//! much a script may hand it.
 
 use std::path::Path;
 
+use lunatik_lso::Value;
 use mlua::{Function, LuaString, Table};
 
 use super::native::Exports;
 use super::{Glue, Owner};
 use crate::object::{Content, Folder, Item, Prim, Worn};
 use crate::state::Held;
-use crate::{Error, LoadOptions, Result, ScriptId, Source, embedded_lua};
+use crate::{Error, LoadOptions, Result, ScriptId, Source};
+
+/// What the arguments of one call may come to. It bounds the call's time and its use of the Lua that all
+/// scripts share, whatever memory the caller has.
+const ARGUMENT_BYTES: usize = 4 << 20;
+const ARGUMENT_ITEMS: usize = 16_384;
+
+#[inline(never)]
+pub(super) fn check_arguments(arguments: &[Value]) -> Result<(), Box<Error>> {
+    let is_too_long = |value: &Value| matches!(value, Value::List(items) if items.len() > ARGUMENT_ITEMS);
+    let excess = if arguments.iter().any(is_too_long) {
+        format!("lists of at most {ARGUMENT_ITEMS} items")
+    } else if arguments.iter().map(Value::text_bytes).sum::<usize>() > ARGUMENT_BYTES {
+        format!("at most {} MiB of text in one call", ARGUMENT_BYTES >> 20)
+    } else {
+        return Ok(());
+    };
+    Err(Box::new(Error::Argument(format!("the world takes {excess}"))))
+}
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("world_owner", |_, _, ()| Ok(Owner::WORLD.0))?;
     exports.add("embedded_module", |held, glue, name: LuaString| {
-        let module = embedded_lua::find(&name.to_string_lossy()).filter(|_| held.state.host().settings.world);
+        let module = crate::world::find(&name.to_string_lossy()).filter(|_| held.state.host().settings.world);
         Ok(module.map(|it| glue.compile(format!("={}", it.file), it.source.as_bytes())).transpose()?)
     })?;
     exports.add("read_object", |held, glue, path: LuaString| {

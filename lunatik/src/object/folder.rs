@@ -79,10 +79,6 @@ fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
     runs.map(key).collect()
 }
 
-fn refusal(path: &Path, reason: impl ToString) -> Error {
-    Source::new(path, []).error(reason)
-}
-
 struct Entry {
     role: Role,
     name: String,
@@ -101,7 +97,7 @@ struct Reader<'a> {
 
 impl Folder {
     pub fn read(path: &Path) -> Result<Self> {
-        let real = path.canonicalize().map_err(|error| refusal(path, error))?;
+        let real = path.canonicalize().map_err(|error| Error::of_file(path, error))?;
         let name = path.file_name().or(real.file_name()).unwrap_or_default().to_string_lossy();
         let mut reader =
             Reader { outermost: path, prims: Vec::new(), open: Vec::new(), bytes: 0, entries: 0 };
@@ -115,13 +111,14 @@ impl Reader<'_> {
     fn prim(&mut self, folder: &Path, name: &str, root: Option<usize>) -> Result<usize> {
         let path = if self.open.is_empty() { self.outermost.into() } else { self.outermost.join(folder) };
         if self.open.len() == DEEPEST {
-            return Err(refusal(&path, format!("an object's folders nest at most {DEEPEST} deep")));
+            return Err(Error::of_file(&path, format!("an object's folders nest at most {DEEPEST} deep")));
         }
-        let (real, index) = (path.canonicalize().map_err(|error| refusal(&path, error))?, self.prims.len());
+        let (real, index) =
+            (path.canonicalize().map_err(|error| Error::of_file(&path, error))?, self.prims.len());
         if let Some(children) = root.map(|root| &mut self.prims[root].children) {
             children.push(index);
             if children.len() == MOST_PRIMS {
-                return Err(refusal(&path, format!("an object has at most {MOST_PRIMS} prims")));
+                return Err(Error::of_file(&path, format!("an object has at most {MOST_PRIMS} prims")));
             }
         }
         let Manifest { name: given, properties, ignored, stopped, assets } = self.manifest(&path)?;
@@ -137,7 +134,7 @@ impl Reader<'_> {
 
         let mut inventory = BTreeMap::new();
         let mut add = |name: String, content| match inventory.insert(name.clone(), content) {
-            Some(_) => Err(refusal(&path, format!("two of its items are named {name:?}"))),
+            Some(_) => Err(Error::of_file(&path, format!("two of its items are named {name:?}"))),
             None => Ok(()),
         };
         for Entry { role, name, file } in self.list(&path, folder, &ignored)? {
@@ -162,7 +159,7 @@ impl Reader<'_> {
             stopped.iter().find(|it| !matches!(inventory.get(*it), Some(Content::Script { .. })))
         {
             let reason = format!("`stopped` names {name:?}, which is no script of this folder");
-            return Err(refusal(&path.join(manifest::FILE_NAME), reason));
+            return Err(Error::of_file(&path.join(manifest::FILE_NAME), reason));
         }
         self.prims[index].inventory =
             inventory.into_iter().map(|(name, content)| Item { name, content }).collect();
@@ -173,11 +170,14 @@ impl Reader<'_> {
     /// What counts in a folder, in natural order.
     fn list(&mut self, path: &Path, folder: &Path, ignored: &[String]) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        for found in path.read_dir().map_err(|error| refusal(path, error))? {
-            let found = found.map_err(|error| refusal(path, error))?;
+        for found in path.read_dir().map_err(|error| Error::of_file(path, error))? {
+            let found = found.map_err(|error| Error::of_file(path, error))?;
             self.entries += 1;
             if self.entries > MOST_ENTRIES {
-                return Err(refusal(self.outermost, format!("an object has at most {MOST_ENTRIES} files")));
+                return Err(Error::of_file(
+                    self.outermost,
+                    format!("an object has at most {MOST_ENTRIES} files"),
+                ));
             }
             let (place, file_name) = (found.path(), found.file_name());
             let whole = file_name.to_string_lossy();
@@ -220,7 +220,7 @@ impl Reader<'_> {
         if self.bytes > LARGEST_BYTES {
             let reason =
                 format!("an object's scripts and notecards take at most {} MiB", LARGEST_BYTES >> 20);
-            return Err(refusal(self.outermost, reason));
+            return Err(Error::of_file(self.outermost, reason));
         }
         Ok(source)
     }

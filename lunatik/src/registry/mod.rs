@@ -54,11 +54,6 @@ impl Registry {
         record_new(state, Allow::default())
     }
 
-    /// Makes a state that has a worker of its own, for as long as it is open.
-    pub fn create_dedicated(&self, name: &str) -> Result<State> {
-        self.create_with(name, true, Allow::default())
-    }
-
     pub(crate) fn create_with(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
         let state = self.insert_with_worker(&mut self.table.lock(), name, is_dedicated)?;
         record_new(state, allow)
@@ -109,17 +104,6 @@ impl Registry {
         table.check_not_set_aside(name)?;
         let missing = || self.host.ledger.moved(name).unwrap_or_else(|| Error::NoSuchState(name.into()));
         table.states.get(name).cloned().ok_or_else(missing)
-    }
-
-    /// The state of that name, made if need be.
-    pub fn get_or_create(&self, name: &str) -> Result<State> {
-        let mut table = self.table.lock();
-        if let Some(state) = table.states.get(name) {
-            return Ok(state.clone());
-        }
-        let state = self.insert(&mut table, name, None)?;
-        drop(table);
-        record_new(state, Allow::default())
     }
 
     /// Every state, in order of name.

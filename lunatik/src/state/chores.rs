@@ -3,13 +3,11 @@
 
 use std::time::Duration;
 
-use lunatik_engine::{Fuel, Posted, Status};
-use lunatik_lso::{EventRef, Value};
+use lunatik_engine::{Fuel, Status};
 use nix::time::ClockId;
 
-use super::turn::STEP_FUEL;
+use super::turn::{STEP_FUEL, step_cost};
 use super::{Held, Need, ScriptId};
-use crate::Result;
 use crate::clock::Clock;
 use crate::glue::Verdict;
 
@@ -55,29 +53,6 @@ impl Held<'_> {
                 Some(Verdict::Stop) | None => Ok(()),
             };
         }
-    }
-
-    /// Posts an event if the `event` policies pass it.
-    #[inline(never)]
-    pub fn post_filtered(
-        self,
-        id: ScriptId,
-        event: EventRef,
-        arguments: &[Value],
-        detail: Option<Value>,
-    ) -> Result<Posted> {
-        let refusal = self.core().scripts.get(id)?.refusal(event);
-        if let Some(dropped) = refusal {
-            return self.core().check_staying(id).map(|()| dropped);
-        }
-        let is_policed = self.core().policed.events;
-        if is_policed && !self.glue()?.passes_event(self, id, event, arguments)? {
-            return Ok(Posted::Filtered);
-        }
-        self.core().post(id, |script| match detail {
-            Some(detail) => script.post_with(event, arguments, detail),
-            None => script.post(event, arguments),
-        })
     }
 
     /// Asks the `schedule` policy about those scripts, if there is one.
@@ -129,7 +104,7 @@ impl Held<'_> {
             let mut fuel = Fuel::SLICE;
             self.timed_step(id, &mut fuel);
             self.judge_faults();
-            budget -= Fuel::SLICE.0 - fuel.0.clamp(0, Fuel::SLICE.0) + STEP_FUEL;
+            budget -= step_cost(fuel);
         }
         clock.note_work(Fuel::SLICE.0);
         self.core().schedule.need() == Need::Now

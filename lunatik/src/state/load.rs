@@ -1,68 +1,21 @@
-//! Loading scripts and glue into a state, all or nothing.
+//! Loads a batch into a state, all or nothing.
 //!
-//! Scripts are compiled and verified before the lock is taken, unless they wait for glue. Under the lock
-//! every change goes into a journal, and a script that is replaced stays, without its name, until the whole load has succeeded.
+//! Every change goes into a journal, and a script that is replaced stays, without its name, until the whole
+//! load has succeeded.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lunatik_engine::{MAX_MEMORY_LIMIT, Program, Script};
+use lunatik_engine::{Program, Script};
 use lunatik_lso::{Builtin, Image, Signature};
 use rustc_hash::FxHashMap;
 
+use super::batch::{Batch, Blueprint, Blueprints, Content, LoadOptions};
 use super::schedule::Lane;
 use super::scripts::Entry;
-use super::{Core, Held, MAX_SCRIPTS, ScriptId};
+use super::{Core, Held, ScriptId};
 use crate::glue::{Moment, satisfies};
-use crate::host::Host;
-use crate::{Declarations, Error, Language, Result, Source, SourceKind, names};
-
-/// How to load scripts.
-#[derive(Clone, Debug, Default)]
-pub struct LoadOptions {
-    /// The script's name, in place of its file's stem. The load must hold exactly one script.
-    pub name: Option<String>,
-    /// Makes this many instances of each script, named `NAME.1`, `NAME.2` and so on.
-    pub copies: Option<u32>,
-    /// Each script's memory limit in bytes, in place of the registry's.
-    pub memory: Option<u32>,
-    /// How source is compiled, also what the glue of this load loads.
-    pub language: Language,
-    /// A script takes from the one that it replaces the globals whose name and type match, the LSL state
-    /// if it has one of that name, and the waiting events. That state's `state_entry` then runs.
-    pub keep: bool,
-}
-
-/// A load whose names and images have been checked.
-pub(crate) struct Batch<'a> {
-    scripts: Arc<Blueprints>,
-    glue: Vec<&'a Source>,
-    objects: Vec<&'a Source>,
-}
-
-struct Blueprints {
-    each: Vec<Blueprint>,
-    options: LoadOptions,
-    memory: u32,
-}
-
-struct Blueprint {
-    name: String,
-    origin: Arc<str>,
-    content: Content,
-}
-
-enum Content {
-    Program(Arc<Program>),
-    /// Source that comes with glue, and so waits for what that declares.
-    Uncompiled(Source),
-}
-
-pub(super) fn check_memory(limit: u32) -> Result<()> {
-    let refuse =
-        || Error::Argument(format!("a script's memory limit must be from 1 to {MAX_MEMORY_LIMIT} bytes"));
-    (1..=MAX_MEMORY_LIMIT).contains(&limit).then_some(()).ok_or_else(refuse)
-}
+use crate::{Declarations, Error, Result, names};
 
 /// The scripts of a load whose glue is running.
 pub(super) struct Pending {
@@ -86,57 +39,6 @@ pub(super) struct Addition {
 pub(super) enum Entrance {
     Loaded,
     Restored,
-}
-
-impl<'a> Batch<'a> {
-    pub fn prepare(
-        host: &Host,
-        sources: &'a [Source],
-        options: &LoadOptions,
-        declarations: impl FnOnce() -> Arc<Declarations>,
-    ) -> Result<Self> {
-        let (glue, scripts): (Vec<_>, Vec<_>) =
-            sources.iter().partition(|source| source.kind() == SourceKind::Glue);
-        let (objects, scripts): (Vec<_>, Vec<&Source>) =
-            scripts.into_iter().partition(|source: &&Source| source.kind() == SourceKind::Object);
-        let count = scripts.len() + objects.len();
-        let memory = options.memory.unwrap_or(host.settings.script_memory);
-        let refuse = |reason: String| Err(Error::Argument(reason));
-        if options.name.is_some() && count != 1 {
-            return refuse(format!("a name can be given to one script, but this load has {count}"));
-        } else if let Some(object) = objects.first().filter(|_| options.keep) {
-            return Err(object.error("--keep upgrades scripts, and cannot be used with an object's folder"));
-        } else if options.copies.is_some_and(|copies| copies == 0 || count == 0) {
-            return refuse("there is nothing to copy: give a script and at least 1 copy".into());
-        } else if count.saturating_mul(options.copies.unwrap_or(1) as usize) > MAX_SCRIPTS {
-            return Err(Error::TooManyScripts(MAX_SCRIPTS));
-        }
-        check_memory(memory)?;
-
-        let mut taken = HashSet::new();
-        if let Some(twin) = glue.iter().find(|source| !taken.insert(source.name())) {
-            return Err(twin.error(format!("other glue in this load is also named {:?}", twin.name())));
-        }
-        taken.clear();
-        let compiles_now = glue.is_empty()
-            && objects.is_empty()
-            && scripts.iter().any(|source| source.kind() == SourceKind::Lsl);
-        let declarations = if compiles_now { declarations() } else { Arc::default() };
-        let blueprint = |source: &Source| {
-            let content = match source.kind() {
-                SourceKind::Lsl if !compiles_now => Content::Uncompiled(source.clone()),
-                _ => Content::Program(host.programs.get(source, &options.language, &declarations)?),
-            };
-            let name = options.name.clone().unwrap_or_else(|| source.name());
-            names::check_script(&name).map_err(|error| source.error(error))?;
-            if !taken.insert(name.clone()) {
-                return Err(source.error(format!("another script in this load is also named {name:?}")));
-            }
-            Ok(Blueprint { name, origin: source.label.as_str().into(), content })
-        };
-        let each = scripts.into_iter().map(blueprint).collect::<Result<_>>()?;
-        Ok(Self { scripts: Arc::new(Blueprints { each, options: options.clone(), memory }), glue, objects })
-    }
 }
 
 /// Says what an image needs that the state's glue has not declared.
@@ -240,7 +142,7 @@ impl Held<'_> {
 
     /// Has glue require the world, all or nothing. Returns whether this host has one.
     pub fn require_world(self) -> Result<bool> {
-        if !self.state.host().settings.world || crate::embedded_lua::find("world").is_none() {
+        if !self.state.host().settings.world {
             return Ok(false);
         }
         let glue = self.glue()?;

@@ -1,13 +1,15 @@
 //! A state: a lock, and behind it scripts, their schedule and a Lua interpreter.
 //!
-//! Whoever holds the lock may run the scripts: a worker, or a caller who waits for something. The lock is
-//! handed over in order of arrival, at most a turn after it is asked for, unless Lua is running. It is
-//! re-entrant because Lua calls back in. Releasing it books the workers for whatever is left to do.
+//! Whoever holds the lock may run the scripts: a worker, or a caller who waits for something. Releasing it
+//! books the workers for whatever is left to do. This file has the handle, and what needs no lock.
 
+mod batch;
 mod builtins;
 mod calls;
 mod chat;
 mod chores;
+mod closing;
+mod core;
 mod debugging;
 mod departure;
 mod durable;
@@ -15,8 +17,10 @@ mod errands;
 mod lifecycle;
 mod load;
 mod locked;
+mod locking;
 mod observing;
 mod pace;
+mod posting;
 mod restore;
 mod save;
 mod schedule;
@@ -30,26 +34,25 @@ use std::cell::{Cell, RefCell};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use lunatik_compiler::Declarations;
-use parking_lot::{Mutex, ReentrantMutex, ReentrantMutexGuard};
+use parking_lot::{Mutex, ReentrantMutex};
 
+pub(crate) use self::batch::Batch;
+pub use self::batch::LoadOptions;
 pub(crate) use self::chores::Policed;
+pub(crate) use self::core::Core;
 pub(crate) use self::debugging::Attachment;
 pub(crate) use self::departure::Departure;
 pub(crate) use self::durable::{Head, StoredScript};
 pub(crate) use self::errands::Errand;
-pub(crate) use self::load::Batch;
-pub use self::load::LoadOptions;
 pub use self::locked::Locked;
 pub use self::pace::Outlook;
 pub use self::restore::RestoreOptions;
 pub(crate) use self::restore::{Arrival, Arriving, Images, ORIGIN_BYTES, Occasion};
-pub(crate) use self::schedule::Need;
+pub(crate) use self::schedule::{Demand, Lane, Need};
 pub use self::scripts::{MAX_SCRIPTS, ScriptId};
 pub(crate) use self::shares::Share;
-pub(crate) use self::turn::Core;
 use crate::glue::{Fence, Glue};
 use crate::host::Host;
 use crate::output::Log;
@@ -57,13 +60,6 @@ use crate::pool::Booking;
 use crate::registry::Table;
 use crate::report::{LogKind, LogLine, StateActivity, StateInfo};
 use crate::{Error, HostLock, Lent, LuaAllocator, Registry, Result};
-
-/// A worker stays for this many turns before it looks to the other states.
-const TURNS_PER_VISIT: usize = 8;
-/// How often a wait for the lock makes sure that the state is neither closed nor stuck.
-const LOCK_CHECK: Duration = Duration::from_millis(500);
-/// The longest that [`State::run`] leaves output unflushed while scripts are busy.
-const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 
 // The phases of a state. One that is frozen keeps all that it has, but runs nothing and refuses its users.
 const OPEN: u8 = 0;
@@ -259,136 +255,9 @@ impl State {
         self.0.log.read(self.name(), cursor)
     }
 
-    /// Takes the state's lock. A thread must hold only one state's lock at a time.
-    pub fn lock(&self) -> Result<Locked<'_>> {
-        let guard = match self.0.guarded.try_lock() {
-            Some(guard) => guard,
-            None => {
-                self.wait_for_lock().map_err(|error| if self.is_closed() { self.refusal() } else { error })?
-            }
-        };
-        let locked = Locked::new(self.plain(), guard);
-        if self.0.turn_owed.load(Relaxed) && locked.is_outermost() && self.is_open() {
-            locked.turn();
-        }
-        if self.is_open() { Ok(locked) } else { Err(self.refusal()) }
-    }
-
-    /// Takes the lock even of a frozen state, and runs nothing.
-    pub(crate) fn enter(&self) -> Result<Locked<'_>> {
-        let locked =
-            Locked::new(self.plain(), self.0.guarded.try_lock().map_or_else(|| self.wait_for_lock(), Ok)?);
-        if self.is_closed() { Err(self.closed()) } else { Ok(locked) }
-    }
-
-    pub(crate) fn try_enter_for(&self, patience: Duration) -> Option<Locked<'_>> {
-        self.0.waiting.fetch_add(1, Relaxed);
-        let guard = self.0.guarded.try_lock_for(patience);
-        self.0.waiting.fetch_sub(1, Relaxed);
-        Some(Locked::new(self.plain(), guard?)).filter(|_| !self.is_closed())
-    }
-
-    #[cold]
-    fn refusal(&self) -> Error {
-        let reason = match self.0.phase.load(SeqCst) {
-            CLOSED => return self.0.host.ledger.moved(self.name()).unwrap_or_else(|| self.closed()),
-            OPEN if self.0.host.lacks_lease() => "is held until its node can renew its lease".into(),
-            _ => self.0.absence.lock().clone(),
-        };
-        Error::Away { name: self.name().into(), reason }
-    }
-
-    #[cold]
-    fn wait_for_lock(&self) -> Result<ReentrantMutexGuard<'_, Guarded>> {
-        self.0.waiting.fetch_add(1, Relaxed);
-        let outcome = loop {
-            if self.is_closed() {
-                break Err(self.closed());
-            } else if self.0.fence.is_stuck() {
-                break Err(Error::Stuck(self.0.name.clone()));
-            } else if let Some(guard) = self.0.guarded.try_lock_for(LOCK_CHECK) {
-                break Ok(guard);
-            }
-        };
-        self.0.waiting.fetch_sub(1, Relaxed);
-        outcome
-    }
-
     /// What its glue has added to the language.
     pub fn declarations(&self) -> Result<Arc<Declarations>> {
         Ok(self.lock()?.held().declarations())
-    }
-
-    /// Returns once every script that has a fresh event now has had a turn.
-    pub fn settle(&self) -> Result<()> {
-        let mut locked = self.lock()?;
-        let mark = locked.held().core().schedule.fresh_mark();
-        while !locked.held().core().schedule.has_served(mark) {
-            if !locked.turn() {
-                break;
-            }
-            locked = locked.make_way()?;
-        }
-        Ok(())
-    }
-
-    /// Runs the scripts on this thread until nothing more can happen, or for at most `limit`.
-    /// It also ends if the state moves away.
-    pub fn run(&self, limit: Option<Duration>) -> Result<()> {
-        let clock = &self.0.host.clock;
-        let end = limit.map_or(Duration::MAX, |limit| clock.now().saturating_add(limit));
-        loop {
-            match self.run_until(end) {
-                Err(Error::Away { .. }) if self.is_closed() || clock.now() >= end => return Ok(()),
-                Err(Error::Away { .. }) => std::thread::sleep(FLUSH_INTERVAL),
-                ran => return ran,
-            }
-        }
-    }
-
-    fn run_until(&self, end: Duration) -> Result<()> {
-        let clock = &self.0.host.clock;
-        let mut flushed = clock.now();
-        let mut locked = self.lock()?;
-        loop {
-            locked.turn();
-            let (need, now) = (locked.held().core().schedule.need(), clock.now());
-            if need != Need::Now || now >= end || now - flushed >= FLUSH_INTERVAL {
-                locked.held().core().output.flush();
-                flushed = now;
-            }
-            let wait = match need {
-                _ if now >= end => return Ok(()),
-                Need::Now => {
-                    locked = locked.make_way()?;
-                    continue;
-                }
-                // A virtual clock stands still for what happens outside.
-                _ if clock.is_virtual() && self.expects_news() => LOCK_CHECK,
-                Need::Nothing if self.expects_news() => LOCK_CHECK.min(end - now),
-                Need::At(time) if clock.reaches(time.min(end)) => clock.advance_to(time.min(end)),
-                Need::Nothing | Need::At(_) => return Ok(()),
-            };
-            drop(locked);
-            self.await_news(wait);
-            locked = self.lock()?;
-        }
-    }
-
-    /// A worker's visit. The worker books what the state needs next.
-    pub(crate) fn visit(&self) -> Need {
-        std::sync::atomic::fence(SeqCst); // Pairs with the one in `Locked::release`.
-        let Some(guard) = self.0.guarded.try_lock() else {
-            self.0.turn_owed.store(true, Relaxed);
-            return Need::Nothing;
-        };
-        let mut locked = Locked::new(self, guard);
-        for _ in 0..TURNS_PER_VISIT {
-            if !self.is_open() || !locked.turn() || self.is_wanted() {
-                break;
-            }
-        }
-        locked.release()
     }
 
     pub(crate) fn announce_mail(&self) {
@@ -398,7 +267,7 @@ impl State {
     }
 
     pub(crate) fn wake(&self) {
-        self.0.host.pool.book(self, Need::Now);
+        self.0.host.pool.book(self, Demand::now(Lane::Fresh));
     }
 
     #[inline]
@@ -408,10 +277,6 @@ impl State {
 
     fn take_mail_notice(&self) -> bool {
         self.has_mail() && self.0.has_mail.swap(false, SeqCst)
-    }
-
-    fn is_wanted(&self) -> bool {
-        self.0.waiting.load(Relaxed) > 0
     }
 
     pub(crate) fn closed(&self) -> Error {

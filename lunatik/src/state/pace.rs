@@ -1,10 +1,17 @@
-//! Running a state a little at a time, for a caller that has things of its own to do in between.
+//! Who takes a state's turns, and for how many: a worker on a visit, or a caller who runs the state to its
+//! end or a little at a time.
 
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-use super::{FLUSH_INTERVAL, Locked, Need, State};
-use crate::{Event, Result};
+use super::locking::LOCK_CHECK;
+use super::{Demand, Lane, Locked, Need, State};
+use crate::{Error, Event, Result};
 
+/// A worker stays for this many turns before it looks to the other states.
+const TURNS_PER_VISIT: usize = 8;
+/// The longest that [`State::run`] leaves output unflushed while scripts are busy.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
 /// Ends [`State::run_ready`] even if the clock stands still.
 const MOST_TURNS: usize = 1000;
 
@@ -38,6 +45,90 @@ impl State {
     /// Whether its host offers the [headless world](crate::Settings::world).
     pub fn has_world(&self) -> bool {
         self.host().settings.world
+    }
+
+    /// A worker's visit, which it cuts short once it `is_called_away`. The worker books what is left.
+    ///
+    /// A visit from the fresh lane is one turn, and runs no script that has used up a slice.
+    pub(crate) fn visit(&self, lane: Lane, is_called_away: impl Fn() -> bool) -> Demand {
+        std::sync::atomic::fence(SeqCst); // Pairs with the one in `Locked::release`.
+        // A caller spins for a while before it joins the lock's queue, and must not be overtaken meanwhile.
+        let Some(guard) = (!self.is_wanted()).then(|| self.0.guarded.try_lock()).flatten() else {
+            self.0.turn_owed.store(true, Relaxed);
+            return Demand::default();
+        };
+        let mut locked = Locked::new(self, guard);
+        locked.held().core().schedule.is_hurried = lane == Lane::Fresh;
+        for _ in 0..TURNS_PER_VISIT {
+            if !self.is_open()
+                || !locked.turn()
+                || lane == Lane::Fresh
+                || self.is_wanted()
+                || is_called_away()
+            {
+                break;
+            }
+        }
+        locked.held().core().schedule.is_hurried = false;
+        let demand = locked.release();
+        // The state has used up its turn, even if events are left.
+        Demand { lane: demand.lane.map(|lane| if self.has_mail() { lane } else { Lane::Spent }), ..demand }
+    }
+
+    /// Returns once every script that has a fresh event now has had a turn.
+    pub fn settle(&self) -> Result<()> {
+        let mut locked = self.lock()?;
+        let mark = locked.held().core().schedule.fresh_mark();
+        while !locked.held().core().schedule.has_served(mark) {
+            if !locked.turn() {
+                break;
+            }
+            locked = locked.make_way()?;
+        }
+        Ok(())
+    }
+
+    /// Runs the scripts on this thread until nothing more can happen, or for at most `limit`.
+    /// It also ends if the state moves away.
+    pub fn run(&self, limit: Option<Duration>) -> Result<()> {
+        let clock = &self.0.host.clock;
+        let end = limit.map_or(Duration::MAX, |limit| clock.now().saturating_add(limit));
+        loop {
+            match self.run_until(end) {
+                Err(Error::Away { .. }) if self.is_closed() || clock.now() >= end => return Ok(()),
+                Err(Error::Away { .. }) => std::thread::sleep(FLUSH_INTERVAL),
+                ran => return ran,
+            }
+        }
+    }
+
+    fn run_until(&self, end: Duration) -> Result<()> {
+        let clock = &self.0.host.clock;
+        let mut flushed = clock.now();
+        let mut locked = self.lock()?;
+        loop {
+            locked.turn();
+            let (need, now) = (locked.held().core().schedule.need(), clock.now());
+            if need != Need::Now || now >= end || now - flushed >= FLUSH_INTERVAL {
+                locked.held().core().output.flush();
+                flushed = now;
+            }
+            let wait = match need {
+                _ if now >= end => return Ok(()),
+                Need::Now => {
+                    locked = locked.make_way()?;
+                    continue;
+                }
+                // A virtual clock stands still for what happens outside.
+                _ if clock.is_virtual() && self.expects_news() => LOCK_CHECK,
+                Need::Nothing if self.expects_news() => LOCK_CHECK.min(end - now),
+                Need::At(time) if clock.reaches(time.min(end)) => clock.advance_to(time.min(end)),
+                Need::Nothing | Need::At(_) => return Ok(()),
+            };
+            drop(locked);
+            self.await_news(wait);
+            locked = self.lock()?;
+        }
     }
 
     /// Runs scripts on this thread until none can run without time passing, or for about `limit`.

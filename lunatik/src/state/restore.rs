@@ -125,7 +125,7 @@ impl Held<'_> {
         } else if header.is_whole && !self.is_empty() {
             return Err(Error::StateExists(state.into()));
         }
-        options.memory.map_or(Ok(()), super::load::check_memory)?;
+        options.memory.map_or(Ok(()), super::batch::check_memory)?;
         let arriving = snapshot.scripts.iter().map(|record| Arriving {
             record: ScriptRecord { name: options.name.as_deref().unwrap_or(record.name), ..*record },
             memory: options.memory,

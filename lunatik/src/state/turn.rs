@@ -3,62 +3,25 @@
 //! This is the driver that answers the engine's suspensions. An event that calls no host builtin costs
 //! no clock read, system call or hashing here; alarms are looked at once a turn.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_engine::{CallError, Fuel, Machine, Posted, Script, Status};
-use lunatik_library::plain;
-use lunatik_lso::{Builtin, EventRef, Type, Value};
+use lunatik_engine::{Fuel, Machine, Status};
 
-use super::debugging::Debugging;
-use super::departure::Departure;
-use super::durable::Recorded;
-use super::load::{Journal, Pending};
-use super::observing::Observation;
-use super::schedule::{Lane, Need, Schedule};
-use super::scripts::{Entry, Scripts};
-use super::{Held, Policed, ScriptId};
-use crate::arguments;
+use super::schedule::{Lane, Need};
+use super::scripts::Entry;
+use super::{Core, Held, ScriptId};
+use crate::Output;
 use crate::clock::Clock;
-use crate::debug::Ending;
 use crate::host::Host;
-use crate::report::{ScriptActivity, ScriptInfo};
-use crate::{Error, Output, Result};
 
 /// What a step costs beyond its instructions, so that a turn of empty handlers ends too.
 pub(super) const STEP_FUEL: i32 = Fuel::SLICE.0 / 2048 + 1;
 
-/// All of a state but its Lua.
-pub(crate) struct Core {
-    pub scripts: Scripts,
-    pub output: Box<dyn Output>,
-    pub(super) schedule: Schedule,
-    /// The engine's builtins that glue has replaced.
-    pub(super) hosted: BTreeSet<Builtin>,
-    /// Present while a load may still be undone.
-    pub(super) journal: Option<Journal>,
-    pub(super) pending: Option<Pending>,
-    pub policed: Policed,
-    pub(super) observation: Observation,
-    pub(super) debugging: Debugging,
-    /// Whether turns are of the slower kind, as [`choose_turns`](Self::choose_turns) last found.
-    pub(super) is_watched: bool,
-    /// The serial of the `schedule` policy that the scripts were last assigned by.
-    pub schedule_policy: Option<u64>,
-    /// The scripts that the `fault` policy has yet to see.
-    pub(super) faulted: Vec<ScriptId>,
-    /// An `event` hook is running, and hears nothing of the handlers that it runs itself.
-    pub(super) is_announcing: bool,
-    pub(super) events: u64,
-    pub(super) faults: u64,
-    pub machine: Machine,
-    pub(super) state_name: Arc<str>,
-    /// Each with its script, unless it is the whole state's.
-    pub(super) departures: Vec<(Option<ScriptId>, Departure)>,
-    pub(super) recorded: Recorded,
-    /// Where a script's record is built.
-    pub(super) scratch: Vec<u8>,
+/// What a step has cost that began with a whole slice.
+#[inline(always)]
+pub(super) fn step_cost(left: Fuel) -> i32 {
+    Fuel::SLICE.0 - left.0.clamp(0, Fuel::SLICE.0) + STEP_FUEL
 }
 
 /// The world as one script sees it.
@@ -124,112 +87,6 @@ impl Entry {
 }
 
 impl Core {
-    pub(super) fn new(state_name: Arc<str>, output: Box<dyn Output>, is_stored: bool) -> Self {
-        Self {
-            scripts: Scripts::new(is_stored),
-            state_name,
-            departures: Vec::new(),
-            recorded: Recorded::default(),
-            scratch: Vec::new(),
-            output,
-            schedule: Schedule::default(),
-            hosted: BTreeSet::new(),
-            journal: None,
-            pending: None,
-            policed: Policed::default(),
-            observation: Observation::default(),
-            debugging: Debugging::default(),
-            is_watched: false,
-            schedule_policy: None,
-            faulted: Vec::new(),
-            is_announcing: false,
-            events: 0,
-            faults: 0,
-            machine: Machine::new(),
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn post(
-        &mut self,
-        id: ScriptId,
-        post: impl FnOnce(&mut Script) -> Result<Posted, CallError>,
-    ) -> Result<Posted> {
-        let entry = self.scripts.get(id)?;
-        if entry.is_stopped {
-            return self.check_staying(id).map(|()| Posted::Stopped);
-        }
-        let posted = post(&mut entry.script).map_err(|error| entry.error(error))?;
-        if posted == Posted::QueueFull {
-            self.observation.count_dropped(id);
-        }
-        // A script in a builtin is in mid-step, and takes its place when that ends.
-        if !entry.in_builtin && entry.script.has_work() {
-            self.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
-        }
-        Ok(posted)
-    }
-
-    pub fn activity(&self, id: ScriptId) -> Result<ScriptActivity> {
-        Ok(match () {
-            () if self.is_leaving(id) => ScriptActivity::Moving,
-            () if self.debugging.is_holding(id) => ScriptActivity::Debugged,
-            () => self.scripts.peek(id)?.activity(),
-        })
-    }
-
-    pub fn info(&self, id: ScriptId) -> Result<ScriptInfo> {
-        Ok(ScriptInfo { activity: self.activity(id)?, ..self.scripts.peek(id)?.info() })
-    }
-
-    /// Unloads a script, failing the calls that wait on it. Returns whether it was loaded.
-    pub(super) fn remove(&mut self, id: ScriptId) -> bool {
-        self.end_debugging(id, Ending::Unloaded);
-        let Some(mut entry) = self.scripts.remove(id) else { return false };
-        self.schedule.forget(id, &mut entry.place);
-        self.observation.forget(id);
-        entry.fail_calls(|| Error::Unloaded);
-        self.departures.retain(|(leaving, _)| *leaving != Some(id));
-        true
-    }
-
-    /// Frees all that a closed state holds.
-    pub(super) fn clear(&mut self, reason: impl Fn() -> Error) {
-        self.end_all_debugging(&Ending::Unloaded);
-        self.scripts.iter_mut().for_each(|(_, entry)| entry.fail_calls(&reason));
-        (self.scripts, self.schedule, self.machine) =
-            (Scripts::default(), Schedule::default(), Machine::new());
-        self.output.flush();
-    }
-
-    /// Whether steps must be timed or announced.
-    #[inline(always)]
-    fn needs_care(&self) -> bool {
-        self.schedule.has_shares() | self.is_watched
-    }
-
-    /// To be called when hooks, observers or debuggers come or go.
-    pub fn choose_turns(&mut self) {
-        self.is_watched = self.policed.handlers || self.observation.is_on() || self.debugging.is_on();
-    }
-
-    pub fn chore_time(&self) -> Option<Duration> {
-        self.schedule.chore_at
-    }
-
-    pub fn set_chore_time(&mut self, time: Option<Duration>) {
-        self.schedule.chore_at = time;
-    }
-
-    pub fn has_faults_to_judge(&self) -> bool {
-        !self.faulted.is_empty()
-    }
-
-    pub fn report_glue_fault(&mut self, file: &Arc<str>, fault: &str) {
-        self.faults += 1;
-        self.output.fault(file, &format!("{file}.lua"), fault);
-    }
-
     pub(super) fn ring_alarms(&mut self, now: Duration) {
         while let Some((_, id)) = self.schedule.first_alarm().filter(|&(time, _)| time <= now) {
             let place = &mut self.scripts.lookup(id).expect("unloading a script clears its alarm").place;
@@ -244,6 +101,13 @@ impl Core {
         // Lua may have replaced the very script whose builtin it was answering.
         let Some(entry) = self.scripts.lookup(id) else { return Status::Idle };
         entry.run(host, &mut *self.output, &mut self.machine, fuel)
+    }
+
+    #[cold]
+    fn note_debt(&mut self, id: ScriptId, fuel: Fuel) {
+        if let Some(entry) = self.scripts.lookup(id) {
+            self.schedule.enqueue_debtor(id, &mut entry.place, fuel.0.unsigned_abs());
+        }
     }
 
     /// Records how a step ended, and gives the script its next place.
@@ -287,67 +151,6 @@ fn report_fault(output: &mut dyn Output, entry: &Entry) {
 }
 
 impl Held<'_> {
-    #[inline(always)]
-    pub fn post(self, id: ScriptId, event: EventRef, arguments: &[Value]) -> Result<Posted> {
-        let mut core = self.core();
-        if core.policed.events {
-            drop(core);
-            return self.post_filtered(id, event, arguments, None);
-        }
-        core.post(
-            id,
-            #[inline(always)]
-            |script| script.post(event, arguments),
-        )
-    }
-
-    /// Posts the event of that name, which may be one that glue declares, reading each argument by its type.
-    pub fn post_named<A, E: std::fmt::Display>(
-        self,
-        id: ScriptId,
-        name: &str,
-        arguments: &[A],
-        read: impl FnMut(&A, Type) -> Result<Value, E>,
-    ) -> Result<Posted> {
-        self.read_event(id, name, arguments, read, |event, values| self.post(id, event, values))
-    }
-
-    /// Posts an event as a command line gives it. One that the script drops is an error.
-    pub fn post_text(self, id: ScriptId, event: &str, arguments: &[String]) -> Result<()> {
-        let posted = self.post_named(id, event, arguments, |text, ty| plain::parse(text, ty))?;
-        let core = self.core();
-        let entry = || core.scripts.peek(id);
-        let reason = match posted {
-            Posted::Queued => return Ok(()),
-            Posted::Unhandled => format!("its LSL state {} has no handler for it", entry()?.lsl_state()),
-            Posted::Stopped => "it is stopped".into(),
-            Posted::Filtered => "the event policy filtered it".into(),
-            Posted::QueueFull => "its queue is full".into(),
-            Posted::Faulted => format!("it has stopped: {}", entry()?.info().fault.unwrap_or_default()),
-        };
-        Err(entry()?.error(format!("{event} was dropped, as {reason}")))
-    }
-
-    /// Gives `post` the event and its arguments, unless the script's image cannot handle it.
-    pub fn read_event<A, E: std::fmt::Display>(
-        self,
-        id: ScriptId,
-        name: &str,
-        arguments: &[A],
-        read: impl FnMut(&A, Type) -> Result<Value, E>,
-        post: impl FnOnce(EventRef, &[Value]) -> Result<Posted>,
-    ) -> Result<Posted> {
-        let program = self.core().scripts.get(id)?.script.program().clone();
-        let read_all = |parameters| arguments::convert(|| name.into(), parameters, arguments, read);
-        if let Some(event) = program.image().event(name) {
-            let values = read_all(&program.image().event_signature(event).parameters)?;
-            return post(event, &values);
-        }
-        let declarations = self.declarations();
-        let unknown = || Error::Argument(format!("there is no event named {name:?}"));
-        read_all(&declarations.events.get(name).ok_or_else(unknown)?.parameters).map(|_| Posted::Unhandled)
-    }
-
     /// Returns whether any script is still ready.
     pub(super) fn turn(self) -> bool {
         let (host, mut core) = (self.state.host(), self.core());
@@ -369,7 +172,7 @@ impl Held<'_> {
             entry.place.leave_lane();
             let mut fuel = Fuel::SLICE;
             let status = entry.run(host, &mut **output, machine, &mut fuel);
-            if status == Status::Done && entry.calls.is_none() && !entry.script.has_work() {
+            if status == Status::Done && fuel.0 >= 0 && entry.calls.is_none() && !entry.script.has_work() {
                 *events += 1;
                 schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());
             } else {
@@ -377,7 +180,7 @@ impl Held<'_> {
                 self.finish_longer_step(id, status, &mut fuel);
                 core = self.core();
             }
-            let spent = Fuel::SLICE.0 - fuel.0.clamp(0, Fuel::SLICE.0) + STEP_FUEL;
+            let spent = step_cost(fuel);
             core.schedule.charge(lane, spent);
             budget -= spent;
         }
@@ -418,6 +221,9 @@ impl Held<'_> {
             status = self.answer_builtins(id, builtin, fuel);
         }
         let mut core = self.core();
+        if fuel.0 <= -Fuel::SLICE.0 && status != Status::Faulted {
+            core.note_debt(id, *fuel);
+        }
         core.conclude(id, status);
         if core.policed.transitions {
             drop(core);

@@ -2,7 +2,7 @@
 
 use lunatik_engine::{Fuel, Status, Transition, Upcoming};
 
-use super::turn::STEP_FUEL;
+use super::turn::step_cost;
 use super::{Core, Held, Need, ScriptId};
 use crate::glue::{Moment, Subject};
 
@@ -59,7 +59,7 @@ impl Held<'_> {
             if self.watched_step(id, &mut fuel) == Status::Faulted {
                 self.judge_faults();
             }
-            let spent = Fuel::SLICE.0 - fuel.0.clamp(0, Fuel::SLICE.0) + STEP_FUEL;
+            let spent = step_cost(fuel);
             self.core().schedule.charge(lane, spent);
             budget -= spent;
         }

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 use super::{Backend, Changes, keys};
 use crate::control::SocketPath;
+use crate::environment;
 
 const FILE: &str = "store.redb";
 const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("records");
@@ -22,10 +23,8 @@ const CACHE_BYTES: usize = 32 << 20;
 /// Where the daemon on `socket` keeps its data: `$LUNATIK_DATA`, else a folder under `$XDG_STATE_HOME` or
 /// `~/.local/state`. A socket that the user has named gets a folder of its own.
 pub fn default_data_folder(socket: &SocketPath) -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let absolute = |name| variable(name).filter(|path| path.is_absolute());
-    variable("LUNATIK_DATA").or_else(|| {
-        let shared = absolute("XDG_STATE_HOME").or_else(|| Some(absolute("HOME")?.join(".local/state")))?;
+    environment::path("LUNATIK_DATA").or_else(|| {
+        let shared = environment::base_folder("XDG_STATE_HOME", ".local/state")?;
         if socket.is_default() {
             return Some(shared.join("lunatik/data"));
         }

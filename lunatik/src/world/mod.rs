@@ -1,4 +1,4 @@
-//! The world's Lua modules, which are every file of `src/world`, as `build.rs` lists them.
+//! The headless world is the Lua in this folder. `build.rs` lists the files, and this embeds them.
 
 pub(crate) struct Module {
     /// What `require` is given, such as `world.chat`.

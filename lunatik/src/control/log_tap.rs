@@ -1,0 +1,45 @@
+//! The log of another process or node, as it arrives.
+
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use super::readiness::is_readable;
+use super::wire::{self, Reply, Request};
+use crate::Result;
+use crate::report::{LogLine, StateInfo};
+
+pub(super) struct LogTap {
+    channel: UnixStream,
+    is_described: bool,
+}
+
+impl LogTap {
+    /// Asks a process for the log of the state that it has registered. It describes that state first.
+    pub fn of_guest(channel: UnixStream, state: &str, follow: bool) -> Result<Self> {
+        wire::send(&channel, &Request::Logs { state: Some(state.into()), follow })
+            .map(|()| Self { channel, is_described: false })
+    }
+
+    /// Asks another node for the logs of all its states.
+    pub fn of_all(channel: UnixStream, follow: bool) -> Result<Self> {
+        wire::send(&channel, &Request::Logs { state: None, follow })
+            .map(|()| Self { channel, is_described: true })
+    }
+
+    /// Takes the lines that have begun to arrive, each batch within `patience`. Returns whether the log ended.
+    pub fn drain(&mut self, lines: &mut Vec<LogLine>, patience: Duration) -> bool {
+        while is_readable(&self.channel, Instant::now() + patience) {
+            if !self.is_described {
+                self.is_described = true;
+                if wire::receive::<StateInfo>(&self.channel).is_err() {
+                    return true;
+                }
+            } else if let Ok(Reply::Log(batch)) = wire::receive(&self.channel) {
+                lines.extend(batch);
+            } else {
+                return true;
+            }
+        }
+        false
+    }
+}

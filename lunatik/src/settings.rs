@@ -1,0 +1,93 @@
+//! What a program chooses for all the states of a registry.
+
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use lunatik_engine::{DEFAULT_MEMORY_LIMIT, Tier};
+
+use crate::clock::ClockKind;
+
+/// What glue may use beyond its fence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Allow {
+    /// Files: Lua's `io`, and the parts of `os` that concern them.
+    pub io: bool,
+    /// The network. Builtins that can reach it must look at this first.
+    pub net: bool,
+}
+
+impl Allow {
+    pub(crate) fn with(self, more: Self) -> Self {
+        Self { io: self.io || more.io, net: self.net || more.net }
+    }
+}
+
+/// How a registry runs its states.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Threads that run states. With none, a state runs only while a caller drives it.
+    pub workers: usize,
+    /// Which tier runs scripts.
+    pub tier: Tier,
+    /// The folder in which native code is kept between runs, such as [`crate::default_cache_folder`].
+    pub cache: Option<PathBuf>,
+    /// The bytes that the cache's entries may take. One entry may take a quarter.
+    pub cache_bytes: u64,
+    /// The bytes of data that a script may hold, unless its load says otherwise.
+    pub script_memory: u32,
+    /// The bytes that one state's Lua may hold.
+    pub lua_memory: usize,
+    /// How long Lua may run each time it is entered, counting the scripts that it calls.
+    pub lua_time: Duration,
+    /// How time passes for scripts.
+    pub clock: ClockKind,
+    /// Makes randomness repeatable, in scripts and in Lua.
+    pub seed: Option<u64>,
+    /// What every state's glue may use.
+    pub allow: Allow,
+    /// Where glue that has the network may reach, and be reached.
+    pub network: crate::NetworkSettings,
+    /// How often a [durable](crate::Registry::open) registry writes what has changed.
+    pub checkpoint_interval: Duration,
+    /// Whether the headless world is there for glue to require, and for scripts that need it.
+    pub world: bool,
+    /// Whether scripts count the lines that they run, for [`crate::Registry::coverage`]. They are then interpreted.
+    pub coverage: bool,
+    /// Whether native code is named for `perf`, in `/tmp/perf-PID.map`.
+    pub perf_map: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            workers: 0,
+            tier: Tier::Auto,
+            cache: None,
+            cache_bytes: 256 << 20,
+            script_memory: DEFAULT_MEMORY_LIMIT,
+            lua_memory: 64 << 20,
+            lua_time: Duration::from_secs(5),
+            clock: ClockKind::Real,
+            seed: None,
+            allow: Allow::default(),
+            network: Default::default(),
+            checkpoint_interval: Duration::from_secs(5),
+            world: true,
+            coverage: false,
+            perf_map: false,
+        }
+    }
+}
+
+impl Settings {
+    /// A script's own seed. It depends on no other script, so adding one to a run changes nothing else.
+    pub(crate) fn seed_for(&self, state: &str, script: &str) -> u64 {
+        let Some(seed) = self.seed else { return RandomState::new().hash_one(script) };
+        // Written out, as a seed must mean the same in every release.
+        let mix = |hash: u64, byte: u8| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+        };
+        seed.to_le_bytes().into_iter().chain(state.bytes()).chain([b'/']).chain(script.bytes()).fold(1, mix)
+    }
+}
