@@ -84,17 +84,16 @@ pub fn compile(
 ) -> Result<ExitCode> {
     let source = Source::read(path)?;
     let output = output.unwrap_or_else(|| source.path.with_extension("lso"));
-    let refuse = |path: &Path, reason: &str| Error::Source {
-        label: path.display().to_string(),
-        reason: reason.into(),
-    };
     let is_stdout = output == Path::new("-");
     if source.kind() != SourceKind::Lsl {
-        return Err(refuse(path, "only LSL source can be compiled; this is an image, Lua or a folder"));
+        return Err(Error::of_file(
+            path,
+            "only LSL source can be compiled; this is an image, Lua or a folder",
+        ));
     } else if output.canonicalize().is_ok_and(|real| path.canonicalize().is_ok_and(|source| source == real)) {
-        return Err(refuse(&output, "the image would overwrite its own source"));
+        return Err(Error::of_file(&output, "the image would overwrite its own source"));
     } else if is_stdout && (json || io::stdout().is_terminal()) {
-        return Err(refuse(
+        return Err(Error::of_file(
             &output,
             "an image cannot go to a terminal, or share standard output with --json",
         ));
@@ -103,7 +102,7 @@ pub fn compile(
     let image = compiler.compile(&source);
     if let Some(image) = &image {
         let written = if is_stdout { io::stdout().write_all(image) } else { std::fs::write(&output, image) };
-        written.map_err(|error| refuse(&output, &error.to_string()))?;
+        written.map_err(|error| Error::of_file(&output, error))?;
         if native.is_some()
             && let Err(error) =
                 compiler.program(&source, image).and_then(|program| compiler.registry.fill_cache(&program))

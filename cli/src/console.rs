@@ -6,31 +6,29 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 /// While a prompt is open, what would go to the terminal waits here to be shown above it.
 static HELD: Mutex<Option<String>> = Mutex::new(None);
 
-fn held() -> MutexGuard<'static, Option<String>> {
-    HELD.lock().expect("nothing panics under this lock")
-}
-
 pub fn hold_back() {
-    *held() = Some(String::new());
+    *HELD.lock() = Some(String::new());
 }
 
 pub fn take_held() -> Option<String> {
-    held().as_mut().map(std::mem::take).filter(|text| !text.is_empty())
+    HELD.lock().as_mut().map(std::mem::take).filter(|text| !text.is_empty())
 }
 
 /// Gives what is still held.
 pub fn stop_holding() -> String {
-    held().take().unwrap_or_default()
+    HELD.lock().take().unwrap_or_default()
 }
 
 /// Returns whether the line has been held back.
 fn hold(line: &str) -> bool {
-    held().as_mut().map(|text| text.extend([line, "\n"])).is_some()
+    HELD.lock().as_mut().map(|text| text.extend([line, "\n"])).is_some()
 }
 
 /// Buffered standard output, flushed on drop.
@@ -137,6 +135,14 @@ pub fn report_error(error: &lunatik::Error) {
     match error {
         lunatik::Error::Compile { rendered, .. } => report_block(&escape(rendered, &['\n', '\t'])),
         other => report(other),
+    }
+}
+
+/// A failure as text: one line, or the compiler's whole report.
+pub fn in_full(error: lunatik::Error) -> String {
+    match error {
+        lunatik::Error::Compile { rendered, .. } => rendered,
+        other => other.to_string(),
     }
 }
 

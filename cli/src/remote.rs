@@ -33,7 +33,7 @@ pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
         }
         Remote::Restore { file, arrival, .. } => {
             daemon.restore(&snapshot_file::read(&file)?, &arrival.into()).map_err(|error| match error {
-                Error::Refused(reason) => snapshot_file::error(&file, reason),
+                Error::Refused(reason) => Error::of_file(&file, reason),
                 other => other,
             })?;
         }

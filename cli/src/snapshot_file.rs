@@ -6,25 +6,22 @@ use std::path::Path;
 
 use lunatik::{Error, MAX_SNAPSHOT_BYTES, Result};
 
-pub fn error(path: &Path, reason: impl ToString) -> Error {
-    Error::Source { label: path.display().to_string(), reason: reason.to_string() }
-}
-
 /// Reads a file, or standard input for `-`.
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    let too_large = || error(path, format!("a snapshot is at most {} GiB", MAX_SNAPSHOT_BYTES >> 30));
+    let too_large =
+        || Error::of_file(path, format!("a snapshot is at most {} GiB", MAX_SNAPSHOT_BYTES >> 30));
     let reader: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(io::stdin()),
         _ if path.metadata().is_ok_and(|file| file.len() > MAX_SNAPSHOT_BYTES as u64) => {
             return Err(too_large());
         }
-        _ => Box::new(File::open(path).map_err(|reason| error(path, reason))?),
+        _ => Box::new(File::open(path).map_err(|reason| Error::of_file(path, reason))?),
     };
     let mut bytes = Vec::new();
     reader
         .take(MAX_SNAPSHOT_BYTES as u64 + 1)
         .read_to_end(&mut bytes)
-        .map_err(|reason| error(path, reason))?;
+        .map_err(|reason| Error::of_file(path, reason))?;
     if bytes.len() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
@@ -39,7 +36,7 @@ pub fn write(path: &Path, snapshot: &[u8]) -> Result<()> {
         _ if path.metadata().is_ok_and(|found| !found.is_file()) => fs::write(path, snapshot),
         real => replace(real.as_deref().unwrap_or(path), snapshot),
     };
-    written.map_err(|reason| error(path, reason))
+    written.map_err(|reason| Error::of_file(path, reason))
 }
 
 fn replace(path: &Path, content: &[u8]) -> io::Result<()> {

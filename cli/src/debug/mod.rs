@@ -1,6 +1,7 @@
 //! `lunatik debug`: a prompt and a debug adapter, both over [`lunatik::debug::Debugger`].
 
 mod code;
+mod commands;
 mod dap;
 mod grammar;
 mod prompt;
@@ -11,13 +12,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use clap::parser::ValueSource;
-use clap::{Args, CommandFactory};
+use clap::Args;
 use lunatik::control::SocketPath;
 use lunatik::debug::{Debugger, Launch};
 use lunatik::{Error, LoadOptions, Result, SNAPSHOT_MAGIC, Settings, Source};
 
-use crate::args::{Cli, Clock, Engine, Language};
+use crate::args::{Cli, Clock, Engine, Language, is_named_like_source};
 use crate::snapshot_file;
 
 #[derive(Args)]
@@ -61,16 +61,7 @@ pub fn debug(socket: SocketPath, arguments: Arguments) -> Result<ExitCode> {
 
 /// Refuses what would otherwise be ignored.
 fn refuse_options(allowed: &[&str], reason: &str) -> Result<()> {
-    let mut cli = Cli::command();
-    let matches = cli.get_matches_mut();
-    let (name, given) = matches.subcommand().expect("a command is being run");
-    let stray = cli.find_subcommand(name).into_iter().flat_map(clap::Command::get_arguments).find(|option| {
-        let id = option.get_id().as_str();
-        !option.is_global_set()
-            && !allowed.contains(&id)
-            && given.ids().any(|it| it == id)
-            && given.value_source(id) == Some(ValueSource::CommandLine)
-    });
+    let stray = Cli::stray_option(allowed);
     stray.map_or(Ok(()), |option| Err(Error::Argument(format!("{option} does not apply: {reason}"))))
 }
 
@@ -78,8 +69,7 @@ impl Arguments {
     /// The state and script, if the one path is no file and has the form STATE/NAME.
     fn live_script(&self) -> Option<(&str, &str)> {
         let [path] = &self.paths[..] else { return None };
-        let is_file_name =
-            path.extension().is_some_and(|it| ["lsl", "lso", "lua"].iter().any(|end| it == *end));
+        let is_file_name = is_named_like_source(path);
         let (state, script) = path.to_str().filter(|_| !is_file_name && !path.exists())?.split_once('/')?;
         let is_name = |part: &str| !matches!(part, "" | "." | "..") && !part.contains('/');
         (is_name(state) && is_name(script)).then_some((state, script))

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
@@ -15,6 +15,7 @@ use lunatik::control::{Client, SocketPath};
 use lunatik::observe::{Profile, Profiler};
 use lunatik::{Error, Output, Result};
 use nix::sys::signal::{SigSet, Signal};
+use parking_lot::Mutex;
 
 use crate::args::{self, Cli, Run};
 use crate::console::{self, Console};
@@ -72,10 +73,8 @@ pub fn profile(socket: &SocketPath, Arguments { json, svg, run }: Arguments) -> 
     let report = Report { json, svg };
     report.check()?;
     let Some(place) = live_place(&run.paths) else { return of_files(run, report) };
-    if let Some(option) =
-        Cli::options_given().find(|name| !["for", "json", "svg", "socket", "log"].contains(&&**name))
-    {
-        let state = &place.state;
+    if let Some(stray) = Cli::stray_option(&["paths", "limit", "json", "svg"]) {
+        let (option, state) = (stray.get_long().unwrap_or_default(), &place.state);
         return Err(Error::Argument(format!("--{option} is for files, and {state:?} is taken for a state")));
     }
     let time = run.limit.unwrap_or(DEFAULT_TIME);
@@ -102,8 +101,7 @@ fn on_interrupt(answer: impl FnOnce() + Send + 'static) {
 /// A lone argument names a state unless it is a file, or is named like one.
 fn live_place(paths: &[PathBuf]) -> Option<args::Place> {
     let [path] = paths else { return None };
-    let is_source =
-        path.extension().is_some_and(|end| ["lsl", "lso", "lua"].iter().any(|known| end == *known));
+    let is_source = args::is_named_like_source(path);
     let text =
         path.to_str().filter(|text| !(is_source || path.exists() || text.starts_with(['-', '.', '/'])))?;
     args::place(text).ok()
@@ -116,7 +114,7 @@ fn of_files(mut arguments: Run, report: Report) -> Result<ExitCode> {
     // Whoever comes first reports, and the lock keeps the other from ending the process meanwhile.
     let shared = recording.clone();
     let finish = Arc::new(move || {
-        let mut profiler = shared.lock().expect("nothing panics under this lock");
+        let mut profiler = shared.lock();
         profiler.take().map_or(Ok(()), |profiler| report.deliver(&profiler.finish()))
     });
 
@@ -126,7 +124,7 @@ fn of_files(mut arguments: Run, report: Report) -> Result<ExitCode> {
     });
 
     let ran = run::run_with(arguments, output, |state| {
-        *recording.lock().expect("nothing panics under this lock") = Some(state.profile(None)?);
+        *recording.lock() = Some(state.profile(None)?);
         Ok(())
     })?;
     finish().map(|()| ran)

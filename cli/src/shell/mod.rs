@@ -8,13 +8,14 @@ use std::fs::{DirBuilder, File};
 use std::io::{self, IsTerminal};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use lunatik::control::{Client, HangUp, SocketPath};
 use lunatik::report::StateInfo;
 use lunatik::{Error, Result, Source};
 use mlua::chunk::ChunkMode;
 use nix::sys::signal::{SigSet, Signal};
+use parking_lot::Mutex;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
 use rustyline::{CompletionType, Config, Editor};
@@ -57,7 +58,7 @@ struct Session {
 
 impl Session {
     fn swap_in_progress(&self, new: Option<HangUp>) -> Option<HangUp> {
-        std::mem::replace(&mut self.in_progress.lock().expect("nothing panics under this lock"), new)
+        std::mem::replace(&mut self.in_progress.lock(), new)
     }
 
     fn evaluate(&self, code: &[u8], lines: &mut Vec<String>) -> Result<()> {

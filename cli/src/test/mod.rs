@@ -1,11 +1,11 @@
 //! `lunatik test`: finds the files, runs their tests, and reports.
 
 mod coverage;
+mod finding;
 mod junit;
 
-use std::collections::HashSet;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -49,7 +49,7 @@ pub fn test(arguments: Test) -> Result<ExitCode> {
     let filters = filter.iter().map(|text| text.to_lowercase()).collect();
     let mut run =
         Run { options, filters, console: Console::new(), suites: Vec::new(), coverage: Coverage::default() };
-    let files = find(&paths)?;
+    let files = finding::find(&paths)?;
     files.iter().for_each(|file| run.file(file));
 
     let cases = || run.suites.iter().flat_map(|suite| &suite.cases);
@@ -87,42 +87,9 @@ fn tally<'a>(cases: impl IntoIterator<Item = &'a Case>) -> [usize; 3] {
     counts
 }
 
-fn file_error(path: &Path, error: std::io::Error) -> Error {
-    Error::Source { label: path.display().to_string(), reason: error.to_string() }
-}
-
 fn write(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| file_error(path, error))
-}
-
-/// The files that are named, and those of tests under the folders that are, each once.
-fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    fn visit(path: &Path, seen: &mut HashSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<()> {
-        let failed = |error| file_error(path, error);
-        if !seen.insert(path.canonicalize().map_err(failed)?) {
-            return Ok(());
-        } else if !path.is_dir() {
-            files.push(path.strip_prefix(".").unwrap_or(path).into());
-            return Ok(());
-        }
-        let entries = path.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
-        let mut entries = entries.map_err(failed)?;
-        entries.sort_by_key(std::fs::DirEntry::file_name);
-        for entry in entries {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            // A link to a folder is not followed, as it may lead anywhere.
-            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            let is_test = name.ends_with("_test.lua") && entry.path().is_file();
-            if !name.starts_with('.') && (is_test || is_folder && name != "target") {
-                visit(&entry.path(), seen, files)?;
-            }
-        }
-        Ok(())
-    }
-    let (mut seen, mut files) = (HashSet::new(), Vec::new());
-    paths.iter().try_for_each(|path| visit(path, &mut seen, &mut files))?;
-    Ok(files)
+    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| Error::of_file(path, error))
 }
 
 impl Run {
@@ -176,11 +143,7 @@ impl Run {
 }
 
 fn failure(error: Error) -> Outcome {
-    let problem = match error {
-        Error::Compile { rendered, .. } => rendered,
-        other => other.to_string(),
-    };
-    Outcome::Failed(Failure { problems: vec![problem], ..Failure::default() })
+    Outcome::Failed(Failure { problems: vec![console::in_full(error)], ..Failure::default() })
 }
 
 fn indented(text: &str, width: usize) -> String {

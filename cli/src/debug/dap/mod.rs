@@ -4,6 +4,7 @@
 //! that its request causes. A bad request is answered with its cause, and changes nothing.
 
 mod breakpoints;
+mod session;
 mod sources;
 mod variables;
 mod wire;
@@ -13,22 +14,20 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
-use std::time::Duration;
 
 use clap::{Args, FromArgMatches};
 use lunatik::control::SocketPath;
-use lunatik::debug::{Debugger, Ending, Motion, Notice, Reason};
+use lunatik::debug::{Debugger, Notice};
 use lunatik::{Error, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use self::breakpoints::Breakpoints;
-use self::sources::Sources;
-use self::variables::Variables;
+use self::session::Session;
 use self::wire::{Outbox, Request};
 use super::Arguments;
 use super::grammar::mistake;
+use crate::console;
 
 const THREAD: u32 = 1;
 
@@ -70,7 +69,7 @@ pub fn serve(socket: SocketPath) -> Result<ExitCode> {
 
 fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     let spawned = std::thread::Builder::new().spawn(work);
-    spawned.map(drop).map_err(|error| mistake(format!("cannot start a thread: {error}")))
+    spawned.map(drop).map_err(Error::Thread)
 }
 
 fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
@@ -137,10 +136,7 @@ struct Adapter {
 
 impl Adapter {
     fn answer(&mut self, Request { seq, command, arguments }: &Request) {
-        let outcome = self.perform(command, arguments).map_err(|error| match error {
-            Error::Compile { rendered, .. } => rendered,
-            other => other.to_string(),
-        });
+        let outcome = self.perform(command, arguments).map_err(console::in_full);
         let is_open = outcome.is_ok() && matches!(&**command, "launch" | "attach");
         self.out.respond(*seq, command, outcome);
         if is_open {
@@ -174,26 +170,7 @@ impl Adapter {
                 .map_err(|error| mistake(format!("cannot work in {}: {error}", folder.display())))?;
         }
         let debugger = Arc::new(if is_launch { opening.launch()? } else { opening.attach(&self.socket)? });
-        // The first notice is the stop on entry, which the editor hears of only if it asked to.
-        let entry =
-            debugger.wait(Duration::from_secs(60)).ok_or_else(|| mistake("the script does not stop"))?;
-        let is_fresh = is_launch && matches!(entry, Notice::Stopped { place: None, .. });
-        let start = match (opening.stop_on_entry && !opening.no_debug, entry) {
-            (false, Notice::Stopped { .. }) => Start::Run,
-            (true, _) if is_fresh => Start::AtFirstStatement,
-            (_, entry) => Start::Report(entry),
-        };
-        self.session = Some(Session {
-            sources: Sources::new(debugger.clone(), self.first),
-            breakpoints: Breakpoints::default(),
-            variables: Variables::default(),
-            debugger,
-            start: Some(start),
-            is_entering: false,
-            stepping_at: None,
-            ignores_stops: opening.no_debug,
-            fault: None,
-        });
+        self.session = Some(Session::new(debugger, is_launch, &opening, self.first)?);
         Ok(())
     }
 }
@@ -216,141 +193,4 @@ fn capabilities() -> Value {
             { "filter": breakpoints::FAULT, "label": "Faults", "default": true, "supportsCondition": true },
         ],
     })
-}
-
-/// What happens once the editor has set its breakpoints.
-enum Start {
-    Run,
-    AtFirstStatement,
-    Report(Notice),
-}
-
-struct Session {
-    debugger: Arc<Debugger>,
-    sources: Sources,
-    breakpoints: Breakpoints,
-    variables: Variables,
-    start: Option<Start>,
-    /// Whether the step under way stands for the stop on entry.
-    is_entering: bool,
-    /// The depth at which a step over one instruction began.
-    stepping_at: Option<usize>,
-    ignores_stops: bool,
-    fault: Option<String>,
-}
-
-impl Session {
-    fn start(&mut self, sender: SyncSender<Input>) -> Result<()> {
-        let start = self.start.take().ok_or_else(|| mistake("the configuration is done already"))?;
-        self.is_entering = matches!(start, Start::AtFirstStatement);
-        let (resumed, mut pending) = match start {
-            Start::Run => (self.debugger.resume(Motion::Continue), None),
-            Start::AtFirstStatement => (self.debugger.resume(Motion::Into), None),
-            Start::Report(notice) => (Ok(()), Some(notice)),
-        };
-        let debugger = self.debugger.clone();
-        spawn(move || {
-            loop {
-                let Some(notice) = pending.take().or_else(|| debugger.wait(Duration::from_secs(60))) else {
-                    continue;
-                };
-                let is_last = matches!(notice, Notice::Ended(_));
-                if sender.send(Input::Notice(notice)).is_err() || is_last {
-                    break;
-                }
-            }
-        })?;
-        resumed
-    }
-
-    fn perform(&mut self, command: &str, arguments: &Value) -> Result<Value> {
-        let Self { debugger, sources, breakpoints, variables, .. } = self;
-        let is_fine = arguments["granularity"] == "instruction";
-        match command {
-            "setBreakpoints" => breakpoints.set_lines(debugger, sources, read(arguments)?),
-            "setFunctionBreakpoints" => breakpoints.set_functions(debugger, sources, read(arguments)?),
-            "setInstructionBreakpoints" => breakpoints.set_instructions(debugger, sources, read(arguments)?),
-            "setExceptionBreakpoints" => breakpoints.set_faults(read(arguments)?),
-            "threads" => Ok(json!({ "threads": [{ "id": THREAD, "name": debugger.description().script }] })),
-            "stackTrace" => sources.stack_trace(read(arguments)?),
-            "source" => sources.content(read(arguments)?),
-            "disassemble" => sources.disassemble(read(arguments)?),
-            "scopes" => variables.scopes(debugger, read(arguments)?),
-            "variables" => variables.list(debugger, read(arguments)?),
-            "setVariable" => variables.set(debugger, read(arguments)?),
-            "evaluate" => variables.evaluate(debugger, read(arguments)?),
-            "exceptionInfo" => {
-                let fault =
-                    self.fault.as_ref().ok_or_else(|| mistake("the script is not stopped at a fault"))?;
-                Ok(json!({ "exceptionId": "fault", "description": fault, "breakMode": "always" }))
-            }
-            "pause" => debugger.pause().map(|()| json!({})),
-            "continue" => self.resume(Motion::Continue),
-            "next" if is_fine => {
-                let depth = debugger.backtrace()?.len();
-                self.resume(Motion::Instruction)
-                    .inspect(|_| self.stepping_at = Some(depth).filter(|&it| it > 0))
-            }
-            "next" => self.resume(Motion::Over),
-            "stepIn" => self.resume(if is_fine { Motion::Instruction } else { Motion::Into }),
-            "stepOut" => self.resume(Motion::Out),
-            _ => Err(mistake(format!("{command:?} is not a request that this adapter knows"))),
-        }
-    }
-
-    fn resume(&mut self, motion: Motion) -> Result<Value> {
-        self.debugger.resume(motion)?;
-        self.variables.forget();
-        self.fault = None;
-        Ok(json!({ "allThreadsContinued": true }))
-    }
-
-    fn note(&mut self, notice: Notice, out: &mut Outbox) {
-        match notice {
-            Notice::Output { text, is_error, .. } => {
-                out.output(if is_error { "stderr" } else { "stdout" }, &text)
-            }
-            Notice::Idle => out
-                .output("console", "nothing more can happen unless you type /touch or `post EVENT [ARG...]`"),
-            Notice::Stopped { reason, .. } => self.report_stop(reason, out),
-            Notice::Ended(ending) => {
-                out.output("console", &ending.to_string());
-                if let Ending::Faulted(_) = ending {
-                    out.event("exited", json!({ "exitCode": 1 }));
-                }
-                out.event("terminated", json!({}));
-            }
-        }
-    }
-
-    fn report_stop(&mut self, reason: Reason, out: &mut Outbox) {
-        let is_entering = std::mem::take(&mut self.is_entering);
-        let is_deeper = |depth| self.debugger.backtrace().is_ok_and(|frames| frames.len() > depth);
-        if self.stepping_at.take().is_some_and(is_deeper) && reason == Reason::Step {
-            _ = self.resume(Motion::Out);
-            return;
-        }
-        let is_unwanted =
-            matches!(reason, Reason::Fault(_)) && !self.breakpoints.wants_fault(&self.debugger, out);
-        if is_unwanted || self.ignores_stops && reason != Reason::Pause {
-            // If this fails, the notice that says why is on its way.
-            _ = self.resume(Motion::Continue);
-            return;
-        }
-        let mut body = match reason {
-            Reason::Step if !is_entering => json!({ "reason": "step" }),
-            Reason::Entry | Reason::Step => json!({ "reason": "entry" }),
-            Reason::Pause => json!({ "reason": "pause" }),
-            Reason::Breakpoint(id) => {
-                json!({ "reason": self.breakpoints.kind(id), "hitBreakpointIds": [id] })
-            }
-            Reason::Condition { id, error } => {
-                out.output("console", &format!("the breakpoint's condition failed: {error}"));
-                json!({ "reason": self.breakpoints.kind(id), "hitBreakpointIds": [id], "text": error })
-            }
-            Reason::Fault(fault) => json!({ "reason": "exception", "text": self.fault.insert(fault) }),
-        };
-        (body["threadId"], body["allThreadsStopped"]) = (THREAD.into(), true.into());
-        out.event("stopped", body);
-    }
 }

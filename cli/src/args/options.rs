@@ -1,0 +1,198 @@
+//! The groups of options that several commands share, and the settings that they stand for.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, ValueEnum};
+use lunatik::{Allow, ClockKind, Settings, Source};
+
+use super::values::{lua_memory, positive_duration, script_memory};
+
+/// What glue may use beyond its fence.
+#[derive(Args)]
+pub struct Grants {
+    /// Open these to glue, such as io,net
+    #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
+    allow: Vec<Grant>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Grant {
+    /// Files
+    Io,
+    /// The network
+    Net,
+}
+
+impl Grants {
+    pub fn allow(&self) -> Allow {
+        Allow { io: self.allow.contains(&Grant::Io), net: self.allow.contains(&Grant::Net) }
+    }
+}
+
+/// How LSL source is compiled.
+#[derive(Args)]
+pub struct Language {
+    /// Whose behaviour source gets
+    #[arg(long, value_enum, default_value_t = Dialect::Mono)]
+    dialect: Dialect,
+    /// A folder in which #include looks
+    #[arg(short = 'I', long = "include", value_name = "FOLDER")]
+    include_folders: Vec<PathBuf>,
+    /// A macro; its value is 1 unless given
+    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Declare the commonest functions of OpenSimulator, such as osMessageObject
+    #[arg(long)]
+    ossl: bool,
+}
+
+impl Language {
+    /// The glue that these options stand for, and then the files.
+    pub fn sources(&self, paths: &[PathBuf]) -> lunatik::Result<Vec<Source>> {
+        let ossl = self.ossl.then(|| Ok(Source::new("world-ossl.lua", "require 'world.ossl'")));
+        ossl.into_iter().chain(paths.iter().map(|path| Source::read(path))).collect()
+    }
+}
+
+/// How LSL source is compiled outside any state.
+#[derive(Args)]
+pub struct Offline {
+    /// Lua glue to run first, for the builtins, constants and events that it declares
+    #[arg(long, value_name = "FILE")]
+    pub glue: Vec<PathBuf>,
+    #[command(flatten)]
+    pub language: Language,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Dialect {
+    /// Second Life's today
+    Mono,
+    /// The original compiler's and engine's, bugs and all
+    Lso,
+}
+
+impl From<Language> for lunatik::Language {
+    fn from(Language { dialect, include_folders, defines, .. }: Language) -> Self {
+        let dialect = match dialect {
+            Dialect::Mono => lunatik::Dialect::Mono,
+            Dialect::Lso => lunatik::Dialect::Lso,
+        };
+        let split = |define: &String| {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            (name.into(), value.into())
+        };
+        Self { dialect, include_folders, defines: defines.iter().map(split).collect() }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Clock {
+    /// Timers and sleeps take as long as they say
+    Real,
+    /// Every wait is skipped; --for counts in the scripts' time
+    Virtual,
+}
+
+impl From<Clock> for ClockKind {
+    fn from(clock: Clock) -> Self {
+        match clock {
+            Clock::Real => Self::Real,
+            Clock::Virtual => Self::Virtual,
+        }
+    }
+}
+
+/// How scripts and glue are run.
+#[derive(Args)]
+pub struct Engine {
+    /// What runs the scripts
+    #[arg(long, value_enum, default_value_t = Tier::Auto)]
+    tier: Tier,
+    /// Each script's memory limit, such as 65536, 64K or 16M [default: 64K]
+    #[arg(long, value_name = "SIZE", value_parser = script_memory)]
+    memory: Option<u32>,
+    /// Each state's limit on Lua's memory [default: 64M]
+    #[arg(long, value_name = "SIZE", value_parser = lua_memory)]
+    lua_memory: Option<usize>,
+    /// How long Lua may run each time it is entered [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
+    lua_time: Option<Duration>,
+    /// Make randomness repeatable
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    grants: Grants,
+    #[command(flatten)]
+    network: Network,
+    #[command(flatten)]
+    cache: Cache,
+}
+
+/// Where HTTP may reach, and be reached, once the network is allowed.
+#[derive(Args)]
+struct Network {
+    /// Let HTTP requests reach this host although it is local or private. May be repeated
+    #[arg(long, value_name = "NAME[:PORT]")]
+    allow_host: Vec<lunatik::AllowedHost>,
+    /// Take HTTP requests at this address and port
+    #[arg(long, value_name = "ADDR", default_value_t = lunatik::NetworkSettings::default().listen)]
+    listen: std::net::SocketAddr,
+    /// Begin scripts' URLs with this, if clients come by another name or through a proxy
+    #[arg(long, value_name = "URL")]
+    public_url: Option<lunatik::PublicUrl>,
+}
+
+/// Where native code is kept between runs.
+#[derive(Args)]
+pub struct Cache {
+    /// The folder that keeps native code between runs [default: $LUNATIK_CACHE, else ~/.cache/lunatik]
+    #[arg(long, value_name = "DIR", overrides_with = "no_cache")]
+    cache: Option<PathBuf>,
+    /// Neither read nor write that folder
+    #[arg(long)]
+    no_cache: bool,
+}
+
+impl Cache {
+    pub fn folder(&self) -> Option<PathBuf> {
+        self.cache.clone().or_else(lunatik::default_cache_folder).filter(|_| !self.no_cache)
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tier {
+    /// Interpret, and compile what becomes hot
+    Auto,
+    /// Never compile
+    Interpreter,
+    /// Compile each image before it runs
+    Native,
+}
+
+impl Engine {
+    pub fn settings(&self, workers: usize) -> Settings {
+        let default = Settings::default();
+        Settings {
+            workers,
+            tier: match self.tier {
+                Tier::Auto => lunatik::Tier::Auto,
+                Tier::Interpreter => lunatik::Tier::Interpreter,
+                Tier::Native => lunatik::Tier::Native,
+            },
+            script_memory: self.memory.unwrap_or(default.script_memory),
+            lua_memory: self.lua_memory.unwrap_or(default.lua_memory),
+            lua_time: self.lua_time.unwrap_or(default.lua_time),
+            seed: self.seed,
+            allow: self.grants.allow(),
+            network: lunatik::NetworkSettings {
+                allowed_hosts: self.network.allow_host.clone(),
+                listen: self.network.listen,
+                public_url: self.network.public_url.clone(),
+            },
+            cache: self.cache.folder(),
+            ..default
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Reads the values of arguments: names, places, durations and sizes. An error says what is wanted.
+
+use std::path::Path;
+use std::time::Duration;
+
+use lunatik::{Destination, MAX_MEMORY_LIMIT};
+
+/// A state, or a script of it.
+#[derive(Clone)]
+pub struct Place {
+    pub state: String,
+    pub script: Option<String>,
+}
+
+pub(super) fn log_level(text: &str) -> Result<log::LevelFilter, &'static str> {
+    text.parse().or(Err("give off, error, warn, info, debug or trace"))
+}
+
+/// It is kept as it was written too, as only the daemon knows whether that names a node.
+pub(super) fn address(text: &str) -> lunatik::Result<(String, Destination)> {
+    Ok((text.into(), text.parse()?))
+}
+
+pub(super) fn script_path(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('/').filter(|(state, name)| !state.is_empty() && !name.is_empty());
+    parts.map(|(state, name)| (state.into(), name.into())).ok_or("a script is STATE/NAME, such as demo/hello")
+}
+
+pub fn place(text: &str) -> Result<Place, &'static str> {
+    match text.contains('/') {
+        true => script_path(text).map(|(state, script)| Place { state, script: Some(script) }),
+        false => Ok(Place { state: text.into(), script: None }),
+    }
+}
+
+/// A number that is not negative, times the factor of its unit.
+fn quantity(text: &str, factor: impl Fn(&str) -> Option<f64>) -> Option<f64> {
+    let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
+    Some(
+        number.trim().parse::<f64>().ok().filter(|&number| number >= 0.0)?
+            * factor(&unit.to_ascii_lowercase())?,
+    )
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = quantity(text, |unit| match unit {
+        "ms" => Some(0.001),
+        "" | "s" => Some(1.0),
+        "m" => Some(60.0),
+        "h" => Some(3600.0),
+        "d" => Some(86400.0),
+        _ => None,
+    });
+    seconds
+        .and_then(|s| Duration::try_from_secs_f64(s).ok())
+        .ok_or("give a number and ms, s, m, h or d, such as 1.5s")
+}
+
+fn size(text: &str) -> Result<f64, &'static str> {
+    let bytes = quantity(text, |unit| match unit {
+        "" | "b" => Some(1.0),
+        "k" | "kb" | "kib" => Some(f64::from(1 << 10)),
+        "m" | "mb" | "mib" => Some(f64::from(1 << 20)),
+        "g" | "gb" | "gib" => Some(f64::from(1 << 30)),
+        _ => None,
+    });
+    bytes.ok_or("give a number of bytes, or a number and K, M or G, such as 64K")
+}
+
+pub(super) fn script_memory(text: &str) -> Result<u32, String> {
+    let bytes = Some(size(text)?).filter(|bytes| (1.0..=f64::from(MAX_MEMORY_LIMIT)).contains(bytes));
+    bytes
+        .map(|bytes| bytes as u32)
+        .ok_or_else(|| format!("it must be from 1 byte to {}G", MAX_MEMORY_LIMIT >> 30))
+}
+
+pub(super) fn lua_memory(text: &str) -> Result<usize, &'static str> {
+    Some(size(text)? as usize).filter(|&bytes| bytes >= 256 << 10).ok_or("Lua needs at least 256K")
+}
+
+pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
+    Some(duration(text)?).filter(|time| !time.is_zero()).ok_or("it must be more than zero")
+}
+
+/// Whether it ends as a script's or glue's file does, and so is not meant as STATE/NAME.
+pub fn is_named_like_source(path: &Path) -> bool {
+    path.extension().is_some_and(|end| ["lsl", "lso", "lua"].iter().any(|known| end == *known))
+}
