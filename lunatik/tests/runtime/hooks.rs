@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use lunatik::RestoreOptions;
 
-use crate::support::{Fixture, fails_with};
+use crate::support::{Fixture, PATIENCE, fails_with};
 
 const IDLE: &str = "default { timer() {} }";
 
