@@ -45,14 +45,14 @@ impl Held<'_> {
             let arguments = std::mem::take(self.core().machine.values());
             if let Err(stopped) = answer(builtin, &arguments, fuel) {
                 // It may have stopped because Lua ran out of time.
-                fuel.0 = 0;
+                fuel.0 = fuel.0.min(0);
                 return stopped;
             }
             let mut core = self.core();
             *core.machine.values() = arguments;
             fuel.0 = fuel.0.saturating_sub(BUILTIN_FUEL);
             if fuel.0 <= 0 || coarse_milliseconds() - started_ms >= LUA_MILLISECONDS_PER_SLICE {
-                fuel.0 = 0;
+                fuel.0 = fuel.0.min(0);
                 return Status::Preempted;
             }
             match run(&mut core, fuel) {
