@@ -7,7 +7,7 @@
 
 use std::time::Duration;
 
-use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
+use libfuzzer_sys::{Corpus, fuzz_mutator, fuzz_target, fuzzer_mutate};
 use lunatik::{ClockKind, Event, Registry, RestoreOptions, Settings, State, Tier};
 use lunatik_fuzz::encoding::{encoded, take};
 use lunatik_value::live_objects;
@@ -30,29 +30,33 @@ fn move_again(state: &State) {
     }
 }
 
-fn restore_and_run(snapshot: &[u8], tier: Tier) {
+/// What is refused stays out of the corpus, where its offspring, refused too, would crowd out the rest.
+fn restore_and_run(snapshot: &[u8], tier: Tier) -> Corpus {
     let registry = registry(tier);
     let restored = registry.restore(snapshot, &RestoreOptions::default());
     lunatik_fuzz::tally("were restored", restored.is_ok());
     let Ok((state, scripts)) = restored else {
-        return assert!(registry.states().is_empty(), "a refused snapshot leaves a state");
+        assert!(registry.states().is_empty(), "a refused snapshot leaves a state");
+        return Corpus::Reject;
     };
     for script in scripts {
-        let Ok(locked) = state.lock() else { return };
+        let Ok(locked) = state.lock() else { break };
         _ = locked.start(script);
         _ = locked.post(script, Event::by_name("touch_start").unwrap(), &[1.into()]);
     }
     _ = state.run(Some(RUNNING_TIME));
     move_again(&state);
+    Corpus::Keep
 }
 
-fuzz_target!(|bytes: &[u8]| {
-    let Some((content, sum)) = bytes.split_last_chunk::<CHECKSUM_BYTES>() else { return };
+fuzz_target!(|bytes: &[u8]| -> Corpus {
+    let Some((content, sum)) = bytes.split_last_chunk::<CHECKSUM_BYTES>() else { return Corpus::Reject };
     // The old checksum has no other use. Native code takes long to compile, so few get it.
     let tier = if sum[0] % 16 == 0 { Tier::Native } else { Tier::Interpreter };
     let alive = live_objects();
-    restore_and_run(&[content, &crc32fast::hash(content).to_le_bytes()].concat(), tier);
+    let verdict = restore_and_run(&[content, &crc32fast::hash(content).to_le_bytes()].concat(), tier);
     assert_eq!(live_objects(), alive, "texts or lists leak");
+    verdict
 });
 
 /// The state's name, whether it is whole, its glue, its data, and how many images and scripts follow.
