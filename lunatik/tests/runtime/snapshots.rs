@@ -257,14 +257,14 @@ fn waiting_messages_travel_in_order() {
 #[test]
 fn a_snapshot_grants_nothing_and_its_glue_reads_no_file() {
     let here = Fixture::with(Settings { allow: Allow { io: true, net: true }, ..Settings::default() });
-    here.write("secret.lua", "return 'secret'");
+    here.write("secret/init.lua", "return 'secret'");
     let nosy = "require('lunatik').on('restore', function() found = select(2, pcall(require, 'secret')) end)";
     here.load_glue("nosy.lua", nosy).unwrap();
     let (snapshot, there, trusting) = (save_state(&here), Fixture::new(), Fixture::new());
     restore_with(&there, &snapshot, RestoreOptions::default()).unwrap();
     there.check(
-        "io, lunatik.allowed.net, found:match 'without %-%-allow io'",
-        "nil\tfalse\twithout --allow io",
+        "io, lunatik.allowed.net, found:match 'without %-%-allow io', found:match 'init%.lua'",
+        "nil\tfalse\twithout --allow io\tnil",
     );
     let allow = Allow { io: true, net: false };
     restore_with(&trusting, &snapshot, RestoreOptions { allow, ..RestoreOptions::default() }).unwrap();
