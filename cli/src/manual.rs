@@ -50,7 +50,11 @@ fn page() -> std::io::Result<String> {
         man.render_description_section(&mut section)?;
         man.render_options_section(&mut section)?;
         let section = String::from_utf8_lossy(&section).replace(".SH SYNOPSIS", &format!(".SS {name}"));
-        page.extend(section.replace(".SH DESCRIPTION", ".PP").replace(".SH OPTIONS\n", "").bytes());
+        // A heading of options would end the section of commands.
+        let section = section.replace(".SH DESCRIPTION", ".PP");
+        page.extend(
+            section.split_inclusive('\n').filter(|line| !line.starts_with(".SH")).flat_map(str::bytes),
+        );
     }
     // Each rendering starts by defining the apostrophe again.
     let page = String::from_utf8_lossy(&page);
