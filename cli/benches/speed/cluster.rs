@@ -81,7 +81,7 @@ fn calls() -> Result<()> {
 fn checkpoints() -> Result<()> {
     let (nats, folder) = (Nats::start(""), tempfile::tempdir()?);
     let options = ["--cluster", &nats.url(), "--node", "a", "--checkpoint", "1d"];
-    let mut node = Daemon::start(folder.path(), "a", &options)?;
+    let mut node = Daemon::start(folder.path(), "a", &options, Stdio::null())?;
     node.load("s", SCRIPTS)?;
     let (bytes, mut seconds) = (nats.bytes_in("lunatik-pieces"), 0.0);
     for _ in 0..CHECKPOINTS {

@@ -8,8 +8,7 @@ mod moves;
 mod nats;
 mod requests;
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpStream;
+use std::io::{BufRead, BufReader};
 use std::ops::Deref;
 use std::process::Command;
 
@@ -86,21 +85,6 @@ impl Node {
     fn place_tally(&self, state: &str, node: &str) {
         self.ok(&["new", state, "--node", node]);
         self.load_tally(state);
-    }
-}
-
-impl Nats {
-    /// Makes a request in NATS's own protocol.
-    fn request(&self, subject: &str, body: &str) -> serde_json::Value {
-        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        write!(stream, "CONNECT {{}}\r\nSUB answer 1\r\nPUB {subject} answer {}\r\n{body}\r\n", body.len())
-            .unwrap();
-        let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
-        serde_json::from_str(&lines.find(|line| line.starts_with('{')).unwrap()).unwrap()
-    }
-
-    fn bytes_in(&self, stream: &str) -> u64 {
-        self.request(&format!("$JS.API.STREAM.INFO.{stream}"), "")["state"]["bytes"].as_u64().unwrap()
     }
 }
 

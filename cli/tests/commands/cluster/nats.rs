@@ -1,6 +1,7 @@
 //! A real nats-server on loopback, with a port and a store of its own. The benchmark uses it too.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
@@ -23,6 +24,19 @@ impl Nats {
 
     pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    /// Makes a request in NATS's own protocol.
+    pub fn request(&self, subject: &str, body: &str) -> serde_json::Value {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        write!(stream, "CONNECT {{}}\r\nSUB answer 1\r\nPUB {subject} answer {}\r\n{body}\r\n", body.len())
+            .unwrap();
+        let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+        serde_json::from_str(&lines.find(|line| line.starts_with('{')).unwrap()).unwrap()
+    }
+
+    pub fn bytes_in(&self, stream: &str) -> u64 {
+        self.request(&format!("$JS.API.STREAM.INFO.{stream}"), "")["state"]["bytes"].as_u64().unwrap()
     }
 
     pub fn kill(&mut self) {
