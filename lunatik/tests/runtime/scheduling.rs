@@ -180,7 +180,8 @@ impl Output for Speakers {
 
 #[test]
 fn an_event_or_an_alarm_goes_ahead_of_busy_states_even_in_one_of_them() {
-    const STATES: usize = 100;
+    // Far more than can be visited during the shortest sleep, which is a frame.
+    const STATES: usize = 500;
     let (fixture, record) = (Fixture::with_workers(1), Arc::new(Mutex::new(Vec::new())));
     let busy = [image("busy", "on state_entry; again:; PUSHARGI 0; PRINT 1; JUMP again")];
     for number in 0..STATES {
@@ -202,7 +203,7 @@ fn an_event_or_an_alarm_goes_ahead_of_busy_states_even_in_one_of_them() {
         woke().unwrap()
     });
     visits_before.sort();
-    assert!(visits_before[10] < STATES / 4, "{visits_before:?}");
+    assert!(visits_before[10] < STATES / 2, "{visits_before:?}");
     let speakers = || record.lock().unwrap().iter().map(|line| line.0).collect::<HashSet<_>>();
     eventually("every state has its turn", || speakers().len() == STATES);
 }

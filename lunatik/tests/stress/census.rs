@@ -65,6 +65,10 @@ impl Census {
         }
     }
 
+    pub fn with_spare_blocks(self, more: usize) -> Self {
+        Self { blocks: self.blocks + more, ..self }
+    }
+
     /// Fails unless the process comes back to this level.
     #[track_caller]
     pub fn expect_again(self) {

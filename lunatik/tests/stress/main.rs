@@ -204,7 +204,7 @@ fn refused<T>(result: Result<T>, reason: &str) -> Result<()> {
 fn reload_one_state() {
     let registry = Registry::new(Settings { tier: Tier::Interpreter, ..Settings::default() }).unwrap();
     let state = registry.create("ring0").unwrap();
-    let reload = |times| {
+    let reload_here = |times| {
         for n in 0..times {
             state.lock().unwrap().load(&[source("glue.lua")], &LoadOptions::default()).unwrap();
             for function in ["bounce", "await"] {
@@ -214,8 +214,11 @@ fn reload_one_state() {
         // An object with a finaliser takes two collections.
         eval(&state, "collectgarbage() collectgarbage()").unwrap();
     };
+    // On a thread that ends, with the blocks that it has kept.
+    let reload = |times| thread::scope(|scope| scope.spawn(move || reload_here(times)).join().unwrap());
     reload(50);
-    let warm = Census::at_rest();
-    reload(200);
+    // What a living Lua holds depends on where its timers fell. A leak of one block a reload is ten times this.
+    let warm = Census::at_rest().with_spare_blocks(50);
+    reload(500);
     warm.expect_again();
 }
