@@ -76,6 +76,7 @@ impl Programs {
         let code_map = self.has_perf_map.then(|| perf_map::for_image(verified.image(), &source.label));
         log::debug!("verified {}, an image of {} bytes", source.label, image.len());
         let program = Program::new(verified, Options { coverage, code_map, ..self.options.clone() });
+        program.lift_if_large();
         let mut known = self.known.lock();
         let first = known.variants(&digest).next();
         Ok(first.unwrap_or_else(|| known.insert(digest, program)))
@@ -95,8 +96,12 @@ impl Programs {
         }
         let (digest, mut known) = (program.digest(), self.known.lock());
         let found = known.variants(digest).find(|variant| variant.options().hosted == hosted);
-        found.unwrap_or_else(|| {
-            known.insert(*digest, program.variant(Options { hosted, ..program.options().clone() }))
+        found.unwrap_or_else(move || {
+            let variant =
+                known.insert(*digest, program.variant(Options { hosted, ..program.options().clone() }));
+            drop(known);
+            variant.lift_if_large();
+            variant
         })
     }
 

@@ -74,6 +74,11 @@ impl fmt::Debug for Options {
     }
 }
 
+/// An image is large if lifting it all may handle more steps than this, which takes about 0.1 s.
+const LARGE_IMAGE_STEPS: u64 = 200_000;
+/// So many units of a body's complexity take about as long as a step.
+const COMPLEXITY_PER_STEP: u64 = 4;
+
 /// A verified image with its code. A body is lifted when it first runs.
 pub struct Program {
     pub(crate) module: Arc<Module>,
@@ -162,6 +167,20 @@ impl Program {
         self.bodies.iter().filter_map(OnceLock::get).filter(|code| code.native.get().is_some()).count()
     }
 
+    /// Lifts every body of a large image now. No lifting can be preempted, so whoever loads one should wait
+    /// for it, and not the scripts that it runs beside.
+    pub fn lift_if_large(&self) {
+        let bodies = || self.image().body_ids().filter(|&id| self.verified().body(id).is_ok());
+        let steps = |id| {
+            let body = self.module.body(id);
+            (body.steps.len() + lift::inlining_budget(&self.module, id)) as u64
+                + body.complexity() / COMPLEXITY_PER_STEP
+        };
+        if bodies().map(steps).sum::<u64>() > LARGE_IMAGE_STEPS {
+            bodies().for_each(|id| _ = self.code(id));
+        }
+    }
+
     /// A body's IR as both tiers get it, or `None` if the body did not verify.
     pub fn ir(&self, body: BodyId) -> Option<Prepared> {
         self.module.verified.body(body).ok().map(|_| self.prepare(body, Start::Call))
@@ -212,4 +231,17 @@ impl fmt::Debug for Program {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.debug_struct("Program").field("options", &self.options).finish_non_exhaustive()
     }
+}
+
+#[test]
+fn only_a_large_image_is_lifted_ahead() {
+    let lifted_of = |functions: usize| {
+        let listing: String =
+            (0..functions).map(|number| format!("function f{number}(); RETURN\n")).collect();
+        let image = Image::parse(&lunatik_lso::assemble(&(listing + "on timer; RETURN")).unwrap()).unwrap();
+        let program = Program::new(lunatik_lso::verify(image).unwrap(), Options::default());
+        program.lift_if_large();
+        program.bodies.iter().filter_map(OnceLock::get).count()
+    };
+    assert_eq!((lifted_of(100), lifted_of(300)), (0, 301));
 }

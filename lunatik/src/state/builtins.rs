@@ -5,14 +5,13 @@ use lunatik_engine::{FaultKind, Fuel, Status};
 use lunatik_lso::{BuiltinRef, Value};
 
 use super::scripts::Entry;
+use super::stopwatch::Stopwatch;
 use super::turn::ScriptHost;
 use super::{Core, Held, ScriptId, chat};
-use crate::glue::{Moment, coarse_milliseconds};
+use crate::glue::Moment;
 
-/// What a builtin answered by the host costs.
+/// The least that a builtin answered by the host costs.
 const BUILTIN_FUEL: i32 = Fuel::SLICE.0 / 512 + 1;
-/// Lua burns no fuel, so a slice also ends when its builtins have taken this long.
-const LUA_MILLISECONDS_PER_SLICE: u64 = 20;
 
 /// An error is why the script cannot go on.
 type Answered = Result<(), Status>;
@@ -39,27 +38,29 @@ impl Held<'_> {
         answer: impl Fn(BuiltinRef, &[Value], &mut Fuel) -> Answered,
         mut run: impl FnMut(&mut Core, &mut Fuel) -> Status,
     ) -> Status {
-        let started_ms = coarse_milliseconds();
-        loop {
+        let mut stopwatch = Stopwatch::start(self, *fuel);
+        let status = loop {
             // Lua may run other scripts on the machine meanwhile.
             let arguments = std::mem::take(self.core().machine.values());
             if let Err(stopped) = answer(builtin, &arguments, fuel) {
                 // It may have stopped because Lua ran out of time.
                 fuel.0 = fuel.0.min(0);
-                return stopped;
+                break stopped;
             }
             let mut core = self.core();
             *core.machine.values() = arguments;
             fuel.0 = fuel.0.saturating_sub(BUILTIN_FUEL);
-            if fuel.0 <= 0 || coarse_milliseconds() - started_ms >= LUA_MILLISECONDS_PER_SLICE {
+            if fuel.0 <= 0 || stopwatch.lap(&mut core) {
                 fuel.0 = fuel.0.min(0);
-                return Status::Preempted;
+                break Status::Preempted;
             }
             match run(&mut core, fuel) {
                 Status::Builtin(next) => builtin = next,
-                stopped => return stopped,
+                stopped => break stopped,
             }
-        }
+        };
+        stopwatch.stop(&mut self.core(), status, fuel);
+        status
     }
 
     #[inline(always)]

@@ -40,6 +40,8 @@ pub(crate) struct Core {
     pub(super) faulted: Vec<ScriptId>,
     /// An `event` hook is running, and hears nothing of the handlers that it runs itself.
     pub(super) is_announcing: bool,
+    /// The world has been loaded since a stopwatch last looked.
+    pub(super) has_loaded_world: bool,
     pub(super) events: u64,
     pub(super) faults: u64,
     pub machine: Machine,
@@ -71,6 +73,7 @@ impl Core {
             schedule_policy: None,
             faulted: Vec::new(),
             is_announcing: false,
+            has_loaded_world: false,
             events: 0,
             faults: 0,
             machine: Machine::new(),

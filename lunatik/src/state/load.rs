@@ -148,6 +148,7 @@ impl Held<'_> {
         let glue = self.glue()?;
         if !glue.has_world()? {
             self.journaled(|| glue.atomically(self, || glue.world(self).map(drop)))?;
+            self.core().has_loaded_world = true;
         }
         Ok(true)
     }

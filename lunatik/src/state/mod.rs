@@ -27,6 +27,7 @@ mod schedule;
 mod scripts;
 mod shares;
 mod standalone;
+mod stopwatch;
 mod turn;
 mod watching;
 

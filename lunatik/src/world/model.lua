@@ -270,7 +270,7 @@ end
 ---@return boolean queued
 local function report(script, event, queued, reason)
   if reason == "queue full" then
-    script:warn(event .. " was dropped, as 64 events are waiting")
+    script:warn(event .. " was dropped, as the queue is full")
     lunatik.emit("world.dropped", script, event)
   end
   return queued

@@ -12,6 +12,7 @@ mod network;
 mod objects;
 mod policies;
 mod scheduling;
+mod shares;
 mod snapshots;
 mod socket;
 mod supervision;

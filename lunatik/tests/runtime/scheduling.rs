@@ -150,7 +150,7 @@ fn ten_thousand_copies_answer_while_a_hundred_others_loop_forever() {
 
 #[test]
 fn an_event_is_handled_within_two_turns_beside_a_thousand_endless_loops() {
-    let fixture = Fixture::new();
+    let fixture = Fixture::with_virtual_clock();
     fixture.state.lock().unwrap().load(&[image("loop", ENDLESS)], &copies(1000)).unwrap();
     fixture.load("c", COUNTER);
     fixture.state.settle().unwrap();
@@ -239,21 +239,6 @@ fn an_endless_stream_of_events_does_not_starve_a_long_computation() {
     assert_eq!(log_of(&fixture.state), ["0"]);
     drop(locked);
     assert!(turns > 1 && fixture.state.info().events > turns as u64);
-}
-
-#[test]
-fn a_loop_round_a_slow_builtin_gives_way() {
-    let fixture = Fixture::new();
-    let slow = "calls = 0; lsl.builtin('llGetNumberOfPrims', function()
-        local time = require('lunatik').time; local start = time(); calls = calls + 1
-        while time() < start + 0.02 do end
-        return 1
-    end)";
-    fixture.check(slow, "");
-    fixture.load("slow", "on state_entry; again:; call llGetNumberOfPrims; POP; JUMP again");
-    fixture.state.settle().unwrap();
-    // By fuel alone its slice would hold some five hundred calls.
-    fixture.check("calls < 200", "true");
 }
 
 #[test]

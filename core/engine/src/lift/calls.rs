@@ -23,7 +23,7 @@ const RECURSIVE_COPIES: usize = 3;
 const LARGEST_OUTER_STATE: usize = 128;
 
 /// How many steps may be inlined into a body. A huge image gets less, so that its code stays in proportion.
-pub(super) fn inlining_budget(module: &Module, body: BodyId) -> usize {
+pub(crate) fn inlining_budget(module: &Module, body: BodyId) -> usize {
     let steps = module.body(body).steps.len();
     if module.total_steps > 50_000 { steps.min(2000) } else { (800 + 4 * steps).min(3000) }
 }

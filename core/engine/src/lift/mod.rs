@@ -17,7 +17,7 @@ use lunatik_lso::{Action, Body, BodyId, Builtin};
 use rustc_hash::FxHashMap;
 
 use builder::Builder;
-pub(crate) use calls::{DEEPEST_INLINING, inline_builtin};
+pub(crate) use calls::{DEEPEST_INLINING, inline_builtin, inlining_budget};
 use frame::Frame;
 pub(crate) use frame::{Slot, proven};
 pub(crate) use plan::{Plan, successors};
@@ -90,7 +90,7 @@ pub(crate) fn lift(
         builder: Builder { module, function, block: 0, origin: Origin::default(), folds: optimise },
         hosted,
         coverage,
-        inlining_budget: if optimise && stops.is_none() { calls::inlining_budget(module, body) } else { 0 },
+        inlining_budget: if optimise && stops.is_none() { inlining_budget(module, body) } else { 0 },
     };
     lifter.builder.new_block(Vec::new());
     let mut walk = Walk { stops, ..Walk::new(module, body, 0) };

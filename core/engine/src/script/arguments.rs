@@ -15,7 +15,7 @@ pub(super) enum Arguments {
     /// Integers and floats, 32 bits each, from the low end up.
     Words { count: u32, low: u64, high: u64 },
     /// With `has_detail`, the last is no argument, but the event's [detail](super::Script::post_with).
-    Values { values: Box<[Value]>, has_detail: bool },
+    Values { values: Box<[Value]>, has_detail: bool, bytes: u32 },
 }
 
 impl Arguments {
@@ -43,18 +43,29 @@ impl Arguments {
 
     /// `name` is asked only for a message.
     pub fn check(values: &[Value], wanted: &[Type], name: impl Fn() -> String) -> Result<Self, CallError> {
-        let general =
-            || coerce_all(values, wanted, &name).map(|values| Self::Values { values, has_detail: false });
+        let general = || coerce_all(values, wanted, &name).map(|values| Self::general(values, false));
         Self::words(values, wanted).map_or_else(general, Ok)
     }
 
-    /// From values that have exactly the types that are wanted, and a list.
+    /// From values that have exactly the types that are wanted.
+    pub fn general(values: Box<[Value]>, has_detail: bool) -> Self {
+        let items = |value: &Value| if let Value::List(items) = value { size_of_val(&**items) } else { 0 };
+        let bytes: usize = values.iter().map(|value| value.text_bytes() + items(value)).sum();
+        Self::Values { values, has_detail, bytes: bytes.try_into().unwrap_or(u32::MAX) }
+    }
+
+    /// The same, and a list.
     pub fn with_detail(values: &[Value], detail: Value) -> Self {
-        Self::Values { values: values.iter().cloned().chain([detail]).collect(), has_detail: true }
+        Self::general(values.iter().cloned().chain([detail]).collect(), true)
+    }
+
+    /// What its texts and lists hold.
+    pub fn bytes(&self) -> u32 {
+        if let Self::Values { bytes, .. } = self { *bytes } else { 0 }
     }
 
     pub fn detail(&self) -> Option<&Value> {
-        if let Self::Values { values, has_detail: true } = self { values.last() } else { None }
+        if let Self::Values { values, has_detail: true, .. } = self { values.last() } else { None }
     }
 
     /// Plain copies. `types` are the parameters that they suit.
@@ -83,7 +94,7 @@ impl Arguments {
                 }
                 Ok(())
             }
-            Self::Values { values, has_detail } => slots::metered(room, || {
+            Self::Values { values, has_detail, .. } => slots::metered(room, || {
                 write_all(registers, &values[..values.len() - usize::from(*has_detail)])
             }),
         }

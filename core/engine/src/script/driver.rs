@@ -41,7 +41,7 @@ impl Fuel {
     pub const SLICE: Self = Self(250_000);
 
     /// Pays for work that has been done. The debt stops far from overflow.
-    fn spend(&mut self, units: u32) {
+    pub fn spend(&mut self, units: u32) {
         self.0 = self.0.saturating_sub_unsigned(units).max(-(1 << 30));
     }
 }
@@ -109,7 +109,7 @@ impl Script {
 
     pub(super) fn check_timer(&mut self, now: Duration) {
         if self.timer.as_mut().is_some_and(|timer| timer.tick(now)) && self.handler(Event::TIMER).is_some() {
-            self.queue.push(Event::TIMER.into(), Arguments::NONE);
+            self.queue.push(Event::TIMER.into(), Arguments::NONE, self.memory_limit);
         }
     }
 

@@ -17,7 +17,7 @@ pub enum Posted {
     Queued,
     /// It is dropped, as the LSL state has no handler for it.
     Unhandled,
-    /// It is dropped, as [`QUEUE_CAPACITY`](super::QUEUE_CAPACITY) events are waiting.
+    /// It is dropped, as [`QUEUE_CAPACITY`](super::QUEUE_CAPACITY) events are waiting, or too much text.
     QueueFull,
     /// It is dropped, as the script has stopped on a fault.
     Faulted,
@@ -86,7 +86,7 @@ impl Script {
             Posted::Faulted
         } else if self.handler(event).is_none() {
             Posted::Unhandled
-        } else if self.queue.push(event, arguments) {
+        } else if self.queue.push(event, arguments, self.memory_limit) {
             Posted::Queued
         } else {
             Posted::QueueFull

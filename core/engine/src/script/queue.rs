@@ -9,6 +9,8 @@ use super::arguments::Arguments;
 
 /// An event that finds so many waiting is lost.
 pub const QUEUE_CAPACITY: usize = 64;
+/// So is one with more than numbers, if those that wait hold this much, and as much as the script's memory.
+const QUEUE_BYTES: u32 = 512 << 10;
 
 /// One frame of a region, which runs 45 a second. No sleep or timer is shorter.
 pub(super) const SERVER_TICK: Duration = Duration::from_nanos(1_000_000_000 / 45);
@@ -68,8 +70,10 @@ impl Queue {
     }
 
     /// Says whether there was room. A second timer event merges with the first.
-    pub fn push(&mut self, event: EventRef, arguments: Arguments) -> bool {
-        let has_room = self.len() < QUEUE_CAPACITY || event == Event::TIMER && self.holds_timer;
+    pub fn push(&mut self, event: EventRef, arguments: Arguments, memory_limit: u32) -> bool {
+        let held_bytes = || self.iter().map(|queued| u64::from(queued.1.bytes())).sum::<u64>();
+        let fits = arguments.bytes() == 0 || held_bytes() < QUEUE_BYTES.max(memory_limit).into();
+        let has_room = fits && self.len() < QUEUE_CAPACITY || event == Event::TIMER && self.holds_timer;
         if has_room {
             self.insert(event, arguments);
         }

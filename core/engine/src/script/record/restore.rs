@@ -186,7 +186,7 @@ impl<'a> Restorer<'a> {
             let types = &image.event_signature(event).parameters;
             let values = self.plain.values(&mut self.input, types)?;
             let arguments = if marked & HAS_DETAIL == 0 {
-                let general = || Arguments::Values { values: values[..].into(), has_detail: false };
+                let general = || Arguments::general(values[..].into(), false);
                 Arguments::words(&values, types).unwrap_or_else(general)
             } else {
                 self.script.extras.get_or_insert_default();
