@@ -96,7 +96,7 @@ unsafe fn take(slots: &[u64], ty: Type, meter: &Meter) -> Value {
     // SAFETY: the caller's promise.
     meter.install(|| unsafe {
         // The host will copy, print or send all of it, on this script's time.
-        spend_fuel(weight(slots[0], first) * if ty == Type::List { 64 } else { 1 });
+        spend_fuel(weight(slots[0], first, usize::MAX).saturating_mul(if ty == Type::List { 64 } else { 1 }));
         let value = read(slots, ty);
         release(slots[0], first);
         value
@@ -117,11 +117,11 @@ pub(crate) unsafe fn release(bits: u64, ty: Ty) {
     }
 }
 
-/// How many bytes and items a value is made of.
+/// How many bytes and items a value is made of. Of a list with more than `enough` items, only those count.
 ///
 /// # Safety
 /// `bits` is a live value of that type.
-pub(crate) unsafe fn weight(bits: u64, ty: Ty) -> usize {
+pub(crate) unsafe fn weight(bits: u64, ty: Ty, enough: usize) -> usize {
     let of_item = |item: &Item| match item.get() {
         Element::String(text) | Element::Key(text) => 1 + text.len(),
         _ => 1,
@@ -132,8 +132,7 @@ pub(crate) unsafe fn weight(bits: u64, ty: Ty) -> usize {
             Ty::Text => ManuallyDrop::new(Text::from_bits(bits)).len(),
             Ty::List => {
                 let list = ManuallyDrop::new(List::from_bits(bits));
-                // A long list is heavy enough without a walk over it.
-                if list.len() > 1024 { list.len() } else { list.iter().map(of_item).sum() }
+                if list.len() > enough { list.len() } else { list.iter().map(of_item).sum() }
             }
             Ty::Word | Ty::Int | Ty::Float => 0,
         }

@@ -2,9 +2,9 @@
 
 mod harness;
 
-use harness::{World, options, script};
+use harness::{World, compiled, options, program, script};
 use lunatik_engine::{Fuel, Outcome, Program, Tier};
-use lunatik_lso::{Image, Register, verify};
+use lunatik_lso::{Dialect, Image, Register, verify};
 use lunatik_value::live_objects;
 
 /// `MUTATIONS` in the environment makes a longer run.
@@ -59,4 +59,31 @@ fn mutated_images_that_verify_run_alike_in_both_tiers_and_leak_nothing() {
         }
     }
     assert!(accepted > mutations() / 10, "only {accepted} were accepted");
+}
+
+#[test]
+fn reusing_results_never_outgrows_a_frame() {
+    // Each of the first run's 65,600 floats could serve again in the second.
+    let run = "g = r = -r;".repeat(16_400);
+    let source = format!(
+        "rotation g = <1, 2, 3, 4>;
+        default {{ state_entry() {{ rotation a = g; rotation r = a; {run} r = a; {run} print(g.s); }} }}"
+    );
+    let (program, mut world) =
+        (program(&compiled(&source, Dialect::Mono), Tier::Interpreter), World::default());
+    world.settle(&mut script(&program), Fuel::SLICE, |_| {});
+    assert_eq!(world.output, "4.000000\n");
+}
+
+#[test]
+fn a_longer_list_never_costs_less_to_hand_to_the_host() {
+    let spent_on = |items: usize| {
+        let list = vec!["\"a text of some length\""; items].join(",");
+        let source = format!("default {{ state_entry() {{ llSetPrimitiveParams([{list}]); }} }}");
+        let mut script = script(&program(&compiled(&source, Dialect::Mono), Tier::Interpreter));
+        let mut fuel = Fuel::SLICE;
+        script.resume(&mut Default::default(), &mut World::default(), &mut fuel);
+        Fuel::SLICE.0 - fuel.0
+    };
+    assert!([100, 1000, 2000].map(spent_on).is_sorted_by(|less, more| less < more));
 }

@@ -182,7 +182,7 @@ impl<'a> Folder<'a> {
         let small_constant = |&argument: &Value| {
             let bits = self.values.constant(argument)?;
             // SAFETY: a constant is immortal.
-            let length = unsafe { slots::weight(bits, self.values.ty(argument)) };
+            let length = unsafe { slots::weight(bits, self.values.ty(argument), LARGEST_FOLDED_ARGUMENT) };
             (is_instant || length <= LARGEST_FOLDED_ARGUMENT).then_some(bits)
         };
         if routine.results() == [Ty::List] {

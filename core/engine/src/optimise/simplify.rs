@@ -9,6 +9,10 @@ use super::fold::{Folded, Folder};
 use crate::ir::{Exit, Function, Op, PerValue, Value, Values};
 use crate::module::Module;
 
+/// How many of a block's results are remembered for reuse. Reuse keeps a value alive beyond the bytecode's own
+/// locals and operands, which are all that the verifier's limits count.
+const MOST_REMEMBERED: usize = 256;
+
 struct Aliases(PerValue<Option<Value>>);
 
 impl Aliases {
@@ -58,6 +62,9 @@ pub(super) fn simplify(function: &mut Function, module: &Module) -> bool {
                         Op::Unary(_) | Op::Binary(_) | Op::Select | Op::Routine(_)
                             if is_word(&folder, results) =>
                         {
+                            if computed.len() == MOST_REMEMBERED {
+                                computed.clear();
+                            }
                             let key = (instruction.op, instruction.arguments.clone());
                             computed.entry(key).or_insert_with(|| results.clone()).clone()
                         }
