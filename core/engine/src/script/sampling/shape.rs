@@ -12,6 +12,8 @@ use crate::prepare::price;
 const LOOP_EXIT_ODDS: f64 = 0.01;
 /// Keeps apart the chances of blocks behind edges that were never taken.
 const LEAST_ODDS: f64 = 1e-6;
+/// Loops that lie deeper are not told apart, so that finding them takes linear time.
+const DEEPEST_LOOP: u32 = 16;
 
 /// A body, and an offset in it.
 pub(super) type Call = (BodyId, u32);
@@ -39,7 +41,7 @@ impl Shape {
         for head in 0..ir.blocks.len() {
             let (mut pending, mut inside) = (predecessors[head].clone(), FxHashSet::default());
             while let Some(block) = pending.pop() {
-                if block >= head && inside.insert(block) {
+                if block >= head && loop_depths[block] < DEEPEST_LOOP && inside.insert(block) {
                     loop_depths[block] += 1;
                     pending.extend(predecessors[block].iter().filter(|_| block != head));
                 }
