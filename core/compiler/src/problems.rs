@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use lunatik_lso::Type;
 use lunatik_source::{Diagnostic, Expanded, Severity};
 
 /// How many errors are reported, and how many warnings.
@@ -172,11 +171,6 @@ impl Problems {
         merged.extend(earlier);
         merged
     }
-}
-
-/// "an integer", "a list".
-pub(crate) fn a(ty: Type) -> String {
-    format!("{} {ty}", if ty == Type::Integer { "an" } else { "a" })
 }
 
 /// "1 argument", "2 arguments".

@@ -25,7 +25,7 @@ pub use constants::Constant;
 pub use disassemble::{disassemble, disassemble_body};
 pub use image::{
     BodyDebug, BodyId, Draft, Function, FunctionDraft, Global, GlobalDraft, Handler, HandlerDraft, Image,
-    ImageError, Line, Local, Register, State, StateDraft, Trailer, WriteError,
+    ImageError, Line, Local, ORIGINAL_MEMORY_BYTES, Register, State, StateDraft, Trailer, WriteError,
 };
 pub use limits::Limit;
 pub use opcodes::{Format, Opcode, Operation};
@@ -34,4 +34,4 @@ pub use references::{BuiltinRef, EventRef, FIRST_IMPORT};
 pub use tables::{Builtin, Class, Event};
 pub use text::decode as decode_text;
 pub use types::{Dialect, Kind, Shape, Signature, Type, Value};
-pub use verify::{Action, Body, Cause, Operand, Place, Step, Verified, VerifyError, verify};
+pub use verify::{Action, Body, Cause, LINKAGE_BYTES, Operand, Place, Step, Verified, VerifyError, verify};

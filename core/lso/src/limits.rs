@@ -70,7 +70,7 @@ impl Limit {
             Limit::OperandSlots => "operands on the stack",
             Limit::OperandBytes => "bytes of operands on the stack",
             Limit::Work => "units of verification work",
-            Limit::Complexity => "units of complexity (branches and calls times variables)",
+            Limit::Complexity => "units of complexity (branches, calls and allocations times variables)",
         }
     }
 

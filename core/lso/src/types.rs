@@ -64,6 +64,11 @@ impl Type {
         }
     }
 
+    /// Its name for a message: "an integer", "a list".
+    pub fn with_article(self) -> String {
+        format!("{} {self}", if self == Type::Integer { "an" } else { "a" })
+    }
+
     /// The type that LSL calls `name`; `quaternion` is `rotation`.
     pub fn from_name(name: &str) -> Option<Type> {
         let name = if name == "quaternion" { "rotation" } else { name };
@@ -203,6 +208,15 @@ impl Value {
             Value::String(text) | Value::Key(text) => text.len(),
             Value::List(items) => items.iter().map(Self::text_bytes).sum(),
             _ => 0,
+        }
+    }
+
+    /// Whether an image can hold it: it has no NUL in a text, and no list in a list.
+    pub fn is_storable(&self) -> bool {
+        match self {
+            Value::String(text) | Value::Key(text) => !text.contains('\0'),
+            Value::List(items) => items.iter().all(|item| item.ty() != Type::List && item.is_storable()),
+            Value::Integer(_) | Value::Float(_) | Value::Vector(_) | Value::Rotation(_) => true,
         }
     }
 

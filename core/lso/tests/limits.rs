@@ -128,9 +128,11 @@ fn the_operands() {
 
 #[test]
 fn the_work_on_a_body_that_many_entries_name() {
-    let code = [&[Opcode::NOOP as u8; 10_000][..], RETURN].concat();
-    load(&shared_function(100, PLAIN_HEADER, &code)).unwrap();
-    refused_bytes(&shared_function(1000, PLAIN_HEADER, &code), "4194304 units of verification work");
+    // Each byte is decoded twice and checked once, and a parameter is one more: 128 × (3 × 10,922 + 2).
+    let code = [&[Opcode::NOOP as u8; 10_921][..], RETURN].concat();
+    let with = |parameters| shared_function(128, &header_with_parameters(parameters), &code);
+    load(&with(2)).unwrap();
+    refused_bytes(&with(3), "4194304 units of verification work");
 }
 
 #[test]
@@ -153,6 +155,26 @@ fn the_complexity_of_all_bodies_together() {
     let code = format!("{} {} RETURN;", "PUSHARGQ 1 2 3 4;".repeat(1000), "PUSHE; PRINT 1;".repeat(4000));
     load(&assemble(&format!("on timer; {code}")).unwrap()).unwrap();
     refused(&format!("on timer; {code} function f(); {code}"), "33554432 units of complexity");
+}
+
+#[test]
+fn operations_that_can_fault_add_to_the_complexity() {
+    let with =
+        |code: &str| format!("on timer; {} {} RETURN", "PUSHARGS a;".repeat(4000), code.repeat(10_000));
+    load(&assemble(&with("CAST 34; CAST 43;")).unwrap()).unwrap();
+    for code in [
+        "CAST 31; CAST 13;",
+        "DUPS; ADD 33;",
+        "PUSHE; PUSHE; DIV 11; POP;",
+        "PUSHE; PUSHARGB 1; STACKTOL 1; POPL;",
+    ] {
+        refused(&with(code), "units of complexity");
+    }
+    load(
+        &assemble(&format!("on timer; {} STACKTOL 10000; RETURN", "PUSHARGS a; PUSHARGB 3;".repeat(10_000)))
+            .unwrap(),
+    )
+    .unwrap();
 }
 
 #[test]

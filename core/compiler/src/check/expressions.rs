@@ -3,7 +3,7 @@
 use lunatik_lso::{Type, Value};
 
 use super::Checker;
-use crate::problems::{At, Problem, a};
+use crate::problems::{At, Problem};
 use crate::program::{Node, NodeKind};
 use crate::syntax::{Expr, ExprKind, Path, UnaryOp};
 
@@ -85,8 +85,11 @@ impl<'s> Checker<'s, '_> {
     }
 
     pub(super) fn mismatch(&mut self, found: Type, wanted: Type, at: At, heading: &str) -> &mut Problem {
-        let error = self.problems.error(at, format!("{heading}: expected {}, found {}", a(wanted), a(found)));
-        error.label(format!("this is {}", a(found)));
+        let error = self.problems.error(
+            at,
+            format!("{heading}: expected {}, found {}", wanted.with_article(), found.with_article()),
+        );
+        error.label(format!("this is {}", found.with_article()));
         match wanted {
             Type::List => error.help("to make a list of it, write `[...]`"),
             _ if found.casts_to(wanted) => error.help(format!("to convert it, write `({wanted})` before it")),
@@ -141,10 +144,12 @@ impl<'s> Checker<'s, '_> {
 
     fn check_cast(&mut self, from: Type, to: Type, at: At) -> Option<()> {
         if !from.casts_to(to) {
-            self.problems.error(at, format!("cannot cast {} to {}", a(from), a(to))).help(match from {
-                Type::List => "to read an element, use one of the llList2 functions".into(),
-                _ => format!("go through a string: `({to})((string)...)`"),
-            });
+            self.problems
+                .error(at, format!("cannot cast {} to {}", from.with_article(), to.with_article()))
+                .help(match from {
+                    Type::List => "to read an element, use one of the llList2 functions".into(),
+                    _ => format!("go through a string: `({to})((string)...)`"),
+                });
             return None;
         }
         if (from, to) == (Type::Key, Type::List) {

@@ -6,7 +6,7 @@
 use lunatik_lso::{Dialect, Limit, Type, Value};
 
 use super::{Checker, Meaning};
-use crate::problems::{At, a};
+use crate::problems::At;
 use crate::program::Global;
 use crate::syntax::{Declaration, Expr, ExprKind, Name, UnaryOp};
 
@@ -168,7 +168,9 @@ impl<'s> Checker<'s, '_> {
             return None;
         };
         if value.ty() != ty {
-            self.miscompiled(element.at, || format!("this {ty} goes into the list as {}", a(value.ty())));
+            self.miscompiled(element.at, || {
+                format!("this {ty} goes into the list as {}", value.ty().with_article())
+            });
         }
         Some(value)
     }

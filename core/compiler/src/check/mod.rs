@@ -15,7 +15,7 @@ use std::collections::{HashMap, HashSet};
 
 use lunatik_lso::{Builtin, Dialect, Event, EventRef, Limit, Signature, Type};
 
-use crate::problems::{At, Problem, Problems, a, counted};
+use crate::problems::{At, Problem, Problems, counted};
 use crate::program::{self, Program};
 use crate::syntax::{ItemKind, Name, Routine, Script, State};
 use crate::{Declarations, Options};
@@ -250,8 +250,8 @@ impl<'s> Checker<'s, '_> {
                 "wrong type for the parameter `{}` of the event `{}`: expected {}, found {}",
                 found.name.text,
                 name.text,
-                a(wanted),
-                a(found.ty)
+                wanted.with_article(),
+                found.ty.with_article()
             );
             self.problems.error(found.ty_at, message)
         } else {

@@ -3,7 +3,7 @@
 use lunatik_lso::{BinaryOp, Builtin, Class, Dialect, Type, Value};
 
 use super::Checker;
-use crate::problems::{At, a};
+use crate::problems::At;
 use crate::program::{Callee, Link, Node, NodeKind, Place};
 use crate::syntax::{self, Assignment, Expr, Path, UnaryOp, operator};
 
@@ -24,7 +24,8 @@ impl<'s> Checker<'s, '_> {
 
     fn refuse_unary(&mut self, op: UnaryOp, found: Type, at: At) {
         let wanted = if op == UnaryOp::Negate { "a number, a vector or a rotation" } else { "an integer" };
-        let message = format!("cannot apply `{}` to {}: it takes {wanted}", op.symbol(), a(found));
+        let message =
+            format!("cannot apply `{}` to {}: it takes {wanted}", op.symbol(), found.with_article());
         self.problems.error(at, message);
     }
 
@@ -35,9 +36,14 @@ impl<'s> Checker<'s, '_> {
         let result = op.result(left, right);
         if result.is_none() {
             let symbol = operator(op).0;
-            let error = self
-                .problems
-                .error(at, format!("cannot apply `{symbol}{suffix}` to {} and {}", a(left), a(right)));
+            let error = self.problems.error(
+                at,
+                format!(
+                    "cannot apply `{symbol}{suffix}` to {} and {}",
+                    left.with_article(),
+                    right.with_article()
+                ),
+            );
             match (op, left, right) {
                 (Add, Type::String, other) | (Add, other, Type::String) => {
                     error.help(format!("to join them, write `(string)` before the {other}"))
@@ -120,9 +126,16 @@ impl<'s> Checker<'s, '_> {
             return Some(store(place, apply(left, old, op, value, result, at), at));
         }
         if (left, op, right) != (Type::Integer, BinaryOp::Mul, Type::Float) {
-            let message = format!("cannot apply `{}=` to {} and {}", operator(op).0, a(left), a(right));
-            self.problems
-                .error(at, format!("{message}: the result is {}, which the variable cannot hold", a(result)));
+            let message = format!(
+                "cannot apply `{}=` to {} and {}",
+                operator(op).0,
+                left.with_article(),
+                right.with_article()
+            );
+            self.problems.error(
+                at,
+                format!("{message}: the result is {}, which the variable cannot hold", result.with_article()),
+            );
             return None;
         }
         self.miscompiled(at, || "`integer *= float` takes the integer's bits for a float, and back".into());
@@ -144,8 +157,10 @@ impl<'s> Checker<'s, '_> {
             ty => {
                 let (verb, symbol) =
                     if op == BinaryOp::Add { ("increment", "++") } else { ("decrement", "--") };
-                self.problems
-                    .error(at, format!("cannot {verb} {}: `{symbol}` takes an integer or a float", a(ty)));
+                self.problems.error(
+                    at,
+                    format!("cannot {verb} {}: `{symbol}` takes an integer or a float", ty.with_article()),
+                );
                 return None;
             }
         };

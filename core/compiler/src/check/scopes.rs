@@ -8,7 +8,7 @@ use lunatik_lso::{Builtin, Constant, Type, Value};
 
 use super::flow::Flow;
 use super::{Checker, Meaning};
-use crate::problems::{At, a};
+use crate::problems::At;
 use crate::program::{Label, Local, Place, Variable};
 use crate::syntax::{Name, Path};
 
@@ -126,7 +126,12 @@ impl<'s> Checker<'s, '_> {
             self.problems
                 .error(
                     member.at,
-                    format!("`{}` is {}, which has no member `{}`", path.name.text, a(whole), member.text),
+                    format!(
+                        "`{}` is {}, which has no member `{}`",
+                        path.name.text,
+                        whole.with_article(),
+                        member.text
+                    ),
                 )
                 .help("a vector has the members x, y and z, and a rotation also s");
         }
@@ -164,7 +169,7 @@ impl<'s> Checker<'s, '_> {
         let value = self.declarations.constants.get(name.text).cloned();
         match &value {
             None => self.undefined_variable(name),
-            Some(value) if !is_storable(value) => {
+            Some(value) if !value.is_storable() => {
                 let message =
                     format!("glue's constant `{}` holds a NUL character or a list in a list", name.text);
                 self.problems.error(name.at, message);
@@ -192,15 +197,5 @@ impl<'s> Checker<'s, '_> {
             }
             _ => error,
         };
-    }
-}
-
-fn is_storable(value: &Value) -> bool {
-    match value {
-        Value::String(text) | Value::Key(text) => !text.contains('\0'),
-        Value::List(elements) => {
-            elements.iter().all(|element| element.ty() != Type::List && is_storable(element))
-        }
-        _ => true,
     }
 }

@@ -8,7 +8,7 @@ use lunatik_lso::{BinaryOp, Dialect, Limit, Type};
 
 use super::scopes::Frame;
 use super::{Checker, Meaning};
-use crate::problems::{At, a};
+use crate::problems::At;
 use crate::program::{Body, Label, Node, Step};
 use crate::syntax::{Block, Declaration, Expr, ExprKind, Loop, Name, Routine, Statement, StatementKind};
 
@@ -57,7 +57,7 @@ impl<'s> Checker<'s, '_> {
         let message = format!(
             "missing return: `{}` returns {}, so its last statement must be a `return`",
             name.text,
-            a(result)
+            result.with_article()
         );
         let error = self.problems.error(name.at, message);
         error.note(function.body.closing_brace, "it ends here");
@@ -256,8 +256,10 @@ impl<'s> Checker<'s, '_> {
         let returned = match (value, self.frame.result) {
             (None, None) => Some(None),
             (None, Some(result)) => {
-                self.problems
-                    .error(at, format!("this `return` has no value, but the function returns {}", a(result)));
+                self.problems.error(
+                    at,
+                    format!("this `return` has no value, but the function returns {}", result.with_article()),
+                );
                 None
             }
             (Some(expr), Some(result)) => self.returned_value(expr, result).map(Some),

@@ -1,13 +1,12 @@
 //! The instructions of one body, in the original compiler's sequences, which the engine's passes expect.
 
-use lunatik_lso::{BinaryOp, Dialect, Format, Immediate, Instruction, Opcode, Operation, Type, Value};
+use lunatik_lso::{
+    BinaryOp, Dialect, Format, Immediate, Instruction, LINKAGE_BYTES, Opcode, Operation, Type, Value,
+};
 
 use crate::problems::At;
 use crate::program::{Body, Callee, Label, Link, Node, NodeKind, Place, Program, Step, Variable};
 use crate::syntax::UnaryOp;
-
-/// The return address and the saved BP lie between a frame and its result.
-const LINKAGE_BYTES: u32 = 8;
 
 #[derive(Default)]
 pub(super) struct Code {

@@ -7,16 +7,13 @@ mod code;
 use code::{Code, Mark};
 use lunatik_lso::{
     BodyDebug, Cause, Dialect, Draft, FunctionDraft, GlobalDraft, HandlerDraft, Image, Limit, Line, Local,
-    Register, StateDraft, Trailer, VerifyError, WriteError, verify,
+    ORIGINAL_MEMORY_BYTES, Register, StateDraft, Trailer, VerifyError, WriteError, verify,
 };
 use lunatik_source::{Expanded, FileId, Files};
 
 use crate::problems::{At, Problems};
 use crate::program::{Body, Program};
 use crate::syntax::Name;
-
-/// The original's memory, of which the last byte is not for the image.
-const LSO_MEMORY_BYTES: u64 = 16384;
 
 pub(crate) fn image(
     program: &Program,
@@ -45,7 +42,7 @@ pub(crate) fn image(
             .error(
                 at,
                 format!(
-                    "the script needs {size} bytes, but the lso dialect allows less than {LSO_MEMORY_BYTES}"
+                    "the script needs {size} bytes, but the lso dialect allows less than {ORIGINAL_MEMORY_BYTES}"
                 ),
             )
             .help("use the default dialect, mono, whose images may take 1 MiB");
@@ -155,7 +152,8 @@ impl Emitter<'_> {
     fn verify(&self, bytes: &[u8]) -> Result<(), (Option<At>, Failure)> {
         let image = Image::parse(bytes).map_err(|error| (None, Failure::Other(error.to_string())))?;
         let size = image.register(Register::HP);
-        if self.dialect == Dialect::Lso && size >= LSO_MEMORY_BYTES {
+        // The last byte of the original's memory is not for the image.
+        if self.dialect == Dialect::Lso && size >= ORIGINAL_MEMORY_BYTES as u64 {
             return Err((None, Failure::LsoMemory(size)));
         }
         let error = match verify(image) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 pub(super) const HEADER_BYTES: usize = 100;
 pub(super) const VERSION: u32 = 0x0200;
 /// All the memory that a script had in the original engine.
-pub(super) const ORIGINAL_MEMORY_BYTES: usize = 16384;
+pub const ORIGINAL_MEMORY_BYTES: usize = 16384;
 
 macro_rules! registers {
     ($($name:ident $offset:literal $bytes:literal $meaning:literal;)*) => {

@@ -11,7 +11,7 @@ mod write;
 
 use std::ops::Range;
 
-pub use header::Register;
+pub use header::{ORIGINAL_MEMORY_BYTES, Register};
 pub use trailer::{BodyDebug, Line, Local, Trailer};
 pub use write::{Draft, FunctionDraft, GlobalDraft, HandlerDraft, StateDraft, WriteError};
 

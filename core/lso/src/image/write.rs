@@ -198,14 +198,6 @@ impl From<&Image> for Draft {
     }
 }
 
-fn is_storable_scalar(value: &Value) -> bool {
-    match value {
-        Value::String(text) | Value::Key(text) => !text.contains('\0'),
-        Value::List(_) => false,
-        Value::Integer(_) | Value::Float(_) | Value::Vector(_) | Value::Rotation(_) => true,
-    }
-}
-
 pub(super) struct Writer(pub Vec<u8>);
 
 impl Writer {
@@ -253,11 +245,7 @@ impl Writer {
             self.reserve(global.ty.size() as usize);
             return Ok(());
         };
-        let storable = match value {
-            Value::List(elements) => elements.iter().all(is_storable_scalar),
-            scalar => is_storable_scalar(scalar),
-        };
-        if !storable || value.ty().shape() != global.ty.shape() {
+        if !value.is_storable() || value.ty().shape() != global.ty.shape() {
             return Err(WriteError::BadValue(index));
         }
         match global.ty.shape().kind() {

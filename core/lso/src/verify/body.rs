@@ -5,6 +5,9 @@ use std::sync::Arc;
 use super::stack::{Arena, NodeId, Slot};
 use crate::{BinaryOp, BodyId, BuiltinRef, Kind, Shape, Type};
 
+/// The return address and the saved BP, which lie between a frame and its result.
+pub const LINKAGE_BYTES: u32 = 8;
+
 /// A verified function or handler.
 #[derive(Clone, Debug)]
 pub struct Body {
@@ -53,8 +56,9 @@ impl Body {
         self.arena.deepest()
     }
 
-    /// (jumps + jump targets + calls, sleeps and prints + steps / 16) × (touched locals + deepest operand
-    /// count): a bound on the work of a pass that handles every variable at every such point.
+    /// A bound on the work of a pass that handles every variable wherever paths part or join, or code can stop:
+    /// (those places + steps / 16) × (touched locals + deepest operand count), and for each item of a list that
+    /// is built, the locals and the operands that are left with that list.
     pub fn complexity(&self) -> u64 {
         self.complexity
     }

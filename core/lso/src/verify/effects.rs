@@ -3,10 +3,11 @@
 //! Nothing here knows what comes before or after an instruction; `flow` does.
 
 use super::Cause;
-use super::machine::{LINKAGE_BYTES, Machine, check_frame_size, with_article};
+use super::machine::{Machine, check_frame_size};
 use super::stack::{Address, Cell, Slot};
 use crate::{
-    Action, BinaryOp, BodyId, Immediate, Instruction, Opcode, Operand, Operation, Shape, Type, text,
+    Action, BinaryOp, BodyId, Immediate, Instruction, LINKAGE_BYTES, Opcode, Operand, Operation, Shape, Type,
+    text,
 };
 
 /// Where control goes after an instruction, unless its action says that it stops.
@@ -94,7 +95,7 @@ impl Machine<'_> {
             Operation::Binary(op) => self.binary(op, self.ty(byte >> 4)?, self.ty(byte & 15)?)?,
             Operation::Negate => match self.ty(byte)? {
                 ty if ty.negates() => self.unary(ty, ty, Action::Negate(ty))?,
-                ty => return refuse!("there is no NEG of {}", with_article(ty)),
+                ty => return refuse!("there is no NEG of {}", ty.with_article()),
             },
             Operation::BitNot => self.unary(Type::Integer, Type::Integer, Action::BitNot)?,
             Operation::BoolNot => self.unary(Type::Integer, Type::Integer, Action::BoolNot)?,
@@ -303,7 +304,7 @@ impl Machine<'_> {
                 return refuse!(
                     "{} wants {} as argument {}, found {found}",
                     callee(),
-                    with_article(ty),
+                    ty.with_article(),
                     index + 1
                 );
             }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use super::effects::Then;
 use super::machine::Machine;
 use super::stack::Stack;
-use super::{Budget, Cause, VerifyError};
+use super::{Budget, Cause, VerifyError, complexity};
 use crate::{Action, Body, BodyId, Decoded, Image, Operation, Step, decode};
 
 /// A reachable CALL.
@@ -186,22 +186,15 @@ impl Flow<'_> {
             })
             .collect();
 
-        let mut busy_points = step_count / 16;
+        let mut jump_targets = 0;
         let mut steps = Vec::with_capacity(step_count);
         for (index, (Point { stack, is_target, mut action, .. }, decoded)) in
             points.into_iter().zip(code).enumerate()
         {
             let Some(Stack { top, depth, floor }) = stack else { continue };
-            busy_points += usize::from(is_target && index > 0);
-            match &mut action {
-                Action::Jump(to) | Action::Branch { to, .. } => {
-                    *to = step_of[*to];
-                    busy_points += 1;
-                }
-                Action::Call(_) | Action::CallBuiltin(_) | Action::Print(_) | Action::Sleep => {
-                    busy_points += 1
-                }
-                _ => {}
+            jump_targets += usize::from(is_target && index > 0);
+            if let Action::Jump(to) | Action::Branch { to, .. } = &mut action {
+                *to = step_of[*to];
             }
             steps.push(Step { offset: decoded.offset, depth, floor, action, top });
         }
@@ -209,8 +202,8 @@ impl Flow<'_> {
             parameters: image.body_types(body).0.to_vec(),
             result,
             frame_size,
+            complexity: complexity::of(&steps, jump_targets, locals.len(), &arena),
             steps,
-            complexity: busy_points as u64 * (locals.len() as u64 + u64::from(arena.deepest())),
             locals: locals.into_iter().collect(),
             arena,
         }

@@ -8,10 +8,7 @@ use std::fmt::Display;
 
 use super::Cause;
 use super::stack::{Arena, Cell, Slot, Stack};
-use crate::{BodyId, Format, Image, Kind, Limit, Opcode, Operand, Place, Shape, Type};
-
-/// The saved BP and the return address, which lie between a frame and its result.
-pub(super) const LINKAGE_BYTES: u32 = 8;
+use crate::{BodyId, Format, Image, Kind, LINKAGE_BYTES, Limit, Opcode, Operand, Place, Shape, Type};
 
 /// The cells of one value, bottom first. Only as many as its shape has words mean anything.
 pub(super) type Cells = [Cell; 4];
@@ -114,7 +111,7 @@ impl<'a> Machine<'a> {
     }
 
     pub(super) fn pop(&mut self, ty: Type) -> Result<Cells, Cause> {
-        self.try_pop(ty.shape())?.or_else(|found| self.mismatch(with_article(ty), found))
+        self.try_pop(ty.shape())?.or_else(|found| self.mismatch(ty.with_article(), found))
     }
 
     /// Pops the operands of a binary operator.
@@ -131,7 +128,7 @@ impl<'a> Machine<'a> {
         if left == right {
             self.mismatch(format_args!("two {left}s"), found)
         } else {
-            self.mismatch(format_args!("{} and {}", with_article(left), with_article(right)), found)
+            self.mismatch(format_args!("{} and {}", left.with_article(), right.with_article()), found)
         }
     }
 
@@ -172,7 +169,7 @@ impl<'a> Machine<'a> {
             match self.result.filter(within) {
                 None => return refuse!("{opcode} {start} reaches below the frame, and not into a result"),
                 Some(result) if result.shape().kind() != shape.kind() => {
-                    let (result, kind) = (with_article(result), Slot::of(shape.kind()));
+                    let (result, kind) = (result.with_article(), Slot::of(shape.kind()));
                     return refuse!("{opcode} {start} uses the result, {result}, as {kind}");
                 }
                 Some(_) => {}
@@ -208,7 +205,11 @@ impl<'a> Machine<'a> {
         } else {
             return Ok(Place::Global(offset));
         };
-        refuse!("{opcode} {operand} {problem} {}, {}", self.image.global_name(index), with_article(global.ty))
+        refuse!(
+            "{opcode} {operand} {problem} {}, {}",
+            self.image.global_name(index),
+            global.ty.with_article()
+        )
     }
 
     /// Gives the local this kind unless it has one, and returns the one that it has.
@@ -229,8 +230,4 @@ pub(super) fn check_frame_size(frame_size: u32, parameters: &[Type]) -> Result<(
         return refuse!("a frame of {frame_size} bytes is not a multiple of 4");
     }
     Ok(())
-}
-
-pub(super) fn with_article(ty: Type) -> String {
-    format!("{} {ty}", if ty == Type::Integer { "an" } else { "a" })
 }

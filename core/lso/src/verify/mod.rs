@@ -25,12 +25,13 @@ macro_rules! refuse {
 }
 
 mod body;
+mod complexity;
 mod effects;
 mod flow;
 mod machine;
 pub(crate) mod stack;
 
-pub use body::{Action, Body, Operand, Place, Step};
+pub use body::{Action, Body, LINKAGE_BYTES, Operand, Place, Step};
 use flow::CallSite;
 
 use crate::{BodyId, Format, Image, Immediate, Limit, Opcode, Operation, Type, decode};
@@ -75,6 +76,11 @@ impl Verified {
     /// reaches and that does not verify, or calls one that does not; that function must not be run.
     pub fn body(&self, body: BodyId) -> Result<&Body, &VerifyError> {
         self.bodies[body.0 as usize].as_ref()
+    }
+
+    /// The bodies that may be run, with their proofs.
+    pub fn runnable(&self) -> impl Iterator<Item = (BodyId, &Body)> + Clone {
+        (0..).zip(&self.bodies).filter_map(|(number, body)| Some((BodyId(number), body.as_ref().ok()?)))
     }
 }
 

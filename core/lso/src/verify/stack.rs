@@ -176,6 +176,11 @@ impl Arena {
         self.deepest
     }
 
+    /// How many slots there are from `top` down.
+    pub(super) fn count(&self, top: NodeId) -> u32 {
+        self.node(top).map_or(0, |node| node.count)
+    }
+
     pub(super) fn take_work(&mut self) -> u64 {
         std::mem::take(&mut self.work)
     }
@@ -308,7 +313,7 @@ impl Arena {
     }
 
     fn add(&mut self, below: NodeId, position: u32, slot: Slot) -> Result<NodeId, Limit> {
-        let count = self.node(below).map_or(0, |node| node.count) + 1;
+        let count = self.count(below) + 1;
         Limit::OperandSlots.check(count)?;
         self.deepest = self.deepest.max(count);
         self.work += 1;
