@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use lunatik_lso::BodyId;
 
 use crate::interpreter::{self, Instruction};
-use crate::ir::{Held, Origin, Scope, Ty, Unary};
+use crate::ir::{Held, Origin, Scope, Ty, Unary, chain};
 use crate::lift::Start;
 use crate::prepare::{Prepared, Register, Stop};
 use crate::tiering::NativeEntry;
@@ -100,8 +100,6 @@ impl Code {
 
     /// A place in bytecode, then the inlined calls that led to it.
     pub fn chain(&self, origin: Origin) -> impl Iterator<Item = (BodyId, Origin)> {
-        let scope = |origin: &Origin| &self.scopes[origin.scope as usize];
-        std::iter::successors(Some(origin), move |origin| scope(origin).caller)
-            .map(move |origin| (scope(&origin).body, origin))
+        chain(&self.scopes, origin)
     }
 }

@@ -145,17 +145,23 @@ impl Fibre {
         }
     }
 
+    /// The first register after the top frame.
+    #[inline(always)]
+    fn next_base(&self) -> usize {
+        self.frames.last().map_or(0, |top| top.base + top.code().frame_registers)
+    }
+
     /// The registers after the top frame.
     #[inline]
     pub fn outgoing(&mut self) -> &mut [u64] {
-        let base = self.frames.last().map_or(0, |top| top.base + top.code().frame_registers);
+        let base = self.next_base();
         &mut self.registers[base..]
     }
 
     /// Makes room for a frame on top, and gives the registers in which it will find its parameters.
     #[inline(always)]
     pub fn reserve(&mut self, code: &Code) -> &mut [u64] {
-        let base = self.frames.last().map_or(0, |top| top.base + top.code().frame_registers);
+        let base = self.next_base();
         self.make_room(base + code.extent);
         &mut self.registers[base..]
     }
@@ -166,7 +172,7 @@ impl Fibre {
     /// The registers that `reserve` gave hold what the code expects there, and the code outlives the frame.
     #[inline(always)]
     pub unsafe fn push(&mut self, code: &Code, site: Option<u32>, stack: i64) {
-        let base = self.frames.last().map_or(0, |top| top.base + top.code().frame_registers);
+        let base = self.next_base();
         let mut frame = Frame { code, next: code.instructions.as_ptr(), base, stack };
         site.inspect(|&site| frame.rest_at(site));
         self.frames.push(frame);
@@ -176,7 +182,8 @@ impl Fibre {
     fn make_room(&mut self, registers: usize) {
         #[cold]
         fn grow(all: &mut Vec<u64>, registers: usize) {
-            all.resize(registers.next_power_of_two(), 0);
+            // The capacity doubles, but what is not filled takes no pages.
+            all.resize(registers + registers / 8, 0);
         }
         if self.registers.len() < registers {
             grow(&mut self.registers, registers);

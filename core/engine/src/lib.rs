@@ -54,12 +54,11 @@ pub use fault::{Fault, FaultKind, Location};
 pub use listing::short_file_name;
 pub use native::Compiler;
 pub use program::{Options, Program, Tier};
-pub use script::{Account, Clocks, Sampler, Stack};
 pub use script::{
-    CallError, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT, Machine, Outcome, Posted, QUEUE_CAPACITY,
-    RestoreError, Script, Status, Transition, Upcoming, call_pure,
+    Account, CallError, Cell, Clocks, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT, Machine, Outcome,
+    Position, Posted, Probe, QUEUE_CAPACITY, RestoreError, Sampler, Script, Stack, Status, Transition,
+    Upcoming, Waypoint, call_pure,
 };
-pub use script::{Cell, Position, Probe, Waypoint};
 pub use stops::TooLarge;
 
 /// Whether the engine supplies that builtin itself. Any other comes to the host as [`Outcome::Builtin`].

@@ -21,26 +21,6 @@ pub fn short_file_name(file: &str) -> String {
     crate::fault::shown(&name)
 }
 
-impl Function {
-    /// A place in bytecode, then the inlined calls that led to it.
-    pub(crate) fn chain(&self, origin: Origin) -> impl Iterator<Item = (BodyId, u32)> {
-        let scope = |origin: &Origin| &self.scopes[origin.scope as usize];
-        let origins = std::iter::successors(Some(origin), move |origin| scope(origin).caller);
-        origins.map(move |origin| (scope(&origin).body, origin.offset))
-    }
-
-    /// For each block, the place of the last instruction before its exit, which has no place of its own.
-    pub fn exit_origins(&self) -> Vec<Origin> {
-        let mut origins = vec![None; self.blocks.len()];
-        for (number, block) in self.blocks.iter().enumerate() {
-            let origin = block.instructions.last().map(|last| last.origin).or(origins[number]);
-            origins[number] = origin;
-            block.exit.edges().iter().for_each(|edge| origins[edge.target] = origins[edge.target].or(origin));
-        }
-        origins.into_iter().map(Option::unwrap_or_default).collect()
-    }
-}
-
 /// A place in bytecode and in source, then the inlined calls that led to it.
 fn place(image: &Image, function: &Function, origin: Origin) -> String {
     let calls = function.chain(origin).map(|(body, offset)| {
@@ -108,8 +88,8 @@ impl Program {
         let compiler = self.options().compiler.as_deref().ok_or("there is no native tier")?;
         let mut forms: BTreeMap<_, [Option<String>; 2]> =
             bodies.iter().map(|body| (body.0, Default::default())).collect();
-        let verified = self.image().body_ids().filter(|&body| self.module.verified.body(body).is_ok());
-        let mut pending: BTreeMap<_, _> = verified.map(|body| (body.0, (body, Start::Call))).collect();
+        let mut pending: BTreeMap<_, _> =
+            self.verified().runnable().map(|(body, _)| (body.0, (body, Start::Call))).collect();
         loop {
             let units = self.units_for(&Vec::from_iter(pending.values().copied()));
             if !units.iter().any(|unit| unit.is_entered) {

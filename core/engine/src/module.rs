@@ -60,8 +60,7 @@ impl Module {
             globals.types.extend(Ty::members(global.ty));
             globals.bytes += global.ty.size();
         }
-        let bodies = (0..image.body_count()).filter_map(|body| verified.body(BodyId(body as u32)).ok());
-        let steps = bodies.flat_map(|body| &body.steps);
+        let steps = verified.runnable().flat_map(|(_, body)| &body.steps);
         let called = |action: &Action| {
             if let Action::CallBuiltin(BuiltinRef::Standard(builtin)) = action {
                 Some(*builtin)
@@ -115,9 +114,8 @@ impl Module {
     /// A text that a record calls a constant. The image's literals are always found, even if the pool is full.
     pub fn constant_text(&self, content: &str) -> Option<Text> {
         self.has_pooled_literals.call_once(|| {
-            let bodies = self.image().body_ids().filter_map(|body| self.verified.body(body).ok());
             let mut pool = self.pool();
-            for step in bodies.flat_map(|body| &body.steps) {
+            for step in self.verified.runnable().flat_map(|(_, body)| &body.steps) {
                 if let Action::PushText(literal) = &step.action {
                     pool.text(literal);
                 }

@@ -240,9 +240,8 @@ impl Program {
         let is_completing = batches.of_bodies.len() + 1 >= COMPLETING_BATCH && !batches.has_taken_every_body;
         if takes_all || (is_completing && !entered.is_empty()) {
             batches.has_taken_every_body = true;
-            let bodies = (0..self.image().body_count() as u32).map(BodyId);
-            let verified = bodies.filter(|&body| self.module.verified.body(body).is_ok());
-            entered.extend(verified.map(|body| (body, Start::Call)).filter(|key| self.lacks_native(key)));
+            let bodies = self.verified().runnable().map(|(body, _)| (body, Start::Call));
+            entered.extend(bodies.filter(|key| self.lacks_native(key)));
         }
 
         let Some(shape) = self.compile_batch(compiler, &entered, &mut batches.of_bodies, MOST_BATCHES) else {

@@ -9,6 +9,7 @@
 
 mod graph;
 mod operations;
+mod origins;
 mod print;
 mod values;
 
@@ -17,6 +18,7 @@ use smallvec::SmallVec;
 
 pub(crate) use graph::postorder;
 pub use operations::{Binary, Unary};
+pub(crate) use origins::chain;
 pub(crate) use print::Printer;
 pub use values::{PerValue, ValueTable};
 

@@ -20,16 +20,15 @@ impl Script {
     }
 
     /// Leaves the awaited builtin's arguments with the script, so that they are [saved](Self::save) with it.
-    /// [`run`](Self::run) does so by itself; after [`resume`](Self::resume), a host that will answer later
-    /// does. Values that are not that builtin's arguments are ignored.
-    pub fn keep_arguments(&mut self, arguments: &[Value]) {
+    pub(super) fn keep_arguments(&mut self, arguments: &[Value]) {
         if let Some(Wait::Answer(builtin, kept)) = self.activity.as_mut().map(|activity| &mut activity.wait) {
             let types = &self.program.image().builtin_signature(*builtin).parameters;
             *kept = coerce_all(arguments, types, &String::new).ok().or(kept.take());
         }
     }
 
-    /// The awaited builtin's arguments, if they were [kept](Self::keep_arguments).
+    /// The awaited builtin's arguments, for a host that has restored the script. [`run`](Self::run) keeps them,
+    /// and [`resume`](Self::resume) does not.
     pub fn awaited_arguments(&self) -> Option<&[Value]> {
         if let Wait::Answer(_, kept) = &self.activity.as_ref()?.wait { kept.as_deref() } else { None }
     }
