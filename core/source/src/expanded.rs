@@ -1,6 +1,5 @@
 //! The text that the compiler reads, and the way back from it to the files.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::files::{FileId, Span};
@@ -23,7 +22,6 @@ pub struct Expanded {
     pub has_directives: bool,
     /// In ascending order. The first starts at 0.
     pieces: Vec<Piece>,
-    defined: HashSet<String>,
 }
 
 impl Expanded {
@@ -58,9 +56,9 @@ impl Expanded {
     }
 
     /// Ends the text, at the end of the main file.
-    pub(crate) fn finish(mut self, main_bytes: usize, defined: HashSet<String>) -> Self {
+    pub(crate) fn finish(mut self, main_bytes: usize) -> Self {
         self.push("", Span::new(FileId::MAIN, main_bytes..main_bytes), false, true);
-        Self { has_directives: true, defined, ..self }
+        Self { has_directives: true, ..self }
     }
 
     /// Where some bytes of the text came from. What a macro made comes from its outermost use, and
@@ -83,11 +81,5 @@ impl Expanded {
         }
         let place = |at: usize| (at - start as usize + origin.start as usize).min(origin.end as usize);
         Span::new(origin.file, place(bytes.start)..place(bytes.end.max(bytes.start)))
-    }
-
-    /// Whether the script or the caller defined a macro at any point, which is how Firestorm reads
-    /// `USE_SWITCHES` and `USE_LAZY_LISTS`.
-    pub fn is_defined(&self, name: &str) -> bool {
-        self.defined.contains(name)
     }
 }

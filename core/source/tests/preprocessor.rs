@@ -113,8 +113,6 @@ main:11:1: error: `#line` takes a line number, and then perhaps a file's name in
 fn a_macro_can_be_undefined_and_defined_again() {
     check("#define A 1\n#define A  1\nA\n#undef A\nA\n#define A 2\nA", "1 A 2");
     check("#define A 1\n#define A 2\nA", "main:2:9: warning: macro `A` is defined again, differently\n2");
-    let expanded = prepared(&[("main", "#define A\n#undef A\n#if 0\n#define B\n#endif")], &[]).1.unwrap();
-    assert_eq!([expanded.is_defined("A"), expanded.is_defined("B")], [true, false]);
 }
 
 #[test]

@@ -57,11 +57,10 @@ pub(crate) fn run(
 ) -> (Files, Option<Expanded>, Vec<Diagnostic>) {
     let mut preprocessor = Preprocessor::new(files, includes);
     let outcome = preprocessor.run(defines);
-    let Preprocessor { files, symbols, output, mut diagnostics, .. } = preprocessor;
+    let Preprocessor { files, output, mut diagnostics, .. } = preprocessor;
     diagnostics.extend(outcome.err().map(|fault| *fault));
-    let expanded = (!diagnostics.iter().any(Diagnostic::is_error)).then(|| {
-        output.finish(files.text(FileId::MAIN).len(), symbols.ever_defined().map(str::to_owned).collect())
-    });
+    let expanded = (!diagnostics.iter().any(Diagnostic::is_error))
+        .then(|| output.finish(files.text(FileId::MAIN).len()));
     (files, expanded, diagnostics)
 }
 

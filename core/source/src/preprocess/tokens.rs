@@ -96,10 +96,6 @@ impl Symbols {
         self[name].definition.is_some()
     }
 
-    pub fn ever_defined(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter(|entry| entry.was_defined).map(|entry| &*entry.text)
-    }
-
     /// The tokens as they were written, with one space wherever there was any.
     pub fn spell(&self, tokens: &[Token]) -> String {
         let mut text = String::new();
