@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use lunatik_value::{Result, Text, spend_fuel};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// Writes padding, and reads with or without it.
 pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -125,15 +126,8 @@ pub(crate) fn xor_digits(data: &str, key: &str) -> String {
 /// llEscapeURL
 pub fn escape_url(text: &Text) -> Result<Text> {
     spend_fuel(32 + 4 * text.len());
-    let digit = |nibble: u8| char::from(b"0123456789ABCDEF"[usize::from(nibble)]);
     let mut escaped = String::with_capacity(3 * text.len());
-    for byte in text.bytes() {
-        if byte.is_ascii_alphanumeric() {
-            escaped.push(byte.into());
-        } else {
-            escaped.extend(['%', digit(byte >> 4), digit(byte & 15)]);
-        }
-    }
+    escaped.extend(utf8_percent_encode(text, NON_ALPHANUMERIC));
     Text::new(&escaped)
 }
 

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use lunatik_lso::Type;
 use lunatik_value::{Item, List, spend_fuel, spend_on_items};
 
+use crate::long_texts::{Memo, long_text};
 use crate::range::from_end;
-use crate::shared::{Memo, long_text};
 
 /// A longer run is worth a table of its borders.
 const SHORT_RUN: usize = 4;

@@ -12,8 +12,8 @@
 use lunatik_lso::Type;
 use lunatik_value::{Element, Item, List, OutOfMemory, Result, spend_fuel};
 
+use crate::long_texts::{Memo, long_text};
 use crate::range::member_of_stride;
-use crate::shared::{Memo, long_text};
 use crate::text;
 
 /// The most blocks that the exchange sort takes on, as it cannot be preempted.

@@ -7,7 +7,7 @@ use lunatik_value::{Element, Item, List, Result, Text, spend_fuel};
 use super::cursor::{Cursor, Step, follow, for_each_member};
 use super::{ARRAY, BYTE_FUEL, Container, DELETE, ESCAPES, INVALID, OBJECT, WORDS, is_wrapped};
 use crate::cast::write_element;
-use crate::shared::{Memo, long_text};
+use crate::long_texts::{Memo, long_text};
 use crate::text::{is_space, trimmed};
 
 /// JSON_APPEND
