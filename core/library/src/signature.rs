@@ -16,6 +16,8 @@ use crate::encoding::BASE64;
 use crate::hash::Algorithm;
 
 const KEY_BITS: RangeInclusive<usize> = 1024..=4096;
+/// Twice what the largest private key takes. Its primes are multiplied before they are known to fit its modulus.
+const PRIVATE_KEY_BYTES: usize = 5000;
 
 /// Calls a method that is generic over the digest.
 macro_rules! with_digest {
@@ -65,6 +67,9 @@ pub fn sign(key: &str, message: &str, algorithm: &str, fuel: &mut usize) -> Resu
     };
     let parts = inner.and_then(|der| RsaPrivateKeyRef::from_der(der).ok()).ok_or_else(malformed)?;
     *fuel += checked_bits(parts.modulus.as_bytes(), parts.public_exponent.as_bytes())?.pow(3) / 2048;
+    if der.len() > PRIVATE_KEY_BYTES {
+        return Err("the key's numbers are too large for its modulus".into());
+    }
     let key = PrivateKey::try_from(parts).map_err(|_| malformed())?;
     let signature = with_digest!(algorithm, key.pkcs1v15_sign(message.as_bytes()));
     signature.map(|bytes| BASE64.encode(bytes)).map_err(|_| malformed())

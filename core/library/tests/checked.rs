@@ -88,3 +88,16 @@ fn damaged_keys_and_odd_texts_give_a_result_of_the_right_type() {
         }
     }
 }
+
+#[test]
+fn a_key_with_oversized_primes_is_refused_before_they_are_multiplied() {
+    let tagged =
+        |tag: u8, content: &[u8]| [&[tag, 0x82][..], &(content.len() as u16).to_be_bytes(), content].concat();
+    let (zero, three) = (vec![2, 1, 0], vec![2, 1, 3]);
+    let (modulus, prime) = (tagged(2, &[0x7f; 256]), tagged(2, &[0x7f; 20_000]));
+    let numbers = [&zero[..], &modulus, &three, &three, &prime, &prime, &three, &three, &three].concat();
+    let der = STANDARD.encode(tagged(0x30, &numbers));
+    let key = format!("-----BEGIN RSA PRIVATE KEY-----{der}-----END RSA PRIVATE KEY-----");
+    let complaint = with("llSignRSA", &[&key, MESSAGE, "sha256"]).complaint;
+    assert_eq!(complaint.unwrap(), "llSignRSA: the key's numbers are too large for its modulus");
+}
