@@ -29,7 +29,7 @@
 ---@field rotation world.Turn?
 ---@field size world.Position?
 ---@field faces integer?
----@field owner string?
+---@field owner string|world.Avatar|nil
 ---@field worn boolean|world.Point|nil
 ---@field children world.Description[]?
 ---@field inventory world.NewItem[]?

@@ -151,6 +151,20 @@ fn glue_that_rezzes_gets_the_same_object_after_a_restore() {
 }
 
 #[test]
+fn a_folder_that_is_loaded_again_leaves_no_notecard_behind() {
+    let fixture = Fixture::with_virtual_clock();
+    fixture.write("shop/prices.txt", "tea 5");
+    let till =
+        fixture.write("shop/till.lsl", r#"default { state_entry() { llGetInventoryKey("prices"); } }"#);
+    for _ in 0..3 {
+        load(&fixture, &[Source::read(till.parent().unwrap()).unwrap()], &LoadOptions::default()).unwrap();
+        fixture.run();
+    }
+    fixture
+        .check("local n = 0; for _ in pairs(lunatik.store.world.notecards) do n = n + 1 end; return n", "1");
+}
+
+#[test]
 fn a_folder_that_is_loaded_again_replaces_its_object_unless_that_fails() {
     let fixture = Fixture::with(Settings { clock: ClockKind::Virtual, ..Settings::default() });
     let reload = |word: &str| {

@@ -71,10 +71,7 @@ function lunatik.on(moment, func)
     listeners[moment] = list
     return
   end
-  local _, problem = native.on(moment, func)
-  if problem then
-    error(problem, 2)
-  end
+  return values.confirm(native.on(moment, func))
 end
 
 ---Calls a signal's listeners in the order in which they were set, until one raises an error.

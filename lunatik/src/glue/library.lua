@@ -13,10 +13,7 @@ function lsl.defaults(functions)
     expect(name, "string", "a builtin's name")
     expect(func, "function", name)
   end
-  local _, problem = native.defaults(functions)
-  if problem then
-    error(problem, 2)
-  end
+  return values.confirm(native.defaults(functions))
 end
 
 local Constants = { __name = "lsl.constants" }

@@ -2,7 +2,7 @@
 
 local native, values = ...
 
-local error, getmetatable, next, setmetatable, type = error, getmetatable, next, setmetatable, type
+local error, next, setmetatable, type = error, next, setmetatable, type
 local tointeger = math.tointeger
 local check, expect = values.check, values.expect
 
@@ -28,9 +28,7 @@ local Timer = { __name = "lunatik.timer", __index = {} }
 ---@param timer lunatik.Timer
 ---@return boolean was_set
 function Timer.__index.cancel(timer)
-  if getmetatable(timer) ~= Timer then
-    error("cancel is a method: write timer:cancel()", 2)
-  end
+  values.expect_self(timer, Timer, "timer:cancel()")
   return check(native.cancel(timer[1]))
 end
 
@@ -66,10 +64,7 @@ function lunatik.policy(kind, names, func)
   if func ~= nil then
     expect(func, "function", "the policy")
   end
-  local _, problem = native.policy(kind, names, func)
-  if problem then
-    error(problem, 2)
-  end
+  return values.confirm(native.policy(kind, names, func))
 end
 
 ---Sends copies of the values to another state's receiver, without waiting for it.

@@ -57,7 +57,7 @@ pub(crate) struct Glue {
     lua: Lua,
     main: mlua::Thread,
     types: Types,
-    /// What `lsl.lua` and `sandbox.lua` leave for us.
+    /// What `scripts.lua` and `checkpoint.lua` leave for us.
     handle: Function,
     show: Function,
     checkpoint: Function,
@@ -92,20 +92,18 @@ impl Glue {
         native.set("call_method", crossing.call_method(&lua)?)?;
         let run = |source| lua.load(source).set_name("=lunatik").into_function();
         let values: Table = run(include_str!("values.lua"))?.call(&native)?;
-        let (modules, handle): (Table, Function) = run(include_str!("lsl.lua"))?.call((&native, &values))?;
+        let handle: Function = run(include_str!("scripts.lua"))?.call((&native, &values))?;
+        let lsl: Table = run(include_str!("lsl.lua"))?.call((&native, &values))?;
         let lunatik: Table = run(include_str!("lunatik.lua"))?.call((&native, &values))?;
-        run(include_str!("travel.lua"))?.call::<()>((
-            &native,
-            &values,
-            modules.get::<Table>("lsl")?,
-            &lunatik,
-        ))?;
+        run(include_str!("travel.lua"))?.call::<()>((&native, &values, &lsl, &lunatik))?;
         run(include_str!("hooks.lua"))?.call::<()>((&native, &values, &lunatik))?;
-        run(include_str!("library.lua"))?.call::<()>((&native, &values, modules.get::<Table>("lsl")?))?;
+        run(include_str!("library.lua"))?.call::<()>((&native, &values, &lsl))?;
         run(include_str!("patterns.lua"))?.call::<()>((&native, &values, &lunatik))?;
         run(include_str!("network.lua"))?.call::<()>((&native, &values, &lunatik))?;
-        modules.set("lunatik", lunatik)?;
-        let checkpoint = run(include_str!("sandbox.lua"))?.call((&native, modules))?;
+        let built_in = lua.create_table_from([("lsl", &lsl), ("lunatik", &lunatik)])?;
+        run(include_str!("modules.lua"))?.call::<()>((&native, &built_in))?;
+        run(include_str!("sandbox.lua"))?.call::<()>((&native, &built_in))?;
+        let checkpoint = run(include_str!("checkpoint.lua"))?.call((&native, &lunatik))?;
         if state.host().settings.seed.is_some() {
             let seed = state.host().settings.seed_for(state.name(), "") as i64;
             lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(seed)?;

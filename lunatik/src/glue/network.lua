@@ -2,7 +2,7 @@
 
 local native, values, lunatik = ...
 
-local error, getmetatable, next, pcall, setmetatable = error, getmetatable, next, pcall, setmetatable
+local error, next, pcall, setmetatable = error, next, pcall, setmetatable
 local tointeger, tostring, type = math.tointeger, tostring, type
 local expect = values.expect
 
@@ -33,10 +33,7 @@ function lunatik.fetch(request, done)
   if not tointeger(checked.max_bytes or 0) then
     error("the max_bytes: a whole number expected", 2)
   end
-  local _, problem = native.fetch(checked, done)
-  if problem then
-    error(problem, 2)
-  end
+  return values.confirm(native.fetch(checked, done))
 end
 
 ---It holds its server's number at index 1, and its own at 2.
@@ -48,18 +45,13 @@ local Request = { __name = "lunatik.request", __index = {} }
 ---@param headers table<string, string|string[]>?
 ---@return boolean was_waiting
 function Request.__index.respond(request, status, body, headers)
-  if getmetatable(request) ~= Request then
-    error("respond is a method: write request:respond(status, body)", 2)
-  elseif type(status) ~= "number" or not tointeger(status) then
+  values.expect_self(request, Request, "request:respond(status, body)")
+  if type(status) ~= "number" or not tointeger(status) then
     error("the status: an integer expected", 2)
   end
   expect(body or "", "string", "the body")
   expect(headers or {}, "table", "the headers")
-  local was_waiting, problem = native.respond(request[1], request[2], status, body or "", headers or nil)
-  if problem then
-    error(problem, 2)
-  end
-  return was_waiting
+  return values.check(native.respond(request[1], request[2], status, body or "", headers or nil))
 end
 
 ---@param server integer
@@ -82,9 +74,7 @@ local Server = { __name = "lunatik.server", __index = {} }
 ---@param server lunatik.Server
 ---@return boolean was_open
 function Server.__index.close(server)
-  if getmetatable(server) ~= Server then
-    error("close is a method: write server:close()", 2)
-  end
+  values.expect_self(server, Server, "server:close()")
   return (native.close_server(server[1]))
 end
 

@@ -2,8 +2,7 @@
 
 local native, values, lsl, lunatik = ...
 
-local error, getmetatable, next, rawget, rawset, setmetatable = error, getmetatable, next, rawget, rawset, setmetatable
-local tointeger, tostring, type = math.tointeger, tostring, type
+local error, next, rawget, rawset, setmetatable, type = error, next, rawget, rawset, setmetatable, type
 local check, expect, handles = values.check, values.expect, values.handles
 local Script, Token, methods = native.Script, native.Token, native.methods
 
@@ -111,30 +110,9 @@ function native.has_world_data(only)
   return not only and has_some(lunatik)
 end
 
----Raises an error in the caller's caller unless the options are among those `allowed`.
----@param options table?
----@param allowed table<string, true>
----@return table
-local function checked(options, allowed)
-  options = options or {}
-  expect(options, "table", "the options", 3)
-  for option, value in next, options do
-    if not allowed[option] then
-      error("there is no option " .. tostring(option), 3)
-    elseif option ~= "memory" then
-      expect(value, "string", "the option " .. option, 3)
-    elseif not tointeger(value) then
-      error("the option memory: a whole number of bytes expected", 3)
-    end
-  end
-  return options
-end
-
 ---@return string snapshot
 function methods:save()
-  if getmetatable(self) ~= Script then
-    error("save is a method: write script:save()", 2)
-  end
+  values.expect_self(self, Script, "script:save()")
   return check(native.save(self[1]))
 end
 
@@ -149,7 +127,8 @@ end
 ---@return lsl.Script
 function lsl.restore(snapshot, options)
   expect(snapshot, "string", "the snapshot")
-  return check(native.restore_script(snapshot, checked(options, { name = true, memory = true })))
+  options = values.options(options, { name = true, memory = true }, "lsl.restore")
+  return check(native.restore_script(snapshot, options))
 end
 
 ---Brings a snapshot into a new state.
@@ -157,10 +136,8 @@ end
 ---@param options { state: string?, name: string?, memory: integer? }?
 function lunatik.restore(snapshot, options)
   expect(snapshot, "string", "the snapshot")
-  local _, problem = native.restore(snapshot, checked(options, { state = true, name = true, memory = true }))
-  if problem then
-    error(problem, 2)
-  end
+  options = values.options(options, { state = true, name = true, memory = true }, "lunatik.restore")
+  return values.confirm(native.restore(snapshot, options))
 end
 
 ---A move that nobody asks after still reports its failure.
@@ -177,16 +154,11 @@ end
 ---@param options { state: string?, name: string?, memory: integer? }?
 ---@param done fun(has_moved: boolean, reason: string?)?
 function methods:migrate(to, options, done)
-  if getmetatable(self) ~= Script then
-    error("migrate is a method: write script:migrate(to)", 2)
-  end
+  values.expect_self(self, Script, "script:migrate(to)")
   expect(to, "string", "the address")
   expect(done or insist, "function", "the callback")
-  options = checked(options, { state = true, name = true, memory = true })
-  local _, problem = native.migrate(self[1], to, options, done or insist)
-  if problem then
-    error(problem, 2)
-  end
+  options = values.options(options, { state = true, name = true, memory = true }, "script:migrate")
+  return values.confirm(native.migrate(self[1], to, options, done or insist))
 end
 
 ---Begins to move the whole state. `done` hears only of a failure: after a success the state is gone.
@@ -196,8 +168,6 @@ end
 function lunatik.migrate(to, options, done)
   expect(to, "string", "the address")
   expect(done or insist, "function", "the callback")
-  local _, problem = native.migrate(nil, to, checked(options, { state = true, memory = true }), done or insist)
-  if problem then
-    error(problem, 2)
-  end
+  options = values.options(options, { state = true, memory = true }, "lunatik.migrate")
+  return values.confirm(native.migrate(nil, to, options, done or insist))
 end

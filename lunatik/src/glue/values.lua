@@ -1,11 +1,11 @@
--- LSL's keys, vectors and rotations, and how a value is shown.
+-- Values as they meet glue: checks of arguments, LSL's keys, vectors and rotations, and how a value is shown.
 --
 -- The operators are the library's own, so they round exactly as a script's do.
 
 local native = ...
 
 local error, getmetatable, next, rawlen, select, setmetatable = error, getmetatable, next, rawlen, select, setmetatable
-local tostring, type = tostring, type
+local match, tointeger, tostring, type = string.match, math.tointeger, tostring, type
 local concat, sort, format, pack, unpack = table.concat, table.sort, string.format, string.pack, string.unpack
 
 local values = {}
@@ -27,6 +27,15 @@ local function check(result, problem)
 end
 values.check = check
 
+---The same for a function that has no result.
+---@param _ any
+---@param problem string?
+function values.confirm(_, problem)
+  if problem then
+    error(problem, 2)
+  end
+end
+
 ---Raises an error, in the caller's caller, unless `value` has the Lua type `wanted`.
 ---@param value any
 ---@param wanted type
@@ -36,6 +45,41 @@ function values.expect(value, wanted, what, level)
   if type(value) ~= wanted then
     error(format("%s: %s expected, got %s", what, wanted, type(value)), (level or 2) + 1)
   end
+end
+
+---Raises an error, in the caller's caller, unless a method was called on an object of its class.
+---@param object any
+---@param metatable table
+---@param call string how the method is called, such as "timer:cancel()"
+function values.expect_self(object, metatable, call)
+  if getmetatable(object) ~= metatable then
+    error(format("%s is a method: write %s", match(call, ":([%w_]+)"), call), 3)
+  end
+end
+
+---Raises an error unless the options are among those `allowed`. All but `memory` are strings.
+---@param options table?
+---@param allowed table<string, true>
+---@param func string the function that takes them
+---@param level integer? as for `expect`
+---@return table
+function values.options(options, allowed, func, level)
+  options, level = options or {}, (level or 2) + 1
+  values.expect(options, "table", "the options of " .. func, level)
+  for option, value in next, options do
+    if not allowed[option] then
+      error(func .. " has no option " .. tostring(option), level)
+    elseif option == "dialect" then
+      if value ~= "mono" and value ~= "lso" then
+        error('the dialect: "mono" or "lso" expected', level)
+      end
+    elseif option ~= "memory" then
+      values.expect(value, "string", "the option " .. option, level)
+    elseif not tointeger(value) then
+      error("the option memory: a whole number of bytes expected", level)
+    end
+  end
+  return options
 end
 
 ---@class lsl.Key

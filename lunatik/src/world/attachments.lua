@@ -1,16 +1,15 @@
 -- Wearing objects.
 
 local lsl = require "lsl"
-local agenda, chat, library = require "world.agenda", require "world.chat", require "world.library"
-local model, objects, permissions = require "world.model", require "world.objects", require "world.permissions"
-local seats, sets, space = require "world.seats", require "world.sets", require "world.space"
+local agenda, arrays, chat = require "world.agenda", require "world.arrays", require "world.chat"
+local library, model, objects = require "world.library", require "world.model", require "world.objects"
+local permissions, seats, space = require "world.permissions", require "world.seats", require "world.space"
 
 local C = lsl.constants
-local MOST_WORN = 38
 ---How long a script has for its last `attach` event, in seconds.
 local FAREWELL = 0.1
 
-local attachments = {}
+local attachments = { MOST_WORN = 38 }
 
 ---@param point boolean|string|integer|nil such as "ATTACH_NECK" or "neck"; the default is the right hand
 ---@return integer
@@ -29,8 +28,8 @@ end
 function attachments.put_on(avatar, object, point)
   if object.wearer then
     error(("%s is worn already"):format(object.prims[1].name), 0)
-  elseif #avatar.attachments == MOST_WORN then
-    error(("%s wears %d objects, which is the most"):format(avatar.name, MOST_WORN), 0)
+  elseif #avatar.attachments == attachments.MOST_WORN then
+    error(("%s wears %d objects, which is the most"):format(avatar.name, attachments.MOST_WORN), 0)
   end
   seats.clear(object)
   object.wearer, object.attach_point = avatar, point
@@ -60,7 +59,7 @@ local function take_off(object)
   agenda.cancel(object.leaving)
   object.leaving = nil
   if wearer then
-    sets.delete(wearer.attachments, object)
+    arrays.delete(wearer.attachments, object)
     object.wearer = nil
     space.move(object.prims[1], space.position(wearer))
     model.tell("detach", wearer, object)
@@ -103,7 +102,7 @@ local function attaching(name, is_temporary)
       return
     elseif not is_temporary and avatar.key ~= object.owner then
       return chat.complain(script, name .. ": only the owner can wear it")
-    elseif #avatar.attachments == MOST_WORN then
+    elseif #avatar.attachments == attachments.MOST_WORN then
       return chat.complain(script, name .. ": the avatar wears as many objects as it can")
     end
     object.is_temporary_attachment = is_temporary
@@ -134,7 +133,7 @@ function ll.llGetAttachedListFiltered(script, key, options)
     return { model.data.avatars[key] and "NOT ON REGION" or "NOT FOUND" }
   end
   for index = 1, #options - 1, 2 do
-    if options[index] == C.FILTER_INCLUDE then
+    if options[index] == C.FILTER_INCLUDE and math.type(options[index + 1]) == "integer" then
       wanted = wanted or {}
       wanted[options[index + 1]] = true
     elseif options[index] == C.FILTER_FLAGS then

@@ -1,9 +1,9 @@
 -- What glue and tests have an avatar do.
 
-local attachments, avatars, chat = require "world.attachments", require "world.avatars", require "world.chat"
-local detection, dialogs, handles = require "world.detection", require "world.dialogs", require "world.handles"
-local model, objects, permissions = require "world.model", require "world.objects", require "world.permissions"
-local seats, sets = require "world.seats", require "world.sets"
+local arrays, attachments, avatars = require "world.arrays", require "world.attachments", require "world.avatars"
+local chat, detection, dialogs = require "world.chat", require "world.detection", require "world.dialogs"
+local handles, model, objects = require "world.handles", require "world.model", require "world.objects"
+local permissions, seats = require "world.permissions", require "world.seats"
 
 local getters = handles.Avatar.getters
 
@@ -155,7 +155,7 @@ end
 function Avatar:leave()
   local avatar = actor(self)
   seats.stand(avatar)
-  avatar.worn_last = sets.copy(avatar.attachments)
+  avatar.worn_last = arrays.copy(avatar.attachments)
   for _, object in ipairs(avatar.worn_last) do
     objects.take(object)
   end

@@ -16,8 +16,8 @@ local ll = {}
 ---@param item_type integer?
 ---@return world.Item?
 local function own_item(script, name, item_type)
-  local item = inventory.find(model.place(script), name)
-  if item and (not item_type or item.type == item_type) then
+  local item = inventory.find(model.place(script), name, item_type)
+  if item then
     return item
   end
   local what = item_type == C.INVENTORY_SCRIPT and "script" or "item"
@@ -149,7 +149,7 @@ function ll.llRequestInventoryData(script, name)
 end
 
 function ll.llGetScriptName(script)
-  return select(2, model.place(script)).name
+  return model.own(script).name
 end
 
 function ll.llGetStartParameter(script)

@@ -1,8 +1,9 @@
 -- Dialogs and text boxes, and how an avatar answers them.
 
 local lunatik = require "lunatik"
-local agenda, chat, library = require "world.agenda", require "world.chat", require "world.library"
-local model, sets, space = require "world.model", require "world.sets", require "world.space"
+local agenda, arrays, chat = require "world.agenda", require "world.arrays", require "world.chat"
+local library, listens, model = require "world.library", require "world.listens", require "world.model"
+local space = require "world.space"
 
 local MESSAGE_BYTES, LABEL_BYTES, MOST_BUTTONS, ANSWER_BYTES = 511, 24, 12, 250
 local MOST_OPEN = 16
@@ -65,11 +66,11 @@ end
 ---@param dialog world.Dialog
 ---@param text string?
 function dialogs.answer(avatar, dialog, text)
-  sets.delete(avatar.dialogs, dialog)
+  arrays.delete(avatar.dialogs, dialog)
   if text then
     local prim = model.prim(dialog.prim)
     local from = prim and space.position(prim.object.prims[1]) or dialog.position
-    chat.carry(avatar, dialog.channel, model.cut(text, ANSWER_BYTES), from, chat.RANGES.say)
+    listens.carry(avatar, dialog.channel, model.cut(text, ANSWER_BYTES), from, chat.RANGES.say)
   end
 end
 

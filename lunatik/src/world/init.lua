@@ -40,6 +40,7 @@ for _, part in ipairs {
   "region.simulator",
   "region.sky",
   "rezzing",
+  "sensors",
 } do
   require("world." .. part)
 end
@@ -64,8 +65,9 @@ local world = { builtins = library.functions, kinds = library.kinds, calls = lib
 local function make(description, options)
   local worn = options.worn == nil and description.worn or options.worn
   local point = worn and attachments.point(worn)
+  local owner = options.owner or type(description.owner) == "table" and description.owner or nil
   local object = objects.make(description, {
-    owner = options.owner and handles.data(options.owner, true).key,
+    owner = owner and handles.data(owner, true).key,
     position = objects.vector(options.position),
     rotation = objects.rotation(options.rotation),
     memory = options.memory,
@@ -147,8 +149,10 @@ end
 
 agenda.define("replace", function(keys)
   for _, key in ipairs(keys) do
-    if model.data.prims[key] then
-      objects.delete(model.data.prims[key].object)
+    local root = model.data.prims[key]
+    if root then
+      objects.each_prim(root, inventory.forget_cards)
+      objects.delete(root.object)
     end
   end
 end)

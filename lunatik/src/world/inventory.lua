@@ -1,7 +1,7 @@
 -- What prims hold, and how a script comes to be in one.
 
 local lsl, lunatik = require "lsl", require "lunatik"
-local model, quota, sets = require "world.model", require "world.quota", require "world.sets"
+local arrays, model, quota = require "world.arrays", require "world.model", require "world.quota"
 
 local C = lsl.constants
 local MOST_ITEMS, MOST_GIFTS, MOST_NUMBERED_NAMES = 10000, 1000, 1000
@@ -23,26 +23,21 @@ end
 ---@param name string
 ---@return integer
 local function search(items, name)
-  local low, high, folded = 1, #items + 1, name:lower()
-  while low < high do
-    local middle = (low + high) // 2
-    local other = items[middle].name
+  local folded = name:lower()
+  return arrays.bisect(1, #items + 1, function(index)
+    local other = items[index].name
     local other_folded = other:lower()
-    if other_folded < folded or other_folded == folded and other < name then
-      low = middle + 1
-    else
-      high = middle
-    end
-  end
-  return low
+    return other_folded < folded or other_folded == folded and other < name
+  end)
 end
 
 ---@param holder world.Thing
 ---@param name string
+---@param item_type integer? the type that it must have
 ---@return world.Item?
-function inventory.find(holder, name)
+function inventory.find(holder, name, item_type)
   local item = holder.inventory[search(holder.inventory, name)]
-  return item and item.name == name and item or nil
+  return item and item.name == name and (not item_type or item.type == item_type) and item or nil
 end
 
 ---Each prim's items by type, which scripts walk by number, and which are also there by the text of
@@ -77,12 +72,27 @@ function inventory.charge(item, payer)
   quota.charge(item, payer, ITEM_BYTES + #item.name + content)
 end
 
+---@param item world.Item
+local function forget_card(item)
+  local cards = model.part("notecards")
+  if cards[item.key] == item then
+    cards[item.key] = nil
+  end
+end
+
+---Makes a prim's notecards unreadable by key, so that each new load of a folder does not leave the last one's behind.
+---@param prim world.PrimData
+function inventory.forget_cards(prim)
+  for _, item in ipairs(prim.inventory) do
+    forget_card(item)
+  end
+end
+
 ---Lets go of an item that is gone. One that was charged for can no longer be read by its key.
 ---@param item world.Item
 function inventory.forget(item)
-  local cards = item.payer and model.data.notecards
-  if cards and cards[item.key] == item then
-    cards[item.key] = nil
+  if item.payer then
+    forget_card(item)
   end
   quota.refund(item)
 end
@@ -92,12 +102,12 @@ end
 ---@param item world.Item
 function inventory.remove(holder, item)
   by_type[holder] = nil
-  sets.delete(holder.inventory, item)
+  arrays.delete(holder.inventory, item)
   inventory.forget(item)
   local script = item.script
   if script then
     item.script = nil
-    sets.delete(holder.scripts, script)
+    arrays.delete(holder.scripts, script)
     if script.loaded then
       script:unload()
     end
@@ -212,26 +222,21 @@ function inventory.free_name(holder, name)
   end
   name = model.cut(name, 255) .. " "
   -- Doubling and then halving finds the end of a run of numbers without trying each.
-  local taken, free = 0, 1
-  while inventory.find(holder, name .. free) do
-    taken, free = free, 2 * free
+  local function is_taken(number)
+    return inventory.find(holder, name .. number) ~= nil
   end
-  while free - taken > 1 do
-    local middle = (taken + free) // 2
-    if inventory.find(holder, name .. middle) then
-      taken = middle
-    else
-      free = middle
-    end
+  local free = 1
+  while is_taken(free) do
+    free = 2 * free
   end
-  return name .. free
+  return name .. arrays.bisect(free // 2 + 1, free, is_taken)
 end
 
 ---A gift that holds each image, so that avatars' copies of a script share their bytes.
 ---@type table<string, world.Item>
 local holding = setmetatable({}, { __mode = "v" })
 
----Gives a copy of an item, unless the giver's quota is spent. An avatar's first gift makes way when it has too many.
+---Gives a copy of an item, unless the giver's quota is spent. If an avatar has too many, one makes way.
 ---@param giver world.PrimData
 ---@param receiver world.Thing
 ---@param item world.Item

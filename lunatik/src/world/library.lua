@@ -55,15 +55,12 @@ end
 function library.record(script, name, ...)
   local prim, own = model.place(script)
   local calls, call = model.part("calls"), { name = name, script = own.name, prim = prim.key, time = agenda.now(), ... }
-  calls.count = (calls.count or 0) + 1
-  local newest = (calls.count - 1) % MOST_CALLS + 1
-  local bytes = (calls.bytes or 0) + bytes_of(call) - (calls[newest] and bytes_of(calls[newest]) or 0)
-  calls[newest], calls.first = call, math.max(calls.first or 1, calls.count - MOST_CALLS + 1)
-  while bytes > KEPT_BYTES and calls.first < calls.count do
-    local oldest = (calls.first - 1) % MOST_CALLS + 1
-    bytes, calls[oldest], calls.first = bytes - bytes_of(calls[oldest]), nil, calls.first + 1
+  local first, last, bytes = calls.first or 1, (calls.last or 0) + 1, (calls.bytes or 0) + bytes_of(call)
+  calls[last] = call
+  while last - first >= MOST_CALLS or bytes > KEPT_BYTES and first < last do
+    bytes, calls[first], first = bytes - bytes_of(calls[first]), nil, first + 1
   end
-  calls.bytes = bytes
+  calls.first, calls.last, calls.bytes = first, last, bytes
   lunatik.emit("world.call", call)
 end
 
@@ -72,9 +69,8 @@ end
 ---@return world.Call[]
 function library.calls(name)
   local calls, found = model.part("calls"), {}
-  local count = calls.count or 0
-  for number = calls.first or math.max(1, count - MOST_CALLS + 1), count do
-    local call = calls[(number - 1) % MOST_CALLS + 1]
+  for number = calls.first or 1, calls.last or 0 do
+    local call = calls[number]
     found[#found + 1] = (not name or call.name == name) and call or nil
   end
   return found

@@ -61,7 +61,11 @@ end
 function links.split(object, leaves)
   local poses, groups, rest = poses_of(object), {}, {}
   for _, prim in ipairs(object.prims) do
-    table.insert(leaves(prim) and groups or rest, leaves(prim) and { prim } or prim)
+    if leaves(prim) then
+      table.insert(groups, { prim })
+    else
+      table.insert(rest, prim)
+    end
   end
   groups[#groups + 1] = #rest > 0 and rest or nil
   local root = object.prims[1]

@@ -19,6 +19,8 @@ local lsl, lunatik = require "lsl", require "lunatik"
 ---@field object table? an object's description
 ---@field masks table<integer, integer>? permissions by MASK_ constant, where they are not full
 ---@field creator lsl.Key?
+---@field position lsl.Vector? a landmark's
+---@field memory integer? the limit of its scripts
 ---@field acquired number
 ---@field is_made boolean? whether a script wrote its text
 ---@field listen_bytes integer? the most that a script's listens have been charged
@@ -80,6 +82,10 @@ local lsl, lunatik = require "lsl", require "lunatik"
 ---@field listens world.Listen[]?
 ---@field permissions integer?
 ---@field granter lsl.Key?
+---@field asked { avatar: lsl.Key, mask: integer }? its request for permissions that waits
+---@field sensor world.Sensor?
+---@field was_running boolean? whether it ran when its object was taken
+---@field was_halted boolean? whether another script has stopped it
 
 local USUAL_MEMORY_BYTES = 65536
 
@@ -128,7 +134,7 @@ local observers = {}
 ---"arrive"(script, own), after one of a script alone; "leave"(object), before it is taken or deleted;
 ---"delete"(object), when it has left for good;
 ---"move"(object), when it has moved, come or gone; "link"(object, other), before `other` becomes part of it;
----"sit", "stand" and "detach"(avatar, object); "revoke"(script, own), before permissions go.
+---"stand" and "detach"(avatar, object); "revoke"(script, own), before permissions go.
 ---@param what string
 ---@param observer function
 function model.on(what, observer)
@@ -255,6 +261,12 @@ function model.place(script)
     return model.adopt(script)
   end
   return prim, own
+end
+
+---@param script lsl.Script
+---@return world.Own
+function model.own(script)
+  return (select(2, model.place(script)))
 end
 
 ---@param script lsl.Script

@@ -1,9 +1,8 @@
 -- Objects: making them from descriptions, taking them in and out of the region, and deleting them.
 
 local lsl, lunatik = require "lsl", require "lunatik"
-local avatars, inventory = require "world.avatars", require "world.inventory"
-local model, quota = require "world.model", require "world.quota"
-local sets, space = require "world.sets", require "world.space"
+local arrays, avatars, inventory = require "world.arrays", require "world.avatars", require "world.inventory"
+local model, quota, space = require "world.model", require "world.quota", require "world.space"
 
 local C = lsl.constants
 local MIDDLE, CUBE = lsl.vector(128, 128, 21), lsl.vector(0.5, 0.5, 0.5)
@@ -12,7 +11,8 @@ local NONE = {}
 
 local objects = {}
 
-objects.MOST_LINKS = 256
+---The most prims and sitters of an object, and the farthest that one may be from the root.
+objects.MOST_LINKS, objects.LINK_METRES = 256, 54
 
 ---What an object is made from: a folder as `lsl.read_object` gives it, or the same written by hand.
 ---@class world.Description
@@ -22,7 +22,7 @@ objects.MOST_LINKS = 256
 ---@field rotation lsl.Rotation|number[]|nil three angles are in degrees
 ---@field size lsl.Vector|number[]|nil
 ---@field faces integer?
----@field owner string?
+---@field owner string|world.Avatar|nil
 ---@field worn boolean|string|integer|nil
 ---@field children world.Description[]?
 ---@field inventory table[]? items, whose `type` is a word
@@ -53,7 +53,7 @@ function objects.item(described, memory)
   for field, value in pairs(described) do
     item[field] = value
   end
-  item.type = inventory.type_of(described.type)
+  item.type, item.position = inventory.type_of(described.type), objects.vector(described.position)
   if type(item.name) ~= "string" or item.name == "" then
     error("an item of inventory needs a name", 0)
   elseif item.source then
@@ -72,7 +72,7 @@ end
 ---@param description world.Description
 ---@return table[]
 local function items_of(description)
-  local items = sets.copy(description.inventory or NONE)
+  local items = arrays.copy(description.inventory or NONE)
   for name, source in pairs(description.scripts or NONE) do
     items[#items + 1] = { name = name, type = "script", source = source }
   end
@@ -163,6 +163,17 @@ function objects.charge(object, rezzer)
   end
 end
 
+---Visits the prims of a prim's object, or of all that an avatar wears.
+---@param thing world.Thing
+---@param visit fun(prim: world.PrimData)
+function objects.each_prim(thing, visit)
+  for _, object in ipairs(thing.attachments or { thing.object }) do
+    for _, prim in ipairs(object.prims) do
+      visit(prim)
+    end
+  end
+end
+
 ---@param object world.ObjectData
 ---@return lsl.Script[]
 function objects.scripts(object)
@@ -213,7 +224,7 @@ function objects.delete(object)
   space.settle(object)
   local data = model.data
   for _, prim in ipairs(object.prims) do
-    for _, script in ipairs(sets.copy(prim.scripts)) do
+    for _, script in ipairs(arrays.copy(prim.scripts)) do
       script:unload()
     end
     for _, item in ipairs(prim.inventory) do

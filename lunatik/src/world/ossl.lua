@@ -117,10 +117,14 @@ lsl.builtin("float osMax(float a, float b)", function(_, a, b) return math.max(a
 lsl.builtin("float osMin(float a, float b)", function(_, a, b) return math.min(a, b) end)
 
 lsl.builtin("string osStringReplace(string text, string old, string new)", function(_, text, old, new)
-  if old ~= "" and #text // #old * #new > TEXT_BYTES then
-    error("osStringReplace: the result could pass 1 MiB", 0)
+  if old == "" then
+    return text
   end
-  return old == "" and text or lsl.pure("llReplaceSubString", text, old, new, 0)
+  local matches = (#text - #lsl.pure("llReplaceSubString", text, old, "", 0)) // #old
+  if matches * #new > TEXT_BYTES then
+    error("the result could pass 1 MiB", 0)
+  end
+  return lsl.pure("llReplaceSubString", text, old, new, 0)
 end)
 
 ---@param text string
@@ -147,7 +151,7 @@ local function replace(text, pattern, replacement, count)
     local meanings = { ["0"] = found, ["&"] = found, ["$"] = "$" }
     bytes = bytes + #replacement + references * #found
     if bytes > TEXT_BYTES then
-      error("osReplaceString: the replacements would pass 1 MiB", 0)
+      error("the replacements would pass 1 MiB", 0)
     end
     parts[#parts + 1] = text:sub(at, first - 1) .. replacement:gsub("%$([0&$])", meanings)
     at, column = after, match.column + match.length

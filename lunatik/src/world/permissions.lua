@@ -1,8 +1,8 @@
 -- Permissions: what a script holds from one avatar, and the requests that wait for an answer.
 
 local lsl, lunatik = require "lsl", require "lunatik"
-local agenda, chat, library = require "world.agenda", require "world.chat", require "world.library"
-local model, sets = require "world.model", require "world.sets"
+local agenda, arrays, chat = require "world.agenda", require "world.arrays", require "world.chat"
+local library, model = require "world.library", require "world.model"
 
 local C = lsl.constants
 local OF_SITTER = C.PERMISSION_TAKE_CONTROLS | C.PERMISSION_TRIGGER_ANIMATION
@@ -43,7 +43,7 @@ end
 ---@param builtin string
 ---@return world.AvatarData?
 function permissions.holder(script, permission, builtin)
-  local _, own = model.place(script)
+  local own = model.own(script)
   if (own.permissions or 0) & permission == 0 then
     return chat.complain(script, ("%s: %s is not set"):format(builtin, permissions.describe(permission)))
   end
@@ -55,7 +55,7 @@ end
 local function withdraw(script, own)
   local asked = own.asked and model.data.avatars[own.asked.avatar]
   if asked then
-    sets.delete(asked.requests, script)
+    arrays.delete(asked.requests, script)
   end
   own.asked = nil
 end
@@ -107,7 +107,8 @@ function ll.llRequestPermissions(script, key, mask)
   withdraw(script, own)
   if mask == 0 or not model.is_valid(key) then
     permissions.set(script, nil, nil)
-    return model.post(script, "run_time_permissions", 0) and nil
+    model.post(script, "run_time_permissions", 0)
+    return
   elseif not avatar then
     return chat.complain(script, "Unable to find specified agent to request permissions.")
   end
@@ -128,11 +129,11 @@ function ll.llRequestPermissions(script, key, mask)
 end
 
 function ll.llGetPermissions(script)
-  return select(2, model.place(script)).permissions or 0
+  return model.own(script).permissions or 0
 end
 
 function ll.llGetPermissionsKey(script)
-  return select(2, model.place(script)).granter or model.NULL_KEY
+  return model.own(script).granter or model.NULL_KEY
 end
 
 library.define("modelled", ll)

@@ -1,8 +1,8 @@
 -- What glue and tests do to prims and objects, as their owner would with a viewer.
 
-local detection, handles, inventory = require "world.detection", require "world.handles", require "world.inventory"
-local links, model, objects = require "world.links", require "world.model", require "world.objects"
-local sets, space = require "world.sets", require "world.space"
+local arrays, detection, handles = require "world.arrays", require "world.detection", require "world.handles"
+local inventory, links, model = require "world.inventory", require "world.links", require "world.model"
+local objects, space = require "world.objects", require "world.space"
 
 local getters, setters = handles.Prim.getters, handles.Prim.setters
 
@@ -22,7 +22,7 @@ function getters.sitters(prim) return handles.of_all(prim.object.sitters) end
 function getters.sitter(prim) return handles.of(prim.sitter) end
 function getters.wearer(prim) return handles.of(prim.object.wearer) end
 function getters.owner(prim) return handles.of(model.data.avatars[prim.object.owner]) end
-function getters.scripts(prim) return sets.copy(prim.scripts) end
+function getters.scripts(prim) return arrays.copy(prim.scripts) end
 function getters.is_taken(prim) return prim.object.is_taken == true end
 function getters.description(prim) return prim.description or "" end
 function setters.owner(prim, avatar) objects.give(prim.object, handles.data(avatar, true).key) end

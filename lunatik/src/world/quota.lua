@@ -16,6 +16,8 @@ quota.REASON = "the object and those that it has rezzed have used up world.regio
 
 ---@class world.Account
 ---@field bytes integer
+---@field sweep_second integer? the second in which its repeating sensors last swept
+---@field sweep_work integer? what they have done in that second
 
 ---Any table can be charged for. It then has these fields.
 ---@class world.Charged

@@ -4,8 +4,8 @@
 -- number share a prim.
 
 local lsl, lunatik = require "lsl", require "lunatik"
-local inventory, model, objects = require "world.inventory", require "world.model", require "world.objects"
-local sets = require "world.sets"
+local arrays, inventory, model = require "world.arrays", require "world.inventory", require "world.model"
+local objects = require "world.objects"
 
 ---@param script lsl.Script
 ---@return world.PrimData
@@ -30,7 +30,7 @@ local function adopt(script, prim, name)
   local old = inventory.find(prim, name)
   -- The script that it replaces is the state's to unload, and only once the load has succeeded.
   if old and old.script and old.script.name == script.name then
-    sets.delete(prim.scripts, old.script)
+    arrays.delete(prim.scripts, old.script)
     old.script = nil
   elseif old then
     name = inventory.free_name(prim, name)

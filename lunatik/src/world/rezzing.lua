@@ -14,6 +14,8 @@ local VALUES = {
   [C.REZ_LOCK_AXES] = 1, [C.REZ_DAMAGE_TYPE] = 1, [C.REZ_PARAM_STRING] = 1,
 }
 
+local rezzing = {}
+
 agenda.define("expire", function(key)
   local object = model.data.prims[key] and model.data.prims[key].object
   if not object then
@@ -26,10 +28,17 @@ agenda.define("expire", function(key)
   end
 end)
 
+---A temporary object is deleted a minute after it became so, unless it is in use.
 ---@param object world.ObjectData
-local function make_temporary(object)
-  object.is_temporary = true
-  object.expiry = object.expiry or agenda.after(TEMPORARY_SECONDS, "expire", object.prims[1].key)
+---@param is_temporary boolean
+function rezzing.set_temporary(object, is_temporary)
+  if is_temporary then
+    object.is_temporary = true
+    object.expiry = object.expiry or agenda.after(TEMPORARY_SECONDS, "expire", object.prims[1].key)
+  else
+    agenda.cancel(object.expiry)
+    object.is_temporary, object.expiry = nil, nil
+  end
 end
 
 model.on("delete", function(object) agenda.cancel(object.expiry) end)
@@ -42,10 +51,12 @@ model.on("delete", function(object) agenda.cancel(object.expiry) end)
 ---@return world.ObjectData?
 local function rez(script, name, position, rotation, parameter)
   local prim = model.place(script)
-  local item = inventory.find(prim, name)
-  if not item or item.type ~= C.INVENTORY_OBJECT then
+  local item = inventory.find(prim, name, C.INVENTORY_OBJECT)
+  -- A NaN is not within reach.
+  local is_within_reach = space.distance(position, space.position(prim)) <= REACH_METRES
+  if not item then
     return chat.complain(script, ("Could not find object '%s'."):format(name))
-  elseif space.distance(position, space.position(prim)) > REACH_METRES then
+  elseif not is_within_reach then
     return chat.complain(script, ("Cannot rez '%s' more than 10 m away."):format(name))
   elseif not objects.fits(item.object) then
     return chat.complain(script, ("Cannot rez '%s', as the region is full."):format(name))
@@ -98,9 +109,10 @@ function ll.llRezObjectWithParams(script, name, rules)
   if not object then
     return model.NULL_KEY
   elseif value(C.REZ_FLAGS, 0) & C.REZ_FLAG_TEMP ~= 0 then
-    make_temporary(object)
+    rezzing.set_temporary(object, true)
   end
   object.start_string = model.cut(value(C.REZ_PARAM_STRING, ""), 1024)
+  quota.charge(object.prims[1], prim, #object.start_string)
   return object.prims[1].key
 end
 
@@ -112,15 +124,18 @@ function ll.llDie(script)
 end
 
 function ll.llDerezObject(script, key, how)
-  local target, rezzer = model.prim(key), nil
-  if target then
-    rezzer = model.prim(target.object.rezzer)
-  end
+  local target = model.prim(key)
+  local rezzer = target and model.prim(target.object.rezzer)
   if not target or not rezzer or rezzer.object ~= model.object(script) then
     return false
+  elseif how == C.DEREZ_MAKE_TEMP then
+    rezzing.set_temporary(target.object, true)
+  else
+    objects.delete(target.object)
   end
-  (how == C.DEREZ_MAKE_TEMP and make_temporary or objects.delete)(target.object)
   return true
 end
 
 library.define("modelled", ll)
+
+return rezzing

@@ -1,14 +1,26 @@
 -- Sitting on objects.
 
 local lsl = require "lsl"
-local avatars, library, model = require "world.avatars", require "world.library", require "world.model"
-local sets, space = require "world.sets", require "world.space"
+local arrays, library, model = require "world.arrays", require "world.library", require "world.model"
+local objects, settings, space = require "world.objects", require "world.region.settings", require "world.space"
 
 local C = lsl.constants
 ---How far above its sit target an avatar's centre is.
 local LIFT = lsl.vector(0, 0, 0.35)
 
 local seats = {}
+
+---@param thing world.Thing
+---@return integer bits SIT_FLAG_ constants
+function seats.flags(thing)
+  return (thing.sit_flags or C.SIT_FLAG_ALLOW_UNSIT) | (thing.sit_target and C.SIT_FLAG_SIT_TARGET or 0)
+end
+
+---@param prim world.PrimData
+---@param bits integer of which SIT_FLAG_SIT_TARGET can only be read
+function seats.set_flags(prim, bits)
+  prim.sit_flags = bits & ~C.SIT_FLAG_SIT_TARGET
+end
 
 ---@param avatar world.AvatarData
 function seats.stand(avatar)
@@ -17,7 +29,7 @@ function seats.stand(avatar)
     return
   end
   local object, position, rotation = seat.object, space.position(avatar), space.rotation(avatar)
-  sets.delete(object.sitters, avatar)
+  arrays.delete(object.sitters, avatar)
   avatar.seat, seat.sitter = nil, seat.sitter ~= avatar and seat.sitter or nil
   space.move(avatar, position, rotation)
   model.tell("stand", avatar, object)
@@ -28,8 +40,16 @@ end
 ---@param is_scripted boolean?
 ---@return boolean
 local function is_free(prim, is_scripted)
-  local is_reserved = (prim.sit_flags or 0) & C.SIT_FLAG_SCRIPTED_ONLY ~= 0
+  local is_reserved = seats.flags(prim) & C.SIT_FLAG_SCRIPTED_ONLY ~= 0
   return prim.sit_target ~= nil and not prim.sitter and (is_scripted or not is_reserved)
+end
+
+---Whether the object has a link number for that avatar, or has given it one already.
+---@param avatar world.AvatarData
+---@param object world.ObjectData
+---@return boolean
+function seats.has_room(avatar, object)
+  return avatar.seat and avatar.seat.object == object or space.link_count(object) < objects.MOST_LINKS
 end
 
 ---Seats an avatar on the sit target of that prim, else on the first that is free, else on the prim itself.
@@ -40,7 +60,7 @@ function seats.sit(avatar, prim, is_scripted)
   local object = prim.object
   if object.wearer then
     error(("%s is worn, so nobody can sit on it"):format(prim.name), 0)
-  elseif space.link_count(object) >= 256 then
+  elseif not seats.has_room(avatar, object) then
     error(("%s has no room for another to sit"):format(prim.name), 0)
   end
   seats.stand(avatar)
@@ -57,13 +77,12 @@ function seats.sit(avatar, prim, is_scripted)
   table.insert(object.sitters, avatar)
   local turn = space.rotation(avatar.seat)
   space.put(avatar, space.position(avatar.seat) + (target.position + LIFT) * turn, target.rotation * turn)
-  model.tell("sit", avatar, object)
   model.post_object(object, "changed", C.CHANGED_LINK)
 end
 
 ---@param object world.ObjectData
 function seats.clear(object)
-  for _, sitter in ipairs(sets.copy(object.sitters or {})) do
+  for _, sitter in ipairs(arrays.copy(object.sitters or {})) do
     seats.stand(sitter)
   end
 end
@@ -107,19 +126,20 @@ end
 
 function ll.llSetLinkSitFlags(script, link, flags)
   for _, prim in ipairs(space.links(model.place(script), link)) do
-    prim.sit_flags = not prim.is_avatar and flags & ~C.SIT_FLAG_SIT_TARGET or nil
+    if not prim.is_avatar then
+      seats.set_flags(prim, flags)
+    end
   end
 end
 
 function ll.llGetLinkSitFlags(script, link)
   local prim = space.link(model.place(script), link)
-  return prim and (prim.sit_flags or C.SIT_FLAG_ALLOW_UNSIT) | (prim.sit_target and C.SIT_FLAG_SIT_TARGET or 0) or 0
+  return prim and seats.flags(prim) or 0
 end
 
 function ll.llUnSit(script, key)
   local avatar, object = model.avatar(key), model.object(script)
-  local owns_land = model.data.avatars[object.owner] == avatars.named(model.data.region.owner)
-  if avatar and avatar.seat and (avatar.seat.object == object or owns_land) then
+  if avatar and avatar.seat and (avatar.seat.object == object or settings.owns_land(script)) then
     seats.stand(avatar)
   end
 end
@@ -135,7 +155,7 @@ function ll.llSitOnLink(script, key, link)
     return C.SIT_INVALID_OBJECT
   elseif script.store.world.granter ~= key then
     return C.SIT_NO_EXPERIENCE_PERMISSION
-  elseif not is_free(prim, true) then
+  elseif not is_free(prim, true) or not seats.has_room(avatar, prim.object) then
     return C.SIT_NO_SIT_TARGET
   end
   seats.sit(avatar, prim, true)

@@ -32,25 +32,4 @@ function sets.remove(map, key, item)
   end
 end
 
----Takes an item out of a plain array, keeping the order of the rest.
----@param array any[]
----@param item any
----@return boolean was_there
-function sets.delete(array, item)
-  for index = #array, 1, -1 do
-    if array[index] == item then
-      table.remove(array, index)
-      return true
-    end
-  end
-  return false
-end
-
----@generic T
----@param array T[]
----@return T[]
-function sets.copy(array)
-  return table.move(array, 1, #array, 1, {})
-end
-
 return sets

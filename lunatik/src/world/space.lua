@@ -107,6 +107,17 @@ function space.distance(a, b)
   return math.sqrt(x * x + y * y + z * z)
 end
 
+---@param r lsl.Rotation
+---@return lsl.Rotation? unit none if it has no direction
+function space.normalised(r)
+  local length = math.sqrt(r.x * r.x + r.y * r.y + r.z * r.z + r.s * r.s)
+  if math.abs(length - 1) < 1e-6 then
+    return r
+  elseif length > 0 and length < math.huge then
+    return lsl.rotation(r.x / length, r.y / length, r.z / length, r.s / length)
+  end
+end
+
 ---@param metres number
 ---@param count integer how many cells there are that way
 ---@return integer

@@ -142,3 +142,19 @@ test("an object that cannot be read is refused without a place inside the world"
   test.contains(problem, "nowhere")
   test.equal(problem:find("world/init", 1, true), nil)
 end)
+
+test("a landmark's position may be three numbers", function()
+  local source = [[default {
+    state_entry() { llRequestInventoryData("home"); }
+    dataserver(key id, string text) { llSay(0, text); }
+  }]]
+  local home = { name = "home", type = "landmark", position = { 1, 2, 3 } }
+  world.rez { scripts = { main = source }, inventory = { home } }
+  test.said "<1.00000, 2.00000, 3.00000>"
+end)
+
+test("nothing is rezzed at a position that is no number", function()
+  local box = world.rez { inventory = { { name = "cup", type = "object", object = {} } } }
+  test.run(box, 'llRezAtRoot("cup", <(float)"nan", 128, 21>, ZERO_VECTOR, ZERO_ROTATION, 0);')
+  test.equal(#world.objects(), 1)
+end)

@@ -18,6 +18,7 @@ for _, case in ipairs {
   { "items given at once", 256, "the most at once is 256",
     'list l; while (i++ < N) l += "card"; llGiveInventoryList(llGetOwner(), "f", l);' },
   { "waiting requests", 256, "256 requests of this prim", "while (i++ < N) llKeyCountKeyValue();" },
+  { "waiting searches", 256, "256 requests of this prim", 'while (i++ < N) llFindNotecardTextCount("card", "a", []);' },
   { "NPCs", 100, "at most 100", 'while (i++ < N) osNpcCreate("a", "b", llGetPos(), "");' },
   { "notecards", 999, "at most 1000", 'while (i++ < N) osMakeNotecard("c", "");' },
   { "faces in a list of rules", 5000, "at most 30000 prims and faces",
@@ -42,6 +43,20 @@ for _, case in ipairs {
   test(what .. " past the limit", function() test.contains(attempt(limit + 1), complaint) end)
 end
 
+local function said()
+  return #complaints()
+end
+
+local function listed(field)
+  return function()
+    local count = 0
+    for _ in pairs(world.region.parcel[field]) do
+      count = count + 1
+    end
+    return count
+  end
+end
+
 -- Each holds as many as its limit, and no more.
 for _, case in ipairs {
   { "recorded calls", 1000, "while (i++ < N) llStopSound();", function() return #world.calls() end },
@@ -54,12 +69,16 @@ for _, case in ipairs {
   { "bytes of a made notecard", 65536,
     TEXT .. 'osMakeNotecard("c", llDeleteSubString(text, 0, 0));', function(box) return #box:item("c").text end },
   { "lacking assets", 1000, "while (i++ < N) llSetTexture((string)i, 0);", function() return #test.chat() end },
-  { "bans", 300, "while (i++ < N) llAddToLandBanList(llGenerateKey(), 0);", function()
-    local count = 0
-    for _ in pairs(world.region.parcel.bans) do
-      count = count + 1
-    end
-    return count
+  { "bans", 300, "while (i++ < N) llAddToLandBanList(llGenerateKey(), 0);", listed "bans" },
+  { "passes", 300, "while (i++ < N) llAddToLandPassList(llGenerateKey(), 0);", listed "passes" },
+  { "bytes of chat", 1024, TEXT .. "llSay(1, text);", said },
+  { "bytes said to one", 1024, TEXT .. "llRegionSayTo(llGetOwner(), 0, text);", said },
+  { "bytes of an instant message", 1023, TEXT .. "llInstantMessage(llGetOwner(), text);", said },
+  { "bytes of a notecard's line", 1024,
+    TEXT .. 'osMakeNotecard("c", text); llOwnerSay(llGetNotecardLineSync("c", 0));', said },
+  { "bytes of mail", 4096, TEXT .. 'llEmail((string)llGetKey() + "@lsl.secondlife.com", text, "");', function(box)
+    local _, _, subject, body = table.unpack(lunatik.store.world.prims[box.key].mail[1])
+    return #subject + #body
   end },
   { "URLs", 1000, "while (i++ < N) { llRequestURL(); llSleep(0.03); }", function(box) return #box.urls end },
 } do
@@ -80,6 +99,25 @@ test("recorded calls make way by their bytes too", function()
   test.equal({ #calls, calls[#calls][2] }, { 130, 200.0 })
 end)
 
+test("osReplaceString takes 65,536 matches", function()
+  -- The real search has a time limit, which a slow machine would reach first.
+  lunatik.search = function(_, texts, _, most)
+    local matches = {}
+    for column = 1, math.min(#texts[1], most) do
+      matches[column] = { column = column, length = 1 }
+    end
+    return matches
+  end
+  local main = [[default { touch(integer N) { %s
+    llOwnerSay((string)llStringLength(osReplaceString(text, "a", "", -1, 0)));
+  } }]]
+  local box = world.rez({ scripts = { main = main:format(TEXT) } }, { memory = 1 << 20 })
+  box:post("touch", 65536)
+  box:post("touch", 65537)
+  test.wait(1)
+  test.equal(test.chat(), { "0", "osReplaceString: there are more than 65536 matches", "65537" })
+end)
+
 test("a long link message comes whole to a script that it fits, and stops one that it does not", function()
   local source = [[default { link_message(integer a, integer b, string s, key k) {
     llOwnerSay((string)llStringLength(s));
@@ -95,10 +133,15 @@ end)
 
 test("a prim holds 10,000 items", function()
   local items = {}
-  for number = 1, 10000 do
+  for number = 1, 9999 do
     items[number] = { name = ("%05d"):format(number), type = "sound" }
   end
-  local box = world.rez { inventory = items }
+  local box, giver = world.rez { inventory = items }, world.rez { notecards = { card = "" } }
+  local give = ('llGiveInventory("%s", "card");'):format(box.key.text)
+  test.run(giver, give)
+  test.equal(#box.inventory, 10000)
+  test.run(giver, give)
+  test.faults "10000 items"
   test.errors(function() box:add { name = "more", type = "sound" } end, "10000 items")
 end)
 
@@ -160,4 +203,41 @@ test("all that was charged for an object comes back when it dies", function()
   assert(account.bytes > 20000)
   test.wait(60)
   test.equal({ account.bytes, #world.objects(), next(lunatik.store.world.notecards) }, { 0, 1 })
+end)
+
+test("an object's repeating sensors take turns at a second's work, and hold up no other's", function()
+  local source = [[integer sweeps; default {
+    state_entry() { llSensorRepeat("", "", PASSIVE, 96, PI, 0.025); }
+    sensor(integer n) { ++sweeps; }
+  }]]
+  for _ = 1, 480 do
+    world.rez {}
+  end
+  local many = {}
+  for index = 1, 150 do
+    many["s" .. index] = source
+  end
+  local greedy, modest = world.rez { scripts = many }, world.rez { scripts = { main = source } }
+  test.wait(2.5)
+  local total = 0
+  for _, script in ipairs(greedy.scripts) do
+    assert(script.globals.sweeps > 0, script.name .. " has had no turn")
+    total = total + script.globals.sweeps
+  end
+  assert(total <= 4 * 100, total)
+  assert(modest:script("main").globals.sweeps >= 95)
+end)
+
+test("a move counts what the sitters wear", function()
+  local seat, ann = world.rez {}, world.avatar "Ann"
+  for _ = 1, 38 do
+    world.rez { owner = ann, worn = true }
+  end
+  ann:sit(seat)
+  local code = [[list rules; for (; i < N; ++i) rules += [PRIM_ROT_LOCAL, ZERO_ROTATION];
+    llSetLinkPrimitiveParamsFast(LINK_THIS, rules);]]
+  run(seat, code, 700)
+  test.equal(complaints(), "")
+  run(seat, code, 750)
+  test.contains(complaints(), "at most 30000")
 end)

@@ -67,3 +67,14 @@ test("patterns match and replace by character, and a bad one is a script error",
   test.said "osRegexIsMatch: bad pattern"
   test.said "cannot name a group"
 end)
+
+test("osStringReplace is bounded by what it puts in, and not by what it might", function()
+  test.run(world.rez {}, [[
+    string text = "0123456789"; integer i; for (; i < 10; ++i) text += text;
+    llSay(0, (string)llStringLength(osStringReplace(text + "@", "@", llGetSubString(text, 0, 199))));]])
+  test.said "10440"
+end)
+
+test("a list among the further arguments is never shown as its address", function()
+  test.equal(test.eval(world.rez {}, 'osDrawLine("", 1, 2, [3], [4])'), "LineTo 1,2; ")
+end)

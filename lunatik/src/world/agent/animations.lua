@@ -3,8 +3,8 @@
 -- One that a prim lacks still plays, with one complaint, as an author offline often has no such files.
 
 local lsl, lunatik = require "lsl", require "lunatik"
-local chat, inventory, library = require "world.chat", require "world.inventory", require "world.library"
-local model, permissions, sets = require "world.model", require "world.permissions", require "world.sets"
+local arrays, chat, inventory = require "world.arrays", require "world.chat", require "world.inventory"
+local library, model, permissions = require "world.library", require "world.model", require "world.permissions"
 
 local C = lsl.constants
 local MOST_PLAYING, NAME_BYTES = 30, 63
@@ -48,8 +48,8 @@ end
 ---@param name string
 ---@return lsl.Key
 local function asset_of(script, name)
-  local item = inventory.find(model.place(script), name)
-  if item and item.type == C.INVENTORY_ANIMATION then
+  local item = inventory.find(model.place(script), name, C.INVENTORY_ANIMATION)
+  if item then
     return item.key
   elseif not BUILT_IN[name] then
     chat.complain_of_lack(script, "animation", name)
@@ -60,7 +60,7 @@ end
 ---@param avatar world.AvatarData
 ---@param name string
 local function halt(avatar, name)
-  sets.delete(avatar.animations, name)
+  arrays.delete(avatar.animations, name)
   avatar.playing[name] = nil
   lunatik.emit("world.animation", avatar.key, name, false)
 end
@@ -96,7 +96,7 @@ end
 ---@param avatar world.AvatarData
 ---@param object world.ObjectData
 local function stop_those_of(avatar, object)
-  for _, name in ipairs(sets.copy(avatar.animations)) do
+  for _, name in ipairs(arrays.copy(avatar.animations)) do
     local source = model.data.prims[avatar.playing[name].prim]
     if source and source.object == object then
       halt(avatar, name)

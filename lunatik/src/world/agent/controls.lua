@@ -1,9 +1,9 @@
 -- An avatar's keys and camera, as scripts take and read them.
 
 local lsl = require "lsl"
-local handles, library, model = require "world.handles", require "world.library", require "world.model"
-local objects, permissions = require "world.objects", require "world.permissions"
-local sets, space = require "world.sets", require "world.space"
+local arrays, handles, library = require "world.arrays", require "world.handles", require "world.library"
+local model, objects, permissions = require "world.model", require "world.objects", require "world.permissions"
+local space = require "world.space"
 
 local C = lsl.constants
 ---Where a camera is, as its avatar sees it.
@@ -16,7 +16,7 @@ local function enlist(script, own)
   local avatar = own.controls and model.data.avatars[own.granter]
   if avatar then
     avatar.controllers = avatar.controllers or {}
-    sets.delete(avatar.controllers, script)
+    arrays.delete(avatar.controllers, script)
     table.insert(avatar.controllers, script)
   end
 end
@@ -25,7 +25,7 @@ model.on("arrive", enlist)
 model.on("revoke", function(script, own)
   local avatar = model.data.avatars[own.granter]
   if avatar and own.controls then
-    sets.delete(avatar.controllers or {}, script)
+    arrays.delete(avatar.controllers or {}, script)
   end
   if avatar and own.steers_camera then
     avatar.camera = nil
@@ -40,7 +40,7 @@ function handles.Avatar.methods:control(held)
   held = math.tointeger(held) or error("write avatar:control(bits), with CONTROL_ constants or 0", 2)
   local changed = held ~ (avatar.held or 0)
   avatar.held = held
-  for _, script in ipairs(sets.copy(avatar.controllers or {})) do
+  for _, script in ipairs(arrays.copy(avatar.controllers or {})) do
     local taken = script.loaded and script.store.world.controls or 0
     if (held | changed) & taken ~= 0 then
       model.post(script, "control", avatar.key, held & taken, changed & taken)
@@ -60,7 +60,7 @@ function ll.llTakeControls(script, controls, accepts)
 end
 
 function ll.llReleaseControls(script)
-  local _, own = model.place(script)
+  local own = model.own(script)
   if own.permissions then
     permissions.set(script, own.granter, own.permissions & ~C.PERMISSION_TAKE_CONTROLS)
   end

@@ -1,8 +1,10 @@
 -- Damage and health. A blow raises `on_damage`, which may adjust it, and lands a frame later with `final_damage`.
 
+local lsl = require "lsl"
 local agenda, chat, detection = require "world.agenda", require "world.chat", require "world.detection"
 local handles, library, model = require "world.handles", require "world.library", require "world.model"
-local settings = require "world.region.settings"
+local objects, rules, settings = require "world.objects", require "world.prim.rules", require "world.region.settings"
+local slots = require "world.prim.slots"
 
 local FULL_HEALTH = 100.0
 ---A blow's details are a touch's, with its number, amount, type and first amount after them.
@@ -18,16 +20,18 @@ for _, class in ipairs { handles.Prim, handles.Avatar } do
   handles.allow(class, { health = "number" })
 end
 
----Visits the scripts of a prim's object, or of all that an avatar wears.
----@param thing world.Thing
----@param visit fun(prim: world.PrimData)
-local function each_prim(thing, visit)
-  for _, object in ipairs(thing.attachments or { thing.object }) do
-    for _, prim in ipairs(object.prims) do
-      visit(prim)
-    end
-  end
-end
+rules.define {
+  PRIM_DAMAGE = {
+    slots.float(), slots.integer(),
+    get = function(thing) return { thing.damage or 0.0, thing.damage_type or lsl.constants.DAMAGE_TYPE_GENERIC } end,
+    set = function(prim, amount, damage_type) prim.damage, prim.damage_type = amount, damage_type end,
+  },
+  PRIM_HEALTH = {
+    slots.float(),
+    get = function(thing) return { health(thing) + 0.0 } end,
+    set = function(prim, value) prim.health = value end,
+  },
+}
 
 ---@param target world.Thing
 ---@param event string
@@ -35,7 +39,7 @@ end
 ---@param blow table
 local function announce(target, event, number, blow)
   local source, zero = model.thing(blow.source) or target, model.ZERO_VECTOR
-  each_prim(target, function(prim)
+  objects.each_prim(target, function(prim)
     local details = detection.details(
       prim, { source }, 0, zero, -1, zero, zero, zero, zero, zero, number, blow.amount, blow.type, blow.original
     )
@@ -58,7 +62,7 @@ agenda.define("damage", function(number)
     target.health = math.min(health(target) - blow.amount, FULL_HEALTH)
     if target.health <= 0 then
       target.health = nil
-      each_prim(target, function(prim) model.post_prim(prim, "on_death") end)
+      objects.each_prim(target, function(prim) model.post_prim(prim, "on_death") end)
     end
   end
 end)

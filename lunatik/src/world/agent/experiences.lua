@@ -23,6 +23,7 @@ function ll.llRequestExperiencePermissions(script, key)
   local refusal = not model.data.region.experience and C.XP_ERROR_NO_EXPERIENCE
     or not avatar and C.XP_ERROR_INVALID_PARAMETERS
     or (avatar.experience == false or not avatar.experience and avatar.grants == false) and C.XP_ERROR_NOT_PERMITTED
+  -- It needs a place in which to hold permissions.
   model.place(script)
   if refusal then
     model.post(script, "experience_permissions_denied", key, refusal)

@@ -37,13 +37,13 @@ local ll = {}
 
 function ll.llTeleportAgent(script, key, landmark, position, look_at)
   local avatar = traveller(script, "llTeleportAgent", key, landmark, position, look_at)
-  local item = inventory.find(model.place(script), landmark)
+  local item = inventory.find(model.place(script), landmark, C.INVENTORY_LANDMARK)
   if avatar and landmark == "" then
     teleports.go(avatar, position)
-  elseif avatar and not (item and item.type == C.INVENTORY_LANDMARK) then
+  elseif avatar and not item then
     chat.complain(script, ("Could not find landmark '%s'."):format(landmark))
   elseif avatar and item and item.position then
-    teleports.go(avatar, settings.to_vector(item.position))
+    teleports.go(avatar, item.position)
   end
 end
 

@@ -15,7 +15,12 @@ local function store()
   return model.data.key_values
 end
 
+---@param code integer an XP_ERROR_ constant
+---@return string
 local function failure(code) return "0," .. code end
+
+---@param text string|integer
+---@return string
 local function success(text) return "1," .. text end
 
 ---@param key string

@@ -1,6 +1,6 @@
 -- Strings under names, with a count of their bytes, and the names in order.
 
-local model = require "world.model"
+local arrays, model = require "world.arrays", require "world.model"
 
 ---@class world.Store
 ---@field values table<string, string>
@@ -38,23 +38,6 @@ function stores.names(store)
   return sorted[store]
 end
 
----The index that a name has or would have.
----@param names string[]
----@param name string
----@return integer
-local function search(names, name)
-  local low, high = 1, #names + 1
-  while low < high do
-    local middle = (low + high) // 2
-    if names[middle] < name then
-      low = middle + 1
-    else
-      high = middle
-    end
-  end
-  return low
-end
-
 ---How many bytes the store would hold after `put`.
 ---@param store world.Store
 ---@param name string
@@ -80,10 +63,11 @@ function stores.put(store, name, value)
     return
   end
   names.unseen = names.unseen + 1
+  local index = arrays.bisect(1, #names + 1, function(at) return names[at] < name end)
   if is_new then
-    table.insert(names, search(names, name), name)
+    table.insert(names, index, name)
   else
-    table.remove(names, search(names, name))
+    table.remove(names, index)
   end
 end
 

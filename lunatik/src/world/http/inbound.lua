@@ -1,9 +1,9 @@
 -- Scripts' URLs, and the requests that come to them from the network, from tests and from other scripts.
 
 local lsl, lunatik = require "lsl", require "lunatik"
+local agenda, arrays, common = require "world.agenda", require "world.arrays", require "world.http.common"
 local handles, library, model = require "world.handles", require "world.library", require "world.model"
-local agenda, common = require "world.agenda", require "world.http.common"
-local quota, sets = require "world.quota", require "world.sets"
+local quota = require "world.quota"
 
 local C = lsl.constants
 
@@ -74,7 +74,7 @@ end
 ---@return world.HttpReply
 local function finish(visit)
   visit.timer:cancel()
-  sets.delete(holdings[visit.url.script].visits, visit)
+  arrays.delete(holdings[visit.url.script].visits, visit)
   return visit.reply
 end
 
@@ -156,7 +156,7 @@ end
 local function release_all(script)
   local held = holdings[script]
   if held then
-    for _, visit in ipairs(sets.copy(held.visits)) do
+    for _, visit in ipairs(arrays.copy(held.visits)) do
       refuse(finish(visit), 503)
     end
     for _, url in ipairs(held.urls) do
@@ -263,12 +263,12 @@ library.define("modelled", {
     local url = urls[text]
     if url and model.place(url.script) == model.place(script) then
       local held = holdings[url.script]
-      for _, visit in ipairs(sets.copy(held.visits)) do
+      for _, visit in ipairs(arrays.copy(held.visits)) do
         if visit.url == url then
           refuse(finish(visit), 503)
         end
       end
-      sets.delete(held.urls, url)
+      arrays.delete(held.urls, url)
       close(url)
     end
   end,

@@ -132,7 +132,7 @@ local function endings(script, request, options)
   local function answer(response)
     local status, text, metadata = response.status, common.fit(response.text, options.body_bytes), {}
     if status >= 500 and script.loaded then
-      local _, own = model.place(script)
+      local own = model.own(script)
       own.http_errors = counted(own.http_errors, ERRORS)
     end
     if not parameters.accepts(options, response.headers["content-type"]) then
@@ -247,8 +247,10 @@ library.define("modelled", {
     scheme = scheme and scheme:lower()
     if problem or scheme ~= "http" and scheme ~= "https" then
       return decline(script, options, INVALID, problem or "the URL must begin with http:// or https:// and a host")
-    elseif #url > URL_BYTES then
-      return decline(script, options, INVALID, ("the URL may have at most %d bytes"):format(URL_BYTES))
+    end
+    url = scheme .. rest:sub(1, URL_BYTES):gsub('["<>\\^`{|}\128-\255]', escaped)
+    if #url > URL_BYTES then
+      return decline(script, options, INVALID, ("the URL may have at most %d bytes once escaped"):format(URL_BYTES))
     end
 
     local prim, own = model.place(script)
@@ -267,7 +269,7 @@ library.define("modelled", {
     local request = {
       key = model.new_key(),
       method = options.method,
-      url = scheme .. rest:gsub('["<>\\^`{|}\128-\255]', escaped),
+      url = url,
       headers = headers_for(prim, options),
       body = options.method ~= "GET" and options.method ~= "HEAD" and body or "",
       prim = prim.key,

@@ -26,7 +26,8 @@ end
 
 -- A line starts at the pen, unless four coordinates are given.
 lsl.builtin("string osDrawLine(string commands, integer x, integer y, ...)", function(_, commands, x, y, to_x, to_y)
-  return commands .. (to_y and "MoveTo %s,%s; LineTo %s,%s; " or "LineTo %s,%s; "):format(x, y, to_x, to_y)
+  local has_end = math.type(to_x) and math.type(to_y)
+  return commands .. (has_end and "MoveTo %s,%s; LineTo %s,%s; " or "LineTo %s,%s; "):format(x, y, to_x, to_y)
 end)
 
 local SOURCE = "string id, string content_type, string data, string options"

@@ -1,10 +1,10 @@
 -- OpenSimulator's NPCs, which are avatars that scripts drive. They get where they are sent at once.
 
 local lsl = require "lsl"
-local animations, avatars, chat = require "world.agent.animations", require "world.avatars", require "world.chat"
-local detection, model, objects = require "world.detection", require "world.model", require "world.objects"
-local seats, sets, space = require "world.seats", require "world.sets", require "world.space"
-local inventory, quota, settings = require "world.inventory", require "world.quota", require "world.region.settings"
+local animations, arrays, avatars = require "world.agent.animations", require "world.arrays", require "world.avatars"
+local chat, detection, inventory = require "world.chat", require "world.detection", require "world.inventory"
+local model, objects, quota = require "world.model", require "world.objects", require "world.quota"
+local seats, settings, space = require "world.seats", require "world.region.settings", require "world.space"
 
 local MOST_NPCS, NOT_OWNED, NPC_BYTES = 100, 2, 32768
 
@@ -67,11 +67,11 @@ end
 driving("osNpcRemove(key npc)", function(_, npc)
   seats.stand(npc)
   npc.is_present = false
-  sets.delete(model.part("npcs"), npc)
-  sets.delete(model.data.avatar_list, npc)
+  arrays.delete(model.part("npcs"), npc)
+  arrays.delete(model.data.avatar_list, npc)
   -- One that has worn or been given an object may still be named as an owner.
   local owns = #npc.attachments > 0
-  for _, object in ipairs(sets.copy(npc.attachments)) do
+  for _, object in ipairs(arrays.copy(npc.attachments)) do
     objects.take(object)
   end
   for _, object in ipairs(space.objects()) do
@@ -109,7 +109,7 @@ end)
 
 driving("osNpcSit(key npc, key target, integer options)", function(_, npc, key)
   local prim = model.prim(key)
-  if prim and not prim.object.wearer and space.link_count(prim.object) < objects.MOST_LINKS then
+  if prim and not prim.object.wearer and seats.has_room(npc, prim.object) then
     seats.sit(npc, prim)
   end
 end)
@@ -128,6 +128,7 @@ for word, kind in pairs { Say = "say", Shout = "shout", Whisper = "whisper" } do
     if not text then
       channel, text = 0, channel
     end
-    chat.speak(script, npc, kind, math.type(channel) == "integer" and channel or 0, tostring(text or ""))
+    text = lsl.pure("llList2String", { text or "" }, 0)
+    chat.speak(script, npc, kind, math.type(channel) == "integer" and channel or 0, text)
   end)
 end

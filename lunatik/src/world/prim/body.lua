@@ -1,11 +1,12 @@
 -- Size, extent and mass. For the last two, every prim counts as the box of its size.
 
 local lsl = require "lsl"
-local library, model, space = require "world.library", require "world.model", require "world.space"
+local library, model, objects = require "world.library", require "world.model", require "world.objects"
 local queries, rules, slots = require "world.agent.queries", require "world.prim.rules", require "world.prim.slots"
+local space = require "world.space"
 
 local C, ZERO, clamp = lsl.constants, model.ZERO_VECTOR, slots.clamp
-local SMALLEST, LARGEST, LINK_METRES = 0.01, 64, 54
+local SMALLEST, LARGEST = 0.01, 64
 local AVATAR_KILOGRAMS_PER_METRE, KILOGRAMS_PER_LINDOGRAM = 42, 100
 local AXES = { "x", "y", "z" }
 ---Gravity, restitution, friction and density, each with its bit and range.
@@ -48,6 +49,8 @@ local function physics_of(object)
   return values
 end
 
+---@param prim world.PrimData
+---@return number
 local function volume(prim) return prim.size.x * prim.size.y * prim.size.z end
 
 ---Of an avatar, or of the whole object that a prim is part of.
@@ -91,7 +94,7 @@ local function scale_range(object)
     local size = prim.size
     least = math.max(least, SMALLEST / math.min(size.x, size.y, size.z))
     most = math.min(most, LARGEST / math.max(size.x, size.y, size.z))
-    most = index > 1 and math.min(most, LINK_METRES / space.distance(ZERO, prim.position)) or most
+    most = index > 1 and math.min(most, objects.LINK_METRES / space.distance(ZERO, prim.position)) or most
   end
   return least, most
 end

@@ -1,13 +1,15 @@
 -- What a script can learn of any prim or avatar in the region.
 
 local lsl = require "lsl"
-local inventory, library, model = require "world.inventory", require "world.library", require "world.model"
-local body, rules, space = require "world.prim.body", require "world.prim.rules", require "world.space"
+local attachments, body, inventory = require "world.attachments", require "world.prim.body", require "world.inventory"
+local library, model, objects = require "world.library", require "world.model", require "world.objects"
+local rules, space = require "world.prim.rules", require "world.space"
 
 local C, NULL_KEY, ZERO = lsl.constants, model.NULL_KEY, model.ZERO_VECTOR
 local NONE = {}
-local MOST_WORN = 38
 
+---@param value any
+---@return integer
 local function flag(value) return value and 1 or 0 end
 
 ---A detail that is one thing for a prim and another for an avatar. Each is a value, or a function that gives it.
@@ -21,10 +23,15 @@ local function either(of_prim, of_avatar)
   end
 end
 
+---@param number integer a PRIM_ constant
+---@param index integer? which of its values
+---@return fun(thing: world.Thing): lsl.Value
 local function parameter(number, index)
   return function(thing) return rules.read(thing, number)[index or 1] end
 end
 
+---@param field string
+---@return fun(thing: world.Thing): lsl.Value
 local function object_flag(field)
   return either(function(object) return flag(object[field]) end, 0)
 end
@@ -36,11 +43,7 @@ end
 local function total(measure, zero)
   return function(thing)
     local sum = zero
-    for _, object in ipairs(thing.attachments or { thing.object }) do
-      for _, prim in ipairs(object.prims) do
-        sum = sum + measure(prim)
-      end
-    end
+    objects.each_prim(thing, function(prim) sum = sum + measure(prim) end)
     return sum
   end
 end
@@ -57,6 +60,8 @@ local function over_scripts(measure)
   end, 0)
 end
 
+---@param cost number
+---@return fun(thing: world.Thing): number
 local function per_prim(cost) return total(function() return cost end, cost * 0) end
 
 ---@param object world.ObjectData
@@ -129,7 +134,7 @@ local NAMED = {
   SIT_COUNT = either(function(object) return #(object.sitters or NONE) end, 0),
 
   ATTACHED_POINT = either(function(object) return object.wearer and object.attach_point or 0 end, 0),
-  ATTACHED_SLOTS_AVAILABLE = either(0, function(avatar) return MOST_WORN - #avatar.attachments end),
+  ATTACHED_SLOTS_AVAILABLE = either(0, function(avatar) return attachments.MOST_WORN - #avatar.attachments end),
   TEMP_ATTACHED = object_flag "is_temporary_attachment",
   ANIMATED_COUNT = either(0, 0),
   ANIMATED_SLOTS_AVAILABLE = either(0, 1),

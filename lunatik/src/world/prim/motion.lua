@@ -122,7 +122,7 @@ end
 ---@return function
 local function removing(field)
   return function(script, handle)
-    local _, own = model.place(script)
+    local own = model.own(script)
     for index, target in ipairs(own[field] or {}) do
       if target.handle == handle then
         table.remove(own[field], index)

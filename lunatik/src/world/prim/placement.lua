@@ -1,11 +1,12 @@
 -- How scripts read and change where a prim is, and how it is turned.
 
 local lsl = require "lsl"
-local library, model, space = require "world.library", require "world.model", require "world.space"
+local library, model, objects = require "world.library", require "world.model", require "world.objects"
 local rules, settings, slots = require "world.prim.rules", require "world.region.settings", require "world.prim.slots"
+local space = require "world.space"
 
 local ZERO = model.ZERO_VECTOR
-local STEP_METRES, LINK_METRES, WORN_METRES = 10, 54, 3.5
+local STEP_METRES, WORN_METRES = 10, 3.5
 local REGION_METRES, CEILING_METRES = settings.METRES, 4096
 local point = slots.vector(-1e6, 1e6)
 
@@ -37,7 +38,7 @@ local function set_position(thing, position)
     end
   elseif parent.is_avatar then
     space.move(thing, towards(ZERO, position, WORN_METRES))
-  elseif space.distance(ZERO, position) <= LINK_METRES then
+  elseif space.distance(ZERO, position) <= objects.LINK_METRES then
     space.move(thing, position)
   end
 end
@@ -58,7 +59,12 @@ local function set_rotation(thing, rotation)
   set_local_rotation(thing, parent and not parent.is_avatar and rotation * parent.rotation or rotation)
 end
 
+---@param thing world.Thing
+---@return lsl.Vector
 local function local_position(thing) return thing.position end
+
+---@param thing world.Thing
+---@return lsl.Rotation
 local function local_rotation(thing) return thing.rotation end
 
 ---@type world.Builtins

@@ -1,14 +1,14 @@
 -- What a prim or an object has as a whole: names, text, lights, status and the like.
 
 local lsl = require "lsl"
-local agenda, chat, inventory = require "world.agenda", require "world.chat", require "world.inventory"
-local library, model, seats = require "world.library", require "world.model", require "world.seats"
-local sets, space = require "world.sets", require "world.space"
-local rules, slots = require "world.prim.rules", require "world.prim.slots"
+local arrays, chat, inventory = require "world.arrays", require "world.chat", require "world.inventory"
+local library, model, rezzing = require "world.library", require "world.model", require "world.rezzing"
+local rules, seats, slots = require "world.prim.rules", require "world.seats", require "world.prim.slots"
+local space = require "world.space"
 
 local C, ZERO, NULL = lsl.constants, model.ZERO_VECTOR, model.NULL_KEY.text
 local boolean, color, float, unit = slots.boolean, slots.color, slots.float, slots.unit
-local TEMPORARY_SECONDS, MOST_ANIMATIONS, MOST_PHYSICAL_PRIMS, MENU_CHARACTERS = 60, 30, 32, 9
+local MOST_ANIMATIONS, MOST_PHYSICAL_PRIMS, MENU_CHARACTERS = 30, 32, 9
 
 ---A name or a description, which holds only printable ASCII, and no bar.
 ---@param bytes integer
@@ -37,19 +37,13 @@ local function object_flag(field, allows)
   }
 end
 
----@param thing world.Thing
----@return integer
-local function sit_flags(thing)
-  return thing.sit_flags or C.SIT_FLAG_ALLOW_UNSIT
-end
-
 ---@param bit integer
 ---@return world.Rule
 local function sit_flag(bit)
   return {
     boolean,
-    get = function(thing) return { sit_flags(thing) & bit ~= 0 and 1 or 0 } end,
-    set = function(prim, value) prim.sit_flags = sit_flags(prim) & ~bit | bit * value end,
+    get = function(thing) return { seats.flags(thing) & bit ~= 0 and 1 or 0 } end,
+    set = function(prim, value) seats.set_flags(prim, seats.flags(prim) & ~bit | bit * value) end,
   }
 end
 
@@ -76,32 +70,17 @@ rules.define {
   PRIM_CAST_SHADOWS = { boolean, default = { 1 } },
   PRIM_CLICK_ACTION = { slots.integer(0, 9), default = { C.CLICK_ACTION_TOUCH } },
   PRIM_COLLISION_SOUND = { slots.asset("sound", NULL), unit, default = { NULL, 0.0 } },
-  PRIM_DAMAGE = {
-    float(), slots.integer(),
-    get = function(thing) return { (thing.damage or 0) + 0.0, thing.damage_type or C.DAMAGE_TYPE_GENERIC } end,
-    set = function(prim, amount, damage_type) prim.damage, prim.damage_type = amount, damage_type end,
-  },
-  PRIM_HEALTH = {
-    float(),
-    get = function(thing) return { (thing.health or thing.is_avatar and 100 or 0) + 0.0 } end,
-    set = function(prim, health) prim.health = health end,
-  },
   PRIM_PHANTOM = object_flag "is_phantom",
   PRIM_PHYSICS = object_flag("is_physical", function(object, is_on)
     return not is_on or not object.wearer and #object.prims <= MOST_PHYSICAL_PRIMS
   end),
   PRIM_TEMP_ON_REZ = object_flag("is_temporary", function(object, is_on)
-    agenda.cancel(object.expiry)
-    object.expiry = is_on and agenda.after(TEMPORARY_SECONDS, "expire", object.prims[1].key) or nil
+    rezzing.set_temporary(object, is_on)
     return true
   end),
   PRIM_ALLOW_UNSIT = sit_flag(C.SIT_FLAG_ALLOW_UNSIT),
   PRIM_SCRIPTED_SIT_ONLY = sit_flag(C.SIT_FLAG_SCRIPTED_ONLY),
-  PRIM_SIT_FLAGS = {
-    slots.integer(),
-    get = function(thing) return { sit_flags(thing) | (thing.sit_target and C.SIT_FLAG_SIT_TARGET or 0) } end,
-    set = function(prim, flags) prim.sit_flags = flags & ~C.SIT_FLAG_SIT_TARGET end,
-  },
+  PRIM_SIT_FLAGS = { slots.integer(), get = function(thing) return { seats.flags(thing) } end, set = seats.set_flags },
   PRIM_SIT_TARGET = {
     boolean, slots.vector(), slots.rotation,
     get = function(thing)
@@ -179,16 +158,16 @@ end
 
 function ll.llStartObjectAnimation(script, name)
   local prim = model.place(script)
-  local item, playing = inventory.find(prim, name), prim.animations or {}
-  if not item or item.type ~= C.INVENTORY_ANIMATION then
+  local item, playing = inventory.find(prim, name, C.INVENTORY_ANIMATION), prim.animations or {}
+  if not item then
     return chat.complain_of_lack(script, "animation", name)
   end
-  sets.delete(playing, name)
+  arrays.delete(playing, name)
   prim.animations, playing[#playing + 1] = playing, #playing < MOST_ANIMATIONS and name or nil
 end
 
 function ll.llStopObjectAnimation(script, name)
-  sets.delete(model.place(script).animations or {}, name)
+  arrays.delete(model.place(script).animations or {}, name)
 end
 
 function ll.llGetObjectAnimationNames(script)

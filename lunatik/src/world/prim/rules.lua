@@ -5,7 +5,8 @@
 
 local lsl = require "lsl"
 local agenda, chat, library = require "world.agenda", require "world.chat", require "world.library"
-local model, quota, space = require "world.model", require "world.quota", require "world.space"
+local model, objects, quota = require "world.model", require "world.objects", require "world.quota"
+local space = require "world.space"
 
 local C = lsl.constants
 ---How many prims and faces the rules of one list may touch, each counted as often as it is.
@@ -208,28 +209,33 @@ local function refuse(script, builtin, count, name, problem)
   chat.complain(script, ("%s error running rule #%d (%s): %s."):format(builtin, count, name, problem))
 end
 
----What it costs to move a root, whose scripts' listens move with it.
----@param object world.ObjectData
+---What it costs to move a root or an avatar. Listens move with it, and so do sitters and what they wear.
+---@param thing world.Thing
 ---@return integer
-local function work_of_moving(object)
-  local parts = #object.prims
-  for _, prim in ipairs(object.prims) do
+local function work_of_moving(thing)
+  local parts = 0
+  objects.each_prim(thing, function(prim)
+    parts = parts + 1
     for _, script in ipairs(prim.scripts) do
       parts = parts + 1 + 8 * #(script.store.world.listens or NONE)
     end
+  end)
+  local work = 1 + parts // 16 + #(thing.attachments or NONE)
+  for _, sitter in ipairs(thing.object and thing.object.sitters or NONE) do
+    work = work + work_of_moving(sitter)
   end
-  return 1 + parts // 16
+  return work
 end
 
 ---Gives a function that counts the work of each rule of a list, and names the problem when there is too much.
 ---@return fun(things: world.Thing[], rule: world.Rule, face: integer?): string?
 local function work_counter()
-  local work, moving = 0, nil
+  local work, moving = 0, {}
   return function(things, rule, face)
     for _, thing in ipairs(things) do
-      if rule.moves_avatars and thing.index == 1 then
-        moving = moving or work_of_moving(thing.object)
-        work = work + moving
+      if rule.moves_avatars and (thing.is_avatar or thing.index == 1) then
+        moving[thing] = moving[thing] or work_of_moving(thing)
+        work = work + moving[thing]
       else
         work = work + (face == C.ALL_SIDES and math.max(1, rules.face_count(thing)) or 1)
       end

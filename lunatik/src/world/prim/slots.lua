@@ -2,6 +2,7 @@
 
 local lsl = require "lsl"
 local chat, inventory, model = require "world.chat", require "world.inventory", require "world.model"
+local space = require "world.space"
 
 local Vector, Rotation = getmetatable(model.ZERO_VECTOR), getmetatable(model.ZERO_ROTATION)
 local Key = getmetatable(model.NULL_KEY)
@@ -64,15 +65,10 @@ end
 
 slots.unit, slots.color = slots.float(0, 1), slots.vector(0, 1)
 
----@param r lsl.Rotation
+---@param rotation lsl.Rotation
 ---@return lsl.Rotation
-local function normalised(r)
-  local length = math.sqrt(r.x * r.x + r.y * r.y + r.z * r.z + r.s * r.s)
-  if math.abs(length - 1) < 1e-6 then
-    return r
-  end
-  local is_usable = length > 0 and length < math.huge
-  return is_usable and lsl.rotation(r.x / length, r.y / length, r.z / length, r.s / length) or model.ZERO_ROTATION
+local function normalised(rotation)
+  return space.normalised(rotation) or model.ZERO_ROTATION
 end
 
 ---@type world.Slot
@@ -93,8 +89,8 @@ function slots.asset(word, blank)
   local item_type = inventory.type_of(word)
   local function clean(value, script)
     local text = tostring(value)
-    local item, key = inventory.find(model.place(script), text), lsl.key(text)
-    if item and item.type == item_type then
+    local item, key = inventory.find(model.place(script), text, item_type), lsl.key(text)
+    if item then
       return item.key.text
     elseif text == "" then
       return blank

@@ -56,11 +56,7 @@ end
 ---@param script lsl.Script
 ---@param rotation lsl.Rotation relative to its parent, if it has one
 local function turn(script, rotation)
-  local x, y, z, s = rotation.x, rotation.y, rotation.z, rotation.s
-  local size = math.sqrt(x * x + y * y + z * z + s * s)
-  if size > 0 and size < math.huge then
-    space.move(model.place(script), nil, lsl.rotation(x / size, y / size, z / size, s / size))
-  end
+  space.move(model.place(script), nil, space.normalised(rotation))
 end
 
 function ll.llRotLookAt(script, rotation, ...)

@@ -4,7 +4,7 @@ local lsl = require "lsl"
 local agenda, library, model = require "world.agenda", require "world.library", require "world.model"
 local objects, settings, space = require "world.objects", require "world.region.settings", require "world.space"
 
-local C = lsl.constants
+local C, owns_land = lsl.constants, settings.owns_land
 local MOST_LISTED, MOST_OWNERS, URL_BYTES = 300, 100, 255
 
 settings.default {
@@ -24,12 +24,6 @@ end
 ---@return lsl.Key
 local function group()
   return lsl.key(parcel().group)
-end
-
----@param script lsl.Script
----@return boolean
-local function owns_land(script)
-  return model.object(script).owner == settings.owner()
 end
 
 ---The objects that count against the land.
@@ -222,7 +216,7 @@ end
 ---@return integer count or an ERR_ constant
 local function send_back(script, is_wanted)
   local count, owner = 0, settings.owner()
-  if (select(2, model.place(script)).permissions or 0) & C.PERMISSION_RETURN_OBJECTS == 0 then
+  if (model.own(script).permissions or 0) & C.PERMISSION_RETURN_OBJECTS == 0 then
     return C.ERR_RUNTIME_PERMISSIONS
   elseif not owns_land(script) then
     return C.ERR_PARCEL_PERMISSIONS

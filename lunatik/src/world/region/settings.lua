@@ -5,7 +5,7 @@ local avatars, model, objects = require "world.avatars", require "world.model", 
 
 local C = lsl.constants
 
-local settings = { METRES = 256, to_vector = objects.vector }
+local settings = { METRES = 256 }
 
 ---Gives the region these fields, where it has none.
 ---@param fields table<string, any>
@@ -28,6 +28,12 @@ end
 ---@return lsl.Key
 function settings.owner()
   return avatars.owner().key
+end
+
+---@param script lsl.Script
+---@return boolean
+function settings.owns_land(script)
+  return model.data.avatars[model.object(script).owner] == avatars.named(model.data.region.owner)
 end
 
 ---@param position lsl.Vector

@@ -113,7 +113,7 @@ local ll = {}
 
 function ll.llSetEnvironment(script, _, rules)
   local region, changes, index = model.data.region, {}, 1
-  if model.object(script).owner ~= settings.owner() then
+  if not settings.owns_land(script) then
     return C.ENV_NO_PERMISSIONS
   end
   while index <= #rules do

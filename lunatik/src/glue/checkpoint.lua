@@ -1,0 +1,35 @@
+-- Returns the function that takes a checkpoint of Lua before a load, so that one that fails can be undone.
+
+local native, lunatik = ...
+
+local globals, next, rawset, type = _G, next, rawset, type
+local modules, listeners = native.modules, native.listeners
+
+---Returns a function that gives `original` back the entries that it has now.
+---@param original table
+---@return function
+local function remember(original)
+  local copy = {}
+  for key, value in next, original do
+    copy[key] = value
+  end
+  return function()
+    for key in next, original do
+      rawset(original, key, copy[key])
+    end
+    for key, value in next, copy do
+      rawset(original, key, value)
+    end
+  end
+end
+
+---@return function restore undoes changes to the global variables, the modules, the listeners and the top of the store
+return function()
+  local restorers = { remember(globals), remember(modules), remember(listeners), remember(lunatik) }
+  restorers[#restorers + 1] = type(lunatik.store) == "table" and remember(lunatik.store) or nil
+  return function()
+    for _, restore in next, restorers do
+      restore()
+    end
+  end
+end

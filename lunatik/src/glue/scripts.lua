@@ -1,0 +1,214 @@
+-- The handles that stand for scripts, and the tokens that answer them.
+--
+-- A handle holds its script's identity at index 1. The host checks that on every use, so a handle that
+-- outlives its script fails cleanly.
+
+local native, values = ...
+
+local error, getmetatable, next, rawset, setmetatable = error, getmetatable, next, rawset, setmetatable
+local tointeger, tostring = math.tointeger, tostring
+local check, expect, expect_self, handles = values.check, values.expect, values.expect_self, values.handles
+local native_post = native.post
+
+---@alias lsl.Value integer|number|boolean|string|lsl.Key|lsl.Vector|lsl.Rotation|lsl.Value[]
+
+---@class lsl.Script
+---@field name string
+---@field lsl_state string the name of its current LSL state
+---@field globals table<string|integer, lsl.Value> by name, or by number from 0
+---@field store table plain data that is saved with the script
+local methods = {}
+
+local Script = { __name = "lsl.script" }
+local Globals = { __name = "lsl.globals" }
+
+---The script behind each `globals` table, whose own keys must all reach its metamethods.
+---@type table<table, integer>
+local owners = setmetatable({}, { __mode = "k" })
+
+function Globals.__index(globals, global)
+  return check(native.get_global(owners[globals], global))
+end
+
+function Globals.__newindex(globals, global, value)
+  return check(native.set_global(owners[globals], global, value))
+end
+
+---An image without names has numbers for keys.
+function Globals.__pairs(globals)
+  local names, problem = native.global_names(owners[globals])
+  local index = names and 0 or error(problem, 2)
+  return function()
+    index = index + 1
+    local key = names[index] == "" and index - 1 or names[index]
+    return key, key and globals[index - 1]
+  end
+end
+
+---The fields of a script that the host is asked for each time.
+local LIVE_FIELDS = {
+  activity = true,
+  dialect = true,
+  fault = true,
+  image = true,
+  loaded = true,
+  lsl_state = true,
+  memory_limit = true,
+  memory_used = true,
+  origin = true,
+  queued = true,
+  running = true,
+}
+
+function Script.__index(script, field)
+  local method = methods[field]
+  if method then
+    return method
+  elseif LIVE_FIELDS[field] then
+    return check(native.field(script[1], field))
+  elseif field == "globals" then
+    local globals = setmetatable({}, Globals)
+    owners[globals] = script[1]
+    rawset(script, field, globals)
+    return globals
+  elseif field == "store" then
+    rawset(script, field, {})
+    return script.store
+  end
+  return nil
+end
+
+---Lists the methods and fields, which is how the shell completes them.
+function Script.__pairs(script)
+  local members = { name = script.name, globals = script.globals, store = script.store }
+  for _, names in next, { methods, LIVE_FIELDS } do
+    for name in next, names do
+      members[name] = script[name]
+    end
+  end
+  return next, members, nil
+end
+
+function Script.__newindex(_, field)
+  error("cannot set the field " .. tostring(field) .. " of a script", 2)
+end
+
+function Script.__tostring(script)
+  return "script " .. script.name
+end
+
+---Queues an event. It is handled when the script next has a turn.
+---@param event string
+---@param ... lsl.Value
+---@return boolean queued
+---@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason why it was dropped
+function methods:post(event, ...)
+  if getmetatable(self) ~= Script then
+    error("post is a method: write script:post(...)", 2)
+  end
+  expect(event, "string", "the event's name")
+  local dropped, problem = native_post(self[1], event, ...)
+  if problem then
+    error(problem, 2)
+  elseif dropped then
+    return false, dropped
+  end
+  return true
+end
+
+---Calls a function, once the script is out of any handler that it is in.
+---`func` is its name, or its number from 0.
+---@type fun(self: lsl.Script, func: string|integer, ...: lsl.Value): lsl.Value?
+methods.call = native.call_method(Script, native.call)
+
+for _, name in next, { "start", "stop", "reset", "unload", "handlers", "functions", "drop_detail" } do
+  local call = "script:" .. name .. "()"
+  methods[name] = function(script)
+    expect_self(script, Script, call)
+    return check(native[name](script[1]))
+  end
+end
+
+---As `post`, with a list that waits with the event, and that `detail` reads while it is handled.
+---@param detail lsl.Value[]
+---@param event string
+---@param ... lsl.Value
+---@return boolean queued
+---@return string? reason why it was dropped
+function methods:post_with(detail, event, ...)
+  expect_self(self, Script, "script:post_with(detail, event, ...)")
+  expect(event, "string", "the event's name")
+  local dropped, problem = native.post_with(self[1], detail, event, ...)
+  if problem then
+    error(problem, 2)
+  elseif dropped then
+    return false, dropped
+  end
+  return true
+end
+
+---@param index integer from 1
+---@return lsl.Value?
+function methods:detail(index)
+  expect_self(self, Script, "script:detail(index)")
+  return check(native.detail(self[1], tointeger(index) or error("the index: an integer expected", 2)))
+end
+
+---Removes the waiting events of that name.
+---@param event string
+---@return integer count
+function methods:withdraw(event)
+  expect_self(self, Script, "script:withdraw(event)")
+  expect(event, "string", "the event's name")
+  return check(native.withdraw(self[1], event))
+end
+
+for name, is_warning in next, { print = false, warn = true } do
+  local call = "script:" .. name .. "(text)"
+  methods[name] = function(script, text)
+    expect_self(script, Script, call)
+    native.say(script.name, tostring(text), is_warning)
+  end
+end
+
+---It holds its script's identity at index 1, and its own number at 2.
+---@class lsl.Token
+local Token = { __name = "lsl.token", __index = {} }
+
+native.Script, native.Token, native.methods = Script, Token, methods
+
+---In a builtin's function: makes the script wait, after the function has returned, until the token is used.
+---@return lsl.Token
+function methods:wait()
+  expect_self(self, Script, "script:wait()")
+  local serial, problem = native.wait(self[1])
+  return setmetatable({ self[1], serial or error(problem, 2) }, Token)
+end
+
+---@param token lsl.Token
+---@param result lsl.Value?
+---@return boolean was_waiting
+function Token.__index.answer(token, result)
+  expect_self(token, Token, "token:answer(result)")
+  return check(native.answer(token[1], token[2], result))
+end
+
+---@param token lsl.Token
+---@param reason any
+---@return boolean was_waiting
+function Token.__index.fail(token, reason)
+  expect_self(token, Token, "token:fail(reason)")
+  return check(native.fail(token[1], token[2], tostring(reason)))
+end
+
+---Called by the host the first time that Lua meets a script.
+---@param id integer
+---@param name string
+---@return lsl.Script
+local function new_handle(id, name)
+  local handle = setmetatable({ id, name = name }, Script)
+  handles[id & 0xffffffff] = handle
+  return handle
+end
+
+return new_handle
