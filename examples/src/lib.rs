@@ -13,6 +13,16 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use lunatik::{Error, LoadOptions, Locked, Output, Registry, ScriptId, Settings, Source, State, Value};
 
+/// The manual's Rust, which `cargo test` compiles and runs.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../../docs/embedding.md")]
+    struct Embedding;
+
+    #[doc = include_str!("../../docs/guides/daemons.md")]
+    struct Daemons;
+}
+
 /// How much longer a call may go on once the runtime has found it slow.
 const GRACE: Duration = Duration::from_millis(100);
 
