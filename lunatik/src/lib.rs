@@ -24,7 +24,6 @@
 // Some of the runtime is there only for a cluster. A build with that feature finds what is really dead.
 #![cfg_attr(not(feature = "cluster"), allow(dead_code))]
 
-mod allocator;
 mod arguments;
 mod cache;
 mod clock;
@@ -58,6 +57,7 @@ mod source;
 mod state;
 mod store;
 pub mod testing;
+mod timed;
 mod world;
 
 pub use lunatik_compiler::{Compilation, Declarations, Report, Severity};
@@ -65,7 +65,6 @@ pub use lunatik_engine::{MAX_MEMORY_LIMIT, Posted, Program, Tier};
 pub use lunatik_lso::{Dialect, Event, EventRef, Type, Value};
 pub use mlua;
 
-pub use crate::allocator::return_freed_memory;
 pub use crate::cache::default_cache_folder;
 pub use crate::clock::ClockKind;
 #[cfg(feature = "cluster")]

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lunatik::control::{SocketPath, register};
 use lunatik::{Settings, State};
@@ -152,6 +152,7 @@ fn a_frozen_process_times_out_and_holds_up_nobody() {
     let begun = Process::spawn(&mut shell.command(&["call", "guest/s", "spin"]));
     eventually("the call runs", || shell.ok(&["logs", "guest"]) == "spinning\n");
     let pid = freeze(&program);
+    let asked = Instant::now();
     let later = Process::spawn(&mut shell.command(&["eval", "guest", "late = true"]));
 
     shell.ok(&["new", "other"]);
@@ -163,6 +164,8 @@ fn a_frozen_process_times_out_and_holds_up_nobody() {
     for command in [begun, later] {
         assert!(complaint(command).contains(&format!("timed out: process {pid}")));
     }
+
+    assert!(asked.elapsed() >= Duration::from_secs(3));
 
     kill(pid, Signal::SIGCONT).unwrap();
     assert_eq!(shell.ok(&["eval", "guest", "late"]), "nil\n");
@@ -196,9 +199,9 @@ fn a_name_has_one_owner_until_it_is_given_up() {
     drop(registration);
     assert_eq!(names(&shell), ["theirs"]);
 
-    let closed_by_client = register(&state, "mine", &socket).unwrap();
+    let _closed_by_client = register(&state, "mine", &socket).unwrap();
     shell.ok(&["close", "mine"]);
-    eventually("the program knows", || !closed_by_client.is_connected());
+    eventually("the name has gone", || names(&shell) == ["theirs"]);
     // Long enough for several attempts to register again, were there any.
     std::thread::sleep(Duration::from_secs(1));
     assert_eq!(names(&shell), ["theirs"]);

@@ -7,12 +7,13 @@ use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, poll};
 
 use super::backlog::{BACKLOG, Holding};
 use super::wire::{self, Reply};
+use crate::timed::Timed;
 use crate::{Error, Result, disk};
 
 /// How long a greeting or a request may take to arrive, once it is due.
@@ -58,8 +59,7 @@ impl<'a> Peer<'a> {
         let stream = self.stream.clone();
         Box::new(move |query, path| {
             wire::send(&*stream, &Reply::Wants(query, path.display().to_string()))?;
-            let deadline = Some(Instant::now() + ARRIVAL_LIMIT);
-            wire::receive(Timed { stream: &stream, deadline, received: &mut BACKLOG.holding(&stream) })
+            wire::receive(Incoming::due(&stream, &mut BACKLOG.holding(&stream)))
         })
     }
 
@@ -133,23 +133,23 @@ impl<'a> Peer<'a> {
     }
 }
 
-/// Reads with one deadline for a whole message, so that trickling it in gains nothing.
-pub(super) struct Timed<'a> {
-    pub stream: &'a UnixStream,
-    pub deadline: Option<Instant>,
+/// What a client sends, within a deadline.
+pub(super) struct Incoming<'a> {
+    pub timed: Timed<&'a UnixStream>,
     /// Grows by all that is read.
     pub received: &'a mut Holding,
 }
 
-impl Read for Timed<'_> {
+impl<'a> Incoming<'a> {
+    pub fn due(stream: &'a UnixStream, received: &'a mut Holding) -> Self {
+        Self { timed: Timed::new(stream, ARRIVAL_LIMIT), received }
+    }
+}
+
+impl Read for Incoming<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         self.received.await_client();
-        if left == Some(Duration::ZERO) {
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        self.stream.set_read_timeout(left)?;
-        let count = self.stream.read(buffer)?;
+        let count = self.timed.read(buffer)?;
         self.received.hold(self.received.bytes() + count).map(|()| count)
     }
 }

@@ -84,11 +84,6 @@ impl Registration {
     pub fn name(&self) -> &str {
         &self.0.name
     }
-
-    /// Whether a daemon has the name now.
-    pub fn is_connected(&self) -> bool {
-        self.0.standing.lock().link.is_some()
-    }
 }
 
 impl Drop for Registration {

@@ -5,10 +5,10 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::backlog::{BACKLOG, Holding};
-use super::peer::{ARRIVAL_LIMIT, Peer, Timed};
+use super::peer::{ARRIVAL_LIMIT, Incoming, Peer};
 use super::wire::{self, MAGIC, Reply, Request, VERSION};
 use super::{guest, requests, text};
 use crate::snapshot::too_large;
@@ -61,8 +61,7 @@ impl Session {
     pub fn serve(&mut self, registry: &Registry) -> Result<Pause> {
         let Self { stream, is_node, is_greeted, named_node, snapshot, received } = self;
         let peer = Peer::framed(stream).with_nodes(*is_node, None);
-        let mut reader =
-            BufReader::new(Timed { stream, deadline: Some(Instant::now() + ARRIVAL_LIMIT), received });
+        let mut reader = BufReader::new(Incoming::due(stream, received));
         if !*is_greeted {
             match peek(&mut reader).map_err(wire::broken)? {
                 None => return Ok(Pause::Ended),
@@ -113,13 +112,13 @@ fn greet(peer: Peer, reader: &mut impl Read) -> Result<()> {
 fn serve_frames(
     registry: &Registry,
     peer: Peer,
-    mut reader: BufReader<Timed>,
+    mut reader: BufReader<Incoming>,
     stream: &Arc<UnixStream>,
     snapshot: &mut Vec<u8>,
     named_node: &mut Option<String>,
 ) -> Result<Pause> {
     loop {
-        reader.get_mut().deadline = (!peer.is_node()).then(|| Instant::now() + LINGER);
+        reader.get_mut().timed.allow((!peer.is_node()).then_some(LINGER));
         match peek(&mut reader) {
             Ok(Some(_)) => {}
             Ok(None) => return Ok(Pause::Ended),
@@ -128,7 +127,7 @@ fn serve_frames(
             }
             Err(error) => return Err(wire::broken(error)),
         }
-        reader.get_mut().deadline = Some(Instant::now() + ARRIVAL_LIMIT);
+        reader.get_mut().timed.allow(Some(ARRIVAL_LIMIT));
         let (request, mut pieces) = (wire::receive(&mut reader)?, std::mem::take(snapshot));
         let asker = peer.with_nodes(peer.is_node(), named_node.as_deref());
         let outcome = match request {

@@ -2,11 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{IpAddr, Shutdown, TcpStream};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ureq::http::{HeaderValue, StatusCode, header};
 
 use super::message::{Fields, HEADER_BYTES, Headers, MOST_HEADERS};
+use crate::timed::Timed;
 
 const BODY_BYTES: usize = 1 << 20;
 const CHUNK_LINE_BYTES: u64 = 256;
@@ -57,37 +58,6 @@ impl From<StatusCode> for Response {
     }
 }
 
-/// A stream with one deadline for all that is done with it, however slowly the bytes drip.
-struct Timed<'a> {
-    stream: &'a TcpStream,
-    deadline: Instant,
-}
-
-impl Timed<'_> {
-    fn left(&self) -> io::Result<Option<Duration>> {
-        let left = self.deadline.saturating_duration_since(Instant::now());
-        if left.is_zero() { Err(io::ErrorKind::TimedOut.into()) } else { Ok(Some(left)) }
-    }
-}
-
-impl Read for Timed<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.stream.set_read_timeout(self.left()?)?;
-        self.stream.read(buffer)
-    }
-}
-
-impl Write for Timed<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.stream.set_write_timeout(self.left()?)?;
-        self.stream.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 fn status_of(error: io::Error) -> StatusCode {
     match error.kind() {
         io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock => StatusCode::REQUEST_TIMEOUT,
@@ -96,16 +66,13 @@ fn status_of(error: io::Error) -> StatusCode {
 }
 
 pub(super) struct Connection<'a> {
-    reader: BufReader<Timed<'a>>,
+    reader: BufReader<Timed<&'a TcpStream>>,
     wants_body: bool,
 }
 
 impl<'a> Connection<'a> {
     pub fn new(stream: &'a TcpStream) -> Self {
-        Self {
-            reader: BufReader::new(Timed { stream, deadline: Instant::now() + PATIENCE }),
-            wants_body: true,
-        }
+        Self { reader: BufReader::new(Timed::new(stream, PATIENCE)), wants_body: true }
     }
 
     /// The request without its body.
@@ -201,7 +168,7 @@ impl<'a> Connection<'a> {
             bytes.extend(body);
         }
         let timed = self.reader.get_mut();
-        timed.deadline = Instant::now() + PATIENCE;
+        timed.allow(Some(PATIENCE));
         timed.write_all(&bytes)?;
         timed.stream.shutdown(Shutdown::Write)
     }
