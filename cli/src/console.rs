@@ -1,17 +1,32 @@
-//! Standard output and standard error.
+//! The standard streams.
 //!
 //! Text from scripts, files and the daemon stays text: on a terminal its control characters are escaped,
 //! and into a pipe or file it goes byte for byte. A reader that goes away ends the process quietly.
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::io::{self, BufRead, BufWriter, IsTerminal, Read, Stdout, Write};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 /// While a prompt is open, what would go to the terminal waits here to be shown above it.
 static HELD: Mutex<Option<String>> = Mutex::new(None);
+
+/// The next line of standard input, which may have so many KiB before its end.
+pub fn read_line(most_kib: usize) -> io::Result<Option<String>> {
+    let (mut line, most) = (Vec::new(), most_kib << 10);
+    if io::stdin().lock().take((most + "\r\n".len()) as u64).read_until(b'\n', &mut line)? == 0 {
+        return Ok(None);
+    }
+    for end in *b"\n\r" {
+        line.pop_if(|last| *last == end);
+    }
+    match line.len() > most {
+        true => Err(io::Error::other(format!("a line is at most {most_kib} KiB"))),
+        false => Ok(Some(String::from_utf8_lossy(&line).into())),
+    }
+}
 
 pub fn hold_back() {
     *HELD.lock() = Some(String::new());

@@ -17,12 +17,22 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
         }
         _ => Box::new(File::open(path).map_err(|reason| Error::of_file(path, reason))?),
     };
-    let mut bytes = Vec::new();
-    reader
-        .take(MAX_SNAPSHOT_BYTES as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|reason| Error::of_file(path, reason))?;
+    let bytes = read_bounded(reader).map_err(|reason| Error::of_file(path, reason))?;
     if bytes.len() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(bytes) }
+}
+
+/// Stops soon after the limit. It grows by steps, as doubling would ask for twice the largest snapshot.
+fn read_bounded(mut reader: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    loop {
+        let step = bytes.len().clamp(64 << 10, 64 << 20);
+        bytes.try_reserve_exact(step)?;
+        if reader.by_ref().take(step as u64).read_to_end(&mut bytes)? < step
+            || bytes.len() > MAX_SNAPSHOT_BYTES
+        {
+            return Ok(bytes);
+        }
+    }
 }
 
 /// Writes to standard output for `-`. A file is replaced whole or not at all, and only its owner may read

@@ -10,6 +10,8 @@ use crate::{Error, MAX_SCRIPTS, MAX_SOURCE_BYTES, Result};
 
 /// The size of the largest snapshot.
 pub const MAX_SNAPSHOT_BYTES: usize = 1 << 30;
+/// The most that a state's glue files and their modules take in one.
+const MAX_GLUE_BYTES: usize = 64 << 20;
 
 /// How every snapshot begins. The high first byte shows a transfer that took the file for text.
 pub const MAGIC: [u8; 8] = *b"\x89LSLsnap";
@@ -88,6 +90,13 @@ pub(crate) fn malformed(reason: impl std::fmt::Display) -> Error {
 #[cold]
 pub(crate) fn too_large() -> Error {
     Error::Snapshot(format!("a snapshot is at most {} GiB", MAX_SNAPSHOT_BYTES >> 30))
+}
+
+pub(crate) fn check_glue_size(glue: &[u8]) -> Result<()> {
+    match glue.len() {
+        ..=MAX_GLUE_BYTES => Ok(()),
+        _ => Err(Error::Snapshot(format!("a snapshot's glue is at most {} MiB", MAX_GLUE_BYTES >> 20))),
+    }
 }
 
 /// Writes as many images, and then scripts, as its header says.

@@ -1,6 +1,6 @@
 //! The prompt: reads commands from a terminal or a pipe. Whenever it reads a line, the script is stopped.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -17,7 +17,7 @@ use crate::console;
 
 /// If a Ctrl-C has had no answer for this long, another ends the process.
 const PATIENCE: Duration = Duration::from_secs(2);
-const MAX_LINE_BYTES: u64 = 1 << 20;
+const LINE_KIB: usize = 1024;
 
 /// When Ctrl-C was pressed, until the prompt is back.
 pub(super) static INTERRUPTED: Mutex<Option<Instant>> = Mutex::new(None);
@@ -81,14 +81,7 @@ fn open_under_signals<T>(open: impl FnOnce() -> T) -> io::Result<T> {
 }
 
 fn read_line(editor: Option<&mut DefaultEditor>) -> rustyline::Result<Option<String>> {
-    let Some(editor) = editor else {
-        let mut line = Vec::new();
-        return match io::stdin().lock().take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? as u64 {
-            0 => Ok(None),
-            MAX_LINE_BYTES => Err(io::Error::other("a line is at most 1 MiB").into()),
-            _ => Ok(Some(String::from_utf8_lossy(&line).into())),
-        };
-    };
+    let Some(editor) = editor else { return Ok(console::read_line(LINE_KIB)?) };
     loop {
         match editor.readline("(lunatik) ") {
             Ok(line) => return editor.add_history_entry(&line).map(|_| Some(line)),

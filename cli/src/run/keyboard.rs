@@ -4,7 +4,7 @@
 //! ends, the terminal is left as it was found.
 
 use std::cell::RefCell;
-use std::io::{self, BufRead, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -18,7 +18,7 @@ use rustyline::{Config, DefaultEditor, ExternalPrinter};
 
 use crate::console;
 
-const LINE_BYTES: u64 = 64 << 10;
+const LINE_KIB: usize = 64;
 /// How long the editor waits to be told its next prompt. It must go on regardless, as only an open prompt
 /// takes the output that the other thread may be waiting to hand over.
 const PROMPT_WAIT: Duration = Duration::from_millis(200);
@@ -147,14 +147,10 @@ fn edit_lines(
 }
 
 fn read_lines(sender: &SyncSender<Input>) {
-    let (mut reader, mut line) = (io::stdin().lock(), Vec::new());
-    loop {
-        line.clear();
-        let input = match reader.by_ref().take(LINE_BYTES).read_until(b'\n', &mut line) {
-            Ok(0) => return,
-            Ok(length) if length as u64 == LINE_BYTES => Input::Failed(unusable("one has 64 KiB or more")),
-            Ok(_) if line.contains(&0) => Input::Failed(unusable("they are not UTF-8 text")),
-            Ok(_) => Input::of(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}')),
+    while let Some(line) = console::read_line(LINE_KIB).transpose() {
+        let input = match line {
+            Ok(line) if line.contains('\0') => Input::Failed(unusable("they are not UTF-8 text")),
+            Ok(line) => Input::of(line.trim_start_matches('\u{feff}')),
             Err(error) => Input::Failed(unusable(error)),
         };
         if sender.send(input).is_err() {

@@ -13,6 +13,7 @@ use std::time::Duration;
 use harness::{World, options, program, record_of, restore, script};
 use lunatik_engine::{Fuel, Outcome, Program, RestoreError, Script, Tier};
 use lunatik_lso::{BodyId, Dialect, Event, Value, assemble, verify};
+use lunatik_value::layout::TEXT_COST;
 use lunatik_value::live_objects;
 
 fn path(name: &str) -> PathBuf {
@@ -250,11 +251,24 @@ fn one_record_can_make_only_so_much_be_lifted_and_a_full_program_still_takes_fra
         "function f(); {} RETURN; on state_entry; call f; RETURN",
         "call f; call llGetUnixTime; PRINT 1;".repeat(300)
     );
-    let program = program(&assemble(&listing).unwrap(), Tier::Interpreter);
+    let fresh = || program(&assemble(&listing).unwrap(), Tier::Interpreter);
+    let program = fresh();
     let (entry, inner) = ((1, calls(&program, 1)[0]), calls(&program, 0));
     let frames: Vec<_> = [entry].into_iter().chain(inner.iter().map(|&offset| (0, offset))).collect();
     let error = restore(&program, &preempted_in(&program, &frames), None).unwrap_err();
-    assert_eq!(error, RestoreError::TooManyPlaces);
+    let RestoreError::TooManyPlaces { weight, limit } = error else { panic!("{error}") };
+    let steps: usize = (0..2).map(|body| offsets(&program, body, |_| true).len()).sum();
+    assert_eq!(limit, 400_000 + 16 * steps);
+
+    // The frame that passes the limit is the first to be refused.
+    let refusal = |depth: usize| {
+        let record = preempted_in(&program, &[&frames[..depth], &[(0, 0)]].concat());
+        restore(&fresh(), &record, None).err()
+    };
+    let depths: Vec<_> = (1..frames.len()).collect();
+    let deepest = depths.partition_point(|&depth| refusal(depth).is_none());
+    assert!(weight > limit && weight - limit < 2 * limit / deepest, "{weight} at {deepest}");
+    assert!(matches!(refusal(deepest + 1), Some(RestoreError::TooManyPlaces { .. })));
 
     let end = *offsets(&program, 0, |_| true).last().unwrap();
     let record = preempted_in(&program, &[entry, frames[300], frames[300], (0, end)]);
@@ -266,14 +280,17 @@ fn one_record_can_make_only_so_much_be_lifted_and_a_full_program_still_takes_fra
 #[test]
 fn records_can_add_only_so_many_constants() {
     let source = r#"string s; default { state_entry() { s = "one of the image's own"; } }"#;
-    let program = program(&harness::compiled(source, Dialect::Mono), Tier::Interpreter);
+    let image = harness::compiled(source, Dialect::Mono);
+    let program = program(&image, Tier::Interpreter);
     let charge = |text: &str| {
         let record = [&[0, 0, 0x13], &number(text.len() as u32)[..], text.as_bytes(), &[0, 0]].concat();
         let script = restore(&program, &record, None).unwrap();
         assert_eq!(script.global(0), Some(text.into()));
         script.memory_used() - 4
     };
-    let free = (0..20_000).take_while(|index| charge(&format!("{index:020}")) == 0).count();
-    assert!((1000..10_000).contains(&free), "{free}");
+    let room = 65_536 + 4 * image.len() - 2 * TEXT_COST;
+    assert_eq!(charge(&"a".repeat(room - 100)), 0);
+    assert_eq!([101, 100].map(|bytes| charge(&"b".repeat(bytes)) == 0), [false, true]);
+    assert_ne!(charge("no room is left for this"), 0);
     assert_eq!(charge("one of the image's own"), 0);
 }

@@ -146,3 +146,21 @@ impl<'a> Folder<'a> {
         Ok(total)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_bound_is_256_mib_and_a_quarter_of_that_for_an_entry() {
+        let path = tempfile::tempdir().unwrap();
+        let folder = Folder::open(path.path(), crate::Settings::default().cache_bytes).unwrap();
+        let write = |number: u8, bytes| folder.write(&format!("{number:064}"), &vec![0; bytes]).is_ok();
+        let is_kept = |number: u8| path.path().join(format!("{number:064}.{ENTRY}")).exists();
+        assert!(!write(0, (64 << 20) + 1));
+        assert!((0..4).all(|number| write(number, 64 << 20)) && (0..4).all(is_kept));
+        assert_eq!(folder.read(&format!("{:064}", 0)).unwrap().len(), 64 << 20);
+        assert!(write(4, 1));
+        assert_eq!([0, 1, 2, 3, 4].map(is_kept), [true, false, true, true, true]);
+    }
+}

@@ -3,7 +3,6 @@
 //! Each name has an *heir*, chosen by hashing it with the nodes' names. So the survivors share a dead node's
 //! states evenly without speaking to each other, and each reads only its own share of the deeds.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -23,28 +22,12 @@ use crate::{Error, Result, State, host};
 
 /// States that are taken in or handed over at once. Most of the time goes on waiting for NATS.
 const AT_ONCE: usize = 8;
-/// Beyond this many, what is remembered of other nodes' states is dropped.
-const MOST_REMEMBERED: usize = 100_000;
 
 /// Where a state is. It stays here, or absent, for as long as the pass is kept.
 pub(crate) enum Place<'a> {
     Here(Pass<'a>),
     At(Holder),
     Nowhere(Pass<'a>),
-}
-
-/// Where other nodes' states were last found. A node that is asked for one that it lacks says so.
-#[derive(Default)]
-pub(super) struct Whereabouts(Mutex<HashMap<String, Holder>>);
-
-impl Whereabouts {
-    fn note(&self, state: &str, holder: &Holder) {
-        let mut known = self.0.lock();
-        if known.len() >= MOST_REMEMBERED {
-            known.clear();
-        }
-        known.insert(state.into(), holder.clone());
-    }
 }
 
 /// Does `work` for every item, several at once, and gives the errors.
@@ -81,7 +64,7 @@ impl Cluster {
             if self.registry.has(state) && !self.deeds.has_lost(state) {
                 return Ok(Place::Here(pass));
             }
-            let remembered = self.whereabouts.0.lock().get(state).cloned();
+            let remembered = self.whereabouts.recall(state);
             if let Some(holder) = remembered.filter(|holder| from_memory && self.roster.lists(holder)) {
                 return Ok(Place::At(holder));
             }
@@ -91,7 +74,7 @@ impl Cluster {
                 None => return Ok(Place::Nowhere(pass)),
                 Some(holder) if self.is_me(&holder) => {}
                 Some(holder) if !self.nats.wait(self.roster.has_ended(&holder))? => {
-                    self.whereabouts.note(state, &holder);
+                    self.whereabouts.note(state.into(), holder.clone());
                     return Ok(Place::At(holder));
                 }
                 Some(_) => match heir(&self.roster.members(), state) {
@@ -243,5 +226,24 @@ impl Cluster {
             self.nats.wait(self.deeds.read(state)).map(|found| unlisted.lock().extend(found.map(describe)))
         });
         Ok(unlisted.into_inner())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn eight_items_are_worked_on_at_once_and_the_rest_wait() {
+        let (eight, workers) = (Barrier::new(8), Mutex::new(HashSet::new()));
+        let errors = for_each_at_once(&[(); 800], |()| {
+            workers.lock().insert(std::thread::current().id());
+            eight.wait();
+            Err(Error::Abandoned)
+        });
+        assert_eq!((workers.lock().len(), errors.len()), (8, 800));
     }
 }

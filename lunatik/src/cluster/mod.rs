@@ -14,6 +14,7 @@ mod gates;
 mod handover;
 mod lease;
 mod membership;
+mod memo;
 mod messages;
 mod nats;
 mod outbox;
@@ -51,7 +52,7 @@ pub(crate) struct Cluster {
     outbox: outbox::Outbox,
     census: placement::Census,
     duties: membership::Duties,
-    whereabouts: custody::Whereabouts,
+    whereabouts: memo::Whereabouts,
     /// Read while a state is taken in, and written between terms.
     tenure: RwLock<()>,
 }

@@ -64,9 +64,7 @@ impl Records {
                 (None, None, _) => {}
             }
         }
-        let written = stream::iter(&states).map(|(state, edits)| self.write_state(state, edits, receipt));
-        // Each is awaited even after a failure, as a write that is dropped could still take effect.
-        written.buffer_unordered(STATES_IN_FLIGHT).fold(Ok(()), async |all, one| all.and(one)).await
+        await_all(states.iter().map(|(state, edits)| self.write_state(state, edits, receipt))).await
     }
 
     async fn write_state(&self, state: &str, edits: &Edits<'_>, receipt: Option<u128>) -> Result<()> {
@@ -79,6 +77,11 @@ impl Records {
         }
         self.deeds.edit(state, edits, receipt).await?.map_err(|Lost| lost(state))
     }
+}
+
+/// Each is awaited even after a failure, as a write that is dropped could still take effect.
+async fn await_all(writes: impl Iterator<Item = impl Future<Output = Result<()>>>) -> Result<()> {
+    stream::iter(writes).buffer_unordered(STATES_IN_FLIGHT).fold(Ok(()), async |all, one| all.and(one)).await
 }
 
 fn lost(state: &str) -> Error {
@@ -95,5 +98,22 @@ impl Backend for Records {
 
     fn write(&mut self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<(), String> {
         self.nats.wait(self.write_all(erased, changes)).map_err(|error| error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::{self, FutureExt};
+
+    use super::*;
+
+    #[test]
+    fn a_checkpoint_waits_until_fewer_than_32_are_on_their_way() {
+        for (failed, wanted) in [(0, 32), (1, 33)] {
+            let write = async |number| if number < failed { Err(lost("s")) } else { future::pending().await };
+            let mut begun = 0;
+            assert!(await_all((0..100).inspect(|_| begun += 1).map(&write)).now_or_never().is_none());
+            assert_eq!(begun, wanted);
+        }
     }
 }

@@ -4,7 +4,7 @@
 //! when it was sent. Whoever sees an entry unchanged for a quarter longer deletes it, fenced by its revision,
 //! so a term ends only after its lease has. No clock is compared with another.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ClusterSettings;
 use super::lease::{Lease, Uptime};
+use super::memo::EndedTerms;
 use super::nats::Nats;
 use super::settings::LONGEST_LEASE;
 use super::streams::{Bucket, NO_REVISION, Versioned};
@@ -23,8 +24,6 @@ use crate::{Error, Result, host};
 /// Raise this for any change to what nodes send each other, the control protocol included.
 const PROTOCOL: u32 = 1;
 const BEATS_PER_LEASE: u32 = 5;
-/// Beyond this many, the terms that are known to have ended are forgotten.
-const MOST_ENDED: usize = 1024;
 
 /// One node in one term.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,7 +88,7 @@ pub(super) struct Roster {
     seen: Mutex<BTreeMap<String, Sighting>>,
     last_look: Mutex<Option<Instant>>,
     others: Mutex<Vec<Entry>>,
-    ended: Mutex<HashSet<Holder>>,
+    ended: EndedTerms,
 }
 
 impl Roster {
@@ -106,7 +105,7 @@ impl Roster {
             seen: Mutex::default(),
             last_look: Mutex::default(),
             others: Mutex::default(),
-            ended: Mutex::default(),
+            ended: EndedTerms::default(),
         })
     }
 
@@ -142,18 +141,14 @@ impl Roster {
         if *holder == self.me() || self.lists(holder) {
             return Ok(false);
         }
-        while !self.ended.lock().contains(holder) {
+        while self.ended.recall(holder).is_none() {
             let found = self.bucket.read(&holder.node).await?;
             if is_entry_of(holder, &found) {
                 return Ok(false);
             }
             // A read may be from before the term began.
             if self.bucket.confirm(&holder.node, found).await? {
-                let mut ended = self.ended.lock();
-                if ended.len() >= MOST_ENDED {
-                    ended.clear();
-                }
-                ended.insert(holder.clone());
+                self.ended.note(holder.clone(), ());
             }
         }
         Ok(true)

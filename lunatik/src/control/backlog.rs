@@ -126,6 +126,12 @@ mod tests {
     }
 
     #[test]
+    fn only_a_message_over_64_kib_is_counted() {
+        static FULL: Backlog = Backlog::new(0);
+        assert_eq!([64 << 10, (64 << 10) + 1].map(|bytes| hold(&FULL, bytes).is_ok()), [true, false]);
+    }
+
+    #[test]
     fn room_is_made_by_dropping_the_client_that_has_stalled_for_longest() {
         static SMALL: Backlog = Backlog::new(3 * MIB);
         let clients = [(); 3].map(|()| hold(&SMALL, MIB).unwrap());

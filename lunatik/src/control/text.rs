@@ -11,8 +11,8 @@ use super::requests;
 use super::wire::{self, File, Request};
 use crate::{Allow, Error, MAX_SOURCE_BYTES, Registry, Result, Source, SourceKind};
 
-/// Room for `open` and two names.
-const MAX_LINE_BYTES: u64 = 1024;
+/// Room for `open` and two names, with the line's end.
+const MAX_LINE_BYTES: usize = 1024;
 
 pub(super) fn serve(registry: &Registry, peer: Peer, reader: impl BufRead) -> Result<()> {
     let lines = RefCell::default();
@@ -39,7 +39,12 @@ fn make_if_need_be(registry: &Registry, peer: Peer, state: &str) -> Result<()> {
 
 fn perform(registry: &Registry, peer: Peer, mut reader: impl BufRead) -> Result<()> {
     let mut line = Vec::new();
-    reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line).map_err(wire::broken)?;
+    reader.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line).map_err(wire::broken)?;
+    if line.len() > MAX_LINE_BYTES {
+        return Err(Error::Protocol(format!(
+            "the first line must be `open STATE [NAME]`, in at most {MAX_LINE_BYTES} bytes"
+        )));
+    }
     let target = str::from_utf8(&line).ok().and_then(|line| line.strip_prefix("open ")?.strip_suffix('\n'));
     let target =
         target.ok_or_else(|| Error::Protocol("the first line must be `open STATE [NAME]`".into()))?.trim();

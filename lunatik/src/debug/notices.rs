@@ -28,6 +28,15 @@ fn bytes(notice: &Notice) -> usize {
     size_of::<Notice>() + if let Notice::Output { text, .. } = notice { text.len() } else { 0 }
 }
 
+impl Unread {
+    /// Tells of the output that has been dropped since the last notice.
+    fn take_gap(&mut self) -> Option<Notice> {
+        let dropped = std::mem::take(&mut self.dropped);
+        let text = (dropped > 0).then(|| format!("{dropped} lines were dropped"))?;
+        Some(Notice::Output { script: None, text, is_error: true })
+    }
+}
+
 impl Notices {
     pub fn push(&self, notice: Notice) {
         let mut unread = self.unread.lock();
@@ -37,10 +46,7 @@ impl Notices {
             Notice::Ended(ending) => unread.ending = Some(ending.clone()),
             _ => {}
         }
-        let gap = (unread.dropped > 0).then(|| {
-            let text = format!("{} lines were dropped", std::mem::take(&mut unread.dropped));
-            Notice::Output { script: None, text, is_error: true }
-        });
+        let gap = unread.take_gap();
         for notice in gap.into_iter().chain([notice]) {
             unread.bytes += bytes(&notice);
             unread.notices.push_back(notice);
@@ -63,6 +69,8 @@ impl Notices {
             if let Some(notice) = unread.notices.pop_front() {
                 unread.bytes -= bytes(&notice);
                 return Some(notice);
+            } else if let Some(gap) = unread.take_gap() {
+                return Some(gap);
             } else if let Some(ending) = &unread.ending {
                 return Some(Notice::Ended(ending.clone()));
             }
@@ -81,5 +89,21 @@ impl Notices {
 
     pub fn ending(&self) -> Option<Ending> {
         self.unread.lock().ending.clone()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_past_16_mib_is_dropped_and_counted_though_nothing_follows_it() {
+        let notices = Notices::default();
+        for _ in 0..19 {
+            notices.push(Notice::Output { script: None, text: "x".repeat(1 << 20), is_error: false });
+        }
+        let heard: Vec<_> = std::iter::from_fn(|| notices.wait(Duration::ZERO)).collect();
+        let gap = Notice::Output { script: None, text: "3 lines were dropped".into(), is_error: true };
+        assert!(heard.len() == 17 && heard[16] == gap);
     }
 }

@@ -117,16 +117,20 @@ fn on_line(verified: &Verified, file: u32, wanted: u32) -> Result<Vec<Position>>
     if wanted == 0 {
         return Err(mistake("lines are numbered from 1"));
     }
-    let (image, mut lines) = (verified.image(), BTreeMap::<u32, BTreeMap<BodyId, u32>>::new());
-    for body in image.body_ids() {
-        let (Some(debug), Ok(proof)) = (image.debug(body), verified.body(body)) else { continue };
-        let is_candidate = |it: &&Line| it.is_statement && it.file == file && it.line >= wanted;
-        for line in debug.lines.iter().filter(is_candidate).filter(|it| proof.step_at(it.offset).is_some()) {
-            lines.entry(line.line).or_default().entry(body).or_insert(line.offset);
+    let image = verified.image();
+    let first_in = |body| {
+        let (debug, proof) = (image.debug(body)?, verified.body(body).ok()?);
+        let mut first: Option<&Line> = None;
+        for line in debug.lines.iter().filter(|it| it.is_statement && it.file == file && it.line >= wanted) {
+            if first.is_none_or(|first| line.line < first.line) && proof.step_at(line.offset).is_some() {
+                first = Some(line);
+            }
         }
-    }
+        first.map(|first| (first.line, Position { body, offset: first.offset }))
+    };
+    let firsts: Vec<_> = image.body_ids().filter_map(first_in).collect();
     let name = image.files()[file as usize].escape_debug();
-    let (_, first) =
-        lines.pop_first().ok_or_else(|| mistake(format!("{name} has no code at or after line {wanted}")))?;
-    Ok(first.into_iter().map(|(body, offset)| Position { body, offset }).collect())
+    let nearest = firsts.iter().map(|&(line, _)| line).min();
+    let nearest = nearest.ok_or_else(|| mistake(format!("{name} has no code at or after line {wanted}")))?;
+    Ok(firsts.into_iter().filter(|&(line, _)| line == nearest).map(|(_, position)| position).collect())
 }

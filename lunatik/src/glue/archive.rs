@@ -13,12 +13,9 @@ use serde_bytes::Bytes;
 
 use super::{Glue, Owner, next_serial};
 use crate::object::Folder;
-use crate::snapshot::{Digest, decoded, encoded, malformed};
+use crate::snapshot::{Digest, check_glue_size, decoded, encoded, malformed};
 use crate::state::{Held, Images, Occasion};
 use crate::{Error, Result, Source, SourceKind, disk};
-
-/// The most that a state's glue files and their modules take in a snapshot.
-const LARGEST_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Provenance {
@@ -104,8 +101,8 @@ impl Glue {
     /// Runs saved files in the order in which they were first loaded, as each may need those before it.
     /// Those that were reloaded out of that order then run again, so that the same ones have the last word.
     pub fn replay(&self, held: Held, saved: &[u8], images: &Images, occasion: Occasion) -> Result<()> {
-        if saved.len() > LARGEST_BYTES && occasion == Occasion::Move {
-            return Err(Error::Snapshot(format!("a snapshot's glue is at most {} MiB", LARGEST_BYTES >> 20)));
+        if occasion == Occasion::Move {
+            check_glue_size(saved)?;
         }
         let revive = |record: FileRecord| revive(record, held, images, occasion);
         let files = decoded::<Vec<FileRecord>>(saved)?.into_iter().map(revive).collect::<Result<Vec<_>>>()?;

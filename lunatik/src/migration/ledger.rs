@@ -18,9 +18,16 @@ const MOST_FORWARDS: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Stage {
+    /// With the time at which it lapses.
     Issued(Instant),
     Arriving,
     Arrived,
+}
+
+impl Stage {
+    fn has_lapsed(self, now: Instant) -> bool {
+        matches!(self, Self::Issued(end) if now > end)
+    }
 }
 
 #[derive(Default)]
@@ -63,6 +70,28 @@ impl Ledger {
         Ok(())
     }
 
+    fn issue(&self, now: Instant) -> u128 {
+        let (mut tickets, number) = (self.tickets.lock(), unique_number());
+        // Only before the map would grow, so that the sweep is amortised.
+        if tickets.len() == tickets.capacity() {
+            tickets.retain(|_, stage| !stage.has_lapsed(now));
+        }
+        tickets.insert(number, Stage::Issued(now + TICKET_LIFE));
+        number
+    }
+
+    fn begin_arrival(&self, number: u128, now: Instant) -> Result<()> {
+        match self.tickets.lock().get_mut(&number) {
+            Some(stage) if stage.has_lapsed(now) => {
+                let minutes = TICKET_LIFE.as_secs() / 60;
+                return Err(Error::Argument(format!("the move began more than {minutes} minutes ago")));
+            }
+            Some(stage @ Stage::Issued(_)) => *stage = Stage::Arriving,
+            _ => return Err(Error::Argument("the move has been called off".into())),
+        }
+        Ok(())
+    }
+
     /// Notes where `STATE` or `STATE/NAME` has gone, and gives the changes that store it.
     pub fn forward(&self, name: &str, place: String) -> Changes {
         let mut forwards = self.forwards.lock();
@@ -96,12 +125,7 @@ impl Ledger {
 
 impl Host {
     pub fn issue_ticket(&self) -> Ticket {
-        let (mut tickets, number) = (self.ledger.tickets.lock(), unique_number());
-        // Only before the map would grow, so that the sweep is amortised.
-        if tickets.len() == tickets.capacity() {
-            tickets.retain(|_, stage| !matches!(stage, Stage::Issued(time) if time.elapsed() > TICKET_LIFE));
-        }
-        tickets.insert(number, Stage::Issued(Instant::now()));
+        let number = self.ledger.issue(Instant::now());
         Ticket { number, store: self.store.as_ref().map(|store| store.identity) }
     }
 
@@ -119,10 +143,7 @@ impl Host {
                 ledger.settled.notify_all();
             }
         }
-        match self.ledger.tickets.lock().get_mut(&ticket.number) {
-            Some(stage @ Stage::Issued(_)) => *stage = Stage::Arriving,
-            _ => return Err(Error::Argument("the move has been called off".into())),
-        }
+        self.ledger.begin_arrival(ticket.number, Instant::now())?;
         let mut arriving = Arriving(&self.ledger, ticket.number, false);
         arrive(&vec![set(keys::of_receipt(ticket.number), Vec::new())]).inspect(|_| arriving.2 = true)
     }
@@ -149,5 +170,33 @@ impl Host {
         self.store.as_ref().map_or(Ok(()), |store| store.commit_apart(&self.clock, changes))?;
         self.ledger.tickets.lock().remove(&ticket.number);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unused_ticket_lapses_after_an_hour_and_then_takes_no_room() {
+        let (ledger, start) = (Ledger::default(), Instant::now());
+        let after = |seconds| start + Duration::from_secs(seconds);
+        let (used, unused) = (ledger.issue(start), ledger.issue(start));
+        ledger.begin_arrival(used, after(3600)).unwrap();
+        assert!(ledger.begin_arrival(unused, after(3601)).unwrap_err().to_string().contains("60 minutes"));
+
+        (0..10).for_each(|_| _ = ledger.issue(after(3601)));
+        assert_eq!([used, unused].map(|it| ledger.tickets.lock().contains_key(&it)), [true, false]);
+    }
+
+    #[test]
+    fn the_oldest_address_makes_way_past_100_000_in_the_store_too() {
+        let ledger = Ledger::default();
+        let leave = |number: u32| ledger.forward(&format!("s/{number}"), "there".into());
+        let are_known = || ["s/0", "s/1", "s/2"].map(|name| ledger.moved(name).is_some());
+        assert!((0..100_000).chain([0]).all(|number| leave(number).len() == 1));
+        assert_eq!(are_known(), [true; 3]);
+        assert_eq!(leave(100_000)[1..], [(keys::of_forward("s/1"), None)]);
+        assert_eq!(are_known(), [true, false, true]);
     }
 }

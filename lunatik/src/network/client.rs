@@ -60,6 +60,7 @@ impl From<ureq::Error> for Failure {
         match error {
             ureq::Error::Timeout(_) => Self::Timeout,
             ureq::Error::Other(error) if error.is::<Refusal>() => Self::Refused(error.to_string()),
+            ureq::Error::TooManyRedirects => Self::Failed(format!("more than {MOST_REDIRECTS} redirects")),
             ureq::Error::Io(error) => Self::Failed(error.to_string()),
             other => Self::Failed(other.to_string()),
         }

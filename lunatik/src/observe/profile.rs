@@ -147,6 +147,15 @@ fn ranked<T>(rows: impl Iterator<Item = T>, seconds: fn(&T) -> f64) -> Vec<T> {
     rows
 }
 
+fn costliest(stacks: impl Iterator<Item = StackTime>) -> Vec<StackTime> {
+    let (mut stacks, mut bytes) = (ranked(stacks, |stack| stack.seconds), 0);
+    stacks.retain(|stack| {
+        bytes += stack.frames.iter().map(|name| name.len() + 1).sum::<usize>();
+        bytes <= MOST_STACK_BYTES
+    });
+    stacks
+}
+
 /// Sums by name, so that the versions of a script that was replaced meanwhile count as one.
 #[derive(Default)]
 struct Sums {
@@ -206,11 +215,6 @@ impl Profiler {
             builtin,
             seconds,
         });
-        let (mut stacks, mut bytes) = (ranked(stacks, |stack| stack.seconds), 0);
-        stacks.retain(|stack| {
-            bytes += stack.frames.iter().map(|name| name.len() + 1).sum::<usize>();
-            bytes <= MOST_STACK_BYTES
-        });
         Profile {
             elapsed,
             seconds: programs.values().map(|(.., sampler)| sampler.total()).sum::<u64>() as f64 / 1e9,
@@ -218,7 +222,25 @@ impl Profiler {
             lines: ranked(lines, |line| line.seconds),
             builtins: ranked(builtins, |builtin| builtin.seconds),
             scripts: ranked(scripts.into_values(), |script| script.seconds),
-            stacks,
+            stacks: costliest(stacks),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cheapest_stacks_are_left_out_past_10_000_or_8_mib_of_names() {
+        for (frames, most) in [(1, 10_000), (32, 1024)] {
+            let stack = |rank: u32| StackTime {
+                frames: vec!["f".repeat(255); frames],
+                builtin: None,
+                seconds: rank.into(),
+            };
+            let kept = costliest((0..=most).map(stack));
+            assert!(kept.into_iter().eq((1..=most).rev().map(stack)));
         }
     }
 }

@@ -10,7 +10,7 @@ use super::scripts::Entry;
 use super::{Core, Held, Locked, ScriptId};
 use crate::Result;
 use crate::glue::{Leniency, Moment};
-use crate::snapshot::{Header, ScriptRecord, Writer};
+use crate::snapshot::{Header, ScriptRecord, Writer, check_glue_size};
 
 impl Entry {
     pub(super) fn record<'a>(&'a mut self, now: Duration, body: &'a mut Vec<u8>) -> ScriptRecord<'a> {
@@ -54,6 +54,7 @@ impl Held<'_> {
         let data = &self.glue_data(None)?;
         let (glue, of_glue) =
             &self.existing_glue().map(|glue| (glue.save_files(), glue.programs())).unwrap_or_default();
+        check_glue_size(glue)?;
         let Core { scripts, scratch, .. } = &mut *self.core();
         let mut seen = FxHashSet::default();
         let programs = scripts.programs().chain(of_glue).filter(|program| seen.insert(*program.digest()));

@@ -118,7 +118,7 @@ fn only_get_follows_redirects_and_only_to_http() {
     assert_eq!(fetch(&fixture, &front.url(), ""), "200 here");
     assert_eq!(fetch(&fixture, &front.url(), "method = 'POST', body = 'a'"), "302 ");
     assert!(!fetch(&fixture, &odd.url(), "").starts_with("200"));
-    assert_eq!(fetch(&fixture, &endless.url(), ""), "failed: too many redirects");
+    assert_eq!(fetch(&fixture, &endless.url(), ""), "failed: more than 5 redirects");
     assert_eq!(target.heads().len(), 1);
 }
 

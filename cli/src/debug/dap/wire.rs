@@ -32,8 +32,10 @@ pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request,
         }
         let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
         let mut mistake = None;
-        // The header may follow the remains of a bad message on the same line.
-        if let Some((_, number)) = header.rsplit_once(LENGTH) {
+        if line.len() as u64 == MAX_HEADER_BYTES && !line.ends_with(b"\n") {
+            mistake = Some("a header is at most 8 KiB");
+        } else if let Some((_, number)) = header.rsplit_once(LENGTH) {
+            // It may follow the remains of a bad message on the same line.
             length = number.trim().parse::<u64>().ok();
             is_lost = false;
             mistake = length.is_none().then_some("Content-Length must be a number of bytes");

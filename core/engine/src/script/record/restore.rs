@@ -279,8 +279,9 @@ impl<'a> Restorer<'a> {
             // SAFETY: the script keeps the program, the call is checked above, and `fill` checks each type.
             let blank = unsafe { rebuilder.push(body, start) };
             self.fill(blank, refuse)?;
-            if rebuilder.lifted > LIFTED_WEIGHT + LIFTED_WEIGHT_PER_STEP * module.total_steps {
-                return Err(Box::new(RestoreError::TooManyPlaces));
+            let limit = LIFTED_WEIGHT + LIFTED_WEIGHT_PER_STEP * module.total_steps;
+            if rebuilder.lifted > limit {
+                return Err(Box::new(RestoreError::TooManyPlaces { weight: rebuilder.lifted, limit }));
             }
             if index == 0 || index + unchecked < depth {
                 self.checked_stack = rebuilder.stack;

@@ -338,3 +338,21 @@ impl Script {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use lunatik_lso::{Image, assemble, verify};
+
+    use super::*;
+
+    #[test]
+    fn past_20_000_stacks_a_new_one_keeps_only_its_two_ends() {
+        let image = Image::parse(&assemble("on state_entry; RETURN").unwrap()).unwrap();
+        let program = Program::new(verify(image).unwrap(), Default::default());
+        let mut sampler = Sampler::new(program, Clocks { processor: || 0, quick: || 0 });
+        let rest = |site| Rest { body: BodyId(0), start: Start::Call, site: Some(site) };
+        let mut account = |middle| sampler.account(&[rest(0), rest(middle), rest(0)], Work::Ahead).0;
+        assert!((0..20_000).all(|middle| account(middle) == middle as usize));
+        assert_eq!([20_000, 20_001, 19_999].map(account), [20_000, 20_000, 19_999]);
+    }
+}

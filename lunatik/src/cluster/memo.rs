@@ -1,0 +1,67 @@
+//! What a node remembers so as not to ask NATS again. Any of it may be forgotten.
+
+use std::borrow::Borrow;
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use parking_lot::Mutex;
+
+use super::roster::Holder;
+
+/// Where other nodes' states were last found. A node that is asked for one that it lacks says so.
+pub(super) type Whereabouts = Memo<String, Holder, 100_000>;
+/// The terms that are known to have ended.
+pub(super) type EndedTerms = Memo<Holder, (), 1024>;
+
+/// A map that is emptied rather than have more than `MOST` entries.
+pub(super) struct Memo<K, V, const MOST: usize>(Mutex<HashMap<K, V>>);
+
+impl<K, V, const MOST: usize> Default for Memo<K, V, MOST> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone, const MOST: usize> Memo<K, V, MOST> {
+    pub fn note(&self, key: K, value: V) {
+        let mut known = self.0.lock();
+        if known.len() == MOST && !known.contains_key(&key) {
+            known.clear();
+        }
+        known.insert(key, value);
+    }
+
+    pub fn recall<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        self.0.lock().get(key).cloned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check<K: Eq + Hash, V: Clone, const MOST: usize>(
+        memo: Memo<K, V, MOST>,
+        limit: u32,
+        key: fn(u32) -> K,
+        value: V,
+    ) {
+        let remembered = || (0..=limit).filter(|&number| memo.recall(&key(number)).is_some()).count();
+        (0..limit).chain([0]).for_each(|number| memo.note(key(number), value.clone()));
+        assert_eq!(remembered(), limit as usize);
+        memo.note(key(limit), value);
+        assert!(remembered() == 1 && memo.recall(&key(limit)).is_some());
+    }
+
+    #[test]
+    fn a_node_remembers_100_000_states_and_1024_ended_terms() {
+        let holder = |term: u32| {
+            serde_json::from_value(serde_json::json!({ "node": "a", "process": 1, "term": term })).unwrap()
+        };
+        check(Whereabouts::default(), 100_000, |number| number.to_string(), holder(0));
+        check(EndedTerms::default(), 1024, holder, ());
+    }
+}
