@@ -8,32 +8,32 @@ use lunatik::control::{Client, SocketPath};
 
 use crate::support::*;
 
-const GREETING: &[u8] = b"\0lunatik\0\0\0\x01";
+pub const GREETING: &[u8] = b"\0lunatik\0\0\0\x01";
 const DONE: [u8; 5] = [0, 0, 0, 1, 0];
 
 /// A daemon that starts with these soft and hard limits on its descriptors.
-fn daemon_limited_to(shell: &Shell, descriptors: &str) -> Process {
+pub fn daemon_limited_to(shell: &Shell, descriptors: &str) -> Process {
     let mut command = Command::new("prlimit");
     command.arg(format!("--nofile={descriptors}")).arg(env!("CARGO_BIN_EXE_lunatik"));
     Process::daemon(command.args(["daemon", "--no-data", "--no-cache", "--socket", &shell.socket()]))
 }
 
-fn connect(shell: &Shell) -> lunatik::Result<Client> {
+pub fn connect(shell: &Shell) -> lunatik::Result<Client> {
     Client::connect(&SocketPath::choose(Some(shell.path("socket"))))
 }
 
 /// Sends a frame, given in parts.
-fn send(mut stream: &UnixStream, parts: &[&[u8]]) {
+pub fn send(mut stream: &UnixStream, parts: &[&[u8]]) {
     stream.write_all(&(parts.iter().map(|part| part.len() as u32).sum::<u32>()).to_be_bytes()).unwrap();
     parts.iter().for_each(|part| stream.write_all(part).unwrap());
 }
 
-fn is_done(mut stream: &UnixStream) -> bool {
+pub fn is_done(mut stream: &UnixStream) -> bool {
     let mut reply = [0; DONE.len()];
     stream.read_exact(&mut reply).is_ok() && reply == DONE
 }
 
-fn greeted(shell: &Shell) -> UnixStream {
+pub fn greeted(shell: &Shell) -> UnixStream {
     let mut stream = UnixStream::connect(shell.path("socket")).unwrap();
     stream.write_all(GREETING).unwrap();
     assert!(is_done(&stream));

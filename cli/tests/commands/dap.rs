@@ -7,17 +7,17 @@ use serde_json::{Value, json};
 use crate::debug::{SPIN, SUM};
 use crate::support::*;
 
-fn framed(body: &str) -> String {
+pub fn framed(body: &str) -> String {
     format!("Content-Length: {}\r\n\r\n{body}", body.len())
 }
 
-fn request(command: &str, arguments: Value) -> String {
+pub fn request(command: &str, arguments: Value) -> String {
     framed(&json!({ "seq": 1, "type": "request", "command": command, "arguments": arguments }).to_string())
 }
 
 /// The message of each response, or "ok".
-fn answers(shell: &Shell, input: &str) -> Vec<String> {
-    let output = succeeded(shell.piping(&["debug", "--dap"], input));
+pub fn answers(shell: &Shell, input: &str) -> Vec<String> {
+    let output = succeeded(shell.capped_piping(&["debug", "--dap"], input));
     let (mut rest, mut answers) = (&*output, Vec::new());
     while let Some((header, after)) = rest.split_once("\r\n\r\n") {
         let body;
@@ -43,7 +43,7 @@ fn a_bad_message_is_answered_and_the_session_goes_on() {
         ("Content-Length: 99999999999999\r\n\r\n".into(), "a message is at most 4 MiB"),
         ("Content-Length: -1\r\n\r\n{}".into(), "must be a number of bytes"),
         ("hello\r\nthere\r\n\r\n".into(), "must begin with Content-Length"),
-        ("y".repeat((16 << 10) - 5), "must begin with Content-Length"),
+        ("y".repeat((16 << 10) - 5), "a header is at most 8 KiB"),
         (request("dance", json!({})), "not a request that this adapter knows"),
         (request("launch", json!({ "program": "sum.lsl" })), "already being debugged"),
         (request("scopes", json!({ "frameId": "top" })), "bad arguments"),

@@ -48,7 +48,7 @@ fn call_reads_arguments_by_type_and_prints_the_result() {
 #[test]
 fn each_bad_request_gets_one_line_and_the_rest_carries_on() {
     let shell = Shell::new();
-    let _daemon = shell.daemon();
+    let _daemon = shell.daemon_with(&["--lua-time", "1h"]);
     shell.assemble("f.lso", FUNCTIONS);
     shell.ok(&["load", "r", &case("language/recursion.lso"), "f.lso"]);
     let damaged = case("malformed/integer_used_as_string.lso");
@@ -79,13 +79,21 @@ fn each_bad_request_gets_one_line_and_the_rest_carries_on() {
         (&["call", "r/f", "divide", "0"], "f: Math Error in divide+"),
         (&["post", "r/f", "touch_start", "1"], "it has stopped: Math Error"),
         (&["eval", "r", "error('no')"], "eval:1: no"),
-        (&["eval", "r", "while true do end"], "Lua ran past its time limit"),
         (&["eval", "r", "local s = 'x' while true do s = s .. s end"], "not enough memory"),
     ] {
         shell.fails(arguments, message);
     }
     assert_eq!(shell.ok(&["call", "r/recursion", "0", "10"]), "55\n");
     assert!(shell.ok(&["logs", "r"]).contains("\nr/f: fault: Math Error in divide+"));
+}
+
+#[test]
+fn endless_lua_is_stopped_and_its_state_carries_on() {
+    let shell = Shell::new();
+    let _daemon = shell.daemon();
+    shell.load_tally("s");
+    shell.fails(&["eval", "s", "while true do end"], "Lua ran past its time limit");
+    assert_eq!(shell.count("s/tally"), 7);
 }
 
 #[test]

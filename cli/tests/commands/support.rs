@@ -68,6 +68,13 @@ impl Process {
         std::fs::read_dir(format!("/proc/{}/{what}", self.0.id())).unwrap().count()
     }
 
+    #[cfg(feature = "cluster")]
+    pub fn threads_named(&self, name: &str) -> usize {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.0.id())).unwrap().flatten();
+        let names = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("comm")).ok());
+        names.filter(|found| found.trim_end() == name).count()
+    }
+
     pub fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.0.id() as i32), signal).unwrap();
     }
@@ -125,16 +132,24 @@ impl Shell {
         command
     }
 
-    /// Runs the command with 2 GiB of memory and a minute of processor time. Gives whether it ended well, and all
-    /// that it wrote.
+    /// The command with 2 GiB of memory and a minute of processor time.
+    pub fn capped_command(&self, arguments: &[&str]) -> Command {
+        under_caps(&self.command(arguments))
+    }
+
+    /// Runs that. Gives whether it ended well, and all that it wrote.
     #[track_caller]
     pub fn capped(&self, arguments: &[&str]) -> (bool, String) {
-        let (plain, mut capped) = (self.command(arguments), Command::new("prlimit"));
-        capped.args(["--data=2147483648", "--cpu=60"]).arg(plain.get_program()).args(arguments);
-        capped.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        let output = capped.current_dir(&self.folder).stdin(Stdio::null()).output().unwrap();
-        assert!(output.status.code().is_some(), "{arguments:?} ended with {}", output.status);
-        (output.status.success(), String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into())
+        outcome(self.capped_command(arguments).output().unwrap())
+    }
+
+    pub fn capped_piping(&self, arguments: &[&str], input: &str) -> Output {
+        self.feed(self.capped_command(arguments), input)
+    }
+
+    pub fn capped_daemon(&self, options: &[&str]) -> Process {
+        let mut command = self.capped_command(&["daemon", "--workers=2", "--lua-time=1h", "--log=off"]);
+        Process::daemon(command.args(options))
     }
 
     /// The daemon works in another folder, as it would for a user.
@@ -184,14 +199,41 @@ impl Shell {
     }
 
     pub fn piping(&self, arguments: &[&str], input: &str) -> Output {
+        self.feed(self.command(arguments), input)
+    }
+
+    fn feed(&self, mut command: Command, input: &str) -> Output {
         self.write("input", input);
-        self.command(arguments).stdin(std::fs::File::open(self.path("input")).unwrap()).output().unwrap()
+        command.stdin(std::fs::File::open(self.path("input")).unwrap()).output().unwrap()
     }
 
     #[track_caller]
     pub fn json(&self, arguments: &[&str]) -> serde_json::Value {
         serde_json::from_str(&self.ok(arguments)).unwrap()
     }
+}
+
+pub fn under_caps(plain: &Command) -> Command {
+    let mut capped = Command::new("prlimit");
+    capped.args(["--data=2147483648", "--cpu=60"]).arg(plain.get_program()).args(plain.get_args());
+    capped.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    capped.current_dir(plain.get_current_dir().unwrap()).stdin(Stdio::null());
+    capped
+}
+
+/// Whether a command ended well, and all that it wrote. It must not have been killed.
+#[track_caller]
+pub fn outcome(output: Output) -> (bool, String) {
+    assert!(output.status.code().is_some(), "it ended with {}", output.status);
+    (output.status.success(), String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into())
+}
+
+/// Does the work, and checks that it took at least so long.
+#[track_caller]
+pub fn not_before<T>(seconds: u64, work: impl FnOnce() -> T) -> T {
+    let (start, result) = (Instant::now(), work());
+    assert!(start.elapsed() >= Duration::from_secs(seconds), "it ended after {:?}", start.elapsed());
+    result
 }
 
 /// Returns standard output, having checked for status 0 and nothing on standard error.

@@ -78,20 +78,6 @@ fn garbage_gets_a_reason_and_the_daemon_carries_on() {
     assert_eq!(bystander.status().unwrap().states, 1);
 }
 
-#[test]
-fn a_client_that_stalls_is_timed_out_but_an_idle_one_is_kept() {
-    let fixture = Fixture::with_workers(1);
-    let (_server, mut idle) = (fixture.serve(), fixture.client());
-    let stalled = [b"".as_slice(), b"open s\nprint(", &[GREETING, b"\0\0"].concat()].map(|start| {
-        let mut stream = connect(&fixture);
-        stream.write_all(start).unwrap();
-        stream
-    });
-    assert_eq!(fixture.client().states().unwrap().len(), 1);
-    assert_eq!(stalled.map(|stream| answer(&stream).contains("timed out")), [false, true, true]);
-    assert_eq!(idle.states().unwrap().len(), 1);
-}
-
 /// Only root can be two users, so for anyone else this checks the file's mode alone.
 #[cfg(target_os = "linux")]
 #[test]

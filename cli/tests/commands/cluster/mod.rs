@@ -4,6 +4,7 @@ mod cable;
 mod counter;
 mod failures;
 mod joining;
+mod limits;
 mod moves;
 mod nats;
 mod requests;
@@ -48,8 +49,13 @@ impl Node {
         command
     }
 
-    fn start(mut self, url: &str, lease: &str) -> Self {
-        let (mut process, name) = (Process::daemon(&mut self.joining(url, lease)), self.name);
+    fn start(self, url: &str, lease: &str) -> Self {
+        let command = self.joining(url, lease);
+        self.start_as(command)
+    }
+
+    fn start_as(mut self, mut command: Command) -> Self {
+        let (mut process, name) = (Process::daemon(&mut command), self.name);
         let said = BufReader::new(process.0.stderr.take().unwrap()).lines().map_while(Result::ok);
         std::thread::spawn(move || said.for_each(|line| eprintln!("{name}: {line}")));
         self.process = Some(process);

@@ -1,10 +1,17 @@
 //! Limits of docs/limits.md, each at its figure and one past it, under caps on memory and time.
 //! There is a file for each section of that page.
 
+mod debugger;
+mod http;
 mod images;
+mod patience;
 mod script;
+mod snapshots;
+mod socket;
 mod source;
 mod state;
+mod tools;
+mod world;
 
 use crate::support::Shell;
 
@@ -21,9 +28,28 @@ fn check(limit: usize, refusal: &str, attempt: impl Fn(&Shell, usize) -> (bool, 
     assert!(!is_taken && said.contains(refusal), "{limit} + 1 was not refused with {refusal:?}: {said:.500}");
 }
 
+/// `kept(n)` is how many of `n` are left: all at the limit, and no more past it.
+#[track_caller]
+fn check_cut(limit: usize, kept: impl Fn(&Shell, usize) -> usize) {
+    assert_eq!([limit, limit + 1].map(|n| kept(&Shell::new(), n)), [limit, limit]);
+}
+
 fn run(shell: &Shell, file: &str, content: String, options: &[&str]) -> (bool, String) {
     shell.write(file, content);
     shell.capped(&[&["run", "--clock=virtual", "--lua-time=60s", file], options].concat())
+}
+
+/// Checks statements of LSL, in which the macro `N` is the quantity.
+#[track_caller]
+fn check_builtins(cases: &[(usize, &str, &str)]) {
+    let helpers = r#"list first(list l, integer n) { while (llGetListLength(l) < n) l += l; return llList2List(l, 0, n - 1); }
+        string text(integer n) { string s = "a"; while (llStringLength(s) < n) s += s; return llGetSubString(s, 0, n - 1); }"#;
+    for &(limit, refusal, code) in cases {
+        check(limit, refusal, |shell, n| {
+            let source = format!("{helpers} default {{ state_entry() {{ {code}; }} }}");
+            run(shell, "a.lsl", source, &["--memory=15M", "--ossl", &format!("-DN={n}")])
+        });
+    }
 }
 
 fn padded(start: &str, bytes: usize) -> String {
