@@ -29,6 +29,10 @@ use lunatik::control::SocketPath;
 use crate::args::{Cli, Command};
 use crate::console::Console;
 
+/// Under glibc's allocator a daemon's resident memory keeps creeping up, though what it uses does not.
+#[global_allocator]
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
+
 fn main() -> ExitCode {
     let Cli { socket, log, command } = Cli::read();
     logging::start(log);

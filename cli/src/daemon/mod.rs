@@ -67,7 +67,8 @@ pub fn daemon(socket: &SocketPath, arguments: Arguments) -> Result<()> {
     let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(soft, hard)| {
         setrlimit(Resource::RLIMIT_NOFILE, WANTED_DESCRIPTORS.clamp(soft, hard), hard)
     });
-    lunatik::return_freed_memory()?;
+    // If this is refused, freed memory goes back to the system only while the daemon is busy.
+    let _ = tikv_jemalloc_ctl::background_thread::write(true);
     console::hide_store_panics();
     let listener = Listener::claim(socket)?;
     // Before any state is brought back, so that an address in use disturbs none.
