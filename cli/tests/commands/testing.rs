@@ -41,10 +41,10 @@ fn fails(body: &str, options: &[&str], wanted: &[&str]) {
 
 #[track_caller]
 fn folder_passes(folder: &str) {
-    let output = Shell::new().command(&["test", folder]).current_dir(ROOT).output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
+    let (has_passed, report) =
+        Shell::new().capped(&["test", "--lua-time=10m", "--timeout=10m", &format!("{ROOT}/{folder}")]);
     let failures: Vec<_> = report.lines().filter(|line| !line.starts_with("  ok")).collect();
-    assert!(output.status.success(), "{}\n{}", failures.join("\n"), String::from_utf8_lossy(&output.stderr));
+    assert!(has_passed, "{}", failures.join("\n"));
 }
 
 #[test]

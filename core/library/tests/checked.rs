@@ -50,19 +50,35 @@ fn a_key_may_be_indented_or_on_one_line() {
 
 #[test]
 fn a_complaint_names_its_cause_and_leaves_an_empty_result() {
-    let large = include_str!("keys/public-4160.pem");
-    let cases: [(&str, &[&str], &str); 6] = [
+    let cases: [(&str, &[&str], &str); 5] = [
         ("llComputeHash", &["m", "crc\n"], r#"unknown algorithm "crc\n"; use one of md5_sha1, md5, sha1,"#),
         ("llHMAC", &["k", "m", "md5_sha1"], r#"unknown algorithm "md5_sha1"; use one of md5, sha1,"#),
         ("llSignRSA", &[PRIVATE[0], "m", "md5"], r#"unknown algorithm "md5"; use one of sha1,"#),
         ("llSignRSA", &[PUBLIC[0], "m", "sha1"], "the key is not an unencrypted RSA private key"),
         ("llVerifyRSA", &["key", "m", "", "sha1"], "the key is not an RSA public key"),
-        ("llVerifyRSA", &[large, "m", "", "sha1"], "the key has 4160 bits, and must have 1024 to 4096"),
     ];
     for (name, arguments, cause) in cases {
         let Checked { result, complaint, .. } = with(name, arguments);
         assert!(complaint.as_ref().unwrap().starts_with(&format!("{name}: {cause}")), "{complaint:?}");
         assert_eq!(result, Value::default_of(Builtin::by_name(name).unwrap().signature().result.unwrap()));
+    }
+}
+
+#[test]
+fn a_key_has_1024_to_4096_bits() {
+    let tagged = |tag: u8, content: &[u8]| {
+        let length =
+            content.len().to_be_bytes().into_iter().skip_while(|&byte| byte == 0).collect::<Vec<_>>();
+        [&[tag, 0x80 + length.len() as u8], &length[..], content].concat()
+    };
+    for (bits, is_taken) in [(1023, false), (1024, true), (4096, true), (4097, false)] {
+        let modulus = [vec![(1 << (bits % 8)) - 1], vec![0xff; bits / 8]].concat();
+        let der = tagged(0x30, &[tagged(2, &modulus), vec![2, 3, 1, 0, 1]].concat());
+        let key = format!("-----BEGIN RSA PUBLIC KEY-----{}-----END ", STANDARD.encode(der));
+        let Checked { result, complaint, .. } =
+            with("llVerifyRSA", &[&key, "m", &STANDARD.encode(vec![1; bits / 8]), "sha1"]);
+        let refusal = format!("llVerifyRSA: the key has {bits} bits, and must have 1024 to 4096");
+        assert_eq!((result, complaint), (0.into(), (!is_taken).then_some(refusal)));
     }
 }
 

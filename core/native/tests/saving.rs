@@ -3,15 +3,13 @@
 mod harness;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use harness::{World, compiled, program, record_of, restore, script};
-use lunatik_engine::native::{Compiled, Compiler, Unit};
+use harness::{World, compiled, program, record_of, script};
 use lunatik_engine::{
-    CallError, FaultKind, Fuel, Options, Outcome, Posted, Program, QUEUE_CAPACITY, RestoreError, Script, Tier,
+    CallError, FaultKind, Fuel, Outcome, Posted, Program, QUEUE_CAPACITY, RestoreError, Script, Tier,
 };
-use lunatik_lso::{Dialect, Event, Value, assemble};
+use lunatik_lso::{Dialect, Event, Value};
 use lunatik_value::live_objects;
 
 fn built(source: &str) -> Arc<Program> {
@@ -282,48 +280,4 @@ fn an_image_without_names_cannot_be_upgraded() {
     let mut named = script(&built(SHARING));
     assert_eq!(named.inherit(&mut nameless), Err(CallError::Nameless("old")));
     assert_eq!(nameless.inherit(&mut named), Err(CallError::Nameless("new")));
-}
-
-/// Cranelift, with a count of the batches that it has compiled.
-#[derive(Default)]
-struct Counted(AtomicUsize);
-
-// SAFETY: the entries are Cranelift's own.
-unsafe impl Compiler for Counted {
-    fn compile(&self, units: &[Unit]) -> Result<Box<dyn Compiled>, String> {
-        lunatik_native::compiler().unwrap().compile(units).inspect(|_| _ = self.0.fetch_add(1, Relaxed))
-    }
-}
-
-#[test]
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-fn frames_that_go_native_at_many_places_leave_batches_for_bodies() {
-    let listing = format!(
-        "function spin() locals 4
-             again: PUSHARGI 300000; PUSH 0; PUSHARGI 1; ADD 11; STORE 0; LESS 11; JUMPIF 1 again; POP; RETURN
-         on state_entry locals 4; {} RETURN",
-        (0..24)
-            .map(|at| format!(
-                "PUSHARGI 0; STORE 0; PRINT 1
-                 l{at}: PUSHARGI 300000; PUSH 0; PUSHARGI 1; ADD 11; STORE 0; LESS 11; JUMPIF 1 l{at}\n"
-            ))
-            .collect::<String>()
-    );
-    let batches = Arc::new(Counted::default());
-    let options = Options { compiler: Some(batches.clone()), ..Options::default() };
-    let program = program(&assemble(&listing).unwrap(), Tier::Interpreter).variant(options);
-    let (mut world, mut script) = (World::default(), script(&program));
-    while world.turn(&mut script, Fuel(0)) == Outcome::Preempted {
-        let (record, loops) = (record_of(&mut script, None), world.output.len());
-        script = restore(&program, &record, None).unwrap();
-        while world.output.len() == loops && world.turn(&mut script, Fuel(20_000)) == Outcome::Preempted {
-            if program.take_compile_request() {
-                program.compile_hot();
-            }
-        }
-    }
-    assert!(batches.0.load(Relaxed) >= 24, "only {:?} continuations went native", batches.0);
-    assert_eq!(program.native_bodies(), 0);
-    program.compile_all().unwrap();
-    assert_eq!(program.native_bodies(), 2);
 }

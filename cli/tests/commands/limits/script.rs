@@ -1,23 +1,37 @@
-//! "A script".
+//! "A script". Its slices and its native code are in core/native/tests/limits.rs, and its keys in core/library.
 
-use super::{MIB, check, run};
+use super::{IDLE, check, check_builtins, run};
+
+#[test]
+fn memory() {
+    check(1 << 30, "to 1G", |shell, n| run(shell, "a.lsl", IDLE.into(), &[&format!("--memory={n}")]));
+    for tier in ["--tier=interpreter", "--tier=native"] {
+        // The handler's frame counts 8 bytes, and each of the others 12. The last few may be inlined.
+        check((65_536 - 8) / 12 / 10, "Stack-Heap Collision", |shell, n| {
+            let nest = "integer nest(integer n) { if (n > 1) return nest(n - 1) + 1; return 1; }";
+            run(
+                shell,
+                "a.lsl",
+                format!("{nest} default {{ state_entry() {{ print(nest(10 * {n})); }} }}"),
+                &[tier],
+            )
+        });
+    }
+    check(29, "Stack-Heap Collision", |shell, n| {
+        let doubling = format!(r#"string s = "a"; integer i; while (i++ < {n}) s += s; print(s == "");"#);
+        run(shell, "a.lsl", format!("default {{ state_entry() {{ {doubling} }} }}"), &["--memory=1G"])
+    });
+}
 
 #[test]
 fn builtins() {
-    let helpers = r#"list first(list l, integer n) { while (llGetListLength(l) < n) l += l; return llList2List(l, 0, n - 1); }
-        string text(integer n) { string s = "a"; while (llStringLength(s) < n) s += s; return llGetSubString(s, 0, n - 1); }"#;
-    for (limit, refusal, code) in [
+    check_builtins(&[
         (16_384, "Stack-Heap Collision", "print(llListSort(first([1, 0.5], N), 1, FALSE) != [])"),
+        (
+            16_384,
+            "Stack-Heap Collision",
+            r#"print(llListSort(first([(float)"nan", 0.5], N), 1, TRUE) != [])"#,
+        ),
         (16, "Stack-Heap Collision", "print(first([text(1 << 20)], N))"),
-        (16_384, "lists of at most 16384 items", "llParticleSystem(first([ZERO_ROTATION], N))"),
-        (4 * MIB, "at most 4 MiB of text", "llPlaySound(text(N), 1)"),
-        (65, "Too many listens", r#"integer i; while (i++ < N) llListen(i, "", "", "")"#),
-        (MIB, "could pass 1 MiB", r#"osStringReplace("a", "a", text(N))"#),
-        (MIB, "would pass 1 MiB", r#"osReplaceString("a", "a", text(N), -1, 0)"#),
-    ] {
-        check(limit, refusal, |shell, n| {
-            let source = format!("{helpers} default {{ state_entry() {{ {code}; }} }}");
-            run(shell, "a.lsl", source, &["--memory=15M", "--ossl", &format!("-DN={n}")])
-        });
-    }
+    ]);
 }
