@@ -5,7 +5,7 @@ use std::time::Duration;
 use lunatik::debug::{Debugger, Motion, Notice};
 use serde_json::json;
 
-use super::{KIB, MIB, check, padded};
+use super::{Input, KIB, MIB, check, padded};
 use crate::dap::{answers, framed, request};
 use crate::support::*;
 
@@ -137,7 +137,7 @@ fn an_editors_requests() {
     const THREADS: &str = r#"{ "seq": 1, "command": "threads" }"#;
     let header = |n| padded("Content-Type: text/json", n - 2) + "\r\n";
     let disassemble = |n| json!({ "memoryReference": "0x100000000", "instructionCount": n });
-    let cases: [(usize, &str, &dyn Fn(usize) -> String); 4] = [
+    let cases: [(usize, &str, Input); 4] = [
         (4 * MIB, "at most 4 MiB", &|n| framed(&padded(THREADS, n))),
         (8 * KIB, "at most 8 KiB", &|n| header(n) + &framed(THREADS)),
         (8 * KIB, "at most 8 KiB", &|n| framed(THREADS).replacen('\n', &format!("\n{}", header(n)), 1)),

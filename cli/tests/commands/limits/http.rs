@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::{KIB, MIB, check, run};
+use super::{Input, KIB, MIB, check, run};
 use crate::support::*;
 
 const ONLINE: [&str; 2] = ["--allow=net", "--allow-host=127.0.0.1"];
@@ -200,7 +200,7 @@ fn what_is_served() {
     let url = site.open();
     let line = "PUT  HTTP/1.1\r\n".len() + url.len() - url.find("/cap/").unwrap();
     let chunk = |bytes| format!("{bytes:x}\r\n{}\r\n", "x".repeat(bytes));
-    let cases: [(usize, &str, &str, &dyn Fn(usize) -> String); 4] = [
+    let cases: [(usize, &str, &str, Input); 4] = [
         (100, "200 0", "431", &|n| "a: b\r\n".repeat(n) + "\r\n"),
         (32 * KIB, "200 0", "431", &|n| format!("a: {}\r\n\r\n", "b".repeat(n - line - 7))),
         (MIB, "200 1048576", "413", &|n| format!("content-length: {n}\r\n\r\n{}", "x".repeat(n))),

@@ -19,6 +19,9 @@ const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const IDLE: &str = "default { touch(integer n) { } }";
 
+/// Makes an input that has so many of something.
+type Input<'a> = &'a dyn Fn(usize) -> String;
+
 /// `attempt(n)` succeeds at the limit, and fails past it with a message that holds `refusal`.
 #[track_caller]
 fn check(limit: usize, refusal: &str, attempt: impl Fn(&Shell, usize) -> (bool, String)) {
