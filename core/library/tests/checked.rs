@@ -17,6 +17,12 @@ fn with(name: &str, arguments: &[&str]) -> Checked {
     call(name, &arguments.iter().map(|&text| text.into()).collect::<Vec<_>>())
 }
 
+/// An element of DER, whose content has at least 128 bytes.
+fn tagged(tag: u8, content: &[u8]) -> Vec<u8> {
+    let length: Vec<_> = content.len().to_be_bytes().into_iter().skip_while(|&byte| byte == 0).collect();
+    [&[tag, 0x80 + length.len() as u8], &length[..], content].concat()
+}
+
 #[track_caller]
 fn quietly(name: &str, arguments: &[&str]) -> Value {
     let Checked { result, complaint, .. } = with(name, arguments);
@@ -66,11 +72,6 @@ fn a_complaint_names_its_cause_and_leaves_an_empty_result() {
 
 #[test]
 fn a_key_has_1024_to_4096_bits() {
-    let tagged = |tag: u8, content: &[u8]| {
-        let length =
-            content.len().to_be_bytes().into_iter().skip_while(|&byte| byte == 0).collect::<Vec<_>>();
-        [&[tag, 0x80 + length.len() as u8], &length[..], content].concat()
-    };
     for (bits, is_taken) in [(1023, false), (1024, true), (4096, true), (4097, false)] {
         let modulus = [vec![(1 << (bits % 8)) - 1], vec![0xff; bits / 8]].concat();
         let der = tagged(0x30, &[tagged(2, &modulus), vec![2, 3, 1, 0, 1]].concat());
@@ -107,13 +108,15 @@ fn damaged_keys_and_odd_texts_give_a_result_of_the_right_type() {
 
 #[test]
 fn a_key_with_oversized_primes_is_refused_before_they_are_multiplied() {
-    let tagged =
-        |tag: u8, content: &[u8]| [&[tag, 0x82][..], &(content.len() as u16).to_be_bytes(), content].concat();
-    let (zero, three) = (vec![2, 1, 0], vec![2, 1, 3]);
-    let (modulus, prime) = (tagged(2, &[0x7f; 256]), tagged(2, &[0x7f; 20_000]));
-    let numbers = [&zero[..], &modulus, &three, &three, &prime, &prime, &three, &three, &three].concat();
-    let der = STANDARD.encode(tagged(0x30, &numbers));
-    let key = format!("-----BEGIN RSA PRIVATE KEY-----{der}-----END RSA PRIVATE KEY-----");
-    let complaint = with("llSignRSA", &[&key, MESSAGE, "sha256"]).complaint;
-    assert_eq!(complaint.unwrap(), "llSignRSA: the key's numbers are too large for its modulus");
+    for (bytes, cause) in
+        [(5000, "the key is not an"), (5001, "the key's numbers are too large for its modulus")]
+    {
+        let (zero, three, modulus) = (vec![2, 1, 0], vec![2, 1, 3], tagged(2, &[0x7f; 256]));
+        let [p, q] = [2355, bytes - 2645].map(|length| tagged(2, &vec![0x7f; length]));
+        let der =
+            tagged(0x30, &[&zero[..], &modulus, &three, &three, &p, &q, &three, &three, &three].concat());
+        let key = format!("-----BEGIN RSA PRIVATE KEY-----{}-----END ", STANDARD.encode(&der));
+        let complaint = with("llSignRSA", &[&key, MESSAGE, "sha256"]).complaint.unwrap();
+        assert!(der.len() == bytes && complaint.contains(cause), "{} bytes: {complaint}", der.len());
+    }
 }

@@ -154,6 +154,11 @@ test("an avatar wears 38 objects, and has 16 dialogs open", function()
   test.errors(function() world.owner:attach(world.rez {}) end, "wears 38 objects")
 end)
 
+test("a prim's second dialog takes the place of its first", function()
+  test.run(world.rez {}, 'llDialog(llGetOwner(), "first", [], 1); llDialog(llGetOwner(), "second", [], 2);')
+  test.equal({ #world.owner.dialogs, world.owner.dialog.message }, { 1, "second" })
+end)
+
 test("the key-value store takes keys of 1011 bytes and values of 4095", function()
   local box = world.rez { scripts = { main = "default { dataserver(key k, string s) { llOwnerSay(s); } }" } }
   for _, case in ipairs { { 1011, 'text, ""' }, { 4095, '"k", text' } } do

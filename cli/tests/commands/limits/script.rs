@@ -17,8 +17,10 @@ fn memory() {
             )
         });
     }
-    check(29, "Stack-Heap Collision", |shell, n| {
-        let doubling = format!(r#"string s = "a"; integer i; while (i++ < {n}) s += s; print(s == "");"#);
+    // Near the largest limit: a text of 480 MiB is made, and cannot be doubled.
+    check(25, "Stack-Heap Collision", |shell, n| {
+        let doubling =
+            format!(r#"string s = "fifteen letters"; integer i; while (i++ < {n}) s += s; print(s == "");"#);
         run(shell, "a.lsl", format!("default {{ state_entry() {{ {doubling} }} }}"), &["--memory=1G"])
     });
 }
@@ -34,4 +36,9 @@ fn builtins() {
         ),
         (16, "Stack-Heap Collision", "print(first([text(1 << 20)], N))"),
     ]);
+    check(20, "Stack-Heap Collision", |shell, n| {
+        let text = r#"string s = "a"; integer i; while (i++ < 20) s += s;"#;
+        let printing = format!("{text} list l; while ((l != []) < {n}) l += s; print(l);");
+        run(shell, "a.lsl", format!("default {{ state_entry() {{ {printing} }} }}"), &["--memory=20M"])
+    });
 }
