@@ -93,6 +93,26 @@ for _, case in ipairs {
   end
 end
 
+for n = 100, 101 do
+  test(("of %d sweeps that each look at 480 avatars, 100 are made in their second"):format(n), function()
+    local scripts = {}
+    for number = 1, 480 do
+      world.avatar(number == 1 and world.owner.name or "Guest " .. number)
+    end
+    for number = 1, n do
+      scripts["s" .. number] = [[default {
+        state_entry() { llSensorRepeat("", "", AGENT, 0.1, PI, 10.2); }
+        no_sensor() { llOwnerSay("swept"); }
+      }]]
+    end
+    world.rez { scripts = scripts }
+    test.wait(10.9 - world.time())
+    test.equal(#test.chat(), 100)
+    test.wait(1)
+    test.equal(#test.chat(), n - 100)
+  end)
+end
+
 local FULL = "0," .. C.XP_ERROR_QUOTA_EXCEEDED
 
 ---Puts so many pairs into the key-value store, and gives a function that tries one more.
