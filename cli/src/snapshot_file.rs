@@ -21,18 +21,15 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     if bytes.len() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// Stops soon after the limit. It grows by steps, as doubling would ask for twice the largest snapshot.
-fn read_bounded(mut reader: impl Read) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    loop {
-        let step = bytes.len().clamp(64 << 10, 64 << 20);
-        bytes.try_reserve_exact(step)?;
-        if reader.by_ref().take(step as u64).read_to_end(&mut bytes)? < step
-            || bytes.len() > MAX_SNAPSHOT_BYTES
-        {
-            return Ok(bytes);
-        }
+/// Stops a byte after the limit. A long one is given all its room at once, as doubling would take twice its size.
+fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
+    const SHORT_BYTES: u64 = 32 << 20;
+    let (mut reader, mut bytes) = (reader.take(MAX_SNAPSHOT_BYTES as u64 + 1), Vec::new());
+    if reader.by_ref().take(SHORT_BYTES).read_to_end(&mut bytes)? as u64 == SHORT_BYTES {
+        _ = bytes.try_reserve_exact(reader.limit() as usize);
+        reader.read_to_end(&mut bytes)?;
     }
+    Ok(bytes)
 }
 
 /// Writes to standard output for `-`. A file is replaced whole or not at all, and only its owner may read

@@ -12,6 +12,10 @@ use crate::{Error, MAX_SCRIPTS, MAX_SOURCE_BYTES, Result};
 pub const MAX_SNAPSHOT_BYTES: usize = 1 << 30;
 /// The most that a state's glue files and their modules take in one.
 const MAX_GLUE_BYTES: usize = 64 << 20;
+/// Beyond this, one that is being put together is not copied again to grow.
+const LARGE_BYTES: usize = 32 << 20;
+/// Room for what goes with the last part: a script's name and origin, and the checksum.
+const SLACK_BYTES: usize = 64 << 10;
 
 /// How every snapshot begins. The high first byte shows a transfer that took the file for text.
 pub const MAGIC: [u8; 8] = *b"\x89LSLsnap";
@@ -92,6 +96,25 @@ pub(crate) fn too_large() -> Error {
     Error::Snapshot(format!("a snapshot is at most {} GiB", MAX_SNAPSHOT_BYTES >> 30))
 }
 
+/// Prepares a snapshot for so many more bytes, or refuses them. A large one is given room for the largest, which
+/// costs nothing until it is touched, whereas doubling would take twice its size.
+fn make_room(snapshot: &mut Vec<u8>, more: usize) -> Result<()> {
+    match snapshot.len() + more {
+        ..=LARGE_BYTES => {}
+        // Where address space is short, it grows as any vector does.
+        ..=MAX_SNAPSHOT_BYTES => {
+            _ = snapshot.try_reserve_exact(MAX_SNAPSHOT_BYTES + SLACK_BYTES - snapshot.len())
+        }
+        _ => return Err(too_large()),
+    }
+    Ok(())
+}
+
+/// Adds a piece to a snapshot that is arriving.
+pub(crate) fn append(snapshot: &mut Vec<u8>, piece: &[u8]) -> Result<()> {
+    make_room(snapshot, piece.len()).map(|()| snapshot.extend_from_slice(piece))
+}
+
 pub(crate) fn check_glue_size(glue: &[u8]) -> Result<()> {
     match glue.len() {
         ..=MAX_GLUE_BYTES => Ok(()),
@@ -112,20 +135,22 @@ impl Writer {
     }
 
     pub fn image(&mut self, image: &[u8]) -> Result<()> {
-        self.add(&serde_bytes::Bytes::new(image))
+        self.add(&serde_bytes::Bytes::new(image), image.len())
     }
 
     pub fn script(&mut self, script: &ScriptRecord) -> Result<()> {
-        self.add(script)
+        self.add(script, script.body.len())
     }
 
-    fn add(&mut self, part: &impl Serialize) -> Result<()> {
+    fn add(&mut self, part: &impl Serialize, least_bytes: usize) -> Result<()> {
+        make_room(&mut self.0, least_bytes)?;
         put(&mut self.0, part);
         if self.0.len() + size_of::<u32>() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(()) }
     }
 
     pub fn finish(mut self) -> Vec<u8> {
         self.0.extend(crc32fast::hash(&self.0).to_le_bytes());
+        self.0.shrink_to(2 * LARGE_BYTES);
         self.0
     }
 }

@@ -11,6 +11,7 @@ use super::socket::SocketPath;
 use super::wire::{self, File, PIECE_BYTES, Reply, Request};
 use crate::migration::Ticket;
 use crate::report::{LogLine, ScriptInfo, StateInfo, Status};
+use crate::snapshot::append;
 use crate::{Allow, Destination, Dialect, Error, LoadOptions, RestoreOptions, Result, Source, Tunnel};
 
 const START_LIMIT: Duration = Duration::from_millis(500);
@@ -221,11 +222,9 @@ impl Client {
     pub fn save(&mut self, state: &str, script: Option<&str>) -> Result<Vec<u8>> {
         let (request, mut snapshot) =
             (Request::Save { state: state.into(), script: script.map(Into::into) }, Vec::new());
-        self.collect(
-            &request,
-            &mut snapshot,
-            |r| if let Reply::Piece(piece) = r { Some(piece) } else { None },
-        )?;
+        self.request(&request, |r| {
+            if let Reply::Piece(piece) = r { append(&mut snapshot, &piece).ok() } else { None }
+        })?;
         Ok(snapshot)
     }
 

@@ -11,8 +11,8 @@ use super::backlog::{BACKLOG, Holding};
 use super::peer::{ARRIVAL_LIMIT, Incoming, Peer};
 use super::wire::{self, MAGIC, Reply, Request, VERSION};
 use super::{guest, requests, text};
-use crate::snapshot::too_large;
-use crate::{Error, MAX_SNAPSHOT_BYTES, Registry, Result};
+use crate::snapshot::append;
+use crate::{Error, Registry, Result};
 
 /// How long a thread stays for the client's next request.
 const LINGER: Duration = Duration::from_millis(100);
@@ -133,16 +133,14 @@ fn serve_frames(
         let outcome = match request {
             Request::Prefer(node) => requests::perform(registry, peer, Request::Prefer(node.clone()))
                 .map(|()| *named_node = Some(node)),
-            Request::Piece(piece) if pieces.len() + piece.len() > MAX_SNAPSHOT_BYTES => Err(too_large()),
             Request::Piece(piece) => {
-                pieces.extend(piece);
-                *snapshot = std::mem::take(&mut pieces);
-                Ok(())
+                append(&mut pieces, &piece).map(|()| *snapshot = std::mem::take(&mut pieces))
             }
             Request::Restore { last_piece, options, ticket } => {
-                pieces.extend(last_piece);
-                let last_piece = std::mem::take(&mut pieces);
-                requests::perform(registry, asker, Request::Restore { last_piece, options, ticket })
+                append(&mut pieces, &last_piece).and_then(|()| {
+                    let last_piece = std::mem::take(&mut pieces);
+                    requests::perform(registry, asker, Request::Restore { last_piece, options, ticket })
+                })
             }
             Request::Register { state, pid } => match guest::host(registry, stream, state, pid) {
                 Ok(()) => return Ok(Pause::Ended),
