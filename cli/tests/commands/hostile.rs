@@ -149,6 +149,14 @@ fn one_call_to_the_world_does_bounded_work() {
 }
 
 #[test]
+fn endless_recursion_ends_in_a_fault_under_the_largest_memory_limit() {
+    let shell = Shell::new();
+    shell.write("a.lsl", "dive() { dive(); } default { state_entry() { dive(); } }");
+    let (is_well, said) = shell.capped(&["run", "--memory=1G", "a.lsl"]);
+    assert!(!is_well && said.contains("Stack-Heap Collision"), "{said:.500}");
+}
+
+#[test]
 fn a_loop_of_costly_builtins_gets_no_more_fuel_than_a_plain_one() {
     let shell = Shell::new();
     // A sort is 67 slices, and the count is some hundreds.

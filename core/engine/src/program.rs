@@ -170,14 +170,12 @@ impl Program {
     /// Lifts every body of a large image now. No lifting can be preempted, so whoever loads one should wait
     /// for it, and not the scripts that it runs beside.
     pub fn lift_if_large(&self) {
-        let bodies = || self.image().body_ids().filter(|&id| self.verified().body(id).is_ok());
-        let steps = |id| {
-            let body = self.module.body(id);
+        let steps = self.verified().runnable().map(|(id, body)| {
             (body.steps.len() + lift::inlining_budget(&self.module, id)) as u64
                 + body.complexity() / COMPLEXITY_PER_STEP
-        };
-        if bodies().map(steps).sum::<u64>() > LARGE_IMAGE_STEPS {
-            bodies().for_each(|id| _ = self.code(id));
+        });
+        if steps.sum::<u64>() > LARGE_IMAGE_STEPS {
+            self.verified().runnable().for_each(|(id, _)| _ = self.code(id));
         }
     }
 

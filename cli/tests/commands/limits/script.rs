@@ -17,6 +17,12 @@ fn memory() {
             )
         });
     }
+    // Each of these frames counts 12 bytes, and 1,398,101 of them are 16 MiB.
+    check(1398, "Stack-Heap Collision", |shell, n| {
+        let nest = "nest(integer n) { if (n) nest(n - 1); else print(n); }";
+        let source = format!("{nest} default {{ state_entry() {{ nest(1000 * {n}); }} }}");
+        run(shell, "a.lsl", source, &["--memory=1G"])
+    });
     // Near the largest limit: a text of 480 MiB is made, and cannot be doubled.
     check(25, "Stack-Heap Collision", |shell, n| {
         let doubling =

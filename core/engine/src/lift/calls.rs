@@ -1,14 +1,11 @@
 //! Calls of functions and builtins, and which of them are inlined.
 
-use lunatik_lso::{Action, BodyId, Builtin, BuiltinRef, Type};
+use lunatik_lso::{Action, BodyId, Builtin, BuiltinRef, LINKAGE_BYTES, Type};
 
 use super::{Frame, Lifter, Walk};
 use crate::ir::{Edge, Exit, Held, Op, Request, Scope, Ty, Unary, Value, Values};
 use crate::module::Module;
 use crate::routine::Routine;
-
-/// The return address and the caller's BP, between a call's result and its arguments.
-pub(super) const LINK_BYTES: i32 = 8;
 
 /// A callee of so many steps is inlined anywhere, and into itself.
 const SMALL_STEPS: usize = 64;
@@ -68,7 +65,7 @@ impl<'a> Lifter<'a> {
         let base = frame.depth - frame_size as i32;
         let types: Vec<Ty> = Ty::flatten(parameters.iter().copied()).collect();
         let arguments = frame.read(&mut self.builder, base, &types);
-        frame.set_depth(base - LINK_BYTES - 4 * results.len() as i32);
+        frame.set_depth(base - LINKAGE_BYTES as i32 - 4 * results.len() as i32);
         arguments
     }
 

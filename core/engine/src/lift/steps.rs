@@ -1,6 +1,6 @@
 //! What each step of bytecode becomes.
 
-use lunatik_lso::{Action, Dialect, Place, Shape, Type};
+use lunatik_lso::{Action, Dialect, LINKAGE_BYTES, Place, Shape, Type};
 
 use super::{Frame, Lifter, Walk};
 use crate::ir::{Binary, Edge, Exit, Op, Request, Ty, Value, Values};
@@ -143,7 +143,7 @@ impl<'a> Lifter<'a> {
 
     fn leave(&mut self, walk: &Walk, frame: &Frame) {
         let types = walk.body.result.map_or(&[][..], Ty::members);
-        let result = frame.read(&mut self.builder, -super::calls::LINK_BYTES - 4 * types.len() as i32, types);
+        let result = frame.read(&mut self.builder, -(LINKAGE_BYTES as i32) - 4 * types.len() as i32, types);
         self.builder.end_block(match walk.continuation {
             Some(target) => Exit::Jump(Edge { target, arguments: result.to_vec() }),
             None => Exit::Return(result),

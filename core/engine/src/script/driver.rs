@@ -49,6 +49,10 @@ impl Fuel {
 /// The texts of a list that is printed may come to this, or to the script's memory limit if that is more.
 const PRINTED_LIST_BYTES: usize = 16 << 20;
 
+/// What frames may count, whatever the memory limit, as they take several times that. It is looked at where
+/// code stops, so that a call pays nothing for it.
+const STACK_BYTES: i64 = 16 << 20;
+
 /// Enough for builtins that call into other scripts.
 const MOST_SPARE_ACTIVITIES: usize = 8;
 
@@ -250,13 +254,17 @@ impl Script {
         (self.room, fuel.0, self.chosen_state) =
             (context.meter.room.get(), context.meter.fuel.get(), context.chosen_state.get());
 
+        let stack = activity.fibre.frames().last().map_or(0, |top| top.stack);
         if let Some(extras) = self.extras.as_mut().filter(|extras| extras.is_profiling) {
-            let stack = activity.fibre.frames().last().map_or(0, |top| top.stack);
             let used = i64::from(self.memory_limit) - context.meter.least_room() + stack;
             extras.peak_memory = extras.peak_memory.max(used.min(self.memory_limit.into()) as u32);
         }
 
         match halt {
+            Halt::Preempted | Halt::Asked(_) if stack > STACK_BYTES => {
+                machine.values.clear();
+                Err(self.stop_on(FaultKind::Memory))
+            }
             Halt::Returned => match self.finish(machine, host) {
                 Job::Call(_) => Err(Status::Returned),
                 Job::Handler | Job::Exit(_) => Err(Status::Done),
