@@ -99,13 +99,12 @@ pub(crate) fn too_large() -> Error {
 /// Prepares a snapshot for so many more bytes, or refuses them. A large one is given room for the largest, which
 /// costs nothing until it is touched, whereas doubling would take twice its size.
 fn make_room(snapshot: &mut Vec<u8>, more: usize) -> Result<()> {
-    match snapshot.len() + more {
-        ..=LARGE_BYTES => {}
+    let wanted = snapshot.len() + more;
+    if wanted > MAX_SNAPSHOT_BYTES {
+        return Err(too_large());
+    } else if wanted > LARGE_BYTES {
         // Where address space is short, it grows as any vector does.
-        ..=MAX_SNAPSHOT_BYTES => {
-            _ = snapshot.try_reserve_exact(MAX_SNAPSHOT_BYTES + SLACK_BYTES - snapshot.len())
-        }
-        _ => return Err(too_large()),
+        _ = snapshot.try_reserve_exact(MAX_SNAPSHOT_BYTES + SLACK_BYTES - snapshot.len());
     }
     Ok(())
 }

@@ -199,14 +199,20 @@ impl Shared {
     }
 
     fn converse(self: &Arc<Self>, stream: &Arc<TcpStream>, turn: ClientsTurn) -> io::Result<()> {
-        let mut connection = Connection::new(stream);
-        let response = self.answer(&mut connection, turn).unwrap_or_else(Response::from);
-        let _turn = self.await_client(stream);
+        let (mut connection, mut turn) = (Connection::new(stream), Some(turn));
+        let response = self.answer(&mut connection, &mut turn).unwrap_or_else(Response::from);
+        // A client that has been dropped must not take the place of another in turn.
+        let _turn = turn.unwrap_or_else(|| self.await_client(stream));
         connection.respond(response)?;
         connection.linger()
     }
 
-    fn answer(&self, connection: &mut Connection, turn: ClientsTurn) -> Result<Response, StatusCode> {
+    /// Ends the client's turn if the request goes to a site.
+    fn answer(
+        &self,
+        connection: &mut Connection,
+        turn: &mut Option<ClientsTurn>,
+    ) -> Result<Response, StatusCode> {
         let mut request = connection.read_head()?;
         let target = std::mem::take(&mut request.path);
         if let Some((_, make)) = self.page.as_ref().filter(|(path, _)| *path == target) {
@@ -221,9 +227,8 @@ impl Shared {
         find()?;
         (request.body, request.path) = (connection.read_body(&request.headers)?, path.into());
         let _permit = UNANSWERED.take_now(secret).ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
-        let serial = turn.serial;
-        drop(turn);
-        find()?.ask(serial, request)
+        *turn = None;
+        find()?.ask(self.last_serial.fetch_add(1, Relaxed), request)
     }
 }
 

@@ -227,8 +227,13 @@ fn slow_clients() {
             _ = (&slow[index]).write_all(b"\r\n");
             response(&slow[index]).is_some()
         };
-        // Once the last is answered, all have been admitted.
-        assert_eq!([clients - 1, 1, 0].map(is_answered), [true, true, is_oldest_kept]);
+        if is_oldest_kept {
+            // Once the last is answered, all have been admitted.
+            assert!(is_answered(clients - 1) && is_answered(0));
+        } else {
+            assert_eq!(response(&slow[0]), None);
+        }
+        assert!((1..clients - 1).all(is_answered));
     }
 }
 
