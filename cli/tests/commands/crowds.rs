@@ -54,16 +54,18 @@ fn idle_connections_take_no_threads_and_are_refused_only_past_the_limit() {
     for (descriptors, limit) in [("1024:", 4096), ("200:200", 100)] {
         let shell = Shell::new();
         let daemon = daemon_limited_to(&shell, descriptors);
-        let before = ["task", "fd"].map(|what| daemon.count(what));
+        let before = daemon.descriptors();
         let mut clients: Vec<_> = (0..limit).map(|_| connect(&shell).unwrap()).collect();
         shell.fails(&["status"], &format!("{limit} connections open"));
-        eventually("no client has a thread", || daemon.count("task") == before[0]);
+        eventually("no client has a thread", || daemon.threads_named("lunatik-client") == 0);
         clients.iter_mut().step_by(10).for_each(|client| assert_eq!(client.status().unwrap().states, 0));
 
         clients.pop();
         eventually("there is room again", || connect(&shell).is_ok());
         clients.clear();
-        eventually("all is given back", || ["task", "fd"].map(|what| daemon.count(what)) == before);
+        eventually("all is given back", || {
+            daemon.descriptors() == before && daemon.threads_named("lunatik-client") == 0
+        });
     }
 }
 

@@ -174,7 +174,7 @@ fn a_thousand_idle_connections_keep_nobody_from_the_metrics() {
     let (daemon, address) = daemon_with_metrics(&shell);
     let _idle: Vec<_> = (0..1000).map(|_| TcpStream::connect(&address).unwrap()).collect();
     assert!(request(&address, "GET /metrics").contains("lunatik_states 0"));
-    eventually("the oldest have made way", || daemon.count("fd") < 200);
+    eventually("the oldest have made way", || daemon.descriptors() < 200);
 }
 
 #[test]

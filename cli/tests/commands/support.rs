@@ -63,12 +63,10 @@ impl Process {
         Ok(daemon)
     }
 
-    /// How many it has of `task` (threads) or `fd`.
-    pub fn count(&self, what: &str) -> usize {
-        std::fs::read_dir(format!("/proc/{}/{what}", self.0.id())).unwrap().count()
+    pub fn descriptors(&self) -> usize {
+        std::fs::read_dir(format!("/proc/{}/fd", self.0.id())).unwrap().count()
     }
 
-    #[cfg(feature = "cluster")]
     pub fn threads_named(&self, name: &str) -> usize {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.0.id())).unwrap().flatten();
         let names = threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("comm")).ok());

@@ -231,7 +231,7 @@ fn the_followed_log_of_another_node_goes_on_after_a_long_loss_of_nats() {
     let mut lines = follower.lines();
     assert!(lines.next().unwrap().ends_with("before"));
 
-    let sockets = || a.process.as_ref().unwrap().count("fd");
+    let sockets = || a.process.as_ref().unwrap().descriptors();
     let with_pipe = sockets();
     nats.kill();
     eventually("the pipe closed", || sockets() + 2 <= with_pipe && !a.problems().is_empty());
