@@ -21,6 +21,8 @@ const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 const LONGEST_WAIT_SECONDS: f64 = 3.2e9;
 /// Timers, and then messages, get so long in one turn. The rest wait for the scripts' turn to pass.
 const MILLISECONDS_PER_TURN: u64 = 5;
+/// Under a virtual clock, whose runs must repeat, they are counted instead.
+const CALLBACKS_PER_TURN: usize = 512;
 
 #[derive(Clone)]
 struct Timer {
@@ -149,9 +151,13 @@ impl Glue {
 
     pub fn run_callbacks(&self, held: Held, now: Duration) {
         let for_a_while = |next: &mut dyn FnMut() -> bool| {
-            let started = coarse_milliseconds();
-            while coarse_milliseconds() - started < MILLISECONDS_PER_TURN && !held.state.is_closed() && next()
-            {
+            let (started, mut count) = (coarse_milliseconds(), 0);
+            let may_go_on = |count| match held.state.has_virtual_clock() {
+                true => count < CALLBACKS_PER_TURN,
+                false => coarse_milliseconds() - started < MILLISECONDS_PER_TURN,
+            };
+            while may_go_on(count) && !held.state.is_closed() && next() {
+                count += 1;
             }
         };
         let newest = next_serial();

@@ -1,5 +1,9 @@
 //! Timers, messages between states, the shared table, and what a reload withdraws.
 
+use std::time::Duration;
+
+use lunatik::mlua::Lua;
+
 use crate::support::{Fixture, eventually, fails_with, log_of};
 
 fn eval_in(state: &lunatik::State, code: &str) -> String {
@@ -19,6 +23,28 @@ fn timers_run_in_order_until_cancelled() {
         lunatik.after(0.5, function() never:cancel(); lunatik.after(2.5, function() say 'nested' end) end)";
     fixture.load_glue("timers.lua", glue).unwrap();
     assert_eq!(fixture.run(), ["tick 2.0", "nested 3.0", "tick 4.0", "stop 5.0", "true\tfalse"]);
+}
+
+#[test]
+fn a_virtual_clock_counts_timers_however_long_they_take() {
+    let fixture = Fixture::with_virtual_clock();
+    let pause = |_: &Lua, ()| {
+        std::thread::sleep(Duration::from_millis(50));
+        Ok(())
+    };
+    let lend = |lua: &Lua| lua.globals().set("pause", lua.create_function(pause)?);
+    fixture.state.lock().unwrap().with_lua(lend).unwrap();
+    let timers = "
+        on_time, late = 0, 0
+        for number = 1, 513 do
+            lunatik.after(1, function()
+                if number < 4 then pause() end
+                if lunatik.time() == 1 then on_time = on_time + 1 else late = late + 1 end
+            end)
+        end";
+    fixture.eval(timers).unwrap();
+    fixture.run();
+    fixture.check("on_time, late", "512\t1");
 }
 
 #[test]
