@@ -106,6 +106,18 @@ fn every_command_reaches_a_registered_state() {
 }
 
 #[test]
+fn a_script_moves_out_under_the_registered_name() {
+    let (shell, there) = (Shell::new(), Shell::new());
+    let _daemons = (shell.daemon(), there.daemon());
+    let _program = start_program(&shell);
+    shell.write("plain.lsl", "default { timer() {} }");
+    shell.ok(&["load", "guest", "plain.lsl"]);
+    shell.ok(&["migrate", "guest/plain", "--to", &there.socket()]);
+    assert_eq!(names(&there), ["guest"]);
+    shell.fails(&["stop", "guest/plain"], "guest/plain has moved to");
+}
+
+#[test]
 fn a_killed_process_loses_its_name_and_fails_its_calls() {
     let shell = Shell::new();
     let _daemon = shell.daemon();

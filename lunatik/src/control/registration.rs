@@ -166,11 +166,17 @@ impl Shared {
 }
 
 fn answer(state: &State, name: Arc<str>, channel: &Arc<UnixStream>) {
-    let (peer, Ok(request)) = (Peer::framed(channel), wire::receive::<Request>(&**channel)) else { return };
+    let (peer, Ok(mut request)) = (Peer::framed(channel), wire::receive(&**channel)) else { return };
     // Clients know the state only by its name in the daemon.
+    if let Request::Migrate { options, .. } = &mut request {
+        options.state.get_or_insert_with(|| name.to_string());
+    }
+    let renamed = |own: &str| own.replacen(state.name(), &name, 1);
     let outcome = requests::perform_in(state, peer, request).map_err(|error| match error {
-        Error::NoSuchScript { name: script, .. } => Error::NoSuchScript { state: name, name: script },
-        Error::Closed(_) => Error::Closed(name),
+        Error::NoSuchScript { name: script, .. } => Error::NoSuchScript { state: name.clone(), name: script },
+        Error::Closed(_) => Error::Closed(name.clone()),
+        Error::Away { name, reason } => Error::Away { name: renamed(&name), reason },
+        Error::InDoubt { name, address, reason } => Error::InDoubt { name: renamed(&name), address, reason },
         Error::Stuck(_) => {
             Error::Refused(format!("state {name:?} is stuck in Lua that cannot be interrupted"))
         }

@@ -123,7 +123,7 @@ impl Held<'_> {
         let mut core = self.core();
         core.observation.lapse();
         if core.observation.recording.is_some() {
-            return Err(Error::Argument(format!("state {:?} is being profiled already", self.state.name())));
+            return Err(Error::Argument("the state is being profiled already".into()));
         }
         core.observation.recording = Some(recording);
         core.choose_turns();
