@@ -101,7 +101,10 @@ pub fn compile(
     let mut compiler = Compiler::new(offline, json, native.as_ref().and_then(Cache::folder))?;
     let image = compiler.compile(&source);
     if let Some(image) = &image {
-        let written = if is_stdout { io::stdout().write_all(image) } else { std::fs::write(&output, image) };
+        let written = match is_stdout {
+            true => io::stdout().write_all(image).and_then(|()| io::stdout().flush()),
+            false => std::fs::write(&output, image),
+        };
         written.map_err(|error| Error::of_file(&output, error))?;
         if native.is_some()
             && let Err(error) =

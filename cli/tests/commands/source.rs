@@ -216,3 +216,11 @@ fn a_builtins_complaint_goes_to_standard_error_and_the_script_goes_on() {
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(0), &b"done\n"[..]));
     assert!(String::from_utf8(output.stderr).unwrap().contains("script error"));
 }
+
+#[test]
+fn an_image_that_standard_output_cannot_take_is_a_failure() {
+    let shell = Shell::new();
+    shell.write("s.lsl", "default { timer() {} }");
+    let full = fs::File::options().write(true).open("/dev/full").unwrap();
+    failed(shell.command(&["compile", "s.lsl", "-o", "-"]).stdout(full).output().unwrap(), "No space left");
+}
