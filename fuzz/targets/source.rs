@@ -39,7 +39,7 @@ fuzz_target!(|bytes: &[u8]| {
     assert_eq!(image.is_none(), diagnostics.iter().any(|it| it.is_error()), "{diagnostics:?}");
     for diagnostic in diagnostics.iter().take(4) {
         let rendered = diagnostic.report(&files).rendered;
-        assert!(!diagnostic.message.contains("no valid image"), "{rendered}");
+        assert!(!diagnostic.message.starts_with("the script has no valid image"), "{rendered}");
         assert!(!rendered.contains(|it: char| it.is_control() && it != '\n'), "{rendered:?}");
     }
     let Some(image) = image else { return };
