@@ -144,13 +144,18 @@ impl Writer {
     fn add(&mut self, part: &impl Serialize, least_bytes: usize) -> Result<()> {
         make_room(&mut self.0, least_bytes)?;
         put(&mut self.0, part);
+        self.check_size()
+    }
+
+    fn check_size(&self) -> Result<()> {
         if self.0.len() + size_of::<u32>() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(()) }
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        self.check_size()?;
         self.0.extend(crc32fast::hash(&self.0).to_le_bytes());
         self.0.shrink_to(2 * LARGE_BYTES);
-        self.0
+        Ok(self.0)
     }
 }
 

@@ -106,12 +106,16 @@ fn every_command_reaches_a_registered_state() {
 }
 
 #[test]
-fn a_script_moves_out_under_the_registered_name() {
+fn a_script_is_saved_and_moves_out_under_the_registered_name() {
     let (shell, there) = (Shell::new(), Shell::new());
     let _daemons = (shell.daemon(), there.daemon());
     let _program = start_program(&shell);
     shell.write("plain.lsl", "default { timer() {} }");
     shell.ok(&["load", "guest", "plain.lsl"]);
+    shell.ok(&["save", "guest/plain", "-o", &there.path("plain.snapshot").display().to_string()]);
+    there.ok(&["restore", "plain.snapshot"]);
+    assert_eq!(names(&there), ["guest"]);
+    there.ok(&["close", "guest"]);
     shell.ok(&["migrate", "guest/plain", "--to", &there.socket()]);
     assert_eq!(names(&there), ["guest"]);
     shell.fails(&["stop", "guest/plain"], "guest/plain has moved to");

@@ -168,8 +168,10 @@ impl Shared {
 fn answer(state: &State, name: Arc<str>, channel: &Arc<UnixStream>) {
     let (peer, Ok(mut request)) = (Peer::framed(channel), wire::receive(&**channel)) else { return };
     // Clients know the state only by its name in the daemon.
-    if let Request::Migrate { options, .. } = &mut request {
-        options.state.get_or_insert_with(|| name.to_string());
+    match &mut request {
+        Request::Migrate { options, .. } => _ = options.state.get_or_insert_with(|| name.to_string()),
+        Request::Save { state, .. } => *state = name.to_string(),
+        _ => {}
     }
     let renamed = |own: &str| own.replacen(state.name(), &name, 1);
     let outcome = requests::perform_in(state, peer, request).map_err(|error| match error {

@@ -92,11 +92,14 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
                 locked.unload(locked.find(&script)?)
             }
         }
-        Request::Save { script, .. } => {
+        Request::Save { state: registered, script } => {
             // A state that is held for a move can still be saved, in case its receiver never comes back.
             let locked = state.enter()?;
-            let snapshot =
-                script.map_or_else(|| locked.save_state(), |name| locked.save(locked.find(&name)?))?;
+            let name = if state.registry().is_some() { state.name() } else { &registered };
+            let snapshot = match script {
+                Some(script) => locked.held().save_script(name, locked.find(&script)?, true)?,
+                None => locked.held().save_state(name)?,
+            };
             drop(locked);
             peer.send_parts(
                 snapshot.len(),

@@ -17,6 +17,16 @@ use crate::snapshot::{Digest, check_glue_size, decoded, encoded, malformed};
 use crate::state::{Held, Images, Occasion};
 use crate::{Error, Result, Source, SourceKind, disk};
 
+/// Loading or saving one looks at all the others.
+const MOST_FILES: usize = 1024;
+
+pub(super) fn check_file_count(count: usize) -> Result<()> {
+    if count > MOST_FILES {
+        return Err(Error::Argument(format!("a state can have at most {MOST_FILES} glue files")));
+    }
+    Ok(())
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Provenance {
     Loaded,
@@ -105,7 +115,9 @@ impl Glue {
             check_glue_size(saved)?;
         }
         let revive = |record: FileRecord| revive(record, held, images, occasion);
-        let files = decoded::<Vec<FileRecord>>(saved)?.into_iter().map(revive).collect::<Result<Vec<_>>>()?;
+        let records = decoded::<Vec<FileRecord>>(saved)?;
+        check_file_count(records.len())?;
+        let files = records.into_iter().map(revive).collect::<Result<Vec<_>>>()?;
         let mut by_rank: Vec<usize> = (0..files.len()).collect();
         by_rank.sort_by_key(|&index| files[index].rank);
         let in_order = by_rank.chunk_by(|a, b| a < b).next().map_or(0, <[_]>::len);

@@ -34,7 +34,7 @@ use std::sync::Arc;
 use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, StdLib, Table};
 
-use self::archive::GlueFile;
+use self::archive::{GlueFile, check_file_count};
 use self::convert::Types;
 use self::crossing::Crossing;
 use self::eval::Echo;
@@ -218,7 +218,9 @@ impl Glue {
     }
 
     fn run_file(&self, held: Held, chunk: &Function, file: GlueFile) -> Result<Owner> {
-        let source = file.source.clone();
+        let (source, known) = (file.source.clone(), self.supplied.borrow());
+        check_file_count(1 + known.files.iter().filter(|other| other.name != file.name).count())?;
+        drop(known);
         let ran = self.fenced(held, || {
             let owner = self.replace_file(file)?;
             self.on_behalf_of(owner, || chunk.call::<()>(())).map_err(|error| blame(&source, error))?;

@@ -17,8 +17,8 @@ pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     })?;
     exports.add("save", |held, glue, script: Option<i64>| {
         let snapshot = match script {
-            Some(bits) => held.save_script(ScriptId::from_bits(bits), true),
-            None => held.save_state(),
+            Some(bits) => held.save_script(held.state.name(), ScriptId::from_bits(bits), true),
+            None => held.save_state(held.state.name()),
         };
         Ok(glue.lua.create_string(snapshot?)?)
     })?;

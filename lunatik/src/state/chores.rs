@@ -4,12 +4,12 @@
 use std::time::Duration;
 
 use lunatik_engine::{Fuel, Status};
-use nix::time::ClockId;
 
 use super::turn::{STEP_FUEL, step_cost};
 use super::{Held, Need, ScriptId};
 use crate::clock::Clock;
 use crate::glue::Verdict;
+use crate::observe::processor_nanoseconds;
 
 /// What a state's policies and hooks must see, so that the others cost one test.
 #[derive(Clone, Copy, Default)]
@@ -21,10 +21,6 @@ pub(crate) struct Policed {
     pub transitions: bool,
     /// The start of every handler.
     pub handlers: bool,
-}
-
-fn thread_time() -> Duration {
-    ClockId::CLOCK_THREAD_CPUTIME_ID.now().map_or(Duration::ZERO, Duration::from)
 }
 
 impl Held<'_> {
@@ -80,10 +76,10 @@ impl Held<'_> {
     /// A step whose processor time, in builtins and Lua too, is charged to the script's group.
     #[inline(never)]
     pub(super) fn timed_step(self, id: ScriptId, fuel: &mut Fuel) -> Status {
-        let (clock, before, started) = (&self.state.host().clock, fuel.0, thread_time());
+        let (clock, before, started) = (&self.state.host().clock, fuel.0, processor_nanoseconds());
         let status = self.watched_step(id, fuel);
         let used = match clock {
-            Clock::Real(_) => thread_time().saturating_sub(started),
+            Clock::Real(_) => Duration::from_nanos(processor_nanoseconds() - started),
             Clock::Virtual { .. } => {
                 Duration::from_nanos((before - fuel.0.max(0) + STEP_FUEL).unsigned_abs().into())
             }

@@ -124,12 +124,12 @@ impl State {
 
         let snapshot = match id {
             Some(id) => {
-                let snapshot = held.save_script(id, true)?;
+                let snapshot = held.save_script(held.state.name(), id, true)?;
                 departure.was_stopped = held.core().scripts.get(id)?.is_stopped;
                 held.hold(Some(id), departure).map(|()| snapshot)
             }
             // Frozen first, so that no message is taken after those that are saved.
-            None => held.hold(None, departure).and_then(|()| held.save_state()),
+            None => held.hold(None, departure).and_then(|()| held.save_state(held.state.name())),
         };
         let recorded = snapshot.and_then(|snapshot| held.persist(Vec::new()).map(|()| snapshot));
         recorded.inspect_err(|_| held.release(departure))

@@ -29,9 +29,10 @@ impl Held<'_> {
         Ok(glue.save_data(self, script, Leniency::Refuse)?.0)
     }
 
-    pub fn save_script(self, id: ScriptId, has_image: bool) -> Result<Vec<u8>> {
+    /// `state` is the name that the snapshot gives this state, here and below.
+    pub fn save_script(self, state: &str, id: ScriptId, has_image: bool) -> Result<Vec<u8>> {
         self.core().scripts.get(id)?;
-        let (data, state) = (&self.glue_data(Some(id))?, self.state.name());
+        let data = &self.glue_data(Some(id))?;
         let mut writer = Writer::new(&Header {
             state,
             is_whole: false,
@@ -47,10 +48,10 @@ impl Held<'_> {
         }
         let record = entry.record(self.state.host().clock.now(), &mut core.scratch);
         writer.script(&ScriptRecord { is_stopped: record.is_stopped && !was_running, ..record })?;
-        Ok(writer.finish())
+        writer.finish()
     }
 
-    pub fn save_state(self) -> Result<Vec<u8>> {
+    pub fn save_state(self, state: &str) -> Result<Vec<u8>> {
         let data = &self.glue_data(None)?;
         let (glue, of_glue) =
             &self.existing_glue().map(|glue| (glue.save_files(), glue.programs())).unwrap_or_default();
@@ -60,7 +61,7 @@ impl Held<'_> {
         let programs = scripts.programs().chain(of_glue).filter(|program| seen.insert(*program.digest()));
         let programs: Vec<Arc<Program>> = programs.cloned().collect();
 
-        let (state, images) = (self.state.name(), programs.len() as u32);
+        let images = programs.len() as u32;
         let mut writer =
             Writer::new(&Header { state, is_whole: true, glue, data, images, scripts: scripts.len() as u32 });
         programs.iter().try_for_each(|program| writer.image(program.image().bytes()))?;
@@ -68,7 +69,7 @@ impl Held<'_> {
         for slot in scripts.slots() {
             scripts.named_at(slot).map_or(Ok(()), |entry| writer.script(&entry.record(now, scratch)))?;
         }
-        Ok(writer.finish())
+        writer.finish()
     }
 }
 
@@ -89,16 +90,16 @@ impl Locked<'_> {
     /// # Ok::<(), lunatik::Error>(())
     /// ```
     pub fn save(&self, script: ScriptId) -> Result<Vec<u8>> {
-        self.held().save_script(script, true)
+        self.held().save_script(self.held().state.name(), script, true)
     }
 
     /// A snapshot that only names the script's image, so it opens only in a host that has that loaded.
     pub fn save_without_image(&self, script: ScriptId) -> Result<Vec<u8>> {
-        self.held().save_script(script, false)
+        self.held().save_script(self.held().state.name(), script, false)
     }
 
     /// A snapshot of every script, with the state's glue files, their stored data and its waiting messages.
     pub fn save_state(&self) -> Result<Vec<u8>> {
-        self.held().save_state()
+        self.held().save_state(self.held().state.name())
     }
 }

@@ -16,7 +16,7 @@ const WALL_MILLISECONDS: u64 = 20;
 /// The processor's clock is read after so many builtins, and whenever the coarse one has moved.
 const BUILTINS_PER_READING: u32 = 8;
 
-/// Times the builtins of one step.
+/// Times a step from its first builtin on.
 pub(super) struct Stopwatch {
     is_running: bool,
     fuel: Fuel,

@@ -16,6 +16,15 @@ fn scripts_in_a_state() {
 }
 
 #[test]
+fn glue_files_in_a_state() {
+    check(1024, "at most 1024 glue files", |shell, n| {
+        let files: Vec<_> = (0..n).map(|number| format!("{number}.lua")).collect();
+        files.iter().for_each(|file| shell.write(file, ""));
+        shell.capped(&Vec::from_iter(["run"].into_iter().chain(files.iter().map(String::as_str))))
+    });
+}
+
+#[test]
 fn glue() {
     let script = "local s = lsl.load('a', { source = 'f(list l) {} default { touch(integer n) {} }' })";
     for (limit, refusal, code) in [
