@@ -28,8 +28,7 @@ pub(crate) fn processor_nanoseconds() -> u64 {
     let next = if interval < SHORTEST_ABSENCE && last.exact > 0 {
         Reading { wall, assumed: last.assumed + interval, shown: last.shown + interval, ..last }
     } else {
-        let exact =
-            ClockId::CLOCK_THREAD_CPUTIME_ID.now().map_or(0, |time| Duration::from(time).as_nanos() as u64);
+        let exact = exact_nanoseconds();
         let shown = last.shown + exact.saturating_sub(last.exact + last.assumed).min(interval);
         Reading { wall: quick_nanoseconds(), exact, assumed: 0, shown }
     };
@@ -37,7 +36,19 @@ pub(crate) fn processor_nanoseconds() -> u64 {
     next.shown
 }
 
-pub(super) fn quick_nanoseconds() -> u64 {
+/// How long this thread has been off its processor since it last asked. The first answer is "for ever".
+pub(crate) fn absent_nanoseconds() -> u64 {
+    thread_local!(static LAST: Cell<Option<i64>> = const { Cell::new(None) });
+    let total = quick_nanoseconds() as i64 - exact_nanoseconds() as i64;
+    LAST.replace(Some(total)).map_or(u64::MAX, |last| (total - last).max(0) as u64)
+}
+
+/// Linux may give the processor to another thread when it is asked this, so keep it off an event's way.
+fn exact_nanoseconds() -> u64 {
+    ClockId::CLOCK_THREAD_CPUTIME_ID.now().map_or(0, |time| Duration::from(time).as_nanos() as u64)
+}
+
+pub(crate) fn quick_nanoseconds() -> u64 {
     static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
     ORIGIN.elapsed().as_nanos() as u64
 }
@@ -45,6 +56,8 @@ pub(super) fn quick_nanoseconds() -> u64 {
 #[test]
 fn sleep_is_not_processor_time() {
     let (started, nap) = (processor_nanoseconds(), Duration::from_millis(200));
+    assert_eq!(absent_nanoseconds(), u64::MAX);
     std::thread::sleep(nap);
     assert!(Duration::from_nanos(processor_nanoseconds() - started) < nap / 2);
+    assert!(Duration::from_nanos(absent_nanoseconds()) > nap / 2);
 }

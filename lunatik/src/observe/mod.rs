@@ -7,7 +7,7 @@ mod clocks;
 mod overview;
 mod profile;
 
-pub(crate) use self::clocks::processor_nanoseconds;
+pub(crate) use self::clocks::{absent_nanoseconds, processor_nanoseconds, quick_nanoseconds};
 pub(crate) use self::overview::overview;
 pub use self::overview::{Column, MAX_ROWS, Overview, ScriptLoad, StateLoad, Usage};
 pub(crate) use self::profile::Recording;

@@ -7,13 +7,13 @@ use lunatik_engine::{Fuel, Status};
 
 use super::{Core, Held};
 use crate::glue::coarse_milliseconds;
-use crate::observe::processor_nanoseconds;
+use crate::observe::{absent_nanoseconds, quick_nanoseconds};
 
 /// A slice ends when its builtins have taken this much of the processor,
 const PROCESSOR_NANOSECONDS: u64 = 5_000_000;
 /// or this long in all, as glue may block.
 const WALL_MILLISECONDS: u64 = 20;
-/// The processor's clock is read after so many builtins, and whenever the coarse one has moved.
+/// The fine clock is read after so many builtins, and whenever the coarse one has moved.
 const BUILTINS_PER_READING: u32 = 8;
 
 /// Times a step from its first builtin on.
@@ -29,7 +29,7 @@ impl Stopwatch {
     #[inline(always)]
     pub fn start(held: Held, fuel: Fuel) -> Self {
         let is_running = !held.state.host().clock.is_virtual();
-        let started_ns = if is_running { processor_nanoseconds() } else { 0 };
+        let started_ns = if is_running { quick_nanoseconds() } else { 0 };
         held.core().has_loaded_world = false;
         Self { is_running, fuel, started_ns, started_ms: coarse_milliseconds(), builtins: 0 }
     }
@@ -56,11 +56,16 @@ impl Stopwatch {
         }
     }
 
+    /// The time so far, less what the thread has spent off its processor.
     fn read(&mut self, core: &mut Core) -> u64 {
-        let now = processor_nanoseconds();
+        let now = quick_nanoseconds();
         // The script that first needs the world does not pay for loading it.
         if std::mem::take(&mut core.has_loaded_world) {
             (self.started_ns, self.started_ms) = (now, coarse_milliseconds());
+        }
+        // Only a long step asks the kernel. The first such may be let off an absence from before it began.
+        if now - self.started_ns > Fuel::SLICE.0 as u64 {
+            self.started_ns = self.started_ns.saturating_add(absent_nanoseconds()).min(now);
         }
         now - self.started_ns
     }
