@@ -53,6 +53,9 @@ const PRINTED_LIST_BYTES: usize = 16 << 20;
 /// code stops, so that a call pays nothing for it.
 const STACK_BYTES: i64 = 16 << 20;
 
+/// An allocator with size classes starts a block of so many slots on a cache line.
+const CACHE_LINE_SLOTS: usize = 8;
+
 /// Enough for builtins that call into other scripts.
 const MOST_SPARE_ACTIVITIES: usize = 8;
 
@@ -269,7 +272,13 @@ impl Script {
                 Job::Call(_) => Err(Status::Returned),
                 Job::Handler | Job::Exit(_) => Err(Status::Done),
             },
-            Halt::Preempted => Err(Status::Preempted),
+            Halt::Preempted => {
+                // Globals that share a cache line with those of another core's script make both many times
+                // slower. Only a script that runs long is worth the bytes.
+                let count = self.globals.len();
+                self.globals.reserve_exact(count.next_multiple_of(CACHE_LINE_SLOTS) - count);
+                Err(Status::Preempted)
+            }
             Halt::MathError => Err(self.stop_on(FaultKind::Math)),
             Halt::OutOfMemory => {
                 let status = self.stop_on(FaultKind::Memory);

@@ -137,7 +137,7 @@ fn since(nanoseconds: i64, now: Duration) -> i64 {
 pub struct Script {
     program: Arc<Program>,
     name: Arc<str>,
-    globals: Box<[u64]>,
+    globals: Vec<u64>,
     activity: Option<Box<Activity>>,
     urgent: Urgent,
     queue: Queue,
