@@ -43,7 +43,7 @@ pub(crate) fn absent_nanoseconds() -> u64 {
     LAST.replace(Some(total)).map_or(u64::MAX, |last| (total - last).max(0) as u64)
 }
 
-/// Linux may give the processor to another thread when it is asked this, so keep it off an event's way.
+/// A system call, so keep it off a short event's way.
 fn exact_nanoseconds() -> u64 {
     ClockId::CLOCK_THREAD_CPUTIME_ID.now().map_or(0, |time| Duration::from(time).as_nanos() as u64)
 }
