@@ -3,11 +3,15 @@
 use std::fmt;
 
 use lunatik_lso::{BodyId, Builtin, Image};
+use lunatik_value::OutOfMemory;
+use smallvec::SmallVec;
 
 use crate::fibre::Frame;
 
 /// A backtrace keeps so many of the innermost calls, and the outermost one.
 pub(crate) const INNERMOST_CALLS: usize = 8;
+
+pub(crate) const SHORT_OF_MEMORY: &str = "the host is short of memory";
 
 /// What went wrong.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -18,12 +22,24 @@ pub enum FaultKind {
     /// The memory limit.
     #[error("Stack-Heap Collision")]
     Memory,
+    /// The host's [cap](crate::Script::cap_growth) on real memory, or a system that has none to give.
+    #[error("{SHORT_OF_MEMORY}")]
+    Budget,
     /// A call of a builtin that neither the engine nor the host supplies.
     #[error("nobody supplies the builtin {}", .0.name())]
     Unsupplied(Builtin),
     /// The host's own reason.
     #[error("{0}")]
     Host(String),
+}
+
+impl From<OutOfMemory> for FaultKind {
+    fn from(why: OutOfMemory) -> Self {
+        match why {
+            OutOfMemory::Limit => Self::Memory,
+            OutOfMemory::Host => Self::Budget,
+        }
+    }
 }
 
 /// A place in bytecode.
@@ -70,16 +86,41 @@ pub(crate) fn shown(name: &str) -> String {
         .collect()
 }
 
-impl Fault {
-    pub(crate) fn new(kind: FaultKind, image: &Image, frames: &[Frame]) -> Self {
-        let mut calls: Vec<_> =
-            frames.iter().rev().flat_map(|frame| frame.code().chain(frame.site().origin)).collect();
-        let omitted_calls = calls.len().saturating_sub(INNERMOST_CALLS + 1);
-        if omitted_calls > 0 {
-            calls.drain(INNERMOST_CALLS..INNERMOST_CALLS + omitted_calls);
+/// The places of a backtrace, found with no allocation.
+pub(crate) struct Trace {
+    calls: SmallVec<[(BodyId, u32); INNERMOST_CALLS + 1]>,
+    omitted_calls: usize,
+}
+
+impl Trace {
+    pub fn of(frames: &[Frame]) -> Self {
+        let mut trace = Self { calls: SmallVec::new(), omitted_calls: 0 };
+        for (body, origin) in frames.iter().rev().flat_map(|frame| frame.code().chain(frame.site().origin)) {
+            if trace.calls.len() > INNERMOST_CALLS {
+                trace.calls.pop();
+                trace.omitted_calls += 1;
+            }
+            trace.calls.push((body, origin.offset));
         }
-        let backtrace = calls.iter().map(|&(body, origin)| Location::new(image, body, origin.offset));
+        trace
+    }
+}
+
+impl Fault {
+    pub(crate) fn new(kind: FaultKind, image: &Image, Trace { calls, omitted_calls }: Trace) -> Self {
+        let backtrace = calls.into_iter().map(|(body, offset)| Location::new(image, body, offset));
         Self { kind, backtrace: backtrace.collect(), omitted_calls }
+    }
+
+    /// The bytes that it keeps allocated, in its box.
+    pub(crate) fn footprint(&self) -> usize {
+        let of_place = |place: &Location| {
+            size_of::<Location>()
+                + place.body.capacity()
+                + place.source.as_ref().map_or(0, |it| it.0.capacity())
+        };
+        let reason = if let FaultKind::Host(reason) = &self.kind { reason.capacity() } else { 0 };
+        size_of::<Self>() + reason + self.backtrace.iter().map(of_place).sum::<usize>()
     }
 }
 

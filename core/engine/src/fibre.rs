@@ -121,6 +121,13 @@ impl Fibre {
         Self { registers: [0; 64].into(), frames: Vec::with_capacity(4), ..Self::default() }
     }
 
+    /// The bytes that it keeps allocated.
+    pub fn footprint(&self) -> usize {
+        self.registers.capacity() * size_of::<u64>()
+            + self.frames.capacity() * size_of::<Frame>()
+            + self.held.capacity() * size_of::<Arc<Continuation>>()
+    }
+
     pub fn registers(&self, frame: &Frame) -> &[u64] {
         &self.registers[frame.base..]
     }

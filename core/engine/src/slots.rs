@@ -6,18 +6,14 @@ use std::iter::once_with;
 use std::mem::ManuallyDrop;
 
 use lunatik_lso::{Type, Value};
-use lunatik_value::{Element, Item, List, Meter, Result, Text, spend_fuel};
+use lunatik_value::{Element, Item, List, Meter, Result, Text, ensure_scratch, spend_fuel};
 
 use crate::ir::Ty;
 
-/// Runs work that makes or drops values of a script that has that much room.
-#[inline]
-pub(crate) fn metered<R>(room: &mut i64, work: impl FnOnce() -> R) -> R {
-    let meter = Meter::new(*room, 0);
-    let result = meter.install(work);
-    *room = meter.room.get();
-    result
-}
+/// Plain values share a text that is longer than this.
+pub(crate) const LONG_TEXT: usize = 64;
+/// What a plain value takes, with a text that is no longer.
+const PLAIN_ITEM_BYTES: usize = size_of::<Value>() + 2 * size_of::<usize>() + LONG_TEXT;
 
 /// Writes a copy of `value`, which the slots then own. A list in it must hold no list.
 #[inline]
@@ -62,7 +58,7 @@ pub(crate) unsafe fn read(slots: &[u64], ty: Type) -> Value {
 fn plain_list(list: &List) -> Value {
     let mut copies = rustc_hash::FxHashMap::default();
     let plain = |item: &Item| match item.get() {
-        Element::String(text) | Element::Key(text) if text.len() > 64 => {
+        Element::String(text) | Element::Key(text) if text.len() > LONG_TEXT => {
             copies.entry((text.as_ptr(), text.is_key())).or_insert_with(|| item.to_value()).clone()
         }
         _ => item.to_value(),
@@ -71,6 +67,8 @@ fn plain_list(list: &List) -> Value {
 }
 
 /// Adds plain copies of consecutive values to `values`. The slots give them up.
+///
+/// If the host has no memory for a copy, the meter is exhausted.
 ///
 /// # Safety
 /// They own values of those types, which `meter` counts.
@@ -97,10 +95,44 @@ unsafe fn take(slots: &[u64], ty: Type, meter: &Meter) -> Value {
     meter.install(|| unsafe {
         // The host will copy, print or send all of it, on this script's time.
         spend_fuel(weight(slots[0], first, usize::MAX).saturating_mul(if ty == Type::List { 64 } else { 1 }));
-        let value = read(slots, ty);
+        let value = match ensure_scratch(copy_bytes(slots[0], first, meter)) {
+            Ok(()) => read(slots, ty),
+            Err(why) => {
+                Meter::exhaust(why);
+                Value::Integer(0)
+            }
+        };
         release(slots[0], first);
         value
     })
+}
+
+/// About the most that a plain copy of a value allocates.
+///
+/// # Safety
+/// `bits` is a live value of that type, which `meter` counts.
+unsafe fn copy_bytes(bits: u64, ty: Ty, meter: &Meter) -> usize {
+    // SAFETY: the caller's promise.
+    let [items, all] = [0, usize::MAX].map(|enough| unsafe { weight(bits, ty, enough) });
+    // A long text is copied once, however often a list holds it.
+    if ty == Ty::List { PLAIN_ITEM_BYTES * items + all.min(meter.balance().held_bytes()) } else { all }
+}
+
+/// About the bytes that plain values keep allocated, erring high.
+pub(crate) fn plain_bytes(values: &[Value]) -> usize {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let members = values.iter().flat_map(|value| match value {
+        Value::List(items) => &items[..],
+        single => std::slice::from_ref(single),
+    });
+    let text_bytes = |value: &Value| match value {
+        Value::String(text) | Value::Key(text) if text.len() > LONG_TEXT && seen.insert(text.as_ptr()) => {
+            text.len() + text.len() / 4
+        }
+        _ => 0,
+    };
+    let count = values.len() + members.clone().count();
+    PLAIN_ITEM_BYTES * count + members.map(text_bytes).sum::<usize>()
 }
 
 /// # Safety

@@ -163,7 +163,7 @@ fn order(mut keys: Vec<Key>, is_upward: bool) -> Result<Vec<Key>> {
 
 fn exchange(keys: &mut [Key], is_upward: bool) -> Result<()> {
     if keys.len() > MOST_EXCHANGED {
-        return Err(OutOfMemory);
+        return Err(OutOfMemory::Limit);
     }
     spend_fuel(keys.len() * keys.len());
     let mut rest = keys;

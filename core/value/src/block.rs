@@ -3,9 +3,10 @@
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use crate::layout::Header;
+use crate::meter::{self, OutOfMemory, Result};
 
 const SMALLEST: usize = 32;
 const CLASSES: usize = 8;
@@ -86,19 +87,31 @@ fn class_of(size: usize) -> usize {
     (size.trailing_zeros() - SMALLEST.trailing_zeros()) as usize
 }
 
-/// A block of a size that `size_for` gave, which starts with `header`.
+/// A block of a size that `size_for` gave, which starts with `header`. Without one, the bytes that were
+/// `charged` for it are refunded.
 #[inline(always)]
-pub(crate) fn acquire(size: usize, header: Header) -> *mut Header {
-    let block = CACHE.with(|cache| cache.take(class_of(size))).unwrap_or_else(|| from_system(size));
+pub(crate) fn acquire(size: usize, header: Header, charged: usize) -> Result<*mut Header> {
+    let block = match CACHE.with(|cache| cache.take(class_of(size))) {
+        Some(block) => block,
+        None => from_system(size, charged).ok_or(OutOfMemory::Host)?.as_ptr(),
+    };
+    meter::hold(size);
     // SAFETY: the block is ours, aligned, and larger than a header.
     unsafe { block.write(header) };
-    block
+    Ok(block)
 }
 
+/// Only here is the cap looked at, as a block from the cache takes nothing more from the system.
 #[cold]
-fn from_system(size: usize) -> *mut Header {
-    CACHE.with(|cache| cache.from_system.set(cache.from_system.get() + 1));
-    allocate(size)
+fn from_system(size: usize, charged: usize) -> Option<NonNull<Header>> {
+    // SAFETY: the size is not zero.
+    let allocate = |()| NonNull::new(unsafe { alloc::alloc(layout(size)) }.cast());
+    let block = meter::ensure_under_cap(size).ok().and_then(allocate);
+    match block {
+        Some(_) => CACHE.with(|cache| cache.from_system.set(cache.from_system.get() + 1)),
+        None => meter::refund(charged),
+    }
+    block
 }
 
 pub(crate) fn allocate(size: usize) -> *mut Header {
@@ -115,6 +128,7 @@ pub(crate) fn allocate(size: usize) -> *mut Header {
 /// The block came from `acquire` with that size, and nothing refers to it any more.
 #[inline(always)]
 pub(crate) unsafe fn release(block: *mut Header, size: usize) {
+    meter::let_go(size);
     let class = class_of(size);
     CACHE.with(|cache| match cache.vacancies.get(class) {
         Some(vacancies) if vacancies.get() > 0 => {

@@ -61,8 +61,8 @@ impl Item {
     #[inline]
     fn floats(members: [f32; 4], tag: u64) -> Result<Self> {
         meter::charge(floats_cost(tag), 0)?;
-        let header =
-            block::acquire(FLOATS_BLOCK, Header { references: 1, length: 4, capacity: 4, summary: 0 });
+        let header = Header { references: 1, length: 4, capacity: 4, summary: 0 };
+        let header = block::acquire(FLOATS_BLOCK, header, floats_cost(tag))?;
         // SAFETY: the block has room for four floats.
         unsafe { layout::payload::<[f32; 4]>(header).write(members) };
         Ok(Self(layout::handle(header, COUNTED | FLOATS | tag), PhantomData))

@@ -20,5 +20,8 @@ pub use block::{keep_no_blocks, live_objects};
 pub use constants::Constants;
 pub use item::{Element, Item};
 pub use list::List;
-pub use meter::{Meter, OutOfMemory, Result, ensure_room, spend_fuel, spend_on_bytes, spend_on_items};
+pub use meter::{
+    Balance, Meter, OutOfMemory, Result, ensure_room, ensure_scratch, spend_fuel, spend_on_bytes,
+    spend_on_items,
+};
 pub use text::Text;

@@ -1,5 +1,5 @@
 //! Lists. Appending to a unique list is amortised O(1), and its block follows its length down too, so the
-//! memory that it takes stays within a fixed multiple of what it counts.
+//! memory that it takes stays within 3.4 times what it counts.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
@@ -14,9 +14,6 @@ use crate::{Item, block};
 /// No block holds fewer items, as most lists that start small grow a little.
 const SMALLEST_CAPACITY: usize = 6;
 
-/// A shorter list that is pushed onto grows fourfold, as moving costs it more than the spare room does.
-const FAST_GROWTH: usize = 32;
-
 /// An owned handle to a list.
 #[repr(transparent)]
 #[derive(Default)]
@@ -30,12 +27,18 @@ fn block_size(capacity: usize) -> usize {
     HEADER_BYTES + capacity * size_of::<Item>()
 }
 
-/// An empty block with room for at least that many items.
+/// Whether a list of that length must move to a smaller block.
 #[inline(always)]
-fn new_block(capacity: usize) -> *mut Header {
+fn is_sparse(capacity: u32, length: usize) -> bool {
+    capacity as usize > (3 * length).max(SMALLEST_CAPACITY)
+}
+
+/// An empty block with room for at least that many items. Without one, what was `charged` is refunded.
+#[inline(always)]
+fn new_block(capacity: usize, charged: usize) -> Result<*mut Header> {
     let size = block::size_for(block_size(capacity.max(SMALLEST_CAPACITY)));
     let capacity = ((size - HEADER_BYTES) / size_of::<Item>()) as u32;
-    block::acquire(size, Header { references: 1, length: 0, capacity, summary: 0 })
+    block::acquire(size, Header { references: 1, length: 0, capacity, summary: 0 }, charged)
 }
 
 /// Writes copies of `items` from `index` on. The length is left to the caller.
@@ -70,7 +73,7 @@ impl List {
             return Ok(Self::EMPTY);
         }
         meter::charge(cost(length), cost(length))?;
-        let header = new_block(length);
+        let header = new_block(length, cost(length))?;
         for part in parts {
             // SAFETY: the new block has room for all the parts.
             unsafe {
@@ -134,12 +137,10 @@ impl List {
         if self.unique_header().is_some() {
             meter::charge(0, cost(length + 1))?;
             // SAFETY: the list is unique.
-            return Ok(unsafe {
-                self.move_to_block(if length < FAST_GROWTH { 4 * length } else { length } + 1)
-            });
+            return unsafe { self.move_to_block(length + 1, 0) };
         }
         meter::charge(cost(length), cost(length + 1))?;
-        let header = new_block(length + 1);
+        let header = new_block(length + 1, cost(length))?;
         // SAFETY: the new block has room for the copies.
         unsafe {
             write_copies(header, 0, self);
@@ -151,8 +152,8 @@ impl List {
 
     /// # Safety
     /// The list is unique, and no longer than `capacity`.
-    unsafe fn move_to_block(&mut self, capacity: usize) -> *mut Header {
-        let (old, new) = (layout::header(self.0), new_block(capacity));
+    unsafe fn move_to_block(&mut self, capacity: usize, charged: usize) -> Result<*mut Header> {
+        let (old, new) = (layout::header(self.0), new_block(capacity, charged)?);
         // SAFETY: the items move with their references, and nobody else knows the old block.
         unsafe {
             ptr::copy_nonoverlapping(
@@ -164,7 +165,7 @@ impl List {
             block::release(old, block_size((*old).capacity as usize));
         }
         self.0 = layout::handle(new, COUNTED);
-        new
+        Ok(new)
     }
 
     /// Appends another list's items.
@@ -198,7 +199,7 @@ impl List {
         // holds the longer of the two lengths while the items move.
         unsafe {
             if length > (*header).capacity as usize {
-                header = self.move_to_block(length);
+                header = self.move_to_block(length, ITEM_COST * (length - old_length))?;
             }
             let start = layout::payload::<Item>(header).add(range.start);
             ptr::drop_in_place(ptr::slice_from_raw_parts_mut(start, removed));
@@ -208,8 +209,9 @@ impl List {
                 (*header).length = length as u32;
             }
             write_copies(header, range.start, items);
-            if (*header).capacity as usize > 8 * length.max(SMALLEST_CAPACITY) {
-                self.move_to_block(length);
+            if is_sparse((*header).capacity, length) {
+                // If no smaller block is to be had, the list keeps its own.
+                _ = self.move_to_block(length, 0);
             }
         }
         Ok(())
@@ -234,7 +236,7 @@ impl List {
     pub fn remove(&mut self, index: usize) -> Result<()> {
         // SAFETY: a unique list's header is ours.
         let is_last_of_many = |header: &*mut Header| unsafe {
-            (**header).length as usize == index + 1 && index >= ((**header).capacity as usize).div_ceil(8)
+            (**header).length as usize == index + 1 && index > 0 && !is_sparse((**header).capacity, index)
         };
         let Some(header) = self.unique_header().filter(is_last_of_many) else {
             return self.splice(index..index + 1, &[]);

@@ -6,12 +6,64 @@
 use std::cell::Cell;
 use std::ptr;
 
-/// The script's memory limit does not allow it. Nothing was allocated or changed.
+/// Why memory was refused. Nothing was allocated or changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct OutOfMemory;
+pub enum OutOfMemory {
+    /// The script's memory limit does not allow it.
+    Limit,
+    /// The [cap](Balance::cap_growth) on its real memory does not, or the system has none to give.
+    Host,
+}
 
 /// The result of whatever may allocate.
 pub type Result<T> = std::result::Result<T, OutOfMemory>;
+
+/// Real memory is counted in units of the smallest block, so that it fits in 32 bits.
+const UNIT_BYTES: usize = 32;
+
+/// A script's memory between runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Balance {
+    /// The memory limit less the texts and lists alive, in bytes.
+    pub room: i64,
+    held_units: u32,
+    cap_units: u32,
+}
+
+impl Balance {
+    /// With nothing held, and no cap.
+    #[inline]
+    pub fn new(room: i64) -> Self {
+        Self { room, held_units: 0, cap_units: u32::MAX }
+    }
+
+    /// The bytes that are really allocated.
+    #[inline]
+    pub fn held_bytes(&self) -> usize {
+        self.held_units as usize * UNIT_BYTES
+    }
+
+    /// Lets those grow by so many bytes from now, or without bound.
+    #[inline]
+    pub fn cap_growth(&mut self, bytes: Option<usize>) {
+        let units = bytes.and_then(|bytes| u32::try_from(bytes / UNIT_BYTES).ok());
+        self.cap_units = self.held_units.saturating_add(units.unwrap_or(u32::MAX));
+    }
+
+    /// The same cap, with nothing held and that much room.
+    pub fn emptied(&self, room: i64) -> Self {
+        Self { room, held_units: 0, ..*self }
+    }
+
+    /// Runs work that makes or drops the script's values, and needs no fuel.
+    #[inline]
+    pub fn metered<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        let meter = Meter::of(*self, 0);
+        let result = meter.install(work);
+        *self = meter.balance();
+        result
+    }
+}
 
 /// A script's allowance. Native code reads and writes it by offset.
 #[repr(C)]
@@ -23,6 +75,10 @@ pub struct Meter {
     pub fuel: Cell<i32>,
     /// The least room that there was before anything was freed.
     least_room: Cell<i64>,
+    held_units: Cell<u32>,
+    cap_units: u32,
+    /// Why it is exhausted.
+    shortage: Cell<Option<OutOfMemory>>,
 }
 
 thread_local! {
@@ -34,12 +90,33 @@ const LARGEST_OBJECT: usize = 1 << 30;
 /// Debt stops here, far from overflow and from the value with which native code says "stopped".
 const DEEPEST_DEBT: i64 = -(1 << 30);
 const EXHAUSTED: i64 = -(1 << 60);
+/// Less working space than this is the thread's own, and is not asked for.
+const SMALL_SCRATCH_BYTES: usize = 1 << 20;
 
 impl Meter {
     /// A meter with that much memory and fuel.
     #[inline]
     pub fn new(room: i64, fuel: i32) -> Self {
-        Self { room: Cell::new(room), fuel: Cell::new(fuel), least_room: Cell::new(room) }
+        Self::of(Balance::new(room), fuel)
+    }
+
+    /// The meter of a script that has that balance.
+    #[inline]
+    pub fn of(Balance { room, held_units, cap_units }: Balance, fuel: i32) -> Self {
+        Self {
+            room: room.into(),
+            fuel: fuel.into(),
+            least_room: room.into(),
+            held_units: held_units.into(),
+            cap_units,
+            shortage: None.into(),
+        }
+    }
+
+    /// The balance as it is now. An exhausted meter must be [revived](Self::revive) first.
+    #[inline]
+    pub fn balance(&self) -> Balance {
+        Balance { room: self.room.get(), held_units: self.held_units.get(), cap_units: self.cap_units }
     }
 
     /// The least room that there has been.
@@ -64,13 +141,24 @@ impl Meter {
 
     /// Leaves the installed meter with no room at all, so that the next check of it fails.
     #[cold]
-    pub fn exhaust() {
-        with_current((), |meter| meter.room.set(meter.room.get() + EXHAUSTED));
+    pub fn exhaust(why: OutOfMemory) {
+        with_current((), |meter| {
+            if meter.shortage.replace(Some(why)).is_none() {
+                meter.room.set(meter.room.get() + EXHAUSTED);
+            }
+        });
     }
 
-    /// The true room of a meter that may have been exhausted.
-    pub fn revive(room: i64) -> i64 {
-        if room < EXHAUSTED / 2 { room - EXHAUSTED } else { room }
+    /// Whether it has been exhausted.
+    #[inline]
+    pub fn is_exhausted(&self) -> bool {
+        self.shortage.get().is_some()
+    }
+
+    /// Gives it its true room again, and says why it was exhausted, if it was.
+    #[inline]
+    pub fn revive(&self) -> Option<OutOfMemory> {
+        self.shortage.take().inspect(|_| self.room.set(self.room.get() - EXHAUSTED))
     }
 }
 
@@ -84,19 +172,58 @@ fn with_current<R>(unmetered: R, work: impl FnOnce(&Meter) -> R) -> R {
 #[inline]
 pub fn ensure_room(bytes: usize) -> Result<()> {
     let fits = bytes <= LARGEST_OBJECT && with_current(true, |meter| meter.room.get() >= bytes as i64);
-    if fits { Ok(()) } else { Err(OutOfMemory) }
+    if fits { Ok(()) } else { Err(OutOfMemory::Limit) }
+}
+
+/// Fails unless the host can spare that much working space, which is about to be allocated in ways that cannot
+/// report failure.
+#[inline]
+pub fn ensure_scratch(bytes: usize) -> Result<()> {
+    #[cold]
+    fn probe(bytes: usize) -> Result<()> {
+        ensure_under_cap(bytes)?;
+        let mut trial = Vec::<u8>::new();
+        trial.try_reserve_exact(bytes).map_err(|_| OutOfMemory::Host)?;
+        // Or the compiler drops the allocation, and takes it to succeed.
+        std::hint::black_box(&mut trial);
+        Ok(())
+    }
+    if bytes < SMALL_SCRATCH_BYTES { Ok(()) } else { probe(bytes) }
+}
+
+pub(crate) fn ensure_under_cap(bytes: usize) -> Result<()> {
+    let fits = |meter: &Meter| {
+        meter.cap_units == u32::MAX
+            || meter.held_units.get() as usize + bytes / UNIT_BYTES <= meter.cap_units as usize
+    };
+    if with_current(true, fits) { Ok(()) } else { Err(OutOfMemory::Host) }
+}
+
+/// Counts real bytes that were allocated. The count wraps, as a passing meter may free what it did not count.
+#[inline(always)]
+pub(crate) fn hold(bytes: usize) {
+    with_current((), |meter| {
+        meter.held_units.update(|units| units.wrapping_add((bytes / UNIT_BYTES) as u32))
+    });
+}
+
+#[inline(always)]
+pub(crate) fn let_go(bytes: usize) {
+    with_current((), |meter| {
+        meter.held_units.update(|units| units.wrapping_sub((bytes / UNIT_BYTES) as u32))
+    });
 }
 
 /// Counts `bytes` more for an object that will then count `total`.
 #[inline(always)]
 pub(crate) fn charge(bytes: usize, total: usize) -> Result<()> {
     if total > LARGEST_OBJECT {
-        return Err(OutOfMemory);
+        return Err(OutOfMemory::Limit);
     }
     with_current(Ok(()), |meter| {
         let room = meter.room.get() - bytes as i64;
         if room < 0 {
-            return Err(OutOfMemory);
+            return Err(OutOfMemory::Limit);
         }
         meter.room.set(room);
         Ok(())

@@ -51,11 +51,11 @@ impl Text {
     fn boxed(first: Part, second: Part) -> Result<Self> {
         let length = first.bytes.len() + second.bytes.len();
         meter::charge(TEXT_COST + length, length)?;
-        Ok(Self::join_paid(first, second))
+        Self::join_paid(first, second, TEXT_COST + length)
     }
 
     #[inline(always)]
-    fn join_paid(first: Part, second: Part) -> Self {
+    fn join_paid(first: Part, second: Part, charged: usize) -> Result<Self> {
         let length = first.bytes.len() + second.bytes.len();
         spend_on_bytes(length);
         let size = block::size_for(HEADER_BYTES + length + SLACK);
@@ -67,13 +67,14 @@ impl Text {
                 capacity: (size - HEADER_BYTES) as u32,
                 summary: first.excess + second.excess,
             },
-        );
+            charged,
+        )?;
         // SAFETY: the new block has room for both parts.
         unsafe {
             copy(first.bytes, layout::payload(header));
             copy(second.bytes, layout::payload::<u8>(header).add(first.bytes.len()));
         }
-        Self(layout::handle(header, COUNTED), PhantomData)
+        Ok(Self(layout::handle(header, COUNTED), PhantomData))
     }
 
     /// Takes over a handle.
@@ -256,8 +257,8 @@ impl Text {
             // A text that only moves to a larger block never counts twice.
             let length = self.len() + more;
             meter::charge(TEXT_COST + length - freed, length)?;
-            let old = mem::replace(self, Self::EMPTY);
-            *self = Self::join_paid(old.part(), tail);
+            let joined = Self::join_paid(self.part(), tail, TEXT_COST + length - freed)?;
+            let old = mem::replace(self, joined);
             if freed > 0 {
                 // SAFETY: it was the only handle.
                 unsafe { free_block(old.into_bits()) }

@@ -179,7 +179,7 @@ fn a_unique_text_grows_in_place_up_to_the_limit_and_no_further() {
             moves += usize::from(text.as_ptr() != before);
         }
         assert!(moves <= 7, "{moves} moves");
-        assert_eq!(text.push_str("x"), Err(OutOfMemory));
+        assert_eq!(text.push_str("x"), Err(OutOfMemory::Limit));
         assert_eq!(text.len(), 1000);
     });
 }

@@ -153,8 +153,8 @@ impl<T: Returned> Returned for Result<T, OutOfMemory> {
         match self {
             // SAFETY: the caller's promise.
             Ok(value) => unsafe { value.give(extra) },
-            Err(OutOfMemory) => {
-                Meter::exhaust();
+            Err(why) => {
+                Meter::exhaust(why);
                 0
             }
         }

@@ -11,6 +11,7 @@ use lunatik_value::{Item, List, Result, Text};
 
 use abi::{Argument, Returned};
 pub use abi::{EXTRA_WORDS, Entry, Parameter, REGISTER_ARGUMENTS};
+pub(crate) use random::scramble;
 
 use crate::ir::Ty;
 

@@ -15,7 +15,7 @@ impl Routine {
     }
 }
 
-fn bits_at(number: u64) -> u64 {
+pub(crate) fn scramble(number: u64) -> u64 {
     let mut bits = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
     bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
@@ -23,7 +23,7 @@ fn bits_at(number: u64) -> u64 {
 }
 
 fn draw(low: i32, high: i32) -> u64 {
-    bits_at(u64::from(high as u32) << 32 | u64::from(low as u32))
+    scramble(u64::from(high as u32) << 32 | u64::from(low as u32))
 }
 
 /// llFrand: from zero towards `magnitude`, and never that.
@@ -39,7 +39,7 @@ pub(super) fn shuffle(mut list: List, stride: i32, low: i32, high: i32) -> Resul
         list.rearrange(|items| {
             for last in (1..items.len() / stride).rev() {
                 let chosen =
-                    (u128::from(bits_at(start.wrapping_add(last as u64))) * (last as u128 + 1)) >> 64;
+                    (u128::from(scramble(start.wrapping_add(last as u64))) * (last as u128 + 1)) >> 64;
                 (0..stride)
                     .for_each(|member| items.swap(last * stride + member, chosen as usize * stride + member));
             }
@@ -51,7 +51,7 @@ pub(super) fn shuffle(mut list: List, stride: i32, low: i32, high: i32) -> Resul
 /// llGenerateKey: a UUID of version 4.
 pub(super) fn key(low: i32, high: i32) -> Result<Text> {
     let first = draw(low, high);
-    let (front, back) = (first & !0xf000 | 0x4000, bits_at(first) >> 2 | 1 << 63);
+    let (front, back) = (first & !0xf000 | 0x4000, scramble(first) >> 2 | 1 << 63);
     let groups = [front >> 32, front >> 16 & 0xffff, front & 0xffff, back >> 48, back & 0xffff_ffff_ffff];
     let [a, b, c, d, e] = groups;
     spend_fuel(200);

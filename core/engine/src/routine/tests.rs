@@ -84,7 +84,8 @@ fn no_arguments_make_a_routine_panic_or_leak() {
                     let borrowed = arguments.iter().zip(&members).filter(|(_, member)| !member.is_consumed);
                     borrowed.for_each(|(&bits, member)| release(bits, member.ty));
                 }
-                assert_eq!(Meter::revive(meter.room.get()) + withheld, ROOM, "{routine:?} miscounts memory");
+                meter.revive();
+                assert_eq!(meter.room.get() + withheld, ROOM, "{routine:?} miscounts memory");
             });
             assert_eq!(live_objects(), alive, "{routine:?} leaks");
         }

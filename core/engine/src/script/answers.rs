@@ -25,6 +25,7 @@ impl Script {
             let types = &self.program.image().builtin_signature(*builtin).parameters;
             *kept = coerce_all(arguments, types, &String::new).ok().or(kept.take());
         }
+        self.activity.iter_mut().for_each(|activity| activity.weigh_wait());
     }
 
     /// The awaited builtin's arguments, for a host that has restored the script. [`run`](Self::run) keeps them,
@@ -55,7 +56,7 @@ impl Script {
 
     fn hold_answer(&mut self, builtin: BuiltinRef, result: Option<&Value>) -> Result<(), CallError> {
         let mut result = result.cloned();
-        let wait = &mut self.activity.as_mut().ok_or(CallError::NotWaiting)?.wait;
+        let activity = self.activity.as_mut().ok_or(CallError::NotWaiting)?;
         let signature = self.program.image().builtin_signature(builtin);
         match (&mut result, signature.result) {
             (Some(value), Some(ty)) => coerce(value, ty),
@@ -64,7 +65,8 @@ impl Script {
             (None, None) => Ok(()),
         }
         .map_err(|why| CallError::Arguments(format!("the result of {} {why}", signature.name)))?;
-        *wait = Wait::Delay(forced_delay(builtin, self.program.image().dialect()), result);
+        activity.wait = Wait::Delay(forced_delay(builtin, self.program.image().dialect()), result);
+        activity.weigh_wait();
         Ok(())
     }
 
@@ -107,13 +109,16 @@ impl Script {
                 let result =
                     meter.install(|| compute(op, arguments, result_type, |it| self.hidden_arguments(it)));
                 fuel.0 = meter.fuel.get();
-                match result.filter(|_| meter.room.get() >= 0) {
-                    None => return Some(Err(self.stop_on(FaultKind::Memory))),
-                    result => Wait::Delay(None, result),
+                match (meter.revive(), result) {
+                    (Some(why), _) => return Some(Err(self.stop_on(why.into()))),
+                    (None, None) => return Some(Err(self.stop_on(FaultKind::Memory))),
+                    (None, result) => Wait::Delay(None, result),
                 }
             }
         };
-        self.activity.as_mut()?.wait = wait;
+        let activity = self.activity.as_mut()?;
+        activity.wait = wait;
+        activity.weigh_wait();
         Some(Ok(()))
     }
 

@@ -1,6 +1,7 @@
 //! Checks the values that a host hands to a script. The engine's safety rests on it.
 
 use lunatik_lso::{Type, Value};
+use lunatik_value::Balance;
 use smallvec::SmallVec;
 
 use crate::ir::Ty;
@@ -64,6 +65,11 @@ impl Arguments {
         if let Self::Values { bytes, .. } = self { *bytes } else { 0 }
     }
 
+    /// About the bytes that it keeps allocated, erring high.
+    pub fn footprint(&self) -> usize {
+        if let Self::Values { bytes, .. } = self { footprint_of(1, *bytes) } else { 0 }
+    }
+
     pub fn detail(&self) -> Option<&Value> {
         if let Self::Values { values, has_detail: true, .. } = self { values.last() } else { None }
     }
@@ -84,7 +90,7 @@ impl Arguments {
 
     /// Writes copies, which the registers then own. On an error they own nothing.
     #[inline(always)]
-    pub fn write(&self, registers: &mut [u64], room: &mut i64) -> lunatik_value::Result<()> {
+    pub fn write(&self, registers: &mut [u64], balance: &mut Balance) -> lunatik_value::Result<()> {
         match self {
             &Self::Words { count, low, high } => {
                 for (index, word) in [low, low >> 32, high, high >> 32].into_iter().enumerate() {
@@ -94,11 +100,17 @@ impl Arguments {
                 }
                 Ok(())
             }
-            Self::Values { values, has_detail, .. } => slots::metered(room, || {
-                write_all(registers, &values[..values.len() - usize::from(*has_detail)])
-            }),
+            Self::Values { values, has_detail, .. } => {
+                balance.metered(|| write_all(registers, &values[..values.len() - usize::from(*has_detail)]))
+            }
         }
     }
+}
+
+/// The footprint of so many sets of arguments, whose texts and lists hold `bytes` in all.
+pub(super) fn footprint_of(count: usize, bytes: u32) -> usize {
+    // A short text takes a header and some padding beside its place in a list.
+    256 * count + bytes as usize * 5 / 2
 }
 
 fn write_all(registers: &mut [u64], values: &[Value]) -> lunatik_value::Result<()> {

@@ -138,7 +138,7 @@ impl Script {
                 if let Some(word) = *word {
                     activity.fibre.outgoing()[0] = word.into();
                 }
-                activity.wait = Wait::Fuel;
+                (activity.wait, activity.kept_bytes) = (Wait::Fuel, 0);
                 return Ok(());
             }
             Wait::Delay(Some(delay), answer) => {
@@ -148,10 +148,11 @@ impl Script {
             Wait::Until(end, _) if host.now() < *end => return Err(Status::Sleeping),
             Wait::Delay(None, answer) | Wait::Until(_, answer) => answer.take(),
         };
-        activity.wait = Wait::Fuel;
+        (activity.wait, activity.kept_bytes) = (Wait::Fuel, 0);
         let Some(answer) = answer else { return Ok(()) };
-        slots::metered(&mut self.room, || slots::write(activity.fibre.outgoing(), &answer))
-            .map_err(|_| self.stop_on(FaultKind::Memory))
+        self.balance
+            .metered(|| slots::write(activity.fibre.outgoing(), &answer))
+            .map_err(|why| self.stop_on(why.into()))
     }
 
     /// Starts the next handler or call, and runs it to its first stop.
@@ -163,7 +164,9 @@ impl Script {
                     if extras.holds_back(&self.queue, || host.now()) {
                         return Err(Status::Sleeping);
                     }
-                    extras.detail = self.queue.front().and_then(|(_, arguments)| arguments.detail()).cloned();
+                    extras.set_detail(
+                        self.queue.front().and_then(|(_, arguments)| arguments.detail()).cloned(),
+                    );
                 }
                 let Some((event, arguments)) = self.queue.front() else { return Err(Status::Idle) };
                 (Job::Handler, self.handler(*event), arguments)
@@ -185,8 +188,8 @@ impl Script {
             return Err(Status::Done);
         };
         let (code, mut activity) = (self.program.code(body), machine.spare.pop().unwrap_or_default());
-        if arguments.write(activity.fibre.reserve(code), &mut self.room).is_err() {
-            return Err(self.stop_on(FaultKind::Memory));
+        if let Err(why) = arguments.write(activity.fibre.reserve(code), &mut self.balance) {
+            return Err(self.stop_on(why.into()));
         }
         match self.urgent {
             Urgent::Nothing => self.queue.advance(),
@@ -195,7 +198,7 @@ impl Script {
 
         let stack = self.program.module.frame_bytes(body).into();
         let context =
-            Context::new(Meter::new(self.room, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
+            Context::new(Meter::of(self.balance, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
         let halt = context.meter.install(
             #[inline(always)]
             // SAFETY: `post` and `begin_call` made the arguments the body's parameters, and the context is
@@ -206,7 +209,7 @@ impl Script {
         );
         let leaves_nothing_to_do = self.extras.is_none() && context.chosen_state.get() == Context::NO_STATE;
         if matches!((&halt, job), (Halt::Returned, Job::Handler)) && leaves_nothing_to_do {
-            (self.room, fuel.0) = (context.meter.room.get(), context.meter.fuel.get());
+            (self.balance, fuel.0) = (context.meter.balance(), context.meter.fuel.get());
             machine.keep(activity);
             return Err(Status::Done);
         }
@@ -221,7 +224,7 @@ impl Script {
         self.get_ready(host, *fuel)?;
         let activity = self.activity.as_deref_mut().expect("a frame is ready");
         let context =
-            Context::new(Meter::new(self.room, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
+            Context::new(Meter::of(self.balance, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
         let halt = context.meter.install(
             #[inline(always)]
             // SAFETY: the frame is ready, and the context is this script's.
@@ -254,8 +257,13 @@ impl Script {
         // SAFETY: code that asks has left the request's arguments in the outgoing registers, and a function
         // that returns its result.
         unsafe { slots::take_all(activity.fibre.outgoing(), types, &context.meter, &mut machine.values) };
-        (self.room, fuel.0, self.chosen_state) =
-            (context.meter.room.get(), context.meter.fuel.get(), context.chosen_state.get());
+        let shortage = context.meter.revive();
+        (self.balance, fuel.0, self.chosen_state) =
+            (context.meter.balance(), context.meter.fuel.get(), context.chosen_state.get());
+        if let Some(why) = shortage {
+            machine.values.clear();
+            return Err(self.stop_on(why.into()));
+        }
 
         let stack = activity.fibre.frames().last().map_or(0, |top| top.stack);
         if let Some(extras) = self.extras.as_mut().filter(|extras| extras.is_profiling) {
@@ -280,11 +288,7 @@ impl Script {
                 Err(Status::Preempted)
             }
             Halt::MathError => Err(self.stop_on(FaultKind::Math)),
-            Halt::OutOfMemory => {
-                let status = self.stop_on(FaultKind::Memory);
-                self.room = Meter::revive(self.room);
-                Err(status)
-            }
+            Halt::OutOfMemory => Err(self.stop_on(FaultKind::Memory)),
             Halt::Asked(Request::Builtin(import @ BuiltinRef::Import(_))) => {
                 activity.wait = Wait::Answer(import, None);
                 Err(Status::Builtin(import))
@@ -301,6 +305,7 @@ impl Script {
                             host,
                             fuel,
                         );
+                        activity.weigh_wait();
                         Ok(())
                     }
                     Some(service) => self.serve(service, &machine.values, host),
@@ -365,7 +370,8 @@ impl Script {
     #[inline(never)]
     fn follow_up(&mut self, job: Job, host: &mut dyn Host) {
         if let Some(extras) = &mut self.extras {
-            (extras.is_holding_event, extras.detail) = (false, None);
+            extras.is_holding_event = false;
+            extras.set_detail(None);
             if let Some(delay) = extras.event_delay.filter(|_| job == Job::Handler) {
                 extras.next_event_at = host.now() + delay;
             }

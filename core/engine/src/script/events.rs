@@ -9,6 +9,7 @@ use lunatik_lso::{Event, EventRef, Type, Value};
 use super::arguments::{Arguments, coerce, coerce_all};
 use super::queue::Queue;
 use super::{CallError, Extras, Script, Status, Urgent};
+use crate::slots;
 
 /// What became of an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +49,10 @@ pub enum Upcoming {
 }
 
 impl Extras {
+    pub(super) fn set_detail(&mut self, detail: Option<Value>) {
+        (self.detail_bytes, self.detail) = (slots::plain_bytes(detail.as_slice()), detail);
+    }
+
     /// Whether `llMinEventDelay` keeps the next event waiting.
     pub(super) fn holds_back(&mut self, queue: &Queue, now: impl FnOnce() -> Duration) -> bool {
         self.is_holding_event = self.event_delay.is_some() && !queue.is_empty() && now() < self.next_event_at;
@@ -122,7 +127,7 @@ impl Script {
 
     /// Forgets the running handler's detail before that ends.
     pub fn drop_detail(&mut self) {
-        self.extras.iter_mut().for_each(|extras| extras.detail = None);
+        self.extras.iter_mut().for_each(|extras| extras.set_detail(None));
     }
 
     /// Removes the waiting events of one kind, and says how many there were.

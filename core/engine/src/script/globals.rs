@@ -4,6 +4,7 @@ use lunatik_lso::Value;
 
 use super::arguments::coerce;
 use super::{CallError, Script};
+use crate::routine::scramble;
 use crate::slots;
 
 impl Script {
@@ -39,5 +40,11 @@ impl Script {
             let seed = seed();
             self.globals[draws as usize..].copy_from_slice(&[seed, seed >> 32]);
         }
+    }
+
+    /// Starts another stream of random draws, even in the middle of a handler: code keeps no draw across a stop.
+    /// Seeds that are close to each other give streams that lie far apart.
+    pub fn reseed(&mut self, seed: u64) {
+        self.seed(|| scramble(seed));
     }
 }

@@ -10,6 +10,7 @@ mod calendar;
 mod calls;
 mod driver;
 mod events;
+mod footprint;
 mod globals;
 mod outcome;
 mod probe;
@@ -26,7 +27,7 @@ use std::time::Duration;
 use std::{fmt, mem};
 
 use lunatik_lso::{BodyId, BuiltinRef, Event, EventRef, Type, Value};
-use lunatik_value::Meter;
+use lunatik_value::{Balance, Meter};
 
 use arguments::Arguments;
 pub use arguments::CallError;
@@ -43,11 +44,10 @@ pub use sampling::{Account, Clocks, Sampler, Stack};
 pub(crate) use sampling::{count, timed};
 pub(crate) use services::Service;
 
-use crate::fault::{Fault, FaultKind};
+use crate::fault::{Fault, FaultKind, Trace};
 use crate::fibre::Fibre;
 use crate::native::Context;
 use crate::program::Program;
-use crate::slots;
 
 /// A script's memory limit in Second Life, in bytes.
 pub const DEFAULT_MEMORY_LIMIT: u32 = 64 * 1024;
@@ -95,6 +95,8 @@ struct Activity {
     fibre: Fibre,
     job: Job,
     wait: Wait,
+    /// What the values in `wait` take.
+    kept_bytes: usize,
 }
 
 /// What few scripts use.
@@ -110,6 +112,7 @@ struct Extras {
     peak_memory: u32,
     /// The list that came with the event being handled. A script has extras while an event with one waits.
     detail: Option<Value>,
+    detail_bytes: usize,
     /// Only a script that has faulted under a probe has one.
     wreck: Option<Box<Wreck>>,
 }
@@ -147,8 +150,8 @@ pub struct Script {
     time_origin: Option<i64>,
     fault: Option<Box<Fault>>,
     extras: Option<Box<Extras>>,
-    /// The limit, less the globals, texts and lists.
-    room: i64,
+    /// Its room is the limit, less the globals, texts and lists.
+    balance: Balance,
     memory_limit: u32,
     /// What the host allows. The script may set itself a lower limit.
     memory_ceiling: u32,
@@ -175,7 +178,7 @@ impl Script {
             time_origin: None,
             fault: None,
             extras: None,
-            room: i64::from(memory_limit) - i64::from(globals.bytes),
+            balance: Balance::new(i64::from(memory_limit) - i64::from(globals.bytes)),
             memory_limit,
             memory_ceiling: memory_limit,
             lsl_state: 0,
@@ -189,19 +192,25 @@ impl Script {
     pub fn reset(&mut self) {
         let fresh = Self::new(Arc::clone(&self.program), Arc::clone(&self.name), self.memory_ceiling);
         let old = mem::replace(self, fresh);
+        self.balance = old.balance.emptied(self.balance.room);
         self.urgent = Urgent::Entry(Some(Transition::Reset));
         if let Some(draws) = self.program.module.globals.draws.map(|slot| slot as usize..) {
             self.globals[draws.clone()].copy_from_slice(&old.globals[draws]);
         }
     }
 
-    /// Stops the script with a fault, wherever it is.
+    /// Stops the script with a fault, wherever it is. On [`FaultKind::Budget`] it is [released](Self::release) too.
     pub fn fail(&mut self, kind: FaultKind) -> Fault {
         let frames = self.activity.as_ref().map_or(&[][..], |activity| activity.fibre.frames());
-        let fault = Fault::new(kind, self.program.image(), frames);
+        let trace = Trace::of(frames);
         let wreck = self.take_wreck();
         self.drop_activity();
         (self.urgent, self.queue, self.timer) = Default::default();
+        if kind == FaultKind::Budget {
+            self.release();
+        }
+        // Only now, as the system may have had no memory for it.
+        let fault = Fault::new(kind, self.program.image(), trace);
         self.extras = wreck.is_some().then(|| Box::new(Extras { wreck, ..Extras::default() }));
         self.fault = Some(Box::new(fault.clone()));
         fault
@@ -276,7 +285,7 @@ impl Script {
         let stack = top.map_or(0, |top| {
             top.stack + i64::from(top.code().scopes[top.site().origin.scope as usize].inlined_bytes)
         });
-        (i64::from(self.memory_limit) - self.room + stack) as u32
+        (i64::from(self.memory_limit) - self.balance.room + stack) as u32
     }
 
     /// Its memory limit, in bytes.
@@ -308,9 +317,9 @@ impl Script {
     /// Runs work that makes or drops the script's values.
     #[inline]
     fn metered<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        let meter = Meter::new(self.room, 0);
+        let meter = Meter::of(self.balance, 0);
         let result = meter.install(|| work(self));
-        self.room = meter.room.get();
+        self.balance = meter.balance();
         result
     }
 
@@ -326,14 +335,7 @@ impl Drop for Script {
     fn drop(&mut self) {
         self.drop_activity();
         self.drop_wreck();
-        self.metered(|script| {
-            for (&bits, &ty) in
-                mem::take(&mut script.globals).iter().zip(&script.program.module.globals.types)
-            {
-                // SAFETY: each global owns its value.
-                unsafe { slots::release(bits, ty) }
-            }
-        });
+        self.release();
     }
 }
 

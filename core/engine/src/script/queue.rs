@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lunatik_lso::{BuiltinRef, Dialect, Event, EventRef};
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, footprint_of};
 
 /// An event that finds so many waiting is lost.
 pub const QUEUE_CAPACITY: usize = 64;
@@ -38,6 +38,8 @@ pub(super) struct Queue {
     first: Option<Queued>,
     #[allow(clippy::box_collection, reason = "it keeps an idle script small")]
     rest: Option<Box<VecDeque<Queued>>>,
+    /// What the texts and lists of the events hold.
+    bytes: u32,
     len: u8,
     holds_timer: bool,
     on_rez_count: u8,
@@ -59,7 +61,14 @@ impl Queue {
         self.first.is_none()
     }
 
-    /// Puts an event in an empty queue.
+    /// About the bytes that it keeps allocated, erring high.
+    #[inline]
+    pub fn footprint(&self) -> usize {
+        let places = |rest: &VecDeque<Queued>| size_of_val(rest) + rest.capacity() * size_of::<Queued>();
+        self.rest.as_deref().map_or(0, places) + footprint_of(self.len(), self.bytes)
+    }
+
+    /// Puts an event that has only numbers in an empty queue.
     #[inline(always)]
     pub fn push_first(&mut self, event: EventRef, arguments: Arguments) {
         debug_assert!(self.is_empty());
@@ -71,8 +80,7 @@ impl Queue {
 
     /// Says whether there was room. A second timer event merges with the first.
     pub fn push(&mut self, event: EventRef, arguments: Arguments, memory_limit: u32) -> bool {
-        let held_bytes = || self.iter().map(|queued| u64::from(queued.1.bytes())).sum::<u64>();
-        let fits = arguments.bytes() == 0 || held_bytes() < QUEUE_BYTES.max(memory_limit).into();
+        let fits = arguments.bytes() == 0 || self.bytes < QUEUE_BYTES.max(memory_limit);
         let has_room = fits && self.len() < QUEUE_CAPACITY || event == Event::TIMER && self.holds_timer;
         if has_room {
             self.insert(event, arguments);
@@ -99,6 +107,7 @@ impl Queue {
         if event == Event::TIMER && self.holds_timer {
             return;
         }
+        self.bytes = self.bytes.saturating_add(arguments.bytes());
         let new = (event, arguments);
         match (&mut self.first, usize::from(self.on_rez_count)) {
             (None, _) => self.first = Some(new),
@@ -119,7 +128,8 @@ impl Queue {
     /// Drops the event at the front.
     #[inline(always)]
     pub fn advance(&mut self) {
-        let Some((event, _)) = self.first else { return };
+        let Some((event, ref arguments)) = self.first else { return };
+        self.bytes = self.bytes.saturating_sub(arguments.bytes());
         self.holds_timer &= event != Event::TIMER;
         self.on_rez_count = self.on_rez_count.saturating_sub(1);
         self.len -= 1;

@@ -134,7 +134,7 @@ impl Script {
             (Service::SetMemoryLimit, &[Value::Integer(limit)]) => {
                 let is_allowed = (self.memory_used()..=self.memory_ceiling).contains(&(limit as u32));
                 if is_allowed {
-                    self.room += i64::from(limit) - i64::from(self.memory_limit);
+                    self.balance.room += i64::from(limit) - i64::from(self.memory_limit);
                     self.memory_limit = limit as u32;
                 }
                 Value::Integer(is_allowed.into())

@@ -43,7 +43,7 @@ impl Script {
     /// Gives it another memory limit. If it holds more, it faults when it next runs.
     pub fn set_memory_limit(&mut self, limit: u32) {
         let limit = limit.min(MAX_MEMORY_LIMIT);
-        self.room += i64::from(limit) - i64::from(self.memory_limit);
+        self.balance.room += i64::from(limit) - i64::from(self.memory_limit);
         (self.memory_limit, self.memory_ceiling) = (limit, limit);
     }
 }

@@ -235,8 +235,8 @@ impl Probe {
 /// Does work that may allocate only what the frames leave free.
 fn beside_frames<R>(script: &mut Script, work: impl FnOnce(&mut Script) -> R) -> R {
     let stack = memory::stack(script);
-    script.room -= stack;
+    script.balance.room -= stack;
     let result = work(script);
-    script.room += stack;
+    script.balance.room += stack;
     result
 }

@@ -40,8 +40,8 @@ impl Probe {
         let (stops, shares, stack) = (script.program.stops(), may_share_arguments(script), stack(script));
         let makes_copies = shares || stops.by_instruction || !stops.extra.is_empty();
         let shortfall = match self.may_hold_copies || makes_copies {
-            false => (-least_room).max(stack - script.room),
-            true if waypoint.is_statement && !shares => stack - script.room,
+            false => (-least_room).max(stack - script.balance.room),
+            true if waypoint.is_statement && !shares => stack - script.balance.room,
             true => stack - i64::from(script.memory_limit),
         };
         self.may_hold_copies = makes_copies || self.may_hold_copies && !waypoint.is_statement;
@@ -59,7 +59,7 @@ impl Probe {
 
     /// Gives up the texts and lists that only the debugger wants, and says how many bytes that frees.
     fn release_dead_locals(&mut self, script: &mut Script) -> i64 {
-        let (mut dead, room) = (lost::dead_locals(script), script.room);
+        let (mut dead, room) = (lost::dead_locals(script), script.balance.room);
         for (frame, positions) in script.shown_frames().iter().zip(&mut dead) {
             positions.retain(|&position| script.holds_counted_value(frame, position));
         }
@@ -77,6 +77,6 @@ impl Probe {
         // SAFETY: the program is the same, and a slot is only ever emptied.
         unsafe { script.rebuild(script.program.clone(), edit) };
         dead.into_iter().enumerate().for_each(|(index, positions)| self.lost.add(script, index, positions));
-        script.room - room
+        script.balance.room - room
     }
 }

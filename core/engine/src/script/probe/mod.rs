@@ -27,7 +27,7 @@ use crate::program::Program;
 use crate::stops::{Stops, TooLarge};
 
 /// What coming back from the interpreter costs.
-const POLL_FUEL: i32 = 32;
+const POLL_FUEL: u32 = 32;
 
 /// A place at which a debugged script can be held. Its instruction has yet to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -135,14 +135,16 @@ impl Probe {
         }
         loop {
             let loan = memory::loan(script);
-            script.room += loan;
+            script.balance.room += loan;
             let readied = script.get_ready(host, *fuel);
-            script.room -= loan;
+            script.balance.room -= loan;
             readied?;
             if self.is_about_to_divide_badly(script) {
                 return Err(script.stop_on(FaultKind::Math));
             }
-            let meter = Meter::new(script.room + loan, -1);
+            let mut lent = script.balance;
+            lent.room += loan;
+            let meter = Meter::of(lent, -1);
             let context = Context::new(meter, script.globals.as_mut_ptr(), script.chosen_state);
             let (meter, fibre) = (&context.meter, &mut script.activity.as_mut().expect("it is ready").fibre);
             // SAFETY: the frame is ready, and the context is this script's.
@@ -150,9 +152,8 @@ impl Probe {
                 meter.install(|| unsafe { fibre.run(&script.program, &context, &mut machine.spill_space) });
             let least_room = meter.least_room() - loan;
             meter.room.set(meter.room.get() - loan);
-            meter
-                .fuel
-                .set(fuel.0.saturating_add(meter.fuel.get()).saturating_sub(POLL_FUEL).max(-Fuel::SLICE.0));
+            fuel.spend(meter.fuel.get().unsigned_abs() + POLL_FUEL);
+            meter.fuel.set(fuel.0);
             if !matches!(halt, Halt::Preempted) {
                 script.attend(halt, &context, machine, host, fuel)?;
                 continue;

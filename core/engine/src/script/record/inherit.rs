@@ -73,7 +73,7 @@ impl Script {
             }
         }
 
-        let meter = Meter::new(self.room + OVERRUN_BYTES, 0);
+        let meter = Meter::new(self.balance.room + OVERRUN_BYTES, 0);
         let copied = meter.install(|| {
             let (mut input, mut reader) = (Input::new(&bytes), Reader::new(module, limit));
             targets.iter().try_for_each(|&(slot, ty)| {
@@ -81,13 +81,16 @@ impl Script {
                 super::Result::Ok(())
             })
         });
-        self.room = meter.room.get() - OVERRUN_BYTES;
+        self.balance = meter.balance();
+        self.balance.room -= OVERRUN_BYTES;
         match copied.map_err(|error| *error) {
-            Ok(()) if self.room >= 0 => Ok(()),
-            Ok(()) => {
-                Err(CallError::Inheritance { needed: u64::from(limit) + self.room.unsigned_abs(), limit })
-            }
+            Ok(()) if self.balance.room >= 0 => Ok(()),
+            Ok(()) => Err(CallError::Inheritance {
+                needed: u64::from(limit) + self.balance.room.unsigned_abs(),
+                limit,
+            }),
             Err(RestoreError::Memory { needed, limit }) => Err(CallError::Inheritance { needed, limit }),
+            Err(RestoreError::Budget) => Err(CallError::OutOfMemory),
             Err(error) => unreachable!("values that were just written: {error}"),
         }
     }

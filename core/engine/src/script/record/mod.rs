@@ -80,6 +80,8 @@ pub enum RestoreError {
     Frame { body: String, offset: u32, why: &'static str },
     #[error("the script needs at least {needed} bytes of memory, and the limit here is {limit}")]
     Memory { needed: u64, limit: u32 },
+    #[error("the host is short of memory")]
+    Budget,
     #[error(
         "the script's frames rest at too many different places: their code weighs {weight} or more, \
          and the limit for this image is {limit}"

@@ -11,8 +11,7 @@ use smallvec::SmallVec;
 use super::bytes::{Input, Put};
 use super::values::{Numbers, read_tag};
 use super::{Result, tag};
-
-const LONG_TEXT: usize = 64;
+use crate::slots::LONG_TEXT;
 
 /// The values must stay alive as long as the numbers.
 pub(super) fn write(out: &mut Vec<u8>, numbers: &mut Numbers, value: &Value) {

@@ -18,7 +18,7 @@ use lunatik_value::Meter;
 use super::bytes::Input;
 use super::values::{OVERRUN_BYTES, Reader};
 use super::{FRAME_ORIGIN, HAS_DETAIL, RestoreError, Result, fault, flag, phase, plain, tag, wait};
-use crate::fault::{Fault, FaultKind, INNERMOST_CALLS, Location, shown};
+use crate::fault::{Fault, FaultKind, INNERMOST_CALLS, Location, SHORT_OF_MEMORY, shown};
 use crate::fibre::Fibre;
 use crate::lift::{DEEPEST_INLINING, Start};
 use crate::portable::{Blank, Rebuilder};
@@ -63,7 +63,7 @@ impl Script {
         let mut script = Self::new(program, name, memory_ceiling);
         // SAFETY: the script holds its program until after the last use of this, and nothing here replaces it.
         let program = unsafe { &*Arc::as_ptr(&script.program) };
-        let meter = Meter::new(script.room + OVERRUN_BYTES, 0);
+        let meter = Meter::new(script.balance.room + OVERRUN_BYTES, 0);
         let restored = meter.install(|| {
             let mut restorer = Restorer {
                 values: Reader::new(&program.module, script.memory_ceiling),
@@ -86,7 +86,8 @@ impl Script {
         let stack = restored.map_err(|error| *error)?;
         let spare = meter.room.get() - OVERRUN_BYTES;
         fits(script.memory_ceiling, spare - stack).map_err(|error| *error)?;
-        script.room = spare - i64::from(script.memory_ceiling - script.memory_limit);
+        script.balance = meter.balance();
+        script.balance.room = spare - i64::from(script.memory_ceiling - script.memory_limit);
         Ok(script)
     }
 }
@@ -209,7 +210,8 @@ impl<'a> Restorer<'a> {
             phase::BEFORE_EXIT => self.script.urgent = Urgent::Exit(self.exit()?),
             phase::IN_HANDLER => self.activity(Job::Handler)?,
             phase::IN_HANDLER_WITH_DETAIL => {
-                self.script.extras.get_or_insert_default().detail = Some(self.detail()?);
+                let detail = self.detail()?;
+                self.script.extras.get_or_insert_default().set_detail(Some(detail));
                 self.activity(Job::Handler)?;
             }
             phase::IN_EXIT => self.exit().and_then(|to| self.activity(Job::Exit(to)))?,
@@ -231,12 +233,13 @@ impl<'a> Restorer<'a> {
             self.script.chosen_state = self.lsl_state(chosen)?;
         }
         let awaited = self.input.byte()?;
-        let mut activity = Box::new(Activity { fibre: Fibre::with_room(), job, wait: Wait::Fuel });
+        let mut activity = Box::new(Activity { fibre: Fibre::with_room(), job, ..Activity::default() });
         let action = self.frames(&mut activity.fibre, job, awaited != wait::FUEL);
         let wait = action.and_then(|action| self.wait(awaited, action));
         // Even after an error, as the script then releases what the frames hold.
         let activity = self.script.activity.insert(activity);
         activity.wait = wait?;
+        activity.weigh_wait();
         Ok(())
     }
 
@@ -344,7 +347,10 @@ impl<'a> Restorer<'a> {
             fault::MATH => Some(FaultKind::Math),
             fault::MEMORY => Some(FaultKind::Memory),
             fault::UNSUPPLIED => Builtin::by_number(self.input.number()?).map(FaultKind::Unsupplied),
-            fault::HOST => Some(FaultKind::Host(self.input.text()?.into())),
+            fault::HOST => Some(match self.input.text()? {
+                SHORT_OF_MEMORY => FaultKind::Budget,
+                reason => FaultKind::Host(reason.into()),
+            }),
             _ => None,
         };
         let kind = kind.ok_or_else(|| self.input.damaged("its fault is unknown"))?;

@@ -198,9 +198,9 @@ impl Saver<'_> {
                 out.push(fault::UNSUPPLIED);
                 out.number(builtin.number());
             }
-            FaultKind::Host(reason) => {
+            FaultKind::Budget | FaultKind::Host(_) => {
                 out.push(fault::HOST);
-                out.text(reason);
+                out.text(&kind.to_string());
             }
         }
         out.number(*omitted_calls as u64);

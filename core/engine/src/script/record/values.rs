@@ -188,9 +188,12 @@ impl<'a> Reader<'a> {
             if matches!(ty, Type::Integer | Type::Float) { 0 } else { tag::NUMBERED | tag::CONSTANT };
         input.ensure(form & !allowed == 0, "a value has an unknown tag")?;
         let (is_constant, limit) = (form & tag::CONSTANT != 0, self.limit);
-        let too_large = |OutOfMemory| {
+        let too_large = |why| {
             let needed = (u64::from(limit) + OVERRUN_BYTES as u64).min(1 << 30);
-            Box::new(RestoreError::Memory { needed, limit })
+            Box::new(match why {
+                OutOfMemory::Limit => RestoreError::Memory { needed, limit },
+                OutOfMemory::Host => RestoreError::Budget,
+            })
         };
         let object = match ty {
             Type::Integer => Object::Item(Item::integer(input.integer()?)),

@@ -209,7 +209,7 @@ impl Script {
                 return status;
             }
             let mut context =
-                Context::new(Meter::new(self.room, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
+                Context::new(Meter::of(self.balance, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
             let (halt, asked) = match sampler.as_deref_mut() {
                 None => (self.run_frames(&context, machine, peak_memory, |_, _| None), None),
                 Some(sampler) => {
