@@ -20,7 +20,7 @@ struct Row<'a> {
 /// A line of "NAME KIND" for each builtin that the world defines.
 fn world_kinds() -> Result<Vec<String>> {
     let code = b"for name, kind in pairs(require('world').kinds) do print(name .. ' ' .. kind) end";
-    let registry = Registry::new(Settings::default())?;
+    let registry = Registry::new(Settings { world: true, ..Settings::default() })?;
     let mut lines = Vec::new();
     registry.create("main")?.lock()?.eval(code, Path::new("."), &mut lines)?;
     Ok(lines)

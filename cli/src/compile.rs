@@ -28,7 +28,7 @@ struct Compiler {
 
 impl Compiler {
     fn new(Offline { glue, language }: Offline, json: bool, cache: Option<PathBuf>) -> Result<Self> {
-        let registry = Registry::new(Settings { cache, ..Settings::default() })?;
+        let registry = Registry::new(Settings { cache, world: true, ..Settings::default() })?;
         let glue = language.sources(&glue)?;
         let options = LoadOptions { language: language.into(), ..LoadOptions::default() };
         let mut declarations = Arc::default();

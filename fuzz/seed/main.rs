@@ -59,7 +59,8 @@ fn sources() -> Seeds {
 
 /// Of the state and of its first script, at three moments.
 fn snapshots_of(source: Source) -> Seeds {
-    let registry = Registry::new(Settings { clock: ClockKind::Virtual, ..Settings::default() }).unwrap();
+    let registry =
+        Registry::new(Settings { clock: ClockKind::Virtual, world: true, ..Settings::default() }).unwrap();
     let Ok((state, scripts)) = registry.load("s", &[source], &LoadOptions::default()) else {
         return Vec::new();
     };

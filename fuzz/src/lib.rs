@@ -18,6 +18,7 @@ pub fn settings() -> Settings {
         lua_time: Duration::from_millis(250),
         lua_memory: 16 << 20,
         seed: Some(1),
+        world: true,
         ..Settings::default()
     }
 }

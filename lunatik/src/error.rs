@@ -76,6 +76,12 @@ pub enum Error {
     /// An error in glue.
     #[error("{0}")]
     Lua(String),
+    /// It names what needs the headless world.
+    #[error(
+        "{0} needs the world, which this host has left out; drop --no-world, set `Settings::world` in Rust, \
+         or pass LUNATIK_WORLD in C"
+    )]
+    NoWorld(String),
     #[error("the caller gave up")]
     Abandoned,
     #[error("there is no native tier for this processor; use `--tier auto` or `--tier interpreter`")]

@@ -50,7 +50,8 @@ pub struct Settings {
     pub network: crate::NetworkSettings,
     /// How often a [durable](crate::Registry::open) registry writes what has changed.
     pub checkpoint_interval: Duration,
-    /// Whether the headless world is there for glue to require, and for scripts that need it.
+    /// Whether the headless world is there for glue to require, and for scripts that need it. It makes up
+    /// its answers, payments included, so it is off unless a host asks for it.
     pub world: bool,
     /// Whether scripts count the lines that they run, for [`crate::Registry::coverage`]. They are then interpreted.
     pub coverage: bool,
@@ -73,7 +74,7 @@ impl Default for Settings {
             allow: Allow::default(),
             network: Default::default(),
             checkpoint_interval: Duration::from_secs(5),
-            world: true,
+            world: false,
             coverage: false,
             perf_map: false,
         }

@@ -51,7 +51,7 @@ fn eval(state: &State, code: &str) -> lunatik::Result<String> {
 /// The fields of each class's real object. A handle's cannot be listed, so every word of the runtime's
 /// own glue is tried on it.
 fn real_fields() -> BTreeMap<&'static str, BTreeSet<String>> {
-    let registry = Registry::new(Settings::default()).unwrap();
+    let registry = Registry::new(Settings { world: true, ..Settings::default() }).unwrap();
     let sources = [Source::new("glue.lua", GLUE), Source::new("sample.lsl", SCRIPT)];
     let (state, _) = registry.load("s", &sources, &LoadOptions::default()).unwrap();
     state.settle().unwrap();
@@ -110,7 +110,7 @@ fn the_man_page_has_an_entry_for_every_field_and_no_other() {
 
 #[test]
 fn both_describe_every_kind_of_policy() {
-    let registry = Registry::new(Settings::default()).unwrap();
+    let registry = Registry::new(Settings { world: true, ..Settings::default() }).unwrap();
     let refusal = eval(&registry.create("s").unwrap(), "require('lunatik').policy('?', print)").unwrap_err();
     let refusal = refusal.to_string();
     let (page, annotations) = (read("../man/lunatik-glue.7"), read("annotations/lunatik.lua"));

@@ -4,7 +4,7 @@
 #[path = "runtime/support.rs"]
 mod support;
 
-use lunatik::{ClockKind, Language, LoadOptions, RestoreOptions, Settings, Source};
+use lunatik::{ClockKind, Language, LoadOptions, Registry, RestoreOptions, Settings, Source, Value};
 use support::{Fixture, copies, fails_with, log_of};
 
 const PING: &str = r#"default { state_entry() { llMessageLinked(LINK_SET, 0, llGetScriptName(), ""); } }"#;
@@ -15,7 +15,7 @@ fn load(fixture: &Fixture, sources: &[Source], options: &LoadOptions) -> lunatik
 }
 
 #[test]
-fn the_world_loads_only_when_a_script_needs_it_and_can_be_left_out() {
+fn the_world_loads_only_when_a_script_needs_it_and_the_host_has_asked_for_it() {
     let fixture = Fixture::with_virtual_clock();
     fixture.load_source("pong", PONG).unwrap();
     fixture.run();
@@ -23,10 +23,50 @@ fn the_world_loads_only_when_a_script_needs_it_and_can_be_left_out() {
     fixture.load_source("ping", PING).unwrap();
     assert_eq!(fixture.run(), ["ping"]);
 
-    let bare = Fixture::with(Settings { world: false, ..Settings::default() });
+    let bare = Fixture::with_only(Settings::default());
     bare.load_source("ping", PING).unwrap();
     assert!(bare.run()[0].contains("llMessageLinked"));
-    fails_with(bare.eval("require 'world'"), "not found");
+    fails_with(bare.eval("require 'world'"), "set `Settings::world`");
+}
+
+#[test]
+fn what_was_saved_in_a_world_is_refused_by_a_host_without_one_and_is_not_harmed() {
+    let code = r#"keep() { llLinksetDataWrite("a", "500"); } string kept() { return llLinksetDataRead("a"); }
+        default { timer() {} }"#;
+    for glue in ["", "require 'world'"] {
+        let folder = tempfile::tempdir().unwrap();
+        let open = |world| Registry::open(Settings { world, ..Settings::default() }, folder.path()).unwrap();
+        let (registry, bare) = (open(true), Fixture::without_world());
+        let sources = [Source::new("bank.lsl", code), Source::new("glue.lua", glue)];
+        let (state, ids) = registry.load("s", &sources, &LoadOptions::default()).unwrap();
+        state.call_named(ids[0], "keep", &[]).unwrap();
+        for snapshot in state.lock().map(|it| [it.save_state(), it.save(ids[0])]).unwrap() {
+            let restored = bare.state.lock().unwrap().restore(&snapshot.unwrap(), &RestoreOptions::default());
+            fails_with(restored, "set `Settings::world`");
+            bare.check("#lsl.scripts(), lunatik.store.world", "0\tnil");
+        }
+        registry.shut_down().unwrap();
+        drop((state, registry));
+
+        let registry = open(false);
+        assert!(registry.status().problems.concat().contains("set `Settings::world`"));
+        registry.shut_down().unwrap();
+        drop(registry);
+
+        let registry = open(true);
+        let state = registry.get("s").unwrap();
+        let bank = state.lock().unwrap().find("bank").unwrap();
+        assert_eq!(state.call_named(bank, "kept", &[]).unwrap(), Some(Value::String("500".into())));
+    }
+}
+
+#[test]
+fn a_host_without_the_world_may_keep_its_own_under_that_name() {
+    let (here, there) = (Fixture::without_world(), Fixture::without_world());
+    here.check("lunatik.store.world = { size = 256 }", "");
+    let snapshot = here.state.lock().unwrap().save_state().unwrap();
+    there.state.lock().unwrap().restore(&snapshot, &RestoreOptions::default()).unwrap();
+    there.check("lunatik.store.world.size", "256");
 }
 
 #[test]

@@ -40,7 +40,7 @@ end
 "#;
 
 fn hour(objects: usize) -> Result<f64> {
-    let registry = Registry::new(Settings { clock: ClockKind::Virtual, ..Settings::default() })?;
+    let registry = Registry::new(Settings { clock: ClockKind::Virtual, world: true, ..Settings::default() })?;
     let (state, _) = registry.load("region", &[Source::new("fill.lua", GLUE)], &LoadOptions::default())?;
     let seconds = seconds_each(1, || {
         state.lock()?.run_string(format!("fill({objects})"))?;

@@ -192,6 +192,7 @@ impl Engine {
                 public_url: self.network.public_url.clone(),
             },
             cache: self.cache.folder(),
+            world: true,
             ..default
         }
     }

@@ -69,7 +69,7 @@ impl From<Error> for Failure {
             Error::NoDaemon(_) | Error::Socket { .. } | Error::Protocol(_) | Error::Refused(_) => {
                 LUNATIK_ERRDAEMON
             }
-            Error::Snapshot(_) => LUNATIK_ERRSNAPSHOT,
+            Error::Snapshot(_) | Error::NoWorld(_) => LUNATIK_ERRSNAPSHOT,
             Error::ScriptExists { .. } | Error::StateExists(_) => LUNATIK_ERREXISTS,
             Error::Away { .. } => LUNATIK_ERRMOVED,
             Error::InDoubt { .. } => LUNATIK_ERRINDOUBT,

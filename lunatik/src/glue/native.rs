@@ -300,9 +300,13 @@ fn read_module(held: Held, glue: &Glue, name: LuaString) -> Result<Table> {
     let caller = glue.calling_file();
     let inherited = caller.as_ref().and_then(|file| glue.module_roots.borrow().get(file).cloned());
     let root = inherited.unwrap_or_else(|| glue.folder_of(caller.as_deref()));
-    let source = glue
-        .read_module(held, &root.join(name.split('.').collect::<PathBuf>()))
-        .map_err(|e| Error::Argument(format!("module {name:?} not found: {e}")))?;
+    let source =
+        glue.read_module(held, &root.join(name.split('.').collect::<PathBuf>())).map_err(|error| {
+            match crate::world::find(&name) {
+                Some(_) => Error::NoWorld(format!("module {name:?}")),
+                None => Error::Argument(format!("module {name:?} not found: {error}")),
+            }
+        })?;
     glue.module_roots.borrow_mut().insert(source.path.clone(), root);
     let fields = [("path", source.label.as_bytes()), ("source", source.lua_code())];
     let module = glue.lua.create_table()?;

@@ -100,7 +100,9 @@ end
 function native.has_world_data(only)
   local function has_some(holder)
     local store = rawget(holder, "store")
-    return type(store) == "table" and rawget(store, "world") ~= nil
+    local data = type(store) == "table" and rawget(store, "world")
+    -- A host that has no world may use the name for data of its own.
+    return type(data) == "table" and rawget(data, holder == lunatik and "prims" or "prim") ~= nil
   end
   for _, script in next, only and { only } or handles do
     if has_some(script) then

@@ -82,7 +82,7 @@ impl Glue {
 
     fn load_object(&self, held: Held, object: &Source, options: &LoadOptions) -> Result<Option<Function>> {
         if !held.require_world()? {
-            return Err(object.error("an object's folder needs the world, which this host has left out"));
+            return Err(object.error(Error::NoWorld("an object's folder".into())));
         }
         let folder = Folder::unpack(object)?.compile(object, &options.language, &self.declarations())?;
         let load = || {

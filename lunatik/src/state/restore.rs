@@ -185,8 +185,8 @@ impl Held<'_> {
         glue.restore_mail(self)?;
         ids.iter().for_each(|&id| self.core().resume_wait(id, names.tokens.get(&id).copied()));
         let only = names.only.map(|(_, id)| id);
-        if glue.has_world_data(self, only)? {
-            self.require_world()?;
+        if glue.has_world_data(self, only)? && !self.require_world()? {
+            return Err(Error::NoWorld("what was saved".into()));
         }
         self.assign_shares(&ids);
         glue.run_hooks(self, Moment::Restore, only)?;

@@ -74,7 +74,8 @@ pub struct TestFile<'a> {
 impl<'a> TestFile<'a> {
     /// Runs the file, which declares its tests and runs none.
     pub fn load(source: &Source, options: &'a TestOptions) -> Result<Self> {
-        let settings = Settings { clock: ClockKind::Virtual, workers: 0, ..options.settings.clone() };
+        let settings =
+            Settings { clock: ClockKind::Virtual, workers: 0, world: true, ..options.settings.clone() };
         let (registry, capture) = (Registry::new(settings)?, Capture::default());
         let state = registry.create_with_output("test", Box::new(capture.clone()))?;
         let load = LoadOptions { language: options.language.clone(), ..LoadOptions::default() };

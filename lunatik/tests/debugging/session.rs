@@ -23,7 +23,7 @@ impl std::ops::Deref for Session {
 pub fn launch_of(sources: Vec<Source>) -> Launch {
     Launch {
         sources,
-        settings: Settings { clock: ClockKind::Virtual, ..Settings::default() },
+        settings: Settings { clock: ClockKind::Virtual, world: true, ..Settings::default() },
         ..Launch::default()
     }
 }

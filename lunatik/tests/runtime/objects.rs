@@ -183,7 +183,7 @@ fn a_host_can_leave_the_world_out() {
     let fixture = Fixture::without_world();
     fixture.write("box/a.lsl", IDLE);
     fails_with(load(&fixture, &["box"], &LoadOptions::default()), "left out");
-    fails_with(fixture.eval("require 'world'"), "not found");
+    fails_with(fixture.eval("require 'world'"), "left out");
     fixture.load_source("a", "default { state_entry() { llGetNumberOfPrims(); } }").unwrap();
     assert!(fixture.run()[0].contains("llGetNumberOfPrims"));
 }

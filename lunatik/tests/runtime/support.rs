@@ -75,7 +75,7 @@ impl Fixture {
 
     /// With a virtual clock, and no world to supply what glue does not.
     pub fn without_world() -> Self {
-        Self::with(Settings { world: false, clock: ClockKind::Virtual, ..Settings::default() })
+        Self::with_only(Settings { clock: ClockKind::Virtual, ..Settings::default() })
     }
 
     /// With no workers, and a clock that skips the waits.
@@ -87,7 +87,12 @@ impl Fixture {
         Self::with(Settings { workers, ..Settings::default() })
     }
 
+    /// With these settings, and the world.
     pub fn with(settings: Settings) -> Self {
+        Self::with_only(Settings { world: true, ..settings })
+    }
+
+    pub fn with_only(settings: Settings) -> Self {
         let registry = Arc::new(Registry::new(settings).unwrap());
         let fixture =
             Self { state: registry.create("s").unwrap(), registry, folder: TempDir::new().unwrap() };

@@ -85,7 +85,9 @@ struct Storm {
 fn storm(seed: u64, tier: Tier) {
     let folder = tempfile::TempDir::new().unwrap();
     let storm = &Storm {
-        registry: Arc::new(Registry::new(Settings { workers: 3, tier, ..Settings::default() }).unwrap()),
+        registry: Arc::new(
+            Registry::new(Settings { workers: 3, tier, world: true, ..Settings::default() }).unwrap(),
+        ),
         socket: SocketPath::choose(Some(folder.path().join("socket"))),
         messages: 0.into(),
         bounced: 0.into(),
