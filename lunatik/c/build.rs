@@ -27,7 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         "-fuse-ld=lld",
         &format!("-Wl,--version-script={}/lua.map", env::var("CARGO_MANIFEST_DIR")?),
         "-Wl,--undefined-glob=lua_*,--undefined-glob=luaL_*,--undefined-glob=luaopen_*",
-        // Its threads and its signal handler outlive every state.
+        // Its threads outlive every state.
         "-Wl,-z,nodelete",
         "-Wl,-soname,liblunatik.so",
     ] {

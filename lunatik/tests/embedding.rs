@@ -122,3 +122,16 @@ fn lua_that_a_host_has_kept_reaches_no_script_once_its_state_has_gone() {
     state.close_and_wait().unwrap();
     assert!(call().unwrap_err().to_string().contains("closed"));
 }
+
+#[test]
+fn a_lua_that_the_host_keeps_outlives_its_state() {
+    let state = State::standalone(Settings::default()).unwrap();
+    state.lock().unwrap().run_string("long = ('x'):rep(1 << 16)").unwrap();
+    let lua = state.lock().unwrap().with_lua(|lua| Ok(lua.clone())).unwrap();
+    state.close_and_wait().unwrap();
+    drop(state);
+    assert_eq!(
+        lua.load("local n = #long; long = nil; collectgarbage(); return n").eval::<u32>().unwrap(),
+        1 << 16
+    );
+}

@@ -1,29 +1,27 @@
-//! Lua's time limit, which costs running Lua nothing.
+//! Lua's time limit, which uses no signal.
 //!
 //! A standing count hook would slow Lua two or three times over. Instead, entering Lua records a deadline
-//! on a coarse clock. A watchdog thread, awake only while Lua is in use, advances that clock and sends
-//! `SIGURG` to a thread that is overdue. The handler sets a hook on the running coroutine, which Lua allows
-//! from a signal, and the hook raises an error at every instruction, so `pcall` cannot hold on.
+//! on a coarse clock. A watchdog thread, awake only while Lua is in use, advances that clock and sets a hook
+//! on a Lua that is overdue. The hook raises an error at every instruction, so `pcall` cannot hold on.
+//! A coroutine cannot be [interrupted](interrupt) so, and has a standing hook that looks at the clock.
 //!
 //! No hook runs inside a library function or a finaliser. A state that stays overdue is reported as stuck.
 
+use std::cell::Cell;
 use std::ffi::c_int;
 use std::ptr;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use mlua::ffi::{self, lua_State};
-use nix::sys::pthread::{Pthread, pthread_kill, pthread_self};
-use nix::sys::signal::{SaFlags, SigAction, SigHandler, SigSet, Signal, sigaction};
 use parking_lot::Mutex;
 
-use crate::{Error, Result, host};
+use super::interrupt;
+use crate::{Result, host};
 
-/// Ignored by default, and so harmless if it ever arrives late.
-const INTERRUPT: Signal = Signal::SIGURG;
 const TICK: Duration = Duration::from_millis(10);
 /// The watchdog parks after this many ticks that find no thread in Lua.
 const TICKS_BEFORE_REST: u32 = 100;
@@ -31,64 +29,68 @@ const TICKS_BEFORE_REST: u32 = 100;
 const STUCK_AFTER_MS: u64 = 1000;
 /// The deadline of a thread or state that is not in Lua.
 const NEVER: u64 = u64::MAX;
+/// The deadline of Lua whose caller has given up.
+const GIVEN_UP: u64 = 0;
+/// A coroutine looks at the clock after so many instructions. Few, as every third may call a slow function.
+const COROUTINE_STRIDE: c_int = 32;
 
 /// Milliseconds for which the watchdog has been awake.
 static CLOCK_MS: AtomicU64 = AtomicU64::new(0);
 static WATCHDOG: OnceLock<Thread> = OnceLock::new();
 static WATCHDOG_RESTS: AtomicBool = AtomicBool::new(false);
 /// The live threads that have ever entered Lua.
-static WATCHED: Mutex<Vec<(Pthread, Arc<AtomicU64>)>> = Mutex::new(Vec::new());
+static WATCHED: Mutex<Vec<Arc<Watch>>> = Mutex::new(Vec::new());
 /// The threads whose Lua runs for a caller who may give up.
-static CALLERS: Mutex<Vec<Caller>> = Mutex::new(Vec::new());
+static CALLERS: Mutex<Vec<Arc<Caller>>> = Mutex::new(Vec::new());
 
 thread_local! {
-    // The signal handler reads these three, so they are constant-initialised and have no destructor.
-    static DEADLINE_MS: AtomicU64 = const { AtomicU64::new(NEVER) };
-    static RUNNING: AtomicPtr<lua_State> = const { AtomicPtr::new(ptr::null_mut()) };
-    static CALLER_HAS_GONE: AtomicPtr<AtomicBool> = const { AtomicPtr::new(ptr::null_mut()) };
-    static WATCH: Watch = Watch::new();
+    /// The coroutine that this thread is running, or else the main thread of its Lua.
+    static RUNNING: Cell<*mut lua_State> = const { Cell::new(ptr::null_mut()) };
+    static WATCH: Watched = Watched::new();
 }
 
-/// The watchdog's copy of this thread's deadline.
-struct Watch(Arc<AtomicU64>);
+/// What the watchdog knows of a thread. It is written at every entry, so it has a cache line of its own.
+#[repr(align(64))]
+struct Watch {
+    deadline_ms: AtomicU64,
+    /// The main thread of the Lua that it is in, or null.
+    main: AtomicPtr<lua_State>,
+}
 
-impl Watch {
+struct Watched(Arc<Watch>);
+
+impl Watched {
     fn new() -> Self {
-        let deadline = Arc::new(AtomicU64::new(NEVER));
-        // It fails only for an invalid signal.
-        let _ = SigSet::from(INTERRUPT).thread_unblock();
-        WATCHED.lock().push((pthread_self(), deadline.clone()));
-        Self(deadline)
+        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), main: AtomicPtr::default() });
+        WATCHED.lock().push(watch.clone());
+        Self(watch)
     }
 }
 
-impl Drop for Watch {
+impl Drop for Watched {
     fn drop(&mut self) {
-        WATCHED.lock().retain(|(_, deadline)| !Arc::ptr_eq(deadline, &self.0));
+        WATCHED.lock().retain(|watch| !Arc::ptr_eq(watch, &self.0));
     }
 }
 
 struct Caller {
-    thread: Pthread,
-    gave_up: Box<dyn Fn() -> bool + Send>,
-    has_gone: Arc<AtomicBool>,
+    watch: Arc<Watch>,
+    gave_up: Mutex<Box<dyn Fn() -> bool + Send>>,
 }
 
 /// Runs `work`, whose Lua is out of time as soon as `gave_up` says yes. The watchdog asks it at every tick.
 pub(crate) fn until_given_up<R>(gave_up: impl Fn() -> bool + Send + 'static, work: impl FnOnce() -> R) -> R {
-    struct Listed(Arc<AtomicBool>, *mut AtomicBool);
+    struct Listed(Arc<Caller>);
 
     impl Drop for Listed {
         fn drop(&mut self) {
-            CALLER_HAS_GONE.with(|flag| flag.store(self.1, SeqCst));
-            CALLERS.lock().retain(|caller| !Arc::ptr_eq(&caller.has_gone, &self.0));
+            CALLERS.lock().retain(|caller| !Arc::ptr_eq(caller, &self.0));
         }
     }
 
-    let has_gone = Arc::<AtomicBool>::default();
-    let outer = CALLER_HAS_GONE.with(|flag| flag.swap(Arc::as_ptr(&has_gone).cast_mut(), SeqCst));
-    let _listed = Listed(has_gone.clone(), outer);
-    CALLERS.lock().push(Caller { thread: pthread_self(), gave_up: Box::new(gave_up), has_gone });
+    let watch = WATCH.with(|watch| watch.0.clone());
+    let listed = Listed(Arc::new(Caller { watch, gave_up: Mutex::new(Box::new(gave_up)) }));
+    CALLERS.lock().push(listed.0.clone());
     work()
 }
 
@@ -101,7 +103,7 @@ pub(crate) fn coarse_milliseconds() -> u64 {
 /// Whether the Lua on this thread has run out of time.
 #[inline]
 pub(super) fn is_overdue() -> bool {
-    coarse_milliseconds() >= DEADLINE_MS.with(|deadline| deadline.load(Relaxed))
+    WATCH.try_with(|watch| coarse_milliseconds() >= watch.0.deadline_ms.load(Relaxed)).unwrap_or(false)
 }
 
 /// One state's time limit.
@@ -114,7 +116,15 @@ pub(crate) struct Fence {
 /// While this lives, the thread is in a state's Lua and the limit applies.
 pub(super) struct Inside<'a> {
     /// None for a nested entry, which shares the outermost one's deadline.
-    restore: Option<(&'a Fence, u64, *mut lua_State)>,
+    restore: Option<(&'a Fence, Outside)>,
+}
+
+/// What the thread was in before: another state's Lua, or none.
+#[derive(Clone, Copy)]
+struct Outside {
+    deadline_ms: u64,
+    main: *mut lua_State,
+    running: *mut lua_State,
 }
 
 impl Fence {
@@ -146,7 +156,8 @@ impl Fence {
 
     /// # Safety
     ///
-    /// `main` is the main thread of a Lua that outlives the result, and that only this thread uses meanwhile.
+    /// `main` is the main thread of a [`Heap`](super::heap::Heap)'s Lua that outlives the result, and that only
+    /// this thread uses meanwhile.
     #[inline]
     pub(super) unsafe fn enter(&self, main: *mut lua_State) -> Inside<'_> {
         if self.deadline_ms.load(Relaxed) != NEVER {
@@ -154,48 +165,40 @@ impl Fence {
         }
         let deadline = coarse_milliseconds().saturating_add(self.limit_ms).min(NEVER - 1);
         self.deadline_ms.store(deadline, Relaxed);
-        let inside =
-            Inside { restore: Some((self, DEADLINE_MS.with(|d| d.load(Relaxed)), set_running(main))) };
-        DEADLINE_MS.with(|own| own.store(deadline, Relaxed));
-        // Sequentially consistent with the watchdog's last look before it parks.
-        WATCH.with(|watch| watch.0.store(deadline, SeqCst));
+        let outside = WATCH.with(|Watched(watch)| {
+            let (deadline_ms, running) = (watch.deadline_ms.load(Relaxed), RUNNING.replace(main));
+            let outside = Outside { deadline_ms, main: watch.main.load(Relaxed), running };
+            watch.main.store(main, Release);
+            // Sequentially consistent with the watchdog's last look before it parks.
+            watch.deadline_ms.store(deadline, SeqCst);
+            outside
+        });
         if WATCHDOG_RESTS.load(SeqCst) {
             WATCHDOG.wait().unpark();
         }
-        inside
+        Inside { restore: Some((self, outside)) }
     }
 }
 
 impl Drop for Inside<'_> {
     #[inline]
     fn drop(&mut self) {
-        if let Some((fence, deadline, running)) = self.restore {
-            WATCH.with(|watch| watch.0.store(deadline, Relaxed));
-            DEADLINE_MS.with(|own| own.store(deadline, Relaxed));
-            set_running(running);
+        if let Some((fence, outside)) = self.restore {
+            WATCH.with(|Watched(watch)| {
+                watch.deadline_ms.store(outside.deadline_ms, Relaxed);
+                watch.main.store(outside.main, Release);
+            });
+            RUNNING.set(outside.running);
             fence.deadline_ms.store(NEVER, Relaxed);
         }
     }
 }
 
-#[inline]
-fn set_running(coroutine: *mut lua_State) -> *mut lua_State {
-    RUNNING.with(|running| {
-        let previous = running.load(Relaxed);
-        running.store(coroutine, Relaxed);
-        std::sync::atomic::compiler_fence(SeqCst);
-        previous
-    })
-}
-
-/// Installs the signal handler and starts the watchdog, once for the process.
+/// Starts the watchdog, once for the process.
 pub(super) fn start_watchdog() -> Result<()> {
     static STARTING: Mutex<()> = Mutex::new(());
     let _starting = STARTING.lock();
     if WATCHDOG.get().is_none() {
-        let action = SigAction::new(SigHandler::Handler(on_interrupt), SaFlags::SA_RESTART, SigSet::empty());
-        // SAFETY: the handler only uses atomics and calls `lua_sethook`, which is written for this use.
-        unsafe { sigaction(INTERRUPT, &action) }.map_err(|error| Error::Thread(error.into()))?;
         let watchdog = host::spawn("lunatik-watchdog", watch)?;
         WATCHDOG.get_or_init(|| watchdog);
     }
@@ -203,7 +206,7 @@ pub(super) fn start_watchdog() -> Result<()> {
 }
 
 fn watch() {
-    let anyone_inside = || WATCHED.lock().iter().any(|(_, deadline)| deadline.load(SeqCst) != NEVER);
+    let anyone_inside = || WATCHED.lock().iter().any(|watch| watch.deadline_ms.load(SeqCst) != NEVER);
     let (mut awake, mut quiet_ticks) = (Duration::ZERO, 0);
     loop {
         let start = Instant::now();
@@ -213,19 +216,20 @@ fn watch() {
         let now = awake.as_millis() as u64;
         let before = CLOCK_MS.swap(now, Relaxed);
 
-        let mut newly_stuck = false;
-        for (thread, deadline) in WATCHED.lock().iter() {
-            let deadline = deadline.load(Relaxed);
-            if now >= deadline {
-                // The thread is alive: it leaves the list, under this lock, before it ends.
-                let _ = pthread_kill(*thread, INTERRUPT);
-                newly_stuck |= (before + 1..=now).contains(&(deadline + STUCK_AFTER_MS));
-            }
+        for caller in CALLERS.lock().iter().filter(|caller| caller.gave_up.lock()()) {
+            // Leaving Lua puts the deadline back.
+            let cut_short = |deadline| (deadline != NEVER).then_some(GIVEN_UP);
+            let _ = caller.watch.deadline_ms.fetch_update(Relaxed, Relaxed, cut_short);
         }
-        for caller in CALLERS.lock().iter().filter(|caller| (caller.gave_up)()) {
-            caller.has_gone.store(true, SeqCst);
-            // This thread, too, leaves its list before it ends.
-            let _ = pthread_kill(caller.thread, INTERRUPT);
+        let mut newly_stuck = false;
+        for watch in WATCHED.lock().iter() {
+            let deadline = watch.deadline_ms.load(Relaxed);
+            if now >= deadline {
+                // SAFETY: `Fence::enter` puts only a heap's Lua there, and takes it out before the heap is dropped.
+                unsafe { interrupt::set_hook(&watch.main, hook) };
+                newly_stuck |=
+                    deadline != GIVEN_UP && (before + 1..=now).contains(&(deadline + STUCK_AFTER_MS));
+            }
         }
         if newly_stuck {
             log::warn!(
@@ -245,44 +249,48 @@ fn watch() {
     }
 }
 
-extern "C" fn on_interrupt(_signal: c_int) {
-    // SAFETY: `until_given_up` takes this pointer back, on this thread, before it lets go of the flag.
-    let has_gone = unsafe { CALLER_HAS_GONE.with(|flag| flag.load(SeqCst)).as_ref() };
-    if has_gone.is_some_and(|flag| flag.load(SeqCst)) && DEADLINE_MS.with(|own| own.load(Relaxed)) != NEVER {
-        // Leaving Lua puts the deadline back.
-        DEADLINE_MS.with(|own| own.store(0, Relaxed));
-    }
-    hook_if_overdue();
-}
-
-/// Also called on the way back into Lua from long work, so that the error comes at once.
+/// Called on the way back into Lua from long work, so that the error comes at once.
 #[inline]
 pub(super) fn hook_if_overdue() {
-    let running = RUNNING.with(|running| running.load(Relaxed));
-    if is_overdue() && !running.is_null() {
+    let running = RUNNING.get();
+    if !running.is_null() && is_overdue() {
         // SAFETY: `Fence::enter` and `switch_coroutine` keep `RUNNING` pointing at a live coroutine that only
-        // this thread uses, and `lua_sethook` may be called at any moment, even from a signal.
+        // this thread runs.
         unsafe { ffi::lua_sethook(running, Some(hook), ffi::LUA_MASKCOUNT, 1) };
     }
 }
 
-/// Removes itself once its deadline no longer applies, so nobody has to find and clear it.
+/// Stands down once its deadline no longer applies, so nobody has to find and clear it.
 unsafe extern "C-unwind" fn hook(lua: *mut lua_State, _: *mut ffi::lua_Debug) {
     // SAFETY: Lua calls a hook with its running coroutine and room on the stack. The error jumps over this
     // frame, which has nothing to drop.
     unsafe {
+        let is_standing = ffi::lua_gethookcount(lua) == COROUTINE_STRIDE;
         if is_overdue() {
+            if is_standing {
+                ffi::lua_sethook(lua, Some(hook), ffi::LUA_MASKCOUNT, 1);
+            }
             ffi::luaL_where(lua, 0);
             ffi::lua_pushstring(lua, c"Lua ran past its time limit".as_ptr());
             ffi::lua_concat(lua, 2);
             ffi::lua_error(lua);
+        } else if !is_standing {
+            let is_main = ffi::lua_pushthread(lua) == 1;
+            ffi::lua_pop(lua, 1);
+            if is_main { interrupt::clear_hook(lua) } else { set_standing_hook(lua) }
         }
-        ffi::lua_sethook(lua, None, 0, 0);
     }
 }
 
-/// `switch(operation, coroutine, ...)` in Lua: returns `operation(coroutine, ...)`, and meanwhile aims
-/// interrupts at that coroutine.
+/// # Safety
+/// `coroutine` is alive, and no other thread runs it.
+unsafe fn set_standing_hook(coroutine: *mut lua_State) {
+    // SAFETY: the caller's promise.
+    unsafe { ffi::lua_sethook(coroutine, Some(hook), ffi::LUA_MASKCOUNT, COROUTINE_STRIDE) };
+}
+
+/// `switch(operation, coroutine, ...)` in Lua: returns `operation(coroutine, ...)`, and meanwhile holds
+/// that coroutine to the limit.
 pub(super) unsafe extern "C-unwind" fn switch_coroutine(lua: *mut lua_State) -> c_int {
     // SAFETY: Lua calls this with its running coroutine. The target stays on our stack, and so alive, until
     // `RUNNING` is restored, which the protected call guarantees. Errors jump over a frame with nothing to drop.
@@ -293,9 +301,16 @@ pub(super) unsafe extern "C-unwind" fn switch_coroutine(lua: *mut lua_State) -> 
         ffi::lua_pushvalue(lua, 2);
         ffi::lua_insert(lua, 1);
 
-        let previous = set_running(target);
+        // The main thread cannot be resumed or closed, and must not be slowed by the attempt.
+        ffi::lua_rawgeti(lua, ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_MAINTHREAD);
+        if target != ffi::lua_tothread(lua, -1) && ffi::lua_gethookmask(target) == 0 {
+            set_standing_hook(target);
+        }
+        ffi::lua_pop(lua, 1);
+
+        let previous = RUNNING.replace(target);
         let status = ffi::lua_pcall(lua, arguments, ffi::LUA_MULTRET, 0);
-        set_running(previous);
+        RUNNING.set(previous);
         hook_if_overdue();
 
         if status != ffi::LUA_OK {

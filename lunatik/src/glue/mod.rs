@@ -14,6 +14,7 @@ mod fence;
 mod graph;
 mod heap;
 mod hooks;
+mod interrupt;
 mod library;
 mod loading;
 mod native;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lunatik::report::StateActivity;
-use lunatik::{LoadOptions, Settings};
+use lunatik::{LoadOptions, Settings, State};
 
 use crate::support::*;
 
@@ -50,6 +50,29 @@ fn every_kind_of_runaway_ends_and_the_state_stays_usable() {
         fixture.load_glue("loop.lua", "\nwhile true do end"),
         "loop.lua:2: Lua ran past its time limit",
     );
+}
+
+#[test]
+fn lua_is_interrupted_safely_while_it_makes_and_frees_call_frames() {
+    let state =
+        State::standalone(Settings { lua_time: Duration::from_millis(1), ..Settings::default() }).unwrap();
+    let churn = "local function dive(n) if n > 0 then pcall(dive, 0); dive(n - 1) end end
+        local function churn() while true do dive(5000); collectgarbage(); collectgarbage() end end";
+    for code in ["while true do pcall(churn) end", "coroutine.wrap(churn)()"] {
+        for _ in 0..50 {
+            fails_with(state.lock().unwrap().run_string(&format!("{churn} {code}")), "time limit");
+        }
+    }
+}
+
+#[test]
+fn a_coroutine_that_has_yielded_is_held_to_the_limit_of_whoever_resumes_it() {
+    let fixture = hasty();
+    fixture.check(
+        "later = coroutine.wrap(function() coroutine.yield(1) while true do end end); return later()",
+        "1",
+    );
+    fails_with(fixture.eval("later()"), "time limit");
 }
 
 #[test]
