@@ -81,7 +81,7 @@ pub enum Command {
     ///
     /// It opens a prompt, at which `help` lists the commands. They may also come from a pipe.
     Debug(crate::debug::Arguments),
-    /// Keep states and serve the socket, until SIGTERM or SIGINT
+    /// Keep states and serve the socket, until SIGTERM, SIGINT, SIGHUP or SIGQUIT
     Daemon(Box<crate::daemon::Arguments>),
     #[command(flatten)]
     Remote(Remote),

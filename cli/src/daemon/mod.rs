@@ -59,7 +59,7 @@ pub fn daemon(socket: &SocketPath, arguments: Arguments) -> Result<()> {
     (settings.world, settings.perf_map) = (!no_world, perf_map);
 
     // Blocked before any thread starts, so that all inherit the mask and only `wait` receives them.
-    let stop = SigSet::from(Signal::SIGTERM) | Signal::SIGINT;
+    let stop = stop_signals();
     stop.thread_block().expect("these are valid signals");
     // A file that outgrows its limit is then an error like a full disk, and not the end of the process.
     SigSet::from(Signal::SIGXFSZ).thread_block().expect("this is a valid signal");
@@ -95,4 +95,15 @@ pub fn daemon(socket: &SocketPath, arguments: Arguments) -> Result<()> {
     stop.wait().expect("these are valid signals");
     drop(server);
     registry.shut_down()
+}
+
+/// The signals that end the daemon, after a last checkpoint.
+fn stop_signals() -> SigSet {
+    // `nohup` ignores SIGHUP, and a shell SIGQUIT in the background. Blocking them would undo that.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
+    let heeded =
+        [Signal::SIGHUP, Signal::SIGQUIT].into_iter().filter(|&it| ignored >> (it as i32 - 1) & 1 == 0);
+    heeded.chain([Signal::SIGTERM, Signal::SIGINT]).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::process::Command;
 
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
@@ -71,6 +72,40 @@ fn a_signal_ends_a_busy_daemon_and_removes_its_files() {
         assert!(!shell.path("socket").exists() && !shell.path("socket.lock").exists());
         eventually("the follower ends", || follower.0.try_wait().unwrap().is_some());
     }
+}
+
+/// A daemon that only a signal makes write, and that inherits what `env` is told about signals.
+fn daemon_under_env(shell: &Shell, option: &str) -> Process {
+    let plain = shell.command(&["daemon", "--checkpoint=1h", "--log=debug"]);
+    let mut command = Command::new("env");
+    command.arg(option).arg(plain.get_program()).args(plain.get_args());
+    Process::daemon(command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?)))))
+}
+
+#[test]
+fn a_hang_up_or_a_quit_loses_nothing_though_the_pipes_have_gone() {
+    for signal in [Signal::SIGHUP, Signal::SIGQUIT] {
+        let shell = Shell::new();
+        let mut daemon = daemon_under_env(&shell, "--default-signal");
+        (daemon.0.stdout, daemon.0.stderr) = (None, None);
+        shell.load_tally("s");
+        daemon.signal(signal);
+        assert!(daemon.0.wait().unwrap().success());
+        let _daemon = shell.daemon();
+        assert_eq!(shell.count("s/tally"), 7);
+    }
+}
+
+#[test]
+fn a_daemon_that_was_started_ignoring_a_hang_up_or_a_quit_runs_on() {
+    let shell = Shell::new();
+    let daemon = daemon_under_env(&shell, "--ignore-signal=HUP,QUIT");
+    for round in 0..5 {
+        daemon.signal(Signal::SIGHUP);
+        daemon.signal(Signal::SIGQUIT);
+        shell.load_tally(&format!("s{round}"));
+    }
+    daemon.terminate();
 }
 
 #[test]
