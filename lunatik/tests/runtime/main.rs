@@ -15,5 +15,6 @@ mod scheduling;
 mod shares;
 mod snapshots;
 mod socket;
+mod spares;
 mod supervision;
 mod support;

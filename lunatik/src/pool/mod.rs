@@ -6,9 +6,11 @@
 //! event waits for about a slice however many states are busy, and no stream of events starves those.
 //!
 //! A worker never waits for a state's lock. If it finds the lock taken it moves on, and whoever releases
-//! the lock asks for a worker again. A worker that Lua detains is replaced, so no state holds up another.
+//! the lock asks for a worker again. When states have detained every worker, the patrol hires a spare one.
 //! A dedicated state has a pool of its own, of one worker.
 //! With nothing to do, every thread here sleeps until it is needed.
+
+mod stall;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,15 +21,20 @@ use std::sync::atomic::{
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use nix::unistd::{Pid, gettid};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 
+use self::stall::Stall;
 use crate::host::{self, Host};
 use crate::state::{Demand, Lane};
 use crate::{Result, State};
 
 /// A visit to a state takes about a millisecond. One that lasts through a whole patrol has been detained.
 const PATROL: Duration = Duration::from_millis(50);
+
+/// The most workers that a host has beyond those of its settings.
+const MOST_SPARES: usize = 16;
 
 /// How much more time than the spent lane the fresh lane may have had, and still go first.
 const MOST_LEAD: Duration = Duration::from_millis(1);
@@ -79,11 +86,17 @@ struct Board {
     lead: Duration,
     /// At most one for each state, by time and the state's number.
     alarms: BTreeMap<(u64, u64), State>,
-    /// The visits in progress, numbered as they start, and whether each one's worker has been replaced.
-    visits: FxHashMap<u64, bool>,
+    /// The visits in progress, numbered as they start.
+    visits: FxHashMap<u64, Visit>,
     next_visit: u64,
     patrol_is_resting: bool,
     stopped: bool,
+}
+
+struct Visit {
+    worker: Pid,
+    /// A spare has taken its worker's place.
+    is_replaced: bool,
 }
 
 impl Pool {
@@ -225,7 +238,7 @@ fn hire(host: &Arc<Host>) -> Result<()> {
 }
 
 fn work(host: &Host, pool: &Pool) {
-    let mut board = pool.board.lock();
+    let (worker, mut board) = (gettid(), pool.board.lock());
     while !board.stopped {
         let started = host.clock.now();
         board.ring_alarms(started);
@@ -245,7 +258,7 @@ fn work(host: &Host, pool: &Pool) {
         }
         let visit = board.next_visit;
         board.next_visit += 1;
-        board.visits.insert(visit, false);
+        board.visits.insert(visit, Visit { worker, is_replaced: false });
 
         let is_called_away = || pool.fresh_at_ns.load(Relaxed) <= nanoseconds(host.clock.now());
         let demand = MutexGuard::unlocked(&mut board, || {
@@ -258,25 +271,43 @@ fn work(host: &Host, pool: &Pool) {
         // This worker goes straight back to the queue, so a busy state stays on its core and wakes nobody.
         board.book(&state, demand);
         board.charge(lane, host.clock.now() - started);
-        if board.visits.remove(&visit) == Some(true) {
+        if board.visits.remove(&visit).is_some_and(|visit| visit.is_replaced) {
             pool.work_arrived.notify_one();
             return;
         }
     }
 }
 
-/// Hires a worker in the place of each that is detained. The detained one retires when it gets free.
+/// Hires a spare when every worker is detained, in the place of one of them, which retires when it gets free.
+///
+/// Each spare takes a patrol longer to come than the last. So stuck states are soon got past, while those that
+/// are only slow end their visits first, and bring no more.
 fn patrol(host: &Arc<Host>) {
-    let pool = &host.pool;
+    let (pool, mut stalls) = (&host.pool, FxHashMap::<u64, Stall>::default());
     let mut board = pool.board.lock();
     while !board.stopped {
         let started_before = board.next_visit;
         pool.patrol_wanted.wait_for(&mut board, PATROL);
-        for (_, replaced) in board.visits.iter_mut().filter(|(visit, _)| **visit < started_before) {
-            *replaced = *replaced || hire(host).is_ok();
-        }
-        let is_quiet = board.next_visit == started_before && board.visits.values().all(|&replaced| replaced);
-        if is_quiet && !board.stopped {
+        stalls.retain(|number, _| board.visits.contains_key(number));
+        let spares = board.visits.values().filter(|visit| visit.is_replaced).count();
+        let detained =
+            board.visits.iter().filter(|(number, visit)| **number < started_before && !visit.is_replaced);
+        let detained: Vec<_> = detained.map(|(&number, visit)| (number, visit.worker)).collect();
+
+        if detained.len() == pool.workers && spares < MOST_SPARES {
+            let measure = |&(number, worker): &_| stalls.entry(number).or_default().measure(worker, PATROL);
+            // A worker that waited for this lock would seem to be blocked in its state.
+            let shortest = MutexGuard::unlocked(&mut board, || detained.iter().map(measure).min());
+            if shortest >= Some(PATROL * (spares as u32 + 1))
+                && let Some(visit) = board.visits.get_mut(&detained[0].0)
+            {
+                visit.is_replaced = hire(host).is_ok();
+            }
+        } else if detained.len() < pool.workers && board.next_visit == started_before && !board.stopped {
+            if !detained.is_empty() {
+                // The worker that was to ring the next alarm may be among them.
+                pool.work_arrived.notify_one();
+            }
             board.patrol_is_resting = true;
             pool.patrol_wanted.wait(&mut board);
         } else if board.next_alarm().is_some_and(|time| time <= host.clock.now()) {
