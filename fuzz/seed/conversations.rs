@@ -14,7 +14,7 @@ const DEBUG: u8 = 24;
 const COMMAND: u8 = 25;
 
 fn load(path: &str, content: &[u8]) -> Vec<u8> {
-    let files = vec![(path.into(), path.into(), content.into())];
+    let files = vec![(path.into(), path.into(), content.into(), false)];
     encoded((LOAD, Load { state: "s".into(), files, ..Load::default() }))
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::encoding::take;
 
-pub const GREETING: &[u8] = b"\0lunatik\0\0\0\x01";
+pub const GREETING: &[u8] = b"\0lunatik\0\0\0\x02";
 /// Stands between requests in an input, in place of their lengths.
 pub const NEXT_REQUEST: [u8; 3] = [0xfe, 0xfd, 0xfe];
 
@@ -26,8 +26,8 @@ const MOST_MEMORY_BYTES: u32 = 1 << 20;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Load {
     pub state: String,
-    /// The label, path and content of each.
-    pub files: Vec<(String, String, Vec<u8>)>,
+    /// The label, path and content of each, and whether it is from disk.
+    pub files: Vec<(String, String, Vec<u8>, bool)>,
     pub name: Option<String>,
     pub copies: Option<u32>,
     pub memory: Option<u32>,
@@ -57,7 +57,7 @@ fn is_harmless_load(load: Load) -> bool {
         && load.include_folders.is_empty()
         && load.copies <= Some(MOST_COPIES)
         && load.memory <= Some(MOST_MEMORY_BYTES)
-        && load.files.iter().all(|(_, path, bytes)| is_harmless_file(path, bytes))
+        && load.files.iter().all(|(_, path, bytes, _)| is_harmless_file(path, bytes))
         && load.defines.iter().all(|(name, text)| !name.contains('#') && !text.contains('#'))
 }
 

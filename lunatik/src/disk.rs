@@ -80,7 +80,7 @@ pub(crate) fn real_file(path: &Path) -> Option<PathBuf> {
 }
 
 pub(crate) fn read(path: &Path) -> Result<Source> {
-    ask(Query::Content, path).map(|bytes| Source::new(path, bytes))
+    ask(Query::Content, path).map(|bytes| Source::from_disk(path, bytes))
 }
 
 pub(crate) fn read_object(path: &Path) -> Result<Folder> {

@@ -2,6 +2,7 @@
 //!
 //! A script is untrusted, and whatever it includes can reach its author in an error message or a string.
 //! So beyond its own folder and those that the user names, it may include only what is named like LSL.
+//! Source that was handed over as bytes has no folder of its own, and sees nothing outside the named ones.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -40,6 +41,7 @@ impl Place {
 
 pub(crate) struct Folders<'a> {
     main: Place,
+    is_from_disk: bool,
     named: &'a [PathBuf],
     by_label: HashMap<String, Place>,
     /// By real path, so that a file has one name however it is reached.
@@ -48,31 +50,50 @@ pub(crate) struct Folders<'a> {
 
 impl<'a> Folders<'a> {
     pub fn new(main: &Source, named: &'a [PathBuf]) -> Self {
+        let is_from_disk = main.is_from_disk;
         let main = Place { path: main.path.clone(), label: main.label.clone().into() };
-        Self { main, named, by_label: HashMap::new(), labels: HashMap::new() }
+        Self { main, is_from_disk, named, by_label: HashMap::new(), labels: HashMap::new() }
+    }
+
+    fn own_folder(&self) -> Option<Place> {
+        self.is_from_disk.then(|| self.main.parent())
     }
 
     fn open_folders(&self) -> impl Iterator<Item = Place> + use<'a> {
         let named = self.named.iter().map(|folder| Place { path: folder.clone(), label: folder.clone() });
-        named.chain([self.main.parent()])
+        named.chain(self.own_folder())
     }
 
     /// Firestorm looks in one folder for a whole project, which is often above the script's own.
     fn folders_above(&self) -> Vec<Place> {
-        let own = self.main.parent();
-        let depth = own.real_path().map_or(0, |real| real.ancestors().count());
-        std::iter::successors(Some(own), |folder| Some(folder.join(".."))).take(depth).skip(1).collect()
+        let own = self.own_folder();
+        let depth = own.as_ref().and_then(Place::real_path).map_or(0, |real| real.ancestors().count());
+        std::iter::successors(own, |folder| Some(folder.join(".."))).take(depth).skip(1).collect()
     }
 
     fn may_read(&self, real: &Path) -> bool {
         let is_source = |extension: &std::ffi::OsStr| {
             SOURCE_EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known))
         };
-        real.extension().is_some_and(is_source)
+        self.is_from_disk && real.extension().is_some_and(is_source)
             || self.open_folders().filter_map(|folder| folder.real_path()).any(|folder| {
                 real.strip_prefix(folder)
                     .is_ok_and(|inside| inside.iter().all(|part| !part.as_encoded_bytes().starts_with(b".")))
             })
+    }
+
+    /// It is the same whether or not the file exists.
+    fn refusal(&self) -> String {
+        if self.is_from_disk {
+            format!(
+                "it is not beside this file or in a folder given with -I (elsewhere, only .{} files are looked for)",
+                SOURCE_EXTENSIONS.join(", .")
+            )
+        } else {
+            "this source was not read from a file, so it includes only from folders that are named: \
+             with -I, `Language::include_folders` in Rust, or lunatik_addincludefolder in C"
+                .into()
+        }
     }
 }
 
@@ -80,25 +101,30 @@ impl Includes for Folders<'_> {
     fn read(&mut self, from: &str, name: &str, _: bool) -> Result<(String, Vec<u8>), String> {
         // Scripts written on Windows separate folders so.
         let name = name.replace('\\', "/");
-        let own = self.by_label.get(from).unwrap_or(&self.main).parent();
-        let mut candidates = [own].into_iter().chain(self.open_folders()).chain(self.folders_above());
+        let own = self.by_label.get(from).map(Place::parent).or_else(|| self.own_folder());
+        let mut candidates = own.into_iter().chain(self.open_folders()).chain(self.folders_above());
         let found = candidates.find_map(|folder| {
             let place = folder.join(&name);
             Some((place.real_file().filter(|real| self.may_read(real))?, place))
         });
-        let Some((real, place)) = found else {
-            return Err(format!(
-                "it is not beside this file or in a folder given with -I (elsewhere, only .{} files are looked for)",
-                SOURCE_EXTENSIONS.join(", .")
-            ));
-        };
+        let (real, place) = found.ok_or_else(|| self.refusal())?;
         let bytes = disk::read(&real).map_err(|error| error.to_string())?.bytes;
-        if self.labels.is_empty() {
+        if self.is_from_disk && self.labels.is_empty() {
             self.labels
                 .extend(self.main.real_path().map(|real| (real, self.main.label.display().to_string())));
         }
         let label = self.labels.entry(real).or_insert_with(|| place.label.display().to_string()).clone();
         self.by_label.entry(label.clone()).or_insert(place);
         Ok((label, bytes))
+    }
+}
+
+/// For source in a string of glue's. It is compiled again whenever that glue is brought back, where no file
+/// that it had included would be at hand.
+pub(crate) struct NoFolder;
+
+impl Includes for NoFolder {
+    fn read(&mut self, _from: &str, _name: &str, _: bool) -> Result<(String, Vec<u8>), String> {
+        Err("source that glue gives as a string includes no file; put it in a file, and give lsl.load its path".into())
     }
 }

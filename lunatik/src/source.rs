@@ -8,10 +8,10 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use lunatik_compiler::{Compilation, Declarations, NoIncludes, Options, Severity, compile};
+use lunatik_compiler::{Compilation, Declarations, Options, Severity, compile};
 use lunatik_lso::{Dialect, Image, Verified, verify};
 
-use crate::includes::Folders;
+use crate::includes::{Folders, NoFolder};
 use crate::object::Folder;
 use crate::{Error, Result};
 
@@ -36,7 +36,8 @@ pub enum SourceKind {
 pub struct Language {
     /// Which engine's behaviour it gets.
     pub dialect: Dialect,
-    /// Where `#include` looks, after the including file's own folder.
+    /// Where `#include` looks, after the including file's own folder. Source that was handed over as bytes
+    /// includes only what is within these.
     pub include_folders: Vec<PathBuf>,
     /// Macros, each with its replacement.
     pub defines: Vec<(String, String)>,
@@ -72,23 +73,37 @@ pub struct Source {
     pub path: PathBuf,
     /// The content.
     pub bytes: Vec<u8>,
+    /// Whether it was read from `path`, and so may include the files around that.
+    pub is_from_disk: bool,
 }
 
 impl Source {
-    /// Content that is already in memory, treated as a file at `path` would be.
+    /// Content that is already in memory, named as a file at `path` would be. It includes no file unless
+    /// [`Language::include_folders`] names a folder.
     pub fn new(path: impl Into<PathBuf>, bytes: impl Into<Vec<u8>>) -> Self {
         let path = path.into();
-        Self { label: path.display().to_string(), path, bytes: bytes.into() }
+        Self { label: path.display().to_string(), path, bytes: bytes.into(), is_from_disk: false }
     }
 
-    /// Reads a file, an object's folder, or standard input for `-`.
+    /// What has been read from `path`.
+    pub(crate) fn from_disk(path: &Path, bytes: Vec<u8>) -> Self {
+        Self { is_from_disk: true, ..Self::new(path, bytes) }
+    }
+
+    /// Reads a file, an object's folder, or standard input for `-`. What comes down a pipe or from a
+    /// descriptor is [handed over](Self::new), as it has no folder.
     pub fn read(path: &Path) -> Result<Self> {
         if path == Path::new("-") {
             return Self::read_from("stdin".as_ref(), Ok(io::stdin().lock()));
         } else if path.is_dir() {
-            return Ok(Self::new(path, Folder::read(path)?.pack()));
+            return Ok(Self::from_disk(path, Folder::read(path)?.pack()));
         }
-        Self::read_from(path, File::open(path))
+        let is_descriptor =
+            ["/dev/stdin", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix));
+        Ok(Self {
+            is_from_disk: path.is_file() && !is_descriptor,
+            ..Self::read_from(path, File::open(path))?
+        })
     }
 
     /// Reads a file on behalf of glue, which must not hold its state while it waits on a pipe or a device.
@@ -97,7 +112,7 @@ impl Source {
             true => File::open(path),
             false => Err(io::Error::other("not a regular file")),
         });
-        Self::read_from(path, file)
+        Ok(Self::from_disk(path, Self::read_from(path, file)?.bytes))
     }
 
     fn read_from(path: &Path, reader: io::Result<impl Read>) -> Result<Self> {
@@ -140,10 +155,10 @@ impl Source {
         compile(&self.label, &self.bytes, &options, &mut Folders::new(self, &language.include_folders))
     }
 
-    /// The image of source that has no folder, and so can include nothing.
+    /// The image of source that glue has given as a string, which can include nothing.
     pub(crate) fn compile_alone(&self, language: &Language, declarations: &Declarations) -> Result<Vec<u8>> {
         let options = Options { dialect: language.dialect, declarations, defines: &language.defines };
-        image_of(compile(&self.label, &self.bytes, &options, &mut NoIncludes))
+        image_of(compile(&self.label, &self.bytes, &options, &mut NoFolder))
     }
 
     /// The scripts of an object, with those of its children and of the objects in its inventory. Any other

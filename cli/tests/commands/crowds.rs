@@ -8,7 +8,7 @@ use lunatik::control::{Client, SocketPath};
 
 use crate::support::*;
 
-pub const GREETING: &[u8] = b"\0lunatik\0\0\0\x01";
+pub const GREETING: &[u8] = b"\0lunatik\0\0\0\x02";
 const DONE: [u8; 5] = [0, 0, 0, 1, 0];
 
 /// A daemon that starts with these soft and hard limits on its descriptors.

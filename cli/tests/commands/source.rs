@@ -125,6 +125,26 @@ fn a_script_cannot_include_a_file_that_is_neither_its_own_nor_lsl() {
 }
 
 #[test]
+fn standard_input_includes_only_from_a_folder_that_is_named() {
+    let shell = Shell::new();
+    let _daemon = shell.daemon();
+    shell.write("text.lsl", "\"the password\"");
+    let script =
+        format!("string loot =\n#include \"{}\"\n;{}", shell.path("text.lsl").display(), on_entry(""));
+    for input in ["-", "/dev/stdin"] {
+        for command in [&["run"][..], &["check"], &["disasm"], &["compile", "-o", "out.lso"], &["load", "s"]]
+        {
+            let refused = shell.piping(&[command, &[input]].concat(), &script);
+            let (is_ok, said) = outcome(refused);
+            assert!(!is_ok && said.contains("not read from a file") && said.contains("-I"), "{said}");
+            let (is_ok, said) = outcome(shell.piping(&[command, &[input, "-I", "."]].concat(), &script));
+            assert!(is_ok, "{said}");
+        }
+    }
+    assert!(outcome(shell.piping(&["debug", "/dev/stdin"], &script)).1.contains("not read from a file"));
+}
+
+#[test]
 fn what_glue_declares_is_known_whichever_file_comes_first() {
     let shell = Shell::new();
     shell.write("host.lua", format!("{GLUE} lsl.script('probe'):post('packet', 'gateway', 53)"));

@@ -18,6 +18,12 @@ extern "C" {
 #endif
 
 /**
+ * For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
+ * nobody supplies.
+ */
+#define LUNATIK_WORLD 1
+
+/**
  * For lunatik_save: only names the script's image, so the snapshot opens only where that is loaded.
  */
 #define LUNATIK_NOIMAGE 1
@@ -211,6 +217,16 @@ struct lunatik_State *lunatik_newstate(lua_Alloc alloc,
                                        lunatik_lock_t unlock);
 
 /**
+ * As lunatik_newstate, with `flags`: 0 or LUNATIK_WORLD. An `alloc` of NULL means malloc.
+ */
+struct lunatik_State *lunatik_newstatex(lua_Alloc alloc,
+                                        void *ud,
+                                        void *mutex,
+                                        lunatik_lock_t lock,
+                                        lunatik_lock_t unlock,
+                                        int flags);
+
+/**
  * Makes a state that uses malloc, and no lock but its own. Returns NULL on failure.
  */
 struct lunatik_State *lunatikL_newstate(void);
@@ -285,13 +301,19 @@ int lunatik_calllua(struct lunatik_State *state,
 int lunatik_readlog(struct lunatik_State *state, char **result, size_t *size);
 
 /**
+ * Lets the source that is loaded from now on include the files within `folder`.
+ */
+int lunatik_addincludefolder(struct lunatik_State *state, const char *folder);
+
+/**
  * Loads `size` bytes as the file `name` would be: an image (.lso), glue (.lua) or LSL source. A script is
- * named by the file's stem, and replaces any of that name.
+ * named by the file's stem, and replaces any of that name. Source includes no file, except from the
+ * folders of lunatik_addincludefolder.
  */
 int lunatik_load(struct lunatik_State *state, const char *name, const void *bytes, size_t size);
 
 /**
- * Reads a file and loads it.
+ * Reads a file and loads it. Source may include the files around it.
  */
 int lunatik_loadfile(struct lunatik_State *state, const char *file);
 

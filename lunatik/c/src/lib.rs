@@ -18,11 +18,15 @@ use std::ptr;
 use std::sync::Arc;
 
 use lunatik::control::{self, Registration, SocketPath};
-use lunatik::{HostLock, Lent, Locked, LuaAllocator, Settings, State};
+use lunatik::{HostLock, Language, Lent, Locked, LuaAllocator, Settings, State};
 use parking_lot::Mutex;
 
 use crate::lent::{Allocator, Lock, lua_Alloc, lunatik_lock_t};
 use crate::status::{Failure, LUNATIK_ERRMEM, Outcome, path, report, text};
+
+/// For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
+/// nobody supplies.
+pub const LUNATIK_WORLD: c_int = 1;
 
 /// A lock, a Lua interpreter and any number of LSL scripts. Any thread may use it.
 pub struct lunatik_State {
@@ -30,28 +34,37 @@ pub struct lunatik_State {
     guards: Mutex<Vec<Locked<'static>>>,
     registration: Mutex<Option<Registration>>,
     log_cursor: Mutex<u64>,
+    language: Mutex<Language>,
     state: State,
     allocator: Arc<Allocator>,
     lock: Option<Lock>,
 }
 
 impl lunatik_State {
-    fn open(allocator: Allocator, lock: Option<Lock>) -> Outcome<*mut Self> {
+    fn open(allocator: Allocator, lock: Option<Lock>, world: bool) -> Outcome<*mut Self> {
         let allocator = Arc::new(allocator);
         let lent = Lent {
             allocator: Some(allocator.clone()),
             lock: lock.map(|lock| Box::new(lock) as _),
             output: None,
         };
-        let state = State::standalone_with(Settings { workers: 1, ..Settings::default() }, lent)?;
+        let state = State::standalone_with(Settings { workers: 1, world, ..Settings::default() }, lent)?;
         // Lua is made now, so that an allocator with too little to give is found out here.
         let made = state.lock().and_then(|locked| locked.with_lua(|_| Ok(())));
         if let Err(error) = made {
             state.close_and_wait()?;
             return Err(error.into());
         }
-        let (guards, registration, log_cursor) = Default::default();
-        Ok(Box::into_raw(Box::new(Self { guards, registration, log_cursor, state, allocator, lock })))
+        let (guards, registration, log_cursor, language) = Default::default();
+        Ok(Box::into_raw(Box::new(Self {
+            guards,
+            registration,
+            log_cursor,
+            language,
+            state,
+            allocator,
+            lock,
+        })))
     }
 
     /// # Safety
@@ -106,16 +119,37 @@ pub unsafe extern "C" fn lunatik_newstate(
     lock: lunatik_lock_t,
     unlock: lunatik_lock_t,
 ) -> *mut lunatik_State {
+    if alloc.is_none() {
+        report(|| Err(Failure::argument("the allocator is NULL")));
+        return ptr::null_mut();
+    }
+    // SAFETY: the caller's promises.
+    unsafe { lunatik_newstatex(alloc, ud, mutex, lock, unlock, 0) }
+}
+
+/// As lunatik_newstate, with `flags`: 0 or LUNATIK_WORLD. An `alloc` of NULL means malloc.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lunatik_newstatex(
+    alloc: lua_Alloc,
+    ud: *mut c_void,
+    mutex: *mut c_void,
+    lock: lunatik_lock_t,
+    unlock: lunatik_lock_t,
+    flags: c_int,
+) -> *mut lunatik_State {
     let mut state = ptr::null_mut();
     report(|| {
-        let function = alloc.ok_or_else(|| Failure::argument("the allocator is NULL"))?;
+        if flags & !LUNATIK_WORLD != 0 {
+            return Err(Failure::argument(format!("the flags are {flags}, and must be 0 or LUNATIK_WORLD")));
+        }
         let lock = match (lock, unlock) {
             (Some(lock), Some(unlock)) => Some(Lock { mutex, lock, unlock }),
             (None, None) => None,
             _ => return Err(Failure::argument("give both a lock and an unlock function, or neither")),
         };
-        state =
-            lunatik_State::open(Allocator { function, ud, turn: lock.is_none().then(Mutex::default) }, lock)?;
+        let turn = (alloc.is_some() && lock.is_none()).then(Mutex::default);
+        let allocator = Allocator { function: alloc.unwrap_or(lent::with_malloc), ud, turn };
+        state = lunatik_State::open(allocator, lock, flags == LUNATIK_WORLD)?;
         Ok(())
     });
     state
@@ -124,10 +158,8 @@ pub unsafe extern "C" fn lunatik_newstate(
 /// Makes a state that uses malloc, and no lock but its own. Returns NULL on failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn lunatikL_newstate() -> *mut lunatik_State {
-    let (allocator, mut state) =
-        (Allocator { function: lent::with_malloc, ud: ptr::null_mut(), turn: None }, ptr::null_mut());
-    report(|| lunatik_State::open(allocator, None).map(|opened| state = opened));
-    state
+    // SAFETY: nothing is lent.
+    unsafe { lunatik_newstatex(None, ptr::null_mut(), ptr::null_mut(), None, None, 0) }
 }
 
 /// Unregisters and frees a state. Once it returns, the allocator has all of Lua's memory back, and neither it

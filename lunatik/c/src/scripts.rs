@@ -10,12 +10,28 @@ use crate::status::{Failure, LUNATIK_ERRDROPPED, LUNATIK_ERRSYNTAX, Outcome, ite
 use crate::value::{self, lunatik_Value};
 
 fn load(own: &lunatik_State, source: Source) -> Outcome {
-    own.state.lock()?.load(&[source], &LoadOptions::default())?;
+    let options = LoadOptions { language: own.language.lock().clone(), ..LoadOptions::default() };
+    own.state.lock()?.load(&[source], &options)?;
     Ok(())
 }
 
+/// Lets the source that is loaded from now on include the files within `folder`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lunatik_addincludefolder(state: *mut lunatik_State, folder: *const c_char) -> c_int {
+    // SAFETY: the caller passes a state and a string.
+    report(|| unsafe {
+        let (own, folder) = (lunatik_State::borrow(state)?, path(folder, "the folder")?);
+        // Resolved now, so that a change of the working folder opens no other.
+        let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+        let real = real.ok_or_else(|| Failure::argument(format!("{} is not a folder", folder.display())))?;
+        own.language.lock().include_folders.push(real);
+        Ok(())
+    })
+}
+
 /// Loads `size` bytes as the file `name` would be: an image (.lso), glue (.lua) or LSL source. A script is
-/// named by the file's stem, and replaces any of that name.
+/// named by the file's stem, and replaces any of that name. Source includes no file, except from the
+/// folders of lunatik_addincludefolder.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lunatik_load(
     state: *mut lunatik_State,
@@ -35,7 +51,7 @@ pub unsafe extern "C" fn lunatik_load(
     })
 }
 
-/// Reads a file and loads it.
+/// Reads a file and loads it. Source may include the files around it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lunatik_loadfile(state: *mut lunatik_State, file: *const c_char) -> c_int {
     // SAFETY: the caller passes a state and a string.

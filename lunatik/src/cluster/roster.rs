@@ -22,7 +22,7 @@ use super::streams::{Bucket, NO_REVISION, Versioned};
 use crate::{Error, Result, host};
 
 /// Raise this for any change to what nodes send each other, the control protocol included.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 const BEATS_PER_LEASE: u32 = 5;
 
 /// One node in one term.

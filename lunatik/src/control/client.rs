@@ -149,6 +149,7 @@ impl Client {
             label: source.label.clone(),
             path: absolute(&source.path),
             bytes: source.bytes.clone(),
+            is_from_disk: source.is_from_disk,
         };
         let LoadOptions { name, copies, memory, language, keep } = options.clone();
         let language = wire::Language {

@@ -186,7 +186,12 @@ fn misdirected() -> Error {
 }
 
 fn sources(files: Vec<wire::File>) -> Vec<Source> {
-    let source = |file: wire::File| Source { label: file.label, path: file.path.into(), bytes: file.bytes };
+    let source = |wire::File { label, path, bytes, is_from_disk }| Source {
+        label,
+        path: path.into(),
+        bytes,
+        is_from_disk,
+    };
     files.into_iter().map(source).collect()
 }
 

@@ -68,7 +68,12 @@ fn perform(registry: &Registry, peer: Peer, mut reader: impl BufRead) -> Result<
         Request::Load {
             keep: false,
             state: state.into(),
-            files: vec![File { label: "the image".into(), path: body.label, bytes: body.bytes }],
+            files: vec![File {
+                label: "the image".into(),
+                path: body.label,
+                bytes: body.bytes,
+                is_from_disk: false,
+            }],
             name,
             copies: None,
             memory: None,

@@ -18,7 +18,7 @@ use crate::{Allow, Error, RestoreOptions, Result};
 
 /// A client sends these bytes and then [`VERSION`]. No line of text starts with a NUL.
 pub(super) const MAGIC: [u8; 8] = *b"\0lunatik";
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 pub(super) const MAX_FRAME_BYTES: usize = 32 << 20;
 /// A snapshot crosses in pieces of this size.
 pub(super) const PIECE_BYTES: usize = 4 << 20;
@@ -197,6 +197,7 @@ pub(super) struct File {
     pub label: String,
     pub path: String,
     pub bytes: Vec<u8>,
+    pub is_from_disk: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -32,7 +32,8 @@ fn state_info() -> StateInfo {
 
 fn requests() -> Vec<Request> {
     let (state, script, arguments) = (|| "s".to_string(), || "n".to_string(), || vec!["-1".to_string()]);
-    let files = vec![File { label: "a.lso".into(), path: "/a.lso".into(), bytes: vec![0, 255] }];
+    let files =
+        vec![File { label: "a.lso".into(), path: "/a.lso".into(), bytes: vec![0, 255], is_from_disk: true }];
     let language = Language {
         is_lso: true,
         include_folders: vec!["/i".into()],

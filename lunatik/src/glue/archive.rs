@@ -182,8 +182,11 @@ impl Glue {
         }
         self.check_readable(held, path)?;
         let language = self.language(held);
-        let folder =
-            disk::read_object(path)?.compile(&Source::new(path, []), &language, &self.declarations())?;
+        let folder = disk::read_object(path)?.compile(
+            &Source::from_disk(path, Vec::new()),
+            &language,
+            &self.declarations(),
+        )?;
         self.archive(|file| {
             let packed: Arc<[u8]> = folder.pack().into();
             file.modules.insert(path.into(), packed.clone()).is_none_or(|old| old != packed)

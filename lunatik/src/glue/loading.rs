@@ -63,7 +63,7 @@ fn load(held: Held, glue: &Glue, (path, options): (LuaString, Table)) -> Result<
     if named.label.len() > ORIGIN_BYTES {
         return Err(Error::Argument(format!("a script's path is at most {ORIGIN_BYTES} bytes")));
     }
-    let image = |label: String, bytes| Source { label, path: "image.lso".into(), bytes };
+    let image = |label: String, bytes: Vec<u8>| Source { label, ..Source::new("image.lso", bytes) };
     let (source, file) = match given_image(glue, &named, &language, &options)? {
         Some(bytes) => (image(named.label.clone(), bytes), None),
         None => {

@@ -61,7 +61,7 @@ pub(crate) enum Content {
 /// A script's file, within the folder that `object` was read from.
 fn script_source(object: &Source, file: &str, bytes: &[u8]) -> Source {
     let label = Path::new(&object.label).join(file).display().to_string();
-    Source { label, path: object.path.join(file), bytes: bytes.into() }
+    Source { label, path: object.path.join(file), bytes: bytes.into(), is_from_disk: object.is_from_disk }
 }
 
 impl Folder {

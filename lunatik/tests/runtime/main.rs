@@ -6,6 +6,7 @@ mod crossings;
 mod fence;
 mod glue;
 mod hooks;
+mod includes;
 mod library;
 mod loading;
 mod network;

@@ -8,7 +8,7 @@ use lunatik::control::Client;
 
 use crate::support::*;
 
-const GREETING: &[u8] = b"\0lunatik\0\0\0\x01";
+const GREETING: &[u8] = b"\0lunatik\0\0\0\x02";
 
 fn connect(fixture: &Fixture) -> UnixStream {
     let stream = UnixStream::connect(fixture.socket().path()).unwrap();
@@ -57,7 +57,7 @@ fn garbage_gets_a_reason_and_the_daemon_carries_on() {
     let cases: [(&[&[u8]], &str); 8] = [
         (&[b"\0nonsense"], "not its greeting"),
         (&[b"\0lun"], "closed halfway"),
-        (&[b"\0lunatik\0\0\0\x09"], "version 1 of the protocol and the client version 9"),
+        (&[b"\0lunatik\0\0\0\x09"], "version 2 of the protocol and the client version 9"),
         (&[GREETING, b"\xff\xff\xff\xff"], "over the limit of 32 MiB"),
         (&[GREETING, b"\0\0\0\x09\x00\x03a"], "closed halfway"),
         (&[GREETING, b"\0\0\0\x01\x63"], "malformed message"),

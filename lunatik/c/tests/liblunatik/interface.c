@@ -11,15 +11,7 @@
 
 #include <lunatik.h>
 
-#define CHECK(condition)                                                                             \
-    do {                                                                                             \
-        if (!(condition)) {                                                                          \
-            fprintf(stderr, "line %d: %s (last error: %s)\n", __LINE__, #condition, lunatik_error()); \
-            abort();                                                                                 \
-        }                                                                                            \
-    } while (0)
-#define OK(call) CHECK((call) == LUNATIK_OK)
-#define FAILS(call, status, text) CHECK((call) == (status) && strstr(lunatik_error(), text) != NULL)
+#include "check.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local int is_holder;

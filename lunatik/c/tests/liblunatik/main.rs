@@ -91,6 +91,15 @@ fn the_interface_keeps_its_promises() {
 }
 
 #[test]
+fn the_library_takes_no_signal_and_gives_no_file_or_world_unasked() {
+    for library in BOTH {
+        let folder = tempfile::tempdir().unwrap();
+        let program = compile("lunatik/c/tests/liblunatik/defaults.c", library, folder.path());
+        succeed(Command::new(program).current_dir(&folder));
+    }
+}
+
+#[test]
 #[ignore = "needs valgrind; .ci/run runs it"]
 fn snapshots_and_moves_are_clean_under_valgrind() {
     interface(Library::Shared, &VALGRIND, Some("snapshots"));
