@@ -17,6 +17,7 @@ mod glue;
 mod hostile;
 mod http;
 mod interrupted_moves;
+mod kills;
 mod limits;
 mod monitoring;
 mod moves;

@@ -4,6 +4,7 @@ mod cable;
 mod counter;
 mod failures;
 mod joining;
+mod kills;
 mod limits;
 mod moves;
 mod nats;

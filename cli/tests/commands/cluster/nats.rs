@@ -28,9 +28,21 @@ impl Nats {
 
     /// Makes a request in NATS's own protocol.
     pub fn request(&self, subject: &str, body: &str) -> serde_json::Value {
+        self.publish(&format!("PUB {subject} answer {}\r\n{body}", body.len()))
+    }
+
+    /// Deletes a key as a node would, by writing a marker.
+    #[allow(dead_code, reason = "the benchmark has no use for it")]
+    pub fn delete(&self, bucket: &str, key: &str) {
+        let header = "NATS/1.0\r\nKV-Operation: DEL\r\n\r\n";
+        let answer =
+            self.publish(&format!("HPUB $KV.{bucket}.{key} answer {0} {0}\r\n{header}", header.len()));
+        assert!(answer["seq"].is_u64(), "{answer}");
+    }
+
+    fn publish(&self, message: &str) -> serde_json::Value {
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
-        write!(stream, "CONNECT {{}}\r\nSUB answer 1\r\nPUB {subject} answer {}\r\n{body}\r\n", body.len())
-            .unwrap();
+        write!(stream, "CONNECT {{\"headers\": true}}\r\nSUB answer 1\r\n{message}\r\n").unwrap();
         let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
         serde_json::from_str(&lines.find(|line| line.starts_with('{')).unwrap()).unwrap()
     }
