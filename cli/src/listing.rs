@@ -89,6 +89,7 @@ pub fn status(status: &Status, socket: &Path) -> String {
         ("events", status.events.to_string()),
         ("faults", status.faults.to_string()),
         ("dropped events", status.dropped.to_string()),
+        ("memory", format!("{} of {} MiB", status.memory >> 20, status.budget >> 20)),
         ("data", status.data.clone().unwrap_or_else(|| "none".into())),
     ];
     let node = status.node.clone().map(|node| ("node", node));

@@ -4,7 +4,7 @@ use lunatik::control::{Client, SocketPath};
 use lunatik::{Error, LoadOptions, RestoreOptions, Result};
 
 use crate::args::{Place, Remote, Target};
-use crate::console::Console;
+use crate::console::{self, Console};
 use crate::{listing, snapshot_file};
 
 pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
@@ -32,10 +32,12 @@ pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
             snapshot_file::write(&output, &daemon.save(&state, script.as_deref())?)?;
         }
         Remote::Restore { file, arrival, .. } => {
-            daemon.restore(&snapshot_file::read(&file)?, &arrival.into()).map_err(|error| match error {
+            let restored = daemon.restore(&snapshot_file::read(&file)?, &arrival.into());
+            let problems = restored.map_err(|error| match error {
                 Error::Refused(reason) => Error::of_file(&file, reason),
                 other => other,
             })?;
+            problems.iter().for_each(|problem| console::report(problem));
         }
         Remote::Migrate { what: Place { state, script }, to: (word, to), arrival } => {
             let options = arrival.into();
@@ -54,7 +56,8 @@ pub fn perform(socket: &SocketPath, command: Remote) -> Result<()> {
         Remote::Drain { node, cancel: false } => daemon.drain(&node)?,
         Remote::Drain { node, cancel: true } => daemon.undrain(&node)?,
         Remote::Unload { target: Target { script: (state, name) } } => daemon.unload(&state, &name)?,
-        Remote::Start { target: Target { script: (state, name) } } => daemon.start(&state, &name)?,
+        Remote::Start { what: Place { state, script: Some(name) } } => daemon.start(&state, &name)?,
+        Remote::Start { what: Place { state, script: None } } => daemon.resume(&state)?,
         Remote::Stop { target: Target { script: (state, name) } } => daemon.stop(&state, &name)?,
         Remote::Reset { target: Target { script: (state, name) } } => daemon.reset(&state, &name)?,
         Remote::Post { target: Target { script: (state, name) }, event, arguments } => {

@@ -167,6 +167,7 @@ function Script:wait() end
 ---@field dialect lsl.Dialect?
 ---@field image string? its image, in place of a file
 ---@field source string? its text, in place of a file
+---@field family lsl.Script? a script whose object's budget and share of time it joins
 
 ---@class lsl.Signature
 ---@field name string

@@ -79,6 +79,7 @@ function Timer:cancel() end
 ---@field allowed lunatik.Allowed
 ---@field shared table<string, any> shared by the host's states; values are copied in and out
 ---@field store table plain data that is saved with the state
+---@field seeded boolean whether the host has a seed, with which runs repeat
 ---@field restoring boolean whether this file is being run again, to bring back a saved state
 local lunatik = {}
 

@@ -14,7 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     #[error("{name:?} cannot name a {what}: {reason}")]
     BadName { what: &'static str, name: String, reason: &'static str },
-    #[error("state {0:?} already exists; close it with `lunatik close {0}`")]
+    #[error("state {0:?} already exists; close it with `lunatik close {0}`, or use another name")]
     StateExists(String),
     #[error("state {name:?} already exists; process {pid} has registered it")]
     Registered { name: String, pid: u32 },
@@ -26,7 +26,10 @@ pub enum Error {
     NoSuchState(String),
     #[error("state {0:?} has been closed")]
     Closed(Arc<str>),
-    #[error("state {0:?} is stuck in Lua that cannot be interrupted; close it with `lunatik close {0}`")]
+    #[error(
+        "state {0:?} is stuck in Lua that cannot be interrupted; wait for that to end, restart the daemon to go \
+         back to the last checkpoint, or close it with `lunatik close {0}`"
+    )]
     Stuck(Arc<str>),
     #[error("state {state:?} has no script named {name:?}")]
     NoSuchScript { state: Arc<str>, name: String },
@@ -54,10 +57,13 @@ pub enum Error {
     #[error("{place}: {reason}")]
     Store { place: String, reason: String },
     #[error(
-        "state {name:?} could not be brought back ({reason}); its records are kept until `lunatik close {name}`"
+        "state {name:?} could not be brought back ({reason}), and its records are kept; put that right and restart \
+         the daemon, or drop them with `lunatik close {name}`"
     )]
     SetAside { name: String, reason: String },
-    #[error("the script has been unloaded or replaced")]
+    #[error("{who} has reached its budget of {} MiB of memory, which {option} sets", .bytes >> 20)]
+    OverBudget { who: &'static str, bytes: usize, option: &'static str },
+    #[error("the script has been unloaded or replaced, or is another state's")]
     Unloaded,
     #[error("a state holds at most {0} scripts")]
     TooManyScripts(usize),
@@ -107,6 +113,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn over_budget(who: &'static str, bytes: usize, option: &'static str) -> Self {
+        Self::OverBudget { who, bytes, option }
+    }
+
     /// Blames a file or a folder.
     pub fn of_file(path: &Path, reason: impl ToString) -> Self {
         Self::Source { label: path.display().to_string(), reason: reason.to_string() }

@@ -1,13 +1,17 @@
-//! What all the states of one registry share: settings, the clock, programs and workers.
+//! What all the states of one registry share: settings, the clock, the budget, programs and workers.
 
-use crate::Settings;
+use std::sync::Arc;
+
+use crate::budget::Budget;
 use crate::clock::Clock;
 use crate::pool::Pool;
 use crate::programs::Programs;
+use crate::{Error, Result, Settings};
 
 pub(crate) struct Host {
     pub settings: Settings,
     pub clock: Clock,
+    pub budget: Arc<Budget>,
     pub programs: Programs,
     pub pool: Pool,
     pub exchange: crate::exchange::Exchange,
@@ -15,9 +19,9 @@ pub(crate) struct Host {
     pub ledger: crate::migration::Ledger,
     pub listener: crate::network::Listener,
     #[cfg(feature = "cluster")]
-    pub cluster: parking_lot::RwLock<Option<std::sync::Arc<crate::cluster::Cluster>>>,
+    pub cluster: parking_lot::RwLock<Option<Arc<crate::cluster::Cluster>>>,
     #[cfg(feature = "cluster")]
-    pub lease: std::sync::OnceLock<std::sync::Arc<crate::cluster::Lease>>,
+    pub lease: std::sync::OnceLock<Arc<crate::cluster::Lease>>,
 }
 
 impl Host {
@@ -28,6 +32,20 @@ impl Host {
         return self.lease.get().is_some_and(|lease| !lease.holds());
         #[cfg(not(feature = "cluster"))]
         false
+    }
+
+    /// The bytes that count against its budget.
+    pub fn memory(&self) -> usize {
+        self.programs.sweep();
+        self.budget.used()
+    }
+
+    /// Refuses what has just been brought in, if the host now holds more than `most` bytes.
+    pub fn check_room(&self, most: usize) -> Result<()> {
+        match self.budget.used() > most && self.memory() > most {
+            true => Err(Error::over_budget("the host", self.budget.host, "--budget")),
+            false => Ok(()),
+        }
     }
 
     /// Whether its states are being closed because it is ending, which leaves their records as they are.
@@ -50,6 +68,6 @@ pub(crate) fn thread(name: &str) -> std::thread::Builder {
 }
 
 /// Starts a detached thread.
-pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> crate::Result<std::thread::Thread> {
-    thread(name).spawn(work).map(|handle| handle.thread().clone()).map_err(crate::Error::Thread)
+pub(crate) fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<std::thread::Thread> {
+    thread(name).spawn(work).map(|handle| handle.thread().clone()).map_err(Error::Thread)
 }

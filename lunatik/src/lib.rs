@@ -25,6 +25,7 @@
 #![cfg_attr(not(feature = "cluster"), allow(dead_code))]
 
 mod arguments;
+mod budget;
 mod cache;
 mod clock;
 #[cfg(feature = "cluster")]
@@ -65,6 +66,7 @@ pub use lunatik_engine::{MAX_MEMORY_LIMIT, Posted, Program, Tier};
 pub use lunatik_lso::{Dialect, Event, EventRef, Type, Value};
 pub use mlua;
 
+pub use crate::budget::Budgets;
 pub use crate::cache::default_cache_folder;
 pub use crate::clock::ClockKind;
 #[cfg(feature = "cluster")]

@@ -13,9 +13,14 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use sha2::{Digest as _, Sha256};
 
+use crate::budget::Budget;
 use crate::cache::Cache;
 use crate::snapshot::Digest;
 use crate::{Declarations, Error, Language, Result, Settings, Source, host, perf_map};
+
+/// What a program is charged for each step of its bodies, as its code in both tiers, and for each byte of its image.
+const STEP_BYTES: usize = 160;
+const IMAGE_BYTE_BYTES: usize = 3;
 
 pub(crate) struct Programs {
     options: Options,
@@ -28,15 +33,16 @@ pub(crate) struct Programs {
     compiler: OnceLock<mpsc::Sender<Weak<Program>>>,
 }
 
-#[derive(Default)]
 struct Known {
-    by_content: FxHashMap<Digest, Vec<Weak<Program>>>,
+    /// The variants of each image, and what they are charged together.
+    by_content: FxHashMap<Digest, (Vec<Weak<Program>>, usize)>,
+    budget: Arc<Budget>,
     /// Dead entries are swept when the table reaches this size, so sweeping is amortised.
     sweep_at: usize,
 }
 
 impl Programs {
-    pub fn new(settings: &Settings) -> Result<Self> {
+    pub fn new(settings: &Settings, budget: Arc<Budget>) -> Result<Self> {
         let tier = settings.tier;
         let compiler = if tier == Tier::Interpreter { None } else { lunatik_native::compiler() };
         if tier == Tier::Native && compiler.is_none() {
@@ -50,7 +56,7 @@ impl Programs {
             options: Options { tier, compiler, cache: cache.clone().map(|it| it as _), ..Options::default() },
             cache,
             has_perf_map: settings.perf_map,
-            known: Mutex::default(),
+            known: Mutex::new(Known { by_content: FxHashMap::default(), budget, sweep_at: 0 }),
             coverage: settings.coverage.then(Mutex::default),
             compiler: OnceLock::new(),
         })
@@ -105,10 +111,21 @@ impl Programs {
         })
     }
 
+    /// Gives the budget back what it was charged for programs that have ended.
+    pub fn sweep(&self) {
+        self.known.lock().sweep();
+    }
+
     /// How many programs are alive, and how many of their bodies run as native code.
     pub fn census(&self) -> (usize, usize) {
-        let alive: Vec<_> =
-            self.known.lock().by_content.values().flatten().filter_map(Weak::upgrade).collect();
+        let alive: Vec<_> = self
+            .known
+            .lock()
+            .by_content
+            .values()
+            .flat_map(|(all, _)| all)
+            .filter_map(Weak::upgrade)
+            .collect();
         (alive.len(), alive.iter().map(|program| program.native_bodies()).sum())
     }
 
@@ -153,18 +170,30 @@ impl Programs {
 
 impl Known {
     fn variants(&self, digest: &Digest) -> impl Iterator<Item = Arc<Program>> {
-        self.by_content.get(digest).into_iter().flatten().filter_map(Weak::upgrade)
+        self.by_content.get(digest).into_iter().flat_map(|(all, _)| all).filter_map(Weak::upgrade)
+    }
+
+    fn sweep(&mut self) {
+        for (_, (_, bytes)) in self.by_content.extract_if(|_, (all, _)| !all.iter().any(is_alive)) {
+            self.budget.update(bytes, 0);
+        }
+        self.sweep_at = 2 * self.by_content.len() + 16;
     }
 
     fn insert(&mut self, digest: Digest, program: Arc<Program>) -> Arc<Program> {
-        let is_alive = |program: &Weak<Program>| program.strong_count() > 0;
         if self.by_content.len() >= self.sweep_at {
-            self.by_content.retain(|_, programs| programs.iter().any(is_alive));
-            self.sweep_at = 2 * self.by_content.len() + 16;
+            self.sweep();
         }
-        let programs = self.by_content.entry(digest).or_default();
+        let (programs, charged) = self.by_content.entry(digest).or_default();
         programs.retain(is_alive);
         programs.push(Arc::downgrade(&program));
+        let steps: usize = program.verified().runnable().map(|(_, body)| body.steps.len()).sum();
+        let bytes = programs.len() * steps * STEP_BYTES + program.image().bytes().len() * IMAGE_BYTE_BYTES;
+        self.budget.update(std::mem::replace(charged, bytes), bytes);
         program
     }
+}
+
+fn is_alive(program: &Weak<Program>) -> bool {
+    program.strong_count() > 0
 }

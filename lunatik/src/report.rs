@@ -39,7 +39,11 @@ pub struct Status {
     pub node: Option<String>,
     /// Where it keeps its states, if it is durable.
     pub data: Option<String>,
-    /// What is wrong with that data: damaged records, and checkpoints that fail.
+    /// Bytes of real memory that its scripts, their code and its Lua take.
+    pub memory: u64,
+    /// Bytes that those may take.
+    pub budget: u64,
+    /// What needs attention: damaged records, checkpoints that fail, and glue that did not come back.
     pub problems: Vec<String>,
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use lunatik_engine::{DEFAULT_MEMORY_LIMIT, Tier};
 
+use crate::budget::Budgets;
 use crate::clock::ClockKind;
 
 /// What glue may use beyond its fence.
@@ -38,6 +39,8 @@ pub struct Settings {
     pub script_memory: u32,
     /// The bytes that one state's Lua may hold.
     pub lua_memory: usize,
+    /// The real memory that the host, each state and each object may take.
+    pub budgets: Budgets,
     /// How long Lua may run each time it is entered, counting the scripts that it calls.
     pub lua_time: Duration,
     /// How time passes for scripts.
@@ -68,6 +71,7 @@ impl Default for Settings {
             cache_bytes: 256 << 20,
             script_memory: DEFAULT_MEMORY_LIMIT,
             lua_memory: 64 << 20,
+            budgets: Budgets::default(),
             lua_time: Duration::from_secs(5),
             clock: ClockKind::Real,
             seed: None,

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use lunatik::{Allow, ClockKind, Settings, Source};
+use lunatik::{Allow, Budgets, ClockKind, Settings, Source};
 
-use super::values::{lua_memory, positive_duration, script_memory};
+use super::values::{budget, lua_memory, positive_duration, script_memory};
 
 /// What glue may use beyond its fence.
 #[derive(Args)]
@@ -116,6 +116,15 @@ pub struct Engine {
     /// Each state's limit on Lua's memory [default: 64M]
     #[arg(long, value_name = "SIZE", value_parser = lua_memory)]
     lua_memory: Option<usize>,
+    /// The real memory of all states [default: half of what the process may have; a quarter in a durable daemon]
+    #[arg(long, value_name = "SIZE", value_parser = budget)]
+    budget: Option<usize>,
+    /// The real memory of each state [default: three quarters of --budget]
+    #[arg(long, value_name = "SIZE", value_parser = budget)]
+    state_budget: Option<usize>,
+    /// The real memory of an object's scripts, with all that it rezzes or copies [default: 256 times --memory, and at least 16M]
+    #[arg(long, value_name = "SIZE", value_parser = budget)]
+    object_budget: Option<usize>,
     /// How long Lua may run each time it is entered [default: 5s]
     #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     lua_time: Option<Duration>,
@@ -184,6 +193,7 @@ impl Engine {
             script_memory: self.memory.unwrap_or(default.script_memory),
             lua_memory: self.lua_memory.unwrap_or(default.lua_memory),
             lua_time: self.lua_time.unwrap_or(default.lua_time),
+            budgets: Budgets { host: self.budget, state: self.state_budget, object: self.object_budget },
             seed: self.seed,
             allow: self.grants.allow(),
             network: lunatik::NetworkSettings {

@@ -83,10 +83,11 @@ pub enum Remote {
         #[command(flatten)]
         target: Target,
     },
-    /// Let a stopped script go on
+    /// Let a stopped script go on, or all that came back stopped because their glue failed
     Start {
-        #[command(flatten)]
-        target: Target,
+        /// The script, or the state
+        #[arg(value_name = "STATE[/NAME]", value_parser = place)]
+        what: Place,
     },
     /// Hold a script where it is; events are dropped meanwhile
     Stop {

@@ -78,6 +78,10 @@ pub(super) fn lua_memory(text: &str) -> Result<usize, &'static str> {
     Some(size(text)? as usize).filter(|&bytes| bytes >= 256 << 10).ok_or("Lua needs at least 256K")
 }
 
+pub(super) fn budget(text: &str) -> Result<usize, &'static str> {
+    Some(size(text)? as usize).filter(|&bytes| bytes >= 1 << 20).ok_or("a budget is at least 1M")
+}
+
 pub fn positive_duration(text: &str) -> Result<Duration, &'static str> {
     Some(duration(text)?).filter(|time| !time.is_zero()).ok_or("it must be more than zero")
 }

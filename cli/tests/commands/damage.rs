@@ -96,28 +96,50 @@ fn a_damaged_script_is_reported_and_kept_until_it_is_unloaded() {
 }
 
 #[test]
-fn a_damaged_state_is_set_aside_until_it_is_closed() {
+fn a_damaged_script_costs_neither_its_prim_nor_its_neighbours() {
+    const MARKED: &str = r#"string held; hold(string text) { held = text; llLinksetDataWrite("balance", "500"); }
+        string kept() { return llLinksetDataRead("balance"); } default { state_entry() { llListen(3, "", "", ""); } }"#;
     let shell = Shell::new();
     let daemon = shell.daemon();
-    shell.load_tally("sound");
-    shell.load_tally("s");
-    shell.ok(&["eval", "s", &format!("require('lunatik').store.note = {MARK:?}")]);
+    shell.write("marked.lsl", MARKED);
+    shell.ok(&["load", "s", "marked.lsl", "--copies", "2"]);
+    shell.ok(&["call", "s/marked.1", "hold", MARK]);
+    shell.ok(&["call", "s/marked.2", "hold", "other"]);
     daemon.terminate();
-    let damaged = damage_mark(&shell);
-    for _ in 0..2 {
-        let daemon = shell.daemon();
-        assert_one_problem(&shell, "the record of its stored data is damaged");
-        for request in [&["new", "s"][..], &["load", "s", "tally.lsl"], &["list", "s"]] {
-            shell.fails(request, "its records are kept until `lunatik close s`");
-        }
-        assert_eq!(shell.count("sound/tally"), 7);
-        daemon.terminate();
-        assert!(holds(&shell, &damaged));
-    }
+    damage_mark(&shell);
     let _daemon = shell.daemon();
-    shell.ok(&["close", "s"]);
-    shell.ok(&["new", "s"]);
+    assert_one_problem(&shell, "s/marked.1 was not brought back");
+    shell.ok(&["eval", "s", "require('world').owner:shout('hello', 3)"]);
+    shell.ok(&["load", "s", "marked.lsl", "--as", "marked.1"]);
+    assert_eq!(["s/marked.1", "s/marked.2"].map(|script| shell.ok(&["call", script, "kept"])), ["500\n"; 2]);
     assert!(shell.problems().is_empty());
+}
+
+#[test]
+fn with_damaged_glue_or_data_the_scripts_come_back_stopped_and_the_record_is_kept() {
+    let stored = format!("require('lunatik').store.note = {:?} .. {:?}", &MARK[..9], &MARK[9..]);
+    for (glue, what) in [(stored, "stored data"), (format!("-- {MARK}"), "glue")] {
+        let shell = Shell::new();
+        let daemon = shell.daemon();
+        shell.load_tally("sound");
+        shell.load_tally("s");
+        shell.write("glue.lua", glue);
+        shell.ok(&["load", "s", "glue.lua"]);
+        daemon.terminate();
+        let damaged = damage_mark(&shell);
+        for _ in 0..2 {
+            let daemon = shell.daemon();
+            assert!(shell.problems()[0].contains(&format!("the record of its {what} is damaged")));
+            assert_eq!((&*shell.activity("s", "tally").unwrap(), shell.count("sound/tally")), ("stopped", 7));
+            daemon.terminate();
+            assert!(holds(&shell, &damaged));
+        }
+        let daemon = shell.daemon();
+        shell.ok(&["start", "s"]);
+        drop(daemon);
+        let _daemon = shell.daemon();
+        assert_eq!((shell.problems(), shell.count("s/tally")), (Vec::new(), 7));
+    }
 }
 
 #[test]

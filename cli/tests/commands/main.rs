@@ -1,6 +1,7 @@
 //! The `lunatik` command as a user runs it: real processes, files and sockets.
 
 mod architecture;
+mod budgets;
 mod builtins;
 mod cache;
 #[cfg(feature = "cluster")]
@@ -24,7 +25,9 @@ mod moves;
 mod native_code;
 mod profile;
 mod python;
+mod recovery;
 mod registration;
+mod released;
 mod requests;
 mod restarts;
 mod run;

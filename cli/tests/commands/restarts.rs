@@ -113,10 +113,10 @@ fn no_data_keeps_nothing() {
     assert!(!shell.path("data").exists() && !shell.path("state").exists());
 }
 
-/// The store in `store-v1.redb.gz` is never written again once its format is released.
+/// The store in `released/store-1.redb.gz` is never written again once its format is released.
 #[test]
 fn a_store_of_format_1_opens() {
-    const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/commands/store-v1.redb.gz");
+    const GOLDEN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/commands/released/store-1.redb.gz");
     const PAUSED: &str = r#"integer released;
         string wait(integer depth) {
             list kept = [depth, "/"];

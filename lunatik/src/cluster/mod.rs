@@ -15,7 +15,6 @@ mod handover;
 mod lease;
 mod membership;
 mod memo;
-mod messages;
 mod nats;
 mod outbox;
 mod pipes;

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::{Cluster, Holder, messages};
+use super::{Cluster, Holder};
+use crate::exchange::data::{read_message, write_message};
 use crate::exchange::{MAILBOX_BYTES, MAILBOX_FULL, MAILBOX_MESSAGES, Message, NO_RECEIVER};
 use crate::{Error, Result, State, control, host, names};
 
@@ -162,7 +163,7 @@ impl Cluster {
     /// Returns how many have been delivered or dropped.
     fn carry_batch(&self, term: &Holder, to: &str, batch: &[Message]) -> usize {
         let mut bytes = Vec::new();
-        batch.iter().for_each(|message| messages::write(&mut bytes, message));
+        batch.iter().for_each(|message| write_message(&mut bytes, message));
         match control::deliver(self, term, to, bytes) {
             Ok(taken) if taken > 0 => return taken.min(batch.len()),
             // They have not left, and NATS or the receiver may yet be back.
@@ -182,7 +183,7 @@ impl Cluster {
     pub fn take_delivery(&self, state: &str, mut messages: &[u8]) -> Result<usize> {
         let (mut taken, lease_end) = (0, self.roster.lease.end());
         while !messages.is_empty() {
-            match self.registry.host().exchange.send(state, messages::read(&mut messages)?) {
+            match self.registry.host().exchange.send(state, read_message(&mut messages)?) {
                 Ok(()) => taken += 1,
                 Err(NO_RECEIVER) if taken == 0 && !lease_end.has_passed() => {
                     return Err(Error::Refused(format!("state {state:?} has no receiver")));

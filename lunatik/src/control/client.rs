@@ -179,6 +179,11 @@ impl Client {
         self.request(&Request::Stop { state: state.into(), script: script.into() }, |_| None)
     }
 
+    /// Starts the scripts that came back stopped, as [`Locked::resume`](crate::Locked::resume) does.
+    pub fn resume(&mut self, state: &str) -> Result<()> {
+        self.start(state, "")
+    }
+
     /// Starts a script afresh.
     pub fn reset(&mut self, state: &str, script: &str) -> Result<()> {
         self.request(&Request::Reset { state: state.into(), script: script.into() }, |_| None)
@@ -230,15 +235,28 @@ impl Client {
     }
 
     /// Brings a snapshot into the daemon, as [`Registry::restore`](crate::Registry::restore) does.
-    pub fn restore(&mut self, snapshot: &[u8], options: &RestoreOptions) -> Result<()> {
+    /// Returns the state's [problems](crate::State::problems).
+    pub fn restore(&mut self, snapshot: &[u8], options: &RestoreOptions) -> Result<Vec<String>> {
         self.upload(snapshot, options, None)
     }
 
-    fn upload(&mut self, snapshot: &[u8], options: &RestoreOptions, ticket: Option<Ticket>) -> Result<()> {
+    fn upload(
+        &mut self,
+        snapshot: &[u8],
+        options: &RestoreOptions,
+        ticket: Option<Ticket>,
+    ) -> Result<Vec<String>> {
         let mut pieces = snapshot.chunks(PIECE_BYTES);
         let last_piece = pieces.next_back().unwrap_or_default().into();
         pieces.try_for_each(|piece| self.request(&Request::Piece(piece.into()), |_| None))?;
-        self.request(&Request::Restore { last_piece, options: options.clone(), ticket }, |_| None)
+        let (request, mut problems) =
+            (Request::Restore { last_piece, options: options.clone(), ticket }, Vec::new());
+        self.collect(
+            &request,
+            &mut problems,
+            |r| if let Reply::Lines(rows) = r { Some(rows) } else { None },
+        )?;
+        Ok(problems)
     }
 
     /// Has the daemon move a script or a whole state, as [`State::migrate`](crate::State::migrate) does.
@@ -262,7 +280,7 @@ impl Client {
     }
 
     pub(crate) fn offer(&mut self, ticket: Ticket, snapshot: &[u8], options: &RestoreOptions) -> Result<()> {
-        self.upload(snapshot, options, Some(ticket))
+        self.upload(snapshot, options, Some(ticket)).map(drop)
     }
 
     pub(crate) fn resolve(&mut self, ticket: Ticket) -> Result<bool> {

@@ -38,7 +38,9 @@ pub(super) fn perform_here(registry: &Registry, peer: Peer, request: Request) ->
     }
     match request {
         Request::New { state, dedicated, allow } => registry.create_with(&state, dedicated, allow).map(drop),
-        Request::Restore { last_piece, options, ticket } => restore(registry, &last_piece, &options, ticket),
+        Request::Restore { last_piece, options, ticket } => {
+            restore(registry, peer, &last_piece, &options, ticket)
+        }
         Request::Expect => peer.send(Reply::Ticket(registry.host().issue_ticket())),
         Request::Resolve(ticket) => peer.send(Reply::Arrived(registry.host().resolve_ticket(ticket)?)),
         Request::Forget(ticket) => registry.host().forget_ticket(ticket),
@@ -115,6 +117,11 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
             let to = address.parse::<Destination>()?.through(tunnel.map(Into::into));
             state.migrate(script.as_deref(), &to, &options)
         }
+        Request::Start { script, .. } if script.is_empty() => {
+            state.lock()?.resume()?;
+            settle(state);
+            Ok(())
+        }
         Request::Start { script, .. } => supervise(state, &script, Locked::start),
         Request::Stop { script, .. } => supervise(state, &script, Locked::stop),
         Request::Reset { script, .. } => supervise(state, &script, Locked::reset),
@@ -169,6 +176,7 @@ pub(super) fn states(registry: &Registry) -> Vec<StateInfo> {
 
 fn restore(
     registry: &Registry,
+    peer: Peer,
     snapshot: &[u8],
     options: &RestoreOptions,
     ticket: Option<Ticket>,
@@ -177,7 +185,11 @@ fn restore(
     match ticket {
         // The sender waits with the script held, and needs only to know that it is stored.
         Some(ticket) => registry.host().redeem_ticket(ticket, receive).map(drop),
-        None => receive(&Vec::new()).map(|(state, _)| settle(&state)),
+        None => {
+            let (state, _) = receive(&Vec::new())?;
+            settle(&state);
+            send_rows(peer, state.problems(), Reply::Lines)
+        }
     }
 }
 

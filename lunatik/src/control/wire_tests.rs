@@ -121,6 +121,8 @@ fn replies() -> Vec<Reply> {
         dropped: 11,
         node: None,
         data: Some(text("/d")),
+        memory: 12,
+        budget: 13,
         problems: vec![text("p")],
     };
     let line = LogLine { time: 0.5, state: text("s"), script: None, kind: LogKind::Gap, text: text("t") };

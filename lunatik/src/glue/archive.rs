@@ -11,6 +11,7 @@ use lunatik_engine::Program;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
+use super::timers::Initial;
 use super::{Glue, Owner, next_serial};
 use crate::object::Folder;
 use crate::snapshot::{Digest, check_glue_size, decoded, encoded, malformed};
@@ -28,31 +29,34 @@ pub(super) fn check_file_count(count: usize) -> Result<()> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Provenance {
+pub(super) enum Provenance {
     Loaded,
     Recovered,
     Foreign,
 }
 
 #[derive(Clone)]
-pub(super) struct GlueFile {
-    pub name: String,
-    pub source: Arc<Source>,
-    provenance: Provenance,
+pub(crate) struct GlueFile {
+    pub(super) name: String,
+    pub(super) source: Arc<Source>,
+    pub(super) provenance: Provenance,
     /// Orders the files by when each was last loaded.
-    rank: u64,
-    modules: BTreeMap<PathBuf, Arc<[u8]>>,
+    pub(super) rank: u64,
+    pub(super) modules: BTreeMap<PathBuf, Arc<[u8]>>,
     /// What `lsl.load` read, by path.
-    loaded: BTreeMap<PathBuf, Arc<Program>>,
+    pub(super) loaded: BTreeMap<PathBuf, Arc<Program>>,
     /// What `lsl.script` found while the file ran, by name.
-    found: BTreeMap<String, Arc<Program>>,
+    pub(super) found: BTreeMap<String, Arc<Program>>,
+    pub(super) timers: Initial,
+    /// Why it did not come back from a restore.
+    pub(super) failure: Option<String>,
 }
 
 impl GlueFile {
     pub fn new(source: &Source) -> Self {
-        let (modules, loaded, found) = Default::default();
-        let (name, source) = (source.name(), Arc::new(source.clone()));
-        Self { name, source, provenance: Provenance::Loaded, rank: next_serial(), modules, loaded, found }
+        let (modules, loaded, found, timers, failure) = Default::default();
+        let (name, source, provenance) = (source.name(), Arc::new(source.clone()), Provenance::Loaded);
+        Self { name, source, provenance, rank: next_serial(), modules, loaded, found, timers, failure }
     }
 }
 
@@ -108,41 +112,8 @@ impl Glue {
         if files.is_empty() { Vec::new() } else { encoded(&records.collect::<Vec<_>>()) }
     }
 
-    /// Runs saved files in the order in which they were first loaded, as each may need those before it.
-    /// Those that were reloaded out of that order then run again, so that the same ones have the last word.
-    pub fn replay(&self, held: Held, saved: &[u8], images: &Images, occasion: Occasion) -> Result<()> {
-        if occasion == Occasion::Move {
-            check_glue_size(saved)?;
-        }
-        let revive = |record: FileRecord| revive(record, held, images, occasion);
-        let records = decoded::<Vec<FileRecord>>(saved)?;
-        check_file_count(records.len())?;
-        let files = records.into_iter().map(revive).collect::<Result<Vec<_>>>()?;
-        let mut by_rank: Vec<usize> = (0..files.len()).collect();
-        by_rank.sort_by_key(|&index| files[index].rank);
-        let in_order = by_rank.chunk_by(|a, b| a < b).next().map_or(0, <[_]>::len);
-        let again = &by_rank[in_order..];
-
-        self.set_restoring(held, true)?;
-        let first_round = files.iter().enumerate().try_for_each(|(index, file)| {
-            self.run_saved(held, file)
-                .or_else(|error| if again.contains(&index) { Ok(()) } else { Err(error) })
-        });
-        let outcome = first_round
-            .and_then(|()| again.iter().try_for_each(|&index| self.run_saved(held, &files[index])));
-        self.set_restoring(held, false).and(outcome)
-    }
-
-    fn run_saved(&self, held: Held, file: &GlueFile) -> Result<()> {
-        for (name, program) in &file.found {
-            held.stand_in(name, name, program, None)?;
-        }
-        let chunk = self.fenced(held, || self.compile_file(&file.source))?;
-        self.run_file(held, &chunk, GlueFile { rank: next_serial(), ..file.clone() }).map(drop)
-    }
-
     fn with_own_file<R>(&self, work: impl FnOnce(&mut GlueFile) -> R) -> Option<R> {
-        let index = self.reader().0.checked_sub(1)? as usize;
+        let index = self.reader().index();
         self.supplied.borrow_mut().files.get_mut(index).map(work)
     }
 
@@ -230,29 +201,41 @@ fn is_new(old: Option<Arc<Program>>, new: &Program) -> bool {
     old.is_none_or(|old| old.digest() != new.digest())
 }
 
+/// The files that [`Glue::save_files`] has written.
+pub(super) fn read_files(
+    held: Held,
+    saved: &[u8],
+    images: &Images,
+    occasion: Occasion,
+) -> Result<Vec<GlueFile>> {
+    if occasion.is_foreign() {
+        check_glue_size(saved)?;
+    }
+    let records = decoded::<Vec<FileRecord>>(saved)?;
+    check_file_count(records.len())?;
+    records.into_iter().map(|record| revive(record, held, images, occasion)).collect()
+}
+
 fn revive(record: FileRecord, held: Held, images: &Images, occasion: Occasion) -> Result<GlueFile> {
+    /// An image that is missing is looked for on disk, if the file asks for it.
     fn programs<K: Ord + for<'a> From<&'a str>>(
         list: &[(&str, Digest)],
-        find: impl Fn(&Digest) -> Result<Arc<Program>>,
-    ) -> Result<BTreeMap<K, Arc<Program>>> {
-        list.iter().map(|(key, digest)| Ok((K::from(key), find(digest)?))).collect()
+        find: impl Fn(&Digest) -> Option<Arc<Program>>,
+    ) -> BTreeMap<K, Arc<Program>> {
+        list.iter().filter_map(|(key, digest)| Some((K::from(key), find(digest)?))).collect()
     }
     let source = Source::new(record.path, &record.source[..]);
     if source.kind() != SourceKind::Glue {
         return Err(malformed("a glue file's name does not end in .lua"));
     }
-    let find = |digest: &Digest| {
-        images
-            .find(digest, held.state.host())
-            .map_err(|error| source.error(format!("a script that it loads: {error}")))
-    };
-    let is_foreign = record.is_foreign || occasion == Occasion::Move;
+    let find = |digest: &Digest| images.find(digest, held.state.host()).ok();
+    let is_foreign = record.is_foreign || occasion.is_foreign();
     Ok(GlueFile {
         provenance: if is_foreign { Provenance::Foreign } else { Provenance::Recovered },
         rank: record.rank.into(),
         modules: record.modules.iter().map(|(path, source)| (path.into(), source[..].into())).collect(),
-        loaded: programs(&record.loaded, find)?,
-        found: programs(&record.found, find)?,
+        loaded: programs(&record.loaded, find),
+        found: programs(&record.found, find),
         ..GlueFile::new(&source)
     })
 }

@@ -1,6 +1,5 @@
-//! The Lua that runs by itself: timers, the receiver of messages from other states, and errands' callbacks.
+//! The Lua that runs by itself: due timers, the receiver of messages from other states, and errands' callbacks.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,30 +9,20 @@ use rustc_hash::FxHashMap;
 
 use super::native::Exports;
 use super::owners::{Callback, Owner, next_serial};
+use super::supplied::Supplied;
 use super::{Glue, coarse_milliseconds};
 use crate::exchange::{Mailbox, Message};
 use crate::state::{Errand, Held};
 use crate::{Error, Result};
 
-const MOST_TIMERS: usize = 100_000;
 const MOST_ERRANDS: usize = 1024;
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
-const LONGEST_WAIT_SECONDS: f64 = 3.2e9;
 /// Timers, and then messages, get so long in one turn. The rest wait for the scripts' turn to pass.
 const MILLISECONDS_PER_TURN: u64 = 5;
 /// Under a virtual clock, whose runs must repeat, they are counted instead.
 const CALLBACKS_PER_TURN: usize = 512;
 
-#[derive(Clone)]
-struct Timer {
-    callback: Callback,
-    interval: Option<Duration>,
-}
-
 #[derive(Clone, Default)]
 pub(super) struct Callbacks {
-    timers: BTreeMap<(Duration, u64), Timer>,
-    due: FxHashMap<u64, Duration>,
     receiver: Option<Callback>,
     /// It outlasts a reload of the receiver's file, so that no message is lost.
     mailbox: Option<Arc<Mailbox>>,
@@ -42,10 +31,12 @@ pub(super) struct Callbacks {
 
 impl Callbacks {
     pub fn forget(&mut self, owner: Owner) {
-        self.timers
-            .retain(|(_, serial), timer| timer.callback.owner != owner || self.due.remove(serial).is_none());
         self.receiver.take_if(|receiver| receiver.owner == owner);
         self.errands.retain(|_, callback| callback.owner != owner);
+    }
+
+    pub fn receiver_owner(&self) -> Option<Owner> {
+        self.receiver.as_ref().map(|receiver| receiver.owner)
     }
 
     pub fn mailbox(&self) -> Option<Arc<Mailbox>> {
@@ -60,54 +51,11 @@ impl Callbacks {
     pub fn close_unread_mailbox(&mut self) {
         self.mailbox.take_if(|_| self.receiver.is_none());
     }
-
-    fn insert(&mut self, serial: u64, due: Duration, timer: Timer) {
-        self.due.insert(serial, due);
-        self.timers.insert((due, serial), timer);
-    }
-
-    fn cancel(&mut self, serial: u64) -> Option<Timer> {
-        self.timers.remove(&(self.due.remove(&serial)?, serial))
-    }
-
-    /// The next timer that is due and older than `newest`. Missed ticks are not made up.
-    fn take_due(&mut self, now: Duration, newest: u64) -> Option<Callback> {
-        let &(due, serial) =
-            self.timers.keys().next().filter(|(due, serial)| *due <= now && *serial < newest)?;
-        let timer = self.cancel(serial)?;
-        if let Some(interval) = timer.interval {
-            let next = Some(due + interval).filter(|&next| next > now).unwrap_or(now + interval);
-            self.insert(serial, next, timer.clone());
-        }
-        Some(timer.callback)
-    }
 }
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
-    exports.add("timer", timer)?;
-    exports.add("cancel", |held, glue, serial| {
-        let was_set = glue.supplied.borrow_mut().callbacks.cancel(serial).is_some();
-        glue.set_alarm(held);
-        Ok(was_set)
-    })?;
     exports.add("send", send)?;
     exports.add("receive", receive)
-}
-
-fn timer(held: Held, glue: &Glue, (seconds, repeats, function): (f64, bool, Function)) -> Result<u64> {
-    let wait = Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT_SECONDS))
-        .map_err(|_| Error::Argument("a timer's seconds must be a number".into()))?;
-    let interval = repeats.then(|| wait.max(SHORTEST_INTERVAL));
-    let (serial, timer) = (next_serial(), Timer { callback: glue.callback(function), interval });
-    {
-        let callbacks = &mut glue.supplied.borrow_mut().callbacks;
-        if callbacks.timers.len() == MOST_TIMERS {
-            return Err(Error::Argument(format!("a state has at most {MOST_TIMERS} timers")));
-        }
-        callbacks.insert(serial, held.state.host().clock.now() + interval.unwrap_or(wait), timer);
-    }
-    glue.set_alarm(held);
-    Ok(serial)
 }
 
 /// Returns nothing if the message was queued, or else the reason.
@@ -137,15 +85,17 @@ fn receive(held: Held, glue: &Glue, function: Option<Function>) -> Result<bool> 
 
 impl Glue {
     /// Books the state for its next timer, or at once if messages or faults wait.
-    pub(super) fn set_alarm(&self, held: Held) {
-        let (callbacks, mut core) = (&self.supplied.borrow().callbacks, held.core());
-        let has_mail =
-            callbacks.receiver.is_some() && callbacks.mailbox.as_ref().is_some_and(|it| it.len() > 0);
+    pub fn set_alarm(&self, held: Held) {
+        let (Supplied { callbacks, timers, .. }, mut core) = (&*self.supplied.borrow(), held.core());
+        let may_run = !core.holds_callbacks();
+        let has_mail = may_run
+            && callbacks.receiver.is_some()
+            && callbacks.mailbox.as_ref().is_some_and(|it| it.len() > 0);
         let is_waiting = has_mail || core.has_faults_to_judge() || held.state.has_news();
         core.set_chore_time(if is_waiting {
             Some(Duration::ZERO)
         } else {
-            callbacks.timers.keys().next().map(|key| key.0)
+            timers.next_due().filter(|_| may_run)
         });
     }
 
@@ -160,9 +110,11 @@ impl Glue {
                 count += 1;
             }
         };
-        let newest = next_serial();
+        let (newest, may_run) = (next_serial(), !held.core().holds_callbacks());
         for_a_while(&mut || {
-            let Some(timer) = self.supplied.borrow_mut().callbacks.take_due(now, newest) else {
+            let Some(timer) =
+                may_run.then(|| self.supplied.borrow_mut().timers.take_due(now, newest)).flatten()
+            else {
                 return false;
             };
             let ran = self.invoke(held, &timer, |function| Ok(function.call::<()>(())?));
@@ -171,7 +123,7 @@ impl Glue {
         });
         let mut waiting =
             0..self.supplied.borrow().callbacks.mailbox.as_ref().map_or(0, |mailbox| mailbox.len());
-        for_a_while(&mut || waiting.next().and_then(|_| self.deliver(held)).is_some());
+        for_a_while(&mut || may_run && waiting.next().and_then(|_| self.deliver(held)).is_some());
         for_a_while(&mut || self.hear_news(held).is_some());
 
         self.set_alarm(held);

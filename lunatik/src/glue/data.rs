@@ -5,32 +5,45 @@ use mlua::{LuaString, MultiValue, Value as LuaValue};
 
 use super::Glue;
 use super::native::Exports;
-use crate::exchange::{DEEPEST, Data};
+use crate::exchange::{DEEPEST, Data, SharedTable};
+use crate::state::Held;
 use crate::{Error, Result};
 
 const LARGEST_BYTES: usize = 1 << 20;
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("shared_get", |held, glue, key: LuaString| {
-        let found = held.state.host().exchange.get(&key.as_bytes());
-        Ok(glue.copy_in(&found)?)
+        Ok(glue.copy_in(&glue.shared(held).get(&key.as_bytes()))?)
     })?;
     exports.add("shared_set", |held, glue, (key, value): (LuaString, LuaValue)| {
         let (mut copy, bytes) = glue.copy_out(&[value])?;
-        held.state
-            .host()
-            .exchange
-            .set(&key.as_bytes(), copy.remove(0), bytes)
-            .map(|()| true)
-            .map_err(Error::Argument)
+        if !glue.is_repeating_writes() {
+            glue.shared(held).set(&key.as_bytes(), copy.remove(0), bytes).map_err(Error::Argument)?;
+        }
+        Ok(true)
     })?;
-    exports.add("shared_add", |held, _, (key, amount): (LuaString, i64)| {
-        held.state.host().exchange.add(&key.as_bytes(), amount).map_err(Error::Argument)
+    exports.add("shared_add", |held, glue, (key, amount): (LuaString, i64)| {
+        let (table, key) = (glue.shared(held), key.as_bytes());
+        match glue.is_repeating_writes().then(|| table.get(&key)) {
+            Some(Data::Integer(sum)) => Ok(sum),
+            Some(_) => Ok(amount),
+            None => table.add(&key, amount).map_err(Error::Argument),
+        }
     })?;
-    exports.add("shared_all", |held, glue, ()| Ok(glue.copy_in(&held.state.host().exchange.entries())?))
+    exports.add("shared_all", |held, glue, ()| Ok(glue.copy_in(&glue.shared(held).entries())?))
 }
 
 impl Glue {
+    fn shared<'a>(&self, held: Held<'a>) -> &'a SharedTable {
+        self.uses_shared.set(true);
+        &held.state.host().exchange.table
+    }
+
+    /// Whether a file is running again beside the table that had its writes the first time.
+    fn is_repeating_writes(&self) -> bool {
+        self.is_restoring() && self.has_written_shared.get()
+    }
+
     /// The copies, and how many bytes they take.
     pub(super) fn copy_out(&self, values: &[LuaValue]) -> Result<(Vec<Data>, usize)> {
         let mut bytes = 0;

@@ -109,7 +109,7 @@ pub(super) fn is_overdue() -> bool {
 /// One state's time limit.
 pub(crate) struct Fence {
     limit: Duration,
-    limit_ms: u64,
+    limit_ms: AtomicU64,
     deadline_ms: AtomicU64,
 }
 
@@ -131,11 +131,19 @@ impl Fence {
     pub fn new(limit: Duration) -> Self {
         // The clock may be a tick behind on entry, which must not shorten the limit.
         let limit_ms = u64::try_from(limit.saturating_add(TICK).as_millis()).unwrap_or(NEVER);
-        Self { limit, limit_ms, deadline_ms: AtomicU64::new(NEVER) }
+        Self { limit, limit_ms: limit_ms.into(), deadline_ms: AtomicU64::new(NEVER) }
     }
 
     pub fn limit(&self) -> Duration {
         self.limit
+    }
+
+    /// Runs `work`, which enters only the runtime's own Lua, with no limit. The caller holds the state's lock.
+    pub(super) fn untimed<R>(&self, work: impl FnOnce() -> R) -> R {
+        let limit_ms = self.limit_ms.swap(NEVER, Relaxed);
+        let result = work();
+        self.limit_ms.store(limit_ms, Relaxed);
+        result
     }
 
     pub fn time_left(&self) -> Duration {
@@ -163,7 +171,7 @@ impl Fence {
         if self.deadline_ms.load(Relaxed) != NEVER {
             return Inside { restore: None };
         }
-        let deadline = coarse_milliseconds().saturating_add(self.limit_ms).min(NEVER - 1);
+        let deadline = coarse_milliseconds().saturating_add(self.limit_ms.load(Relaxed)).min(NEVER - 1);
         self.deadline_ms.store(deadline, Relaxed);
         let outside = WATCH.with(|Watched(watch)| {
             let (deadline_ms, running) = (watch.deadline_ms.load(Relaxed), RUNNING.replace(main));

@@ -40,6 +40,17 @@ enum Item<'a> {
 /// The graph of one table with nothing in it.
 pub(super) const EMPTY: &[u8] = &[0];
 
+/// The key of the root's first pair, if there is a manifest.
+const MANIFEST: &[u8] = b"manifest";
+
+/// The manifest, which can be read without the rest.
+pub(super) fn manifest_in(mut data: &[u8]) -> Option<&[u8]> {
+    match (take(&mut data), take(&mut data)) {
+        (Ok(Item::Text(MANIFEST)), Ok(Item::Text(manifest))) => Some(manifest),
+        _ => None,
+    }
+}
+
 /// What to do about a value that is not plain data.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Leniency {
@@ -56,6 +67,8 @@ pub(crate) struct Names {
     pub tokens: FxHashMap<ScriptId, u64>,
     /// The fresh instances whose saved selves have yet to take their places.
     pub stand_ins: FxHashSet<ScriptId>,
+    /// The scripts that could not be brought back.
+    pub lost: FxHashSet<String>,
     /// Whether every `admit` policy came with the scripts, which it therefore let in once.
     pub brings_own_policies: bool,
 }
@@ -145,6 +158,7 @@ impl Glue {
         &self,
         held: Held,
         root: Table,
+        manifest: &[u8],
         leniency: Leniency,
     ) -> Result<(Vec<u8>, Option<Error>)> {
         let metatables =
@@ -152,6 +166,11 @@ impl Glue {
         let (numbers, queue) =
             (FxHashMap::from_iter([(root.to_pointer(), 0)]), self.lua.create_sequence_from([root])?);
         let mut writer = Writer { glue: self, held, metatables, out: Vec::new(), numbers, queue, queued: 1 };
+        if !manifest.is_empty() {
+            for text in [MANIFEST, manifest] {
+                writer.write(&LuaValue::String(self.lua.create_string(text)?))?;
+            }
+        }
         let (mut written, mut left_out, mut failure) = (0, None, None);
         while written < writer.queued {
             written += 1;
@@ -255,7 +274,10 @@ impl Reader<'_> {
             Item::Rotation(members) => types.to_lua(lua, &Value::Rotation(members))?,
             Item::Script { name, is_loaded } => match self.find(name).filter(|_| is_loaded) {
                 Some(id) => self.glue.script_handle(self.held, id)?,
-                None => self.glue.private::<Function>("lost_script")?.call(name)?,
+                None => self
+                    .glue
+                    .private::<Function>("lost_script")?
+                    .call((name, is_loaded && self.names.only.is_none()))?,
             },
             Item::Token(script) => {
                 let id = script.and_then(|name| self.find(name));

@@ -4,9 +4,9 @@ use lunatik_lso::Value;
 use mlua::{Function, IntoLuaMulti, Table, Value as LuaValue};
 use smallvec::SmallVec;
 
-use super::Glue;
 use super::native::Exports;
 use super::owners::{Callback, Owner};
+use super::{Glue, Names};
 use crate::state::{Held, Policed};
 use crate::{Error, Result, ScriptId};
 
@@ -37,6 +37,14 @@ pub(super) struct Hooks([Vec<Callback>; NAMES.len()]);
 impl Hooks {
     pub fn forget(&mut self, owner: Owner) {
         self.0.iter_mut().for_each(|hooks| hooks.retain(|hook| hook.owner != owner));
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = Owner> {
+        self.0.iter().flatten().map(|hook| hook.owner)
+    }
+
+    pub fn has_own(&self, moment: Moment, owner: Owner) -> bool {
+        self.0[moment as usize].iter().any(|hook| hook.owner == owner)
     }
 
     fn has(&self, moment: Moment) -> bool {
@@ -75,16 +83,24 @@ impl Glue {
         self.supplied.borrow().hooks.has(moment)
     }
 
-    fn hooks(&self, moment: Moment) -> SmallVec<[Callback; 2]> {
+    pub(super) fn hooks(&self, moment: Moment) -> SmallVec<[Callback; 2]> {
         self.supplied.borrow().hooks.0[moment as usize].iter().cloned().collect()
     }
 
     /// Runs a moment's hooks in the order in which they were set, until one fails.
     pub fn run_hooks(&self, held: Held, moment: Moment, script: Option<ScriptId>) -> Result<()> {
-        let ran = self.hooks(moment).iter().try_for_each(|hook| {
-            self.invoke(held, hook, |function| {
-                Ok(function.call(script.map(|id| self.script_handle(held, id)).transpose()?)?)
-            })
+        self.hooks(moment).iter().try_for_each(|hook| self.run_hook(held, hook, moment, script))
+    }
+
+    pub(super) fn run_hook(
+        &self,
+        held: Held,
+        hook: &Callback,
+        moment: Moment,
+        script: Option<ScriptId>,
+    ) -> Result<()> {
+        let ran = self.invoke(held, hook, |function| {
+            Ok(function.call(script.map(|id| self.script_handle(held, id)).transpose()?)?)
         });
         ran.map_err(|error| Error::Lua(format!("the {} hook failed: {error}", NAMES[moment as usize])))
     }
@@ -153,6 +169,38 @@ impl Glue {
             let result = result.map(|result| self.types.to_lua(&self.lua, result)).transpose()?;
             Ok((name, result, self.types.all_to_lua(&self.lua, arguments)?))
         });
+    }
+
+    /// Has the stored data name a script whose record is about to be deleted, if a file's hooks are to hear of it.
+    /// Returns whether they are.
+    pub fn note_unloading(&self, held: Held, id: ScriptId) -> bool {
+        let has_hooks = self.hooks(Moment::Unload).iter().any(|hook| hook.owner != Owner::WORLD);
+        let note = || {
+            Ok::<_, Error>(
+                self.private::<Function>("note_unloading")?.call::<()>(self.script_handle(held, id)?)?,
+            )
+        };
+        has_hooks && self.fenced(held, note).is_ok()
+    }
+
+    /// Tells the hooks of the loads that were saved before they had heard, and of the scripts that are gone.
+    pub fn tell_untold(&self, held: Held, names: &Names) -> Result<()> {
+        let (loading, gone): (Table, Table) =
+            self.fenced(held, || self.private::<Function>("take_untold")?.call(()))?;
+        for pair in loading.sequence_values::<Table>() {
+            let (script, replaced) =
+                pair.and_then(|pair| Ok((pair.raw_get(1)?, pair.raw_get::<LuaValue>(2)?)))?;
+            self.tell_of(held, Moment::Load, &Subject(script), || Ok(replaced.clone()));
+        }
+        for handle in gone.sequence_values::<Table>() {
+            let handle = handle?;
+            let is_lost = names.lost.contains(&handle.raw_get::<String>("name")?);
+            self.tell_of(held, Moment::Unload, &Subject(LuaValue::Table(handle.clone())), || {
+                Ok(is_lost.then_some(true))
+            });
+            self.fenced(held, || handle.raw_set("store", LuaValue::Nil))?;
+        }
+        Ok(())
     }
 
     /// Tells the hooks of a script that is gone, and then lets go of its handle and its store.

@@ -6,7 +6,7 @@ use mlua::{LuaString, Table, Value as LuaValue};
 use super::Glue;
 use super::native::{Exports, describe};
 use crate::state::{Batch, Held, ORIGIN_BYTES};
-use crate::{Error, Language, LoadOptions, Locked, Result, Source, SourceKind};
+use crate::{Error, Language, LoadOptions, Locked, Result, ScriptId, Source, SourceKind};
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("load", load)?;
@@ -86,15 +86,21 @@ fn load(held: Held, glue: &Glue, (path, options): (LuaString, Table)) -> Result<
         options.raw_get::<Option<i64>>("memory")?.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
     if glue.is_restoring() {
         let program = held.state.host().programs.get(&source, &language, &glue.declarations())?;
+        file.inspect(|path| glue.archive_loaded(path, &program));
         return glue.script_handle(held, held.stand_in(&name, &source.label, &program, memory)?);
     }
+    let kin = options.raw_get::<Option<Table>>("family")?.map(|handle| handle.raw_get(1)).transpose()?;
     let keep = held.pending_options().is_some_and(|options| options.keep);
     let (sources, options) =
         ([source], LoadOptions { name: Some(name), memory, copies: None, language, keep });
     let batch = Batch::prepare(held.state.host(), &sources, &options, || glue.declarations())?;
     // The handle is made before the load commits, as a hook may then unload the script.
     held.journaled(|| {
-        let id = held.load(&batch, &|| Ok(()))?[0];
+        let sponsor = held.core().sponsor;
+        held.core().sponsor = sponsor.or(kin.map(ScriptId::from_bits));
+        let loaded = held.load(&batch, &|| Ok(()));
+        held.core().sponsor = sponsor;
+        let id = loaded?[0];
         if let Some(path) = file {
             glue.archive_loaded(&path, &describe(held, id)?.1);
         }

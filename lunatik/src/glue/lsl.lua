@@ -34,11 +34,11 @@ function lsl.event(signature)
   return values.confirm(native.event(signature))
 end
 
-local LOAD_OPTIONS = { name = true, memory = true, dialect = true, image = true, source = true }
+local LOAD_OPTIONS = { name = true, memory = true, dialect = true, image = true, source = true, family = true }
 
 ---Loads a script, in place of any of the same name.
 ---@param path string relative to the calling file; with an image or source, only what messages call it
----@param options { name: string?, memory: integer?, dialect: "mono"|"lso"|nil, image: string?, source: string? }?
+---@param options lsl.LoadOptions?
 ---@return lsl.Script
 function lsl.load(path, options)
   local caller = 3 -- beyond keep_caller's frame

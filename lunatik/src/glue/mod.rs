@@ -17,13 +17,16 @@ mod hooks;
 mod interrupt;
 mod library;
 mod loading;
+mod manifest;
 mod native;
 mod network;
 mod owners;
 mod patterns;
 mod policies;
+mod replay;
 mod supervision;
 mod supplied;
+mod timers;
 mod travel;
 mod world;
 
@@ -42,8 +45,10 @@ use self::eval::Echo;
 pub(crate) use self::fence::{Fence, coarse_milliseconds, until_given_up};
 pub(crate) use self::graph::{Leniency, Names};
 pub(crate) use self::hooks::{Moment, Subject};
+pub(crate) use self::manifest::Manifest;
 pub(crate) use self::owners::{Owner, next_serial};
 pub(crate) use self::policies::Verdict;
+pub(crate) use self::replay::OnFailure;
 use self::supplied::Supplied;
 pub(crate) use self::supplied::satisfies;
 use crate::state::Held;
@@ -51,6 +56,8 @@ use crate::{Allow, Declarations, Error, Result, ScriptId, Source, State};
 
 /// What an evaluation may allocate in a Lua that is full, so that it can still be told to free something.
 const EVAL_RESERVE_BYTES: usize = 64 << 10;
+/// What Lua keeps for its garbage when the host has no memory to spare.
+const WORKING_BYTES: usize = 1 << 20;
 /// A longer error message is cut.
 const MESSAGE_BYTES: usize = 1000;
 
@@ -75,6 +82,13 @@ pub(crate) struct Glue {
     /// Whether Lua has been entered since the last checkpoint.
     has_run: Cell<bool>,
     is_restoring: Cell<bool>,
+    /// The file whose own code is running, as it loads.
+    loading: Cell<Option<Owner>>,
+    uses_shared: Cell<bool>,
+    /// Whether the state was saved beside this host's shared table.
+    has_written_shared: Cell<bool>,
+    /// Whether Lua's limit has been lowered, as the host is short of memory.
+    is_confined: Cell<bool>,
     /// The file that has called the bound function of the world that is running, if any has.
     client: Cell<Owner>,
     /// It may own the interpreter, so it is dropped after all that refers to that.
@@ -105,10 +119,10 @@ impl Glue {
         run(include_str!("modules.lua"))?.call::<()>((&native, &built_in))?;
         run(include_str!("sandbox.lua"))?.call::<()>((&native, &built_in))?;
         let checkpoint = run(include_str!("checkpoint.lua"))?.call((&native, &lunatik))?;
-        if state.host().settings.seed.is_some() {
-            let seed = state.host().settings.seed_for(state.name(), "") as i64;
-            lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(seed)?;
-        }
+        // Lua's own seed is the same for two states that are made in one second.
+        let seed = state.host().settings.seed_for(state.name(), "") as i64;
+        lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(seed)?;
+        lunatik.set("seeded", state.host().settings.seed.is_some())?;
         heap.set_limit(&lua, state.host().settings.lua_memory.max(1))?;
         Ok(Self {
             main: lua.current_thread(),
@@ -124,6 +138,10 @@ impl Glue {
             granted: Cell::default(),
             has_run: Cell::new(true),
             is_restoring: Cell::new(false),
+            loading: Cell::default(),
+            uses_shared: Cell::default(),
+            has_written_shared: Cell::default(),
+            is_confined: Cell::default(),
             client: Cell::default(),
             lua,
             heap,
@@ -156,6 +174,25 @@ impl Glue {
         if self.heap.used(&self.lua) > held.state.host().settings.lua_memory / 8 * 7 {
             // Lua turns a finaliser's error into a warning, so there is nothing to report.
             let _ = self.lua.gc_collect();
+        }
+    }
+
+    /// The memory that Lua holds.
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.heap.used(&self.lua)
+    }
+
+    /// Keeps Lua within what the host can `spare`, if that is less than its own limit allows.
+    #[inline]
+    pub fn allow_growth(&self, held: Held, spare: usize) {
+        let cap = held.state.host().settings.lua_memory;
+        if (spare < cap || self.is_confined.get()) && !held.state.fence().is_entered() {
+            let wanted = cap.min(self.bytes().saturating_add(spare.max(WORKING_BYTES)));
+            self.is_confined.set(wanted < cap);
+            // With nothing to spare, the limit never rises.
+            let old = self.heap.set_limit(&self.lua, wanted).unwrap_or(wanted);
+            _ = self.heap.set_limit(&self.lua, if spare == 0 { old.min(wanted) } else { wanted });
         }
     }
 
@@ -213,7 +250,10 @@ impl Glue {
             let owners = chunks.iter().zip(sources).map(run).collect::<Result<Vec<_>>>()?;
             finish().map(|()| owners)
         })?;
-        self.supplied.borrow_mut().callbacks.close_unread_mailbox();
+        // A file that did not come back may yet want its messages.
+        if !self.has_failures() {
+            self.supplied.borrow_mut().callbacks.close_unread_mailbox();
+        }
         owners.into_iter().for_each(|owner| held.fail_tokens_of(owner, first_serial));
         Ok(())
     }
@@ -224,8 +264,10 @@ impl Glue {
         drop(known);
         let ran = self.fenced(held, || {
             let owner = self.replace_file(file)?;
-            self.on_behalf_of(owner, || chunk.call::<()>(())).map_err(|error| blame(&source, error))?;
-            Ok(owner)
+            self.loading.set(Some(owner));
+            let ran = self.on_behalf_of(owner, || chunk.call::<()>(()));
+            self.loading.set(None);
+            ran.map(|()| owner).map_err(|error| blame(&source, error))
         });
         ran.map_err(|error| self.with_report(error))
     }

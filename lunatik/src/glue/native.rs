@@ -69,6 +69,7 @@ pub(super) fn table(lua: &Lua, state: &State) -> mlua::Result<Table> {
         super::patterns::export,
         policies::export,
         supervision::export,
+        super::timers::export,
         travel::export,
         world::export,
     ] {

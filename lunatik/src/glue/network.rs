@@ -24,6 +24,10 @@ pub(super) struct Servers {
 }
 
 impl Servers {
+    pub fn owners(&self) -> impl Iterator<Item = Owner> {
+        self.open.values().map(|(handler, _)| handler.owner)
+    }
+
     pub fn forget(&mut self, owner: Owner) {
         self.open.retain(|_, (handler, _)| handler.owner != owner);
         self.errands.retain(|(known, _)| *known != owner);

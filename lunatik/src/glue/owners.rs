@@ -18,6 +18,11 @@ pub(crate) struct Owner(pub u32);
 impl Owner {
     /// The embedded world, which has no file that could be reloaded or archived.
     pub const WORLD: Self = Self(u32::MAX);
+
+    /// Its place among the files. That of `eval` and of the world is past their end.
+    pub fn index(self) -> usize {
+        (self.0 as usize).wrapping_sub(1)
+    }
 }
 
 /// A function that glue has left with the host.
@@ -75,10 +80,7 @@ impl Glue {
 
     /// Reports the failure of a callback that nobody waits for.
     pub(super) fn report(&self, held: Held, owner: Owner, what: &str, error: &Error) {
-        let file = owner
-            .0
-            .checked_sub(1)
-            .and_then(|index| self.supplied.borrow().files.get(index as usize).map(|file| file.name.clone()));
+        let file = self.supplied.borrow().file(owner).map(|file| file.name.clone());
         let name: Arc<str> =
             file.unwrap_or_else(|| if owner == Owner::WORLD { "world" } else { "eval" }.into()).into();
         held.core().report_glue_fault(&name, &format!("{what}: {error}"));

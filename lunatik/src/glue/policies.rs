@@ -50,6 +50,10 @@ impl Policies {
         self.0.retain(|policy| policy.callback.owner != owner);
     }
 
+    pub fn owners(&self) -> impl Iterator<Item = Owner> {
+        self.0.iter().map(|policy| policy.callback.owner)
+    }
+
     fn of(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Arc<Policy>> {
         self.0.iter().filter(move |policy| policy.kind == kind)
     }

@@ -4,7 +4,7 @@ local native, built_in = ...
 
 local globals = _G
 local error, next, select, tostring, type = error, next, select, tostring, type
-local concat = table.concat
+local concat, getmetatable, gsub = table.concat, getmetatable, string.gsub
 local raw_load, raw_xpcall = load, xpcall
 local create, close, resume, running, status =
   coroutine.create, coroutine.close, coroutine.resume, coroutine.running, coroutine.status
@@ -94,6 +94,34 @@ end
 ---@type table?
 local file_library
 
+---Has a file that runs again for a restore change nothing on the disk a second time.
+---@param library table
+local function drop_repeated_writes(library)
+  local methods, open, write, output = getmetatable(library.stdout).__index, library.open, library.write, library.output
+  local write_to = methods.write
+  function methods.write(file, ...)
+    return native.is_restoring and file or write_to(file, ...)
+  end
+  function library.write(...)
+    return native.is_restoring and output() or write(...)
+  end
+  function library.open(path, mode)
+    return open(path, native.is_restoring and type(mode) == "string" and gsub(mode, "^w", "a") or mode)
+  end
+  function library.output(file)
+    return output(native.is_restoring and type(file) == "string" and open(file, "a") or file)
+  end
+  for _, name in next, { "remove", "rename" } do
+    local change = whole_os[name]
+    whole_os[name] = function(...)
+      if native.is_restoring then
+        return true
+      end
+      return change(...)
+    end
+  end
+end
+
 ---@param library table?
 local function set_file_library(library)
   built_in.io, globals.io = library, library
@@ -115,6 +143,7 @@ function native.allow(files, network)
       native.load_io()
       file_library = globals.io
       file_library.popen = nil
+      drop_repeated_writes(file_library)
     end
     set_file_library(file_library)
   end

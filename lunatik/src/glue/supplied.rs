@@ -2,7 +2,7 @@
 //! what glue adds to the language, and the functions that answer builtins.
 
 use std::cell::Cell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lunatik_compiler::{Declarations, Declared, is_reserved, parse_signature};
@@ -15,6 +15,7 @@ use super::callbacks::Callbacks;
 use super::hooks::Hooks;
 use super::owners::{Callback, Owner, next_serial};
 use super::policies::Policies;
+use super::timers::Timers;
 use crate::{Error, Result};
 
 #[derive(Clone, Default)]
@@ -27,6 +28,13 @@ pub(super) struct Supplied {
     pub declarations: Arc<Declarations>,
     /// Who declared each constant and event.
     declarers: FxHashMap<String, Owner>,
+    /// The builtins that did not come back from a restore, and fault their callers. Each has its owner.
+    pub lost: BTreeMap<String, Owner>,
+    /// Those that `eval` has withdrawn, which a file would bring back at a restore.
+    pub withdrawn: BTreeSet<String>,
+    /// Why the world did not come back from a restore.
+    pub world_failure: Option<String>,
+    pub timers: Timers,
     pub callbacks: Callbacks,
     pub servers: super::network::Servers,
     pub policies: Policies,
@@ -85,6 +93,9 @@ impl Supplied {
         });
         let layer = Arc::make_mut(&mut self.defaults[index]);
         for (builtin, function) in functions {
+            if owner != Owner::WORLD && self.lost.remove(builtin.name()).is_some() {
+                self.standard.remove(&builtin);
+            }
             layer.hosted.extend(lunatik_engine::implements(builtin).then_some(builtin));
             layer.functions.insert(builtin, Callback { function, owner });
         }
@@ -124,6 +135,8 @@ impl Supplied {
             declarations.constants.remove(&name);
             declarations.events.remove(&name);
         }
+        self.lost.retain(|_, known| *known != owner);
+        self.timers.forget(owner);
         self.callbacks.forget(owner);
         self.servers.forget(owner);
         self.policies.forget(owner);
@@ -132,10 +145,26 @@ impl Supplied {
 
     /// `text` is a name that exists, or a signature. With no function the builtin is withdrawn.
     pub fn builtin(&mut self, text: &str, function: Option<Function>) -> Result<()> {
-        let function = function.map(|function| Callback { function, owner: self.owner.get() });
+        self.builtin_for(self.owner.get(), text, function)
+    }
+
+    pub fn builtin_for(&mut self, owner: Owner, text: &str, function: Option<Function>) -> Result<()> {
         let declared =
             text.contains('(').then(|| parse_signature(text)).transpose().map_err(Error::Argument)?;
         let name = declared.as_ref().map_or(text, |declared| &declared.signature.name).to_owned();
+        let is_withdrawn = function.is_none() && owner == Owner::default();
+        self.set_builtin(name.clone(), declared, function.map(|function| Callback { function, owner }))?;
+        self.lost.remove(&name);
+        _ = if is_withdrawn { self.withdrawn.insert(name) } else { self.withdrawn.remove(&name) };
+        Ok(())
+    }
+
+    fn set_builtin(
+        &mut self,
+        name: String,
+        declared: Option<Declared>,
+        function: Option<Callback>,
+    ) -> Result<()> {
         if let Some(builtin) = Builtin::by_name(&name) {
             if declared
                 .is_some_and(|new| new.is_variadic || !has_same_types(&new.signature, builtin.signature()))
@@ -166,6 +195,65 @@ impl Supplied {
             None => drop((builtins.remove(&name), self.added.remove(&name))),
         }
         Ok(())
+    }
+
+    /// The name or signature of each builtin that is not the world's default, with its owner.
+    pub fn builtins(&self) -> BTreeMap<String, Owner> {
+        let layers = self.defaults.iter().filter(|layer| layer.owner != Owner::WORLD);
+        let standard = layers.flat_map(|layer| &layer.functions).chain(&self.standard);
+        let added = self.added.values().map(|(declared, callback)| (declared.to_string(), callback.owner));
+        standard.map(|(builtin, callback)| (builtin.name().into(), callback.owner)).chain(added).collect()
+    }
+
+    /// Has `fault` stand for a builtin that a file, or else `eval`, once supplied, unless it has come back.
+    pub fn require(&mut self, text: &str, file: Option<&str>, fault: &Function) {
+        let name = text.split('(').next().and_then(|head| head.rsplit(' ').next()).unwrap_or_default();
+        let present = match Builtin::by_name(name) {
+            Some(builtin) => {
+                self.standard.get(&builtin).or(self.beneath(builtin).filter(|it| it.owner != Owner::WORLD))
+            }
+            None => self.added.get(name).map(|(_, callback)| callback),
+        };
+        // What a file supplies is not what `eval` had put in its place.
+        if present.is_none_or(|present| file.is_none() && present.owner != Owner::default()) {
+            let owner = file.and_then(|file| self.owner_named(file)).unwrap_or_default();
+            if self.builtin_for(owner, text, Some(fault.clone())).is_ok() {
+                self.lost.insert(name.into(), owner);
+            }
+        }
+    }
+
+    /// Declares an event that `eval` once did, unless its name is in use.
+    pub fn require_event(&mut self, text: &str) {
+        if parse_signature(text).is_ok_and(|it| self.check_free(&it.signature.name).is_ok()) {
+            let outer = self.owner.replace(Owner::default());
+            _ = self.event(text);
+            self.owner.set(outer);
+        }
+    }
+
+    pub fn events_of(&self, owner: Owner) -> Vec<String> {
+        let own =
+            self.declarations.events.iter().filter(|(name, _)| self.declarers.get(*name) == Some(&owner));
+        own.map(|(_, signature)| signature.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn constant_owners(&self) -> impl Iterator<Item = Owner> {
+        self.declarations.constants.keys().filter_map(|name| self.declarers.get(name).copied())
+    }
+
+    pub fn file(&self, owner: Owner) -> Option<&GlueFile> {
+        self.files.get(owner.index())
+    }
+
+    pub fn owner_named(&self, file: &str) -> Option<Owner> {
+        self.files.iter().position(|known| known.name == file).map(|index| Owner(index as u32 + 1))
+    }
+
+    /// Its file's name, which is empty for the world. `eval` has none.
+    pub fn name_of(&self, owner: Owner) -> Option<String> {
+        (owner != Owner::default())
+            .then(|| self.file(owner).map(|file| file.name.clone()).unwrap_or_default())
     }
 
     pub fn constant(&mut self, name: &str, value: Value) -> Result<()> {

@@ -2,7 +2,8 @@
 
 local native, values, lsl, lunatik = ...
 
-local error, next, rawget, rawset, setmetatable, type = error, next, rawget, rawset, setmetatable, type
+local error, getmetatable, ipairs, next, rawget, rawset = error, getmetatable, ipairs, next, rawget, rawset
+local setmetatable, type = setmetatable, type
 local check, expect, handles = values.check, values.expect, values.handles
 local Script, Token, methods = native.Script, native.Token, native.methods
 
@@ -18,13 +19,55 @@ lunatik.restoring = false
 
 ---@param restoring boolean
 function native.set_restoring(restoring)
-  lunatik.restoring = restoring
+  lunatik.restoring, native.is_restoring = restoring, restoring
 end
 
+---Stands for a builtin that did not come back.
+function native.lost_builtin()
+  error("the glue that supplied it did not come back when the state was restored", 0)
+end
+
+---What the data that was last read has for the hooks: loads, as a script and the one that it replaces, and the
+---scripts that are gone.
+---@type lsl.Script[][], lsl.Script[]
+local loading, gone = {}, {}
+
 ---@param name string
+---@param was_loaded boolean whether it was when the data was saved, so that no hook has heard of its going
 ---@return lsl.Script
-function native.lost_script(name)
-  return setmetatable({ NOBODY, name = name }, Script)
+function native.lost_script(name, was_loaded)
+  local script = setmetatable({ NOBODY, name = name }, Script)
+  gone[#gone + 1] = was_loaded and script or nil
+  return script
+end
+
+---@return lsl.Script[][] loading
+---@return lsl.Script[] gone
+function native.take_untold()
+  local loads, scripts = loading, gone
+  loading, gone = {}, {}
+  return loads, scripts
+end
+
+---The script that is being unloaded.
+---@type lsl.Script?
+local unloading
+
+---@param script lsl.Script
+function native.note_unloading(script)
+  unloading = script
+end
+
+---@param root table as `gather` has made it
+---@param script lsl.Script
+---@param replaced lsl.Script?
+function native.add_loading(root, script, replaced)
+  root.loading = root.loading or {}
+  root.loading[#root.loading + 1] = { script, replaced }
+  if replaced and rawget(replaced, "store") then
+    root.scripts = root.scripts or {}
+    root.scripts[replaced] = replaced.store
+  end
 end
 
 ---@param id integer?
@@ -54,6 +97,9 @@ function native.gather(only, even_empty)
     end
   end
   root.scripts = next(scripts) and scripts or nil
+  if not only then
+    root.unloading, unloading, gone = unloading, nil, {}
+  end
   if not only and counts(lunatik.store, even_empty) then
     root.store = lunatik.store
   end
@@ -62,6 +108,12 @@ end
 
 ---@type table?
 local mail
+
+---@param value any
+---@return boolean
+local function is_script(value)
+  return getmetatable(value) == Script
+end
 
 ---Puts in place what `gather` took. The places of empty tables were not saved.
 ---@param root table
@@ -77,7 +129,16 @@ function native.scatter(root, only)
     end
   end
   if not only then
-    mail = root.mail
+    mail, loading = root.mail, {}
+    for _, load in ipairs(type(root.loading) == "table" and root.loading or loading) do
+      if type(load) == "table" and is_script(load[1]) and (load[2] == nil or is_script(load[2])) then
+        loading[#loading + 1] = load[1][1] ~= NOBODY and load or nil
+        gone[#gone + 1] = load[2] and load[2][1] == NOBODY and load[2] or nil
+      end
+    end
+    for _, script in next, gone do
+      rawset(script, "store", type(scripts[script]) == "table" and scripts[script] or nil)
+    end
     if root.store ~= nil then
       lunatik.store = root.store
     elseif type(lunatik.store) == "table" then

@@ -1,14 +1,17 @@
 //! Glue's part in snapshots: its stored data, its waiting messages, and the functions with which it saves,
 //! restores and moves things itself.
 
+use std::time::Duration;
+
 use mlua::{Function, LuaString, Table, Value as LuaValue};
 
-use super::Glue;
 use super::graph::{Leniency, Names};
 use super::native::Exports;
+use super::{Glue, Moment};
+use crate::budget::with_reserve;
 use crate::exchange::{Data, Message};
 use crate::snapshot::Snapshot;
-use crate::state::{Held, Images};
+use crate::state::{Held, Images, Occasion};
 use crate::{Destination, Error, RestoreOptions, Result, ScriptId, host};
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
@@ -115,41 +118,81 @@ impl Glue {
         self.with_reserve(held, || Ok(self.private::<Function>("set_restoring")?.call(is_restoring)?))
     }
 
-    /// Runs `work` with room for its own tables beside all that glue may hold, and with no finaliser.
-    fn undisturbed<R>(&self, held: Held, work: impl FnOnce() -> Result<R>) -> Result<R> {
+    /// Runs `work` with as much memory again as Lua may hold, for what it builds beside what it replaces.
+    pub fn with_room<R>(&self, held: Held, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        let room = held.state.host().settings.lua_memory.max(self.heap.used(&self.lua)).saturating_mul(2);
+        let limit = self.heap.set_limit(&self.lua, room)?;
+        let result = work();
+        self.heap.set_limit(&self.lua, limit)?;
         self.fenced(held, || {
-            let room = held.state.host().settings.lua_memory.max(self.heap.used(&self.lua)).saturating_mul(2);
-            let (limit, was_collecting) = (self.heap.set_limit(&self.lua, room)?, self.lua.gc_is_running());
-            self.lua.gc_stop();
-            let result = work();
-            if was_collecting {
-                self.lua.gc_restart();
-            }
-            self.heap.set_limit(&self.lua, limit)?;
             self.collect_if_full(held);
             result
         })
     }
 
-    /// The stored data of one script, or of the whole state with its messages. Nothing, if there is none.
+    /// Runs `work` with room, with no finaliser, and with no time limit, as its time grows with the data alone.
+    fn undisturbed<R>(&self, held: Held, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        let without_collector = || {
+            let was_collecting = self.lua.gc_is_running();
+            self.lua.gc_stop();
+            let result = work();
+            if was_collecting {
+                self.lua.gc_restart();
+            }
+            result
+        };
+        self.with_room(held, || held.state.fence().untimed(|| self.fenced(held, without_collector)))
+    }
+
+    /// The stored data of one script, or of the whole state with its messages and its manifest. Nothing, if there
+    /// is none. Timers are due by a clock that shows `time` now.
     pub fn save_data(
         &self,
         held: Held,
         script: Option<ScriptId>,
         leniency: Leniency,
+        time: Duration,
     ) -> Result<(Vec<u8>, Option<Error>)> {
         self.undisturbed(held, || {
             let handle = script.map(|id| self.script_handle(held, id)).transpose()?;
             let root: Table = self.private::<Function>("gather")?.call(handle)?;
-            let mailbox = self.supplied.borrow().callbacks.mailbox().filter(|_| script.is_none());
-            let messages = mailbox.map(|mailbox| mailbox.copies()).unwrap_or_default();
-            if !messages.is_empty() {
-                let mail = self.lua.create_table()?;
-                messages.iter().try_for_each(|message| mail.raw_push(self.pack(message)?))?;
-                root.raw_set("mail", mail)?;
+            let mut manifest = Vec::new();
+            if script.is_none() {
+                self.add_mail(&root)?;
+                self.add_loading(held, &root)?;
+                manifest = self.manifest(held, time);
             }
-            if root.is_empty() { Ok((Vec::new(), None)) } else { self.write_graph(held, root, leniency) }
+            if root.is_empty() && manifest.is_empty() {
+                return Ok((Vec::new(), None));
+            }
+            self.write_graph(held, root, &manifest, leniency)
         })
+    }
+
+    fn add_mail(&self, root: &Table) -> mlua::Result<()> {
+        let mailbox = self.supplied.borrow().callbacks.mailbox();
+        let messages = mailbox.map(|mailbox| mailbox.copies()).unwrap_or_default();
+        if !messages.is_empty() {
+            let mail = self.lua.create_table()?;
+            messages.iter().try_for_each(|message| mail.raw_push(self.pack(message)?))?;
+            root.raw_set("mail", mail)?;
+        }
+        Ok(())
+    }
+
+    /// A load is stored before its hooks run, so that a full disk can still refuse it.
+    fn add_loading(&self, held: Held, root: &Table) -> Result<()> {
+        let loading = held.core().loading();
+        let (add, has_load_hooks) = (self.private::<Function>("add_loading")?, self.has_hooks(Moment::Load));
+        let is_heard =
+            |replaced: &Option<_>| has_load_hooks || replaced.is_some() && self.has_hooks(Moment::Unload);
+        for (id, replaced) in loading.into_iter().filter(|(_, replaced)| is_heard(replaced)) {
+            // The load's own glue may have unloaded either.
+            if let Ok(script) = self.script_handle(held, id) {
+                add.call::<()>((root, script, replaced.and_then(|old| self.script_handle(held, old).ok())))?;
+            }
+        }
+        Ok(())
     }
 
     fn pack(&self, message: &Message) -> mlua::Result<Table> {
@@ -161,9 +204,13 @@ impl Glue {
         Ok(packed)
     }
 
-    pub fn restore_data(&self, held: Held, data: &[u8], names: &mut Names) -> Result<()> {
+    pub fn restore_data(&self, held: Held, data: &[u8], names: &mut Names, occasion: Occasion) -> Result<()> {
         let only = names.only.as_ref().map(|(_, id)| *id);
         self.undisturbed(held, || {
+            if !occasion.is_foreign() {
+                // It was here once. If the limit has been lowered since, it must still be there to be saved.
+                self.heap.set_limit(&self.lua, usize::MAX)?;
+            }
             let handle = only.map(|id| self.script_handle(held, id)).transpose()?;
             let root: Table = self.private::<Function>("gather")?.call((handle.clone(), true))?;
             self.read_graph(
@@ -174,17 +221,19 @@ impl Glue {
             )?;
             Ok(self.private::<Function>("scatter")?.call::<()>((root, handle))?)
         })?;
-        match self.heap.used(&self.lua) > held.state.host().settings.lua_memory && !data.is_empty() {
+        let is_full = self.heap.used(&self.lua) > with_reserve(held.state.host().settings.lua_memory);
+        match is_full && !data.is_empty() && occasion.is_foreign() {
             true => Err(Error::Snapshot("glue's stored data does not fit in Lua's memory limit".into())),
             false => Ok(()),
         }
     }
 
     /// Queues the messages that came with the stored data.
-    pub fn restore_mail(&self, held: Held) -> Result<()> {
-        self.fenced(held, || {
-            for packed in self.private::<Function>("take_mail")?.call::<Table>(())?.sequence_values::<Table>()
-            {
+    pub fn restore_mail(&self, held: Held, occasion: Occasion) -> Result<()> {
+        self.undisturbed(held, || {
+            let mail: Table = self.private::<Function>("take_mail")?.call(())?;
+            // A state that is being mended still has them.
+            for packed in mail.sequence_values::<Table>().filter(|_| occasion != Occasion::Mending) {
                 let packed = packed?;
                 let count = packed.raw_get::<u16>("n")?;
                 let values =

@@ -57,7 +57,7 @@ function values.expect_self(object, metatable, call)
   end
 end
 
----Raises an error unless the options are among those `allowed`. All but `memory` are strings.
+---Raises an error unless the options are among those `allowed`. All but `memory` and `family` are strings.
 ---@param options table?
 ---@param allowed table<string, true>
 ---@param func string the function that takes them
@@ -72,6 +72,10 @@ function values.options(options, allowed, func, level)
     elseif option == "dialect" then
       if value ~= "mono" and value ~= "lso" then
         error('the dialect: "mono" or "lso" expected', level)
+      end
+    elseif option == "family" then
+      if getmetatable(value) ~= native.Script then
+        error("the option family: a script expected", level)
       end
     elseif option ~= "memory" then
       values.expect(value, "string", "the option " .. option, level)

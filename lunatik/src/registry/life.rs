@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::budget::Budget;
 use crate::clock::{Clock, ClockKind};
 use crate::host::Host;
 use crate::pool::Pool;
@@ -16,7 +17,8 @@ impl Host {
         if settings.clock == ClockKind::Virtual && settings.workers > 0 {
             return Err(Error::Argument("a virtual clock cannot be shared among workers".into()));
         }
-        let programs = Programs::new(&settings)?;
+        let budget = Arc::new(Budget::new(settings.budgets, store.is_some()));
+        let programs = Programs::new(&settings, budget.clone())?;
         let host = Arc::new(Host {
             exchange: Default::default(),
             ledger: Default::default(),
@@ -28,6 +30,7 @@ impl Host {
             store,
             pool: Pool::new(settings.workers),
             clock: Clock::start(&settings),
+            budget,
             programs,
             settings,
         });

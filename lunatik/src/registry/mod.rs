@@ -13,6 +13,7 @@ use lunatik_engine::{Program, Tier};
 use parking_lot::Mutex;
 
 pub(crate) use self::table::Table;
+use crate::budget::load_line;
 use crate::clock::ClockKind;
 use crate::host::Host;
 use crate::pool::Pool;
@@ -55,6 +56,7 @@ impl Registry {
     }
 
     pub(crate) fn create_with(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
+        self.host.check_room(load_line(self.host.budget.host))?;
         let state = self.insert_with_worker(&mut self.table.lock(), name, is_dedicated)?;
         record_new(state, allow)
     }
@@ -151,7 +153,10 @@ impl Registry {
 
     /// Totals for the whole host. It takes no state's lock.
     pub fn status(&self) -> Status {
-        let states: Vec<_> = self.states().iter().map(State::info).collect();
+        let mut problems = self.host.store.as_ref().map(Store::problems).unwrap_or_default();
+        let states = self.states();
+        problems.extend(states.iter().flat_map(State::problems));
+        let states: Vec<_> = states.iter().map(State::info).collect();
         let (programs, native_bodies) = self.host.programs.census();
         let (cache_hits, cache_writes) = self.host.programs.cache_hits_and_writes();
         let tier = match self.host.settings.tier {
@@ -176,7 +181,9 @@ impl Registry {
             dropped: states.iter().map(|state| state.dropped).sum(),
             node: self.node(),
             data: self.host.store.as_ref().map(|store| store.label().into()),
-            problems: self.host.store.as_ref().map(Store::problems).unwrap_or_default(),
+            memory: self.host.memory() as u64,
+            budget: self.host.budget.host as u64,
+            problems,
         }
     }
 }

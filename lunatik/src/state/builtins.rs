@@ -21,6 +21,7 @@ impl Held<'_> {
     #[inline(never)]
     pub(super) fn answer_builtins(self, id: ScriptId, builtin: BuiltinRef, fuel: &mut Fuel) -> Status {
         self.answer_builtins_by(
+            id,
             builtin,
             fuel,
             #[inline(always)]
@@ -33,12 +34,13 @@ impl Held<'_> {
     #[inline(always)]
     pub(super) fn answer_builtins_by(
         self,
+        id: ScriptId,
         mut builtin: BuiltinRef,
         fuel: &mut Fuel,
         answer: impl Fn(BuiltinRef, &[Value], &mut Fuel) -> Answered,
         mut run: impl FnMut(&mut Core, &mut Fuel) -> Status,
     ) -> Status {
-        let mut stopwatch = Stopwatch::start(self, *fuel);
+        let (mut stopwatch, outer) = (Stopwatch::start(self, *fuel), self.core().sponsor.replace(id));
         let status = loop {
             // Lua may run other scripts on the machine meanwhile.
             let arguments = std::mem::take(self.core().machine.values());
@@ -59,7 +61,9 @@ impl Held<'_> {
                 stopped => break stopped,
             }
         };
-        stopwatch.stop(&mut self.core(), status, fuel);
+        let core = &mut *self.core();
+        stopwatch.stop(core, fuel);
+        core.sponsor = outer;
         status
     }
 

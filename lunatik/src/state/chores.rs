@@ -29,6 +29,9 @@ impl Held<'_> {
         let now = self.state.host().clock.now();
         self.core().ring_alarms(now);
         let has_mail = self.state.take_mail_notice();
+        if has_mail && self.state.host().budget.is_exceeded() {
+            self.shed(None);
+        }
         if has_mail || self.core().schedule.chore_at.is_some_and(|time| time <= now) {
             self.judge_faults();
             if let Some(glue) = self.existing_glue() {
@@ -55,8 +58,10 @@ impl Held<'_> {
     pub(super) fn assign_shares(self, scripts: &[ScriptId]) {
         let Some(glue) = self.existing_glue().filter(|_| self.core().schedule.has_shares()) else { return };
         for &id in scripts {
-            let share = glue.share_of(self, id);
+            let mut share = glue.share_of(self, id);
             let core = &mut *self.core();
+            // No name that glue gives starts so.
+            share.group.get_or_insert_with(|| format!("\0{}", core.founder(id).to_bits()));
             if let Some(entry) = core.scripts.lookup(id) {
                 core.schedule.assign(&mut entry.place, share);
             }

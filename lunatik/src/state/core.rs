@@ -1,12 +1,13 @@
 //! All of a state but its Lua: the scripts, and what is kept beside them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_engine::Machine;
 use lunatik_lso::Builtin;
 
+use super::account::Account;
 use super::debugging::Debugging;
 use super::departure::Departure;
 use super::durable::Recorded;
@@ -14,6 +15,7 @@ use super::load::{Journal, Pending};
 use super::observing::Observation;
 use super::schedule::Schedule;
 use super::scripts::Scripts;
+use super::suspension::Suspension;
 use super::{Policed, ScriptId};
 use crate::debug::Ending;
 use crate::report::{ScriptActivity, ScriptInfo};
@@ -24,6 +26,9 @@ pub(crate) struct Core {
     pub scripts: Scripts,
     pub output: Box<dyn Output>,
     pub(super) schedule: Schedule,
+    pub(super) account: Account,
+    /// The script whose family is joined by those that are loaded now: the one whose builtin is being answered.
+    pub sponsor: Option<ScriptId>,
     /// The engine's builtins that glue has replaced.
     pub(super) hosted: BTreeSet<Builtin>,
     /// Present while a load may still be undone.
@@ -49,20 +54,32 @@ pub(crate) struct Core {
     /// Each with its script, unless it is the whole state's.
     pub(super) departures: Vec<(Option<ScriptId>, Departure)>,
     pub(super) recorded: Recorded,
+    pub(super) suspension: Option<Suspension>,
+    /// Whether anything may be left to tell of a restore.
+    pub(super) has_problems: bool,
     /// Where a script's record is built.
     pub(super) scratch: Vec<u8>,
 }
 
 impl Core {
-    pub(super) fn new(state_name: Arc<str>, output: Box<dyn Output>, is_stored: bool) -> Self {
+    pub(super) fn new(
+        state_name: Arc<str>,
+        output: Box<dyn Output>,
+        is_stored: bool,
+        account: Account,
+    ) -> Self {
         Self {
             scripts: Scripts::new(is_stored),
             state_name,
             departures: Vec::new(),
             recorded: Recorded::default(),
+            suspension: None,
+            has_problems: false,
             scratch: Vec::new(),
             output,
             schedule: Schedule::default(),
+            account,
+            sponsor: None,
             hosted: BTreeSet::new(),
             journal: None,
             pending: None,
@@ -97,6 +114,13 @@ impl Core {
         self.end_debugging(id, Ending::Unloaded);
         let Some(mut entry) = self.scripts.remove(id) else { return false };
         self.schedule.forget(id, &mut entry.place);
+        self.account.close(&entry);
+        if let Some(family) = entry.place.family {
+            let families = &mut self.schedule.families;
+            families[family].members -= 1;
+            families[family].bytes -= entry.bytes();
+            families.free_if_unused(family);
+        }
         self.observation.forget(id);
         entry.fail_calls(|| Error::Unloaded);
         self.departures.retain(|(leaving, _)| *leaving != Some(id));
@@ -109,7 +133,42 @@ impl Core {
         self.scripts.iter_mut().for_each(|(_, entry)| entry.fail_calls(&reason));
         (self.scripts, self.schedule, self.machine) =
             (Scripts::default(), Schedule::default(), Machine::new());
+        self.account.clear();
         self.output.flush();
+    }
+
+    /// Brings a script that stands alone into the family of another, which is founded if need be.
+    pub fn join_family(&mut self, id: ScriptId, kin: ScriptId) {
+        let Some(family) = self.scripts.peek(kin).ok().map(|entry| entry.place.family) else { return };
+        let family = family.unwrap_or_else(|| self.schedule.families.found(kin));
+        for id in [kin, id] {
+            let Some(entry) = self.scripts.lookup(id).filter(|it| it.place.family.is_none()) else {
+                continue;
+            };
+            entry.place.family = Some(family);
+            let family = &mut self.schedule.families[family];
+            (family.members, family.bytes) = (family.members + 1, family.bytes + entry.bytes());
+            family.largest_limit = family.largest_limit.max(entry.script.memory_ceiling());
+        }
+    }
+
+    /// The first script of a script's family, or the script itself if it stands alone.
+    pub fn founder(&self, id: ScriptId) -> ScriptId {
+        let family = self.scripts.peek(id).ok().and_then(|entry| entry.place.family);
+        family.map_or(id, |family| self.schedule.families[family].founder)
+    }
+
+    /// The names of each family's scripts.
+    pub fn families(&mut self) -> Vec<Vec<String>> {
+        let mut families = BTreeMap::<_, Vec<_>>::new();
+        for slot in self.scripts.slots().take_while(|_| !self.schedule.families.is_empty()) {
+            if let Some(entry) = self.scripts.named_at(slot)
+                && let Some(family) = entry.place.family
+            {
+                families.entry(family).or_default().push(entry.name.to_string());
+            }
+        }
+        families.into_values().collect()
     }
 
     /// Whether steps must be timed or announced.

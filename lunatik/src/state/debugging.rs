@@ -180,6 +180,7 @@ impl Held<'_> {
             announced.unwrap_or_else(|| self.core().run_debugged(self.state, id, fuel, !is_announced));
         if let Status::Builtin(builtin) = status {
             status = self.answer_builtins_by(
+                id,
                 builtin,
                 fuel,
                 |builtin, arguments, fuel| self.answer(id, builtin, arguments, fuel),

@@ -18,7 +18,7 @@ use crate::store::{Changes, Store, set};
 use crate::{Allow, Result, ScriptId};
 
 /// What a state has been given, and where it or its scripts are going.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub is_dedicated: bool,
     pub allow: Allow,
@@ -45,11 +45,18 @@ pub(super) struct Recorded {
     sweep_at: usize,
     /// A record that could not be read may need one of them.
     keeps_images: bool,
+    /// The record of its glue or of its data could not be read, and stays until the user goes on without it.
+    keeps_glue: bool,
     /// Another node is reading it, so checkpoints leave it alone.
     is_sealed: bool,
 }
 
 impl Recorded {
+    /// Has the next checkpoint write the glue and its data, whatever is there.
+    pub fn forget_glue(&mut self) {
+        (self.glue_version, self.data, self.keeps_glue) = (None, None, false);
+    }
+
     fn add_image(&mut self, state: &str, program: &Program, changes: &mut Changes) {
         if self.images.insert(*program.digest()) {
             let key = keys::of_part(state, Part::Image(program.digest()));
@@ -98,7 +105,8 @@ impl Held<'_> {
         store.commit(self.state, changes).inspect_err(|_| {
             let core = &mut *self.core();
             core.scripts.touch_again(touched);
-            core.recorded = Recorded { keeps_images: core.recorded.keeps_images, ..Recorded::default() };
+            let Recorded { keeps_images, keeps_glue, .. } = core.recorded;
+            core.recorded = Recorded { keeps_images, keeps_glue, ..Recorded::default() };
         })
     }
 
@@ -107,13 +115,19 @@ impl Held<'_> {
         let _ = self.persist(Vec::new());
     }
 
-    /// Removes a script, and first its record.
+    /// Removes a script, and first its record. Recovery tells the hooks of a script whose record is gone.
     pub fn unload_durably(self, id: ScriptId) -> Result<()> {
-        if self.state.host().store.is_some() {
-            let name = self.core().scripts.peek(id)?.name.clone();
-            self.delete_record(&name)?;
+        let name = self.core().scripts.peek(id)?.name.clone();
+        if self.state.host().store.is_none() {
+            return self.unload(id);
         }
-        self.unload(id)
+        let has_hooks = self.existing_glue().is_some_and(|glue| glue.note_unloading(self, id));
+        self.delete_record(&name)?;
+        self.unload(id)?;
+        if has_hooks {
+            self.persist_if_possible();
+        }
+        Ok(())
     }
 
     /// Deletes the record of a script that could not be brought back. Returns whether there was one.
@@ -134,9 +148,10 @@ impl Held<'_> {
     }
 
     /// The store has this state as it now is, but for the events of its arrival.
-    pub fn note_recovery(self, head: &Head, images: Vec<Digest>, is_whole: bool) {
+    pub fn note_recovery(self, head: &Head, images: Vec<Digest>, is_whole: bool, keeps_glue: bool) {
+        let images = images.into_iter().collect();
         self.core().recorded =
-            Recorded { images: images.into_iter().collect(), keeps_images: !is_whole, ..Recorded::default() };
+            Recorded { images, keeps_images: !is_whole, keeps_glue, ..Recorded::default() };
         self.recall_departures(&head.departures);
     }
 
@@ -183,7 +198,9 @@ impl Held<'_> {
 
     fn capture_glue(self, store: &Store) -> Result<Changes> {
         let (state, mut changes) = (self.state.name(), Changes::new());
-        let Some(glue) = self.existing_glue() else { return Ok(changes) };
+        let Some(glue) = self.existing_glue().filter(|_| !self.core().recorded.keeps_glue) else {
+            return Ok(changes);
+        };
         let entry = |part, value: Vec<u8>| match keys::of_part(state, part) {
             key if value.is_empty() => (key, None),
             key => set(key, value),
@@ -191,7 +208,8 @@ impl Held<'_> {
         if glue.may_have_changed() || self.core().recorded.data.is_none() {
             let hooked = glue.run_hooks(self, Moment::Save, None);
             glue.mark_mail_saved();
-            let (data, left_out) = glue.save_data(self, None, Leniency::LeaveOut)?;
+            let (data, left_out) =
+                glue.save_data(self, None, Leniency::LeaveOut, store.time(&self.state.host().clock))?;
             let problem = hooked.err().or(left_out).map(|error| format!("state {state:?}: {error}"));
             store.set_problem_of(self.state, &format!("{state}/"), problem);
             glue.mark_unchanged();

@@ -37,7 +37,7 @@ impl Core {
 
     pub(super) fn unstop(&mut self, id: ScriptId, now: Duration) {
         if let Some(entry) = self.scripts.lookup(id).filter(|entry| entry.is_stopped) {
-            entry.is_stopped = false;
+            (entry.is_stopped, entry.is_suspended) = (false, false);
             entry.script.unpause(now);
             self.rouse(id);
         }
@@ -48,7 +48,8 @@ impl Core {
         self.end_debugging(id, Ending::Replaced);
         let entry = self.scripts.get(id)?;
         entry.drop_calls("the script was replaced before the call returned");
-        (entry.script, entry.token, entry.is_stopped) = (script, None, false);
+        (entry.script, entry.token, entry.is_stopped, entry.is_suspended) = (script, None, false, false);
+        self.account.weigh(entry, &mut self.schedule.families);
         self.rouse(id);
         Ok(())
     }
@@ -96,6 +97,10 @@ impl Held<'_> {
             return Err(entry.error(format!("reset it first, as it has stopped on a fault: {fault}")));
         }
         core.unstop(id, self.state.host().clock.now());
+        drop(core);
+        if !self.state.fence().is_entered() {
+            self.end_suspension();
+        }
         Ok(())
     }
 

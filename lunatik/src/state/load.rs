@@ -14,6 +14,7 @@ use super::batch::{Batch, Blueprint, Blueprints, Content, LoadOptions};
 use super::schedule::Lane;
 use super::scripts::Entry;
 use super::{Core, Held, ScriptId};
+use crate::budget::load_line;
 use crate::glue::{Moment, satisfies};
 use crate::{Declarations, Error, Result, names};
 
@@ -23,6 +24,13 @@ pub(super) struct Pending {
     added: Option<Vec<ScriptId>>,
     /// The newest `admit` policy that has seen them.
     admitted_by: Option<u64>,
+}
+
+impl Pending {
+    /// For glue that must not have the scripts of its load added yet.
+    pub fn with_no_scripts(batch: &Batch) -> Self {
+        Self { scripts: batch.scripts.clone(), added: Some(Vec::new()), admitted_by: None }
+    }
 }
 
 /// Each script added so far.
@@ -69,12 +77,24 @@ impl Core {
         }
         let (id, displaced) = self.scripts.insert(Entry::new(script, name, origin.clone()))?;
         self.journal.get_or_insert_default().push(Addition { id, displaced, entrance });
-        let was_stopped =
-            displaced.and_then(|old| self.scripts.lookup(old)).is_some_and(|old| old.is_stopped);
+        let (old, is_suspended) =
+            (displaced.and_then(|old| self.scripts.peek(old).ok()), self.is_suspended());
+        let flags = old.map_or((is_suspended, is_suspended), |old| (old.is_stopped, old.is_suspended));
         let entry = self.scripts.get(id)?;
-        entry.is_stopped = was_stopped;
+        (entry.is_stopped, entry.is_suspended) = flags;
         self.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
+        self.account.open(entry, &mut self.schedule.families);
+        if let Some(sponsor) = self.sponsor {
+            self.join_family(id, sponsor);
+            self.check_object_room(id)?;
+        }
         Ok(id)
+    }
+
+    /// The scripts that a load under way has added, each with the one that it replaces. No hook has heard of them.
+    pub fn loading(&self) -> Vec<(ScriptId, Option<ScriptId>)> {
+        let loaded = self.journal.iter().flatten().filter(|it| it.entrance == Entrance::Loaded);
+        loaded.map(|it| (it.id, it.displaced)).collect()
     }
 }
 
@@ -163,18 +183,29 @@ impl Held<'_> {
             script.seed(|| host.settings.seed_for(self.state.name(), name));
             core.add(script, &origin, Entrance::Loaded)?
         };
+        self.check_room(load_line)?;
         self.assign_shares(&[added]);
         Ok(added)
     }
 
     fn load_with_glue(self, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>> {
         let glue = self.glue()?;
-        self.core().pending =
-            Some(Pending { scripts: batch.scripts.clone(), added: None, admitted_by: None });
-        let loaded = glue.load(self, &batch.glue, || {
+        let begin = || {
+            self.core().pending = Some(Pending { added: None, ..Pending::with_no_scripts(batch) });
+        };
+        let rest = || {
             self.add_pending().and_then(|()| self.admit_pending_again())?;
+            if !batch.glue.is_empty() {
+                self.core().recorded.forget_glue();
+            }
             glue.load_objects(self, &batch.objects, &batch.scripts.options, finish)
-        });
+        };
+        let loaded = if self.is_mended_by(batch) {
+            glue.atomically(self, || self.mend(batch, &batch.glue).map(|()| begin()).and_then(|()| rest()))
+        } else {
+            begin();
+            glue.load(self, &batch.glue, rest)
+        };
         let added = self.core().pending.take().and_then(|pending| pending.added);
         loaded.map(|()| added.unwrap_or_default())
     }
@@ -254,10 +285,9 @@ impl Held<'_> {
         };
         let programs = each.iter().map(program).collect::<Result<Vec<_>>>()?;
 
-        let mut core = self.core();
         let mut added = Vec::new();
         for (Blueprint { name, origin, .. }, (memory, program)) in each.iter().zip(programs) {
-            let program = host.programs.variant(&program, &core.hosted);
+            let program = host.programs.variant(&program, &self.core().hosted);
             for copy in 1..=options.copies.unwrap_or(1) {
                 let name: Arc<str> = match options.copies {
                     Some(_) => format!("{name}.{copy}").into(),
@@ -265,14 +295,25 @@ impl Held<'_> {
                 };
                 let mut script = Script::new(program.clone(), name.clone(), memory);
                 script.seed(|| host.settings.seed_for(self.state.name(), &name));
-                if let Some(old) = core.scripts.find(&name).filter(|_| options.keep) {
+                let mut core = self.core();
+                let replaced = core.scripts.find(&name);
+                if let Some(old) = replaced.filter(|_| options.keep) {
                     let old = core.scripts.get(old)?;
                     script.inherit(&mut old.script).map_err(|error| old.error(error))?;
                 }
-                added.push(core.add(script, origin, Entrance::Loaded)?);
+                let id = core.add(script, origin, Entrance::Loaded)?;
+                // Glue says itself which family a script is of.
+                let is_kin =
+                    |old: &ScriptId| core.scripts.peek(*old).is_ok_and(|it| it.place.family.is_some());
+                if let Some(old) = replaced.filter(is_kin).filter(|_| !self.state.fence().is_entered()) {
+                    core.join_family(id, old);
+                }
+                drop(core);
+                added.push(id);
+                // A replacement is let in, as it may be the cure.
+                replaced.map_or_else(|| self.check_room(load_line), |_| Ok(()))?;
             }
         }
-        drop(core);
         self.assign_shares(&added);
         Ok(added)
     }

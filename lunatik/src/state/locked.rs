@@ -43,7 +43,9 @@ impl<'a> Locked<'a> {
 
     pub(crate) fn load_batch(&self, batch: &Batch) -> Result<Vec<ScriptId>> {
         let held = self.held();
-        held.load(batch, &|| held.persist(Vec::new()))
+        let loaded = held.load(batch, &|| held.persist(Vec::new()))?;
+        held.retry_after(batch);
+        Ok(loaded)
     }
 
     /// Adds a fresh instance of the image that `model` runs, with the same memory limit, in place of any
@@ -60,7 +62,10 @@ impl<'a> Locked<'a> {
 
     /// Holds a script where it is, clocks and all. Events that are posted meanwhile are dropped.
     pub fn stop(&self, script: ScriptId) -> Result<()> {
-        self.held().stop(script).map(|()| self.held().persist_if_possible())
+        self.held().stop(script)?;
+        self.held().core().scripts.get(script)?.is_suspended = false;
+        self.held().persist_if_possible();
+        Ok(())
     }
 
     /// Lets a stopped script go on. One that has faulted must be reset instead.
@@ -150,6 +155,10 @@ impl<'a> Locked<'a> {
     }
 
     fn publish(&self) -> Demand {
+        self.held().weigh_lua();
+        if self.held().core().has_problems {
+            self.held().publish_problems();
+        }
         let (shared, core) = (&self.state.0, self.held().core());
         shared.scripts.store(core.scripts.len() as u64, Relaxed);
         shared.events.store(core.events, Relaxed);

@@ -3,6 +3,7 @@
 //! Whoever holds the lock may run the scripts: a worker, or a caller who waits for something. Releasing it
 //! books the workers for whatever is left to do. This file has the handle, and what needs no lock.
 
+mod account;
 mod batch;
 mod builtins;
 mod calls;
@@ -14,6 +15,7 @@ mod debugging;
 mod departure;
 mod durable;
 mod errands;
+mod families;
 mod lifecycle;
 mod load;
 mod locked;
@@ -28,6 +30,7 @@ mod scripts;
 mod shares;
 mod standalone;
 mod stopwatch;
+mod suspension;
 mod turn;
 mod watching;
 
@@ -87,17 +90,20 @@ struct Shared {
     /// Why it is frozen, as the end of a sentence that starts with its name.
     absence: Mutex<String>,
     errands: errands::Errands,
-    /// Another state has sent a message, or an errand news, since the last turn.
+    /// Since the last turn, another state has sent a message or needs memory, or an errand has news.
     has_mail: AtomicBool,
     booking: Booking,
     fence: Fence,
     log: Arc<Log>,
+    problems: Mutex<Vec<String>>,
     // Copied out at each release, so that listings need no lock.
     scripts: AtomicU64,
     events: AtomicU64,
     faults: AtomicU64,
     /// Counted as they happen.
     dropped: Arc<AtomicU64>,
+    /// No object of the state has more memory to free than this.
+    greediest: Arc<AtomicUsize>,
 }
 
 struct Guarded {
@@ -147,7 +153,9 @@ impl State {
         let log = Arc::<Log>::default();
         let (name, output): (Arc<str>, _) =
             (name.into(), lent.output.unwrap_or_else(|| Box::new(log.clone())));
-        let core = Core::new(name.clone(), output, host.store.is_some());
+        let greediest = Arc::<AtomicUsize>::default();
+        let account = account::Account::new(host.budget.clone(), greediest.clone());
+        let core = Core::new(name.clone(), output, host.store.is_some(), account);
         let dropped = core.observation.all_dropped.clone();
         let guarded = Guarded {
             core: RefCell::new(core),
@@ -168,11 +176,13 @@ impl State {
             booking: Booking::default(),
             fence: Fence::new(host.settings.lua_time),
             log,
+            problems: Mutex::default(),
             host,
             scripts: AtomicU64::new(0),
             events: AtomicU64::new(0),
             faults: AtomicU64::new(0),
             dropped,
+            greediest,
             table,
             allocator: lent.allocator,
         };
@@ -249,6 +259,12 @@ impl State {
     /// Adds to the log without waiting for the state.
     pub(crate) fn log_fault(&self, text: &str) {
         self.0.log.push(LogKind::Fault, None, text);
+    }
+
+    /// Tells both the state's log and the host's.
+    fn warn(&self, text: &str) {
+        log::warn!("{text}");
+        self.log_fault(text);
     }
 
     /// The log's lines from `cursor`, which starts at 0 and is moved past them. It does not wait.

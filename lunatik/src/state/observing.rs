@@ -143,6 +143,7 @@ impl Held<'_> {
         };
         if let Status::Builtin(builtin) = status {
             status = self.answer_builtins_by(
+                id,
                 builtin,
                 fuel,
                 |builtin, arguments, fuel| {

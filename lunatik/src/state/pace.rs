@@ -12,6 +12,8 @@ use crate::{Error, Event, Result};
 const TURNS_PER_VISIT: usize = 8;
 /// The longest that [`State::run`] leaves output unflushed while scripts are busy.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(50);
+/// [`State::settle`] waits so long for scripts whose family has had its share, which may have thousands.
+const TURNS_FOR_FAMILIES: usize = 256;
 /// Ends [`State::run_ready`] even if the clock stands still.
 const MOST_TURNS: usize = 1000;
 
@@ -78,9 +80,20 @@ impl State {
     /// Returns once every script that has a fresh event now has had a turn.
     pub fn settle(&self) -> Result<()> {
         let mut locked = self.lock()?;
-        let mark = locked.held().core().schedule.fresh_mark();
-        while !locked.held().core().schedule.has_served(mark) {
-            if !locked.turn() {
+        let (mark, held_back) = {
+            let schedule = &locked.held().core().schedule;
+            (schedule.fresh_mark(), schedule.held_back)
+        };
+        let mut spare_turns = 0..TURNS_FOR_FAMILIES;
+        loop {
+            let is_waiting = {
+                let schedule = &locked.held().core().schedule;
+                !schedule.has_served(mark)
+                    || schedule.held_back != held_back
+                        && schedule.holds_back_any()
+                        && spare_turns.next().is_some()
+            };
+            if !is_waiting || !locked.turn() {
                 break;
             }
             locked = locked.make_way()?;

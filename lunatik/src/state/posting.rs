@@ -19,7 +19,13 @@ impl Core {
         if entry.is_stopped {
             return self.check_staying(id).map(|()| Posted::Stopped);
         }
-        let posted = post(&mut entry.script).map_err(|error| entry.error(error))?;
+        let posted = match entry.script.queue_len() {
+            1.. if self.account.is_crowded(entry, &self.schedule.families) => Posted::QueueFull,
+            _ => post(&mut entry.script).map_err(|error| entry.error(error))?,
+        };
+        if entry.needs_weighing() {
+            self.account.weigh(entry, &mut self.schedule.families);
+        }
         if posted == Posted::QueueFull {
             self.observation.count_dropped(id);
         }

@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 
 use super::load::{Entrance, check_needs};
 use super::{Held, Locked, ScriptId};
-use crate::glue::{Glue, Moment, Names};
+use crate::budget::{load_line, with_reserve};
+use crate::glue::{Glue, Manifest, Moment, Names, OnFailure};
 use crate::host::Host;
 use crate::snapshot::{Digest, ScriptRecord, Snapshot, malformed};
 use crate::store::Changes;
@@ -75,16 +76,46 @@ pub(crate) struct Arrival<'a> {
     pub data: &'a [u8],
     /// The name that the script had, if one comes without its state.
     pub only: Option<&'a str>,
+    /// The scripts whose records could not be read.
+    pub lost: &'a [&'a str],
+    /// The present, by the clock on which glue's timers were saved.
+    pub time: Duration,
+}
+
+impl<'a> Arrival<'a> {
+    /// That of a whole state with no glue.
+    pub fn of(scripts: &'a [Arriving<'a>], images: &'a Images) -> Self {
+        Self { scripts, images, glue: &[], data: &[], only: None, lost: &[], time: Duration::ZERO }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Occasion {
-    /// From a snapshot, which anyone may have written.
+    /// From a snapshot, which may be the only copy.
+    Restore,
+    /// From a snapshot whose sender still has the state.
     Move,
     /// From the host's own store.
     Restart,
     /// From the store of a cluster, where another node has just left it.
     Handover,
+    /// From the state itself, which has been given other glue.
+    Mending,
+}
+
+impl Occasion {
+    /// Whether anyone may have written what arrives.
+    pub fn is_foreign(self) -> bool {
+        matches!(self, Self::Restore | Self::Move)
+    }
+
+    /// What can go on where it is, is refused rather than suspended.
+    fn on_failure(self, manifest: &Manifest<&str>) -> OnFailure {
+        match self {
+            Self::Move | Self::Handover if !manifest.is_suspended => OnFailure::Refuse,
+            _ => OnFailure::GoOn,
+        }
+    }
 }
 
 /// Decides whether the arrival goes on without the script of that name.
@@ -133,9 +164,10 @@ impl Held<'_> {
         });
         let scripts: &SmallVec<[_; 1]> = &arriving.collect();
         let only = (!header.is_whole).then(|| snapshot.scripts[0].name);
-        let arrival = Arrival { scripts, images, glue: header.glue, data: header.data, only };
+        let arrival = Arrival { glue: header.glue, data: header.data, only, ..Arrival::of(scripts, images) };
         let persist = || self.persist(receipt.clone());
-        self.arrive(&arrival, Occasion::Move, &mut |_, error| Err(error), &persist).map(Ids::into_vec)
+        let occasion = if receipt.is_empty() { Occasion::Restore } else { Occasion::Move };
+        self.arrive(&arrival, occasion, &mut |_, error| Err(error), &persist).map(Ids::into_vec)
     }
 
     fn is_empty(self) -> bool {
@@ -160,38 +192,124 @@ impl Held<'_> {
                 return finish().map(|()| ids);
             }
             let glue = self.glue()?;
-            let mut work =
-                || self.arrive_with_glue(&glue, arrival, occasion, skip).and_then(|it| finish().map(|()| it));
-            if arrival.only.is_some() { work() } else { glue.atomically(self, work) }
+            if let Some(name) = arrival.only {
+                return self
+                    .arrive_alone(&glue, arrival, name, occasion)
+                    .and_then(|ids| finish().map(|()| ids));
+            }
+            let mut work = || {
+                let ids = glue.with_room(self, || self.arrive_whole(&glue, arrival, occasion, skip))?;
+                finish().map(|()| ids)
+            };
+            match occasion {
+                Occasion::Mending => work(),
+                _ => glue.atomically(self, work).inspect_err(|_| self.end_suspension()),
+            }
         })
     }
 
-    fn arrive_with_glue(self, glue: &Glue, arrival: &Arrival, occasion: Occasion, skip: Skip) -> Result<Ids> {
+    fn arrive_alone(self, glue: &Glue, arrival: &Arrival, name: &str, occasion: Occasion) -> Result<Ids> {
         let mut names = Names::default();
+        let ids = self.place_all(arrival, occasion, &mut |_, error| Err(error), &mut names)?;
+        let id = ids[0];
+        names.only = Some((name.into(), id));
+        glue.restore_data(self, arrival.data, &mut names, occasion)?;
+        self.core().resume_wait(id, names.tokens.get(&id).copied());
+        self.require_world_for(glue, Some(id))?;
+        self.assign_shares(&ids);
+        glue.run_hooks(self, Moment::Restore, Some(id))?;
+        self.welcome(id, occasion);
+        Ok(ids)
+    }
+
+    fn arrive_whole(self, glue: &Glue, arrival: &Arrival, occasion: Occasion, skip: Skip) -> Result<Ids> {
+        let manifest = &Manifest::of(arrival.data)?;
+        let on_failure = occasion.on_failure(manifest);
+        let mut names =
+            Names { lost: arrival.lost.iter().map(|&name| name.into()).collect(), ..Names::default() };
+        glue.recall_shared(self, manifest);
+        let mut replayed = self.replay(glue, arrival, occasion, manifest, &mut names);
+        if on_failure == OnFailure::GoOn {
+            // Before the scripts, which are refused if they need a builtin that is not declared.
+            replayed = replayed.and_then(|()| glue.mark_lost_builtins(self, manifest));
+        }
+        // In a mending, the stand-ins have the places of the only copies.
+        let placed = (replayed.is_ok() || occasion == Occasion::Mending)
+            .then(|| self.place_all(arrival, occasion, skip, &mut names));
+        let ids = replayed.and(placed.transpose())?.unwrap_or_default();
+        names.stand_ins.drain().for_each(|unclaimed| _ = self.remove(unclaimed));
+        glue.restore_data(self, arrival.data, &mut names, occasion)?;
+        glue.restore_mail(self, occasion)?;
+        ids.iter().for_each(|&id| self.core().resume_wait(id, names.tokens.get(&id).copied()));
+        self.reunite(&manifest.families);
+
+        match self.require_world_for(glue, None) {
+            Err(error) if on_failure == OnFailure::GoOn && occasion != Occasion::Restore => {
+                glue.give_up_world(&error)
+            }
+            required => required?,
+        }
+        // The world is whole before other glue hears of anything.
+        glue.run_restore_hooks(self, true, on_failure)?;
+        glue.tell_untold(self, &names)?;
+        glue.run_restore_hooks(self, false, on_failure)?;
+        glue.mark_lost_builtins(self, manifest)?;
+        self.core().has_problems = true;
+        if occasion != Occasion::Mending {
+            ids.iter().for_each(|&id| self.welcome(id, occasion));
+            let name = self.state.name();
+            glue.losses(manifest).iter().for_each(|loss| self.state.warn(&format!("state {name:?}: {loss}")));
+            if glue.has_failures() || manifest.is_suspended && occasion != Occasion::Restart {
+                self.suspend(Vec::new());
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Runs the saved files beside stand-ins for the scripts, which it notes in `names`.
+    fn replay(
+        self,
+        glue: &Glue,
+        arrival: &Arrival,
+        occasion: Occasion,
+        manifest: &Manifest<&str>,
+        names: &mut Names,
+    ) -> Result<()> {
+        let mut replayed = Ok(());
         if !arrival.glue.is_empty() {
             names.brings_own_policies = glue.admit_serial().is_none();
-            for arriving in arrival.scripts {
-                // Whatever is wrong with it is found again when its saved self is placed.
-                let _ = self.add_stand_in(arriving, arrival.images);
-            }
-            glue.restore_data(self, arrival.data, &mut names)?;
-            self.silently(|| glue.replay(self, arrival.glue, arrival.images, occasion))?;
-            names.stand_ins = self.core().scripts.in_order().into_iter().collect();
+            replayed = (|| {
+                let saved = (arrival.glue, arrival.images);
+                let files = glue.revive_files(self, saved, occasion, (manifest, arrival.time))?;
+                for arriving in arrival.scripts {
+                    // Whatever is wrong with it is found again when its saved self is placed.
+                    let _ = self.add_stand_in(arriving, arrival.images);
+                }
+                glue.restore_data(self, arrival.data, names, occasion)?;
+                self.silently(|| glue.replay(self, &files, occasion.on_failure(manifest)))
+            })();
         }
-        let ids = self.place_all(arrival, occasion, skip, &mut names)?;
-        names.stand_ins.drain().for_each(|unclaimed| _ = self.remove(unclaimed));
-        names.only = arrival.only.zip(ids.first()).map(|(name, &id)| (name.into(), id));
-        glue.restore_data(self, arrival.data, &mut names)?;
-        glue.restore_mail(self)?;
-        ids.iter().for_each(|&id| self.core().resume_wait(id, names.tokens.get(&id).copied()));
-        let only = names.only.map(|(_, id)| id);
-        if glue.has_world_data(self, only)? && !self.require_world()? {
-            return Err(Error::NoWorld("what was saved".into()));
+        names.stand_ins = self.core().scripts.iter_mut().map(|(id, _)| id).collect();
+        replayed
+    }
+
+    fn require_world_for(self, glue: &Glue, only: Option<ScriptId>) -> Result<()> {
+        match glue.has_world_data(self, only)? && !self.require_world()? {
+            true => Err(Error::NoWorld("what was saved".into())),
+            false => Ok(()),
         }
-        self.assign_shares(&ids);
-        glue.run_hooks(self, Moment::Restore, only)?;
-        ids.iter().for_each(|&id| self.welcome(id, occasion));
-        Ok(ids)
+    }
+
+    /// Puts scripts in the families that they had, and has the `schedule` policy asked about all.
+    fn reunite(self, families: &[Vec<&str>]) {
+        for names in families {
+            let mut core = self.core();
+            let ids: Vec<_> = names.iter().filter_map(|name| core.scripts.find(name)).collect();
+            ids.iter().for_each(|&id| core.join_family(id, ids[0]));
+        }
+        if self.core().schedule.has_shares() {
+            self.reschedule(true);
+        }
     }
 
     fn add_stand_in(self, arriving: &Arriving, images: &Images) -> Result<ScriptId> {
@@ -233,7 +351,17 @@ impl Held<'_> {
             let origin = origin.insert(shared.unwrap_or_else(|| arriving.record.origin.into()));
             match self.place(arriving, origin, arrival, occasion, now, names) {
                 Ok(id) => ids.push(id),
-                Err(error) => skip(arriving.record.name, error)?,
+                Err(error) => {
+                    skip(arriving.record.name, error)?;
+                    names.lost.insert(arriving.record.name.into());
+                }
+            }
+            let host = self.state.host();
+            match occasion {
+                Occasion::Mending => {}
+                // It ran here once, and has nowhere else to go. The budget is a quarter of what there is.
+                Occasion::Restart => host.check_room(host.budget.host.saturating_mul(3))?,
+                _ => self.check_room(if arrival.only.is_some() { load_line } else { with_reserve })?,
             }
         }
         Ok(ids)
@@ -261,9 +389,9 @@ impl Held<'_> {
         let asked_by_glue = || Some(self.core().scripts.lookup(stand_in?)?.script.memory_ceiling());
         let memory = arriving.memory.or_else(asked_by_glue).unwrap_or(host.settings.script_memory);
         let memory = match occasion {
-            Occasion::Restart | Occasion::Handover => memory,
-            Occasion::Move if !*brings_own_policies => self.admit(name, origin, &program, memory)?,
-            Occasion::Move => {
+            _ if !occasion.is_foreign() => memory,
+            _ if !*brings_own_policies => self.admit(name, origin, &program, memory)?,
+            _ => {
                 check_needs(program.image(), &self.declarations())
                     .map_err(|reason| arriving.error(reason))?;
                 // A policy that was set after the script was loaded would refuse it now.
@@ -271,13 +399,22 @@ impl Held<'_> {
             }
         };
         let mut core = self.core();
-        let script = arriving.revive(host.programs.variant(&program, &core.hosted), memory, now)?;
+        let mut script = arriving.revive(host.programs.variant(&program, &core.hosted), memory, now)?;
+        // A copy, or a script that goes back to a checkpoint, must not draw the same keys again.
+        if host.settings.seed.is_none() {
+            script.seed(|| host.settings.seed_for(self.state.name(), name));
+        }
         let id = match stand_in.filter(|id| stand_ins.remove(id)) {
             Some(id) => core.replace(id, script).map(|()| id)?,
             None => core.add(script, origin, Entrance::Restored)?,
         };
+        let is_suspended = !is_stopped && core.is_suspended();
         let entry = core.scripts.get(id)?;
-        (entry.is_stopped, entry.is_stand_in) = (is_stopped, false);
+        (entry.is_stopped, entry.is_suspended, entry.is_stand_in) =
+            (is_stopped || is_suspended, is_suspended, false);
+        if is_suspended {
+            entry.script.pause(now);
+        }
         Ok(id)
     }
 
@@ -313,7 +450,8 @@ impl Held<'_> {
 impl Locked<'_> {
     /// Brings a snapshot into this state, all or nothing, and returns its scripts. One of a script is refused
     /// if the name is taken; one of a whole state, unless this has neither scripts nor glue files.
-    /// [`RestoreOptions::state`] is not used.
+    /// If such a state's glue fails, its scripts come back stopped, and [`State::problems`](crate::State::problems)
+    /// says why. [`RestoreOptions::state`] is not used.
     pub fn restore(&self, snapshot: &[u8], options: &RestoreOptions) -> Result<Vec<ScriptId>> {
         let (snapshot, held) = (Snapshot::parse(snapshot)?, self.held());
         let images = Images::of(&snapshot, held.state.host())?;

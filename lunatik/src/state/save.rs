@@ -17,7 +17,8 @@ impl Entry {
         body.clear();
         self.script.save((!self.is_stopped).then_some(now), body);
         let image = self.script.program().digest();
-        ScriptRecord { name: &self.name, origin: &self.origin, image, is_stopped: self.is_stopped, body }
+        let is_stopped = self.is_stopped && !self.is_suspended;
+        ScriptRecord { name: &self.name, origin: &self.origin, image, is_stopped, body }
     }
 }
 
@@ -26,7 +27,7 @@ impl Held<'_> {
     fn glue_data(self, script: Option<ScriptId>) -> Result<Vec<u8>> {
         let Some(glue) = self.existing_glue() else { return Ok(Vec::new()) };
         glue.run_hooks(self, Moment::Save, script)?;
-        Ok(glue.save_data(self, script, Leniency::Refuse)?.0)
+        Ok(glue.save_data(self, script, Leniency::Refuse, Duration::ZERO)?.0)
     }
 
     /// `state` is the name that the snapshot gives this state, here and below.

@@ -8,6 +8,9 @@
 //! A builtin cannot be preempted, so it may overdraw the slice. Its script then lets a turn in the spent lane
 //! pass for each slice that it owes.
 //!
+//! A [family](super::families) counts as one script. Its members get one slice between them in each round of the
+//! fresh lane. The rest wait in two lanes of the family's own, behind its one place in the spent lane.
+//!
 //! With a `schedule` policy, [`Shares`] takes the place of the lanes.
 //!
 //! Nothing here runs a script or reads a clock.
@@ -18,6 +21,7 @@ use std::time::Duration;
 use lunatik_engine::Fuel;
 
 use super::ScriptId;
+use super::families::{Families, FamilyId};
 use super::shares::{GroupId, Share, Shares};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,11 +51,16 @@ impl Demand {
     }
 }
 
+const SLICE: i64 = Fuel::SLICE.0 as i64;
+
 /// What the schedule records in each script.
 #[derive(Default)]
 pub(super) struct Place {
     queued: bool,
     group: Option<GroupId>,
+    pub family: Option<FamilyId>,
+    /// Overdrawn fuel that it has yet to sit out.
+    debt: u32,
     alarm: Option<Duration>,
 }
 
@@ -62,11 +71,21 @@ impl Place {
     }
 }
 
+/// A place in the spent lane.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ticket {
+    /// With the slices that it owes.
+    Script(ScriptId, u32),
+    Family(FamilyId),
+}
+
 #[derive(Default)]
 pub(crate) struct Schedule {
     fresh: VecDeque<ScriptId>,
-    /// Each with the slices that it owes.
-    spent: VecDeque<(ScriptId, u32)>,
+    spent: VecDeque<Ticket>,
+    pub(super) families: Families,
+    /// How many scripts have been sent from the fresh lane to their family's.
+    pub(super) held_back: u64,
     /// The fuel that the fresh lane has had since the spent lane's last turn.
     fresh_fuel: i32,
     fresh_served: u64,
@@ -87,17 +106,66 @@ impl Schedule {
                     self.shares.as_mut().into_iter().for_each(|shares| shares.enqueue(group, id))
                 }
                 (None, Lane::Fresh) => self.fresh.push_back(id),
-                (None, Lane::Spent) => self.spent.push_back((id, 0)),
+                (None, Lane::Spent) => match place.family {
+                    Some(family) => {
+                        self.families[family].line.spent.push_back(id);
+                        self.enqueue_family(family);
+                    }
+                    None => self.spent.push_back(Ticket::Script(id, 0)),
+                },
             }
         }
     }
 
     /// Has a script pay off that much fuel before its next step, whether or not it has work now.
-    #[cold]
     pub(super) fn enqueue_debtor(&mut self, id: ScriptId, place: &mut Place, debt: u32) {
-        if place.group.is_none() && !std::mem::replace(&mut place.queued, true) {
-            self.spent.push_back((id, debt / Fuel::SLICE.0 as u32));
+        // A group or a family pays for its members, and with nobody waiting there is nobody to pay.
+        if place.group.is_some() || place.family.is_some() || self.is_idle() {
+            return;
         }
+        place.debt = place.debt.saturating_add(debt);
+        if i64::from(place.debt) >= SLICE && !std::mem::replace(&mut place.queued, true) {
+            self.spent.push_back(Ticket::Script(id, place.debt / SLICE as u32));
+            place.debt %= SLICE as u32;
+        }
+    }
+
+    fn is_idle(&self) -> bool {
+        self.fresh.is_empty() && self.spent.is_empty()
+    }
+
+    fn enqueue_family(&mut self, family: FamilyId) {
+        if !std::mem::replace(&mut self.families[family].line.is_queued, true) {
+            self.spent.push_back(Ticket::Family(family));
+        }
+    }
+
+    /// Lets a script that [`Self::next`] has named take its step, unless its family has had its share.
+    #[inline(always)]
+    pub(super) fn admit(&mut self, id: ScriptId, place: &mut Place, lane: Lane) -> bool {
+        place.queued = place.family.is_some_and(|family| lane == Lane::Fresh && self.hold_back(id, family));
+        !place.queued
+    }
+
+    #[inline(never)]
+    fn hold_back(&mut self, id: ScriptId, family: FamilyId) -> bool {
+        let line = &mut self.families[family].line;
+        if self.fresh_served > line.round_end {
+            (line.round_fuel, line.round_end) = (0, self.fresh_served + self.fresh.len() as u64);
+        }
+        let must_wait = !line.fresh.is_empty() || line.debt.max(line.round_fuel) >= SLICE;
+        if must_wait {
+            line.fresh.push_back(id);
+            self.held_back += 1;
+            self.enqueue_family(family);
+        }
+        must_wait
+    }
+
+    /// Whether a script with a new event waits for its family's turn.
+    pub(super) fn holds_back_any(&self) -> bool {
+        let waits = |ticket: &Ticket| matches!(*ticket, Ticket::Family(it) if !self.families[it].line.fresh.is_empty());
+        self.spent.iter().any(waits)
     }
 
     #[inline]
@@ -108,7 +176,8 @@ impl Schedule {
     /// Takes every script out of its group. One that is ready waits in a lane for its next step.
     pub(super) fn restart<'a>(&mut self, has_shares: bool, places: impl Iterator<Item = &'a mut Place>) {
         let old = std::mem::replace(&mut self.shares, has_shares.then(Box::default));
-        self.spent.extend(old.into_iter().flat_map(|shares| shares.into_ready()).map(|id| (id, 0)));
+        self.spent
+            .extend(old.into_iter().flat_map(|shares| shares.into_ready()).map(|id| Ticket::Script(id, 0)));
         places.for_each(|place| place.group = None);
     }
 
@@ -164,20 +233,72 @@ impl Schedule {
         loop {
             for _ in 0..self.spent.len() {
                 match self.spent.pop_front()? {
-                    (id, 0) => return Some(id),
-                    (id, owed) => self.spent.push_back((id, owed - 1)),
+                    Ticket::Script(id, 0) => return Some(id),
+                    Ticket::Script(id, owed) => self.spent.push_back(Ticket::Script(id, owed - 1)),
+                    Ticket::Family(family) => match self.next_member(family) {
+                        None => {}
+                        member => return member,
+                    },
                 }
             }
-            if !self.fresh.is_empty() {
+            if !self.fresh.is_empty() || self.spent.is_empty() {
                 return None;
             }
         }
     }
 
-    #[inline]
-    pub(super) fn charge(&mut self, lane: Lane, fuel: i32) {
+    /// Gives a family its turn. It stays at the head of the lane until its members have had a slice.
+    fn next_member(&mut self, family: FamilyId) -> Option<ScriptId> {
+        let line = &mut self.families[family].line;
+        if line.debt >= SLICE {
+            line.debt -= SLICE;
+            self.spent.push_back(Ticket::Family(family));
+            return None;
+        }
+        let goes_spent = line.fresh.is_empty() || line.fresh_fuel >= SLICE && !line.spent.is_empty();
+        // The step will be added, and that of a spent script is a slice.
+        line.fresh_fuel = if goes_spent { -SLICE } else { line.fresh_fuel.max(0) };
+        let member = if goes_spent { line.spent.pop_front() } else { line.fresh.pop_front() };
+        line.is_queued = member.is_some();
+        match member {
+            Some(_) => self.spent.push_front(Ticket::Family(family)),
+            None => self.families.free_if_unused(family),
+        }
+        member
+    }
+
+    /// Counts a step from that lane, which has cost `fuel` and left `left` of its slice, or less than nothing.
+    #[inline(always)]
+    pub(super) fn charge(&mut self, lane: Lane, family: Option<FamilyId>, fuel: i32, left: Fuel) {
         if lane == Lane::Fresh {
             self.fresh_fuel = self.fresh_fuel.saturating_add(fuel);
+        }
+        if let Some(family) = family {
+            self.charge_family(lane, family, fuel.into(), -i64::from(left.0.min(0)));
+        }
+    }
+
+    #[inline(never)]
+    fn charge_family(&mut self, lane: Lane, family: FamilyId, fuel: i64, overdraft: i64) {
+        let (is_idle, is_first) = (self.is_idle(), self.spent.front() == Some(&Ticket::Family(family)));
+        let has_members = self.families[family].members > 0;
+        let line = &mut self.families[family].line;
+        if lane == Lane::Spent && is_first {
+            line.fresh_fuel += fuel;
+            line.debt += fuel + overdraft;
+            if line.debt >= SLICE {
+                line.debt -= SLICE;
+                self.spent.rotate_left(1);
+            } else {
+                // The spent lane keeps the turn for the rest of its slice.
+                self.fresh_fuel = Fuel::SLICE.0;
+            }
+        } else if has_members && !is_idle {
+            line.round_fuel += fuel;
+            line.debt += overdraft;
+            if line.debt >= SLICE {
+                self.enqueue_family(family);
+            }
         }
     }
 
@@ -263,7 +384,8 @@ mod tests {
         let mut turns = [0, 0];
         for _ in 0..110 {
             let (script, lane) = schedule.next().unwrap();
-            schedule.charge(lane, if lane == Lane::Fresh { Fuel::SLICE.0 / 10 + 1 } else { Fuel::SLICE.0 });
+            let fuel = if lane == Lane::Fresh { Fuel::SLICE.0 / 10 + 1 } else { Fuel::SLICE.0 };
+            schedule.charge(lane, None, fuel, Fuel(0));
             schedule.enqueue(script, &mut Place::default(), lane);
             turns[lane as usize] += 1;
         }
@@ -273,12 +395,47 @@ mod tests {
     #[test]
     fn a_debtor_lets_a_turn_pass_for_each_slice_that_it_owes() {
         let mut schedule = Schedule::default();
+        schedule.enqueue(id(1), &mut Place::default(), Lane::Spent);
         schedule.enqueue_debtor(id(0), &mut Place::default(), 3 * Fuel::SLICE.0 as u32);
         let mut next_beside_a_loop = || {
-            schedule.enqueue(id(1), &mut Place::default(), Lane::Spent);
-            schedule.next().unwrap().0
+            let next = schedule.next().unwrap().0;
+            schedule.enqueue(next, &mut Place::default(), Lane::Spent);
+            next
         };
-        assert_eq!([(); 4].map(|()| next_beside_a_loop()), [id(1), id(1), id(1), id(0)]);
+        assert_eq!([(); 5].map(|()| next_beside_a_loop()), [id(1), id(1), id(1), id(1), id(0)]);
+    }
+
+    /// Runs an endless loop beside a family whose every step takes that much fuel and is followed by another in
+    /// that lane. Gives the family's fuel for each unit of the loop's.
+    fn share_of_family(members: i64, step: i32, lane: Lane) -> f64 {
+        let mut schedule = Schedule::default();
+        let family = schedule.families.found(id(1));
+        schedule.families[family].members = members as u32;
+        let place = |n| Place { family: Some(family).filter(|_| n > 0), ..Place::default() };
+        (0..=members).for_each(|n| schedule.enqueue(id(n), &mut place(n), Lane::Fresh));
+        let mut fuel = [0.0; 2];
+        while fuel[0] < 2000.0 * SLICE as f64 {
+            let (script, from) = schedule.next().unwrap();
+            let mut place = place(script.to_bits());
+            if schedule.admit(script, &mut place, from) {
+                let (used, next) = place.family.map_or((Fuel::SLICE.0, Lane::Spent), |_| (step, lane));
+                fuel[usize::from(place.family.is_some())] += f64::from(used);
+                schedule.enqueue(script, &mut place, next);
+                schedule.charge(from, place.family, used.min(Fuel::SLICE.0), Fuel(Fuel::SLICE.0 - used));
+            }
+        }
+        fuel[1] / fuel[0]
+    }
+
+    #[test]
+    fn a_family_gets_the_time_of_one_script_however_it_works() {
+        let slice = Fuel::SLICE.0;
+        for members in [2, 1000] {
+            for (step, lane) in [(slice, Lane::Spent), (slice / 50, Lane::Fresh), (20 * slice, Lane::Fresh)] {
+                let share = share_of_family(members, step, lane);
+                assert!((0.9..2.1).contains(&share), "{members} scripts with steps of {step} get {share}");
+            }
+        }
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! The scripts of one state, by handle and by name.
 //!
-//! A handle finds its script by indexing. It carries a generation, so one that outlives its script
-//! never reaches the next to use that slot.
+//! A handle finds its script by indexing. It carries a generation that is drawn from one count for the whole
+//! process, so it reaches neither the next script to use that slot nor one of another state.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use hashbrown::HashTable;
 use lunatik_engine::{Posted, Program, Script};
@@ -43,9 +44,13 @@ pub(crate) struct Entry {
     /// The file that it came from.
     pub origin: Arc<str>,
     pub(super) place: Place,
+    /// The footprint that the state's account has for it.
+    pub(super) charged: usize,
     /// Lua is answering a builtin for it, further up this thread's stack.
     pub(super) in_builtin: bool,
     pub is_stopped: bool,
+    /// It is stopped only until its state is resumed.
+    pub(super) is_suspended: bool,
     /// It holds the place of a saved script while glue is replayed, and no hook hears of it.
     pub is_stand_in: bool,
     /// A load that may yet fail has given its name to another.
@@ -61,8 +66,10 @@ impl Entry {
             name,
             origin,
             place: Place::default(),
+            charged: 0,
             in_builtin: false,
             is_stopped: false,
+            is_suspended: false,
             is_stand_in: false,
             is_displaced: false,
             token: None,
@@ -296,6 +303,8 @@ impl Scripts {
             self.slots.len() as u32 - 1
         });
         self.give_name(hash, slot, displaced);
+        static GENERATIONS: AtomicU32 = AtomicU32::new(0);
+        self.slots[slot as usize].generation = GENERATIONS.fetch_add(1, Relaxed);
         self.slots[slot as usize].entry = Some(Box::new(entry));
         self.slots[slot as usize].touch(slot, &mut self.touched);
         Ok((self.id_at(slot), displaced))
@@ -311,9 +320,7 @@ impl Scripts {
 
     pub(super) fn remove(&mut self, id: ScriptId) -> Option<Box<Entry>> {
         self.lookup(id)?;
-        let slot = &mut self.slots[id.slot as usize];
-        let entry = slot.entry.take()?;
-        slot.generation = slot.generation.wrapping_add(1);
+        let entry = self.slots[id.slot as usize].entry.take()?;
         self.vacant.push(id.slot);
         self.take_name(self.hash(&entry.name), id.slot);
         self.touched.removed.extend(self.is_stored.then(|| entry.name.clone()));

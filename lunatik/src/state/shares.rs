@@ -1,6 +1,6 @@
 //! The scheduler of a state that has a `schedule` policy: processor time by weight, within quotas.
 //!
-//! Scripts belong to groups, by default one each. The group that has had the least time for its weight goes
+//! Scripts belong to groups, by default one for each family. The group that has had the least time for its weight goes
 //! next, and its scripts take turns. One that was idle starts level with the others, so it goes first but
 //! has nothing saved up.
 

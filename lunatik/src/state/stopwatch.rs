@@ -1,9 +1,8 @@
 //! Has a script pay for the time that its builtins take, as Lua burns no fuel. A nanosecond is a unit.
 //!
-//! Only a script that is preempted is left in debt, so a handler that ends never delays the next. Nothing is
-//! timed under a virtual clock, whose runs must repeat.
+//! Nothing is timed under a virtual clock, whose runs must repeat.
 
-use lunatik_engine::{Fuel, Status};
+use lunatik_engine::Fuel;
 
 use super::{Core, Held};
 use crate::glue::coarse_milliseconds;
@@ -48,11 +47,11 @@ impl Stopwatch {
 
     /// Takes the time from `fuel`, if it is more than the step has paid.
     #[inline(always)]
-    pub fn stop(mut self, core: &mut Core, status: Status, fuel: &mut Fuel) {
+    pub fn stop(mut self, core: &mut Core, fuel: &mut Fuel) {
         if self.is_running {
             let used = self.read(core);
             self.fuel.spend(used.try_into().unwrap_or(u32::MAX));
-            fuel.0 = fuel.0.min(if status == Status::Preempted { self.fuel.0 } else { self.fuel.0.max(0) });
+            fuel.0 = fuel.0.min(self.fuel.0);
         }
     }
 

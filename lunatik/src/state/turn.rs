@@ -18,6 +18,9 @@ use crate::host::Host;
 /// What a step costs beyond its instructions, so that a turn of empty handlers ends too.
 pub(super) const STEP_FUEL: i32 = Fuel::SLICE.0 / 2048 + 1;
 
+/// A script with a higher limit could take the host's reserve in one step, before it is weighed.
+const LARGE_SCRIPT_BYTES: u32 = 1 << 20;
+
 /// What a step has cost that began with a whole slice.
 #[inline(always)]
 pub(super) fn step_cost(left: Fuel) -> i32 {
@@ -74,6 +77,9 @@ impl Entry {
         machine: &mut Machine,
         fuel: &mut Fuel,
     ) -> Status {
+        if self.script.memory_ceiling() > LARGE_SCRIPT_BYTES {
+            self.script.cap_growth(Some(host.budget.reserve()));
+        }
         let status = self.script.resume(
             machine,
             &mut ScriptHost { clock: &host.clock, output, name: &self.name },
@@ -103,7 +109,7 @@ impl Core {
         entry.run(host, &mut *self.output, &mut self.machine, fuel)
     }
 
-    #[cold]
+    #[inline(never)]
     fn note_debt(&mut self, id: ScriptId, fuel: Fuel) {
         if let Some(entry) = self.scripts.lookup(id) {
             self.schedule.enqueue_debtor(id, &mut entry.place, fuel.0.unsigned_abs());
@@ -169,10 +175,13 @@ impl Held<'_> {
             let Core { scripts, schedule, output, machine, events, .. } = &mut *core;
             let Some((id, lane)) = schedule.next() else { return schedule.has_shares() };
             let Some(entry) = scripts.lookup(id) else { continue };
-            entry.place.leave_lane();
-            let mut fuel = Fuel::SLICE;
+            if !schedule.admit(id, &mut entry.place, lane) {
+                continue;
+            }
+            let (mut fuel, family) = (Fuel::SLICE, entry.place.family);
             let status = entry.run(host, &mut **output, machine, &mut fuel);
-            if status == Status::Done && fuel.0 >= 0 && entry.calls.is_none() && !entry.script.has_work() {
+            let is_over = status == Status::Done && entry.calls.is_none() && !entry.script.has_work();
+            if is_over && fuel.0 >= 0 && !entry.needs_weighing() {
                 *events += 1;
                 schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());
             } else {
@@ -181,7 +190,7 @@ impl Held<'_> {
                 core = self.core();
             }
             let spent = step_cost(fuel);
-            core.schedule.charge(lane, spent);
+            core.schedule.charge(lane, family, spent, fuel);
             budget -= spent;
         }
         host.clock.note_work(Fuel::SLICE.0);
@@ -221,7 +230,12 @@ impl Held<'_> {
             status = self.answer_builtins(id, builtin, fuel);
         }
         let mut core = self.core();
-        if fuel.0 <= -Fuel::SLICE.0 && status != Status::Faulted {
+        if core.scripts.lookup(id).is_some_and(|entry| entry.needs_weighing()) {
+            drop(core);
+            status = self.weigh_step(id, status);
+            core = self.core();
+        }
+        if fuel.0 < 0 {
             core.note_debt(id, *fuel);
         }
         core.conclude(id, status);

@@ -52,15 +52,20 @@ impl Held<'_> {
         while budget > 0 {
             let next = self.core().schedule.next();
             let Some((id, lane)) = next else { return self.core().schedule.has_shares() };
-            if self.core().scripts.lookup(id).map(|entry| entry.place.leave_lane()).is_none() {
-                continue;
-            }
+            let family = {
+                let Core { scripts, schedule, .. } = &mut *self.core();
+                let Some(entry) = scripts.lookup(id) else { continue };
+                if !schedule.admit(id, &mut entry.place, lane) {
+                    continue;
+                }
+                entry.place.family
+            };
             let mut fuel = Fuel::SLICE;
             if self.watched_step(id, &mut fuel) == Status::Faulted {
                 self.judge_faults();
             }
             let spent = step_cost(fuel);
-            self.core().schedule.charge(lane, spent);
+            self.core().schedule.charge(lane, family, spent, fuel);
             budget -= spent;
         }
         self.state.host().clock.note_work(Fuel::SLICE.0);

@@ -6,6 +6,7 @@ pub(crate) const STORE: &[u8] = b"!";
 pub(crate) const STATES: &[u8] = b"s";
 pub(crate) const RECEIPTS: &[u8] = b"r";
 pub(crate) const FORWARDS: &[u8] = b"f";
+pub(crate) const SHARED_TABLE: &[u8] = b"t";
 
 /// Which of a state's records a key names.
 #[derive(Clone, Copy)]

@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::checkpoints::Checkpointer;
 pub use self::folder::default_data_folder;
 use crate::clock::Clock;
+use crate::host::Host;
 use crate::snapshot::{decoded, encoded};
 use crate::state::WeakState;
 use crate::{Error, Result, State};
@@ -83,8 +84,10 @@ pub(crate) struct Store {
     /// What messages call it.
     label: String,
     backend: Mutex<Box<dyn Backend>>,
-    /// It may be locked by the holder of `backend`.
+    /// These two may be locked by the holder of `backend`.
     staged: Mutex<Staged>,
+    /// The record of the table that states share, until it has been written.
+    unwritten_table: Mutex<Changes>,
     /// What is wrong at present, by what it concerns.
     problems: Mutex<BTreeMap<String, String>>,
     /// The transactions that have been begun.
@@ -153,8 +156,10 @@ impl Store {
     }
 
     fn over(label: String, backend: Box<dyn Backend>) -> Result<Self> {
-        let (backend, (staged, problems, writes)) = (Mutex::new(backend), Default::default());
-        let store = Self { label, backend, staged, problems, writes, identity: 0, opened_at: None };
+        let (backend, (staged, unwritten_table, problems, writes)) =
+            (Mutex::new(backend), Default::default());
+        let store =
+            Self { label, backend, staged, unwritten_table, problems, writes, identity: 0, opened_at: None };
         let about = store.read(keys::STORE)?.pop().and_then(|record| record.value).unwrap_or_default();
         match (crate::snapshot::take::<u32>(&mut &about[..]), decoded::<About>(&about)) {
             (Ok(VERSION), Ok(About { identity, time, .. })) => {
@@ -200,15 +205,25 @@ impl Store {
         }
     }
 
+    /// Leaves the shared table for the next transaction, and says whether it has changed. The caller holds
+    /// `backend`, so an older copy is never written over a newer. In a cluster it is each node's own.
+    fn stage_table(&self, host: &Host) -> bool {
+        let mut unwritten = self.unwritten_table.lock();
+        if let Some(record) = self.opened_at.and_then(|_| host.exchange.table.take_record()) {
+            *unwritten = vec![set(keys::SHARED_TABLE.into(), record)];
+        }
+        !unwritten.is_empty()
+    }
+
     /// Writes all that is staged. With nothing staged, it writes only if the time matters, or to learn
     /// whether writes still fail.
-    pub fn flush(&self, clock: &Clock, time_matters: bool) -> Result<()> {
+    pub fn flush(&self, host: &Host, time_matters: bool) -> Result<()> {
         let mut backend = self.backend.lock();
         let staged = std::mem::take(&mut *self.staged.lock());
-        if staged.is_empty() && !time_matters && !self.has_problem(WRITING) {
+        if !self.stage_table(host) && staged.is_empty() && !time_matters && !self.has_problem(WRITING) {
             return Ok(());
         }
-        self.write(&mut **backend, clock, staged, Vec::new(), None)?;
+        self.write(&mut **backend, &host.clock, staged, Vec::new(), None)?;
         self.set_problem(WRITING, None);
         Ok(())
     }
@@ -220,7 +235,7 @@ impl Store {
             return Err(state.closed());
         }
         let staged = self.staged.lock().remove_entry(&state.number());
-        if staged.is_none() && changes.is_empty() {
+        if !self.stage_table(state.host()) && staged.is_none() && changes.is_empty() {
             return Ok(());
         }
         self.write(&mut **backend, &state.host().clock, staged.into_iter().collect(), changes, None)
@@ -278,7 +293,8 @@ impl Store {
         let about = About { version: VERSION, identity: self.identity, time };
         own.push(set(keys::STORE.into(), encoded(&about)));
         staged.values_mut().map(|(_, changes)| changes).chain([&mut own]).for_each(compact);
-        let all: Vec<_> = staged.values().map(|(_, changes)| changes).chain([&own]).collect();
+        let mut table = self.unwritten_table.lock();
+        let all: Vec<_> = staged.values().map(|(_, changes)| changes).chain([&*table, &own]).collect();
         let written = backend.write(erased, &all);
         let written = written.map_err(|reason| self.error(format!("cannot write: {reason}")));
         if let Err(error) = &written {
@@ -292,6 +308,7 @@ impl Store {
         } else {
             let records = all.into_iter().map(Vec::len);
             log::debug!("wrote a checkpoint to {}; records: {}", self.label(), records.sum::<usize>());
+            table.clear();
         }
         written
     }

@@ -1,9 +1,9 @@
 //! Brings back the states that a store holds.
 //!
-//! A damaged script is left out of its state. A state that cannot be brought back is set aside: its name is
-//! taken, and its records stay as they are, until it is closed. No state runs before all are back.
+//! A damaged script is left out of its state. With any other record damaged, the state comes back suspended and
+//! without that part. One that the host has no room for is set aside: its name is taken, and its records stay as
+//! they are. No state runs before all are back.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use lunatik_compiler::Declarations;
@@ -19,6 +19,12 @@ type Parts<'a> = Vec<(Part<'a>, Option<&'a [u8]>)>;
 impl Registry {
     pub(crate) fn recover(&self, store: &Store) -> Result<()> {
         self.host().ledger.recover(store)?;
+        for Record { value, .. } in store.read(keys::SHARED_TABLE)? {
+            if value.is_none_or(|record| self.host().exchange.table.recover(&record).is_err()) {
+                let problem = store.error("the record of lunatik.shared is damaged, so that is empty");
+                store.set_problem("/lunatik.shared", Some(problem.to_string()));
+            }
+        }
         let (records, mut states) = (store.read(keys::STATES)?, BTreeMap::<&str, Parts>::new());
         for Record { key, value } in &records {
             match keys::parse(key) {
@@ -68,23 +74,21 @@ impl Registry {
         occasion: Occasion,
         finish: &dyn Fn() -> Result<()>,
     ) -> Result<State> {
-        let stopped_at = store.opened_at.unwrap_or_else(|| store.time(&self.host().clock));
-        let (mut head, mut glue, mut data, mut images) = (None, &[][..], &[][..], Images::default());
-        let (mut scripts, mut stored) = (Vec::new(), Vec::<Digest>::new());
-        let is_whole = Cell::new(true);
+        let time = store.opened_at.unwrap_or_else(|| store.time(&self.host().clock));
+        let (mut head, mut glue, mut data, mut images) =
+            (None, Some(&[][..]), Some(&[][..]), Images::default());
+        let (mut scripts, mut stored, mut lost) = (Vec::new(), Vec::<Digest>::new(), Vec::new());
         let lose = |script: &str, reason: &dyn std::fmt::Display| {
-            is_whole.set(false);
             let problem = format!(
                 "{name}/{script} was not brought back: {reason}; load it again, or unload it to drop its record"
             );
             store.set_problem(&format!("{name}/{script}"), Some(store.error(problem).to_string()));
         };
-        let damaged = |what: &str| store.error(format!("the record of its {what} is damaged"));
         for &(part, value) in parts {
             match (part, value) {
                 (Part::Head, _) => head = value.and_then(|value| decoded::<Head>(value).ok()),
-                (Part::Glue, _) => glue = value.ok_or_else(|| damaged("glue"))?,
-                (Part::Data, _) => data = value.ok_or_else(|| damaged("stored data"))?,
+                (Part::Glue, _) => glue = value,
+                (Part::Data, _) => data = value,
                 (Part::Image(digest), Some(image)) => {
                     let (source, programs) = (Source::new("image.lso", image), &self.host().programs);
                     // One that does not verify is missed, and reported, by the scripts that need it.
@@ -95,27 +99,66 @@ impl Registry {
                 (Part::Image(_), None) => {}
                 (Part::Script(script), _) => match value.map(decoded::<StoredScript>) {
                     Some(Ok(StoredScript { script: record, memory, saved_at })) => {
-                        let age = stopped_at.saturating_sub(saved_at);
-                        scripts.push(Arriving { record, memory: Some(memory), age });
+                        scripts.push(Arriving {
+                            record,
+                            memory: Some(memory),
+                            age: time.saturating_sub(saved_at),
+                        });
                     }
-                    _ => lose(script, &"its record is damaged"),
+                    _ => {
+                        lose(script, &"its record is damaged");
+                        lost.push(script);
+                    }
                 },
             }
         }
-        let head = head.ok_or_else(|| damaged("settings"))?;
-        self.create_frozen(name, head.is_dedicated, |locked| {
-            let arrival = Arrival { scripts: &scripts, images: &images, glue, data, only: None };
-            let mut skip = |script: &str, error: Error| {
-                // It is still running where it was.
-                if occasion == Occasion::Handover {
-                    return Err(error);
+
+        let bring_back = |glue: Option<&[u8]>, data: Option<&[u8]>, reason: &str| {
+            let lacks = [
+                (head.is_none(), "settings and grants"),
+                (glue.is_none(), "glue"),
+                (data.is_none(), "stored data"),
+            ];
+            let damage = lacks.into_iter().filter(|it| it.0).map(|(_, what)| {
+                format!("the record of its {what} is damaged{reason}; put back a copy of the store, or go on without it")
+            });
+            let damage: Vec<_> = damage.collect();
+            // At a handover it is still running where it was.
+            if let Some(problem) = damage.first().filter(|_| occasion == Occasion::Handover) {
+                return Err(store.error(problem));
+            }
+            let (keeps_glue, head) = (glue.is_none() || data.is_none(), head.clone().unwrap_or_default());
+            let (glue, data) = (glue.unwrap_or_default(), data.unwrap_or_default());
+            self.create_frozen(name, head.is_dedicated, |locked| {
+                let arrival = Arrival { glue, data, lost: &lost, time, ..Arrival::of(&scripts, &images) };
+                let mut is_whole = lost.is_empty() && damage.is_empty();
+                let mut skip = |script: &str, error: Error| {
+                    if occasion == Occasion::Handover || matches!(error, Error::OverBudget { .. }) {
+                        return Err(error);
+                    }
+                    lose(script, &error);
+                    is_whole = false;
+                    Ok(())
+                };
+                locked
+                    .allow_for(head.allow, || locked.held().arrive(&arrival, occasion, &mut skip, finish))?;
+                if !damage.is_empty() {
+                    // Only a state that has Lua writes those records again.
+                    locked.held().glue()?;
+                    locked.held().suspend(damage);
                 }
-                lose(script, &error);
+                locked.held().note_recovery(&head, stored.clone(), is_whole, keeps_glue);
                 Ok(())
-            };
-            locked.allow_for(head.allow, || locked.held().arrive(&arrival, occasion, &mut skip, finish))?;
-            locked.held().note_recovery(&head, stored, is_whole.get());
-            Ok(())
+            })
+        };
+        bring_back(glue, data, "").or_else(|error| {
+            if occasion == Occasion::Handover || !matches!(error, Error::Snapshot(_) | Error::Lua(_)) {
+                return Err(error);
+            }
+            // A record whose checksum matches can still be unreadable.
+            let reason = format!(" ({error})");
+            let without = [(None, data), (glue, None), (None, None)];
+            without.into_iter().find_map(|(glue, data)| bring_back(glue, data, &reason).ok()).ok_or(error)
         })
     }
 }

@@ -157,6 +157,16 @@ local function free_script_name(name)
   return free
 end
 
+---@param object world.ObjectData
+---@return lsl.Script?
+local function first_script(object)
+  for _, prim in ipairs(object.prims) do
+    if prim.scripts[1] then
+      return prim.scripts[1]
+    end
+  end
+end
+
 ---The item whose script is being loaded for a prim, and so must not be given a place of its own.
 ---@type world.Item?
 inventory.loading = nil
@@ -181,6 +191,7 @@ function inventory.add(holder, original, name)
       inventory.remove(holder, old)
     end
     local options = { name = free_script_name(item.name), image = item.image, memory = item.memory }
+    options.family = first_script(holder.object)
     inventory.loading = item
     local is_loaded, script = pcall(lsl.load, item.origin or item.name, options)
     inventory.loading = nil

@@ -86,6 +86,7 @@ local lsl, lunatik = require "lsl", require "lunatik"
 ---@field sensor world.Sensor?
 ---@field was_running boolean? whether it ran when its object was taken
 ---@field was_halted boolean? whether another script has stopped it
+---@field requests table<string, true>? the keys of its HTTP requests that are under way
 
 local USUAL_MEMORY_BYTES = 65536
 
@@ -150,6 +151,11 @@ function model.tell(what, ...)
     list[index](...)
   end
 end
+
+-- A copy, or a world that goes back to a checkpoint, must not make the same keys again.
+model.on("rebuild", function()
+  model.data.random = lunatik.seeded and model.data.random or math.random(0)
+end)
 
 ---@param state integer
 ---@return integer

@@ -5,7 +5,7 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local arrays, inventory, model = require "world.arrays", require "world.inventory", require "world.model"
-local objects = require "world.objects"
+local objects, space = require "world.objects", require "world.space"
 
 ---@param script lsl.Script
 ---@return world.PrimData
@@ -100,23 +100,56 @@ lunatik.on("load", function(script, replaced)
   end
 end)
 
-lunatik.on("unload", function(script)
+lunatik.on("unload", function(script, is_lost)
   local prim, item = item_of(script)
   if prim and item then
     inventory.remove(prim, item)
-    if #prim.inventory == 0 and #prim.object.prims == 1 and prim.object.home and not prim.object.is_taken then
+    -- A script that was lost finds its prim when it is loaded again.
+    local is_vacant = not is_lost and #prim.inventory == 0 and #prim.object.prims == 1
+    if is_vacant and prim.object.home and not prim.object.is_taken then
       model.part("homes")[prim.object.home] = nil
       objects.delete(prim.object)
     end
   end
 end)
 
+---Deals with the scripts that the world has in its prims, and that are no longer there. One that has been
+---replaced gives its place to its successor. The `unload` hooks hear afterwards of those that kept their data.
+local function reconcile()
+  for _, object in ipairs(space.objects()) do
+    for _, prim in ipairs(object.prims) do
+      for _, item in ipairs(arrays.copy(prim.inventory)) do
+        local old = item.script
+        local successor = old and not old.loaded and lsl.script(old.name)
+        if successor and not successor.store.world then
+          successor.store.world, item.script = { prim = prim.key, name = item.name }, successor
+          arrays.delete(prim.scripts, old)
+          table.insert(prim.scripts, successor)
+        elseif old and not old.store.world and old.loaded then
+          old.store.world = { prim = prim.key, name = item.name }
+        elseif old and not old.store.world then
+          inventory.remove(prim, item)
+        end
+      end
+    end
+  end
+  for _, avatar in ipairs(model.data.avatar_list) do
+    for _, script in ipairs(arrays.copy(avatar.requests)) do
+      if not script.store.world then
+        arrays.delete(avatar.requests, script)
+      end
+    end
+  end
+end
+
 lunatik.on("restore", function(script)
   model.attach()
   if not script then
+    reconcile()
     model.tell("rebuild")
     has_gathered = false
-    gather()
+    -- Scripts that the region has no room for had no place before either.
+    pcall(gather)
   else
     model.adopt(script)
     model.tell("arrive", script, script.store.world)
@@ -125,8 +158,10 @@ end)
 
 -- A script that another has stopped loses its memory on the way, and only a root hears of a new region.
 lunatik.on("arrive", function(script, bits)
-  local prim = model.place(script)
-  if prim.object.is_taken then
+  local prim = script.store.world and model.place(script)
+  if not prim then
+    return true
+  elseif prim.object.is_taken then
     return false
   elseif not script.running and not script.fault and script.store.world.was_halted then
     script:reset()

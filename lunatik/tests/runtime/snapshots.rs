@@ -273,20 +273,48 @@ fn a_snapshot_grants_nothing_and_its_glue_reads_no_file() {
 
 #[test]
 fn a_restore_that_fails_leaves_nothing() {
-    let (here, there) = (shop(), Fixture::new());
-    here.load_glue("shy.lua", "require('lunatik').on('restore', function() error 'no' end)").unwrap();
-    fails_with(
-        restore_with(&there, &save_state(&here), RestoreOptions::default()),
-        "the restore hook failed",
-    );
+    let (snapshot, there) = (save_state(&shop()), Fixture::new());
+    let options = RestoreOptions { memory: Some(8), ..RestoreOptions::default() };
+    fails_with(restore_with(&there, &snapshot, options.clone()), "allow it more with --memory");
     there.check("#lsl.scripts(), summary, next(lunatik.store)", "0\tnil\tnil");
-    fails_with(
-        there
-            .registry
-            .restore(&save_state(&here), &RestoreOptions { state: Some("t".into()), ..Default::default() }),
-        "hook",
-    );
+    let options = RestoreOptions { state: Some("t".into()), ..options };
+    fails_with(there.registry.restore(&snapshot, &options), "--memory");
     fails_with(there.registry.get("t"), "no state");
+}
+
+#[test]
+fn a_state_whose_hook_fails_arrives_stopped_and_goes_on_when_it_is_resumed() {
+    let here = shop();
+    here.load_glue("shy.lua", "require('lunatik').on('restore', function() error 'no' end)").unwrap();
+    let there = moved(here);
+    assert!(there.state.problems()[0].contains("the restore hook failed"));
+    there.run();
+    there.check("summary()", "2\ttrue\t10\t100000");
+    there.state.lock().unwrap().resume().unwrap();
+    there.run();
+    there.check("summary()", "3\ttrue\t15\t100000");
+    fails_with(there.state.lock().unwrap().resume(), "name the one to start");
+}
+
+#[test]
+fn a_timer_that_a_file_set_keeps_the_time_that_it_had_left() {
+    let here = Fixture::with_virtual_clock();
+    let code = "local lunatik = require 'lunatik'
+        for seconds = 2, 10, 4 do lunatik.after(seconds, function() print(seconds, lunatik.time() // 1) end) end
+        lunatik.after(1, function() lunatik.after(60, print) end)";
+    here.load_glue("timers.lua", code).unwrap();
+    assert_eq!(here.run_for(3.0), ["2\t2.0"]);
+    let log = moved(here).run();
+    assert!(log[0].contains("timers that timers.lua set after it had loaded are lost: 1"), "{log:?}");
+    assert_eq!(log[1..], ["6\t3.0", "10\t7.0"]);
+}
+
+#[test]
+fn the_handle_of_one_state_names_no_script_of_another() {
+    let (here, there) = (Fixture::new(), Fixture::new());
+    let [own, other] = [&here, &there].map(|fixture| fixture.load_source("a", SLEEPER).unwrap());
+    fails_with(here.state.lock().unwrap().unload(other), "is another state's");
+    here.state.lock().unwrap().unload(own).unwrap();
 }
 
 #[test]

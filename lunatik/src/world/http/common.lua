@@ -1,7 +1,7 @@
 -- What outbound and inbound HTTP share.
 --
--- Unlike the rest of the world, what is under way here is kept out of the store and the agenda: a restore loses
--- requests and URLs, as a region's restart does, and nothing of them is left.
+-- Unlike the rest of the world, what is under way here is kept out of the agenda. A restore loses connections and
+-- URLs, as a region's restart does, and a script's request then ends with status 499.
 
 local lunatik = require "lunatik"
 local model = require "world.model"

@@ -113,13 +113,48 @@ local function problem_report(status, title, detail)
   return ('{"type":"about:blank","title":"%s","status":%d,"detail":"%s"}'):format(title, status, detail)
 end
 
----@param prim lsl.Key
+---Notes a request that a restore would leave with no response: for the state, and for the script if it goes alone.
+---@param script lsl.Script
+---@return lsl.Key request
+local function begin(script)
+  local key, prim, own = model.new_key(), model.place(script)
+  own.requests = own.requests or {}
+  model.part("http_requests")[key.text], own.requests[key.text] = { prim = prim.key, script = script }, true
+  return key
+end
+
+---@param key lsl.Key
 ---@param ... lsl.Value
-local function post_response(prim, ...)
-  if model.prim(prim) then
-    model.post_prim(model.prim(prim), "http_response", ...)
+local function post_response(key, ...)
+  local under_way = model.part("http_requests")
+  local request = under_way[key.text]
+  local own = request.script.store.world
+  under_way[key.text] = nil
+  if own and own.requests then
+    own.requests[key.text] = nil
+  end
+  if model.prim(request.prim) then
+    model.post_prim(model.prim(request.prim), "http_response", key, ...)
   end
 end
+
+model.on("rebuild", function()
+  local keys = {}
+  for key in pairs(model.part("http_requests")) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  for _, key in ipairs(keys) do
+    common.after(model.TICK, function() post_response(lsl.key(key), NO_ANSWER, {}, "") end)
+  end
+end)
+
+model.on("arrive", function(script, own)
+  for key in pairs(own.requests or {}) do
+    agenda.after(model.TICK, "post", script, "http_response", lsl.key(key), NO_ANSWER, {}, "")
+  end
+  own.requests = nil
+end)
 
 ---The functions that end a request: with a response, and with none.
 ---@param script lsl.Script
@@ -128,7 +163,7 @@ end
 ---@return fun(response: lunatik.Response) answer
 ---@return fun(reason: string) fail
 local function endings(script, request, options)
-  local key, prim, origin = request.key, request.prim, request.url:match("^[^/]*//([^/?#]*)"):gsub("^.*@", "")
+  local key, origin = request.key, request.url:match("^[^/]*//([^/?#]*)"):gsub("^.*@", "")
   local function answer(response)
     local status, text, metadata = response.status, common.fit(response.text, options.body_bytes), {}
     if status >= 500 and script.loaded then
@@ -141,7 +176,7 @@ local function endings(script, request, options)
     elseif response.truncated or #text < #response.text then
       metadata = { lsl.constants.HTTP_BODY_TRUNCATED, #text }
     end
-    post_response(prim, key, status, metadata, text)
+    post_response(key, status, metadata, text)
   end
   local function fail(reason)
     if script.loaded then
@@ -149,7 +184,7 @@ local function endings(script, request, options)
     end
     -- The reason is the operator's: it could tell a script which private names exist.
     local report = options.has_extended_errors and problem_report(NO_ANSWER, "No answer", "The request failed.")
-    post_response(prim, key, NO_ANSWER, {}, report or "")
+    post_response(key, NO_ANSWER, {}, report or "")
   end
   return answer, fail
 end
@@ -221,9 +256,9 @@ end
 local function decline(script, options, status, reason)
   if options.has_extended_errors then
     agenda.lend(script, 1024)
-    local key, prim = model.new_key(), model.place(script).key
+    local key = begin(script)
     local report = problem_report(status, status == THROTTLED and "Throttled" or "Invalid request", reason)
-    common.after(model.TICK, function() post_response(prim, key, status, {}, report) end)
+    common.after(model.TICK, function() post_response(key, status, {}, report) end)
     return key
   elseif status ~= THROTTLED or options.is_verbose then
     chat.complain(script, "llHTTPRequest: " .. reason)
@@ -267,7 +302,7 @@ library.define("modelled", {
 
     options.body_bytes = math.min(options.body_bytes, MOST_BODY_BYTES[script.dialect])
     local request = {
-      key = model.new_key(),
+      key = begin(script),
       method = options.method,
       url = url,
       headers = headers_for(prim, options),

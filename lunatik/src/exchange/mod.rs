@@ -2,45 +2,24 @@
 //!
 //! Both hold plain copies behind locks of their own, so no state ever waits for another.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+pub(crate) mod data;
+mod table;
+
+use std::collections::{HashMap, VecDeque};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
-use lunatik_lso::Value;
 use parking_lot::Mutex;
 
+pub(crate) use self::data::{DEEPEST, Data, Message};
+pub(crate) use self::table::SharedTable;
 use crate::State;
 use crate::state::WeakState;
 
 pub(crate) const MAILBOX_MESSAGES: usize = 4096;
 pub(crate) const MAILBOX_BYTES: usize = 16 << 20;
-/// How deep the tables of a [`Data`] may nest.
-pub(crate) const DEEPEST: usize = 32;
 pub(crate) const NO_RECEIVER: &str = "no receiver";
 pub(crate) const MAILBOX_FULL: &str = "mailbox full";
-const TABLE_BYTES: usize = 4 << 20;
-/// What an entry of the shared table counts, beside its key and value.
-const ENTRY_BYTES: usize = 64;
-
-/// A Lua value that belongs to no state.
-#[derive(Clone, Debug)]
-pub(crate) enum Data {
-    Nil,
-    Boolean(bool),
-    Integer(i64),
-    Float(f64),
-    Bytes(Arc<[u8]>),
-    /// A key, a vector or a rotation.
-    Lsl(Value),
-    Table(Arc<[(Data, Data)]>),
-}
-
-#[derive(Clone)]
-pub(crate) struct Message {
-    pub sender: Arc<str>,
-    pub values: Vec<Data>,
-    pub bytes: usize,
-}
 
 /// The messages that wait for one state. Senders find it for as long as that state keeps it.
 pub(crate) struct Mailbox {
@@ -100,32 +79,9 @@ impl State {
 }
 
 #[derive(Default)]
-struct SharedTable {
-    /// Each value with what its entry counts.
-    entries: BTreeMap<Vec<u8>, (Data, usize)>,
-    bytes: usize,
-}
-
-impl SharedTable {
-    fn set(&mut self, key: &[u8], value: Data, value_bytes: usize) -> Result<(), String> {
-        let others = self.bytes - self.entries.get(key).map_or(0, |entry| entry.1);
-        let own = if matches!(value, Data::Nil) { 0 } else { ENTRY_BYTES + key.len() + value_bytes };
-        if others + own > TABLE_BYTES {
-            return Err(format!("the shared table is full; it holds {} MiB", TABLE_BYTES >> 20));
-        }
-        self.bytes = others + own;
-        match value {
-            Data::Nil => self.entries.remove(key),
-            value => self.entries.insert(key.into(), (value, own)),
-        };
-        Ok(())
-    }
-}
-
-#[derive(Default)]
 pub(crate) struct Exchange {
     mailboxes: Mutex<HashMap<String, Weak<Mailbox>>>,
-    table: Mutex<SharedTable>,
+    pub table: SharedTable,
 }
 
 impl Exchange {
@@ -149,31 +105,5 @@ impl Exchange {
         mailbox.push(message, || state.is_open())?;
         state.announce_mail();
         Ok(())
-    }
-
-    pub fn get(&self, key: &[u8]) -> Data {
-        self.table.lock().entries.get(key).map_or(Data::Nil, |entry| entry.0.clone())
-    }
-
-    pub fn set(&self, key: &[u8], value: Data, bytes: usize) -> Result<(), String> {
-        self.table.lock().set(key, value, bytes)
-    }
-
-    /// Adds to an integer in one step; a missing one is zero.
-    pub fn add(&self, key: &[u8], amount: i64) -> Result<i64, String> {
-        let mut table = self.table.lock();
-        let sum = match table.entries.get(key).map(|entry| &entry.0) {
-            None => amount,
-            Some(Data::Integer(old)) => old.wrapping_add(amount),
-            Some(_) => return Err("that entry of the shared table is not an integer".into()),
-        };
-        table.set(key, Data::Integer(sum), size_of::<Data>()).map(|()| sum)
-    }
-
-    pub fn entries(&self) -> Data {
-        let table = self.table.lock();
-        Data::Table(
-            table.entries.iter().map(|(key, entry)| (Data::Bytes(key[..].into()), entry.0.clone())).collect(),
-        )
     }
 }

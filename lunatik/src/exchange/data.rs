@@ -1,4 +1,5 @@
-//! Glue's messages as bytes. The form is flat, so that reading it needs no more depth than a message may have.
+//! Lua values that belong to no state, messages of them, and both as bytes. That form is flat, so reading it
+//! needs no more depth than a value may have.
 
 use std::sync::Arc;
 
@@ -6,9 +7,30 @@ use lunatik_lso::Value;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
-use crate::exchange::{DEEPEST, Data, Message};
 use crate::snapshot::{put, take};
 use crate::{Error, Result};
+
+/// How deep the tables of a [`Data`] may nest.
+pub(crate) const DEEPEST: usize = 32;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Data {
+    Nil,
+    Boolean(bool),
+    Integer(i64),
+    Float(f64),
+    Bytes(Arc<[u8]>),
+    /// A key, a vector or a rotation.
+    Lsl(Value),
+    Table(Arc<[(Data, Data)]>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Message {
+    pub sender: Arc<str>,
+    pub values: Vec<Data>,
+    pub bytes: usize,
+}
 
 #[derive(Serialize, Deserialize)]
 enum Token<'a> {
@@ -24,12 +46,12 @@ enum Token<'a> {
     Table(usize),
 }
 
-pub(super) fn write(out: &mut Vec<u8>, message: &Message) {
+pub(crate) fn write_message(out: &mut Vec<u8>, message: &Message) {
     put(out, &(&*message.sender, message.bytes, message.values.len()));
     message.values.iter().for_each(|value| write_value(out, value));
 }
 
-fn write_value(out: &mut Vec<u8>, value: &Data) {
+pub(super) fn write_value(out: &mut Vec<u8>, value: &Data) {
     let token = match value {
         Data::Nil => Token::Nil,
         Data::Boolean(truth) => Token::Boolean(*truth),
@@ -48,13 +70,13 @@ fn write_value(out: &mut Vec<u8>, value: &Data) {
     }
 }
 
-pub(super) fn read(input: &mut &[u8]) -> Result<Message> {
+pub(crate) fn read_message(input: &mut &[u8]) -> Result<Message> {
     let (sender, bytes, count): (&str, u32, usize) = take(input)?;
     let values = (0..count).map(|_| read_value(input, 0)).collect::<Result<_>>()?;
     Ok(Message { sender: sender.into(), values, bytes: bytes as usize })
 }
 
-fn read_value(input: &mut &[u8], depth: usize) -> Result<Data> {
+pub(super) fn read_value(input: &mut &[u8], depth: usize) -> Result<Data> {
     Ok(match take(input)? {
         Token::Nil => Data::Nil,
         Token::Boolean(truth) => Data::Boolean(truth),

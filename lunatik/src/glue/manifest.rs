@@ -1,0 +1,139 @@
+//! What a state's glue had beside its files and stores when it was saved, so that a restore repeats nothing
+//! and loses nothing in silence. It is the first value of the stored data; lunatik-snapshot(5) gives the bytes.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::hooks::Moment;
+use super::{Glue, Owner, graph};
+use crate::Result;
+use crate::snapshot::{decoded, encoded};
+use crate::state::Held;
+
+/// No timer is further away.
+const LONGEST_WAIT: Duration = Duration::from_secs(1 << 32);
+
+/// `T` is a text: owned as it is written, and borrowed as it is read.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Manifest<T> {
+    pub is_suspended: bool,
+    /// The identity of the shared table, if glue has used that.
+    shared: Option<u128>,
+    /// The names of each family's scripts.
+    pub families: Vec<Vec<T>>,
+    /// For each timer that a file set as it loaded: the file, the site, and when it is due unless it is over.
+    timers: Vec<(T, T, Option<Duration>)>,
+    /// Each name or signature, with the file that supplies it. There is none for `eval` and the host.
+    builtins: Vec<(T, Option<T>)>,
+    /// The builtins that `eval` has withdrawn, and the events that it has declared.
+    withdrawn: Vec<T>,
+    events: Vec<T>,
+    /// How many of what else each file has registered.
+    census: Vec<(Option<T>, T, u32)>,
+}
+
+impl<'a> Manifest<&'a str> {
+    pub fn of(data: &'a [u8]) -> Result<Self> {
+        graph::manifest_in(data).map_or_else(|| Ok(Self::default()), decoded)
+    }
+
+    /// The timers of each file, as its site and the time that it has left at `now`.
+    pub(super) fn timers(&self, now: Duration) -> impl Iterator<Item = (&str, &str, Option<Duration>)> {
+        let left = move |due: Duration| due.saturating_sub(now).min(LONGEST_WAIT);
+        self.timers.iter().map(move |&(file, site, due)| (file, site, due.map(left)))
+    }
+}
+
+impl Glue {
+    /// Nothing, if there is nothing to say. Timers are due by a clock that shows `time` now.
+    pub(super) fn manifest(&self, held: Held, time: Duration) -> Vec<u8> {
+        let host = held.state.host();
+        // Whole milliseconds, so that the same timers give the same bytes at every checkpoint.
+        let due = |left: Duration| match left.checked_add(time).filter(|_| left <= LONGEST_WAIT) {
+            Some(due) => Duration::from_millis(due.as_nanos().div_ceil(1_000_000) as u64),
+            None => Duration::MAX,
+        };
+        let timers = self.initial_timers(host.clock.now());
+        let (supplied, mut core) = (self.supplied.borrow(), held.core());
+        let manifest = Manifest {
+            is_suspended: core.is_suspended(),
+            shared: self.uses_shared.get().then(|| host.exchange.table.identity()),
+            families: core.families(),
+            timers: timers.into_iter().map(|(file, site, left)| (file, site, left.map(due))).collect(),
+            builtins: supplied
+                .builtins()
+                .into_iter()
+                .map(|(text, it)| (text, supplied.name_of(it)))
+                .collect(),
+            withdrawn: supplied.withdrawn.iter().cloned().collect(),
+            events: supplied.events_of(Owner::default()),
+            census: self
+                .census()
+                .into_iter()
+                .map(|((file, what), count)| (file, what.into(), count))
+                .collect(),
+        };
+        if manifest == Manifest::default() { Vec::new() } else { encoded(&manifest) }
+    }
+
+    /// What `eval` has registered, and each file that has no `restore` hook in which to do so again.
+    fn census(&self) -> BTreeMap<(Option<String>, &'static str), u32> {
+        let (supplied, mut counts) = (self.supplied.borrow(), BTreeMap::<(u32, _), u32>::new());
+        let mut count = |what, owners: &mut dyn Iterator<Item = Owner>| {
+            owners
+                .filter(|&it| it != Owner::WORLD)
+                .for_each(|it| *counts.entry((it.0, what)).or_default() += 1);
+        };
+        count("timers", &mut supplied.timers.owners());
+        count("policies", &mut supplied.policies.owners());
+        count("hooks", &mut supplied.hooks.owners());
+        count("receivers", &mut supplied.callbacks.receiver_owner().into_iter());
+        count("servers", &mut supplied.servers.owners());
+        count("constants", &mut supplied.constant_owners());
+        let takes_care = |owner| owner != Owner::default() && supplied.hooks.has_own(Moment::Restore, owner);
+        let counts = counts.into_iter().filter(|((owner, _), _)| !takes_care(Owner(*owner)));
+        counts.map(|((owner, what), count)| ((supplied.name_of(Owner(owner)), what), count)).collect()
+    }
+
+    /// Has the files that are about to run again leave the shared table alone, if it has had their writes.
+    pub fn recall_shared(&self, held: Held, manifest: &Manifest<&str>) {
+        let is_same = manifest.shared.is_some_and(|it| it == held.state.host().exchange.table.identity());
+        self.has_written_shared.set(is_same);
+        self.uses_shared.set(self.uses_shared.get() || manifest.shared.is_some());
+    }
+
+    /// Has each builtin that has not come back fault its callers, so that no other answers in its place.
+    pub fn mark_lost_builtins(&self, held: Held, manifest: &Manifest<&str>) -> Result<()> {
+        let fault = self.fenced(held, || self.private::<mlua::Function>("lost_builtin"))?;
+        let mut supplied = self.supplied.borrow_mut();
+        manifest.builtins.iter().for_each(|&(text, file)| supplied.require(text, file, &fault));
+        // A name that this state has given another meaning is refused, and its users with it.
+        manifest.withdrawn.iter().for_each(|name| _ = supplied.builtin_for(Owner::default(), name, None));
+        manifest.events.iter().for_each(|event| supplied.require_event(event));
+        drop(supplied);
+        self.publish(held);
+        Ok(())
+    }
+
+    /// What else has not come back, each as a sentence.
+    pub fn losses(&self, manifest: &Manifest<&str>) -> Vec<String> {
+        let (census, supplied) = (self.census(), self.supplied.borrow());
+        let has_failed = |name| supplied.files.iter().any(|file| file.name == name && file.failure.is_some());
+        let mut losses = Vec::new();
+        for &(file, what, had) in manifest.census.iter().filter(|(file, ..)| !file.is_some_and(has_failed)) {
+            let lost = had.saturating_sub(*census.get(&(file.map(Into::into), what)).unwrap_or(&0));
+            losses.extend((lost > 0).then(|| match file {
+                Some(file) => format!(
+                    "{what} that {file}.lua set after it had loaded are lost: {lost}; set them again in a restore hook"
+                ),
+                None => format!("{what} that eval or the host set are lost: {lost}; put them in a glue file"),
+            }));
+        }
+        if manifest.shared.is_some() && !self.has_written_shared.get() {
+            losses.push("what it had in lunatik.shared is lost, as this host has another table".into());
+        }
+        losses
+    }
+}

@@ -1,0 +1,89 @@
+//! Families: the scripts of one object, with those of all that it rezzes or copies. A family has one budget of
+//! memory and one share of time, so multiplying gains a script nothing.
+//!
+//! A script that stands alone has no entry here, and costs nothing.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+use std::ops::{Index, IndexMut};
+
+use super::ScriptId;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct FamilyId(NonZeroU32);
+
+pub(super) struct Family {
+    /// Its first script, which may be gone. It names the family to a `schedule` policy.
+    pub founder: ScriptId,
+    pub members: u32,
+    /// The real memory of its scripts.
+    pub bytes: usize,
+    /// The highest memory limit that any of them has had.
+    pub largest_limit: u32,
+    pub line: Line,
+}
+
+/// Where a family's scripts wait for its turn in the state's spent lane.
+#[derive(Default)]
+pub(super) struct Line {
+    pub fresh: VecDeque<ScriptId>,
+    pub spent: VecDeque<ScriptId>,
+    /// The fuel that `fresh` has had since the last step from `spent`.
+    pub fresh_fuel: i64,
+    /// The fuel that the family has had beyond its turns.
+    pub debt: i64,
+    /// Whether the family has a place in the spent lane.
+    pub is_queued: bool,
+    /// The fuel that it has had in this round of the state's fresh lane, and the step with which that ends.
+    pub round_fuel: i64,
+    pub round_end: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Families {
+    all: Vec<Family>,
+    vacant: Vec<FamilyId>,
+}
+
+impl Families {
+    /// A family with no members yet.
+    pub fn found(&mut self, founder: ScriptId) -> FamilyId {
+        let family = Family { founder, members: 0, bytes: 0, largest_limit: 0, line: Line::default() };
+        match self.vacant.pop() {
+            Some(id) => {
+                self[id] = family;
+                id
+            }
+            None => {
+                self.all.push(family);
+                FamilyId(NonZeroU32::MIN.saturating_add(self.all.len() as u32 - 1))
+            }
+        }
+    }
+
+    /// To be called when a family loses a member or its place in the spent lane.
+    pub fn free_if_unused(&mut self, id: FamilyId) {
+        if self[id].members == 0 && !self[id].line.is_queued {
+            self[id].line = Line::default();
+            self.vacant.push(id);
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.len() == self.vacant.len()
+    }
+}
+
+impl Index<FamilyId> for Families {
+    type Output = Family;
+
+    fn index(&self, id: FamilyId) -> &Family {
+        &self.all[id.0.get() as usize - 1]
+    }
+}
+
+impl IndexMut<FamilyId> for Families {
+    fn index_mut(&mut self, id: FamilyId) -> &mut Family {
+        &mut self.all[id.0.get() as usize - 1]
+    }
+}
