@@ -60,7 +60,7 @@ fn lua_is_interrupted_safely_while_it_makes_and_frees_call_frames() {
         local function churn() while true do dive(5000); collectgarbage(); collectgarbage() end end";
     for code in ["while true do pcall(churn) end", "coroutine.wrap(churn)()"] {
         for _ in 0..50 {
-            fails_with(state.lock().unwrap().run_string(&format!("{churn} {code}")), "time limit");
+            fails_with(state.lock().unwrap().run_string(format!("{churn} {code}")), "time limit");
         }
     }
 }

@@ -21,8 +21,8 @@ use tempfile::TempDir;
 
 pub use self::hosts::Cluster;
 use self::hosts::Hosts;
-use self::model::{Effect, Model};
-use self::operations::Generator;
+use self::model::{Contents, Model, Overlap};
+use self::operations::{Generator, Operation};
 use self::requests::Requester;
 
 /// What is still amiss after so long is a fault, and not work in progress.
@@ -30,6 +30,12 @@ const SETTLING_LIMIT: Duration = Duration::from_secs(20);
 /// How long a node may go on with a request that a dead one had passed to it, before it shows.
 const RELAY_LIMIT: Duration = Duration::from_millis(300);
 const HISTORY_LINES: usize = 120;
+
+struct LastRequest {
+    operation: Operation,
+    asked: usize,
+    is_acknowledged: bool,
+}
 
 /// The client's side, which runs beside the killer.
 struct User {
@@ -42,20 +48,19 @@ struct User {
 }
 
 impl User {
-    /// Makes requests until the kill, which it calls for at the one after `calm`. Gives any that has no
-    /// answer, with the daemon that was asked.
+    /// Makes requests until the kill, which it calls for at the one after `calm`. Gives any that was under
+    /// way by then, which is not in the model yet.
     fn work(
         &mut self,
         mut requester: Requester,
         calm: u32,
         kill: mpsc::Sender<()>,
         is_killing: &AtomicBool,
-    ) -> Result<Option<(usize, Effect)>, String> {
+    ) -> Result<Option<LastRequest>, String> {
         for number in (0..).take_while(|_| !is_killing.load(SeqCst)) {
             let (contents, is_cluster) = (self.model.current(), self.generator.is_cluster);
             let operation = self.generator.next(&contents);
             let asked = if is_cluster { self.generator.random.usize(..2) } else { operation.slot.0 };
-            let effect = operation.effect(&contents, is_cluster);
             if number == calm {
                 kill.send(()).unwrap();
             }
@@ -63,12 +68,12 @@ impl User {
             self.history.push(format!("  ask {asked}: {} {action}: {answer:?}", operation.slot.1));
             let kind = action.split(['(', ' ']).next().unwrap();
             self.tally.entry(kind.into()).or_default()[usize::from(answer.is_err())] += 1;
-            match answer {
-                Ok(key) => self.note_keys(key)?,
-                Err(_) if is_killing.load(SeqCst) => return Ok(Some((asked, effect))),
-                Err(error) => return Err(format!("a request failed before the kill: {error}")),
+            self.note_keys(answer.iter().flatten().cloned())?;
+            if is_killing.load(SeqCst) {
+                return Ok(Some(LastRequest { operation, asked, is_acknowledged: answer.is_ok() }));
             }
-            self.model.acknowledge(&effect);
+            answer.map_err(|error| format!("a request failed before the kill: {error}"))?;
+            self.model.acknowledge(&operation.effect(&contents, is_cluster).expect("it was chosen to suit"));
         }
         Ok(None)
     }
@@ -116,7 +121,7 @@ impl Trial<'_> {
         user.generator.random = random.fork();
 
         let ((kill, kill_wanted), is_killing) = (mpsc::channel(), &AtomicBool::new(false));
-        let (unanswered, killed_at) = thread::scope(|scope| {
+        let (last, killed_at) = thread::scope(|scope| {
             let work = scope.spawn(|| user.work(requester, calm, kill, is_killing));
             if kill_wanted.recv().is_err() {
                 return work.join().unwrap().map(|_| unreachable!("only a failure ends the work early"));
@@ -143,21 +148,25 @@ impl Trial<'_> {
         if cut_recovery.is_none() && !(is_cluster && waits_out_lease) {
             *recovery = killed_at.elapsed();
         }
-        let (asked, unanswered) = unanswered.unzip();
-        let may_be_relayed = is_cluster && victims == asked.as_slice();
+        // In a cluster, any state may have been on the node that died.
+        let crashed = if is_cluster { &[0] } else { victims };
+        let effect = |contents: &Contents| last.as_ref()?.operation.effect(contents, is_cluster);
+        let may_be_relayed =
+            |last: &LastRequest| is_cluster && !last.is_acknowledged && victims == [last.asked];
+        let relayed =
+            last.as_ref().filter(|it| may_be_relayed(it)).and_then(|_| effect(&user.model.current()));
         loop {
-            let (is_early, mut keys) = (may_be_relayed && killed_at.elapsed() < RELAY_LIMIT, Vec::new());
+            let (is_early, mut keys) = (killed_at.elapsed() < RELAY_LIMIT, Vec::new());
             let found =
                 inspection::inspect(&mut clients, is_cluster, *kills, &mut keys).map_err(|it| it.to_string());
             user.note_keys(keys)?;
-            let judged = found.and_then(|found| match &unanswered {
-                Some(effect) if is_early && !Model::shows(&found, effect) => {
+            let overlap =
+                last.as_ref().map(|it| Overlap { effect: &effect, is_acknowledged: it.is_acknowledged });
+            let judged = found.and_then(|found| match &relayed {
+                Some(effect) if is_early && !effect.shows_in(&found) => {
                     Err("a request may be under way".into())
                 }
-                // In a cluster, any state may have been on the node that died.
-                _ => user
-                    .model
-                    .after_crash(&found, unanswered.as_ref(), |it| is_cluster || victims.contains(&it)),
+                _ => user.model.after_crash(&found, crashed, overlap),
             });
             match judged {
                 Ok(model) => break user.model = model,

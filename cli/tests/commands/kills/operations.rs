@@ -4,7 +4,7 @@
 
 use fastrand::Rng;
 
-use super::model::{Contents, Effect, Script, Slot, State};
+use super::model::{Contents, Effect, Script, Slot};
 
 const STATES: u8 = 3;
 /// A state with so many scripts gets no more loads.
@@ -123,44 +123,39 @@ impl Generator {
     }
 }
 
-fn script<'a>(state: &'a mut State, name: &str) -> &'a mut Script {
-    state.scripts.entry(name.into()).or_default()
-}
-
 impl Operation {
-    pub fn effect(&self, contents: &Contents, is_cluster: bool) -> Effect {
+    /// None if a script that it needs is not there.
+    pub fn effect(&self, contents: &Contents, is_cluster: bool) -> Option<Effect> {
         use Action::*;
         let mut state = contents.get(&self.slot).cloned().unwrap_or_default();
         let (mut changes, mut stays) = (Vec::new(), true);
+        let fresh = |version| Script { version, ..Script::default() };
         match &self.action {
             New | GenerateKey(_) => {}
             Close => stays = false,
             LoadGlue(version) => state.glue = *version,
             Deposit => state.balance += 1,
             Load { name, version, keep } => {
-                let script = script(&mut state, name);
+                let script = state.scripts.entry(name.clone()).or_default();
                 (script.version, script.count) = (*version, if *keep { script.count } else { 0 });
             }
             LoadCopies { name, version } => {
-                (1..=2).for_each(|copy| script(&mut state, &format!("{name}.{copy}")).version = *version);
+                state.scripts.extend([1, 2].map(|copy| (format!("{name}.{copy}"), fresh(*version))));
             }
-            LoadFolder { name, version } => {
-                *script(&mut state, name) = Script { version: *version, ..Script::default() }
-            }
-            Unload(name) => _ = state.scripts.remove(name),
-            Start(name) => script(&mut state, name).is_stopped = false,
-            Count(name) => script(&mut state, name).count += 1,
-            Write(name, value) => script(&mut state, name).data = *value,
-            Rez(name) => _ = script(&mut state, &rezzed_by(name)),
+            LoadFolder { name, version } => _ = state.scripts.insert(name.clone(), fresh(*version)),
+            Unload(name) => _ = state.scripts.remove(name)?,
+            Start(name) => state.scripts.get_mut(name)?.is_stopped = false,
+            Count(name) => state.scripts.get_mut(name)?.count += 1,
+            Write(name, value) => state.scripts.get_mut(name)?.data = *value,
+            Rez(name) => _ = state.scripts.insert(rezzed_by(name), fresh(0)),
             Give(name) => {
-                let gift =
-                    Script { version: state.scripts[name].version, is_stopped: true, ..Script::default() };
+                let gift = Script { is_stopped: true, ..fresh(state.scripts.get(name)?.version) };
                 state.scripts.insert(given_by(name), gift);
             }
             MoveScript { name, to, new_name } => {
                 // Linkset data stays with the prim.
                 let (moved, mut there) =
-                    (Script { data: 0, ..state.scripts.remove(name).unwrap() }, contents[to].clone());
+                    (Script { data: 0, ..state.scripts.remove(name)? }, contents[to].clone());
                 there.scripts.insert(new_name.clone(), moved);
                 changes.push((to.clone(), Some(there)));
             }
@@ -184,6 +179,6 @@ impl Operation {
             | Unload(_)
             | MoveScript { .. } => true,
         };
-        Effect { changes, is_durable }
+        Some(Effect { changes, is_durable })
     }
 }
