@@ -16,7 +16,7 @@ use sha2::{Digest as _, Sha256};
 use crate::budget::Budget;
 use crate::cache::Cache;
 use crate::snapshot::Digest;
-use crate::{Declarations, Error, Language, Result, Settings, Source, host, perf_map};
+use crate::{Declarations, Error, Language, Result, Settings, Source, host, perf_map, world};
 
 /// What a program is charged for each step of its bodies, as its code in both tiers, and for each byte of its image.
 const STEP_BYTES: usize = 160;
@@ -26,6 +26,8 @@ pub(crate) struct Programs {
     options: Options,
     cache: Option<Arc<Cache>>,
     has_perf_map: bool,
+    /// The builtins that every program leaves to the host.
+    always_hosted: BTreeSet<Builtin>,
     known: Mutex<Known>,
     /// The counts of every image that was ever loaded, if lines are counted.
     coverage: Option<Mutex<FxHashMap<Digest, Arc<Coverage>>>>,
@@ -56,6 +58,11 @@ impl Programs {
             options: Options { tier, compiler, cache: cache.clone().map(|it| it as _), ..Options::default() },
             cache,
             has_perf_map: settings.perf_map,
+            always_hosted: world::OVERRIDES
+                .into_iter()
+                .filter(|_| settings.world)
+                .filter_map(Builtin::by_name)
+                .collect(),
             known: Mutex::new(Known { by_content: FxHashMap::default(), budget, sweep_at: 0 }),
             coverage: settings.coverage.then(Mutex::default),
             compiler: OnceLock::new(),
@@ -82,6 +89,8 @@ impl Programs {
         let code_map = self.has_perf_map.then(|| perf_map::for_image(verified.image(), &source.label));
         log::debug!("verified {}, an image of {} bytes", source.label, image.len());
         let program = Program::new(verified, Options { coverage, code_map, ..self.options.clone() });
+        let hosted = self.hosted_of(&program, &BTreeSet::new());
+        let program = program.variant(Options { hosted, ..program.options().clone() });
         program.lift_if_large();
         let mut known = self.known.lock();
         let first = known.variants(&digest).next();
@@ -93,10 +102,14 @@ impl Programs {
         self.known.lock().variants(digest).next()
     }
 
+    fn hosted_of(&self, program: &Program, hosted: &BTreeSet<Builtin>) -> BTreeSet<Builtin> {
+        hosted.union(&self.always_hosted).copied().filter(|it| program.builtins().contains(it)).collect()
+    }
+
     /// The variant of `program` that leaves to the host those of `hosted` that it calls.
     pub fn variant(&self, program: &Arc<Program>, hosted: &BTreeSet<Builtin>) -> Arc<Program> {
         let program = program.plain();
-        let hosted: BTreeSet<_> = hosted.iter().copied().filter(|b| program.builtins().contains(b)).collect();
+        let hosted = self.hosted_of(program, hosted);
         if hosted == program.options().hosted {
             return program.clone();
         }

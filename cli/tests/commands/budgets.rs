@@ -158,7 +158,7 @@ fn copies_share_the_time_of_their_object_with_or_without_a_policy() {
         shell.write("a.lsl", multiplier(200, &work));
         shell.write("racer.lsl", racer);
         shell.write("policy.lua", policy);
-        let run = ["run", "--clock=virtual", "--seed=1", "--for=204", "policy.lua", "a.lsl", "racer.lsl"];
+        let run = ["run", "--clock=virtual", "--seed=1", "--for=215", "policy.lua", "a.lsl", "racer.lsl"];
         let (_, said) = shell.capped(&run);
         let rounds = said.split("done").next().unwrap().matches("0\n").count();
         assert!(

@@ -201,5 +201,5 @@ fn scripts_are_worn_from_the_start_and_the_world_can_be_left_out() {
     shell.fails(&["run", "--no-world", "a.lsl"], "llGetAttached");
     let _daemon = shell.daemon_with(&["--no-world"]);
     shell.ok(&["new", "s"]);
-    shell.fails(&["eval", "s", "require 'world'"], "not found");
+    shell.fails(&["eval", "s", "require 'world'"], "drop --no-world");
 }

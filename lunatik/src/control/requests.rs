@@ -79,9 +79,10 @@ pub(super) fn perform_in(state: &State, peer: Peer, request: Request) -> Result<
         Request::Load { files, name, copies, memory, language, keep, .. } => {
             let (sources, options) =
                 (sources(files), LoadOptions { name, copies, memory, language: language.into(), keep });
-            let batch = Batch::prepare(state.host(), &sources, &options, || {
+            let mut batch = Batch::prepare(state.host(), &sources, &options, || {
                 state.declarations().unwrap_or_default()
             })?;
+            batch.work_ahead(state);
             state.lock()?.load_batch(&batch)?;
             settle(state);
             Ok(())

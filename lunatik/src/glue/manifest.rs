@@ -10,7 +10,7 @@ use super::hooks::Moment;
 use super::{Glue, Owner, graph};
 use crate::Result;
 use crate::snapshot::{decoded, encoded};
-use crate::state::Held;
+use crate::state::{Held, SavedFamily};
 
 /// No timer is further away.
 const LONGEST_WAIT: Duration = Duration::from_secs(1 << 32);
@@ -21,8 +21,7 @@ pub(crate) struct Manifest<T> {
     pub is_suspended: bool,
     /// The identity of the shared table, if glue has used that.
     shared: Option<u128>,
-    /// The names of each family's scripts.
-    pub families: Vec<Vec<T>>,
+    pub families: Vec<SavedFamily<T>>,
     /// For each timer that a file set as it loaded: the file, the site, and when it is due unless it is over.
     timers: Vec<(T, T, Option<Duration>)>,
     /// Each name or signature, with the file that supplies it. There is none for `eval` and the host.
@@ -60,7 +59,7 @@ impl Glue {
         let manifest = Manifest {
             is_suspended: core.is_suspended(),
             shared: self.uses_shared.get().then(|| host.exchange.table.identity()),
-            families: core.families(),
+            families: core.saved_families(),
             timers: timers.into_iter().map(|(file, site, left)| (file, site, left.map(due))).collect(),
             builtins: supplied
                 .builtins()

@@ -9,8 +9,8 @@ use mlua::{Function, LuaString, Table};
 use super::native::Exports;
 use super::{Glue, Owner};
 use crate::object::{Content, Folder, Item, Prim, Worn};
-use crate::state::Held;
-use crate::{Error, LoadOptions, Result, ScriptId, Source};
+use crate::state::{Batch, Held, Object};
+use crate::{Error, Result, ScriptId};
 
 /// What the arguments of one call may come to. It bounds the call's time and its use of the Lua that all
 /// scripts share, whatever memory the caller has.
@@ -61,17 +61,10 @@ impl Glue {
     }
 
     /// Hands each object to the world, and has it take them back if one of them or `finish` fails.
-    pub fn load_objects(
-        &self,
-        held: Held,
-        objects: &[&Source],
-        options: &LoadOptions,
-        finish: &dyn Fn() -> Result<()>,
-    ) -> Result<()> {
+    pub fn load_objects(&self, held: Held, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<()> {
         let mut undoers = Vec::new();
-        let load =
-            |object: &&Source| self.load_object(held, object, options).map(|undo| undoers.extend(undo));
-        objects.iter().try_for_each(load).and_then(|()| finish()).inspect_err(|_| {
+        let load = |object| self.load_object(held, object, batch).map(|undo| undoers.extend(undo));
+        batch.objects.iter().try_for_each(load).and_then(|()| finish()).inspect_err(|_| {
             for undo in undoers.iter().rev() {
                 let undone =
                     self.on_behalf_of(Owner::WORLD, || self.with_reserve(held, || Ok(undo.call(())?)));
@@ -80,21 +73,39 @@ impl Glue {
         })
     }
 
-    fn load_object(&self, held: Held, object: &Source, options: &LoadOptions) -> Result<Option<Function>> {
+    fn load_object(&self, held: Held, object: &Object, batch: &Batch) -> Result<Option<Function>> {
+        let (Object { source: object, ahead }, options) = (object, batch.options());
         if !held.require_world()? {
             return Err(object.error(Error::NoWorld("an object's folder".into())));
         }
-        let folder = Folder::unpack(object)?.compile(object, &options.language, &self.declarations())?;
+        let declarations = self.declarations();
+        let compiled;
+        let folder = match ahead.as_ref().filter(|_| batch.is_current(&declarations)) {
+            Some(folder) => folder,
+            None => {
+                compiled = Folder::unpack(object)?.compile(object, &options.language, &declarations)?;
+                &compiled
+            }
+        };
+        let programs = folder.images().map(|image| held.program_of(&image)).collect::<Result<Vec<_>>>()?;
+        let earlier = held.core().loading().len();
         let load = || {
             let settings = self.lua.create_table()?;
             settings.set("name", options.name.as_deref())?;
             settings.set("copies", options.copies)?;
             settings.set("memory", options.memory)?;
-            let description = self.describe_object(&folder, object.label.as_ref())?;
+            let description = self.describe_object(folder, object.label.as_ref())?;
             Ok(self.world(held)?.get::<Function>("load")?.call((description, settings))?)
         };
-        self.on_behalf_of(Owner::WORLD, || self.fenced(held, load))
-            .map_err(|error: Error| object.error(error))
+        let undo = self.on_behalf_of(Owner::WORLD, || self.fenced(held, load));
+        let mut core = held.core();
+        // Each copy of the object is founded by its first script.
+        for (id, _) in core.loading().split_off(earlier) {
+            if core.founder(id) == id && folder.holds_objects() {
+                core.keep_for_family(id, programs.iter().cloned());
+            }
+        }
+        undo.map_err(|error: Error| object.error(error))
     }
 
     /// `label` is what messages call the folder.

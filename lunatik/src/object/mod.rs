@@ -102,6 +102,21 @@ impl Folder {
         })
     }
 
+    pub fn holds_objects(&self) -> bool {
+        self.prims
+            .iter()
+            .flat_map(|prim| &prim.inventory)
+            .any(|item| matches!(item.content, Content::Object(_)))
+    }
+
+    /// The images of a folder that has been compiled.
+    pub fn images(&self) -> impl Iterator<Item = Source> {
+        self.prims.iter().flat_map(|prim| &prim.inventory).filter_map(|item| match &item.content {
+            Content::Script { bytes, .. } => Some(Source::new("image.lso", &bytes[..])),
+            _ => None,
+        })
+    }
+
     pub fn scripts(mut self, object: &Source) -> Vec<Source> {
         self.script_files().map(|(file, bytes)| script_source(object, file, bytes)).collect()
     }

@@ -24,7 +24,8 @@ impl Registry {
         allow: Allow,
     ) -> Result<(State, Vec<ScriptId>)> {
         let declarations = || self.get(name).and_then(|state| state.declarations()).unwrap_or_default();
-        let batch = Batch::prepare(&self.host, sources, options, declarations)?;
+        let mut batch = Batch::prepare(&self.host, sources, options, declarations)?;
+        self.get(name).iter().for_each(|state| batch.work_ahead(state));
         self.within(name, true, |locked| locked.allow_for(allow, || locked.load_batch(&batch)))
     }
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use lunatik_engine::{MAX_MEMORY_LIMIT, Program};
 
-use super::MAX_SCRIPTS;
+use super::{MAX_SCRIPTS, State};
 use crate::host::Host;
+use crate::object::Folder;
 use crate::{Declarations, Error, Language, Result, Source, SourceKind, names};
 
 /// How to load scripts.
@@ -30,13 +31,23 @@ pub struct LoadOptions {
 pub(crate) struct Batch<'a> {
     pub(super) scripts: Arc<Blueprints>,
     pub(super) glue: Vec<&'a Source>,
-    pub(super) objects: Vec<&'a Source>,
+    pub(crate) objects: Vec<Object<'a>>,
+    /// Programs that have been translated for this load, and must last until it is done.
+    translated: Vec<Arc<Program>>,
+}
+
+/// An object's folder, and the same compiled ahead.
+pub(crate) struct Object<'a> {
+    pub source: &'a Source,
+    pub ahead: Option<Folder>,
 }
 
 pub(super) struct Blueprints {
     pub(super) each: Vec<Blueprint>,
     pub(super) options: LoadOptions,
     pub(super) memory: u32,
+    /// What was declared when scripts were compiled ahead. If glue changes that, they are compiled again.
+    pub(super) declared_ahead: Arc<Declarations>,
 }
 
 pub(super) struct Blueprint {
@@ -47,8 +58,8 @@ pub(super) struct Blueprint {
 
 pub(super) enum Content {
     Program(Arc<Program>),
-    /// Source that comes with glue, and so waits for what that declares.
-    Uncompiled(Source),
+    /// Source that comes with glue, and so waits for what that declares; and the same compiled ahead.
+    Uncompiled(Source, Option<Arc<Program>>),
 }
 
 pub(super) fn check_memory(limit: u32) -> Result<()> {
@@ -93,7 +104,7 @@ impl<'a> Batch<'a> {
         let declarations = if compiles_now { declarations() } else { Arc::default() };
         let blueprint = |source: &Source| {
             let content = match source.kind() {
-                SourceKind::Lsl if !compiles_now => Content::Uncompiled(source.clone()),
+                SourceKind::Lsl if !compiles_now => Content::Uncompiled(source.clone(), None),
                 _ => Content::Program(host.programs.get(source, &options.language, &declarations)?),
             };
             let name = options.name.clone().unwrap_or_else(|| source.name());
@@ -104,6 +115,49 @@ impl<'a> Batch<'a> {
             Ok(Blueprint { name, origin: source.label.as_str().into(), content })
         };
         let each = scripts.into_iter().map(blueprint).collect::<Result<_>>()?;
-        Ok(Self { scripts: Arc::new(Blueprints { each, options: options.clone(), memory }), glue, objects })
+        let scripts =
+            Arc::new(Blueprints { each, options: options.clone(), memory, declared_ahead: Arc::default() });
+        let objects = objects.into_iter().map(|source| Object { source, ahead: None }).collect();
+        Ok(Self { scripts, glue, objects, translated: Vec::new() })
+    }
+
+    /// Does now the compiling and translating that a state's scripts would have to wait for, on the guess that
+    /// the load's glue changes nothing. What fails is done again, and reported, when the load comes to it.
+    pub fn work_ahead(&mut self, state: &State) {
+        let Some((declarations, hosted)) =
+            state.lock().ok().filter(|it| it.held().core().scripts.len() > 0).map(|it| {
+                let hosted = it.held().core().hosted.clone();
+                (it.held().declarations(), hosted)
+            })
+        else {
+            return;
+        };
+        let Blueprints { each, options, declared_ahead, .. } =
+            Arc::get_mut(&mut self.scripts).expect("the load has not begun");
+        let programs = &state.host().programs;
+        let compile = |source: &Source| programs.get(source, &options.language, &declarations).ok();
+        for Blueprint { content, .. } in each {
+            self.translated.extend(match content {
+                Content::Program(program) => Some(program.clone()),
+                Content::Uncompiled(source, ahead) => compile(source).inspect(|it| *ahead = Some(it.clone())),
+            });
+        }
+        for Object { source, ahead } in &mut self.objects {
+            *ahead = Folder::unpack(source)
+                .and_then(|it| it.compile(source, &options.language, &declarations))
+                .ok();
+            self.translated.extend(ahead.iter().flat_map(Folder::images).filter_map(|image| compile(&image)));
+        }
+        self.translated.iter_mut().for_each(|program| *program = programs.variant(program, &hosted));
+        *declared_ahead = declarations;
+    }
+
+    /// Whether what was compiled ahead is what would be compiled now.
+    pub fn is_current(&self, declarations: &Declarations) -> bool {
+        *self.scripts.declared_ahead == *declarations
+    }
+
+    pub fn options(&self) -> &LoadOptions {
+        &self.scripts.options
     }
 }

@@ -1,6 +1,6 @@
 //! All of a state but its Lua: the scripts, and what is kept beside them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -135,40 +135,6 @@ impl Core {
             (Scripts::default(), Schedule::default(), Machine::new());
         self.account.clear();
         self.output.flush();
-    }
-
-    /// Brings a script that stands alone into the family of another, which is founded if need be.
-    pub fn join_family(&mut self, id: ScriptId, kin: ScriptId) {
-        let Some(family) = self.scripts.peek(kin).ok().map(|entry| entry.place.family) else { return };
-        let family = family.unwrap_or_else(|| self.schedule.families.found(kin));
-        for id in [kin, id] {
-            let Some(entry) = self.scripts.lookup(id).filter(|it| it.place.family.is_none()) else {
-                continue;
-            };
-            entry.place.family = Some(family);
-            let family = &mut self.schedule.families[family];
-            (family.members, family.bytes) = (family.members + 1, family.bytes + entry.bytes());
-            family.largest_limit = family.largest_limit.max(entry.script.memory_ceiling());
-        }
-    }
-
-    /// The first script of a script's family, or the script itself if it stands alone.
-    pub fn founder(&self, id: ScriptId) -> ScriptId {
-        let family = self.scripts.peek(id).ok().and_then(|entry| entry.place.family);
-        family.map_or(id, |family| self.schedule.families[family].founder)
-    }
-
-    /// The names of each family's scripts.
-    pub fn families(&mut self) -> Vec<Vec<String>> {
-        let mut families = BTreeMap::<_, Vec<_>>::new();
-        for slot in self.scripts.slots().take_while(|_| !self.schedule.families.is_empty()) {
-            if let Some(entry) = self.scripts.named_at(slot)
-                && let Some(family) = entry.place.family
-            {
-                families.entry(family).or_default().push(entry.name.to_string());
-            }
-        }
-        families.into_values().collect()
     }
 
     /// Whether steps must be timed or announced.

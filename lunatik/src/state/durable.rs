@@ -160,7 +160,7 @@ impl Held<'_> {
         let mut changes = self.capture_glue(store)?;
         let (state, clock) = (self.state.name(), &self.state.host().clock);
         let allow = self.existing_glue().map(|glue| glue.granted()).unwrap_or_default();
-        let Core { scripts, recorded, departures, scratch, .. } = &mut *self.core();
+        let Core { scripts, recorded, departures, scratch, schedule, .. } = &mut *self.core();
 
         let departures = departures.iter().map(|(_, departure)| departure.clone()).collect();
         let head = encoded(&Head { is_dedicated: self.state.booking().is_dedicated(), allow, departures });
@@ -185,9 +185,17 @@ impl Held<'_> {
                 encoded(&StoredScript { script: entry.record(now, scratch), memory, saved_at }),
             ));
         }
+        // A family takes on programs only as scripts are added.
+        for program in schedule.families.programs().take_while(|_| !touched.slots.is_empty()) {
+            recorded.add_image(state, program, &mut changes);
+        }
         if recorded.images.len() >= recorded.sweep_at && !recorded.keeps_images {
             let of_glue = self.existing_glue().map(|glue| glue.programs()).unwrap_or_default();
-            let used = scripts.programs().chain(&of_glue).map(|program| *program.digest());
+            let used = scripts
+                .programs()
+                .chain(&of_glue)
+                .chain(schedule.families.programs())
+                .map(|program| *program.digest());
             let used: FxHashSet<_> = used.collect();
             let unused = recorded.images.extract_if(|digest| !used.contains(digest));
             changes.extend(unused.map(|digest| (keys::of_part(state, Part::Image(&digest)), None)));

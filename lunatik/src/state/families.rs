@@ -3,11 +3,15 @@
 //!
 //! A script that stands alone has no entry here, and costs nothing.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use lunatik_engine::Program;
 
 use super::ScriptId;
+use crate::snapshot::Digest;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct FamilyId(NonZeroU32);
@@ -20,6 +24,8 @@ pub(super) struct Family {
     pub bytes: usize,
     /// The highest memory limit that any of them has had.
     pub largest_limit: u32,
+    /// What it has rezzed or may rez, so that no rez keeps its neighbours waiting for a translation.
+    pub programs: BTreeMap<Digest, Arc<Program>>,
     pub line: Line,
 }
 
@@ -48,7 +54,8 @@ pub(super) struct Families {
 impl Families {
     /// A family with no members yet.
     pub fn found(&mut self, founder: ScriptId) -> FamilyId {
-        let family = Family { founder, members: 0, bytes: 0, largest_limit: 0, line: Line::default() };
+        let (members, bytes, largest_limit, programs, line) = Default::default();
+        let family = Family { founder, members, bytes, largest_limit, programs, line };
         match self.vacant.pop() {
             Some(id) => {
                 self[id] = family;
@@ -64,9 +71,13 @@ impl Families {
     /// To be called when a family loses a member or its place in the spent lane.
     pub fn free_if_unused(&mut self, id: FamilyId) {
         if self[id].members == 0 && !self[id].line.is_queued {
-            self[id].line = Line::default();
+            (self[id].programs, self[id].line) = Default::default();
             self.vacant.push(id);
         }
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
+        self.all.iter().flat_map(|family| family.programs.values())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -16,7 +16,7 @@ use super::scripts::Entry;
 use super::{Core, Held, ScriptId};
 use crate::budget::load_line;
 use crate::glue::{Moment, satisfies};
-use crate::{Declarations, Error, Result, names};
+use crate::{Declarations, Error, Language, Result, Source, names};
 
 /// The scripts of a load whose glue is running.
 pub(super) struct Pending {
@@ -86,6 +86,8 @@ impl Core {
         self.account.open(entry, &mut self.schedule.families);
         if let Some(sponsor) = self.sponsor {
             self.join_family(id, sponsor);
+            let program = self.scripts.peek(id)?.script.program().clone();
+            self.keep_for_family(id, [program]);
             self.check_object_room(id)?;
         }
         Ok(id)
@@ -198,7 +200,7 @@ impl Held<'_> {
             if !batch.glue.is_empty() {
                 self.core().recorded.forget_glue();
             }
-            glue.load_objects(self, &batch.objects, &batch.scripts.options, finish)
+            glue.load_objects(self, batch, finish)
         };
         let loaded = if self.is_mended_by(batch) {
             glue.atomically(self, || self.mend(batch, &batch.glue).map(|()| begin()).and_then(|()| rest()))
@@ -252,6 +254,13 @@ impl Held<'_> {
         Ok(())
     }
 
+    /// The program of an image, as this state runs it.
+    pub fn program_of(self, image: &Source) -> Result<Arc<Program>> {
+        let programs = &self.state.host().programs;
+        let program = programs.get(image, &Language::default(), &Declarations::default())?;
+        Ok(programs.variant(&program, &self.core().hosted))
+    }
+
     fn describe(self, id: ScriptId) -> Result<Loaded> {
         let mut core = self.core();
         let Entry { script, name, origin, .. } = core.scripts.get(id)?;
@@ -274,12 +283,18 @@ impl Held<'_> {
         self.core().pending.as_ref().map(|pending| pending.scripts.options.clone())
     }
 
-    fn add_scripts(self, Blueprints { each, options, memory }: &Blueprints) -> Result<Vec<ScriptId>> {
+    fn add_scripts(
+        self,
+        Blueprints { each, options, memory, declared_ahead }: &Blueprints,
+    ) -> Result<Vec<ScriptId>> {
         let (host, declarations) = (self.state.host(), self.declarations());
         let program = |Blueprint { name, origin, content }: &Blueprint| {
             let program = match content {
                 Content::Program(program) => program.clone(),
-                Content::Uncompiled(source) => host.programs.get(source, &options.language, &declarations)?,
+                Content::Uncompiled(_, Some(ahead)) if *declared_ahead == declarations => ahead.clone(),
+                Content::Uncompiled(source, _) => {
+                    host.programs.get(source, &options.language, &declarations)?
+                }
             };
             Ok((self.admit(name, origin, &program, *memory)?, program))
         };

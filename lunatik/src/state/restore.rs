@@ -241,7 +241,7 @@ impl Held<'_> {
         glue.restore_data(self, arrival.data, &mut names, occasion)?;
         glue.restore_mail(self, occasion)?;
         ids.iter().for_each(|&id| self.core().resume_wait(id, names.tokens.get(&id).copied()));
-        self.reunite(&manifest.families);
+        self.reunite(&manifest.families, arrival.images);
 
         match self.require_world_for(glue, None) {
             Err(error) if on_failure == OnFailure::GoOn && occasion != Occasion::Restore => {
@@ -297,18 +297,6 @@ impl Held<'_> {
         match glue.has_world_data(self, only)? && !self.require_world()? {
             true => Err(Error::NoWorld("what was saved".into())),
             false => Ok(()),
-        }
-    }
-
-    /// Puts scripts in the families that they had, and has the `schedule` policy asked about all.
-    fn reunite(self, families: &[Vec<&str>]) {
-        for names in families {
-            let mut core = self.core();
-            let ids: Vec<_> = names.iter().filter_map(|name| core.scripts.find(name)).collect();
-            ids.iter().for_each(|&id| core.join_family(id, ids[0]));
-        }
-        if self.core().schedule.has_shares() {
-            self.reschedule(true);
         }
     }
 

@@ -57,9 +57,11 @@ impl Held<'_> {
         let (glue, of_glue) =
             &self.existing_glue().map(|glue| (glue.save_files(), glue.programs())).unwrap_or_default();
         check_glue_size(glue)?;
+        let kept = &self.core().kept_programs();
         let Core { scripts, scratch, .. } = &mut *self.core();
         let mut seen = FxHashSet::default();
-        let programs = scripts.programs().chain(of_glue).filter(|program| seen.insert(*program.digest()));
+        let programs =
+            scripts.programs().chain(of_glue).chain(kept).filter(|program| seen.insert(*program.digest()));
         let programs: Vec<Arc<Program>> = programs.cloned().collect();
 
         let images = programs.len() as u32;

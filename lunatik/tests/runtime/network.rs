@@ -330,7 +330,7 @@ fn without_the_grant_a_script_fails_and_the_log_says_why() {
 }
 
 #[test]
-fn a_script_serves_and_a_restore_loses_its_url_and_its_request() {
+fn a_script_serves_and_a_restore_loses_its_url_and_ends_its_request() {
     let silent = Origin::start(Vec::new());
     let here = Fixture::with(Settings { workers: 1, ..online(&[&silent]) });
     here.load_source("client", &client_of(&silent)).unwrap();
@@ -346,7 +346,8 @@ fn a_script_serves_and_a_restore_loses_its_url_and_its_request() {
     let snapshot = here.state.lock().unwrap().save_state().unwrap();
     let there = Fixture::with(Settings { clock: ClockKind::Virtual, ..online(&[&silent]) });
     there.state.lock().unwrap().restore(&snapshot, &RestoreOptions::default()).unwrap();
-    assert!(there.run_for(100.0).is_empty() && silent.heads().len() == 1);
+    let log = there.run_for(100.0);
+    assert!(log.len() == 1 && log[0].starts_with("499") && silent.heads().len() == 1, "{log:?}");
     there.check("require('world').objects()[1].urls, lunatik.store.world.agenda", "{}\t{}");
     here.eval("site:unload()").unwrap();
     eventually("the URL lapsed", || ask(&url, GET) == "404 Not Found");
