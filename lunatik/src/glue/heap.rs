@@ -110,13 +110,13 @@ impl Heap {
         }
     }
 
-    pub fn used(&self, _: &Lua) -> usize {
+    pub fn used(&self) -> usize {
         self.account.used.load(Relaxed)
     }
 
     /// Returns the previous limit.
-    pub fn set_limit(&self, _: &Lua, bytes: usize) -> mlua::Result<usize> {
-        Ok(self.account.limit.swap(bytes, Relaxed))
+    pub fn set_limit(&self, bytes: usize) -> usize {
+        self.account.limit.swap(bytes, Relaxed)
     }
 }
 

@@ -123,7 +123,7 @@ impl Glue {
         let seed = state.host().settings.seed_for(state.name(), "") as i64;
         lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(seed)?;
         lunatik.set("seeded", state.host().settings.seed.is_some())?;
-        heap.set_limit(&lua, state.host().settings.lua_memory.max(1))?;
+        heap.set_limit(state.host().settings.lua_memory.max(1));
         Ok(Self {
             main: lua.current_thread(),
             types: Types::new(&values)?,
@@ -171,7 +171,7 @@ impl Glue {
     /// Lua collects before it reports a lack of memory, except in the buffers of its string functions.
     /// Without this, the garbage of one memory bomb would make those fail for everyone after it.
     fn collect_if_full(&self, held: Held) {
-        if self.heap.used(&self.lua) > held.state.host().settings.lua_memory / 8 * 7 {
+        if self.heap.used() > held.state.host().settings.lua_memory / 8 * 7 {
             // Lua turns a finaliser's error into a warning, so there is nothing to report.
             let _ = self.lua.gc_collect();
         }
@@ -180,7 +180,7 @@ impl Glue {
     /// The memory that Lua holds.
     #[inline]
     pub fn bytes(&self) -> usize {
-        self.heap.used(&self.lua)
+        self.heap.used()
     }
 
     /// Keeps Lua within what the host can `spare`, if that is less than its own limit allows.
@@ -191,8 +191,8 @@ impl Glue {
             let wanted = cap.min(self.bytes().saturating_add(spare.max(WORKING_BYTES)));
             self.is_confined.set(wanted < cap);
             // With nothing to spare, the limit never rises.
-            let old = self.heap.set_limit(&self.lua, wanted).unwrap_or(wanted);
-            _ = self.heap.set_limit(&self.lua, if spare == 0 { old.min(wanted) } else { wanted });
+            let old = self.heap.set_limit(wanted);
+            self.heap.set_limit(if spare == 0 { old.min(wanted) } else { wanted });
         }
     }
 
@@ -293,10 +293,10 @@ impl Glue {
         self.fenced(held, || {
             self.collect_if_full(held);
             let cap = held.state.host().settings.lua_memory.max(1);
-            let limit = (self.heap.used(&self.lua) + EVAL_RESERVE_BYTES).clamp(cap, cap.saturating_mul(2));
-            let previous = self.heap.set_limit(&self.lua, limit)?;
+            let limit = (self.heap.used() + EVAL_RESERVE_BYTES).clamp(cap, cap.saturating_mul(2));
+            let previous = self.heap.set_limit(limit);
             let result = work();
-            self.heap.set_limit(&self.lua, previous)?;
+            self.heap.set_limit(previous);
             result
         })
     }

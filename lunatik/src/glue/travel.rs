@@ -120,10 +120,10 @@ impl Glue {
 
     /// Runs `work` with as much memory again as Lua may hold, for what it builds beside what it replaces.
     pub fn with_room<R>(&self, held: Held, work: impl FnOnce() -> Result<R>) -> Result<R> {
-        let room = held.state.host().settings.lua_memory.max(self.heap.used(&self.lua)).saturating_mul(2);
-        let limit = self.heap.set_limit(&self.lua, room)?;
+        let room = held.state.host().settings.lua_memory.max(self.heap.used()).saturating_mul(2);
+        let limit = self.heap.set_limit(room);
         let result = work();
-        self.heap.set_limit(&self.lua, limit)?;
+        self.heap.set_limit(limit);
         self.fenced(held, || {
             self.collect_if_full(held);
             result
@@ -209,7 +209,7 @@ impl Glue {
         self.undisturbed(held, || {
             if !occasion.is_foreign() {
                 // It was here once. If the limit has been lowered since, it must still be there to be saved.
-                self.heap.set_limit(&self.lua, usize::MAX)?;
+                self.heap.set_limit(usize::MAX);
             }
             let handle = only.map(|id| self.script_handle(held, id)).transpose()?;
             let root: Table = self.private::<Function>("gather")?.call((handle.clone(), true))?;
@@ -221,7 +221,7 @@ impl Glue {
             )?;
             Ok(self.private::<Function>("scatter")?.call::<()>((root, handle))?)
         })?;
-        let is_full = self.heap.used(&self.lua) > with_reserve(held.state.host().settings.lua_memory);
+        let is_full = self.heap.used() > with_reserve(held.state.host().settings.lua_memory);
         match is_full && !data.is_empty() && occasion.is_foreign() {
             true => Err(Error::Snapshot("glue's stored data does not fit in Lua's memory limit".into())),
             false => Ok(()),
