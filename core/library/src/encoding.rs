@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-use lunatik_value::{Result, Text, spend_fuel};
+use lunatik_value::{Result, Text, ensure_scratch, spend_fuel};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// Writes padding, and reads with or without it.
@@ -27,6 +27,7 @@ fn digit_value(byte: u8) -> Option<u8> {
 
 fn encode(bytes: &[u8]) -> Result<Text> {
     spend_fuel(32 + bytes.len());
+    ensure_scratch(bytes.len() / 3 * 4)?;
     Text::new(&BASE64.encode(bytes))
 }
 
@@ -58,6 +59,7 @@ pub fn text_to_base64(text: &Text) -> Result<Text> {
 
 /// llBase64ToString
 pub fn base64_to_text(text: &Text) -> Result<Text> {
+    ensure_scratch(text.len())?;
     let mut bytes = decode(text);
     bytes.pop_if(|last| *last == 0);
     for byte in &mut bytes {
@@ -86,6 +88,7 @@ fn xor(data: &Text, key: &Text, restarts_at_zero: bool) -> Result<Text> {
     if key.is_empty() {
         return Ok(data.clone().with_key_mark(false));
     }
+    ensure_scratch(data.len() + key.len())?;
     let (mut bytes, mut key) = (decode(data), decode(key));
     if restarts_at_zero && let Some(zero) = key.iter().skip(1).position(|&byte| byte == 0) {
         key.truncate(zero + 1);
@@ -126,6 +129,7 @@ pub(crate) fn xor_digits(data: &str, key: &str) -> String {
 /// llEscapeURL
 pub fn escape_url(text: &Text) -> Result<Text> {
     spend_fuel(32 + 4 * text.len());
+    ensure_scratch(3 * text.len())?;
     let mut escaped = String::with_capacity(3 * text.len());
     escaped.extend(utf8_percent_encode(text, NON_ALPHANUMERIC));
     Text::new(&escaped)
@@ -134,6 +138,7 @@ pub fn escape_url(text: &Text) -> Result<Text> {
 /// llUnescapeURL
 pub fn unescape_url(text: &Text) -> Result<Text> {
     spend_fuel(32 + 3 * text.len());
+    ensure_scratch(text.len())?;
     let mut bytes = Vec::with_capacity(text.len());
     let mut rest = text.bytes();
     while let Some(mut byte) = rest.next() {

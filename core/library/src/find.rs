@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use lunatik_lso::Type;
-use lunatik_value::{Item, List, spend_fuel, spend_on_items};
+use lunatik_value::{Item, List, Result, ensure_scratch, spend_fuel, spend_on_items};
 
-use crate::long_texts::{Memo, long_text};
+use crate::long_texts::{Memo, ensure_memo, long_text};
 use crate::range::from_end;
 
 /// A longer run is worth a table of its borders.
@@ -23,20 +23,21 @@ fn search(
     wanted: &[Item],
     stride: usize,
     mut accepts: impl FnMut(usize) -> bool,
-) -> Option<usize> {
-    let last_start = items.len().checked_sub(wanted.len())?;
+) -> Result<Option<usize>> {
+    let Some(last_start) = items.len().checked_sub(wanted.len()) else { return Ok(None) };
     let (found, steps) = if wanted.iter().any(|item| long_text(item).is_some()) {
-        (search_with_long_texts(items, wanted, &mut |at| at % stride == 0 && accepts(at)), 0)
+        (search_with_long_texts(items, wanted, &mut |at| at % stride == 0 && accepts(at))?, 0)
     } else if wanted.len() <= SHORT_RUN {
         let found =
             (0..last_start + 1).step_by(stride).find(|&at| items[at..].starts_with(wanted) && accepts(at));
         (found, found.unwrap_or(last_start) / stride * wanted.len())
     } else {
+        ensure_scratch(size_of::<usize>() * wanted.len())?;
         let found = knuth_morris_pratt(items, wanted, &mut |at| at % stride == 0 && accepts(at));
         (found, 2 * (found.unwrap_or(last_start) + 2 * wanted.len()))
     };
     spend_on_items(steps);
-    found
+    Ok(found)
 }
 
 /// An item that is compared in constant time.
@@ -52,7 +53,8 @@ fn search_with_long_texts<'a>(
     items: &'a [Item],
     wanted: &'a [Item],
     accepts: &mut dyn FnMut(usize) -> bool,
-) -> Option<usize> {
+) -> Result<Option<usize>> {
+    ensure_memo(items)?;
     let (mut numbers, mut memo) = (HashMap::new(), Memo::new());
     let mut token = |item: &'a Item| {
         let Some(text) = long_text(item) else { return Token::Short(item) };
@@ -65,7 +67,7 @@ fn search_with_long_texts<'a>(
     };
     spend_on_items(4 * (items.len() + wanted.len()));
     let wanted: Vec<_> = wanted.iter().map(&mut token).collect();
-    knuth_morris_pratt(&items.iter().map(token).collect::<Vec<_>>(), &wanted, accepts)
+    Ok(knuth_morris_pratt(&items.iter().map(token).collect::<Vec<_>>(), &wanted, accepts))
 }
 
 /// Offers the start of each match, overlapping ones too, until one is accepted. `wanted` is not empty.
@@ -95,59 +97,60 @@ pub(crate) fn knuth_morris_pratt<T: PartialEq>(
 
 /// llListFindList, for a list of one.
 #[inline]
-pub fn item(list: &List, item: Item) -> i32 {
-    index_or_missing(position(list, &item))
+pub fn item(list: &List, item: Item) -> Result<i32> {
+    position(list, &item).map(index_or_missing)
 }
 
 #[inline(always)]
-fn position(items: &[Item], item: &Item) -> Option<usize> {
+fn position(items: &[Item], item: &Item) -> Result<Option<usize>> {
     match long_text(item) {
-        None => item.position_in(items),
+        None => Ok(item.position_in(items)),
         Some(_) => search_with_long_texts(items, std::slice::from_ref(item), &mut |_| true),
     }
 }
 
 /// llListFindList
-pub fn first(list: &List, wanted: &List) -> i32 {
-    index_or_missing(match &wanted[..] {
+pub fn first(list: &List, wanted: &List) -> Result<i32> {
+    Ok(index_or_missing(match &wanted[..] {
         [] => Some(0),
-        [item] => position(list, item),
-        run => search(list, run, 1, |_| true),
-    })
+        [item] => position(list, item)?,
+        run => search(list, run, 1, |_| true)?,
+    }))
 }
 
 /// llListFindListNext
-pub fn nth(list: &List, wanted: &List, instance: i32) -> i32 {
+pub fn nth(list: &List, wanted: &List, instance: i32) -> Result<i32> {
     if wanted.is_empty() {
-        return 0;
+        return Ok(0);
     }
     let mut to_skip = i64::from(instance);
     if instance < 0 {
         search(list, wanted, 1, |_| {
             to_skip += 1;
             false
-        });
+        })?;
     }
-    index_or_missing(search(list, wanted, 1, |_| {
+    let found = search(list, wanted, 1, |_| {
         to_skip -= 1;
         to_skip == -1
-    }))
+    });
+    found.map(index_or_missing)
 }
 
 /// llListFindStrided
-pub fn strided(list: &List, wanted: &List, start: i32, end: i32, stride: i32) -> i32 {
+pub fn strided(list: &List, wanted: &List, start: i32, end: i32, stride: i32) -> Result<i32> {
     if list.is_empty() && wanted.is_empty() {
-        return 0;
+        return Ok(0);
     }
     let start = from_end(start, list.len());
     let end = from_end(end, list.len()).min(list.len() as i64 - 1);
     if start < 0 || start > end {
-        return -1;
+        return Ok(-1);
     } else if wanted.is_empty() {
-        return 0;
+        return Ok(0);
     } else if stride < 1 {
-        return -1;
+        return Ok(-1);
     }
-    let found = search(&list[start as usize..=end as usize], wanted, stride as usize, |_| true);
-    index_or_missing(found.map(|index| start as usize + index))
+    let found = search(&list[start as usize..=end as usize], wanted, stride as usize, |_| true)?;
+    Ok(index_or_missing(found.map(|index| start as usize + index)))
 }

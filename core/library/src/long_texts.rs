@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use lunatik_value::{Element, Item, Text, spend_fuel};
+use lunatik_value::{Element, Item, Result, Text, ensure_scratch, spend_fuel};
 
 /// Reading a shorter text again costs about as much as looking it up.
 const LONG_BYTES: usize = 256;
+
+/// What one item takes in a table that grows by doubling.
+const ENTRY_BYTES: usize = 64;
 
 /// The item's text, if it is a long one.
 #[inline(always)]
@@ -14,6 +17,12 @@ pub(crate) fn long_text(item: &Item) -> Option<&Text> {
         Element::String(text) | Element::Key(text) if text.len() > LONG_BYTES => Some(text),
         _ => None,
     }
+}
+
+/// Fails unless the host can spare the tables that the long texts among `items` may need.
+#[inline]
+pub(crate) fn ensure_memo(items: &[Item]) -> Result<()> {
+    ensure_scratch(ENTRY_BYTES * items.len())
 }
 
 /// What has been worked out for each long text, by its address. The texts must outlive it.

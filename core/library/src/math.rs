@@ -2,7 +2,7 @@
 //! differs still agree but for about one result in 500 million. The commonest use the platform's own, faster
 //! functions.
 
-use lunatik_value::{Element, List, spend_fuel};
+use lunatik_value::{Element, List, Result, ensure_scratch, spend_fuel};
 
 use crate::cast::float_to_integer;
 
@@ -112,7 +112,7 @@ pub fn srgb_to_linear(color: [f32; 3]) -> [f32; 3] {
 }
 
 /// llListStatistics
-pub fn statistics(operation: i32, list: &List) -> f32 {
+pub fn statistics(operation: i32, list: &List) -> Result<f32> {
     const RANGE: i32 = 0;
     const MIN: i32 = 1;
     const MAX: i32 = 2;
@@ -132,18 +132,18 @@ pub fn statistics(operation: i32, list: &List) -> f32 {
             _ => None,
         })
     };
-    let Some(first) = numbers().next() else { return 0.0 };
+    let Some(first) = numbers().next() else { return Ok(0.0) };
     let count = || numbers().count() as f64;
     let least = || numbers().fold(first, |least, number| if number < least { number } else { least });
     let greatest = || numbers().fold(first, |most, number| if number > most { number } else { most });
     let sum_of = |term: &dyn Fn(f64) -> f64| numbers().fold(0.0, |sum, number| sum + term(number));
     let sum = || numbers().fold(0.0, |sum, number| sum + number);
-    (match operation {
+    Ok((match operation {
         RANGE => greatest() - least(),
         MIN => least(),
         MAX => greatest(),
         MEAN => sum() / count(),
-        MEDIAN => median(numbers().collect()),
+        MEDIAN => ensure_scratch(3 * size_of::<f64>() * list.len()).map(|()| median(numbers().collect()))?,
         STD_DEV if count() > 1.0 => {
             let mean = sum() / count();
             (sum_of(&|number| (number - mean) * (number - mean)) / (count() - 1.0)).sqrt()
@@ -153,7 +153,7 @@ pub fn statistics(operation: i32, list: &List) -> f32 {
         NUM_COUNT => count(),
         GEOMETRIC_MEAN if !numbers().any(|number| number <= 0.0) => libm::exp(sum_of(&libm::log) / count()),
         _ => 0.0,
-    }) as f32
+    }) as f32)
 }
 
 fn median(mut numbers: Vec<f64>) -> f64 {

@@ -10,16 +10,20 @@
 //! A NaN, or unlike types going downward, are no order at all, and get the exchange sort itself.
 
 use lunatik_lso::Type;
-use lunatik_value::{Element, Item, List, OutOfMemory, Result, spend_fuel};
+use lunatik_value::{Element, Item, List, OutOfMemory, Result, ensure_scratch, spend_fuel};
 
 use crate::long_texts::{Memo, long_text};
 use crate::range::member_of_stride;
 use crate::text;
 
 /// The most blocks that the exchange sort takes on, as it cannot be preempted.
-const MOST_EXCHANGED: usize = 1 << 14;
+const MOST_EXCHANGED: usize = 1 << INDEX_BITS;
+const INDEX_BITS: u32 = 14;
+const NAN_BIT: u32 = 1 << (2 * INDEX_BITS);
 /// So few blocks are exchanged faster than sorted.
 const FEW: usize = 16;
+/// The keys, a copy of those of one type, and the tables that order texts and ties.
+const SCRATCH_BYTES_PER_BLOCK: usize = 96;
 /// The rank of a NaN.
 const UNORDERED: u32 = u32::MAX;
 
@@ -71,6 +75,9 @@ pub fn by_member(mut list: List, stride: i32, member: i32, ascending: i32) -> Re
     if ties_are_alike && list.iter().all(|item| item.ty() == ty && long_text(item).is_none()) {
         list.rearrange(|items| sort_alike(items, is_upward))?;
     } else {
+        ensure_scratch(SCRATCH_BYTES_PER_BLOCK * blocks)?;
+        // Any copy is made first, so that no time goes to a list for which there is no room.
+        list.rearrange(|_| {})?;
         let order = order(keys(&list[member..], stride), is_upward)?;
         list.rearrange(|items| move_blocks(items, stride, order))?;
     }
@@ -141,7 +148,7 @@ fn keys(items: &[Item], stride: usize) -> Vec<Key> {
 fn order(mut keys: Vec<Key>, is_upward: bool) -> Result<Vec<Key>> {
     let is_mixed = keys.iter().any(|key| key.ty != keys[0].ty);
     if keys.len() <= FEW {
-        exchange(&mut keys, is_upward)?;
+        exchange_few(&mut keys, is_upward);
     } else if is_upward && is_mixed {
         for ty in Type::ALL {
             let alike = keys.iter().filter(|key| key.ty == ty).copied().collect();
@@ -149,7 +156,7 @@ fn order(mut keys: Vec<Key>, is_upward: bool) -> Result<Vec<Key>> {
             places.zip(order(alike, true)?).for_each(|(place, key)| *place = key);
         }
     } else if is_mixed || keys.iter().any(|key| key.is_unordered()) {
-        exchange(&mut keys, is_upward)?;
+        keys = exchange_many(&keys, is_upward)?;
     } else {
         keys.sort_unstable_by_key(|key| u64::from(key.rank) << 32 | u64::from(key.block));
         if is_upward {
@@ -161,10 +168,7 @@ fn order(mut keys: Vec<Key>, is_upward: bool) -> Result<Vec<Key>> {
     Ok(keys)
 }
 
-fn exchange(keys: &mut [Key], is_upward: bool) -> Result<()> {
-    if keys.len() > MOST_EXCHANGED {
-        return Err(OutOfMemory::Limit);
-    }
+fn exchange_few(keys: &mut [Key], is_upward: bool) {
     spend_fuel(keys.len() * keys.len());
     let mut rest = keys;
     while let [first, later @ ..] = rest {
@@ -176,7 +180,44 @@ fn exchange(keys: &mut [Key], is_upward: bool) -> Result<()> {
         }
         (*first, rest) = (held, later);
     }
-    Ok(())
+}
+
+/// The same, with the pairs taken by the sum of their places. Each key still meets the others in the same order,
+/// and the pairs of one sum share no key, so the processor takes several at once.
+///
+/// A word stands for each key. From the top, it has the type, whether it is a NaN, the number of lower ranks, and
+/// the key's index.
+fn exchange_many(keys: &[Key], is_upward: bool) -> Result<Vec<Key>> {
+    if keys.len() > MOST_EXCHANGED {
+        return Err(OutOfMemory::Limit);
+    }
+    spend_fuel(keys.len() * keys.len());
+    let mut ranks: Vec<_> = keys.iter().map(|key| key.rank).collect();
+    ranks.sort_unstable();
+    let word = |(key, index): (&Key, u32)| {
+        let lower = ranks.partition_point(|&rank| rank < key.rank) as u32;
+        (2 * key.ty as u32 + u32::from(key.is_unordered())) * NAN_BIT + (lower << INDEX_BITS) + index
+    };
+    let mut words: Vec<u32> = keys.iter().zip(0..).map(word).collect();
+    for sum in 1..2 * keys.len() - 2 {
+        let lowest = sum.saturating_sub(keys.len() - 1);
+        let span = &mut words[lowest..=sum - lowest];
+        let (firsts, laters) = span.split_at_mut(span.len() / 2);
+        exchange_mirrored(firsts, laters, is_upward);
+    }
+    Ok(words.into_iter().map(|word| keys[word as usize % MOST_EXCHANGED]).collect())
+}
+
+/// Inlined, the compiler forgets that the two are apart, and uses no vector instructions.
+#[inline(never)]
+fn exchange_mirrored(firsts: &mut [u32], laters: &mut [u32], is_upward: bool) {
+    for (first, later) in firsts.iter_mut().zip(laters.iter_mut().rev()) {
+        let difference = *first ^ *later;
+        let is_above = (*first >> INDEX_BITS > *later >> INDEX_BITS) | (*later & NAN_BIT != 0);
+        let swaps = ((difference < 2 * NAN_BIT) & is_above) == is_upward;
+        let change = difference & u32::from(swaps).wrapping_neg();
+        (*first, *later) = (*first ^ change, *later ^ change);
+    }
 }
 
 /// Takes keys in stable order, and puts each run of equal ones in the order of its queue.

@@ -1,7 +1,7 @@
 //! Texts split into lists, and lists joined into texts.
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Element, Item, List, Result, Text, spend_fuel};
+use lunatik_value::{Element, Item, List, Result, Text, ensure_scratch, spend_fuel};
 
 use crate::cast::write_element;
 use crate::find::knuth_morris_pratt;
@@ -10,6 +10,9 @@ use crate::find::knuth_morris_pratt;
 const MOST_DELIMITERS: usize = 8;
 /// To try a longer delimiter at each place could take quadratic time.
 const SHORT_DELIMITER_BYTES: usize = 256;
+/// After so many comparisons in vain, it is faster to look for each delimiter apart.
+const MOST_FAILED_TRIES: usize = 100_000;
+const PIECE_FUEL: usize = 8;
 
 /// llParseString2List
 pub fn parse(text: &Text, separators: &List, spacers: &List) -> Result<List> {
@@ -21,20 +24,23 @@ pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Re
     split(text, separators, spacers, true)
 }
 
-/// For each byte of the text, a bit for each long delimiter that starts there.
+/// For each byte of the text, a bit for each delimiter that starts there.
 #[cold]
-fn starts_of_long(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Vec<u16> {
+fn starts_of(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Result<Vec<u16>> {
+    let fitting = delimiters.iter().enumerate().filter(|(_, delimiter)| delimiter.0.len() <= bytes.len());
+    let longest = fitting.clone().map(|(_, delimiter)| delimiter.0.len()).max().unwrap_or(0);
+    ensure_scratch(size_of::<u16>() * bytes.len() + size_of::<usize>() * longest)?;
     let mut starts = vec![0; bytes.len()];
-    for (index, (delimiter, _)) in delimiters.iter().enumerate() {
-        if (SHORT_DELIMITER_BYTES + 1..=bytes.len()).contains(&delimiter.len()) {
-            spend_fuel(4 * bytes.len());
-            knuth_morris_pratt(bytes, delimiter, &mut |at| {
-                starts[at] |= 1 << index;
-                false
-            });
-        }
+    for (index, (delimiter, _)) in fitting {
+        // Until its first match a search is faster, and often there is none.
+        let first = memchr::memmem::find(bytes, delimiter).unwrap_or(bytes.len());
+        spend_fuel(first + 4 * (bytes.len() - first));
+        knuth_morris_pratt(&bytes[first..], delimiter, &mut |at| {
+            starts[first + at] |= 1 << index;
+            false
+        });
     }
-    starts
+    Ok(starts)
 }
 
 fn split(text: &Text, separators: &List, spacers: &List, keeps_nulls: bool) -> Result<List> {
@@ -54,27 +60,37 @@ fn split(text: &Text, separators: &List, spacers: &List, keeps_nulls: bool) -> R
     }
 
     let bytes = text.as_bytes();
-    let mut long_starts = None;
+    let delimiters = &delimiters[..count];
+    let has_long = delimiters.iter().any(|delimiter| delimiter.0.len() > SHORT_DELIMITER_BYTES);
+    let mut starts = None;
     let mut pieces = List::EMPTY;
     let mut add = |piece: std::ops::Range<usize>| {
         if piece.is_empty() && !keeps_nulls { Ok(()) } else { pieces.push(Item::text(text.slice(piece)?)) }
     };
-    let (mut piece_start, mut at, mut work) = (0, 0, bytes.len());
+    let (mut piece_start, mut at, mut work, mut failed_tries) = (0, 0, bytes.len(), 0);
     while let Some(skipped) = bytes[at..].iter().position(|&byte| starts_a_delimiter[usize::from(byte)]) {
         at += skipped;
-        let matches = |&(index, (delimiter, _)): &(usize, &(&[u8], bool))| {
-            if delimiter.len() > SHORT_DELIMITER_BYTES {
-                work += 2;
-                let starts = long_starts.get_or_insert_with(|| starts_of_long(bytes, &delimiters[..count]));
-                return starts[at] >> index & 1 != 0;
-            }
+        if starts.is_none() && (has_long || failed_tries > MOST_FAILED_TRIES) {
+            starts = Some(starts_of(bytes, delimiters)?);
+        }
+        let matches = |(delimiter, _): &&(&[u8], bool)| {
             work += 2 + delimiter.len() / 16;
-            delimiter[0] == bytes[at] && (delimiter.len() == 1 || bytes[at..].starts_with(delimiter))
+            delimiter[0] == bytes[at]
+                && (delimiter.len() == 1 || {
+                    let is_match = bytes[at..].starts_with(delimiter);
+                    failed_tries += usize::from(!is_match);
+                    is_match
+                })
         };
-        let Some((_, &(delimiter, is_kept))) = delimiters[..count].iter().enumerate().find(matches) else {
+        let found = match &starts {
+            Some(starts) => delimiters.get(starts[at].trailing_zeros() as usize),
+            None => delimiters.iter().find(matches),
+        };
+        let Some(&(delimiter, is_kept)) = found else {
             at += 1;
             continue;
         };
+        work += PIECE_FUEL;
         add(piece_start..at)?;
         piece_start = at + delimiter.len();
         if is_kept {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Result, Text, ensure_room, spend_fuel, spend_on_bytes};
+use lunatik_value::{Result, Text, ensure_room, ensure_scratch, spend_fuel, spend_on_bytes};
 use memchr::memmem;
 
 use crate::range::{Selection, from_end, select};
@@ -80,7 +80,8 @@ pub fn index_of(text: &Text, pattern: &Text) -> i32 {
 #[inline(never)]
 fn index_of_any(text: &Text, pattern: &Text) -> i32 {
     let found = memmem::find(text.as_bytes(), pattern.as_bytes());
-    spend_on_bytes(found.unwrap_or(text.len()) + pattern.len());
+    // Text that nearly matches everywhere is many times slower to search than to copy.
+    spend_on_bytes(4 * (found.unwrap_or(text.len()) + pattern.len()));
     found.map_or(-1, |offset| text.char_index(offset) as i32)
 }
 
@@ -98,10 +99,13 @@ pub fn insert(text: Text, index: i32, inserted: &Text) -> Result<Text> {
 pub fn replace(text: &Text, pattern: &Text, replacement: &Text, count: i32) -> Result<Text> {
     let most = if count == 0 { usize::MAX } else { count.unsigned_abs() as usize };
     let (bytes, pattern) = (text.as_bytes(), pattern.as_bytes());
-    let mut starts: Vec<u32> = Vec::new();
     if pattern.is_empty() || pattern.len() > bytes.len() {
         return text.slice(0..text.len());
-    } else if count < 0 {
+    }
+    // A vector that doubles needs three times its items.
+    ensure_scratch(3 * size_of::<u32>() * most.min(bytes.len() / pattern.len()))?;
+    let mut starts: Vec<u32> = Vec::new();
+    if count < 0 {
         starts.extend(memmem::rfind_iter(bytes, pattern).take(most).map(|start| start as u32));
         starts.reverse();
     } else {
@@ -114,6 +118,7 @@ pub fn replace(text: &Text, pattern: &Text, replacement: &Text, count: i32) -> R
     let length = bytes.len() - starts.len() * pattern.len() + starts.len() * replacement.len();
     // Scratch as long as the argument is always allowed.
     ensure_room(length.saturating_sub(bytes.len()))?;
+    ensure_scratch(length)?;
     let mut result = String::with_capacity(length);
     let mut copied = 0;
     for start in starts {
@@ -166,6 +171,7 @@ fn recase(
     ascii: impl Fn(&str) -> String,
     unicode: impl Fn(char) -> char,
 ) -> Result<Text> {
+    ensure_scratch(if text.is_ascii() { 1 } else { 3 } * text.len())?;
     let changed = if dialect == Dialect::Lso || text.is_ascii() {
         spend_fuel(16 + text.len() / 8);
         ascii(text)

@@ -149,7 +149,7 @@ fn searches_find_what_comparing_at_every_place_does() {
             find::nth(all, run, instance),
             find::strided(all, run, start, end, stride),
         ];
-        assert_eq!(found, expected, "{all:?} {run:?}");
+        assert_eq!(found, expected.map(Ok), "{all:?} {run:?}");
     }
 }
 
@@ -158,6 +158,6 @@ fn a_run_that_nearly_matches_everywhere_costs_linear_fuel() {
     let all = integers(std::iter::repeat_n(0, 400_000));
     let run = integers(std::iter::repeat_n(0, 200_000).chain([1]));
     let (found, fuel) = fuel_of(|| find::first(&all, &run));
-    assert_eq!(found, -1);
+    assert_eq!(found, Ok(-1));
     assert!((400_000..4_000_000).contains(&fuel), "{fuel}");
 }

@@ -119,3 +119,17 @@ fn an_escape_that_is_not_utf_8_gives_a_question_mark() {
     let unescaped = encoding::unescape_url(&string("a%C3b%E2%82c%80%80d%C0%80%C3%A9")).unwrap();
     assert_eq!(unescaped.as_str(), "a?b?c??d?é");
 }
+
+#[test]
+fn a_text_that_nearly_matches_every_delimiter_everywhere_is_split_as_a_short_one_is() {
+    let list = |texts: &[&str]| {
+        lunatik_value::List::from_values(&texts.iter().map(|&text| text.into()).collect::<Vec<_>>()).unwrap()
+    };
+    let (separators, spacers) = (list(&["01", "002", "03", "04", ","]), list(&["0025", "05", "50"]));
+    let pieces = |rounds: usize| {
+        let text = Text::new(&"0000000001a00250500,".repeat(rounds)).unwrap();
+        let pieces = lunatik_library::split::parse(&text, &separators, &spacers).unwrap();
+        pieces.iter().map(|piece| format!("{piece:?}")).collect::<String>()
+    };
+    assert_eq!(pieces(5000), pieces(1).repeat(5000));
+}

@@ -63,10 +63,10 @@ abi::routines! {
     Remove (List, i32) -> Result<List> = list::remove;
     AppendList (List, &List) -> Result<List> = list::append;
     PrependList (&List, List) -> Result<List> = list::prepend;
-    FindInteger (&List, i32) -> i32 = |within, value| find::item(within, Item::integer(value));
-    FindString (&List, Text) -> i32 = |within, text| find::item(within, string_item(text));
-    FindKey (&List, Text) -> i32 = |within, text| find::item(within, key_item(text));
-    FindAsMade (&List, Text) -> i32 = |within, text| find::item(within, Item::text(text));
+    FindInteger (&List, i32) -> Result<i32> = |within, value| find::item(within, Item::integer(value));
+    FindString (&List, Text) -> Result<i32> = |within, text| find::item(within, string_item(text));
+    FindKey (&List, Text) -> Result<i32> = |within, text| find::item(within, key_item(text));
+    FindAsMade (&List, Text) -> Result<i32> = |within, text| find::item(within, Item::text(text));
 
     Abs "llAbs" (i32) -> i32 = i32::wrapping_abs;
     Floor "llFloor" (f32) -> i32 = math::floor;
@@ -84,7 +84,7 @@ abi::routines! {
     ModPow "llModPow" (i32, i32, i32) -> i32 = math::mod_pow;
     LinearToSrgb "llLinear2sRGB" (Vector) -> Vector = math::linear_to_srgb;
     SrgbToLinear "llsRGB2Linear" (Vector) -> Vector = math::srgb_to_linear;
-    Statistics "llListStatistics" (i32, &List) -> f32 = math::statistics;
+    Statistics "llListStatistics" (i32, &List) -> Result<f32> = math::statistics;
 
     Magnitude "llVecMag" (Vector) -> f32 = spatial::magnitude;
     Distance "llVecDist" (Vector, Vector) -> f32 = spatial::distance;
@@ -134,9 +134,9 @@ abi::routines! {
     Slice "llList2ListSlice" (&List, i32, i32, i32, i32) -> Result<List> = list::slice;
     Sort "llListSort" (List, i32, i32) -> Result<List> = sort::by_first;
     SortStrided "llListSortStrided" (List, i32, i32, i32) -> Result<List> = sort::by_member;
-    FindList "llListFindList" (&List, &List) -> i32 = find::first;
-    FindNext "llListFindListNext" (&List, &List, i32) -> i32 = find::nth;
-    FindStrided "llListFindStrided" (&List, &List, i32, i32, i32) -> i32 = find::strided;
+    FindList "llListFindList" (&List, &List) -> Result<i32> = find::first;
+    FindNext "llListFindListNext" (&List, &List, i32) -> Result<i32> = find::nth;
+    FindStrided "llListFindStrided" (&List, &List, i32, i32, i32) -> Result<i32> = find::strided;
 
     Parse "llParseString2List" (&Text, &List, &List) -> Result<List> = split::parse;
     ParseKeepingNulls "llParseStringKeepNulls" (&Text, &List, &List) -> Result<List> = split::parse_keeping_nulls;
@@ -188,6 +188,11 @@ impl Routine {
     #[inline]
     pub fn allocates(self) -> bool {
         DESCRIPTIONS[self as usize].allocates
+    }
+
+    /// Whether it is given a text or a list.
+    pub(crate) fn takes_handle(self) -> bool {
+        DESCRIPTIONS[self as usize].parameters.iter().any(|parameter| parameter.ty.is_handle())
     }
 
     /// Whether the dialect follows the script's own arguments.

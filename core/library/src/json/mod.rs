@@ -27,6 +27,9 @@ const ESCAPES: [(char, char); 5] = [('b', '\x08'), ('t', '\t'), ('n', '\n'), ('f
 /// What reading one byte costs.
 const BYTE_FUEL: usize = 3;
 
+/// What following one step of a path allocates, at most.
+const STEP_SCRATCH_BYTES: usize = 96;
+
 fn is_wrapped(text: &str, opener: u8, closer: u8) -> bool {
     matches!(text.as_bytes(), [first, .., last] if (*first, *last) == (opener, closer))
 }

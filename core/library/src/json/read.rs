@@ -1,9 +1,9 @@
 //! JSON text as LSL's values.
 
-use lunatik_value::{Item, List, Result, Text, spend_fuel};
+use lunatik_value::{Item, List, Result, Text, ensure_scratch, spend_fuel};
 
 use super::cursor::{Cursor, follow, for_each_member, unescaped};
-use super::{ARRAY, BYTE_FUEL, Container, INVALID, NUMBER, OBJECT, STRING, WORDS};
+use super::{ARRAY, BYTE_FUEL, Container, INVALID, NUMBER, OBJECT, STEP_SCRATCH_BYTES, STRING, WORDS};
 use crate::scan;
 use crate::text::trimmed;
 
@@ -28,6 +28,7 @@ fn type_of(value: &str) -> &'static str {
 fn content(string: &str) -> Result<Text> {
     if string.contains('\\') {
         spend_fuel(BYTE_FUEL * string.len());
+        ensure_scratch(3 * string.len())?;
         Text::new(&unescaped(string).collect::<String>())
     } else {
         Text::new(&string[1..string.len() - 1])
@@ -35,19 +36,20 @@ fn content(string: &str) -> Result<Text> {
 }
 
 /// The value at a path as it is written, or nothing.
-fn at<'a>(json: &'a str, path: &List) -> &'a str {
+fn at<'a>(json: &'a str, path: &List) -> Result<&'a str> {
+    ensure_scratch(STEP_SCRATCH_BYTES * path.len())?;
     let json = trimmed(json);
-    follow(json, path).filter(|(depth, _)| *depth == path.len()).map_or("", |(_, value)| &json[value])
+    Ok(follow(json, path).filter(|(depth, _)| *depth == path.len()).map_or("", |(_, value)| &json[value]))
 }
 
 /// llJsonValueType
 pub fn value_type(json: &Text, path: &List) -> Result<Text> {
-    Text::new(type_of(at(json, path)))
+    Text::new(type_of(at(json, path)?))
 }
 
 /// llJsonGetValue
 pub fn get(json: &Text, path: &List) -> Result<Text> {
-    let value = at(json, path);
+    let value = at(json, path)?;
     match type_of(value) {
         STRING => content(value),
         ARRAY | OBJECT | NUMBER if value.len() == json.len() => json.slice(0..json.len()),

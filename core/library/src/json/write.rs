@@ -2,12 +2,14 @@
 //! many times.
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Element, Item, List, Result, Text, spend_fuel};
+use lunatik_value::{Element, Item, List, Result, Text, ensure_scratch, spend_fuel};
 
 use super::cursor::{Cursor, Step, follow, for_each_member};
-use super::{ARRAY, BYTE_FUEL, Container, DELETE, ESCAPES, INVALID, OBJECT, WORDS, is_wrapped};
+use super::{
+    ARRAY, BYTE_FUEL, Container, DELETE, ESCAPES, INVALID, OBJECT, STEP_SCRATCH_BYTES, WORDS, is_wrapped,
+};
 use crate::cast::write_element;
-use crate::long_texts::{Memo, long_text};
+use crate::long_texts::{Memo, ensure_memo, long_text};
 use crate::text::{is_space, trimmed};
 
 /// JSON_APPEND
@@ -28,6 +30,7 @@ fn write_quoted(to: &mut Text, content: &str) -> Result<()> {
             _ => None,
         };
         if let Some(letter) = letter {
+            spend_fuel(12);
             to.push_str(&content[written..at])?;
             to.push(&Text::from_packed(u64::from(letter) << 8 | u64::from(b'\\'), 2))?;
             written = at + 1;
@@ -74,6 +77,7 @@ pub fn from_list(kind: &Text, list: &List) -> Result<Text> {
         _ => return Text::new(INVALID),
     };
     spend_fuel(24 * list.len());
+    ensure_memo(list)?;
     let (mut json, mut trims) = (Text::EMPTY, Memo::new());
     write_byte(&mut json, container.opener())?;
     for (index, item) in list.iter().enumerate() {
@@ -171,6 +175,7 @@ fn write_without(to: &mut Text, old: &str, step: Step) -> Result<bool> {
 
 fn changed(json: &str, path: &[Item], value: &str) -> Result<Option<Text>> {
     spend_fuel(16 * path.len());
+    ensure_scratch(STEP_SCRATCH_BYTES * path.len())?;
     let Some(steps) = path.iter().map(Step::of).collect::<Option<Vec<_>>>() else { return Ok(None) };
     let deletes = value == DELETE;
     let Some(followed) = path.len().checked_sub(deletes.into()) else { return Ok(None) };
