@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
 use lunatik_lso::BodyId;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::interpreter::{self, Instruction};
 use crate::ir::{Held, Origin, Scope, Ty, Unary, chain};
@@ -43,7 +44,43 @@ pub(crate) struct Site {
     pub origin: Origin,
     /// The registers that each own a reference.
     pub owners: Box<[(Register, Ty)]>,
+    /// The registers that are needed, those too.
+    pub live: Box<[Register]>,
     pub state: Box<[Held<Source>]>,
+}
+
+/// What code has made of a place in bytecode at which a frame can rest.
+#[derive(Clone, Copy)]
+pub(crate) enum Landing {
+    /// A site whose state says all that its registers must hold.
+    Site(u32),
+    /// A call that is inlined as that scope.
+    Inlined(u32),
+}
+
+/// A scope, an offset, and whether the instruction there is under way.
+type Place = (u32, u32, bool);
+
+impl Site {
+    /// Whether its call, print or sleep is under way. Otherwise the opcode at its origin is next.
+    #[inline]
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.stop, Stop::Call { .. } | Stop::Ask(_))
+    }
+
+    fn is_described_whole(&self) -> bool {
+        let register =
+            |held: &Held<Source>| if let Source::Register(it, _) = held.value { Some(it) } else { None };
+        let described: FxHashSet<_> = self.state.iter().filter_map(register).collect();
+        match self.stop {
+            // What else it holds are arguments that it only drops.
+            Stop::Enter => true,
+            Stop::Poll | Stop::Call { .. } | Stop::Ask(_) => {
+                self.live.iter().all(|it| described.contains(it))
+            }
+            Stop::MathError | Stop::OutOfMemory => false,
+        }
+    }
 }
 
 pub(crate) struct Code {
@@ -55,6 +92,9 @@ pub(crate) struct Code {
     pub frame_registers: usize,
     /// How many registers it touches: its frame's, and the outgoing ones after them.
     pub extent: usize,
+    /// As [`Prepared::reserve_bytes`].
+    pub reserve_bytes: u32,
+    landings: OnceLock<FxHashMap<Place, Landing>>,
     /// The fuel that the interpreter has spent on it, roughly.
     pub heat: AtomicU32,
     pub native: OnceLock<NativeEntry>,
@@ -78,6 +118,7 @@ impl Code {
                 position,
                 stop: site.stop,
                 origin: instruction.origin,
+                live: live.clone().map(|(register, _)| register).collect(),
                 owners: live.filter(|(_, ty)| ty.is_handle()).collect(),
                 state: instruction.state.iter().map(held).collect(),
             }
@@ -89,13 +130,39 @@ impl Code {
             scopes: function.ir.scopes[..].into(),
             frame_registers: function.frame_registers,
             extent: function.frame_registers + function.outgoing_registers,
+            reserve_bytes: function.reserve_bytes,
+            landings: OnceLock::new(),
             heat: AtomicU32::new(0),
             native: OnceLock::new(),
         }
     }
 
+    /// Makes `registers` long enough for a frame of this code at that base, and no longer.
+    pub fn fit(&self, registers: &mut Vec<u64>, base: usize) {
+        if let Some(more) = (base + self.extent).checked_sub(registers.len()) {
+            registers.reserve_exact(more);
+            registers.resize(base + self.extent, 0);
+        }
+    }
+
     pub fn body(&self) -> BodyId {
         self.scopes[0].body
+    }
+
+    /// Where a frame that rests at that place in bytecode comes to lie, if anywhere.
+    pub fn landing(&self, place: Place) -> Option<Landing> {
+        let index = || {
+            let inlined = self.scopes.iter().zip(0..).filter_map(|(scope, number)| {
+                Some(((scope.caller?.scope, scope.caller?.offset, true), Landing::Inlined(number)))
+            });
+            let whole = self.sites.iter().zip(0..).filter(|(site, _)| site.is_described_whole());
+            let sites = whole.map(|(it, number)| {
+                ((it.origin.scope, it.origin.offset, it.is_waiting()), Landing::Site(number))
+            });
+            // The later one counts: a call after an inlined early exit, and a loop's poll at the very start.
+            inlined.chain(sites).collect()
+        };
+        self.landings.get_or_init(index).get(&place).copied()
     }
 
     /// A place in bytecode, then the inlined calls that led to it.

@@ -1,4 +1,4 @@
-//! Code for rebuilt frames: a body lifted from one of its steps, with what the verifier proved there.
+//! Code for a rebuilt frame that fits no site of its body's own: the body lifted from the step where it rests.
 //!
 //! A program keeps continuations up to a budget, and finds those with no lock and no hash. Any more last
 //! only while a frame rests on them, and stay with the interpreter.
@@ -9,10 +9,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
-use crate::code::{Code, Source};
-use crate::lift::{self, Slot, Start};
+use crate::code::Code;
+use crate::lift::Start;
 use crate::module::Module;
-use crate::prepare::Register;
 use crate::program::Program;
 use crate::tiering::REQUESTED;
 
@@ -22,45 +21,20 @@ const KEPT_WEIGHT_PER_STEP: usize = 32;
 /// What even the smallest continuation weighs.
 const LEAST_WEIGHT: usize = 64;
 
-pub(crate) struct Continuation {
-    pub code: Code,
-    /// All that a frame may hold here, by position, with the register of each value that the code needs.
-    pub slots: Box<[(Slot, Option<Register>)]>,
-}
-
-impl Continuation {
-    fn new(program: &Program, body: BodyId, start: Start) -> Self {
-        let code = Code::new(&program.prepare(body, start), start);
-        let state = &code.sites[0].state;
-        let with_register = |slot: Slot| {
-            let held = state.binary_search_by_key(&slot.position, |held| held.position);
-            match held.map(|at| state[at].value) {
-                Ok(Source::Register(register, _)) => (slot, Some(register)),
-                _ => (slot, None),
-            }
-        };
-        Self {
-            slots: lift::proven(&program.module, body, start).into_iter().map(with_register).collect(),
-            code,
-        }
-    }
-
-    /// In proportion to the time that lifting took, and to the memory that the result takes.
-    fn weight(&self, module: &Module) -> usize {
-        let held: usize = self.code.sites.iter().map(|site| 1 + site.state.len() + site.owners.len()).sum();
-        let steps = module.body(self.code.body()).steps.len();
-        LEAST_WEIGHT + steps + self.code.instructions.len() + self.slots.len() + held
-    }
+/// In proportion to the time that lifting took, and to the memory that the result takes.
+fn weight(code: &Code, module: &Module) -> usize {
+    let held: usize = code.sites.iter().map(|site| 1 + site.state.len() + site.owners.len()).sum();
+    LEAST_WEIGHT + module.body(code.body()).steps.len() + code.instructions.len() + held
 }
 
 /// Two places for each step of a body: before it, and within it.
-type Places = Box<[OnceLock<Arc<Continuation>>]>;
+type Places = Box<[OnceLock<Arc<Code>>]>;
 
 pub(crate) struct Continuations {
     kept: Box<[OnceLock<Places>]>,
     kept_weight: AtomicUsize,
     /// Locked while one is lifted, so that each is lifted once.
-    passing: Mutex<FxHashMap<(BodyId, Start), Weak<Continuation>>>,
+    passing: Mutex<FxHashMap<(BodyId, Start), Weak<Code>>>,
 }
 
 impl Continuations {
@@ -75,7 +49,7 @@ impl Continuations {
 
 impl Program {
     #[inline]
-    fn place(&self, body: BodyId, start: Start) -> &OnceLock<Arc<Continuation>> {
+    fn place(&self, body: BodyId, start: Start) -> &OnceLock<Arc<Code>> {
         let places = self.continuations.kept[body.0 as usize]
             .get_or_init(|| (0..2 * self.module.body(body).steps.len()).map(|_| OnceLock::new()).collect());
         match start {
@@ -87,28 +61,28 @@ impl Program {
 
     /// One that lasts as long as the program.
     #[inline]
-    pub(crate) fn kept_continuation(&self, body: BodyId, start: Start) -> Option<&Continuation> {
+    pub(crate) fn kept_continuation(&self, body: BodyId, start: Start) -> Option<&Code> {
         self.place(body, start).get().map(|kept| &**kept)
     }
 
     /// Any one, and the weight that was lifted to get it.
     #[cold]
-    pub(crate) fn continuation(&self, body: BodyId, start: Start) -> (Arc<Continuation>, usize) {
+    pub(crate) fn continuation(&self, body: BodyId, start: Start) -> (Arc<Code>, usize) {
         let Continuations { kept_weight, passing, .. } = &self.continuations;
         let (place, mut passing) =
             (self.place(body, start), passing.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(found) = place.get().cloned().or_else(|| passing.get(&(body, start))?.upgrade()) {
             return (found, 0);
         }
-        let lifted = Arc::new(Continuation::new(self, body, start));
-        let weight = lifted.weight(&self.module);
+        let lifted = Arc::new(Code::new(&self.prepare(body, start), start));
+        let weight = weight(&lifted, &self.module);
         if kept_weight.load(Relaxed) + weight <= KEPT_WEIGHT + KEPT_WEIGHT_PER_STEP * self.module.total_steps
         {
             kept_weight.fetch_add(weight, Relaxed);
             place.get_or_init(|| Arc::clone(&lifted));
         } else {
             // Native code is never unmapped, so it must not be asked for.
-            lifted.code.heat.store(REQUESTED, Relaxed);
+            lifted.heat.store(REQUESTED, Relaxed);
             passing.insert((body, start), Arc::downgrade(&lifted));
         }
         (lifted, weight)

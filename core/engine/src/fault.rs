@@ -6,7 +6,7 @@ use lunatik_lso::{BodyId, Builtin, Image};
 use lunatik_value::OutOfMemory;
 use smallvec::SmallVec;
 
-use crate::fibre::Frame;
+use crate::frame::Frame;
 
 /// A backtrace keeps so many of the innermost calls, and the outermost one.
 pub(crate) const INNERMOST_CALLS: usize = 8;
@@ -93,9 +93,10 @@ pub(crate) struct Trace {
 }
 
 impl Trace {
-    pub fn of(frames: &[Frame]) -> Self {
+    /// Of frames that come outermost first.
+    pub fn of(frames: impl DoubleEndedIterator<Item = Frame>) -> Self {
         let mut trace = Self { calls: SmallVec::new(), omitted_calls: 0 };
-        for (body, origin) in frames.iter().rev().flat_map(|frame| frame.code().chain(frame.site().origin)) {
+        for (body, origin) in frames.rev().flat_map(|frame| frame.calls()) {
             if trace.calls.len() > INNERMOST_CALLS {
                 trace.calls.pop();
                 trace.omitted_calls += 1;

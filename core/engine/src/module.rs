@@ -4,11 +4,12 @@
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
 use lunatik_lso::{Action, Body, BodyId, Builtin, BuiltinRef, Image, Verified};
-use lunatik_value::{Item, List, Text};
+use lunatik_value::layout::LIST_COST;
+use lunatik_value::{List, Text};
 
 use crate::ir::Ty;
-use crate::lift::Plan;
-use crate::pool::Pool;
+use crate::lift::{Plan, handles_values};
+use crate::pool::{LARGEST_FOLDED_BYTES, Pool, admitted_bytes};
 use crate::routine::Routine;
 use crate::script::Service;
 
@@ -25,6 +26,8 @@ pub(crate) struct Module {
     pub globals: Globals,
     pub digest: OnceLock<[u8; 32]>,
     plans: Box<[OnceLock<Plan>]>,
+    /// By body.
+    handles_values: OnceLock<Box<[bool]>>,
     pool: Mutex<Pool>,
     has_pooled_literals: Once,
 }
@@ -88,6 +91,7 @@ impl Module {
             globals,
             digest,
             plans,
+            handles_values: OnceLock::new(),
             pool,
             has_pooled_literals,
         }
@@ -104,7 +108,31 @@ impl Module {
     }
 
     pub fn plan(&self, body: BodyId) -> &Plan {
-        self.plans[body.0 as usize].get_or_init(|| Plan::new(self.body(body)))
+        self.plans[body.0 as usize].get_or_init(|| Plan::new(self, body))
+    }
+
+    /// Whether a body, or any that it leads to, may make a text or list, or work through one.
+    pub fn handles_values(&self, body: BodyId) -> bool {
+        let find = || {
+            let (mut callers, mut pending) = (vec![Vec::new(); self.plans.len()], Vec::new());
+            for (id, body) in self.verified.runnable() {
+                for step in &body.steps {
+                    if let Action::Call(callee) = step.action {
+                        callers[callee.0 as usize].push(id.0 as usize);
+                    }
+                }
+                if body.steps.iter().any(|step| handles_values(&step.action)) {
+                    pending.push(id.0 as usize);
+                }
+            }
+            let mut found = vec![false; callers.len()];
+            while let Some(id) = pending.pop() {
+                found[id] = true;
+                pending.append(&mut callers[id]);
+            }
+            found.into()
+        };
+        self.handles_values.get_or_init(find)[body.0 as usize]
     }
 
     pub fn pool(&self) -> MutexGuard<'_, Pool> {
@@ -126,12 +154,18 @@ impl Module {
     }
 
     /// A list that a record calls a constant. Any constant text in it must be this module's.
-    pub fn constant_list(&self, items: &[Item]) -> Option<List> {
+    pub fn constant_list(&self, list: &List) -> Option<List> {
         // SAFETY: as for a text.
-        self.pool().admit_list(items).map(|handle| unsafe { List::from_bits(handle) })
+        self.pool().admit_list(list).map(|handle| unsafe { List::from_bits(handle) })
     }
 
-    /// What a frame of that body counts against the memory limit.
+    /// A bound on the constants of a script that a pool does not have from the start: those that were admitted,
+    /// and one for each step.
+    pub fn most_unpooled_bytes(&self) -> usize {
+        admitted_bytes(self.image().bytes().len()) + (LARGEST_FOLDED_BYTES + LIST_COST) * self.total_steps
+    }
+
+    /// What a frame of that body counts against the memory limit, but for [operands](Plan::operand_bytes).
     pub fn frame_bytes(&self, body: BodyId) -> u32 {
         FRAME_COST + self.body(body).frame_size
     }

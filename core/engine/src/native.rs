@@ -23,7 +23,7 @@ pub const FROM_THE_TOP: u32 = u32::MAX;
 
 /// Runs a function from a frame that rests at `site`, with `stack` bytes of frames counted. Gives
 /// [`RETURNED`] or the site at which it stopped; the frames of its callees are then with [`Services::spill`].
-/// Going on from a poll needs fuel that is not negative.
+/// Going on from a poll needs fuel from 0 to 2³⁰, and going on from anywhere [`Prepared::reserve_bytes`] of room.
 pub type Entry =
     unsafe extern "C" fn(context: *const Context, registers: *mut u64, site: u32, stack: i64) -> u32;
 

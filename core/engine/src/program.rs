@@ -220,7 +220,7 @@ impl Program {
     pub(crate) fn code_from(&self, body: BodyId, start: Start) -> &Code {
         match start {
             Start::Call => self.code(body),
-            _ => &self.kept_continuation(body, start).expect("no other is compiled").code,
+            _ => self.kept_continuation(body, start).expect("no other is compiled"),
         }
     }
 }

@@ -107,7 +107,7 @@ unsafe fn take(slots: &[u64], ty: Type, meter: &Meter) -> Value {
     })
 }
 
-/// About the most that a plain copy of a value allocates.
+/// About the most that a plain copy of a value allocates. A builtin may make another of a text.
 ///
 /// # Safety
 /// `bits` is a live value of that type, which `meter` counts.
@@ -115,7 +115,7 @@ unsafe fn copy_bytes(bits: u64, ty: Ty, meter: &Meter) -> usize {
     // SAFETY: the caller's promise.
     let [items, all] = [0, usize::MAX].map(|enough| unsafe { weight(bits, ty, enough) });
     // A long text is copied once, however often a list holds it.
-    if ty == Ty::List { PLAIN_ITEM_BYTES * items + all.min(meter.balance().held_bytes()) } else { all }
+    if ty == Ty::List { PLAIN_ITEM_BYTES * items + all.min(meter.balance().held_bytes()) } else { 2 * all }
 }
 
 /// About the bytes that plain values keep allocated, erring high.

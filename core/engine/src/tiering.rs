@@ -28,6 +28,8 @@ pub(crate) const REQUESTED: u32 = u32::MAX;
 
 /// A larger function stays with the interpreter, as Cranelift's time grows faster than its input.
 const LARGEST_UNIT: usize = 12_000;
+/// So does one that needs more registers, as its native frame would take much of the thread's stack.
+const MOST_REGISTERS: usize = 256;
 const LARGEST_BATCH: usize = 200_000;
 /// This batch takes every body, so that an image needs few mappings however its bodies warm up.
 const COMPLETING_BATCH: usize = 4;
@@ -133,6 +135,11 @@ impl Tiering {
 
 fn weight(function: &Prepared) -> usize {
     function.ir.size() + function.sites.iter().map(|site| site.live.len()).sum::<usize>() / 4
+}
+
+fn can_be_native(function: &Prepared) -> bool {
+    weight(function) <= LARGEST_UNIT
+        && function.frame_registers + function.outgoing_registers <= MOST_REGISTERS
 }
 
 fn boxed_constants(function: &Prepared) -> Vec<Value> {
@@ -324,8 +331,7 @@ impl Program {
         while let Some(((body, start), is_entered)) = pending.pop().filter(|_| total < LARGEST_BATCH) {
             let index = *indices.entry((body, start)).or_insert_with(|| {
                 // Lifting is deterministic, so this has the registers and sites of the code that runs.
-                let function =
-                    Some(self.prepare(body, start)).filter(|function| weight(function) <= LARGEST_UNIT)?;
+                let function = Some(self.prepare(body, start)).filter(can_be_native)?;
                 total += weight(&function);
                 pending.extend(function.callees().map(|callee| ((callee, Start::Call), false)));
                 let (constants, code) = (boxed_constants(&function), self.code_from(body, start));

@@ -32,6 +32,9 @@ pub fn compiler() -> Option<Arc<dyn Compiler>> {
     cfg!(any(target_arch = "x86_64", target_arch = "aarch64")).then(|| Arc::new(Cranelift) as _)
 }
 
+/// The engine hands over no function with so many values that it should need more.
+const LARGEST_FRAME_BYTES: u32 = 8 * 1024;
+
 struct Cranelift;
 
 fn isa() -> Result<&'static dyn TargetIsa, String> {
@@ -78,6 +81,13 @@ fn build(units: &[Unit], mut noted: Option<&mut Vec<Noted>>) -> Result<MachineCo
             }
         };
         context.compile(isa, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
+        let frame_bytes = context
+            .compiled_code()
+            .and_then(|code| code.buffer.frame_layout())
+            .map(|it| it.frame_to_fp_offset);
+        if frame_bytes.is_none_or(|bytes| bytes > LARGEST_FRAME_BYTES) {
+            return Err(format!("a frame would take more than {LARGEST_FRAME_BYTES} bytes of the stack"));
+        }
         linker.add(role, &context)?;
         noted.iter_mut().for_each(|noted| noted.push(Noted::new(&context, &notes)));
     }

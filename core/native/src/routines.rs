@@ -67,8 +67,7 @@ impl Translator<'_> {
         }
         self.define_all(&instruction.results, &members);
         if routine.allocates() {
-            let is_out = self.is_out_of_memory();
-            self.stop_if(is_out, instruction);
+            self.check_memory(instruction);
         }
     }
 

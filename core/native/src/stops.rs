@@ -46,9 +46,17 @@ impl<'a> Translator<'a> {
         self.rarely(condition, |translator| translator.stop(instruction));
     }
 
-    pub fn is_out_of_memory(&mut self) -> clif::Value {
+    /// What the frames count against the memory limit, and so many more bytes.
+    pub fn stack_and(&mut self, bytes: u32) -> clif::Value {
+        if bytes == 0 { self.stack } else { self.builder.ins().iadd_imm_u(self.stack, i64::from(bytes)) }
+    }
+
+    /// Stops at the instruction's site unless the frames, inlined ones too, still fit.
+    pub fn check_memory(&mut self, instruction: &Instruction) {
         let room = self.builder.ins().load(I64, TRUSTED, self.context, ROOM);
-        self.builder.ins().icmp(IntCC::SignedLessThan, room, self.stack)
+        let stack = self.stack_and(self.function.inlined_bytes(instruction));
+        let is_out = self.builder.ins().icmp(IntCC::SignedLessThan, room, stack);
+        self.stop_if(is_out, instruction);
     }
 
     pub fn poll(&mut self, instruction: &Instruction, cost: u32, is_copy: bool) {
@@ -63,7 +71,8 @@ impl<'a> Translator<'a> {
         let (stopping, next) = (self.cold_block(), self.builder.create_block());
         if let Op::Enter { .. } = instruction.op {
             let room = self.builder.ins().load(I64, TRUSTED, self.context, ROOM);
-            let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, room, self.stack);
+            let needed = self.stack_and(self.function.reserve_bytes);
+            let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, room, needed);
             self.require(fits, stopping);
             if self.form == Form::Called && self.function.callees().next().is_some() {
                 let limit = self.context_field(offset_of!(Context, stack_limit));

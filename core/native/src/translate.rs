@@ -292,6 +292,8 @@ impl Translator<'_> {
                 return;
             }
             Op::Enter { cost } | Op::Poll { cost } => return self.poll(instruction, cost, is_copy),
+            Op::CheckFrame { is_reserved: true } => return,
+            Op::CheckFrame { is_reserved: false } => return self.check_memory(instruction),
             Op::Call(callee) => return self.call(instruction, callee),
             Op::Ask(_) => return self.ask(instruction),
         };
@@ -306,7 +308,7 @@ impl Translator<'_> {
         let callee = &self.batch.units[index].function;
         let target = self.import(index, called_signature(callee));
 
-        let stack = self.builder.ins().iadd_imm_u(self.stack, i64::from(stack_bytes));
+        let stack = self.stack_and(stack_bytes);
         let mut arguments = vec![self.context, self.builder.use_var(self.fuel), stack];
         arguments.extend(self.get_all(&instruction.arguments, parameter_types(callee, 0)));
         self.note_callee(Callee::Unit(index));

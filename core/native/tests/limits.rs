@@ -7,9 +7,9 @@ mod harness;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use harness::{World, compiled, program, record_of, restore, script};
+use harness::{World, compiled, program, script};
 use lunatik_engine::native::{Compiled, Compiler, Unit};
-use lunatik_engine::{Fuel, Options, Outcome, Program, Script, Tier};
+use lunatik_engine::{Fuel, Options, Outcome, Probe, Program, Script, Tier};
 use lunatik_lso::{BodyId, Dialect, assemble};
 
 #[test]
@@ -100,13 +100,17 @@ fn an_image_has_16_batches() {
     assert_eq!([16, 17, 18].map(|handlers| batches_for(handlers, |_| {})), [15, 16, 16]);
 }
 
+/// Leaves it at an instruction where its own code has no site.
+fn displace(script: &mut Script) {
+    let mut probe = Probe::attach(script).unwrap();
+    probe.aim(script, &[], true);
+    probe.advance(script, &mut Default::default(), &mut World::default(), &mut { Fuel::SLICE }).unwrap();
+    probe.detach(script);
+}
+
 #[test]
 fn restored_frames_have_128_batches() {
-    let moved = |script: &mut Script| {
-        let record = record_of(script, None);
-        *script = restore(script.program(), &record, None).unwrap();
-    };
-    assert_eq!([128, 129].map(|handlers| batches_for(handlers, moved)), [128, 128]);
+    assert_eq!([128, 129].map(|handlers| batches_for(handlers, displace)), [128, 128]);
 }
 
 #[test]
@@ -125,8 +129,8 @@ fn frames_that_go_native_at_many_places_leave_batches_for_bodies() {
     let (program, batches) = counted(&listing, usize::MAX);
     let (mut world, mut script) = (World::default(), script(&program));
     while world.turn(&mut script, Fuel(0)) == Outcome::Preempted {
-        let (record, loops) = (record_of(&mut script, None), world.output.len());
-        script = restore(&program, &record, None).unwrap();
+        let loops = world.output.len();
+        displace(&mut script);
         while world.output.len() == loops && world.turn(&mut script, Fuel(20_000)) == Outcome::Preempted {
             if program.take_compile_request() {
                 program.compile_hot();

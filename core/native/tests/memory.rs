@@ -102,8 +102,83 @@ fn the_footprint_is_what_is_allocated_or_somewhat_more() {
     }
 }
 
-const GREEDY: [&str; 3] =
-    ["s = \"12345678\"; while (TRUE) s += s;", "while (TRUE) l += ++i;", "while (TRUE) l += <++i, 0, 0>;"];
+const GREEDY: [&str; 4] = [
+    "down(llGetDate());",
+    "s = \"12345678\"; while (TRUE) s += s;",
+    "while (TRUE) l += ++i;",
+    "while (TRUE) l += <++i, 0, 0>;",
+];
+
+/// Scripts that take as much real memory for what they count as they can, until they collide.
+fn hostile_sources() -> Vec<String> {
+    let nested =
+        |inner: &str, added: &str, count| "(".repeat(count) + inner + &format!(" + {added})").repeat(count);
+    let distinct = (1..150).map(|n| format!("g = g ^ (x * {n} + y);")).collect::<String>();
+    let recursions = [
+        "f() { llSleep(0); f(); }".to_owned(),
+        format!("integer f() {{ llSleep(0); return {}; }}", nested("f()", "(++g)", 38)),
+        format!("rotation f() {{ llSleep(0); return {}; }}", nested("f()", "(r = r * r)", 20)),
+        // Many registers in a branch that is never taken, in its own body and in one that is inlined.
+        format!("f() {{ if (g) g = {}; llSleep(0); f(); }}", nested("g", "(++g)", 280)),
+        format!(
+            "h() {{ if (g) r = {}; }} f() {{ do h(); while (g); llSleep(0); f(); }}",
+            nested("r", "(r = r * r)", 40)
+        ),
+        // Results that could serve again after the call.
+        format!("f() {{ integer x = g; integer y = g / 3; {distinct} llSleep(0); f(); {distinct} }}"),
+        "f() { string own = (string)(100000000 + ++g); llSleep(0); f(); s = own; }".to_owned(),
+        "f() { list one = [++g]; llSleep(0); f(); l = one; }".to_owned(),
+    ];
+    let loops = [
+        "l += (string)(100000000 + ++g);",
+        "l += llChar(200 + ++g % 100);",
+        "l += <++g, 0, 0>;",
+        "s += (string)(++g);",
+    ];
+    let shrunk = "f() { list own; while ((own != []) < 127) own += ++g; own = llDeleteSubList(own, KEPT, -1); llSleep(0); f(); l = own; }";
+    let functions = (recursions.into_iter())
+        .chain(loops.map(|growth| format!("f() {{ while (TRUE) {{ {growth} llSleep(0); }} }}")))
+        .chain(["1", "5", "32", "85"].map(|kept| shrunk.replace("KEPT", kept)));
+    let whole =
+        |f| format!("integer g; rotation r; string s; list l; {f} default {{ state_entry() {{ f(); }} }}");
+    functions.map(whole).collect()
+}
+
+#[test]
+fn a_script_takes_at_most_4_times_its_limit_and_no_more_once_restored() {
+    for (source, tier) in hostile_sources().iter().flat_map(|source| TIERS.map(|tier| (source, tier))) {
+        let (program, mut world) = (built(source, tier), World::default());
+        // The first run makes the code, and the machine's own working space.
+        let mut turns = 0;
+        world.settle(&mut script(&program), Fuel(50), |_| turns += 1);
+
+        let (before, mut script) = (LIVE.get(), script(&program));
+        PEAK.set(before);
+        // Short of the turn in which it collides.
+        (1..turns).for_each(|_| _ = world.turn(&mut script, Fuel(50)));
+        let peak = PEAK.get() - before;
+        assert!(script.memory_used() > 63_000 && peak <= 4 * 65_536, "{peak} bytes: {source}");
+
+        let moved = restore(&program, &record_of(&mut script, None), None).unwrap();
+        assert_eq!(moved.memory_used(), script.memory_used(), "{source}");
+        let [real, restored] = [script, moved].map(real_bytes);
+        assert!(restored <= real + 16_384, "{restored} bytes after {real}: {source}");
+    }
+}
+
+#[test]
+fn a_sleeping_script_keeps_no_registers_for_a_branch_that_it_did_not_take() {
+    let items = vec!["++g"; 3000].join(", ");
+    let source = format!(
+        "integer g; default {{ state_entry() {{ if (g) print([{items}]); llSleep(1); print(g); }} }}"
+    );
+    let program = built(&source, Tier::Native);
+    let [mut script, mut other] = [(); 2].map(|()| script(&program));
+    assert_eq!([run(&mut script), run(&mut other)], [Outcome::Sleeping, Outcome::Sleeping]);
+    assert!(real_bytes(other) < 5000);
+    let mut world = World::default();
+    assert_eq!((world.settle(&mut script, Fuel::SLICE, |_| {}), world.output.as_str()), (None, "0\n"));
+}
 
 fn greedy(handler: &str, tier: Tier) -> Arc<Program> {
     let source = format!(
@@ -127,7 +202,7 @@ fn a_capped_script_faults_before_it_allocates_and_gives_its_memory_back() {
             let Outcome::Faulted(fault) = run(&mut script) else { panic!("{handler}") };
             assert!(fault.to_string().starts_with("the host is short of memory in "), "{fault}");
             let taken = PEAK.get() - LIVE.get();
-            assert!((1 << 20..(3 << 20) + 65_536).contains(&taken), "{taken}: {handler}");
+            assert!((1 << 20..(3 << 20) + (1 << 18)).contains(&taken), "{taken}: {handler}");
             assert_eq!((live_objects(), script.memory_used()), (alive, 8), "{handler}");
             let moved = restore(&program, &record_of(&mut script, None), None).unwrap();
             assert_eq!(moved.fault(), Some(&fault));

@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use lunatik_compiler::{Declarations, NoIncludes, Options, compile};
-use lunatik_engine::{Coverage, Fuel, Machine, Outcome, Tier};
+use lunatik_engine::{Coverage, Fault, Fuel, Machine, Outcome, Program, Script, Tier};
 use lunatik_lso::{Dialect, Image, verify};
 
 const DIALECTS: [Dialect; 2] = [Dialect::Mono, Dialect::Lso];
@@ -64,6 +64,57 @@ fn random_programs_agree_everywhere() {
     }
     println!("{runs} runs, of which {faults} faulted, printed {lines} lines");
     assert!(runs < 20 || (faults < runs / 2 && lines > 10 * runs), "the programs show too little");
+}
+
+/// What a program prints and its fault, under a memory limit. At one stop in four, and at its end, it is moved
+/// through its record to any of `moves_to`.
+fn run_within(
+    limit: u32,
+    first: &Arc<Program>,
+    moves_to: &[&Arc<Program>],
+    seed: u64,
+) -> (String, Option<Fault>) {
+    let (mut world, mut random) = (harness::World::default(), fastrand::Rng::with_seed(seed));
+    let mut script = Script::new(first.clone(), "test".into(), limit);
+    loop {
+        let fuel = if moves_to.is_empty() { Fuel::SLICE } else { Fuel(random.i32(0..200)) };
+        let outcome = world.turn(&mut script, fuel);
+        let is_resting = matches!(outcome, Outcome::Idle | Outcome::Sleeping | Outcome::Faulted(_));
+        if let Some(&program) = random.choice(moves_to).filter(|_| is_resting || random.u8(..4) == 0) {
+            let (record, now) = (harness::record_of(&mut script, Some(world.now)), Some(world.now));
+            script = Script::restore(program.clone(), "test".into(), limit, &record, now, Default::default())
+                .unwrap();
+        }
+        match script.wake_at() {
+            Some(time) if is_resting => world.now = time,
+            None if is_resting => return (world.output, script.fault().cloned()),
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn at_the_edge_of_its_memory_a_program_ends_alike_however_often_it_is_saved_and_restored() {
+    for seed in seeds(0..24) {
+        let (source, dialect) = (generator::program(seed), DIALECTS[seed as usize % 2]);
+        let Ok(image) = compiled(&source, dialect) else { continue };
+        keeping_failure(seed, dialect, &source, || {
+            let [plain, interpreted, native] = [Tier::Interpreter, Tier::Interpreter, Tier::Native]
+                .map(|tier| harness::program(&image, tier));
+            let undisturbed = |limit| run_within(limit, &plain, &[], 0);
+            let (unlimited, limits) = (undisturbed(65_536), Vec::from_iter(0..65_536));
+            let least = limits.partition_point(|&limit| undisturbed(limit) != unlimited) as u32;
+            for limit in [least, least - 1, least - 9, least * 3 / 4, 1] {
+                let expected = undisturbed(limit);
+                assert_eq!(expected == unlimited, limit == least);
+                assert_eq!(run_within(limit, &native, &[], 0), expected, "native, in {limit} bytes");
+                for (first, round) in [&interpreted, &native].into_iter().cycle().zip(0..4) {
+                    let moved = run_within(limit, first, &[&interpreted, &native], 4 * seed + round);
+                    assert_eq!(moved, expected, "moved, in {limit} bytes of {least}");
+                }
+            }
+        });
+    }
 }
 
 /// How each short turn of a program ends, and what it prints: plainly, and with its lines counted.

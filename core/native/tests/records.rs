@@ -1,6 +1,6 @@
 //! A script's record as a format: its bytes are pinned, and no other bytes can harm a host.
 //!
-//! The files in `records/` are of one image, which is kept as it was compiled. They must open in every
+//! The files in `records/` come with their images, which are kept as they were compiled. They must open in every
 //! later release, so they are never rewritten. `LUNATIK_WRITE_RECORDS=1` writes one that is missing.
 
 mod harness;
@@ -66,8 +66,8 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 /// Each line has a record in hexadecimal, and what the script goes on to print.
-fn golden() -> Vec<(Vec<u8>, String)> {
-    let lines = kept("traveller.records", || {
+fn golden_in(name: &str) -> Vec<(Vec<u8>, String)> {
+    let lines = kept(name, || {
         let line =
             |(record, rest): &(Vec<u8>, String)| format!("{} {}\n", hex(record), rest.replace('\n', "|"));
         life(&program(&traveller(), Tier::Interpreter)).iter().map(line).collect::<String>().into()
@@ -78,6 +78,13 @@ fn golden() -> Vec<(Vec<u8>, String)> {
         ((0..digits.len()).step_by(2).map(byte).collect(), rest.replace('|', "\n"))
     };
     String::from_utf8(lines).unwrap().lines().map(parse).collect()
+}
+
+/// The last has the records that are written today. An earlier release polled at other places.
+const GOLDEN_FILES: [&str; 2] = ["traveller.records", "traveller-2.records"];
+
+fn golden() -> Vec<(Vec<u8>, String)> {
+    GOLDEN_FILES.map(golden_in).concat()
 }
 
 #[test]
@@ -92,7 +99,33 @@ fn golden_records_restore_and_run_and_are_what_is_written() {
             assert_eq!(&world.output, rest, "{}", hex(record));
             assert_eq!(script.fault().unwrap().to_string(), "Math Error in away.timer at test.lsl:39");
         }
-        assert_eq!(life(&program), golden);
+        assert_eq!(life(&program), golden_in(GOLDEN_FILES[1]));
+    }
+}
+
+/// Version 0.1.0 wrote both under a limit of 4,096 bytes, which their frames now pass.
+#[test]
+fn frames_that_no_longer_fit_restore_whole_and_unwind_and_are_saved_on_the_way() {
+    for (name, most_used, printed) in [("operands", 3224, "4016\n"), ("inlined", 4172, "23\n")] {
+        let [image, first] =
+            ["lso", "record"].map(|ending| fs::read(path(&format!("{name}.{ending}"))).unwrap());
+        for (tier, optimise) in [(Tier::Interpreter, true), (Tier::Native, true), (Tier::Interpreter, false)]
+        {
+            let (program, mut world) =
+                (program(&image, tier).variant(options(tier, optimise)), World::default());
+            let revive = |record: &[u8], now| {
+                Script::restore(program.clone(), "".into(), 4096, record, Some(now), Duration::ZERO).unwrap()
+            };
+            let mut script = revive(&first, world.now);
+            assert_eq!(script.memory_used(), most_used);
+            assert_eq!(record_of(&mut script, Some(world.now))[1..], first[1..]);
+            assert!(script.footprint() < 16 * 4096, "{}", script.footprint());
+            script.rebind(program.clone());
+            while step(&mut world, &mut script) {
+                script = revive(&record_of(&mut script, Some(world.now)), world.now);
+            }
+            assert_eq!((world.output.as_str(), script.fault()), (printed, None));
+        }
     }
 }
 
@@ -246,10 +279,24 @@ fn frames_must_be_a_chain_of_real_calls_that_fits() {
 }
 
 #[test]
-fn one_record_can_make_only_so_much_be_lifted_and_a_full_program_still_takes_frames() {
+fn frames_at_many_places_of_their_own_code_need_no_more_code() {
     let listing = format!(
         "function f(); {} RETURN; on state_entry; call f; RETURN",
         "call f; call llGetUnixTime; PRINT 1;".repeat(300)
+    );
+    let program = program(&assemble(&listing).unwrap(), Tier::Interpreter);
+    let (entry, inner) = ((1, calls(&program, 1)[0]), calls(&program, 0));
+    let frames: Vec<_> = [entry].into_iter().chain(inner.iter().map(|&offset| (0, offset))).collect();
+    let record = preempted_in(&program, &[&frames[..], &[(0, 0)]].concat());
+    assert_eq!(record_of(&mut restore(&program, &record, None).unwrap(), None), record);
+}
+
+#[test]
+fn one_record_can_make_only_so_much_be_lifted_and_a_full_program_still_takes_frames() {
+    // The code knows that the local is 1, so frames of zeros fit none of its sites.
+    let listing = format!(
+        "function f() locals 4; PUSHARGI 1; LOADP 0; {} POP; RETURN; on state_entry; call f; RETURN",
+        "call f; PUSH 0; PRINT 1;".repeat(400)
     );
     let fresh = || program(&assemble(&listing).unwrap(), Tier::Interpreter);
     let program = fresh();
@@ -259,38 +306,53 @@ fn one_record_can_make_only_so_much_be_lifted_and_a_full_program_still_takes_fra
     let RestoreError::TooManyPlaces { weight, limit } = error else { panic!("{error}") };
     let steps: usize = (0..2).map(|body| offsets(&program, body, |_| true).len()).sum();
     assert_eq!(limit, 400_000 + 16 * steps);
-
-    // The frame that passes the limit is the first to be refused.
-    let refusal = |depth: usize| {
-        let record = preempted_in(&program, &[&frames[..depth], &[(0, 0)]].concat());
-        restore(&fresh(), &record, None).err()
-    };
-    let depths: Vec<_> = (1..frames.len()).collect();
-    let deepest = depths.partition_point(|&depth| refusal(depth).is_none());
-    assert!(weight > limit && weight - limit < 2 * limit / deepest, "{weight} at {deepest}");
-    assert!(matches!(refusal(deepest + 1), Some(RestoreError::TooManyPlaces { .. })));
+    assert!(weight > limit && weight < limit + limit / 20, "{weight}");
 
     let end = *offsets(&program, 0, |_| true).last().unwrap();
-    let record = preempted_in(&program, &[entry, frames[300], frames[300], (0, end)]);
+    let record = preempted_in(&program, &[entry, frames[400], frames[400], (0, end)]);
     let mut world = World::default();
     assert_eq!(world.settle(&mut restore(&program, &record, None).unwrap(), Fuel::SLICE, |_| {}), None);
     assert_eq!(world.output, "0\n0\n");
 }
 
 #[test]
-fn records_can_add_only_so_many_constants() {
-    let source = r#"string s; default { state_entry() { s = "one of the image's own"; } }"#;
-    let image = harness::compiled(source, Dialect::Mono);
-    let program = program(&image, Tier::Interpreter);
-    let charge = |text: &str| {
-        let record = [&[0, 0, 0x13], &number(text.len() as u32)[..], text.as_bytes(), &[0, 0]].concat();
-        let script = restore(&program, &record, None).unwrap();
-        assert_eq!(script.global(0), Some(text.into()));
-        script.memory_used() - 4
+fn frames_of_zeros_cannot_take_memory_without_bound() {
+    let listing = format!(
+        "function f(); {} call f; {} RETURN; on state_entry; call f; RETURN",
+        "call llGetUnixTime;".repeat(500),
+        "PRINT 1;".repeat(500)
+    );
+    let program = program(&assemble(&listing).unwrap(), Tier::Interpreter);
+    let restored = |depth| {
+        let frames =
+            [vec![(1, calls(&program, 1)[0])], vec![(0, calls(&program, 0)[0]); depth], vec![(0, 0)]];
+        restore(&program, &preempted_in(&program, &frames.concat()), None)
     };
-    let room = 65_536 + 4 * image.len() - 2 * TEXT_COST;
-    assert_eq!(charge(&"a".repeat(room - 100)), 0);
-    assert_eq!([101, 100].map(|bytes| charge(&"b".repeat(bytes)) == 0), [false, true]);
-    assert_ne!(charge("no room is left for this"), 0);
-    assert_eq!(charge("one of the image's own"), 0);
+    assert!(restored(1100).unwrap().footprint() < 80 * 65_536);
+    assert!(matches!(restored(1300), Err(RestoreError::Memory { .. })));
+}
+
+#[test]
+fn constants_stay_free_when_other_records_have_filled_the_pool_but_not_without_bound() {
+    let source = r#"string s; list l; default { state_entry() { s = (string)1.5; l = [s, <1, 2, 3>]; l = [1, "a literal text"]; } }"#;
+    let image = harness::compiled(source, Dialect::Mono);
+    let full = program(&image, Tier::Interpreter);
+    let forged = |text: &str| {
+        let record = [&[0, 0, 0x13], &number(text.len() as u32)[..], text.as_bytes(), &[0, 0, 0]].concat();
+        let script =
+            Script::restore(full.clone(), "".into(), 1 << 20, &record, None, Duration::ZERO).unwrap();
+        assert_eq!(script.global(0), Some(text.into()));
+        (script.memory_used() - 8, script.footprint() > text.len())
+    };
+    // The first is the program's, the second the script's own, and the third counts.
+    let room = 65_536 + 4 * image.len() - TEXT_COST;
+    assert_eq!(forged(&"a".repeat(room)), (0, false));
+    assert_eq!(forged(&"b".repeat(room)), (0, true));
+    assert_eq!(forged(&"c".repeat(2 * room)), ((2 * room + TEXT_COST) as u32, true));
+
+    let mut script = script(&program(&image, Tier::Interpreter));
+    World::default().settle(&mut script, Fuel::SLICE, |_| {});
+    let (record, used) = (record_of(&mut script, None), script.memory_used());
+    let mut moved = Script::restore(full.clone(), "".into(), used, &record, None, Duration::ZERO).unwrap();
+    assert_eq!((used, record_of(&mut moved, None)), (8, record));
 }

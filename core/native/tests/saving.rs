@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use harness::{World, compiled, program, record_of, script};
 use lunatik_engine::{
-    CallError, FaultKind, Fuel, Outcome, Posted, Program, QUEUE_CAPACITY, RestoreError, Script, Tier,
+    CallError, FaultKind, Fuel, Outcome, Posted, Probe, Program, QUEUE_CAPACITY, RestoreError, Script, Tier,
 };
 use lunatik_lso::{Dialect, Event, Value};
 use lunatik_value::live_objects;
@@ -96,6 +96,29 @@ fn the_receivers_limit_holds_and_a_lowered_one_travels() {
     let (world, mut modest) = started("default { state_entry() { llSetMemoryLimit(5000); } }");
     let twin = moved(&mut modest, world.now);
     assert_eq!((twin.memory_limit(), twin.memory_ceiling()), (5000, modest.memory_ceiling()));
+}
+
+#[test]
+fn a_script_that_is_over_its_limit_can_still_be_restored_under_it() {
+    let again = |script: &mut Script| moved(script, Duration::ZERO).memory_used();
+    let mut cramped = Script::new(built(SHARING), "".into(), 1);
+    assert_eq!(again(&mut cramped), 20);
+
+    let (_, mut lowered) = started(SHARING);
+    lowered.set_memory_limit(100);
+    assert_eq!((again(&mut lowered), &lowered.fault().unwrap().kind), (20, &FaultKind::Memory));
+
+    // A debugger lends the memory for a copy that ordinary code does not make.
+    let source = r#"string g; string longer(string s) { s += "x"; return s; }
+        default { state_entry() { while (llStringLength(g) < 40000) g += "0123456789"; g = longer(g); } }"#;
+    let (mut world, mut debugged, mut most) = (World::default(), script(&built(source)), 0);
+    let mut probe = Probe::attach(&mut debugged).unwrap();
+    while probe.advance(&mut debugged, &mut Default::default(), &mut world, &mut { Fuel::SLICE }).is_ok() {
+        if debugged.memory_used() > 65_536 {
+            most = most.max(again(&mut debugged));
+        }
+    }
+    assert!(most > 80_000 && debugged.fault().is_none(), "{most}");
 }
 
 const SLEEPER: &str = "default {
@@ -223,6 +246,14 @@ fn a_full_queue_takes_an_arrival_and_travels_in_order() {
     drain(&mut world, &mut twin);
     let touches: String = (0..QUEUE_CAPACITY).map(|number| format!("{number}\n")).collect();
     assert_eq!(world.output, touches + "-1280\n");
+}
+
+#[test]
+fn arrivals_never_lengthen_a_queue_past_what_a_record_holds() {
+    let (world, mut script) = started(LISTENER);
+    while script.post_with(Event::CHANGED, &[1.into()], Value::List([].into())) == Ok(Posted::Queued) {}
+    (0..3).for_each(|_| script.announce(256));
+    assert_eq!(moved(&mut script, world.now).queue_len(), QUEUE_CAPACITY + 1);
 }
 
 #[test]

@@ -10,18 +10,24 @@ use crate::{List, Text, block};
 #[derive(Debug, Default)]
 pub struct Constants {
     blocks: Vec<(*mut Header, usize)>,
+    bytes: usize,
 }
 
 // SAFETY: the blocks belong to no thread, and are never written after `keep` fills them.
 unsafe impl Send for Constants {}
 
 impl Constants {
+    /// The bytes that it keeps allocated.
+    pub fn footprint(&self) -> usize {
+        self.bytes + self.blocks.capacity() * size_of::<(*mut Header, usize)>()
+    }
+
     /// The handle of an immortal copy of a text.
     pub fn text(&mut self, text: &Text) -> u64 {
         self.keep_if_counted(text.bits(), text.len())
     }
 
-    /// The handle of an immortal copy of a list. Any constants in it must be this pool's.
+    /// The handle of an immortal copy of a list. Any constants in it must outlive the copy.
     pub fn list(&mut self, list: &List) -> u64 {
         if list.is_empty() {
             return 0;
@@ -56,6 +62,7 @@ impl Constants {
     /// `payload` points to that many bytes.
     unsafe fn keep(&mut self, header: Header, payload: *const u8, bytes: usize) -> *mut Header {
         let copy = block::allocate(HEADER_BYTES + bytes);
+        self.bytes += HEADER_BYTES + bytes;
         self.blocks.push((copy, HEADER_BYTES + bytes));
         // SAFETY: the new block has room for both.
         unsafe {

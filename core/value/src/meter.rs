@@ -191,7 +191,8 @@ pub fn ensure_scratch(bytes: usize) -> Result<()> {
     if bytes < SMALL_SCRATCH_BYTES { Ok(()) } else { probe(bytes) }
 }
 
-pub(crate) fn ensure_under_cap(bytes: usize) -> Result<()> {
+/// Fails unless so many more real bytes are within the [cap](Balance::cap_growth).
+pub fn ensure_under_cap(bytes: usize) -> Result<()> {
     let fits = |meter: &Meter| {
         meter.cap_units == u32::MAX
             || meter.held_units.get() as usize + bytes / UNIT_BYTES <= meter.cap_units as usize
@@ -201,14 +202,15 @@ pub(crate) fn ensure_under_cap(bytes: usize) -> Result<()> {
 
 /// Counts real bytes that were allocated. The count wraps, as a passing meter may free what it did not count.
 #[inline(always)]
-pub(crate) fn hold(bytes: usize) {
+pub fn hold(bytes: usize) {
     with_current((), |meter| {
         meter.held_units.update(|units| units.wrapping_add((bytes / UNIT_BYTES) as u32))
     });
 }
 
+/// The same for bytes that were freed.
 #[inline(always)]
-pub(crate) fn let_go(bytes: usize) {
+pub fn let_go(bytes: usize) {
     with_current((), |meter| {
         meter.held_units.update(|units| units.wrapping_sub((bytes / UNIT_BYTES) as u32))
     });

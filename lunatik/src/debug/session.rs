@@ -231,9 +231,9 @@ impl Session {
                     Value::Rotation(members) => members[member] = float,
                     _ => {}
                 }
-                self.probe.set_global(script, index, &changed)
+                script.set_global(index, &changed)
             }
-            (Home::Global(index), ..) => self.probe.set_global(script, index, &value),
+            (Home::Global(index), ..) => script.set_global(index, &value),
         }
         .map_err(|error| mistake(format!("cannot set {name}: {error}")))?;
         Ok(Display::new().variable(variable, Some(value)))

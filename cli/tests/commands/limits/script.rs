@@ -6,13 +6,13 @@ use super::{IDLE, check, check_builtins, run};
 fn memory() {
     check(1 << 30, "to 1G", |shell, n| run(shell, "a.lsl", IDLE.into(), &[&format!("--memory={n}")]));
     for tier in ["--tier=interpreter", "--tier=native"] {
-        // The handler's frame counts 8 bytes, and each of the others 12. The last few may be inlined.
-        check((65_536 - 8) / 12 / 10, "Stack-Heap Collision", |shell, n| {
+        // The handler's frame counts 8 bytes, and each of the others 12, and 4 for the 1 that it holds meanwhile.
+        check((65_536 - 8 + 4) / 16, "Stack-Heap Collision", |shell, n| {
             let nest = "integer nest(integer n) { if (n > 1) return nest(n - 1) + 1; return 1; }";
             run(
                 shell,
                 "a.lsl",
-                format!("{nest} default {{ state_entry() {{ print(nest(10 * {n})); }} }}"),
+                format!("{nest} default {{ state_entry() {{ print(nest({n})); }} }}"),
                 &[tier],
             )
         });

@@ -246,10 +246,13 @@ impl<'a> Encoder<'a> {
             }
             Op::Routine(routine) => {
                 let arguments = self.arguments::<REGISTER_ARGUMENTS>(arguments, 0);
-                if routine.allocates() {
-                    Instruction::Allocate { routine, to, outgoing, arguments }
-                } else {
-                    Instruction::Routine { routine, to, outgoing, arguments }
+                match (routine.allocates(), function.inlined_bytes(instruction)) {
+                    (false, _) => Instruction::Routine { routine, to, outgoing, arguments },
+                    (true, 0) => Instruction::Allocate { routine, to, outgoing, arguments },
+                    (true, bytes) => {
+                        self.code.push(Instruction::Routine { routine, to, outgoing, arguments });
+                        Instruction::Check { bytes }
+                    }
                 }
             }
             Op::LoadGlobal(slot) if ty(results[0]).is_handle() => Instruction::CopyGlobal { to, slot },
@@ -269,6 +272,7 @@ impl<'a> Encoder<'a> {
             Op::Count(statement) => Instruction::Count { statement },
             Op::Enter { cost } => Instruction::Enter { cost: cost as i32 },
             Op::Poll { cost } => Instruction::Poll { cost: cost as i32 },
+            Op::CheckFrame { .. } => Instruction::Check { bytes: function.inlined_bytes(instruction) },
             Op::Call(callee) => {
                 let Some(Stop::Call { stack_bytes, .. }) =
                     site.map(|site| function.sites[site as usize].stop)

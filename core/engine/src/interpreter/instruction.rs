@@ -99,6 +99,8 @@ macro_rules! define_instructions {
             Count { statement: u32 },
             Enter { cost: i32 },
             Poll { cost: i32 },
+            /// Stops unless there is room for the frames, and so many more bytes.
+            Check { bytes: u32 },
             /// A `Move` of the result's first member always follows, and `Return` makes it on its way.
             Call { callee: u16, outgoing: Register, arguments: [Register; CALL_ARGUMENTS], stack_bytes: u32 },
             /// Followed as `Call` is.

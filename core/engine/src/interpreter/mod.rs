@@ -27,7 +27,7 @@ macro_rules! define_run {
         integer_branch { $($compare:ident $if:ident $if_k:ident $loop:ident $loop_k:ident),* }
         float_branch { $($float_compare:ident $if_float:ident $if_float_k:ident),* }
     ) => { pastey::paste! {
-        /// Runs until the top frame stops at a site, or the last one returns.
+        /// Runs until the top frame stops at a site, or the last one of the window returns.
         ///
         /// # Safety
         /// The fibre has a frame, which is ready to go on. Its frames are of `program`, the context has
@@ -132,11 +132,17 @@ macro_rules! define_run {
                                 break;
                             }
                         }
+                        Instruction::Check { bytes } => {
+                            if meter.room.get() < stack + i64::from(bytes) {
+                                break;
+                            }
+                        }
                         Instruction::Call { callee, outgoing, arguments: [a, b], stack_bytes } => {
                             (slot!(outgoing), slot!(outgoing + 1)) = (slot!(a), slot!(b));
                             fibre.set_next(next);
                             let callee = program.code(BodyId(callee.into()));
-                            (next, registers, stack) = fibre.push_frame(callee, outgoing.into(), stack_bytes);
+                            let Some(cursor) = fibre.try_call(callee, outgoing.into(), stack_bytes) else { break };
+                            (next, registers, stack) = cursor;
                             let Instruction::Enter { cost } = *next else { std::hint::unreachable_unchecked() };
                             poll_and_skip!(meter.room.get() >= stack, cost, 0, 1);
                         }

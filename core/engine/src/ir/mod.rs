@@ -3,7 +3,8 @@
 //! Vectors and rotations are their member floats. Every instruction keeps the bytecode offset that it
 //! came from, and each at which a script can rest also keeps its [frame state](Held): where every local
 //! and operand of the bytecode is at that moment. No pass may lose one, as it is what lets a stopped
-//! script be described with no word of the IR.
+//! script be described with no word of the IR. Nor may one keep any other value alive across a safepoint: the
+//! state is all that a frame is charged for, and all that it is rebuilt from.
 //!
 //! Until [`crate::prepare`] has run, handles are pure values that nobody counts.
 
@@ -126,6 +127,11 @@ pub enum Op {
         /// As a poll's.
         cost: u32,
     },
+    /// The start of an inlined call: faults unless its frame fits in memory.
+    CheckFrame {
+        /// Whether it cannot fail in code that was entered with [`reserve_bytes`](crate::native::Prepared) spare.
+        is_reserved: bool,
+    },
     /// Pays fuel, and stops if that leaves less than none.
     Poll {
         /// The work on the longest path to the next poll.
@@ -151,7 +157,7 @@ pub struct Scope {
     pub body: BodyId,
     /// The call that was inlined.
     pub caller: Option<Origin>,
-    /// What this frame and those of the inlined calls that led to it count against the memory limit.
+    /// How much more the frames count against the memory limit here than in the function's own body.
     pub inlined_bytes: u32,
 }
 

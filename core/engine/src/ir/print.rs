@@ -86,6 +86,7 @@ impl Printer<'_> {
             (Op::Unary(op), _) => format!("{op:?}"),
             (Op::Binary(op), _) => format!("{op:?}"),
             (Op::Routine(routine), _) => format!("{routine:?}"),
+            (Op::CheckFrame { .. }, _) => "CheckFrame".into(),
             (Op::Enter { cost }, Some(_)) => format!("Enter(fuel {cost})"),
             (Op::Poll { cost }, Some(_)) => format!("Poll(fuel {cost})"),
             (Op::LoadGlobal(slot), Some((module, _))) => format!("LoadGlobal({})", global(module, slot)),

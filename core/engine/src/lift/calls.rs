@@ -130,7 +130,9 @@ impl<'a> Lifter<'a> {
             self.builder.variables(results.iter().map(|&ty| if ty.is_handle() { ty } else { Ty::Word }));
         let continuation = self.builder.new_block(returned.to_vec());
         let scopes = &mut self.builder.function.scopes;
-        let inlined_bytes = scopes[walk.scope as usize].inlined_bytes + module.frame_bytes(callee);
+        let operand_bytes = walk.plan.operand_bytes(walk.body.steps[step].offset);
+        let inlined_bytes =
+            scopes[walk.scope as usize].inlined_bytes + operand_bytes + module.frame_bytes(callee);
         scopes.push(Scope { body: callee, caller: Some(self.builder.origin), inlined_bytes });
         let mut inner = Walk::new(module, callee, scopes.len() as u32 - 1);
         (inner.continuation, inner.is_called_in_loop) = (Some(continuation), is_in_loop);
@@ -145,6 +147,8 @@ impl<'a> Lifter<'a> {
         } else {
             inner.outer_state = state;
         }
+        self.builder.origin = inner.origin(0);
+        self.builder.emit(Op::CheckFrame { is_reserved: false }, &[], &[]);
         let mut inner_frame = Frame::default();
         inner_frame.push(&arguments);
         self.walk(inner, (0, false), inner_frame);

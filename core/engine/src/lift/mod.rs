@@ -7,8 +7,10 @@
 mod builder;
 mod calls;
 mod frame;
+mod marks;
 mod operators;
 mod plan;
+mod polls;
 mod steps;
 
 use std::collections::BTreeSet;
@@ -20,7 +22,9 @@ use builder::Builder;
 pub(crate) use calls::{DEEPEST_INLINING, inline_builtin, inlining_budget};
 use frame::Frame;
 pub(crate) use frame::{Slot, proven};
-pub(crate) use plan::{Plan, successors};
+pub(crate) use marks::successors;
+pub(crate) use plan::Plan;
+pub(crate) use polls::handles_values;
 
 use crate::coverage::Coverage;
 use crate::ir::{BlockId, Edge, Exit, Function, Held, Op, Origin, Request, Scope, Ty, Value};

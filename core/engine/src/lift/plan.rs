@@ -1,25 +1,14 @@
 //! What the lifter must know of a body beforehand: where paths join, where to poll, and which locals are
 //! still needed at each place where it may stop.
 
-use lunatik_lso::{Action, Body, Kind, Place, Shape, Type};
+use lunatik_lso::{Action, Body, BodyId, Kind, LINKAGE_BYTES, Operand, Place, Shape, Type};
 
-/// Straight-line code polls at the first statement after this much work...
-const WORK_BETWEEN_POLLS: u32 = 2000;
-/// ...and inside a statement after this much.
-const MOST_WORK_BETWEEN_POLLS: u32 = 4 * WORK_BETWEEN_POLLS;
-/// An operation whose time grows with a text or list, in steps.
-const SIZED_WORK: u32 = 64;
+use super::marks::{Mark, mark_steps, successors};
+use super::polls;
+use crate::module::Module;
+
 /// The most steps that an early exit may take.
 const EARLY_EXIT_STEPS: usize = 24;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Mark {
-    /// More than one path leads here.
-    pub is_join: bool,
-    /// A poll comes before the step. Every cycle has one, as each has a backward jump.
-    pub polls: bool,
-    pub is_in_loop: bool,
-}
 
 #[derive(Debug)]
 pub(crate) struct Plan {
@@ -29,17 +18,8 @@ pub(crate) struct Plan {
     pub after_early_exit: Option<usize>,
     /// The steps that start a stretch, ascending, and the indices of the locals live before each.
     stretches: Vec<(usize, Vec<u16>)>,
-}
-
-pub(crate) fn successors(body: &Body, step: usize) -> impl Iterator<Item = usize> {
-    match body.steps[step].action {
-        Action::Jump(to) => [Some(to), None],
-        Action::Branch { to, .. } => [Some(to), Some(step + 1)],
-        Action::Return | Action::State(_) => [None, None],
-        _ => [Some(step + 1), None],
-    }
-    .into_iter()
-    .flatten()
+    /// The offset of each call of a function, ascending, with its [`operand_bytes`](Self::operand_bytes).
+    calls: Vec<(u32, u32)>,
 }
 
 /// The locals that are still in the frame before a step, needed or not.
@@ -49,45 +29,6 @@ pub(super) fn unpopped_locals(body: &Body, step: usize) -> impl Iterator<Item = 
 
 fn may_stop(action: &Action) -> bool {
     matches!(action, Action::Call(_) | Action::CallBuiltin(_) | Action::Print(_) | Action::Sleep)
-}
-
-fn work_after(action: &Action, before: u32) -> u32 {
-    let is_sized = |ty: &Type| matches!(ty, Type::String | Type::Key | Type::List);
-    match action {
-        // The callee paid for nothing of ours, and a deep recursion may return through here many times.
-        Action::Call(_) => before.max(WORK_BETWEEN_POLLS - 4 * SIZED_WORK) + 1,
-        Action::CallBuiltin(_) => before + SIZED_WORK,
-        Action::Binary(_, a, b) | Action::Cast(a, b) if is_sized(a) || is_sized(b) => before + SIZED_WORK,
-        _ => before + 1,
-    }
-}
-
-fn mark_steps(body: &Body) -> Vec<Mark> {
-    let count = body.steps.len();
-    let mut marks = vec![Mark::default(); count];
-    let (mut is_reached, mut loops_entered) = (vec![false; count], vec![0; count + 1]);
-    is_reached[0] = true;
-    for step in 0..count {
-        for next in successors(body, step) {
-            marks[next].is_join |= std::mem::replace(&mut is_reached[next], true);
-            if next <= step {
-                marks[next].polls = true;
-                loops_entered[next] += 1;
-                loops_entered[step + 1] -= 1;
-            }
-        }
-    }
-    let (mut unpolled_work, mut loops) = (vec![0; count], 0);
-    for (index, step) in body.steps.iter().enumerate() {
-        loops += loops_entered[index];
-        marks[index].is_in_loop = loops > 0;
-        let starts_statement = step.depth == body.frame_size;
-        let allowed = if starts_statement { WORK_BETWEEN_POLLS } else { MOST_WORK_BETWEEN_POLLS };
-        marks[index].polls |= unpolled_work[index] > allowed;
-        let work = work_after(&step.action, if marks[index].polls { 0 } else { unpolled_work[index] });
-        successors(body, index).for_each(|next| unpolled_work[next] = work.max(unpolled_work[next]));
-    }
-    marks
 }
 
 fn find_early_exit(body: &Body, marks: &[Mark]) -> Option<usize> {
@@ -183,13 +124,36 @@ fn find_live_locals(body: &Body, marks: &[Mark]) -> Vec<(usize, Vec<u16>)> {
 }
 
 impl Plan {
-    pub fn new(body: &Body) -> Self {
-        let marks = mark_steps(body);
-        Self {
-            after_early_exit: find_early_exit(body, &marks),
-            stretches: find_live_locals(body, &marks),
-            marks,
-        }
+    pub fn new(module: &Module, id: BodyId) -> Self {
+        let body = module.body(id);
+        let mut marks = mark_steps(body);
+        polls::place(module, id, &mut marks);
+        let (after_early_exit, stretches) = (find_early_exit(body, &marks), find_live_locals(body, &marks));
+        let mut plan = Self { marks, after_early_exit, stretches, calls: Vec::new() };
+        let call = |(index, step): (usize, &lunatik_lso::Step)| {
+            let Action::Call(callee) = step.action else { return None };
+            let result_bytes = module.body(callee).result.map_or(0, Type::size);
+            Some((step.offset, plan.held_before(body, index + 1, result_bytes)))
+        };
+        plan.calls = body.steps.iter().enumerate().filter_map(call).collect();
+        plan
+    }
+
+    /// The bytes of the operands before a step, but for those on top, and of a result that is already stored.
+    fn held_before(&self, body: &Body, step: usize, top_bytes: u32) -> u32 {
+        let end = (body.steps[step].depth - top_bytes) as i32;
+        let operands = body.operands(step).into_iter().filter(|operand| operand.0 < end);
+        // A byte that is not constant takes a register, as a word does.
+        let sizes =
+            operands.map(|(_, operand)| if matches!(operand, Operand::Byte(Some(_))) { 1 } else { 4 });
+        let results =
+            self.live_locals(body, step).into_iter().take_while(|it| it.0 < -(LINKAGE_BYTES as i32));
+        sizes.sum::<u32>() + 4 * results.count() as u32
+    }
+
+    /// What the frame counts, beside its parameters and locals, while it waits in the call at that offset.
+    pub fn operand_bytes(&self, offset: u32) -> u32 {
+        self.calls.binary_search_by_key(&offset, |call| call.0).map_or(0, |call| self.calls[call].1)
     }
 
     /// The locals whose values may still be needed before a step.

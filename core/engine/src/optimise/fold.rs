@@ -3,14 +3,15 @@
 //! Float arithmetic is never rearranged, as every step rounds.
 
 use lunatik_value::{Meter, Text};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Binary, Instruction, Op, PerValue, Ty, Value, ValueTable, Values};
+use crate::ir::{Binary, Instruction, Op, Ty, Value, ValueTable, Values};
 use crate::module::Module;
+use crate::pool::LARGEST_FOLDED_BYTES;
 use crate::routine::Routine;
 use crate::slots;
 
-/// A routine is run on constants only if this much memory and fuel are enough.
-const FOLDING_ROOM: i64 = 128;
+/// A routine is run on constants only if none has more bytes and items.
 const LARGEST_FOLDED_ARGUMENT: usize = 128;
 
 pub(super) enum Folded {
@@ -24,8 +25,8 @@ pub(super) enum Folded {
 pub(super) struct Folder<'a> {
     pub values: &'a mut ValueTable,
     module: &'a Module,
-    definitions: PerValue<Option<(Binary, Value, Value)>>,
-    is_boolean: PerValue<bool>,
+    definitions: FxHashMap<Value, (Binary, Value, Value)>,
+    booleans: FxHashSet<Value>,
 }
 
 /// A value that exists, or an operation that is cheaper or more regular.
@@ -36,12 +37,12 @@ enum Simpler {
 
 impl<'a> Folder<'a> {
     pub fn new(values: &'a mut ValueTable, module: &'a Module) -> Self {
-        Self {
-            definitions: PerValue::new(values, None),
-            is_boolean: PerValue::new(values, false),
-            values,
-            module,
-        }
+        Self { values, module, definitions: FxHashMap::default(), booleans: FxHashSet::default() }
+    }
+
+    /// Forgets how values were computed, as nothing may rest on that across a safepoint.
+    pub fn forget(&mut self) {
+        (self.definitions, self.booleans) = Default::default();
     }
 
     pub fn fold(&mut self, instruction: &mut Instruction) -> Folded {
@@ -84,7 +85,7 @@ impl<'a> Folder<'a> {
     }
 
     fn definition(&self, value: Value) -> Option<(Binary, Value, Value)> {
-        *self.definitions.get(value)?
+        self.definitions.get(&value).copied()
     }
 
     fn with_constant(&self, value: Value) -> Option<(Binary, Value, i32)> {
@@ -93,7 +94,7 @@ impl<'a> Folder<'a> {
     }
 
     fn is_boolean(&self, value: Value) -> bool {
-        self.is_boolean.get(value) == Some(&true) || matches!(self.values.integer(value), Some(0 | 1))
+        self.booleans.contains(&value) || matches!(self.values.integer(value), Some(0 | 1))
     }
 
     fn select(&self, condition: Value, yes: Value, no: Value) -> Option<Value> {
@@ -121,11 +122,12 @@ impl<'a> Folder<'a> {
         }
         (instruction.op, instruction.arguments) = (Op::Binary(op), Values::from_slice(&[a, b]));
         let result = instruction.results[0];
-        self.definitions[result] = Some((op, a, b));
-        self.is_boolean[result] = op.is_comparison()
+        self.definitions.insert(result, (op, a, b));
+        let is_boolean = op.is_comparison()
             || matches!(op, Binary::And | Binary::Or | Binary::Xor)
                 && self.is_boolean(a)
                 && self.is_boolean(b);
+        self.booleans.extend(is_boolean.then_some(result));
         None
     }
 
@@ -171,7 +173,7 @@ impl<'a> Folder<'a> {
                 instruction.arguments.pop();
                 return None;
             }
-            (Routine::TextEqual | Routine::KeyIsValid, _) => self.is_boolean[instruction.results[0]] = true,
+            (Routine::TextEqual | Routine::KeyIsValid, _) => _ = self.booleans.insert(instruction.results[0]),
             _ => {}
         }
         self.run_on_constants(routine, &instruction.arguments)
@@ -189,7 +191,7 @@ impl<'a> Folder<'a> {
             return None;
         }
         let bits: Vec<u64> = arguments.iter().map(small_constant).collect::<Option<_>>()?;
-        let meter = Meter::new(FOLDING_ROOM, 0);
+        let meter = Meter::new(LARGEST_FOLDED_BYTES as i64, 0);
         // SAFETY: the arguments have the routine's types, and constants need no owner.
         let results = meter.install(|| unsafe { routine.call(&bits) });
         let is_nan = |(&ty, bits): (&Ty, u64)| ty == Ty::Float && f32::from_bits(bits as u32).is_nan();

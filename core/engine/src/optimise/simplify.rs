@@ -44,6 +44,7 @@ pub(super) fn simplify(function: &mut Function, module: &Module) -> bool {
             }
         }
 
+        folder.forget();
         let mut computed: FxHashMap<(Op, Values), Values> = FxHashMap::default();
         let mut globals: FxHashMap<u32, Value> = FxHashMap::default();
         blocks[block].instructions.retain_mut(|instruction| {
@@ -76,8 +77,9 @@ pub(super) fn simplify(function: &mut Function, module: &Module) -> bool {
                                 } else {
                                     globals.remove(&slot);
                                 }
-                            } else if op.is_safepoint() && !globals.is_empty() {
-                                globals = FxHashMap::default();
+                            } else if op.is_safepoint() {
+                                (globals, computed) = Default::default();
+                                folder.forget();
                             }
                             return true;
                         }

@@ -9,6 +9,7 @@ const HIGHEST_COST: u32 = 1 << 20;
 /// An instruction's fixed price. A routine pays for the size of its work itself.
 pub(crate) fn price(op: Op) -> u32 {
     match op {
+        Op::CheckFrame { .. } => 0,
         Op::Ask(_) => 200,
         Op::Routine(routine) if routine.allocates() => 16,
         Op::Routine(_) | Op::Call(_) => 8,

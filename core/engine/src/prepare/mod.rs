@@ -7,6 +7,7 @@ mod costs;
 mod liveness;
 mod ownership;
 mod registers;
+mod reserve;
 mod sites;
 mod typing;
 
@@ -15,10 +16,9 @@ use lunatik_lso::BodyId;
 pub(crate) use costs::price;
 use liveness::Liveness;
 pub use registers::Register;
-pub(crate) use sites::surplus_bytes;
 pub use sites::{Site, Stop};
 
-use crate::ir::{Function, Op, PerValue};
+use crate::ir::{Function, Instruction, Op, PerValue};
 use crate::module::Module;
 use crate::routine::{EXTRA_WORDS, REGISTER_ARGUMENTS};
 
@@ -36,11 +36,18 @@ pub struct Prepared {
     pub frame_registers: usize,
     /// How many such arguments or results there are at most.
     pub outgoing_registers: usize,
+    /// The room, beside its own frame, without which native code must not start or go on.
+    pub reserve_bytes: u32,
     /// Indexed by [`crate::ir::Instruction::site`]; the first instruction's is the first.
     pub sites: Vec<Site>,
 }
 
 impl Prepared {
+    /// How much more the frames count at an instruction than in the function's own body.
+    pub fn inlined_bytes(&self, instruction: &Instruction) -> u32 {
+        self.ir.scopes[instruction.origin.scope as usize].inlined_bytes
+    }
+
     /// The functions that it calls.
     pub fn callees(&self) -> impl Iterator<Item = BodyId> {
         self.sites
@@ -56,12 +63,13 @@ pub(crate) fn prepare(mut ir: Function, module: &Module) -> Prepared {
     let liveness = Liveness::of(&ir, |_| true);
     let (registers, used) = registers::allocate(&ir, &liveness);
     let frame_registers = used + SCRATCH_REGISTERS;
-    let sites = sites::describe(&mut ir, &liveness, module, used);
+    let sites = sites::describe(&mut ir, &liveness, module);
+    let reserve_bytes = reserve::reserve_frames(&mut ir, module);
     let calls = ir
         .blocks
         .iter()
         .flat_map(|block| &block.instructions)
         .filter(|call| matches!(call.op, Op::Call(_) | Op::Ask(_)));
     let outgoing_registers = calls.map(|call| call.arguments.len()).fold(EXTRA_WORDS, usize::max);
-    Prepared { ir, registers, frame_registers, outgoing_registers, sites }
+    Prepared { ir, registers, frame_registers, outgoing_registers, reserve_bytes, sites }
 }

@@ -25,7 +25,7 @@ pub enum Stop {
     Ask(Request),
     /// A `Math Error`.
     MathError,
-    /// A routine passed the memory limit.
+    /// A routine or an inlined frame passed the memory limit.
     OutOfMemory,
 }
 
@@ -39,17 +39,7 @@ pub struct Site {
     pub live: Vec<Value>,
 }
 
-/// Operands count nothing, but a caller's frame with very many must not take memory for free.
-pub(crate) fn surplus_bytes(registers: usize, frame_bytes: u32) -> u32 {
-    (registers as u32).saturating_sub(frame_bytes + 32)
-}
-
-pub(super) fn describe(
-    function: &mut Function,
-    liveness: &Liveness,
-    module: &Module,
-    registers: usize,
-) -> Vec<Site> {
+pub(super) fn describe(function: &mut Function, liveness: &Liveness, module: &Module) -> Vec<Site> {
     let is_borrowed = borrowed_values(function);
     let Function { blocks, values, scopes, .. } = function;
     let mut sites = Vec::new();
@@ -61,6 +51,7 @@ pub(super) fn describe(
         for instruction in block.instructions.iter_mut().rev() {
             let fault = match instruction.op {
                 Op::Routine(routine) if routine.allocates() => Some(Stop::OutOfMemory),
+                Op::CheckFrame { .. } => Some(Stop::OutOfMemory),
                 _ => values.may_fault(instruction).then_some(Stop::MathError),
             };
             let mut site = fault.map(|stop| Site { stop, live: owners.iter().copied().collect() });
@@ -73,9 +64,10 @@ pub(super) fn describe(
                 Op::Poll { .. } => Some(Stop::Poll),
                 Op::Ask(request) => Some(Stop::Ask(request)),
                 Op::Call(callee) => {
-                    let inlined = scopes[instruction.origin.scope as usize].inlined_bytes;
-                    let surplus = surplus_bytes(registers, module.frame_bytes(scopes[0].body) + inlined);
-                    Some(Stop::Call { callee, stack_bytes: inlined + surplus + module.frame_bytes(callee) })
+                    let scope = scopes[instruction.origin.scope as usize];
+                    let own = scope.inlined_bytes
+                        + module.plan(scope.body).operand_bytes(instruction.origin.offset);
+                    Some(Stop::Call { callee, stack_bytes: own + module.frame_bytes(callee) })
                 }
                 _ => None,
             };

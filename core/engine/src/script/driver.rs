@@ -49,9 +49,9 @@ impl Fuel {
 /// The texts of a list that is printed may come to this, or to the script's memory limit if that is more.
 const PRINTED_LIST_BYTES: usize = 16 << 20;
 
-/// What frames may count, whatever the memory limit, as they take several times that. It is looked at where
-/// code stops, so that a call pays nothing for it.
-const STACK_BYTES: i64 = 16 << 20;
+/// What frames may count, whatever the memory limit, as saving or dropping them cannot be preempted. It is looked
+/// at where code stops, so that a call pays nothing for it.
+pub(super) const STACK_BYTES: i64 = 16 << 20;
 
 /// An allocator with size classes starts a block of so many slots on a cache line.
 const CACHE_LINE_SLOTS: usize = 8;
@@ -86,7 +86,8 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn keep(&mut self, activity: Box<Activity>) {
+    fn keep(&mut self, mut activity: Box<Activity>) {
+        activity.fibre.let_go();
         if !activity.fibre.is_oversized() && self.spare.len() < MOST_SPARE_ACTIVITIES {
             self.spare.push(activity);
         }
@@ -130,29 +131,37 @@ impl Script {
     #[inline(always)]
     pub(super) fn get_ready(&mut self, host: &mut dyn Host, fuel: Fuel) -> Step {
         let activity = self.activity.as_deref_mut().expect("a handler or call is under way");
-        let answer = match &mut activity.wait {
-            Wait::Fuel if fuel.0 < 0 => return Err(Status::Preempted),
-            Wait::Fuel => return Ok(()),
+        match &mut activity.wait {
+            // What the driver or the host has answered was paid for afterwards, so this is its poll.
+            Wait::Fuel | Wait::Word(_) | Wait::Delay(None, _) if fuel.0 < 0 => return Err(Status::Preempted),
             Wait::Answer(..) => return Err(Status::Waiting),
-            Wait::Word(word) => {
-                if let Some(word) = *word {
-                    activity.fibre.outgoing()[0] = word.into();
-                }
-                (activity.wait, activity.kept_bytes) = (Wait::Fuel, 0);
-                return Ok(());
-            }
             Wait::Delay(Some(delay), answer) => {
                 activity.wait = Wait::Until(host.now() + *delay, answer.take());
                 return Err(Status::Sleeping);
             }
             Wait::Until(end, _) if host.now() < *end => return Err(Status::Sleeping),
-            Wait::Delay(None, answer) | Wait::Until(_, answer) => answer.take(),
+            Wait::Fuel | Wait::Word(_) | Wait::Delay(None, _) | Wait::Until(..) => {}
+        }
+        if activity.fibre.is_parked() {
+            self.balance.metered(|| activity.fibre.unpark());
+        }
+        let answer = match &mut activity.wait {
+            &mut Wait::Word(Some(word)) => {
+                activity.fibre.outgoing()[0] = word.into();
+                None
+            }
+            Wait::Delay(_, answer) | Wait::Until(_, answer) => answer.take(),
+            _ => None,
         };
         (activity.wait, activity.kept_bytes) = (Wait::Fuel, 0);
-        let Some(answer) = answer else { return Ok(()) };
-        self.balance
-            .metered(|| slots::write(activity.fibre.outgoing(), &answer))
-            .map_err(|why| self.stop_on(why.into()))
+        answer.map_or(Ok(()), |answer| self.take_answer(&answer))
+    }
+
+    fn take_answer(&mut self, answer: &Value) -> Step {
+        let write = |script: &mut Self| {
+            slots::write(script.activity.as_mut().expect("a frame has asked").fibre.outgoing(), answer)
+        };
+        self.beside_frames(write).map_err(|why| self.stop_on(why.into()))
     }
 
     /// Starts the next handler or call, and runs it to its first stop.
@@ -188,7 +197,7 @@ impl Script {
             return Err(Status::Done);
         };
         let (code, mut activity) = (self.program.code(body), machine.spare.pop().unwrap_or_default());
-        if let Err(why) = arguments.write(activity.fibre.reserve(code), &mut self.balance) {
+        if let Err(why) = arguments.write(activity.fibre.reserve(code, &self.program), &mut self.balance) {
             return Err(self.stop_on(why.into()));
         }
         match self.urgent {
@@ -257,6 +266,10 @@ impl Script {
         // SAFETY: code that asks has left the request's arguments in the outgoing registers, and a function
         // that returns its result.
         unsafe { slots::take_all(activity.fibre.outgoing(), types, &context.meter, &mut machine.values) };
+        let stack = activity.fibre.window().last().map_or(0, |top| top.stack);
+        if activity.fibre.is_oversized() && matches!(halt, Halt::Preempted | Halt::Asked(_)) {
+            context.meter.install(|| activity.fibre.park(&self.program));
+        }
         let shortage = context.meter.revive();
         (self.balance, fuel.0, self.chosen_state) =
             (context.meter.balance(), context.meter.fuel.get(), context.chosen_state.get());
@@ -265,9 +278,9 @@ impl Script {
             return Err(self.stop_on(why.into()));
         }
 
-        let stack = activity.fibre.frames().last().map_or(0, |top| top.stack);
         if let Some(extras) = self.extras.as_mut().filter(|extras| extras.is_profiling) {
-            let used = i64::from(self.memory_limit) - context.meter.least_room() + stack;
+            let used =
+                i64::from(self.memory_limit) - context.meter.least_room() + activity.fibre.stack_bytes();
             extras.peak_memory = extras.peak_memory.max(used.min(self.memory_limit.into()) as u32);
         }
 
@@ -356,8 +369,7 @@ impl Script {
     /// Ends the handler or call whose last frame has returned, and says which it was.
     #[inline(always)]
     fn finish(&mut self, machine: &mut Machine, host: &mut dyn Host) -> Job {
-        let mut activity = self.activity.take().expect("a frame has returned");
-        activity.fibre.let_go();
+        let activity = self.activity.take().expect("a frame has returned");
         let job = activity.job;
         machine.keep(activity);
         if self.extras.is_some() || self.chosen_state != Context::NO_STATE || matches!(job, Job::Exit(_)) {

@@ -24,15 +24,17 @@ impl Script {
     #[inline]
     pub fn footprint(&self) -> usize {
         let data = self.globals.capacity() * size_of::<u64>() + self.balance.held_bytes();
-        let is_idle = !self.is_busy() && self.extras.is_none() && self.fault.is_none();
-        data + self.queue.footprint() + if is_idle { 0 } else { self.footprint_of_work() }
+        let is_idle =
+            !self.is_busy() && self.extras.is_none() && self.fault.is_none() && self.constants.is_none();
+        data + self.queue.footprint() + if is_idle { 0 } else { self.footprint_of_rest() }
     }
 
-    fn footprint_of_work(&self) -> usize {
+    fn footprint_of_rest(&self) -> usize {
         let of_activity = |it: &Activity| size_of::<Activity>() + it.fibre.footprint() + it.kept_bytes;
         let of_extras = |it: &Extras| size_of::<Extras>() + it.detail_bytes;
         self.activity.as_deref().map_or(0, of_activity)
             + self.extras.as_deref().map_or(0, of_extras)
+            + self.constants.as_ref().map_or(0, |it| size_of_val(&**it) + it.footprint())
             + self.fault.as_ref().map_or(0, |fault| fault.footprint())
             + if let Urgent::Call(_, arguments) = &self.urgent { arguments.footprint() } else { 0 }
     }

@@ -16,14 +16,14 @@ impl Script {
         Some(unsafe { slots::read(&self.globals[start as usize..], ty) })
     }
 
-    /// Replaces the global of that index.
+    /// Replaces the global of that index, if the value fits in its memory.
     pub fn set_global(&mut self, index: usize, value: &Value) -> Result<(), CallError> {
         let globals = self.program.image().globals();
         let global = globals.get(index).ok_or(CallError::NoSuchGlobal { index, count: globals.len() })?;
         let mut value = value.clone();
         coerce(&mut value, global.ty).map_err(|why| CallError::Arguments(format!("the global {why}")))?;
         let start = self.program.module.globals.starts[index] as usize;
-        self.metered(|script| {
+        self.beside_frames(|script| {
             let old = script.globals[start];
             slots::write(&mut script.globals[start..], &value).map_err(|_| CallError::OutOfMemory)?;
             // SAFETY: the global owned it.

@@ -27,7 +27,7 @@ use std::time::Duration;
 use std::{fmt, mem};
 
 use lunatik_lso::{BodyId, BuiltinRef, Event, EventRef, Type, Value};
-use lunatik_value::{Balance, Meter};
+use lunatik_value::{Balance, Constants, Meter};
 
 use arguments::Arguments;
 pub use arguments::CallError;
@@ -46,6 +46,7 @@ pub(crate) use services::Service;
 
 use crate::fault::{Fault, FaultKind, Trace};
 use crate::fibre::Fibre;
+use crate::frame::Frame;
 use crate::native::Context;
 use crate::program::Program;
 
@@ -150,6 +151,8 @@ pub struct Script {
     time_origin: Option<i64>,
     fault: Option<Box<Fault>>,
     extras: Option<Box<Extras>>,
+    /// The constants of its record for which its program had no room.
+    constants: Option<Box<Constants>>,
     /// Its room is the limit, less the globals, texts and lists.
     balance: Balance,
     memory_limit: u32,
@@ -178,6 +181,7 @@ impl Script {
             time_origin: None,
             fault: None,
             extras: None,
+            constants: None,
             balance: Balance::new(i64::from(memory_limit) - i64::from(globals.bytes)),
             memory_limit,
             memory_ceiling: memory_limit,
@@ -201,8 +205,7 @@ impl Script {
 
     /// Stops the script with a fault, wherever it is. On [`FaultKind::Budget`] it is [released](Self::release) too.
     pub fn fail(&mut self, kind: FaultKind) -> Fault {
-        let frames = self.activity.as_ref().map_or(&[][..], |activity| activity.fibre.frames());
-        let trace = Trace::of(frames);
+        let trace = Trace::of(self.frames());
         let wreck = self.take_wreck();
         self.drop_activity();
         (self.urgent, self.queue, self.timer) = Default::default();
@@ -281,11 +284,7 @@ impl Script {
 
     /// What its globals, frames, texts and lists count against its limit, in bytes.
     pub fn memory_used(&self) -> u32 {
-        let top = self.activity.as_ref().and_then(|activity| activity.fibre.frames().last());
-        let stack = top.map_or(0, |top| {
-            top.stack + i64::from(top.code().scopes[top.site().origin.scope as usize].inlined_bytes)
-        });
-        (i64::from(self.memory_limit) - self.balance.room + stack) as u32
+        (i64::from(self.memory_limit) - self.balance.room + self.stack_bytes()) as u32
     }
 
     /// Its memory limit, in bytes.
@@ -296,6 +295,27 @@ impl Script {
     /// The limit that its host gave it, which the script may have lowered.
     pub fn memory_ceiling(&self) -> u32 {
         self.memory_ceiling
+    }
+
+    /// Outermost first.
+    fn frames(&self) -> impl DoubleEndedIterator<Item = Frame> {
+        self.activity.iter().flat_map(|activity| activity.fibre.frames())
+    }
+
+    /// What its frames count against its limit.
+    #[inline]
+    fn stack_bytes(&self) -> i64 {
+        self.activity.as_ref().map_or(0, |activity| activity.fibre.stack_bytes())
+    }
+
+    /// Runs work that may allocate only what the frames leave free.
+    #[inline]
+    fn beside_frames<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let stack = self.stack_bytes();
+        self.balance.room -= stack;
+        let result = self.metered(work);
+        self.balance.room += stack;
+        result
     }
 
     #[inline]

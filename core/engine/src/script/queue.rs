@@ -92,7 +92,9 @@ impl Queue {
     pub fn announce(&mut self, bits: i32) {
         let (bits, is_crowded) = (u64::from(bits as u32), self.len() >= QUEUE_CAPACITY / 2);
         let mut waiting = self.first.iter_mut().chain(self.rest.iter_mut().flat_map(|rest| rest.iter_mut()));
-        match waiting.rfind(|queued| is_crowded && queued.0 == Event::CHANGED) {
+        let can_merge =
+            |queued: &Queued| matches!(queued, (event, Arguments::Words { .. }) if *event == Event::CHANGED);
+        match waiting.rfind(|queued| is_crowded && can_merge(queued)) {
             Some((_, Arguments::Words { low, .. })) => *low |= bits,
             _ => self.insert(Event::CHANGED.into(), Arguments::Words { count: 1, low: bits, high: 0 }),
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use lunatik_lso::Event;
 
 use super::{MAX_MEMORY_LIMIT, Script, Wait, since};
+use crate::fault::FaultKind;
 
 impl Script {
     /// Queues `changed(bits)` for a script that has arrived, if it handles that. A full queue takes it too, and
@@ -40,10 +41,15 @@ impl Script {
         others.into_iter().chain([sleep]).flatten().for_each(|time| *time = change(*time));
     }
 
-    /// Gives it another memory limit. If it holds more, it faults when it next runs.
+    /// Gives it another memory limit. If its texts, lists and frames no longer fit, it faults and is
+    /// [released](Self::release).
     pub fn set_memory_limit(&mut self, limit: u32) {
         let limit = limit.min(MAX_MEMORY_LIMIT);
         self.balance.room += i64::from(limit) - i64::from(self.memory_limit);
         (self.memory_limit, self.memory_ceiling) = (limit, limit);
+        if self.memory_used() > limit.max(self.program.module.globals.bytes) {
+            self.fail(FaultKind::Memory);
+            self.release();
+        }
     }
 }

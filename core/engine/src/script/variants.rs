@@ -3,9 +3,11 @@
 use std::mem;
 use std::sync::Arc;
 
+use lunatik_value::Meter;
+
 use super::{Activity, Script};
-use crate::portable;
 use crate::program::Program;
+use crate::rebuild::{self, LooseFrame};
 
 impl Script {
     /// Moves to a [variant](Program::variant) of its program, even in the middle of a handler. A script that is
@@ -20,24 +22,25 @@ impl Script {
 
     pub(super) fn move_to(&mut self, program: Arc<Program>) {
         assert!(Arc::ptr_eq(&program.module, &self.program.module), "a script keeps its image");
-        // SAFETY: the module is the same, and no slot is edited.
+        // SAFETY: the module is the same.
         unsafe { self.rebuild(program, |_, _| {}) };
     }
 
+    /// If the host has no memory for the new frames, the script faults.
+    ///
     /// # Safety
-    /// `program` is of its module, and `edit` leaves each slot owning a value of its type.
-    pub(super) unsafe fn rebuild(
-        &mut self,
-        program: Arc<Program>,
-        edit: impl FnMut(usize, &mut portable::Blank),
-    ) {
-        self.metered(|script| {
-            if let Some(Activity { fibre, .. }) = script.activity.as_deref_mut() {
+    /// `program` is of its module.
+    pub(super) unsafe fn rebuild(&mut self, program: Arc<Program>, edit: impl FnMut(usize, &mut LooseFrame)) {
+        let meter = Meter::of(self.balance, 0);
+        if let Some(Activity { fibre, .. }) = self.activity.as_deref_mut() {
+            meter.install(|| {
                 // SAFETY: the caller's promise, and the script keeps the new program from here on.
-                let copy = unsafe { portable::copy(fibre, &program, edit) };
+                let copy = unsafe { rebuild::copy(fibre, &program, edit) };
                 mem::replace(fibre, copy).clear();
-            }
-            script.program = program;
-        });
+            });
+        }
+        let shortage = meter.revive();
+        (self.program, self.balance) = (program, meter.balance());
+        shortage.into_iter().for_each(|why| _ = self.fail(why.into()));
     }
 }

@@ -94,7 +94,7 @@ impl Translator<'_> {
         let (length, capacity) = (self.field(header, LENGTH), self.field(header, CAPACITY));
         self.require_below(length, capacity, call.slow);
         let cost = self.builder.ins().iconst(I64, ITEM_COST as i64);
-        self.charge(cost, call.slow);
+        self.charge(cost, call);
 
         let place = self.element(header, length, ITEM_SHIFT);
         if matches!(call.routine, Routine::PushInteger | Routine::PushFloat) {

@@ -93,11 +93,12 @@ impl<'a> Translator<'a> {
     }
 
     /// Counts that many more bytes, if they fit beside the frames.
-    fn charge(&mut self, bytes: clif::Value, slow: clif::Block) {
+    fn charge(&mut self, bytes: clif::Value, call: &Call) {
         let room = self.builder.ins().load(I64, TRUSTED, self.context, ROOM);
         let room = self.builder.ins().isub(room, bytes);
-        let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, room, self.stack);
-        self.require(fits, slow);
+        let stack = self.stack_and(self.function.inlined_bytes(call.instruction));
+        let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, room, stack);
+        self.require(fits, call.slow);
         self.builder.ins().store(TRUSTED, room, self.context, ROOM);
     }
 

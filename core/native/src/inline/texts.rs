@@ -50,7 +50,7 @@ impl Translator<'_> {
             let last_written = translator.builder.ins().iadd_imm_u(length, SHORT_TEXT as i64);
             translator.require_below(last_written, capacity, call.slow);
             let cost = translator.builder.ins().uextend(I64, more);
-            translator.charge(cost, call.slow);
+            translator.charge(cost, call);
             let end = translator.element(header, length, 0);
             translator.builder.ins().store(UNALIGNED, bytes, end, PAYLOAD);
             let length = translator.builder.ins().iadd(length, more);

@@ -114,9 +114,8 @@ pub fn run_moving(programs: &[&Arc<Program>]) -> (String, Option<String>) {
         let outcome = world.turn(&mut script, Fuel(0));
         let record = record_of(&mut script, Some(world.now));
         let moved = restore(program, &record, Some(world.now)).unwrap();
-        // A frame that is preempted at its start may still hold an argument that it will never read.
-        let freed = script.memory_used().checked_sub(moved.memory_used()).expect("a move takes no memory");
-        assert!(freed == 0 || outcome == Outcome::Preempted, "a move frees {freed} bytes");
+        // The other code may have as a constant what this has built, and drops an argument that is never read.
+        assert!(moved.memory_used() <= script.memory_used(), "a move takes memory");
         script = moved;
         match (outcome, script.wake_at()) {
             (Outcome::Idle | Outcome::Sleeping, Some(time)) => world.now = time,

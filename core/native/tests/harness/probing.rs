@@ -122,8 +122,10 @@ pub fn runs(native: &Arc<Program>) -> [Ending; 3] {
         for round in 0..MOST_ATTACHMENTS {
             let mut is_at_poll = false;
             for _ in 0..=round % 5 {
+                let printed = world.output.len();
                 let outcome = world.turn(script, Fuel(round as i32 * 7 % 50));
-                is_at_poll = outcome == Outcome::Preempted;
+                // A print that overdraws is preempted within its instruction.
+                is_at_poll = outcome == Outcome::Preempted && world.output.len() == printed;
                 wait(world, script, outcome)?;
             }
             let mut probe = Probe::attach(script).unwrap();

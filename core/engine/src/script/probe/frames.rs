@@ -8,11 +8,13 @@ use std::{fmt, mem};
 use lunatik_lso::{BodyId, EventRef, Kind, Operand, Type, Value};
 use lunatik_value::layout::COUNTED;
 
-use super::{Probe, memory};
-use crate::fibre::{Fibre, Frame};
+use super::Probe;
+use crate::fibre::Fibre;
+use crate::frame::Frame;
 use crate::ir::Ty;
 use crate::module::Module;
 use crate::program::Program;
+use crate::rebuild::LooseFrame;
 use crate::script::arguments::coerce;
 use crate::script::queue::Queue;
 use crate::script::{CallError, Script};
@@ -95,7 +97,7 @@ impl Script {
 
     /// The outermost comes first.
     pub(super) fn shown_frames(&self) -> &[Frame] {
-        self.shown_fibre().map_or(&[], Fibre::frames)
+        self.shown_fibre().map_or(&[], Fibre::window)
     }
 
     fn listed_at(&self, frame: &Frame, position: i32) -> Option<(Ty, u64)> {
@@ -211,32 +213,16 @@ impl Probe {
             found => found.ok_or_else(|| CallError::Arguments(format!("the code has no such {ty} there")))?,
         };
         let mut bits = [0; 4];
-        beside_frames(script, |script| script.metered(|_| slots::write(&mut bits, &value)))
-            .map_err(|_| CallError::OutOfMemory)?;
-        let edit = |at, blank: &mut crate::portable::Blank| {
+        script.beside_frames(|_| slots::write(&mut bits, &value)).map_err(|_| CallError::OutOfMemory)?;
+        let edit = |at, frame: &mut LooseFrame| {
             for ((position, &ty), bits) in positions.clone().zip(members).zip(bits).filter(|_| at == index) {
-                let register = blank.slot(position).and_then(|(_, register)| register);
-                // SAFETY: the verifier proved this kind there, and we own both values.
-                unsafe { slots::release(register.map_or(bits, |register| mem::replace(register, bits)), ty) }
+                // SAFETY: `is_proven` found this kind there, and we own the value.
+                unsafe { frame.set(position, ty, bits) }
             }
         };
-        // SAFETY: the program is the same, and `is_proven` found the value's kind in each slot that gets it.
+        // SAFETY: the program is the same.
         unsafe { script.rebuild(script.program.clone(), edit) };
         self.lost.assign(index, position, ty.size());
         Ok(())
     }
-
-    /// As [`Script::set_global`], but the value must also leave room for the frames.
-    pub fn set_global(&self, script: &mut Script, index: usize, value: &Value) -> Result<(), CallError> {
-        beside_frames(script, |script| script.set_global(index, value))
-    }
-}
-
-/// Does work that may allocate only what the frames leave free.
-fn beside_frames<R>(script: &mut Script, work: impl FnOnce(&mut Script) -> R) -> R {
-    let stack = memory::stack(script);
-    script.balance.room -= stack;
-    let result = work(script);
-    script.balance.room += stack;
-    result
 }

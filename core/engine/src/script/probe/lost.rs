@@ -9,7 +9,7 @@ use lunatik_lso::{Action, BodyId, Place};
 use rustc_hash::FxHashMap;
 
 use super::frames::step_of;
-use crate::fibre::Frame;
+use crate::frame::Frame;
 use crate::module::Module;
 use crate::script::Script;
 

@@ -9,17 +9,12 @@ use lunatik_lso::Kind;
 use super::{Probe, Waypoint, lost};
 use crate::fault::{FaultKind, Location};
 use crate::lift::DEEPEST_INLINING;
+use crate::rebuild::LooseFrame;
 use crate::script::{Script, Status};
-use crate::slots;
 
 /// What a debugged script may use beyond its limit from one poll to the next.
 pub(super) fn loan(script: &Script) -> i64 {
     2 * i64::from(script.memory_limit)
-}
-
-/// What its frames count against the limit.
-pub(super) fn stack(script: &Script) -> i64 {
-    script.shown_frames().last().map_or(0, |top| top.stack)
 }
 
 /// Whether a call that might have been inlined was given a text or list, which a global may hold too.
@@ -37,7 +32,8 @@ impl Probe {
         waypoint: Waypoint,
         least_room: i64,
     ) -> Result<(), Status> {
-        let (stops, shares, stack) = (script.program.stops(), may_share_arguments(script), stack(script));
+        let (stops, shares, stack) =
+            (script.program.stops(), may_share_arguments(script), script.stack_bytes());
         let makes_copies = shares || stops.by_instruction || !stops.extra.is_empty();
         let shortfall = match self.may_hold_copies || makes_copies {
             false => (-least_room).max(stack - script.balance.room),
@@ -66,15 +62,8 @@ impl Probe {
         if dead.iter().all(Vec::is_empty) {
             return 0;
         }
-        let edit = |index: usize, blank: &mut crate::portable::Blank| {
-            for &position in &dead[index] {
-                if let Some((slot, Some(register))) = blank.slot(position) {
-                    // SAFETY: the new frame owns it, and zero is of every type.
-                    unsafe { slots::release(std::mem::take(register), slot.ty) }
-                }
-            }
-        };
-        // SAFETY: the program is the same, and a slot is only ever emptied.
+        let edit = |index: usize, frame: &mut LooseFrame| dead[index].iter().for_each(|&at| frame.empty(at));
+        // SAFETY: the program is the same.
         unsafe { script.rebuild(script.program.clone(), edit) };
         dead.into_iter().enumerate().for_each(|(index, positions)| self.lost.add(script, index, positions));
         script.balance.room - room

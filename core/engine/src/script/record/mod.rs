@@ -18,7 +18,7 @@ mod flag {
     pub const TIMER: u8 = 8;
     pub const EVENT_DELAY: u8 = 16;
     pub const PROFILER: u8 = 32;
-    /// Its innermost frames are beyond its limit, which inlined calls are not checked against.
+    /// It holds more than its limit: a debugger has lent it memory, or its frames are on credit.
     pub const OVERDRAWN: u8 = 64;
     pub const UNKNOWN: u8 = 128;
 }

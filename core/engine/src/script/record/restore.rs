@@ -7,7 +7,10 @@
 //! - the first frame is such a handler, and each other is of the function that the one before it calls;
 //! - every frame is at a reachable instruction, and holds only what the verifier proved is there;
 //! - what the last frame waits for is what its instruction asks for, and an answer has its type;
-//! - the script fits its memory limit, and its frames took a bounded amount of lifting.
+//! - the script fits its memory limit, or is overdrawn by no more than a script that runs can be;
+//! - its frames take a bounded amount of memory, and took a bounded amount of lifting.
+//!
+//! Frames that fit only without their operands are taken *on credit*: their operands count nothing until they return.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,16 +23,19 @@ use super::values::{OVERRUN_BYTES, Reader};
 use super::{FRAME_ORIGIN, HAS_DETAIL, RestoreError, Result, fault, flag, phase, plain, tag, wait};
 use crate::fault::{Fault, FaultKind, INNERMOST_CALLS, Location, SHORT_OF_MEMORY, shown};
 use crate::fibre::Fibre;
-use crate::lift::{DEEPEST_INLINING, Start};
-use crate::portable::{Blank, Rebuilder};
+use crate::lift::{DEEPEST_INLINING, Slot, proven};
 use crate::program::Program;
+use crate::rebuild::{LooseFrame, Rebuilder};
+use crate::script::driver::STACK_BYTES;
 use crate::script::queue::{SERVER_TICK, Timer};
 use crate::script::{Activity, Arguments, Handlers, Job, QUEUE_CAPACITY, Script, Urgent, Wait, since};
-use crate::slots;
 
 /// The weight of code that one record may have lifted: so much, and so much more for each step of the image.
 const LIFTED_WEIGHT: usize = 400_000;
 const LIFTED_WEIGHT_PER_STEP: usize = 16;
+/// The registers that frames on credit may need for each byte of the limit. A script could once have five, with
+/// operands that counted nothing. Each byte of the record allows one more, and so does the largest frame.
+const REGISTERS_PER_BYTE: usize = 8;
 /// Script time stops at 146 years, so that it can be added to.
 const LONGEST_LIFE_NANOSECONDS: u128 = 1 << 62;
 
@@ -41,7 +47,10 @@ struct Restorer<'a> {
     now: Option<Duration>,
     age: Duration,
     flags: u8,
-    /// What the frames count, as far as they must fit.
+    /// How far it may be over its limit.
+    overdraft: i64,
+    most_registers: usize,
+    /// What the frames count without their operands, as far as they must fit.
     checked_stack: i64,
     values: Reader<'a>,
     plain: plain::Reader,
@@ -64,9 +73,10 @@ impl Script {
         // SAFETY: the script holds its program until after the last use of this, and nothing here replaces it.
         let program = unsafe { &*Arc::as_ptr(&script.program) };
         let meter = Meter::new(script.balance.room + OVERRUN_BYTES, 0);
+        let ceiling = script.memory_ceiling;
         let restored = meter.install(|| {
             let mut restorer = Restorer {
-                values: Reader::new(&program.module, script.memory_ceiling),
+                values: Reader::new(&program.module, ceiling).keeping_constants(),
                 plain: plain::Reader::default(),
                 script: &mut script,
                 program,
@@ -75,19 +85,32 @@ impl Script {
                 now,
                 age: now.map_or(Duration::ZERO, |_| age),
                 flags: 0,
+                overdraft: 0,
+                most_registers: REGISTERS_PER_BYTE * ceiling as usize + record.len() + usize::from(u16::MAX),
                 checked_stack: 0,
             };
-            restorer.header()?;
-            restorer.globals()?;
-            restorer.queue()?;
-            restorer.phase()?;
-            restorer.input.end().map(|()| restorer.checked_stack)
+            let read = restorer.all();
+            // Even after an error, as the script's values may refer to them until it is dropped.
+            restorer.script.constants = restorer.values.take_constants();
+            read.map(|()| (restorer.flags, restorer.overdraft, restorer.checked_stack))
         });
-        let stack = restored.map_err(|error| *error)?;
-        let spare = meter.room.get() - OVERRUN_BYTES;
-        fits(script.memory_ceiling, spare - stack).map_err(|error| *error)?;
+        if meter.revive().is_some() {
+            return Err(RestoreError::Budget);
+        }
+        let (flags, overdraft, stack) = restored.map_err(|error| *error)?;
+        fits(ceiling, meter.room.get() - OVERRUN_BYTES - stack).map_err(|error| *error)?;
+        let spare = meter.room.get() - OVERRUN_BYTES - overdraft;
         script.balance = meter.balance();
-        script.balance.room = spare - i64::from(script.memory_ceiling - script.memory_limit);
+        script.balance.room = spare - i64::from(ceiling - script.memory_limit);
+        if let Some(Activity { fibre, .. }) = script.activity.as_deref_mut() {
+            let below_top = fibre.top().map_or(0, |top| top.stack);
+            if flags & flag::OVERDRAWN != 0
+                || fibre.stack_bytes() > script.balance.room
+                || below_top > STACK_BYTES
+            {
+                fibre.grant_credit(program);
+            }
+        }
         Ok(script)
     }
 }
@@ -105,6 +128,14 @@ fn impossible(program: &Program, body: BodyId, offset: u32, why: &'static str) -
 }
 
 impl<'a> Restorer<'a> {
+    fn all(&mut self) -> Result {
+        self.header()?;
+        self.globals()?;
+        self.queue()?;
+        self.phase()?;
+        self.input.end()
+    }
+
     fn lsl_state(&self, number: u32) -> Result<u32> {
         let exists = (number as usize) < self.program.image().states().len();
         self.input.ensure(exists, "it names an LSL state that the image lacks").map(|()| number)
@@ -133,6 +164,12 @@ impl<'a> Restorer<'a> {
         self.input.ensure(flags & flag::UNKNOWN == 0, "it has an unknown flag")?;
         (self.flags, self.script.lsl_state) = (flags, self.next_lsl_state()?);
         self.script.handlers = Handlers::of(self.program, self.script.lsl_state);
+        if flags & flag::OVERDRAWN != 0 {
+            // What a debugger lends, and the globals themselves, which no script starts without.
+            let globals = self.program.module.globals.bytes;
+            self.overdraft = 2 * i64::from(self.script.memory_ceiling) + i64::from(globals);
+            self.meter.room.set(self.meter.room.get() + self.overdraft);
+        }
         if flags & flag::LIMIT != 0 {
             self.script.memory_limit = self.script.memory_ceiling.min(self.input.number()?);
         }
@@ -233,7 +270,7 @@ impl<'a> Restorer<'a> {
             self.script.chosen_state = self.lsl_state(chosen)?;
         }
         let awaited = self.input.byte()?;
-        let mut activity = Box::new(Activity { fibre: Fibre::with_room(), job, ..Activity::default() });
+        let mut activity = Box::new(Activity { job, ..Activity::default() });
         let action = self.frames(&mut activity.fibre, job, awaited != wait::FUEL);
         let wait = action.and_then(|action| self.wait(awaited, action));
         // Even after an error, as the script then releases what the frames hold.
@@ -248,7 +285,7 @@ impl<'a> Restorer<'a> {
         let (program, module) = (self.program, &self.program.module);
         let depth = self.input.count()?;
         let unchecked = if self.flags & flag::OVERDRAWN == 0 { 0 } else { DEEPEST_INLINING - 1 };
-        let (mut rebuilder, mut last) = (Rebuilder::new(fibre, program), None);
+        let (mut rebuilder, mut last, mut stack) = (Rebuilder::new(fibre, program), None, 0);
         for index in 0..depth {
             let (body, offset) = (BodyId(self.input.number()?), self.input.number()?);
             match (last, job) {
@@ -273,47 +310,67 @@ impl<'a> Restorer<'a> {
             let step =
                 proof.step_at(offset).ok_or_else(|| refuse("no reachable instruction starts there"))?;
             let action = &proof.steps[step].action;
-            let start = match (index + 1 == depth, action) {
-                (true, _) if !is_waiting => Start::Before(step),
+            let waits = match (index + 1 == depth, action) {
+                (true, _) if !is_waiting => false,
                 (true, Action::CallBuiltin(_) | Action::Print(_) | Action::Sleep)
-                | (false, Action::Call(_)) => Start::Within(step),
+                | (false, Action::Call(_)) => true,
                 _ => return Err(refuse("the instruction there does not wait for that")),
             };
-            // SAFETY: the script keeps the program, the call is checked above, and `fill` checks each type.
-            let blank = unsafe { rebuilder.push(body, start) };
-            self.fill(blank, refuse)?;
+            let mut frame = LooseFrame::new(program, body, step, waits);
+            let slots = proven(module, body, frame.start());
+            self.fill(&mut frame, &slots, refuse)?;
+            // SAFETY: the script keeps the program, and the call is checked above.
+            unsafe { rebuilder.push(frame) };
             let limit = LIFTED_WEIGHT + LIFTED_WEIGHT_PER_STEP * module.total_steps;
             if rebuilder.lifted > limit {
                 return Err(Box::new(RestoreError::TooManyPlaces { weight: rebuilder.lifted, limit }));
             }
+            if rebuilder.live_registers > self.most_registers {
+                let needed = 4 * rebuilder.live_registers as u64;
+                return Err(Box::new(RestoreError::Memory { needed, limit: self.script.memory_ceiling }));
+            }
+            stack += i64::from(module.frame_bytes(body));
             if index == 0 || index + unchecked < depth {
-                self.checked_stack = rebuilder.stack;
-                fits(self.script.memory_ceiling, self.meter.room.get() - OVERRUN_BYTES - rebuilder.stack)?;
+                self.checked_stack = stack;
+                fits(self.script.memory_ceiling, self.meter.room.get() - OVERRUN_BYTES - stack)?;
             }
             last = Some(action);
         }
+        rebuilder.finish();
         last.ok_or_else(|| self.input.damaged("a handler has no frame"))
     }
 
-    #[inline]
-    fn fill(&mut self, mut blank: Blank, refuse: impl Fn(&'static str) -> Box<RestoreError>) -> Result {
-        let mut position = FRAME_ORIGIN;
-        while let distance @ 1.. = self.input.number::<u32>()? {
-            position = position.saturating_add_unsigned(distance);
-            let (slot, register) =
-                blank.slot(position).ok_or_else(|| refuse("it has a value where the code has none"))?;
-            let bits = self.values.slot(&mut self.input, slot.ty)?;
-            let bits = bits.ok_or_else(|| refuse("a value has the wrong type"))?;
+    fn fill(
+        &mut self,
+        frame: &mut LooseFrame,
+        slots: &[Slot],
+        refuse: impl Fn(&'static str) -> Box<RestoreError>,
+    ) -> Result {
+        let mut next = self.next_position(FRAME_ORIGIN)?;
+        for slot in slots {
+            let bits = if next == Some(slot.position) {
+                let bits = self.values.slot(&mut self.input, slot.ty)?;
+                bits.ok_or_else(|| refuse("a value has the wrong type"))?
+            } else if let Some(constant) = slot.constant {
+                (constant as u32).into()
+            } else {
+                continue;
+            };
+            // SAFETY: it is of the slot's type, and we own it.
+            unsafe { frame.set(slot.position, slot.ty, bits) };
             if slot.is_byte && bits > 0xff || slot.constant.is_some_and(|constant| constant != bits as i32) {
                 return Err(refuse("an operand is not what the code has pushed"));
             }
-            match register {
-                Some(register) => *register = bits,
-                // SAFETY: we own it, and it is of the slot's type.
-                None => unsafe { slots::release(bits, slot.ty) },
+            if next == Some(slot.position) {
+                next = self.next_position(slot.position)?;
             }
         }
-        Ok(())
+        next.map_or(Ok(()), |_| Err(refuse("it has a value where the code has none")))
+    }
+
+    fn next_position(&mut self, previous: i32) -> Result<Option<i32>> {
+        let distance = self.input.number::<u32>()?;
+        Ok((distance > 0).then(|| previous.saturating_add_unsigned(distance)))
     }
 
     fn wait(&mut self, awaited: u8, action: &Action) -> Result<Wait> {

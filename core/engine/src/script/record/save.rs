@@ -71,7 +71,8 @@ impl Saver<'_> {
                 out.number(extras.peak_memory);
             }
         }
-        if script.memory_used() > script.memory_limit {
+        let is_on_credit = script.activity.as_ref().is_some_and(|activity| activity.fibre.is_on_credit());
+        if is_on_credit || script.memory_used() > script.memory_limit {
             flags |= flag::OVERDRAWN;
         }
         out[start] = flags;
@@ -174,7 +175,7 @@ impl Saver<'_> {
     }
 
     fn word_answer(&mut self, activity: &Activity, word: u32) {
-        let (module, top) = (&self.script.program.module, activity.fibre.frames().last().expect("it waits"));
+        let (module, top) = (&self.script.program.module, activity.fibre.top().expect("it waits"));
         let origin = top.site().origin;
         let body = module.body(top.code().scopes[origin.scope as usize].body);
         let is_float = body.step_at(origin.offset).is_some_and(|step| {

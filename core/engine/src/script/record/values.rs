@@ -4,8 +4,8 @@
 use std::mem::ManuallyDrop;
 
 use lunatik_lso::Type;
-use lunatik_value::layout::{self, ADDRESS, BOXED, COUNTED};
-use lunatik_value::{Element, Item, List, OutOfMemory, Text};
+use lunatik_value::layout::{self, ADDRESS, BOXED, COUNTED, FLOATS, ITEM_COST, LIST_COST, TEXT_COST};
+use lunatik_value::{Constants, Element, Item, List, OutOfMemory, Text};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -148,6 +148,10 @@ pub(super) struct Reader<'a> {
     module: &'a Module,
     limit: u32,
     numbered: SmallVec<[Object; FEW]>,
+    /// The constants for which the module has no room. It comes after `numbered`, whose objects refer to it.
+    own: Option<Box<Constants>>,
+    /// How much more of them there may be, as a script would count it.
+    own_allowance: usize,
 }
 
 /// A tag's type, and the rest of it.
@@ -160,7 +164,49 @@ pub(super) fn read_tag(input: &mut Input) -> Result<(Type, u8)> {
 
 impl<'a> Reader<'a> {
     pub fn new(module: &'a Module, limit: u32) -> Self {
-        Self { module, limit, numbered: SmallVec::new() }
+        Self { module, limit, numbered: SmallVec::new(), own: None, own_allowance: 0 }
+    }
+
+    /// Lets it keep all the constants that a script of the module can have, even if other records have filled the
+    /// module's pool. The script must then own [them](Self::take_constants).
+    pub fn keeping_constants(self) -> Self {
+        Self { own_allowance: self.module.most_unpooled_bytes(), ..self }
+    }
+
+    /// Ends the reading.
+    pub fn take_constants(&mut self) -> Option<Box<Constants>> {
+        self.numbered.clear();
+        self.own.take()
+    }
+
+    fn own_constants(&mut self, bytes: usize) -> Option<&mut Constants> {
+        self.own_allowance = self.own_allowance.checked_sub(bytes)?;
+        Some(self.own.get_or_insert_default())
+    }
+
+    /// Past every allowance, it is an ordinary value.
+    fn constant_text(&mut self, content: &str) -> lunatik_value::Result<Text> {
+        if let Some(pooled) = self.module.constant_text(content) {
+            return Ok(pooled);
+        }
+        let text = Text::new(content)?;
+        let own = self.own_constants(TEXT_COST + content.len()).map(|own| own.text(&text));
+        // SAFETY: a constant needs no owner, and the script keeps these.
+        Ok(own.map_or(text, |handle| unsafe { Text::from_bits(handle) }))
+    }
+
+    fn constant_list(&mut self, list: List) -> List {
+        // The module's lists must not refer to what a script owns.
+        if let Some(pooled) = self.own.is_none().then(|| self.module.constant_list(&list)).flatten() {
+            return pooled;
+        }
+        let is_counted_text = |item: &Item| item.bits() & (COUNTED | FLOATS) == COUNTED;
+        if list.iter().any(is_counted_text) {
+            return list;
+        }
+        let own = self.own_constants(LIST_COST + ITEM_COST * list.len()).map(|own| own.list(&list));
+        // SAFETY: as for a text. The constants in it are the script's or its module's, which outlives it.
+        own.map_or(list, |handle| unsafe { List::from_bits(handle) })
     }
 
     /// A value of that type, which the caller then owns. `None` if the record has one of another type.
@@ -200,8 +246,8 @@ impl<'a> Reader<'a> {
             Type::Float => Object::Item(Item::float(input.floats::<1>()?[0])),
             Type::String | Type::Key => {
                 let content = input.text()?;
-                let constant = is_constant.then(|| self.module.constant_text(content)).flatten();
-                let text = constant.map_or_else(|| Text::new(content), Ok).map_err(too_large)?;
+                let text = if is_constant { self.constant_text(content) } else { Text::new(content) };
+                let text = text.map_err(too_large)?;
                 Object::Item(Item::text(text.with_key_mark(ty == Type::Key)))
             }
             Type::Vector | Type::Rotation => {
@@ -211,8 +257,10 @@ impl<'a> Reader<'a> {
                     Item::rotation(input.floats()?)
                 };
                 let item = item.map_err(too_large)?;
-                let constant = is_constant.then(|| self.module.constant_list(std::slice::from_ref(&item)));
-                Object::Item(constant.flatten().map_or(item, |list| list[0].clone()))
+                Object::Item(match is_constant {
+                    true => self.constant_list(List::concat(&[&[item]]).map_err(too_large)?)[0].clone(),
+                    false => item,
+                })
             }
             Type::List => {
                 let mut list = List::EMPTY;
@@ -222,7 +270,7 @@ impl<'a> Reader<'a> {
                     let Object::Item(item) = self.object(input, tag)? else { unreachable!("it is no list") };
                     list.push(item).map_err(too_large)?;
                 }
-                Object::List(is_constant.then(|| self.module.constant_list(&list)).flatten().unwrap_or(list))
+                Object::List(if is_constant { self.constant_list(list) } else { list })
             }
         };
         if form & tag::NUMBERED != 0 {

@@ -94,8 +94,8 @@ impl Branches {
 
     /// The twins for the top frames, outermost first, if these are to be traced now. Otherwise none.
     pub fn choose(&mut self, program: &Program, fibre: &Fibre) -> Vec<usize> {
-        let frames = &fibre.frames()[fibre.frames().len().saturating_sub(TRACED_FRAMES)..];
-        let top = Rest::of(frames.last().expect("a frame is ready"));
+        let frames = &fibre.window()[fibre.window().len().saturating_sub(TRACED_FRAMES)..];
+        let top = Rest::of(*frames.last().expect("a frame is ready"));
         let (twin, site) = (self.twin(program, top), top.site.expect("it is at rest"));
         let Twin { shape, sites, .. } = &mut self.twins[twin];
         let (passes, used_share) = &mut sites[site as usize];
@@ -106,7 +106,7 @@ impl Branches {
         // By a hash, so as not to keep step with a script that alternates.
         let is_drawn = (passes.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % TRACES.1 == 0;
         let traced = if *passes <= TRACES.0 || is_drawn { frames } else { &[] };
-        traced.iter().map(|frame| self.twin(program, Rest::of(frame))).collect()
+        traced.iter().map(|&frame| self.twin(program, Rest::of(frame))).collect()
     }
 
     /// Runs the frames to their next poll, or as far as they get. They halt as they would in their own code.

@@ -22,7 +22,8 @@ use routines::Stopwatch;
 pub(crate) use routines::timed;
 
 use super::{Fuel, Host, Machine, Script, Status};
-use crate::fibre::{Fibre, Frame, Halt};
+use crate::fibre::{Fibre, Halt};
+use crate::frame::Frame;
 use crate::ir::Request;
 use crate::lift::Start;
 use crate::native::Context;
@@ -65,7 +66,7 @@ struct Rest {
 }
 
 impl Rest {
-    fn of(frame: &Frame) -> Self {
+    fn of(frame: Frame) -> Self {
         let code = frame.code();
         let site = code.sites.element_offset(frame.site()).map(|index| index as u32);
         Self { body: code.body(), start: code.start, site }
@@ -228,15 +229,13 @@ impl Script {
         }
     }
 
-    fn frames_at_rest(&self) -> &[Frame] {
-        self.activity.as_ref().map_or(&[], |activity| activity.fibre.frames())
-    }
-
     /// The outermost frame comes first.
     fn sampled_stack(&self) -> Vec<Rest> {
-        let frames = self.frames_at_rest();
-        let innermost = &frames[frames.len().saturating_sub(INNERMOST_FRAMES).max(1).min(frames.len())..];
-        frames.first().into_iter().chain(innermost).map(Rest::of).collect()
+        let mut frames = self.frames();
+        let outermost = frames.next();
+        let mut stack: Vec<_> = frames.rev().take(INNERMOST_FRAMES).chain(outermost).map(Rest::of).collect();
+        stack.reverse();
+        stack
     }
 
     /// `begin` may run them for a start, and leaves them ready unless they halt.
@@ -248,14 +247,14 @@ impl Script {
         begin: impl FnOnce(&mut Fibre, &Program) -> Option<Halt>,
     ) -> Halt {
         let activity = self.activity.as_deref_mut().expect("a frame is ready");
-        let outermost = activity.fibre.frames().first().map_or(0, |frame| frame.stack);
+        let outermost = activity.fibre.frames().next().map_or(0, |frame| frame.stack);
         let halt = context.meter.install(|| match begin(&mut activity.fibre, &self.program) {
             Some(halt) => halt,
             // SAFETY: the frame is ready or at a poll, and the context is this script's.
             None => unsafe { activity.fibre.run(&self.program, context, &mut machine.spill_space) },
         });
         let limit = i64::from(self.memory_limit);
-        let stack = self.frames_at_rest().last().map_or(0, |top| top.stack);
+        let stack = self.stack_bytes();
         let used = limit - (context.meter.least_room() - outermost).min(context.meter.room.get() - stack);
         *peak_memory = (used.clamp(0, limit) as u32).max(*peak_memory);
         halt
@@ -278,7 +277,7 @@ impl Script {
         loop {
             if slice < 0 {
                 let is_warming = self.program.options().tier != Tier::Interpreter
-                    && self.frames_at_rest().last().is_some_and(|top| top.code().native.get().is_none());
+                    && self.frames().next_back().is_some_and(|top| top.code().native.get().is_none());
                 // Code that may yet go native has fuel kept from it, beyond a routine's reach, above that.
                 let longest = if is_warming { longest.min(TURN_FUEL) } else { longest };
                 // Random, so that slices cannot keep step with a loop.
