@@ -129,6 +129,9 @@ fn hostile_sources() -> Vec<String> {
         "f() { string own = (string)(100000000 + ++g); llSleep(0); f(); s = own; }".to_owned(),
         "f() { list one = [++g]; llSleep(0); f(); l = one; }".to_owned(),
     ];
+    let grown = |count: usize| {
+        format!("f() {{ list own; while ((own != []) < {count}) own += ++g; llSleep(0); f(); l = own; }}")
+    };
     let loops = [
         "l += (string)(100000000 + ++g);",
         "l += llChar(200 + ++g % 100);",
@@ -138,6 +141,7 @@ fn hostile_sources() -> Vec<String> {
     let shrunk = "f() { list own; while ((own != []) < 127) own += ++g; own = llDeleteSubList(own, KEPT, -1); llSleep(0); f(); l = own; }";
     let functions = (recursions.into_iter())
         .chain(loops.map(|growth| format!("f() {{ while (TRUE) {{ {growth} llSleep(0); }} }}")))
+        .chain([7, 15, 31].map(grown))
         .chain(["1", "5", "32", "85"].map(|kept| shrunk.replace("KEPT", kept)));
     let whole =
         |f| format!("integer g; rotation r; string s; list l; {f} default {{ state_entry() {{ f(); }} }}");

@@ -1,5 +1,5 @@
 //! Lists. Appending to a unique list is amortised O(1), and its block follows its length down too, so the
-//! memory that it takes stays within 3.4 times what it counts.
+//! memory that it takes stays within 3.4 times what it counts, or 4 times for a script's first few.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
@@ -13,6 +13,11 @@ use crate::{Item, block};
 
 /// No block holds fewer items, as most lists that start small grow a little.
 const SMALLEST_CAPACITY: usize = 6;
+
+/// A shorter list that is pushed onto grows fourfold, as moving costs it more than the spare room does...
+const FAST_GROWTH: usize = 32;
+/// ...while its script holds fewer bytes than this.
+const FAST_GROWTH_HELD_BYTES: usize = 32 * 1024;
 
 /// An owned handle to a list.
 #[repr(transparent)]
@@ -136,8 +141,9 @@ impl List {
         let length = self.len();
         if self.unique_header().is_some() {
             meter::charge(0, cost(length + 1))?;
+            let grows_fast = length < FAST_GROWTH && meter::held_bytes() < FAST_GROWTH_HELD_BYTES;
             // SAFETY: the list is unique.
-            return unsafe { self.move_to_block(length + 1, 0) };
+            return unsafe { self.move_to_block(if grows_fast { 4 * length } else { length } + 1, 0) };
         }
         meter::charge(cost(length), cost(length + 1))?;
         let header = new_block(length + 1, cost(length))?;
@@ -209,7 +215,7 @@ impl List {
                 (*header).length = length as u32;
             }
             write_copies(header, range.start, items);
-            if is_sparse((*header).capacity, length) {
+            if length < old_length && is_sparse((*header).capacity, length) {
                 // If no smaller block is to be had, the list keeps its own.
                 _ = self.move_to_block(length, 0);
             }

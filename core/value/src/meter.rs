@@ -200,6 +200,11 @@ pub fn ensure_under_cap(bytes: usize) -> Result<()> {
     if with_current(true, fits) { Ok(()) } else { Err(OutOfMemory::Host) }
 }
 
+#[inline(always)]
+pub(crate) fn held_bytes() -> usize {
+    with_current(0, |meter| meter.balance().held_bytes())
+}
+
 /// Counts real bytes that were allocated. The count wraps, as a passing meter may free what it did not count.
 #[inline(always)]
 pub fn hold(bytes: usize) {
