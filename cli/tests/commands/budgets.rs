@@ -37,13 +37,13 @@ fn write_filler(shell: &Shell) {
 #[test]
 fn copies_share_the_budget_of_their_object_also_after_a_restart() {
     let shell = Shell::new();
-    let mut daemon = shell.daemon();
+    let mut daemon = shell.daemon_with(&["--lua-time=1h"]);
     shell.write("a.lsl", multiplier(1000, ""));
     write_filler(&shell);
     shell.ok(&["load", "s", "filler.lsl", "a.lsl"]);
     eventually("it has multiplied", || shell.ok(&["logs", "s"]).contains("multiplied"));
     daemon.terminate();
-    daemon = shell.daemon();
+    daemon = shell.daemon_with(&["--lua-time=1h"]);
     let before = memory(&shell);
     shell.ok(&[
         "eval",
@@ -57,6 +57,24 @@ fn copies_share_the_budget_of_their_object_also_after_a_restart() {
     assert!(memory(&shell) - before < 18 << 20);
     shell.ok(&["call", "s/filler", "fill", "15"]);
     drop(daemon);
+}
+
+#[test]
+fn events_cannot_fill_an_object_past_its_budget() {
+    let shell = Shell::new();
+    let _daemon = shell.daemon_with(&["--lua-time=1h"]);
+    let script = multiplier(1000, "").replace(
+        "touch_start(integer n) { fill(n); }",
+        "link_message(integer a, integer b, string s, key k) { llSleep(1000); }",
+    );
+    shell.write("a.lsl", script);
+    shell.ok(&["load", "s", "a.lsl"]);
+    eventually("it has multiplied", || shell.ok(&["logs", "s"]).contains("multiplied"));
+    let before = memory(&shell);
+    let flood = "for _, it in ipairs(require('lsl').scripts()) do
+        for _ = 1, 3 do it:post('link_message', 0, 0, ('x'):rep(30000), '') end end";
+    shell.ok(&["eval", "s", flood]);
+    assert!((8 << 20..20 << 20).contains(&(memory(&shell) - before)), "{}", memory(&shell) - before);
 }
 
 #[test]

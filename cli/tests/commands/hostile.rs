@@ -127,6 +127,13 @@ fn multiplying_gains_no_memory() {
 }
 
 #[test]
+fn one_call_copies_a_bounded_amount_of_scripts() {
+    let padding = format!(r#"print("{}");"#, "a".repeat(40_000));
+    let give = r#"llGiveInventoryList(llGetOwner(), "", times(["main"], 8))"#;
+    check(1, "1M", &[(&format!("if (i) {padding} {give}"), "the most at once is 8 MiB of scripts")]);
+}
+
+#[test]
 fn one_call_to_the_world_does_bounded_work() {
     check(
         256,

@@ -85,6 +85,26 @@ fn a_load_that_was_saved_before_its_hooks_ran_is_told_on_arrival() {
     assert_eq!(shell.ok(&["call", "copy/keeper", "kept"]), "500\n");
 }
 
+#[test]
+fn a_crash_in_a_load_hook_has_the_hook_run_again() {
+    let shell = Shell::new();
+    let (daemon, begun) = (shell.daemon_with(&["--allow", "io", "--lua-time", "1h"]), shell.path("begun"));
+    let hook = format!(
+        "lunatik.on('load', function(script)
+          if not io.open({begun:?}) then io.open({begun:?}, 'w'):close(); while true do end end
+          store.heard = script.name
+        end)"
+    );
+    glue(&shell, "hook.lua", &hook);
+    shell.write("keeper.lsl", KEEPER);
+    shell.ok(&["load", "s", "hook.lua"]);
+    let _client = Process::spawn(&mut shell.command(&["load", "s", "keeper.lsl"]));
+    eventually("the hook has begun", || begun.exists());
+    drop(daemon);
+    let _daemon = shell.daemon_with(&["--allow", "io"]);
+    assert_eq!(eval(&shell, "s", "return store.heard"), "keeper");
+}
+
 /// A state whose glue runs well, and cannot run again: `app.lua` needs what `lib.lua` no longer has.
 fn load_doomed_glue(shell: &Shell) {
     glue(shell, "lib.lua", "function helper() return 1 end");

@@ -83,6 +83,11 @@ impl Glue {
         self.supplied.borrow().hooks.has(moment)
     }
 
+    /// Whether any hook hears of a script that is loaded, or of the one that it replaces.
+    pub fn hears_of_loads(&self) -> bool {
+        self.has_hooks(Moment::Load) || self.has_hooks(Moment::Unload)
+    }
+
     pub(super) fn hooks(&self, moment: Moment) -> SmallVec<[Callback; 2]> {
         self.supplied.borrow().hooks.0[moment as usize].iter().cloned().collect()
     }

@@ -111,22 +111,31 @@ local function drop_repeated_writes(library)
   function library.output(file)
     return output(native.is_restoring and type(file) == "string" and open(file, "a") or file)
   end
-  for _, name in next, { "remove", "rename" } do
-    local change = whole_os[name]
-    whole_os[name] = function(...)
-      if native.is_restoring then
-        return true
-      end
-      return change(...)
+end
+
+---@param change function
+---@return function
+local function unless_restoring(change)
+  return function(...)
+    if native.is_restoring then
+      return true
     end
+    return change(...)
   end
 end
+
+local file_functions = {
+  getenv = whole_os.getenv,
+  remove = unless_restoring(whole_os.remove),
+  rename = unless_restoring(whole_os.rename),
+  tmpname = whole_os.tmpname,
+}
 
 ---@param library table?
 local function set_file_library(library)
   built_in.io, globals.io = library, library
-  for _, name in next, { "getenv", "remove", "rename", "tmpname" } do
-    built_in.os[name] = library and whole_os[name]
+  for name, func in next, file_functions do
+    built_in.os[name] = library and func
   end
 end
 

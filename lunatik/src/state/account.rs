@@ -93,14 +93,19 @@ impl Account {
         self.report();
     }
 
+    #[inline(always)]
     fn is_past(&self, entry: &Entry, families: &Families, line: impl Fn(usize) -> usize) -> Option<usize> {
         let family = &families[entry.place.family?];
         Some(self.budget.object(family.largest_limit)).filter(|&budget| family.bytes > line(budget))
     }
 
-    /// Whether a script with events waiting must be given no more, which others could otherwise make it fault on.
+    /// Whether a script must be given no event. A second is refused early, as others could make it fault so.
+    #[inline(always)]
     pub fn is_crowded(&self, entry: &Entry, families: &Families) -> bool {
-        self.is_past(entry, families, load_line).is_some() || self.has_no_reserve()
+        match entry.script.queue_len() {
+            0 => self.is_past(entry, families, with_reserve).is_some(),
+            _ => self.is_past(entry, families, load_line).is_some() || self.has_no_reserve(),
+        }
     }
 }
 

@@ -213,7 +213,12 @@ impl Held<'_> {
             key if value.is_empty() => (key, None),
             key => set(key, value),
         };
-        if glue.may_have_changed() || self.core().recorded.data.is_none() {
+        // A load's hooks have yet to run, and the data says so.
+        let is_loading = self.core().journal.as_ref().is_some_and(|journal| !journal.is_empty());
+        if glue.may_have_changed()
+            || is_loading && glue.hears_of_loads()
+            || self.core().recorded.data.is_none()
+        {
             let hooked = glue.run_hooks(self, Moment::Save, None);
             glue.mark_mail_saved();
             let (data, left_out) =

@@ -19,9 +19,9 @@ impl Core {
         if entry.is_stopped {
             return self.check_staying(id).map(|()| Posted::Stopped);
         }
-        let posted = match entry.script.queue_len() {
-            1.. if self.account.is_crowded(entry, &self.schedule.families) => Posted::QueueFull,
-            _ => post(&mut entry.script).map_err(|error| entry.error(error))?,
+        let posted = match self.account.is_crowded(entry, &self.schedule.families) {
+            true => Posted::QueueFull,
+            false => post(&mut entry.script).map_err(|error| entry.error(error))?,
         };
         if entry.needs_weighing() {
             self.account.weigh(entry, &mut self.schedule.families);

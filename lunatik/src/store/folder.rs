@@ -65,9 +65,10 @@ fn guarded<T>(work: impl FnOnce() -> Result<T, redb::Error>) -> Result<T, String
     }
 }
 
-/// The bounds of the keys that start with `prefix`, none of which ends in the highest byte.
+/// The first key after those that start with `prefix`, which starts with a letter.
 fn end_of(prefix: &[u8]) -> Vec<u8> {
     let mut end = prefix.to_vec();
+    while end.pop_if(|last| *last == u8::MAX).is_some() {}
     end.last_mut().into_iter().for_each(|last| *last += 1);
     end
 }
@@ -184,4 +185,13 @@ impl Backend for Folder {
             Err(reason)
         })
     }
+}
+
+#[test]
+fn a_key_that_ends_in_the_highest_byte_is_found() {
+    let (folder, key) = (tempfile::tempdir().unwrap(), keys::of_receipt(0xffff));
+    let records = vec![(key.clone(), Some(vec![1])), (keys::of_receipt(0x10000), Some(vec![2]))];
+    let mut found = Vec::new();
+    Folder::open(folder.path(), &records).unwrap().read(&key, &mut |_, value| found.extend_from_slice(value)).unwrap();
+    assert_eq!(found, [1]);
 }

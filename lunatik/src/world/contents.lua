@@ -5,7 +5,7 @@ local agenda, chat, inventory = require "world.agenda", require "world.chat", re
 local library, model, quota = require "world.library", require "world.model", require "world.quota"
 
 local C = lsl.constants
-local MOST_GIVEN_AT_ONCE = 256
+local MOST_GIVEN_AT_ONCE, IMAGE_BYTES_AT_ONCE = 256, 8 << 20
 
 ---@type world.Builtins
 local ll = {}
@@ -105,10 +105,15 @@ local function give(script, key, names, folder)
     chat.complain(script, ("Unable to give inventory: the most at once is %d items"):format(MOST_GIVEN_AT_ONCE))
     return C.TRANSFER_BAD_OPTS
   end
-  local count = 0
+  local count, bytes = 0, 0
   for _, name in ipairs(names) do
     local item = own_item(script, tostring(name))
-    if item then
+    bytes = bytes + #(item and item.script and item.script.image or "")
+    if bytes > IMAGE_BYTES_AT_ONCE then
+      local most = ("the most at once is %d MiB of scripts"):format(IMAGE_BYTES_AT_ONCE >> 20)
+      chat.complain(script, "Unable to give inventory: " .. most)
+      break
+    elseif item then
       local gift = inventory.give(prim, target, item)
       if not gift then
         chat.complain(script, "Unable to give inventory: " .. quota.REASON)

@@ -5,10 +5,11 @@ local arrays, model, quota = require "world.arrays", require "world.model", requ
 
 local C = lsl.constants
 local MOST_ITEMS, MOST_GIFTS, MOST_NUMBERED_NAMES = 10000, 1000, 1000
----What an item takes beside its name and text, and what a script does on top.
-local ITEM_BYTES, SCRIPT_BYTES = 512, 4096
 
 local inventory = {}
+
+---What an item takes beside its name and text, and what a script does on top.
+inventory.ITEM_BYTES, inventory.SCRIPT_BYTES = 512, 4096
 
 ---The INVENTORY_ constant for a word such as "notecard".
 ---@param word string
@@ -68,8 +69,8 @@ end
 ---@param item world.Item
 ---@param payer world.PrimData
 function inventory.charge(item, payer)
-  local content = item.script and SCRIPT_BYTES or item.is_made and #item.text or 0
-  quota.charge(item, payer, ITEM_BYTES + #item.name + content)
+  local content = item.script and inventory.SCRIPT_BYTES or item.is_made and #item.text or 0
+  quota.charge(item, payer, inventory.ITEM_BYTES + #item.name + content)
 end
 
 ---@param item world.Item
@@ -108,6 +109,26 @@ function inventory.remove(holder, item)
   if script then
     item.script = nil
     arrays.delete(holder.scripts, script)
+    if script.loaded then
+      script:unload()
+    end
+  end
+end
+
+---Unloads the scripts of a prim that is deleted, and lets go of all that it holds. Removing them one by one
+---would take time in the square of their number.
+---@param prim world.PrimData
+function inventory.clear(prim)
+  local scripts, items = arrays.copy(prim.scripts), prim.inventory
+  by_type[prim], prim.inventory = nil, {}
+  for index = #scripts, 1, -1 do
+    prim.scripts[index] = nil
+  end
+  for _, item in ipairs(items) do
+    inventory.forget(item)
+    prim.inventory[#prim.inventory + 1] = not item.script and item or nil
+  end
+  for _, script in ipairs(scripts) do
     if script.loaded then
       script:unload()
     end

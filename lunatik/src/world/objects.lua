@@ -120,6 +120,20 @@ function objects.fits(description)
   return model.data.prim_count + 1 + #(description.children or NONE) <= model.data.region.max_prims
 end
 
+---What an object will be charged, but for its names.
+---@param description world.Description
+---@return integer
+function objects.bytes(description)
+  local bytes = 0
+  for _, part in ipairs { description, table.unpack(description.children or NONE) } do
+    bytes = bytes + PRIM_BYTES
+    for _, item in ipairs(part.inventory or NONE) do
+      bytes = bytes + inventory.ITEM_BYTES + (item.type == "script" and inventory.SCRIPT_BYTES or 0)
+    end
+  end
+  return bytes
+end
+
 ---Makes an object, whose scripts are about to start. If any part fails, nothing is left.
 ---@param description world.Description
 ---@param options { owner: lsl.Key?, position: lsl.Vector?, rotation: lsl.Rotation?, memory: integer? }
@@ -224,12 +238,7 @@ function objects.delete(object)
   space.settle(object)
   local data = model.data
   for _, prim in ipairs(object.prims) do
-    for _, script in ipairs(arrays.copy(prim.scripts)) do
-      script:unload()
-    end
-    for _, item in ipairs(prim.inventory) do
-      inventory.forget(item)
-    end
+    inventory.clear(prim)
     quota.refund(prim)
     if data.prims[prim.key] then
       data.prims[prim.key], data.prim_count = nil, data.prim_count - 1

@@ -50,6 +50,14 @@ function quota.is_spent(prim)
   return room(prim) <= 0
 end
 
+---Whether so many bytes more would be past the reserve.
+---@param prim world.PrimData
+---@param bytes integer
+---@return boolean
+function quota.is_beyond(prim, bytes)
+  return bytes > room(prim) + RESERVE_BYTES
+end
+
 ---Adds to the charge for a thing. Whoever first paid for it goes on paying.
 ---@param thing table
 ---@param prim world.PrimData
@@ -64,7 +72,7 @@ end
 ---@param prim world.PrimData
 ---@param bytes integer
 function quota.demand(thing, prim, bytes)
-  if bytes > room(prim) + RESERVE_BYTES then
+  if quota.is_beyond(prim, bytes) then
     error(quota.REASON, 0)
   end
   quota.charge(thing, prim, bytes)

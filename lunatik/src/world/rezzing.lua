@@ -60,7 +60,7 @@ local function rez(script, name, position, rotation, parameter)
     return chat.complain(script, ("Cannot rez '%s' more than 10 m away."):format(name))
   elseif not objects.fits(item.object) then
     return chat.complain(script, ("Cannot rez '%s', as the region is full."):format(name))
-  elseif quota.is_spent(prim) then
+  elseif quota.is_spent(prim) or quota.is_beyond(prim, objects.bytes(item.object)) then
     return chat.complain(script, ("Cannot rez '%s', as %s."):format(name, quota.REASON))
   end
   local options = { owner = prim.object.owner, position = position, rotation = rotation, memory = item.memory }
