@@ -8,6 +8,7 @@ mod costs;
 mod daemon;
 mod host;
 mod latency;
+mod neighbour;
 mod process;
 mod region;
 mod snapshots;
@@ -25,11 +26,12 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 type Section = (&'static str, fn() -> Result<()>);
 
 /// `memory` is first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 9] = [
+const SECTIONS: [Section; 10] = [
     ("memory", host::memory),
     ("costs", costs::report),
     ("workers", host::workers),
     ("latency", latency::report),
+    ("neighbour", neighbour::report),
     ("start", host::start),
     ("snapshots", snapshots::report),
     ("world", world::report),

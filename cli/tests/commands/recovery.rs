@@ -169,6 +169,82 @@ fn scripts_outlast_glue_that_fails_and_go_on_once_it_is_mended() {
 }
 
 #[test]
+fn glue_that_needed_another_file_stays_mended_and_what_it_declared_can_be_restored() {
+    let (shell, mut daemon) = start();
+    glue(&shell, "app.lua", "helper(); lsl.event 'packet(string s)'");
+    glue(&shell, "lib.lua", "function helper() end");
+    glue(
+        &shell,
+        "sound.lua",
+        "lunatik.on('restore', function() store.restores = (store.restores or 0) + 1 end)",
+    );
+    shell.write("taker.lsl", "default { packet(string s) { llOwnerSay(s); } }");
+    shell.ok(&["new", "s"]);
+    eval(&shell, "s", "function helper() end");
+    shell.ok(&["load", "s", "sound.lua", "app.lua", "taker.lsl"]);
+    shell.ok(&["save", "s", "-o", "s.snap"]);
+    assert!(outcome(shell.command(&["restore", "s.snap", "--as", "copy"]).output().unwrap()).0);
+    shell.ok(&["load", "copy", "lib.lua"]);
+    assert_eq!(eval(&shell, "copy", "return store.restores"), "1");
+    shell.ok(&["close", "s"]);
+    for _ in 0..2 {
+        daemon = restart(&shell, daemon);
+        assert_problems(&shell, &[]);
+    }
+    shell.ok(&["post", "copy/taker", "packet", "here"]);
+}
+
+#[test]
+fn a_mended_file_takes_over_its_timers_its_messages_and_its_stored_work_before_or_after_a_start() {
+    const REST: &str = "
+        lunatik.after(0, function() store.paid = (store.paid or 0) + 1 end)
+        lunatik.after(3600, print)
+        lunatik.receive(function(_, text) store.heard = text end)
+        lsl.builtin('string fetch()', function(script) store.token = script:wait() end)
+        lunatik.on('restore', function() store.token:answer 'late' end)";
+    for starts_first in [false, true] {
+        let (shell, daemon) = start();
+        let bomb =
+            "if lunatik.restoring then G = {}; while true do G[#G + 1] = ('x'):rep(100000) .. #G end end";
+        glue(&shell, "app.lua", &format!("{bomb}{REST}"));
+        shell.write("waiter.lsl", "default { state_entry() { llOwnerSay(fetch()); } }");
+        shell.ok(&["load", "s", "app.lua", "waiter.lsl"]);
+        shell.ok(&["new", "other"]);
+        eventually("it has paid", || eval(&shell, "s", "return store.paid") == "1");
+        let _daemon = restart(&shell, daemon);
+        assert_eq!(eval(&shell, "other", "return lunatik.send('s', 'hello')"), "true");
+        glue(
+            &shell,
+            "app.lua",
+            &format!("\n\nlunatik.after(0.01, function() store.is_new = true end){REST}"),
+        );
+        let mut steps = [&["load", "s", "app.lua"][..], &["start", "s"]];
+        steps.rotate_left(starts_first.into());
+        steps.into_iter().for_each(|step| _ = shell.ok(step));
+        eventually("it has gone on", || {
+            eval(&shell, "s", "return store.is_new, store.heard") == "true\thello"
+        });
+        assert!(
+            eval(&shell, "s", "return store.paid") == "1" && shell.ok(&["logs", "s"]).ends_with("late\n")
+        );
+    }
+}
+
+#[test]
+fn a_timer_or_a_builtin_of_a_callback_is_not_mistaken_for_another() {
+    let (shell, daemon) = start();
+    let code = "local function name(text) lsl.builtin('llGetObjectName', function() return text end) end; name 'first'; \
+        if not store.begun then lunatik.after(0, function() store.begun = true; name 'second' end) end; \
+        lunatik.every(0.001, function() beats = true end)";
+    glue(&shell, "app.lua", code);
+    shell.ok(&["load", "s", "app.lua"]);
+    eventually("it has begun", || eval(&shell, "s", "return store.begun") == "true");
+    let _daemon = restart(&shell, daemon);
+    eventually("it beats", || eval(&shell, "s", "return beats") == "true");
+    assert!(shell.ok(&["logs", "s"]).contains("builtins that app.lua set after it had loaded are lost: 1"));
+}
+
+#[test]
 fn a_move_is_refused_rather_than_suspended_unless_the_state_is_that_already() {
     let ((shell, daemon), (other, _other)) = (start(), start());
     load_doomed_glue(&shell);
@@ -199,12 +275,13 @@ fn a_hook_that_fails_costs_its_file_and_its_builtins_fault() {
 #[test]
 fn a_restart_without_the_world_keeps_it_for_the_next() {
     let (shell, daemon) = start();
-    shell.ok(&["load", "s", "keeper.lsl"]);
+    shell.ok(&["load", "s", "keeper.lsl", "--ossl"]);
     shell.ok(&["call", "s/keeper", "keep"]);
     daemon.terminate();
     let daemon = shell.daemon_with(&["--no-world"]);
-    assert_problems(&shell, &["drop --no-world", "until `lunatik start s`"]);
+    assert_problems(&shell, &["drop --no-world", "world-ossl.lua", "until `lunatik start s`"]);
     let _daemon = restart(&shell, daemon);
+    assert_problems(&shell, &[]);
     assert_eq!(shell.ok(&["call", "s/keeper", "kept"]), "500\n");
 }
 
@@ -214,8 +291,9 @@ fn data_that_a_lower_limit_has_no_room_for_is_kept() {
     shell.ok(&["load", "s", "keeper.lsl"]);
     eval(&shell, "s", "store.big = {}; for n = 1, 200000 do store.big[n] = 'text ' .. n end");
     daemon.terminate();
-    let daemon = shell.daemon_with(&["--lua-memory", "2M", "--lua-time", "1ms"]);
-    assert!(shell.activity("s", "keeper").is_some());
+    let daemon = shell.daemon_with(&["--lua-memory", "2M"]);
+    assert_problems(&shell, &["more than --lua-memory allows", "until `lunatik start s`"]);
+    shell.ok(&["start", "s"]);
     let _daemon = restart(&shell, daemon);
     assert_eq!((&*eval(&shell, "s", "return #store.big"), shell.count("s/keeper")), ("200000", 1));
 }

@@ -74,8 +74,8 @@ impl fmt::Debug for Options {
     }
 }
 
-/// An image is large if lifting it all may handle more steps than this, which takes about 0.1 s.
-const LARGE_IMAGE_STEPS: u64 = 200_000;
+/// An image is large if lifting it all may handle more steps than this, which takes about 20 ms.
+const LARGE_IMAGE_STEPS: u64 = 40_000;
 /// So many units of a body's complexity take about as long as a step.
 const COMPLEXITY_PER_STEP: u64 = 4;
 
@@ -241,5 +241,5 @@ fn only_a_large_image_is_lifted_ahead() {
         program.lift_if_large();
         program.bodies.iter().filter_map(OnceLock::get).count()
     };
-    assert_eq!((lifted_of(100), lifted_of(300)), (0, 301));
+    assert_eq!((lifted_of(20), lifted_of(300)), (0, 301));
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::hooks::Moment;
+use super::timers::Saved;
 use super::{Glue, Owner, graph};
 use crate::Result;
 use crate::snapshot::{decoded, encoded};
@@ -22,13 +23,13 @@ pub(crate) struct Manifest<T> {
     /// The identity of the shared table, if glue has used that.
     shared: Option<u128>,
     pub families: Vec<SavedFamily<T>>,
-    /// For each timer that a file set as it loaded: the file, the site, and when it is due unless it is over.
-    timers: Vec<(T, T, Option<Duration>)>,
+    /// Each with its file. The time that it has left is counted from the zero of the saver's clock.
+    timers: Vec<(T, Saved<T>)>,
     /// Each name or signature, with the file that supplies it. There is none for `eval` and the host.
     builtins: Vec<(T, Option<T>)>,
-    /// The builtins that `eval` has withdrawn, and the events that it has declared.
+    events: Vec<(T, Option<T>)>,
+    /// The builtins that `eval` has withdrawn.
     withdrawn: Vec<T>,
-    events: Vec<T>,
     /// How many of what else each file has registered.
     census: Vec<(Option<T>, T, u32)>,
 }
@@ -38,10 +39,12 @@ impl<'a> Manifest<&'a str> {
         graph::manifest_in(data).map_or_else(|| Ok(Self::default()), decoded)
     }
 
-    /// The timers of each file, as its site and the time that it has left at `now`.
-    pub(super) fn timers(&self, now: Duration) -> impl Iterator<Item = (&str, &str, Option<Duration>)> {
-        let left = move |due: Duration| due.saturating_sub(now).min(LONGEST_WAIT);
-        self.timers.iter().map(move |&(file, site, due)| (file, site, due.map(left)))
+    /// Each timer as it is at `now`, with its file.
+    pub(super) fn timers(&self, now: Duration) -> impl Iterator<Item = (&str, Saved<String>)> {
+        self.timers.iter().map(move |&(file, Saved { site, asked, repeats, left })| {
+            let left = left.map(|due| due.saturating_sub(now).min(LONGEST_WAIT));
+            (file, Saved { site: site.into(), asked, repeats, left })
+        })
     }
 }
 
@@ -50,24 +53,21 @@ impl Glue {
     pub(super) fn manifest(&self, held: Held, time: Duration) -> Vec<u8> {
         let host = held.state.host();
         // Whole milliseconds, so that the same timers give the same bytes at every checkpoint.
-        let due = |left: Duration| match left.checked_add(time).filter(|_| left <= LONGEST_WAIT) {
-            Some(due) => Duration::from_millis(due.as_nanos().div_ceil(1_000_000) as u64),
-            None => Duration::MAX,
-        };
-        let timers = self.initial_timers(host.clock.now());
+        let due = |left: Duration| Duration::from_millis((left + time).as_nanos().div_ceil(1_000_000) as u64);
+        let mut timers = self.initial_timers(host.clock.now());
+        timers.iter_mut().filter(|(_, it)| !it.repeats).for_each(|(_, it)| it.left = it.left.map(due));
         let (supplied, mut core) = (self.supplied.borrow(), held.core());
+        let with_files = |owned: BTreeMap<String, Owner>| {
+            owned.into_iter().map(|(text, owner)| (text, supplied.name_of(owner))).collect()
+        };
         let manifest = Manifest {
             is_suspended: core.is_suspended(),
             shared: self.uses_shared.get().then(|| host.exchange.table.identity()),
             families: core.saved_families(),
-            timers: timers.into_iter().map(|(file, site, left)| (file, site, left.map(due))).collect(),
-            builtins: supplied
-                .builtins()
-                .into_iter()
-                .map(|(text, it)| (text, supplied.name_of(it)))
-                .collect(),
+            timers,
+            builtins: with_files(supplied.builtins()),
+            events: with_files(supplied.events()),
             withdrawn: supplied.withdrawn.iter().cloned().collect(),
-            events: supplied.events_of(Owner::default()),
             census: self
                 .census()
                 .into_iter()
@@ -85,6 +85,7 @@ impl Glue {
                 .filter(|&it| it != Owner::WORLD)
                 .for_each(|it| *counts.entry((it.0, what)).or_default() += 1);
         };
+        count("builtins", &mut supplied.late.values().copied());
         count("timers", &mut supplied.timers.owners());
         count("policies", &mut supplied.policies.owners());
         count("hooks", &mut supplied.hooks.owners());
@@ -110,7 +111,7 @@ impl Glue {
         manifest.builtins.iter().for_each(|&(text, file)| supplied.require(text, file, &fault));
         // A name that this state has given another meaning is refused, and its users with it.
         manifest.withdrawn.iter().for_each(|name| _ = supplied.builtin_for(Owner::default(), name, None));
-        manifest.events.iter().for_each(|event| supplied.require_event(event));
+        manifest.events.iter().for_each(|&(text, file)| supplied.require_event(text, file));
         drop(supplied);
         self.publish(held);
         Ok(())

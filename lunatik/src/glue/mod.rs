@@ -244,16 +244,26 @@ impl Glue {
     pub fn load(&self, held: Held, sources: &[&Source], finish: impl FnOnce() -> Result<()>) -> Result<()> {
         let compile = |source: &&Source| self.compile_file(source);
         let chunks = self.fenced(held, || sources.iter().map(compile).collect::<Result<Vec<_>>>())?;
-        let first_serial = next_serial();
+        let (first_serial, failed) = (next_serial(), self.failed_files());
         let owners = self.atomically(held, || {
-            let run = |(chunk, source): (_, &&Source)| self.run_file(held, chunk, GlueFile::new(source));
+            // A file that did not come back from a restore takes up its timers and its stored work now.
+            let run = |(chunk, source): (_, &&Source)| {
+                let timers = self.failure_of(&source.name()).map(|_| self.timers_of(held, &source.name()));
+                self.run_file(
+                    held,
+                    chunk,
+                    GlueFile { timers: timers.unwrap_or_default(), ..GlueFile::new(source) },
+                )
+            };
             let owners = chunks.iter().zip(sources).map(run).collect::<Result<Vec<_>>>()?;
+            self.run_restore_hooks(
+                held,
+                |it| failed.contains(&it) && owners.contains(&it),
+                OnFailure::Refuse,
+            )?;
             finish().map(|()| owners)
         })?;
-        // A file that did not come back may yet want its messages.
-        if !self.has_failures() {
-            self.supplied.borrow_mut().callbacks.close_unread_mailbox();
-        }
+        self.keep_messages(held, self.has_failures());
         owners.into_iter().for_each(|owner| held.fail_tokens_of(owner, first_serial));
         Ok(())
     }

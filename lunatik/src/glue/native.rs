@@ -167,7 +167,7 @@ fn select<R>(glue: &Glue, choice: &LuaValue, find: impl FnOnce(Selector) -> Resu
 fn builtin(held: Held, glue: &Glue, (name, function): (LuaString, Option<Function>)) -> Result<bool> {
     let name = name.to_string_lossy();
     let mut supplied = glue.supplied.borrow_mut();
-    supplied.builtin(&name, function)?;
+    supplied.builtin(&name, function, glue.loading.get().is_some())?;
     held.set_hosted(supplied.hosted());
     Ok(true)
 }

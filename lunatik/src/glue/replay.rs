@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::archive::GlueFile;
 use super::hooks::Moment;
+use super::timers::Initial;
 use super::{Glue, Manifest, Owner, next_serial};
 use crate::state::{Held, Images, Occasion};
 use crate::{Error, Result, Source};
@@ -29,11 +30,15 @@ impl Glue {
         let mut files = super::archive::read_files(held, saved, images, occasion)?;
         let indexes: rustc_hash::FxHashMap<_, _> =
             files.iter().map(|file| file.name.clone()).zip(0..).collect();
-        for (file, site, left) in manifest.timers(time) {
-            if let Some(&index) = indexes.get(file) {
-                let file: &mut GlueFile = &mut files[index];
-                file.timers.saved.entry(site.into()).or_default().push_back(left);
+        for (file, timer) in manifest.timers(time) {
+            if let Some(file) = indexes.get(file).map(|&index: &usize| &mut files[index]) {
+                file.timers.saved.push_back(timer);
             }
+        }
+        if occasion == Occasion::Mending {
+            // The others are running as they should.
+            files.retain(|file| self.failure_of(&file.name).is_some());
+            files.iter_mut().for_each(|file| file.timers.is_edited = true);
         }
         Ok(files)
     }
@@ -51,7 +56,9 @@ impl Glue {
         let mut runs = first_round.chain(again.iter().map(|&index| (index, false)));
         let outcome = runs.try_for_each(|(index, runs_again)| {
             let file = GlueFile { rank: next_serial(), ..files[index].clone() };
-            match self.run_saved(held, file.clone()) {
+            let run = || self.run_saved(held, file.clone());
+            // The files after one that is to run again may need what it has done before it failed.
+            match if runs_again { run() } else { self.atomically(held, run) } {
                 Err(error) if on_failure == OnFailure::Refuse && !runs_again => Err(error),
                 Err(error) => self.give_up(held, file, &error),
                 Ok(()) => Ok(()),
@@ -70,50 +77,86 @@ impl Glue {
 
     fn give_up(&self, held: Held, file: GlueFile, error: &Error) -> Result<()> {
         let file = GlueFile { failure: Some(error.to_string()), ..file };
-        self.with_reserve(held, || self.replace_file(file)).map(|_| self.publish(held))
+        self.with_room(held, || self.fenced(held, || self.replace_file(file))).map(|_| self.publish(held))
     }
 
-    /// Runs the `restore` hooks of a whole state: the world's, or all others.
-    pub fn run_restore_hooks(&self, held: Held, of_world: bool, on_failure: OnFailure) -> Result<()> {
-        for hook in self.hooks(Moment::Restore).iter().filter(|it| (it.owner == Owner::WORLD) == of_world) {
-            let has_failed =
-                || self.supplied.borrow().file(hook.owner).is_some_and(|it| it.failure.is_some());
-            match if has_failed() { Ok(()) } else { self.run_hook(held, hook, Moment::Restore, None) } {
+    /// Runs the `restore` hooks of a whole state whose owners are `chosen`.
+    pub fn run_restore_hooks(
+        &self,
+        held: Held,
+        chosen: impl Fn(Owner) -> bool,
+        on_failure: OnFailure,
+    ) -> Result<()> {
+        for hook in self.hooks(Moment::Restore).iter().filter(|hook| chosen(hook.owner)) {
+            let run = || self.run_hook(held, hook, Moment::Restore, None);
+            let has_failed = self.supplied.borrow().file(hook.owner).map(|file| file.failure.is_some());
+            let ran = match has_failed {
+                Some(true) => Ok(()),
+                Some(false) if on_failure == OnFailure::GoOn => self.atomically(held, run),
+                _ => run(),
+            };
+            match ran {
                 Ok(()) => {}
                 Err(error) if on_failure == OnFailure::Refuse || hook.owner == Owner::default() => {
                     return Err(error);
                 }
-                Err(error) if of_world => self.give_up_world(&error),
+                Err(error) if hook.owner == Owner::WORLD => self.set_world_failure(Some(&error)),
                 Err(error) => {
-                    let file = self.at_rest(held, hook.owner);
-                    self.give_up(held, file, &error)?;
+                    let file = self.supplied.borrow().files[hook.owner.index()].clone();
+                    self.give_up(
+                        held,
+                        GlueFile { timers: self.timers_of(held, &file.name), ..file },
+                        &error,
+                    )?;
                 }
             }
         }
         Ok(())
     }
 
-    /// A file as a restore would have it before it runs.
-    fn at_rest(&self, held: Held, owner: Owner) -> GlueFile {
-        let mut file =
-            GlueFile { timers: Default::default(), ..self.supplied.borrow().files[owner.index()].clone() };
-        for (name, site, left) in self.initial_timers(held.state.host().clock.now()) {
-            if name == file.name {
-                file.timers.saved.entry(site).or_default().push_back(left);
-            }
+    /// The timers of a file, as the next to run under its name takes them over.
+    pub(super) fn timers_of(&self, held: Held, file: &str) -> Initial {
+        let (mut timers, all) = (Initial::default(), self.initial_timers(held.state.host().clock.now()));
+        timers.saved.extend(all.into_iter().filter(|(name, _)| name == file).map(|(_, timer)| timer));
+        timers.is_edited = true;
+        timers
+    }
+
+    pub fn set_world_failure(&self, error: Option<&Error>) {
+        self.supplied.borrow_mut().world_failure = error.map(Error::to_string);
+    }
+
+    /// Puts files in the place of any of their names, to be run by a mending. The others that have failed run
+    /// after them, then and at every later restore, as they may need them.
+    pub fn swap_files(&self, held: Held, sources: &[&Source]) -> Result<()> {
+        let failed = self.failed_files();
+        for source in sources {
+            let file = GlueFile { timers: self.timers_of(held, &source.name()), ..GlueFile::new(source) };
+            self.give_up(held, file, &Error::Abandoned)?;
         }
-        file
+        let supplied = &mut *self.supplied.borrow_mut();
+        let mut others: Vec<_> =
+            supplied.files.iter_mut().zip(1..).filter(|(_, it)| failed.contains(&Owner(*it))).collect();
+        others.retain(|(file, _)| sources.iter().all(|source| source.name() != file.name));
+        others.sort_by_key(|(file, _)| file.rank);
+        others.into_iter().for_each(|(file, _)| file.rank = next_serial());
+        Ok(())
     }
 
-    pub fn give_up_world(&self, error: &Error) {
-        self.supplied.borrow_mut().world_failure.get_or_insert_with(|| error.to_string());
+    pub fn failed_files(&self) -> Vec<Owner> {
+        let files = &self.supplied.borrow().files;
+        files
+            .iter()
+            .zip(1..)
+            .filter(|(file, _)| file.failure.is_some())
+            .map(|(_, number)| Owner(number))
+            .collect()
     }
 
-    /// Puts a file in the place of any of its name, to be run by the next replay. It takes over that one's timers.
-    pub fn swap_file(&self, held: Held, source: &Source) -> Result<()> {
-        let old = self.supplied.borrow().owner_named(&source.name());
-        let timers = old.map(|owner| self.at_rest(held, owner).timers).unwrap_or_default();
-        self.give_up(held, GlueFile { timers, ..GlueFile::new(source) }, &Error::Abandoned)
+    /// Has messages wait for a receiver that may yet be mended, or be refused if there is none.
+    pub fn keep_messages(&self, held: Held, keeps: bool) {
+        let callbacks = &mut self.supplied.borrow_mut().callbacks;
+        if keeps { drop(callbacks.open_mailbox(held)) } else { callbacks.close_unread_mailbox() }
     }
 
     /// Why the file of that name did not come back, if it did not.
@@ -140,7 +183,10 @@ impl Glue {
                 file.name
             ))
         });
-        let is_explained = |owner| supplied.file(owner).is_some_and(|file| file.failure.is_some());
+        let is_explained = |owner| match supplied.file(owner) {
+            Some(file) => file.failure.is_some(),
+            None => owner == Owner::WORLD && self.has_failures(),
+        };
         let builtins = supplied.lost.iter().filter(|(_, owner)| !is_explained(**owner)).map(|(name, _)| {
             format!(
                 "the builtin {name} is lost, as no glue file supplies it when it loads; its callers fault until \

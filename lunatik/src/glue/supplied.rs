@@ -30,6 +30,8 @@ pub(super) struct Supplied {
     declarers: FxHashMap<String, Owner>,
     /// The builtins that did not come back from a restore, and fault their callers. Each has its owner.
     pub lost: BTreeMap<String, Owner>,
+    /// Those that a file has replaced from a callback, and that would come back as it supplies them when it loads.
+    pub late: BTreeMap<String, Owner>,
     /// Those that `eval` has withdrawn, which a file would bring back at a restore.
     pub withdrawn: BTreeSet<String>,
     /// Why the world did not come back from a restore.
@@ -58,6 +60,11 @@ struct Defaults {
 
 fn refuse<T>(reason: String) -> Result<T> {
     Err(Error::Argument(reason))
+}
+
+/// The name in a signature, or a name alone.
+fn name_in(text: &str) -> &str {
+    text.split('(').next().and_then(|head| head.split_whitespace().next_back()).unwrap_or_default()
 }
 
 fn has_same_types(a: &Signature, b: &Signature) -> bool {
@@ -136,6 +143,7 @@ impl Supplied {
             declarations.events.remove(&name);
         }
         self.lost.retain(|_, known| *known != owner);
+        self.late.retain(|_, known| *known != owner);
         self.timers.forget(owner);
         self.callbacks.forget(owner);
         self.servers.forget(owner);
@@ -144,8 +152,12 @@ impl Supplied {
     }
 
     /// `text` is a name that exists, or a signature. With no function the builtin is withdrawn.
-    pub fn builtin(&mut self, text: &str, function: Option<Function>) -> Result<()> {
-        self.builtin_for(self.owner.get(), text, function)
+    pub fn builtin(&mut self, text: &str, function: Option<Function>, is_loading: bool) -> Result<()> {
+        let (owner, name) = (self.owner.get(), name_in(text));
+        let is_late = !is_loading && self.file(owner).is_some() && self.present(name).is_some();
+        self.builtin_for(owner, text, function)?;
+        _ = if is_late { self.late.insert(name.into(), owner) } else { self.late.remove(name) };
+        Ok(())
     }
 
     pub fn builtin_for(&mut self, owner: Owner, text: &str, function: Option<Function>) -> Result<()> {
@@ -205,37 +217,42 @@ impl Supplied {
         standard.map(|(builtin, callback)| (builtin.name().into(), callback.owner)).chain(added).collect()
     }
 
-    /// Has `fault` stand for a builtin that a file, or else `eval`, once supplied, unless it has come back.
-    pub fn require(&mut self, text: &str, file: Option<&str>, fault: &Function) {
-        let name = text.split('(').next().and_then(|head| head.rsplit(' ').next()).unwrap_or_default();
-        let present = match Builtin::by_name(name) {
+    /// What supplies a builtin, other than the world's default.
+    fn present(&self, name: &str) -> Option<&Callback> {
+        match Builtin::by_name(name) {
             Some(builtin) => {
                 self.standard.get(&builtin).or(self.beneath(builtin).filter(|it| it.owner != Owner::WORLD))
             }
             None => self.added.get(name).map(|(_, callback)| callback),
-        };
+        }
+    }
+
+    /// Has `fault` stand for a builtin that a file, or else `eval`, once supplied, unless it has come back.
+    pub fn require(&mut self, text: &str, file: Option<&str>, fault: &Function) {
+        let name = name_in(text);
+        let present = self.present(name);
         // What a file supplies is not what `eval` had put in its place.
         if present.is_none_or(|present| file.is_none() && present.owner != Owner::default()) {
-            let owner = file.and_then(|file| self.owner_named(file)).unwrap_or_default();
+            let owner = self.owner_for(file);
             if self.builtin_for(owner, text, Some(fault.clone())).is_ok() {
                 self.lost.insert(name.into(), owner);
             }
         }
     }
 
-    /// Declares an event that `eval` once did, unless its name is in use.
-    pub fn require_event(&mut self, text: &str) {
+    /// Declares an event that a file, or else `eval`, once did, unless its name is in use.
+    pub fn require_event(&mut self, text: &str, file: Option<&str>) {
         if parse_signature(text).is_ok_and(|it| self.check_free(&it.signature.name).is_ok()) {
-            let outer = self.owner.replace(Owner::default());
+            let outer = self.owner.replace(self.owner_for(file));
             _ = self.event(text);
             self.owner.set(outer);
         }
     }
 
-    pub fn events_of(&self, owner: Owner) -> Vec<String> {
-        let own =
-            self.declarations.events.iter().filter(|(name, _)| self.declarers.get(*name) == Some(&owner));
-        own.map(|(_, signature)| signature.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
+    /// The signature of each declared event, with its owner.
+    pub fn events(&self) -> BTreeMap<String, Owner> {
+        let events = self.declarations.events.iter();
+        events.filter_map(|(name, event)| Some((event.to_string(), *self.declarers.get(name)?))).collect()
     }
 
     pub fn constant_owners(&self) -> impl Iterator<Item = Owner> {
@@ -248,6 +265,14 @@ impl Supplied {
 
     pub fn owner_named(&self, file: &str) -> Option<Owner> {
         self.files.iter().position(|known| known.name == file).map(|index| Owner(index as u32 + 1))
+    }
+
+    /// The reverse of [`Self::name_of`]. What a file that is gone has supplied is `eval`'s.
+    fn owner_for(&self, file: Option<&str>) -> Owner {
+        match file {
+            Some("") => Owner::WORLD,
+            file => file.and_then(|file| self.owner_named(file)).unwrap_or_default(),
+        }
     }
 
     /// Its file's name, which is empty for the world. `eval` has none.

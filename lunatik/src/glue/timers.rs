@@ -1,7 +1,7 @@
 //! Glue's timers, and how those that a file sets as it loads come through a restore.
 //!
-//! A restore runs the file again, which sets them again. Each is known by where its function is defined, and by
-//! its order among those defined there. It then gets the time that it had left, or stays over.
+//! A restore runs the file again, which sets them again. Each is known by where its function is defined and by
+//! the seconds that it asks for. It then gets the time that it had left, or stays over.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use mlua::{Function, ffi};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::Glue;
 use super::native::Exports;
@@ -19,6 +20,8 @@ use crate::{Error, Result};
 const MOST_TIMERS: usize = 100_000;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 const LONGEST_WAIT_SECONDS: f64 = 3.2e9;
+/// Timers come in about the order in which they were saved, so a match is looked for among so many.
+const LOOKAHEAD: usize = 256;
 
 #[derive(Clone)]
 struct Timer {
@@ -32,12 +35,40 @@ pub(super) struct Timers {
     due: FxHashMap<u64, Duration>,
 }
 
+/// A timer that a file has set as it loaded. `T` is a text.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Saved<T> {
+    pub site: T,
+    pub asked: Duration,
+    pub repeats: bool,
+    /// None if it is over. A repeating timer starts its interval afresh, so for that it is zero.
+    pub left: Option<Duration>,
+}
+
 /// The timers that one file has set as it loaded.
 #[derive(Clone, Default)]
 pub(super) struct Initial {
-    set: Vec<(u64, Function)>,
-    /// For a file that is about to run again: by site, the time that each has left, or none if it is over.
-    pub saved: BTreeMap<String, VecDeque<Option<Duration>>>,
+    /// Each with its serial.
+    set: Vec<(u64, Function, Saved<String>)>,
+    /// For a file that is about to run again: those that it set before.
+    pub saved: VecDeque<Saved<String>>,
+    /// Whether the file may have been edited since, so that its lines have moved.
+    pub is_edited: bool,
+}
+
+impl Initial {
+    /// Takes the saved timer that a new one stands for. Its seconds may be worked out anew each time.
+    fn claim(&mut self, new: &Saved<String>) -> Option<Saved<String>> {
+        let find = |by_site: bool, by_seconds: bool| {
+            self.saved.iter().take(LOOKAHEAD).position(|old| {
+                old.repeats == new.repeats
+                    && (!by_site || old.site == new.site)
+                    && (!by_seconds || old.asked == new.asked)
+            })
+        };
+        let moved = || find(false, true).filter(|_| self.is_edited);
+        self.saved.remove(find(true, true).or_else(moved).or_else(|| find(true, false))?)
+    }
 }
 
 impl Timers {
@@ -103,8 +134,9 @@ fn timer(held: Held, glue: &Glue, (seconds, repeats, function): (f64, bool, Func
                 return Err(too_many());
             }
             let initial = &mut supplied.files[file.index()].timers;
-            initial.set.push((serial, timer.callback.function.clone()));
-            wait = initial.saved.get_mut(&site).and_then(VecDeque::pop_front).unwrap_or(wait);
+            let new = Saved { site, asked, repeats, left: None };
+            wait = initial.claim(&new).map_or(wait, |old| old.left);
+            initial.set.push((serial, timer.callback.function.clone(), new));
         }
         if let Some(wait) = wait {
             supplied.timers.insert(serial, held.state.host().clock.now() + interval.unwrap_or(wait), timer);
@@ -134,34 +166,33 @@ impl Glue {
         (site(function), upvalues)
     }
 
-    /// For each timer that a file has set as it loaded: the file's name, its site, and the time that it has left.
-    /// One that is over has the time of a later timer with the same function, so a timer that sets itself goes on.
-    pub(super) fn initial_timers(&self, now: Duration) -> Vec<(String, String, Option<Duration>)> {
+    /// Each timer that a file has set as it loaded, with that file. One that is over has the time of a later
+    /// timer with the same function, so a timer that sets itself goes on.
+    pub(super) fn initial_timers(&self, now: Duration) -> Vec<(String, Saved<String>)> {
         let supplied = self.supplied.borrow();
-        let (timers, all) = (&supplied.timers, || supplied.files.iter().flat_map(|file| &file.timers.set));
+        let timers = &supplied.timers;
+        let serials = || supplied.files.iter().flat_map(|file| &file.timers.set).map(|(serial, ..)| *serial);
         let mut later = FxHashMap::<_, VecDeque<_>>::default();
-        if all().any(|(serial, _)| !timers.due.contains_key(serial)) {
-            let initial: FxHashSet<_> = all().map(|(serial, _)| *serial).collect();
-            for (key, timer) in &timers.by_due {
-                if timer.callback.owner != Owner::WORLD && !initial.contains(&key.1) {
-                    later.entry(self.closure(&timer.callback.function)).or_default().push_back(*key);
+        if serials().any(|serial| !timers.due.contains_key(&serial)) {
+            let initial: FxHashSet<_> = serials().collect();
+            for (&(due, serial), timer) in &timers.by_due {
+                if timer.callback.owner != Owner::WORLD && !initial.contains(&serial) {
+                    let kind = (timer.interval.is_some(), self.closure(&timer.callback.function));
+                    later.entry(kind).or_default().push_back(due);
                 }
             }
         }
         let mut rows = Vec::new();
         for file in &supplied.files {
-            for (serial, function) in &file.timers.set {
-                let own = timers.due.get(serial).map(|&due| (due, *serial));
-                let key = own.or_else(|| later.get_mut(&self.closure(function))?.pop_front());
-                // A repeating timer starts its interval afresh, so what is saved of it does not change.
-                let left = key.map(|key| {
-                    timers.by_due[&key].interval.map_or(key.0.saturating_sub(now), |_| Duration::MAX)
-                });
-                rows.push((file.name.clone(), site(function), left));
+            for (serial, function, saved) in &file.timers.set {
+                let successor = || later.get_mut(&(saved.repeats, self.closure(function)))?.pop_front();
+                let due = timers.due.get(serial).copied().or_else(successor);
+                let left =
+                    due.map(|due| if saved.repeats { Duration::ZERO } else { due.saturating_sub(now) });
+                rows.push((file.name.clone(), Saved { left, ..saved.clone() }));
             }
-            for (site, saved) in file.timers.saved.iter().filter(|_| file.failure.is_some()) {
-                rows.extend(saved.iter().map(|&left| (file.name.clone(), site.clone(), left)));
-            }
+            let unclaimed = file.timers.saved.iter().filter(|_| file.failure.is_some());
+            rows.extend(unclaimed.map(|saved| (file.name.clone(), saved.clone())));
         }
         rows
     }

@@ -221,11 +221,16 @@ impl Glue {
             )?;
             Ok(self.private::<Function>("scatter")?.call::<()>((root, handle))?)
         })?;
-        let is_full = self.heap.used() > with_reserve(held.state.host().settings.lua_memory);
-        match is_full && !data.is_empty() && occasion.is_foreign() {
-            true => Err(Error::Snapshot("glue's stored data does not fit in Lua's memory limit".into())),
-            false => Ok(()),
+        let cap = held.state.host().settings.lua_memory;
+        match self.heap.used() > with_reserve(cap) && !data.is_empty() {
+            true if occasion.is_foreign() => {
+                return Err(Error::Snapshot("glue's stored data does not fit in Lua's memory limit".into()));
+            }
+            // For the rest of the arrival, whose end puts the limit back.
+            true => _ = self.heap.set_limit(self.heap.used().saturating_mul(2)),
+            false => {}
         }
+        Ok(())
     }
 
     /// Queues the messages that came with the stored data.

@@ -17,8 +17,8 @@ use crate::{Error, Result};
 
 /// What a script takes beside its footprint: its entry, its name, and its places in the tables and lanes.
 const ENTRY_BYTES: usize = size_of::<Entry>() + 128;
-/// A script is charged up to this much more than it holds, so that most steps change no count.
-const SLACK_BYTES: usize = 256;
+/// A script is charged up to this much more than it holds, so that most posts and steps change no count.
+const SLACK_BYTES: usize = 512;
 /// The host hears of a state's total when that has changed by so much.
 const REPORT_BYTES: usize = 16 << 10;
 /// An object with less to free is never taken for the greediest.
@@ -70,7 +70,7 @@ impl Account {
 
     /// Charges a script, its family and the state for what the script now holds. Returns whether that has grown.
     pub fn weigh(&mut self, entry: &mut Entry, families: &mut Families) -> bool {
-        let old = std::mem::replace(&mut entry.charged, entry.script.footprint() + SLACK_BYTES / 2);
+        let old = std::mem::replace(&mut entry.charged, entry.script.footprint() + SLACK_BYTES / 8);
         self.scripts = self.scripts - old + entry.charged;
         let object = entry.place.family.map_or(entry.charged, |family| {
             families[family].bytes = families[family].bytes - old + entry.charged;
@@ -200,8 +200,6 @@ impl Held<'_> {
         let mut core = self.core();
         let Core { scripts, schedule, account, .. } = &mut *core;
         let Some(entry) = scripts.lookup(id) else { return status };
-        let is_starved = entry.script.fault().is_some_and(|fault| fault.kind == FaultKind::Budget);
-        is_starved.then(|| entry.script.release());
         if !account.weigh(entry, &mut schedule.families) || entry.script.fault().is_some() {
             return status;
         } else if let Some(bytes) = account.is_past(entry, &schedule.families, |budget| budget) {

@@ -4,6 +4,7 @@
 //! books the workers for whatever is left to do. This file has the handle, and what needs no lock.
 
 mod account;
+mod arrival;
 mod batch;
 mod builtins;
 mod calls;

@@ -1,7 +1,4 @@
 //! Brings saved scripts, glue and data into a state, all or nothing, and believes none of it.
-//!
-//! Glue is brought back by running its files again. They run beside fresh stand-ins for the scripts, whose
-//! saved selves take their places afterwards, so nothing that glue does as it loads happens to them twice.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,11 +10,11 @@ use smallvec::SmallVec;
 use super::load::{Entrance, check_needs};
 use super::{Held, Locked, ScriptId};
 use crate::budget::{load_line, with_reserve};
-use crate::glue::{Glue, Manifest, Moment, Names, OnFailure};
+use crate::glue::{Manifest, Moment, Names, OnFailure};
 use crate::host::Host;
 use crate::snapshot::{Digest, ScriptRecord, Snapshot, malformed};
 use crate::store::Changes;
-use crate::{Allow, Declarations, Error, Language, MAX_MEMORY_LIMIT, Result, Source, names};
+use crate::{Allow, Declarations, Error, Language, Result, Source, names};
 
 const CHANGED_REGION: i32 = 0x100;
 pub(super) const CHANGED_REGION_START: i32 = 0x400;
@@ -110,7 +107,7 @@ impl Occasion {
     }
 
     /// What can go on where it is, is refused rather than suspended.
-    fn on_failure(self, manifest: &Manifest<&str>) -> OnFailure {
+    pub(super) fn on_failure(self, manifest: &Manifest<&str>) -> OnFailure {
         match self {
             Self::Move | Self::Handover if !manifest.is_suspended => OnFailure::Refuse,
             _ => OnFailure::GoOn,
@@ -119,16 +116,16 @@ impl Occasion {
 }
 
 /// Decides whether the arrival goes on without the script of that name.
-type Skip<'a> = &'a mut dyn FnMut(&str, Error) -> Result<()>;
+pub(super) type Skip<'a> = &'a mut dyn FnMut(&str, Error) -> Result<()>;
 
-type Ids = SmallVec<[ScriptId; 1]>;
+pub(super) type Ids = SmallVec<[ScriptId; 1]>;
 
 impl Arriving<'_> {
     fn error(&self, reason: impl ToString) -> Error {
         Error::Script { script: self.record.name.into(), reason: reason.to_string() }
     }
 
-    fn revive(&self, program: Arc<Program>, memory: u32, now: Duration) -> Result<Script> {
+    pub(super) fn revive(&self, program: Arc<Program>, memory: u32, now: Duration) -> Result<Script> {
         let ScriptRecord { name, is_stopped, body, .. } = self.record;
         let revived =
             Script::restore(program, name.into(), memory, body, (!is_stopped).then_some(now), self.age);
@@ -208,106 +205,6 @@ impl Held<'_> {
         })
     }
 
-    fn arrive_alone(self, glue: &Glue, arrival: &Arrival, name: &str, occasion: Occasion) -> Result<Ids> {
-        let mut names = Names::default();
-        let ids = self.place_all(arrival, occasion, &mut |_, error| Err(error), &mut names)?;
-        let id = ids[0];
-        names.only = Some((name.into(), id));
-        glue.restore_data(self, arrival.data, &mut names, occasion)?;
-        self.core().resume_wait(id, names.tokens.get(&id).copied());
-        self.require_world_for(glue, Some(id))?;
-        self.assign_shares(&ids);
-        glue.run_hooks(self, Moment::Restore, Some(id))?;
-        self.welcome(id, occasion);
-        Ok(ids)
-    }
-
-    fn arrive_whole(self, glue: &Glue, arrival: &Arrival, occasion: Occasion, skip: Skip) -> Result<Ids> {
-        let manifest = &Manifest::of(arrival.data)?;
-        let on_failure = occasion.on_failure(manifest);
-        let mut names =
-            Names { lost: arrival.lost.iter().map(|&name| name.into()).collect(), ..Names::default() };
-        glue.recall_shared(self, manifest);
-        let mut replayed = self.replay(glue, arrival, occasion, manifest, &mut names);
-        if on_failure == OnFailure::GoOn {
-            // Before the scripts, which are refused if they need a builtin that is not declared.
-            replayed = replayed.and_then(|()| glue.mark_lost_builtins(self, manifest));
-        }
-        // In a mending, the stand-ins have the places of the only copies.
-        let placed = (replayed.is_ok() || occasion == Occasion::Mending)
-            .then(|| self.place_all(arrival, occasion, skip, &mut names));
-        let ids = replayed.and(placed.transpose())?.unwrap_or_default();
-        names.stand_ins.drain().for_each(|unclaimed| _ = self.remove(unclaimed));
-        glue.restore_data(self, arrival.data, &mut names, occasion)?;
-        glue.restore_mail(self, occasion)?;
-        ids.iter().for_each(|&id| self.core().resume_wait(id, names.tokens.get(&id).copied()));
-        self.reunite(&manifest.families, arrival.images);
-
-        match self.require_world_for(glue, None) {
-            Err(error) if on_failure == OnFailure::GoOn && occasion != Occasion::Restore => {
-                glue.give_up_world(&error)
-            }
-            required => required?,
-        }
-        // The world is whole before other glue hears of anything.
-        glue.run_restore_hooks(self, true, on_failure)?;
-        glue.tell_untold(self, &names)?;
-        glue.run_restore_hooks(self, false, on_failure)?;
-        glue.mark_lost_builtins(self, manifest)?;
-        self.core().has_problems = true;
-        if occasion != Occasion::Mending {
-            ids.iter().for_each(|&id| self.welcome(id, occasion));
-            let name = self.state.name();
-            glue.losses(manifest).iter().for_each(|loss| self.state.warn(&format!("state {name:?}: {loss}")));
-            if glue.has_failures() || manifest.is_suspended && occasion != Occasion::Restart {
-                self.suspend(Vec::new());
-            }
-        }
-        Ok(ids)
-    }
-
-    /// Runs the saved files beside stand-ins for the scripts, which it notes in `names`.
-    fn replay(
-        self,
-        glue: &Glue,
-        arrival: &Arrival,
-        occasion: Occasion,
-        manifest: &Manifest<&str>,
-        names: &mut Names,
-    ) -> Result<()> {
-        let mut replayed = Ok(());
-        if !arrival.glue.is_empty() {
-            names.brings_own_policies = glue.admit_serial().is_none();
-            replayed = (|| {
-                let saved = (arrival.glue, arrival.images);
-                let files = glue.revive_files(self, saved, occasion, (manifest, arrival.time))?;
-                for arriving in arrival.scripts {
-                    // Whatever is wrong with it is found again when its saved self is placed.
-                    let _ = self.add_stand_in(arriving, arrival.images);
-                }
-                glue.restore_data(self, arrival.data, names, occasion)?;
-                self.silently(|| glue.replay(self, &files, occasion.on_failure(manifest)))
-            })();
-        }
-        names.stand_ins = self.core().scripts.iter_mut().map(|(id, _)| id).collect();
-        replayed
-    }
-
-    fn require_world_for(self, glue: &Glue, only: Option<ScriptId>) -> Result<()> {
-        match glue.has_world_data(self, only)? && !self.require_world()? {
-            true => Err(Error::NoWorld("what was saved".into())),
-            false => Ok(()),
-        }
-    }
-
-    fn add_stand_in(self, arriving: &Arriving, images: &Images) -> Result<ScriptId> {
-        let (host, ScriptRecord { name, origin, image, .. }) = (self.state.host(), arriving.record);
-        let program = images.find(image, host)?;
-        // A stand-in takes memory, which only a sound record may ask for.
-        arriving.revive(program.clone(), MAX_MEMORY_LIMIT, host.clock.now())?;
-        self.stand_in(name, origin, &program, arriving.memory)
-    }
-
     /// Puts a fresh instance under that name, keeping the handle of any script that has it.
     pub fn stand_in(
         self,
@@ -330,7 +227,13 @@ impl Held<'_> {
         Ok(id)
     }
 
-    fn place_all(self, arrival: &Arrival, occasion: Occasion, skip: Skip, names: &mut Names) -> Result<Ids> {
+    pub(super) fn place_all(
+        self,
+        arrival: &Arrival,
+        occasion: Occasion,
+        skip: Skip,
+        names: &mut Names,
+    ) -> Result<Ids> {
         let (mut ids, mut origin) = (Ids::with_capacity(arrival.scripts.len()), None::<Arc<str>>);
         let now = self.state.host().clock.now();
         for arriving in arrival.scripts {
@@ -390,7 +293,7 @@ impl Held<'_> {
         let mut script = arriving.revive(host.programs.variant(&program, &core.hosted), memory, now)?;
         // A copy, or a script that goes back to a checkpoint, must not draw the same keys again.
         if host.settings.seed.is_none() {
-            script.seed(|| host.settings.seed_for(self.state.name(), name));
+            script.reseed(host.settings.seed_for(self.state.name(), name));
         }
         let id = match stand_in.filter(|id| stand_ins.remove(id)) {
             Some(id) => core.replace(id, script).map(|()| id)?,
@@ -407,7 +310,7 @@ impl Held<'_> {
     }
 
     /// Tells a script that it has arrived, unless a hook objects.
-    fn welcome(self, id: ScriptId, occasion: Occasion) {
+    pub(super) fn welcome(self, id: ScriptId, occasion: Occasion) {
         let bits = if occasion == Occasion::Restart { CHANGED_REGION_START } else { CHANGED_REGION };
         if self.existing_glue().is_some_and(|glue| !glue.tell(self, Moment::Arrive, id, || Ok(bits))) {
             return;
@@ -418,20 +321,6 @@ impl Held<'_> {
             // A hook may have run it since it was placed.
             core.rouse(id);
         }
-    }
-
-    /// Drops all that is said during `work`.
-    fn silently<R>(self, work: impl FnOnce() -> R) -> R {
-        let output = std::mem::replace(&mut self.core().output, Box::new(crate::output::Silence));
-        let counts = {
-            let core = self.core();
-            (core.events, core.faults)
-        };
-        let result = work();
-        let core = &mut *self.core();
-        (core.output, (core.events, core.faults)) = (output, counts);
-        core.faulted.clear();
-        result
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{Error, Result, Source};
 
 #[derive(Default)]
 pub(super) struct Suspension {
-    /// What was wrong with the state's records, each as a sentence.
+    /// What was wrong beside its glue, each as a sentence.
     damage: Vec<String>,
 }
 
@@ -49,7 +49,10 @@ impl Held<'_> {
         }
         self.core().suspension.get_or_insert_default().damage.extend(damage);
         self.core().has_problems = true;
-        self.existing_glue().inspect(|glue| glue.set_alarm(self));
+        if let Some(glue) = self.existing_glue() {
+            glue.keep_messages(self, glue.has_failures());
+            glue.set_alarm(self);
+        }
     }
 
     /// Lets timers and messages go on, and checkpoints write over what was damaged.
@@ -89,7 +92,7 @@ impl Held<'_> {
     pub(super) fn mend(self, batch: &Batch, sources: &[&Source]) -> Result<()> {
         let (glue, now) = (self.glue()?, self.state.host().clock.now());
         glue.run_hooks(self, Moment::Save, None)?;
-        sources.iter().try_for_each(|source| glue.swap_file(self, source))?;
+        glue.swap_files(self, sources)?;
         let data = &glue.save_data(self, None, Leniency::LeaveOut, Duration::ZERO)?.0;
         let (mut images, mut saved) = (Images::default(), Vec::new());
         glue.programs().into_iter().for_each(|program| images.insert(program));
@@ -146,7 +149,8 @@ impl Locked<'_> {
             .filter(|(_, entry)| entry.is_suspended)
             .map(|(id, _)| id)
             .collect();
-        if waiting.is_empty() && !held.core().is_suspended() {
+        let is_in_vain = waiting.is_empty() && held.core().scripts.len() > 0;
+        if is_in_vain && !held.core().is_suspended() {
             return Err(Error::Argument(format!(
                 "no script of state {:?} waits for its glue; name the one to start, as STATE/NAME",
                 held.state.name()

@@ -192,6 +192,9 @@ fn a_key_that_ends_in_the_highest_byte_is_found() {
     let (folder, key) = (tempfile::tempdir().unwrap(), keys::of_receipt(0xffff));
     let records = vec![(key.clone(), Some(vec![1])), (keys::of_receipt(0x10000), Some(vec![2]))];
     let mut found = Vec::new();
-    Folder::open(folder.path(), &records).unwrap().read(&key, &mut |_, value| found.extend_from_slice(value)).unwrap();
+    Folder::open(folder.path(), &records)
+        .unwrap()
+        .read(&key, &mut |_, value| found.extend_from_slice(value))
+        .unwrap();
     assert_eq!(found, [1]);
 }

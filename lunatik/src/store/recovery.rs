@@ -152,7 +152,7 @@ impl Registry {
             })
         };
         bring_back(glue, data, "").or_else(|error| {
-            if occasion == Occasion::Handover || !matches!(error, Error::Snapshot(_) | Error::Lua(_)) {
+            if occasion == Occasion::Handover || !matches!(error, Error::Snapshot(_)) {
                 return Err(error);
             }
             // A record whose checksum matches can still be unreadable.
