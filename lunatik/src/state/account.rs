@@ -69,8 +69,11 @@ impl Account {
     }
 
     /// Charges a script, its family and the state for what the script now holds. Returns whether that has grown.
+    #[inline(never)]
     pub fn weigh(&mut self, entry: &mut Entry, families: &mut Families) -> bool {
         let old = std::mem::replace(&mut entry.charged, entry.script.footprint() + SLACK_BYTES / 8);
+        let holds_more = entry.script.is_busy() || entry.script.has_heavy_queue();
+        entry.weighed_data = if holds_more { usize::MAX } else { entry.script.data_bytes() };
         self.scripts = self.scripts - old + entry.charged;
         let object = entry.place.family.map_or(entry.charged, |family| {
             families[family].bytes = families[family].bytes - old + entry.charged;
@@ -120,6 +123,12 @@ impl Entry {
     #[inline(always)]
     pub(super) fn needs_weighing(&self) -> bool {
         self.charged.wrapping_sub(self.script.footprint()) > SLACK_BYTES
+    }
+
+    /// The same, faster, for a script that has ended a handler and has nothing more to do.
+    #[inline(always)]
+    pub(super) fn needs_weighing_at_rest(&self) -> bool {
+        self.script.data_bytes() != self.weighed_data && self.needs_weighing()
     }
 
     pub(super) fn bytes(&self) -> usize {

@@ -23,7 +23,7 @@ impl Core {
             true => Posted::QueueFull,
             false => post(&mut entry.script).map_err(|error| entry.error(error))?,
         };
-        if entry.needs_weighing() {
+        if entry.script.has_heavy_queue() {
             self.account.weigh(entry, &mut self.schedule.families);
         }
         if posted == Posted::QueueFull {

@@ -46,6 +46,8 @@ pub(crate) struct Entry {
     pub(super) place: Place,
     /// The footprint that the state's account has for it.
     pub(super) charged: usize,
+    /// The bytes of its data when it was weighed, unless it then held more than that.
+    pub(super) weighed_data: usize,
     /// Lua is answering a builtin for it, further up this thread's stack.
     pub(super) in_builtin: bool,
     pub is_stopped: bool,
@@ -67,6 +69,7 @@ impl Entry {
             origin,
             place: Place::default(),
             charged: 0,
+            weighed_data: 0,
             in_builtin: false,
             is_stopped: false,
             is_suspended: false,

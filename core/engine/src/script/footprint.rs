@@ -29,6 +29,18 @@ impl Script {
         data + self.queue.footprint() + if is_idle { 0 } else { self.footprint_of_rest() }
     }
 
+    /// Whether its queue holds more than one event of numbers, which takes no room.
+    #[inline(always)]
+    pub fn has_heavy_queue(&self) -> bool {
+        self.queue.is_heavy()
+    }
+
+    /// The part of its footprint that a handler which runs to its end can change much.
+    #[inline(always)]
+    pub fn data_bytes(&self) -> usize {
+        self.balance.held_bytes()
+    }
+
     fn footprint_of_rest(&self) -> usize {
         let of_activity = |it: &Activity| size_of::<Activity>() + it.fibre.footprint() + it.kept_bytes;
         let of_extras = |it: &Extras| size_of::<Extras>() + it.detail_bytes;

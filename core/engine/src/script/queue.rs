@@ -61,6 +61,11 @@ impl Queue {
         self.first.is_none()
     }
 
+    #[inline(always)]
+    pub fn is_heavy(&self) -> bool {
+        self.len > 1 || self.bytes > 0
+    }
+
     /// About the bytes that it keeps allocated, erring high.
     #[inline]
     pub fn footprint(&self) -> usize {
