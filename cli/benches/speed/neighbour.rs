@@ -20,7 +20,7 @@ const WATCHER: &str = "float worst;
     }";
 
 /// What the file does: each with the copies that it makes of itself, the work of those, and then its own.
-const FILES: [(&str, u32, &str, &str); 7] = [
+const FILES: [(&str, u32, &str, &str); 11] = [
     ("nothing", 0, "", ""),
     (
         "sorts a full list that has no order",
@@ -53,6 +53,33 @@ const FILES: [(&str, u32, &str, &str); 7] = [
         "llListen(1, \"\", \"\", \"\");",
         "llSleep(3); llDie();",
     ),
+    (
+        "searches its data with the slowest pattern allowed",
+        0,
+        "",
+        r#"string s; for (; i < 3000; ++i) s += "a"; for (i = 0; i < 9; ++i) llLinksetDataWrite(s + (string)i, "x");
+        while (TRUE) llLinksetDataCountFound("(?:a|\\B){200}z");"#,
+    ),
+    (
+        "recolours its faces with a full list of rules",
+        0,
+        "",
+        "list l = [PRIM_COLOR, ALL_SIDES, <1,0,0>, 1, PRIM_COLOR, ALL_SIDES, <0,1,0>, 1];
+        for (; i < 9; ++i) l += l; while (TRUE) llSetLinkPrimitiveParamsFast(0, l);",
+    ),
+    (
+        "moves with a full list of rules",
+        0,
+        "",
+        "list l = [PRIM_POSITION, <128,128,22>, PRIM_POSITION, <128,128,21>];
+        for (; i < 10; ++i) l += l; while (TRUE) llSetLinkPrimitiveParamsFast(0, l);",
+    ),
+    (
+        "moves with 1,400 copies that have 16 targets",
+        1400,
+        "for (; i < 8; ++i) { llTarget(<128,128,21>, 9); llRotTarget(ZERO_ROTATION, 9); } llSleep(100);",
+        "while (TRUE) llSetLinkPrimitiveParamsFast(0, [PRIM_POSITION, <128, 128, 21 + ++i % 2>]);",
+    ),
 ];
 
 fn hostile(copies: u32, of_copy: &str, own: &str) -> String {
@@ -70,6 +97,8 @@ fn hostile(copies: u32, of_copy: &str, own: &str) -> String {
                 {own}
             }}
             link_message(integer sender, integer number, string text, key id) {{ llSleep(100); }}
+            at_target(integer number, vector goal, vector now) {{ }}
+            at_rot_target(integer number, rotation goal, rotation now) {{ }}
         }}"#
     )
 }

@@ -143,9 +143,19 @@ fn one_call_to_the_world_does_bounded_work() {
                 "llSetLinkPrimitiveParamsFast(LINK_SET, times([PRIM_GLOW, ALL_SIDES, 0.5], 12))",
                 "at most 30000 prims",
             ),
-            ("llGetPrimitiveParams(times([PRIM_TEXTURE, ALL_SIDES], 13))", "at most 30000 prims"),
+            ("llGetPrimitiveParams(times([PRIM_TEXTURE, ALL_SIDES], 13))", "at most 32768 values"),
+            ("llGetPrimitiveParams(times([PRIM_TYPE], 13))", "at most 32768 values"),
+            ("llSetLinkPrimitiveParamsFast(2, times([PRIM_POS_LOCAL, <1, 0, 0>], 12))", "rule #2001"),
             ("llSetLinkGLTFOverrides(LINK_SET, ALL_SIDES, times([OVERRIDE_GLTF_BASE_ALPHA, 0.5], 13))", DONE),
             (r#"llFindNotecardTextSync("card", "(?:a?){200}b|a", 0, 0, [])"#, "the search took too long"),
+            (
+                r#"llLinksetDataWrite(text(15), "x"); llLinksetDataCountFound("a{300}b")"#,
+                "too large for a text",
+            ),
+            (
+                r#"llOwnerSay("found " + (string)llFindNotecardTextSync("card", "a+$", 63, 0, []))"#,
+                "found 6301023",
+            ),
             (
                 r#"osRegexIsMatch(text(21), "(?:a?){200}b")"#,
                 "the pattern is too large for a text of 2097152 bytes",

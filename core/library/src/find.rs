@@ -33,7 +33,7 @@ fn search(
         (found, found.unwrap_or(last_start) / stride * wanted.len())
     } else {
         ensure_scratch(size_of::<usize>() * wanted.len())?;
-        let found = knuth_morris_pratt(items, wanted, &mut |at| at % stride == 0 && accepts(at));
+        let found = knuth_morris_pratt(items, wanted, |at| at % stride == 0 && accepts(at));
         (found, 2 * (found.unwrap_or(last_start) + 2 * wanted.len()))
     };
     spend_on_items(steps);
@@ -74,7 +74,7 @@ fn search_with_long_texts<'a>(
 pub(crate) fn knuth_morris_pratt<T: PartialEq>(
     items: &[T],
     wanted: &[T],
-    accepts: &mut dyn FnMut(usize) -> bool,
+    mut accepts: impl FnMut(usize) -> bool,
 ) -> Option<usize> {
     let advance = |borders: &[usize], mut matched: usize, item: &T| loop {
         if wanted.get(matched) == Some(item) {

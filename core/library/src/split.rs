@@ -35,7 +35,7 @@ fn starts_of(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Result<Vec<u16>> {
         // Until its first match a search is faster, and often there is none.
         let first = memchr::memmem::find(bytes, delimiter).unwrap_or(bytes.len());
         spend_fuel(first + 4 * (bytes.len() - first));
-        knuth_morris_pratt(&bytes[first..], delimiter, &mut |at| {
+        knuth_morris_pratt(&bytes[first..], delimiter, |at| {
             starts[first + at] |= 1 << index;
             false
         });

@@ -5,6 +5,7 @@ use mlua::{LuaString, Table};
 use regex_lite::{Regex, RegexBuilder};
 
 use super::native::Exports;
+use super::owners::Owner;
 use super::{Glue, fence};
 use crate::observe::processor_nanoseconds;
 use crate::state::Held;
@@ -14,17 +15,34 @@ use crate::{Error, Result};
 const COMPILED_BYTES: usize = 32 << 10;
 /// A pattern is parsed whole before its compiled size is known.
 const PATTERN_BYTES: usize = 16 << 10;
-/// The search of one text cannot be interrupted, so its length times the compiled size is bounded.
-const LARGEST_PRODUCT: usize = 1 << 30;
-/// The processor time after which a call starts no further search.
-const CALL_NANOSECONDS: u64 = 250_000_000;
+/// Reading the clock costs more than searching a short text.
+const BYTES_BETWEEN_CLOCKS: usize = 256;
+
+/// How much one call may search.
+#[derive(Clone, Copy)]
+struct Allowance {
+    /// The search of one text cannot be interrupted, so its length times the compiled size is bounded.
+    product: usize,
+    /// The processor time after which no further search starts.
+    nanoseconds: u64,
+}
+
+impl Allowance {
+    /// The world searches for scripts, none of which may hold up its neighbours.
+    fn of(glue: &Glue) -> Self {
+        match glue.owner() {
+            Owner::WORLD => Self { product: 100_000_000, nanoseconds: 20_000_000 },
+            _ => Self { product: 1 << 30, nanoseconds: 250_000_000 },
+        }
+    }
+}
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("grep", grep)?;
     exports.add("search", search)
 }
 
-fn compile(pattern: &LuaString, texts: &Table) -> Result<Regex> {
+fn compile(pattern: &LuaString, texts: &Table, allowance: Allowance) -> Result<Regex> {
     let pattern = pattern.to_string_lossy();
     if pattern.len() > PATTERN_BYTES {
         return Err(Error::Argument(format!("bad pattern: it has more than {PATTERN_BYTES} bytes")));
@@ -33,26 +51,34 @@ fn compile(pattern: &LuaString, texts: &Table) -> Result<Regex> {
     let regex = build(COMPILED_BYTES).map_err(|error| Error::Argument(format!("bad pattern: {error}")))?;
     let lengths = texts.sequence_values::<LuaString>().flatten().map(|text| text.as_bytes().len());
     match lengths.max() {
-        Some(longest) if longest > LARGEST_PRODUCT / COMPILED_BYTES => build(LARGEST_PRODUCT / longest)
+        Some(longest) if longest > allowance.product / COMPILED_BYTES => build(allowance.product / longest)
             .map_err(|_| Error::Argument(format!("the pattern is too large for a text of {longest} bytes"))),
         _ => Ok(regex),
     }
 }
 
-/// Gives a function that fails once the call has had its time.
-fn timekeeper() -> impl Fn() -> Result<()> {
-    let deadline = processor_nanoseconds() + CALL_NANOSECONDS;
-    move || match fence::is_overdue() || processor_nanoseconds() > deadline {
-        true => Err(Error::Argument("the search took too long".into())),
-        false => Ok(()),
+/// Gives a function to call with the bytes of each search, which fails once the call has had its time.
+fn timekeeper(allowance: Allowance) -> impl FnMut(usize) -> Result<()> {
+    let (deadline, mut searched) = (processor_nanoseconds() + allowance.nanoseconds, 0);
+    move |bytes| {
+        searched += bytes + 1;
+        if searched >= BYTES_BETWEEN_CLOCKS {
+            searched = 0;
+            if fence::is_overdue() || processor_nanoseconds() > deadline {
+                return Err(Error::Argument("the search took too long".into()));
+            }
+        }
+        Ok(())
     }
 }
 
 fn grep(_: Held, glue: &Glue, (pattern, texts): (LuaString, Table)) -> Result<Table> {
-    let (regex, found, keep_time) = (compile(&pattern, &texts)?, glue.lua.create_table()?, timekeeper());
+    let allowance = Allowance::of(glue);
+    let (mut keep_time, regex) = (timekeeper(allowance), compile(&pattern, &texts, allowance)?);
+    let found = glue.lua.create_table()?;
     for text in texts.sequence_values::<LuaString>() {
-        keep_time()?;
         let text = text?;
+        keep_time(text.as_bytes().len())?;
         if regex.is_match(&text.to_string_lossy()) {
             found.raw_push(text)?;
         }
@@ -65,14 +91,16 @@ fn search(
     glue: &Glue,
     (pattern, texts, skip, most): (LuaString, Table, usize, usize),
 ) -> Result<Table> {
-    let (regex, found, keep_time) = (compile(&pattern, &texts)?, glue.lua.create_table()?, timekeeper());
+    let allowance = Allowance::of(glue);
+    let (mut keep_time, regex) = (timekeeper(allowance), compile(&pattern, &texts, allowance)?);
+    let found = glue.lua.create_table()?;
     let mut total = 0;
     for (index, text) in texts.sequence_values::<LuaString>().enumerate() {
-        keep_time()?;
         let text = text?.to_string_lossy();
+        keep_time(text.len())?;
         let (mut counted, mut column) = (0, 0);
         for hit in regex.find_iter(&text) {
-            keep_time()?;
+            keep_time(text.len() - hit.end())?;
             if total >= skip && total - skip < most {
                 (counted, column) = (hit.start(), column + text[counted..hit.start()].chars().count());
                 let length = hit.as_str().chars().count();

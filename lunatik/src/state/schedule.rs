@@ -120,7 +120,8 @@ impl Schedule {
     /// Has a script pay off that much fuel before its next step, whether or not it has work now.
     pub(super) fn enqueue_debtor(&mut self, id: ScriptId, place: &mut Place, debt: u32) {
         // A group or a family pays for its members, and with nobody waiting there is nobody to pay.
-        if place.group.is_some() || place.family.is_some() || self.is_idle() {
+        // An alarm may have come due during the overdraft.
+        if place.group.is_some() || place.family.is_some() || self.is_idle() && self.alarms.is_empty() {
             return;
         }
         place.debt = place.debt.saturating_add(debt);
@@ -293,7 +294,7 @@ impl Schedule {
                 // The spent lane keeps the turn for the rest of its slice.
                 self.fresh_fuel = Fuel::SLICE.0;
             }
-        } else if has_members && !is_idle {
+        } else if has_members && (!is_idle || overdraft >= SLICE && !self.alarms.is_empty()) {
             line.round_fuel += fuel;
             line.debt += overdraft;
             if line.debt >= SLICE {
@@ -403,6 +404,17 @@ mod tests {
             next
         };
         assert_eq!([(); 5].map(|()| next_beside_a_loop()), [id(1), id(1), id(1), id(1), id(0)]);
+    }
+
+    #[test]
+    fn a_debt_is_paid_to_one_whose_alarm_came_due_meanwhile() {
+        let (mut schedule, mut sleeper) = (Schedule::default(), Place::default());
+        schedule.set_alarm(id(1), &mut sleeper, Some(Duration::ZERO));
+        let mut debtor = Place::default();
+        schedule.enqueue_debtor(id(0), &mut debtor, 3 * Fuel::SLICE.0 as u32);
+        schedule.enqueue(id(0), &mut debtor, Lane::Spent);
+        schedule.enqueue(id(1), &mut sleeper, Lane::Spent);
+        assert_eq!(schedule.next(), Some((id(1), Lane::Spent)));
     }
 
     /// Runs an endless loop beside a family whose every step takes that much fuel and is followed by another in

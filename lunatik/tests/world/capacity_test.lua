@@ -93,6 +93,30 @@ for _, case in ipairs {
   end
 end
 
+test("past 256 targets in a prim, the other scripts wait for the next frames, and none misses a move", function()
+  local scripts = {}
+  for number = 1, 80 do
+    scripts["s" .. number] = [[integer i; integer is_there; default {
+      state_entry() { while (i++ < 8) llTarget(<5, 5, 30>, 0.5); }
+      not_at_target() { if (i++ == 9) llOwnerSay("away"); }
+      at_target(integer handle, vector goal, vector now) { if (!is_there++) llOwnerSay("there"); }
+    }]]
+  end
+  scripts.mover = [[default { state_entry() {
+    llSleep(1); llSetRegionPos(<9, 9, 30>); llSleep(0.03); llSetRegionPos(<5, 5, 30>);
+  } }]]
+  world.rez { scripts = scripts }
+  local counts = {}
+  for _ = 1, 20 do
+    test.wait(0.01)
+    local heard = #test.chat()
+    counts[#counts + 1] = heard > 0 and heard or nil
+  end
+  test.equal(counts, { 32, 32, 16 })
+  test.wait(2)
+  test.equal(select(2, table.concat(test.chat()):gsub("there", "")), 80)
+end)
+
 for n = 100, 101 do
   test(("of %d sweeps that each look at 480 avatars, 100 are made in their second"):format(n), function()
     local scripts = {}

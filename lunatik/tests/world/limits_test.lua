@@ -21,7 +21,7 @@ for _, case in ipairs {
   { "waiting searches", 256, "256 requests of this prim", 'while (i++ < N) llFindNotecardTextCount("card", "a", []);' },
   { "NPCs", 100, "at most 100", 'while (i++ < N) osNpcCreate("a", "b", llGetPos(), "");' },
   { "notecards", 999, "at most 1000", 'while (i++ < N) osMakeNotecard("c", "");' },
-  { "faces in a list of rules", 5000, "at most 30000 prims and faces",
+  { "faces in a list of rules", 30000 // 9, "at most 30000 prims and faces",
     "list l; while (i++ < N) l += [PRIM_GLOW, ALL_SIDES, 0]; llSetLinkPrimitiveParamsFast(LINK_THIS, l);" },
   { "buttons", 12, "the most is 12", 'list l; while (i++ < N) l += "b"; llDialog(llGetOwner(), "m", l, 1);' },
   { "a dialog's message", 511, "less than 512", TEXT .. "llDialog(llGetOwner(), text, [], 1);" },
@@ -241,8 +241,8 @@ test("a move counts what the sitters wear", function()
   ann:sit(seat)
   local code = [[list rules; for (; i < N; ++i) rules += [PRIM_ROT_LOCAL, ZERO_ROTATION];
     llSetLinkPrimitiveParamsFast(LINK_THIS, rules);]]
-  run(seat, code, 700)
+  run(seat, code, 666)
   test.equal(complaints(), "")
-  run(seat, code, 750)
+  run(seat, code, 667)
   test.contains(complaints(), "at most 30000")
 end)

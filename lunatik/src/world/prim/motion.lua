@@ -8,6 +8,8 @@ local agenda, library = require "world.agenda", require "world.library"
 local model, space = require "world.model", require "world.space"
 
 local MOST_TARGETS = 8
+---After so many targets of one prim, its other scripts wait for the next frame.
+local TARGETS_PER_FRAME = 256
 ---An object that has not moved for so long has stopped.
 local REST_SECONDS = 3 * model.TICK
 
@@ -26,9 +28,9 @@ local KINDS = {
 
 ---@param script lsl.Script
 ---@param root world.PrimData
----@return boolean has_targets
+---@return integer count of its targets
 local function report(script, root)
-  local own, has_targets = script.store.world, false
+  local own, count = script.store.world, 0
   for _, kind in ipairs(KINDS) do
     local targets, is_at_one = own[kind.field], false
     if targets and targets[1] then
@@ -42,26 +44,44 @@ local function report(script, root)
       if not is_at_one then
         model.post(script, kind.miss)
       end
-      has_targets = true
+      count = count + #targets
     end
   end
-  return has_targets
+  return count
 end
-
-agenda.define("targets", function(key)
-  local prim = model.data.prims[key]
-  if prim then
-    prim.has_targets, prim.target_check = nil, nil
-    for _, script in ipairs(prim.scripts) do
-      prim.has_targets = report(script, prim.object.prims[1]) or prim.has_targets
-    end
-  end
-end)
 
 ---@param prim world.PrimData
 local function check_soon(prim)
+  prim.are_targets_stale = true
   prim.target_check = prim.target_check or agenda.after(model.TICK, "targets", prim.key)
 end
+
+-- A round that goes on from an earlier frame gives the script to begin with, and how many there were.
+agenda.define("targets", function(key, first, total)
+  local prim, count = model.data.prims[key], 0
+  if not prim then
+    return
+  elseif not first then
+    prim.has_targets, prim.are_targets_stale = nil, nil
+  elseif total ~= #prim.scripts then
+    prim.are_targets_stale = true
+  end
+  prim.target_check = nil
+  for index = first or 1, #prim.scripts do
+    local script = prim.scripts[index]
+    if not script then -- A listener for dropped events may have unloaded it.
+      break
+    elseif count >= TARGETS_PER_FRAME then
+      prim.target_check = agenda.after(model.TICK, "targets", key, index, #prim.scripts)
+      return
+    end
+    count = count + report(script, prim.object.prims[1])
+    prim.has_targets = count > 0 or prim.has_targets
+  end
+  if prim.are_targets_stale then
+    check_soon(prim)
+  end
+end)
 
 agenda.define("rest", function(key)
   local root = model.data.prims[key]

@@ -11,6 +11,9 @@ local space = require "world.space"
 local C = lsl.constants
 ---How many prims and faces the rules of one list may touch, each counted as often as it is.
 local MOST_WORK = 30000
+---The least that a move counts, and what each value of a rule does.
+local WORK_OF_MOVE, WORK_OF_VALUE = 12, 3
+local MOST_VALUES_READ = 32768
 ---What the values of one rule take, for a prim or a face.
 local VALUES_BYTES = 400
 local NONE = {}
@@ -133,19 +136,25 @@ function rules.show(thing, number, face, found)
   return found
 end
 
----@param prim world.PrimData
 ---@param rule world.Rule
----@param face integer?
+---@param old lsl.Value[]
 ---@param given lsl.Value[] with holes where the old values stay
-local function keep(prim, rule, face, given)
-  local old, new, differs = rules.read(prim, rule.number, face), {}, false
+---@return lsl.Value[]? new unless it is the same
+local function merged(rule, old, given)
+  local new, differs = {}, false
   for index, slot in ipairs(slots_of(rule, given[1])) do
     new[index] = given[index] or slot.fits(old[index]) and old[index] or slot.zero
     differs = differs or new[index] ~= old[index]
   end
-  if not differs then
-    return
-  end
+  return differs and new or nil
+end
+
+---@param prim world.PrimData
+---@param rule world.Rule
+---@param face integer?
+---@param old lsl.Value[]
+---@param new lsl.Value[]
+local function keep(prim, rule, face, old, new)
   if old == rule.default then
     quota.demand(prim, prim, VALUES_BYTES)
   end
@@ -170,6 +179,17 @@ end
 ---@param face integer?
 ---@param values lsl.Value[] which are clean
 local function apply(things, rule, face, values)
+  local last_old, new
+  -- Faces that had one array of values share the new one too.
+  local function change(prim, each)
+    local old = rules.read(prim, rule.number, each)
+    if old ~= last_old then
+      last_old, new = old, merged(rule, old, values)
+    end
+    if new then
+      keep(prim, rule, each, old, new)
+    end
+  end
   for _, thing in ipairs(things) do
     if rule.moves_avatars or not thing.is_avatar then
       if rule.set then
@@ -177,10 +197,10 @@ local function apply(things, rule, face, values)
       elseif rule.per_face then
         local first, last = rules.faces(thing, face)
         for each = first, last do
-          keep(thing, rule, each, values)
+          change(thing, each)
         end
       else
-        keep(thing, rule, nil, values)
+        change(thing, nil)
       end
     end
   end
@@ -228,14 +248,15 @@ local function work_of_moving(thing)
 end
 
 ---Gives a function that counts the work of each rule of a list, and names the problem when there is too much.
----@return fun(things: world.Thing[], rule: world.Rule, face: integer?): string?
+---@return fun(things: world.Thing[], rule: world.Rule, face: integer?, values: lsl.Value[]): string?
 local function work_counter()
   local work, moving = 0, {}
-  return function(things, rule, face)
+  return function(things, rule, face, values)
+    work = work + WORK_OF_VALUE * #values
     for _, thing in ipairs(things) do
-      if rule.moves_avatars and (thing.is_avatar or thing.index == 1) then
-        moving[thing] = moving[thing] or work_of_moving(thing)
-        work = work + moving[thing]
+      if rule.moves_avatars then
+        moving[thing] = moving[thing] or (thing.is_avatar or thing.index == 1) and work_of_moving(thing) or 0
+        work = work + math.max(WORK_OF_MOVE, moving[thing])
       else
         work = work + (face == C.ALL_SIDES and math.max(1, rules.face_count(thing)) or 1)
       end
@@ -294,7 +315,7 @@ local function setting(builtin)
         values[index] = slot.clean(value, script)
       end
       local things = space.links(prim, link)
-      local problem = count(things, rule, face)
+      local problem = count(things, rule, face, values)
       if problem then
         return nil, problem
       end
@@ -308,12 +329,11 @@ end
 ---@return fun(script: lsl.Script, link: integer, list: lsl.Value[]): lsl.Value[]
 local function getting(builtin)
   return function(script, first_link, list)
-    local prim, found, count = model.place(script), {}, work_counter()
+    local prim, found = model.place(script), {}
     walk(script, builtin, first_link, list, function(link, rule, face)
       local thing = space.link(prim, link)
-      local problem = rule.per_face and count({ thing }, rule, face)
-      if problem then
-        return nil, problem
+      if #found >= MOST_VALUES_READ then
+        return nil, ("one list may read at most %d values"):format(MOST_VALUES_READ)
       elseif thing then
         rules.show(thing, rule.number, face, found)
       end
