@@ -75,8 +75,8 @@ const FILES: [(&str, u32, &str, &str); 11] = [
         for (; i < 10; ++i) l += l; while (TRUE) llSetLinkPrimitiveParamsFast(0, l);",
     ),
     (
-        "moves with 1,400 copies that have 16 targets",
-        1400,
+        "moves with 280 copies that have 16 targets",
+        280,
         "for (; i < 8; ++i) { llTarget(<128,128,21>, 9); llRotTarget(ZERO_ROTATION, 9); } llSleep(100);",
         "while (TRUE) llSetLinkPrimitiveParamsFast(0, [PRIM_POSITION, <128, 128, 21 + ++i % 2>]);",
     ),

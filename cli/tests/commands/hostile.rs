@@ -123,6 +123,11 @@ fn multiplying_gains_no_memory() {
     let listen = r#"if (llGetInventoryType("child") > 0) while (i++ < 1000) llRezObject("child", llGetPos(), ZERO_VECTOR, ZERO_ROTATION, 0);
         else while (i++ < 65) llListen(i, text(10), "", text(10))"#;
     let give = r#"while (i++ < 40) llGiveInventoryList(llGetKey(), "", times(["main"], 8))"#;
+    let aim = r#"while (i++ < 8) { llTarget(ZERO_VECTOR, i); llRotTarget(ZERO_ROTATION, i); }
+        if (llGetScriptName() == "main") for (i = 1; i < 400; ++i) {
+            llGiveInventory(llGetKey(), "main"); llSetScriptState("main " + (string)i, TRUE);
+        }"#;
+    check(1, "64K", &[(aim, QUOTA)]);
     check(1, "64K", &[(spread, QUOTA), (fill, QUOTA), (listen, QUOTA), (give, QUOTA)]);
 }
 

@@ -202,7 +202,8 @@ function inventory.add(holder, original, name)
   for field, value in pairs(original) do
     item[field] = value
   end
-  item.name, item.payer, item.charge, item.listen_bytes = name or item.name, nil, nil, nil
+  item.name, item.payer, item.charge = name or item.name, nil, nil
+  item.listen_bytes, item.target_bytes = nil, nil
   if original.script then
     item.script, item.image, item.origin = nil, original.script.image, original.script.origin
   end
@@ -298,6 +299,19 @@ end
 function inventory.permissions(item, mask)
   local is_open = mask ~= C.MASK_GROUP and mask ~= C.MASK_EVERYONE
   return item.masks and item.masks[mask] or is_open and C.PERM_ALL or 0
+end
+
+---Charges a script for the most that it has had of something at once, until it is removed.
+---@param prim world.PrimData
+---@param name string the script's
+---@param field "listen_bytes"|"target_bytes"
+---@param bytes integer what it is about to have
+function inventory.charge_peak(prim, name, field, bytes)
+  local item = bytes > 0 and inventory.find(prim, name)
+  if item and bytes > (item[field] or 0) then
+    quota.demand(item, prim, bytes - (item[field] or 0))
+    item[field] = bytes
+  end
 end
 
 return inventory

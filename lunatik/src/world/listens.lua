@@ -4,7 +4,7 @@
 -- than the listens that are near it.
 
 local arrays, inventory, library = require "world.arrays", require "world.inventory", require "world.library"
-local model, quota, space = require "world.model", require "world.quota", require "world.space"
+local model, space = require "world.model", require "world.space"
 
 local MOST_LISTENS = 65
 ---What a listen takes beside its filters, and how much of all that a script has for nothing.
@@ -84,7 +84,26 @@ local function index_object(object)
   end
 end
 
-model.on("move", index_object)
+---The last object to move, whose listens have yet to follow. One list of rules may move it a thousand times.
+---@type world.ObjectData?
+local moved
+
+local function catch_up()
+  if moved then
+    index_object(moved)
+    moved = nil
+  end
+end
+
+model.on("move", function(object)
+  if moved ~= object then
+    catch_up()
+  end
+  moved = object
+  if not object.cell then
+    catch_up()
+  end
+end)
 
 model.on("place", function(script, own)
   for _, listen in ipairs(own.listens or NONE) do
@@ -93,7 +112,7 @@ model.on("place", function(script, own)
 end)
 
 model.on("rebuild", function()
-  by_channel, by_cell = {}, {}
+  by_channel, by_cell, moved = {}, {}, nil
   for _, object in ipairs(space.objects()) do
     index_object(object)
   end
@@ -124,6 +143,7 @@ end
 ---@param from lsl.Vector
 ---@param range number
 function listens.carry(speaker, channel, text, from, range)
+  catch_up()
   local all = by_channel[channel]
   if not all then
     return
@@ -192,12 +212,7 @@ function ll.llListen(script, channel, name, speaker, text)
   if #own.listens == MOST_LISTENS then
     error("Too many listens", 0)
   end
-  -- A script is charged for the most that it has had at once, until it is removed.
-  local item = bytes > 0 and inventory.find(prim, own.name)
-  if item and bytes > (item.listen_bytes or 0) then
-    quota.demand(item, prim, bytes - (item.listen_bytes or 0))
-    item.listen_bytes = bytes
-  end
+  inventory.charge_peak(prim, own.name, "listen_bytes", bytes)
   own.last_listen = (own.last_listen or 0) % 0x7fffffff + 1
   local listen = { handle = own.last_listen, script = script, channel = channel }
   listen.name, listen.speaker, listen.text = name, speaker, text

@@ -24,6 +24,7 @@ local lsl, lunatik = require "lsl", require "lunatik"
 ---@field acquired number
 ---@field is_made boolean? whether a script wrote its text
 ---@field listen_bytes integer? the most that a script's listens have been charged
+---@field target_bytes integer? likewise for its targets
 
 ---@class world.PrimData: world.Charged
 ---@field account world.Account?

@@ -4,10 +4,12 @@
 -- move, so an object at rest costs nothing.
 
 local lsl = require "lsl"
-local agenda, library = require "world.agenda", require "world.library"
+local agenda, inventory, library = require "world.agenda", require "world.inventory", require "world.library"
 local model, space = require "world.model", require "world.space"
 
 local MOST_TARGETS = 8
+---What a target takes, with its waiting events, and how many of them a script has for nothing.
+local TARGET_BYTES, FREE_TARGETS = 2048, 2
 ---After so many targets of one prim, its other scripts wait for the next frame.
 local TARGETS_PER_FRAME = 256
 ---An object that has not moved for so long has stopped.
@@ -128,6 +130,8 @@ local function adding(field)
   return function(script, goal, leeway)
     local prim, own = model.place(script)
     local targets = own[field] or {}
+    local count = #(own.targets or {}) + #(own.rot_targets or {}) + (#targets < MOST_TARGETS and 1 or 0)
+    inventory.charge_peak(prim, own.name, "target_bytes", (count - FREE_TARGETS) * TARGET_BYTES)
     own[field], own.last_target = targets, (own.last_target or 0) % 0x7fffffff + 1
     if #targets == MOST_TARGETS then
       table.remove(targets, 1)
