@@ -165,7 +165,7 @@ fn one_call_to_the_world_does_bounded_work() {
                 r#"osRegexIsMatch(text(21), "(?:a?){200}b")"#,
                 "the pattern is too large for a text of 2097152 bytes",
             ),
-            (r#"osReplaceString(text(20), "a+", grown("$0", 15), -1, 0)"#, "would pass 1 MiB"),
+            (r#"osReplaceString(text(16), "a+", grown("$0", 15), -1, 0)"#, "would pass 1 MiB"),
         ],
     );
 }

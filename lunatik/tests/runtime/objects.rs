@@ -22,13 +22,8 @@ fn with_listing() -> Fixture {
     fixture
 }
 
-/// The world's builtins are there exactly when it has been required, as `llGetPermissions` then comes to Lua.
 fn has_world(fixture: &Fixture) -> bool {
-    let probe = fixture.load_source("probe", "f() { llGetPermissions(); } default { timer() {} }").unwrap();
-    let locked = fixture.state.lock().unwrap();
-    let is_hosted = !locked.program(probe).unwrap().options().hosted.is_empty();
-    locked.unload(probe).unwrap();
-    is_hosted
+    fixture.eval("require('lunatik').store.world ~= nil").unwrap() == "true"
 }
 
 #[test]
