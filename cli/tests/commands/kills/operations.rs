@@ -105,7 +105,8 @@ impl Generator {
             20..25 => Action::Unload(any?),
             25..27 if running.is_none() => Action::Start(any?),
             27..31 => Action::Count(running?),
-            31..34 => Action::Write(running?, serial),
+            // A later gift of the same name would find the value in its prim, which the model does not follow.
+            31..34 => Action::Write(running.filter(|name| !name.ends_with(&given_by("")))?, serial),
             34..36 => Action::GenerateKey(running?),
             36..39 => Action::Rez(root.filter(|name| lacks(rezzed_by(name)))?),
             39..42 => Action::Give(root.filter(|name| lacks(given_by(name)))?),
