@@ -102,7 +102,8 @@ impl Account {
         Some(self.budget.object(family.largest_limit)).filter(|&budget| family.bytes > line(budget))
     }
 
-    /// Whether a script must be given no event. A second is refused early, as others could make it fault so.
+    /// Whether a script must be given no event. One that already has an event waiting is refused sooner, or
+    /// other scripts could make it fault by filling its queue.
     #[inline(always)]
     pub fn is_crowded(&self, entry: &Entry, families: &Families) -> bool {
         match entry.script.queue_len() {
@@ -184,7 +185,7 @@ impl Core {
 }
 
 impl Held<'_> {
-    /// Refuses what is being loaded, unless the state and the host have room for it below that part of their budgets.
+    /// Refuses what is being loaded if the state or the host is past `line(budget)`.
     pub(super) fn check_room(self, line: fn(usize) -> usize) -> Result<()> {
         self.weigh_lua();
         let (host, total) = (self.state.host(), self.core().account.total());

@@ -11,7 +11,7 @@ local space = require "world.space"
 local C = lsl.constants
 ---How many prims and faces the rules of one list may touch, each counted as often as it is.
 local MOST_WORK = 30000
----The least that a move counts, and what each value of a rule does.
+---Towards that, a move counts at least so much, and each value that a rule is given so much.
 local WORK_OF_MOVE, WORK_OF_VALUE = 12, 3
 local MOST_VALUES_READ = 32768
 ---What the values of one rule take, for a prim or a face.
