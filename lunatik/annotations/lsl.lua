@@ -129,6 +129,12 @@ function Script:call(func, ...) end
 ---Freezes the script where it is.
 function Script:stop() end
 
+---In a builtin that the script has called: stops it once its slice has ended. Anywhere else: stops it now.
+function Script:stop_after_slice() end
+
+---Likewise, but unloads it.
+function Script:unload_after_slice() end
+
 ---Lets a stopped script go on.
 function Script:start() end
 

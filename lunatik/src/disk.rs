@@ -4,7 +4,7 @@
 //! another node's request, it asks that node for them.
 
 use std::cell::RefCell;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +24,8 @@ pub(crate) enum Query {
     Content,
     /// An object's folder, packed.
     Object,
+    /// The names in the path's folder that are its last part in any letter case, each followed by `/`.
+    Spellings,
 }
 
 /// Bytes, or what to blame and why.
@@ -59,6 +61,13 @@ fn look(query: Query, path: &Path) -> Result<Vec<u8>> {
         }
         Query::Content => Ok(Source::read_regular(path)?.bytes),
         Query::Object => Ok(Folder::read(path)?.pack()),
+        Query::Spellings => {
+            let lower = |name: &OsStr| name.to_string_lossy().to_lowercase();
+            let (folder, wanted) = (path.parent().unwrap_or(path), path.file_name().map(lower));
+            let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+            let spellings = names.filter(|name| Some(lower(name)) == wanted);
+            Ok(spellings.flat_map(|name| name.into_vec().into_iter().chain(*b"/")).collect())
+        }
     }
 }
 
@@ -77,6 +86,12 @@ pub(crate) fn real_path(path: &Path) -> Option<PathBuf> {
 
 pub(crate) fn real_file(path: &Path) -> Option<PathBuf> {
     ask(Query::RealFile, path).ok().map(|real| OsString::from_vec(real).into())
+}
+
+/// The names under which a file system that ignores letter case would have found that path's last part.
+pub(crate) fn spellings(path: &Path) -> Vec<String> {
+    let names = ask(Query::Spellings, path).unwrap_or_default();
+    String::from_utf8_lossy(&names).split_terminator('/').map(Into::into).collect()
 }
 
 pub(crate) fn read(path: &Path) -> Result<Source> {

@@ -12,6 +12,8 @@ use lunatik_compiler::Includes;
 use crate::{Source, disk};
 
 const SOURCE_EXTENSIONS: [&str; 8] = ["lsl", "lslh", "lslp", "lsli", "lslm", "ossl", "h", "inc"];
+/// How many paths that differ only in letter case are followed. Two are ambiguous already.
+const MOST_SPELLINGS: usize = 16;
 
 /// A file or folder: where it is, and what messages call it.
 #[derive(Clone)]
@@ -28,6 +30,21 @@ impl Place {
 
     fn join(&self, name: &str) -> Self {
         Self { path: self.path.join(name), label: self.label.join(name) }
+    }
+
+    /// The places that a name leads to from here, if letter case is ignored.
+    fn join_in_any_case(&self, name: &str) -> Vec<Self> {
+        let start = if name.starts_with('/') { self.join("/") } else { self.clone() };
+        name.split('/').filter(|part| !part.is_empty()).fold(vec![start], |folders, part| {
+            let within = |folder: Self| {
+                let names = match part {
+                    "." | ".." => vec![part.into()],
+                    _ => disk::spellings(&Path::new(".").join(&folder.path).join(part)),
+                };
+                names.into_iter().map(move |name| folder.join(&name))
+            };
+            folders.into_iter().flat_map(within).take(MOST_SPELLINGS).collect()
+        })
     }
 
     fn real_path(&self) -> Option<PathBuf> {
@@ -82,6 +99,32 @@ impl<'a> Folders<'a> {
             })
     }
 
+    /// The real path of the file that the main one means by that name.
+    pub fn locate(&self, name: &str) -> Option<PathBuf> {
+        self.find(self.own_folder(), name).ok().map(|(real, _)| real)
+    }
+
+    /// Letter case is ignored, as on Windows and macOS, unless some file is spelt exactly so.
+    fn find(&self, beside: Option<Place>, name: &str) -> Result<(PathBuf, Place), String> {
+        let folders = || beside.clone().into_iter().chain(self.open_folders()).chain(self.folders_above());
+        let readable = |place: Place| Some((place.real_file().filter(|real| self.may_read(real))?, place));
+        if let Some(exact) = folders().find_map(|folder| readable(folder.join(name))) {
+            return Ok(exact);
+        }
+        for folder in folders() {
+            let mut found: Vec<_> = folder.join_in_any_case(name).into_iter().filter_map(readable).collect();
+            found.sort_by(|a, b| a.0.cmp(&b.0));
+            found.dedup_by(|a, b| a.0 == b.0);
+            if let [(_, one), (_, other), ..] = &found[..] {
+                let (one, other) = (one.label.display(), other.label.display());
+                return Err(format!("it may be {one} or {other}, which differ only in letter case"));
+            } else if let Some(only) = found.pop() {
+                return Ok(only);
+            }
+        }
+        Err(self.refusal())
+    }
+
     /// It is the same whether or not the file exists.
     fn refusal(&self) -> String {
         if self.is_from_disk {
@@ -102,12 +145,7 @@ impl Includes for Folders<'_> {
         // Scripts written on Windows separate folders so.
         let name = name.replace('\\', "/");
         let own = self.by_label.get(from).map(Place::parent).or_else(|| self.own_folder());
-        let mut candidates = own.into_iter().chain(self.open_folders()).chain(self.folders_above());
-        let found = candidates.find_map(|folder| {
-            let place = folder.join(&name);
-            Some((place.real_file().filter(|real| self.may_read(real))?, place))
-        });
-        let (real, place) = found.ok_or_else(|| self.refusal())?;
+        let (real, place) = self.find(own, &name)?;
         let bytes = disk::read(&real).map_err(|error| error.to_string())?.bytes;
         if self.is_from_disk && self.labels.is_empty() {
             self.labels

@@ -144,9 +144,11 @@ impl Source {
         self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Its bytes as Lua wants them, which is without a byte-order mark.
+    /// Its bytes as Lua wants them: without a byte-order mark, or a first line such as `#!/usr/bin/lua`.
     pub(crate) fn lua_code(&self) -> &[u8] {
-        self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes)
+        let code = self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.bytes);
+        let first_line = code.iter().take_while(|byte| !matches!(byte, b'\n' | b'\r'));
+        if code.starts_with(b"#") { &code[first_line.count()..] } else { code }
     }
 
     /// Compiles it as LSL source, whatever its name.

@@ -4,6 +4,8 @@ mod cluster;
 
 use std::net::SocketAddr;
 use std::num::NonZero;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{self as unix, UnixDatagram};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +15,6 @@ use lunatik::control::{Listener, Server, SocketPath};
 use lunatik::{Error, Metrics, Registry, Result};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
-use sd_notify::NotifyState;
 
 use crate::args::{Engine, positive_duration};
 use crate::console;
@@ -89,12 +90,22 @@ pub fn daemon(socket: &SocketPath, arguments: Arguments) -> Result<()> {
         console::report(&format_args!("metrics are at {}", metrics.url()));
     }
     console::report(&format_args!("listening on {}", socket.path().display()));
-    if let Err(error) = sd_notify::notify(&[NotifyState::Ready]) {
+    if let Err(error) = notify_ready() {
         log::warn!("cannot tell the service manager that the daemon is ready: {error}");
     }
     stop.wait().expect("these are valid signals");
     drop(server);
     registry.shut_down()
+}
+
+/// Tells a service manager, if there is one. An `@` starts the name of an abstract socket.
+fn notify_ready() -> std::io::Result<()> {
+    let Some(name) = std::env::var_os("NOTIFY_SOCKET") else { return Ok(()) };
+    let address = match name.as_encoded_bytes() {
+        [b'@', name @ ..] => unix::SocketAddr::from_abstract_name(name)?,
+        _ => unix::SocketAddr::from_pathname(name)?,
+    };
+    UnixDatagram::unbound()?.send_to_addr(b"READY=1\n", &address).map(drop)
 }
 
 /// The signals that end the daemon, after a last checkpoint.

@@ -36,7 +36,8 @@ impl Code {
 fn read_lines(path: &Path) -> Option<Rc<[String]>> {
     // The name comes from an image, and could be that of a pipe or device.
     let source = path.is_file().then(|| Source::read(path))?.ok()?;
-    let text = lunatik_source::decode_text(&source.label, &source.bytes).ok()?;
+    let text =
+        lunatik_source::decode_text(&source.bytes).ok()?.replace(lunatik_source::MALFORMED, "\u{fffd}");
     Some(text.lines().map(Into::into).collect())
 }
 

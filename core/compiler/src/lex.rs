@@ -2,6 +2,7 @@
 
 use lunatik_lso::BinaryOp::{self, *};
 use lunatik_lso::{Constant, Event, Type};
+use lunatik_source::{MALFORMED, MALFORMED_CAUSE, MALFORMED_HELP};
 
 use crate::problems::{At, Problems};
 
@@ -244,8 +245,9 @@ impl Lexer<'_, '_> {
                 _ => length += 1,
             }
         }
-        if bytes[..length].contains(&0) {
-            self.problems.error(self.here(length + 1), "a string cannot hold a NUL character");
+        if let Some(offset) = bytes[..length].iter().position(|&byte| char::from(byte) == MALFORMED) {
+            let at = At::new(self.position + offset..self.position + offset + 1);
+            self.problems.error(at, format!("this string has {MALFORMED_CAUSE}")).help(MALFORMED_HELP);
         }
         Some((Kind::Text, length + 1))
     }
@@ -267,6 +269,10 @@ impl Lexer<'_, '_> {
 
     fn warn_of_stray(&mut self, at: At) {
         let run = &self.text[at.bytes()];
+        if run.contains(MALFORMED) {
+            self.problems.warning(at, format!("skipped {MALFORMED_CAUSE}")).help(MALFORMED_HELP);
+            return;
+        }
         let show =
             |it: char| if it.is_ascii_graphic() { it.to_string() } else { it.escape_debug().to_string() };
         let shown: String = run.chars().take(20).map(show).collect();

@@ -23,7 +23,7 @@ mod syntax;
 
 pub use declarations::{Declarations, Declared, is_reserved, parse_signature};
 use lunatik_lso::Dialect;
-pub use lunatik_source::{Diagnostic, Files, Includes, MAX_SOURCE_BYTES, Report, Severity, decode_text};
+pub use lunatik_source::{Diagnostic, Files, Includes, MAX_SOURCE_BYTES, Report, Severity};
 use lunatik_source::{Expanded, FileId};
 pub use parse::MAX_NESTING;
 use problems::{At, Problems};

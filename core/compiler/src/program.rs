@@ -93,6 +93,7 @@ pub(crate) enum Variable {
     Local(u32),
 }
 
+#[derive(Clone)]
 pub(crate) struct Node {
     pub kind: NodeKind,
     /// `None` for a call without a result.
@@ -101,6 +102,7 @@ pub(crate) struct Node {
     pub at: At,
 }
 
+#[derive(Clone)]
 pub(crate) enum NodeKind {
     Constant(Value),
     Load(Place),
@@ -119,6 +121,7 @@ pub(crate) enum NodeKind {
     List(Vec<Node>),
 }
 
+#[derive(Clone)]
 pub(crate) struct Link {
     pub op: BinaryOp,
     /// The type that the operator takes its left operand for.

@@ -8,7 +8,7 @@ use lunatik_lso::BodyId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::interpreter::{self, Instruction};
-use crate::ir::{Held, Origin, Scope, Ty, Unary, chain};
+use crate::ir::{Held, Origin, Scope, Ty, Unary, chain, is_nan};
 use crate::lift::Start;
 use crate::prepare::{Prepared, Register, Stop};
 use crate::tiering::NativeEntry;
@@ -28,8 +28,10 @@ impl Source {
             Self::Constant(bits, ty) => (ty, bits),
             // Here a word has no type, so the next code may read it as an integer.
             Self::Register(register, Ty::Float) => {
-                let bits = Unary::FloatBits.evaluate(registers[usize::from(register)] as u32);
-                (Ty::Float, bits.unwrap_or_default().into())
+                (Ty::Float, Unary::FloatBits.evaluate(registers[usize::from(register)]).unwrap_or_default())
+            }
+            Self::Register(register, Ty::Double) if is_nan(Ty::Double, registers[usize::from(register)]) => {
+                (Ty::Double, f64::NAN.to_bits())
             }
             Self::Register(register, ty) => (ty, registers[usize::from(register)]),
         }

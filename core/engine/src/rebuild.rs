@@ -82,6 +82,7 @@ unsafe fn is_same(ty: Ty, a: u64, b: u64) -> bool {
     };
     match ty {
         Ty::Word | Ty::Int | Ty::Float => a as u32 == b as u32,
+        Ty::Double => a == b,
         Ty::Text | Ty::List => a == b || (a ^ b) & KEY == 0 && small(a).is_some_and(|a| Some(a) == small(b)),
     }
 }

@@ -144,7 +144,7 @@ pub(crate) unsafe fn release(bits: u64, ty: Ty) {
         match ty {
             Ty::Text => drop(Text::from_bits(bits)),
             Ty::List => drop(List::from_bits(bits)),
-            Ty::Word | Ty::Int | Ty::Float => {}
+            Ty::Word | Ty::Int | Ty::Float | Ty::Double => {}
         }
     }
 }
@@ -166,7 +166,7 @@ pub(crate) unsafe fn weight(bits: u64, ty: Ty, enough: usize) -> usize {
                 let list = ManuallyDrop::new(List::from_bits(bits));
                 if list.len() > enough { list.len() } else { list.iter().map(of_item).sum() }
             }
-            Ty::Word | Ty::Int | Ty::Float => 0,
+            Ty::Word | Ty::Int | Ty::Float | Ty::Double => 0,
         }
     }
 }

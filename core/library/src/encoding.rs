@@ -38,16 +38,16 @@ fn decode(text: &str) -> Vec<u8> {
     BASE64.decode(&text[..digits - usize::from(digits % 4 == 1)]).expect("only digits are left")
 }
 
-/// A malformed sequence, which is a first byte with as many continuation bytes as it asks for, gives one `?`.
-fn repaired(mut bytes: &[u8]) -> Result<Text> {
+/// Each byte that is no part of a character gives a `?`. To Mono, U+FFFE is no character.
+fn repaired(bytes: &[u8]) -> Result<Text> {
     let mut text = Text::EMPTY;
-    while let Some(chunk) = bytes.utf8_chunks().next() {
-        text.push_str(chunk.valid())?;
-        let Some((first, rest)) = bytes[chunk.valid().len()..].split_first() else { break };
-        let wanted = if *first < 0xfe { first.leading_ones() as usize - 1 } else { 0 };
-        bytes = &rest[rest.iter().take(wanted).take_while(|&byte| byte >> 6 == 2).count()..];
-        spend_fuel(8);
-        text.push_str("?")?;
+    for chunk in bytes.utf8_chunks() {
+        for (index, piece) in chunk.valid().split('\u{fffe}').enumerate() {
+            text.push_str(if index > 0 { "???" } else { "" })?;
+            text.push_str(piece)?;
+            spend_fuel(8);
+        }
+        text.push_str(&"???"[..chunk.invalid().len()])?;
     }
     Ok(text)
 }

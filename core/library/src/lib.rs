@@ -17,6 +17,7 @@ pub mod json;
 pub mod list;
 mod long_texts;
 pub mod math;
+pub mod pattern;
 pub mod plain;
 mod range;
 mod scan;

@@ -151,16 +151,34 @@ pub fn trim(text: &Text, ends: i32) -> Result<Text> {
     text.slice(unspaced(text, ends & 1 != 0, ends & 2 != 0))
 }
 
-/// Mono changes a letter only if it is one UTF-16 unit, and one of a pair that are each other's case.
-fn other_case<A, B>(letter: char, there: fn(char) -> A, back: fn(char) -> B) -> char
-where
-    A: ExactSizeIterator<Item = char>,
-    B: Iterator<Item = char>,
-{
-    let mut changed = there(letter);
-    match (changed.len(), changed.next()) {
-        (1, Some(other)) if letter.len_utf16() == 1 && (letter == 'ς' || back(other).eq([letter])) => other,
-        _ => letter,
+/// Capitals that Mono does not pair as Unicode now does, since its tables are older. The facts are from
+/// LSL-PyOptimizer.
+#[rustfmt::skip]
+const NEWER_CAPITALS: [(u32, u32); 19] = [
+    (0x1a6, 0x1a6), (0x1f6, 0x1f8), (0x218, 0x37f), (0x3cf, 0x3e0), (0x3f7, 0x400), (0x40d, 0x40d), (0x48a, 0x48e),
+    (0x4c0, 0x4c0), (0x4c5, 0x4c5), (0x4c9, 0x4c9), (0x4cd, 0x4cd), (0x4ec, 0x4ec), (0x4f6, 0x4f6), (0x4fa, 0x52e),
+    (0x10a0, 0x1cbf), (0x1efa, 0x1efe), (0x2132, 0x2132), (0x2183, 0x2183), (0x2c00, 0xff20),
+];
+
+/// Whether Mono takes two letters for each other's case.
+fn is_pair(capital: char, small: char) -> bool {
+    let is_newer = |&(first, last): &(u32, u32)| (first..=last).contains(&capital.into());
+    capital.len_utf16() == 1
+        && !NEWER_CAPITALS.iter().any(is_newer)
+        && capital.to_lowercase().eq([small])
+        && small.to_uppercase().eq([capital])
+}
+
+fn capital_of(letter: char) -> char {
+    let is_known = |&capital: &char| capital != letter && (letter == 'ς' || is_pair(capital, letter));
+    letter.to_uppercase().next().filter(is_known).unwrap_or(letter)
+}
+
+fn small_of(letter: char) -> char {
+    match letter {
+        // Old Georgian capitals become today's letters, which have no capitals.
+        '\u{10a0}'..='\u{10c5}' => character_of(u32::from(letter) + 0x30),
+        _ => letter.to_lowercase().next().filter(|&it| it != letter && is_pair(letter, it)).unwrap_or(letter),
     }
 }
 
@@ -184,16 +202,12 @@ fn recase(
 
 /// llToUpper
 pub fn to_upper(text: &Text, dialect: Dialect) -> Result<Text> {
-    recase(text, dialect, str::to_ascii_uppercase, |letter| {
-        other_case(letter, char::to_uppercase, char::to_lowercase)
-    })
+    recase(text, dialect, str::to_ascii_uppercase, capital_of)
 }
 
 /// llToLower
 pub fn to_lower(text: &Text, dialect: Dialect) -> Result<Text> {
-    recase(text, dialect, str::to_ascii_lowercase, |letter| {
-        other_case(letter, char::to_lowercase, char::to_uppercase)
-    })
+    recase(text, dialect, str::to_ascii_lowercase, small_of)
 }
 
 /// The character of that code, or U+FFFD if a text may not hold it.

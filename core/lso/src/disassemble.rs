@@ -241,6 +241,7 @@ fn operands(body: &Body, step: usize) -> Vec<String> {
         shown.push(
             match slot {
                 Slot::Value(Operand::Word(_)) => "word",
+                Slot::Value(Operand::Double) => "double",
                 Slot::Value(Operand::Byte(_)) => "byte",
                 Slot::Value(Operand::Text) => "text",
                 Slot::Value(Operand::List) => "list",

@@ -1,10 +1,10 @@
-//! The operations on words. Cranelift's division and conversion trap where LSL's do not, so no operand
+//! The operations on numbers. Cranelift's division and conversion trap where LSL's do not, so no operand
 //! that could trap reaches them.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, I32};
+use cranelift_codegen::ir::types::{F32, F64, I32};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
-use lunatik_engine::ir::{Binary, Instruction, Unary};
+use lunatik_engine::ir::{Binary, Instruction, Ty, Unary};
 
 use crate::translate::Translator;
 
@@ -21,7 +21,7 @@ impl Translator<'_> {
         let a = self.get(instruction.arguments[0], op.operand_ty());
         match op {
             Unary::IntNeg => self.builder.ins().ineg(a),
-            Unary::FloatNeg => self.builder.ins().fneg(a),
+            Unary::FloatNeg | Unary::DoubleNeg => self.builder.ins().fneg(a),
             Unary::FloatAbs => self.builder.ins().fabs(a),
             Unary::FloatSqrt => self.builder.ins().sqrt(a),
             Unary::Reciprocal => {
@@ -43,6 +43,9 @@ impl Translator<'_> {
                 self.builder.ins().select(is_nan, nan, bits)
             }
             Unary::BitsFloat => self.reinterpret(a, F32),
+            Unary::Widen => self.builder.ins().fpromote(F64, a),
+            Unary::Narrow => self.builder.ins().fdemote(F32, a),
+            Unary::IntToDouble => self.builder.ins().fcvt_from_sint(F64, a),
         }
     }
 
@@ -59,36 +62,63 @@ impl Translator<'_> {
             Binary::Xor => return ins.bxor(a, b),
             Binary::ShiftLeft => return ins.ishl(a, b),
             Binary::ShiftRight => return ins.sshr(a, b),
-            Binary::FloatAdd => return ins.fadd(a, b),
-            Binary::FloatSub => return ins.fsub(a, b),
-            Binary::FloatMul => return ins.fmul(a, b),
-            Binary::FloatDiv => {
+            Binary::FloatAdd | Binary::DoubleAdd => return ins.fadd(a, b),
+            Binary::FloatSub | Binary::DoubleSub => return ins.fsub(a, b),
+            Binary::FloatMul | Binary::DoubleMul => return ins.fmul(a, b),
+            Binary::FloatDiv | Binary::DoubleDiv => {
                 let quotient = ins.fdiv(a, b);
                 self.stop_if_zero(b, instruction);
                 let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, quotient, quotient);
                 self.stop_if(is_nan, instruction);
                 return quotient;
             }
+            Binary::DoubledProduct => return self.scaled_product(2.0, a, b),
+            Binary::HalvedProduct => return self.scaled_product(0.5, a, b),
             Binary::IntEq => ins.icmp(IntCC::Equal, a, b),
             Binary::IntNe => ins.icmp(IntCC::NotEqual, a, b),
             Binary::IntLt => ins.icmp(IntCC::SignedLessThan, a, b),
             Binary::IntLe => ins.icmp(IntCC::SignedLessThanOrEqual, a, b),
             Binary::IntGt => ins.icmp(IntCC::SignedGreaterThan, a, b),
             Binary::IntGe => ins.icmp(IntCC::SignedGreaterThanOrEqual, a, b),
-            Binary::FloatEq => ins.fcmp(FloatCC::Equal, a, b),
-            Binary::FloatNe => ins.fcmp(FloatCC::NotEqual, a, b),
-            Binary::FloatLt => ins.fcmp(FloatCC::LessThan, a, b),
-            Binary::FloatLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
-            Binary::FloatGt => ins.fcmp(FloatCC::GreaterThan, a, b),
-            Binary::FloatGe => ins.fcmp(FloatCC::GreaterThanOrEqual, a, b),
+            Binary::FloatEq | Binary::DoubleEq => ins.fcmp(FloatCC::Equal, a, b),
+            Binary::FloatNe | Binary::DoubleNe => ins.fcmp(FloatCC::NotEqual, a, b),
+            Binary::FloatLt | Binary::DoubleLt => ins.fcmp(FloatCC::LessThan, a, b),
+            Binary::FloatLe | Binary::DoubleLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
+            Binary::FloatGt | Binary::DoubleGt => ins.fcmp(FloatCC::GreaterThan, a, b),
+            Binary::FloatGe | Binary::DoubleGe => ins.fcmp(FloatCC::GreaterThanOrEqual, a, b),
         };
         self.builder.ins().uextend(I32, holds)
     }
 
+    /// `factor * a * b`, rounded once. Scaling a float by a power of two is exact, except at the ends of its range.
+    fn scaled_product(&mut self, factor: f32, a: clif::Value, b: clif::Value) -> clif::Value {
+        let [factor, inverse] = [factor, 1.0 / factor].map(|it| self.builder.ins().f32const(it));
+        let scaled = self.builder.ins().fmul(a, factor);
+        let back = self.builder.ins().fmul(scaled, inverse);
+        let is_inexact = self.builder.ins().fcmp(FloatCC::NotEqual, back, a);
+        let done = self.builder.create_block();
+        let result = self.builder.append_block_param(done, F32);
+        self.rarely(is_inexact, |translator| {
+            let [a, b, factor] = [a, b, factor].map(|it| translator.builder.ins().fpromote(F64, it));
+            let scaled = translator.builder.ins().fmul(a, factor);
+            let product = translator.builder.ins().fmul(scaled, b);
+            let product = translator.builder.ins().fdemote(F32, product);
+            translator.jump(done, &[product]);
+        });
+        let product = self.builder.ins().fmul(scaled, b);
+        self.jump(done, &[product]);
+        self.continue_in(done);
+        result
+    }
+
     fn stop_if_zero(&mut self, divisor: clif::Value, instruction: &Instruction) {
-        let known = instruction.arguments.last().and_then(|&value| self.function.ir.values.constant(value));
-        if known.is_none_or(|bits| f32::from_bits(bits as u32) == 0.0) {
-            let zero = self.builder.ins().f32const(0.0);
+        let written = *instruction.arguments.last().expect("a division has a divisor");
+        let (is_double, known) = (self.ty(written) == Ty::Double, self.function.ir.values.constant(written));
+        // All but the sign.
+        let magnitude = if is_double { u64::MAX >> 1 } else { u64::from(u32::MAX >> 1) };
+        if known.is_none_or(|bits| bits & magnitude == 0) {
+            let ins = self.builder.ins();
+            let zero = if is_double { ins.f64const(0.0) } else { ins.f32const(0.0) };
             let is_zero = self.builder.ins().fcmp(FloatCC::Equal, divisor, zero);
             self.stop_if(is_zero, instruction);
         }

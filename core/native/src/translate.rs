@@ -6,8 +6,8 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::immediates::Ieee32;
-use cranelift_codegen::ir::types::{F32, I32, I64};
+use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{
     self as clif, AbiParam, BlockArg, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature,
     UserExternalName,
@@ -48,6 +48,7 @@ pub(crate) fn machine_type(ty: Ty) -> clif::Type {
     match ty {
         Ty::Word | Ty::Int => I32,
         Ty::Float => F32,
+        Ty::Double => F64,
         Ty::Text | Ty::List => I64,
     }
 }
@@ -369,6 +370,7 @@ impl Translator<'_> {
         match self.unit.constants.binary_search(&value) {
             Ok(index) => self.table_slot(1 + index),
             Err(_) if ty == Ty::Float => self.builder.ins().f32const(Ieee32::with_bits(bits as u32)),
+            Err(_) if ty == Ty::Double => self.builder.ins().f64const(Ieee64::with_bits(bits)),
             Err(_) => self.builder.ins().iconst(machine_type(ty), bits as i64),
         }
     }

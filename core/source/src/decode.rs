@@ -6,44 +6,81 @@ use crate::MAX_SOURCE_BYTES;
 use crate::diagnostic::Diagnostic;
 use crate::files::{FileId, Files, Span};
 
-/// Decodes `bytes` and adds them to `files`, with every line break a bare LF and after `unwrap`. A
-/// file that is refused is added too, as far as is needed to show the fault.
+/// Stands in decoded text for bytes that are no character. No text has a NUL of its own.
+pub const MALFORMED: char = '\0';
+/// What is wrong where a [`MALFORMED`] matters.
+pub const MALFORMED_CAUSE: &str =
+    "bytes that are not UTF-8; the file may be in an older encoding, such as Windows-1252";
+/// What to do about either that or a NUL.
+pub const MALFORMED_HELP: &str = "open the file in the encoding it was written in, and save it as UTF-8";
+
+/// Why a file gives no text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NotText {
+    /// It has a NUL, after this text.
+    Binary(String),
+    /// It has more than [`MAX_SOURCE_BYTES`].
+    TooLarge,
+}
+
+impl std::fmt::Display for NotText {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Binary(_) => {
+                write!(out, "this file has a NUL byte: it is binary, or UTF-16 without a byte-order mark")
+            }
+            Self::TooLarge => {
+                write!(out, "this file is too large: the limit is {} MiB of text", MAX_SOURCE_BYTES >> 20)
+            }
+        }
+    }
+}
+
+/// A file's text, with every line break a bare LF. It may end in NUL, as Second Life's assets do.
+pub fn decode_text(mut bytes: &[u8]) -> Result<String, NotText> {
+    // The decoder stops when this is full. Text over the limit is that long even if it is all CRLF.
+    let mut text = String::with_capacity((2 * bytes.len()).min(2 * MAX_SOURCE_BYTES) + 16);
+    let (mut decoder, mut first_nul) = (UTF_8.new_decoder(), None);
+    let is_whole = loop {
+        let start = text.len();
+        let (outcome, read) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+        (bytes, first_nul) = (&bytes[read..], first_nul.or_else(|| Some(start + text[start..].find('\0')?)));
+        match outcome {
+            DecoderResult::Malformed(..) if text.len() < text.capacity() => text.push(MALFORMED),
+            outcome => break outcome == DecoderResult::InputEmpty,
+        }
+    };
+    let rest = first_nul.map(|at| text.split_off(at)).unwrap_or_default();
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
+    if rest.bytes().any(|byte| byte != 0 && !byte.is_ascii_whitespace()) {
+        return Err(NotText::Binary(text));
+    } else if !is_whole || text.len() > MAX_SOURCE_BYTES {
+        return Err(NotText::TooLarge);
+    }
+    text.shrink_to_fit();
+    Ok(text)
+}
+
+/// Decodes `bytes` and adds them to `files`, after `unwrap`. A file that is refused is added too, as far as is
+/// needed to show the fault.
 pub(crate) fn add_file(
     files: &mut Files,
     name: String,
     bytes: &[u8],
     unwrap: fn(String) -> String,
 ) -> Result<FileId, Box<Diagnostic>> {
-    // The decoder stops when this is full. Text over the limit is that long even if it is all CRLF.
-    let mut text = String::with_capacity((2 * bytes.len()).min(2 * MAX_SOURCE_BYTES) + 16);
-    let mut decoder = UTF_8.new_decoder();
-    let (outcome, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
-    if text.contains('\r') {
-        text = text.replace("\r\n", "\n").replace('\r', "\n");
-    }
-
-    let mut refuse = |text: String, at: std::ops::Range<usize>, message: String| {
-        Diagnostic::error(Span::new(files.add(name.clone(), text), at), message)
+    let refusal = match decode_text(bytes) {
+        Ok(text) => return Ok(files.add(name, unwrap(text))),
+        Err(refusal) => refusal,
     };
-    let fault = if let Some(at) = text.find('\0') {
-        text.truncate(at + 1);
-        refuse(text, at..at + 1, "this file has a NUL byte, so it is not UTF-8 text".into())
-            .with_note(None, "it may be UTF-16 without a byte-order mark, or not source at all")
-            .with_help("save the file as UTF-8")
-    } else if outcome == DecoderResult::OutputFull || text.len() > MAX_SOURCE_BYTES {
-        text.truncate(text.floor_char_boundary(80));
-        let limit = MAX_SOURCE_BYTES >> 20;
-        refuse(text, 0..0, format!("this file is too large: the limit is {limit} MiB of text"))
-    } else if outcome != DecoderResult::InputEmpty {
-        let at = text.len();
-        text.push(char::REPLACEMENT_CHARACTER);
-        let encoding = decoder.encoding().name();
-        refuse(text, at..at + 3, format!("this file is not valid {encoding}"))
-            .with_label(format!("the bytes here are no {encoding} character"))
-            .with_help("open the file in the encoding it was written in, and save it as UTF-8")
-    } else {
-        text.shrink_to_fit();
-        return Ok(files.add(name, unwrap(text)));
-    };
-    Err(Box::new(fault))
+    let message = refusal.to_string();
+    Err(Box::new(match refusal {
+        NotText::Binary(before) => {
+            let end = before.len()..before.len();
+            Diagnostic::error(Span::new(files.add(name, before), end), message).with_help(MALFORMED_HELP)
+        }
+        NotText::TooLarge => Diagnostic::error(Span::new(files.add(name, String::new()), 0..0), message),
+    }))
 }

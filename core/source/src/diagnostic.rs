@@ -190,7 +190,9 @@ fn printable(text: &str) -> String {
 fn push_escaped(shown: &mut String, text: &str) {
     for character in text.chars() {
         let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (character.is_control() && character != '\t') {
+        if character == crate::MALFORMED {
+            shown.push(char::REPLACEMENT_CHARACTER);
+        } else if reorders || (character.is_control() && character != '\t') {
             shown.extend(character.escape_debug());
         } else {
             shown.push(character);

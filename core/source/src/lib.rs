@@ -10,9 +10,11 @@ mod expanded;
 mod files;
 mod preprocess;
 
+pub use decode::{MALFORMED, MALFORMED_CAUSE, MALFORMED_HELP, NotText, decode_text};
 pub use diagnostic::{Diagnostic, Report, Severity};
 pub use expanded::Expanded;
 pub use files::{FileId, Files, Span};
+pub use preprocess::Outline;
 
 /// The most decoded text that one file may hold.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -22,16 +24,6 @@ pub trait Includes {
     /// Gives the file's own name and its bytes; equal names are the same file. `from` is the including
     /// file's name. An error is the reason, and is shown to the user.
     fn read(&mut self, from: &str, name: &str, in_angle_brackets: bool) -> Result<(String, Vec<u8>), String>;
-}
-
-/// The text of a file that is not source, decoded as source is: without a byte-order mark, and with every
-/// line break a bare LF.
-pub fn decode_text(name: &str, bytes: &[u8]) -> Result<String, Box<Report>> {
-    let mut files = Files::default();
-    match decode::add_file(&mut files, name.to_owned(), bytes, |text| text) {
-        Ok(file) => Ok(files.text(file).into()),
-        Err(fault) => Err(Box::new(fault.report(&files))),
-    }
 }
 
 /// Decodes the main file, and preprocesses it only if it has a directive or `defines` is not empty.

@@ -9,6 +9,7 @@ use std::future::ready;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use async_nats::jetstream;
 use async_nats::jetstream::kv::{self, Operation, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RawMessageErrorKind, Stream};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -61,6 +62,14 @@ async fn purge(stream: &Stream, subject: String, sequence: u64) {
     {
         log::debug!("cannot drop the old messages of {subject}: {error}");
     }
+}
+
+/// A replicated stream has a code of its own for a write that meets another still under way.
+fn is_lost_race(error: &kv::UpdateError) -> bool {
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+    let mut codes = causes.filter_map(|cause| cause.downcast_ref().map(jetstream::Error::error_code));
+    error.kind() == UpdateErrorKind::WrongLastRevision
+        || codes.any(|code| code == jetstream::ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT)
 }
 
 /// A key as it was read. It has no value if it was deleted or never written.
@@ -150,7 +159,7 @@ impl Bucket {
 
     fn fenced<T>(&self, outcome: Result<T, kv::UpdateError>) -> Result<Option<T>> {
         match outcome {
-            Err(error) if error.kind() == UpdateErrorKind::WrongLastRevision => Ok(None),
+            Err(error) if is_lost_race(&error) => Ok(None),
             outcome => outcome.map(Some).map_err(|error| self.nats.failed(error)),
         }
     }
@@ -265,6 +274,19 @@ mod tests {
             let key = key_of(name.as_bytes());
             assert!(key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'='), "{key}");
             assert_eq!(name_of(&key), name);
+        }
+    }
+
+    #[test]
+    fn a_replicated_streams_refusal_is_a_lost_race_and_other_errors_are_not() {
+        use jetstream::context::{PublishError, PublishErrorKind};
+        for (code, expected) in [(10164, true), (10077, false)] {
+            let answer = format!(r#"{{"code": 400, "err_code": {code}}}"#);
+            let answer: jetstream::Error = serde_json::from_str(&answer).unwrap();
+            assert_eq!(
+                is_lost_race(&PublishError::with_source(PublishErrorKind::Other, answer).into()),
+                expected
+            );
         }
     }
 }

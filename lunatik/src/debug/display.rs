@@ -108,6 +108,10 @@ impl Display {
                 let parts = readings.iter().map(|it| self.value(it.ty().to_string(), it)).collect();
                 Variable { ty: "word".into(), parts, ..self.value(name, &readings[0]) }
             }
+            Cell::Double(double) => {
+                let rounded = self.value(name, &Value::Float(double as f32));
+                Variable { ty: "double".into(), value: Some(format!("{double:?}")), ..rounded }
+            }
             Cell::Byte(byte) => {
                 Variable { ty: "byte".into(), ..self.value(name, &Value::Integer(byte.into())) }
             }

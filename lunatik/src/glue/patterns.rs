@@ -1,6 +1,7 @@
 //! Regular expressions for glue, which can be given a stranger's pattern: nothing backtracks, and a pattern's size
 //! and a call's time are limited. No compiled pattern outlives its call, so none holds memory outside Lua's limit.
 
+use lunatik_library::pattern;
 use mlua::{LuaString, Table};
 use regex_lite::{Regex, RegexBuilder};
 
@@ -42,29 +43,43 @@ pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("search", search)
 }
 
-fn compile(pattern: &LuaString, texts: &Table, allowance: Allowance) -> Result<Regex> {
-    let pattern = pattern.to_string_lossy();
-    if pattern.len() > PATTERN_BYTES {
-        return Err(Error::Argument(format!("bad pattern: it has more than {PATTERN_BYTES} bytes")));
-    }
-    let build = |bytes| RegexBuilder::new(&pattern).size_limit(bytes).build();
-    let regex = build(COMPILED_BYTES).map_err(|error| Error::Argument(format!("bad pattern: {error}")))?;
-    let lengths = texts.sequence_values::<LuaString>().flatten().map(|text| text.as_bytes().len());
-    match lengths.max() {
-        Some(longest) if longest > allowance.product / COMPILED_BYTES => build(allowance.product / longest)
-            .map_err(|_| Error::Argument(format!("the pattern is too large for a text of {longest} bytes"))),
-        _ => Ok(regex),
-    }
+/// A compiled pattern, and the time that its call has left.
+struct Searcher {
+    regex: Regex,
+    deadline: u64,
+    bytes_since_clock: usize,
 }
 
-/// Gives a function to call with the bytes of each search, which fails once the call has had its time.
-fn timekeeper(allowance: Allowance) -> impl FnMut(usize) -> Result<()> {
-    let (deadline, mut searched) = (processor_nanoseconds() + allowance.nanoseconds, 0);
-    move |bytes| {
-        searched += bytes + 1;
-        if searched >= BYTES_BETWEEN_CLOCKS {
-            searched = 0;
-            if fence::is_overdue() || processor_nanoseconds() > deadline {
+impl Searcher {
+    fn new(glue: &Glue, pattern: &LuaString, texts: &Table) -> Result<Self> {
+        let (allowance, pattern) = (Allowance::of(glue), pattern.to_string_lossy());
+        let deadline = processor_nanoseconds() + allowance.nanoseconds;
+        if pattern.len() > PATTERN_BYTES {
+            return Err(Error::Argument(format!("bad pattern: it has more than {PATTERN_BYTES} bytes")));
+        }
+        // The world's patterns are those of scripts.
+        let pattern = if glue.owner() == Owner::WORLD { pattern::translate(&pattern) } else { pattern };
+        let build = |bytes| RegexBuilder::new(&pattern).size_limit(bytes).build();
+        let regex =
+            build(COMPILED_BYTES).map_err(|error| Error::Argument(format!("bad pattern: {error}")))?;
+        let lengths = texts.sequence_values::<LuaString>().flatten().map(|text| text.as_bytes().len());
+        let regex = match lengths.max() {
+            Some(longest) if longest > allowance.product / COMPILED_BYTES => {
+                build(allowance.product / longest).map_err(|_| {
+                    Error::Argument(format!("the pattern is too large for a text of {longest} bytes"))
+                })?
+            }
+            _ => regex,
+        };
+        Ok(Self { regex, deadline, bytes_since_clock: 0 })
+    }
+
+    /// Counts a search of so many bytes, and fails once the call has had its time.
+    fn spend(&mut self, bytes: usize) -> Result<()> {
+        self.bytes_since_clock += bytes + 1;
+        if self.bytes_since_clock >= BYTES_BETWEEN_CLOCKS {
+            self.bytes_since_clock = 0;
+            if fence::is_overdue() || processor_nanoseconds() > self.deadline {
                 return Err(Error::Argument("the search took too long".into()));
             }
         }
@@ -73,13 +88,11 @@ fn timekeeper(allowance: Allowance) -> impl FnMut(usize) -> Result<()> {
 }
 
 fn grep(_: Held, glue: &Glue, (pattern, texts): (LuaString, Table)) -> Result<Table> {
-    let allowance = Allowance::of(glue);
-    let (mut keep_time, regex) = (timekeeper(allowance), compile(&pattern, &texts, allowance)?);
-    let found = glue.lua.create_table()?;
+    let (mut searcher, found) = (Searcher::new(glue, &pattern, &texts)?, glue.lua.create_table()?);
     for text in texts.sequence_values::<LuaString>() {
         let text = text?;
-        keep_time(text.as_bytes().len())?;
-        if regex.is_match(&text.to_string_lossy()) {
+        searcher.spend(text.as_bytes().len())?;
+        if searcher.regex.is_match(&text.to_string_lossy()) {
             found.raw_push(text)?;
         }
     }
@@ -91,16 +104,14 @@ fn search(
     glue: &Glue,
     (pattern, texts, skip, most): (LuaString, Table, usize, usize),
 ) -> Result<Table> {
-    let allowance = Allowance::of(glue);
-    let (mut keep_time, regex) = (timekeeper(allowance), compile(&pattern, &texts, allowance)?);
-    let found = glue.lua.create_table()?;
-    let mut total = 0;
+    let (mut searcher, found) = (Searcher::new(glue, &pattern, &texts)?, glue.lua.create_table()?);
+    let (regex, mut total) = (searcher.regex.clone(), 0);
     for (index, text) in texts.sequence_values::<LuaString>().enumerate() {
         let text = text?.to_string_lossy();
-        keep_time(text.len())?;
+        searcher.spend(text.len())?;
         let (mut counted, mut column) = (0, 0);
         for hit in regex.find_iter(&text) {
-            keep_time(text.len() - hit.end())?;
+            searcher.spend(text.len() - hit.end())?;
             if total >= skip && total - skip < most {
                 (counted, column) = (hit.start(), column + text[counted..hit.start()].chars().count());
                 let length = hit.as_str().chars().count();

@@ -121,7 +121,9 @@ end
 ---@type fun(self: lsl.Script, func: string|integer, ...: lsl.Value): lsl.Value?
 methods.call = native.call_method(Script, native.call)
 
-for _, name in next, { "start", "stop", "reset", "unload", "handlers", "functions", "drop_detail" } do
+for _, name in next, {
+  "start", "stop", "stop_after_slice", "reset", "unload", "unload_after_slice", "handlers", "functions", "drop_detail",
+} do
   local call = "script:" .. name .. "()"
   methods[name] = function(script)
     expect_self(script, Script, call)

@@ -4,13 +4,17 @@ use mlua::{IntoLua, LuaString, Table, Value as LuaValue};
 
 use super::Glue;
 use super::native::Exports;
-use crate::state::Held;
+use crate::state::{AfterSlice, Held};
 use crate::{Error, Result, ScriptId};
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
     let id = ScriptId::from_bits;
     exports.add("start", move |held, _, bits| held.start(id(bits)).map(|()| true))?;
     exports.add("stop", move |held, _, bits| held.stop(id(bits)).map(|()| true))?;
+    for (name, action) in [("stop_after_slice", AfterSlice::Stop), ("unload_after_slice", AfterSlice::Unload)]
+    {
+        exports.add(name, move |held, _, bits| held.end_after_slice(id(bits), action).map(|()| true))?;
+    }
     exports.add("reset", move |held, _, bits| held.reset(id(bits)).map(|()| true))?;
     exports.add("unload", move |held, _, bits| held.unload(id(bits)).map(|()| true))?;
     exports.add("field", field)?;

@@ -151,6 +151,7 @@ impl Glue {
                 table.set("stopped", *is_stopped).map(|()| "script")?
             }
             Content::Notecard(text) => table.set("text", &**text).map(|()| "notecard")?,
+            Content::UnreadableNotecard(flaw) => table.set("flaw", &**flaw).map(|()| "notecard")?,
             Content::Object(root) => {
                 table.set("object", later.raw_get::<Table>(*root)?).map(|()| "object")?
             }

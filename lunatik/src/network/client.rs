@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use ureq::http::{self, Method, Uri};
 use ureq::tls::TlsConfig;
 use ureq::unversioned::transport::DefaultConnector;
-use ureq::{Agent, ResponseExt};
+use ureq::{Agent, Body, ResponseExt};
 
 use super::guard::{self, AllowedHost, Guard, Refusal};
 use super::message::{Fields, HEADER_BYTES, Headers};
 use super::quota::Quota;
+use super::redirect;
 
 const MOST_REDIRECTS: u32 = 5;
 const URL_BYTES: usize = 16 << 10;
@@ -138,7 +139,7 @@ impl Fetch {
             .proxy(None)
             .tls_config(tls.build())
             .http_status_as_error(false)
-            .max_redirects(if self.method == Method::GET { MOST_REDIRECTS } else { 0 })
+            .max_redirects(0)
             .max_response_header_size(HEADER_BYTES)
             .max_idle_connections(0)
             .user_agent(concat!("Lunatik/", env!("CARGO_PKG_VERSION")))
@@ -146,15 +147,29 @@ impl Fetch {
         Agent::with_parts(config.build(), DefaultConnector::default(), guard)
     }
 
-    fn run(self, guard: Guard, deadline: Instant) -> Result<Fetched, ureq::Error> {
-        let agent = self.agent(guard, deadline);
+    fn send(&self, guard: &Guard, deadline: Instant) -> Result<http::Response<Body>, ureq::Error> {
+        let agent = self.agent(Guard(guard.0.clone()), deadline);
         let has_body =
             !self.body.is_empty() || matches!(self.method, Method::POST | Method::PUT | Method::PATCH);
-        let mut request = http::Request::builder().method(self.method).uri(self.uri).body(())?;
-        *request.headers_mut() = self.headers.map;
-        let mut response =
-            if has_body { agent.run(request.map(|()| self.body)) } else { agent.run(request) }?;
+        let mut request = http::Request::builder().method(&self.method).uri(&self.uri).body(())?;
+        *request.headers_mut() = self.headers.map.clone();
+        if has_body { agent.run(request.map(|()| &self.body[..])) } else { agent.run(request) }
+    }
 
+    /// Only a GET follows redirects. A 3xx that names no place is an answer like any other.
+    fn follow(&mut self, guard: &Guard, deadline: Instant) -> Result<http::Response<Body>, ureq::Error> {
+        for _ in 0..=MOST_REDIRECTS {
+            let response = self.send(guard, deadline)?;
+            match redirect::location(&response).filter(|_| self.method == Method::GET) {
+                Some(location) => redirect::follow(&mut self.uri, &mut self.headers.map, location)?,
+                None => return Ok(response),
+            }
+        }
+        Err(ureq::Error::TooManyRedirects)
+    }
+
+    fn run(mut self, guard: Guard, deadline: Instant) -> Result<Fetched, ureq::Error> {
+        let mut response = self.follow(&guard, deadline)?;
         let mut body = Vec::new();
         response.body_mut().as_reader().take(self.max_bytes as u64 + 1).read_to_end(&mut body)?;
         let is_truncated = body.len() > self.max_bytes;

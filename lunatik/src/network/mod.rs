@@ -7,6 +7,7 @@ mod client;
 mod guard;
 mod message;
 mod quota;
+mod redirect;
 mod server;
 mod wire;
 

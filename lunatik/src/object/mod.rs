@@ -5,6 +5,10 @@
 
 mod folder;
 mod manifest;
+mod notecard;
+mod roles;
+mod scripts;
+mod tree;
 
 use std::path::Path;
 
@@ -56,6 +60,37 @@ pub(crate) enum Content {
     Object(usize),
     /// Something of which only the type matters.
     Asset(String),
+    /// A notecard whose file is not text. A script that reads it faults with this message.
+    UnreadableNotecard(String),
+}
+
+impl Item {
+    fn is_script(&self) -> bool {
+        matches!(self.content, Content::Script { .. })
+    }
+}
+
+/// Reads an object's files, up to the limit on them all.
+struct Allowance<'a> {
+    object: &'a Path,
+    bytes: usize,
+}
+
+impl<'a> Allowance<'a> {
+    fn new(object: &'a Path) -> Self {
+        Self { object, bytes: LARGEST_BYTES }
+    }
+
+    fn read(&mut self, path: &Path) -> Result<Source> {
+        let too_much = || {
+            let reason =
+                format!("an object's scripts and notecards take at most {} MiB", LARGEST_BYTES >> 20);
+            Error::of_file(self.object, reason)
+        };
+        let source = Source::read_regular(path)?;
+        self.bytes = self.bytes.checked_sub(source.bytes.len()).ok_or_else(too_much)?;
+        Ok(source)
+    }
 }
 
 /// A script's file, within the folder that `object` was read from.

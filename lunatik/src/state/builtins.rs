@@ -41,6 +41,7 @@ impl Held<'_> {
         mut run: impl FnMut(&mut Core, &mut Fuel) -> Status,
     ) -> Status {
         let (mut stopwatch, outer) = (Stopwatch::start(self, *fuel), self.core().sponsor.replace(id));
+        let mut is_extended = false;
         let status = loop {
             // Lua may run other scripts on the machine meanwhile.
             let arguments = std::mem::take(self.core().machine.values());
@@ -53,17 +54,29 @@ impl Held<'_> {
             *core.machine.values() = arguments;
             fuel.0 = fuel.0.saturating_sub(BUILTIN_FUEL);
             if fuel.0 <= 0 || stopwatch.lap(&mut core) {
-                fuel.0 = fuel.0.min(0);
-                break Status::Preempted;
+                // A script's last words must not depend on where in a slice it chose to end.
+                if is_extended || core.scripts.peek(id).map_or(true, |entry| entry.after_slice.is_none()) {
+                    fuel.0 = fuel.0.min(0);
+                    break Status::Preempted;
+                }
+                (is_extended, *fuel) = (true, Fuel::SLICE);
+                stopwatch.restart();
             }
             match run(&mut core, fuel) {
                 Status::Builtin(next) => builtin = next,
                 stopped => break stopped,
             }
         };
-        let core = &mut *self.core();
-        stopwatch.stop(core, fuel);
+        let mut core = self.core();
+        stopwatch.stop(&mut core, fuel);
         core.sponsor = outer;
+        if let Some(action) = core.scripts.lookup(id).and_then(|entry| entry.after_slice.take()) {
+            // A fault is reported first, and leaves the script for its owner to look at.
+            if status != Status::Faulted {
+                drop(core);
+                let _ = self.end_after_slice(id, action);
+            }
+        }
         status
     }
 

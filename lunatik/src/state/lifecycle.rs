@@ -19,6 +19,13 @@ pub(super) struct Token {
     owner: Owner,
 }
 
+/// What becomes of a script when the slice that it is in has ended.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum AfterSlice {
+    Stop,
+    Unload,
+}
+
 impl Entry {
     /// Whether the builtin in hand is to be answered with what its function returns.
     #[inline]
@@ -89,6 +96,22 @@ impl Held<'_> {
         Ok(())
     }
 
+    /// Stops or unloads a script once the slice that it is in has ended, or now if it is in none.
+    pub fn end_after_slice(self, id: ScriptId, action: AfterSlice) -> Result<()> {
+        let mut core = self.core();
+        core.check_staying(id)?;
+        let entry = core.scripts.get(id)?;
+        if entry.in_builtin {
+            entry.after_slice = entry.after_slice.max(Some(action));
+            return Ok(());
+        }
+        drop(core);
+        match action {
+            AfterSlice::Stop => self.stop(id),
+            AfterSlice::Unload => self.unload(id),
+        }
+    }
+
     pub fn start(self, id: ScriptId) -> Result<()> {
         let mut core = self.core();
         core.check_staying(id)?;
@@ -96,6 +119,7 @@ impl Held<'_> {
         if let Some(fault) = entry.script.fault() {
             return Err(entry.error(format!("reset it first, as it has stopped on a fault: {fault}")));
         }
+        entry.after_slice.take_if(|it| *it == AfterSlice::Stop);
         core.unstop(id, self.state.host().clock.now());
         drop(core);
         if !self.state.fence().is_entered() {
@@ -110,9 +134,14 @@ impl Held<'_> {
         if !core.scripts.peek(id)?.in_builtin {
             core.end_debugging(id, Ending::Reset);
         }
+        let is_by_script = core.sponsor.is_some();
         let entry = core.scripts.get(id)?;
         entry.drop_calls("the script was reset before the call returned");
-        entry.script.reset();
+        if is_by_script {
+            entry.script.reset_for_next_frame(self.state.host().clock.now());
+        } else {
+            entry.script.reset();
+        }
         entry.token = None;
         core.rouse(id);
         drop(core);

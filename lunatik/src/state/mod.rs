@@ -53,6 +53,7 @@ pub(crate) use self::departure::Departure;
 pub(crate) use self::durable::{Head, StoredScript};
 pub(crate) use self::errands::Errand;
 pub(crate) use self::kinship::SavedFamily;
+pub(crate) use self::lifecycle::AfterSlice;
 pub use self::locked::Locked;
 pub use self::pace::Outlook;
 pub use self::restore::RestoreOptions;

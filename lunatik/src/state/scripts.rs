@@ -12,7 +12,7 @@ use lunatik_engine::{Posted, Program, Script};
 use lunatik_lso::EventRef;
 
 use super::calls::Calls;
-use super::lifecycle::Token;
+use super::lifecycle::{AfterSlice, Token};
 use super::schedule::Place;
 use crate::report::{ScriptActivity, ScriptInfo};
 use crate::{Error, Result, names};
@@ -50,6 +50,7 @@ pub(crate) struct Entry {
     pub(super) weighed_data: usize,
     /// Lua is answering a builtin for it, further up this thread's stack.
     pub(super) in_builtin: bool,
+    pub(super) after_slice: Option<AfterSlice>,
     pub is_stopped: bool,
     /// It is stopped only until its state is resumed.
     pub(super) is_suspended: bool,
@@ -71,6 +72,7 @@ impl Entry {
             charged: 0,
             weighed_data: 0,
             in_builtin: false,
+            after_slice: None,
             is_stopped: false,
             is_suspended: false,
             is_stand_in: false,

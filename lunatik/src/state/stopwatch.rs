@@ -45,6 +45,10 @@ impl Stopwatch {
                 || coarse_milliseconds() - self.started_ms >= WALL_MILLISECONDS)
     }
 
+    pub fn restart(&mut self) {
+        (self.started_ns, self.started_ms) = (quick_nanoseconds(), coarse_milliseconds());
+    }
+
     /// Takes the time from `fuel`, if it is more than the step has paid.
     #[inline(always)]
     pub fn stop(mut self, core: &mut Core, fuel: &mut Fuel) {

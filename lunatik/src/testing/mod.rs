@@ -5,6 +5,7 @@
 
 mod capture;
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use mlua::{Function, Lua, LuaString, Table, Value as LuaValue};
@@ -37,7 +38,8 @@ pub struct TestOptions {
 pub struct Test {
     /// What the file calls it.
     pub name: String,
-    number: usize,
+    /// How many earlier tests have the same name.
+    namesakes: usize,
     is_skipped: bool,
 }
 
@@ -86,14 +88,14 @@ impl<'a> TestFile<'a> {
 
     /// Its tests, in order.
     pub fn tests(&self) -> Result<Vec<Test>> {
-        let describe = |(number, test): (usize, mlua::Result<Table>)| {
+        let mut seen = HashMap::<String, usize>::new();
+        let describe = |test: mlua::Result<Table>| {
             let test = test?;
             let name = test.get::<LuaString>("name")?.to_string_lossy();
-            Ok(Test { name, number, is_skipped: test.get("is_skipped")? })
+            let namesakes = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+            Ok(Test { name, namesakes, is_skipped: test.get("is_skipped")? })
         };
-        self.with_runner(|_, runner| {
-            (1..).zip(runner.get::<Table>("tests")?.sequence_values()).map(describe).collect()
-        })
+        self.with_runner(|_, runner| runner.get::<Table>("tests")?.sequence_values().map(describe).collect())
     }
 
     /// Runs one of its tests. The registry is given back for its coverage.
@@ -120,16 +122,19 @@ impl<'a> TestFile<'a> {
     fn drive(&self, test: &Test) -> Result<Option<String>> {
         if test.is_skipped {
             return Ok(Some(String::new()));
-        } else if self.tests()?.get(test.number - 1).is_none_or(|again| again.name != test.name) {
-            return Err(Error::Lua("the file declares other tests each time it runs".into()));
         }
+        // `pairs` may give them in another order each time.
+        let is_same = |again: &Test| (&again.name, again.namesakes) == (&test.name, test.namesakes);
+        let Some(index) = self.tests()?.iter().position(is_same) else {
+            return Err(Error::Lua("the file declares other tests each time it runs".into()));
+        };
         let resume: Function = self.with_runner(|lua, runner| {
             let (host, capture) = (lua.create_table()?, self.capture.clone());
             let expect_fault =
                 move |_: &Lua, text: LuaString| Ok(capture.expect_fault(&text.to_string_lossy()));
             host.set("expect_fault", lua.create_function(expect_fault)?)?;
             host.set("places", lua.create_function(|lua, ()| Ok(places(lua)))?)?;
-            runner.get::<Function>("begin")?.call::<()>((test.number, host))?;
+            runner.get::<Function>("begin")?.call::<()>((index + 1, host))?;
             runner.get("resume")
         })?;
         let (started, mut exceeded) = (Instant::now(), None::<String>);

@@ -75,11 +75,11 @@ end
 
 function ll.llRemoveInventory(script, name)
   local prim, item = model.place(script), own_item(script, name)
-  if item then
+  if item and item.script == script then
+    script:unload_after_slice()
+  elseif item then
     inventory.remove(prim, item)
-    if script.loaded then
-      inventory.announce(prim)
-    end
+    inventory.announce(prim)
   end
 end
 
@@ -175,7 +175,7 @@ function ll.llSetScriptState(script, name, is_running)
   local item = own_item(script, name, C.INVENTORY_SCRIPT)
   if item and is_running == 0 then
     item.script.store.world.was_halted = true
-    item.script:stop()
+    item.script:stop_after_slice()
   elseif item and not item.script.fault then
     item.script.store.world.was_halted = nil
     item.script:start()

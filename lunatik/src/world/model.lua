@@ -16,6 +16,7 @@ local lsl, lunatik = require "lsl", require "lunatik"
 ---@field origin string?
 ---@field stopped boolean? whether a script starts stopped
 ---@field text string? a notecard's
+---@field flaw string? why a notecard's file cannot be read
 ---@field object table? an object's description
 ---@field masks table<integer, integer>? permissions by MASK_ constant, where they are not full
 ---@field creator lsl.Key?

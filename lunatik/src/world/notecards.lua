@@ -34,7 +34,9 @@ end
 ---@return world.Item?
 function notecards.find(script, name)
   local card = inventory.find(model.place(script), name) or model.part("notecards")[lsl.key(name)]
-  if card and card.type == C.INVENTORY_NOTECARD then
+  if card and card.flaw then
+    error(card.flaw, 0)
+  elseif card and card.type == C.INVENTORY_NOTECARD then
     return card
   end
   chat.complain(script, ("Couldn't find notecard %s"):format(name))

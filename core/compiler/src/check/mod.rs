@@ -10,6 +10,7 @@ mod globals;
 mod operators;
 mod scopes;
 mod statements;
+mod switches;
 
 use std::collections::{HashMap, HashSet};
 
@@ -38,6 +39,7 @@ pub(crate) fn script<'s>(
         imports: HashMap::new(),
         frame: scopes::Frame::default(),
         program: Program::default(),
+        copied_bytes: 0,
     };
     checker.declare_outline(script);
     for item in &script.items {
@@ -94,6 +96,8 @@ struct Checker<'s, 'a> {
     /// The body that is being checked.
     frame: scopes::Frame<'s>,
     program: Program<'s>,
+    /// The source that switches have repeated.
+    copied_bytes: usize,
 }
 
 impl<'s> Checker<'s, '_> {

@@ -10,6 +10,8 @@ use crate::syntax::{self, Assignment, Expr, Path, UnaryOp, operator};
 /// All the operands of a chain are on the stack at once, which the verifier limits. So a longer chain than
 /// this goes in pieces, where nothing can tell.
 const LONGEST_CHAIN: usize = 256;
+/// A float is rounded where a piece ends, so its pieces are as long as the verifier allows with room to spare.
+const LONGEST_FLOAT_CHAIN: usize = 2048;
 
 impl<'s> Checker<'s, '_> {
     pub(super) fn unary(&mut self, op: UnaryOp, operand: &Expr<'s>, at: At) -> Option<Node> {
@@ -91,7 +93,9 @@ impl<'s> Checker<'s, '_> {
         let mut links = links.into_iter().peekable();
         let mut pieces = Vec::new();
         while links.peek().is_some() {
-            let piece = links.by_ref().take(LONGEST_CHAIN).collect();
+            let mut piece: Vec<_> = links.by_ref().take(LONGEST_CHAIN).collect();
+            let floats = std::iter::from_fn(|| links.next_if(|next| next.left == Type::Float));
+            piece.extend(floats.take(LONGEST_FLOAT_CHAIN - LONGEST_CHAIN));
             let ty = links.peek().map_or(ty, |next| next.left);
             let place = self.accumulator(ty);
             let first = std::mem::replace(&mut first, Node::load(place, at));
@@ -182,7 +186,7 @@ fn store(place: Place, value: Node, at: At) -> Node {
 }
 
 /// Whether it changes nothing, so that it may be evaluated earlier or later than written.
-fn is_inert(node: &Node) -> bool {
+pub(super) fn is_inert(node: &Node) -> bool {
     match &node.kind {
         NodeKind::Constant(_) | NodeKind::Load(_) => true,
         NodeKind::Unary(_, operand) | NodeKind::Cast(operand) => is_inert(operand),

@@ -2,9 +2,7 @@
 //!
 //! Each statement says whether it *ends in a return*, as the original compiler understands that.
 
-use std::collections::HashMap;
-
-use lunatik_lso::{BinaryOp, Dialect, Limit, Type};
+use lunatik_lso::{Dialect, Limit, Type};
 
 use super::scopes::Frame;
 use super::{Checker, Meaning};
@@ -14,7 +12,7 @@ use crate::syntax::{Block, Declaration, Expr, ExprKind, Loop, Name, Routine, Sta
 
 /// Whether the original compiler looks at a statement for `state` in a function and for a returned call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Scrutiny {
+pub(super) enum Scrutiny {
     Strict,
     /// In a loop, in an `if` without `else`, or directly after a statement that ends in a return.
     Lax,
@@ -84,12 +82,12 @@ impl<'s> Checker<'s, '_> {
         }
     }
 
-    fn push(&mut self, step: Step) {
+    pub(super) fn push(&mut self, step: Step) {
         self.frame.flow.push(step);
     }
 
     /// Pushes a step, or notes that an error has left it out.
-    fn push_checked(&mut self, step: Option<Step>) {
+    pub(super) fn push_checked(&mut self, step: Option<Step>) {
         match step {
             Some(step) => self.push(step),
             None => self.frame.flow.has_gaps = true,
@@ -97,7 +95,7 @@ impl<'s> Checker<'s, '_> {
     }
 
     /// Notes that a statement starts at the next step.
-    fn begin(&mut self, at: At) {
+    pub(super) fn begin(&mut self, at: At) {
         self.frame.flow.statements.push((self.frame.flow.steps.len(), at));
         self.push(Step::Statement(at));
     }
@@ -112,7 +110,7 @@ impl<'s> Checker<'s, '_> {
         returns
     }
 
-    fn statement(&mut self, statement: &Statement<'s>, scrutiny: Scrutiny) -> bool {
+    pub(super) fn statement(&mut self, statement: &Statement<'s>, scrutiny: Scrutiny) -> bool {
         let at = statement.at;
         match &statement.kind {
             StatementKind::Block(block) => return self.block(block, scrutiny),
@@ -300,79 +298,5 @@ impl<'s> Checker<'s, '_> {
         };
         self.problems.error(expr.at, format!("{what} cannot return a value")).help(help);
         None
-    }
-
-    /// The subject goes into a local, each case's test jumps to its place, and the rest falls through.
-    fn switch(&mut self, subject: &Expr<'s>, block: &Block<'s>, scrutiny: Scrutiny) -> bool {
-        let end = self.frame.flow.label();
-        let (labels, has_default) = self.dispatch(subject, block, end);
-        let mut labels = labels.into_iter();
-        self.frame.flow.breaks.push((end, !has_default));
-        let scope = self.open_scope(&block.labels);
-        let mut returns = false;
-        for statement in &block.statements {
-            if let StatementKind::Case(_) = statement.kind {
-                self.push_checked(labels.next().map(Step::Label));
-            }
-            returns = self.statement(statement, if returns { Scrutiny::Lax } else { scrutiny });
-        }
-        self.close_scope(scope, &block.labels);
-        self.push(Step::Label(end));
-        let is_left = self.frame.flow.breaks.pop().is_some_and(|(_, is_used)| is_used);
-        returns && !is_left
-    }
-
-    /// Gives the label of each `case` and `default`, and whether there is a `default`.
-    fn dispatch(&mut self, subject: &Expr<'s>, block: &Block<'s>, end: Label) -> (Vec<Label>, bool) {
-        self.begin(subject.at);
-        let value = self.value(subject);
-        let place = value.as_ref().map(|value| self.allocate(value.value_type(), None));
-        self.push_checked(place.map(|place| Step::Initialise(place, value)));
-
-        let cases = block.statements.iter().filter_map(|statement| match &statement.kind {
-            StatementKind::Case(case) => Some((case.as_deref(), statement.at)),
-            _ => None,
-        });
-        let last: HashMap<_, _> = cases
-            .clone()
-            .enumerate()
-            .map(|(index, (case, at))| (case.map(|(_, text)| text), (index, at)))
-            .collect();
-        let (mut labels, mut default) = (Vec::new(), None);
-        for (index, (case, at)) in cases.enumerate() {
-            let label = *labels.push_mut(self.frame.flow.label());
-            let (last_index, last_at) = last[&case.map(|(_, text)| text)];
-            match case {
-                None if last_index != index => {
-                    self.problems
-                        .error(last_at, "this switch already has a `default`")
-                        .note(at, "the first is here");
-                }
-                None => default = Some(label),
-                Some(_) if last_index != index => {
-                    self.problems
-                        .warning(at, "this case is never chosen")
-                        .note(last_at, "a later one has the same value");
-                }
-                Some((expr, _)) => {
-                    let test = self.value(expr).zip(place).and_then(|(value, place)| {
-                        self.binary(Node::load(place, subject.at), BinaryOp::Eq, expr.at, value)
-                    });
-                    self.push_checked(test.map(|test| Step::Branch(test, true, label)));
-                }
-            }
-        }
-        self.push(Step::Jump(default.unwrap_or(end)));
-        (labels, default.is_some())
-    }
-
-    /// It leaves the switch, even from inside a loop. After a `return` it is a habit, and no mistake.
-    fn break_statement(&mut self, at: At) {
-        self.push(Step::Statement(at));
-        let end = self.frame.flow.breaks.last_mut().map(|(end, is_used)| {
-            *is_used = true;
-            *end
-        });
-        self.push_checked(end.map(Step::Jump));
     }
 }

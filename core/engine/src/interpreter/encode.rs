@@ -85,7 +85,7 @@ impl<'a> Encoder<'a> {
 
     fn operand(&self, value: Value) -> Operand {
         match self.function.ir.values.constant(value) {
-            Some(bits) => Operand::Constant(bits as u32),
+            Some(bits) => Operand::Constant(bits),
             None => Operand::Register(self.function.registers[value]),
         }
     }
@@ -153,7 +153,8 @@ impl<'a> Encoder<'a> {
         let Exit::Branch(condition, _) = block.exit else { return None };
         let index = block.instructions.iter().rposition(|instruction| instruction.op != Op::Release)?;
         let last = &block.instructions[index];
-        let compares = matches!(last.op, Op::Binary(op) if op.is_comparison());
+        let compares =
+            matches!(last.op, Op::Binary(op) if op.is_comparison() && op.operand_ty() != Ty::Double);
         (compares && last.results[0] == condition && self.uses[condition] == 1).then_some(index)
     }
 
@@ -238,7 +239,12 @@ impl<'a> Encoder<'a> {
         let encoded = match *op {
             Op::Unary(op) => Instruction::unary(op, to, self.register(arguments[0], 0)),
             Op::Binary(op) => {
-                Instruction::binary(op, to, self.register(arguments[0], 0), self.operand(arguments[1]))
+                let a = self.register(arguments[0], 0);
+                Instruction::binary(op, to, a, self.operand(arguments[1]))
+                    .or_else(|| {
+                        Instruction::binary(op, to, a, Operand::Register(self.register(arguments[1], 1)))
+                    })
+                    .expect("every operation has a form for registers")
             }
             Op::Select => {
                 let [condition, yes, no] = self.arguments(arguments, 0);

@@ -36,7 +36,7 @@ macro_rules! with_families {
     (@groups $callback:ident $pairs:tt) => {
         $callback! {
             pairs $pairs
-            unary { IntNeg FloatNeg FloatAbs FloatSqrt Reciprocal IntToFloat FloatToInt FloatBits BitsFloat }
+            unary { IntNeg FloatNeg FloatAbs FloatSqrt Reciprocal IntToFloat FloatToInt FloatBits BitsFloat Widen Narrow IntToDouble DoubleNeg }
             binary {
                 IntAdd IntAddK, IntSub IntSubK, IntMul IntMulK, IntDiv IntDivK, IntRem IntRemK,
                 And AndK, Or OrK, Xor XorK, ShiftLeft ShiftLeftK, ShiftRight ShiftRightK,
@@ -45,6 +45,8 @@ macro_rules! with_families {
                 FloatEq FloatEqK, FloatNe FloatNeK, FloatLt FloatLtK, FloatLe FloatLeK,
                 FloatGt FloatGtK, FloatGe FloatGeK
             }
+            double { DoubleAdd DoubleAddK, DoubleSub DoubleSubK, DoubleMul DoubleMulK, DoubleDiv DoubleDivK }
+            registers_only { DoubledProduct HalvedProduct DoubleEq DoubleNe DoubleLt DoubleLe DoubleGt DoubleGe }
             integer_branch {
                 IntEq IfEq IfEqK LoopUnlessEq LoopUnlessEqK,
                 IntNe IfNe IfNeK LoopUnlessNe LoopUnlessNeK,
@@ -66,7 +68,7 @@ pub(super) use with_families;
 #[derive(Clone, Copy)]
 pub(super) enum Operand {
     Register(Register),
-    Constant(u32),
+    Constant(u64),
 }
 
 macro_rules! define_instructions {
@@ -74,6 +76,8 @@ macro_rules! define_instructions {
         pairs [$(($first:ident $first_op:ident $operand:ident) ($second:ident $second_op:ident $_:ident))*]
         unary { $($unary:ident)* }
         binary { $($binary:ident $binary_k:ident),* }
+        double { $($double:ident $double_k:ident),* }
+        registers_only { $($plain:ident)* }
         integer_branch { $($compare:ident $if:ident $if_k:ident $loop:ident $loop_k:ident),* }
         float_branch { $($float_compare:ident $if_float:ident $if_float_k:ident),* }
     ) => { pastey::paste! {
@@ -114,6 +118,8 @@ macro_rules! define_instructions {
             Loop { cost: i32, jump: i32 },
             $($unary { to: Register, a: Register },)*
             $($binary { to: Register, a: Register, b: Register }, $binary_k { to: Register, a: Register, b: u32 },)*
+            $($double { to: Register, a: Register, b: Register }, $double_k { to: Register, a: Register, b: u64 },)*
+            $($plain { to: Register, a: Register, b: Register },)*
             $(
                 $if { a: Register, b: Register, jump: i32 },
                 $if_k { a: Register, b: u32, jump: i32 },
@@ -135,11 +141,18 @@ macro_rules! define_instructions {
                 match op { $(Unary::$unary => Self::$unary { to, a },)* }
             }
 
-            pub(super) fn binary(op: Binary, to: Register, a: Register, b: Operand) -> Self {
-                match (op, b) {$(
+            /// `None` if the operation has no form for a constant.
+            pub(super) fn binary(op: Binary, to: Register, a: Register, b: Operand) -> Option<Self> {
+                Some(match (op, b) {$(
                     (Binary::$binary, Operand::Register(b)) => Self::$binary { to, a, b },
-                    (Binary::$binary, Operand::Constant(b)) => Self::$binary_k { to, a, b },
-                )*}
+                    (Binary::$binary, Operand::Constant(b)) => Self::$binary_k { to, a, b: b as u32 },
+                )*$(
+                    (Binary::$double, Operand::Register(b)) => Self::$double { to, a, b },
+                    (Binary::$double, Operand::Constant(b)) => Self::$double_k { to, a, b },
+                )*$(
+                    (Binary::$plain, Operand::Register(b)) => Self::$plain { to, a, b },
+                    (Binary::$plain, Operand::Constant(_)) => return None,
+                )*})
             }
 
             /// A branch that is taken if the comparison's result is `when`.
@@ -148,11 +161,11 @@ macro_rules! define_instructions {
                 match (op, b) {
                     $(
                         (Binary::$compare, Operand::Register(b)) => Self::$if { a, b, jump: 0 },
-                        (Binary::$compare, Operand::Constant(b)) => Self::$if_k { a, b, jump: 0 },
+                        (Binary::$compare, Operand::Constant(b)) => Self::$if_k { a, b: b as u32, jump: 0 },
                     )*
                     $(
                         (Binary::$float_compare, Operand::Register(b)) => Self::$if_float { when, a, b, jump: 0 },
-                        (Binary::$float_compare, Operand::Constant(b)) => Self::$if_float_k { when, a, b, jump: 0 },
+                        (Binary::$float_compare, Operand::Constant(b)) => Self::$if_float_k { when, a, b: b as u32, jump: 0 },
                     )*
                     _ => unreachable!("only a comparison is fused with a branch"),
                 }

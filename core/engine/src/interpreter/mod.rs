@@ -24,6 +24,8 @@ macro_rules! define_run {
         pairs [$(($first:ident $first_op:ident $operand:ident) ($second:ident $second_op:ident $second_operand:ident))*]
         unary { $($unary:ident)* }
         binary { $($binary:ident $binary_k:ident),* }
+        double { $($double:ident $double_k:ident),* }
+        registers_only { $($plain:ident)* }
         integer_branch { $($compare:ident $if:ident $if_k:ident $loop:ident $loop_k:ident),* }
         float_branch { $($float_compare:ident $if_float:ident $if_float_k:ident),* }
     ) => { pastey::paste! {
@@ -45,14 +47,14 @@ macro_rules! define_run {
                 macro_rules! compute {
                     ($to:expr, $result:expr) => {
                         match $result {
-                            Some(word) => slot!($to) = word.into(),
+                            Some(bits) => slot!($to) = bits,
                             None => break,
                         }
                     };
                 }
                 macro_rules! operand {
-                    (Register $register:expr) => { word!($register) };
-                    (u32 $constant:expr) => { $constant };
+                    (Register $register:expr) => { slot!($register) };
+                    (u32 $constant:expr) => { u64::from($constant) };
                 }
                 macro_rules! second_of_pair {
                     ($pattern:pat) => {
@@ -163,11 +165,16 @@ macro_rules! define_run {
                             next = next.add(word!(subject).wrapping_sub(first).min(count) as usize);
                         }
                         Instruction::Loop { cost, jump } => poll_and_skip!(true, cost, jump, 1),
-                        $(Instruction::$unary { to, a } => compute!(to, Unary::$unary.evaluate(word!(a))),)*
+                        $(Instruction::$unary { to, a } => compute!(to, Unary::$unary.evaluate(slot!(a))),)*
                         $(
-                            Instruction::$binary { to, a, b } => compute!(to, Binary::$binary.evaluate(word!(a), word!(b))),
-                            Instruction::$binary_k { to, a, b } => compute!(to, Binary::$binary.evaluate(word!(a), b)),
+                            Instruction::$binary { to, a, b } => compute!(to, Binary::$binary.evaluate(slot!(a), slot!(b))),
+                            Instruction::$binary_k { to, a, b } => compute!(to, Binary::$binary.evaluate(slot!(a), b.into())),
                         )*
+                        $(
+                            Instruction::$double { to, a, b } => compute!(to, Binary::$double.evaluate(slot!(a), slot!(b))),
+                            Instruction::$double_k { to, a, b } => compute!(to, Binary::$double.evaluate(slot!(a), b)),
+                        )*
+                        $(Instruction::$plain { to, a, b } => compute!(to, Binary::$plain.evaluate(slot!(a), slot!(b))),)*
                         $(
                             Instruction::$if { a, b, jump } => jump_if!(holds(Binary::$compare, word!(a), word!(b)), jump),
                             Instruction::$if_k { a, b, jump } => jump_if!(holds(Binary::$compare, word!(a), b), jump),
@@ -178,20 +185,20 @@ macro_rules! define_run {
                                 poll_and_skip!(!holds(Binary::$compare, word!(a), b), cost, jump, 2);
                             }
                             Instruction::[<IntAddK $loop>] { to, a, b } => {
-                                compute!(to, Binary::IntAdd.evaluate(word!(a), b));
+                                compute!(to, Binary::IntAdd.evaluate(slot!(a), b.into()));
                                 second_of_pair!(Instruction::$loop { a, b, cost, jump });
                                 poll_and_skip!(!holds(Binary::$compare, word!(a), word!(b)), cost, jump, 2);
                             }
                             Instruction::[<IntAddK $loop_k>] { to, a, b } => {
-                                compute!(to, Binary::IntAdd.evaluate(word!(a), b));
+                                compute!(to, Binary::IntAdd.evaluate(slot!(a), b.into()));
                                 second_of_pair!(Instruction::$loop_k { a, b, cost, jump });
                                 poll_and_skip!(!holds(Binary::$compare, word!(a), b), cost, jump, 2);
                             }
                         )*
                         $(Instruction::[<$first $second>] { to, a, b } => {
-                            compute!(to, Binary::$first_op.evaluate(word!(a), operand!($operand b)));
+                            compute!(to, Binary::$first_op.evaluate(slot!(a), operand!($operand b)));
                             second_of_pair!(Instruction::$second { to, a, b });
-                            compute!(to, Binary::$second_op.evaluate(word!(a), operand!($second_operand b)));
+                            compute!(to, Binary::$second_op.evaluate(slot!(a), operand!($second_operand b)));
                         })*
                         $(
                             Instruction::$if_float { when, a, b, jump } => {
@@ -214,5 +221,5 @@ with_families!(define_run);
 
 #[inline(always)]
 fn holds(comparison: Binary, a: u32, b: u32) -> bool {
-    comparison.evaluate(a, b) == Some(1)
+    comparison.evaluate(a.into(), b.into()) == Some(1)
 }

@@ -19,6 +19,7 @@ use smallvec::SmallVec;
 
 pub(crate) use graph::postorder;
 pub use operations::{Binary, Unary};
+pub(crate) use operations::{as_float, is_nan};
 pub(crate) use origins::chain;
 pub(crate) use print::Printer;
 pub use values::{PerValue, ValueTable};
@@ -43,6 +44,8 @@ pub enum Ty {
     Word,
     Int,
     Float,
+    /// Binary64. Only an operand under Mono is one; no variable, argument or result is.
+    Double,
     Text,
     List,
 }
@@ -97,9 +100,9 @@ pub enum Request {
 /// the code owns those that it returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// Computes a word from one.
+    /// Computes a number from one.
     Unary(Unary),
-    /// Computes a word from two.
+    /// Computes a number from two.
     Binary(Binary),
     /// The second word if the first is not zero, else the third.
     Select,

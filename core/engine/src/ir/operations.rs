@@ -1,44 +1,51 @@
-//! The operations on words. Each one's meaning is written here once, for the interpreter and for the
+//! The operations on numbers. Each one's meaning is written here once, for the interpreter and for the
 //! folding of constants; the native tier is tested against it.
 
 use lunatik_library::cast::float_to_integer;
 
 use super::Ty;
 
-/// A Rust type as the 32 bits of a word.
-trait Word: Sized {
+/// A Rust type as the low bits of a register.
+trait Number: Sized {
     const TY: Ty;
-    fn from_word(word: u32) -> Self;
+    fn from_register(bits: u64) -> Self;
     /// `None` is a `Math Error`.
-    fn into_word(self) -> Option<u32>;
+    fn into_register(self) -> Option<u64>;
 }
 
-impl Word for i32 {
-    const TY: Ty = Ty::Int;
+macro_rules! numbers {
+    ($($ty:ty: $name:ident, |$bits:ident| $from:expr, |$number:ident| $into:expr;)*) => {$(
+        impl Number for $ty {
+            const TY: Ty = Ty::$name;
 
-    #[inline(always)]
-    fn from_word(word: u32) -> Self {
-        word as Self
-    }
+            #[inline(always)]
+            fn from_register($bits: u64) -> Self {
+                $from
+            }
 
-    #[inline(always)]
-    fn into_word(self) -> Option<u32> {
-        Some(self as u32)
-    }
+            #[inline(always)]
+            fn into_register(self) -> Option<u64> {
+                let $number = self;
+                Some($into)
+            }
+        }
+    )*};
 }
 
-impl Word for f32 {
-    const TY: Ty = Ty::Float;
+numbers! {
+    i32: Int, |bits| bits as i32, |integer| u64::from(integer as u32);
+    f32: Float, |bits| f32::from_bits(bits as u32), |float| float.to_bits().into();
+    f64: Double, |bits| f64::from_bits(bits), |double| double.to_bits();
+}
 
-    #[inline(always)]
-    fn from_word(word: u32) -> Self {
-        Self::from_bits(word)
-    }
+/// Whether those bits of that type are a NaN. Processors differ in the bits of one.
+pub(crate) fn is_nan(ty: Ty, bits: u64) -> bool {
+    ty == Ty::Float && f32::from_register(bits).is_nan() || ty == Ty::Double && f64::from_bits(bits).is_nan()
+}
 
-    #[inline(always)]
-    fn into_word(self) -> Option<u32> {
-        Some(self.to_bits())
-    }
+/// The float that is exactly that double, if there is one.
+pub(crate) fn as_float(double: f64) -> Option<f32> {
+    Some(double as f32).filter(|&float| f64::from(float) == double)
 }
 
 macro_rules! operations {
@@ -67,19 +74,19 @@ macro_rules! operations {
 
             /// The result's bits, or `None` for a `Math Error`.
             #[inline(always)]
-            pub fn evaluate(self, $($operand: u32),+) -> Option<u32> {
+            pub fn evaluate(self, $($operand: u64),+) -> Option<u64> {
                 match self { $(Self::$op => operations!(@evaluate $operands $from, $to, $meaning),)* }
             }
         }
     };
     (@evaluate ($($operand:ident),+) $from:ty, $to:ty, $meaning:expr) => {{
-        $(let $operand = <$from>::from_word($operand);)+
-        <$to>::into_word($meaning)
+        $(let $operand = <$from>::from_register($operand);)+
+        <$to>::into_register($meaning)
     }};
 }
 
 operations! {
-    /// An operation on one word.
+    /// An operation on one number.
     Unary(a) {
         IntNeg(i32) -> i32 = a.wrapping_neg();
         FloatNeg(f32) -> f32 = -a;
@@ -92,13 +99,17 @@ operations! {
         /// Processors differ in the bits of a NaN, and this is the one place where a script sees them.
         FloatBits(f32) -> i32 = if a.is_nan() { Self::NAN_BITS } else { a.to_bits() as i32 };
         BitsFloat(i32) -> f32 = f32::from_bits(a as u32);
+        Widen(f32) -> f64 = a.into();
+        Narrow(f64) -> f32 = a as f32;
+        IntToDouble(i32) -> f64 = a.into();
+        DoubleNeg(f64) -> f64 = -a;
     }
 }
 
 impl Unary {
     /// As [`Binary::fold`].
-    pub(crate) fn fold(self, a: u32) -> Option<u32> {
-        self.evaluate(a).filter(|&bits| self.result_ty() == Ty::Int || !f32::from_bits(bits).is_nan())
+    pub(crate) fn fold(self, a: u64) -> Option<u64> {
+        self.evaluate(a).filter(|&bits| !is_nan(self.result_ty(), bits))
     }
 
     /// The bits of every NaN, as a script sees them.
@@ -106,7 +117,7 @@ impl Unary {
 }
 
 operations! {
-    /// An operation on two words.
+    /// An operation on two numbers.
     Binary(a, b) {
         IntAdd(i32) -> i32 = a.wrapping_add(b);
         IntSub(i32) -> i32 = a.wrapping_sub(b);
@@ -137,13 +148,28 @@ operations! {
         FloatLe(f32) -> i32 = (a <= b).into();
         FloatGt(f32) -> i32 = (a > b).into();
         FloatGe(f32) -> i32 = (a >= b).into();
+        /// Rounds once, as Mono does. Native code needs no conversion for it.
+        DoubledProduct(f32) -> f32 = (2.0 * f64::from(a) * f64::from(b)) as f32;
+        /// Likewise.
+        HalvedProduct(f32) -> f32 = (0.5 * f64::from(a) * f64::from(b)) as f32;
+        DoubleAdd(f64) -> f64 = a + b;
+        DoubleSub(f64) -> f64 = a - b;
+        DoubleMul(f64) -> f64 = a * b;
+        /// Faults on a zero divisor, and on a result that is NaN.
+        DoubleDiv(f64) -> f64 = Some(a / b).filter(|quotient| b != 0.0 && !quotient.is_nan())?;
+        DoubleEq(f64) -> i32 = (a == b).into();
+        DoubleNe(f64) -> i32 = (a != b).into();
+        DoubleLt(f64) -> i32 = (a < b).into();
+        DoubleLe(f64) -> i32 = (a <= b).into();
+        DoubleGt(f64) -> i32 = (a > b).into();
+        DoubleGe(f64) -> i32 = (a >= b).into();
     }
 }
 
 impl Binary {
     /// The result for two constants. A NaN is left to run time, where its bits are hidden.
-    pub(crate) fn fold(self, a: u32, b: u32) -> Option<u32> {
-        self.evaluate(a, b).filter(|&bits| self.result_ty() == Ty::Int || !f32::from_bits(bits).is_nan())
+    pub(crate) fn fold(self, a: u64, b: u64) -> Option<u64> {
+        self.evaluate(a, b).filter(|&bits| !is_nan(self.result_ty(), bits))
     }
 
     /// The operation that gives the same for swapped operands.
@@ -153,6 +179,7 @@ impl Binary {
             IntAdd | IntMul | And | Or | Xor | IntEq | IntNe | FloatAdd | FloatMul | FloatEq | FloatNe => {
                 self
             }
+            DoubledProduct | HalvedProduct | DoubleAdd | DoubleMul | DoubleEq | DoubleNe => self,
             IntLt => IntGt,
             IntLe => IntGe,
             IntGt => IntLt,
@@ -161,14 +188,37 @@ impl Binary {
             FloatLe => FloatGe,
             FloatGt => FloatLt,
             FloatGe => FloatLe,
-            IntSub | IntDiv | IntRem | ShiftLeft | ShiftRight | FloatSub | FloatDiv => return None,
+            DoubleLt => DoubleGt,
+            DoubleLe => DoubleGe,
+            DoubleGt => DoubleLt,
+            DoubleGe => DoubleLe,
+            IntSub | IntDiv | IntRem | ShiftLeft | ShiftRight => return None,
+            FloatSub | FloatDiv | DoubleSub | DoubleDiv => return None,
         })
     }
+
+    /// Each operation on floats, with the same on doubles.
+    pub(crate) const PRECISIONS: [(Self, Self); 10] = {
+        use Binary::*;
+        [
+            (FloatAdd, DoubleAdd),
+            (FloatSub, DoubleSub),
+            (FloatMul, DoubleMul),
+            (FloatDiv, DoubleDiv),
+            (FloatEq, DoubleEq),
+            (FloatNe, DoubleNe),
+            (FloatLt, DoubleLt),
+            (FloatLe, DoubleLe),
+            (FloatGt, DoubleGt),
+            (FloatGe, DoubleGe),
+        ]
+    };
 
     /// The comparison that holds whenever this one does not. Because of NaN, an order of floats has none.
     pub(crate) fn negated(self) -> Option<Self> {
         use Binary::*;
-        let pairs = [(IntEq, IntNe), (IntLt, IntGe), (IntLe, IntGt), (FloatEq, FloatNe)];
+        let pairs =
+            [(IntEq, IntNe), (IntLt, IntGe), (IntLe, IntGt), (FloatEq, FloatNe), (DoubleEq, DoubleNe)];
         pairs.into_iter().flat_map(|(a, b)| [(a, b), (b, a)]).find(|pair| pair.0 == self).map(|pair| pair.1)
     }
 

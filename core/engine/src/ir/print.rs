@@ -53,6 +53,7 @@ impl Printer<'_> {
             // SAFETY: as for a text.
             (Ty::List, Some(_)) => format!("[{} items]", unsafe { List::from_bits(bits) }.len()),
             (Ty::Text | Ty::List, None) => if bits == 0 { "empty" } else { "constant" }.into(),
+            (Ty::Double, _) => format!("{:?}", f64::from_bits(bits)),
             _ if wanted == Ty::Float => format!("{:?}", f32::from_bits(bits as u32)),
             _ => (bits as i32).to_string(),
         }

@@ -23,14 +23,14 @@ impl ValueTable {
         self.types[value.0 as usize]
     }
 
-    /// A constant's bits: a word's, or an immortal handle's.
+    /// A constant's bits: a number's, or an immortal handle's.
     pub fn constant(&self, value: Value) -> Option<u64> {
         self.constants[value.0 as usize]
     }
 
     /// A constant word.
     pub fn integer(&self, value: Value) -> Option<i32> {
-        self.constant(value).map(|bits| bits as i32)
+        self.constant(value).filter(|_| self.ty(value) != Ty::Double).map(|bits| bits as i32)
     }
 
     pub(crate) fn set_ty(&mut self, value: Value, ty: Ty) {
@@ -44,7 +44,8 @@ impl ValueTable {
     }
 
     pub(crate) fn intern(&mut self, ty: Ty, bits: u64) -> Value {
-        let (ty, bits) = if ty.is_handle() { (ty, bits) } else { (Ty::Word, u64::from(bits as u32)) };
+        let (ty, bits) =
+            if ty.is_handle() || ty == Ty::Double { (ty, bits) } else { (Ty::Word, u64::from(bits as u32)) };
         *self.interned.entry((ty, bits)).or_insert_with(|| {
             self.types.push(ty);
             self.constants.push(Some(bits));
@@ -62,7 +63,7 @@ impl ValueTable {
             Op::Binary(Binary::IntDiv | Binary::IntRem) => {
                 self.integer(instruction.arguments[1]).is_none_or(|divisor| divisor == 0)
             }
-            Op::Binary(Binary::FloatDiv) | Op::Unary(Unary::Reciprocal) => true,
+            Op::Binary(Binary::FloatDiv | Binary::DoubleDiv) | Op::Unary(Unary::Reciprocal) => true,
             _ => false,
         }
     }

@@ -64,13 +64,13 @@ impl Builder<'_> {
         results
     }
 
-    fn known(&self, value: Value) -> Option<u32> {
-        self.function.values.constant(value).filter(|_| self.folds).map(|bits| bits as u32)
+    fn known(&self, value: Value) -> Option<u64> {
+        self.function.values.constant(value).filter(|_| self.folds)
     }
 
     pub fn unary(&mut self, op: Unary, a: Value) -> Value {
         match self.known(a).and_then(|a| op.fold(a)) {
-            Some(bits) => self.word(bits as i32),
+            Some(bits) => self.function.values.intern(op.result_ty(), bits),
             None => self.emit(Op::Unary(op), &[a], &[op.result_ty()])[0],
         }
     }
@@ -78,7 +78,7 @@ impl Builder<'_> {
     pub fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
         let folded = self.known(a).zip(self.known(b)).and_then(|(a, b)| op.fold(a, b));
         match folded {
-            Some(bits) => self.word(bits as i32),
+            Some(bits) => self.function.values.intern(op.result_ty(), bits),
             None => self.emit(Op::Binary(op), &[a, b], &[op.result_ty()])[0],
         }
     }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use lunatik_lso::{Body, BodyId, Kind, Operand};
+use lunatik_lso::{Body, BodyId, Kind, Operand, Type};
 
 use super::calls::results_of;
 use super::plan::unpopped_locals;
 use super::{Builder, Plan, Start};
-use crate::ir::{Binary, Ty, Value, Values};
+use crate::ir::{Binary, Ty, Unary, Value, Values};
 use crate::module::Module;
 
 /// One value of a frame, as the verifier proved it.
@@ -49,6 +49,7 @@ fn with_operands(body: &Body, step: usize, locals: impl Iterator<Item = (i32, Ki
     let operands = body.operands(step).into_iter().map(|(position, operand)| {
         let (ty, constant) = match operand {
             Operand::Word(constant) => (Ty::Word, constant),
+            Operand::Double => (Ty::Double, None),
             Operand::Byte(constant) => (Ty::Word, constant.map(i32::from)),
             Operand::Text => (Ty::Text, None),
             Operand::List => (Ty::List, None),
@@ -105,9 +106,18 @@ impl Frame {
         self.values.get(&position).map_or_else(|| builder.word(0), |entry| entry.0)
     }
 
+    /// A double is rounded unless it is read as one.
     fn read_one(&self, builder: &mut Builder, position: i32, ty: Ty) -> Value {
         if let Some(&(value, false)) = self.values.get(&position) {
-            return value;
+            return match (builder.function.values.ty(value) == Ty::Double, ty == Ty::Double) {
+                (true, false) => builder.unary(Unary::Narrow, value),
+                (false, true) => builder.unary(Unary::Widen, value),
+                _ => value,
+            };
+        }
+        if ty == Ty::Double {
+            let float = self.read_one(builder, position, Ty::Float);
+            return builder.unary(Unary::Widen, float);
         }
         // Bytes may make a word, the first pushed being the lowest.
         let mut word = builder.function.values.intern(ty, 0);
@@ -133,6 +143,22 @@ impl Frame {
 
     pub fn peek(&self, builder: &mut Builder, types: &[Ty]) -> Values {
         self.read(builder, self.depth - 4 * types.len() as i32, types)
+    }
+
+    /// As [`peek`](Self::peek), but a double stays rounded.
+    pub fn round_top(&mut self, builder: &mut Builder, types: &[Ty]) -> Values {
+        let members = self.pop(builder, types);
+        self.push(&members);
+        members
+    }
+
+    /// Pops an integer or a float, exactly.
+    pub fn pop_double(&mut self, builder: &mut Builder, ty: Type) -> Value {
+        if ty == Type::Float {
+            return self.pop(builder, &[Ty::Double])[0];
+        }
+        let integer = self.pop(builder, &[Ty::Int])[0];
+        builder.unary(Unary::IntToDouble, integer)
     }
 
     pub fn pop(&mut self, builder: &mut Builder, types: &[Ty]) -> Values {

@@ -57,6 +57,20 @@ fn one(value: Value) -> Values {
 }
 
 impl Builder<'_> {
+    /// Whether operators on those types work in binary64.
+    pub fn computes_in_doubles(&self, left: Type, right: Type) -> bool {
+        let is_scalar = matches!(
+            (left, right),
+            (Type::Float, Type::Float | Type::Integer) | (Type::Integer, Type::Float)
+        );
+        is_scalar && self.dialect() == Dialect::Mono
+    }
+
+    pub fn double_operator(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
+        let (_, op) = Binary::PRECISIONS.into_iter().find(|pair| pair.0 == float_op(op)).expect(VERIFIED);
+        self.binary(op, a, b)
+    }
+
     pub fn operator(&mut self, op: BinaryOp, left: (Type, &[Value]), right: (Type, &[Value])) -> Values {
         let (a, b) = (left.1[0], right.1[0]);
         one(match (left.0, right.0) {

@@ -3,7 +3,7 @@
 use lunatik_lso::{Action, Dialect, LINKAGE_BYTES, Place, Shape, Type};
 
 use super::{Frame, Lifter, Walk};
-use crate::ir::{Binary, Edge, Exit, Op, Request, Ty, Value, Values};
+use crate::ir::{Binary, Edge, Exit, Op, Request, Ty, Unary, Value, Values};
 use crate::pool::push_of;
 use crate::routine::Routine;
 
@@ -21,16 +21,22 @@ impl<'a> Lifter<'a> {
     /// Lifts one step, and says whether the next one follows in the same block.
     pub(super) fn step(&mut self, walk: &mut Walk<'a>, step: usize, frame: &mut Frame) -> bool {
         let builder = &mut self.builder;
+        let (takes_double, leaves_double) =
+            (|| walk.body.has_double_on_top(step), || walk.body.has_double_on_top(step + 1));
         let pushed: Values = match walk.body.steps[step].action {
+            Action::Cast(Type::Float, Type::Float) if takes_double() => return true,
             Action::Nothing => return true,
-            Action::Duplicate(shape) => frame.peek(builder, members(shape)),
+            Action::Duplicate(shape) => frame.round_top(builder, members(shape)),
             Action::Push(shape, Place::Local(position)) => frame.read(builder, position, members(shape)),
             Action::Push(shape, Place::Global(operand)) => {
                 let slots = self.global_slots(operand, shape).zip(members(shape));
                 slots.map(|(slot, &ty)| self.builder.emit(Op::LoadGlobal(slot), &[], &[ty])[0]).collect()
             }
             Action::Store(shape, place) => {
-                let stored = frame.peek(builder, members(shape));
+                let stored = match leaves_double() {
+                    true => frame.peek(builder, members(shape)),
+                    false => frame.round_top(builder, members(shape)),
+                };
                 self.store(frame, shape, place, &stored);
                 return true;
             }
@@ -51,9 +57,17 @@ impl<'a> Lifter<'a> {
                 let handle = builder.module.pool().text(text);
                 [builder.function.values.intern(Ty::Text, handle)][..].into()
             }
+            Action::Binary(op, left, right) if builder.computes_in_doubles(left, right) => {
+                let [a, b] = [left, right].map(|ty| frame.pop_double(builder, ty));
+                [builder.double_operator(op, a, b)][..].into()
+            }
             Action::Binary(op, left, right) => {
                 let [a, b] = [left, right].map(|ty| frame.pop(builder, Ty::members(ty)));
                 builder.operator(op, (left, &a), (right, &b))
+            }
+            Action::Negate(Type::Float) if takes_double() => {
+                let operand = frame.pop_double(builder, Type::Float);
+                [builder.unary(Unary::DoubleNeg, operand)][..].into()
             }
             Action::Negate(ty) => {
                 let operand = frame.pop(builder, Ty::members(ty));
@@ -61,6 +75,9 @@ impl<'a> Lifter<'a> {
             }
             Action::BitNot => self.with_top(frame, Binary::Xor, -1),
             Action::BoolNot => self.with_top(frame, Binary::IntEq, 0),
+            Action::Cast(Type::Integer, Type::Float) if builder.dialect() == Dialect::Mono => {
+                [frame.pop_double(builder, Type::Integer)][..].into()
+            }
             Action::Cast(from, to) => {
                 let operand = frame.pop(builder, Ty::members(from));
                 builder.cast(from, to, &operand)
@@ -98,8 +115,13 @@ impl<'a> Lifter<'a> {
                 return false;
             }
             Action::Branch { on, when, to } => {
-                let tested = frame.pop(builder, Ty::members(on));
-                let condition = builder.condition(on, &tested);
+                let condition = if on == Type::Float && takes_double() {
+                    let (tested, zero) = (frame.pop_double(builder, on), builder.empty(Ty::Double));
+                    builder.binary(Binary::DoubleNe, tested, zero)
+                } else {
+                    let tested = frame.pop(builder, Ty::members(on));
+                    builder.condition(on, &tested)
+                };
                 let targets = if when { [to, step + 1] } else { [step + 1, to] };
                 let edges = targets.map(|target| self.edge(walk, (target, false), frame));
                 self.builder.end_block(Exit::Branch(condition, edges));

@@ -3,7 +3,7 @@
 use std::mem;
 
 use super::dead::is_pure;
-use crate::ir::{Binary, Edge, Exit, Function, Instruction, Op, Unary};
+use crate::ir::{Binary, Edge, Exit, Function, Instruction, Op, Ty, Unary};
 
 /// Both arms of a branch are computed, and the result selected, if that takes no more instructions.
 const MOST_SPECULATED: usize = 5;
@@ -72,7 +72,9 @@ pub(super) fn convert_to_selects(function: &mut Function) -> bool {
         let differing = yes.arguments.iter().zip(&no.arguments).filter(|(yes, no)| yes != no);
         if yes.target != no.target
             || yes_work.len() + no_work.len() + differing.clone().count() > MOST_SPECULATED
-            || differing.clone().any(|(&value, _)| function.values.ty(value).is_handle())
+            || differing
+                .clone()
+                .any(|(&value, _)| matches!(function.values.ty(value), Ty::Double | Ty::Text | Ty::List))
         {
             continue;
         }
@@ -82,7 +84,7 @@ pub(super) fn convert_to_selects(function: &mut Function) -> bool {
             if yes == no {
                 return yes;
             }
-            let selected = function.values.variable(crate::ir::Ty::Word);
+            let selected = function.values.variable(Ty::Word);
             work.push(Instruction::new(
                 Op::Select,
                 &[condition, yes, no],

@@ -5,7 +5,7 @@
 use lunatik_value::{Meter, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Binary, Instruction, Op, Ty, Value, ValueTable, Values};
+use crate::ir::{Binary, Instruction, Op, Ty, Value, ValueTable, Values, is_nan};
 use crate::module::Module;
 use crate::pool::LARGEST_FOLDED_BYTES;
 use crate::routine::Routine;
@@ -49,8 +49,8 @@ impl<'a> Folder<'a> {
         let before = (instruction.op, instruction.arguments.clone());
         let same = match (instruction.op, &mut instruction.arguments[..]) {
             (Op::Unary(op), &mut [a]) => {
-                let bits = self.values.integer(a).and_then(|a| op.fold(a as u32));
-                bits.map(|bits| self.values.word(bits as i32))
+                let bits = self.values.constant(a).and_then(|a| op.fold(a));
+                bits.map(|bits| self.values.intern(op.result_ty(), bits))
             }
             (Op::Binary(op), &mut [a, b]) => self.binary(instruction, op, a, b),
             (Op::Select, [condition, yes, no]) => {
@@ -133,12 +133,12 @@ impl<'a> Folder<'a> {
 
     fn simpler(&mut self, op: Binary, a: Value, b: Value) -> Option<Simpler> {
         use Binary::*;
-        let constant = match (self.values.integer(a), self.values.integer(b)) {
+        let constant = match (self.values.constant(a), self.values.constant(b)) {
             (Some(a), Some(b)) => {
-                return Some(Simpler::Value(self.values.word(op.fold(a as u32, b as u32)? as i32)));
+                return Some(Simpler::Value(self.values.intern(op.result_ty(), op.fold(a, b)?)));
             }
             (Some(_), None) => return Some(Simpler::Binary(op.swapped()?, b, a)),
-            (None, constant) => constant?,
+            (None, _) => self.values.integer(b)?,
         };
         let (op, a, constant) = match (op, constant, self.with_constant(a)) {
             (IntAdd | Or | Xor | ShiftLeft | ShiftRight, 0, _) | (IntMul | IntDiv, 1, _) | (And, -1, _) => {
@@ -150,7 +150,7 @@ impl<'a> Folder<'a> {
             (IntDiv, -1, _) => (IntMul, a, -1),
             (IntRem, 1 | -1, _) => (And, a, 0),
             (IntAdd | IntMul | And | Or | Xor, _, Some((inner, first, other))) if inner == op => {
-                (op, first, op.evaluate(constant as u32, other as u32)? as i32)
+                (op, first, op.evaluate(constant as u64, other as u64)? as i32)
             }
             (IntEq, 0, _) => {
                 let (inner, left, right) = self.definition(a)?;
@@ -194,7 +194,7 @@ impl<'a> Folder<'a> {
         let meter = Meter::new(LARGEST_FOLDED_BYTES as i64, 0);
         // SAFETY: the arguments have the routine's types, and constants need no owner.
         let results = meter.install(|| unsafe { routine.call(&bits) });
-        let is_nan = |(&ty, bits): (&Ty, u64)| ty == Ty::Float && f32::from_bits(bits as u32).is_nan();
+        let is_nan = |(&ty, bits): (&Ty, u64)| is_nan(ty, bits);
         if meter.room.get() < 0 || routine.results().iter().zip(results).any(is_nan) {
             return None;
         }

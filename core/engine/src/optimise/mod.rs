@@ -9,6 +9,7 @@ mod dead;
 mod fold;
 mod fuse;
 mod globals;
+mod precision;
 mod simplify;
 mod switches;
 
@@ -40,7 +41,7 @@ pub(crate) fn optimise(function: &mut Function, module: &Module) {
 fn settle(function: &mut Function, module: &Module) {
     branches::merge_blocks(function);
     for _ in 0..MOST_ROUNDS {
-        let has_changed = simplify::simplify(function, module);
+        let has_changed = precision::narrow(function) | simplify::simplify(function, module);
         dead::remove_dead_code(function);
         branches::merge_blocks(function);
         if !has_changed {

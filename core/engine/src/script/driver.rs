@@ -181,6 +181,14 @@ impl Script {
                 (Job::Handler, self.handler(*event), arguments)
             }
             Urgent::Entry(_) => {
+                if let Some(end) = self.held_until() {
+                    if host.now() < end {
+                        return Err(Status::Sleeping);
+                    }
+                    // Since the reset, only an event that waits can have come to need them.
+                    self.extras = self.extras.take().filter(|_| !self.queue.is_empty());
+                    self.extras.iter_mut().for_each(|extras| extras.is_holding_event = false);
+                }
                 if self.time_origin.is_none() && self.program.module.reads_time {
                     self.time_origin = Some(since(0, host.now()));
                 }
@@ -356,7 +364,7 @@ impl Script {
             (Service::ResetScript, _) => {
                 let is_call =
                     self.activity.as_ref().is_some_and(|activity| matches!(activity.job, Job::Call(_)));
-                self.reset();
+                self.reset_for_next_frame(host.now());
                 return Err(if is_call { Status::Interrupted } else { Status::Done });
             }
             (Service::Sleep, &[Value::Float(seconds)]) => Wait::Delay(wait_of(seconds), None),

@@ -153,6 +153,9 @@ impl Script {
         self.check_timer(now);
         let own = match self.urgent {
             _ if self.is_busy() => None,
+            Urgent::Entry(_) if self.held_until().is_some_and(|end| now < end) => {
+                return Upcoming::Nothing(Status::Sleeping);
+            }
             Urgent::Entry(_) => Some(Event::STATE_ENTRY),
             Urgent::Exit(_) => Some(Event::STATE_EXIT),
             Urgent::Call(..) => None,

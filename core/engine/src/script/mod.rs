@@ -38,7 +38,7 @@ use probe::Wreck;
 pub use probe::{Cell, Position, Probe, Waypoint};
 pub use pure::call_pure;
 pub use queue::QUEUE_CAPACITY;
-use queue::{Queue, Timer};
+use queue::{Queue, SERVER_TICK, Timer};
 pub use record::RestoreError;
 pub use sampling::{Account, Clocks, Sampler, Stack};
 pub(crate) use sampling::{count, timed};
@@ -106,7 +106,7 @@ struct Extras {
     /// The least time from one handler's end to the next event's start.
     event_delay: Option<Duration>,
     next_event_at: Duration,
-    /// Whether an event was found waiting for that time.
+    /// Whether an event, or `state_entry` after a reset, waits for that time.
     is_holding_event: bool,
     is_profiling: bool,
     /// The most memory used while it was.
@@ -192,7 +192,7 @@ impl Script {
         }
     }
 
-    /// Starts afresh, as `llResetScript` does. It also clears a fault.
+    /// Starts afresh at once. It also clears a fault.
     pub fn reset(&mut self) {
         let fresh = Self::new(Arc::clone(&self.program), Arc::clone(&self.name), self.memory_ceiling);
         let old = mem::replace(self, fresh);
@@ -201,6 +201,15 @@ impl Script {
         if let Some(draws) = self.program.module.globals.draws.map(|slot| slot as usize..) {
             self.globals[draws.clone()].copy_from_slice(&old.globals[draws]);
         }
+    }
+
+    /// As [`reset`](Self::reset), but `state_entry` waits for the region's next frame. So a script that resets itself
+    /// again and again lets time pass.
+    pub fn reset_for_next_frame(&mut self, now: Duration) {
+        self.reset();
+        let waiting =
+            Extras { next_event_at: now + SERVER_TICK, is_holding_event: true, ..Extras::default() };
+        self.extras = Some(Box::new(waiting));
     }
 
     /// Stops the script with a fault, wherever it is. On [`FaultKind::Budget`] it is [released](Self::release) too.
@@ -235,10 +244,11 @@ impl Script {
     pub fn has_work(&self) -> bool {
         match &self.activity {
             Some(activity) => matches!(activity.wait, Wait::Fuel | Wait::Word(_) | Wait::Delay(..)),
-            None => {
-                !matches!(self.urgent, Urgent::Nothing)
-                    || !self.queue.is_empty() && self.held_until().is_none()
-            }
+            None => match self.urgent {
+                Urgent::Nothing => !self.queue.is_empty() && self.held_until().is_none(),
+                Urgent::Entry(_) => self.held_until().is_none(),
+                Urgent::Exit(_) | Urgent::Call(..) => true,
+            },
         }
     }
 

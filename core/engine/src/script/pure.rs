@@ -51,7 +51,7 @@ pub(super) fn compute(
     });
     let called = if let Op::Routine(routine) = op { Some(routine).filter(|_| is_written) } else { None };
     let members = match (op, called) {
-        (Op::Unary(op), _) => op.evaluate(bits[0] as u32).map(|word| [word.into(); 4]),
+        (Op::Unary(op), _) => op.evaluate(bits[0]).map(|word| [word; 4]),
         (_, routine) => routine.map(|routine| {
             let hidden = hidden(routine);
             // SAFETY: the arguments have the builtin's types, and we own them.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lunatik_library::checked;
 use lunatik_library::list::NULL_KEY;
-use lunatik_lso::{Builtin, Value};
+use lunatik_lso::{Builtin, Event, Value};
 
 use super::queue::{Timer, wait_of};
 use super::{Host, Script, calendar, since};
@@ -87,6 +87,9 @@ impl Script {
         Some(match (service, arguments) {
             (Service::SetTimerEvent, &[Value::Float(seconds)]) => {
                 self.timer = wait_of(seconds).map(|interval| Timer { interval, due: host.now() + interval });
+                if self.timer.is_none() {
+                    self.withdraw(Event::TIMER);
+                }
                 return None;
             }
             (Service::GetTime | Service::ResetTime | Service::GetAndResetTime, []) => {

@@ -46,6 +46,12 @@ impl Body {
         operands
     }
 
+    /// Whether the top value before a step is an [`Operand::Double`].
+    pub fn has_double_on_top(&self, step: usize) -> bool {
+        let top = self.steps[step].depth.checked_sub(4).map(|at| (at, Slot::Value(Operand::Double)));
+        top.is_some() && self.slots(step).next() == top
+    }
+
     /// The step of the instruction at this offset, if it is reachable.
     pub fn step_at(&self, offset: u32) -> Option<usize> {
         self.steps.binary_search_by_key(&offset, |step| step.offset).ok()
@@ -74,6 +80,9 @@ impl Body {
 pub enum Operand {
     /// An integer or a float; `Some` holds the bits of a proven constant.
     Word(Option<i32>),
+    /// Under Mono, a float that has been computed and not yet rounded to binary32. It takes a word's place, and is
+    /// rounded where it is used as one, or joins one from another path.
+    Double,
     /// One byte from PUSHARGB; `Some` if it is a proven constant.
     Byte(Option<u8>),
     /// A string or a key.
@@ -112,7 +121,8 @@ pub enum Action {
     Duplicate(Shape),
     /// Pushes a variable.
     Push(Shape, Place),
-    /// Copies the top value into a variable. It stays, as after `Duplicate`.
+    /// Copies the top value into a variable. It stays, as after `Duplicate`; but a double stays one if the variable
+    /// is a local and no member of a vector or rotation.
     Store(Shape, Place),
     /// Pops the top value into a variable.
     PopInto(Shape, Place),

@@ -6,8 +6,8 @@ use super::Cause;
 use super::machine::{Machine, check_frame_size};
 use super::stack::{Address, Cell, Slot};
 use crate::{
-    Action, BinaryOp, BodyId, Immediate, Instruction, LINKAGE_BYTES, Opcode, Operand, Operation, Shape, Type,
-    text,
+    Action, BinaryOp, BodyId, Immediate, Instruction, LINKAGE_BYTES, Opcode, Operand, Operation, Place,
+    Shape, Type, text,
 };
 
 /// Where control goes after an instruction, unless its action says that it stops.
@@ -66,10 +66,7 @@ impl Machine<'_> {
             }
             Operation::Sleep => self.pop(Type::Float).map(|_| Action::Sleep)?,
             Operation::Duplicate(shape) => self.duplicate(shape)?,
-            Operation::Store(shape) => {
-                self.peek(shape)?;
-                Action::Store(shape, self.place(shape, integer)?)
-            }
+            Operation::Store(shape) => self.store(shape, integer)?,
             // What the original compiler emits for `return voidCall();`.
             Operation::PopInto(_)
                 if (opcode, integer, self.result, self.stack.operand_bytes())
@@ -222,9 +219,20 @@ impl Machine<'_> {
     }
 
     fn unary(&mut self, from: Type, to: Type, action: Action) -> Result<Action, Cause> {
-        self.pop(from)?;
-        self.push(to.shape())?;
+        let was_double = self.pop(from)?[0] == Cell::DOUBLE;
+        self.push_result(to, from == Type::Integer || from == Type::Float && was_double)?;
         Ok(action)
+    }
+
+    fn store(&mut self, shape: Shape, operand: i32) -> Result<Action, Cause> {
+        let (stored, place) = (self.peek(shape)?[0], self.place(shape, operand)?);
+        if let (Cell::DOUBLE, Shape::Word, Place::Local(position)) = (stored, shape, place)
+            && !self.is_member(position)
+        {
+            self.pop_any();
+            self.push_result(Type::Float, true)?;
+        }
+        Ok(Action::Store(shape, place))
     }
 
     fn binary(&mut self, op: BinaryOp, left: Type, right: Type) -> Result<Action, Cause> {
@@ -244,7 +252,7 @@ impl Machine<'_> {
             }
         }
         self.pop_pair(left, right)?;
-        self.push(result.shape())?;
+        self.push_result(result, left != Type::Vector)?;
         Ok(Action::Binary(op, left, right))
     }
 

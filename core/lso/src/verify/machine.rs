@@ -3,12 +3,16 @@
 //! Every value that an instruction takes passes through `pop_cell`, and every variable through `place`.
 //! Those two keep words, texts, lists and addresses apart.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
 use super::Cause;
 use super::stack::{Arena, Cell, Slot, Stack};
-use crate::{BodyId, Format, Image, Kind, LINKAGE_BYTES, Limit, Opcode, Operand, Place, Shape, Type};
+use crate::{
+    BodyId, Dialect, Format, Image, Immediate, Kind, LINKAGE_BYTES, Limit, Opcode, Operand, Operation, Place,
+    Shape, Type, decode,
+};
 
 /// The cells of one value, bottom first. Only as many as its shape has words mean anything.
 pub(super) type Cells = [Cell; 4];
@@ -16,11 +20,14 @@ pub(super) type Cells = [Cell; 4];
 /// The state of one body's verification.
 pub(super) struct Machine<'a> {
     pub image: &'a Image,
+    body: BodyId,
     pub result: Option<Type>,
     pub frame_size: u32,
     pub arena: Arena,
     /// The one kind of each local, from the first use on.
     pub locals: BTreeMap<i32, Kind>,
+    /// The positions of the members of local vectors and rotations, once they are asked for.
+    members: OnceCell<BTreeSet<i64>>,
     /// The stack, as the current instruction has left it so far.
     pub stack: Stack,
     /// The current instruction, for errors.
@@ -35,6 +42,8 @@ impl<'a> Machine<'a> {
         let kinds = parameters.iter().flat_map(|ty| (0..ty.shape().words()).map(|_| ty.shape().kind()));
         Ok(Machine {
             image,
+            body,
+            members: OnceCell::new(),
             result,
             frame_size,
             arena: Arena::default(),
@@ -51,6 +60,39 @@ impl<'a> Machine<'a> {
     /// Pushes a value of which only the shape is known.
     pub(super) fn push(&mut self, shape: Shape) -> Result<(), Cause> {
         (0..shape.words()).try_for_each(|_| self.push_slot(Slot::of(shape.kind())))
+    }
+
+    /// Pushes the result of an operator or a cast. Mono leaves a float unrounded if it `is_wide`.
+    pub(super) fn push_result(&mut self, ty: Type, is_wide: bool) -> Result<(), Cause> {
+        if is_wide && ty == Type::Float && self.image.dialect() == Dialect::Mono {
+            self.push_slot(Slot::Value(Operand::Double))
+        } else {
+            self.push(ty.shape())
+        }
+    }
+
+    /// Whether a local is part of a vector or rotation: one that is a parameter, or that the code ever moves whole.
+    pub(super) fn is_member(&self, position: i32) -> bool {
+        let find = || {
+            let parameters = self.image.body_types(self.body).0.iter().scan(0, |end, ty| {
+                *end += i64::from(ty.size());
+                Some((*end - i64::from(ty.size()), ty.shape()))
+            });
+            let moved = decode(self.image.code(self.body)).filter_map(|decoded| {
+                let instruction =
+                    decoded.instruction.ok().filter(|it| it.opcode().format() == Format::Local)?;
+                match (instruction.opcode().operation(), instruction.immediate()) {
+                    (
+                        Operation::Push(shape) | Operation::Store(shape) | Operation::PopInto(shape),
+                        Immediate::Integer(start),
+                    ) => Some((start.into(), shape)),
+                    _ => None,
+                }
+            });
+            let wholes = parameters.chain(moved).filter(|(_, shape)| shape.words() > 1);
+            wholes.flat_map(|(start, shape)| (start..start + i64::from(shape.size())).step_by(4)).collect()
+        };
+        self.members.get_or_init(find).contains(&position.into())
     }
 
     pub(super) fn push_constant(&mut self, bits: i32) -> Result<(), Cause> {
@@ -75,7 +117,7 @@ impl<'a> Machine<'a> {
         let cell = self.pop_any();
         let fits = match (cell, kind) {
             (Cell::Zero, _)
-            | (Cell::Bytes | Cell::Slot(Slot::Value(Operand::Word(_))), Kind::Word)
+            | (Cell::Bytes | Cell::Slot(Slot::Value(Operand::Word(_) | Operand::Double)), Kind::Word)
             | (Cell::Slot(Slot::Value(Operand::Text)), Kind::Text)
             | (Cell::Slot(Slot::Value(Operand::List)), Kind::List) => true,
             (Cell::Local(position), _) => match self.touch(position, kind)? {

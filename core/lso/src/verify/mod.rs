@@ -13,7 +13,7 @@
 //!   callee's kinds and its one frame size, and the callee is verified too;
 //! - the states, functions and builtins that it names exist.
 //!
-//! It does not show that code ends, or that it stays within a memory limit.
+//! It also finds the floats that Mono has not yet rounded, as [`Operand::Double`]. It does not show that code ends, or that it stays within a memory limit.
 //!
 //! This file decides which bodies are checked, and with which frame sizes.
 

@@ -54,10 +54,10 @@ impl Slot {
 
     /// What is known of a place that holds `self` on one path and `other` on another.
     fn join(self, other: Slot) -> Option<Slot> {
-        use Operand::{Byte, Word};
+        use Operand::{Byte, Double, Word};
         match (self, other) {
             _ if self == other => Some(self),
-            (Slot::Value(Word(_)), Slot::Value(Word(_))) => Some(Slot::Value(Word(None))),
+            (Slot::Value(Word(_) | Double), Slot::Value(Word(_) | Double)) => Some(Slot::Value(Word(None))),
             (Slot::Value(Byte(_)), Slot::Value(Byte(_))) => Some(Slot::Value(Byte(None))),
             _ => None,
         }
@@ -66,7 +66,7 @@ impl Slot {
     /// The same, where the other path has an untyped zero.
     fn join_zero(self) -> Option<Slot> {
         match self {
-            Slot::Value(Operand::Word(_)) => self.join(Slot::Value(Operand::Word(Some(0)))),
+            Slot::Value(Operand::Word(_) | Operand::Double) => self.join(Slot::Value(Operand::Word(Some(0)))),
             Slot::Value(Operand::Byte(_)) => self.join(Slot::Value(Operand::Byte(Some(0)))),
             Slot::Value(Operand::Text | Operand::List) => Some(self),
             Slot::Address(_) => None,
@@ -77,7 +77,7 @@ impl Slot {
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Slot::Value(Operand::Word(_)) => "number",
+            Slot::Value(Operand::Word(_) | Operand::Double) => "number",
             Slot::Value(Operand::Byte(_)) => "byte",
             Slot::Value(Operand::Text) => "text",
             Slot::Value(Operand::List) => "list",
@@ -102,6 +102,8 @@ pub(super) enum Cell {
 }
 
 impl Cell {
+    pub(super) const DOUBLE: Cell = Cell::Slot(Slot::Value(Operand::Double));
+
     pub(super) fn constant(self) -> Option<i32> {
         match self {
             Cell::Slot(Slot::Value(Operand::Word(constant))) => constant,

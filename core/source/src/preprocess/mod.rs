@@ -13,12 +13,14 @@ mod expand;
 mod include;
 mod lexer;
 mod macros;
+mod outline;
 mod saved;
 mod tokens;
 
 use expand::Expansion;
 use include::{Inclusions, OpenFile};
 use lexer::Kind;
+pub use outline::Outline;
 use tokens::{Placed, Symbols, Token};
 
 use crate::{Diagnostic, Expanded, FileId, Files, Includes, Span};

@@ -40,6 +40,8 @@ impl Position {
 pub enum Cell {
     /// An integer or a float.
     Word(u32),
+    /// A float that Mono has not yet rounded.
+    Double(f64),
     /// From `PUSHARGB`.
     Byte(u8),
     /// A string or a key.
@@ -108,8 +110,20 @@ impl Script {
 
     /// The word that an instruction would take from there, which may be made of bytes and untyped zeros.
     pub(super) fn word_at(&self, frame: &Frame, position: i32) -> u32 {
-        let part = |index: i32| Some((self.listed_at(frame, position + index)?.1 as u32) << (8 * index));
+        let part = |index: i32| match self.listed_at(frame, position + index)? {
+            (Ty::Double, bits) => Some((f64::from_bits(bits) as f32).to_bits()),
+            (_, bits) => Some((bits as u32) << (8 * index)),
+        };
         (0..4).filter_map(part).fold(0, |word, part| word | part)
+    }
+
+    /// The integer, or else the float, that an operator would take from there.
+    pub(super) fn number_at(&self, frame: &Frame, position: i32, ty: Type) -> f64 {
+        match (self.listed_at(frame, position), ty) {
+            (_, Type::Integer) => (self.word_at(frame, position) as i32).into(),
+            (Some((Ty::Double, bits)), _) => f64::from_bits(bits),
+            _ => f32::from_bits(self.word_at(frame, position)).into(),
+        }
     }
 
     pub(super) fn holds_counted_value(&self, frame: &Frame, position: i32) -> bool {
@@ -120,6 +134,7 @@ impl Script {
         let (ty, bits) = self.listed_at(frame, position)?;
         let ty = match ty {
             Ty::Word | Ty::Int | Ty::Float => return Some(Cell::Word(bits as u32)),
+            Ty::Double => return Some(Cell::Double(f64::from_bits(bits))),
             Ty::Text => Type::String,
             Ty::List => Type::List,
         };

@@ -196,16 +196,18 @@ impl Probe {
         let Action::Binary(op @ (BinaryOp::Div | BinaryOp::Mod), left, right) = step.action else {
             return false;
         };
-        let word = |below_top: u32| script.word_at(top, step.depth as i32 - below_top as i32);
-        let float = |word: u32, ty| if ty == Type::Integer { (word as i32 as f32).to_bits() } else { word };
-        let divisor = || word(left.size() + 4);
+        let (dividend_at, divisor_at) = (step.depth as i32 - 4, (step.depth - left.size()) as i32 - 4);
+        let (dividend, divisor) =
+            (script.number_at(top, dividend_at, left), script.number_at(top, divisor_at, right));
+        let rounded = |number: f64| u64::from((number as f32).to_bits());
         match (op, left, right) {
-            (_, Type::Integer, Type::Integer) => divisor() == 0,
+            (_, Type::Integer, Type::Integer) => divisor == 0.0,
+            // Two floats make a Math Error as doubles just when they do as floats.
             (BinaryOp::Div, Type::Integer | Type::Float, _) => {
-                Binary::FloatDiv.evaluate(float(word(4), left), float(divisor(), right)).is_none()
+                Binary::DoubleDiv.evaluate(dividend.to_bits(), divisor.to_bits()).is_none()
             }
             (BinaryOp::Div, Type::Vector, Type::Integer | Type::Float) => {
-                Unary::Reciprocal.evaluate(float(divisor(), right)).is_none()
+                Unary::Reciprocal.evaluate(rounded(divisor)).is_none()
             }
             _ => false,
         }

@@ -60,6 +60,8 @@ mod tag {
     pub const NUMBERED: u8 = 8;
     pub const CONSTANT: u8 = 16;
     pub const REFERENCE: u8 = 32;
+    /// A float is binary64.
+    pub const DOUBLE: u8 = 64;
 }
 
 /// Added to the bit number of a waiting event whose detail follows its arguments.

@@ -8,6 +8,7 @@ use super::bytes::Put;
 use super::values::{Holder, Numbers, Writer};
 use super::{FRAME_ORIGIN, HAS_DETAIL, fault, flag, phase, plain, tag, wait};
 use crate::fault::{Fault, FaultKind};
+use crate::ir::Ty;
 use crate::portable;
 use crate::script::{Activity, Job, Script, Urgent, Wait, since};
 
@@ -150,7 +151,7 @@ impl Saver<'_> {
             self.out.number(frame.offset);
             let mut previous = FRAME_ORIGIN;
             for (position, ty, bits) in frame.values() {
-                if bits as u32 != 0 || ty.is_handle() && bits != 0 {
+                if bits as u32 != 0 || matches!(ty, Ty::Double | Ty::Text | Ty::List) && bits != 0 {
                     self.out.number(position.abs_diff(previous));
                     previous = position;
                     // SAFETY: a frame state's values are alive at its site, and the script is borrowed.

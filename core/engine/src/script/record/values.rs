@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::bytes::{Input, Put};
 use super::{RestoreError, Result, tag};
-use crate::ir::Ty;
+use crate::ir::{Ty, as_float};
 use crate::module::Module;
 
 /// So many objects are numbered with no allocation and no hashing.
@@ -73,6 +73,13 @@ impl Writer {
             match ty {
                 Ty::Text => self.item(out, &ManuallyDrop::new(Item::text(Text::from_bits(bits))), holder),
                 Ty::List => self.list(out, bits, holder),
+                Ty::Double => match as_float(f64::from_bits(bits)) {
+                    Some(float) => self.slot(out, Ty::Float, float.to_bits().into(), holder),
+                    None => {
+                        out.push(Type::Float.code() | tag::DOUBLE);
+                        out.extend_from_slice(&bits.to_le_bytes());
+                    }
+                },
                 // A word has no type, so it takes the shorter form.
                 _ if (-1 << 27..1 << 27).contains(&(bits as i32)) => {
                     out.push(Type::Integer.code());
@@ -212,9 +219,14 @@ impl<'a> Reader<'a> {
     /// A value of that type, which the caller then owns. `None` if the record has one of another type.
     #[inline]
     pub fn slot(&mut self, input: &mut Input, wanted: Ty) -> Result<Option<u64>> {
+        let word = |bits: u32| match wanted {
+            Ty::Double => f64::from(f32::from_bits(bits)).to_bits(),
+            _ => bits.into(),
+        };
         Ok(match (read_tag(input)?, wanted) {
-            ((Type::Integer, 0), _) if !wanted.is_handle() => Some((input.integer()? as u32).into()),
-            ((Type::Float, 0), _) if !wanted.is_handle() => Some(u32::from_le_bytes(input.array()?).into()),
+            ((Type::Integer, 0), _) if !wanted.is_handle() => Some(word(input.integer()? as u32)),
+            ((Type::Float, 0), _) if !wanted.is_handle() => Some(word(u32::from_le_bytes(input.array()?))),
+            ((Type::Float, tag::DOUBLE), Ty::Double) => Some(u64::from_le_bytes(input.array()?)),
             (tag @ (Type::String | Type::Key, _), Ty::Text) | (tag @ (Type::List, _), Ty::List) => {
                 Some(match self.object(input, tag)? {
                     Object::Item(text) => text.into_bits(),

@@ -1,0 +1,50 @@
+//! The text of a notecard's file.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use lunatik_source::{MALFORMED, MALFORMED_CAUSE, MALFORMED_HELP, NotText, decode_text};
+
+use crate::{Error, Result, Source};
+
+/// A binary file shows itself within so many bytes.
+const SNIFFED_BYTES: u64 = 8 << 10;
+
+pub(super) fn is_binary(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start));
+    // One NUL may end a text.
+    read.is_ok() && (start.starts_with(&[0, 0]) || matches!(decode_text(&start), Err(NotText::Binary(_))))
+}
+
+pub(super) fn text_of(source: &Source) -> Result<String> {
+    let refuse = |before: &str, reason: String| {
+        let line = 1 + before.matches('\n').count();
+        Error::Source { label: format!("{}:{line}", source.label), reason }
+    };
+    let whole = decode_text(&source.bytes).map_err(|why| match &why {
+        NotText::Binary(before) => refuse(before, format!("{why}; {MALFORMED_HELP}")),
+        NotText::TooLarge => source.error(why),
+    })?;
+    let text = match whole.starts_with("Linden text version ") {
+        true => unwrapped(&whole).ok_or_else(|| source.error("its \"Linden text\" wrapper is cut short"))?,
+        false => 0..whole.len(),
+    };
+    match whole[text.clone()].find(MALFORMED) {
+        Some(at) => {
+            Err(refuse(&whole[..text.start + at], format!("it has {MALFORMED_CAUSE}; {MALFORMED_HELP}")))
+        }
+        None => Ok(whole[text].into()),
+    }
+}
+
+/// Where the text lies in an asset of Second Life's. One that was edited since has a stale length.
+fn unwrapped(asset: &str) -> Option<std::ops::Range<usize>> {
+    let (length, rest) = asset.split_once("\nText length ")?.1.split_once('\n')?;
+    let is_right = |&length: &usize| rest.get(length..).is_some_and(|end| end.trim() == "}");
+    let length =
+        length.trim().parse().ok().filter(is_right).or(rest.trim_end().strip_suffix('}').map(str::len))?;
+    let start = asset.len() - rest.len();
+    Some(start..start + length)
+}
