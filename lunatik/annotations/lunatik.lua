@@ -127,6 +127,11 @@ function lunatik.add(key, amount) end
 ---@return string? problem
 function lunatik.grep(pattern, texts) end
 
+---A regular expression of Second Life's, in the syntax of `grep` and `search`.
+---@param pattern string
+---@return string
+function lunatik.script_pattern(pattern) end
+
 ---Each match of a regular expression in the texts, or what is wrong with it.
 ---@param pattern string
 ---@param texts string[]

@@ -110,18 +110,25 @@ fn a_daemon_that_was_started_ignoring_a_hang_up_or_a_quit_runs_on() {
 
 #[test]
 fn a_service_manager_is_told_when_the_states_are_back() {
+    use std::os::linux::net::SocketAddrExt;
+    use std::os::unix::net::SocketAddr;
     let shell = Shell::new();
     let first = shell.daemon();
     shell.load_tally("s");
     first.terminate();
 
-    let manager = UnixDatagram::bind(shell.path("notify")).unwrap();
-    manager.set_nonblocking(true).unwrap();
-    let _daemon = Process::spawn(shell.command(&["daemon"]).env("NOTIFY_SOCKET", shell.path("notify")));
-    let mut message = [0; 64];
-    eventually("the daemon reports", || manager.recv(&mut message).is_ok());
-    assert!(message.starts_with(b"READY=1\n"));
-    assert_eq!(shell.count("s/tally"), 7);
+    let path = shell.path("notify").display().to_string();
+    let addresses = [SocketAddr::from_pathname(&path), SocketAddr::from_abstract_name(&path)];
+    for (address, name) in addresses.into_iter().zip([path.clone(), format!("@{path}")]) {
+        let manager = UnixDatagram::bind_addr(&address.unwrap()).unwrap();
+        manager.set_nonblocking(true).unwrap();
+        let daemon = Process::spawn(shell.command(&["daemon"]).env("NOTIFY_SOCKET", name));
+        let mut message = [0; 64];
+        eventually("the daemon reports", || manager.recv(&mut message).is_ok());
+        assert!(message.starts_with(b"READY=1\n"));
+        assert_eq!(shell.count("s/tally"), 7);
+        daemon.terminate();
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The `lunatik` command as a user runs it: real processes, files and sockets.
 
+mod answers;
 mod architecture;
 mod budgets;
 mod builtins;
@@ -14,6 +15,7 @@ mod damage;
 mod dap;
 mod debug;
 mod example;
+mod files;
 mod glue;
 mod hostile;
 mod http;

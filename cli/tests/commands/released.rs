@@ -1,6 +1,6 @@
 //! What release 0.1.0 stored, with a world in it. The files are never written again.
 //!
-//! Each has glue, an object `till` with linkset data, and three copies of a script that has heard it once.
+//! Each `world-` file has glue, an object `till` with linkset data, and three copies of a script that has heard it once.
 //! The store is as `kill -9` left it just after `unload s/ear.1`, with that script still in the world's data.
 
 use std::process::Command;
@@ -37,4 +37,13 @@ fn a_snapshot_with_a_world_opens() {
     let _daemon = shell.daemon();
     shell.ok(&["restore", &released("world-1.snapshot")]);
     assert_whole(&shell, 4);
+}
+
+/// It sleeps with the sum of 2^24 and 3 on its stack, rounded as that release did.
+#[test]
+fn a_script_that_was_saved_within_an_expression_of_floats_goes_on_in_binary64() {
+    let shell = Shell::new();
+    let _daemon = shell.daemon();
+    shell.ok(&["restore", &released("float-1.snapshot")]);
+    assert_eq!(shell.ok(&["call", "s/sum", "shown"]), "4 3\n");
 }

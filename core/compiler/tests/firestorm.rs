@@ -24,11 +24,22 @@ fn a_switch_falls_through_until_a_break() {
 }
 
 #[test]
-fn the_subject_is_evaluated_once_and_may_have_any_type() {
+fn the_subject_is_evaluated_for_each_case_in_the_order_of_their_text() {
     let function = "string next() { print(0); return \"b:\"; }";
-    let statements = "switch (next()) { case \"a\": print(1); case \"b:\": print(2); }
-        switch (<1, 2, 3>) { case <1, 2, 3>: print(3); } switch (1) { }";
-    mono().prints(&script(function, statements), "0 2 3");
+    let statements = "switch (next()) { case \"c\": case \"a\": print(1); case \"b:\": print(2); }
+        switch (<1, 2, 3>) { case <1, 2, 3>: print(3); } switch (1) { }
+        integer z = 1; integer a = 1; switch (1) { case z: print(4); break; case a: print(5); }
+        switch (z) { case 2 + (z = 2) * 0: print(6); }";
+    mono().prints(&script(function, statements), "0 0 2 3 5 6");
+}
+
+#[test]
+fn a_subject_with_an_effect_draws_a_warning() {
+    for (subject, warns) in [("n++", true), ("(integer)llFrand(2)", true), ("llGetLinkNumber() + n", false)] {
+        let source = script("integer n;", &format!("switch ({subject}) {{ case 1: case 2: print(n); }}"));
+        let warnings = mono().compile(&source).diagnostics;
+        assert_eq!(warnings.iter().any(|it| it.message.contains("again for each case")), warns, "{subject}");
+    }
 }
 
 #[test]

@@ -59,15 +59,29 @@ pub fn text_to_base64(text: &Text) -> Result<Text> {
 
 /// llBase64ToString
 pub fn base64_to_text(text: &Text) -> Result<Text> {
-    ensure_scratch(text.len())?;
+    ensure_scratch(2 * text.len())?;
     let mut bytes = decode(text);
     bytes.pop_if(|last| *last == 0);
-    for byte in &mut bytes {
-        if *byte < 0x20 && !matches!(byte, 0x09 | 0x0a | 0x0f | 0x1f) {
-            *byte = b'?';
-        }
+    repaired(&screened(&bytes))
+}
+
+/// llBase64ToString's own check gives one `?` for a control character, or for a sequence that is cut short or longer
+/// than need be. It lets surrogates and sequences of five or six bytes through.
+fn screened(mut bytes: &[u8]) -> Vec<u8> {
+    /// The least first two bytes of a sequence of each length from 2 on.
+    const LEAST: [[u8; 2]; 5] = [[0xc2, 0x80], [0xe0, 0xa0], [0xf0, 0x90], [0xf8, 0x88], [0xfc, 0x84]];
+    let mut kept = Vec::with_capacity(bytes.len());
+    while let [first, rest @ ..] = bytes {
+        let wanted = if *first < 0xfe { first.leading_ones().max(1) as usize } else { 1 };
+        let length = 1 + rest.iter().take(wanted - 1).take_while(|&byte| byte >> 6 == 2).count();
+        let is_good = match wanted {
+            1 => matches!(first, 0x09 | 0x0a | 0x0f | 0x1f..0x80 | 0xfe..),
+            _ => length == wanted && bytes[..2] >= LEAST[wanted - 2][..],
+        };
+        kept.extend_from_slice(if is_good { &bytes[..length] } else { b"?" });
+        bytes = &bytes[length..];
     }
-    repaired(&bytes)
+    kept
 }
 
 /// llIntegerToBase64

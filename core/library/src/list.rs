@@ -168,7 +168,7 @@ fn every(runs: [&[Item]; 2], first: usize, stride: usize) -> Result<List> {
 
 /// llList2ListStrided, whose strides count from the start of the whole list.
 pub fn strided(list: &List, start: i32, end: i32, stride: i32) -> Result<List> {
-    let stride = stride.max(1) as usize;
+    let stride = stride.unsigned_abs().max(1) as usize;
     let range = match select(start, end, list.len()) {
         Selection::Inside(range) => range,
         Selection::Outside(_) => 0..list.len(),

@@ -2,9 +2,10 @@
 //! differs still agree but for about one result in 500 million. The commonest use the platform's own, faster
 //! functions.
 
-use lunatik_value::{Element, List, Result, ensure_scratch, spend_fuel};
+use lunatik_value::{Element, Item, List, Result, ensure_scratch, spend_fuel};
 
 use crate::cast::float_to_integer;
+use crate::sort;
 
 /// What a function of `libm` costs.
 pub(crate) const FUNCTION_FUEL: usize = 24;
@@ -15,19 +16,34 @@ fn through(function: impl FnOnce(f64) -> f64, value: f32) -> f32 {
     function(value.into()) as f32
 }
 
+/// Second Life's processors take whole turns off an angle with 66 bits of pi, and leave one of 2^63 as it is.
+#[inline(always)]
+fn of_angle(function: impl FnOnce(f64) -> f64, angle: f32) -> f32 {
+    /// Two pi, times 2^64.
+    const TURN: u128 = 0x6_487e_d511_0b46_11a6;
+    match angle.abs() {
+        16_777_216.0..9.223_372e18 => {
+            let rest = (((angle.abs() as u128) << 64) % TURN) as f64 / 2f64.powi(64);
+            through(|_| function(rest.copysign(angle.into())), angle)
+        }
+        9.223_372e18..f32::INFINITY => angle,
+        _ => through(function, angle),
+    }
+}
+
 /// llSin
 pub fn sin(angle: f32) -> f32 {
-    through(f64::sin, angle)
+    of_angle(f64::sin, angle)
 }
 
 /// llCos
 pub fn cos(angle: f32) -> f32 {
-    through(f64::cos, angle)
+    of_angle(f64::cos, angle)
 }
 
 /// llTan
 pub fn tan(angle: f32) -> f32 {
-    through(libm::tan, angle)
+    of_angle(libm::tan, angle)
 }
 
 /// llAsin
@@ -48,7 +64,14 @@ pub fn atan2(y: f32, x: f32) -> f32 {
 /// llPow
 pub fn pow(base: f32, exponent: f32) -> f32 {
     // The commonest power is exact in a double.
-    if exponent == 2.0 { base * base } else { through(|base| base.powf(exponent.into()), base) }
+    if exponent == 2.0 {
+        base * base
+    } else if base.is_nan() || exponent.is_nan() || base.abs() == 1.0 && exponent.is_infinite() {
+        f32::NAN
+    } else {
+        // Adding zero drops the sign of one.
+        through(|base| base.powf(exponent.into()), base) + 0.0
+    }
 }
 
 /// llLog
@@ -101,14 +124,14 @@ pub fn mod_pow(base: i32, exponent: i32, modulus: i32) -> i32 {
 
 /// llLinear2sRGB
 pub fn linear_to_srgb(color: [f32; 3]) -> [f32; 3] {
-    let curve = |linear| 1.055 * libm::pow(linear, 1.0 / 2.4) - 0.055;
-    color.map(|linear| if linear < 0.003_130_8 { linear * 12.92 } else { through(curve, linear) })
+    let curve = |linear| 1.055 * through(|it| libm::pow(it, f64::from(1f32 / 2.4)), linear) - 0.055;
+    color.map(|linear| if linear <= 0.003_130_8 { linear * 12.92 } else { curve(linear) })
 }
 
 /// llsRGB2Linear
 pub fn srgb_to_linear(color: [f32; 3]) -> [f32; 3] {
-    let curve = |encoded| libm::pow((encoded + 0.055) / 1.055, 2.4);
-    color.map(|encoded| if encoded < 0.040_45 { encoded / 12.92 } else { through(curve, encoded) })
+    let curve = |encoded: f32| through(|it| libm::pow(it, 2.4f32.into()), (encoded + 0.055) / 1.055);
+    color.map(|encoded| if encoded <= 0.040_45 { encoded / 12.92 } else { curve(encoded) })
 }
 
 /// llListStatistics
@@ -143,6 +166,7 @@ pub fn statistics(operation: i32, list: &List) -> Result<f32> {
         MIN => least(),
         MAX => greatest(),
         MEAN => sum() / count(),
+        MEDIAN if numbers().any(f64::is_nan) => median_with_nan(numbers())?,
         MEDIAN => ensure_scratch(3 * size_of::<f64>() * list.len()).map(|()| median(numbers().collect()))?,
         STD_DEV if count() > 1.0 => {
             let mean = sum() / count();
@@ -156,9 +180,17 @@ pub fn statistics(operation: i32, list: &List) -> Result<f32> {
     }) as f32)
 }
 
+/// Second Life sorts the numbers, last first, as llListSort would. A NaN disturbs that.
+fn median_with_nan(numbers: impl DoubleEndedIterator<Item = f64>) -> Result<f64> {
+    let mut reversed = List::EMPTY;
+    numbers.rev().try_for_each(|number| reversed.push(Item::float(number as f32)))?;
+    let sorted = sort::by_first(reversed, 1, 1)?;
+    let at = |index: usize| if let Element::Float(it) = sorted[index].get() { it.into() } else { f64::NAN };
+    Ok((at((sorted.len() - 1) / 2) + at(sorted.len() / 2)) / 2.0)
+}
+
 fn median(mut numbers: Vec<f64>) -> f64 {
-    // A NaN's sign differs between tiers, so it may not decide a place.
-    let order = |a: &f64, b: &f64| a.partial_cmp(b).unwrap_or_else(|| a.is_nan().cmp(&b.is_nan()));
+    let order = |a: &f64, b: &f64| a.partial_cmp(b).expect("none is NaN");
     let count = numbers.len();
     let (below, &mut middle, _) = numbers.select_nth_unstable_by(count / 2, order);
     match below.iter().copied().max_by(order) {

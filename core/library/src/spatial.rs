@@ -164,7 +164,8 @@ pub fn between(start: Vector, end: Vector) -> Rotation {
         let across = cross(on, a, [1.0, 0.0, 0.0]);
         let axis = cross(on, across, a);
         let [x, y, z] = if length(axis) < 1e-4 { [0.0, 0.0, 1.0] } else { unit(axis) };
-        narrow([x, y, z, 0.0])
+        // Adding zero drops the sign of one.
+        narrow([x + 0.0, y + 0.0, z + 0.0, 0.0])
     } else {
         let [x, y, z] = cross(on, a, b);
         narrow(unit([x, y, z, 1.0 + cosine]))

@@ -236,7 +236,6 @@ pub fn code_at(text: &Text, index: i32) -> i32 {
 
 /// llGetExperienceErrorMessage
 pub fn experience_error(code: i32) -> Result<Text> {
-    const UNKNOWN: &str = "unknown error";
     const MESSAGES: [&str; 19] = [
         "no error",
         "exceeded throttle",
@@ -248,7 +247,7 @@ pub fn experience_error(code: i32) -> Result<Text> {
         "invalid experience",
         "experience is disabled",
         "experience is suspended",
-        UNKNOWN,
+        "unknown error",
         "experience data quota exceeded",
         "key-value store is disabled",
         "key-value store communication failed",
@@ -258,5 +257,5 @@ pub fn experience_error(code: i32) -> Result<Text> {
         "not allowed to run in current location",
         "experience permissions request timed out",
     ];
-    Text::new(MESSAGES.get(code as usize).unwrap_or(&UNKNOWN))
+    Text::new(MESSAGES.get(code as usize).unwrap_or(&"unknown error id"))
 }

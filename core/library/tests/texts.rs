@@ -115,9 +115,9 @@ fn a_result_far_beyond_the_limit_is_refused_before_it_is_made() {
 }
 
 #[test]
-fn an_escape_that_is_not_utf_8_gives_a_question_mark() {
+fn an_escape_that_is_not_utf_8_gives_a_question_mark_for_each_byte() {
     let unescaped = encoding::unescape_url(&string("a%C3b%E2%82c%80%80d%C0%80%C3%A9")).unwrap();
-    assert_eq!(unescaped.as_str(), "a?b?c??d?é");
+    assert_eq!(unescaped.as_str(), "a?b??c??d??é");
 }
 
 #[test]

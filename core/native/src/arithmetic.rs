@@ -22,7 +22,11 @@ impl Translator<'_> {
         match op {
             Unary::IntNeg => self.builder.ins().ineg(a),
             Unary::FloatNeg | Unary::DoubleNeg => self.builder.ins().fneg(a),
-            Unary::FloatAbs => self.builder.ins().fabs(a),
+            Unary::FloatAbs => {
+                let negated = self.builder.ins().fneg(a);
+                let is_negative = self.builder.ins().fcmp(FloatCC::LessThan, a, negated);
+                self.builder.ins().select(is_negative, negated, a)
+            }
             Unary::FloatSqrt => self.builder.ins().sqrt(a),
             Unary::Reciprocal => {
                 self.stop_if_zero(a, instruction);

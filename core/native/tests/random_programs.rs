@@ -10,7 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use lunatik_compiler::{Declarations, NoIncludes, Options, compile};
-use lunatik_engine::{Coverage, Fault, Fuel, Machine, Outcome, Program, Script, Tier};
+use lunatik_engine::{Coverage, Fault, FaultKind, Fuel, Machine, Outcome, Program, Script, Tier};
 use lunatik_lso::{Dialect, Image, verify};
 
 const DIALECTS: [Dialect; 2] = [Dialect::Mono, Dialect::Lso];
@@ -115,6 +115,34 @@ fn at_the_edge_of_its_memory_a_program_ends_alike_however_often_it_is_saved_and_
             }
         });
     }
+}
+
+#[test]
+fn the_tiers_agree_when_a_program_leaves_itself_almost_no_memory() {
+    let mut collisions = 0;
+    for seed in seeds(0..24) {
+        let (program, mut random) = (generator::program(seed), fastrand::Rng::with_seed(seed));
+        for _ in 0..4 {
+            // The answers of these builtins come from outside the code, as a host's do.
+            let squeeze = format!(
+                "llSetMemoryLimit(llGetUsedMemory() + {}); print(llStringLength({})); print(",
+                random.choice([0, 4, 30, 60, 200]).unwrap(),
+                random.choice(["llGetTimestamp()", "llGetScriptName()"]).unwrap(),
+            );
+            let mut source = program.clone();
+            let places: Vec<_> = source.match_indices(";\nprint(").map(|found| found.0 + 2).collect();
+            let place = random.choice(places).unwrap();
+            source.replace_range(place..place + "print(".len(), &squeeze);
+            keeping_failure(seed, Dialect::Mono, &source, || {
+                let image = compiled(&source, Dialect::Mono).unwrap();
+                let [interpreted, native] = [Tier::Interpreter, Tier::Native]
+                    .map(|tier| run_within(65_536, &harness::program(&image, tier), &[], 0));
+                assert_eq!(interpreted, native);
+                collisions += usize::from(native.1.is_some_and(|fault| fault.kind == FaultKind::Memory));
+            });
+        }
+    }
+    assert!(collisions > 0);
 }
 
 /// How each short turn of a program ends, and what it prints: plainly, and with its lines counted.

@@ -190,6 +190,9 @@ fn a_reset_restores_the_globals_and_drops_the_queue_and_the_timer() {
     );
     (1..=2).for_each(|number| _ = touch(&mut script, number));
     drain(&mut world, &mut script);
+    assert_eq!(world.output, "first value\n");
+    world.now = script.wake_at().unwrap();
+    drain(&mut world, &mut script);
     assert_eq!((world.output.as_str(), script.wake_at()), ("first value\nfirst value\n", None));
 }
 

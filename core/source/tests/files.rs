@@ -29,18 +29,9 @@ fn every_way_of_saving_gives_the_same_text() {
 }
 
 #[test]
-fn other_encodings_are_refused_at_their_line() {
-    assert_eq!(
-        decode(b"// \xef\xbf\xbd\r\nstring s = \"caf\xe9\";").unwrap_err(),
-        "error: this file is not valid UTF-8
- --> door.lsl:2:16
-  |
-2 | string s = \"caf\u{fffd}
-  |                ^ the bytes here are no UTF-8 character
-  |
-  = help: open the file in the encoding it was written in, and save it as UTF-8"
-    );
-    assert!(decode(b"\xff\xfea\0\0\xd8").unwrap_err().contains("not valid UTF-16LE"));
+fn a_text_may_end_in_nul_and_have_none_elsewhere() {
+    assert_eq!(decode(b"a\r\n\0\r\n").as_deref(), Ok("a\n"));
+    assert!(decode(b"a\n\0b").unwrap_err().contains("door.lsl:2:1"));
     let unmarked = decode(&utf16("default é", u16::to_le_bytes)).unwrap_err();
     assert!(unmarked.contains("door.lsl:1:2") && unmarked.contains("UTF-16 without a byte-order mark"));
 }

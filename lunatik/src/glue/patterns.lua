@@ -5,6 +5,14 @@ local native, values, lunatik = ...
 local error, maxinteger, tointeger, type = error, math.maxinteger, math.tointeger, type
 local expect = values.expect
 
+---A regular expression of Second Life's, in the syntax of `grep` and `search`.
+---@param pattern string
+---@return string
+function lunatik.script_pattern(pattern)
+  expect(pattern, "string", "the pattern")
+  return native.script_pattern(pattern)
+end
+
 ---The texts that a regular expression is found in.
 ---@param pattern string
 ---@param texts string[]

@@ -39,6 +39,11 @@ impl Allowance {
 }
 
 pub(super) fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("script_pattern", |_, _, written: LuaString| {
+        // One that is too long is refused where it is used.
+        let written = written.to_string_lossy();
+        Ok(if written.len() > PATTERN_BYTES { written } else { pattern::translate(&written) })
+    })?;
     exports.add("grep", grep)?;
     exports.add("search", search)
 }
@@ -57,8 +62,6 @@ impl Searcher {
         if pattern.len() > PATTERN_BYTES {
             return Err(Error::Argument(format!("bad pattern: it has more than {PATTERN_BYTES} bytes")));
         }
-        // The world's patterns are those of scripts.
-        let pattern = if glue.owner() == Owner::WORLD { pattern::translate(&pattern) } else { pattern };
         let build = |bytes| RegexBuilder::new(&pattern).size_limit(bytes).build();
         let regex =
             build(COMPILED_BYTES).map_err(|error| Error::Argument(format!("bad pattern: {error}")))?;

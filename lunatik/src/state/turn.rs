@@ -180,7 +180,7 @@ impl Held<'_> {
             }
             let (mut fuel, family) = (Fuel::SLICE, entry.place.family);
             let status = entry.run(host, &mut **output, machine, &mut fuel);
-            let is_over = status == Status::Done && entry.calls.is_none() && !entry.script.has_work();
+            let is_over = status == Status::Done && entry.calls.is_none() && entry.script.is_idle();
             if is_over && fuel.0 >= 0 && !entry.needs_weighing_at_rest() {
                 *events += 1;
                 schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());

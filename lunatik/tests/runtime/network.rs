@@ -123,6 +123,19 @@ fn only_get_follows_redirects_and_only_to_http() {
 }
 
 #[test]
+fn a_redirect_without_a_place_is_an_answer_and_credentials_stay_with_their_server() {
+    let (lost, target) = (Origin::answering("302 Found", b"moved"), Origin::answering("200 OK", b""));
+    let (front, endless) = (Origin::redirecting(&target.url()), Origin::redirecting("/again"));
+    let fixture = Fixture::with(online(&[&lost, &front, &target, &endless]));
+    assert_eq!(fetch(&fixture, &lost.url(), ""), "302 moved");
+    for origin in [&front, &endless] {
+        fetch(&fixture, &origin.url(), "headers = { Authorization = 'Bearer secret' }");
+    }
+    let secrets = |origin: &Origin| origin.heads().iter().filter(|head| head.contains("secret")).count();
+    assert_eq!([&front, &target, &endless].map(secrets), [1, 0, 6]);
+}
+
+#[test]
 fn a_certificate_is_verified_unless_the_request_says_not_to() {
     let pem = include_bytes!("self_signed.pem");
     let (certificate, key) = (CertificateDer::from_pem_slice(pem), PrivateKeyDer::from_pem_slice(pem));

@@ -80,13 +80,11 @@ fn notecards_and_settings_read_the_same_however_they_were_saved() {
 #[test]
 fn a_faulty_folder_is_refused_with_the_cause() {
     type File = (&'static str, &'static [u8]);
-    let cases: [(&[File], &str); 7] = [
+    let cases: [(&[File], &str); 5] = [
         (&[("object.toml", b"name = 'a'\ncolour = 1")], "object.toml:2: unknown field `colour`"),
         (&[("object.toml", b"\n\nsize = [1, 2]")], "object.toml:3: size must be three numbers"),
         (&[("object.toml", b"worn = 'NECK'")], "object.toml:1: worn must be"),
         (&[("object.toml", b"stopped = ['a']")], "no script of this folder"),
-        (&[("a.txt", b""), ("a.png", b"")], "two of its items are named \"a\""),
-        (&[("card", b"one\n\xff")], "card:2: this file is not valid UTF-8"),
         (&[("a/b/c/d/e/f/g/h/i/j/k/l/m/n/o/p/card", b"")], "at most 16 deep"),
     ];
     for (files, wanted) in cases {

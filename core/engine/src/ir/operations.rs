@@ -90,7 +90,8 @@ operations! {
     Unary(a) {
         IntNeg(i32) -> i32 = a.wrapping_neg();
         FloatNeg(f32) -> f32 = -a;
-        FloatAbs(f32) -> f32 = a.abs();
+        /// As in Second Life, -0.0 stays.
+        FloatAbs(f32) -> f32 = if a < -a { -a } else { a };
         FloatSqrt(f32) -> f32 = a.sqrt();
         /// Faults on zero.
         Reciprocal(f32) -> f32 = 1.0 / (a != 0.0).then_some(a)?;

@@ -28,6 +28,9 @@ fn draw(low: i32, high: i32) -> u64 {
 
 /// llFrand: from zero towards `magnitude`, and never that.
 pub(super) fn below(magnitude: f32, low: i32, high: i32) -> f32 {
+    if magnitude.is_infinite() || magnitude.abs() < f32::MIN_POSITIVE {
+        return if magnitude.is_subnormal() { 0f32.copysign(magnitude) } else { 0.0 };
+    }
     (draw(low, high) >> 40) as f32 / (1 << 24) as f32 * magnitude
 }
 

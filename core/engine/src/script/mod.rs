@@ -252,6 +252,12 @@ impl Script {
         }
     }
 
+    /// Whether no handler is under way or waits, and no reset or change of LSL state either.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.activity.is_none() && matches!(self.urgent, Urgent::Nothing) && self.queue.is_empty()
+    }
+
     /// When time next gives it something to do: its sleep ends, or its timer queues an event.
     #[inline]
     pub fn wake_at(&self) -> Option<Duration> {

@@ -112,7 +112,9 @@ impl<'a> Picture<'a> {
                 }
                 [] if kind == Kind::Word => Operand::Word(Some(0)),
                 [] => unknown(kind),
-                [(position, operand @ Operand::Word(_))] if position == self.depth && kind == Kind::Word => {
+                [(position, operand @ (Operand::Word(_) | Operand::Double))]
+                    if position == self.depth && kind == Kind::Word =>
+                {
                     operand
                 }
                 [(position, operand)] if position == self.depth && operand == unknown(kind) => operand,
@@ -175,11 +177,12 @@ impl<'a> Picture<'a> {
         assert!(self.operands.keys().all(|position| next.operands.contains_key(position)));
         for (position, proven) in next.operands {
             let covers = match (proven, self.operands.get(&position)) {
-                (Operand::Word(None), Some(Operand::Word(_)))
+                (Operand::Word(None) | Operand::Double, Some(Operand::Word(_) | Operand::Double))
                 | (Operand::Byte(None), Some(Operand::Byte(_))) => true,
                 (_, Some(&actual)) => proven == actual,
                 (Operand::Word(constant), None) => constant.unwrap_or(0) == 0,
                 (Operand::Byte(constant), None) => constant.unwrap_or(0) == 0,
+                (Operand::Double, None) => false,
                 (Operand::Text | Operand::List, None) => true,
             };
             assert!(covers, "step {step} claims {proven:?} at {position}");

@@ -40,6 +40,7 @@ const FLOATS: &[&str] = &[
     "$f * $f + $f", "$F - $F", "$f * 0", "$f + 0.0", "0.0 - $f", "$F = $i", "$F *= $f", "$F++", "--$F", "$m", "$m",
     "$m = $f", "$m += $i", "$m++", "$v * $v", "(float)$i", "(float)$s", "llFabs($f)", "llSqrt(llFabs($f))",
     "llSin($f)", "llPow($f, 2)", "llVecMag($v)", "llVecDist($v, $v)", "llList2Float($l, $n)",
+    "2.0 * $F * $m", "$m * ($F * 0.5)",
 ];
 
 #[rustfmt::skip]

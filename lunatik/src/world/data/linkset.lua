@@ -83,7 +83,7 @@ end
 ---@param pattern string
 ---@return string[]
 local function matching(script, builtin, pattern)
-  local names, problem = lunatik.grep(pattern, stores.names(store_of(script)))
+  local names, problem = lunatik.grep(lunatik.script_pattern(pattern), stores.names(store_of(script)))
   if not names then
     chat.complain(script, builtin .. ": " .. problem)
   end

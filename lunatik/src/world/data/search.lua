@@ -14,7 +14,7 @@ local MOST_AT_ONCE = 64
 ---@param most integer
 ---@return lunatik.Matches
 local function search(script, builtin, card, pattern, skip, most)
-  local matches, problem = lunatik.search(pattern, notecards.lines(card), skip, most)
+  local matches, problem = lunatik.search(lunatik.script_pattern(pattern), notecards.lines(card), skip, most)
   if not matches then
     chat.complain(script, builtin .. ": " .. problem)
   end
