@@ -178,7 +178,7 @@ pub fn strided(list: &List, start: i32, end: i32, stride: i32) -> Result<List> {
 
 /// llList2ListSlice, whose strides count from the start of the range.
 pub fn slice(list: &List, start: i32, end: i32, stride: i32, member: i32) -> Result<List> {
-    let stride = stride.max(1) as usize;
+    let stride = stride.max(0) as usize;
     let Some(member) = member_of_stride(member, stride) else { return Ok(List::EMPTY) };
     match select(start, end, list.len()) {
         Selection::Inside(kept) => every([&list[kept], &[]], member, stride),

@@ -76,6 +76,14 @@ impl Translator<'_> {
                 self.stop_if(is_nan, instruction);
                 return quotient;
             }
+            Binary::WideProduct => {
+                let [a, b] = [a, b].map(|it| self.builder.ins().fpromote(F64, it));
+                return self.builder.ins().fmul(a, b);
+            }
+            Binary::NarrowSum => {
+                let sum = ins.fadd(a, b);
+                return self.builder.ins().fdemote(F32, sum);
+            }
             Binary::DoubledProduct => return self.scaled_product(2.0, a, b),
             Binary::HalvedProduct => return self.scaled_product(0.5, a, b),
             Binary::IntEq => ins.icmp(IntCC::Equal, a, b),

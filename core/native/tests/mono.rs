@@ -89,6 +89,7 @@ fn the_library_gives_monos_values_at_its_edges() {
         (r#"llBase64ToString("Ye2ggGI=") + llBase64ToString("YeKCYg==")"#, "a???ba?b"),
         (r#"llToUpper("ჩაი ș é ς") + llToLower("Ⴀ Ș É")"#, "ჩაი ș É Σა Ș é"),
         ("llList2ListStrided([1, 2, 3, 4, 5], 0, -1, -2)", "1, 3, 5"),
+        ("llGetListLength(llList2ListSlice([1, 2], 0, -1, -1, 0))", "0"),
         ("llGetExperienceErrorMessage(99)", "unknown error id"),
         (r#"[llPow((float)"nan", 0), llPow(-one, huge * huge), llPow(-0.0, one)]"#, "nan, nan, 0.000000"),
         ("[llFabs(-0.0 * one), llFabs(-one)]", "-0.000000, 1.000000"),

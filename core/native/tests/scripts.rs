@@ -192,7 +192,7 @@ fn a_reset_restores_the_globals_and_drops_the_queue_and_the_timer() {
     drain(&mut world, &mut script);
     assert_eq!(world.output, "first value\n");
     world.now = script.wake_at().unwrap();
-    drain(&mut world, &mut script);
+    world.turn(&mut script, Fuel::SLICE);
     assert_eq!((world.output.as_str(), script.wake_at()), ("first value\nfirst value\n", None));
 }
 

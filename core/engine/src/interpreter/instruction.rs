@@ -46,7 +46,9 @@ macro_rules! with_families {
                 FloatGt FloatGtK, FloatGe FloatGeK
             }
             double { DoubleAdd DoubleAddK, DoubleSub DoubleSubK, DoubleMul DoubleMulK, DoubleDiv DoubleDivK }
-            registers_only { DoubledProduct HalvedProduct DoubleEq DoubleNe DoubleLt DoubleLe DoubleGt DoubleGe }
+            registers_only {
+                DoubledProduct HalvedProduct WideProduct NarrowSum DoubleEq DoubleNe DoubleLt DoubleLe DoubleGt DoubleGe
+            }
             integer_branch {
                 IntEq IfEq IfEqK LoopUnlessEq LoopUnlessEqK,
                 IntNe IfNe IfNeK LoopUnlessNe LoopUnlessNeK,

@@ -153,6 +153,9 @@ operations! {
         DoubledProduct(f32) -> f32 = (2.0 * f64::from(a) * f64::from(b)) as f32;
         /// Likewise.
         HalvedProduct(f32) -> f32 = (0.5 * f64::from(a) * f64::from(b)) as f32;
+        /// With the next, it saves the interpreter the conversions in a sum of products.
+        WideProduct(f32) -> f64 = f64::from(a) * f64::from(b);
+        NarrowSum(f64) -> f32 = (a + b) as f32;
         DoubleAdd(f64) -> f64 = a + b;
         DoubleSub(f64) -> f64 = a - b;
         DoubleMul(f64) -> f64 = a * b;
@@ -180,7 +183,8 @@ impl Binary {
             IntAdd | IntMul | And | Or | Xor | IntEq | IntNe | FloatAdd | FloatMul | FloatEq | FloatNe => {
                 self
             }
-            DoubledProduct | HalvedProduct | DoubleAdd | DoubleMul | DoubleEq | DoubleNe => self,
+            DoubledProduct | HalvedProduct | WideProduct | NarrowSum => self,
+            DoubleAdd | DoubleMul | DoubleEq | DoubleNe => self,
             IntLt => IntGt,
             IntLe => IntGe,
             IntGt => IntLt,
@@ -225,6 +229,6 @@ impl Binary {
 
     /// Whether the result is always 0 or 1.
     pub fn is_comparison(self) -> bool {
-        self.negated().is_some() || self.operand_ty() != self.result_ty()
+        self.negated().is_some() || self.operand_ty() != Ty::Int && self.result_ty() == Ty::Int
     }
 }

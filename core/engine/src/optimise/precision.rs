@@ -3,7 +3,7 @@
 //! One `+`, `-`, `*` or `/` of two floats rounds to the same float by way of a double as it does directly, since a
 //! double has more than twice their digits. Two floats also compare alike.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{Binary, Function, Instruction, Op, PerValue, Ty, Unary, Value, ValueTable, as_float};
 
@@ -12,6 +12,8 @@ struct Narrower<'a> {
     values: &'a mut ValueTable,
     /// The float that a double is exactly.
     floats: FxHashMap<Value, Value>,
+    /// Those that are integers, and so no NaN.
+    integers: FxHashSet<Value>,
     /// The float that a double is twice or half of, and the operation that multiplies so.
     scaled: FxHashMap<Value, (Binary, Value)>,
 }
@@ -31,7 +33,12 @@ pub(super) fn narrow(function: &mut Function) -> bool {
     let mut replacements = PerValue::new(values, None);
     let mut has_changed = false;
     for block in blocks.iter_mut() {
-        let mut narrower = Narrower { values, floats: Default::default(), scaled: Default::default() };
+        let mut narrower = Narrower {
+            values,
+            floats: Default::default(),
+            integers: Default::default(),
+            scaled: Default::default(),
+        };
         block.instructions.retain_mut(|instruction| {
             let replace =
                 |used: &mut Value| *used = replacements.get(*used).copied().flatten().unwrap_or(*used);
@@ -79,19 +86,40 @@ impl Narrower<'_> {
             (Op::Unary(Unary::IntToDouble), &[a]) if is_only_rounded => {
                 Some((Op::Unary(Unary::IntToFloat), [a][..].into()))
             }
-            (Op::Binary(op), &[a, b]) if op.operand_ty() == Ty::Double => {
-                let narrowed = (is_only_rounded || op.is_comparison()).then(|| self.binary(op, a, b));
+            (Op::Unary(Unary::IntToDouble), _) => {
+                self.integers.insert(result);
+                None
+            }
+            (Op::Binary(Binary::DoubleDiv), &[a, b]) if self.integers.contains(&a) => {
+                // The reciprocal of a power of two is exact, and a product cannot fault.
+                let is_power_of_two = |it: &f64| it.is_normal() && it.to_bits() << 12 == 0;
+                let divisor = self.values.constant(b).map(f64::from_bits).filter(is_power_of_two);
+                let Some(divisor) = divisor else { return false };
+                instruction.op = Op::Binary(Binary::DoubleMul);
+                instruction.arguments[1] = self.values.intern(Ty::Double, divisor.recip().to_bits());
+                return true;
+            }
+            (Op::Binary(op), &[a, b]) if op.operand_ty() == Ty::Double && op != Binary::NarrowSum => {
                 if op == Binary::DoubleMul {
                     let scaled = self.scaling(a, b).or_else(|| self.scaling(b, a));
                     self.scaled.extend(scaled.map(|scaled| (result, scaled)));
                 }
-                narrowed.flatten().map(|(op, a, b)| (Op::Binary(op), [a, b][..].into()))
+                let narrowed =
+                    (is_only_rounded || op.is_comparison()).then(|| self.binary(op, a, b)).flatten();
+                let fused = || match op {
+                    Binary::DoubleAdd if is_only_rounded => Some((Binary::NarrowSum, a, b)),
+                    Binary::DoubleMul => {
+                        Some((Binary::WideProduct, *self.floats.get(&a)?, *self.floats.get(&b)?))
+                    }
+                    _ => None,
+                };
+                narrowed.or_else(fused).map(|(op, a, b)| (Op::Binary(op), [a, b][..].into()))
             }
             _ => None,
         };
         let Some(narrowed) = narrowed else { return false };
         (instruction.op, instruction.arguments) = narrowed;
-        if self.values.ty(result) == Ty::Double {
+        if is_only_rounded && self.values.ty(result) == Ty::Double {
             self.values.set_ty(result, Ty::Float);
         }
         true
