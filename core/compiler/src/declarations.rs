@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use lunatik_lso::{Builtin, Event, Limit, Signature, Type, Value};
+use lunatik_lso::{Builtin, Constant, Event, Limit, Signature, Type, Value};
 
 use crate::lex::{self, Kind, MAX_NAME_BYTES};
 
-/// The builtins, constants and events that glue declares. A script's own names hide them.
+/// The builtins, constants and events that a host declares. A script's own names hide them, and they hide LSL's
+/// builtins and constants, other than `TRUE` and `FALSE`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Declarations {
     /// By name.
@@ -16,6 +17,24 @@ pub struct Declarations {
     pub constants: BTreeMap<String, Value>,
     /// By name.
     pub events: BTreeMap<String, Signature>,
+}
+
+impl Declarations {
+    /// LSL's builtin of that name, unless one with other types is declared. With the same types it keeps its number,
+    /// so that the image runs on any host.
+    pub(crate) fn standard_builtin(&self, name: &str) -> Option<Builtin> {
+        let differs = |Declared { signature, is_variadic }: &Declared, standard: &Signature| {
+            *is_variadic
+                || (&signature.parameters, signature.result) != (&standard.parameters, standard.result)
+        };
+        Builtin::by_name(name)
+            .filter(|it| !self.builtins.get(name).is_some_and(|own| differs(own, it.signature())))
+    }
+
+    /// The value of a declared constant, or else of LSL's.
+    pub(crate) fn constant(&self, name: &str) -> Option<Value> {
+        self.constants.get(name).cloned().or_else(|| Constant::by_name(name).map(Constant::value))
+    }
 }
 
 /// A builtin that glue declares.

@@ -124,6 +124,19 @@ fn glue_s_constants_are_literals_in_both_dialects() {
 }
 
 #[test]
+fn a_host_may_replace_the_signatures_and_constants_of_lsl() {
+    let mut setup = mono();
+    for signature in ["llAbs(string text)", "float llFabs(float)"] {
+        let declared = parse_signature(signature).unwrap();
+        setup.declarations.builtins.insert(declared.signature.name.clone(), declared);
+    }
+    setup.declarations.constants.insert("PI".into(), 3.into());
+    let source = entry(r#"llAbs("a"); print(llFabs(-PI)); print(PI / 2);"#);
+    setup.prints(&source, r#"0[String("a")] 3.000000 1"#);
+    assert_eq!(setup.image(&source).imports().len(), 1);
+}
+
+#[test]
 fn a_script_s_own_names_hide_glue_s() {
     let source =
         format!("integer CPUS = 2; log(integer packet) {{ print(packet); }} {}", entry("log(CPUS);"));

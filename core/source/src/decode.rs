@@ -4,10 +4,8 @@ use encoding_rs::{DecoderResult, UTF_8};
 
 use crate::MAX_SOURCE_BYTES;
 use crate::diagnostic::Diagnostic;
-use crate::files::{FileId, Files, Span};
+use crate::files::{FileId, Files, MALFORMED, Span};
 
-/// Stands in decoded text for bytes that are no character. No text has a NUL of its own.
-pub const MALFORMED: char = '\0';
 /// What is wrong where a [`MALFORMED`] matters.
 pub const MALFORMED_CAUSE: &str =
     "bytes that are not UTF-8; the file may be in an older encoding, such as Windows-1252";

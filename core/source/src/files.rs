@@ -1,5 +1,8 @@
 //! The decoded text of every file of one compilation, and places in it.
 
+/// Stands in decoded text for bytes that are no character. No text has a NUL of its own.
+pub const MALFORMED: char = '\0';
+
 /// One of a compilation's [`Files`]. 0 is the main file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub u32);

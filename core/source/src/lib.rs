@@ -10,10 +10,10 @@ mod expanded;
 mod files;
 mod preprocess;
 
-pub use decode::{MALFORMED, MALFORMED_CAUSE, MALFORMED_HELP, NotText, decode_text};
+pub use decode::{MALFORMED_CAUSE, MALFORMED_HELP, NotText, decode_text};
 pub use diagnostic::{Diagnostic, Report, Severity};
 pub use expanded::Expanded;
-pub use files::{FileId, Files, Span};
+pub use files::{FileId, Files, MALFORMED, Span};
 pub use preprocess::Outline;
 
 /// The most decoded text that one file may hold.

@@ -29,7 +29,7 @@ impl<'s> Checker<'s, '_> {
             }
             let arguments = self.arguments(call, arguments, (&signature, false), &signature, at)?;
             node(Callee::Function(index), arguments, signature.result)
-        } else if let Some(builtin) = Builtin::by_name(name.text) {
+        } else if let Some(builtin) = self.declarations.standard_builtin(name.text) {
             let signature = builtin.signature();
             let arguments = self.arguments(call, arguments, (signature, false), signature, at)?;
             node(Callee::Builtin(builtin.number()), arguments, signature.result)

@@ -1,7 +1,7 @@
 //! Expressions, with the quirks of the original's grammar: a loose unary minus, assignment as an operand,
 //! narrow casts, and a `>` that may close a vector.
 
-use lunatik_lso::{BinaryOp, Constant, Type, Value};
+use lunatik_lso::{BinaryOp, Type, Value};
 
 use super::{Parsed, Parser, Stop};
 use crate::lex::{self, Keyword, Kind};
@@ -231,7 +231,7 @@ impl<'s> Parser<'s, '_> {
         let ty = match token.kind {
             Kind::Integer(_) | Kind::Float(_) => return true,
             Kind::Constant if !matches!(token.text, "TRUE" | "FALSE") => {
-                Constant::by_name(token.text).map(Constant::ty)
+                self.declarations.constant(token.text).map(|value| value.ty())
             }
             Kind::Name => self.declarations.constants.get(token.text).map(Value::ty),
             _ => None,
@@ -310,7 +310,9 @@ impl<'s> Parser<'s, '_> {
             (Kind::Constant, text) if self.misnamed.contains(text) => ExprKind::Error,
             (Kind::Constant, "TRUE") => ExprKind::Truth(1),
             (Kind::Constant, "FALSE") => ExprKind::Truth(0),
-            (Kind::Constant, text) => ExprKind::Literal(Constant::by_name(text).expect("a constant").value()),
+            (Kind::Constant, text) => {
+                ExprKind::Literal(self.declarations.constant(text).expect("a constant"))
+            }
             (Kind::Assign(None), _) => {
                 let previous = self.previous();
                 let error = self.unexpected("an expression");
