@@ -60,12 +60,24 @@ fn a_script_that_has_stopped_itself_cannot_run_for_ever_and_may_think_again() {
 }
 
 #[test]
+fn a_debugger_does_not_end_the_slice_of_a_script_that_has_removed_itself() {
+    let shell = Shell::new();
+    shell.write(
+        "main.lsl",
+        entry("llRemoveInventory(\"main\");\nllOwnerSay(\"last\");\nllSleep(1); llOwnerSay(\"late\");"),
+    );
+    let (_, shown) = outcome(shell.piping(&["debug", "--clock", "virtual", "main.lsl"], "break 2\nc\nc\n"));
+    assert!(shown.lines().any(|line| line == "last") && !shown.lines().any(|line| line == "late"), "{shown}");
+}
+
+#[test]
 fn patterns_take_the_syntax_of_the_wiki() {
     let cases = [
         (r"^\l+$", "tea"),
         (r"^[\u]+$", "TEA"),
         (r"^\L\U", "{1"),
         (r"^[^\e\l{]EA", "TEA"),
+        (r"(?i)^\L", "{1"),
         (r"^[[:u:]]{2, 3}$", "TEA"),
         (r"(?i)\<TEA\>", "TEA, tea"),
         (r"^{[[:d:]]", "{1"),
@@ -88,9 +100,10 @@ fn tests_that_are_declared_in_another_order_each_time_are_the_same_tests() {
     let shell = Shell::new();
     let file = "local test, names = require 'test', {}
         for name in ('a b c d e f g h'):gmatch '%a' do names[{}] = name end
-        for _, name in pairs(names) do test(name, function() test.equal(name ~= 'c', true) end) end";
+        for _, name in pairs(names) do test(name < 'e' and 'same' or name, function() assert(name ~= 'c') end) end";
     shell.write("any_test.lua", file);
-    let output = shell.command(&["test", "any_test.lua"]).output().unwrap();
-    let report = String::from_utf8(output.stdout).unwrap();
-    assert!(report.contains("7 passed") && report.contains("1 failed"), "{report}");
+    for _ in 0..3 {
+        let (_, report) = outcome(shell.command(&["test", "any_test.lua"]).output().unwrap());
+        assert!(report.contains("7 passed") && report.contains("1 failed"), "{report}");
+    }
 }

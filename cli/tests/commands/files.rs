@@ -43,6 +43,10 @@ fn check(files: &[(&str, &[u8])], expected: &str) {
 #[test]
 fn a_script_may_have_another_tools_extension_and_is_never_passed_over_in_silence() {
     check(&[("a.lslp", READY), ("b.OSS", READY), ("build.script", b"make all")], "ready\nready");
+    check(
+        &[("a.oss", &[b"#define START default\nSTART", &READY[7..]].concat()), ("b.lsl", READY)],
+        "ready\nready",
+    );
     check(&[("a.lslp", READY), ("a.lsl", LISTER)], "1, a:10");
     for name in ["main.txt", "main", "main.code"] {
         folder(&[(name, READY)])
@@ -68,6 +72,12 @@ fn a_file_that_is_only_included_is_no_script_and_its_folder_no_prim() {
 }
 
 #[test]
+fn a_broken_script_is_reported_though_an_include_that_is_not_carried_out_names_it() {
+    let main = [b"#ifdef TEST\n#include \"door.lsl\"\n#endif\n", READY].concat();
+    folder(&[("main.lsl", &main), ("door.lsl", b"default { timer() { return } }")]).refuses("door.lsl:1");
+}
+
+#[test]
 fn two_prims_may_share_a_script_by_including_it() {
     let files = [("main.lsl", LISTER), ("1/leg.lsl", READY), ("2/leg.lsl", b"#include \"../1/leg.lsl\"")];
     check(&files, "3, main:10\nready\nready");
@@ -77,8 +87,11 @@ fn two_prims_may_share_a_script_by_including_it() {
 fn items_of_one_name_are_numbered_and_a_binary_file_is_no_notecard() {
     let large = [&b"\xff\x4f\xff\x51\0/\0\0\x01"[..], &vec![1; 5 << 20]].concat();
     let names = ["sign.png", "sign.jpg", "sign 1.png", "main", "SET.Admin{owner}", "notes.md"];
-    let files =
-        [&names.map(|name| (name, &b"text"[..]))[..], &[("main.lsl", LISTER), ("photo", &large)]].concat();
+    let files = [
+        &names.map(|name| (name, &b"text"[..]))[..],
+        &[("main.lsl", LISTER), ("photo", &large), ("data.nc", &large[..9])],
+    ]
+    .concat();
     check(&files, "1, main:7, main 1:10, SET.Admin{owner}:7, sign:0, sign 1:0, sign 2:0");
 }
 

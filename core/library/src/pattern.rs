@@ -37,7 +37,12 @@ fn escape(rest: &mut &str, translated: &mut String, is_in_class: bool) {
         Some(plain) if !plain.is_ascii() => return translated.push(plain),
         other => return translated.extend(['\\'].into_iter().chain(other)),
     };
-    translated.extend(if is_in_class { ["", named, ""] } else { ["[", named, "]"] });
+    match named.strip_prefix("[:^") {
+        _ if is_in_class => translated.push_str(named),
+        // The set is negated after `(?i)` has widened it.
+        Some(name) => translated.extend(["[^[:", name, "]"]),
+        None => translated.extend(["[", named, "]"]),
+    }
 }
 
 /// What follows `{`, which is a plain character unless it starts a count.

@@ -45,8 +45,10 @@ fn resolve(base: &Uri, location: &[u8]) -> Option<Uri> {
     let (place, query) = escaped.split_at(escaped.find('?').unwrap_or(escaped.len()));
     let path = percent_encode(base.path().as_bytes(), UNESCAPED);
     let base = format!("{}://{}{path}", base.scheme()?, base.authority()?);
-    let resolved = UriRef::parse(place).ok()?.resolve_against(&fluent_uri::Uri::parse(base).ok()?).ok()?;
-    format!("{resolved}{query}").parse().ok()
+    // The parser refuses a `%` that starts no escape, which servers do send.
+    let (base, place) = (base.replace('%', "%25"), place.replace('%', "%25"));
+    let resolved = UriRef::parse(&*place).ok()?.resolve_against(&fluent_uri::Uri::parse(base).ok()?).ok()?;
+    (resolved.as_str().replace("%25", "%") + query).parse().ok()
 }
 
 fn user_of(uri: &Uri) -> Option<&str> {
@@ -78,6 +80,7 @@ mod tests {
     fn credentials_stay_with_their_server() {
         check("http://a.test/x/y?old", "../é z?q=[1]#top", "http://a.test/%C3%A9%20z?q=[1]", true);
         check("http://me:pw@a.test/x", "http://A.test/y", "http://me:pw@A.test/y", true);
+        check("http://a.test/%25/", "100%", "http://a.test/%25/100%", true);
         check("http://a.test/", "https://a.test/", "https://a.test/", true);
         check("https://me:pw@a.test/", "http://a.test/", "http://a.test/", false);
         check("http://me:pw@a.test/", "//b.test/", "http://b.test/", false);

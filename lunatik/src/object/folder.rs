@@ -61,8 +61,8 @@ impl Reader<'_> {
                     file: path.strip_prefix(self.outermost).unwrap_or(&path).to_string_lossy().into_owned(),
                     is_stopped: stopped.contains(&name),
                 },
-                (Role::Bare, _) if notecard::is_binary(&path) => continue,
-                (Role::Notecard | Role::Bare, _) => match notecard::text_of(&self.allowance.read(&path)?) {
+                (Role::Notecard, _) if notecard::is_binary(&path) => continue,
+                (Role::Notecard, _) => match notecard::text_of(&self.allowance.read(&path)?) {
                     Ok(text) => Content::Notecard(text),
                     Err(flaw) => Content::UnreadableNotecard(flaw.to_string()),
                 },

@@ -14,8 +14,13 @@ const SNIFFED_BYTES: u64 = 8 << 10;
 pub(super) fn is_binary(path: &Path) -> bool {
     let mut start = Vec::new();
     let read = File::open(path).and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start));
-    // One NUL may end a text.
-    read.is_ok() && (start.starts_with(&[0, 0]) || matches!(decode_text(&start), Err(NotText::Binary(_))))
+    // UTF-16 without its mark is left to be refused by name.
+    let is_utf16 = |a: u8, b: u8| a.is_ascii() && b.is_ascii() && a != 0 && b != 0;
+    match start[..] {
+        [a, 0, b, 0, ..] | [0, a, 0, b, ..] if is_utf16(a, b) => false,
+        [0, 0, ..] => true,
+        _ => read.is_ok() && matches!(decode_text(&start), Err(NotText::Binary(_))),
+    }
 }
 
 pub(super) fn text_of(source: &Source) -> Result<String> {

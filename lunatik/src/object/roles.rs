@@ -23,9 +23,8 @@ pub(super) enum Role {
     /// Source if it has a `default` state, and no [`Source`](Self::Source) has its name.
     OtherSource,
     Image,
+    /// Unless it is binary.
     Notecard,
-    /// A notecard, unless it is binary.
-    Bare,
     Asset(&'static str),
     Object,
     Child,
@@ -41,7 +40,7 @@ pub(super) fn of_file(name: &str) -> Option<(Role, &str)> {
         return None;
     }
     let Some((stem, extension)) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()) else {
-        return Some((Role::Bare, name));
+        return Some((Role::Notecard, name));
     };
     let role = match &*extension.to_ascii_lowercase() {
         "lsl" | "ossl" => Role::Source,
@@ -52,7 +51,7 @@ pub(super) fn of_file(name: &str) -> Option<(Role, &str)> {
         "wav" | "ogg" => Role::Asset("sound"),
         "bvh" | "anim" => Role::Asset("animation"),
         _ if looks_like_extension(extension) => Role::Unknown,
-        _ => return Some((Role::Bare, name)),
+        _ => return Some((Role::Notecard, name)),
     };
     Some((role, stem))
 }
@@ -66,7 +65,7 @@ fn looks_like_extension(ending: &str) -> bool {
 
 pub(super) fn of_folder(name: &str) -> Option<(Role, &str)> {
     match name.strip_suffix(OBJECT_SUFFIX) {
-        _ if name.starts_with('.') || matches!(name, "test" | "tests") => None,
+        _ if name.starts_with('.') || matches!(name, "test" | "tests" | "__MACOSX") => None,
         Some(stem) => Some((Role::Object, stem)),
         None => Some((Role::Child, name)),
     }

@@ -1,16 +1,17 @@
 //! Decides which of an object's source files are scripts, and which are only included by those.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use lunatik_source::{Outline, decode_text};
+use lunatik_source::{FileId, Files, Outline, decode_text};
 
 use super::roles::Role;
 use super::tree::{Entry, Tree};
 use super::{Allowance, notecard};
 use crate::includes::Folders;
-use crate::{Declarations, Error, Language, Result, Source};
+use crate::{Compilation, Declarations, Error, Language, Result, Source};
 
 /// How many different names are looked for, in all. Each may take a look at every folder above.
 const MOST_INCLUDES: usize = 10_000;
@@ -22,6 +23,7 @@ struct Survey {
     includers: HashMap<PathBuf, Vec<PathBuf>>,
     /// Those with a `default` state, of their own or from a file that they include.
     complete: HashSet<PathBuf>,
+    files_read: OnceCell<HashSet<PathBuf>>,
 }
 
 fn real(entry: &Entry) -> PathBuf {
@@ -30,6 +32,14 @@ fn real(entry: &Entry) -> PathBuf {
 
 fn outline(source: &Source) -> Outline {
     decode_text(&source.bytes).map(|text| Outline::of(&text)).unwrap_or_default()
+}
+
+fn compile(path: &Path) -> Option<Compilation> {
+    Some(Source::read_regular(path).ok()?.compile(&Language::default(), &Declarations::default()))
+}
+
+fn compiles_alone(path: &Path) -> bool {
+    compile(path).is_some_and(|it| it.image.is_some())
 }
 
 /// Leaves [`Role::Source`] to the scripts alone, and drops the folders that only hold what they include.
@@ -93,14 +103,25 @@ impl Survey {
         Ok(survey)
     }
 
-    /// An included file is a script as well if it compiles by itself, as when two prims share one.
+    /// An included file with a `default` state is a script too if it compiles alone, as when two prims share one. If
+    /// no script really reads it, it stays one as well, so that its errors are told.
     fn is_only_included(&self, file: &Entry, real: &Path) -> bool {
-        let compiles =
-            |it: Source| it.compile(&Language::default(), &Declarations::default()).image.is_some();
         self.includers.contains_key(real)
-            && !(matches!(file.role, Role::Source | Role::OtherSource)
-                && self.complete.contains(real)
-                && Source::read_regular(&file.path).is_ok_and(compiles))
+            && (!matches!(file.role, Role::Source | Role::OtherSource)
+                || !self.complete.contains(real)
+                || self.files_read().contains(real) && !compiles_alone(&file.path))
+    }
+
+    /// What the preprocessor reads for the scripts that nothing includes.
+    fn files_read(&self) -> &HashSet<PathBuf> {
+        self.files_read.get_or_init(|| {
+            let includers: HashSet<_> = self.includers.values().flatten().collect();
+            let outermost = includers.into_iter().filter(|it| !self.includers.contains_key(*it));
+            let names =
+                |files: Files| (1..files.count() as u32).map(move |id| PathBuf::from(files.name(FileId(id))));
+            let read = outermost.filter_map(|path| compile(path)).flat_map(|it| names(it.files));
+            read.filter_map(|path| path.canonicalize().ok()).collect()
+        })
     }
 
     /// Says whether the folder holds a file that is included, and whether it holds a script or asks to be a prim.
@@ -120,7 +141,11 @@ impl Survey {
                 has_included = true;
                 return false;
             }
-            let is_complete = self.complete.contains(&real);
+            // A macro may hide the `default`.
+            let is_complete = self.complete.contains(&real)
+                || entry.role == Role::OtherSource
+                    && !notecard::is_binary(&entry.path)
+                    && compiles_alone(&entry.path);
             // LSLForge makes a `.lsl` of each `.lslp`.
             if entry.role == Role::OtherSource && is_complete && taken.insert(entry.name.clone()) {
                 entry.role = Role::Source;

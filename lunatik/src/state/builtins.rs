@@ -70,12 +70,9 @@ impl Held<'_> {
         let mut core = self.core();
         stopwatch.stop(&mut core, fuel);
         core.sponsor = outer;
-        if let Some(action) = core.scripts.lookup(id).and_then(|entry| entry.after_slice.take()) {
-            // A fault is reported first, and leaves the script for its owner to look at.
-            if status != Status::Faulted {
-                drop(core);
-                let _ = self.end_after_slice(id, action);
-            }
+        if core.scripts.peek(id).is_ok_and(|entry| entry.after_slice.is_some()) {
+            drop(core);
+            self.end_slice(id, status);
         }
         status
     }

@@ -187,6 +187,7 @@ impl Held<'_> {
                 |core, fuel| core.run_debugged(self.state, id, fuel, true),
             );
         }
+        self.end_slice(id, status);
         let status = self.finish_step(id, status, fuel);
         self.core().silence_alarm(id);
         status

@@ -112,6 +112,20 @@ impl Held<'_> {
         }
     }
 
+    /// Does what was put off until a slice had ended. A debugger's halt does not end one, and a fault leaves the
+    /// script for its owner to look at.
+    pub(super) fn end_slice(self, id: ScriptId, status: Status) {
+        let mut core = self.core();
+        if core.debugging.is_holding(id) {
+            return;
+        }
+        let action = core.scripts.lookup(id).and_then(|entry| entry.after_slice.take());
+        drop(core);
+        if let Some(action) = action.filter(|_| status != Status::Faulted) {
+            let _ = self.end_after_slice(id, action);
+        }
+    }
+
     pub fn start(self, id: ScriptId) -> Result<()> {
         let mut core = self.core();
         core.check_staying(id)?;

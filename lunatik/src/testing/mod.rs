@@ -5,10 +5,9 @@
 
 mod capture;
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use mlua::{Function, Lua, LuaString, Table, Value as LuaValue};
+use mlua::{Function, Lua, LuaString, MultiValue, Table, Value as LuaValue, ffi};
 
 use self::capture::Capture;
 use crate::report::ScriptActivity;
@@ -38,7 +37,7 @@ pub struct TestOptions {
 pub struct Test {
     /// What the file calls it.
     pub name: String,
-    /// How many earlier tests have the same name.
+    /// Its rank among the tests of that name, by what their bodies have captured.
     namesakes: usize,
     is_skipped: bool,
 }
@@ -88,14 +87,21 @@ impl<'a> TestFile<'a> {
 
     /// Its tests, in order.
     pub fn tests(&self) -> Result<Vec<Test>> {
-        let mut seen = HashMap::<String, usize>::new();
-        let describe = |test: mlua::Result<Table>| {
-            let test = test?;
+        let describe = |lua: &Lua, test: Table| {
             let name = test.get::<LuaString>("name")?.to_string_lossy();
-            let namesakes = *seen.entry(name.clone()).and_modify(|count| *count += 1).or_default();
-            Ok(Test { name, namesakes, is_skipped: test.get("is_skipped")? })
+            let captured =
+                test.get::<Option<Function>>("body")?.map(|body| captured_by(lua, body)).transpose()?;
+            Ok((Test { name, namesakes: 0, is_skipped: test.get("is_skipped")? }, captured))
         };
-        self.with_runner(|_, runner| runner.get::<Table>("tests")?.sequence_values().map(describe).collect())
+        let mut tests: Vec<_> = self.with_runner(|lua, runner| {
+            runner.get::<Table>("tests")?.sequence_values().map(|test| describe(lua, test?)).collect()
+        })?;
+        let mut sorted: Vec<_> = tests.iter_mut().collect();
+        sorted.sort_by(|a, b| (&a.0.name, &a.1).cmp(&(&b.0.name, &b.1)));
+        for namesakes in sorted.chunk_by_mut(|a, b| a.0.name == b.0.name) {
+            namesakes.iter_mut().enumerate().for_each(|(rank, (test, _))| test.namesakes = rank);
+        }
+        Ok(tests.into_iter().map(|(test, _)| test).collect())
     }
 
     /// Runs one of its tests. The registry is given back for its coverage.
@@ -194,6 +200,21 @@ impl<'a> TestFile<'a> {
             real_time.as_secs_f64()
         )))
     }
+}
+
+/// The strings, numbers and booleans among a function's upvalues, which tell apart those that one loop has made.
+fn captured_by(lua: &Lua, function: Function) -> mlua::Result<Vec<String>> {
+    // SAFETY: the function is at index 1, and there is room for each upvalue before it is pushed.
+    let upvalues: MultiValue = unsafe {
+        lua.exec_raw(function, |state| {
+            let mut number = 1;
+            while ffi::lua_checkstack(state, 1) != 0 && !ffi::lua_getupvalue(state, 1, number).is_null() {
+                number += 1;
+            }
+        })
+    }?;
+    let is_plain = |it: &&LuaValue| it.is_string() || it.is_integer() || it.is_number() || it.is_boolean();
+    upvalues.iter().filter(is_plain).map(LuaValue::to_string).collect()
 }
 
 /// The file and line of each Lua frame that has them, innermost first.

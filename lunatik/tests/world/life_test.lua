@@ -21,7 +21,7 @@ end)
 
 test("events pile up in order during a sleep, and one tick of the timer waits", function()
   local box = rez [[ default {
-    state_entry() { llListen(1, "", "", ""); llSetTimerEvent(1); llSleep(5.5); llSetTimerEvent(99); llOwnerSay("woke"); }
+    state_entry() { llListen(1, "", "", ""); llSetTimerEvent(1); llSleep(5.5); llSetTimerEvent(9); llOwnerSay("woke"); }
     listen(integer c, string n, key k, string text) { llOwnerSay(text); }
     timer() { llOwnerSay("tick"); } } ]]
   world.owner:say "/1 a"

@@ -86,7 +86,7 @@ impl<'s> Checker<'s, '_> {
             self.push(Step::Initialise(place, Some(subject)));
             return Some(Node::load(place, at));
         }
-        if cases.len() != 1 && has_effect(&subject) {
+        if cases.len() > 1 && has_effect(&subject) {
             self.problems
                 .warning(at, "the subject of a switch is evaluated again for each case that is tried")
                 .help("to evaluate it once, store it in a variable first");
