@@ -20,7 +20,7 @@ fn load(path: &str, content: &[u8]) -> Vec<u8> {
 
 /// The bodies of the pinned frames. Those of replies are malformed requests.
 fn pinned() -> Seeds {
-    let lines = include_str!("../../lunatik/src/control/wire.golden").lines().skip(1);
+    let lines = include_str!("../../lunatik/wire/src/wire.golden").lines().skip(1);
     let byte = |line: &str, at: usize| u8::from_str_radix(&line[at..at + 2], 16).unwrap();
     lines.map(|line| (8..line.len()).step_by(2).map(|at| byte(line, at)).collect()).collect()
 }

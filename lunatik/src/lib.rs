@@ -21,68 +21,60 @@
 //! A program that wants one state of its own starts from [`State::standalone`], adds to it with
 //! [`Locked::builtin`], and lets the shell reach it with [`control::register`].
 
-// Some of the runtime is there only for a cluster. A build with that feature finds what is really dead.
-#![cfg_attr(not(feature = "cluster"), allow(dead_code))]
-
-mod arguments;
-mod budget;
-mod cache;
-mod clock;
-#[cfg(feature = "cluster")]
-mod cluster;
+mod builtin;
+#[cfg(feature = "daemon")]
 pub mod control;
+#[cfg(feature = "daemon")]
 pub mod debug;
-mod disk;
-mod embed;
-mod environment;
-mod error;
-mod exchange;
-mod glue;
-mod host;
-mod includes;
-mod metrics;
-mod migration;
-mod names;
-mod network;
-mod object;
-pub mod observe;
-mod output;
-mod perf_map;
-mod pool;
-mod programs;
+mod engine;
+mod forward;
+mod locked;
+#[cfg(feature = "lua")]
+mod lua;
+#[cfg(feature = "daemon")]
 mod registry;
-pub mod report;
 mod settings;
-mod snapshot;
-mod source;
 mod state;
-mod store;
+#[cfg(all(feature = "daemon", feature = "world"))]
 pub mod testing;
-mod timed;
-mod world;
 
+/// Where scripts spend their time and memory: a [`Profile`](observe::Profile) of one state, and an
+/// [`Overview`](observe::Overview) of many. A state measures nothing until one of these is asked for.
+#[cfg(feature = "daemon")]
+pub mod observe {
+    pub use lunatik_base::observe::*;
+    pub use lunatik_tools::observe::Profiler;
+}
+
+pub use lunatik_base::clock::ClockKind;
+pub use lunatik_base::limits::{MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES};
+pub use lunatik_base::options::{Allow, Language, LoadOptions, RestoreOptions};
+pub use lunatik_base::snapshot::MAGIC as SNAPSHOT_MAGIC;
+pub use lunatik_base::{Error, Result, report};
+#[cfg(any(feature = "native", feature = "daemon"))]
+pub use lunatik_cache::default_cache_folder;
 pub use lunatik_compiler::{Compilation, Declarations, Report, Severity};
+#[cfg(feature = "cluster")]
+pub use lunatik_daemon::ClusterSettings;
+#[cfg(feature = "daemon")]
+pub use lunatik_daemon::{Metrics, default_data_folder};
 pub use lunatik_engine::{MAX_MEMORY_LIMIT, Posted, Program, Tier};
+pub use lunatik_files::{Source, SourceKind};
+#[cfg(feature = "lua")]
+pub use lunatik_glue::LuaAllocator;
 pub use lunatik_lso::{Dialect, Event, EventRef, Type, Value};
+#[cfg(feature = "net")]
+pub use lunatik_net::{AllowedHost, NetworkSettings, PublicUrl};
+pub use lunatik_state::budget::Budgets;
+pub use lunatik_state::{HostLock, Outlook, Output, ScriptId};
+#[cfg(feature = "daemon")]
+pub use lunatik_wire::{Destination, relay};
+#[cfg(feature = "lua")]
 pub use mlua;
 
-pub use crate::budget::Budgets;
-pub use crate::cache::default_cache_folder;
-pub use crate::clock::ClockKind;
-#[cfg(feature = "cluster")]
-pub use crate::cluster::ClusterSettings;
-pub use crate::embed::{
-    BuiltinFn, BuiltinResult, HostLock, Key, Lent, LslValue, LuaAllocator, Rotation, Vector,
-};
-pub use crate::error::{Error, Result};
-pub use crate::metrics::Metrics;
-pub(crate) use crate::migration::Tunnel;
-pub use crate::migration::{Destination, relay};
-pub use crate::network::{AllowedHost, NetworkSettings, PublicUrl};
-pub use crate::output::Output;
+pub use crate::builtin::{BuiltinFn, BuiltinResult, Key, LslValue, Rotation, Vector};
+pub use crate::locked::Locked;
+#[cfg(feature = "daemon")]
 pub use crate::registry::Registry;
-pub use crate::settings::{Allow, Settings};
-pub use crate::snapshot::{MAGIC as SNAPSHOT_MAGIC, MAX_SNAPSHOT_BYTES};
-pub use crate::source::{Language, MAX_SOURCE_BYTES, Source, SourceKind};
-pub use crate::state::{LoadOptions, Locked, MAX_SCRIPTS, Outlook, RestoreOptions, ScriptId, State};
-pub use crate::store::default_data_folder;
+pub use crate::settings::Settings;
+pub use crate::state::{Lent, State};

@@ -1,30 +1,14 @@
-//! What a program chooses for all the states of a registry.
+//! What a program chooses for all the states of an engine or a registry.
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use lunatik_base::clock::ClockKind;
+use lunatik_base::options::Allow;
 use lunatik_engine::{DEFAULT_MEMORY_LIMIT, Tier};
+use lunatik_state::budget::Budgets;
 
-use crate::budget::Budgets;
-use crate::clock::ClockKind;
-
-/// What glue may use beyond its fence.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-pub struct Allow {
-    /// Files: Lua's `io`, and the parts of `os` that concern them.
-    pub io: bool,
-    /// The network. Builtins that can reach it must look at this first.
-    pub net: bool,
-}
-
-impl Allow {
-    pub(crate) fn with(self, more: Self) -> Self {
-        Self { io: self.io || more.io, net: self.net || more.net }
-    }
-}
-
-/// How a registry runs its states.
+/// How an engine or a registry runs its states.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// Threads that run states. With none, a state runs only while a caller drives it.
@@ -50,7 +34,8 @@ pub struct Settings {
     /// What every state's glue may use.
     pub allow: Allow,
     /// Where glue that has the network may reach, and be reached.
-    pub network: crate::NetworkSettings,
+    #[cfg(feature = "net")]
+    pub network: lunatik_net::NetworkSettings,
     /// How often a [durable](crate::Registry::open) registry writes what has changed.
     pub checkpoint_interval: Duration,
     /// Whether the headless world is there for glue to require, and for scripts that need it. It makes up
@@ -76,23 +61,12 @@ impl Default for Settings {
             clock: ClockKind::Real,
             seed: None,
             allow: Allow::default(),
+            #[cfg(feature = "net")]
             network: Default::default(),
             checkpoint_interval: Duration::from_secs(5),
             world: false,
             coverage: false,
             perf_map: false,
         }
-    }
-}
-
-impl Settings {
-    /// A script's own seed. It depends on no other script, so adding one to a run changes nothing else.
-    pub(crate) fn seed_for(&self, state: &str, script: &str) -> u64 {
-        let Some(seed) = self.seed else { return RandomState::new().hash_one(script) };
-        // Written out, as a seed must mean the same in every release.
-        let mix = |hash: u64, byte: u8| {
-            (hash ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
-        };
-        seed.to_le_bytes().into_iter().chain(state.bytes()).chain([b'/']).chain(script.bytes()).fold(1, mix)
     }
 }

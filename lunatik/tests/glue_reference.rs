@@ -58,7 +58,7 @@ fn real_fields() -> BTreeMap<&'static str, BTreeSet<String>> {
     assert_eq!(eval(&state, "token:fail('on purpose')").unwrap(), "true");
     state.settle().unwrap();
 
-    let files = std::fs::read_dir(path("src/glue")).unwrap();
+    let files = std::fs::read_dir(path("glue/src/api")).unwrap();
     let source: String = files.filter_map(|file| std::fs::read_to_string(file.ok()?.path()).ok()).collect();
     let candidates = Vec::from_iter(words(&source).collect::<BTreeSet<_>>()).join(" ");
     let fields = |(class, _, object)| {

@@ -14,6 +14,8 @@ fn load(fixture: &Fixture, sources: &[Source], options: &LoadOptions) -> lunatik
     fixture.state.lock()?.load(sources, options).map(drop)
 }
 
+
+
 #[test]
 fn the_world_loads_only_when_a_script_needs_it_and_the_host_has_asked_for_it() {
     let fixture = Fixture::with_virtual_clock();
@@ -224,4 +226,14 @@ fn a_folder_that_is_loaded_again_replaces_its_object_unless_that_fails() {
     fixture.check(touch, "1\t{script main}");
     fixture.run();
     assert_eq!(log_of(&fixture.state), ["one", "two", "two"]);
+}
+
+#[test]
+fn the_overrides_are_those_that_the_world_has() {
+    let state = lunatik::State::standalone(lunatik::Settings { world: true, ..Default::default() }).unwrap();
+    let code = "local names = {}
+        for name in pairs(require('world').builtins) do names[#names + 1] = require('lsl').signature(name).native and name or nil end
+        table.sort(names)
+        return table.concat(names, ' ')";
+    assert_eq!(state.lock().unwrap().run_string(code).unwrap(), Some(lunatik_glue::world::OVERRIDES.join(" ")));
 }

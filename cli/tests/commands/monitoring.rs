@@ -204,7 +204,7 @@ fn the_log_is_filtered_by_the_option_or_else_the_environment() {
     assert_eq!(logged(&[], "info"), info);
     assert_eq!(logged(&["--log", "info"], "off"), info);
     assert_eq!(logged(&["--log", "warn"], "trace"), "");
-    let debug = logged(&[], "lunatik::programs=debug");
+    let debug = logged(&[], "lunatik_state::programs=debug");
     assert!(
         debug.starts_with(r"lunatik: debug: verified \u001b\n/tally.lsl") && debug.lines().count() == 1,
         "{debug}"

@@ -1,0 +1,167 @@
+//! The snapshot as a file: a header, images, scripts and a checksum. lunatik-snapshot(5) gives the bytes.
+//!
+//! This is only the container. The engine reads a script's record, and glue reads its own two sections.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::codec::{expect_end, malformed, put, take};
+use crate::error::{Error, Result};
+use crate::limits::{MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES};
+
+/// The most that a state's glue files and their modules take in one.
+const MAX_GLUE_BYTES: usize = 64 << 20;
+/// Beyond this, one that is being put together is not copied again to grow.
+const LARGE_BYTES: usize = 32 << 20;
+/// Room for what goes with the last part: a script's name and origin, and the checksum.
+const SLACK_BYTES: usize = 64 << 10;
+
+/// How every snapshot begins. The high first byte shows a transfer that took the file for text.
+pub const MAGIC: [u8; 8] = *b"\x89LSLsnap";
+const VERSION: u8 = 1;
+
+/// The SHA-256 of an image.
+pub type Digest = [u8; 32];
+
+#[derive(Serialize, Deserialize)]
+pub struct Header<'a> {
+    pub state: &'a str,
+    /// Whether this is all of the state, or else one script.
+    pub is_whole: bool,
+    #[serde(with = "serde_bytes")]
+    pub glue: &'a [u8],
+    #[serde(with = "serde_bytes")]
+    pub data: &'a [u8],
+    pub images: u32,
+    pub scripts: u32,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct ScriptRecord<'a> {
+    pub name: &'a str,
+    pub origin: &'a str,
+    #[serde(borrow, with = "serde_bytes")]
+    pub image: &'a Digest,
+    pub is_stopped: bool,
+    #[serde(with = "serde_bytes")]
+    pub body: &'a [u8],
+}
+
+#[cold]
+pub fn too_large() -> Error {
+    Error::Snapshot(format!("a snapshot is at most {} GiB", MAX_SNAPSHOT_BYTES >> 30))
+}
+
+/// Prepares a snapshot for so many more bytes, or refuses them. A large one is given room for the largest, which
+/// costs nothing until it is touched, whereas doubling would take twice its size.
+fn reserve(snapshot: &mut Vec<u8>, more: usize) -> Result<()> {
+    let wanted = snapshot.len() + more;
+    if wanted > MAX_SNAPSHOT_BYTES {
+        return Err(too_large());
+    } else if wanted > LARGE_BYTES {
+        // Where address space is short, it grows as any vector does.
+        _ = snapshot.try_reserve_exact(MAX_SNAPSHOT_BYTES + SLACK_BYTES - snapshot.len());
+    }
+    Ok(())
+}
+
+/// Adds a piece to a snapshot that is arriving.
+pub fn append(snapshot: &mut Vec<u8>, piece: &[u8]) -> Result<()> {
+    reserve(snapshot, piece.len()).map(|()| snapshot.extend_from_slice(piece))
+}
+
+pub fn check_glue_size(glue: &[u8]) -> Result<()> {
+    match glue.len() {
+        ..=MAX_GLUE_BYTES => Ok(()),
+        _ => Err(Error::Snapshot(format!("a snapshot's glue is at most {} MiB", MAX_GLUE_BYTES >> 20))),
+    }
+}
+
+/// Writes as many images, and then scripts, as its header says.
+pub struct Writer(Vec<u8>);
+
+impl Writer {
+    pub fn new(header: &Header) -> Self {
+        let mut out = Vec::with_capacity(256);
+        out.extend(MAGIC);
+        out.push(VERSION);
+        put(&mut out, header);
+        Self(out)
+    }
+
+    pub fn image(&mut self, image: &[u8]) -> Result<()> {
+        self.add(&serde_bytes::Bytes::new(image), image.len())
+    }
+
+    pub fn script(&mut self, script: &ScriptRecord) -> Result<()> {
+        self.add(script, script.body.len())
+    }
+
+    fn add(&mut self, part: &impl Serialize, least_bytes: usize) -> Result<()> {
+        reserve(&mut self.0, least_bytes)?;
+        put(&mut self.0, part);
+        self.check_size()
+    }
+
+    fn check_size(&self) -> Result<()> {
+        if self.0.len() + size_of::<u32>() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> Result<Vec<u8>> {
+        self.check_size()?;
+        self.0.extend(crc32fast::hash(&self.0).to_le_bytes());
+        self.0.shrink_to(2 * LARGE_BYTES);
+        Ok(self.0)
+    }
+}
+
+/// A snapshot whose container is sound. Nothing in it has been checked.
+pub struct Snapshot<'a> {
+    pub header: Header<'a>,
+    pub images: Vec<&'a [u8]>,
+    pub scripts: SmallVec<[ScriptRecord<'a>; 1]>,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        let mut input = Self::unwrap(bytes)?;
+        let header: Header = take(&mut input)?;
+        if header.scripts as usize > MAX_SCRIPTS || header.images as usize > 2 * MAX_SCRIPTS {
+            return Err(Error::TooManyScripts(MAX_SCRIPTS));
+        } else if !header.is_whole && (header.scripts != 1 || !header.glue.is_empty()) {
+            return Err(malformed("it says that it holds one script and no glue, but does not"));
+        }
+        let image = |_| match take::<&[u8]>(&mut input)? {
+            image if image.len() > MAX_SOURCE_BYTES => Err(malformed("an image is larger than any may be")),
+            image => Ok(image),
+        };
+        let images = (0..header.images).map(image).collect::<Result<_>>()?;
+        let mut scripts = SmallVec::new();
+        for _ in 0..header.scripts {
+            scripts.push(take(&mut input)?);
+        }
+        expect_end(input).map(|()| Self { header, images, scripts })
+    }
+
+    /// What stands between the version and the checksum.
+    fn unwrap(bytes: &[u8]) -> Result<&[u8]> {
+        let refuse = |reason: &str| Err(Error::Snapshot(reason.into()));
+        if bytes.len() > MAX_SNAPSHOT_BYTES {
+            return Err(too_large());
+        }
+        let Some(rest) = bytes.strip_prefix(&MAGIC) else {
+            return refuse("this is not a snapshot, such as `lunatik save` writes");
+        };
+        match rest.split_last_chunk() {
+            Some(([VERSION, content @ ..], sum))
+                if crc32fast::hash(&bytes[..bytes.len() - sum.len()]) == u32::from_le_bytes(*sum) =>
+            {
+                Ok(content)
+            }
+            Some(([version, ..], _)) if *version != VERSION => refuse(&format!(
+                "the snapshot has format version {version}, and this release reads only version {VERSION}"
+            )),
+            _ => refuse("the snapshot is damaged or cut short: its checksum does not match"),
+        }
+    }
+}

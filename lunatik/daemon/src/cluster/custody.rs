@@ -1,0 +1,252 @@
+//! Finds where a state is, and takes in those whose node has gone.
+//!
+//! Each name has an *heir*, chosen by hashing it with the nodes' names. So the survivors share a dead node's
+//! states evenly without speaking to each other, and each reads only its own share of the deeds.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use lunatik_base::report::{StateActivity, StateInfo};
+use lunatik_base::{Error, Result, threads};
+use lunatik_state::State;
+use lunatik_state::arrival::Occasion;
+use lunatik_store::Record;
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use super::Cluster;
+use super::contents::Edits;
+use super::deeds::Found;
+use super::gates::Pass;
+use super::roster::{Entry, Holder};
+use crate::guest::Guest;
+use crate::migration;
+
+/// States that are taken in or handed over at once. Most of the time goes on waiting for NATS.
+const AT_ONCE: usize = 8;
+
+/// Where a state is. It stays here, or absent, for as long as the pass is kept.
+pub(crate) enum Place<'a> {
+    Here(Pass<'a>),
+    At(Holder),
+    Nowhere(Pass<'a>),
+}
+
+/// Does `work` for every item, several at once, and gives the errors.
+pub(super) fn for_each_at_once<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Vec<Error> {
+    let (next, errors) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let share = || {
+        while let Some(item) = items.get(next.fetch_add(1, Relaxed)) {
+            let error = work(item).err();
+            errors.lock().extend(error);
+        }
+    };
+    std::thread::scope(|scope| {
+        // With fewer threads it only takes longer.
+        (1..AT_ONCE.min(items.len()))
+            .for_each(|_| _ = threads::builder("lunatik-custody").spawn_scoped(scope, share));
+        share();
+    });
+    errors.into_inner()
+}
+
+/// A node that is draining inherits only if all are.
+fn heir<'a>(members: &'a [Entry], state: &str) -> &'a Holder {
+    let score = |entry: &Entry| Sha256::new().chain_update(&entry.holder.node).chain_update(state).finalize();
+    let chosen = members.iter().max_by_key(|entry| (!entry.is_draining, <[u8; 32]>::from(score(entry))));
+    &chosen.expect("this node is a member").holder
+}
+
+impl Cluster {
+    /// `from_memory` allows an answer that may be out of date. One who `was_sent` takes in an orphan itself.
+    pub fn locate(&self, state: &str, from_memory: bool, was_sent: bool) -> Result<Place<'_>> {
+        loop {
+            self.check_lease()?;
+            let pass = self.gates.pass(state)?;
+            if self.registry.has(state) && !self.deeds.has_lost(state) {
+                return Ok(Place::Here(pass));
+            }
+            let remembered = self.whereabouts.recall(state);
+            if let Some(holder) = remembered.filter(|holder| from_memory && self.roster.lists(holder)) {
+                return Ok(Place::At(holder));
+            }
+            let found = self.nats.wait(self.deeds.read(state))?;
+            match found.map(|found| found.deed.holder) {
+                _ if self.deeds.has_lost(state) => {}
+                None => return Ok(Place::Nowhere(pass)),
+                Some(holder) if self.is_me(&holder) => {}
+                Some(holder) if !self.nats.wait(self.roster.has_ended(&holder))? => {
+                    self.whereabouts.note(state.into(), holder.clone());
+                    return Ok(Place::At(holder));
+                }
+                Some(_) => match heir(&self.roster.members(), state) {
+                    heir if was_sent || self.is_me(heir) => {}
+                    heir => return Ok(Place::At(heir.clone())),
+                },
+            }
+            drop(pass);
+            self.adopt(state)?;
+        }
+    }
+
+    /// Whether a name that was free a moment ago has been taken by another node.
+    pub fn is_taken_elsewhere(&self, state: &str) -> bool {
+        self.nats.wait(self.deeds.read(state)).ok().flatten().is_some_and(|it| !self.is_me(&it.deed.holder))
+    }
+
+    /// Drops what is here of a state that is another node's now.
+    pub(super) fn let_go(&self, state: &str) {
+        self.registry.get(state).into_iter().for_each(|state| self.abandon(&state));
+        self.registry.forget_set_aside(|name| name == state);
+        self.deeds.forget(state);
+    }
+
+    /// Makes what is here agree with a state's deed, and takes that if no living node has it.
+    fn adopt(&self, state: &str) -> Result<()> {
+        let gate = self.gates.shut(state)?;
+        if self.deeds.has_lost(state) {
+            self.let_go(state);
+        }
+        let is_here =
+            || self.registry.has(state) && (self.registry.guest(state).is_none() || self.deeds.holds(state));
+        // A request that is inside may be making this very state, whose deed would look like an orphan's.
+        if !is_here() && !gate.await_empty() {
+            return Err(Error::Cluster(format!("another request for state {state:?} has yet to end")));
+        } else if is_here() {
+            return Ok(());
+        }
+        let (_term, guest) = (self.hold_term()?, self.registry.guest(state));
+        if self.duties.is_leaving() {
+            return Err(Error::Cluster(format!("node {} is stopping", self.node())));
+        }
+        self.deeds.forget(state);
+        let orphan = match self.nats.wait(self.deeds.read(state))? {
+            Some(found) if self.is_orphan(&found)? => Some(found),
+            _ => None,
+        };
+        let (reservation, orphan) = match orphan {
+            Some(found) if found.deed.contents.is_empty() => (Some(found), None),
+            orphan => (None, orphan),
+        };
+        reservation.map_or(Ok(()), |found| self.nats.wait(self.deeds.cancel(state, found)))?;
+        if let Some(guest) = guest {
+            return match self.reserve(state) {
+                Err(Error::StateExists(_)) => self.registry.close(&guest.name),
+                reserved => reserved,
+            };
+        }
+        let Some(found) = orphan else { return Ok(()) };
+        let fetched = self.nats.wait(found.deed.contents.fetch(&self.deeds.pieces))?;
+        if self.nats.wait(self.deeds.claim(state, found))? {
+            let revive = |records| self.revive(state, &records, Occasion::Restart, &|| Ok(()));
+            match fetched.records().and_then(revive) {
+                Ok(state) => migration::resume_departures(&state),
+                Err(error) => self.registry.set_aside_stored(state, &error),
+            }
+        }
+        Ok(())
+    }
+
+    /// The caller knows that the state is not here.
+    fn is_orphan(&self, found: &Found) -> Result<bool> {
+        Ok(self.is_me(&found.deed.holder) || self.nats.wait(self.roster.has_ended(&found.deed.holder))?)
+    }
+
+    /// Brings a state in, frozen. `finish` is the last thing that may fail.
+    pub(super) fn revive(
+        &self,
+        state: &str,
+        records: &Edits,
+        occasion: Occasion,
+        finish: &dyn Fn() -> Result<()>,
+    ) -> Result<State> {
+        let records = records.iter().filter_map(|(key, value)| Some(Record::checked(key, (*value)?)));
+        self.registry.recover_one(self.store(), state, &records.collect::<Vec<_>>(), occasion, finish)
+    }
+
+    pub(super) fn settle_doubts(&self) {
+        self.deeds.take_doubts().iter().for_each(|state| self.settle(state));
+    }
+
+    /// Takes in the orphans whose heir this node is.
+    pub(super) fn sweep(&self) -> Result<()> {
+        if self.duties.is_leaving() {
+            return Ok(());
+        }
+        let (mut names, members) = (self.nats.wait(self.deeds.bucket.names())?, self.roster.members());
+        names.retain(|state| self.is_me(heir(&members, state)) && !self.registry.has(state));
+        let errors = for_each_at_once(&names, |state| match self.nats.wait(self.deeds.read(state)) {
+            Ok(Some(found)) if self.is_orphan(&found)? => self.adopt(state),
+            // Whoever asks for it is told what is wrong.
+            Err(Error::Store { .. }) => Ok(()),
+            read => read.map(drop),
+        });
+        errors.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    fn reserve(&self, state: &str) -> Result<()> {
+        self.nats.wait(self.deeds.create(state, &Edits::new(), None))
+    }
+
+    pub fn add_guest(&self, guest: Guest) -> Result<Arc<Guest>> {
+        let state = &*guest.name.clone();
+        let _pass = match self.locate(state, false, true)? {
+            Place::At(_) => return Err(Error::StateExists(state.into())),
+            Place::Here(pass) | Place::Nowhere(pass) => pass,
+        };
+        let (_term, guest) = (self.hold_term()?, self.registry.add_guest(guest)?);
+        self.reserve(state).inspect_err(|_| self.registry.remove_guest(&guest)).map(|()| guest)
+    }
+
+    /// Makes what is here agree with a state's deed, now or when NATS is back. It frees a departed guest's name.
+    pub fn settle(&self, state: &str) {
+        self.adopt(state).unwrap_or_else(|_| self.deeds.doubt(state));
+    }
+
+    /// Describes the states that no node has listed, as their nodes are silent or they are between two.
+    pub fn unlisted(&self, is_listed: impl Fn(&str) -> bool) -> Result<Vec<StateInfo>> {
+        let (mut names, unlisted) = (self.nats.wait(self.deeds.bucket.names())?, Mutex::new(Vec::new()));
+        names.retain(|state| !is_listed(state));
+        // One that cannot be read is not known to exist.
+        for_each_at_once(&names, |state| {
+            let describe = |found: Found| StateInfo {
+                number: 0,
+                name: state.clone(),
+                activity: if found.deed.offered_to.is_some() {
+                    StateActivity::Moving
+                } else {
+                    StateActivity::Frozen
+                },
+                scripts: 0,
+                events: 0,
+                faults: 0,
+                dropped: 0,
+                dedicated: false,
+                pid: None,
+                node: Some(found.deed.holder.node),
+            };
+            self.nats.wait(self.deeds.read(state)).map(|found| unlisted.lock().extend(found.map(describe)))
+        });
+        Ok(unlisted.into_inner())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+    use std::sync::Barrier;
+
+    use super::*;
+
+    #[test]
+    fn eight_items_are_worked_on_at_once_and_the_rest_wait() {
+        let (eight, workers) = (Barrier::new(8), Mutex::new(HashSet::new()));
+        let errors = for_each_at_once(&[(); 800], |()| {
+            workers.lock().insert(std::thread::current().id());
+            eight.wait();
+            Err(Error::Abandoned)
+        });
+        assert_eq!((workers.lock().len(), errors.len()), (8, 800));
+    }
+}

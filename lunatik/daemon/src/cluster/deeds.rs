@@ -1,0 +1,273 @@
+//! Who owns each state. Its *deed* names the holder and the checkpoint together, so the one write that is
+//! fenced by revision decides both, and a former holder can change neither.
+//!
+//! Callers make one change to a deed at a time.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use lunatik_base::codec::{decoded, encoded};
+use lunatik_base::{Error, Result};
+use lunatik_store::keys;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::contents::{Contents, Edits};
+use super::nats::Nats;
+use super::roster::{Holder, Roster};
+use super::streams::{Bucket, NO_REVISION, Pieces, Versioned};
+
+/// The value of a receipt's note once its state has been stored. Until then, it is that state's name.
+pub(super) const CONFIRMED: &[u8] = b"/";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Deed {
+    pub holder: Holder,
+    /// Who may take it though its holder's term has not ended. The holder has stopped the state.
+    pub offered_to: Option<Holder>,
+    /// The ticket of a move from outside whose arrival this has, and whose note may not say so yet.
+    pub receipt: Option<u128>,
+    /// Empty if the deed only reserves the name.
+    pub contents: Contents,
+}
+
+#[derive(Clone)]
+pub(super) struct Found {
+    pub deed: Deed,
+    revision: u64,
+}
+
+/// The deed is another's, or has gone.
+pub(super) struct Lost;
+
+pub(super) struct Deeds {
+    pub bucket: Bucket,
+    /// What belongs to no state: the store's own record, and receipts.
+    pub notes: Bucket,
+    pub pieces: Pieces,
+    roster: Arc<Roster>,
+    /// As this node last wrote them. None for one that it has lost, while its state is still here.
+    held: Mutex<HashMap<String, Option<Found>>>,
+    /// Names whose deeds may be other than this node thinks. They are read again.
+    doubted: Mutex<HashSet<String>>,
+}
+
+impl Deeds {
+    pub async fn open(nats: &Arc<Nats>, roster: Arc<Roster>) -> Result<Self> {
+        let (bucket, notes) = (Bucket::open(nats, "states").await?, Bucket::open(nats, "notes").await?);
+        let (held, doubted) = Default::default();
+        Ok(Self { bucket, notes, pieces: Pieces::open(nats).await?, roster, held, doubted })
+    }
+
+    pub async fn read(&self, state: &str) -> Result<Option<Found>> {
+        self.parse(state, &self.bucket.read(state).await?)
+    }
+
+    fn parse(&self, state: &str, &Versioned { ref value, revision }: &Versioned) -> Result<Option<Found>> {
+        let deed = value.as_deref().map(decoded).transpose().map_err(|_| {
+            let reason = format!("the deed of state {state:?} is damaged; delete that key to free the name");
+            Error::Store { place: self.bucket.describe(state), reason }
+        })?;
+        Ok(deed.map(|deed| Found { deed, revision }))
+    }
+
+    /// Whether a state's deed has that receipt. If it has not, no write that is on its way will bring it.
+    pub async fn has_receipt(&self, state: &str, ticket: u128) -> Result<bool> {
+        loop {
+            let read = self.bucket.read(state).await?;
+            if self.parse(state, &read)?.is_some_and(|found| found.deed.receipt == Some(ticket)) {
+                return Ok(true);
+            } else if self.bucket.confirm(state, read).await? {
+                return Ok(false);
+            }
+        }
+    }
+
+    pub fn holds(&self, state: &str) -> bool {
+        self.held.lock().get(state).is_some_and(Option::is_some)
+    }
+
+    /// Whether the state that is here under this name may no longer run.
+    pub fn has_lost(&self, state: &str) -> bool {
+        self.held.lock().get(state).is_some_and(Option::is_none)
+    }
+
+    /// Forgets a deed whose state is no longer here.
+    pub fn forget(&self, state: &str) {
+        self.held.lock().remove(state);
+    }
+
+    pub fn forget_all(&self) {
+        self.held.lock().clear();
+    }
+
+    pub fn doubt(&self, state: &str) {
+        self.doubted.lock().insert(state.into());
+    }
+
+    pub fn take_doubts(&self) -> HashSet<String> {
+        std::mem::take(&mut self.doubted.lock())
+    }
+
+    /// Has the state dropped, and brought back from whatever its deed turns out to say.
+    fn lose(&self, state: &str) -> Lost {
+        self.held.lock().insert(state.into(), None);
+        self.doubt(state);
+        Lost
+    }
+
+    fn keep(&self, state: &str, deed: Deed, revision: u64) {
+        self.held.lock().insert(state.into(), Some(Found { deed, revision }));
+    }
+
+    /// Takes a deed, unless it has changed since it was found. Returns whether it did.
+    pub async fn claim(&self, state: &str, mut found: Found) -> Result<bool> {
+        self.confirm_receipt(&mut found.deed).await?;
+        let deed = Deed { holder: self.roster.me(), offered_to: None, ..found.deed };
+        let written = self.bucket.write(state, encoded(&deed), found.revision).await;
+        let revision = written.inspect_err(|_| self.doubt(state))?;
+        match revision {
+            Some(revision) => self.keep(state, deed, revision),
+            // It may have been its dead holder's last write, and then nobody else has it.
+            None => self.doubt(state),
+        }
+        Ok(revision.is_some())
+    }
+
+    /// Deletes a deed that has no contents, unless it has changed since it was found.
+    pub async fn cancel(&self, state: &str, found: Found) -> Result<()> {
+        self.bucket.delete(state, found.revision).await.map(drop)
+    }
+
+    /// Takes a name that is free. No edits only reserve it.
+    pub async fn create(&self, state: &str, edits: &Edits<'_>, receipt: Option<u128>) -> Result<()> {
+        let mut contents = Contents::default();
+        if !edits.is_empty() {
+            contents = contents.edited(state, edits, &self.pieces).await?;
+        }
+        let (mut deed, mut revision) =
+            (Deed { holder: self.roster.me(), offered_to: None, receipt, contents }, NO_REVISION);
+        loop {
+            let written = self.bucket.write(state, encoded(&deed), revision).await;
+            if let Some(revision) = written.inspect_err(|_| self.doubt(state))? {
+                // If this fails, it is tried again before the next write.
+                let _ = self.confirm_receipt(&mut deed).await;
+                self.keep(state, deed, revision);
+                return Ok(());
+            }
+            let found = self.bucket.read(state).await?;
+            if found.value.is_some() {
+                self.pieces.discard(deed.contents.pieces()).await;
+                return Err(Error::StateExists(state.into()));
+            }
+            revision = found.revision;
+        }
+    }
+
+    /// Stores edits to a state that this node holds. After an error, the next write undoes them.
+    pub async fn edit(
+        &self,
+        state: &str,
+        edits: &Edits<'_>,
+        receipt: Option<u128>,
+    ) -> Result<Result<(), Lost>> {
+        let Some(old) = self.own(state).await? else { return Ok(Err(Lost)) };
+        let contents = match old.deed.contents.edited(state, edits, &self.pieces).await {
+            Ok(contents) => contents,
+            // A later holder may have dropped the pieces that were to be folded.
+            Err(error) => {
+                return self.current_revision(state).await?.map_or_else(|it| Ok(Err(it)), |_| Err(error));
+            }
+        };
+        let (added, folded) =
+            (contents.pieces_not_in(&old.deed.contents), old.deed.contents.pieces_not_in(&contents));
+        let written = self.replace(state, old.revision, Deed { receipt, contents, ..old.deed }).await;
+        match written {
+            Ok(Ok(())) => self.pieces.retire(state, folded).await,
+            Ok(Err(Lost)) => self.pieces.discard(added).await,
+            // The sender of a move will believe the deed, so this node must too.
+            Err(_) if receipt.is_some() => _ = self.lose(state),
+            Err(_) => {}
+        }
+        written
+    }
+
+    /// Lets another node take a state, or with none, takes the offer back.
+    pub async fn offer(&self, state: &str, to: Option<Holder>) -> Result<Result<(), Lost>> {
+        let Some(Found { deed, revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
+        self.replace(state, revision, Deed { offered_to: to, ..deed }).await
+    }
+
+    /// Frees a name that this node holds, and drops its contents.
+    pub async fn erase(&self, state: &str) -> Result<Result<(), Lost>> {
+        let Some(Found { deed, mut revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
+        // If the name may be free, another node may take it, so the state cannot go on here.
+        while !self.bucket.delete(state, revision).await.inspect_err(|_| _ = self.lose(state))? {
+            match self.current_revision(state).await? {
+                Ok(current) => revision = current,
+                Err(lost) => return Ok(Err(lost)),
+            }
+        }
+        self.forget(state);
+        self.pieces.retire(state, deed.contents.pieces()).await;
+        Ok(Ok(()))
+    }
+
+    async fn own(&self, state: &str) -> Result<Option<Found>> {
+        let Some(mut found) = self.held.lock().get(state).cloned().flatten() else { return Ok(None) };
+        self.confirm_receipt(&mut found.deed).await?;
+        Ok(Some(found))
+    }
+
+    async fn replace(&self, state: &str, mut revision: u64, mut deed: Deed) -> Result<Result<(), Lost>> {
+        loop {
+            if let Some(revision) = self.bucket.write(state, encoded(&deed), revision).await? {
+                // If this fails, it is tried again before the next write.
+                let _ = self.confirm_receipt(&mut deed).await;
+                self.keep(state, deed, revision);
+                return Ok(Ok(()));
+            }
+            match self.current_revision(state).await? {
+                Ok(current) => revision = current,
+                Err(lost) => return Ok(Err(lost)),
+            }
+        }
+    }
+
+    /// A write of this node's own that was reported as failed may have moved the revision on.
+    async fn current_revision(&self, state: &str) -> Result<Result<u64, Lost>> {
+        let own = self.read(state).await?.filter(|found| found.deed.holder == self.roster.me());
+        Ok(own.map(|found| found.revision).ok_or_else(|| self.lose(state)))
+    }
+
+    /// Makes a receipt outlast the deed. One that its sender has had forgotten stays so.
+    async fn confirm_receipt(&self, deed: &mut Deed) -> Result<()> {
+        if let Some(key) = deed.receipt.map(keys::of_receipt)
+            && let Versioned { value: Some(_), revision } = self.notes.read(&key).await?
+        {
+            self.notes.write(&key, CONFIRMED.into(), revision).await?;
+        }
+        deed.receipt = None;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_bytes::Bytes;
+
+    use super::*;
+
+    /// Clusters have these bytes in their buckets, so a change needs a new version of the store.
+    #[test]
+    fn a_deed_has_the_bytes_of_format_1() {
+        let tail = b"\x02\x01k\x01\x01v\x01x\x00";
+        let stored = [&b"\x01a\x02\x03"[..], b"\x00", b"\x01\x04", b"\x01\x01\x05\x06\x09", tail].concat();
+        let deed: Deed = decoded(&stored).unwrap();
+        assert_eq!((&*deed.holder.node, deed.holder.process, &deed.offered_to), ("a", 2, &None));
+        assert_eq!((deed.receipt, deed.contents.pieces()), (Some(4), vec![5]));
+        assert_eq!(encoded(&deed), stored);
+        let edits = Edits::from([(Bytes::new(b"k"), Some(Bytes::new(b"v"))), (Bytes::new(b"x"), None)]);
+        assert_eq!(encoded(&edits), tail);
+    }
+}

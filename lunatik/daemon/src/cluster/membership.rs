@@ -1,0 +1,256 @@
+//! A node's life: joining, the threads that keep it in the cluster, the end of a term, and leaving.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use lunatik_base::{Error, Result, threads};
+use parking_lot::{Condvar, Mutex, RwLockReadGuard};
+
+use super::Cluster;
+
+/// The subject of the problem that the lease has run out. No state has this name.
+const LEASE: &str = "/lease";
+/// How soon a renewal that has failed is tried again.
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+/// Orphans are looked for when the nodes change. This is for what that misses.
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+/// How long a node that is leaving tries to deliver the messages that it holds.
+const LAST_POST: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Duties {
+    flags: Mutex<Flags>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Flags {
+    is_leaving: bool,
+    has_left: bool,
+    has_news: bool,
+}
+
+impl Duties {
+    pub fn is_leaving(&self) -> bool {
+        self.flags.lock().is_leaving
+    }
+
+    fn set(&self, change: impl FnOnce(&mut Flags)) {
+        change(&mut self.flags.lock());
+        self.changed.notify_all();
+    }
+
+    /// Returns whether to go on.
+    fn rest(&self, time: Duration, is_roused: impl Fn(&mut Flags) -> bool) -> bool {
+        let mut flags = self.flags.lock();
+        self.changed.wait_while_for(&mut flags, |flags| !flags.has_left && !is_roused(flags), time);
+        !flags.has_left
+    }
+}
+
+impl Cluster {
+    /// Begins the first term. A node in its way is a reason to refuse if it lives, and else to wait.
+    pub(super) fn enrol(&self) -> Result<()> {
+        let (node, mut obstacle) = (self.node(), None);
+        loop {
+            self.nats.wait(self.roster.observe())?;
+            let (revision, refusal, has_answered) = match self.roster.stranger() {
+                Some((revision, refusal)) => (revision, refusal, false),
+                None if self.nats.wait(self.roster.begin())? => break,
+                None => {
+                    let Some((Some(namesake), revision)) = self.nats.wait(self.roster.namesake())? else {
+                        continue;
+                    };
+                    let refusal =
+                        format!("a node named {node} is already running; give another name with --node");
+                    (
+                        revision,
+                        Error::Cluster(refusal),
+                        self.nats.wait(self.ask_load(&namesake.holder)).is_some(),
+                    )
+                }
+            };
+            match obstacle.replace((revision, refusal.to_string())) {
+                _ if has_answered => return Err(refusal),
+                Some((earlier, same)) if earlier != revision && same == refusal.to_string() => {
+                    return Err(refusal);
+                }
+                Some(_) => {}
+                None => log::warn!("waiting for an earlier node to renew its lease or lose it"),
+            }
+            std::thread::sleep(self.roster.beat());
+        }
+        // Nodes that join at once find each other here.
+        let checked = self.nats.wait(self.roster.observe());
+        let checked =
+            checked.and_then(|()| self.roster.stranger().map_or(Ok(()), |(_, refusal)| Err(refusal)));
+        checked.inspect_err(|_| _ = self.nats.wait(self.roster.resign()))
+    }
+
+    /// Each has a thread, so that no other work delays a renewal.
+    pub(super) fn start_duties(self: &Arc<Self>) -> Result<()> {
+        let duties: [(_, fn(&Self)); 3] = [
+            ("lunatik-lease", Self::keep_lease),
+            ("lunatik-roster", Self::keep_watch),
+            ("lunatik-sweep", Self::keep_sweeping),
+        ];
+        duties.into_iter().try_for_each(|(name, duty)| {
+            let cluster = self.clone();
+            threads::spawn(name, move || duty(&cluster)).map(drop)
+        })
+    }
+
+    /// Waits a little for a lease that has run out, as it may be about to be renewed.
+    pub fn check_lease(&self) -> Result<()> {
+        let deadline = Instant::now() + self.roster.span / 2;
+        while !self.roster.lease.holds() {
+            if Instant::now() > deadline {
+                return Err(self.lapse());
+            }
+            std::thread::sleep(RETRY_PAUSE / 5);
+        }
+        Ok(())
+    }
+
+    /// Keeps the term from ending. Between terms it fails, as the others would take a deed that names the next
+    /// for an orphan's.
+    pub(super) fn hold_term(&self) -> Result<RwLockReadGuard<'_, ()>> {
+        Some(self.tenure.read()).filter(|_| self.roster.lease.holds()).ok_or_else(|| self.lapse())
+    }
+
+    fn lapse(&self) -> Error {
+        let (node, servers) = (self.node(), &self.nats.label);
+        Error::Cluster(format!(
+            "node {node} cannot renew its lease at {servers}, and holds its states until it can"
+        ))
+    }
+
+    fn keep_lease(&self) {
+        let (mut pause, mut is_between_terms) = (self.roster.beat(), false);
+        // As this thread last left it. A renewal by another does not wake the states that were held.
+        let mut deadline = self.roster.lease.end();
+        while self.duties.rest(pause, |_| false) {
+            let renewal = async {
+                let write = async {
+                    if is_between_terms { self.roster.begin().await } else { self.roster.renew().await }
+                };
+                // An answer that a restart has lost must not be waited for until the lease is over.
+                tokio::time::timeout(self.roster.span / 2, write).await.ok()?.ok()
+            };
+            pause = self.roster.beat();
+            match self.nats.wait(renewal) {
+                Some(true) => {
+                    let has_lapsed = std::mem::replace(&mut deadline, self.roster.lease.end()).has_passed();
+                    if std::mem::take(&mut is_between_terms) || has_lapsed {
+                        self.resume();
+                    }
+                }
+                Some(false) if is_between_terms => {
+                    let problem =
+                        format!("another process has joined as node {}, so this one cannot", self.node());
+                    self.store().set_problem(LEASE, Some(problem));
+                }
+                Some(false) if self.duties.flags.lock().has_left => {}
+                Some(false) => {
+                    self.end_term();
+                    (pause, is_between_terms) = (Duration::ZERO, true);
+                }
+                None => {
+                    pause = RETRY_PAUSE;
+                    if !self.roster.lease.holds() {
+                        self.store().set_problem(LEASE, Some(self.lapse().to_string()));
+                    }
+                }
+            }
+        }
+    }
+
+    /// While the lease was out, no state could book a worker.
+    fn resume(&self) {
+        log::warn!("node {} has a lease again", self.node());
+        self.store().set_problem(LEASE, None);
+        self.registry.states().iter().for_each(|state| state.wake());
+        self.duties.set(|flags| flags.has_news = true);
+    }
+
+    /// The others may have resumed this node's states, so all that it has done since their checkpoints is void.
+    fn end_term(&self) {
+        let _tenure = self.tenure.write();
+        let states = self.registry.states();
+        log::warn!("node {} was silent for too long, and gives up its {} states", self.node(), states.len());
+        states.iter().for_each(|state| self.abandon(state));
+        self.registry.forget_set_aside(|_| true);
+        self.outbox.clear();
+        self.deeds.forget_all();
+        self.roster.next_term();
+        self.registry.guests().iter().for_each(|guest| self.deeds.doubt(&guest.name));
+    }
+
+    fn keep_watch(&self) {
+        let roll =
+            || self.roster.members().into_iter().map(|it| (it.holder, it.is_draining)).collect::<Vec<_>>();
+        let mut last_roll = roll();
+        loop {
+            let to_lapse =
+                self.roster.next_lapse().map(|time| time.saturating_duration_since(Instant::now()));
+            if !self.duties.rest(to_lapse.unwrap_or(Duration::MAX).min(self.roster.beat()), |_| false) {
+                return;
+            }
+            // Without NATS there is nothing to see, and the lease's thread says so.
+            let _ = self.nats.wait(self.roster.observe());
+            if std::mem::replace(&mut last_roll, roll()) != last_roll {
+                self.routes.retain(&self.others(false));
+                self.duties.set(|flags| flags.has_news = true);
+            }
+        }
+    }
+
+    fn keep_sweeping(&self) {
+        let mut next_sweep = Instant::now();
+        loop {
+            if std::mem::take(&mut self.duties.flags.lock().has_news) {
+                next_sweep = Instant::now();
+            }
+            if self.roster.lease.holds() {
+                self.settle_doubts();
+                if next_sweep <= Instant::now() {
+                    match self.sweep() {
+                        Ok(()) => next_sweep = Instant::now() + SWEEP_INTERVAL,
+                        Err(error) => log::info!("looking for states without a node: {error}"),
+                    }
+                    for bucket in [&self.deeds.bucket, &self.deeds.notes, &self.roster.bucket] {
+                        self.nats.wait(bucket.drop_old_markers());
+                    }
+                }
+            }
+            if !self.duties.rest(self.roster.beat(), |flags| flags.has_news) {
+                return;
+            }
+        }
+    }
+
+    /// Stops or starts this node's taking states, and tells the others.
+    pub fn set_draining(&self, is_draining: bool) -> Result<()> {
+        self.roster.is_draining.store(is_draining || self.duties.is_leaving(), SeqCst);
+        self.duties.set(|flags| flags.has_news = true);
+        self.nats.wait(self.roster.renew()).map(drop)
+    }
+
+    pub fn prepare_to_leave(&self) {
+        self.duties.set(|flags| flags.is_leaving = true);
+        if let Err(error) = self.drain() {
+            log::info!("{error}");
+        }
+        self.outbox.await_sent(None, Instant::now() + LAST_POST);
+    }
+
+    pub fn leave(&self) {
+        self.duties.set(|flags| flags.has_left = true);
+        self.outbox.clear();
+        if let Err(error) = self.nats.wait(self.roster.resign()) {
+            log::warn!("the other nodes will have to wait for this one's lease: {error}");
+        }
+        self.registry.host().cluster.write().take();
+    }
+}

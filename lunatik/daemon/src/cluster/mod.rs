@@ -1,0 +1,195 @@
+//! Daemons as the nodes of one cluster, with NATS JetStream as their only agreement.
+//!
+//! A state runs on one node at a time. Three rules keep that true, whatever dies, freezes or is cut off:
+//!
+//! 1. A node runs nothing once its [lease](lease) has run out, and its term ends only after that ([`roster`]).
+//! 2. A state's [deed](deeds) changes hands only when its holder's term has ended, or when that holder has
+//!    stopped the state and offered it ([`custody`]).
+//! 3. A checkpoint is part of the deed, and every write of a deed is fenced by revision.
+
+mod contents;
+mod custody;
+mod deeds;
+mod gates;
+mod gathering;
+mod handover;
+mod lease;
+mod membership;
+mod memo;
+mod nats;
+mod outbox;
+mod pipes;
+mod placement;
+mod records;
+mod roster;
+mod routes;
+mod routing;
+mod settings;
+mod streams;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_base::{Error, Result};
+use lunatik_glue::exchange::Message;
+use lunatik_state::State;
+use lunatik_store::Store;
+use lunatik_wire::wire::Request;
+use parking_lot::RwLock;
+
+use self::pipes::Pipe;
+use self::roster::Holder;
+use self::routes::Routes;
+pub use self::settings::ClusterSettings;
+use crate::control;
+use crate::guest::Guest;
+use crate::host::{Foundation, LogGatherer, Node};
+use crate::peer::Peer;
+use crate::registry::Registry;
+
+/// This node's part in the cluster. Its host has it until it leaves.
+pub(crate) struct Cluster {
+    pub registry: Registry,
+    pub routes: Routes,
+    nats: Arc<nats::Nats>,
+    roster: Arc<roster::Roster>,
+    deeds: Arc<deeds::Deeds>,
+    pipes: Arc<pipes::Pipes>,
+    gates: gates::Gates,
+    outbox: outbox::Outbox,
+    census: placement::Census,
+    duties: membership::Duties,
+    whereabouts: memo::Whereabouts,
+    /// Read while a state is taken in, and written between terms.
+    tenure: RwLock<()>,
+}
+
+impl Registry {
+    /// A registry that is a node of a cluster, and keeps its states there.
+    pub fn join(foundation: Foundation, joining: &ClusterSettings) -> Result<Self> {
+        joining.check()?;
+        let nats = Arc::new(nats::Nats::connect(joining)?);
+        let roster = Arc::new(nats.wait(roster::Roster::open(&nats, joining))?);
+        let deeds = Arc::new(nats.wait(deeds::Deeds::open(&nats, roster.clone()))?);
+        let label = format!("cluster {} at {}", joining.name, nats.label);
+        let store = Store::shared(label, foundation.sources(), |first| {
+            records::Records::open(nats.clone(), deeds.clone(), first)
+        })?;
+        let registry = Self::over_store(foundation, Some(store));
+        let cluster = Arc::new(Cluster {
+            registry: registry.handle(),
+            routes: Routes::default(),
+            pipes: pipes::Pipes::new(nats.clone(), roster.me().process, roster::patience(roster.span)),
+            nats,
+            roster,
+            deeds,
+            gates: Default::default(),
+            outbox: Default::default(),
+            census: Default::default(),
+            duties: Default::default(),
+            whereabouts: Default::default(),
+            tenure: Default::default(),
+        });
+        cluster.enrol()?;
+        let _ = registry.host().lease.set(cluster.roster.lease.clone());
+        *registry.host().cluster.write() = Some(cluster.clone());
+        let served = Arc::downgrade(&cluster);
+        cluster.pipes.listen(move |stream| {
+            if let Some(cluster) = served.upgrade() {
+                control::serve_node(cluster.registry.handle(), stream);
+            }
+        })?;
+        cluster.answer_census()?;
+        cluster.start_duties()?;
+        registry.start_checkpoints().map(|()| registry)
+    }
+}
+
+impl Node for Cluster {
+    fn name(&self) -> String {
+        self.node()
+    }
+
+    fn perform(&self, peer: Peer, request: Request) -> Result<()> {
+        routing::perform(self, peer, request)
+    }
+
+    fn add_guest(&self, guest: Guest) -> Result<Arc<Guest>> {
+        self.add_guest(guest)
+    }
+
+    fn release_guest(&self, name: &str) {
+        self.settle(name);
+    }
+
+    fn gather_logs(self: Arc<Self>, follow: bool) -> LogGatherer {
+        let mut logs = gathering::NodeLogs::default();
+        Box::new(move |lines| logs.gather(&self, follow, lines))
+    }
+
+    fn send(self: Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str> {
+        Self::send(&self, sender, to, message)
+    }
+
+    fn prepare_to_leave(&self) {
+        self.prepare_to_leave();
+    }
+
+    fn leave(&self) {
+        self.leave();
+    }
+}
+
+impl Cluster {
+    /// Closes a state that is another node's now, and returns once no write of it is under way.
+    fn abandon(&self, state: &State) {
+        state.shut();
+        self.store().await_writes();
+        self.store().solved(state.name());
+    }
+
+    pub fn node(&self) -> String {
+        self.roster.me().node
+    }
+
+    pub fn me(&self) -> Holder {
+        self.roster.me()
+    }
+
+    /// The other nodes, as they were last seen, or as they are now if NATS can say.
+    pub fn others(&self, afresh: bool) -> Vec<Holder> {
+        if afresh {
+            let _ = self.nats.wait(self.roster.observe());
+        }
+        let me = self.roster.me();
+        self.roster.members().into_iter().map(|entry| entry.holder).filter(|it| *it != me).collect()
+    }
+
+    /// The node of that name, which may be this one.
+    pub fn member(&self, node: &str) -> Result<Holder> {
+        let find = || self.roster.members().into_iter().map(|entry| entry.holder).find(|it| it.node == node);
+        if find().is_none() {
+            self.nats.wait(self.roster.observe())?;
+        }
+        find().ok_or_else(|| {
+            Error::Cluster(format!("no node is named {node:?}; `lunatik nodes` shows those that exist"))
+        })
+    }
+
+    pub fn is_me(&self, holder: &Holder) -> bool {
+        self.roster.me() == *holder
+    }
+
+    pub fn open_pipe(&self, to: &Holder) -> Result<Pipe> {
+        self.nats.check_connected().and_then(|()| self.pipes.open(to.process))
+    }
+
+    /// How long a state may rightly be out of reach: a failover, with time to spare for the states before it.
+    pub fn longest_absence(&self) -> Duration {
+        4 * self.roster.span + Duration::from_secs(20)
+    }
+
+    fn store(&self) -> &Store {
+        self.registry.host().store.as_ref().expect("a node's registry is made over a store")
+    }
+}

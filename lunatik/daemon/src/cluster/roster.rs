@@ -1,0 +1,268 @@
+//! Who is in the cluster: one entry for each node, which it rewrites to renew its lease.
+//!
+//! A node holds its states for a *term*, which lasts as long as its entry. A renewal is good for one lease from
+//! when it was sent. Whoever sees an entry unchanged for a quarter longer deletes it, fenced by its revision,
+//! so a term ends only after its lease has. No clock is compared with another.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+use lunatik_base::{Error, Result, numbers};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::lease::{Lease, Uptime};
+use super::memo::EndedTerms;
+use super::nats::Nats;
+use super::settings::{ClusterSettings, LONGEST_LEASE};
+use super::streams::{Bucket, NO_REVISION, Versioned};
+
+/// Raise this for any change to what nodes send each other, the control protocol included.
+const PROTOCOL: u32 = 2;
+const BEATS_PER_LEASE: u32 = 5;
+
+/// One node in one term.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Holder {
+    pub node: String,
+    /// Names its subjects, which a later process of the same name does not share.
+    pub process: u64,
+    term: u32,
+}
+
+/// It is JSON, so that a node of any version can read `protocol`.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Entry {
+    protocol: u32,
+    #[serde(flatten)]
+    pub holder: Holder,
+    lease_ms: u64,
+    pub is_draining: bool,
+}
+
+impl Entry {
+    /// None for the entry of another protocol.
+    fn parse(value: &[u8]) -> Option<Self> {
+        serde_json::from_slice(value).ok().filter(|entry: &Self| entry.protocol == PROTOCOL)
+    }
+}
+
+fn is_entry_of(holder: &Holder, found: &Versioned) -> bool {
+    found.value.as_deref().and_then(Entry::parse).is_some_and(|entry| entry.holder == *holder)
+}
+
+/// One revision of an entry.
+struct Sighting {
+    value: Vec<u8>,
+    revision: u64,
+    since: Instant,
+}
+
+impl Sighting {
+    fn number(&self, field: &str) -> Option<u64> {
+        serde_json::from_slice::<serde_json::Value>(&self.value).ok()?[field].as_u64()
+    }
+
+    fn lapses_at(&self) -> Instant {
+        self.since + patience(self.number("lease_ms").map_or(LONGEST_LEASE, Duration::from_millis))
+    }
+}
+
+/// How long a node with that lease may be silent.
+pub(super) fn patience(lease: Duration) -> Duration {
+    lease.min(LONGEST_LEASE) * 5 / 4
+}
+
+pub(super) struct Roster {
+    pub bucket: Bucket,
+    pub lease: Arc<Lease>,
+    pub span: Duration,
+    pub is_draining: AtomicBool,
+    me: Mutex<Holder>,
+    /// Of this node's entry. It is locked while that is written.
+    revision: tokio::sync::Mutex<u64>,
+    seen: Mutex<BTreeMap<String, Sighting>>,
+    last_look: Mutex<Option<Instant>>,
+    others: Mutex<Vec<Entry>>,
+    ended: EndedTerms,
+}
+
+impl Roster {
+    pub async fn open(nats: &Arc<Nats>, settings: &ClusterSettings) -> Result<Self> {
+        // JSON's readers often take numbers as doubles.
+        let process = numbers::unique_number() as u64 >> 11;
+        Ok(Self {
+            bucket: Bucket::open(nats, "nodes").await?,
+            lease: Arc::default(),
+            span: settings.lease,
+            is_draining: AtomicBool::new(false),
+            me: Mutex::new(Holder { node: settings.node.clone(), process, term: 0 }),
+            revision: NO_REVISION.into(),
+            seen: Mutex::default(),
+            last_look: Mutex::default(),
+            others: Mutex::default(),
+            ended: EndedTerms::default(),
+        })
+    }
+
+    pub fn me(&self) -> Holder {
+        self.me.lock().clone()
+    }
+
+    pub fn beat(&self) -> Duration {
+        self.span / BEATS_PER_LEASE
+    }
+
+    fn own_entry(&self) -> Entry {
+        let (lease_ms, is_draining) = (self.span.as_millis() as u64, self.is_draining.load(SeqCst));
+        Entry { protocol: PROTOCOL, holder: self.me(), lease_ms, is_draining }
+    }
+
+    /// The nodes as they were last seen, with this one, in order of name.
+    pub fn members(&self) -> Vec<Entry> {
+        let own = self.own_entry();
+        let mut members = self.others.lock().clone();
+        members.retain(|other| other.holder.node != own.holder.node);
+        members.push(own);
+        members.sort_by(|a, b| a.holder.node.cmp(&b.holder.node));
+        members
+    }
+
+    pub fn lists(&self, holder: &Holder) -> bool {
+        self.others.lock().iter().any(|other| other.holder == *holder)
+    }
+
+    /// Whether a term has ended. A yes stays true.
+    pub async fn has_ended(&self, holder: &Holder) -> Result<bool> {
+        if *holder == self.me() || self.lists(holder) {
+            return Ok(false);
+        }
+        while self.ended.recall(holder).is_none() {
+            let found = self.bucket.read(&holder.node).await?;
+            if is_entry_of(holder, &found) {
+                return Ok(false);
+            }
+            // A read may be from before the term began.
+            if self.bucket.confirm(&holder.node, found).await? {
+                self.ended.note(holder.clone(), ());
+            }
+        }
+        Ok(true)
+    }
+
+    /// The entry that has this node's name, with its revision.
+    pub async fn namesake(&self) -> Result<Option<(Option<Entry>, u64)>> {
+        let Versioned { value, revision } = self.bucket.read(self.me().node).await?;
+        Ok(value.map(|value| (Entry::parse(&value), revision)))
+    }
+
+    /// Takes up a new term, which `begin` then enters. The caller holds no states.
+    pub fn next_term(&self) {
+        self.me.lock().term += 1;
+    }
+
+    /// Writes this node's entry, unless another has its name. Returns whether it did.
+    pub async fn begin(&self) -> Result<bool> {
+        self.write_entry(true).await
+    }
+
+    /// Returns whether the term goes on.
+    pub async fn renew(&self) -> Result<bool> {
+        let renewed = self.write_entry(false).await;
+        if renewed.is_err() {
+            self.forget_sightings();
+        }
+        renewed
+    }
+
+    async fn write_entry(&self, may_create: bool) -> Result<bool> {
+        let mut revision = self.revision.lock().await;
+        loop {
+            let (sent, entry) = (Uptime::now(), self.own_entry());
+            let value = serde_json::to_vec(&entry).expect("an entry is plain data");
+            if let Some(written) = self.bucket.write(&entry.holder.node, value, *revision).await? {
+                *revision = written;
+                self.lease.renew(sent, self.span);
+                return Ok(true);
+            }
+            // A write that was reported as failed may have taken effect, or another node have confirmed a read.
+            let found = self.bucket.read(&entry.holder.node).await?;
+            if !(is_entry_of(&entry.holder, &found) || may_create && found.value.is_none()) {
+                self.lease.give_up();
+                return Ok(false);
+            }
+            *revision = found.revision;
+        }
+    }
+
+    /// Ends this node's term at once. The caller has stopped its states.
+    pub async fn resign(&self) -> Result<()> {
+        let (_writing, me) = (self.revision.lock().await, self.me());
+        self.lease.give_up();
+        loop {
+            let found = self.bucket.read(&me.node).await?;
+            if !is_entry_of(&me, &found) || self.bucket.delete(&me.node, found.revision).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// While NATS is away nobody can renew, so everybody gets a whole lease when it is back.
+    fn forget_sightings(&self) {
+        self.seen.lock().clear();
+    }
+
+    /// Reads every entry, and ends the terms that have lapsed.
+    pub async fn observe(&self) -> Result<()> {
+        let started = Instant::now();
+        let read = async |name: String| Ok::<_, Error>((self.bucket.read(&name).await?, name));
+        let found = async { try_join_all(self.bucket.names().await?.into_iter().map(read)).await };
+        let found = found.await.inspect_err(|_| self.forget_sightings())?;
+        // Whatever held this node up may have held up the others.
+        if self
+            .last_look
+            .lock()
+            .replace(Instant::now())
+            .is_some_and(|last| last.elapsed() > self.span * 3 / 4)
+        {
+            self.forget_sightings();
+        }
+        let (mut present, me) = (BTreeMap::new(), self.me());
+        for (Versioned { value, revision }, name) in found {
+            let Some(value) = value else { continue };
+            let known = self.seen.lock().get(&name).filter(|it| it.revision == revision).map(|it| it.since);
+            let sighting = Sighting { value, revision, since: known.unwrap_or_else(Instant::now) };
+            if sighting.lapses_at() <= started && self.bucket.delete(&name, revision).await? {
+                log::warn!("node {name} has not renewed its lease, and its states go to the others");
+            } else {
+                present.insert(name, sighting);
+            }
+        }
+        let entries = present.values().filter_map(|sighting| Entry::parse(&sighting.value));
+        *self.others.lock() = entries.filter(|entry| entry.holder.process != me.process).collect();
+        *self.seen.lock() = present;
+        Ok(())
+    }
+
+    /// When the next look could end a term.
+    pub fn next_lapse(&self) -> Option<Instant> {
+        self.seen.lock().values().map(Sighting::lapses_at).min()
+    }
+
+    /// A node that was last seen to speak another protocol, with its entry's revision and the refusal.
+    pub fn stranger(&self) -> Option<(u64, Error)> {
+        let seen = self.seen.lock();
+        let (name, stranger) = seen.iter().find(|(_, it)| Entry::parse(&it.value).is_none())?;
+        let version =
+            stranger.number("protocol").map_or("an unknown version".into(), |n| format!("version {n}"));
+        let refusal = format!(
+            "node {name} speaks {version} of the cluster's protocol and this node version {PROTOCOL}; \
+             use the same release for all nodes"
+        );
+        Some((stranger.revision, Error::Cluster(refusal)))
+    }
+}

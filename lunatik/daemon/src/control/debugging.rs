@@ -1,0 +1,94 @@
+//! Both ends of a debugger's two connections: one that lasts as long as its session and brings the notices,
+//! and one for its commands.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_base::debug::{Answer, Command, Description, Ending, Notice};
+use lunatik_base::{Error, Result, threads};
+use lunatik_state::State;
+use lunatik_tools::debug;
+use lunatik_tools::debug::{Attachment, Link, Notices};
+use lunatik_wire::wire::{Reply, Request};
+use lunatik_wire::{Client, HangUp, SocketPath};
+use parking_lot::Mutex;
+
+use crate::peer::Peer;
+
+/// How soon a debugger that has died is noticed.
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+/// Attaches, and sends notices until the last. However that ends, the script is let go.
+pub(super) fn serve(state: &State, script: &str, peer: Peer) -> Result<()> {
+    let notices = Arc::<Notices>::default();
+    let attachment = {
+        let locked = state.lock()?;
+        debug::attach(locked.context(), locked.find(script)?, notices.clone(), true)?
+    };
+    let sent = send_notices(attachment, &notices, peer);
+    while let Err(Error::Stuck(_)) = debug::obey(state, attachment, Command::Detach) {
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    sent.map_err(|_| Error::Abandoned)
+}
+
+fn send_notices(attachment: Attachment, notices: &Notices, peer: Peer) -> Result<()> {
+    peer.send(Reply::Attached(attachment))?;
+    loop {
+        match notices.wait(POLL_INTERVAL) {
+            Some(last @ Notice::Ended(_)) => return peer.send(Reply::Notice(last)),
+            Some(notice) => peer.send(Reply::Notice(notice))?,
+            None if peer.hangs_up_within(0) => return Err(Error::Abandoned),
+            None => {}
+        }
+    }
+}
+
+struct Remote {
+    state: String,
+    attachment: Attachment,
+    commands: Mutex<Client>,
+    session: HangUp,
+}
+
+pub fn attach(socket: &Path, state: &str, script: &str, notices: &Arc<Notices>) -> Result<Box<dyn Link>> {
+    let socket = SocketPath::choose(Some(socket.into()));
+    let (mut listener, commands) = (Client::connect(&socket)?, Mutex::new(Client::connect(&socket)?));
+    let (session, notices) = (listener.hang_up_handle()?, notices.clone());
+    let request = Request::Debug { state: state.into(), script: script.into() };
+    let (attached, outcome) = crossbeam_channel::unbounded();
+    threads::spawn("lunatik-debug", move || {
+        let heard = listener.request(&request, |reply| match reply {
+            Reply::Attached(attachment) => attached.send(Ok(attachment)).ok(),
+            Reply::Notice(notice) => {
+                notices.push(notice);
+                Some(())
+            }
+            _ => None,
+        });
+        let error = heard.err().unwrap_or(Error::Abandoned);
+        notices.push(Notice::Ended(Ending::Lost(error.to_string())));
+        _ = attached.send(Err(error));
+    })?;
+    let attachment = outcome.recv().map_err(|_| Error::Abandoned)??;
+    Ok(Box::new(Remote { state: state.into(), attachment, commands, session }))
+}
+
+impl Link for Remote {
+    fn ask(&self, command: Command) -> Result<Answer> {
+        let request = Request::Command { state: self.state.clone(), attachment: self.attachment, command };
+        let read = |reply| if let Reply::Answer(answer) = reply { Some(answer) } else { None };
+        Ok(match self.commands.lock().ask(&request, read)? {
+            // A program's state has another name in the daemon than at home.
+            Answer::Description(it) => Answer::Description(Description { state: self.state.clone(), ..it }),
+            answer => answer,
+        })
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.session.hang_up();
+    }
+}

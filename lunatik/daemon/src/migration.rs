@@ -1,0 +1,187 @@
+//! Moves a script or a state to another daemon, so that it runs in exactly one place whoever dies when.
+//!
+//! 1. The receiver issues a *ticket*, which it keeps only in memory.
+//! 2. The sender takes the snapshot, holds the script, and records the departure with that ticket.
+//! 3. The receiver takes the ticket back, and stores the script and a *receipt* in one transaction.
+//! 4. The sender drops the script, keeping its new address, and tells the receiver to forget the receipt.
+//!
+//! A sender that does not hear the end of step 3 holds the script and asks until it is answered. Asking
+//! cancels the ticket, so an answer of no stays true.
+
+use std::time::Duration;
+
+use lunatik_base::debug::Ending;
+use lunatik_base::moves::Departure;
+use lunatik_base::options::RestoreOptions;
+use lunatik_base::{Error, Result, threads};
+use lunatik_state::{State, departure, lifecycle, save};
+use lunatik_wire::{Client, Destination};
+
+use crate::recorder;
+use crate::recorder::Recorder;
+use crate::table::Home;
+
+const FIRST_RETRY: Duration = Duration::from_millis(50);
+const SLOWEST_RETRY: Duration = Duration::from_secs(2);
+/// A remote login costs more than a local connection.
+const SLOWEST_REMOTE_RETRY: Duration = Duration::from_secs(30);
+
+/// Moves the script of that name, or else the whole state, to another daemon.
+pub fn migrate(
+    state: &State,
+    script: Option<&str>,
+    to: &Destination,
+    options: &RestoreOptions,
+) -> Result<()> {
+    let earlier = departure_of(state, script)?.filter(|earlier| earlier.address == to.to_string());
+    let mut receiver = to.connect()?;
+    if let Some(earlier) = earlier
+        && resolve(state, &earlier, &mut receiver)?
+    {
+        return Ok(());
+    }
+    let new_state = options.state.as_deref().unwrap_or(state.name());
+    let new_name = match script {
+        Some(script) => format!("{new_state}/{}", options.name.as_deref().unwrap_or(script)),
+        None => new_state.into(),
+    };
+    let (script, address, ticket) = (script.map(Into::into), to.to_string(), receiver.expect()?);
+    let mut departure = Departure { script, was_stopped: false, address, new_name, ticket };
+    let snapshot = depart(state, &mut departure)?;
+
+    let name = departure.old_name(state.name());
+    let outcome = match receiver.offer(ticket, &snapshot, options) {
+        Ok(()) => {
+            if let Err(error) = hand_over(state, &departure, &mut receiver) {
+                log::warn!("{name} has moved, but this daemon has yet to record that: {error}");
+                resolve_in_background(state, departure);
+            }
+            return Ok(());
+        }
+        Err(reason @ (Error::Refused(_) | Error::Compile { .. })) => {
+            match resolve(state, &departure, &mut receiver) {
+                Ok(false) => {
+                    return Err(Error::Refused(format!("{to} refused {name}, which stays here: {reason}")));
+                }
+                resolved => resolved.map(drop),
+            }
+        }
+        Err(broken) => Err(broken),
+    };
+    outcome.map_err(|error| {
+        resolve_in_background(state, departure);
+        Error::InDoubt { name, address: to.to_string(), reason: error.to_string() }
+    })
+}
+
+/// Asks the receiver what became of a departure, and acts on that. Returns whether it had arrived.
+fn resolve(state: &State, departure: &Departure, receiver: &mut Client) -> Result<bool> {
+    let has_arrived = receiver.resolve(departure.ticket)?;
+    match has_arrived {
+        true => hand_over(state, departure, receiver)?,
+        false => conclude(state, departure, false)?,
+    }
+    Ok(has_arrived)
+}
+
+fn hand_over(state: &State, departure: &Departure, receiver: &mut Client) -> Result<()> {
+    // A receipt that stays behind does no harm.
+    conclude(state, departure, true).map(|()| _ = receiver.forget(departure.ticket))
+}
+
+/// Asks after a departure until it is settled, by this thread or another.
+pub(crate) fn resolve_in_background(state: &State, departure: Departure) {
+    let (state, name) = (state.downgrade(), departure.old_name(state.name()));
+    let work = move || {
+        let (mut pause, mut last_reason) = (FIRST_RETRY, String::new());
+        while let Some(state) = state.upgrade() {
+            let current = departure_of(&state, departure.script.as_deref()).ok().flatten();
+            let Ok(to) = departure.address.parse::<Destination>() else { return };
+            if current.is_none_or(|current| current.ticket != departure.ticket) {
+                return;
+            }
+            let Err(error) = to.connect().and_then(|mut receiver| resolve(&state, &departure, &mut receiver))
+            else {
+                return;
+            };
+            if std::mem::replace(&mut last_reason, error.to_string()) != last_reason {
+                log::warn!("{name} is held until {to} says whether it has arrived: {last_reason}");
+            }
+            drop(state);
+            std::thread::sleep(pause);
+            pause = (2 * pause).min(if to.is_remote() { SLOWEST_REMOTE_RETRY } else { SLOWEST_RETRY });
+        }
+    };
+    if let Err(error) = threads::spawn("lunatik-resolve", work) {
+        log::warn!("{error}; run `lunatik migrate` again to settle a move");
+    }
+}
+
+/// The move of that script, or of the whole state, that has begun and not ended.
+fn departure_of(state: &State, script: Option<&str>) -> Result<Option<Departure>> {
+    let locked = state.enter()?;
+    let id = script.map(|name| locked.find(name)).transpose()?;
+    Ok(locked.context().core().departure_of(id).cloned())
+}
+
+/// Takes the snapshot, and holds what is in it from then on.
+fn depart(state: &State, departure: &mut Departure) -> Result<Vec<u8>> {
+    let locked = state.lock()?;
+    let (cx, id) = (locked.context(), departure.script.as_ref().map(|name| locked.find(name)).transpose()?);
+    let leaving: Vec<_> = cx.core().departures.iter().filter_map(|(id, _)| *id).collect();
+    let mut in_the_way = leaving.into_iter().filter(|&other| id.is_none_or(|id| id == other));
+    in_the_way.try_for_each(|other| cx.core().check_staying(other))?;
+
+    let snapshot = match id {
+        Some(id) => {
+            let snapshot = save::save_script(cx, cx.state.name(), id, true)?;
+            departure.was_stopped = cx.core().scripts.get(id)?.is_stopped;
+            departure::hold(cx, Some(id), departure).map(|()| snapshot)
+        }
+        // Frozen first, so that no message is taken after those that are saved.
+        None => departure::hold(cx, None, departure).and_then(|()| save::save_state(cx, cx.state.name())),
+    };
+    let recorded = snapshot.and_then(|snapshot| cx.persist().map(|()| snapshot));
+    recorded.inspect_err(|_| departure::release(cx, departure))
+}
+
+/// Drops what has arrived elsewhere, or lets go on what has not. An error means that the store has yet
+/// to learn of an arrival, so the receiver must keep its receipt.
+fn conclude(state: &State, departure: &Departure, has_arrived: bool) -> Result<()> {
+    let is_shared = Recorder::of(state).is_some_and(Recorder::is_shared);
+    let locked = match state.enter() {
+        // In a cluster it may have gone to another node, which will ask again.
+        Err(Error::Closed(_)) if !state.engine().is_stopping() && !is_shared => return Ok(()),
+        entered => entered?,
+    };
+    let cx = locked.context();
+    let outcome = if has_arrived { "has moved" } else { "stays here, and has not moved" };
+    log::info!("{} {outcome} to {}", departure.old_name(state.name()), departure.address);
+    if !has_arrived {
+        departure::release(cx, departure);
+        cx.persist_if_possible();
+        return Ok(());
+    }
+    let name = departure.old_name(state.name());
+    let forward =
+        Home::of(state).map(|home| home.ledger.forward(&name, departure.place(&name))).unwrap_or_default();
+    if departure.script.is_none() {
+        cx.core().debuggers.end_all(&Ending::Moved);
+        return recorder::close_with(state, forward);
+    }
+    if let Some(id) = departure::take_departure(cx, departure.ticket).flatten() {
+        cx.core().end_debugging(id, Ending::Moved);
+        lifecycle::remove(cx, id);
+    }
+    recorder::persist_with(cx, forward)
+}
+
+/// Lets a state that was brought back run, and asks after the moves that were under way in it.
+pub(crate) fn resume_departures(state: &State) {
+    let Ok(locked) = state.enter() else { return };
+    let departures = locked.context().core().departures.clone();
+    if departures.iter().all(|(id, _)| id.is_some()) {
+        state.thaw();
+    }
+    departures.into_iter().for_each(|(_, departure)| resolve_in_background(state, departure));
+}

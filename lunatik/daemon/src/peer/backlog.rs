@@ -1,0 +1,148 @@
+//! Bounds the bytes that a process holds for all its clients together: requests, and replies not yet taken.
+//!
+//! Room is made by hanging up on whoever has kept the process waiting for longest, so a client that stalls
+//! costs no other its request. Small messages are not counted, and take no lock.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use lunatik_base::limits::MAX_SNAPSHOT_BYTES;
+use parking_lot::Mutex;
+
+/// A message may be this large without being counted.
+const FREE_BYTES: usize = 64 << 10;
+
+pub(crate) static BACKLOG: Backlog = Backlog::new(MAX_SNAPSHOT_BYTES + MAX_SNAPSHOT_BYTES / 2);
+
+pub(crate) struct Backlog {
+    most_bytes: usize,
+    next_serial: AtomicU64,
+    entries: Mutex<BTreeMap<u64, Entry>>,
+}
+
+struct Entry {
+    bytes: usize,
+    stream: Arc<UnixStream>,
+    /// Set while it is the client's turn. The lowest has waited for longest.
+    wait: Option<u64>,
+}
+
+/// Bytes that are held for one client, until this is dropped.
+pub(crate) struct Holding {
+    backlog: &'static Backlog,
+    stream: Arc<UnixStream>,
+    bytes: usize,
+    /// Its key among the entries, if it is large enough to have one.
+    serial: Option<u64>,
+}
+
+impl Backlog {
+    const fn new(most_bytes: usize) -> Self {
+        Self { most_bytes, next_serial: AtomicU64::new(0), entries: Mutex::new(BTreeMap::new()) }
+    }
+
+    pub fn holding(&'static self, stream: &Arc<UnixStream>) -> Holding {
+        Holding { backlog: self, stream: stream.clone(), bytes: 0, serial: None }
+    }
+
+    fn serial(&self) -> u64 {
+        self.next_serial.fetch_add(1, Relaxed)
+    }
+
+    fn enter(&self, bytes: usize, stream: &Arc<UnixStream>) -> io::Result<u64> {
+        let mut entries = self.entries.lock();
+        let wait_of = |entry: &Entry| entry.wait.filter(|_| !Arc::ptr_eq(&entry.stream, stream));
+        let in_use = entries.values().filter(|entry| wait_of(entry).is_none()).map(|entry| entry.bytes);
+        if in_use.sum::<usize>() + bytes > self.most_bytes {
+            let most = self.most_bytes >> 20;
+            return Err(io::Error::other(format!("the requests in progress hold the limit of {most} MiB")));
+        }
+        while entries.values().map(|entry| entry.bytes).sum::<usize>() + bytes > self.most_bytes
+            && let Some((_, serial)) = entries.iter().filter_map(|(&n, it)| Some((wait_of(it)?, n))).min()
+            && let Some(stalled) = entries.remove(&serial)
+        {
+            log::warn!("dropped a stalled client, to free the {} bytes that were held for it", stalled.bytes);
+            // It fails only if that client has gone already.
+            let _ = stalled.stream.shutdown(Shutdown::Both);
+        }
+        let serial = self.serial();
+        entries.insert(serial, Entry { bytes, stream: stream.clone(), wait: None });
+        Ok(serial)
+    }
+}
+
+impl Holding {
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Holds that many bytes in all, for the process to work on.
+    pub fn hold(&mut self, bytes: usize) -> io::Result<()> {
+        if !self.release() {
+            return Err(io::Error::other("it stalled while memory was short"));
+        }
+        self.serial = (bytes > FREE_BYTES).then(|| self.backlog.enter(bytes, &self.stream)).transpose()?;
+        self.bytes = bytes;
+        Ok(())
+    }
+
+    /// From now until the next [`hold`](Self::hold), the client may be dropped to make room.
+    pub fn await_client(&self) {
+        if let Some(serial) = self.serial {
+            let wait = Some(self.backlog.serial());
+            self.backlog.entries.lock().entry(serial).and_modify(|entry| entry.wait = wait);
+        }
+    }
+
+    /// Returns false if the client has been dropped. It must not take the room of another in turn.
+    fn release(&mut self) -> bool {
+        self.serial.take().is_none_or(|serial| self.backlog.entries.lock().remove(&serial).is_some())
+    }
+}
+
+impl Drop for Holding {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::peer::Peer;
+
+    const MIB: usize = 1 << 20;
+
+    /// A connection's holding, and the client's end.
+    fn hold(backlog: &'static Backlog, bytes: usize) -> io::Result<(Holding, Arc<UnixStream>)> {
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut holding = backlog.holding(&Arc::new(ours));
+        holding.hold(bytes).map(|()| (holding, Arc::new(theirs)))
+    }
+
+    #[test]
+    fn only_a_message_over_64_kib_is_counted() {
+        static FULL: Backlog = Backlog::new(0);
+        assert_eq!([64 << 10, (64 << 10) + 1].map(|bytes| hold(&FULL, bytes).is_ok()), [true, false]);
+    }
+
+    #[test]
+    fn room_is_made_by_dropping_the_client_that_has_stalled_for_longest() {
+        static SMALL: Backlog = Backlog::new(3 * MIB);
+        let clients = [(); 3].map(|()| hold(&SMALL, MIB).unwrap());
+        [1, 2, 1].into_iter().for_each(|number| clients[number].0.await_client());
+        let dropped = || clients.each_ref().map(|(_, end)| Peer::framed(end).hangs_up_within(0));
+
+        assert!(hold(&SMALL, 2 * MIB + 1).is_err_and(|error| error.to_string().contains("limit of 3 MiB")));
+        assert!(hold(&SMALL, FREE_BYTES).is_ok());
+        assert_eq!(dropped(), [false; 3]);
+        assert!(hold(&SMALL, MIB).is_ok() && hold(&SMALL, MIB).is_ok());
+        assert_eq!(dropped(), [false, false, true]);
+        assert_eq!(clients.map(|(mut holding, _)| holding.hold(MIB).is_ok()), [true, true, false]);
+    }
+}

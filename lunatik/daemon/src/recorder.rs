@@ -1,0 +1,249 @@
+//! A state as records of the store, and which of them have changed since they were last written.
+
+use lunatik_glue::Glue;
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_base::Result;
+use lunatik_base::codec::encoded;
+use lunatik_base::moves::Departure;
+use lunatik_base::options::Allow;
+use lunatik_base::snapshot::{Digest, ScriptRecord};
+use lunatik_engine::Program;
+use lunatik_state::scripts::Touched;
+use lunatik_state::{Context, Core, SavedData as _, State, Storage};
+use lunatik_store::keys::Part;
+use lunatik_store::{Changes, Partition, Store, keys, set};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::ledger::Ledger;
+
+/// What a state has been given, and where it or its scripts are going.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub is_dedicated: bool,
+    pub allow: Allow,
+    pub departures: Vec<Departure>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredScript<'a> {
+    #[serde(borrow)]
+    pub script: ScriptRecord<'a>,
+    pub memory: u32,
+    /// By the store's time.
+    pub saved_at: Duration,
+}
+
+/// What the store has of a state. Whatever is not known here is written again.
+#[derive(Default)]
+pub(crate) struct Recorded {
+    head: Vec<u8>,
+    glue_version: Option<u64>,
+    data: Option<Digest>,
+    images: FxHashSet<Digest>,
+    /// Images that nothing uses are deleted when there are this many, so that the search is amortised.
+    sweep_at: usize,
+    /// A record that could not be read may need one of them.
+    keeps_images: bool,
+    /// The record of its glue or of its data could not be read, and stays until the user goes on without it.
+    keeps_glue: bool,
+    /// Another node is reading it, so checkpoints leave it alone.
+    is_sealed: bool,
+}
+
+impl Recorded {
+    fn add_image(&mut self, state: &str, program: &Program, changes: &mut Changes) {
+        if self.images.insert(*program.digest()) {
+            let key = keys::of_part(state, Part::Image(program.digest()));
+            changes.push(set(key, program.image().bytes().into()));
+        }
+    }
+}
+
+/// Keeps one state in the store.
+pub(crate) struct Recorder {
+    store: Arc<Store>,
+    ledger: Arc<Ledger>,
+    pub partition: Arc<Partition>,
+    /// Only the holder of the state's lock takes this, and never while glue runs.
+    recorded: Mutex<Recorded>,
+}
+
+impl Storage for Recorder {
+    fn commit(&self, cx: Context) -> Result<()> {
+        self.commit_with(cx, Changes::new())
+    }
+
+    fn delete_script(&self, cx: Context, name: &str) -> Result<()> {
+        let mut changes = self.ledger.stop_forwarding(&format!("{}/{name}", cx.state.name()));
+        changes.push((keys::of_part(cx.state.name(), Part::Script(name)), None));
+        self.commit_with(cx, changes)
+    }
+
+    fn invalidate_glue(&self) {
+        let recorded = &mut *self.recorded.lock();
+        (recorded.glue_version, recorded.data, recorded.keeps_glue) = (None, None, false);
+    }
+
+    fn erase(&self) -> Result<()> {
+        self.store.erase(&self.partition, Changes::new())
+    }
+
+    fn discard(&self) {
+        self.store.discard(&self.partition);
+    }
+}
+
+/// Writes all that has changed in a state, and `more`, if the state is durable.
+pub(crate) fn persist_with(cx: Context, more: Changes) -> Result<()> {
+    Recorder::of(cx.state).map_or(Ok(()), |recorder| recorder.commit_with(cx, more))
+}
+
+/// Closes a state only once its records are gone, in one transaction with `changes`.
+pub(crate) fn close_with(state: &State, changes: Changes) -> Result<()> {
+    Recorder::of(state).map_or(Ok(()), |it| it.store.erase(&it.partition, changes)).map(|()| state.shut())
+}
+
+impl Recorder {
+    pub fn new(store: Arc<Store>, ledger: Arc<Ledger>, name: &str) -> Self {
+        Self { store, ledger, partition: Partition::new(name), recorded: Mutex::default() }
+    }
+
+    pub fn of(state: &State) -> Option<&Self> {
+        (state.storage()? as &dyn Any).downcast_ref()
+    }
+
+    /// Whether other nodes use its store too.
+    pub fn is_shared(&self) -> bool {
+        self.store.is_shared()
+    }
+
+    /// Has checkpoints leave the records alone while another node reads them.
+    #[cfg(feature = "cluster")]
+    pub fn set_sealed(&self, is_sealed: bool) {
+        self.recorded.lock().is_sealed = is_sealed;
+    }
+
+    /// Hands the store all that has changed, for its next transaction.
+    pub fn stage(&self, cx: Context) -> Result<()> {
+        if self.recorded.lock().is_sealed {
+            return Ok(());
+        }
+        self.capture(cx).map(|(changes, _)| self.store.stage(&self.partition, changes))
+    }
+
+    /// Within Lua a state is between two consistent moments, so the write is left to the next checkpoint.
+    fn commit_with(&self, cx: Context, more: Changes) -> Result<()> {
+        if cx.state.is_in_glue() {
+            return Ok(());
+        }
+        let (mut changes, touched) = self.capture(cx)?;
+        changes.extend(more);
+        self.store.commit(&self.partition, changes).inspect_err(|_| {
+            cx.core().scripts.touch_again(touched);
+            let recorded = &mut *self.recorded.lock();
+            let Recorded { keeps_images, keeps_glue, .. } = *recorded;
+            *recorded = Recorded { keeps_images, keeps_glue, ..Recorded::default() };
+        })
+    }
+
+    /// Deletes the record of a script that could not be brought back. Returns whether there was one.
+    pub fn drop_lost_script(&self, cx: Context, name: &str) -> Result<bool> {
+        let subject = format!("{}/{name}", cx.state.name());
+        if name.is_empty() || !self.store.has_problem(&subject) {
+            return Ok(false);
+        }
+        self.delete_script(cx, name)?;
+        self.store.set_problem(&subject, None);
+        Ok(true)
+    }
+
+    /// The store has this state as it now is, but for the events of its arrival.
+    pub fn note_recovery(&self, images: &[Digest], is_whole: bool, keeps_glue: bool) {
+        let images = images.iter().copied().collect();
+        *self.recorded.lock() =
+            Recorded { images, keeps_images: !is_whole, keeps_glue, ..Recorded::default() };
+    }
+
+    fn capture(&self, cx: Context) -> Result<(Changes, Touched)> {
+        // Glue goes first, as its hook may change scripts.
+        let mut changes = self.capture_glue(cx)?;
+        let (state, store) = (cx.state.name(), &self.store);
+        let allow = Glue::existing(cx).map(|glue| glue.granted()).unwrap_or_default();
+        let recorded = &mut *self.recorded.lock();
+        let Core { scripts, departures, scratch, schedule, .. } = &mut *cx.core();
+
+        let departures = departures.iter().map(|(_, departure)| departure.clone()).collect();
+        let head = encoded(&Head { is_dedicated: cx.state.info().dedicated, allow, departures });
+        if head != recorded.head {
+            changes.push(set(keys::of_part(state, Part::Head), head.clone()));
+            recorded.head = head;
+        }
+        let touched = scripts.take_touched();
+        let gone = touched.removed.iter().filter(|name| scripts.find(name).is_none());
+        changes.extend(gone.map(|name| (keys::of_part(state, Part::Script(name)), None)));
+        let (now, saved_at) = (cx.state.time(), store.time());
+        for &slot in &touched.slots {
+            let Some(entry) = scripts.named_at(slot) else { continue };
+            if recorded.keeps_images {
+                store.set_problem(&format!("{state}/{}", entry.name), None);
+            }
+            recorded.add_image(state, entry.script.program(), &mut changes);
+            let (key, memory) =
+                (keys::of_part(state, Part::Script(&entry.name)), entry.script.memory_ceiling());
+            changes.push(set(
+                key,
+                encoded(&StoredScript { script: entry.record(now, scratch), memory, saved_at }),
+            ));
+        }
+        // A family takes on programs only as scripts are added.
+        for program in schedule.families.programs().take_while(|_| !touched.slots.is_empty()) {
+            recorded.add_image(state, program, &mut changes);
+        }
+        if recorded.images.len() >= recorded.sweep_at && !recorded.keeps_images {
+            let of_glue = cx.existing_glue().map(|glue| glue.snapshot_files().1).unwrap_or_default();
+            let used = scripts
+                .programs()
+                .chain(&of_glue)
+                .chain(schedule.families.programs())
+                .map(|program| *program.digest());
+            let used: FxHashSet<_> = used.collect();
+            let unused = recorded.images.extract_if(|digest| !used.contains(digest));
+            changes.extend(unused.map(|digest| (keys::of_part(state, Part::Image(&digest)), None)));
+            recorded.sweep_at = 2 * recorded.images.len() + 4;
+        }
+        Ok((changes, touched))
+    }
+
+    fn capture_glue(&self, cx: Context) -> Result<Changes> {
+        let (state, mut changes) = (cx.state.name(), Changes::new());
+        let Some(glue) = Glue::existing(cx).filter(|_| !self.recorded.lock().keeps_glue) else {
+            return Ok(changes);
+        };
+        let entry = |part, value: Vec<u8>| match keys::of_part(state, part) {
+            key if value.is_empty() => (key, None),
+            key => set(key, value),
+        };
+        let is_wanted = self.recorded.lock().data.is_none();
+        if let Some((data, problem)) = lunatik_glue::checkpoint(&glue, cx, is_wanted, || self.store.time())? {
+            let problem = problem.map(|error| format!("state {state:?}: {error}"));
+            self.store.set_problem_of(&self.partition, &format!("{state}/"), problem);
+            let digest = Some(Sha256::digest(&data).into());
+            if std::mem::replace(&mut self.recorded.lock().data, digest) != digest {
+                changes.push(entry(Part::Data, data));
+            }
+        }
+        let (recorded, version) = (&mut *self.recorded.lock(), lunatik_glue::version(&glue));
+        if recorded.glue_version.replace(version) != Some(version) {
+            let (files, programs) = glue.snapshot_files();
+            changes.push(entry(Part::Glue, files));
+            programs.iter().for_each(|program| recorded.add_image(state, program, &mut changes));
+        }
+        Ok(changes)
+    }
+}

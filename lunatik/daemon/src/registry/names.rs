@@ -1,0 +1,58 @@
+//! The names that are no state's: those of other processes, and of records that could not be brought back.
+
+use std::sync::Arc;
+
+use lunatik_base::{Error, Result};
+
+use super::Registry;
+use crate::guest::Guest;
+use crate::table::Table;
+
+impl Registry {
+    /// Reserves the name of a stored state, and gives the error that its users will get.
+    pub(crate) fn set_aside(&self, name: &str, reason: &Error) -> Error {
+        self.table.lock().set_aside.insert(name.into(), reason.to_string());
+        Error::SetAside { name: name.into(), reason: reason.to_string() }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub(crate) fn forget_set_aside(&self, is_meant: impl Fn(&str) -> bool) {
+        let gone: Vec<_> = self.table.lock().set_aside.extract_if(.., |name, _| is_meant(name)).collect();
+        gone.iter().for_each(|(name, _)| self.host.store.iter().for_each(|store| store.solved(name)));
+    }
+
+    /// Whether the name is taken here.
+    pub(crate) fn has(&self, name: &str) -> bool {
+        let Table { states, guests, set_aside, .. } = &*self.table.lock();
+        states.contains_key(name) || guests.contains_key(name) || set_aside.contains_key(name)
+    }
+
+    /// How many states there are, and how many scripts.
+    #[cfg(feature = "cluster")]
+    pub(crate) fn load_figures(&self) -> (u64, u64) {
+        let states = &self.table.lock().states;
+        (states.len() as u64, states.values().map(|state| state.script_count()).sum())
+    }
+
+    pub(crate) fn add_guest(&self, guest: Guest) -> Result<Arc<Guest>> {
+        let (mut table, guest) = (self.table.lock(), Arc::new(guest));
+        table.check_free(&guest.name)?;
+        table.guests.insert(guest.name.clone(), guest.clone());
+        Ok(guest)
+    }
+
+    pub(crate) fn remove_guest(&self, guest: &Guest) {
+        let mut table = self.table.lock();
+        if table.guests.get(&guest.name).is_some_and(|found| found.number == guest.number) {
+            table.guests.remove(&guest.name);
+        }
+    }
+
+    pub(crate) fn guest(&self, name: &str) -> Option<Arc<Guest>> {
+        self.table.lock().guests.get(name).cloned()
+    }
+
+    pub(crate) fn guests(&self) -> Vec<Arc<Guest>> {
+        self.table.lock().guests.values().cloned().collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! The Rust functions with which glue compiles and loads scripts.
+
+use lunatik_base::options::{Language, LoadOptions};
+use lunatik_base::{Error, Result};
+use lunatik_files::{Source, SourceKind};
+use lunatik_lso::Dialect;
+use lunatik_state::arrival::ORIGIN_BYTES;
+use lunatik_state::{Context, ScriptId, load, restore};
+use mlua::{LuaString, Table, Value as LuaValue};
+
+use crate::exports::Exports;
+use crate::glue::Glue;
+use crate::{archive, loading};
+
+pub fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("load", load)?;
+    exports.add("compile", |_, glue, (text, origin, options): (LuaString, LuaString, Table)| {
+        let source = Source::new(origin.to_string_lossy(), &*text.as_bytes());
+        let image = source.compile_alone(&language(glue, &options)?, &glue.declarations())?;
+        Ok(glue.lua.create_string(image)?)
+    })
+}
+
+/// The one in force, in the dialect that the options name. The Lua side has checked them.
+fn language(glue: &Glue, options: &Table) -> Result<Language> {
+    let mut language = glue.language();
+    if let Some(dialect) = options.raw_get::<Option<LuaString>>("dialect")? {
+        language.dialect = if dialect == "lso" { Dialect::Lso } else { Dialect::Mono };
+    }
+    Ok(language)
+}
+
+/// The image that the options bring, as such or as source.
+fn given_image(glue: &Glue, named: &Source, language: &Language, options: &Table) -> Result<Option<Vec<u8>>> {
+    let bytes =
+        |key| Ok::<_, Error>(options.raw_get::<Option<LuaString>>(key)?.map(|it| it.as_bytes().to_vec()));
+    match bytes("source")? {
+        Some(bytes) => {
+            Source { bytes, ..named.clone() }.compile_alone(language, &glue.declarations()).map(Some)
+        }
+        None => bytes("image"),
+    }
+}
+
+pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)) -> Result<LuaValue> {
+    loading::add_pending(glue, cx)?;
+    let (named, language) = (Source::new(path.to_string_lossy(), []), language(glue, &options)?);
+    if named.label.len() > ORIGIN_BYTES {
+        return Err(Error::Argument(format!("a script's path is at most {ORIGIN_BYTES} bytes")));
+    }
+    let image = |label: String, bytes: Vec<u8>| Source { label, ..Source::new("image.lso", bytes) };
+    let (source, file) = match given_image(glue, &named, &language, &options)? {
+        Some(bytes) => (image(named.label.clone(), bytes), None),
+        None => {
+            let path = glue.folder_of(glue.calling_file().as_deref()).join(&named.path);
+            let source = match archive::recall_script(glue, &path) {
+                Some(program) => image(path.display().to_string(), program.image().bytes().into()),
+                None => archive::read_file(glue, &path)?,
+            };
+            (source, Some(path))
+        }
+    };
+    match source.kind() {
+        SourceKind::Glue => return Err(source.error("lsl.load takes a script; use require for Lua")),
+        SourceKind::Object => return Err(source.error("lsl.load takes a script, and this is an object")),
+        SourceKind::Image | SourceKind::Lsl => {}
+    }
+    let name =
+        options.raw_get::<Option<LuaString>>("name")?.map_or_else(|| named.name(), |it| it.to_string_lossy());
+    let memory =
+        options.raw_get::<Option<i64>>("memory")?.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
+    if glue.is_restoring() {
+        let program = cx.state.engine().programs.get(&source, &language, &glue.declarations())?;
+        file.inspect(|path| archive::archive_loaded(glue, path, &program));
+        return glue.script_handle(cx, restore::stand_in(cx, &name, &source.label, &program, memory)?);
+    }
+    let kin = options.raw_get::<Option<Table>>("family")?.map(|handle| handle.raw_get(1)).transpose()?;
+    let keep = glue.pending_options().is_some_and(|options| options.keep);
+    let (sources, options) =
+        ([source], LoadOptions { name: Some(name), memory, copies: None, language, keep });
+    let batch = cx.state.engine().prepare(&sources, &options, || glue.declarations())?;
+    // The handle is made before the load commits, as a hook may then unload the script.
+    load::journaled(cx, || {
+        let sponsor = cx.core().sponsor;
+        cx.core().sponsor = sponsor.or(kin.map(ScriptId::from_bits));
+        let loaded = load::load_batch(cx, &batch, &|| Ok(()));
+        cx.core().sponsor = sponsor;
+        let id = loaded?[0];
+        if let Some(path) = file {
+            archive::archive_loaded(glue, &path, &load::describe(cx, id)?.program);
+        }
+        glue.script_handle(cx, id)
+    })
+}

@@ -1,0 +1,285 @@
+//! The interface that glue sees: the Lua in this folder, written over a private table of Rust functions.
+
+mod compiling;
+mod library;
+mod patterns;
+mod supervision;
+mod travel;
+
+use std::borrow::Cow;
+use std::ffi::c_int;
+use std::path::PathBuf;
+
+use lunatik_base::{Error, Result};
+use lunatik_engine::Posted;
+use lunatik_library::plain;
+use lunatik_lso::{BinaryOp, Dialect, Type, Value};
+use lunatik_state::arguments::Selector;
+use lunatik_state::load::Loaded;
+use lunatik_state::{Context, ScriptId, State, arguments, calls, load, posting};
+use mlua::{Function, Lua, LuaString, MultiValue, Table, Value as LuaValue, Variadic, ffi};
+
+use crate::environment::Environment;
+use crate::exports::Exports;
+use crate::glue::{Glue, REGISTRY_KEY};
+use crate::registered::Owner;
+use crate::vm::fence;
+use crate::{archive, callbacks, data, eval, hooks, loading, policies, timers, world};
+
+pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table> {
+    let exports = Exports { lua, state, table: lua.create_table()? };
+    exports.table.set("state", state.name())?;
+    exports.table.set("version", env!("CARGO_PKG_VERSION"))?;
+    exports.table.set("is_overdue", lua.create_function(|_, ()| Ok(fence::is_overdue()))?)?;
+    // SAFETY: `switch_coroutine` keeps to the rules of a Lua C function.
+    exports.table.set("switch", unsafe { lua.create_c_function(fence::switch_coroutine) }?)?;
+    // SAFETY: and so does `keep_caller`.
+    exports.table.set("keep_caller", unsafe { lua.create_c_function(keep_caller) }?)?;
+
+    exports.add("time", |cx, _, ()| Ok(cx.state.engine().clock.now().as_secs_f64()))?;
+    exports.add("unix_time", |cx, _, ()| Ok(cx.state.engine().clock.unix_time().as_secs_f64()))?;
+    exports.add("print", |cx, glue, line: LuaString| {
+        eval::print(glue, cx, line.to_string_lossy());
+        Ok(true)
+    })?;
+    exports.add("owner", |_, glue, ()| Ok(glue.owner().0))?;
+    exports.table.set("act_for", act_for(lua, state)?)?;
+    exports.add("builtin", builtin)?;
+    exports.add("constant", constant)?;
+    exports.add("event", |_, glue, signature: LuaString| {
+        let signature = signature.to_string_lossy();
+        glue.registered.borrow_mut().event(&signature).map(|()| true)
+    })?;
+    exports.add("find", find)?;
+    exports.add("all", all)?;
+    exports.add("post", post)?;
+    exports.add("post_with", post_with)?;
+    exports.add("call", call)?;
+    exports.add("get_global", get_global)?;
+    exports.add("set_global", set_global)?;
+    exports.add("operate", operate)?;
+    exports.add("to_text", |_, glue, value| Ok(plain::to_text(&any_value(glue, &value)?, Dialect::Mono)))?;
+    exports.add("read_module", read_module)?;
+    for export in [
+        callbacks::export,
+        data::export,
+        hooks::export,
+        library::export,
+        compiling::export,
+        patterns::export,
+        policies::export,
+        supervision::export,
+        timers::export,
+        travel::export,
+        world::export,
+    ] {
+        export(&exports)?;
+    }
+    #[cfg(feature = "net")]
+    crate::network::export(&exports)?;
+    #[cfg(not(feature = "net"))]
+    for name in ["fetch", "serve"] {
+        exports.add(name, |_, _, ()| {
+            Err::<bool, _>(Error::Argument("HTTP needs the feature `net`, which this build lacks".into()))
+        })?;
+    }
+    let allow = env.allow;
+    exports.table.set("allowed", lua.create_table_from([("io", allow.io), ("net", allow.net)])?)?;
+    exports.table.set("load_io", lua.create_function(|lua, ()| lua.load_std_libs(mlua::StdLib::IO))?)?;
+    lua.set_named_registry_value(REGISTRY_KEY, &exports.table)?;
+    Ok(exports.table)
+}
+
+/// `act_for(owner, f, ...)` in Lua: returns `f(...)`, which runs on behalf of that owner.
+fn act_for(lua: &Lua, state: &State) -> mlua::Result<Function> {
+    let state = state.downgrade();
+    lua.create_function(move |_, (owner, function, arguments): (u32, Function, MultiValue)| {
+        let call = || function.call::<MultiValue>(arguments);
+        let results = state.reenter(|cx| Ok(Glue::of(cx)?.act_for(Owner(owner), call)));
+        fence::hook_if_overdue();
+        results.map_err(mlua::Error::runtime)?
+    })
+}
+
+/// `keep_caller(f)` in Lua: returns `f` wrapped in a C function. A tail call to a Lua function erases the
+/// caller's frame, and `return require "x"` needs that frame to know which file is asking.
+unsafe extern "C-unwind" fn keep_caller(lua: *mut ffi::lua_State) -> c_int {
+    unsafe extern "C-unwind" fn forward(lua: *mut ffi::lua_State) -> c_int {
+        // SAFETY: Lua calls this with room on the stack, and an error jumps over a frame with nothing to drop.
+        unsafe {
+            ffi::lua_pushvalue(lua, ffi::lua_upvalueindex(1));
+            ffi::lua_insert(lua, 1);
+            ffi::lua_call(lua, ffi::lua_gettop(lua) - 1, 1);
+        }
+        1
+    }
+    // SAFETY: the stack is set to one value, which becomes the upvalue that `forward` reads.
+    unsafe {
+        ffi::lua_settop(lua, 1);
+        ffi::lua_pushcclosure(lua, forward, 1);
+    }
+    1
+}
+
+fn select<R>(glue: &Glue, choice: &LuaValue, find: impl FnOnce(Selector) -> Result<R>) -> Result<R> {
+    match choice {
+        LuaValue::Integer(number) => find(Selector::Number(*number)),
+        LuaValue::String(name) => find(Selector::Name(&name.to_str()?)),
+        other => Err(Error::Argument(format!("name or number expected, got {}", glue.types.describe(other)))),
+    }
+}
+
+fn builtin(cx: Context, glue: &Glue, (name, function): (LuaString, Option<Function>)) -> Result<bool> {
+    let name = name.to_string_lossy();
+    let mut registered = glue.registered.borrow_mut();
+    registered.builtin(&name, function, glue.loading.get().is_some())?;
+    load::set_hosted(cx, registered.hosted());
+    Ok(true)
+}
+
+fn constant(_: Context, glue: &Glue, (name, value): (LuaString, LuaValue)) -> Result<bool> {
+    let (name, value) = (name.to_string_lossy(), any_value(glue, &value)?);
+    glue.registered.borrow_mut().constant(&name, value).map(|()| true)
+}
+
+fn find(cx: Context, glue: &Glue, name: LuaString) -> Result<Option<LuaValue>> {
+    let name = name.to_string_lossy();
+    loading::add_pending(glue, cx)?;
+    let Some(id) = cx.core().scripts.find(&name) else { return Ok(None) };
+    if glue.pending_options().is_some() {
+        archive::archive_found(glue, &name, &load::describe(cx, id)?.program);
+    }
+    glue.script_handle(cx, id).map(Some)
+}
+
+fn all(cx: Context, glue: &Glue, (): ()) -> Result<Table> {
+    loading::add_pending(glue, cx)?;
+    let ids = cx.core().scripts.in_order();
+    let handles = glue.lua.create_table_with_capacity(ids.len(), 0)?;
+    ids.into_iter().try_for_each(|id| Ok::<_, Error>(handles.raw_push(glue.script_handle(cx, id)?)?))?;
+    Ok(handles)
+}
+
+/// Returns nothing if the event was queued, or else the reason.
+fn post(
+    cx: Context,
+    glue: &Glue,
+    (id, event, values): (i64, LuaString, Variadic<LuaValue>),
+) -> Result<Option<Cow<'static, str>>> {
+    let mut reader = glue.types.reader();
+    let read = |value: &LuaValue, ty| reader.read(value, ty);
+    why_dropped(posting::post_named(cx, ScriptId::from_bits(id), &event.to_str()?, &values, read))
+}
+
+fn post_with(
+    cx: Context,
+    glue: &Glue,
+    (id, detail, event, values): (i64, LuaValue, LuaString, Variadic<LuaValue>),
+) -> Result<Option<Cow<'static, str>>> {
+    let (id, mut reader) = (ScriptId::from_bits(id), glue.types.reader());
+    let detail =
+        reader.read(&detail, Type::List).map_err(|error| Error::Argument(format!("the detail: {error}")))?;
+    let read = |value: &LuaValue, ty| reader.read(value, ty);
+    let post = |event, values: &[Value]| posting::post_filtered(cx, id, event, values, Some(detail));
+    why_dropped(posting::read_event(cx, id, &event.to_str()?, &values, read, post))
+}
+
+fn why_dropped(posted: Result<Posted>) -> Result<Option<Cow<'static, str>>> {
+    let posted = match posted {
+        Err(away @ Error::Away { .. }) => return Ok(Some(away.to_string().into())),
+        posted => posted?,
+    };
+    Ok(Some(Cow::Borrowed(match posted {
+        Posted::Queued => return Ok(None),
+        Posted::Unhandled => "unhandled",
+        Posted::QueueFull => "queue full",
+        Posted::Faulted => "faulted",
+        Posted::Stopped => "stopped",
+        Posted::Filtered => "filtered",
+    })))
+}
+
+fn call(
+    cx: Context,
+    glue: &Glue,
+    (id, function, values): (i64, LuaValue, Variadic<LuaValue>),
+) -> Result<LuaValue> {
+    let id = ScriptId::from_bits(id);
+    let Loaded { name: script, program, .. } = load::describe(cx, id)?;
+    let index = select(glue, &function, |selector| selector.function(&script, program.image()))?;
+    let callee = || format!("function {} of {script}", function.to_string().unwrap_or_default());
+    let (parameters, mut reader) =
+        (&program.image().functions()[index as usize].parameters, glue.types.reader());
+    let values = arguments::convert(callee, parameters, &values, |value, ty| reader.read(value, ty))?;
+    match calls::finish_call_from_glue(cx, id, calls::start_call(cx, id, index, &values)?)? {
+        Some(result) => Ok(glue.types.to_lua(&glue.lua, &result)?),
+        None => Ok(LuaValue::Nil),
+    }
+}
+
+fn get_global(cx: Context, glue: &Glue, (id, global): (i64, LuaValue)) -> Result<Option<LuaValue>> {
+    let id = ScriptId::from_bits(id);
+    let Loaded { name: script, program, .. } = load::describe(cx, id)?;
+    let index = select(glue, &global, |selector| selector.global(&script, program.image()))?;
+    let value = cx.core().scripts.peek(id)?.script.global(index);
+    Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
+}
+
+fn set_global(cx: Context, glue: &Glue, (id, global, value): (i64, LuaValue, LuaValue)) -> Result<bool> {
+    let id = ScriptId::from_bits(id);
+    let Loaded { name: script, program, .. } = load::describe(cx, id)?;
+    let index = select(glue, &global, |selector| selector.global(&script, program.image()))?;
+    let value = glue.types.reader().read(&value, program.image().globals()[index].ty).map_err(|error| {
+        Error::Argument(format!("global {} of {script}: {error}", global.to_string().unwrap_or_default()))
+    })?;
+    let mut core = cx.core();
+    let entry = core.scripts.get(id)?;
+    entry.script.set_global(index, &value).map_err(|error| entry.error(error))?;
+    Ok(true)
+}
+
+fn any_value(glue: &Glue, value: &LuaValue) -> Result<Value> {
+    let ty = glue.types.type_of(value).ok_or_else(|| format!("a {} is not an LSL value", value.type_name()));
+    ty.and_then(|ty| glue.types.reader().read(value, ty)).map_err(Error::Argument)
+}
+
+fn operate(
+    _: Context,
+    glue: &Glue,
+    (symbol, left, right): (LuaString, LuaValue, LuaValue),
+) -> Result<LuaValue> {
+    let operator = match &*symbol.as_bytes() {
+        b"+" => BinaryOp::Add,
+        b"-" => BinaryOp::Sub,
+        b"*" => BinaryOp::Mul,
+        b"/" => BinaryOp::Div,
+        _ => BinaryOp::Mod,
+    };
+    let result = plain::binary(operator, &any_value(glue, &left)?, &any_value(glue, &right)?);
+    Ok(glue.types.to_lua(&glue.lua, &result.map_err(|error| Error::Argument(error.to_string()))?)?)
+}
+
+/// Finds a module in the calling glue's folder. Returns its `path` and its `source`.
+fn read_module(_: Context, glue: &Glue, name: LuaString) -> Result<Table> {
+    let name = name.to_string_lossy();
+    if name.split('.').any(|part| part.is_empty() || part.contains('/')) {
+        return Err(Error::Argument(format!(
+            "{name:?} is not a module's name, such as \"util\" or \"lib.util\""
+        )));
+    }
+    let caller = glue.calling_file();
+    let inherited = caller.as_ref().and_then(|file| glue.module_roots.borrow().get(file).cloned());
+    let root = inherited.unwrap_or_else(|| glue.folder_of(caller.as_deref()));
+    let source =
+        archive::read_module(glue, &root.join(name.split('.').collect::<PathBuf>())).map_err(|error| {
+            match world::find(&name) {
+                Some(_) => Error::NoWorld(format!("module {name:?}")),
+                None => Error::Argument(format!("module {name:?} not found: {error}")),
+            }
+        })?;
+    glue.module_roots.borrow_mut().insert(source.path.clone(), root);
+    let fields = [("path", source.label.as_bytes()), ("source", source.lua_code())];
+    let module = glue.lua.create_table()?;
+    fields.into_iter().try_for_each(|(key, bytes)| module.raw_set(key, glue.lua.create_string(bytes)?))?;
+    Ok(module)
+}

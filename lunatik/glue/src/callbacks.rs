@@ -1,0 +1,154 @@
+//! The Lua that runs by itself: due timers, the receiver of messages from other states, and the callbacks of
+//! operations.
+
+use std::time::Duration;
+
+use lunatik_base::numbers::next_serial;
+use lunatik_base::{Error, Result};
+use lunatik_engine::Fuel;
+use lunatik_state::deadline::coarse_milliseconds;
+use lunatik_state::{Callbacks, Context};
+use mlua::{Function, LuaString, Value as LuaValue, Variadic};
+
+use crate::exchange::{Data, Message};
+use crate::exports::Exports;
+use crate::glue::Glue;
+use crate::registered::Reporter;
+use crate::{archive, data};
+
+const MOST_OPERATIONS: usize = 1024;
+/// Timers, and then messages, get so long in one turn. The rest wait for the scripts' turn to pass.
+const MILLISECONDS_PER_TURN: u64 = 5;
+/// Under a virtual clock, whose runs must repeat, they are counted instead.
+const CALLBACKS_PER_TURN: usize = 512;
+
+pub fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("send", send)?;
+    exports.add("receive", receive)
+}
+
+/// Returns nothing if the message was queued, or else the reason.
+fn send(
+    cx: Context,
+    glue: &Glue,
+    (to, values): (LuaString, Variadic<LuaValue>),
+) -> Result<Option<&'static str>> {
+    let (values, bytes) = data::copy_out(glue, &values)?;
+    if glue.is_restoring() {
+        return Ok(None);
+    }
+    let message = Message { sender: cx.state.name().into(), values, bytes };
+    let refusal = match &glue.neighbours {
+        Some(neighbours) => neighbours.send(cx.state, &to.to_string_lossy(), message),
+        None => glue.env.exchange.send(&to.to_string_lossy(), message),
+    }
+    .err();
+    // A state that has no worker hears of a message to itself only so.
+    glue.set_alarm(cx);
+    Ok(refusal)
+}
+
+fn receive(cx: Context, glue: &Glue, function: Option<Function>) -> Result<bool> {
+    let receiver = function.map(|function| glue.callback(function));
+    let callbacks = &mut glue.registered.borrow_mut().callbacks;
+    callbacks.mailbox = receiver.as_ref().map(|_| callbacks.open_mailbox(&glue.env.exchange, cx));
+    callbacks.receiver = receiver;
+    Ok(true)
+}
+
+/// Begins work on another thread, whose reports go to `function`.
+pub(crate) fn begin_operation(glue: &Glue, cx: Context, function: Function) -> Result<Reporter> {
+    let (serial, callback) = (next_serial(), glue.callback(function));
+    let operations = &mut glue.registered.borrow_mut().callbacks.operations;
+    if operations.len() == MOST_OPERATIONS {
+        return Err(Error::Argument(format!(
+            "a state has at most {MOST_OPERATIONS} moves and requests under way"
+        )));
+    }
+    operations.insert(serial, callback);
+    let forget = move |cx: Context| {
+        _ = Glue::existing(cx).map(|glue| glue.registered.borrow_mut().callbacks.operations.remove(&serial))
+    };
+    Ok(Reporter { operation: cx.state.begin_operation(forget), serial })
+}
+
+fn deliver(glue: &Glue, cx: Context) -> Option<()> {
+    let (receiver, message) = {
+        let callbacks = &glue.registered.borrow().callbacks;
+        (callbacks.receiver.clone()?, callbacks.mailbox.as_ref()?.take()?)
+    };
+    let delivered = glue.invoke(cx, &receiver, |function| {
+        Ok(function.call::<()>((&*message.sender, data::copy_all_in(glue, &message.values)?))?)
+    });
+    delivered.unwrap_or_else(|error| glue.report(cx, receiver.owner, "message", &error));
+    Some(())
+}
+
+impl Callbacks for Glue {
+    fn run_callbacks(&self, cx: Context, now: Duration) {
+        let for_a_while = |next: &mut dyn FnMut() -> bool| {
+            let (started, mut count) = (coarse_milliseconds(), 0);
+            let may_go_on = |count| match cx.state.has_virtual_clock() {
+                true => count < CALLBACKS_PER_TURN,
+                false => coarse_milliseconds() - started < MILLISECONDS_PER_TURN,
+            };
+            while may_go_on(count) && !cx.state.is_closed() && next() {
+                count += 1;
+            }
+        };
+        let (newest, may_run) = (next_serial(), !cx.core().holds_callbacks());
+        for_a_while(&mut || {
+            let Some(timer) =
+                may_run.then(|| self.registered.borrow_mut().timers.take_due(now, newest)).flatten()
+            else {
+                return false;
+            };
+            let ran = self.invoke(cx, &timer, |function| Ok(function.call::<()>(())?));
+            ran.unwrap_or_else(|error| self.report(cx, timer.owner, "timer", &error));
+            true
+        });
+        let mut waiting =
+            0..self.registered.borrow().callbacks.mailbox.as_ref().map_or(0, |mailbox| mailbox.len());
+        for_a_while(&mut || may_run && waiting.next().and_then(|_| deliver(self, cx)).is_some());
+
+        self.set_alarm(cx);
+        if cx.core().schedule.callbacks_at.is_some_and(|time| time <= now) {
+            cx.state.engine().clock.note_work(Fuel::SLICE.0);
+        }
+    }
+
+    fn book_callbacks(&self, cx: Context) {
+        self.set_alarm(cx);
+    }
+
+    fn hold_messages(&self, cx: Context) {
+        keep_messages(self, cx, archive::has_failures(self));
+    }
+}
+
+/// Has messages wait for a receiver that may yet be mended, or be refused if there is none.
+pub(crate) fn keep_messages(glue: &Glue, cx: Context, keeps: bool) {
+    let callbacks = &mut glue.registered.borrow_mut().callbacks;
+    if keeps {
+        drop(callbacks.open_mailbox(&glue.env.exchange, cx))
+    } else {
+        callbacks.close_unread_mailbox()
+    }
+}
+
+impl Reporter {
+    /// Has the state call the operation's callback with these values.
+    pub fn report(&self, values: Vec<Data>) {
+        let serial = self.serial;
+        self.operation.send(move |cx| {
+            let Some(glue) = Glue::existing(cx) else { return };
+            let Some(callback) = glue.registered.borrow().callbacks.operations.get(&serial).cloned() else {
+                return;
+            };
+            let heard = glue.invoke(cx, &callback, |function| {
+                Ok(function.call::<()>(data::copy_all_in(&glue, &values)?)?)
+            });
+            heard.unwrap_or_else(|error| glue.report(cx, callback.owner, "callback", &error));
+        });
+    }
+}

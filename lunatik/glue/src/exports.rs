@@ -1,0 +1,47 @@
+//! How a Rust function is put in the private table.
+//!
+//! Each returns its result, or `nil` and a message, which the Lua side raises as an ordinary string error
+//! at the caller's line. None keeps the state's core borrowed while it touches Lua.
+
+use lunatik_base::{Error, Result};
+use lunatik_state::{Context, State};
+use mlua::{FromLuaMulti, IntoLua, Lua, Table, Value as LuaValue};
+
+use crate::glue::Glue;
+use crate::vm::fence;
+
+pub(crate) struct Exports<'a> {
+    pub lua: &'a Lua,
+    pub state: &'a State,
+    pub table: Table,
+}
+
+impl Exports<'_> {
+    pub fn add<A, R>(
+        &self,
+        name: &str,
+        body: impl Fn(Context, &Glue, A) -> Result<R> + Send + 'static,
+    ) -> mlua::Result<()>
+    where
+        A: FromLuaMulti,
+        R: IntoLua,
+    {
+        let state = self.state.downgrade();
+        let function = move |lua: &Lua, arguments: A| {
+            let result = state.reenter(|cx| {
+                let glue = Glue::of(cx)?;
+                body(cx, &glue, arguments).inspect_err(|error| {
+                    if let Error::Compile { summary, rendered } = error {
+                        glue.compile_error.replace(Some((summary.clone(), rendered.clone())));
+                    }
+                })
+            });
+            fence::hook_if_overdue();
+            Ok(match result {
+                Ok(value) => (value.into_lua(lua)?, None),
+                Err(error) => (LuaValue::Nil, Some(error.to_string())),
+            })
+        };
+        self.table.set(name, self.lua.create_function(function)?)
+    }
+}

@@ -1,0 +1,84 @@
+//! Which glue file each builtin, timer and policy belongs to, so that loading the file again leaves none
+//! of the old ones. What a callback registers belongs to the callback's own file.
+
+use std::sync::Arc;
+
+use lunatik_base::{Error, Result};
+use lunatik_state::{Context, family, load};
+use mlua::Function;
+
+use super::Glue;
+use crate::registered::{Callback, GlueFile, Owner};
+
+impl Glue {
+    pub(crate) fn owner(&self) -> Owner {
+        self.registered.borrow().owner.get()
+    }
+
+    pub(crate) fn callback(&self, function: Function) -> Callback {
+        Callback { function, owner: self.owner() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn on_behalf_of<R>(&self, owner: Owner, work: impl FnOnce() -> R) -> R {
+        let outer = self.registered.borrow().owner.replace(owner);
+        let result = work();
+        self.registered.borrow().owner.set(outer);
+        result
+    }
+
+    /// Runs a function that `owner` has bound. What the world reads meanwhile, it reads for its caller.
+    pub(crate) fn act_for<R>(&self, owner: Owner, work: impl FnOnce() -> R) -> R {
+        let client = self.client.replace(self.reader());
+        let result = self.on_behalf_of(owner, work);
+        self.client.set(client);
+        result
+    }
+
+    /// Whose archive holds the files that are read now.
+    pub(crate) fn reader(&self) -> Owner {
+        Some(self.owner()).filter(|&owner| owner != Owner::WORLD).unwrap_or(self.client.get())
+    }
+
+    /// Runs a callback inside the fence.
+    pub(crate) fn invoke<R>(
+        &self,
+        cx: Context,
+        callback: &Callback,
+        call: impl FnOnce(&Function) -> Result<R>,
+    ) -> Result<R> {
+        self.on_behalf_of(callback.owner, || self.fenced(cx, || call(&callback.function)))
+    }
+
+    /// Reports the failure of a callback that nobody waits for.
+    pub(crate) fn report(&self, cx: Context, owner: Owner, what: &str, error: &Error) {
+        let file = self.registered.borrow().file(owner).map(|file| file.name.clone());
+        let name: Arc<str> =
+            file.unwrap_or_else(|| if owner == Owner::WORLD { "world" } else { "eval" }.into()).into();
+        cx.core().report_glue_fault(&name, &format!("{what}: {error}"));
+    }
+
+    /// Withdraws all that an earlier file of the same name registered, and gives the file's number.
+    pub(crate) fn replace_file(&self, file: GlueFile) -> Result<Owner> {
+        let owner = self.registered.borrow_mut().replace_file(file);
+        self.private::<Function>("forget_modules")?.call::<()>(owner.0)?;
+        self.private::<Function>("forget_listeners")?.call::<()>(owner.0)?;
+        Ok(owner)
+    }
+
+    /// Tells the rest of the state what glue now has.
+    pub(crate) fn publish(&self, cx: Context) {
+        let (hosted, subscriptions) = {
+            let registered = self.registered.borrow();
+            (registered.hosted(), registered.hooks.watching(registered.policies.kinds()))
+        };
+        load::set_hosted(cx, hosted);
+        cx.core().subscriptions = subscriptions;
+        cx.core().choose_turns();
+        self.set_alarm(cx);
+        let wanted = self.registered.borrow().policies.schedule_serial();
+        if std::mem::replace(&mut cx.core().schedule_policy, wanted) != wanted {
+            family::reschedule(cx, wanted.is_some());
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Lua as a state's glue: a provider of builtins, policies, hooks and timers, behind a fence of time and memory.
+//!
+//! `glue/` has the interpreter and the ways into it, and `registered/` what Lua has left with it. Each module above
+//! those is one of the glue's jobs. Nothing here opens a store or a control socket.
+
+#![allow(missing_docs, reason = "the facade documents what programs use; the rest is for its sibling crates")]
+
+mod api;
+mod archive;
+mod callbacks;
+mod crossing;
+mod data;
+mod embedded;
+mod environment;
+mod eval;
+pub mod exchange;
+mod exports;
+mod factory;
+mod glue;
+mod hooks;
+mod loading;
+mod policies;
+mod registered;
+mod saved;
+mod timers;
+mod vm;
+pub mod world;
+
+#[cfg(feature = "net")]
+mod network;
+
+pub use crate::archive::version;
+pub use crate::embedded::{call_global, set_language, supply, with_lua};
+pub use crate::environment::{Environment, Factory, Neighbours};
+pub use crate::eval::eval;
+pub use crate::glue::Glue;
+pub use crate::saved::checkpoint;
+pub use crate::vm::{LuaAllocator, until_given_up};

@@ -1,0 +1,137 @@
+//! Loads glue files, with the scripts and objects that come with them, all or nothing.
+
+use lunatik_base::Result;
+use lunatik_base::numbers::next_serial;
+use lunatik_base::options::Allow;
+use lunatik_files::Source;
+use lunatik_state::batch::Batch;
+use lunatik_state::load::Loaded;
+use lunatik_state::{Context, Loader, ScriptId, lifecycle, load};
+use mlua::Function;
+
+use crate::glue::{Glue, Pending};
+use crate::registered::GlueFile;
+use crate::saved::OnFailure;
+use crate::{archive, callbacks, policies, saved, world};
+
+/// Runs glue files, each in place of any of its name, and then `finish`, all or nothing.
+fn load_files(
+    glue: &Glue,
+    cx: Context,
+    sources: &[&Source],
+    finish: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let compile = |source: &&Source| glue.compile_file(source);
+    let chunks = glue.fenced(cx, || sources.iter().map(compile).collect::<Result<Vec<_>>>())?;
+    let (first_serial, failed) = (next_serial(), archive::failed_files(glue));
+    let owners = glue.atomically(cx, || {
+        // A file that did not come back from a restore takes up its timers and its stored work now.
+        let run = |(chunk, source): (_, &&Source)| {
+            let timers =
+                archive::failure_of(glue, &source.name()).map(|_| saved::timers_of(glue, cx, &source.name()));
+            glue.run_file(cx, chunk, GlueFile { timers: timers.unwrap_or_default(), ..GlueFile::new(source) })
+        };
+        let owners = chunks.iter().zip(sources).map(run).collect::<Result<Vec<_>>>()?;
+        saved::run_restore_hooks(
+            glue,
+            cx,
+            |it| failed.contains(&it) && owners.contains(&it),
+            OnFailure::Refuse,
+        )?;
+        finish().map(|()| owners)
+    })?;
+    callbacks::keep_messages(glue, cx, archive::has_failures(glue));
+    owners.into_iter().for_each(|owner| lifecycle::fail_tokens_of(cx, owner.0, first_serial));
+    Ok(())
+}
+
+/// Adds the scripts that came with the running glue. That happens as late as it can, so that they know
+/// what the glue declares: when it first loads or looks for a script, or else when it ends.
+pub(crate) fn add_pending(glue: &Glue, cx: Context) -> Result<()> {
+    let waiting = glue
+        .pending
+        .borrow()
+        .as_ref()
+        .filter(|pending| pending.added.is_none())
+        .map(|pending| pending.scripts.clone());
+    if let Some(scripts) = waiting {
+        // A policy that is asked meanwhile may look for scripts too.
+        let admitted_by = policies::admit_serial(glue);
+        glue.pending.replace(Some(Pending {
+            scripts: scripts.clone(),
+            added: Some(Vec::new()),
+            admitted_by,
+        }));
+        let added = load::add_scripts(cx, &scripts);
+        glue.pending.replace(Some(Pending { scripts, added: added.as_ref().ok().cloned(), admitted_by }));
+        added?;
+    }
+    Ok(())
+}
+
+/// An `admit` policy holds for the scripts that came with its file, even if it was set after they were added.
+fn admit_pending_again(glue: &Glue, cx: Context) -> Result<()> {
+    let newest = policies::admit_serial(glue);
+    let unseen = glue
+        .pending
+        .borrow()
+        .as_ref()
+        .filter(|pending| pending.admitted_by != newest)
+        .and_then(|pending| pending.added.clone());
+    for id in unseen.into_iter().flatten() {
+        let Ok(Loaded { name, origin, program, memory }) = load::describe(cx, id) else { continue };
+        let memory = load::admit(cx, &name, &origin, &program, memory)?;
+        cx.core().scripts.lookup(id).into_iter().for_each(|entry| entry.script.set_memory_limit(memory));
+    }
+    Ok(())
+}
+
+impl Loader for Glue {
+    fn load(&self, cx: Context, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>> {
+        let begin =
+            || _ = self.pending.replace(Some(Pending { added: None, ..Pending::with_no_scripts(batch) }));
+        let rest = || {
+            add_pending(self, cx).and_then(|()| admit_pending_again(self, cx))?;
+            if !batch.glue.is_empty() {
+                cx.invalidate_stored_glue();
+            }
+            world::load_objects(self, cx, batch, finish)
+        };
+        let loaded = if saved::is_mended_by(self, cx, batch) {
+            self.atomically(cx, || {
+                saved::mend(self, cx, batch, &batch.glue).map(|()| begin()).and_then(|()| rest())
+            })
+        } else {
+            begin();
+            load_files(self, cx, &batch.glue, rest)
+        };
+        let added = self.pending.take().and_then(|pending| pending.added);
+        loaded.map(|()| added.unwrap_or_default())
+    }
+
+    fn retry_after(&self, cx: Context, batch: &Batch) {
+        if archive::has_failures(self) && !batch.glue.is_empty() && cx.core().is_suspended() {
+            // What still fails stays among the problems.
+            let _ = saved::mend(self, cx, batch, &[]);
+            cx.persist_if_possible();
+        }
+    }
+
+    fn require_world(&self, cx: Context) -> Result<()> {
+        if !world::is_world_loaded(self)? {
+            load::journaled(cx, || self.atomically(cx, || world::world_module(self, cx).map(drop)))?;
+            cx.core().has_loaded_world = true;
+        }
+        Ok(())
+    }
+
+    fn allow(&self, cx: Context, allow: Allow, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let grant = || Ok(self.private::<Function>("allow")?.call::<Function>((allow.io, allow.net))?);
+        let revoke = self.with_reserve(cx, grant)?;
+        let before = self.granted.replace(self.granted().with(allow));
+        work().or_else(|error| {
+            self.granted.set(before);
+            self.with_reserve(cx, || Ok(revoke.call::<()>(())?)).and(Err(error))
+        })
+    }
+}

@@ -1,0 +1,183 @@
+//! `lunatik.fetch` and `lunatik.serve`: the grant, the values, and how long a server lasts.
+
+use std::sync::{Arc, Weak};
+
+use lunatik_base::numbers::next_serial;
+use lunatik_base::{Error, Result};
+use lunatik_net::{Failure, Fetch, Fetched, Fields, Headers, Request, Response, Site};
+use lunatik_state::Context;
+use mlua::{Function, LuaString, Table, Value as LuaValue};
+
+use crate::exchange::Data;
+use crate::exports::Exports;
+use crate::glue::Glue;
+use crate::registered::{Callback, Owner, Reporter};
+use crate::{callbacks, data};
+
+const MOST_SERVERS: usize = 20_000;
+
+pub fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("fetch", fetch)?;
+    exports.add("serve", serve)?;
+    exports.add("close_server", |_, glue, server: u64| {
+        Ok(glue.registered.borrow_mut().servers.open.remove(&server).is_some())
+    })?;
+    exports.add("handler_of", |_, glue, server| {
+        Ok(find_server(glue, server).map(|(handler, _)| handler.function))
+    })?;
+    exports.add("take_request", |_, glue, (server, serial)| {
+        let request = find_server(glue, server).and_then(|(_, site)| site.take(serial));
+        Ok(data::copy_in(glue, &request.map_or(Data::Nil, describe_request))?)
+    })?;
+    exports.add("respond", respond)
+}
+
+fn find_server(glue: &Glue, serial: u64) -> Option<(Callback, Arc<Site>)> {
+    glue.registered.borrow().servers.open.get(&serial).cloned()
+}
+
+fn require_network(glue: &Glue) -> Result<()> {
+    if glue.allowed().net { Ok(()) } else { Err(Error::Argument("HTTP needs --allow net".into())) }
+}
+
+/// Each name has a string, or a list of them.
+fn headers_in(table: Option<Table>) -> Result<Headers> {
+    let mut headers = Headers::default();
+    let unfit = || Error::Argument("headers are strings, or lists of strings, by name".into());
+    for pair in table.iter().flat_map(Table::pairs::<LuaValue, LuaValue>) {
+        let (name, value) = pair?;
+        let mut add = |value: &LuaValue| {
+            let (name, value) = name.as_string().zip(value.as_string()).ok_or_else(unfit)?;
+            headers.add(&name.as_bytes(), &value.as_bytes()).map_err(Error::Argument)
+        };
+        match &value {
+            LuaValue::Table(values) => values.sequence_values().try_for_each(|value| add(&value?))?,
+            value => add(value)?,
+        }
+    }
+    Ok(headers)
+}
+
+/// The Lua side has checked the types of the request's fields.
+fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result<bool> {
+    require_network(glue)?;
+    let field = |name| request.raw_get::<LuaString>(name).map(|text| text.as_bytes().to_vec());
+    let mut fetch =
+        Fetch::new(&field("method")?, &field("url")?, &field("body")?).map_err(Error::Argument)?;
+    fetch.headers = headers_in(request.raw_get("headers")?)?;
+    fetch.verifies_certificate = request.raw_get("verify")?;
+    if let Some(seconds) = request.raw_get("timeout")? {
+        fetch.set_timeout(seconds).map_err(Error::Argument)?;
+    }
+    if let Some(bytes) = request.raw_get("max_bytes")? {
+        fetch.set_max_bytes(bytes).map_err(Error::Argument)?;
+    }
+    if glue.is_restoring() {
+        return Ok(true);
+    }
+    let reporter = callbacks::begin_operation(glue, cx, done)?;
+    let report = move |outcome| reporter.report(describe_outcome(outcome));
+    // It may be running on another node by now.
+    if cx.state.lacks_lease() || cx.state.is_closed() {
+        report(Err(Failure::Failed("the state has been stopped here".into())));
+        return Ok(true);
+    }
+    let allowed = &glue.env.network.allowed_hosts;
+    fetch.start(cx.state.name(), allowed, report).map(|()| true).map_err(Error::Thread)
+}
+
+fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<LuaValue> {
+    require_network(glue)?;
+    if glue.registered.borrow().servers.open.len() == MOST_SERVERS {
+        return Err(Error::Argument(format!("a state has at most {MOST_SERVERS} servers")));
+    }
+    let (serial, handler, env) = (next_serial(), glue.callback(handler), &glue.env);
+    let reporter = reporter_for_servers(cx, glue, dispatch)?;
+    let announce =
+        move |request| reporter.report([serial, request].map(|it| Data::Integer(it as i64)).into());
+    let site = env
+        .listener
+        .open(&env.network, announce)
+        .map_err(|error| Error::Argument(format!("cannot listen on {}: {error}", env.network.listen)))?;
+    let described = data::copy_in(
+        glue,
+        &record([
+            ("serial", Data::Integer(serial as i64)),
+            ("url", bytes(&site.url)),
+            ("secure", Data::Boolean(site.is_secure)),
+        ]),
+    )?;
+    glue.registered.borrow_mut().servers.open.insert(serial, (handler, Arc::new(site)));
+    Ok(described)
+}
+
+fn reporter_for_servers(cx: Context, glue: &Glue, dispatch: Function) -> Result<Arc<Reporter>> {
+    let owner = glue.owner();
+    let of_owner =
+        |(known, reporter): &(Owner, Weak<Reporter>)| reporter.upgrade().filter(|_| *known == owner);
+    if let Some(reporter) = glue.registered.borrow().servers.operations.iter().find_map(of_owner) {
+        return Ok(reporter);
+    }
+    let mut reporter = callbacks::begin_operation(glue, cx, dispatch)?;
+    reporter.operation.make_open_ended();
+    let reporter = Arc::new(reporter);
+    let operations = &mut glue.registered.borrow_mut().servers.operations;
+    operations.retain(|(known, _)| *known != owner);
+    operations.push((owner, Arc::downgrade(&reporter)));
+    Ok(reporter)
+}
+
+fn respond(
+    _: Context,
+    glue: &Glue,
+    (server, serial, status, body, headers): (u64, u64, i64, LuaString, Option<Table>),
+) -> Result<bool> {
+    let response = Response::new(status, headers_in(headers)?, &body.as_bytes()).map_err(Error::Argument)?;
+    Ok(find_server(glue, server).is_some_and(|(_, site)| site.respond(serial, response)))
+}
+
+fn bytes(content: impl AsRef<[u8]>) -> Data {
+    Data::Bytes(content.as_ref().into())
+}
+
+fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Data)>) -> Data {
+    Data::Table(fields.into_iter().map(|(name, value)| (bytes(name), value)).collect())
+}
+
+fn describe_headers(headers: &Fields) -> Data {
+    record(headers.0.iter().map(|(name, value)| (name.as_str(), bytes(value))))
+}
+
+fn describe_request(Request { method, path, query, headers, body, address }: Request) -> Data {
+    record([
+        ("method", bytes(method)),
+        ("path", bytes(path)),
+        ("query", bytes(query)),
+        ("headers", describe_headers(&headers)),
+        ("text", bytes(headers.text_of(&body, true))),
+        ("body", bytes(body)),
+        ("address", bytes(address.to_string())),
+    ])
+}
+
+fn describe_outcome(outcome: Result<Fetched, Failure>) -> Vec<Data> {
+    match outcome {
+        Ok(Fetched { url, status, headers, body, is_truncated }) => vec![record([
+            ("url", bytes(url)),
+            ("status", Data::Integer(status.into())),
+            ("headers", describe_headers(&headers)),
+            ("text", bytes(headers.text_of(&body, !is_truncated))),
+            ("body", bytes(body)),
+            ("truncated", Data::Boolean(is_truncated)),
+        ])],
+        Err(failure) => {
+            let kind = match failure {
+                Failure::Refused(_) => "refused",
+                Failure::Timeout => "timeout",
+                Failure::Busy => "busy",
+                Failure::Failed(_) => "failed",
+            };
+            vec![Data::Nil, bytes(failure.to_string()), bytes(kind)]
+        }
+    }
+}

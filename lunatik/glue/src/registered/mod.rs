@@ -1,0 +1,322 @@
+//! All that glue has registered, in one value, so that a load that fails can put it back. This file has
+//! what glue adds to the language, and the functions that answer builtins.
+
+mod callbacks;
+mod files;
+mod hooks;
+mod owner;
+mod policies;
+#[cfg(feature = "net")]
+mod servers;
+mod timers;
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use lunatik_base::numbers::next_serial;
+use lunatik_base::{Error, Result};
+use lunatik_compiler::{Declarations, Declared, is_reserved, parse_signature};
+use lunatik_lso::{Builtin, Signature, Value};
+use lunatik_state::load::{has_same_types, satisfies};
+use mlua::Function;
+use rustc_hash::FxHashMap;
+
+use self::callbacks::CallbackTable;
+pub(crate) use self::callbacks::Reporter;
+pub(crate) use self::files::{GlueFile, Provenance, check_file_count};
+use self::hooks::HookTable;
+pub(crate) use self::hooks::{HookKind, NAMES};
+pub(crate) use self::owner::{Callback, Owner};
+use self::policies::PolicyTable;
+pub(crate) use self::policies::{Kind, Policy};
+use self::timers::Timers;
+pub(crate) use self::timers::{Initial, Saved, Timer};
+
+#[derive(Clone, Default)]
+pub(crate) struct Registrations {
+    standard: FxHashMap<Builtin, Callback>,
+    /// Beneath those, from the bottom up.
+    defaults: Vec<Arc<Defaults>>,
+    /// Each with its entry in `declarations`, so that a call looks up one name once.
+    added: FxHashMap<String, (Declared, Callback)>,
+    pub declarations: Arc<Declarations>,
+    /// Who declared each constant and event.
+    declarers: FxHashMap<String, Owner>,
+    /// The builtins that did not come back from a restore, and fault their callers. Each has its owner.
+    pub lost: BTreeMap<String, Owner>,
+    /// Those that a file has replaced from a callback, and that would come back as it supplies them when it loads.
+    pub late: BTreeMap<String, Owner>,
+    /// Those that `eval` has withdrawn, which a file would bring back at a restore.
+    pub withdrawn: BTreeSet<String>,
+    /// Why the world did not come back from a restore.
+    pub world_failure: Option<String>,
+    pub timers: Timers,
+    pub callbacks: CallbackTable,
+    #[cfg(feature = "net")]
+    pub servers: servers::Servers,
+    pub policies: PolicyTable,
+    pub hooks: HookTable,
+    /// The glue files, whose numbers count from 1.
+    pub files: Vec<GlueFile>,
+    /// Changes whenever `files` does.
+    pub version: u64,
+    /// Whose Lua is running.
+    pub owner: Cell<Owner>,
+}
+
+/// One owner's functions for the builtins that nobody supplies.
+#[derive(Clone, Default)]
+struct Defaults {
+    owner: Owner,
+    functions: FxHashMap<Builtin, Callback>,
+    /// Those of them that the engine has too.
+    hosted: BTreeSet<Builtin>,
+}
+
+fn refuse<T>(reason: String) -> Result<T> {
+    Err(Error::Argument(reason))
+}
+
+/// The name in a signature, or a name alone.
+fn name_in(text: &str) -> &str {
+    text.split('(').next().and_then(|head| head.split_whitespace().next_back()).unwrap_or_default()
+}
+
+impl Registrations {
+    #[inline]
+    pub fn standard(&self, builtin: Builtin) -> Option<&Callback> {
+        self.standard.get(&builtin).or_else(|| self.beneath(builtin))
+    }
+
+    #[inline(never)]
+    fn beneath(&self, builtin: Builtin) -> Option<&Callback> {
+        self.defaults.iter().rev().find_map(|layer| layer.functions.get(&builtin))
+    }
+
+    pub fn add_defaults(&mut self, functions: Vec<(Builtin, Function)>) {
+        let owner = self.owner.get();
+        let index = self.defaults.iter().position(|layer| layer.owner == owner).unwrap_or_else(|| {
+            let index = if owner == Owner::WORLD { 0 } else { self.defaults.len() };
+            self.defaults.insert(index, Arc::new(Defaults { owner, ..Defaults::default() }));
+            index
+        });
+        let layer = Arc::make_mut(&mut self.defaults[index]);
+        for (builtin, function) in functions {
+            if owner != Owner::WORLD && self.lost.remove(builtin.name()).is_some() {
+                self.standard.remove(&builtin);
+            }
+            layer.hosted.extend(lunatik_engine::implements(builtin).then_some(builtin));
+            layer.functions.insert(builtin, Callback { function, owner });
+        }
+    }
+
+    /// The function for an import, unless it has since been withdrawn or given other types.
+    #[inline]
+    pub fn import(&self, import: &Signature) -> Option<&Callback> {
+        let (declared, function) = self.added.get(&import.name)?;
+        satisfies(declared, import).then_some(function)
+    }
+
+    /// The engine's own builtins that glue has replaced, or that a policy must see.
+    pub fn hosted(&self) -> BTreeSet<Builtin> {
+        self.standard
+            .keys()
+            .copied()
+            .chain(self.policies.watched())
+            .filter(|&builtin| lunatik_engine::implements(builtin))
+            .chain(self.defaults.iter().flat_map(|layer| layer.hosted.iter().copied()))
+            .collect()
+    }
+
+    /// Withdraws all that a file of that name has registered, and gives its number.
+    pub fn replace_file(&mut self, file: GlueFile) -> Owner {
+        let index = self.files.iter().position(|known| known.name == file.name).unwrap_or(self.files.len());
+        self.files.splice(index..self.files.len().min(index + 1), [file]);
+        self.version = next_serial();
+        self.hooks.forget(Owner(index as u32 + 1));
+        let (owner, declarations) = (Owner(index as u32 + 1), Arc::make_mut(&mut self.declarations));
+        self.standard.retain(|_, callback| callback.owner != owner);
+        self.defaults.retain(|layer| layer.owner != owner);
+        for (name, _) in self.added.extract_if(|_, (_, callback)| callback.owner == owner) {
+            declarations.builtins.remove(&name);
+        }
+        for (name, _) in self.declarers.extract_if(|_, declarer| *declarer == owner) {
+            declarations.constants.remove(&name);
+            declarations.events.remove(&name);
+        }
+        self.lost.retain(|_, known| *known != owner);
+        self.late.retain(|_, known| *known != owner);
+        self.timers.forget(owner);
+        self.callbacks.forget(owner);
+        #[cfg(feature = "net")]
+        self.servers.forget(owner);
+        self.policies.forget(owner);
+        owner
+    }
+
+    /// `text` is a name that exists, or a signature. With no function the builtin is withdrawn.
+    pub fn builtin(&mut self, text: &str, function: Option<Function>, is_loading: bool) -> Result<()> {
+        let (owner, name) = (self.owner.get(), name_in(text));
+        let is_late = !is_loading && self.file(owner).is_some() && self.present(name).is_some();
+        self.builtin_for(owner, text, function)?;
+        _ = if is_late { self.late.insert(name.into(), owner) } else { self.late.remove(name) };
+        Ok(())
+    }
+
+    pub fn builtin_for(&mut self, owner: Owner, text: &str, function: Option<Function>) -> Result<()> {
+        let declared =
+            text.contains('(').then(|| parse_signature(text)).transpose().map_err(Error::Argument)?;
+        let name = declared.as_ref().map_or(text, |declared| &declared.signature.name).to_owned();
+        let is_withdrawn = function.is_none() && owner == Owner::default();
+        self.set_builtin(name.clone(), declared, function.map(|function| Callback { function, owner }))?;
+        self.lost.remove(&name);
+        _ = if is_withdrawn { self.withdrawn.insert(name) } else { self.withdrawn.remove(&name) };
+        Ok(())
+    }
+
+    fn set_builtin(
+        &mut self,
+        name: String,
+        declared: Option<Declared>,
+        function: Option<Callback>,
+    ) -> Result<()> {
+        if let Some(builtin) = Builtin::by_name(&name) {
+            if declared
+                .is_some_and(|new| new.is_variadic || !has_same_types(&new.signature, builtin.signature()))
+            {
+                return refuse(format!("{name} is LSL's own, and stays {}", builtin.signature()));
+            }
+            match function {
+                Some(function) => self.standard.insert(builtin, function),
+                None => self.standard.remove(&builtin),
+            };
+            return Ok(());
+        }
+        if !self.added.contains_key(&name) {
+            if declared.is_none() {
+                return refuse(format!(
+                    "there is no builtin named {name:?}; to add one, give its signature, such as \"integer twice(integer n)\""
+                ));
+            }
+            self.check_free(&name)?;
+        }
+        let builtins = &mut Arc::make_mut(&mut self.declarations).builtins;
+        match function {
+            Some(function) => {
+                builtins.extend(declared.map(|declared| (name.clone(), declared)));
+                let declared = builtins[&name].clone();
+                self.added.insert(name, (declared, function));
+            }
+            None => drop((builtins.remove(&name), self.added.remove(&name))),
+        }
+        Ok(())
+    }
+
+    /// The name or signature of each builtin that is not the world's default, with its owner.
+    pub fn builtins(&self) -> BTreeMap<String, Owner> {
+        let layers = self.defaults.iter().filter(|layer| layer.owner != Owner::WORLD);
+        let standard = layers.flat_map(|layer| &layer.functions).chain(&self.standard);
+        let added = self.added.values().map(|(declared, callback)| (declared.to_string(), callback.owner));
+        standard.map(|(builtin, callback)| (builtin.name().into(), callback.owner)).chain(added).collect()
+    }
+
+    /// What supplies a builtin, other than the world's default.
+    fn present(&self, name: &str) -> Option<&Callback> {
+        match Builtin::by_name(name) {
+            Some(builtin) => {
+                self.standard.get(&builtin).or(self.beneath(builtin).filter(|it| it.owner != Owner::WORLD))
+            }
+            None => self.added.get(name).map(|(_, callback)| callback),
+        }
+    }
+
+    /// Has `fault` stand for a builtin that a file, or else `eval`, once supplied, unless it has come back.
+    pub fn require(&mut self, text: &str, file: Option<&str>, fault: &Function) {
+        let name = name_in(text);
+        let present = self.present(name);
+        // What a file supplies is not what `eval` had put in its place.
+        if present.is_none_or(|present| file.is_none() && present.owner != Owner::default()) {
+            let owner = self.owner_for(file);
+            if self.builtin_for(owner, text, Some(fault.clone())).is_ok() {
+                self.lost.insert(name.into(), owner);
+            }
+        }
+    }
+
+    /// Declares an event that a file, or else `eval`, once did, unless its name is in use.
+    pub fn require_event(&mut self, text: &str, file: Option<&str>) {
+        if parse_signature(text).is_ok_and(|it| self.check_free(&it.signature.name).is_ok()) {
+            let outer = self.owner.replace(self.owner_for(file));
+            _ = self.event(text);
+            self.owner.set(outer);
+        }
+    }
+
+    /// The signature of each declared event, with its owner.
+    pub fn events(&self) -> BTreeMap<String, Owner> {
+        let events = self.declarations.events.iter();
+        events.filter_map(|(name, event)| Some((event.to_string(), *self.declarers.get(name)?))).collect()
+    }
+
+    pub fn constant_owners(&self) -> impl Iterator<Item = Owner> {
+        self.declarations.constants.keys().filter_map(|name| self.declarers.get(name).copied())
+    }
+
+    pub fn file(&self, owner: Owner) -> Option<&GlueFile> {
+        self.files.get(owner.index())
+    }
+
+    pub fn owner_named(&self, file: &str) -> Option<Owner> {
+        self.files.iter().position(|known| known.name == file).map(|index| Owner(index as u32 + 1))
+    }
+
+    /// The reverse of [`Self::name_of`]. What a file that is gone has supplied is `eval`'s.
+    fn owner_for(&self, file: Option<&str>) -> Owner {
+        match file {
+            Some("") => Owner::WORLD,
+            file => file.and_then(|file| self.owner_named(file)).unwrap_or_default(),
+        }
+    }
+
+    /// Its file's name, which is empty for the world. `eval` has none.
+    pub fn name_of(&self, owner: Owner) -> Option<String> {
+        (owner != Owner::default())
+            .then(|| self.file(owner).map(|file| file.name.clone()).unwrap_or_default())
+    }
+
+    pub fn constant(&mut self, name: &str, value: Value) -> Result<()> {
+        if !self.declarations.constants.contains_key(name) {
+            self.check_free(name)?;
+        }
+        self.declarers.insert(name.into(), self.owner.get());
+        Arc::make_mut(&mut self.declarations).constants.insert(name.into(), value);
+        Ok(())
+    }
+
+    pub fn event(&mut self, text: &str) -> Result<()> {
+        let Declared { signature, is_variadic } = parse_signature(text).map_err(Error::Argument)?;
+        if is_variadic || signature.result.is_some() {
+            return refuse(format!("the event {} can have no result and no `...`", signature.name));
+        } else if !self.declarations.events.contains_key(&signature.name) {
+            self.check_free(&signature.name)?;
+        }
+        self.declarers.insert(signature.name.clone(), self.owner.get());
+        Arc::make_mut(&mut self.declarations).events.insert(signature.name.clone(), signature);
+        Ok(())
+    }
+
+    fn check_free(&self, name: &str) -> Result<()> {
+        let Declarations { builtins, constants, events } = &*self.declarations;
+        let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        if !is_word || name.bytes().next().is_none_or(|first| first.is_ascii_digit()) {
+            refuse(format!("{name:?} is not a name that LSL allows"))
+        } else if is_reserved(name) {
+            refuse(format!("LSL itself has the name {name}"))
+        } else if builtins.contains_key(name) || constants.contains_key(name) || events.contains_key(name) {
+            refuse(format!("glue has already declared {name} as something else"))
+        } else {
+            Ok(())
+        }
+    }
+}

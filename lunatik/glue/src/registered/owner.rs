@@ -1,0 +1,24 @@
+//! Which glue file a function belongs to.
+
+use mlua::Function;
+
+/// A glue file, by its number in its state. The default is evaluated code, which has none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Owner(pub u32);
+
+impl Owner {
+    /// The embedded world, which has no file that could be reloaded or archived.
+    pub const WORLD: Self = Self(u32::MAX);
+
+    /// Its place among the files. That of `eval` and of the world is past their end.
+    pub fn index(self) -> usize {
+        (self.0 as usize).wrapping_sub(1)
+    }
+}
+
+/// A function that glue has left with the host.
+#[derive(Clone)]
+pub(crate) struct Callback {
+    pub function: Function,
+    pub owner: Owner,
+}

@@ -1,0 +1,166 @@
+//! The order in which scripts, glue, its data and its hooks come into a state that has Lua.
+//!
+//! Glue is brought back by running its files again. They run beside fresh stand-ins for the scripts, whose
+//! saved selves take their places afterwards, so nothing that glue does as it loads happens to them twice.
+
+use lunatik_base::snapshot::ScriptRecord;
+use lunatik_base::{Error, Result};
+use lunatik_engine::MAX_MEMORY_LIMIT;
+use lunatik_state::arrival::{Arrival, Ids, Images, Names, Occasion, SavedScript, Skip};
+use lunatik_state::budget::with_reserve;
+use lunatik_state::output::{Outputs, Silence};
+use lunatik_state::{Context, ScriptId, family, lifecycle, load, restore};
+
+use super::manifest::Manifest;
+use super::replay::OnFailure;
+use super::{manifest, replay, restore_data, restore_mail};
+use crate::glue::Glue;
+use crate::registered::{HookKind, Owner};
+use crate::{archive, hooks, policies, world};
+
+pub(super) fn arrive_alone(
+    glue: &Glue,
+    cx: Context,
+    arrival: &Arrival,
+    name: &str,
+    occasion: Occasion,
+) -> Result<Ids> {
+    let mut names = Names::default();
+    let ids = restore::place_all(cx, arrival, occasion, &mut |_, error| Err(error), &mut names)?;
+    let id = ids[0];
+    names.only = Some((name.into(), id));
+    restore_data(glue, cx, arrival.data, &mut names, occasion)?;
+    lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied());
+    require_world_for(glue, cx, Some(id))?;
+    family::assign_shares(cx, &ids);
+    hooks::run_hooks(glue, cx, HookKind::Restore, Some(id))?;
+    restore::announce_arrival(cx, id, occasion);
+    Ok(ids)
+}
+
+pub(super) fn arrive_whole(
+    glue: &Glue,
+    cx: Context,
+    arrival: &Arrival,
+    occasion: Occasion,
+    skip: Skip,
+) -> Result<Ids> {
+    let manifest = &Manifest::of(arrival.data)?;
+    let on_failure = on_failure(occasion, manifest);
+    let mut names =
+        Names { lost: arrival.lost.iter().map(|&name| name.into()).collect(), ..Names::default() };
+    // A mending brings back only the files that have failed.
+    let failed = archive::failed_files(glue);
+    manifest::recall_shared(glue, manifest);
+    replay::set_world_failure(glue, None);
+    let mut replayed = replay_with_stand_ins(glue, cx, arrival, occasion, manifest, &mut names);
+    if on_failure == OnFailure::GoOn {
+        // Before the scripts, which are refused if they need a builtin that is not declared.
+        replayed = replayed.and_then(|()| manifest::mark_lost_builtins(glue, cx, manifest));
+    }
+    // In a mending, the stand-ins have the places of the only copies.
+    let placed = (replayed.is_ok() || occasion == Occasion::Mending)
+        .then(|| restore::place_all(cx, arrival, occasion, skip, &mut names));
+    let ids = replayed.and(placed.transpose())?.unwrap_or_default();
+    names.stand_ins.drain().for_each(|unclaimed| _ = lifecycle::remove(cx, unclaimed));
+    restore_data(glue, cx, arrival.data, &mut names, occasion)?;
+    restore_mail(glue, cx, occasion)?;
+    ids.iter().for_each(|&id| lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied()));
+    family::reunite(cx, &manifest.families, arrival.images);
+
+    match require_world_for(glue, cx, None) {
+        Err(error) if on_failure == OnFailure::GoOn && occasion != Occasion::Restore => {
+            replay::set_world_failure(glue, Some(&error))
+        }
+        required => required?,
+    }
+    // The world is whole before other glue hears of anything.
+    replay::run_restore_hooks(glue, cx, |owner| owner == Owner::WORLD, on_failure)?;
+    hooks::tell_untold(glue, cx, &names)?;
+    let is_back = |owner| owner != Owner::WORLD && (occasion != Occasion::Mending || failed.contains(&owner));
+    replay::run_restore_hooks(glue, cx, is_back, on_failure)?;
+    manifest::mark_lost_builtins(glue, cx, manifest)?;
+    cx.core().has_problems = true;
+    if occasion != Occasion::Mending {
+        // Scripts that have been suspended since the last restart have been told of that.
+        let is_told = manifest.is_suspended && occasion == Occasion::Restart;
+        ids.iter().filter(|_| !is_told).for_each(|&id| restore::announce_arrival(cx, id, occasion));
+        let name = cx.state.name();
+        manifest::losses(glue, manifest)
+            .iter()
+            .for_each(|loss| cx.state.warn(&format!("state {name:?}: {loss}")));
+        if !occasion.is_foreign() && glue.heap.used() > with_reserve(glue.env.lua_memory) {
+            lifecycle::suspend(
+                cx,
+                vec!["its Lua holds more than --lua-memory allows; restart with more".into()],
+            );
+        } else if archive::has_failures(glue) || manifest.is_suspended && !is_told {
+            lifecycle::suspend(cx, Vec::new());
+        }
+    }
+    Ok(ids)
+}
+
+/// Runs the saved files beside stand-ins for the scripts, which it notes in `names`.
+fn replay_with_stand_ins(
+    glue: &Glue,
+    cx: Context,
+    arrival: &Arrival,
+    occasion: Occasion,
+    manifest: &Manifest<&str>,
+    names: &mut Names,
+) -> Result<()> {
+    let mut replayed = Ok(());
+    if !arrival.glue.is_empty() {
+        names.brings_own_policies = policies::admit_serial(glue).is_none();
+        replayed = (|| {
+            let saved = (arrival.glue, arrival.images);
+            let files = replay::revive_files(glue, cx, saved, occasion, (manifest, arrival.time))?;
+            for arriving in arrival.scripts {
+                // Whatever is wrong with it is found again when its saved self is placed.
+                let _ = add_stand_in(cx, arriving, arrival.images);
+            }
+            restore_data(glue, cx, arrival.data, names, occasion)?;
+            silently(cx, || replay::replay(glue, cx, &files, on_failure(occasion, manifest)))
+        })();
+    }
+    names.stand_ins = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
+    replayed
+}
+
+fn require_world_for(glue: &Glue, cx: Context, only: Option<ScriptId>) -> Result<()> {
+    match world::has_world_data(glue, cx, only)? && !load::require_world(cx)? {
+        true => Err(Error::NoWorld("what was saved".into())),
+        false => Ok(()),
+    }
+}
+
+fn add_stand_in(cx: Context, arriving: &SavedScript, images: &Images) -> Result<ScriptId> {
+    let (engine, ScriptRecord { name, origin, image, .. }) = (cx.state.engine(), arriving.record);
+    let program = images.find(image, &engine.programs)?;
+    // A stand-in takes memory, which only a sound record may ask for.
+    arriving.revive(program.clone(), MAX_MEMORY_LIMIT, engine.clock.now())?;
+    restore::stand_in(cx, name, origin, &program, arriving.memory)
+}
+
+/// Drops all that is said during `work`.
+fn silently<R>(cx: Context, work: impl FnOnce() -> R) -> R {
+    let output = std::mem::replace(&mut cx.core().output, Outputs::new(Box::new(Silence)));
+    let counts = {
+        let core = cx.core();
+        (core.events, core.faults)
+    };
+    let result = work();
+    let core = &mut *cx.core();
+    (core.output, (core.events, core.faults)) = (output, counts);
+    core.faulted.clear();
+    result
+}
+
+/// What can go on where it is, is refused rather than suspended.
+fn on_failure(occasion: Occasion, manifest: &Manifest<&str>) -> OnFailure {
+    match occasion {
+        Occasion::Move | Occasion::Handover if !manifest.is_suspended => OnFailure::Refuse,
+        _ => OnFailure::GoOn,
+    }
+}

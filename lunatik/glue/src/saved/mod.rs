@@ -1,0 +1,231 @@
+//! Glue's part in snapshots and checkpoints: its stored data and its waiting messages.
+
+mod arrival;
+mod graph;
+mod manifest;
+mod mending;
+mod replay;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_base::{Error, Result};
+use lunatik_engine::Program;
+use lunatik_state::arrival::{Arrival, Ids, Names, Occasion, Skip};
+use lunatik_state::budget::with_reserve;
+use lunatik_state::{Context, SavedData, ScriptId, lifecycle, load};
+use mlua::{Function, Table};
+
+use self::graph::Leniency;
+pub(crate) use self::mending::{is_mended_by, mend};
+pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};
+use crate::exchange::Message;
+use crate::glue::Glue;
+use crate::registered::{HookKind, Owner};
+use crate::{archive, data, hooks};
+
+fn set_restoring(glue: &Glue, cx: Context, is_restoring: bool) -> Result<()> {
+    glue.is_restoring.set(is_restoring);
+    glue.with_reserve(cx, || Ok(glue.private::<Function>("set_restoring")?.call(is_restoring)?))
+}
+
+/// Runs `work` with room, with no finaliser, and with no time limit, as its time grows with the data alone.
+fn undisturbed<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
+    let without_collector = || {
+        let was_collecting = glue.lua.gc_is_running();
+        glue.lua.gc_stop();
+        let result = work();
+        if was_collecting {
+            glue.lua.gc_restart();
+        }
+        result
+    };
+    glue.with_headroom(cx, || glue.fence.untimed(|| glue.fenced(cx, without_collector)))
+}
+
+/// The stored data of one script, or of the whole state with its messages and its manifest. Nothing, if there
+/// is none. Timers are due by a clock that shows `time` now.
+fn save_data(
+    glue: &Glue,
+    cx: Context,
+    script: Option<ScriptId>,
+    leniency: Leniency,
+    time: Duration,
+) -> Result<(Vec<u8>, Option<Error>)> {
+    undisturbed(glue, cx, || {
+        let handle = script.map(|id| glue.script_handle(cx, id)).transpose()?;
+        let root: Table = glue.private::<Function>("gather")?.call(handle)?;
+        let mut manifest = Vec::new();
+        if script.is_none() {
+            add_mail(glue, &root)?;
+            add_loading(glue, cx, &root)?;
+            manifest = manifest::manifest(glue, cx, time);
+        }
+        if root.is_empty() && manifest.is_empty() {
+            return Ok((Vec::new(), None));
+        }
+        graph::write_graph(glue, cx, root, &manifest, leniency)
+    })
+}
+
+fn add_mail(glue: &Glue, root: &Table) -> mlua::Result<()> {
+    let mailbox = glue.registered.borrow().callbacks.mailbox();
+    let messages = mailbox.map(|mailbox| mailbox.copies()).unwrap_or_default();
+    if !messages.is_empty() {
+        let mail = glue.lua.create_table()?;
+        messages.iter().try_for_each(|message| mail.raw_push(pack(glue, message)?))?;
+        root.raw_set("mail", mail)?;
+    }
+    Ok(())
+}
+
+/// A load is stored before its hooks run, so that a full disk can still refuse it.
+fn add_loading(glue: &Glue, cx: Context, root: &Table) -> Result<()> {
+    let loading = load::being_loaded(&cx.core());
+    let (add, has_load_hooks) =
+        (glue.private::<Function>("add_loading")?, hooks::has_hooks(glue, HookKind::Load));
+    let is_heard = |replaced: &Option<_>| {
+        has_load_hooks || replaced.is_some() && hooks::has_hooks(glue, HookKind::Unload)
+    };
+    for (id, replaced) in loading.into_iter().filter(|(_, replaced)| is_heard(replaced)) {
+        // The load's own glue may have unloaded either.
+        if let Ok(script) = glue.script_handle(cx, id) {
+            add.call::<()>((root, script, replaced.and_then(|old| glue.script_handle(cx, old).ok())))?;
+        }
+    }
+    Ok(())
+}
+
+fn pack(glue: &Glue, message: &Message) -> mlua::Result<Table> {
+    let packed = glue.lua.create_table_from([("sender", &*message.sender)])?;
+    packed.raw_set("n", message.values.len())?;
+    (1..)
+        .zip(&message.values)
+        .try_for_each(|(index, value)| packed.raw_set(index, data::copy_in(glue, value)?))?;
+    Ok(packed)
+}
+
+fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasion: Occasion) -> Result<()> {
+    let only = names.only.as_ref().map(|(_, id)| *id);
+    undisturbed(glue, cx, || {
+        if !occasion.is_foreign() {
+            // It was here once. If the limit has been lowered since, it must still be there to be saved.
+            glue.heap.set_limit(usize::MAX);
+        }
+        let handle = only.map(|id| glue.script_handle(cx, id)).transpose()?;
+        let root: Table = glue.private::<Function>("gather")?.call((handle.clone(), true))?;
+        graph::read_graph(glue, cx, if data.is_empty() { graph::EMPTY } else { data }, root.clone(), names)?;
+        Ok(glue.private::<Function>("scatter")?.call::<()>((root, handle))?)
+    })?;
+    let cap = glue.env.lua_memory;
+    match glue.heap.used() > with_reserve(cap) && !data.is_empty() {
+        true if occasion.is_foreign() => {
+            return Err(Error::Snapshot("glue's stored data does not fit in Lua's memory limit".into()));
+        }
+        // For the rest of the arrival, whose end puts the limit back.
+        true => _ = glue.heap.set_limit(glue.heap.used().saturating_mul(2)),
+        false => {}
+    }
+    Ok(())
+}
+
+/// Queues the messages that came with the stored data.
+fn restore_mail(glue: &Glue, cx: Context, occasion: Occasion) -> Result<()> {
+    undisturbed(glue, cx, || {
+        let mail: Table = glue.private::<Function>("take_mail")?.call(())?;
+        // A state that is being mended still has them.
+        for packed in mail.sequence_values::<Table>().filter(|_| occasion != Occasion::Mending) {
+            let packed = packed?;
+            let count = packed.raw_get::<u16>("n")?;
+            let values = (1..=count).map(|index| packed.raw_get(index)).collect::<mlua::Result<Vec<_>>>()?;
+            let (values, bytes) = data::copy_out(glue, &values)?;
+            let message = Message { sender: packed.raw_get::<String>("sender")?.into(), values, bytes };
+            let mailbox = glue.registered.borrow_mut().callbacks.open_mailbox(&glue.env.exchange, cx);
+            mailbox
+                .push(message, || true)
+                .map_err(|reason| Error::Snapshot(format!("its messages: {reason}")))?;
+        }
+        Ok(())
+    })
+}
+
+impl SavedData for Glue {
+    fn snapshot_data(&self, cx: Context, script: Option<ScriptId>) -> Result<Vec<u8>> {
+        hooks::run_hooks(self, cx, HookKind::Save, script)?;
+        Ok(save_data(self, cx, script, Leniency::Refuse, Duration::ZERO)?.0)
+    }
+
+    fn snapshot_files(&self) -> (Vec<u8>, Vec<Arc<Program>>) {
+        (archive::save_files(self), archive::programs(self))
+    }
+
+    fn restore(
+        &self,
+        cx: Context,
+        arrival: &Arrival,
+        occasion: Occasion,
+        skip: Skip,
+        finish: &dyn Fn() -> Result<()>,
+    ) -> Result<Ids> {
+        if let Some(name) = arrival.only {
+            return arrival::arrive_alone(self, cx, arrival, name, occasion)
+                .and_then(|ids| finish().map(|()| ids));
+        }
+        let mut work = || {
+            let ids = self.with_headroom(cx, || arrival::arrive_whole(self, cx, arrival, occasion, skip))?;
+            finish().map(|()| ids)
+        };
+        match occasion {
+            Occasion::Mending => work(),
+            _ => self.atomically(cx, work).inspect_err(|_| lifecycle::end_suspension(cx)),
+        }
+    }
+
+    fn problems(&self) -> Vec<String> {
+        let registered = self.registered.borrow();
+        let world = registered.world_failure.iter().map(|reason| {
+            format!("the world could not be brought back ({reason}); put that right, and restart the daemon")
+        });
+        let files = registered.files.iter().filter_map(|file| {
+            let reason = file.failure.as_ref()?;
+            Some(format!(
+                "{}.lua could not be brought back ({reason}); mend it, and load it again",
+                file.name
+            ))
+        });
+        let is_explained = |owner| match registered.file(owner) {
+            Some(file) => file.failure.is_some(),
+            None => owner == Owner::WORLD && archive::has_failures(self),
+        };
+        let builtins = registered.lost.iter().filter(|(_, owner)| !is_explained(**owner)).map(|(name, _)| {
+            format!(
+                "the builtin {name} is lost, as no glue file supplies it when it loads; its callers fault until \
+                 lsl.builtin supplies or withdraws it"
+            )
+        });
+        world.chain(files).chain(builtins).collect()
+    }
+}
+
+/// The state's data for a checkpoint, with what went wrong in gathering it. It is `None` if nothing can have
+/// changed, unless it `is_wanted` anyway. Timers are due by a clock that shows `time` now.
+pub fn checkpoint(
+    glue: &Glue,
+    cx: Context,
+    is_wanted: bool,
+    time: impl FnOnce() -> Duration,
+) -> Result<Option<(Vec<u8>, Option<Error>)>> {
+    let mailbox = || glue.registered.borrow().callbacks.mailbox();
+    // A load's hooks have yet to run, and the data says so.
+    let is_loading = cx.core().journal.as_ref().is_some_and(|journal| !journal.is_empty());
+    let has_changed = glue.has_run.get() || mailbox().is_some_and(|it| it.has_unsaved());
+    if !(is_wanted || has_changed || is_loading && hooks::hears_of_loads(glue)) {
+        return Ok(None);
+    }
+    let hooked = hooks::run_hooks(glue, cx, HookKind::Save, None);
+    // Before the mail is saved, as more may come meanwhile.
+    mailbox().inspect(|mailbox| mailbox.mark_saved());
+    let (data, left_out) = save_data(glue, cx, None, Leniency::LeaveOut, time())?;
+    glue.has_run.set(false);
+    Ok(Some((data, hooked.err().or(left_out))))
+}

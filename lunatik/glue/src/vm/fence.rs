@@ -1,0 +1,311 @@
+//! Lua's time limit, which uses no signal.
+//!
+//! A standing count hook would slow Lua two or three times over. Instead, entering Lua records a deadline
+//! on a coarse clock. A watchdog thread, awake only while Lua is in use, advances that clock and sets a hook
+//! on a Lua that is overdue. The hook raises an error at every instruction, so `pcall` cannot hold on.
+//! A coroutine cannot be [interrupted](interrupt) so, and has a standing hook that looks at the clock.
+//!
+//! No hook runs inside a library function or a finaliser. A state that stays overdue is reported as stuck.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+use std::sync::{Arc, OnceLock};
+use std::thread::Thread;
+use std::time::{Duration, Instant};
+use std::{ptr, thread};
+
+use lunatik_base::{Result, threads};
+use lunatik_state::deadline::{
+    Deadline, NEVER, STUCK_AFTER_MS, coarse_milliseconds, set_coarse_milliseconds,
+};
+use mlua::ffi;
+use mlua::ffi::lua_State;
+use parking_lot::Mutex;
+
+use super::interrupt;
+
+const TICK: Duration = Duration::from_millis(10);
+/// The watchdog parks after this many ticks that find no thread in Lua.
+const TICKS_BEFORE_REST: u32 = 100;
+/// The deadline of Lua whose caller has given up.
+const GIVEN_UP: u64 = 0;
+/// A coroutine looks at the clock after so many instructions. Few, as every third may call a slow function.
+const COROUTINE_STRIDE: c_int = 32;
+
+static WATCHDOG: OnceLock<Thread> = OnceLock::new();
+static WATCHDOG_RESTS: AtomicBool = AtomicBool::new(false);
+/// The live threads that have ever entered Lua.
+static WATCHED: Mutex<Vec<Arc<Watch>>> = Mutex::new(Vec::new());
+/// The threads whose Lua runs for a caller who may give up.
+static CALLERS: Mutex<Vec<Arc<Caller>>> = Mutex::new(Vec::new());
+
+thread_local! {
+    /// The coroutine that this thread is running, or else the main thread of its Lua.
+    static RUNNING: Cell<*mut lua_State> = const { Cell::new(ptr::null_mut()) };
+    static WATCH: Watched = Watched::new();
+}
+
+/// What the watchdog knows of a thread. It is written at every entry, so it has a cache line of its own.
+#[repr(align(64))]
+struct Watch {
+    deadline_ms: AtomicU64,
+    /// The main thread of the Lua that it is in, or null.
+    main: AtomicPtr<lua_State>,
+}
+
+struct Watched(Arc<Watch>);
+
+impl Watched {
+    fn new() -> Self {
+        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), main: AtomicPtr::default() });
+        WATCHED.lock().push(watch.clone());
+        Self(watch)
+    }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        WATCHED.lock().retain(|watch| !Arc::ptr_eq(watch, &self.0));
+    }
+}
+
+struct Caller {
+    watch: Arc<Watch>,
+    gave_up: Mutex<Box<dyn Fn() -> bool + Send>>,
+}
+
+/// Runs `work`, whose Lua is out of time as soon as `gave_up` says yes. The watchdog asks it at every tick.
+pub fn until_given_up<R>(gave_up: impl Fn() -> bool + Send + 'static, work: impl FnOnce() -> R) -> R {
+    struct Listed(Arc<Caller>);
+
+    impl Drop for Listed {
+        fn drop(&mut self) {
+            CALLERS.lock().retain(|caller| !Arc::ptr_eq(caller, &self.0));
+        }
+    }
+
+    let watch = WATCH.with(|watch| watch.0.clone());
+    let listed = Listed(Arc::new(Caller { watch, gave_up: Mutex::new(Box::new(gave_up)) }));
+    CALLERS.lock().push(listed.0.clone());
+    work()
+}
+
+/// Whether the Lua on this thread has run out of time.
+#[inline]
+pub(crate) fn is_overdue() -> bool {
+    WATCH.try_with(|watch| coarse_milliseconds() >= watch.0.deadline_ms.load(Relaxed)).unwrap_or(false)
+}
+
+/// One state's time limit.
+pub(crate) struct Fence {
+    limit: Duration,
+    limit_ms: AtomicU64,
+}
+
+/// While this lives, the thread is in a state's Lua and the limit applies.
+pub(crate) struct Inside<'a> {
+    /// None for a nested entry, which shares the outermost one's deadline.
+    restore: Option<(&'a Deadline, Outside)>,
+}
+
+/// What the thread was in before: another state's Lua, or none.
+#[derive(Clone, Copy)]
+struct Outside {
+    deadline_ms: u64,
+    main: *mut lua_State,
+    running: *mut lua_State,
+}
+
+impl Fence {
+    pub fn new(limit: Duration) -> Self {
+        // The clock may be a tick behind on entry, which must not shorten the limit.
+        let limit_ms = u64::try_from(limit.saturating_add(TICK).as_millis()).unwrap_or(NEVER);
+        Self { limit, limit_ms: limit_ms.into() }
+    }
+
+    pub fn limit(&self) -> Duration {
+        self.limit
+    }
+
+    /// Runs `work`, which enters only the runtime's own Lua, with no limit. The caller holds the state's lock.
+    pub fn untimed<R>(&self, work: impl FnOnce() -> R) -> R {
+        let limit_ms = self.limit_ms.swap(NEVER, Relaxed);
+        let result = work();
+        self.limit_ms.store(limit_ms, Relaxed);
+        result
+    }
+
+    pub fn time_left(&self, state: &Deadline) -> Duration {
+        if is_overdue() {
+            return Duration::ZERO;
+        }
+        Duration::from_millis(state.get().saturating_sub(coarse_milliseconds()))
+    }
+
+    /// # Safety
+    ///
+    /// `main` is the main thread of a [`Heap`](super::heap::Heap)'s Lua that outlives the result, and that only
+    /// this thread uses meanwhile.
+    #[inline]
+    pub unsafe fn enter<'a>(&self, state: &'a Deadline, main: *mut lua_State) -> Inside<'a> {
+        if state.get() != NEVER {
+            return Inside { restore: None };
+        }
+        let deadline = coarse_milliseconds().saturating_add(self.limit_ms.load(Relaxed)).min(NEVER - 1);
+        state.set(deadline);
+        let outside = WATCH.with(|Watched(watch)| {
+            let (deadline_ms, running) = (watch.deadline_ms.load(Relaxed), RUNNING.replace(main));
+            let outside = Outside { deadline_ms, main: watch.main.load(Relaxed), running };
+            watch.main.store(main, Release);
+            // Sequentially consistent with the watchdog's last look before it parks.
+            watch.deadline_ms.store(deadline, SeqCst);
+            outside
+        });
+        if WATCHDOG_RESTS.load(SeqCst) {
+            WATCHDOG.wait().unpark();
+        }
+        Inside { restore: Some((state, outside)) }
+    }
+}
+
+impl Drop for Inside<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((state, outside)) = self.restore {
+            WATCH.with(|Watched(watch)| {
+                watch.deadline_ms.store(outside.deadline_ms, Relaxed);
+                watch.main.store(outside.main, Release);
+            });
+            RUNNING.set(outside.running);
+            state.set(NEVER);
+        }
+    }
+}
+
+/// Starts the watchdog, once for the process.
+pub(crate) fn start_watchdog() -> Result<()> {
+    static STARTING: Mutex<()> = Mutex::new(());
+    let _starting = STARTING.lock();
+    if WATCHDOG.get().is_none() {
+        let watchdog = threads::spawn("lunatik-watchdog", watch)?;
+        WATCHDOG.get_or_init(|| watchdog);
+    }
+    Ok(())
+}
+
+fn watch() {
+    let anyone_inside = || WATCHED.lock().iter().any(|watch| watch.deadline_ms.load(SeqCst) != NEVER);
+    let (mut awake, mut quiet_ticks) = (Duration::ZERO, 0);
+    loop {
+        let start = Instant::now();
+        thread::sleep(TICK);
+        // Time for which the whole process was stopped is not Lua's.
+        awake += start.elapsed().min(10 * TICK);
+        let now = awake.as_millis() as u64;
+        let before = set_coarse_milliseconds(now);
+
+        for caller in CALLERS.lock().iter().filter(|caller| caller.gave_up.lock()()) {
+            // Leaving Lua puts the deadline back.
+            let cut_short = |deadline| (deadline != NEVER).then_some(GIVEN_UP);
+            let _ = caller.watch.deadline_ms.fetch_update(Relaxed, Relaxed, cut_short);
+        }
+        let mut newly_stuck = false;
+        for watch in WATCHED.lock().iter() {
+            let deadline = watch.deadline_ms.load(Relaxed);
+            if now >= deadline {
+                // SAFETY: `Fence::enter` puts only a heap's Lua there, and takes it out before the heap is dropped.
+                unsafe { interrupt::set_hook(&watch.main, hook) };
+                newly_stuck |=
+                    deadline != GIVEN_UP && (before + 1..=now).contains(&(deadline + STUCK_AFTER_MS));
+            }
+        }
+        if newly_stuck {
+            log::warn!(
+                "Lua is past its time limit in a library function or finaliser, and cannot be interrupted"
+            );
+        }
+
+        quiet_ticks = if anyone_inside() { 0 } else { quiet_ticks + 1 };
+        if quiet_ticks >= TICKS_BEFORE_REST {
+            WATCHDOG_RESTS.store(true, SeqCst);
+            if !anyone_inside() {
+                thread::park();
+            }
+            WATCHDOG_RESTS.store(false, SeqCst);
+            quiet_ticks = 0;
+        }
+    }
+}
+
+/// Called on the way back into Lua from long work, so that the error comes at once.
+#[inline]
+pub(crate) fn hook_if_overdue() {
+    let running = RUNNING.get();
+    if !running.is_null() && is_overdue() {
+        // SAFETY: `Fence::enter` and `switch_coroutine` keep `RUNNING` pointing at a live coroutine that only
+        // this thread runs.
+        unsafe { ffi::lua_sethook(running, Some(hook), ffi::LUA_MASKCOUNT, 1) };
+    }
+}
+
+/// Stands down once its deadline no longer applies, so nobody has to find and clear it.
+unsafe extern "C-unwind" fn hook(lua: *mut lua_State, _: *mut ffi::lua_Debug) {
+    // SAFETY: Lua calls a hook with its running coroutine and room on the stack. The error jumps over this
+    // frame, which has nothing to drop.
+    unsafe {
+        let is_standing = ffi::lua_gethookcount(lua) == COROUTINE_STRIDE;
+        if is_overdue() {
+            if is_standing {
+                ffi::lua_sethook(lua, Some(hook), ffi::LUA_MASKCOUNT, 1);
+            }
+            ffi::luaL_where(lua, 0);
+            ffi::lua_pushstring(lua, c"Lua ran past its time limit".as_ptr());
+            ffi::lua_concat(lua, 2);
+            ffi::lua_error(lua);
+        } else if !is_standing {
+            let is_main = ffi::lua_pushthread(lua) == 1;
+            ffi::lua_pop(lua, 1);
+            if is_main { interrupt::clear_hook(lua) } else { set_standing_hook(lua) }
+        }
+    }
+}
+
+/// # Safety
+/// `coroutine` is alive, and no other thread runs it.
+unsafe fn set_standing_hook(coroutine: *mut lua_State) {
+    // SAFETY: the caller's promise.
+    unsafe { ffi::lua_sethook(coroutine, Some(hook), ffi::LUA_MASKCOUNT, COROUTINE_STRIDE) };
+}
+
+/// `switch(operation, coroutine, ...)` in Lua: returns `operation(coroutine, ...)`, and meanwhile holds
+/// that coroutine to the limit.
+pub(crate) unsafe extern "C-unwind" fn switch_coroutine(lua: *mut lua_State) -> c_int {
+    // SAFETY: Lua calls this with its running coroutine. The target stays on our stack, and so alive, until
+    // `RUNNING` is restored, which the protected call guarantees. Errors jump over a frame with nothing to drop.
+    unsafe {
+        ffi::luaL_checktype(lua, 2, ffi::LUA_TTHREAD);
+        let target = ffi::lua_tothread(lua, 2);
+        let arguments = ffi::lua_gettop(lua) - 1;
+        ffi::lua_pushvalue(lua, 2);
+        ffi::lua_insert(lua, 1);
+
+        // The main thread cannot be resumed or closed, and must not be slowed by the attempt.
+        ffi::lua_rawgeti(lua, ffi::LUA_REGISTRYINDEX, ffi::LUA_RIDX_MAINTHREAD);
+        if target != ffi::lua_tothread(lua, -1) && ffi::lua_gethookmask(target) == 0 {
+            set_standing_hook(target);
+        }
+        ffi::lua_pop(lua, 1);
+
+        let previous = RUNNING.replace(target);
+        let status = ffi::lua_pcall(lua, arguments, ffi::LUA_MULTRET, 0);
+        RUNNING.set(previous);
+        hook_if_overdue();
+
+        if status != ffi::LUA_OK {
+            ffi::lua_error(lua);
+        }
+        ffi::lua_gettop(lua) - 1
+    }
+}

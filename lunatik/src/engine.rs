@@ -1,0 +1,73 @@
+//! Puts an engine together from the parts that this build has.
+
+use std::sync::Arc;
+
+use lunatik_base::Result;
+use lunatik_state::{Config, Workers};
+
+use crate::settings::Settings;
+
+/// An engine with its workers running, and what its states share above it.
+pub(crate) struct Assembly {
+    pub workers: Workers,
+    #[cfg(feature = "lua")]
+    pub glue: Arc<lunatik_glue::Environment>,
+    #[cfg(any(feature = "native", feature = "daemon"))]
+    pub cache: Option<Arc<lunatik_cache::Cache>>,
+}
+
+impl Assembly {
+    pub fn start(settings: &Settings, is_durable: bool) -> Result<Self> {
+        let Settings { workers, tier, script_memory, budgets, clock, seed, coverage, world, .. } = *settings;
+        if world && cfg!(not(feature = "world")) {
+            return Err(lunatik_base::Error::Argument(
+                "`Settings::world` needs the feature `world`, which this build lacks".into(),
+            ));
+        }
+        #[cfg(any(feature = "native", feature = "daemon"))]
+        let cache = settings
+            .cache
+            .as_ref()
+            .map(|folder| Arc::new(lunatik_cache::Cache::new(folder, settings.cache_bytes)));
+        #[cfg(feature = "native")]
+        settings.perf_map.then(lunatik_cache::perf_map::open).transpose()?;
+        let config = Config {
+            workers,
+            tier,
+            script_memory,
+            budgets,
+            is_durable,
+            clock,
+            seed,
+            coverage,
+            ..Config::default()
+        };
+        #[cfg(feature = "native")]
+        let config = Config {
+            compiler: lunatik_native::compiler(),
+            cache: cache.clone().map(|cache| cache as _),
+            code_mapper: settings.perf_map.then_some(lunatik_cache::perf_map::for_image),
+            ..config
+        };
+        #[cfg(feature = "world")]
+        let config = {
+            let overrides = lunatik_glue::world::OVERRIDES.into_iter().filter(|_| world);
+            Config { always_hosted: overrides.filter_map(lunatik_lso::Builtin::by_name).collect(), ..config }
+        };
+        Ok(Self {
+            workers: lunatik_state::Engine::start(config)?,
+            #[cfg(feature = "lua")]
+            glue: Arc::new(lunatik_glue::Environment {
+                lua_memory: settings.lua_memory,
+                lua_time: settings.lua_time,
+                allow: settings.allow,
+                world,
+                #[cfg(feature = "net")]
+                network: settings.network.clone(),
+                ..Default::default()
+            }),
+            #[cfg(any(feature = "native", feature = "daemon"))]
+            cache,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! What an engine is started with.
+
+use std::collections::BTreeSet;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use lunatik_base::clock::ClockKind;
+use lunatik_engine::native::{Cache, CodeMap};
+use lunatik_engine::{Compiler, DEFAULT_MEMORY_LIMIT, Tier};
+use lunatik_lso::{Builtin, Image};
+
+use crate::budget::Budgets;
+
+/// Gives the place where the native code of an image is named. The text stands for the image's file.
+pub type CodeMapper = fn(&Image, &str) -> Arc<dyn CodeMap>;
+
+/// What all the states of one engine have in common.
+pub struct Config {
+    pub workers: usize,
+    pub tier: Tier,
+    /// The memory limit of a script whose load gives none.
+    pub script_memory: u32,
+    pub budgets: Budgets,
+    /// Whether checkpoints will copy what changes, which halves the default budget.
+    pub is_durable: bool,
+    pub clock: ClockKind,
+    pub seed: Option<u64>,
+    pub coverage: bool,
+    pub compiler: Option<Arc<dyn Compiler>>,
+    pub cache: Option<Arc<dyn Cache>>,
+    pub code_mapper: Option<CodeMapper>,
+    /// The engine's own builtins that every program leaves to the host.
+    pub always_hosted: BTreeSet<Builtin>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let (budgets, clock, always_hosted) = Default::default();
+        Self {
+            workers: 0,
+            tier: Tier::Auto,
+            script_memory: DEFAULT_MEMORY_LIMIT,
+            budgets,
+            is_durable: false,
+            clock,
+            seed: None,
+            coverage: false,
+            compiler: None,
+            cache: None,
+            code_mapper: None,
+            always_hosted,
+        }
+    }
+}
+
+impl Config {
+    /// A script's own seed. It depends on no other script, so adding one to a run changes nothing else.
+    pub fn seed_for(&self, state: &str, script: &str) -> u64 {
+        let Some(seed) = self.seed else { return RandomState::new().hash_one(script) };
+        // Written out, as a seed must mean the same in every release.
+        let mix = |hash: u64, byte: u8| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29)
+        };
+        seed.to_le_bytes().into_iter().chain(state.bytes()).chain([b'/']).chain(script.bytes()).fold(1, mix)
+    }
+}

@@ -1,0 +1,44 @@
+//! A state: scripts behind a lock, their schedule, and the workers that run them.
+//!
+//! `state/` has the data and the traits through which a state reaches its glue, its storage and its tools. Each
+//! module above that is one operation on a locked state, as functions of a [`Context`]. Nothing here knows Lua,
+//! opens a source or a store, or has a socket.
+
+#![allow(missing_docs, reason = "the facade documents what programs use; the rest is for its sibling crates")]
+
+mod account;
+pub mod arguments;
+pub mod arrival;
+pub mod batch;
+pub mod budget;
+pub mod calls;
+mod config;
+pub mod deadline;
+pub mod departure;
+pub mod family;
+pub mod lifecycle;
+pub mod load;
+pub mod locked;
+mod memory;
+pub mod output;
+mod pool;
+pub mod posting;
+pub mod programs;
+pub mod restore;
+mod run;
+pub mod save;
+pub mod schedule;
+mod script_id;
+pub mod scripts;
+pub mod state;
+pub mod thread_time;
+
+pub use crate::config::{CodeMapper, Config};
+pub use crate::locked::{Locked, Outlook};
+pub use crate::output::Output;
+pub use crate::script_id::ScriptId;
+pub use crate::state::{
+    Builtins, CallWatcher, Callbacks, Context, Core, Debugger, Debuggers, Directory, Engine, Glue,
+    GlueFactory, Happening, Hooks, HostLock, Lease, Loader, Observer, Operation, Parts, Policies, Resources,
+    SavedData, State, Storage, Subscriptions, Verdict, WeakState, Workers,
+};

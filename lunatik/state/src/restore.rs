@@ -1,0 +1,191 @@
+//! Brings saved scripts, glue and data into a state, all or nothing, and believes none of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_base::codec::malformed;
+use lunatik_base::options::RestoreOptions;
+use lunatik_base::snapshot::{ScriptRecord, Snapshot};
+use lunatik_base::{Error, Result, names};
+use lunatik_engine::{Program, Script};
+use smallvec::SmallVec;
+
+use crate::arrival::{
+    Arrival, CHANGED_REGION, CHANGED_REGION_START, Ids, Images, Names, ORIGIN_BYTES, Occasion, SavedScript,
+    Skip,
+};
+use crate::budget::{load_line, with_reserve};
+use crate::load::check_needs;
+use crate::script_id::ScriptId;
+use crate::state::{Context, Entrance, Happening};
+use crate::{batch, lifecycle, load, memory};
+
+/// `finish` is the last thing that may fail.
+pub fn restore(
+    cx: Context,
+    snapshot: &Snapshot,
+    images: &Images,
+    options: &RestoreOptions,
+    occasion: Occasion,
+    finish: &dyn Fn() -> Result<()>,
+) -> Result<Vec<ScriptId>> {
+    let (header, state) = (&snapshot.header, cx.state.name());
+    if header.is_whole && options.name.is_some() {
+        return Err(Error::Argument("the snapshot is of a whole state, so it takes no script's name".into()));
+    } else if header.is_whole && !is_empty(cx) {
+        return Err(Error::StateExists(state.into()));
+    }
+    options.memory.map_or(Ok(()), batch::check_memory)?;
+    let arriving = snapshot.scripts.iter().map(|record| SavedScript {
+        record: ScriptRecord { name: options.name.as_deref().unwrap_or(record.name), ..*record },
+        memory: options.memory,
+        age: Duration::ZERO,
+    });
+    let scripts: &SmallVec<[_; 1]> = &arriving.collect();
+    let only = (!header.is_whole).then(|| snapshot.scripts[0].name);
+    let arrival = Arrival { glue: header.glue, data: header.data, only, ..Arrival::of(scripts, images) };
+
+    arrive(cx, &arrival, occasion, &mut |_, error| Err(error), finish).map(Ids::into_vec)
+}
+
+fn is_empty(cx: Context) -> bool {
+    cx.existing_glue().is_none_or(|glue| glue.snapshot_files().0.is_empty()) && cx.core().scripts.len() == 0
+}
+
+/// `finish` is the last thing that may fail.
+pub fn arrive(
+    cx: Context,
+    arrival: &Arrival,
+    occasion: Occasion,
+    skip: Skip,
+    finish: &dyn Fn() -> Result<()>,
+) -> Result<Ids> {
+    load::journaled(cx, || {
+        if arrival.glue.is_empty() && arrival.data.is_empty() && cx.existing_glue().is_none() {
+            let ids = place_all(cx, arrival, occasion, skip, &mut Names::default())?;
+            for &id in &ids {
+                lifecycle::resume_wait(&mut cx.core(), id, None);
+                announce_arrival(cx, id, occasion);
+            }
+            return finish().map(|()| ids);
+        }
+        cx.glue()?.restore(cx, arrival, occasion, skip, finish)
+    })
+}
+
+/// Puts a fresh instance under that name, keeping the handle of any script that has it.
+pub fn stand_in(
+    cx: Context,
+    name: &str,
+    origin: &str,
+    program: &Arc<Program>,
+    memory: Option<u32>,
+) -> Result<ScriptId> {
+    names::check_script(name)?;
+    let (engine, mut core) = (cx.state.engine(), cx.core());
+    let old = core.scripts.find(name);
+    let memory = memory.or_else(|| Some(core.scripts.lookup(old?)?.script.memory_ceiling()));
+    let program = engine.programs.variant(program, &core.hosted);
+    let script = Script::new(program, name.into(), memory.unwrap_or(engine.config.script_memory));
+    let id = match old {
+        Some(id) => lifecycle::replace(&mut core, id, script).map(|()| id)?,
+        None => load::add(&mut core, script, &origin.into(), Entrance::Restored)?,
+    };
+    core.scripts.get(id)?.is_stand_in = true;
+    Ok(id)
+}
+
+pub fn place_all(
+    cx: Context,
+    arrival: &Arrival,
+    occasion: Occasion,
+    skip: Skip,
+    names: &mut Names,
+) -> Result<Ids> {
+    let (mut ids, mut origin) = (Ids::with_capacity(arrival.scripts.len()), None::<Arc<str>>);
+    let now = cx.state.engine().clock.now();
+    for arriving in arrival.scripts {
+        // Copies of one file stand together, and share its name.
+        let shared = origin.take().filter(|last| **last == *arriving.record.origin);
+        let origin = origin.insert(shared.unwrap_or_else(|| arriving.record.origin.into()));
+        match place(cx, arriving, origin, arrival, occasion, now, names) {
+            Ok(id) => ids.push(id),
+            Err(error) => {
+                skip(arriving.record.name, error)?;
+                names.lost.insert(arriving.record.name.into());
+            }
+        }
+        let engine = cx.state.engine();
+        match occasion {
+            Occasion::Mending => {}
+            // It ran here once, and has nowhere else to go. The budget is a quarter of what there is.
+            Occasion::Restart => engine.check_budget(engine.budget.host.saturating_mul(3))?,
+            _ => memory::check_budget(cx, if arrival.only.is_some() { load_line } else { with_reserve })?,
+        }
+    }
+    Ok(ids)
+}
+
+fn place(
+    cx: Context,
+    arriving: &SavedScript,
+    origin: &Arc<str>,
+    arrival: &Arrival,
+    occasion: Occasion,
+    now: Duration,
+    Names { stand_ins, brings_own_policies, .. }: &mut Names,
+) -> Result<ScriptId> {
+    let (engine, ScriptRecord { name, image, is_stopped, .. }) = (cx.state.engine(), arriving.record);
+    names::check_script(name)?;
+    if origin.len() > ORIGIN_BYTES {
+        return Err(malformed("the name of a script's file is too long"));
+    }
+    let stand_in = cx.core().scripts.find(name);
+    if stand_in.is_some_and(|id| !stand_ins.contains(&id)) {
+        return Err(Error::ScriptExists { state: cx.state.name().into(), name: name.into() });
+    }
+    let program = arrival.images.find(image, &engine.programs).map_err(|error| arriving.error(error))?;
+    let asked_by_glue = || Some(cx.core().scripts.lookup(stand_in?)?.script.memory_ceiling());
+    let memory = arriving.memory.or_else(asked_by_glue).unwrap_or(engine.config.script_memory);
+    let memory = match occasion {
+        _ if !occasion.is_foreign() => memory,
+        _ if !*brings_own_policies => load::admit(cx, name, origin, &program, memory)?,
+        _ => {
+            check_needs(program.image(), &cx.declarations()).map_err(|reason| arriving.error(reason))?;
+            // A policy that was set after the script was loaded would refuse it now.
+            load::admit(cx, name, origin, &program, memory).unwrap_or(memory)
+        }
+    };
+    let mut core = cx.core();
+    let mut script = arriving.revive(engine.programs.variant(&program, &core.hosted), memory, now)?;
+    // A copy, or a script that goes back to a checkpoint, must not draw the same keys again.
+    if engine.config.seed.is_none() {
+        script.reseed(engine.config.seed_for(cx.state.name(), name));
+    }
+    let id = match stand_in.filter(|id| stand_ins.remove(id)) {
+        Some(id) => lifecycle::replace(&mut core, id, script).map(|()| id)?,
+        None => load::add(&mut core, script, origin, Entrance::Restored)?,
+    };
+    let is_suspended = !is_stopped && core.is_suspended();
+    let entry = core.scripts.get(id)?;
+    (entry.is_stopped, entry.is_suspended, entry.is_stand_in) =
+        (is_stopped || is_suspended, is_suspended, false);
+    if is_suspended {
+        entry.script.pause(now);
+    }
+    Ok(id)
+}
+
+/// Tells a script that it has arrived, unless a hook objects.
+pub fn announce_arrival(cx: Context, id: ScriptId, occasion: Occasion) {
+    let bits = if occasion == Occasion::Restart { CHANGED_REGION_START } else { CHANGED_REGION };
+    if cx.existing_glue().is_some_and(|glue| !glue.notify(cx, id, Happening::Arrived(bits))) {
+        return;
+    }
+    let mut core = cx.core();
+    if let Some(entry) = core.scripts.lookup(id).filter(|entry| !entry.is_stopped) {
+        entry.script.announce(bits);
+        // A hook may have run it since it was placed.
+        core.wake(id);
+    }
+}

@@ -1,0 +1,210 @@
+//! Answers the builtins that scripts stop for: by glue, by the state's own chat, by the engine, or else by
+//! the world, which is loaded for the first that needs it.
+
+use lunatik_engine::{FaultKind, Fuel, Status};
+use lunatik_lso::{BuiltinRef, Value};
+
+use super::stopwatch::Stopwatch;
+use super::{ScriptHost, chat, run_script};
+use crate::script_id::ScriptId;
+use crate::scripts::Entry;
+use crate::state::{Context, Core};
+use crate::{lifecycle, load};
+
+/// The least that a builtin answered by the host costs.
+const BUILTIN_FUEL: i32 = Fuel::SLICE.0 / 512 + 1;
+
+/// An error is why the script cannot go on.
+type Answered = Result<(), Status>;
+
+/// Answers the builtin that a script has stopped for, and those that follow, until it stops otherwise.
+#[inline(never)]
+pub(super) fn answer_builtins(cx: Context, id: ScriptId, builtin: BuiltinRef, fuel: &mut Fuel) -> Status {
+    answer_builtins_by(
+        cx,
+        id,
+        builtin,
+        fuel,
+        #[inline(always)]
+        |builtin, arguments, fuel| answer(cx, id, builtin, arguments, fuel),
+        #[inline(always)]
+        |core, fuel| run_script(core, cx.state.engine(), id, fuel),
+    )
+}
+
+#[inline(always)]
+pub(super) fn answer_builtins_by(
+    cx: Context,
+    id: ScriptId,
+    mut builtin: BuiltinRef,
+    fuel: &mut Fuel,
+    answer: impl Fn(BuiltinRef, &[Value], &mut Fuel) -> Answered,
+    mut run: impl FnMut(&mut Core, &mut Fuel) -> Status,
+) -> Status {
+    let (mut stopwatch, outer) = (Stopwatch::start(cx, *fuel), cx.core().sponsor.replace(id));
+    let mut is_extended = false;
+    let status = loop {
+        // Lua may run other scripts on the machine meanwhile.
+        let arguments = std::mem::take(cx.core().machine.values());
+        if let Err(stopped) = answer(builtin, &arguments, fuel) {
+            // It may have stopped because Lua ran out of time.
+            fuel.0 = fuel.0.min(0);
+            break stopped;
+        }
+        let mut core = cx.core();
+        *core.machine.values() = arguments;
+        fuel.0 = fuel.0.saturating_sub(BUILTIN_FUEL);
+        if fuel.0 <= 0 || stopwatch.lap(&mut core) {
+            // A script's last words must not depend on where in a slice it chose to end.
+            if is_extended || core.scripts.peek(id).map_or(true, |entry| entry.after_slice.is_none()) {
+                fuel.0 = fuel.0.min(0);
+                break Status::Preempted;
+            }
+            (is_extended, *fuel) = (true, Fuel::SLICE);
+            stopwatch.restart();
+        }
+        match run(&mut core, fuel) {
+            Status::Builtin(next) => builtin = next,
+            stopped => break stopped,
+        }
+    };
+    let mut core = cx.core();
+    stopwatch.stop(&mut core, fuel);
+    core.sponsor = outer;
+    if core.scripts.peek(id).is_ok_and(|entry| entry.after_slice.is_some()) {
+        drop(core);
+        lifecycle::end_slice(cx, id, status);
+    }
+    status
+}
+
+#[inline(always)]
+pub(super) fn answer(
+    cx: Context,
+    id: ScriptId,
+    builtin: BuiltinRef,
+    arguments: &[Value],
+    fuel: &mut Fuel,
+) -> Answered {
+    let has_policy = {
+        let mut core = cx.core();
+        core.scripts.lookup(id).ok_or(Status::Idle)?.in_builtin = true;
+        core.subscriptions.calls
+    };
+    if !has_policy && let Some(answered) = supply(cx, id, builtin, arguments, fuel) {
+        return answered;
+    }
+    answer_with_policies(cx, id, builtin, arguments, fuel)
+}
+
+/// The long way, which has the `call` policies and hooks, and the loading of the world.
+#[inline(never)]
+fn answer_with_policies(
+    cx: Context,
+    id: ScriptId,
+    builtin: BuiltinRef,
+    arguments: &[Value],
+    fuel: &mut Fuel,
+) -> Answered {
+    let enter = || cx.core().scripts.lookup(id).map(|entry| entry.in_builtin = true).ok_or(Status::Idle);
+    let refuse = |reason: &dyn std::fmt::Display| {
+        cx.core().scripts.lookup(id).map_or(Status::Idle, |entry| blame(entry, builtin, reason))
+    };
+    enter()?;
+    if let Some(glue) = cx.existing_glue() {
+        glue.allow_call(cx, id, builtin, arguments).map_err(|denial| refuse(&denial))?;
+    }
+    if let Some(answered) = supply_and_tell(cx, id, builtin, arguments, fuel) {
+        return answered;
+    }
+    enter()?;
+    if load::require_world(cx).map_err(|error| refuse(&format_args!("the world failed to load: {error}")))?
+        && let Some(answered) = supply_and_tell(cx, id, builtin, arguments, fuel)
+    {
+        return answered;
+    }
+    if let (Some(entry), BuiltinRef::Standard(builtin)) = (cx.core().scripts.lookup(id), builtin) {
+        entry.in_builtin = false;
+        entry.script.fail(FaultKind::Unsupplied(builtin));
+    }
+    Err(Status::Faulted)
+}
+
+fn supply_and_tell(
+    cx: Context,
+    id: ScriptId,
+    builtin: BuiltinRef,
+    arguments: &[Value],
+    fuel: &mut Fuel,
+) -> Option<Answered> {
+    // Taken first, as the builtin may unload its caller.
+    let glue = cx.existing_glue();
+    let Some(watcher) = glue.as_ref().and_then(|glue| glue.watch_call(cx, id)) else {
+        return supply(cx, id, builtin, arguments, fuel);
+    };
+    let program = cx.core().scripts.lookup(id).map(|entry| entry.script.program().clone());
+    let answered = supply(cx, id, builtin, arguments, fuel)?;
+    if let Some(program) = program
+        && answered != Err(Status::Faulted)
+    {
+        let signature = program.image().builtin_signature(builtin);
+        let mark = |is_inside| cx.core().scripts.lookup(id).map(|entry| entry.in_builtin = is_inside);
+        let result = signature.result.and_then(|ty| cx.core().scripts.lookup(id)?.script.unused_answer(ty));
+        mark(true);
+        watcher(&signature.name, result.as_ref(), arguments);
+        mark(false);
+        // A hook may have ended the handler.
+        if !cx.core().scripts.lookup(id).is_some_and(|entry| entry.script.is_busy()) {
+            return Some(answered.and(Err(Status::Idle)));
+        }
+    }
+    Some(answered)
+}
+
+/// Gives the script a builtin's result, unless nothing supplies that builtin.
+#[inline(always)]
+fn supply(
+    cx: Context,
+    id: ScriptId,
+    builtin: BuiltinRef,
+    arguments: &[Value],
+    fuel: &mut Fuel,
+) -> Option<Answered> {
+    let mut result = None;
+    let from_glue = cx.existing_glue().and_then(|glue| glue.answer(cx, id, builtin, arguments, &mut result));
+    let core = &mut *cx.core();
+    let Some(entry) = core.scripts.lookup(id) else { return Some(Err(Status::Idle)) };
+    entry.in_builtin = false;
+    match (from_glue, builtin) {
+        (Some(Err(error)), _) => return Some(Err(blame(entry, builtin, &error))),
+        // Glue has put the answer off, given it already, or ended the handler.
+        _ if !entry.wants_answer_now() => {
+            return Some(if entry.script.is_busy() { Ok(()) } else { Err(Status::Idle) });
+        }
+        (Some(Ok(())), _) => {}
+        (None, BuiltinRef::Import(_)) => {
+            return Some(Err(blame(entry, builtin, &"glue has withdrawn it, or changed its types")));
+        }
+        (None, BuiltinRef::Standard(builtin)) => {
+            if !chat::say(builtin, arguments, &entry.name, &mut core.output) {
+                // It may be the engine's own, which a policy only wanted to see.
+                let (clock, output) = (&cx.state.engine().clock, &mut core.output);
+                return entry.script.perform(
+                    arguments,
+                    &mut ScriptHost { clock, output, name: &entry.name },
+                    fuel,
+                );
+            }
+        }
+    }
+    Some(entry.script.answer(result.as_ref()).map_err(|error| blame(entry, builtin, &error)))
+}
+
+/// Stops a script whose builtin has failed.
+#[cold]
+fn blame(entry: &mut Entry, builtin: BuiltinRef, reason: &dyn std::fmt::Display) -> Status {
+    let name = &entry.script.program().image().builtin_signature(builtin).name;
+    entry.script.fail(FaultKind::Host(format!("{name}: {reason}")));
+    (entry.token, entry.in_builtin) = (None, false);
+    Status::Faulted
+}

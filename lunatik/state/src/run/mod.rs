@@ -1,0 +1,215 @@
+//! Runs scripts: a *step* is one event or one slice of one script, a *turn* is steps worth one slice.
+//!
+//! This is the driver that answers the engine's suspensions. An event that calls no host builtin costs
+//! no clock read, system call or hashing here; alarms are looked at once a turn.
+
+mod builtins;
+mod chat;
+mod stopwatch;
+mod upkeep;
+mod watched;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_base::clock::Clock;
+use lunatik_engine::{Fuel, Machine, Script, Status};
+
+pub(crate) use self::upkeep::judge_faults;
+use crate::output::{Output as _, Outputs};
+use crate::schedule::{Lane, Need};
+use crate::script_id::ScriptId;
+use crate::scripts::Entry;
+use crate::state::{Context, Core, Engine};
+use crate::{lifecycle, memory};
+
+/// What a step costs beyond its instructions, so that a turn of empty handlers ends too.
+pub(crate) const STEP_FUEL: i32 = Fuel::SLICE.0 / 2048 + 1;
+
+/// A script with a higher limit could take the host's reserve in one step, before it is weighed.
+const LARGE_SCRIPT_BYTES: u32 = 1 << 20;
+
+/// What a step has cost that began with a whole slice.
+#[inline(always)]
+pub(crate) fn step_cost(left: Fuel) -> i32 {
+    Fuel::SLICE.0 - left.0.clamp(0, Fuel::SLICE.0) + STEP_FUEL
+}
+
+/// The world as one script sees it.
+pub(crate) struct ScriptHost<'a> {
+    pub clock: &'a Clock,
+    pub output: &'a mut Outputs,
+    pub name: &'a Arc<str>,
+}
+
+impl lunatik_engine::Host for ScriptHost<'_> {
+    fn now(&mut self) -> Duration {
+        self.clock.now()
+    }
+
+    fn print(&mut self, line: &str) {
+        self.output.line(Some(self.name), line);
+    }
+
+    fn unix_time(&mut self) -> Duration {
+        self.clock.unix_time()
+    }
+
+    fn warn(&mut self, message: &str) {
+        self.output.warning(self.name, message);
+    }
+}
+
+/// Runs a script until it stops, beginning the first call in line if it is between handlers.
+#[inline(always)]
+fn run_entry(
+    entry: &mut Entry,
+    engine: &Engine,
+    output: &mut Outputs,
+    machine: &mut Machine,
+    fuel: &mut Fuel,
+) -> Status {
+    if entry.is_stopped {
+        return Status::Idle;
+    } else if entry.calls.is_some() {
+        entry.admit_call();
+    }
+    resume_by(
+        entry,
+        engine,
+        output,
+        #[inline(always)]
+        |script, host| script.resume(machine, host, fuel),
+    )
+}
+
+/// Has `resume` run a script, within the engine's reserve of memory.
+#[inline(always)]
+fn resume_by(
+    entry: &mut Entry,
+    engine: &Engine,
+    output: &mut Outputs,
+    resume: impl FnOnce(&mut Script, &mut ScriptHost) -> Status,
+) -> Status {
+    if entry.script.memory_ceiling() > LARGE_SCRIPT_BYTES {
+        entry.script.cap_growth(Some(engine.budget.reserve()));
+    }
+    let status =
+        resume(&mut entry.script, &mut ScriptHost { clock: &engine.clock, output, name: &entry.name });
+    if entry.script.program().take_compile_request() {
+        engine.programs.compile_in_background(entry.script.program());
+    }
+    status
+}
+
+fn ring_alarms(core: &mut Core, now: Duration) {
+    while let Some((_, id)) = core.schedule.first_alarm().filter(|&(time, _)| time <= now) {
+        let place = &mut core.scripts.lookup(id).expect("unloading a script clears its alarm").place;
+        core.schedule.set_alarm(id, place, None);
+        core.schedule.enqueue(id, place, Lane::Fresh);
+    }
+}
+
+/// Runs a script until it stops, for a builtin or any other reason.
+#[inline(always)]
+fn run_script(core: &mut Core, engine: &Engine, id: ScriptId, fuel: &mut Fuel) -> Status {
+    // Lua may have replaced the very script whose builtin it was answering.
+    let Some(entry) = core.scripts.lookup(id) else { return Status::Idle };
+    run_entry(entry, engine, &mut core.output, &mut core.machine, fuel)
+}
+
+#[inline(never)]
+fn note_debt(core: &mut Core, id: ScriptId, fuel: Fuel) {
+    if let Some(entry) = core.scripts.lookup(id) {
+        core.schedule.enqueue_debtor(id, &mut entry.place, fuel.0.unsigned_abs());
+    }
+}
+
+/// Returns whether any script is still ready.
+pub(crate) fn turn(cx: Context) -> bool {
+    let (engine, mut core) = (cx.state.engine(), cx.core());
+    if core.schedule.has_alarms() || core.needs_watching() || cx.state.has_mail() {
+        drop(core);
+        upkeep::run_due_work(cx);
+        if cx.core().schedule.has_shares() {
+            return upkeep::shared_turn(cx);
+        } else if cx.core().is_watched {
+            return watched::watched_turn(cx);
+        }
+        core = cx.core();
+    }
+    let mut budget = Fuel::SLICE.0;
+    while budget > 0 {
+        let Core { scripts, schedule, output, machine, events, .. } = &mut *core;
+        let Some((id, lane)) = schedule.next() else { return schedule.has_shares() };
+        let Some(entry) = scripts.lookup(id) else { continue };
+        if !schedule.admit(id, &mut entry.place, lane) {
+            continue;
+        }
+        let (mut fuel, family) = (Fuel::SLICE, entry.place.family);
+        let status = run_entry(entry, engine, output, machine, &mut fuel);
+        let is_over = status == Status::Done && entry.calls.is_none() && entry.script.is_idle();
+        if is_over && fuel.0 >= 0 && !entry.needs_weighing_at_rest() {
+            *events += 1;
+            schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());
+        } else {
+            drop(core);
+            finish_longer_step(cx, id, status, &mut fuel);
+            core = cx.core();
+        }
+        let spent = step_cost(fuel);
+        core.schedule.charge(lane, family, spent, fuel);
+        budget -= spent;
+    }
+    engine.clock.note_work(Fuel::SLICE.0);
+    core.schedule.need() == Need::Now
+}
+
+/// Runs a script for a slice, out of turn.
+#[inline(always)]
+pub(crate) fn step(cx: Context, id: ScriptId) -> Status {
+    let mut fuel = Fuel::SLICE;
+    if !cx.core().needs_watching() {
+        step_with(cx, id, &mut fuel)
+    } else if cx.core().schedule.has_shares() {
+        upkeep::timed_step(cx, id, &mut fuel)
+    } else {
+        watched::watched_step(cx, id, &mut fuel)
+    }
+}
+
+#[inline(always)]
+fn step_with(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status {
+    let status = run_script(&mut cx.core(), cx.state.engine(), id, fuel);
+    finish_step(cx, id, status, fuel)
+}
+
+/// Kept out of the loop of a turn, which stays small for short events.
+#[inline(never)]
+fn finish_longer_step(cx: Context, id: ScriptId, status: Status, fuel: &mut Fuel) {
+    if finish_step(cx, id, status, fuel) == Status::Faulted {
+        upkeep::judge_faults(cx);
+    }
+}
+
+#[inline(always)]
+fn finish_step(cx: Context, id: ScriptId, mut status: Status, fuel: &mut Fuel) -> Status {
+    if let Status::Builtin(builtin) = status {
+        status = builtins::answer_builtins(cx, id, builtin, fuel);
+    }
+    let mut core = cx.core();
+    if core.scripts.lookup(id).is_some_and(|entry| entry.needs_weighing()) {
+        drop(core);
+        status = memory::weigh_step(cx, id, status);
+        core = cx.core();
+    }
+    if fuel.0 < 0 {
+        note_debt(&mut core, id, *fuel);
+    }
+    core.conclude(id, status);
+    if core.subscriptions.transitions {
+        drop(core);
+        lifecycle::announce_transition(cx, id);
+    }
+    status
+}

@@ -1,0 +1,75 @@
+//! Has a script pay for the time that its builtins take, as Lua burns no fuel. A nanosecond is a unit.
+//!
+//! Nothing is timed under a virtual clock, whose runs must repeat.
+
+use lunatik_engine::Fuel;
+
+use crate::deadline::coarse_milliseconds;
+use crate::state::{Context, Core};
+use crate::thread_time::{absent_nanoseconds, quick_nanoseconds};
+
+/// A slice ends when its builtins have taken this much of the processor,
+const PROCESSOR_NANOSECONDS: u64 = 5_000_000;
+/// or this long in all, as glue may block.
+const WALL_MILLISECONDS: u64 = 20;
+/// The fine clock is read after so many builtins, and whenever the coarse one has moved.
+const BUILTINS_PER_READING: u32 = 8;
+
+/// Times a step from its first builtin on.
+pub(super) struct Stopwatch {
+    is_running: bool,
+    fuel: Fuel,
+    started_ns: u64,
+    started_ms: u64,
+    builtins: u32,
+}
+
+impl Stopwatch {
+    #[inline(always)]
+    pub fn start(cx: Context, fuel: Fuel) -> Self {
+        let is_running = !cx.state.engine().clock.is_virtual();
+        let started_ns = if is_running { quick_nanoseconds() } else { 0 };
+        cx.core().has_loaded_world = false;
+        Self { is_running, fuel, started_ns, started_ms: coarse_milliseconds(), builtins: 0 }
+    }
+
+    /// Counts a builtin, and says whether the slice is over.
+    #[inline(always)]
+    pub fn lap(&mut self, core: &mut Core) -> bool {
+        self.builtins += 1;
+        let is_due =
+            self.builtins.is_multiple_of(BUILTINS_PER_READING) || coarse_milliseconds() != self.started_ms;
+        is_due
+            && self.is_running
+            && (self.read(core) >= PROCESSOR_NANOSECONDS
+                || coarse_milliseconds() - self.started_ms >= WALL_MILLISECONDS)
+    }
+
+    pub fn restart(&mut self) {
+        (self.started_ns, self.started_ms) = (quick_nanoseconds(), coarse_milliseconds());
+    }
+
+    /// Takes the time from `fuel`, if it is more than the step has paid.
+    #[inline(always)]
+    pub fn stop(mut self, core: &mut Core, fuel: &mut Fuel) {
+        if self.is_running {
+            let used = self.read(core);
+            self.fuel.spend(used.try_into().unwrap_or(u32::MAX));
+            fuel.0 = fuel.0.min(self.fuel.0);
+        }
+    }
+
+    /// The time so far, less what the thread has spent off its processor.
+    fn read(&mut self, core: &mut Core) -> u64 {
+        let now = quick_nanoseconds();
+        // The script that first needs the world does not pay for loading it.
+        if std::mem::take(&mut core.has_loaded_world) {
+            (self.started_ns, self.started_ms) = (now, coarse_milliseconds());
+        }
+        // Only a long step asks the kernel. The first such may be let off an absence from before it began.
+        if now - self.started_ns > Fuel::SLICE.0 as u64 {
+            self.started_ns = self.started_ns.saturating_add(absent_nanoseconds()).min(now);
+        }
+        now - self.started_ns
+    }
+}

@@ -1,0 +1,113 @@
+//! The calls that wait their turn in one script, and the replies that their callers wait for.
+
+use std::collections::VecDeque;
+use std::sync::Weak;
+use std::thread::Thread;
+
+use lunatik_base::{Error, Result};
+use lunatik_engine::{CallError, Machine, Status};
+use lunatik_lso::Value;
+use parking_lot::Mutex;
+
+use super::entry::Entry;
+
+pub type Returned = Result<Option<Value>>;
+
+pub struct Reply {
+    pub result: Mutex<Option<Returned>>,
+    pub(crate) caller: Thread,
+}
+
+pub struct Call {
+    pub function: u32,
+    pub arguments: Vec<Value>,
+    pub reply: Weak<Reply>,
+}
+
+impl Call {
+    fn answer(self, result: Returned) {
+        if let Some(reply) = self.reply.upgrade() {
+            *reply.result.lock() = Some(result);
+            reply.caller.unpark();
+        }
+    }
+}
+
+/// The calls in line for one script.
+#[derive(Default)]
+pub struct Calls {
+    pub line: VecDeque<Call>,
+    /// The script is running the first in line.
+    pub begun: bool,
+    /// A call went last, so an event goes next if there is one.
+    event_next: bool,
+}
+
+impl Entry {
+    /// Begins the first call in line, if the script is between handlers.
+    pub fn admit_call(&mut self) {
+        let Some(mut calls) = self.calls.take() else { return };
+        while let Some(call) = calls.line.front() {
+            if call.reply.strong_count() == 0 {
+                if std::mem::take(&mut calls.begun) {
+                    self.abandon_call();
+                }
+                calls.line.pop_front();
+                continue;
+            }
+            if calls.begun || (std::mem::take(&mut calls.event_next) && self.script.has_work()) {
+                break;
+            }
+            match self.script.begin_call(call.function, &call.arguments) {
+                Ok(()) => calls.begun = true,
+                Err(CallError::Busy) => break,
+                Err(error) => {
+                    calls.line.pop_front().into_iter().for_each(|c| c.answer(Err(self.error(&error))))
+                }
+            }
+        }
+        self.calls = Some(calls).filter(|calls| !calls.line.is_empty());
+    }
+
+    /// Answers the call in progress, if `status` ends it.
+    pub fn finish_call(&mut self, status: Status, machine: &mut Machine) {
+        let failure = self.failure_of(status);
+        if let Some(calls) = self.calls.as_mut().filter(|calls| calls.begun)
+            && (status == Status::Returned || failure.is_some())
+        {
+            (calls.begun, calls.event_next) = (false, true);
+            if let Some(call) = calls.line.pop_front() {
+                call.answer(failure.map_or_else(|| Ok(machine.values().pop()), Err));
+            }
+            self.calls.take_if(|calls| calls.line.is_empty());
+        }
+    }
+
+    pub fn fail_calls(&mut self, reason: impl Fn() -> Error) {
+        self.calls
+            .take()
+            .into_iter()
+            .flat_map(|calls| calls.line)
+            .for_each(|call| call.answer(Err(reason())));
+    }
+
+    /// Fails every call, and takes the one that has begun out of the script.
+    pub fn drop_calls(&mut self, reason: &str) {
+        let script = self.name.clone();
+        self.fail_calls(|| Error::Script { script: script.clone(), reason: reason.into() });
+        self.abandon_call();
+    }
+
+    pub fn abandon_call(&mut self) {
+        self.script.abandon_call();
+        self.token.take_if(|_| self.script.awaited().is_none());
+    }
+
+    pub fn failure_of(&self, status: Status) -> Option<Error> {
+        match status {
+            Status::Interrupted => Some(self.error("the script reset itself before the call returned")),
+            Status::Faulted => self.script.fault().map(|fault| self.error(fault)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! The scripts of one state, by handle and by name.
+//!
+//! A handle finds its script by indexing. It carries a generation that is drawn from one count for the whole
+//! process, so it reaches neither the next script to use that slot nor one of another state.
+
+mod calls;
+mod entry;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hashbrown::HashTable;
+use lunatik_base::limits::MAX_SCRIPTS;
+use lunatik_base::{Error, Result, names};
+use lunatik_engine::Program;
+
+pub(crate) use self::calls::Reply;
+pub use self::calls::{Call, Returned};
+pub use self::entry::{AfterSlice, Entry, Token};
+use crate::script_id::ScriptId;
+
+struct Slot {
+    generation: u32,
+    /// Whether it is in [`Touched::slots`], or need not be as nothing is stored.
+    is_touched: bool,
+    /// Boxed, so that a state grows without moving its scripts.
+    entry: Option<Box<Entry>>,
+}
+
+/// A script that has its name. It keeps the name's hash, so the table grows without visiting any script.
+#[derive(Clone, Copy)]
+struct Named {
+    hash: u32,
+    slot: u32,
+}
+
+/// The table uses both ends of a hash.
+fn widen(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// What may have changed since the last checkpoint: every script that was borrowed to be changed.
+#[derive(Default)]
+pub struct Touched {
+    pub slots: Vec<u32>,
+    pub removed: Vec<Arc<str>>,
+}
+
+impl Slot {
+    #[inline]
+    fn touch(&mut self, slot: u32, touched: &mut Touched) {
+        if !self.is_touched {
+            self.touch_first(slot, touched);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn touch_first(&mut self, slot: u32, touched: &mut Touched) {
+        self.is_touched = true;
+        touched.slots.push(slot);
+    }
+}
+
+#[derive(Default)]
+pub struct Scripts {
+    slots: Vec<Slot>,
+    vacant: Vec<u32>,
+    by_name: HashTable<Named>,
+    hasher: RandomState,
+    is_stored: bool,
+    touched: Touched,
+}
+
+impl Scripts {
+    pub fn new(is_stored: bool) -> Self {
+        Self { is_stored, ..Self::default() }
+    }
+
+    pub fn take_touched(&mut self) -> Touched {
+        self.touched.slots.iter().for_each(|&slot| self.slots[slot as usize].is_touched = false);
+        std::mem::take(&mut self.touched)
+    }
+
+    /// For changes that were taken and then not written.
+    pub fn touch_again(&mut self, Touched { slots, removed }: Touched) {
+        slots.into_iter().for_each(|slot| self.slots[slot as usize].touch(slot, &mut self.touched));
+        self.touched.removed.extend(removed);
+    }
+
+    pub fn slots(&self) -> std::ops::Range<u32> {
+        0..self.slots.len() as u32
+    }
+
+    /// The script in a slot, unless a load has displaced it. It does not count as touched.
+    pub fn named_at(&mut self, slot: u32) -> Option<&mut Entry> {
+        self.slots[slot as usize].entry.as_deref_mut().filter(|entry| !entry.is_displaced)
+    }
+
+    pub fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
+        let entries = self.slots.iter().filter_map(|slot| slot.entry.as_deref());
+        entries.filter(|entry| !entry.is_displaced).map(|entry| entry.script.program())
+    }
+
+    pub fn name_of(&self, id: ScriptId) -> Option<Arc<str>> {
+        self.peek(id).ok().filter(|entry| !entry.is_displaced).map(|entry| entry.name.clone())
+    }
+
+    /// A script to be looked at, which the next checkpoint then need not write.
+    pub fn peek(&self, id: ScriptId) -> Result<&Entry> {
+        let slot = self.slots.get(id.slot as usize).filter(|slot| slot.generation == id.generation);
+        slot.and_then(|slot| slot.entry.as_deref()).ok_or(Error::Unloaded)
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_name.len()
+    }
+
+    pub fn find(&self, name: &str) -> Option<ScriptId> {
+        self.find_hashed(name, self.hash(name))
+    }
+
+    fn hash(&self, name: &str) -> u32 {
+        self.hasher.hash_one(name) as u32
+    }
+
+    fn find_hashed(&self, name: &str, hash: u32) -> Option<ScriptId> {
+        let found =
+            self.by_name.find(widen(hash), |named| named.hash == hash && self.name_at(named.slot) == name)?;
+        Some(self.id_at(found.slot))
+    }
+
+    fn id_at(&self, slot: u32) -> ScriptId {
+        ScriptId { slot, generation: self.slots[slot as usize].generation }
+    }
+
+    fn name_at(&self, slot: u32) -> &str {
+        &self.slots[slot as usize].entry.as_ref().expect("a script loses its name as it is removed").name
+    }
+
+    /// Gives a name to the script in `slot`, and takes it from the one that had it.
+    fn give_name(&mut self, hash: u32, slot: u32, displaced: Option<ScriptId>) {
+        if let Some(displaced) = displaced {
+            self.take_name(hash, displaced.slot);
+            self.lookup(displaced).into_iter().for_each(|entry| entry.is_displaced = true);
+        }
+        self.by_name.insert_unique(widen(hash), Named { hash, slot }, |named| widen(named.hash));
+    }
+
+    fn take_name(&mut self, hash: u32, slot: u32) {
+        if let Ok(named) = self.by_name.find_entry(widen(hash), |named| named.slot == slot) {
+            named.remove();
+        }
+    }
+
+    #[inline]
+    pub fn lookup(&mut self, id: ScriptId) -> Option<&mut Entry> {
+        let slot = self.slots.get_mut(id.slot as usize).filter(|slot| slot.generation == id.generation)?;
+        slot.touch(id.slot, &mut self.touched);
+        slot.entry.as_deref_mut()
+    }
+
+    #[inline]
+    pub fn get(&mut self, id: ScriptId) -> Result<&mut Entry> {
+        match self.lookup(id) {
+            Some(entry) => Ok(entry),
+            None => Err(Error::Unloaded),
+        }
+    }
+
+    /// What is done through this must not need a checkpoint.
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (ScriptId, &mut Entry)> {
+        self.slots.iter_mut().zip(0..).filter_map(|(Slot { generation, entry, .. }, slot)| {
+            Some((ScriptId { slot, generation: *generation }, entry.as_deref_mut()?))
+        })
+    }
+
+    /// Every script that has a name, in order of name.
+    pub fn in_order(&self) -> Vec<ScriptId> {
+        let mut named: Vec<_> = self
+            .by_name
+            .iter()
+            .map(|named| (names::natural_key(self.name_at(named.slot)), self.id_at(named.slot)))
+            .collect();
+        named.sort_unstable();
+        named.into_iter().map(|(_, id)| id).collect()
+    }
+
+    /// Adds a script and gives it its name. Also returns the script that had the name, which stays,
+    /// nameless, until it is removed or has its name restored.
+    pub fn insert(&mut self, entry: Entry) -> Result<(ScriptId, Option<ScriptId>)> {
+        let hash = self.hash(&entry.name);
+        let displaced = self.find_hashed(&entry.name, hash);
+        // A load that replaces every script holds two of each for a moment.
+        let is_full = self.len() >= MAX_SCRIPTS && displaced.is_none();
+        if is_full || self.slots.len() - self.vacant.len() >= 2 * MAX_SCRIPTS {
+            return Err(Error::TooManyScripts(MAX_SCRIPTS));
+        }
+        let slot = self.vacant.pop().unwrap_or_else(|| {
+            self.slots.push(Slot { generation: 0, is_touched: !self.is_stored, entry: None });
+            self.slots.len() as u32 - 1
+        });
+        self.give_name(hash, slot, displaced);
+        static GENERATIONS: AtomicU32 = AtomicU32::new(0);
+        self.slots[slot as usize].generation = GENERATIONS.fetch_add(1, Relaxed);
+        self.slots[slot as usize].entry = Some(Box::new(entry));
+        self.slots[slot as usize].touch(slot, &mut self.touched);
+        Ok((self.id_at(slot), displaced))
+    }
+
+    pub fn restore_name(&mut self, id: ScriptId) {
+        if let Some(entry) = self.lookup(id) {
+            entry.is_displaced = false;
+            let name = entry.name.clone();
+            self.give_name(self.hash(&name), id.slot, self.find(&name));
+        }
+    }
+
+    pub fn remove(&mut self, id: ScriptId) -> Option<Box<Entry>> {
+        self.lookup(id)?;
+        let entry = self.slots[id.slot as usize].entry.take()?;
+        self.vacant.push(id.slot);
+        self.take_name(self.hash(&entry.name), id.slot);
+        self.touched.removed.extend(self.is_stored.then(|| entry.name.clone()));
+        Some(entry)
+    }
+}

@@ -1,0 +1,103 @@
+//! What a state's lock guards, and the proof that this thread holds it.
+
+use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::sync::Arc;
+
+use lunatik_base::{Error, Result};
+use lunatik_compiler::Declarations;
+
+use super::State;
+use super::core::Core;
+use super::glue::Glue;
+use super::parts::HostLock;
+
+pub(crate) struct Guarded {
+    /// Never borrowed while glue runs or allocates, since glue may call back in.
+    pub core: RefCell<Core>,
+    /// Made on first use.
+    pub glue: RefCell<Option<Box<dyn Glue>>>,
+    /// How many guards the holder has.
+    pub depth: Cell<u32>,
+    /// Held while `depth` is above 0, and given up when the state is emptied.
+    pub host_lock: RefCell<Option<Box<dyn HostLock>>>,
+}
+
+impl Guarded {
+    pub fn new(core: Core, host_lock: Option<Box<dyn HostLock>>) -> Self {
+        Self { core: core.into(), glue: None.into(), depth: 0.into(), host_lock: host_lock.into() }
+    }
+
+    /// Counts one more guard. The first takes the host's lock.
+    #[inline]
+    pub fn enter(&self) {
+        if self.depth.replace(self.depth.get() + 1) == 0
+            && let Some(lock) = &*self.host_lock.borrow()
+        {
+            lock.lock();
+        }
+    }
+
+    #[inline]
+    pub fn leave(&self) {
+        if self.depth.replace(self.depth.get() - 1) == 1
+            && let Some(lock) = &*self.host_lock.borrow()
+        {
+            lock.unlock();
+        }
+    }
+}
+
+/// Proof that this thread holds a state's lock, and the way to all that is behind it. Every operation on a
+/// locked state is a function that takes one.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub state: &'a State,
+    pub(crate) guarded: &'a Guarded,
+}
+
+impl<'a> Context<'a> {
+    #[inline]
+    pub fn core(self) -> RefMut<'a, Core> {
+        self.guarded.core.borrow_mut()
+    }
+
+    /// The state's glue, if it has any yet.
+    #[inline]
+    pub fn existing_glue(self) -> Option<Ref<'a, dyn Glue>> {
+        Ref::filter_map(self.guarded.glue.borrow(), Option::as_deref).ok()
+    }
+
+    /// The state's glue, made if need be.
+    #[inline]
+    pub fn glue(self) -> Result<Ref<'a, dyn Glue>> {
+        self.existing_glue().map_or_else(|| self.make_glue(), Ok)
+    }
+
+    #[cold]
+    fn make_glue(self) -> Result<Ref<'a, dyn Glue>> {
+        let lacking = || Error::Argument("that needs Lua, and this build lacks the feature `lua`".into());
+        let glue = self.state.0.glue_factory.as_ref().ok_or_else(lacking)?.make(self)?;
+        self.guarded.glue.replace(Some(glue));
+        self.glue()
+    }
+
+    /// What has been added to the language in this state.
+    pub fn declarations(self) -> Arc<Declarations> {
+        self.existing_glue().map(|glue| glue.declarations()).unwrap_or_default()
+    }
+
+    /// Writes all that has changed, if the state has storage. After a failure none of it is stored.
+    pub fn persist(self) -> Result<()> {
+        self.state.storage().map_or(Ok(()), |storage| storage.commit(self))
+    }
+
+    /// For a change that must not be refused for want of disk. The next checkpoint reports the failure.
+    pub fn persist_if_possible(self) {
+        let _ = self.persist();
+    }
+
+    /// Has the next checkpoint write the glue and its data, whatever is stored now.
+    pub fn invalidate_stored_glue(self) {
+        self.state.storage().inspect(|storage| storage.invalidate_glue());
+    }
+}

@@ -1,0 +1,280 @@
+//! All of a state but its Lua: the scripts, and what is kept beside them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use lunatik_base::debug::Ending;
+use lunatik_base::moves::Departure;
+use lunatik_base::report::{ScriptActivity, ScriptInfo};
+use lunatik_base::{Error, Result};
+use lunatik_engine::{Machine, Status};
+use lunatik_lso::Builtin;
+use rustc_hash::FxHashMap;
+
+use super::glue::Subscriptions;
+use super::tools::{Debuggers, Observer};
+use crate::account::Account;
+use crate::output::{Output, Outputs};
+use crate::schedule::{Lane, Schedule};
+use crate::script_id::ScriptId;
+use crate::scripts::{Entry, Scripts};
+
+/// All of a state but its Lua.
+pub struct Core {
+    pub scripts: Scripts,
+    pub output: Outputs,
+    pub schedule: Schedule,
+    pub account: Account,
+    /// The script whose family is joined by those that are loaded now: the one whose builtin is being answered.
+    pub sponsor: Option<ScriptId>,
+    /// The engine's builtins that glue has replaced.
+    pub hosted: BTreeSet<Builtin>,
+    /// Present while a load may still be undone.
+    pub journal: Option<Journal>,
+
+    pub subscriptions: Subscriptions,
+    pub observer: Option<Arc<dyn Observer>>,
+    pub debuggers: Debuggers,
+    /// How many events have found each script's queue full.
+    pub dropped: FxHashMap<ScriptId, u64>,
+    /// Their sum, which is read without the lock.
+    pub all_dropped: Arc<AtomicU64>,
+    /// Whether turns are of the slower kind, as [`choose_turns`](Self::choose_turns) last found.
+    pub is_watched: bool,
+    /// The serial of the `schedule` policy that the scripts were last assigned by.
+    pub schedule_policy: Option<u64>,
+    /// The scripts that the `fault` policy has yet to see.
+    pub faulted: Vec<ScriptId>,
+    /// An `event` hook is running, and hears nothing of the handlers that it runs itself.
+    pub is_announcing: bool,
+    /// The world has been loaded since a stopwatch last looked.
+    pub has_loaded_world: bool,
+    pub events: u64,
+    pub faults: u64,
+    pub machine: Machine,
+    pub state_name: Arc<str>,
+    /// Each with its script, unless it is the whole state's.
+    pub departures: Vec<(Option<ScriptId>, Departure)>,
+
+    /// While it is suspended: what was wrong beside its glue, each as a sentence.
+    pub suspension: Option<Vec<String>>,
+    /// Whether anything may be left to tell of a restore.
+    pub has_problems: bool,
+    /// Where a script's record is built.
+    pub scratch: Vec<u8>,
+}
+
+impl Core {
+    pub fn new(state_name: Arc<str>, output: Box<dyn Output>, is_stored: bool, account: Account) -> Self {
+        Self {
+            scripts: Scripts::new(is_stored),
+            state_name,
+            departures: Vec::new(),
+
+            suspension: None,
+            has_problems: false,
+            scratch: Vec::new(),
+            output: Outputs::new(output),
+            schedule: Schedule::default(),
+            account,
+            sponsor: None,
+            hosted: BTreeSet::new(),
+            journal: None,
+
+            subscriptions: Subscriptions::default(),
+            observer: None,
+            debuggers: Debuggers::default(),
+            dropped: FxHashMap::default(),
+            all_dropped: Arc::default(),
+            is_watched: false,
+            schedule_policy: None,
+            faulted: Vec::new(),
+            is_announcing: false,
+            has_loaded_world: false,
+            events: 0,
+            faults: 0,
+            machine: Machine::new(),
+        }
+    }
+
+    pub fn activity(&self, id: ScriptId) -> Result<ScriptActivity> {
+        Ok(match () {
+            () if self.is_leaving(id) => ScriptActivity::Moving,
+            () if self.debuggers.is_holding(id) => ScriptActivity::Debugged,
+            () => self.scripts.peek(id)?.activity(),
+        })
+    }
+
+    pub fn info(&self, id: ScriptId) -> Result<ScriptInfo> {
+        Ok(ScriptInfo { activity: self.activity(id)?, ..self.scripts.peek(id)?.info() })
+    }
+
+    /// Unloads a script, failing the calls that wait on it. Returns whether it was loaded.
+    pub fn remove(&mut self, id: ScriptId) -> bool {
+        self.end_debugging(id, Ending::Unloaded);
+        let Some(mut entry) = self.scripts.remove(id) else { return false };
+        self.schedule.forget(id, &mut entry.place);
+        self.account.close(&entry);
+        if let Some(family) = entry.place.family {
+            let families = &mut self.schedule.families;
+            families[family].members -= 1;
+            families[family].bytes -= entry.bytes();
+            families.free_if_unused(family);
+        }
+        self.dropped.remove(&id);
+        self.observer.iter().for_each(|observer| observer.forget(id));
+        entry.fail_calls(|| Error::Unloaded);
+        self.departures.retain(|(leaving, _)| *leaving != Some(id));
+        true
+    }
+
+    /// Frees all that a closed state holds.
+    pub fn clear(&mut self, reason: impl Fn() -> Error) {
+        self.debuggers.end_all(&Ending::Unloaded);
+        self.scripts.iter_mut().for_each(|(_, entry)| entry.fail_calls(&reason));
+        (self.scripts, self.schedule, self.machine) =
+            (Scripts::default(), Schedule::default(), Machine::new());
+        self.account.clear();
+        self.output.flush();
+    }
+
+    /// Whether steps must be timed or announced.
+    #[inline(always)]
+    pub fn needs_watching(&self) -> bool {
+        self.schedule.has_shares() | self.is_watched
+    }
+
+    /// To be called when hooks, observers or debuggers come or go.
+    pub fn choose_turns(&mut self) {
+        self.is_watched = self.subscriptions.handlers || self.observer.is_some() || self.debuggers.is_on();
+    }
+
+    /// Records how a step ended, and gives the script its next place.
+    #[inline(always)]
+    pub fn conclude(&mut self, id: ScriptId, status: Status) {
+        let Some(entry) = self.scripts.lookup(id) else { return };
+        match status {
+            Status::Done => self.events += 1,
+            Status::Faulted if self.debuggers.catches_fault(id, &entry.script) => {}
+            Status::Faulted => {
+                self.faults += 1;
+                report_fault(&mut self.output, entry);
+                if self.subscriptions.faults {
+                    self.faulted.push(id);
+                    self.schedule.callbacks_at = Some(Duration::ZERO);
+                }
+            }
+            _ => {}
+        }
+        if entry.calls.is_some() {
+            entry.finish_call(status, &mut self.machine);
+        }
+        let has_more = || entry.script.has_work() || entry.calls.is_some();
+        match status {
+            _ if entry.is_stopped => {}
+            Status::Preempted => self.schedule.enqueue(id, &mut entry.place, Lane::Spent),
+            Status::Sleeping | Status::Waiting => {
+                self.schedule.set_alarm(id, &mut entry.place, entry.script.wake_at())
+            }
+            _ if has_more() => self.schedule.enqueue(id, &mut entry.place, Lane::Fresh),
+            _ => self.schedule.set_alarm(id, &mut entry.place, entry.script.wake_at()),
+        }
+    }
+
+    /// Gives a script that was changed from outside a step, which puts its place and alarm right.
+    pub fn wake(&mut self, id: ScriptId) {
+        if let Some(entry) = self.scripts.lookup(id).filter(|entry| !entry.in_builtin) {
+            self.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
+        }
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.suspension.is_some()
+    }
+
+    /// Whether glue's timers and messages must wait, as what they would post to a script would be dropped.
+    pub fn holds_callbacks(&self) -> bool {
+        self.is_suspended() && self.scripts.len() > 0
+    }
+
+    pub fn departure_of(&self, id: Option<ScriptId>) -> Option<&Departure> {
+        self.departures.iter().find(|(leaving, _)| *leaving == id).map(|(_, departure)| departure)
+    }
+
+    pub fn is_leaving(&self, id: ScriptId) -> bool {
+        self.departure_of(Some(id)).is_some()
+    }
+
+    /// Whether the script is stopped only because it is leaving.
+    pub fn left_running(&self, id: ScriptId) -> bool {
+        self.departure_of(Some(id)).is_some_and(|departure| !departure.was_stopped)
+    }
+
+    /// Refuses a script that is leaving, with its new address.
+    #[cold]
+    pub fn check_staying(&self, id: ScriptId) -> Result<()> {
+        self.departure_of(Some(id)).map_or(Ok(()), |departure| {
+            let name = departure.old_name(&self.state_name);
+            Err(Error::Away { reason: departure.absence(&name), name })
+        })
+    }
+
+    /// Sleeps and timers that end meanwhile are seen to when it is let go.
+    pub fn silence_alarm(&mut self, id: ScriptId) {
+        if let Some(entry) = self.scripts.lookup(id).filter(|_| self.debuggers.is_holding(id)) {
+            self.schedule.set_alarm(id, &mut entry.place, None);
+        }
+    }
+
+    /// Lets a script go from its debugger, if it has one.
+    pub fn end_debugging(&mut self, id: ScriptId, ending: Ending) {
+        let Some((debugger, owes_fault)) =
+            self.debuggers.is_on().then(|| self.debuggers.remove(id)).flatten()
+        else {
+            return;
+        };
+        let is_displaced = ending == Ending::Unloaded && self.scripts.name_of(id).is_none();
+        let script = self.scripts.lookup(id).map(|entry| &mut entry.script);
+        debugger.end(script, if is_displaced { Ending::Replaced } else { ending });
+        self.output.remove_listener(id);
+        if owes_fault {
+            self.conclude(id, Status::Faulted);
+        }
+        self.wake(id);
+        self.choose_turns();
+    }
+
+    pub fn has_faults_to_judge(&self) -> bool {
+        !self.faulted.is_empty()
+    }
+
+    pub fn report_glue_fault(&mut self, file: &Arc<str>, fault: &str) {
+        self.faults += 1;
+        self.output.fault(file, &format!("{file}.lua"), fault);
+    }
+}
+
+/// Each script added so far.
+pub type Journal = Vec<Addition>;
+
+pub struct Addition {
+    pub id: ScriptId,
+    pub displaced: Option<ScriptId>,
+    pub entrance: Entrance,
+}
+
+/// How a script comes into its state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Entrance {
+    Loaded,
+    Restored,
+}
+
+#[cold]
+fn report_fault(output: &mut dyn Output, entry: &Entry) {
+    if let Some(fault) = entry.script.fault() {
+        output.fault(&entry.name, &entry.origin, &fault.to_string());
+    }
+}
