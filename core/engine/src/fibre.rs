@@ -14,7 +14,7 @@ use crate::code::Code;
 use crate::frame::Frame;
 use crate::interpreter::{self, Instruction};
 use crate::ir::Request;
-use crate::native::{Context, FROM_THE_TOP, RETURNED, Spilled, Stop};
+use crate::native::{Context, FROM_THE_TOP, RESULT_REGISTERS, RETURNED, Spilled, Stop};
 use crate::packed::Packed;
 use crate::program::{Program, Tier};
 use crate::tiering::{NativeEntry, TURN_FUEL};
@@ -28,8 +28,6 @@ const MOST_NATIVE_FUEL: i32 = 1 << 30;
 /// The window holds no more, unless a caller and its callee need them.
 const WINDOW_REGISTERS: usize = 1024;
 const WINDOW_FRAMES: usize = 128;
-/// The most members of a result.
-const RESULT_REGISTERS: usize = 4;
 
 /// Why a fibre is no longer running.
 pub(crate) enum Halt {

@@ -55,12 +55,13 @@ mod tiering;
 pub use coverage::Coverage;
 pub use fault::{Fault, FaultKind, Location};
 pub use listing::short_file_name;
+pub use lunatik_value::{ListRef, ValueRef};
 pub use native::Compiler;
 pub use program::{Options, Program, Tier};
 pub use script::{
-    Account, CallError, Cell, Clocks, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT, Machine, Outcome,
-    Position, Posted, Probe, QUEUE_CAPACITY, RestoreError, Sampler, Script, Stack, Status, Transition,
-    Upcoming, Waypoint, call_pure,
+    Account, BuiltinCall, CallError, Cell, Clocks, DEFAULT_MEMORY_LIMIT, Fuel, Host, MAX_MEMORY_LIMIT,
+    Machine, Outcome, Position, Posted, Probe, QUEUE_CAPACITY, Reply, RestoreError, Sampler, Script, Stack,
+    Status, Transition, Upcoming, Waypoint, call_pure,
 };
 pub use stops::TooLarge;
 

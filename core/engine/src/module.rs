@@ -121,7 +121,7 @@ impl Module {
                         callers[callee.0 as usize].push(id.0 as usize);
                     }
                 }
-                if body.steps.iter().any(|step| handles_values(&step.action)) {
+                if body.steps.iter().any(|step| handles_values(self.image(), &step.action)) {
                     pending.push(id.0 as usize);
                 }
             }

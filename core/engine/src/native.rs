@@ -27,6 +27,24 @@ pub const FROM_THE_TOP: u32 = u32::MAX;
 pub type Entry =
     unsafe extern "C" fn(context: *const Context, registers: *mut u64, site: u32, stack: i64) -> u32;
 
+/// The most members of a result.
+pub const RESULT_REGISTERS: usize = 4;
+
+/// Offers the call of a [builtin](lunatik_lso::BuiltinRef::to_bits) to the host, with `stack` bytes of frames
+/// counted. `true` means that the arguments are consumed and the result is written. Otherwise the code must stop at
+/// the call's site. `arguments` are that site's outgoing registers, and the meter's fuel is up to date.
+pub type HostCall = unsafe extern "C" fn(
+    context: &Context,
+    builtin: u32,
+    arguments: *const u64,
+    result: &mut [u64; RESULT_REGISTERS],
+    stack: i64,
+) -> bool;
+
+extern "C" fn no_host(_: &Context, _: u32, _: *const u64, _: &mut [u64; RESULT_REGISTERS], _: i64) -> bool {
+    false
+}
+
 /// What running code knows of its script.
 #[repr(C)]
 pub struct Context {
@@ -47,6 +65,8 @@ pub struct Context {
     /// The LSL state that was chosen last, or [`Context::NO_STATE`].
     pub chosen_state: Cell<u32>,
     pub(crate) spilled: Cell<*mut Spilled>,
+    /// For [`Services::host_call`].
+    pub(crate) host: Cell<*mut ()>,
 }
 
 /// The functions that native code calls, beside routines.
@@ -58,6 +78,8 @@ pub struct Services {
     pub free_list: unsafe extern "C" fn(u64),
     /// Keeps the frame in [`Context::spill_frame`], of the unit with that first slot in the table.
     pub spill: unsafe extern "C" fn(context: *const Context, unit: u64, site: u32, stack: i64),
+    /// For each builtin that is no routine.
+    pub host_call: Cell<HostCall>,
 }
 
 impl Context {
@@ -70,12 +92,18 @@ impl Context {
             meter,
             globals,
             routines: routine::ENTRIES.as_ptr(),
-            services: Services { free_text: Text::free, free_list: List::free, spill },
+            services: Services {
+                free_text: Text::free,
+                free_list: List::free,
+                spill,
+                host_call: Cell::new(no_host),
+            },
             table: Cell::new(std::ptr::null()),
             spill_frame: Cell::new(std::ptr::null_mut()),
             stack_limit: Cell::new(0),
             chosen_state: Cell::new(chosen_state),
             spilled: Cell::new(std::ptr::null_mut()),
+            host: Cell::new(std::ptr::null_mut()),
         }
     }
 }

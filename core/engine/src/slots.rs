@@ -6,12 +6,11 @@ use std::iter::once_with;
 use std::mem::ManuallyDrop;
 
 use lunatik_lso::{Type, Value};
-use lunatik_value::{Element, Item, List, Meter, Result, Text, ensure_scratch, spend_fuel};
+pub(crate) use lunatik_value::LONG_TEXT;
+use lunatik_value::{Element, Item, List, Meter, Result, Text, ValueRef, ensure_scratch, spend_fuel};
 
 use crate::ir::Ty;
 
-/// Plain values share a text that is longer than this.
-pub(crate) const LONG_TEXT: usize = 64;
 /// What a plain value takes, with a text that is no longer.
 const PLAIN_ITEM_BYTES: usize = size_of::<Value>() + 2 * size_of::<usize>() + LONG_TEXT;
 
@@ -39,31 +38,30 @@ pub(crate) fn write(slots: &mut [u64], value: &Value) -> Result<()> {
 /// They hold a live value of that type.
 #[inline]
 pub(crate) unsafe fn read(slots: &[u64], ty: Type) -> Value {
-    let float = |index: usize| f32::from_bits(slots[index] as u32);
-    // SAFETY: the caller's promise; the handle is only borrowed.
-    let text = || ManuallyDrop::new(unsafe { Text::from_bits(slots[0]) }).as_str().into();
-    match ty {
-        Type::Integer => Value::Integer(slots[0] as i32),
-        Type::Float => Value::Float(float(0)),
-        Type::String => Value::String(text()),
-        Type::Key => Value::Key(text()),
-        Type::Vector => Value::Vector(std::array::from_fn(float)),
-        Type::Rotation => Value::Rotation(std::array::from_fn(float)),
-        // SAFETY: as for a text.
-        Type::List => plain_list(&ManuallyDrop::new(unsafe { List::from_bits(slots[0]) })),
-    }
+    assert!(slots.len() >= Ty::members(ty).len());
+    // SAFETY: the caller's promise.
+    unsafe { borrow(slots.as_ptr(), ty) }.to_value()
 }
 
-/// A long text that a list holds many times counts once for the script, so it is copied once too.
-fn plain_list(list: &List) -> Value {
-    let mut copies = rustc_hash::FxHashMap::default();
-    let plain = |item: &Item| match item.get() {
-        Element::String(text) | Element::Key(text) if text.len() > LONG_TEXT => {
-            copies.entry((text.as_ptr(), text.is_key())).or_insert_with(|| item.to_value()).clone()
+/// The value in the slots from `first` on.
+///
+/// # Safety
+/// They hold a live value of that type, and keep it for `'a`.
+#[inline(always)]
+pub(crate) unsafe fn borrow<'a>(first: *const u64, ty: Type) -> ValueRef<'a> {
+    // SAFETY: the caller's promise; a text and a list are bare handles.
+    unsafe {
+        let float = |index: usize| f32::from_bits(*first.add(index) as u32);
+        match ty {
+            Type::Integer => ValueRef::Integer(*first as i32),
+            Type::Float => ValueRef::Float(float(0)),
+            Type::String => ValueRef::String((*first.cast::<Text>()).as_str()),
+            Type::Key => ValueRef::Key((*first.cast::<Text>()).as_str()),
+            Type::Vector => ValueRef::Vector(std::array::from_fn(float)),
+            Type::Rotation => ValueRef::Rotation(std::array::from_fn(float)),
+            Type::List => ValueRef::List((&*first.cast::<List>()).into()),
         }
-        _ => item.to_value(),
-    };
-    Value::List(list.iter().map(plain).collect())
+    }
 }
 
 /// Adds plain copies of consecutive values to `values`. The slots give them up.

@@ -117,6 +117,7 @@ impl Builtin {
     }
 
     /// The builtin that `CALLLIB number` calls.
+    #[inline]
     pub fn by_number(number: u16) -> Option<Builtin> {
         BUILTINS.get(usize::from(number))?.as_ref().map(|_| Builtin(number))
     }

@@ -3,10 +3,11 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, I32, I64};
+use cranelift_codegen::ir::types::{F32, I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData};
 use lunatik_engine::ir::{Instruction, Op, Value};
 use lunatik_engine::native::{Callee, Context, RETURNED, Site};
+use lunatik_lso::BuiltinRef;
 
 use crate::translate::{Form, TRUSTED, Translator, machine_type, slot_offset};
 
@@ -88,8 +89,8 @@ impl<'a> Translator<'a> {
         self.continue_in(next);
     }
 
-    /// Leaves a request, or a call of a function without native code, to the driver.
-    pub fn ask(&mut self, instruction: &Instruction) {
+    /// Writes the instruction's arguments to the outgoing registers, and gives their frame.
+    fn pass_arguments(&mut self, instruction: &Instruction) -> clif::Value {
         let frame = self.frame_to_write();
         for (index, &argument) in instruction.arguments.iter().enumerate() {
             let argument = self.get_as_is(argument);
@@ -100,6 +101,34 @@ impl<'a> Translator<'a> {
                 slot_offset(self.function.frame_registers + index),
             );
         }
+        frame
+    }
+
+    /// Calls the host in place, and stops only if that does not let the code go on.
+    pub fn host_call(&mut self, instruction: &Instruction, builtin: BuiltinRef) {
+        let frame = self.pass_arguments(instruction);
+        let outgoing = i64::from(slot_offset(self.function.frame_registers));
+        let arguments = self.builder.ins().iadd_imm_u(frame, outgoing);
+        let (builtin, result) = (self.integer(builtin.to_bits() as i32), self.buffer());
+        let stack = self.stack_and(self.function.inlined_bytes(instruction));
+        self.store_fuel();
+        self.note_callee(Callee::Service("host_call"));
+        let entry = self.context_field(offset_of!(Context, services.host_call));
+        let goes_on = self.call_out(entry, &[self.context, builtin, arguments, result, stack], &[I8]);
+        self.load_fuel();
+        let must_stop = self.builder.ins().icmp_imm_u(IntCC::Equal, goes_on.expect("it has a result"), 0);
+        self.stop_if(must_stop, instruction);
+        for (index, &member) in instruction.results.iter().enumerate() {
+            let ty = machine_type(self.ty(member));
+            let loaded = self.builder.ins().load(ty, TRUSTED, result, slot_offset(index));
+            self.define(member, loaded);
+        }
+        self.resume_here(instruction, 0);
+    }
+
+    /// Leaves a request, or a call of a function without native code, to the driver.
+    pub fn ask(&mut self, instruction: &Instruction) {
+        self.pass_arguments(instruction);
         self.stop(instruction);
         // Only a resumption leads to what follows; in the called form it is dead.
         let after = self.builder.create_block();

@@ -14,7 +14,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use lunatik_engine::ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Ty, Value};
+use lunatik_engine::ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Request, Ty, Value};
 use lunatik_engine::native::{Callee, Context, Prepared, Register, Stop, Unit};
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
@@ -296,6 +296,7 @@ impl Translator<'_> {
             Op::CheckFrame { is_reserved: true } => return,
             Op::CheckFrame { is_reserved: false } => return self.check_memory(instruction),
             Op::Call(callee) => return self.call(instruction, callee),
+            Op::Ask(Request::Builtin(builtin)) => return self.host_call(instruction, builtin),
             Op::Ask(_) => return self.ask(instruction),
         };
         self.define(results[0], result);

@@ -7,7 +7,7 @@ use lunatik_lso::{Type, Value};
 
 use crate::layout::{self, BOXED, COUNTED, FLOAT, FLOATS, HEADER_BYTES, Header, INTEGER, ROTATION};
 use crate::meter::{self, Result};
-use crate::{Text, block};
+use crate::{Text, ValueRef, block};
 
 const FLOATS_BLOCK: usize = HEADER_BYTES + size_of::<[f32; 4]>();
 
@@ -73,14 +73,20 @@ impl Item {
     /// # Panics
     /// If it is a list, as lists don't nest.
     pub fn from_value(value: &Value) -> Result<Self> {
+        Self::copy_of(value.into())
+    }
+
+    /// As [`from_value`](Self::from_value).
+    #[inline]
+    pub fn copy_of(value: ValueRef) -> Result<Self> {
         match value {
-            Value::Integer(integer) => Ok(Self::integer(*integer)),
-            Value::Float(float) => Ok(Self::float(*float)),
-            Value::String(text) => Text::new(text).map(Self::text),
-            Value::Key(text) => Ok(Self::text(Text::new(text)?.with_key_mark(true))),
-            Value::Vector(members) => Self::vector(*members),
-            Value::Rotation(members) => Self::rotation(*members),
-            Value::List(_) => panic!("a list inside a list"),
+            ValueRef::Integer(integer) => Ok(Self::integer(integer)),
+            ValueRef::Float(float) => Ok(Self::float(float)),
+            ValueRef::String(text) => Text::new(text).map(Self::text),
+            ValueRef::Key(text) => Ok(Self::text(Text::new(text)?.with_key_mark(true))),
+            ValueRef::Vector(members) => Self::vector(members),
+            ValueRef::Rotation(members) => Self::rotation(members),
+            ValueRef::List(_) => panic!("a list inside a list"),
         }
     }
 

@@ -125,6 +125,13 @@ impl Meter {
         self.least_room.get().min(self.room.get())
     }
 
+    /// Raises its room for a while. Whoever lends takes the bytes back from [`room`](Self::room).
+    #[inline]
+    pub fn lend(&self, bytes: u32) {
+        self.least_room.set(self.least_room());
+        self.room.update(|room| room + i64::from(bytes));
+    }
+
     /// Runs `work` with this meter installed.
     #[inline]
     pub fn install<R>(&self, work: impl FnOnce() -> R) -> R {

@@ -293,6 +293,11 @@ impl<'a> Encoder<'a> {
                     stack_bytes,
                 }
             }
+            Op::Ask(ir::Request::Builtin(builtin)) => {
+                self.arguments::<0>(arguments, 0);
+                let (builtin, inlined_bytes) = (builtin.to_bits(), function.inlined_bytes(instruction));
+                Instruction::HostCall { outgoing, builtin, inlined_bytes }
+            }
             Op::Ask(_) => {
                 self.arguments::<0>(arguments, 0);
                 Instruction::Ask

@@ -111,6 +111,8 @@ macro_rules! define_instructions {
             Call { callee: u16, outgoing: Register, arguments: [Register; CALL_ARGUMENTS], stack_bytes: u32 },
             /// Followed as `Call` is.
             Ask,
+            /// An `Ask` that the host may answer at once. Inlined calls count so many more bytes there.
+            HostCall { outgoing: Register, builtin: u32, inlined_bytes: u32 },
             /// The result's other members are in the registers from 1 on.
             Return { first: Register },
             Jump { jump: i32 },

@@ -15,7 +15,7 @@ use instruction::with_families;
 
 use crate::fibre::Fibre;
 use crate::ir::{Binary, Ty, Unary};
-use crate::native::Context;
+use crate::native::{Context, RESULT_REGISTERS};
 use crate::program::Program;
 use crate::slots::release;
 
@@ -149,6 +149,14 @@ macro_rules! define_run {
                             poll_and_skip!(meter.room.get() >= stack, cost, 0, 1);
                         }
                         Instruction::Ask => break,
+                        Instruction::HostCall { outgoing, builtin, inlined_bytes } => {
+                            meter.fuel.set(fuel);
+                            let goes_on = call_host(context, builtin, &raw mut slot!(outgoing), stack + i64::from(inlined_bytes));
+                            fuel = meter.fuel.get();
+                            if !goes_on {
+                                break;
+                            }
+                        }
                         Instruction::Return { first } => {
                             let result = slot!(first);
                             slot!(0u16) = result;
@@ -218,6 +226,24 @@ macro_rules! define_run {
 }
 
 with_families!(define_run);
+
+/// Says whether the host has answered, with the result in place of the arguments.
+///
+/// # Safety
+/// As for [`HostCall`](crate::native::HostCall).
+#[inline(never)]
+unsafe fn call_host(context: &Context, builtin: u32, outgoing: *mut u64, stack: i64) -> bool {
+    let mut result = [0; RESULT_REGISTERS];
+    // SAFETY: the caller's promise; there are always outgoing registers for a result.
+    unsafe {
+        let has_answered = context.services.host_call.get()(context, builtin, outgoing, &mut result, stack);
+        if has_answered {
+            // By the word, as a wider load of what was just stored stalls the processor.
+            (0..RESULT_REGISTERS).for_each(|at| *outgoing.add(at) = (&raw const result[at]).read_volatile());
+        }
+        has_answered
+    }
+}
 
 #[inline(always)]
 fn holds(comparison: Binary, a: u32, b: u32) -> bool {

@@ -57,6 +57,7 @@ impl Ty {
     }
 
     /// The values that make up one of an LSL type.
+    #[inline]
     pub fn members(ty: Type) -> &'static [Self] {
         match ty {
             Type::Integer => &[Self::Int],
@@ -142,7 +143,7 @@ pub enum Op {
     },
     /// Calls a function of the image.
     Call(BodyId),
-    /// Stops, and goes on with the driver's answer.
+    /// Stops, and goes on with the driver's answer. A builtin is first offered to the host, which may spare the stop.
     Ask(Request),
 }
 

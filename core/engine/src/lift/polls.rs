@@ -4,7 +4,7 @@
 //! must follow before much more of it is done. That poll waits for a store that comes next, as a global that has
 //! lent its value to be changed in place cannot be seen until then.
 
-use lunatik_lso::{Action, BinaryOp, BodyId, BuiltinRef, Type};
+use lunatik_lso::{Action, BinaryOp, BodyId, BuiltinRef, Image, Type};
 
 use super::marks::{Mark, successors};
 use crate::module::Module;
@@ -34,7 +34,7 @@ fn routine_of(action: &Action) -> Option<Routine> {
     if let Action::CallBuiltin(BuiltinRef::Standard(builtin)) = *action { Routine::of(builtin) } else { None }
 }
 
-/// The weight of a step's own work. What the driver answers has none, as that looks at the fuel itself.
+/// The weight of a step's own work. What the host or the driver answers has none, as both look at the fuel.
 fn weight(action: &Action) -> u32 {
     use Routine::*;
     match (action, routine_of(action)) {
@@ -52,8 +52,10 @@ fn weight(action: &Action) -> u32 {
 }
 
 /// Whether a step itself may make a text or list, or work through one.
-pub(crate) fn handles_values(action: &Action) -> bool {
+pub(crate) fn handles_values(image: &Image, action: &Action) -> bool {
+    let returns_one = |builtin| image.builtin_signature(builtin).result.is_some_and(is_sized);
     weight(action) > 0
+        || matches!(*action, Action::CallBuiltin(builtin) if returns_one(builtin))
         || routine_of(action).is_some_and(Routine::allocates)
         || matches!(*action, Action::StackToText(_) | Action::StackToList(_))
         || matches!(*action, Action::Cast(_, to) if is_sized(to))

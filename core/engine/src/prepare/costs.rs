@@ -1,16 +1,22 @@
 //! Prices each poll at the work on the longest path from it to the next, so fuel is paid in advance and
 //! costs nothing in between.
 
-use crate::ir::{Function, Instruction, Op, postorder};
+use crate::ir::{Function, Instruction, Op, Request, postorder};
 
 /// Leaves room to subtract a cost from the deepest debt.
 const HIGHEST_COST: u32 = 1 << 20;
+
+/// The price of a builtin that the host answers in place.
+const HOST_CALL_FUEL: u32 = 40;
+/// What a stop for the driver costs beyond that.
+pub(crate) const STOP_FUEL: u32 = 160;
 
 /// An instruction's fixed price. A routine pays for the size of its work itself.
 pub(crate) fn price(op: Op) -> u32 {
     match op {
         Op::CheckFrame { .. } => 0,
-        Op::Ask(_) => 200,
+        Op::Ask(Request::Builtin(_)) => HOST_CALL_FUEL,
+        Op::Ask(_) => HOST_CALL_FUEL + STOP_FUEL,
         Op::Routine(routine) if routine.allocates() => 16,
         Op::Routine(_) | Op::Call(_) => 8,
         _ => 1,

@@ -13,7 +13,7 @@ mod typing;
 
 use lunatik_lso::BodyId;
 
-pub(crate) use costs::price;
+pub(crate) use costs::{STOP_FUEL, price};
 use liveness::Liveness;
 pub use registers::Register;
 pub use sites::{Site, Stop};

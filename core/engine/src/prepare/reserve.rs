@@ -8,10 +8,11 @@ use crate::module::Module;
 
 /// Marks those checks, and gives the bytes that they need.
 pub(super) fn reserve_frames(function: &mut Function, module: &Module) -> u32 {
-    let Function { blocks, scopes, .. } = function;
+    let Function { blocks, scopes, values, .. } = function;
     let allocates = |instruction: &Instruction| match instruction.op {
         Op::Routine(routine) => routine.allocates(),
         Op::Call(callee) => module.handles_values(callee),
+        Op::Ask(_) => instruction.results.iter().any(|&result| values.ty(result).is_handle()),
         _ => false,
     };
     let mut follows_allocation = vec![false; blocks.len()];

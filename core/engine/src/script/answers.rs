@@ -1,12 +1,14 @@
 //! The builtin that a script has stopped for: the host answers it, or lets the engine do so after all.
 
+use std::time::Duration;
+
 use lunatik_lso::{BuiltinRef, Type, Value};
 use lunatik_value::Meter;
 
 use super::arguments::{coerce, coerce_all};
 use super::driver::call_checked;
 use super::pure::compute;
-use super::queue::forced_delay;
+use super::queue::{forced_delay, host_delay};
 use super::{CallError, Fuel, Host, Script, Service, Status, Wait};
 use crate::fault::FaultKind;
 use crate::lift::inline_builtin;
@@ -45,16 +47,26 @@ impl Script {
             (None, None) => None,
             (Some(Value::Integer(integer)), Some(Type::Integer)) => Some(*integer as u32),
             (Some(Value::Float(float)), Some(Type::Float)) => Some(float.to_bits()),
-            _ => return self.hold_answer(builtin, result),
+            _ => return self.hold_answer(builtin, result, forced_delay(builtin, image.dialect())),
         };
-        if forced_delay(builtin, image.dialect()).is_some() {
-            return self.hold_answer(builtin, result);
+        if let delay @ Some(_) = forced_delay(builtin, image.dialect()) {
+            return self.hold_answer(builtin, result, delay);
         }
         activity.wait = Wait::Word(word);
         Ok(())
     }
 
-    fn hold_answer(&mut self, builtin: BuiltinRef, result: Option<&Value>) -> Result<(), CallError> {
+    /// As [`answer`](Self::answer), but the script sleeps for `delay` in place of any forced delay.
+    pub fn answer_with_delay(&mut self, result: Option<&Value>, delay: Duration) -> Result<(), CallError> {
+        self.hold_answer(self.awaited().ok_or(CallError::NotWaiting)?, result, host_delay(delay))
+    }
+
+    fn hold_answer(
+        &mut self,
+        builtin: BuiltinRef,
+        result: Option<&Value>,
+        delay: Option<Duration>,
+    ) -> Result<(), CallError> {
         let mut result = result.cloned();
         let activity = self.activity.as_mut().ok_or(CallError::NotWaiting)?;
         let signature = self.program.image().builtin_signature(builtin);
@@ -65,7 +77,7 @@ impl Script {
             (None, None) => Ok(()),
         }
         .map_err(|why| CallError::Arguments(format!("the result of {} {why}", signature.name)))?;
-        activity.wait = Wait::Delay(forced_delay(builtin, self.program.image().dialect()), result);
+        activity.wait = Wait::Delay(delay, result);
         activity.weigh_wait();
         Ok(())
     }

@@ -9,6 +9,7 @@ use lunatik_lso::{Builtin, BuiltinRef, Dialect, Event, Type, Value};
 use lunatik_value::{Item, Meter};
 
 use super::arguments::Arguments;
+use super::host_call::{BuiltinCall, Caller, Deferred, HostCalls, Reply};
 use super::queue::{Queue, forced_delay, wait_of};
 use super::{Activity, Handlers, Job, Script, Service, Status, Transition, Urgent, Wait, since};
 use crate::fault::FaultKind;
@@ -16,9 +17,10 @@ use crate::fibre::{Halt, SpillSpace};
 use crate::ir::Request;
 use crate::native::Context;
 use crate::pool::unmetered;
+use crate::prepare::STOP_FUEL;
 use crate::slots;
 
-/// What a script needs from whoever runs it, beside builtins.
+/// What a script needs from whoever runs it.
 pub trait Host {
     /// The time since any fixed moment. It is read only for timers, sleeps and the script's own clock.
     fn now(&mut self) -> Duration;
@@ -30,6 +32,11 @@ pub trait Host {
     }
     /// Shows a builtin's complaint about its arguments, after which the script goes on.
     fn warn(&mut self, _message: &str) {}
+    /// Is offered each call of an import, of a builtin that the engine [lacks](crate::implements), or of one that
+    /// is [hosted](crate::Options::hosted): once, while the script's code waits in place. A panic faults the script.
+    fn builtin(&mut self, _call: &mut BuiltinCall<'_>) -> Reply {
+        Reply::Declined
+    }
 }
 
 /// How much work a script may do before it is preempted. A unit is about one simple operation.
@@ -41,6 +48,7 @@ impl Fuel {
     pub const SLICE: Self = Self(250_000);
 
     /// Pays for work that has been done. The debt stops far from overflow.
+    #[inline]
     pub fn spend(&mut self, units: u32) {
         self.0 = self.0.saturating_sub_unsigned(units).max(-(1 << 30));
     }
@@ -67,6 +75,8 @@ pub struct Machine {
     /// The arguments of the request in hand, or a call's result.
     values: Vec<Value>,
     pub(super) spill_space: SpillSpace,
+    /// Why code has stopped at a builtin that its host was offered.
+    pub(super) deferred: Option<Deferred>,
 }
 
 // SAFETY: between runs a machine holds no frame, and so no pointer and no counted value.
@@ -93,6 +103,23 @@ impl Machine {
         }
     }
 }
+
+/// The [`HostCalls`] for a script. It borrows only fields that running code leaves alone.
+macro_rules! host_calls {
+    ($script:expr, $host:expr, $machine:expr) => {
+        HostCalls {
+            host: &mut *$host,
+            caller: Caller {
+                program: &$script.program,
+                name: &$script.name,
+                extras: &$script.extras,
+                memory_limit: $script.memory_limit,
+            },
+            deferred: &mut $machine.deferred,
+        }
+    };
+}
+pub(super) use host_calls;
 
 /// Ends [`Script::resume`] early.
 type Step<T = ()> = Result<T, Status>;
@@ -216,6 +243,8 @@ impl Script {
         let stack = self.program.module.frame_bytes(body).into();
         let context =
             Context::new(Meter::of(self.balance, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
+        let mut calls = host_calls!(self, host, machine);
+        calls.attach(&context);
         let halt = context.meter.install(
             #[inline(always)]
             // SAFETY: `post` and `begin_call` made the arguments the body's parameters, and the context is
@@ -242,6 +271,8 @@ impl Script {
         let activity = self.activity.as_deref_mut().expect("a frame is ready");
         let context =
             Context::new(Meter::of(self.balance, fuel.0), self.globals.as_mut_ptr(), self.chosen_state);
+        let mut calls = host_calls!(self, host, machine);
+        calls.attach(&context);
         let halt = context.meter.install(
             #[inline(always)]
             // SAFETY: the frame is ready, and the context is this script's.
@@ -261,8 +292,23 @@ impl Script {
         fuel: &mut Fuel,
     ) -> Step {
         let activity = self.activity.as_deref_mut().expect("frames have run");
+        let mut deferred = None;
+        if let Halt::Asked(Request::Builtin(builtin)) = halt {
+            if machine.deferred.is_none() {
+                // Observed code stops first, so that the call is timed apart.
+                let (stack, arguments) = (activity.fibre.stack_bytes(), activity.fibre.outgoing().as_ptr());
+                let (mut calls, meter) = (host_calls!(self, host, machine), &context.meter);
+                // SAFETY: code that asks has left the arguments in the outgoing registers.
+                meter.install(|| unsafe {
+                    calls.call::<false>(meter, builtin, arguments, &mut [0; 4], stack)
+                });
+            }
+            deferred = machine.deferred.take();
+        }
         let types = match (&halt, &activity.job) {
-            (Halt::Asked(Request::Builtin(builtin)), _) => {
+            (Halt::Asked(Request::Builtin(builtin)), _)
+                if matches!(deferred, Some(Deferred::Declined | Deferred::Later)) =>
+            {
                 &self.program.image().builtin_signature(*builtin).parameters[..]
             }
             (Halt::Asked(Request::Print(ty)), _) => std::slice::from_ref(ty),
@@ -310,33 +356,41 @@ impl Script {
             }
             Halt::MathError => Err(self.stop_on(FaultKind::Math)),
             Halt::OutOfMemory => Err(self.stop_on(FaultKind::Memory)),
-            Halt::Asked(Request::Builtin(import @ BuiltinRef::Import(_))) => {
-                activity.wait = Wait::Answer(import, None);
-                Err(Status::Builtin(import))
-            }
-            Halt::Asked(Request::Builtin(called @ BuiltinRef::Standard(builtin))) => {
-                let served = match Service::cached(builtin)
-                    .filter(|_| !self.program.options().hosted.contains(&builtin))
-                {
-                    Some(Service::Checked) => {
-                        activity.wait = call_checked(
-                            builtin,
-                            &machine.values,
-                            self.program.image().dialect(),
-                            host,
-                            fuel,
-                        );
+            Halt::Asked(Request::Builtin(builtin)) => {
+                match deferred.expect("the host was offered the call") {
+                    Deferred::Declined => {
+                        fuel.spend(STOP_FUEL);
+                        let served = match (Service::serving(builtin, &self.program), builtin) {
+                            (Some(Service::Checked), BuiltinRef::Standard(builtin)) => {
+                                let dialect = self.program.image().dialect();
+                                activity.wait = call_checked(builtin, &machine.values, dialect, host, fuel);
+                                activity.weigh_wait();
+                                Ok(())
+                            }
+                            (Some(service), _) => self.serve(service, &machine.values, host),
+                            (None, _) => {
+                                activity.wait = Wait::Answer(builtin, None);
+                                return Err(Status::Builtin(builtin));
+                            }
+                        };
+                        machine.values.clear();
+                        served
+                    }
+                    Deferred::Later => {
+                        fuel.spend(STOP_FUEL);
+                        activity.wait = Wait::Answer(builtin, Some(machine.values.drain(..).collect()));
+                        activity.weigh_wait();
+                        Err(Status::Waiting)
+                    }
+                    Deferred::Answered(delay, result) => {
+                        // A stop for lack of fuel is free, so that the size of a slice changes no cost.
+                        fuel.spend(delay.map_or(0, |_| STOP_FUEL));
+                        activity.wait = Wait::Delay(delay, result);
                         activity.weigh_wait();
                         Ok(())
                     }
-                    Some(service) => self.serve(service, &machine.values, host),
-                    None => {
-                        activity.wait = Wait::Answer(called, None);
-                        return Err(Status::Builtin(called));
-                    }
-                };
-                machine.values.clear();
-                served
+                    Deferred::Fault(kind) => Err(self.stop_on(kind)),
+                }
             }
             Halt::Asked(Request::Sleep) => self.serve(Service::Sleep, &machine.values, host),
             Halt::Asked(Request::Print(_)) => {

@@ -49,6 +49,11 @@ pub enum Upcoming {
 }
 
 impl Extras {
+    #[inline]
+    pub(super) fn detail(&self) -> &[Value] {
+        if let Some(Value::List(items)) = &self.detail { items } else { &[] }
+    }
+
     pub(super) fn set_detail(&mut self, detail: Option<Value>) {
         (self.detail_bytes, self.detail) = (slots::plain_bytes(detail.as_slice()), detail);
     }
@@ -119,10 +124,7 @@ impl Script {
 
     /// What was posted with the event whose handler is running.
     pub fn detail(&self) -> &[Value] {
-        match self.extras.as_ref().and_then(|extras| extras.detail.as_ref()) {
-            Some(Value::List(items)) => items,
-            _ => &[],
-        }
+        self.extras.as_deref().map_or(&[], Extras::detail)
     }
 
     /// Forgets the running handler's detail before that ends.

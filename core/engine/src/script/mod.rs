@@ -2,7 +2,7 @@
 //! that it is in.
 //!
 //! A script does nothing by itself. Its host posts events and calls [`Script::run`], which returns whenever
-//! fuel runs out or the host is needed, so the host's code never runs above the script's frames.
+//! fuel runs out or the script must wait. Only [`Host::builtin`] runs above the script's frames.
 
 mod answers;
 mod arguments;
@@ -12,6 +12,7 @@ mod driver;
 mod events;
 mod footprint;
 mod globals;
+mod host_call;
 mod outcome;
 mod probe;
 mod pure;
@@ -33,6 +34,7 @@ use arguments::Arguments;
 pub use arguments::CallError;
 pub use driver::{Fuel, Host, Machine};
 pub use events::{Posted, Transition, Upcoming};
+pub use host_call::{BuiltinCall, Reply};
 pub use outcome::{Outcome, Status};
 use probe::Wreck;
 pub use probe::{Cell, Position, Probe, Waypoint};

@@ -23,6 +23,12 @@ pub(super) fn wait_of(seconds: f32) -> Option<Duration> {
     (seconds > 0.0).then(|| Duration::from_secs_f32(seconds.min(A_CENTURY_IN_SECONDS)).max(SERVER_TICK))
 }
 
+/// The sleep that a host asks for, unless it is zero.
+#[inline]
+pub(super) fn host_delay(delay: Duration) -> Option<Duration> {
+    (!delay.is_zero()).then(|| delay.min(Duration::from_secs(A_CENTURY_IN_SECONDS as u64)))
+}
+
 #[inline]
 pub(super) fn forced_delay(builtin: BuiltinRef, dialect: Dialect) -> Option<Duration> {
     let BuiltinRef::Standard(builtin) = builtin else { return None };

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use lunatik_library::checked;
 use lunatik_library::list::NULL_KEY;
-use lunatik_lso::{Builtin, Event, Value};
+use lunatik_lso::{Builtin, BuiltinRef, Event, Value};
 
 use super::queue::{Timer, wait_of};
 use super::{Host, Script, calendar, since};
+use crate::program::Program;
 
 const PROFILE_SCRIPT_MEMORY: i32 = 1;
 
@@ -69,6 +70,13 @@ impl Service {
             (0..=last).map(|number| Builtin::by_number(number).and_then(Service::of)).collect()
         });
         BY_NUMBER[usize::from(builtin.number())]
+    }
+
+    /// The service that answers that builtin in a program, unless its host does.
+    #[inline(always)]
+    pub(super) fn serving(builtin: BuiltinRef, program: &Program) -> Option<Self> {
+        let BuiltinRef::Standard(builtin) = builtin else { return None };
+        Self::cached(builtin).filter(|_| !program.options().hosted.contains(&builtin))
     }
 
     pub fn reads_time(self) -> bool {

@@ -146,11 +146,13 @@ impl Image {
     }
 
     /// The behaviour that it asks for. An image without a trailer is [`Dialect::Lso`].
+    #[inline]
     pub fn dialect(&self) -> Dialect {
         if self.trailer.is_some() { Dialect::Mono } else { Dialect::Lso }
     }
 
     /// The builtins that it needs from its host, beyond LSL's own.
+    #[inline]
     pub fn imports(&self) -> &[Signature] {
         self.trailer.as_ref().map_or(&[], |trailer| &trailer.imports)
     }

@@ -68,6 +68,7 @@ pub struct Verified {
 
 impl Verified {
     /// The image that was verified.
+    #[inline]
     pub fn image(&self) -> &Image {
         &self.image
     }

@@ -17,6 +17,8 @@ pub(super) use frames::Wreck;
 pub use frames::{Cell, Position};
 use lost::Lost;
 
+use super::driver::host_calls;
+use super::host_call::{Caller, HostCalls};
 use super::{Fuel, Host, Machine, Script, Status};
 use crate::fault::FaultKind;
 use crate::fibre::Halt;
@@ -146,6 +148,8 @@ impl Probe {
             lent.room += loan;
             let meter = Meter::of(lent, -1);
             let context = Context::new(meter, script.globals.as_mut_ptr(), script.chosen_state);
+            let mut calls = host_calls!(script, host, machine);
+            calls.attach(&context);
             let (meter, fibre) = (&context.meter, &mut script.activity.as_mut().expect("it is ready").fibre);
             // SAFETY: the frame is ready, and the context is this script's.
             let halt =
