@@ -6,15 +6,13 @@ use crate::support::*;
 
 #[test]
 fn the_python_client_loads_and_evaluates() {
-    if !Command::new("python3").arg("--version").output().is_ok_and(|output| output.status.success()) {
-        return eprintln!("skipped: there is no python3");
-    }
     let shell = Shell::new();
     let _daemon = shell.daemon();
     let client = |arguments: &[&str]| {
         let mut python = Command::new("python3");
         python.arg(format!("{ROOT}/examples/python-client/lunatik_client.py")).args(arguments);
-        python.env("LUNATIK_SOCKET", shell.path("socket")).current_dir(&shell.folder).output().unwrap()
+        python.env("LUNATIK_SOCKET", shell.path("socket")).current_dir(&shell.folder);
+        python.output().expect("this test needs python3")
     };
     shell.ok(&["compile", &case("language/recursion.lsl"), "-o", "recursion.lso"]);
     let call = r#"require("lsl").script("recursion"):call("fib", 20)"#;

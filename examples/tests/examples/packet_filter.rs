@@ -189,37 +189,20 @@ fn a_damaged_capture_is_explained() {
 
 /// Runs itself again in a new network namespace, so that it touches no device of the machine's.
 #[test]
+#[ignore = "needs `unshare`, `ip`, user namespaces and /dev/net/tun; .ci/run runs it"]
 fn it_filters_from_one_tun_device_to_another() {
     const OUTER: &str = "PACKET_FILTER_TEST_OUTER_NAMESPACE";
-    let Ok(namespace) = std::fs::read_link("/proc/self/ns/net") else {
-        return skip("there are no network namespaces");
-    };
+    let namespace = std::fs::read_link("/proc/self/ns/net").expect("this test needs network namespaces");
     if let Some(outer) = std::env::var_os(OUTER) {
         assert_ne!(namespace, outer);
         return filter_between_devices();
     }
-    let isolated = || {
-        let mut command = Command::new("unshare");
-        command.args(["--map-root-user", "--net"]);
-        command
-    };
-    match isolated().args(["ip", "tuntap", "add", "dev", "probe", "mode", "tun"]).output() {
-        Err(error) => return skip(&format!("unshare: {error}")),
-        Ok(probe) if !probe.status.success() => return skip(String::from_utf8_lossy(&probe.stderr).trim()),
-        Ok(_) => {}
-    }
-    let mut inner = isolated();
-    inner.arg(std::env::current_exe().unwrap()).env(OUTER, namespace);
-    let output = inner.args(["--exact", "packet_filter::it_filters_from_one_tun_device_to_another"]).output();
-    let report = String::from_utf8(output.unwrap().stdout).unwrap();
+    let mut inner = Command::new("unshare");
+    inner.args(["--map-root-user", "--net"]).arg(std::env::current_exe().unwrap()).env(OUTER, namespace);
+    inner.args(["--ignored", "--exact", "packet_filter::it_filters_from_one_tun_device_to_another"]);
+    let output = inner.output().expect("this test needs unshare");
+    let report = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap()).concat();
     assert!(report.contains("ok. 1 passed"), "{report}");
-}
-
-/// Writes past the harness, which hides what a passing test prints.
-#[expect(clippy::explicit_write, reason = "the harness captures eprintln")]
-fn skip(reason: &str) {
-    use std::io::Write;
-    writeln!(std::io::stderr(), "SKIPPED the TUN test: {reason}").unwrap();
 }
 
 fn filter_between_devices() {
