@@ -17,7 +17,7 @@ pub(crate) struct Host {
     pub exchange: crate::exchange::Exchange,
     pub store: Option<crate::store::Store>,
     pub ledger: crate::migration::Ledger,
-    pub listener: crate::network::Listener,
+    pub listener: lunatik_net::Listener,
     #[cfg(feature = "cluster")]
     pub cluster: parking_lot::RwLock<Option<Arc<crate::cluster::Cluster>>>,
     #[cfg(feature = "cluster")]

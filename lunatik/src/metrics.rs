@@ -7,13 +7,12 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::sync::{Arc, Weak};
 
+use lunatik_net::{Page, Response, StatusCode};
 use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
 use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
-use ureq::http::StatusCode;
 
-use crate::network::{Page, Response};
 use crate::report::{StateActivity, StateInfo, Status};
 use crate::{Error, Registry, Result};
 

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
+use lunatik_net::{Failure, Fetch, Fetched, Fields, Headers, Request, Response, Site};
 use mlua::{Function, LuaString, Table, Value as LuaValue};
 use rustc_hash::FxHashMap;
 
@@ -9,7 +10,6 @@ use super::Glue;
 use super::native::Exports;
 use super::owners::{Callback, Owner, next_serial};
 use crate::exchange::Data;
-use crate::network::{Failure, Fetch, Fetched, Fields, Headers, Request, Response, Site};
 use crate::state::{Errand, Held};
 use crate::{Error, Result};
 

@@ -1,9 +1,8 @@
 //! Where a redirect leads, and which of a request's credentials go along.
 
-use fluent_uri::UriRef;
+use hyper::header::{AUTHORIZATION, COOKIE, LOCATION};
+use hyper::{HeaderMap, Response, StatusCode, Uri};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
-use ureq::http::header::{AUTHORIZATION, COOKIE, HOST, LOCATION};
-use ureq::http::{HeaderMap, Response, StatusCode, Uri};
 
 use super::guard::destination;
 
@@ -26,12 +25,11 @@ pub(super) fn location<B>(response: &Response<B>) -> Option<&[u8]> {
 }
 
 /// Points a request at `location`.
-pub(super) fn follow(uri: &mut Uri, headers: &mut HeaderMap, location: &[u8]) -> Result<(), ureq::Error> {
-    let refusal =
-        || ureq::Error::BadUri(format!("a redirect leads to {:?}", String::from_utf8_lossy(location)));
+pub(super) fn follow(uri: &mut Uri, headers: &mut HeaderMap, location: &[u8]) -> Result<(), String> {
+    let refusal = || format!("a redirect leads to {:?}", String::from_utf8_lossy(location));
     let mut next = resolve(uri, location).ok_or_else(refusal)?;
     if !is_same_server(uri, &next) {
-        [AUTHORIZATION, COOKIE, HOST].into_iter().for_each(|name| _ = headers.remove(name));
+        [AUTHORIZATION, COOKIE].into_iter().for_each(|name| _ = headers.remove(name));
     } else if let (Some(user), None) = (user_of(uri), user_of(&next)) {
         next = next.to_string().replacen("//", &format!("//{user}@"), 1).parse().map_err(|_| refusal())?;
     }
@@ -39,17 +37,34 @@ pub(super) fn follow(uri: &mut Uri, headers: &mut HeaderMap, location: &[u8]) ->
     Ok(())
 }
 
+/// Resolves a reference as RFC 3986 does in section 5.2.
 fn resolve(base: &Uri, location: &[u8]) -> Option<Uri> {
-    // A query may hold anything, and takes no part in resolving.
     let escaped = percent_encode(location.split(|&byte| byte == b'#').next()?, UNESCAPED).to_string();
     let (place, query) = escaped.split_at(escaped.find('?').unwrap_or(escaped.len()));
-    let path = percent_encode(base.path().as_bytes(), UNESCAPED);
-    let base = format!("{}://{}{path}", base.scheme()?, base.authority()?);
-    let resolved = UriRef::parse(place).ok()?.resolve_against(&fluent_uri::Uri::parse(base).ok()?).ok()?;
-    format!("{resolved}{query}").parse().ok()
+    let (scheme, authority, path) = (base.scheme()?, base.authority()?, base.path());
+    let absolute = match place {
+        "" => format!("{scheme}://{authority}{path}"),
+        _ if place.split('/').next()?.contains(':') => place.into(),
+        _ if place.starts_with("//") => format!("{scheme}:{place}"),
+        _ if place.starts_with('/') => format!("{scheme}://{authority}{place}"),
+        _ => format!("{scheme}://{authority}{}/{place}", path.rsplit_once('/')?.0),
+    };
+    let uri = absolute.parse::<Uri>().ok()?;
+    let mut segments = Vec::new();
+    for segment in uri.path().split('/').skip(1) {
+        match segment {
+            "." => {}
+            ".." => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    if uri.path().ends_with("/.") || uri.path().ends_with("/..") {
+        segments.push("");
+    }
+    format!("{}://{}/{}{query}", uri.scheme()?, uri.authority()?, segments.join("/")).parse().ok()
 }
 
-fn user_of(uri: &Uri) -> Option<&str> {
+pub(super) fn user_of(uri: &Uri) -> Option<&str> {
     Some(uri.authority()?.as_str().rsplit_once('@')?.0)
 }
 
@@ -82,5 +97,14 @@ mod tests {
         check("https://me:pw@a.test/", "http://a.test/", "http://a.test/", false);
         check("http://me:pw@a.test/", "//b.test/", "http://b.test/", false);
         check("http://a.test/", "http://a.test:81/", "http://a.test:81/", false);
+    }
+
+    #[test]
+    fn a_location_is_relative_to_the_request() {
+        for (location, path) in
+            [("g", "b/c/g"), ("/g", "g"), ("?y", "b/c/d?y"), ("..", "b/"), ("../../../g/.", "g/")]
+        {
+            check("http://a.test/b/c/d?q", location, &format!("http://a.test/{path}"), true);
+        }
     }
 }

@@ -3,40 +3,34 @@
 //! The guard is the client's resolver, so it judges the very addresses that are connected to: however a
 //! host is spelt, whatever a name server answers the second time, and again at each redirect.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::str::FromStr;
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
 
-use ureq::config::Config;
-use ureq::http::Uri;
-use ureq::http::uri::Authority;
-use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
-use ureq::unversioned::transport::NextTimeout;
+use hyper::Uri;
 
-/// `NAME` or `NAME:PORT`: a host that may be reached whatever its address. The name must be the URL's own.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AllowedHost {
-    name: String,
-    port: Option<u16>,
-}
+use super::quota::Permit;
+use crate::AllowedHost;
 
-impl FromStr for AllowedHost {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let wanted = "NAME or NAME:PORT is wanted, such as localhost:8080 or [::1]";
-        let authority = text.parse::<Authority>().map_err(|_| wanted)?;
-        let (name, port) = (authority.host(), authority.port_u16());
-        if name.is_empty() || text.contains(['@', '*']) || (port.is_none() && name != text) {
-            return Err(wanted);
+/// The addresses of a URL's host that may be reached, which may be none.
+///
+/// The system's resolver blocks a thread and cannot be cancelled. A lookup therefore keeps its request's
+/// `permit` even after a timeout, so that one slow name cannot take every thread.
+pub(super) async fn resolve(
+    (host, port): (&str, u16),
+    allowed: &[AllowedHost],
+    permit: Arc<Permit>,
+) -> io::Result<Vec<SocketAddr>> {
+    let name = host.trim_matches(['[', ']']).to_owned();
+    let found = match name.parse() {
+        Ok(address) => vec![SocketAddr::new(address, port)].into_iter(),
+        Err(_) => {
+            let look_up = move || ((name, port).to_socket_addrs(), permit).0;
+            tokio::task::spawn_blocking(look_up).await??
         }
-        Ok(Self { name: name.into(), port })
-    }
-}
-
-impl AllowedHost {
-    fn covers(&self, name: &str, port: u16) -> bool {
-        self.name.eq_ignore_ascii_case(name) && self.port.is_none_or(|allowed| allowed == port)
-    }
+    };
+    let is_allowed = allowed.iter().any(|it| it.covers(host, port));
+    Ok(found.filter(|address| is_allowed || is_public(address.ip())).collect())
 }
 
 /// The blocks that IANA sets apart, each with the length of its prefix.
@@ -97,32 +91,6 @@ pub(super) fn destination(uri: &Uri) -> Result<(&str, u16), &'static str> {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(super) struct Refusal(String);
-
-#[derive(Debug)]
-pub(super) struct Guard(pub Vec<AllowedHost>);
-
-impl Resolver for Guard {
-    fn resolve(
-        &self,
-        uri: &Uri,
-        config: &Config,
-        timeout: NextTimeout,
-    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
-        let refuse = |reason: String| ureq::Error::Other(Box::new(Refusal(reason)));
-        let (name, port) = destination(uri).map_err(|reason| refuse(reason.into()))?;
-        let is_allowed = self.0.iter().any(|host| host.covers(name, port));
-        let (found, mut kept) = (DefaultResolver::default().resolve(uri, config, timeout)?, self.empty());
-        found.iter().filter(|address| is_allowed || is_public(address.ip())).for_each(|it| kept.push(*it));
-        if kept.is_empty() {
-            return Err(refuse(format!("{name} has no public address; it needs --allow-host {name}:{port}")));
-        }
-        Ok(kept)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -155,16 +123,5 @@ mod tests {
         check("1.0.0.0 9.255.255.255 11.0.0.0 100.63.255.255 100.128.0.0 126.255.255.255 128.0.0.0", true);
         check("169.253.255.255 169.255.0.0 172.15.255.255 172.32.0.0 192.169.0.0 223.255.255.255", true);
         check("2001:200:: 2001:db9:: 2a00::1", true);
-    }
-
-    #[test]
-    fn a_host_is_allowed_by_its_whole_name_and_its_port() {
-        let covers = |host: &str, name, port| host.parse::<AllowedHost>().unwrap().covers(name, port);
-        assert!(covers("LocalHost", "localhost", 1) && covers("[::1]:80", "[::1]", 80));
-        assert!(!covers("localhost:80", "localhost", 81) && !covers("localhost", "a.localhost", 80));
-        for bad in ["", ":80", "localhost:", "localhost:65536", "a@localhost", "http://localhost", "*", "::1"]
-        {
-            assert!(bad.parse::<AllowedHost>().is_err(), "{bad}");
-        }
     }
 }
