@@ -1,23 +1,26 @@
-//! The man page and the language server's annotations name exactly what glue can see.
+//! The annotations name exactly what glue can see, and the reference is generated from them.
+
+mod parse;
+mod render;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use lunatik::{LoadOptions, Registry, Settings, Source, State};
 
-/// Each class of the annotations, what the man page calls such an object, and Lua that gives a real one.
-const CLASSES: [(&str, &str, &str); 11] = [
-    ("lsl", "lsl", "lsl"),
-    ("lsl.Script", "script", "script"),
-    ("lsl.Token", "token", "token"),
-    ("lsl.Function", "func", "script:functions()[1]"),
-    ("lsl.Key", "key", "lsl.key()"),
-    ("lsl.Vector", "vector", "lsl.vector(1, 2, 3)"),
-    ("lsl.Rotation", "rotation", "lsl.rotation(1, 2, 3, 4)"),
-    ("lunatik", "lunatik", "lunatik"),
-    ("lunatik.Timer", "timer", "lunatik.after(1, print)"),
-    ("lunatik.Allowed", "allowed", "lunatik.allowed"),
-    ("lunatik.Image", "image", "image"),
+/// Each class of the annotations, and Lua that gives a real one.
+const CLASSES: [(&str, &str); 11] = [
+    ("lsl", "lsl"),
+    ("lsl.Script", "script"),
+    ("lsl.Token", "token"),
+    ("lsl.Function", "script:functions()[1]"),
+    ("lsl.Key", "lsl.key()"),
+    ("lsl.Vector", "lsl.vector(1, 2, 3)"),
+    ("lsl.Rotation", "lsl.rotation(1, 2, 3, 4)"),
+    ("lunatik", "lunatik"),
+    ("lunatik.Timer", "lunatik.after(1, print)"),
+    ("lunatik.Allowed", "lunatik.allowed"),
+    ("lunatik.Image", "image"),
 ];
 
 /// It ends in a fault, so that no field of its handle is nil.
@@ -34,8 +37,9 @@ fn path(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
-fn read(relative: &str) -> String {
-    std::fs::read_to_string(path(relative)).unwrap()
+fn annotations() -> String {
+    let read = |name| std::fs::read_to_string(path("annotations").join(name)).unwrap();
+    ["lsl.lua", "lunatik.lua"].map(read).join("\n")
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -61,7 +65,7 @@ fn real_fields() -> BTreeMap<&'static str, BTreeSet<String>> {
     let files = std::fs::read_dir(path("src/glue")).unwrap();
     let source: String = files.filter_map(|file| std::fs::read_to_string(file.ok()?.path()).ok()).collect();
     let candidates = Vec::from_iter(words(&source).collect::<BTreeSet<_>>()).join(" ");
-    let fields = |(class, _, object)| {
+    let fields = |(class, object)| {
         let code = format!(
             "local object, found = {object}, {{}}
              for key in next, object do found[#found + 1] = type(key) == 'string' and key or nil end
@@ -77,15 +81,19 @@ fn real_fields() -> BTreeMap<&'static str, BTreeSet<String>> {
 
 #[test]
 fn the_annotations_name_every_field_and_no_other() {
-    let text = read("annotations/lsl.lua") + &read("annotations/lunatik.lua");
-    let (mut class, mut annotated) = ("", BTreeMap::<_, BTreeSet<String>>::new());
+    let text = annotations();
+    let (mut class, mut class_of_local) = ("", BTreeMap::new());
+    let mut annotated = BTreeMap::<_, BTreeSet<String>>::new();
     for line in text.lines() {
         if let Some(name) = line.strip_prefix("---@class ") {
             class = name;
         } else if let Some(field) = line.strip_prefix("---@field ") {
             annotated.entry(class).or_default().extend(words(field).next().map(String::from));
+        } else if let ["local", local] = Vec::from_iter(words(line))[..] {
+            class_of_local.insert(local, class);
         } else if let Some(function) = line.strip_prefix("function ") {
-            annotated.entry(class).or_default().extend(words(function).nth(1).map(String::from));
+            let names = Vec::from_iter(words(function));
+            annotated.entry(class_of_local[names[0]]).or_default().insert(names[1].into());
         }
     }
     for (class, fields) in real_fields() {
@@ -94,29 +102,27 @@ fn the_annotations_name_every_field_and_no_other() {
 }
 
 #[test]
-fn the_man_page_has_an_entry_for_every_field_and_no_other() {
-    let (page, real) = (read("../man/lunatik-glue.7"), real_fields());
-    let lines: Vec<_> = page.lines().collect();
-    let tags = lines.windows(2).filter(|pair| matches!(pair[0], ".TP" | ".TQ")).map(|pair| pair[1]);
-    let names: Vec<_> = tags.flat_map(str::split_whitespace).map(|word| word.trim_matches('"')).collect();
-    for (class, object, _) in CLASSES {
-        let fields = names
-            .iter()
-            .filter_map(|name| words(name.strip_prefix(object)?.strip_prefix(['.', ':'])?).next());
-        let listed: BTreeSet<_> = fields.map(String::from).collect();
-        assert_eq!(listed, real[class], "{object}: listed on the left, real on the right");
+fn the_annotations_describe_every_kind_of_policy() {
+    let registry = Registry::new(Settings { world: true, ..Settings::default() }).unwrap();
+    let refusal = eval(&registry.create("s").unwrap(), "require('lunatik').policy('?', print)").unwrap_err();
+    let (refusal, text) = (refusal.to_string(), annotations());
+    for kind in words(refusal.split_once("there are").unwrap().1).filter(|&word| word != "and") {
+        let mut overloads = text.lines().filter(|line| line.starts_with("---@overload fun(kind:"));
+        assert!(overloads.any(|line| line.contains(&format!("\"{kind}\""))), "the annotations lack {kind}");
     }
 }
 
 #[test]
-fn both_describe_every_kind_of_policy() {
-    let registry = Registry::new(Settings { world: true, ..Settings::default() }).unwrap();
-    let refusal = eval(&registry.create("s").unwrap(), "require('lunatik').policy('?', print)").unwrap_err();
-    let refusal = refusal.to_string();
-    let (page, annotations) = (read("../man/lunatik-glue.7"), read("annotations/lunatik.lua"));
-    for kind in words(refusal.split_once("there are").unwrap().1).filter(|&word| word != "and") {
-        assert!(page.contains(&format!("\n.SS {kind}\n")), "the man page lacks {kind}");
-        let mut overloads = annotations.lines().filter(|line| line.starts_with("---@overload fun(kind:"));
-        assert!(overloads.any(|line| line.contains(&format!("\"{kind}\""))), "the annotations lack {kind}");
+fn the_generated_pages_are_current() {
+    let blocks = parse::parse(&annotations());
+    for (name, page) in
+        [("docs/glue-reference.md", render::markdown(&blocks)), ("man/lunatik-glue.7", render::man(&blocks))]
+    {
+        let path = path("..").join(name);
+        if std::env::var_os("UPDATE_MAN").is_some() {
+            std::fs::write(&path, &page).unwrap();
+        }
+        let is_current = std::fs::read_to_string(path).is_ok_and(|kept| kept == page);
+        assert!(is_current, "{name} is out of date; run `UPDATE_MAN=1 cargo test --test glue_reference`");
     }
 }
