@@ -134,3 +134,11 @@ fn a_page_can_only_be_read_and_only_at_its_path() {
     });
     assert_eq!(answers, ["200 hi", "200 ", "405 Method Not Allowed", "404 Not Found"]);
 }
+
+#[test]
+fn a_vector_or_json_in_a_url_arrives_as_it_was_written() {
+    let (_listener, site, serials) = site();
+    let _client = send(&format!("{}/`a`?v=<1,2,3>&j={{\"a\":1}}#end", site.url), "\r\n");
+    let request = site.take(serials.recv_timeout(TIMEOUT).unwrap()).unwrap();
+    assert_eq!((&*request.path, &*request.query), ("/`a`", "v=<1,2,3>&j={\"a\":1}"));
+}

@@ -250,7 +250,6 @@ fn a_server_answers_good_requests_and_bad() {
         ("PUT @ HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nh\r\n1\r\ni\r\n0\r\n\r\n", "201 PUT|||hi"),
         ("HEAD @ HTTP/1.0\r\n\r\n", "201 "),
         ("GET @?fail HTTP/1.1\r\n\r\n", "500 Internal Server Error"),
-        ("GET @?<1,2,3> HTTP/1.1\r\n\r\n", "400 "),
         ("GET @0 HTTP/1.1\r\n\r\n", "404 Not Found"),
         ("PUT @ HTTP/1.1\r\nContent-Length: 3\r\n\r\nhi", "400 Bad Request"),
         ("PUT @ HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\nhi", "400 "),

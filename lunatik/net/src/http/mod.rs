@@ -10,6 +10,7 @@ mod runtime;
 mod server;
 mod site;
 mod socket;
+mod target;
 mod tls;
 
 pub use hyper::StatusCode;

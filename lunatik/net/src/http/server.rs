@@ -23,6 +23,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use super::message::{HEADER_BYTES, Response, SERVED_BODY_BYTES, read_body};
 use super::runtime::{self, race};
 use super::socket::Socket;
+use super::target::{Tapped, Target};
 
 const MAX_SLOW_CLIENTS: usize = 128;
 /// A client has this long to send its whole request, and as long again to take the response.
@@ -79,7 +80,8 @@ async fn accept(listener: TcpListener, handler: Arc<Handler>) {
         };
         let (address, slow_clients) = (peer.ip().to_canonical(), Arc::clone(&slow_clients));
         let (deadline, handler) = (Instant::now() + CLIENT_TIMEOUT, handler.clone());
-        let client = Client { address, deadline, evicted: Arc::default(), slow_clients };
+        let client =
+            Client { address, target: Mutex::default(), deadline, evicted: Arc::default(), slow_clients };
         client.make_evictable();
         tokio::spawn(async move { race(client.evicted.notified(), serve(stream, &client, handler)).await });
         // Let it read its request, or a burst of connections would evict clients that are not slow.
@@ -90,6 +92,7 @@ async fn accept(listener: TcpListener, handler: Arc<Handler>) {
 /// The other end of a connection.
 pub(super) struct Client {
     pub address: IpAddr,
+    pub target: Mutex<Target>,
     /// When its whole request must have arrived.
     deadline: Instant,
     evicted: Arc<Notify>,
@@ -141,7 +144,7 @@ async fn serve(mut stream: TcpStream, client: &Client, handler: Arc<Handler>) {
     });
     let mut builder = http1::Builder::new();
     builder.keep_alive(false).half_close(true).max_header_size(HEADER_BYTES);
-    let connection = builder.serve_connection(Socket(&mut stream), service);
+    let connection = builder.serve_connection(Socket(Tapped(&mut stream, &client.target)), service);
     let mut deadline = client.deadline;
     let respond = async {
         let Ok(Some((request, reply))) = timeout_at(deadline, requests.recv()).await else {

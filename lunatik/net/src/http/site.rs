@@ -110,8 +110,10 @@ impl Router {
         client: &Client,
     ) -> Result<Response, StatusCode> {
         let (head, body) = request.into_parts();
-        let below = head.uri.path().strip_prefix(&self.prefix).and_then(|path| path.strip_prefix(SITES));
-        let below = below.or(head.uri.path().strip_prefix(SITES)).ok_or(StatusCode::NOT_FOUND)?;
+        let target = client.target.lock().path_and_query(&head.uri);
+        let (path, query) = target.split_once('?').unwrap_or((&target, ""));
+        let below = path.strip_prefix(&self.prefix).and_then(|path| path.strip_prefix(SITES));
+        let below = below.or(path.strip_prefix(SITES)).ok_or(StatusCode::NOT_FOUND)?;
         let (secret, path) = below.split_at(below.find('/').unwrap_or(below.len()));
         let inbox = || self.sites.lock().get(secret).cloned().ok_or(StatusCode::NOT_FOUND);
         // A stranger's body is not read, and a slow body does not keep a closed site's inbox.
@@ -120,7 +122,7 @@ impl Router {
         let request = Arc::new(Mutex::new(Some(Request {
             method: head.method.to_string(),
             path: path.into(),
-            query: head.uri.query().unwrap_or_default().into(),
+            query: query.into(),
             headers: Fields::new(&head.headers),
             body,
             address: client.address,
