@@ -285,6 +285,12 @@ function Script:migrate(to, options, done) end
 ---@nodiscard
 function Script:wait() end
 
+---In a builtin's function, calls the [embedding program's](embedding.md) builtin that the function has replaced. If
+---that answers later, the script waits for it, and the function's own result is ignored.
+---@param ... lsl.Value the arguments
+---@return lsl.Value?
+function Script:original(...) end
+
 ---Stands for one wait of a script in a builtin.
 ---@class lsl.Token
 local Token = {}

@@ -20,8 +20,8 @@ fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=src/world");
     let mut files = Vec::new();
     if env::var_os("CARGO_FEATURE_WORLD").is_some() {
-find_lua("src/world".as_ref(), &mut files)?;
-}
+        find_lua("src/world".as_ref(), &mut files)?;
+    }
     files.sort();
     let row = |path: &PathBuf| {
         let file = path.strip_prefix("src").expect("it was found there").to_string_lossy();

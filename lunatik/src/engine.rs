@@ -1,4 +1,4 @@
-//! Puts an engine together from the parts that this build has.
+//! The engine that states share, put together from the parts that this build has.
 
 use std::sync::Arc;
 
@@ -6,6 +6,23 @@ use lunatik_base::Result;
 use lunatik_state::{Config, Workers};
 
 use crate::settings::Settings;
+
+/// What any number of states share: workers, compiled code and its cache, a clock and a budget of memory.
+///
+/// A clone is another handle to the same one. Its workers end when the last handle, module and state has gone.
+#[derive(Clone)]
+pub struct Engine(pub(crate) Arc<Assembly>);
+
+impl Engine {
+    /// Starts its [workers](Settings::workers).
+    pub fn new(settings: Settings) -> Result<Self> {
+        Ok(Self(Assembly::start(&settings, false)?.into()))
+    }
+
+    pub(crate) fn inner(&self) -> &Arc<lunatik_state::Engine> {
+        &self.0.workers.0
+    }
+}
 
 /// An engine with its workers running, and what its states share above it.
 pub(crate) struct Assembly {
@@ -40,6 +57,7 @@ impl Assembly {
             clock,
             seed,
             coverage,
+            times_scripts: settings.time_scripts,
             ..Config::default()
         };
         #[cfg(feature = "native")]

@@ -1,42 +1,47 @@
-//! A registry of named, locked states that run LSL as native code, glued with Lua.
+//! Runs Second Life's scripts as native code, in locked states that a program or Lua gives builtins to.
 //!
-//! A [`Registry`] keeps [`State`]s. A state is a lock, a Lua interpreter, and any number of scripts. All
-//! that happens in one state is serialised; different states run in parallel on the registry's workers.
-//! [`control`] offers a registry to other processes through a socket.
+//! An [`Engine`] has the workers and the compiled code. A [`Linker`] says what the program adds to the language, and a
+//! [`Module`] is a script compiled against that. A [`State`] is a lock and any number of [`Instance`]s of modules.
+//! All that happens in one state is serialised, and different states run in parallel.
 //!
 //! ```
-//! use lunatik::{LoadOptions, Registry, Settings, Source, Value};
+//! use lunatik::{Engine, Linker, Module, Settings, State};
 //!
-//! let registry = Registry::new(Settings::default())?;
-//! let text = "integer fib(integer n) { if (n < 2) return n; return fib(n - 1) + fib(n - 2); }
-//!             default { state_entry() { print(fib(10)); } }";
-//! let source = Source::new("fib.lsl", text);
-//! let (state, scripts) = registry.load("demo", &[source], &LoadOptions::default())?;
+//! let engine = Engine::new(Settings::default())?;
+//! let mut linker = Linker::new();
+//! linker.builtin("hostLoad", |_cpu: i32| 0.5f32)?;
 //!
-//! let fibonacci = state.call(scripts[0], 0, &[Value::Integer(20)], || false)?;
-//! assert_eq!(fibonacci, Some(Value::Integer(6765)));
+//! let source = "integer choose(integer cpu) { return (integer)(3000 * hostLoad(cpu)); } default { timer() {} }";
+//! let module = Module::compile(&engine, &linker, "policy.lsl", source)?;
+//! let state = State::new(&engine, &linker)?;
+//! let choose = state.instantiate(&module, "policy")?.function::<(i32,), i32>("choose")?;
+//! assert_eq!(choose.call(&state, (0,))?, 1500);
 //! # Ok::<(), lunatik::Error>(())
 //! ```
 //!
-//! A program that wants one state of its own starts from [`State::standalone`], adds to it with
-//! [`Locked::builtin`], and lets the shell reach it with [`control::register`].
+//! A state starts Lua only when it is given glue. A [`Registry`] keeps states by name and on disk, and [`control`]
+//! offers them to other processes through a socket.
 
-mod builtin;
+mod closures;
 #[cfg(feature = "daemon")]
 pub mod control;
 #[cfg(feature = "daemon")]
 pub mod debug;
 mod engine;
 mod forward;
+mod instance;
+mod linker;
 mod locked;
 #[cfg(feature = "lua")]
 mod lua;
+mod module;
 #[cfg(feature = "daemon")]
 mod registry;
 mod settings;
 mod state;
 #[cfg(all(feature = "daemon", feature = "world"))]
 pub mod testing;
+mod values;
 
 /// Where scripts spend their time and memory: a [`Profile`](observe::Profile) of one state, and an
 /// [`Overview`](observe::Overview) of many. A state measures nothing until one of these is asked for.
@@ -53,28 +58,37 @@ pub use lunatik_base::snapshot::MAGIC as SNAPSHOT_MAGIC;
 pub use lunatik_base::{Error, Result, report};
 #[cfg(any(feature = "native", feature = "daemon"))]
 pub use lunatik_cache::default_cache_folder;
-pub use lunatik_compiler::{Compilation, Declarations, Report, Severity};
+pub use lunatik_compiler::{Compilation, Declarations, Declared, Report, Severity};
 #[cfg(feature = "cluster")]
 pub use lunatik_daemon::ClusterSettings;
 #[cfg(feature = "daemon")]
 pub use lunatik_daemon::{Metrics, default_data_folder};
-pub use lunatik_engine::{MAX_MEMORY_LIMIT, Posted, Program, Tier};
+pub use lunatik_engine::{
+    Fault, FaultKind, ListRef, Location, MAX_MEMORY_LIMIT, Posted, Program, Reply, Tier, ValueRef,
+};
 pub use lunatik_files::{Source, SourceKind};
 #[cfg(feature = "lua")]
 pub use lunatik_glue::LuaAllocator;
-pub use lunatik_lso::{Dialect, Event, EventRef, Type, Value};
+pub use lunatik_lso::{Dialect, Event, EventRef, Signature, Type, Value};
 #[cfg(feature = "net")]
 pub use lunatik_net::{AllowedHost, NetworkSettings, PublicUrl};
 pub use lunatik_state::budget::Budgets;
-pub use lunatik_state::{HostLock, Outlook, Output, ScriptId};
+pub use lunatik_state::{Binding, Builtins, CallBudget, Caller, HostLock, Outlook, Output, ScriptId, Token};
 #[cfg(feature = "daemon")]
 pub use lunatik_wire::{Destination, relay};
 #[cfg(feature = "lua")]
 pub use mlua;
 
-pub use crate::builtin::{BuiltinFn, BuiltinResult, Key, LslValue, Rotation, Vector};
+pub use crate::closures::{BuiltinFn, IntoBuiltin};
+pub use crate::engine::Engine;
+pub use crate::instance::{Function, Instance};
+pub use crate::linker::Linker;
 pub use crate::locked::Locked;
+pub use crate::module::Module;
 #[cfg(feature = "daemon")]
 pub use crate::registry::Registry;
 pub use crate::settings::Settings;
 pub use crate::state::{Lent, State};
+pub use crate::values::{
+    Arguments, BuiltinResult, CallResult, Key, KeyRef, Later, LslValue, Parameter, Rotation, Vector,
+};

@@ -1,5 +1,13 @@
 //! The guard of a state's lock, and what a program may do while it holds one.
 
+use crate::closures::{BuiltinFn, reply_with};
+use crate::instance::Instance;
+use crate::linker::{Linker, signature_of};
+use crate::module::Module;
+use lunatik_lso::Builtin;
+use lunatik_state::load::{self, satisfies};
+use lunatik_state::{Builtins, Caller, linking};
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 use lunatik_base::options::{Allow, LoadOptions, RestoreOptions};
@@ -78,6 +86,70 @@ impl Locked<'_> {
         /// If such a state's glue fails, its scripts come back stopped, and [`State::problems`](crate::State::problems)
         /// says why. [`RestoreOptions::state`] is not used.
         pub fn restore(&self, snapshot: &[u8], options: &RestoreOptions) -> Result<Vec<ScriptId>>;
+    }
+
+    /// Supplies a builtin from a closure, whose types give its signature. The name is a new one, or one of
+    /// LSL's with the same types. Policies see it, glue may replace it, and it may lock this
+    /// state again. If the closure returns an error or panics, the calling script faults.
+    ///
+    /// ```
+    /// use lunatik::{LoadOptions, Source, State, Value, Vector};
+    ///
+    /// let state = State::standalone(Default::default())?;
+    /// let locked = state.lock()?;
+    /// locked.builtin("llGetPos", || Vector([128.0, 128.0, 20.0]))?;
+    /// locked.builtin("hostLoad", |cpu: i32| if cpu < 2 { Ok(0.5f32) } else { Err("no such CPU") })?;
+    ///
+    /// let code = "float percent(integer cpu) { return 100 * hostLoad(cpu); } default { timer() {} }";
+    /// let script = locked.load(&[Source::new("meter.lsl", code)], &LoadOptions::default())?[0];
+    /// drop(locked);
+    ///
+    /// assert_eq!(state.call_named(script, "percent", &[Value::Integer(1)])?, Some(Value::Float(50.0)));
+    /// let fault = state.call_named(script, "percent", &[Value::Integer(7)]).unwrap_err();
+    /// assert!(fault.to_string().contains("no such CPU"));
+    /// # Ok::<(), lunatik::Error>(())
+    /// ```
+    pub fn builtin<A, F: BuiltinFn<A>>(&self, name: &str, closure: F) -> Result<()> {
+        let (declared, closure, mut linker) =
+            (signature_of(name, F::types()), Mutex::new(closure), Linker::new());
+        if let Some(own) =
+            Builtin::by_name(name).map(Builtin::signature).filter(|own| !satisfies(&declared, own))
+        {
+            return Err(Error::Argument(format!("{name} is LSL's own, and stays {own}")));
+        }
+        let function = move |caller: &mut Caller| {
+            let arguments = caller.arguments().map(|argument| argument.to_value()).collect();
+            let answer = closure
+                .try_lock()
+                .ok_or("it has been called from within itself".to_owned())
+                .and_then(|mut it| it.call(arguments));
+            reply_with(caller, answer)
+        };
+        linker.supply(declared, true, Arc::new(function))?;
+        linking::link(self.inner.context(), Arc::new(linker), Some(name.into()));
+        Ok(())
+    }
+
+    /// Gives the state another provider of builtins, such as a [`Linker`]. It is asked before the earlier ones.
+    pub fn link(&self, builtins: Arc<dyn Builtins + Send + Sync>) {
+        linking::link(self.inner.context(), builtins, None);
+    }
+
+    /// As [`State::instantiate`](crate::State::instantiate).
+    pub fn instantiate_module(&self, module: &Module, name: &str) -> Result<Instance> {
+        let cx = self.inner.context();
+        if !std::ptr::eq(cx.state.engine(), &**module.engine.inner()) {
+            return Err(Error::Argument(
+                "the module was compiled for another engine than this state's".into(),
+            ));
+        }
+        // The handle is made before the load commits, as a hook may then unload the script.
+        load::journaled(cx, || Instance::new(cx, load::instantiate(cx, &module.model, name)?))
+    }
+
+    /// A handle to a script.
+    pub fn instance(&self, script: ScriptId) -> Result<Instance> {
+        Instance::new(self.inner.context(), script)
     }
 
     /// Queues an event by name: one of LSL's, or one that the script's image declares.

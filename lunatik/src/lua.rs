@@ -7,11 +7,10 @@ use std::path::Path;
 use lunatik_base::Result;
 use lunatik_base::options::Language;
 use lunatik_glue::Glue;
-use lunatik_lso::{Signature, Value};
+use lunatik_lso::Value;
 use mlua::Lua;
 use mlua::chunk::ChunkMode;
 
-use crate::builtin::BuiltinFn;
 use crate::locked::Locked;
 
 impl Locked<'_> {
@@ -74,34 +73,5 @@ impl Locked<'_> {
     /// It is not saved with the state.
     pub fn set_language(&self, language: Language) -> Result<()> {
         lunatik_glue::set_language(self.inner.context(), language)
-    }
-
-    /// Supplies a builtin from a closure, whose types give its signature. The name is a new one, or one of
-    /// LSL's with the same types. It is supplied as `lsl.builtin` would, so policies see it and glue may
-    /// replace it. If the closure returns an error or panics, the calling script faults.
-    ///
-    /// ```
-    /// use lunatik::{LoadOptions, Source, State, Value, Vector};
-    ///
-    /// let state = State::standalone(Default::default())?;
-    /// let locked = state.lock()?;
-    /// locked.builtin("llGetPos", || Vector([128.0, 128.0, 20.0]))?;
-    /// locked.builtin("hostLoad", |cpu: i32| if cpu < 2 { Ok(0.5f32) } else { Err("no such CPU") })?;
-    ///
-    /// let code = "float percent(integer cpu) { return 100 * hostLoad(cpu); } default { timer() {} }";
-    /// let script = locked.load(&[Source::new("meter.lsl", code)], &LoadOptions::default())?[0];
-    /// drop(locked);
-    ///
-    /// assert_eq!(state.call_named(script, "percent", &[Value::Integer(1)])?, Some(Value::Float(50.0)));
-    /// let fault = state.call_named(script, "percent", &[Value::Integer(7)]).unwrap_err();
-    /// assert!(fault.to_string().contains("no such CPU"));
-    /// # Ok::<(), lunatik::Error>(())
-    /// ```
-    pub fn builtin<A, F: BuiltinFn<A>>(&self, name: &str, mut closure: F) -> Result<()> {
-        let (parameters, result) = F::types();
-        let parameter_names = (1..=parameters.len()).map(|number| format!("argument{number}")).collect();
-        let signature = Signature { name: name.into(), parameters, parameter_names, result };
-        let cx = self.inner.context();
-        lunatik_glue::supply(&*Glue::of(cx)?, cx, signature, move |arguments| closure.call(arguments))
     }
 }

@@ -43,6 +43,8 @@ pub struct Settings {
     pub world: bool,
     /// Whether scripts count the lines that they run, for [`crate::Registry::coverage`]. They are then interpreted.
     pub coverage: bool,
+    /// Whether each script's [processor time](crate::Instance::processor_time) is measured, which makes events dearer.
+    pub time_scripts: bool,
     /// Whether native code is named for `perf`, in `/tmp/perf-PID.map`.
     pub perf_map: bool,
 }
@@ -66,6 +68,7 @@ impl Default for Settings {
             checkpoint_interval: Duration::from_secs(5),
             world: false,
             coverage: false,
+            time_scripts: false,
             perf_map: false,
         }
     }

@@ -1,7 +1,15 @@
 //! A program's handle to a state.
 
+use crate::engine::Engine;
+use crate::instance::Instance;
+use crate::linker::Linker;
+use crate::module::Module;
+use lunatik_base::names;
 use lunatik_base::report::StateInfo;
+use lunatik_engine::Fault;
+use lunatik_state::{Context, linking};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use lunatik_base::Result;
@@ -9,9 +17,8 @@ use lunatik_base::report::LogLine;
 use lunatik_compiler::Declarations;
 use lunatik_lso::Value;
 use lunatik_state::arguments::Selector;
-use lunatik_state::{HostLock, Outlook, Output, Parts, ScriptId, calls};
+use lunatik_state::{HostLock, Outlook, Output, Parts, ScriptId};
 
-use crate::engine::Assembly;
 use crate::forward::forward;
 use crate::locked::Locked;
 use crate::settings::Settings;
@@ -25,11 +32,15 @@ pub struct State {
 }
 
 /// Closes a state when the last of the program's handles goes. The workers' own do not count.
-struct Owner(lunatik_state::State, Assembly);
+struct Owner {
+    state: lunatik_state::State,
+    engine: Engine,
+    is_standalone: bool,
+}
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.close();
+        self.state.close();
     }
 }
 
@@ -47,7 +58,22 @@ pub struct Lent {
 }
 
 impl State {
-    /// A state that is in no registry. It has [`Settings::workers`] threads of its own, and is closed when
+    /// A state on that engine, with what `linker` has now. It is closed when its last handle is dropped.
+    pub fn new(engine: &Engine, linker: &Linker) -> Result<Self> {
+        static MADE: AtomicU64 = AtomicU64::new(0);
+        Self::with(engine, linker, &format!("state.{}", MADE.fetch_add(1, Relaxed) + 1), Lent::default())
+    }
+
+    /// The same, with a name and with the program's own allocator, lock or output. The name is what messages call it,
+    /// what glue in the engine's other states sends to, and part of its scripts' [seeds](Settings::seed).
+    pub fn with(engine: &Engine, linker: &Linker, name: &str, lent: Lent) -> Result<Self> {
+        names::check_state(name)?;
+        let state = Self::on(engine.clone(), name, lent, false);
+        state.lock()?.link(Arc::new(linker.clone()));
+        Ok(state)
+    }
+
+    /// A state with an engine to itself. It has [`Settings::workers`] threads of its own, and is closed when
     /// its last handle is dropped.
     ///
     /// ```
@@ -65,14 +91,17 @@ impl State {
 
     /// A [standalone](Self::standalone) state that uses the program's own allocator, lock or output.
     pub fn standalone_with(settings: Settings, lent: Lent) -> Result<Self> {
-        let assembly = Assembly::start(&settings, false)?;
+        Ok(Self::on(Engine::new(settings)?, "standalone", lent, true))
+    }
+
+    fn on(engine: Engine, name: &str, lent: Lent, is_standalone: bool) -> Self {
         let parts = Parts { output: lent.output, lock: lent.lock, ..Parts::default() };
         #[cfg(feature = "lua")]
         let factory =
-            lunatik_glue::Factory { env: assembly.glue.clone(), allocator: lent.allocator, neighbours: None };
+            lunatik_glue::Factory { env: engine.0.glue.clone(), allocator: lent.allocator, neighbours: None };
         #[cfg(feature = "daemon")]
         let (parts, factory) = {
-            let (directory, neighbours) = lunatik_daemon::standalone_parts(assembly.glue.clone());
+            let (directory, neighbours) = lunatik_daemon::standalone_parts(engine.0.glue.clone());
             (
                 Parts { directory: Some(directory), ..parts },
                 lunatik_glue::Factory { neighbours: Some(neighbours), ..factory },
@@ -80,13 +109,45 @@ impl State {
         };
         #[cfg(feature = "lua")]
         let parts = Parts { glue_factory: Some(Box::new(factory)), ..parts };
-        let inner = lunatik_state::State::new(&assembly.workers.0, "standalone", parts);
-        Ok(Self { owner: Some(Arc::new(Owner(inner.clone(), assembly))), inner })
+        let inner = lunatik_state::State::new(engine.inner(), name, parts);
+        Self { owner: Some(Arc::new(Owner { state: inner.clone(), engine, is_standalone })), inner }
     }
 
     #[cfg(feature = "daemon")]
     pub(crate) fn of_registry(inner: lunatik_state::State) -> Self {
         Self { inner, owner: None }
+    }
+
+    /// Adds a script that runs a module, in place of any of that name. Its `state_entry` runs at the next turn.
+    pub fn instantiate(&self, module: &Module, name: &str) -> Result<Instance> {
+        self.lock()?.instantiate_module(module, name)
+    }
+
+    /// The script of that name.
+    pub fn instance(&self, name: &str) -> Result<Instance> {
+        let locked = self.inner.lock()?;
+        Instance::new(locked.context(), locked.find(name)?)
+    }
+
+    /// Has `callback` told of each script that faults from now on, in place of any earlier callback.
+    /// It runs with the state locked, between scripts, and may use the state: to reset the script, for example.
+    pub fn on_fault(&self, callback: impl Fn(&Instance, &Fault) + Send + Sync + 'static) -> Result<()> {
+        let listener = move |cx: Context, id, fault: &Fault| {
+            Instance::new(cx, id).iter().for_each(|it| callback(it, fault))
+        };
+        linking::listen(self.inner.lock()?.context(), |listeners| listeners.fault = Some(Arc::new(listener)));
+        Ok(())
+    }
+
+    /// Has `callback` told of each script that changes its LSL state or is reset, with the name of the LSL state that it
+    /// enters. It runs as that of [`on_fault`](Self::on_fault) does, before `state_entry`.
+    pub fn on_state_change(&self, callback: impl Fn(&Instance, &str) + Send + Sync + 'static) -> Result<()> {
+        let listener =
+            move |cx: Context, id, name: &str| Instance::new(cx, id).iter().for_each(|it| callback(it, name));
+        linking::listen(self.inner.lock()?.context(), |listeners| {
+            listeners.lsl_state = Some(Arc::new(listener))
+        });
+        Ok(())
     }
 
     /// Takes the state's lock. A thread must hold only one state's lock at a time.
@@ -142,16 +203,8 @@ impl State {
     /// From within the state's Lua it is `script:call`, and ends with Lua's time.
     pub fn call_named(&self, script: ScriptId, function: &str, arguments: &[Value]) -> Result<Option<Value>> {
         let locked = self.inner.lock()?;
-        let cx = locked.context();
-        let name = cx.core().scripts.peek(script)?.name.clone();
+        let name = locked.context().core().scripts.peek(script)?.name.clone();
         let function = Selector::parse(function).function(&name, locked.program(script)?.image())?;
-        if self.inner.is_in_glue() {
-            return calls::finish_call_from_glue(
-                cx,
-                script,
-                calls::start_call(cx, script, function, arguments)?,
-            );
-        }
         drop(locked);
         self.call(script, function, arguments, || false)
     }
@@ -191,6 +244,6 @@ impl State {
     }
 
     fn stop_own_workers(&self) {
-        self.owner.iter().for_each(|owner| owner.1.workers.0.stop());
+        self.owner.iter().filter(|owner| owner.is_standalone).for_each(|owner| owner.engine.inner().stop());
     }
 }

@@ -14,8 +14,6 @@ fn load(fixture: &Fixture, sources: &[Source], options: &LoadOptions) -> lunatik
     fixture.state.lock()?.load(sources, options).map(drop)
 }
 
-
-
 #[test]
 fn the_world_loads_only_when_a_script_needs_it_and_the_host_has_asked_for_it() {
     let fixture = Fixture::with_virtual_clock();
@@ -235,5 +233,8 @@ fn the_overrides_are_those_that_the_world_has() {
         for name in pairs(require('world').builtins) do names[#names + 1] = require('lsl').signature(name).native and name or nil end
         table.sort(names)
         return table.concat(names, ' ')";
-    assert_eq!(state.lock().unwrap().run_string(code).unwrap(), Some(lunatik_glue::world::OVERRIDES.join(" ")));
+    assert_eq!(
+        state.lock().unwrap().run_string(code).unwrap(),
+        Some(lunatik_glue::world::OVERRIDES.join(" "))
+    );
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
-use lunatik::{LoadOptions, Registry, Settings, Source, State};
+use lunatik::{Engine, Instance, Linker, LoadOptions, Module, Registry, Settings, Source, State, Vector};
 
 use crate::process::Result;
 use crate::region::{Region, names};
@@ -31,6 +31,11 @@ function callStandard(times) return script:call("callStandard", times) end
 const SCRIPT: &str = "
 integer callAdded(integer times) { integer n; while (times--) n = hostNext(n); return n; }
 integer callStandard(integer times) { integer n; while (times--) n = llGetLinkNumberOfSides(n); return n; }
+integer next(integer n) { return n + 1; }
+default { state_entry() {} }";
+
+const EMBEDDED: &str = "
+integer callHost(integer times) { integer n; while (times--) { vector at = hostPosition(1); n += (integer)at.x; } return n; }
 integer next(integer n) { return n + 1; }
 default { state_entry() {} }";
 
@@ -81,6 +86,24 @@ fn crossings(state: &State, function: &str) -> Result<f64> {
     if lines == [TIMES.to_string()] { Ok(seconds) } else { Err(format!("{code} gave {lines:?}").into()) }
 }
 
+/// A state whose builtin is a Rust closure, and its script.
+fn embedded() -> Result<(State, Instance)> {
+    let (engine, mut linker) = (Engine::new(Settings::default())?, Linker::new());
+    linker.builtin("hostPosition", |x: i32| Vector([x as f32, 0.0, 0.0]))?;
+    let state = State::new(&engine, &linker)?;
+    let script = state.instantiate(&Module::compile(&engine, &linker, "calls.lsl", EMBEDDED)?, "calls")?;
+    state.settle()?;
+    Ok((state, script))
+}
+
+/// Times `work`, which counts up by one for each crossing.
+fn counted(work: impl FnOnce() -> lunatik::Result<i32>) -> Result<f64> {
+    seconds_each(TIMES, || match work()? as usize {
+        TIMES => Ok(()),
+        count => Err(format!("it counted to {count}").into()),
+    })
+}
+
 pub fn report() -> Result<()> {
     let registry = Registry::new(Settings::default())?;
     let (some_names, many_names) = (names(10_000), names(100_000));
@@ -92,6 +115,12 @@ pub fn report() -> Result<()> {
     let sources = [Source::new("calls.lua", GLUE), Source::new("calls.lsl", SCRIPT)];
     let (glued, _) = registry.load("glued", &sources, &LoadOptions::default())?;
 
+    let (state, script) = embedded()?;
+    let (call_host, next) =
+        (script.function::<(i32,), i32>("callHost")?, script.function::<(i32,), i32>("next")?);
+    let typed_calls =
+        || state.lock().and_then(|locked| (0..TIMES).try_fold(0, |n, _| next.call_locked(&locked, (n,))));
+
     let cases: [Case; _] = [
         ("an empty Lua call", &|| empty_lua_calls(TIMES)),
         ("an event, to one script", &|| events(&one)),
@@ -100,6 +129,11 @@ pub fn report() -> Result<()> {
         ("an event, round-robin over 100,000", &|| events(&many)),
         ("an instance, among 10,000", &|| instances(&some_names)),
         ("an instance, among 100,000", &|| instances(&many_names)),
+        ("Rust calling an LSL function", &|| counted(typed_calls)),
+        ("  taking the state's lock for each", &|| {
+            counted(|| (0..TIMES).try_fold(0, |n, _| next.call(&state, (n,))))
+        }),
+        ("LSL calling a Rust builtin, for a vector", &|| counted(|| call_host.call(&state, (TIMES as i32,)))),
         ("Lua calling an LSL function", &|| crossings(&glued, "callScript")),
         ("LSL calling a Lua builtin, of LSL's", &|| crossings(&glued, "callStandard")),
         ("LSL calling a Lua builtin, added", &|| crossings(&glued, "callAdded")),
@@ -112,9 +146,9 @@ pub fn report() -> Result<()> {
         }
     }
     println!("\nWhat a host pays; the least of {ROUNDS} runs.\n");
-    println!("{:<38}{:>10}{:>16}", "", "time (ns)", "in Lua calls");
+    println!("{:<42}{:>10}{:>16}", "", "time (ns)", "in Lua calls");
     for ((name, _), seconds) in cases.iter().zip(least) {
-        println!("{name:<38}{:>10.1}{:>16.2}", 1e9 * seconds, seconds / least[0]);
+        println!("{name:<42}{:>10.1}{:>16.2}", 1e9 * seconds, seconds / least[0]);
     }
     Ok(())
 }

@@ -5,10 +5,10 @@
 
 use std::cell::RefCell;
 use std::io::{self, IsTerminal, Write};
-use std::sync::mpsc::{self, Receiver, Sender, SyncSender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 use lunatik::{Error, Result};
 use nix::sys::signal::{SigSet, Signal};
 use nix::sys::termios::{self, SetArg, Termios};
@@ -63,7 +63,7 @@ fn unusable(error: impl std::fmt::Display) -> Error {
 
 impl Keyboard {
     pub fn piped() -> Result<Self> {
-        let (sender, inputs) = mpsc::sync_channel(1);
+        let (sender, inputs) = bounded(1);
         thread::Builder::new().spawn(move || read_lines(&sender)).map_err(Error::Thread)?;
         Ok(Self { inputs, terminal: None })
     }
@@ -74,7 +74,7 @@ impl Keyboard {
         let config = Config::builder().auto_add_history(true).bracketed_paste(false).build();
         let mut editor = DefaultEditor::with_config(config).map_err(unusable)?;
         let printer = editor.create_external_printer().ok().map(|it| RefCell::new(Box::new(it) as Box<_>));
-        let ((sender, inputs), (prompts, next_prompts)) = (mpsc::channel(), mpsc::channel());
+        let ((sender, inputs), (prompts, next_prompts)) = (unbounded(), unbounded());
         let edit = move || edit_lines(editor, prompt, &sender, &next_prompts);
         let editor = thread::Builder::new().spawn(edit).map_err(Error::Thread)?;
         // The editor's handler for a resized window must run on the editor's thread.
@@ -89,7 +89,7 @@ impl Keyboard {
     pub fn read(&self, patience: Duration) -> Option<Input> {
         self.terminal.iter().for_each(Terminal::show_output);
         match self.inputs.recv_timeout(patience) {
-            Err(mpsc::RecvTimeoutError::Disconnected) => Some(Input::End),
+            Err(RecvTimeoutError::Disconnected) => Some(Input::End),
             received => received.ok(),
         }
     }
@@ -146,7 +146,7 @@ fn edit_lines(
     }
 }
 
-fn read_lines(sender: &SyncSender<Input>) {
+fn read_lines(sender: &Sender<Input>) {
     while let Some(line) = console::read_line(LINE_KIB).transpose() {
         let input = match line {
             Ok(line) if line.contains('\0') => Input::Failed(unusable("they are not UTF-8 text")),

@@ -5,11 +5,11 @@
 mod view;
 
 use std::io::{self, IsTerminal};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use clap::{Args, ValueEnum};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use lunatik::control::{Client, SocketPath};
 use lunatik::observe::{Column, MAX_ROWS, Overview};
 use lunatik::{Error, Result};
@@ -91,7 +91,7 @@ pub fn top(socket: SocketPath, Arguments { state, sort, json, rows }: Arguments)
     stop.thread_block().expect("these are valid signals");
     let unusable = |error| Error::Argument(format!("cannot use the terminal: {error}"));
     let mut terminal = ratatui::try_init().map_err(unusable)?;
-    let ((tell, news), (ask, queries)) = (mpsc::channel(), mpsc::channel());
+    let ((tell, news), (ask, queries)) = (unbounded(), unbounded());
     let (signals, keys) = (tell.clone(), tell.clone());
     thread::spawn(move || stop.wait().is_ok() && signals.send(News::Signal).is_ok());
     thread::spawn(move || while keys.send(News::Terminal(event::read())).is_ok() {});

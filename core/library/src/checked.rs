@@ -7,6 +7,7 @@ use lunatik_lso::Value;
 
 use crate::encoding::xor_digits;
 use crate::hash::{self, Algorithm};
+#[cfg(feature = "rsa")]
 use crate::signature;
 
 /// The builtins that [`call`] takes.
@@ -35,6 +36,7 @@ pub fn call(name: &str, arguments: &[Value]) -> Checked {
             _ => panic!("{name} takes only strings"),
         })
         .collect();
+    #[cfg_attr(not(feature = "rsa"), expect(unused_mut, reason = "only RSA adds to it"))]
     let mut fuel = hash::fuel(texts.iter().map(|text| text.len()).sum());
     let string = |text: String| Value::String(text.into());
     let outcome = match (name, &texts[..]) {
@@ -42,9 +44,13 @@ pub fn call(name: &str, arguments: &[Value]) -> Checked {
             Algorithm::named(algorithm, Algorithm::ALL).map(|known| string(known.hex_digest(message)))
         }
         ("llHMAC", &[key, message, algorithm]) => hash::hmac(key, message, algorithm).map(string),
+        #[cfg(not(feature = "rsa"))]
+        ("llSignRSA" | "llVerifyRSA", _) => Err("this build lacks the feature `rsa`".into()),
+        #[cfg(feature = "rsa")]
         ("llSignRSA", &[key, message, algorithm]) => {
             signature::sign(key, message, algorithm, &mut fuel).map(string)
         }
+        #[cfg(feature = "rsa")]
         ("llVerifyRSA", &[key, message, signature, algorithm]) => {
             signature::verify(key, message, signature, algorithm, &mut fuel)
                 .map(|holds| Value::Integer(holds.into()))

@@ -24,6 +24,7 @@ impl Algorithm {
     pub const ALL: &[Self] =
         &[Self::Md5AndSha1, Self::Md5, Self::Sha1, Self::Sha224, Self::Sha256, Self::Sha384, Self::Sha512];
     pub const FOR_HMAC: &[Self] = Self::ALL.split_at(1).1;
+    #[cfg(feature = "rsa")]
     pub const FOR_RSA: &[Self] = Self::ALL.split_at(2).1;
 
     fn name(self) -> &'static str {

@@ -21,6 +21,7 @@ pub mod pattern;
 pub mod plain;
 mod range;
 mod scan;
+#[cfg(feature = "rsa")]
 mod signature;
 pub mod sort;
 pub mod spatial;

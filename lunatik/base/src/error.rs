@@ -1,5 +1,6 @@
 //! Every way in which a request can fail, each worded as one line for the user.
 
+use lunatik_engine::Fault;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -76,6 +77,15 @@ pub enum Error {
     /// A script refused an event, a call or a value, or failed in a call.
     #[error("{script}: {reason}")]
     Script { script: Arc<str>, reason: String },
+    /// A script has faulted in a call.
+    #[error("{script}: {fault}")]
+    Fault { script: Arc<str>, fault: Box<Fault> },
+    /// A call has used up its budget of fuel or time. The script has not faulted, and keeps what the call changed.
+    #[error("{script}: the call was dropped, as it used up its budget of {budget}")]
+    CallBudget { script: Arc<str>, budget: String },
+    /// A script's function has other types than the host wants.
+    #[error("{script}: the function is {found}, and the host wants {wanted}")]
+    Mismatch { script: Arc<str>, found: String, wanted: String },
     /// An unknown name or a value that does not suit its parameter.
     #[error("{0}")]
     Argument(String),

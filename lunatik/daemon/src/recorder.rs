@@ -137,9 +137,9 @@ impl Recorder {
         self.capture(cx).map(|(changes, _)| self.store.stage(&self.partition, changes))
     }
 
-    /// Within Lua a state is between two consistent moments, so the write is left to the next checkpoint.
+    /// Within Lua or a builtin a state is between two consistent moments, so the write is left to the next checkpoint.
     fn commit_with(&self, cx: Context, more: Changes) -> Result<()> {
-        if cx.state.is_in_glue() {
+        if cx.state.is_in_glue() || cx.core().sponsor.is_some() {
             return Ok(());
         }
         let (mut changes, touched) = self.capture(cx)?;

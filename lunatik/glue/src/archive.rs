@@ -102,7 +102,7 @@ pub(crate) fn read_file(glue: &Glue, path: &Path) -> Result<Source> {
 }
 
 /// The object of a folder, with its scripts compiled. It is kept among the modules.
-pub(crate) fn read_object(glue: &Glue, path: &Path) -> Result<Folder> {
+pub(crate) fn read_object(glue: &Glue, cx: Context, path: &Path) -> Result<Folder> {
     if let Some(packed) = recall(glue, |file| file.modules.get(path).cloned()) {
         return Folder::unpack(&Source::new(path, &*packed));
     }
@@ -111,7 +111,7 @@ pub(crate) fn read_object(glue: &Glue, path: &Path) -> Result<Folder> {
     let folder = read::read_object(path)?.compile(
         &Source::from_disk(path, Vec::new()),
         &language,
-        &glue.declarations(),
+        &cx.declarations(),
     )?;
     archive(glue, |file| {
         let packed: Arc<[u8]> = folder.pack().into();

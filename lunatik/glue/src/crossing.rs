@@ -7,6 +7,9 @@
 //! [`call`] and [`bind_call`] use parts of Lua's interface that can raise one. The rest keep to those that
 //! cannot, and to mlua, which protects its own.
 
+use lunatik_engine::Reply;
+use lunatik_lso::Signature;
+use lunatik_state::{Binding, CallBudget, Caller};
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -192,7 +195,7 @@ unsafe fn call_with(
     function: u32,
     arguments: &[Value],
 ) -> Called {
-    let started = calls::start_call(cx, id, function, arguments);
+    let started = calls::start_call(cx, id, function, arguments, CallBudget::Unlimited);
     // SAFETY: the caller's promise.
     unsafe {
         if matches!(started, Ok(None)) && push_number(lua, cx.core().machine.values().first()) {
@@ -298,84 +301,96 @@ fn error_of(status: c_int, raised: LuaValue) -> Box<Error> {
     })
 }
 
+/// Calls the function that glue gave for `builtin`, if it gave one. What is returned stays small enough
+/// for the processor's registers.
+#[inline(always)]
+fn answer(
+    glue: &Glue,
+    cx: Context,
+    id: ScriptId,
+    builtin: BuiltinRef,
+    arguments: &[Value],
+    result: &mut Option<Value>,
+) -> Option<Result<(), Box<Error>>> {
+    struct Truncate(*mut lua_State, c_int);
+    impl Drop for Truncate {
+        #[inline]
+        fn drop(&mut self) {
+            // SAFETY: the slots above are ours, and none is to be closed.
+            unsafe { ffi::lua_settop(self.0, self.1) }
+        }
+    }
+    // SAFETY: mlua holds its lock and names the coroutine, room is made first, and the call is protected.
+    glue.lua.exec_raw_lua(|raw| unsafe {
+        let (lua, count) = (raw.state(), arguments.len() as c_int);
+        if ffi::lua_checkstack(lua, count + SPARE_SLOTS) == 0 {
+            return Some(Err(boxed(mlua::Error::StackError)));
+        }
+        let _truncate = Truncate(lua, ffi::lua_gettop(lua));
+        let (result_type, owner) = {
+            let (registered, mut core) = (glue.registered.borrow(), cx.core());
+            let signature = core.scripts.lookup(id)?.script.program().image().builtin_signature(builtin);
+            let callback = match builtin {
+                BuiltinRef::Standard(builtin) => registered.standard(builtin)?,
+                BuiltinRef::Import(_) => registered.import(signature)?,
+            };
+            if let Err(error) = raw.push(&glue.types.handles).and_then(|()| raw.push(&callback.function)) {
+                return Some(Err(boxed(error)));
+            }
+            (signature.result, callback.owner)
+        };
+        if owner == Owner::WORLD
+            && let Err(error) = world::check_arguments(arguments)
+        {
+            return Some(Err(error));
+        }
+        Some(glue.fenced_alone(cx, || {
+            let is_known = ffi::lua_rawgeti(lua, -2, (id.to_bits() as u32).into()) == ffi::LUA_TTABLE && {
+                ffi::lua_rawgeti(lua, -1, 1);
+                let found = ffi::lua_tointeger(lua, -1);
+                ffi::lua_pop(lua, 1);
+                found == id.to_bits()
+            };
+            if !is_known {
+                ffi::lua_pop(lua, 1);
+                raw.push(glue.script_handle(cx, id)?).map_err(boxed)?;
+            }
+            for argument in arguments {
+                push(glue, lua, Some(argument)).map_err(boxed)?;
+            }
+            match glue.on_behalf_of(owner, || ffi::lua_pcall(lua, count + 1, 1, 0)) {
+                ffi::LUA_OK => {}
+                status => return Err(error_of(status, raw.pop().map_err(boxed)?)),
+            }
+            if let Some(ty) = result_type {
+                if let Some(number) = read_number(lua, -1, ty) {
+                    *result = Some(number);
+                } else if cx.core().scripts.lookup(id).is_some_and(|entry| entry.wants_answer_now()) {
+                    let value = read(glue, lua, -1, ty, &mut glue.types.reader());
+                    *result = Some(value.map_err(|error| Error::Lua(format!("its result: {error}")))?);
+                }
+            }
+            Ok(())
+        }))
+    })
+}
+
 impl Builtins for Glue {
     fn declarations(&self) -> Arc<Declarations> {
-        self.declarations()
+        self.registered.borrow().declarations.clone()
     }
 
-    /// Calls the function that glue gave for `builtin`, if it gave one. What is returned stays small enough
-    /// for the processor's registers.
-    #[inline(always)]
-    fn answer(
-        &self,
-        cx: Context,
-        id: ScriptId,
-        builtin: BuiltinRef,
-        arguments: &[Value],
-        result: &mut Option<Value>,
-    ) -> Option<Result<(), Box<Error>>> {
-        struct Truncate(*mut lua_State, c_int);
-        impl Drop for Truncate {
-            #[inline]
-            fn drop(&mut self) {
-                // SAFETY: the slots above are ours, and none is to be closed.
-                unsafe { ffi::lua_settop(self.0, self.1) }
-            }
+    fn bind(&self, signature: &Signature) -> Option<Binding> {
+        self.registered.borrow().replaces(signature).then_some(Binding { slot: 0, is_reentrant: true })
+    }
+
+    fn call(&self, _: usize, caller: &mut Caller) -> Reply {
+        let id = caller.script();
+        let Some((cx, call)) = caller.as_stopped() else { return Reply::Declined };
+        match answer(self, cx, id, call.builtin, call.arguments, &mut call.result) {
+            None => Reply::Declined,
+            Some(Ok(())) => Reply::Done,
+            Some(Err(error)) => Reply::Fault(error.to_string()),
         }
-        // SAFETY: mlua holds its lock and names the coroutine, room is made first, and the call is protected.
-        self.lua.exec_raw_lua(|raw| unsafe {
-            let (lua, count) = (raw.state(), arguments.len() as c_int);
-            if ffi::lua_checkstack(lua, count + SPARE_SLOTS) == 0 {
-                return Some(Err(boxed(mlua::Error::StackError)));
-            }
-            let _truncate = Truncate(lua, ffi::lua_gettop(lua));
-            let (result_type, owner) = {
-                let (registered, mut core) = (self.registered.borrow(), cx.core());
-                let signature = core.scripts.lookup(id)?.script.program().image().builtin_signature(builtin);
-                let callback = match builtin {
-                    BuiltinRef::Standard(builtin) => registered.standard(builtin)?,
-                    BuiltinRef::Import(_) => registered.import(signature)?,
-                };
-                if let Err(error) = raw.push(&self.types.handles).and_then(|()| raw.push(&callback.function))
-                {
-                    return Some(Err(boxed(error)));
-                }
-                (signature.result, callback.owner)
-            };
-            if owner == Owner::WORLD
-                && let Err(error) = world::check_arguments(arguments)
-            {
-                return Some(Err(error));
-            }
-            Some(self.fenced_alone(cx, || {
-                let is_known = ffi::lua_rawgeti(lua, -2, (id.to_bits() as u32).into()) == ffi::LUA_TTABLE
-                    && {
-                        ffi::lua_rawgeti(lua, -1, 1);
-                        let found = ffi::lua_tointeger(lua, -1);
-                        ffi::lua_pop(lua, 1);
-                        found == id.to_bits()
-                    };
-                if !is_known {
-                    ffi::lua_pop(lua, 1);
-                    raw.push(self.script_handle(cx, id)?).map_err(boxed)?;
-                }
-                for argument in arguments {
-                    push(self, lua, Some(argument)).map_err(boxed)?;
-                }
-                match self.on_behalf_of(owner, || ffi::lua_pcall(lua, count + 1, 1, 0)) {
-                    ffi::LUA_OK => {}
-                    status => return Err(error_of(status, raw.pop().map_err(boxed)?)),
-                }
-                if let Some(ty) = result_type {
-                    if let Some(number) = read_number(lua, -1, ty) {
-                        *result = Some(number);
-                    } else if cx.core().scripts.lookup(id).is_some_and(|entry| entry.wants_answer_now()) {
-                        let value = read(self, lua, -1, ty, &mut self.types.reader());
-                        *result = Some(value.map_err(|error| Error::Lua(format!("its result: {error}")))?);
-                    }
-                }
-                Ok(())
-            }))
-        })
     }
 }

@@ -1,15 +1,12 @@
-//! The ways into Lua that an embedding program has: its closures, its calls and its builtins.
-
-use std::panic::{AssertUnwindSafe, catch_unwind};
+//! The ways into Lua that an embedding program has: its closures and its calls.
 
 use lunatik_base::options::Language;
 use lunatik_base::{Error, Result};
-use lunatik_lso::{Signature, Value};
-use lunatik_state::{Context, arguments};
-use mlua::{Function, Lua, Value as LuaValue, Variadic};
+use lunatik_lso::Value;
+use lunatik_state::Context;
+use mlua::{Lua, Value as LuaValue};
 
 use crate::glue::Glue;
-use crate::vm::fence;
 
 /// Runs a closure on the state's Lua, inside the fence.
 pub fn with_lua<R>(cx: Context, work: impl FnOnce(&Lua) -> mlua::Result<R>) -> Result<R> {
@@ -35,39 +32,4 @@ pub fn call_global(glue: &Glue, cx: Context, name: &str, arguments: &[Value]) ->
         };
         read.map(Some).map_err(|error| Error::Lua(format!("the result of {name}: {error}")))
     })
-}
-
-/// Wraps `closure` as a Lua function, and supplies it as `lsl.builtin` does.
-pub fn supply(
-    glue: &Glue,
-    cx: Context,
-    signature: Signature,
-    mut closure: impl FnMut(Vec<Value>) -> Result<Option<Value>, String> + Send + 'static,
-) -> Result<()> {
-    let (text, state) = (signature.to_string(), cx.state.downgrade());
-    let function = move |lua: &Lua, (_script, arguments): (LuaValue, Variadic<LuaValue>)| {
-        let answer = state.reenter(|cx| {
-            let glue = &*Glue::of(cx)?;
-            let mut reader = glue.types.reader();
-            let read = |argument: &LuaValue, ty| reader.read(argument, ty);
-            let name = || signature.name.clone();
-            let arguments = arguments::convert(name, &signature.parameters, &arguments, read)?;
-            let result = catch_unwind(AssertUnwindSafe(|| closure(arguments)))
-                .unwrap_or_else(|panic| Err(describe(&*panic)))
-                .map_err(Error::Lua)?;
-            Ok(result.map(|value| glue.types.to_lua(lua, &value)).transpose()?)
-        });
-        fence::hook_if_overdue();
-        answer.map_err(mlua::Error::runtime)
-    };
-    let problem = with_lua(cx, |lua| {
-        let function = lua.create_function_mut(function)?;
-        Ok(glue.private::<Function>("builtin")?.call::<(LuaValue, Option<String>)>((text, function))?.1)
-    })?;
-    problem.map_or(Ok(()), |problem| Err(Error::Argument(problem)))
-}
-
-fn describe(panic: &(dyn std::any::Any + Send)) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-    format!("the host panicked: {}", text.unwrap_or("no message"))
 }

@@ -30,7 +30,7 @@ pub mod world;
 mod network;
 
 pub use crate::archive::version;
-pub use crate::embedded::{call_global, set_language, supply, with_lua};
+pub use crate::embedded::{call_global, set_language, with_lua};
 pub use crate::environment::{Environment, Factory, Neighbours};
 pub use crate::eval::eval;
 pub use crate::glue::Glue;

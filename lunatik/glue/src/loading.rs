@@ -79,7 +79,7 @@ fn admit_pending_again(glue: &Glue, cx: Context) -> Result<()> {
         .filter(|pending| pending.admitted_by != newest)
         .and_then(|pending| pending.added.clone());
     for id in unseen.into_iter().flatten() {
-        let Ok(Loaded { name, origin, program, memory }) = load::describe(cx, id) else { continue };
+        let Ok(Loaded { name, origin, program, memory, .. }) = load::describe(cx, id) else { continue };
         let memory = load::admit(cx, &name, &origin, &program, memory)?;
         cx.core().scripts.lookup(id).into_iter().for_each(|entry| entry.script.set_memory_limit(memory));
     }

@@ -1,6 +1,7 @@
 //! Asks glue's policies. Each glue file may have one of each kind, and all that apply must agree. One that
 //! raises an error, or answers with something that makes no sense, denies.
 
+use crate::registered::HookKind;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ fn set_policy(
     (kind, names, function): (String, Option<Vec<String>>, Option<Function>),
 ) -> Result<bool> {
     let refuse = |reason: String| Err(Error::Argument(reason));
-    let (declarations, what) = (glue.declarations(), kind.as_str());
+    let (declarations, what) = (cx.declarations(), kind.as_str());
     let kind = match what {
         "admit" => Kind::Admit,
         "call" => Kind::Call,
@@ -202,6 +203,12 @@ fn share_in(answer: Option<LuaValue>) -> Result<Share> {
 }
 
 impl Policies for Glue {
+    fn watches_call(&self, builtin: &str) -> bool {
+        let registered = self.registered.borrow();
+        registered.hooks.has(HookKind::Call)
+            || registered.policies.about(Kind::Call, builtin).next().is_some()
+    }
+
     /// Of several limits that policies give, the lowest holds.
     fn admit(&self, cx: Context, name: &str, origin: &str, program: &Program, memory: u32) -> Result<u32> {
         let policies: Vec<_> = self.registered.borrow().policies.of(Kind::Admit).cloned().collect();
@@ -253,7 +260,7 @@ impl Policies for Glue {
 
     fn judge_fault(&self, cx: Context, id: ScriptId) -> Verdict {
         let fault =
-            cx.core().scripts.lookup(id).and_then(|entry| entry.script.fault().map(ToString::to_string));
+            cx.core().scripts.lookup(id).and_then(|entry| entry.fault().map(|fault| fault.to_string()));
         let read = |answer: Option<LuaValue>| match answer
             .map(|answer| answer.to_string())
             .transpose()?

@@ -41,6 +41,7 @@ pub struct Blueprint {
     pub name: String,
     pub origin: Arc<str>,
     pub content: Content,
+    pub is_source: bool,
 }
 
 pub enum Content {
@@ -102,7 +103,12 @@ impl<'a> Batch<'a> {
             if !taken.insert(name.clone()) {
                 return Err(source.error(format!("another script in this load is also named {name:?}")));
             }
-            Ok(Blueprint { name, origin: source.label.as_str().into(), content })
+            Ok(Blueprint {
+                name,
+                origin: source.label.as_str().into(),
+                content,
+                is_source: source.kind() == SourceKind::Lsl,
+            })
         };
         let each = scripts.into_iter().map(blueprint).collect::<Result<_>>()?;
         let scripts =

@@ -4,6 +4,8 @@
 //! it joins the script's line of calls and advances as the script takes its turns, between one handler and
 //! the next. The caller keeps the only strong reference to the reply, so a call cannot outlive its caller.
 
+use lunatik_base::Error;
+use lunatik_engine::Fuel;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -32,6 +34,25 @@ pub(crate) fn withdraw(core: &mut Core, id: ScriptId, reply: Arc<Reply>) {
     core.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
 }
 
+/// What a call may use before it is dropped where it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallBudget {
+    /// Time on the state's clock, with the call's sleeps and its wait for the script's handler to end.
+    Time(Duration),
+    /// Fuel, of which a unit is about a nanosecond of native code. It repeats exactly, and is checked at the end of
+    /// each slice.
+    Fuel(u64),
+    /// It takes as long as it takes.
+    Unlimited,
+}
+
+impl Default for CallBudget {
+    /// Five seconds.
+    fn default() -> Self {
+        Self::Time(Duration::from_secs(5))
+    }
+}
+
 /// Gives the reply to wait for, or nothing if the call has returned and left its result in the machine.
 #[inline(always)]
 pub fn start_call(
@@ -39,36 +60,72 @@ pub fn start_call(
     id: ScriptId,
     function: u32,
     arguments: &[Value],
+    budget: CallBudget,
 ) -> Result<Option<Arc<Reply>>> {
-    let begun = {
-        let mut core = cx.core();
-        let entry = core.scripts.get(id)?;
-        if entry.in_builtin {
-            return Err(
-                entry.error("cannot be called while it waits for this builtin; post it an event instead")
-            );
-        }
-        if entry.is_stopped {
-            let stopped = entry.error("it is stopped; start it first");
-            return core.check_staying(id).and(Err(stopped));
-        }
-        entry.calls.is_none()
-            && match entry.script.begin_call(function, arguments) {
-                Ok(()) => true,
-                Err(CallError::Busy) => false,
-                Err(error) => return Err(entry.error(error)),
-            }
-    };
-    if !begun {
-        return Ok(Some(join_line(cx, id, function, arguments, None)?));
+    let fuel_budget = if let CallBudget::Fuel(units) = budget { Some(units) } else { None };
+    let given = fuel_budget.map_or(Fuel::SLICE.0, |units| units.min(Fuel::SLICE.0 as u64) as i32);
+    let (mut fuel, mut core) = (Fuel(given), cx.core());
+    let is_watched = core.needs_watching();
+    let Core { scripts, schedule, output, machine, .. } = &mut *core;
+    let entry = scripts.get(id)?;
+    if entry.in_builtin | entry.is_stopped {
+        return Err(refusal(&core, id));
     }
-    match run::step(cx, id) {
-        Status::Returned => Ok(None),
-        status => {
-            let reply = join_line(cx, id, function, arguments, Some(status));
-            run::judge_faults(cx);
-            reply.map(Some)
+    let begun = entry.calls.is_none()
+        && match entry.script.begin_call(function, arguments) {
+            Ok(()) => true,
+            Err(CallError::Busy) => false,
+            Err(error) => return Err(entry.error(error)),
+        };
+    let mut stopped = None;
+    if begun && !is_watched {
+        let status = run::resume_by(
+            cx,
+            (id, entry),
+            output,
+            #[inline(always)]
+            |script, host| script.resume(machine, host, &mut fuel),
+        );
+        if status == Status::Returned
+            && fuel.0 >= 0
+            && entry.script.is_idle()
+            && !entry.needs_weighing_at_rest()
+        {
+            schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());
+            return Ok(None);
         }
+        stopped = Some(status);
+    }
+    drop(core);
+    let status = begun.then(|| finish_first_slice(cx, id, stopped, &mut fuel));
+    if status == Some(Status::Returned) {
+        return Ok(None);
+    }
+    let spent = fuel_budget.map(|budget| (budget, given.abs_diff(fuel.0).into()));
+    let reply = join_line(cx, id, function, arguments, status, spent);
+    run::judge_faults(cx);
+    reply.map(Some)
+}
+
+#[cold]
+fn refusal(core: &Core, id: ScriptId) -> Error {
+    match core.scripts.peek(id) {
+        Ok(entry) if entry.in_builtin => {
+            entry.error("cannot be called while it waits for this builtin; post it an event instead")
+        }
+        Ok(entry) => {
+            core.check_staying(id).err().unwrap_or_else(|| entry.error("it is stopped; start it first"))
+        }
+        Err(error) => error,
+    }
+}
+
+/// Takes the first step of a call, or the rest of it if the script has already `stopped`.
+#[inline(never)]
+fn finish_first_slice(cx: Context, id: ScriptId, stopped: Option<Status>, fuel: &mut Fuel) -> Status {
+    match stopped {
+        Some(status) => run::finish_step(cx, id, status, fuel),
+        None => run::step(cx, id, fuel),
     }
 }
 
@@ -80,6 +137,7 @@ fn join_line(
     function: u32,
     arguments: &[Value],
     status: Option<Status>,
+    fuel: Option<(u64, u64)>,
 ) -> Result<Arc<Reply>> {
     let (core, begun) = (&mut *cx.core(), status.is_some());
     let entry = core.scripts.get(id)?;
@@ -94,7 +152,13 @@ fn join_line(
     let reply = Arc::new(Reply { result: Mutex::new(None), caller: thread::current() });
     let calls = entry.calls.get_or_insert_default();
     calls.begun |= begun;
-    calls.line.push_back(Call { function, arguments: arguments.to_vec(), reply: Arc::downgrade(&reply) });
+    calls.line.push_back(Call {
+        function,
+        arguments: arguments.to_vec(),
+        reply: Arc::downgrade(&reply),
+        fuel,
+    });
+    status.inspect(|&status| entry.charge_call(status, Fuel::SLICE));
     core.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
     Ok(reply)
 }
@@ -104,7 +168,7 @@ pub fn finish_call_from_glue(cx: Context, id: ScriptId, reply: Option<Arc<Reply>
     let Some(reply) = reply else { return Ok(cx.core().machine.values().pop()) };
     let clock = &cx.state.engine().clock;
     loop {
-        let status = run::step(cx, id);
+        let status = run::step(cx, id, &mut { Fuel::SLICE });
         run::judge_faults(cx);
         if let Some(result) = reply.result.lock().take() {
             return result;

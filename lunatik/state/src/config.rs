@@ -26,6 +26,8 @@ pub struct Config {
     pub clock: ClockKind,
     pub seed: Option<u64>,
     pub coverage: bool,
+    /// Whether the processor time of each script is measured.
+    pub times_scripts: bool,
     pub compiler: Option<Arc<dyn Compiler>>,
     pub cache: Option<Arc<dyn Cache>>,
     pub code_mapper: Option<CodeMapper>,
@@ -45,6 +47,7 @@ impl Default for Config {
             clock,
             seed: None,
             coverage: false,
+            times_scripts: false,
             compiler: None,
             cache: None,
             code_mapper: None,

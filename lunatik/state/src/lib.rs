@@ -17,6 +17,7 @@ pub mod deadline;
 pub mod departure;
 pub mod family;
 pub mod lifecycle;
+pub mod linking;
 pub mod load;
 pub mod locked;
 mod memory;
@@ -33,12 +34,14 @@ pub mod scripts;
 pub mod state;
 pub mod thread_time;
 
+pub use crate::calls::CallBudget;
 pub use crate::config::{CodeMapper, Config};
 pub use crate::locked::{Locked, Outlook};
 pub use crate::output::Output;
 pub use crate::script_id::ScriptId;
 pub use crate::state::{
-    Builtins, CallWatcher, Callbacks, Context, Core, Debugger, Debuggers, Directory, Engine, Glue,
-    GlueFactory, Happening, Hooks, HostLock, Lease, Loader, Observer, Operation, Parts, Policies, Resources,
-    SavedData, State, Storage, Subscriptions, Verdict, WeakState, Workers,
+    Binding, Builtins, CallWatcher, Callbacks, Caller, Context, Core, Debugger, Debuggers, Directory, Engine,
+    Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader, Observer, Operation, Parts,
+    Policies, Provider, Resources, SavedData, State, Storage, Subscriptions, Token, Verdict, WeakState,
+    Workers,
 };

@@ -3,7 +3,6 @@
 //! Every change goes into a journal, and a script that is replaced stays, without its name, until the whole
 //! load has succeeded.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lunatik_base::options::{Allow, Language};
@@ -11,8 +10,7 @@ use lunatik_base::{Error, Result, names};
 use lunatik_compiler::{Declarations, Declared};
 use lunatik_engine::{Program, Script};
 use lunatik_files::Source;
-use lunatik_lso::{Builtin, Image, Signature};
-use rustc_hash::FxHashMap;
+use lunatik_lso::{Image, Signature};
 
 use crate::batch::{Batch, Blueprint, Blueprints, Content};
 use crate::budget::load_line;
@@ -81,6 +79,7 @@ pub struct Loaded {
     pub origin: Arc<str>,
     pub program: Arc<Program>,
     pub memory: u32,
+    pub is_compiled_here: bool,
 }
 
 /// Glue may load scripts while it is being loaded. They stand or fall with the outermost load.
@@ -157,15 +156,18 @@ pub fn allowing<T>(cx: Context, allow: Allow, mut work: impl FnMut() -> Result<T
     Ok(result.expect("the work has succeeded"))
 }
 
-pub(crate) fn instantiate(cx: Context, model: ScriptId, name: &str) -> Result<ScriptId> {
+/// Adds a fresh script like `model`, in place of any of that name.
+pub fn instantiate(cx: Context, model: &Loaded, name: &str) -> Result<ScriptId> {
     names::check_script(name)?;
-    let Loaded { origin, program, memory, .. } = describe(cx, model)?;
-    let memory = admit(cx, name, &origin, &program, memory)?;
+    let Loaded { origin, program, memory, is_compiled_here, .. } = model;
+    let memory = admit(cx, name, origin, program, *memory)?;
     let added = {
         let (engine, mut core) = (cx.state.engine(), cx.core());
-        let mut script = Script::new(engine.programs.variant(&program, &core.hosted), name.into(), memory);
+        let mut script = Script::new(engine.programs.variant(program, &core.hosted), name.into(), memory);
         script.seed(|| engine.config.seed_for(cx.state.name(), name));
-        add(&mut core, script, &origin, Entrance::Loaded)?
+        let id = add(&mut core, script, origin, Entrance::Loaded)?;
+        core.scripts.get(id)?.is_compiled_here = *is_compiled_here;
+        id
     };
     memory::check_budget(cx, load_line)?;
     family::assign_shares(cx, &[added]);
@@ -181,9 +183,15 @@ pub fn program_of(cx: Context, image: &Source) -> Result<Arc<Program>> {
 
 pub fn describe(cx: Context, id: ScriptId) -> Result<Loaded> {
     let mut core = cx.core();
-    let Entry { script, name, origin, .. } = core.scripts.get(id)?;
+    let Entry { script, name, origin, is_compiled_here, .. } = core.scripts.get(id)?;
     let (program, memory) = (script.program().clone(), script.memory_ceiling());
-    Ok(Loaded { name: name.clone(), origin: origin.clone(), program, memory })
+    Ok(Loaded {
+        name: name.clone(),
+        origin: origin.clone(),
+        program,
+        memory,
+        is_compiled_here: *is_compiled_here,
+    })
 }
 
 /// The memory limit with which a script may load, if the state has all that it needs and admits it.
@@ -201,7 +209,7 @@ pub fn add_scripts(
     Blueprints { each, options, memory, declared_ahead }: &Blueprints,
 ) -> Result<Vec<ScriptId>> {
     let (engine, declarations) = (cx.state.engine(), cx.declarations());
-    let program = |Blueprint { name, origin, content }: &Blueprint| {
+    let program = |Blueprint { name, origin, content, .. }: &Blueprint| {
         let program = match content {
             Content::Program(program) => program.clone(),
             Content::Uncompiled(_, Some(ahead)) if *declared_ahead == declarations => ahead.clone(),
@@ -214,7 +222,7 @@ pub fn add_scripts(
     let programs = each.iter().map(program).collect::<Result<Vec<_>>>()?;
 
     let mut added = Vec::new();
-    for (Blueprint { name, origin, .. }, (memory, program)) in each.iter().zip(programs) {
+    for (Blueprint { name, origin, is_source, .. }, (memory, program)) in each.iter().zip(programs) {
         let program = engine.programs.variant(&program, &cx.core().hosted);
         for copy in 1..=options.copies.unwrap_or(1) {
             let name: Arc<str> = match options.copies {
@@ -230,6 +238,7 @@ pub fn add_scripts(
                 script.inherit(&mut old.script).map_err(|error| old.error(error))?;
             }
             let id = add(&mut core, script, origin, Entrance::Loaded)?;
+            core.scripts.get(id)?.is_compiled_here = *is_source;
             // Glue says itself which family a script is of.
             let is_kin = |old: &ScriptId| core.scripts.peek(*old).is_ok_and(|it| it.place.family.is_some());
             if let Some(old) = replaced.filter(is_kin).filter(|_| !cx.state.is_in_glue()) {
@@ -243,26 +252,6 @@ pub fn add_scripts(
     }
     family::assign_shares(cx, &added);
     Ok(added)
-}
-
-/// Has every script, even in mid-handler, come to the host for exactly these of the engine's builtins.
-pub fn set_hosted(cx: Context, hosted: BTreeSet<Builtin>) {
-    let core = &mut *cx.core();
-    if hosted == core.hosted {
-        return;
-    }
-    // Each old program is kept alive here, so that its address is not reused meanwhile.
-    let mut variants = FxHashMap::default();
-    for (_, entry) in core.scripts.iter_mut() {
-        let program = entry.script.program();
-        let (old, new) = variants
-            .entry(Arc::as_ptr(program))
-            .or_insert_with(|| (program.clone(), cx.state.engine().programs.variant(program, &hosted)));
-        if !Arc::ptr_eq(old.plain(), new) {
-            entry.script.rebind(new.clone());
-        }
-    }
-    core.hosted = hosted;
 }
 
 pub fn has_same_types(a: &Signature, b: &Signature) -> bool {

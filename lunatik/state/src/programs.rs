@@ -3,6 +3,7 @@
 //! Programs are held weakly: the last script to be unloaded frees the image and its native code. All live
 //! programs of one image are variants of each other, so a script can move between any two.
 
+use lunatik_files::SourceKind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -39,6 +40,8 @@ pub struct Programs {
 struct Known {
     /// The variants of each image, and what they are charged together.
     by_content: FxHashMap<Digest, (Vec<Weak<Program>>, usize)>,
+    /// For source that came as bytes, by the digest of its text: the name in its image, and that image.
+    by_text: FxHashMap<Digest, (String, Digest)>,
     budget: Arc<Budget>,
     /// Dead entries are swept when the table reaches this size, so sweeping is amortised.
     sweep_at: usize,
@@ -55,7 +58,12 @@ impl Programs {
             options: Options { tier, compiler, cache, ..Options::default() },
             code_mapper: config.code_mapper,
             always_hosted: config.always_hosted.clone(),
-            known: Mutex::new(Known { by_content: FxHashMap::default(), budget, sweep_at: 0 }),
+            known: Mutex::new(Known {
+                by_content: FxHashMap::default(),
+                by_text: FxHashMap::default(),
+                budget,
+                sweep_at: 0,
+            }),
             coverage: config.coverage.then(Mutex::default),
             compiler: OnceLock::new(),
         })
@@ -72,13 +80,48 @@ impl Programs {
         language: &Language,
         declarations: &Declarations,
     ) -> Result<Arc<Program>> {
-        let image = source.image_bytes(language, declarations)?;
-        let digest = Sha256::digest(&image).into();
+        let text = self.is_shareable(source).then(|| Digest::from(Sha256::digest(&source.bytes)));
+        if let Some(program) = text.and_then(|text| self.find_by_text(&text, source, language, declarations))
+        {
+            return Ok(program);
+        }
+        let program = self.get_by_image(source, &source.image_bytes(language, declarations)?)?;
+        self.known.lock().by_text.extend(text.map(|text| (text, (source.label.clone(), *program.digest()))));
+        Ok(program)
+    }
+
+    /// Whether its name is only a name: no file has it, no line is counted by it, and no macro can read it.
+    fn is_shareable(&self, source: &Source) -> bool {
+        let reads_name = || source.bytes.windows(6).any(|word| word == b"FILE__");
+        source.kind() == SourceKind::Lsl && !source.is_from_disk && self.coverage.is_none() && !reads_name()
+    }
+
+    /// An image holds the name of its file, so the same text is compiled under the name that it had before.
+    fn find_by_text(
+        &self,
+        text: &Digest,
+        source: &Source,
+        language: &Language,
+        declarations: &Declarations,
+    ) -> Option<Arc<Program>> {
+        let label = self
+            .known
+            .lock()
+            .by_text
+            .get(text)
+            .map(|(label, _)| label.clone())
+            .filter(|it| *it != source.label)?;
+        let alias = Source { label, ..source.clone() };
+        self.find(&Sha256::digest(alias.image_bytes(language, declarations).ok()?).into())
+    }
+
+    fn get_by_image(&self, source: &Source, image: &[u8]) -> Result<Arc<Program>> {
+        let digest = Sha256::digest(image).into();
         if let Some(program) = self.find(&digest) {
             return Ok(program);
         }
         // Verifying takes a while, so it is done unlocked, and another thread may finish first.
-        let verified = source.verify(&image)?;
+        let verified = source.verify(image)?;
         let fresh = || Arc::new(Coverage::new(verified.image()));
         let coverage =
             self.coverage.as_ref().map(|all| all.lock().entry(digest).or_insert_with(fresh).clone());
@@ -173,6 +216,7 @@ impl Known {
         for (_, (_, bytes)) in self.by_content.extract_if(|_, (all, _)| !all.iter().any(is_alive)) {
             self.budget.update(bytes, 0);
         }
+        self.by_text.retain(|_, (_, image)| self.by_content.contains_key(image));
         self.sweep_at = 2 * self.by_content.len() + 16;
     }
 

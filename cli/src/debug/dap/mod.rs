@@ -13,9 +13,9 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::mpsc::{self, SyncSender};
 
 use clap::{Args, FromArgMatches};
+use crossbeam_channel::{Sender, bounded};
 use lunatik::control::SocketPath;
 use lunatik::debug::{Debugger, Notice};
 use lunatik::{Error, Result};
@@ -38,7 +38,7 @@ enum Input {
 }
 
 pub fn serve(socket: SocketPath) -> Result<ExitCode> {
-    let (sender, inputs) = mpsc::sync_channel(16);
+    let (sender, inputs) = bounded(16);
     let out =
         Outbox::take_stdout().map_err(|error| mistake(format!("cannot use standard output: {error}")))?;
     let mut adapter = Adapter { socket, out, sender: sender.clone(), first: First::default(), session: None };
@@ -129,7 +129,7 @@ impl Opening {
 struct Adapter {
     socket: SocketPath,
     out: Outbox,
-    sender: SyncSender<Input>,
+    sender: Sender<Input>,
     first: First,
     session: Option<Session>,
 }

@@ -1,9 +1,9 @@
 //! The adapter once it has a script: an editor's requests become the debugger's, and its notices events.
 
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
+use crossbeam_channel::Sender;
 use lunatik::Result;
 use lunatik::debug::{Debugger, Ending, Motion, Notice, Reason};
 use serde_json::{Value, json};
@@ -60,7 +60,7 @@ impl Session {
         })
     }
 
-    pub fn start(&mut self, sender: SyncSender<Input>) -> Result<()> {
+    pub fn start(&mut self, sender: Sender<Input>) -> Result<()> {
         let start = self.start.take().ok_or_else(|| mistake("the configuration is done already"))?;
         self.is_entering = matches!(start, Start::AtFirstStatement);
         let (resumed, mut pending) = match start {

@@ -14,9 +14,9 @@ use crate::{archive, loading};
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("load", load)?;
-    exports.add("compile", |_, glue, (text, origin, options): (LuaString, LuaString, Table)| {
+    exports.add("compile", |cx, glue, (text, origin, options): (LuaString, LuaString, Table)| {
         let source = Source::new(origin.to_string_lossy(), &*text.as_bytes());
-        let image = source.compile_alone(&language(glue, &options)?, &glue.declarations())?;
+        let image = source.compile_alone(&language(glue, &options)?, &cx.declarations())?;
         Ok(glue.lua.create_string(image)?)
     })
 }
@@ -31,12 +31,12 @@ fn language(glue: &Glue, options: &Table) -> Result<Language> {
 }
 
 /// The image that the options bring, as such or as source.
-fn given_image(glue: &Glue, named: &Source, language: &Language, options: &Table) -> Result<Option<Vec<u8>>> {
+fn given_image(cx: Context, named: &Source, language: &Language, options: &Table) -> Result<Option<Vec<u8>>> {
     let bytes =
         |key| Ok::<_, Error>(options.raw_get::<Option<LuaString>>(key)?.map(|it| it.as_bytes().to_vec()));
     match bytes("source")? {
         Some(bytes) => {
-            Source { bytes, ..named.clone() }.compile_alone(language, &glue.declarations()).map(Some)
+            Source { bytes, ..named.clone() }.compile_alone(language, &cx.declarations()).map(Some)
         }
         None => bytes("image"),
     }
@@ -49,7 +49,7 @@ pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)
         return Err(Error::Argument(format!("a script's path is at most {ORIGIN_BYTES} bytes")));
     }
     let image = |label: String, bytes: Vec<u8>| Source { label, ..Source::new("image.lso", bytes) };
-    let (source, file) = match given_image(glue, &named, &language, &options)? {
+    let (source, file) = match given_image(cx, &named, &language, &options)? {
         Some(bytes) => (image(named.label.clone(), bytes), None),
         None => {
             let path = glue.folder_of(glue.calling_file().as_deref()).join(&named.path);
@@ -70,7 +70,7 @@ pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)
     let memory =
         options.raw_get::<Option<i64>>("memory")?.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
     if glue.is_restoring() {
-        let program = cx.state.engine().programs.get(&source, &language, &glue.declarations())?;
+        let program = cx.state.engine().programs.get(&source, &language, &cx.declarations())?;
         file.inspect(|path| archive::archive_loaded(glue, path, &program));
         return glue.script_handle(cx, restore::stand_in(cx, &name, &source.label, &program, memory)?);
     }
@@ -78,7 +78,7 @@ pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)
     let keep = glue.pending_options().is_some_and(|options| options.keep);
     let (sources, options) =
         ([source], LoadOptions { name: Some(name), memory, copies: None, language, keep });
-    let batch = cx.state.engine().prepare(&sources, &options, || glue.declarations())?;
+    let batch = cx.state.engine().prepare(&sources, &options, || cx.declarations())?;
     // The handle is made before the load commits, as a hook may then unload the script.
     load::journaled(cx, || {
         let sponsor = cx.core().sponsor;

@@ -3,7 +3,8 @@
 
 use lunatik_base::{Error, Result};
 use lunatik_lso::{Builtin, Constant, Dialect, Signature};
-use lunatik_state::{Context, arguments, load};
+use lunatik_state::linking;
+use lunatik_state::{Context, arguments};
 use mlua::{Function, LuaString, Table, Value as LuaValue, Variadic};
 
 use crate::exports::Exports;
@@ -18,8 +19,8 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
         let value = Constant::by_name(&name.to_string_lossy()).map(Constant::value);
         Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
     })?;
-    exports.add("declared_constant", |_, glue, name: LuaString| {
-        let declarations = glue.declarations();
+    exports.add("declared_constant", |cx, glue, name: LuaString| {
+        let declarations = cx.declarations();
         let value = declarations.constants.get(&name.to_string_lossy());
         Ok(value.map(|value| glue.types.to_lua(&glue.lua, value)).transpose()?)
     })
@@ -38,12 +39,12 @@ fn defaults(cx: Context, glue: &Glue, table: Table) -> Result<bool> {
     let functions = table.pairs().map(read).collect::<Result<_>>()?;
     let mut registered = glue.registered.borrow_mut();
     registered.add_defaults(functions);
-    load::set_hosted(cx, registered.hosted());
+    linking::note_glue_change(cx, registered.hosted());
     Ok(true)
 }
 
-fn signature(_: Context, glue: &Glue, name: LuaString) -> Result<Option<Table>> {
-    let (name, declarations) = (name.to_string_lossy(), glue.declarations());
+fn signature(cx: Context, glue: &Glue, name: LuaString) -> Result<Option<Table>> {
+    let (name, declarations) = (name.to_string_lossy(), cx.declarations());
     let builtin = Builtin::by_name(&name);
     let declared = || declarations.builtins.get(&name).map(|declared| &declared.signature);
     let Some(Signature { parameters, result, .. }) = builtin.map(|it| it.signature()).or_else(declared)

@@ -6,6 +6,8 @@ mod patterns;
 mod supervision;
 mod travel;
 
+use lunatik_state::CallBudget;
+use lunatik_state::linking;
 use std::borrow::Cow;
 use std::ffi::c_int;
 use std::path::PathBuf;
@@ -55,6 +57,7 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
     exports.add("post", post)?;
     exports.add("post_with", post_with)?;
     exports.add("call", call)?;
+    exports.add("original", original)?;
     exports.add("get_global", get_global)?;
     exports.add("set_global", set_global)?;
     exports.add("operate", operate)?;
@@ -132,8 +135,9 @@ fn select<R>(glue: &Glue, choice: &LuaValue, find: impl FnOnce(Selector) -> Resu
 fn builtin(cx: Context, glue: &Glue, (name, function): (LuaString, Option<Function>)) -> Result<bool> {
     let name = name.to_string_lossy();
     let mut registered = glue.registered.borrow_mut();
+    registered.of_host = linking::host_declarations(cx);
     registered.builtin(&name, function, glue.loading.get().is_some())?;
-    load::set_hosted(cx, registered.hosted());
+    linking::note_glue_change(cx, registered.hosted());
     Ok(true)
 }
 
@@ -211,10 +215,31 @@ fn call(
     let (parameters, mut reader) =
         (&program.image().functions()[index as usize].parameters, glue.types.reader());
     let values = arguments::convert(callee, parameters, &values, |value, ty| reader.read(value, ty))?;
-    match calls::finish_call_from_glue(cx, id, calls::start_call(cx, id, index, &values)?)? {
+    match calls::finish_call_from_glue(
+        cx,
+        id,
+        calls::start_call(cx, id, index, &values, CallBudget::Unlimited)?,
+    )? {
         Some(result) => Ok(glue.types.to_lua(&glue.lua, &result)?),
         None => Ok(LuaValue::Nil),
     }
+}
+
+fn original(cx: Context, glue: &Glue, (id, values): (i64, Variadic<LuaValue>)) -> Result<Option<LuaValue>> {
+    let id = ScriptId::from_bits(id);
+    let (program, builtin) = {
+        let core = cx.core();
+        let entry = core.scripts.peek(id)?;
+        let awaited = entry.script.awaited().filter(|_| entry.in_builtin && entry.wants_answer_now());
+        let misplaced =
+            || entry.error("original is for the function of a builtin that this script has called");
+        (entry.script.program().clone(), awaited.ok_or_else(misplaced)?)
+    };
+    let (signature, mut reader) = (program.image().builtin_signature(builtin), glue.types.reader());
+    let read = |value: &LuaValue, ty| reader.read(value, ty);
+    let values = arguments::convert(|| signature.name.clone(), &signature.parameters, &values, read)?;
+    let result = linking::call_original(cx, id, builtin, &values)?;
+    Ok(result.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
 }
 
 fn get_global(cx: Context, glue: &Glue, (id, global): (i64, LuaValue)) -> Result<Option<LuaValue>> {

@@ -187,6 +187,11 @@ function methods:wait()
   return setmetatable({ self[1], serial or error(problem, 2) }, Token)
 end
 
+function methods:original(...)
+  expect_self(self, Script, "script:original(...)")
+  return check(native.original(self[1], ...))
+end
+
 ---@param token lsl.Token
 ---@param result lsl.Value?
 ---@return boolean was_waiting

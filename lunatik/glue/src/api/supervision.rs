@@ -30,7 +30,7 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("withdraw", move |cx, _, (bits, event): (i64, LuaString)| {
         lifecycle::withdraw_events(cx, id(bits), &event.to_string_lossy())
     })?;
-    exports.add("handlers", handlers)?;
+    exports.add("handlers", move |cx, _, bits| Ok(cx.core().scripts.peek(id(bits))?.handlers()))?;
     exports.add("functions", functions)?;
     exports.add("global_names", move |cx, _, bits| {
         let program = cx.core().scripts.get(id(bits))?.script.program().clone();
@@ -74,7 +74,7 @@ fn field(cx: Context, glue: &Glue, (id, name): (i64, LuaString)) -> Result<LuaVa
         b"dialect" => Some(script.program().image().dialect().to_string().into_bytes()),
         b"origin" => Some(entry.origin.as_bytes().into()),
         b"image" => Some(script.program().image().bytes().into()),
-        _ => script.fault().map(|fault| fault.to_string().into_bytes()),
+        _ => entry.fault().map(|fault| fault.to_string().into_bytes()),
     };
     drop(core);
     Ok(bytes.map(|bytes| glue.lua.create_string(bytes)).transpose()?.into_lua(&glue.lua)?)
@@ -84,15 +84,6 @@ fn detail(cx: Context, glue: &Glue, (id, index): (i64, i64)) -> Result<Option<Lu
     let index = usize::try_from(index).unwrap_or(0).wrapping_sub(1);
     let value = cx.core().scripts.peek(ScriptId::from_bits(id))?.script.detail().get(index).cloned();
     Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
-}
-
-fn handlers(cx: Context, _: &Glue, id: i64) -> Result<Vec<String>> {
-    let mut core = cx.core();
-    let script = &core.scripts.get(ScriptId::from_bits(id))?.script;
-    let image = script.program().image();
-    let handlers =
-        image.states()[script.lsl_state() as usize].bodies().filter_map(|body| image.handler(body));
-    Ok(handlers.map(|handler| image.event_signature(handler.event).name.clone()).collect())
 }
 
 fn functions(cx: Context, glue: &Glue, id: i64) -> Result<Vec<Table>> {

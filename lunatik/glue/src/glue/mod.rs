@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use lunatik_base::options::{Allow, Language, LoadOptions};
 use lunatik_base::{Error, Result, threads};
-use lunatik_compiler::Declarations;
 use lunatik_files::Source;
 use lunatik_state::batch::{Batch, Blueprints};
 use lunatik_state::{Context, Resources, ScriptId};
@@ -169,10 +168,6 @@ impl Glue {
     /// A field of the private table, where the interface's own Lua leaves functions for us.
     pub(crate) fn private<T: mlua::FromLua>(&self, name: &str) -> mlua::Result<T> {
         self.lua.named_registry_value::<Table>(REGISTRY_KEY)?.raw_get(name)
-    }
-
-    pub(crate) fn declarations(&self) -> Arc<Declarations> {
-        self.registered.borrow().declarations.clone()
     }
 
     pub fn granted(&self) -> Allow {

@@ -1,10 +1,11 @@
 //! Which glue file each builtin, timer and policy belongs to, so that loading the file again leaves none
 //! of the old ones. What a callback registers belongs to the callback's own file.
 
+use lunatik_state::linking;
 use std::sync::Arc;
 
 use lunatik_base::{Error, Result};
-use lunatik_state::{Context, family, load};
+use lunatik_state::{Context, family};
 use mlua::Function;
 
 use super::Glue;
@@ -72,9 +73,8 @@ impl Glue {
             let registered = self.registered.borrow();
             (registered.hosted(), registered.hooks.watching(registered.policies.kinds()))
         };
-        load::set_hosted(cx, hosted);
-        cx.core().subscriptions = subscriptions;
-        cx.core().choose_turns();
+        linking::note_glue_change(cx, hosted);
+        cx.core().subscribe(subscriptions);
         self.set_alarm(cx);
         let wanted = self.registered.borrow().policies.schedule_serial();
         if std::mem::replace(&mut cx.core().schedule_policy, wanted) != wanted {

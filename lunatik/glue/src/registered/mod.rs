@@ -41,6 +41,8 @@ pub(crate) struct Registrations {
     /// Each with its entry in `declarations`, so that a call looks up one name once.
     added: FxHashMap<String, (Declared, Callback)>,
     pub declarations: Arc<Declarations>,
+    /// What the host's providers declare, whose builtins the glue may replace by name.
+    pub of_host: Arc<Declarations>,
     /// Who declared each constant and event.
     declarers: FxHashMap<String, Owner>,
     /// The builtins that did not come back from a restore, and fault their callers. Each has its owner.
@@ -111,6 +113,13 @@ impl Registrations {
         }
     }
 
+    /// Whether a function takes the place of the host's. A default does not.
+    pub fn replaces(&self, signature: &Signature) -> bool {
+        let standard =
+            Builtin::by_name(&signature.name).filter(|it| has_same_types(it.signature(), signature));
+        standard.map_or_else(|| self.import(signature).is_some(), |it| self.standard.contains_key(&it))
+    }
+
     /// The function for an import, unless it has since been withdrawn or given other types.
     #[inline]
     pub fn import(&self, import: &Signature) -> Option<&Callback> {
@@ -167,6 +176,8 @@ impl Registrations {
     pub fn builtin_for(&mut self, owner: Owner, text: &str, function: Option<Function>) -> Result<()> {
         let declared =
             text.contains('(').then(|| parse_signature(text)).transpose().map_err(Error::Argument)?;
+        let declared = declared
+            .or_else(|| self.of_host.builtins.get(text).filter(|_| !self.added.contains_key(text)).cloned());
         let name = declared.as_ref().map_or(text, |declared| &declared.signature.name).to_owned();
         let is_withdrawn = function.is_none() && owner == Owner::default();
         self.set_builtin(name.clone(), declared, function.map(|function| Callback { function, owner }))?;
@@ -181,7 +192,11 @@ impl Registrations {
         declared: Option<Declared>,
         function: Option<Callback>,
     ) -> Result<()> {
-        if let Some(builtin) = Builtin::by_name(&name) {
+        let of_host = self.of_host.builtins.get(&name);
+        let keeps_types = |builtin: &Builtin| {
+            of_host.is_none_or(|own| !own.is_variadic && has_same_types(&own.signature, builtin.signature()))
+        };
+        if let Some(builtin) = Builtin::by_name(&name).filter(keeps_types) {
             if declared
                 .is_some_and(|new| new.is_variadic || !has_same_types(&new.signature, builtin.signature()))
             {
@@ -193,7 +208,7 @@ impl Registrations {
             };
             return Ok(());
         }
-        if !self.added.contains_key(&name) {
+        if !self.added.contains_key(&name) && of_host.is_none() {
             if declared.is_none() {
                 return refuse(format!(
                     "there is no builtin named {name:?}; to add one, give its signature, such as \"integer twice(integer n)\""
@@ -235,6 +250,9 @@ impl Registrations {
     pub fn require(&mut self, text: &str, file: Option<&str>, fault: &Function) {
         let name = name_in(text);
         let present = self.present(name);
+        if file.is_none() && present.is_none() && self.of_host.builtins.contains_key(name) {
+            return;
+        }
         // What a file supplies is not what `eval` had put in its place.
         if present.is_none_or(|present| file.is_none() && present.owner != Owner::default()) {
             let owner = self.owner_for(file);

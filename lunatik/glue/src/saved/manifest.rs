@@ -1,6 +1,7 @@
 //! What a state's glue had beside its files and stores when it was saved, so that a restore repeats nothing
 //! and loses nothing in silence. It is the first value of the stored data; lunatik-snapshot(5) gives the bytes.
 
+use lunatik_state::linking;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -104,6 +105,7 @@ pub(super) fn recall_shared(glue: &Glue, manifest: &Manifest<&str>) {
 pub(super) fn mark_lost_builtins(glue: &Glue, cx: Context, manifest: &Manifest<&str>) -> Result<()> {
     let fault = glue.fenced(cx, || glue.private::<mlua::Function>("lost_builtin"))?;
     let mut registered = glue.registered.borrow_mut();
+    registered.of_host = linking::host_declarations(cx);
     manifest.builtins.iter().for_each(|&(text, file)| registered.require(text, file, &fault));
     // A name that this state has given another meaning is refused, and its users with it.
     manifest.withdrawn.iter().for_each(|name| _ = registered.builtin_for(Owner::default(), name, None));

@@ -40,9 +40,9 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
         let module = find(&name.to_string_lossy()).filter(|_| glue.env.world);
         Ok(module.map(|it| glue.compile(format!("={}", it.file), it.source.as_bytes())).transpose()?)
     })?;
-    exports.add("read_object", |_, glue, path: LuaString| {
+    exports.add("read_object", |cx, glue, path: LuaString| {
         let path = glue.folder_of(glue.calling_file().as_deref()).join(path.to_string_lossy());
-        Ok(describe_object(glue, &archive::read_object(glue, &path)?, &path)?)
+        Ok(describe_object(glue, &archive::read_object(glue, cx, &path)?, &path)?)
     })
 }
 
@@ -85,7 +85,7 @@ fn load_object(glue: &Glue, cx: Context, object: &Object, batch: &Batch) -> Resu
     if !load::require_world(cx)? {
         return Err(object.error(Error::NoWorld("an object's folder".into())));
     }
-    let declarations = glue.declarations();
+    let declarations = cx.declarations();
     let compiled;
     let folder = match ahead.as_ref().filter(|_| batch.is_current(&declarations)) {
         Some(folder) => folder,

@@ -2,18 +2,19 @@
 
 mod suspension;
 
+use crate::scripts::Entry;
 use std::time::Duration;
 
 use lunatik_base::debug::Ending;
 use lunatik_base::numbers::next_serial;
 use lunatik_base::{Error, Result};
-use lunatik_engine::{FaultKind, Script, Status, Transition};
+use lunatik_engine::{Script, Status, Transition};
 use lunatik_lso::{Type, Value};
 
 pub use self::suspension::{end_suspension, suspend};
 pub(crate) use self::suspension::{publish_problems, resume};
 use crate::script_id::ScriptId;
-use crate::scripts::{AfterSlice, Token};
+use crate::scripts::{AfterSlice, Wait};
 use crate::state::{Context, Core, Happening};
 
 pub(crate) fn unstop(core: &mut Core, id: ScriptId, now: Duration) {
@@ -41,19 +42,9 @@ pub fn resume_wait(core: &mut Core, id: ScriptId, token: Option<u64>) {
         return;
     };
     match token {
-        Some(serial) => entry.token = Some(Box::new(Token { serial, owner: 0 })),
-        None => fail_builtin(core, id, "it was saved while it waited, and no stored token came with it"),
+        Some(serial) => entry.token = Some(Box::new(Wait { serial, owner: 0 })),
+        None => core.fail_builtin(id, "it was saved while it waited, and no stored token came with it"),
     }
-}
-
-/// Stops a script that waits for a builtin, with a fault that names the builtin.
-fn fail_builtin(core: &mut Core, id: ScriptId, reason: &str) {
-    let Some(entry) = core.scripts.lookup(id) else { return };
-    let Some(builtin) = entry.script.awaited() else { return };
-    let name = &entry.script.program().image().builtin_signature(builtin).name;
-    entry.script.fail(FaultKind::Host(format!("{name}: {reason}")));
-    entry.token = None;
-    core.conclude(id, Status::Faulted);
 }
 
 pub fn stop(cx: Context, id: ScriptId) -> Result<()> {
@@ -102,7 +93,7 @@ pub fn start(cx: Context, id: ScriptId) -> Result<()> {
     let mut core = cx.core();
     core.check_staying(id)?;
     let entry = core.scripts.get(id)?;
-    if let Some(fault) = entry.script.fault() {
+    if let Some(fault) = entry.fault() {
         return Err(entry.error(format!("reset it first, as it has stopped on a fault: {fault}")));
     }
     entry.after_slice.take_if(|it| *it == AfterSlice::Stop);
@@ -163,7 +154,7 @@ pub fn defer(cx: Context, id: ScriptId, owner: u32) -> Result<u64> {
     if !entry.in_builtin || !entry.wants_answer_now() {
         return Err(entry.error("wait is for the function of a builtin that this script has called, once"));
     }
-    Ok(entry.token.insert(Box::new(Token { serial: next_serial(), owner })).serial)
+    Ok(entry.token.insert(Box::new(Wait { serial: next_serial(), owner })).serial)
 }
 
 pub fn waits_on(cx: Context, id: ScriptId, serial: u64) -> bool {
@@ -180,31 +171,28 @@ pub fn awaited_type(cx: Context, id: ScriptId, serial: u64) -> Option<Option<Typ
     Some(entry.script.program().image().builtin_signature(entry.script.awaited()?).result)
 }
 
-/// Ends the wait on a token, with a result or a fault. Says whether the script still waited on it.
+/// Ends the wait on a token of the glue's. Says whether the script still waited on it.
 pub fn redeem(cx: Context, id: ScriptId, serial: u64, answer: Result<Option<&Value>, &str>) -> Result<bool> {
-    if awaited_type(cx, id, serial).is_none() {
-        return Ok(false);
-    }
-    let mut core = cx.core();
-    match answer {
-        Ok(result) => {
-            let entry = core.scripts.get(id)?;
-            entry.script.answer(result).map_err(|error| entry.error(error))?;
-            entry.token = None;
-            core.wake(id);
-        }
-        Err(reason) => fail_builtin(&mut core, id, reason),
-    }
-    Ok(true)
+    let awaited = cx
+        .core()
+        .scripts
+        .peek(id)
+        .ok()
+        .and_then(|it| Some((it.script.program().clone(), it.script.awaited()?)));
+    let delay =
+        awaited.and_then(|(program, builtin)| cx.linkage().delay(program.image().builtin_signature(builtin)));
+    cx.core()
+        .redeem(id, serial, answer, delay)
+        .map_err(|error| cx.core().scripts.peek(id).map_or_else(|gone| gone, |it| it.error(error)))
 }
 
 /// Faults the scripts that wait on tokens older than `serial` of glue that is gone.
 pub fn fail_tokens_of(cx: Context, owner: u32, serial: u64) {
     let mut core = cx.core();
-    let is_orphan = |token: &Token| token.owner == owner && token.serial < serial;
+    let is_orphan = |token: &Wait| token.owner == owner && token.serial < serial;
     let orphans = core.scripts.iter_mut().filter(|(_, entry)| entry.token.as_deref().is_some_and(is_orphan));
     for id in orphans.map(|(id, _)| id).collect::<Vec<_>>() {
-        fail_builtin(&mut core, id, "its glue was reloaded before it answered");
+        core.fail_builtin(id, "its glue was reloaded before it answered");
     }
 }
 
@@ -230,13 +218,13 @@ pub(crate) fn unload_durably(cx: Context, id: ScriptId) -> Result<()> {
 #[inline(never)]
 pub(crate) fn announce_transition(cx: Context, id: ScriptId) {
     let transition = cx.core().scripts.lookup(id).and_then(|entry| entry.script.take_transition());
-    let (Some(glue), Some(transition)) = (cx.existing_glue(), transition) else { return };
+    let Some(transition) = transition else { return };
     // They may be a call's result, and a hook may run other scripts on the machine.
     let values = std::mem::take(cx.core().machine.values());
-    glue.notify(
-        cx,
-        id,
-        if transition == Transition::Reset { Happening::Reset } else { Happening::ChangedState },
-    );
+    let listener = cx.core().listeners.lsl_state.clone();
+    let entered = listener.as_ref().and_then(|_| cx.core().scripts.peek(id).ok().map(Entry::lsl_state));
+    listener.zip(entered).inspect(|(listener, entered)| listener(cx, id, entered));
+    let happening = if transition == Transition::Reset { Happening::Reset } else { Happening::ChangedState };
+    cx.existing_glue().inspect(|glue| _ = glue.notify(cx, id, happening));
     *cx.core().machine.values() = values;
 }

@@ -19,6 +19,7 @@ pub(super) const LOCK_CHECK: Duration = Duration::from_millis(500);
 
 impl State {
     /// Takes the state's lock. A thread must hold only one state's lock at a time.
+    #[inline]
     pub fn lock(&self) -> Result<Locked<'_>> {
         let guard = match self.0.guarded.try_lock() {
             Some(guard) => guard,
@@ -26,6 +27,9 @@ impl State {
                 self.wait_for_lock().map_err(|error| if self.is_closed() { self.refusal() } else { error })?
             }
         };
+        if guard.depth.get() > 0 && guard.core.try_borrow().is_err() {
+            return Err(cannot_reenter());
+        }
         let locked = Locked::new(self, guard);
         if self.0.turn_owed.load(Relaxed) && locked.is_outermost() && self.is_open() {
             locked.turn();
@@ -92,4 +96,12 @@ impl State {
     pub fn is_held(&self) -> bool {
         self.0.guarded.is_owned_by_current_thread()
     }
+}
+
+#[cold]
+fn cannot_reenter() -> Error {
+    Error::Argument(
+        "a builtin that runs in place cannot lock its state; use `Instance::send`, or link it as re-entrant"
+            .into(),
+    )
 }

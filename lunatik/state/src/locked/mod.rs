@@ -1,5 +1,6 @@
 //! The guard of a state's lock, and what a host may do while it holds one.
 
+mod calling;
 mod locking;
 mod pace;
 
@@ -60,7 +61,9 @@ impl<'a> Locked<'a> {
 
     pub fn instantiate(&self, model: ScriptId, name: &str) -> Result<ScriptId> {
         let cx = self.context();
-        load::journaled(cx, || load::instantiate(cx, model, name).and_then(|id| cx.persist().map(|()| id)))
+        load::journaled(cx, || {
+            load::instantiate(cx, &load::describe(cx, model)?, name).and_then(|id| cx.persist().map(|()| id))
+        })
     }
 
     pub fn unload(&self, script: ScriptId) -> Result<()> {

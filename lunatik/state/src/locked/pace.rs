@@ -5,16 +5,13 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
 use lunatik_base::{Error, Result};
-use lunatik_lso::{Event, Value};
+use lunatik_lso::Event;
 
 use super::Locked;
 use super::locking::LOCK_CHECK;
-use crate::calls;
 use crate::output::Output as _;
 use crate::pool::{Booking, Task};
 use crate::schedule::{Demand, Lane, Need};
-use crate::script_id::ScriptId;
-use crate::scripts::Returned;
 use crate::state::State;
 
 /// A worker stays for this many turns before it looks to the other states.
@@ -49,46 +46,6 @@ impl State {
 
     pub fn has_virtual_clock(&self) -> bool {
         self.engine().clock.is_virtual()
-    }
-
-    pub fn call(
-        &self,
-        id: ScriptId,
-        function: u32,
-        arguments: &[Value],
-        mut gave_up: impl FnMut() -> bool,
-    ) -> Returned {
-        let mut locked = self.lock()?;
-        let Some(reply) = calls::start_call(locked.context(), id, function, arguments)? else {
-            return Ok(locked.context().core().machine.values().pop());
-        };
-        let clock = &self.engine().clock;
-        let mut asked = clock.now();
-        loop {
-            locked.turn();
-            if let Some(result) = reply.result.lock().take() {
-                return result;
-            }
-            if clock.now() - asked >= GIVE_UP_CHECK {
-                if gave_up() {
-                    calls::withdraw(&mut locked.context().core(), id, reply);
-                    return Err(Error::Abandoned);
-                }
-                asked = clock.now();
-            }
-            let need = locked.context().core().schedule.need();
-            let pause = match need {
-                Need::Now => {
-                    locked = locked.make_way()?;
-                    continue;
-                }
-                Need::At(time) => clock.advance_to(time).min(GIVE_UP_CHECK),
-                Need::Nothing => GIVE_UP_CHECK,
-            };
-            drop(locked);
-            self.await_job(pause);
-            locked = self.lock()?;
-        }
     }
 
     pub fn settle(&self) -> Result<()> {
@@ -231,7 +188,7 @@ impl Locked<'_> {
     fn outlook(&self) -> Outlook {
         let state = self.context().state;
         let due_in = match self.context().core().schedule.need() {
-            _ if state.has_jobs() => Some(Duration::ZERO),
+            _ if state.job_count() > 0 => Some(Duration::ZERO),
             Need::Now => Some(Duration::ZERO),
             Need::At(time) => Some(time.saturating_sub(state.time())),
             Need::Nothing => None,
@@ -247,6 +204,3 @@ impl Locked<'_> {
         })
     }
 }
-
-/// How often a waiting caller is asked whether it still wants the result.
-const GIVE_UP_CHECK: Duration = Duration::from_millis(50);

@@ -1,6 +1,9 @@
-//! Answers the builtins that scripts stop for: by glue, by the state's own chat, by the engine, or else by
-//! the world, which is loaded for the first that needs it.
+//! Answers the builtins that scripts stop for: by the host's providers, by glue, by the state's own chat, by the
+//! engine, or else by the world, which is loaded for the first that needs it.
 
+use crate::linking;
+use crate::state::{Caller, StoppedCall};
+use lunatik_engine::Reply;
 use lunatik_engine::{FaultKind, Fuel, Status};
 use lunatik_lso::{BuiltinRef, Value};
 
@@ -28,7 +31,7 @@ pub(super) fn answer_builtins(cx: Context, id: ScriptId, builtin: BuiltinRef, fu
         #[inline(always)]
         |builtin, arguments, fuel| answer(cx, id, builtin, arguments, fuel),
         #[inline(always)]
-        |core, fuel| run_script(core, cx.state.engine(), id, fuel),
+        |core, fuel| run_script(cx, core, id, fuel),
     )
 }
 
@@ -170,34 +173,50 @@ fn supply(
     arguments: &[Value],
     fuel: &mut Fuel,
 ) -> Option<Answered> {
-    let mut result = None;
-    let from_glue = cx.existing_glue().and_then(|glue| glue.answer(cx, id, builtin, arguments, &mut result));
+    let (mut call, is_linked) =
+        (StoppedCall { builtin, arguments, result: None, identity: None }, cx.guarded.is_linked.get());
+    let (mut reply, mut delay) =
+        if is_linked { linking::call_after_stop(cx, id, &mut call) } else { (Reply::Declined, None) };
+    if let (Reply::Declined, Some(glue)) = (&reply, cx.existing_glue()) {
+        reply = glue.call(0, &mut Caller::stopped(cx, id, &mut call, None));
+        if is_linked {
+            delay = cx.linkage().pending_delay.take().or(delay);
+        }
+    }
     let core = &mut *cx.core();
     let Some(entry) = core.scripts.lookup(id) else { return Some(Err(Status::Idle)) };
     entry.in_builtin = false;
-    match (from_glue, builtin) {
-        (Some(Err(error)), _) => return Some(Err(blame(entry, builtin, &error))),
-        // Glue has put the answer off, given it already, or ended the handler.
+    match (reply, builtin) {
+        (Reply::Fault(reason), _) => return Some(Err(blame(entry, builtin, &reason))),
+        // The answer has been put off or given already, or the handler has been ended.
         _ if !entry.wants_answer_now() => {
             return Some(if entry.script.is_busy() { Ok(()) } else { Err(Status::Idle) });
         }
-        (Some(Ok(())), _) => {}
-        (None, BuiltinRef::Import(_)) => {
-            return Some(Err(blame(entry, builtin, &"glue has withdrawn it, or changed its types")));
+        (Reply::Done | Reply::Later, _) => {}
+        (Reply::Sleep(time), _) => delay = Some(time),
+        (Reply::Declined, BuiltinRef::Import(_)) => {
+            let reason = if is_linked {
+                "nobody supplies it with these types"
+            } else {
+                "glue has withdrawn it, or changed its types"
+            };
+            return Some(Err(blame(entry, builtin, &reason)));
         }
-        (None, BuiltinRef::Standard(builtin)) => {
+        (Reply::Declined, BuiltinRef::Standard(builtin)) => {
             if !chat::say(builtin, arguments, &entry.name, &mut core.output) {
                 // It may be the engine's own, which a policy only wanted to see.
-                let (clock, output) = (&cx.state.engine().clock, &mut core.output);
-                return entry.script.perform(
-                    arguments,
-                    &mut ScriptHost { clock, output, name: &entry.name },
-                    fuel,
-                );
+                let host = &mut ScriptHost {
+                    cx,
+                    id,
+                    output: &mut core.output,
+                    name: &entry.name,
+                    wait: &mut entry.token,
+                };
+                return entry.script.perform(arguments, host, fuel);
             }
         }
     }
-    Some(entry.script.answer(result.as_ref()).map_err(|error| blame(entry, builtin, &error)))
+    Some(entry.answer(call.result.as_ref(), delay).map_err(|error| blame(entry, builtin, &error)))
 }
 
 /// Stops a script whose builtin has failed.

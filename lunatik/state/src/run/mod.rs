@@ -9,10 +9,12 @@ mod stopwatch;
 mod upkeep;
 mod watched;
 
+use crate::linking;
+use crate::scripts::Wait;
+use lunatik_engine::{BuiltinCall, Reply};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::clock::Clock;
 use lunatik_engine::{Fuel, Machine, Script, Status};
 
 pub(crate) use self::upkeep::judge_faults;
@@ -20,7 +22,7 @@ use crate::output::{Output as _, Outputs};
 use crate::schedule::{Lane, Need};
 use crate::script_id::ScriptId;
 use crate::scripts::Entry;
-use crate::state::{Context, Core, Engine};
+use crate::state::{Context, Core};
 use crate::{lifecycle, memory};
 
 /// What a step costs beyond its instructions, so that a turn of empty handlers ends too.
@@ -37,14 +39,16 @@ pub(crate) fn step_cost(left: Fuel) -> i32 {
 
 /// The world as one script sees it.
 pub(crate) struct ScriptHost<'a> {
-    pub clock: &'a Clock,
-    pub output: &'a mut Outputs,
-    pub name: &'a Arc<str>,
+    cx: Context<'a>,
+    id: ScriptId,
+    output: &'a mut Outputs,
+    name: &'a Arc<str>,
+    wait: &'a mut Option<Box<Wait>>,
 }
 
 impl lunatik_engine::Host for ScriptHost<'_> {
     fn now(&mut self) -> Duration {
-        self.clock.now()
+        self.cx.state.engine().clock.now()
     }
 
     fn print(&mut self, line: &str) {
@@ -52,19 +56,23 @@ impl lunatik_engine::Host for ScriptHost<'_> {
     }
 
     fn unix_time(&mut self) -> Duration {
-        self.clock.unix_time()
+        self.cx.state.engine().clock.unix_time()
     }
 
     fn warn(&mut self, message: &str) {
         self.output.warning(self.name, message);
+    }
+
+    fn builtin(&mut self, call: &mut BuiltinCall) -> Reply {
+        linking::call_in_place(self.cx, self.id, self.wait, call)
     }
 }
 
 /// Runs a script until it stops, beginning the first call in line if it is between handlers.
 #[inline(always)]
 fn run_entry(
-    entry: &mut Entry,
-    engine: &Engine,
+    cx: Context,
+    (id, entry): (ScriptId, &mut Entry),
     output: &mut Outputs,
     machine: &mut Machine,
     fuel: &mut Fuel,
@@ -75,8 +83,8 @@ fn run_entry(
         entry.admit_call();
     }
     resume_by(
-        entry,
-        engine,
+        cx,
+        (id, entry),
         output,
         #[inline(always)]
         |script, host| script.resume(machine, host, fuel),
@@ -85,17 +93,20 @@ fn run_entry(
 
 /// Has `resume` run a script, within the engine's reserve of memory.
 #[inline(always)]
-fn resume_by(
-    entry: &mut Entry,
-    engine: &Engine,
+pub(crate) fn resume_by(
+    cx: Context,
+    (id, entry): (ScriptId, &mut Entry),
     output: &mut Outputs,
     resume: impl FnOnce(&mut Script, &mut ScriptHost) -> Status,
 ) -> Status {
+    let engine = cx.state.engine();
     if entry.script.memory_ceiling() > LARGE_SCRIPT_BYTES {
         entry.script.cap_growth(Some(engine.budget.reserve()));
     }
-    let status =
-        resume(&mut entry.script, &mut ScriptHost { clock: &engine.clock, output, name: &entry.name });
+    let status = resume(
+        &mut entry.script,
+        &mut ScriptHost { cx, id, output, name: &entry.name, wait: &mut entry.token },
+    );
     if entry.script.program().take_compile_request() {
         engine.programs.compile_in_background(entry.script.program());
     }
@@ -112,10 +123,10 @@ fn ring_alarms(core: &mut Core, now: Duration) {
 
 /// Runs a script until it stops, for a builtin or any other reason.
 #[inline(always)]
-fn run_script(core: &mut Core, engine: &Engine, id: ScriptId, fuel: &mut Fuel) -> Status {
+fn run_script(cx: Context, core: &mut Core, id: ScriptId, fuel: &mut Fuel) -> Status {
     // Lua may have replaced the very script whose builtin it was answering.
     let Some(entry) = core.scripts.lookup(id) else { return Status::Idle };
-    run_entry(entry, engine, &mut core.output, &mut core.machine, fuel)
+    run_entry(cx, (id, entry), &mut core.output, &mut core.machine, fuel)
 }
 
 #[inline(never)]
@@ -147,7 +158,7 @@ pub(crate) fn turn(cx: Context) -> bool {
             continue;
         }
         let (mut fuel, family) = (Fuel::SLICE, entry.place.family);
-        let status = run_entry(entry, engine, output, machine, &mut fuel);
+        let status = run_entry(cx, (id, entry), output, machine, &mut fuel);
         let is_over = status == Status::Done && entry.calls.is_none() && entry.script.is_idle();
         if is_over && fuel.0 >= 0 && !entry.needs_weighing_at_rest() {
             *events += 1;
@@ -167,20 +178,19 @@ pub(crate) fn turn(cx: Context) -> bool {
 
 /// Runs a script for a slice, out of turn.
 #[inline(always)]
-pub(crate) fn step(cx: Context, id: ScriptId) -> Status {
-    let mut fuel = Fuel::SLICE;
+pub(crate) fn step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status {
     if !cx.core().needs_watching() {
-        step_with(cx, id, &mut fuel)
+        step_with(cx, id, fuel)
     } else if cx.core().schedule.has_shares() {
-        upkeep::timed_step(cx, id, &mut fuel)
+        upkeep::timed_step(cx, id, fuel)
     } else {
-        watched::watched_step(cx, id, &mut fuel)
+        watched::watched_step(cx, id, fuel)
     }
 }
 
 #[inline(always)]
 fn step_with(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status {
-    let status = run_script(&mut cx.core(), cx.state.engine(), id, fuel);
+    let status = run_script(cx, &mut cx.core(), id, fuel);
     finish_step(cx, id, status, fuel)
 }
 
@@ -193,12 +203,19 @@ fn finish_longer_step(cx: Context, id: ScriptId, status: Status, fuel: &mut Fuel
 }
 
 #[inline(always)]
-fn finish_step(cx: Context, id: ScriptId, mut status: Status, fuel: &mut Fuel) -> Status {
+pub(crate) fn finish_step(cx: Context, id: ScriptId, mut status: Status, fuel: &mut Fuel) -> Status {
     if let Status::Builtin(builtin) = status {
         status = builtins::answer_builtins(cx, id, builtin, fuel);
     }
     let mut core = cx.core();
-    if core.scripts.lookup(id).is_some_and(|entry| entry.needs_weighing()) {
+    let mut needs_weighing = false;
+    if let Some(entry) = core.scripts.lookup(id) {
+        if entry.calls.is_some() {
+            entry.charge_call(status, *fuel);
+        }
+        needs_weighing = entry.needs_weighing();
+    }
+    if needs_weighing {
         drop(core);
         status = memory::weigh_step(cx, id, status);
         core = cx.core();

@@ -25,7 +25,7 @@ fn run_jobs(cx: Context) {
         .take_while(|count| may_go_on(count) && !cx.state.is_closed())
         .map_while(|_| cx.state.take_job());
     jobs.for_each(|job| job(cx));
-    if cx.state.has_jobs() {
+    if cx.state.job_count() > 0 {
         cx.state.announce_mail();
     }
 }
@@ -40,12 +40,14 @@ pub(super) fn run_due_work(cx: Context) {
     }
     if has_mail || cx.core().schedule.callbacks_at.is_some_and(|time| time <= now) {
         judge_faults(cx);
-        if let Some(glue) = cx.existing_glue() {
-            glue.run_callbacks(cx, now);
+        match cx.existing_glue() {
+            Some(glue) => glue.run_callbacks(cx, now),
+            None => cx.core().schedule.callbacks_at = None,
         }
     }
     if has_mail {
         run_jobs(cx);
+        judge_faults(cx);
     }
 }
 

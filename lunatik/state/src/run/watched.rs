@@ -1,19 +1,21 @@
 //! Steps that hooks, a debugger or an observer must see. They are slower, and only such states take them.
 
+use crate::thread_time::processor_nanoseconds;
 use lunatik_engine::{Fuel, Status, Upcoming};
 use lunatik_lso::Value;
+use std::time::Duration;
 
 use super::{builtins, finish_step, resume_by, step_cost, upkeep};
 use crate::schedule::Need;
 use crate::script_id::ScriptId;
 use crate::scripts::Entry;
-use crate::state::{Context, Core, Happening, State};
+use crate::state::{Context, Core, Happening};
 
 pub(super) fn announce_fault(cx: Context, id: ScriptId) {
-    let fault = cx.core().scripts.peek(id).ok().and_then(|it| it.script.fault().map(ToString::to_string));
-    if let (Some(glue), Some(fault)) = (cx.existing_glue(), fault) {
-        glue.notify(cx, id, Happening::Faulted(&fault));
-    }
+    let Some(fault) = cx.core().scripts.peek(id).ok().and_then(Entry::fault) else { return };
+    let listener = cx.core().listeners.fault.clone();
+    listener.inspect(|listener| listener(cx, id, &fault));
+    cx.existing_glue().inspect(|glue| _ = glue.notify(cx, id, Happening::Faulted(&fault.to_string())));
 }
 
 /// A turn in the usual order, whose every step is watched.
@@ -58,12 +60,13 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
     }
     let is_announced = core.subscriptions.handlers && !core.is_announcing;
     let observer = core.observer.clone().filter(|_| !core.debuggers.has(id));
+    let started = core.times.is_some().then(processor_nanoseconds);
     drop(core);
     let observer = observer.as_deref();
     let mut step = || {
         let announced = if is_announced { announce_handler(cx, id) } else { None };
         let mut status =
-            announced.unwrap_or_else(|| resume_watched(&mut cx.core(), cx.state, id, fuel, !is_announced));
+            announced.unwrap_or_else(|| resume_watched(cx, &mut cx.core(), id, fuel, !is_announced));
         if let Status::Builtin(builtin) = status {
             let answer = |builtin, arguments: &[Value], fuel: &mut Fuel| {
                 let mut answered = Ok(());
@@ -74,7 +77,7 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
                 }
                 answered
             };
-            let resume = |core: &mut Core, fuel: &mut Fuel| resume_watched(core, cx.state, id, fuel, true);
+            let resume = |core: &mut Core, fuel: &mut Fuel| resume_watched(cx, core, id, fuel, true);
             status = builtins::answer_builtins_by(cx, id, builtin, fuel, answer, resume);
         }
         finish_step(cx, id, status, fuel)
@@ -83,7 +86,11 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
         Some(observer) => observer.around_step(cx, id, &mut step),
         None => step(),
     };
-    cx.core().silence_alarm(id);
+    let core = &mut *cx.core();
+    core.silence_alarm(id);
+    if let (Some(times), Some(started), Ok(_)) = (&mut core.times, started, core.scripts.peek(id)) {
+        *times.entry(id).or_default() += Duration::from_nanos(processor_nanoseconds() - started);
+    }
     status
 }
 
@@ -117,22 +124,16 @@ fn announce_handler(cx: Context, id: ScriptId) -> Option<Status> {
     }
 }
 
-fn resume_watched(
-    core: &mut Core,
-    state: &State,
-    id: ScriptId,
-    fuel: &mut Fuel,
-    admits_call: bool,
-) -> Status {
+fn resume_watched(cx: Context, core: &mut Core, id: ScriptId, fuel: &mut Fuel, admits_call: bool) -> Status {
     let Core { scripts, output, machine, debuggers, observer, .. } = core;
     let Some(entry) = scripts.lookup(id).filter(|entry| !entry.is_stopped) else { return Status::Idle };
     if admits_call {
         entry.admit_call();
     }
     let origin = entry.origin.clone();
-    resume_by(entry, state.engine(), output, |script, host| match (debuggers.get_mut(id), observer) {
+    resume_by(cx, (id, entry), output, |script, host| match (debuggers.get_mut(id), observer) {
         // Glue keeps the lock until its call returns, so nobody could let the script go on.
-        (Some(debugger), _) => debugger.run(script, machine, host, fuel, !state.is_in_glue()),
+        (Some(debugger), _) => debugger.run(script, machine, host, fuel, !cx.state.is_in_glue()),
         (None, Some(observer)) => observer.resume((id, script, &origin), machine, host, fuel),
         (None, None) => script.resume(machine, host, fuel),
     })

@@ -1,5 +1,6 @@
 //! The calls that wait their turn in one script, and the replies that their callers wait for.
 
+use lunatik_engine::Fuel;
 use std::collections::VecDeque;
 use std::sync::Weak;
 use std::thread::Thread;
@@ -22,6 +23,8 @@ pub struct Call {
     pub function: u32,
     pub arguments: Vec<Value>,
     pub reply: Weak<Reply>,
+    /// Its budget of fuel, if it has one, and what it has spent.
+    pub fuel: Option<(u64, u64)>,
 }
 
 impl Call {
@@ -62,11 +65,28 @@ impl Entry {
                 Ok(()) => calls.begun = true,
                 Err(CallError::Busy) => break,
                 Err(error) => {
-                    calls.line.pop_front().into_iter().for_each(|c| c.answer(Err(self.error(&error))))
+                    calls.line.pop_front().into_iter().for_each(|call| call.answer(Err(self.error(&error))))
                 }
             }
         }
         self.calls = Some(calls).filter(|calls| !calls.line.is_empty());
+    }
+
+    /// Charges the call in progress for a slice that has `left` so much, and drops it if that was its last.
+    #[inline(never)]
+    pub fn charge_call(&mut self, status: Status, left: Fuel) {
+        let Some(calls) = self.calls.as_mut().filter(|calls| calls.begun) else { return };
+        let Some((budget, spent)) = calls.line.front_mut().and_then(|call| call.fuel.as_mut()) else {
+            return;
+        };
+        *spent += u64::from(Fuel::SLICE.0.abs_diff(left.0));
+        if spent >= budget && matches!(status, Status::Preempted | Status::Sleeping) {
+            let budget = format!("{budget} units of fuel");
+            calls.begun = false;
+            let call = calls.line.pop_front().expect("it has just been charged");
+            self.abandon_call();
+            call.answer(Err(Error::CallBudget { script: self.name.clone(), budget }));
+        }
     }
 
     /// Answers the call in progress, if `status` ends it.
@@ -106,7 +126,7 @@ impl Entry {
     pub fn failure_of(&self, status: Status) -> Option<Error> {
         match status {
             Status::Interrupted => Some(self.error("the script reset itself before the call returned")),
-            Status::Faulted => self.script.fault().map(|fault| self.error(fault)),
+            Status::Faulted => Some(Error::Fault { script: self.name.clone(), fault: self.fault()?.into() }),
             _ => None,
         }
     }

@@ -1,5 +1,7 @@
 //! One script, with what its state keeps beside it.
 
+use lunatik_engine::{CallError, Fault};
+use lunatik_lso::Value;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,11 +14,11 @@ use lunatik_lso::EventRef;
 use super::calls::Calls;
 use crate::schedule::Place;
 
-/// A builtin that glue has promised to answer.
+/// The token that a script waits on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Token {
+pub struct Wait {
     pub serial: u64,
-    /// The glue file that is to answer, by its number.
+    /// The glue file that is to answer, by its number, or else 0.
     pub owner: u32,
 }
 
@@ -37,17 +39,19 @@ pub struct Entry {
     pub charged: usize,
     /// The bytes of its data when it was weighed, unless it then held more than that.
     pub weighed_data: usize,
-    /// Lua is answering a builtin for it, further up this thread's stack.
+    /// A builtin is being answered  for it, further up this thread's stack.
     pub in_builtin: bool,
     pub after_slice: Option<AfterSlice>,
     pub is_stopped: bool,
+    /// Its origin is its source, which its image may know by the name of an earlier copy.
+    pub is_compiled_here: bool,
     /// It is stopped only until its state is resumed.
     pub is_suspended: bool,
     /// It holds the place of a saved script while glue is replayed, and no hook hears of it.
     pub is_stand_in: bool,
     /// A load that may yet fail has given its name to another.
     pub is_displaced: bool,
-    pub token: Option<Box<Token>>,
+    pub token: Option<Box<Wait>>,
     pub calls: Option<Box<Calls>>,
 }
 
@@ -63,6 +67,7 @@ impl Entry {
             in_builtin: false,
             after_slice: None,
             is_stopped: false,
+            is_compiled_here: false,
             is_suspended: false,
             is_stand_in: false,
             is_displaced: false,
@@ -87,6 +92,40 @@ impl Entry {
 
     pub fn error(&self, reason: impl ToString) -> Error {
         Error::Script { script: self.name.clone(), reason: reason.to_string() }
+    }
+
+    /// What it has stopped on, in terms of its own file.
+    pub fn fault(&self) -> Option<Fault> {
+        let mut fault = self.script.fault()?.clone();
+        if let Some(main) = self.script.program().image().files().first().filter(|_| self.is_compiled_here) {
+            let files = fault.backtrace.iter_mut().filter_map(|location| location.source.as_mut());
+            let is_printable = !self.origin.contains(char::is_control);
+            files
+                .filter(|(file, _)| is_printable && file == main)
+                .for_each(|(file, _)| *file = self.origin.to_string());
+        }
+        Some(fault)
+    }
+
+    /// Gives the script its builtin's result. A `delay` takes the place of the builtin's own.
+    #[inline(always)]
+    pub(crate) fn answer(
+        &mut self,
+        result: Option<&Value>,
+        delay: Option<Duration>,
+    ) -> Result<(), CallError> {
+        match delay {
+            Some(delay) => self.script.answer_with_delay(result, delay),
+            None => self.script.answer(result),
+        }
+    }
+
+    /// The names of the events that its present LSL state handles.
+    pub fn handlers(&self) -> Vec<String> {
+        let image = self.script.program().image();
+        let handlers =
+            image.states()[self.script.lsl_state() as usize].bodies().filter_map(|body| image.handler(body));
+        handlers.map(|handler| image.event_signature(handler.event).name.clone()).collect()
     }
 
     pub fn lsl_state(&self) -> String {
@@ -124,7 +163,7 @@ impl Entry {
             queued: script.queue_len() as u32,
             memory_used: script.memory_used(),
             memory_limit: script.memory_limit(),
-            fault: script.fault().map(ToString::to_string),
+            fault: self.fault().map(|fault| fault.to_string()),
         }
     }
 }

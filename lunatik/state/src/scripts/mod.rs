@@ -18,7 +18,7 @@ use lunatik_engine::Program;
 
 pub(crate) use self::calls::Reply;
 pub use self::calls::{Call, Returned};
-pub use self::entry::{AfterSlice, Entry, Token};
+pub use self::entry::{AfterSlice, Entry, Wait};
 use crate::script_id::ScriptId;
 
 struct Slot {

@@ -1,5 +1,6 @@
 //! What a state's lock guards, and the proof that this thread holds it.
 
+use super::linkage::Linkage;
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::sync::Arc;
 
@@ -16,6 +17,10 @@ pub(crate) struct Guarded {
     pub core: RefCell<Core>,
     /// Made on first use.
     pub glue: RefCell<Option<Box<dyn Glue>>>,
+    /// Borrowed while a provider is called in place, which cannot enter the state.
+    pub linkage: RefCell<Linkage>,
+    /// Whether `linkage` has any provider.
+    pub is_linked: Cell<bool>,
     /// How many guards the holder has.
     pub depth: Cell<u32>,
     /// Held while `depth` is above 0, and given up when the state is emptied.
@@ -24,7 +29,14 @@ pub(crate) struct Guarded {
 
 impl Guarded {
     pub fn new(core: Core, host_lock: Option<Box<dyn HostLock>>) -> Self {
-        Self { core: core.into(), glue: None.into(), depth: 0.into(), host_lock: host_lock.into() }
+        Self {
+            core: core.into(),
+            glue: None.into(),
+            linkage: RefCell::default(),
+            is_linked: false.into(),
+            depth: 0.into(),
+            host_lock: host_lock.into(),
+        }
     }
 
     /// Counts one more guard. The first takes the host's lock.
@@ -61,6 +73,11 @@ impl<'a> Context<'a> {
         self.guarded.core.borrow_mut()
     }
 
+    #[inline]
+    pub(crate) fn linkage(self) -> RefMut<'a, Linkage> {
+        self.guarded.linkage.borrow_mut()
+    }
+
     /// The state's glue, if it has any yet.
     #[inline]
     pub fn existing_glue(self) -> Option<Ref<'a, dyn Glue>> {
@@ -83,7 +100,11 @@ impl<'a> Context<'a> {
 
     /// What has been added to the language in this state.
     pub fn declarations(self) -> Arc<Declarations> {
-        self.existing_glue().map(|glue| glue.declarations()).unwrap_or_default()
+        let mut linkage = self.linkage();
+        match self.existing_glue() {
+            Some(glue) => linkage.declarations_with(glue.declarations()),
+            None => linkage.declarations.clone(),
+        }
     }
 
     /// Writes all that has changed, if the state has storage. After a failure none of it is stored.

@@ -1,5 +1,8 @@
 //! All of a state but its Lua: the scripts, and what is kept beside them.
 
+use super::parts::Listeners;
+use lunatik_engine::{CallError, FaultKind};
+use lunatik_lso::Value;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -34,7 +37,11 @@ pub struct Core {
     /// Present while a load may still be undone.
     pub journal: Option<Journal>,
 
+    /// What the glue and the listeners must see.
     pub subscriptions: Subscriptions,
+    pub(crate) listeners: Listeners,
+    /// The processor time of each script, if the engine measures that.
+    pub times: Option<FxHashMap<ScriptId, Duration>>,
     pub observer: Option<Arc<dyn Observer>>,
     pub debuggers: Debuggers,
     /// How many events have found each script's queue full.
@@ -84,6 +91,8 @@ impl Core {
             journal: None,
 
             subscriptions: Subscriptions::default(),
+            listeners: Listeners::default(),
+            times: None,
             observer: None,
             debuggers: Debuggers::default(),
             dropped: FxHashMap::default(),
@@ -124,6 +133,7 @@ impl Core {
             families.free_if_unused(family);
         }
         self.dropped.remove(&id);
+        self.times.iter_mut().for_each(|times| _ = times.remove(&id));
         self.observer.iter().for_each(|observer| observer.forget(id));
         entry.fail_calls(|| Error::Unloaded);
         self.departures.retain(|(leaving, _)| *leaving != Some(id));
@@ -146,9 +156,53 @@ impl Core {
         self.schedule.has_shares() | self.is_watched
     }
 
+    /// Sets what the glue must see.
+    pub fn subscribe(&mut self, mut subscriptions: Subscriptions) {
+        subscriptions.faults |= self.listeners.fault.is_some();
+        subscriptions.transitions |= self.listeners.lsl_state.is_some();
+        self.subscriptions = subscriptions;
+        self.choose_turns();
+    }
+
+    /// Stops a script that waits for a builtin, with a fault that names the builtin.
+    pub(crate) fn fail_builtin(&mut self, id: ScriptId, reason: &str) {
+        let Some(entry) = self.scripts.lookup(id) else { return };
+        let Some(builtin) = entry.script.awaited() else { return };
+        let name = &entry.script.program().image().builtin_signature(builtin).name;
+        entry.script.fail(FaultKind::Host(format!("{name}: {reason}")));
+        entry.token = None;
+        self.conclude(id, Status::Faulted);
+    }
+
+    /// Ends the wait on a token, with a result or a fault. Says whether the script still waited on it.
+    pub(crate) fn redeem(
+        &mut self,
+        id: ScriptId,
+        serial: u64,
+        answer: Result<Option<&Value>, &str>,
+        delay: Option<Duration>,
+    ) -> Result<bool, CallError> {
+        let waits = |it: &&mut Entry| {
+            it.token.as_ref().is_some_and(|token| token.serial == serial) && it.script.awaited().is_some()
+        };
+        let Some(entry) = self.scripts.lookup(id).filter(waits) else { return Ok(false) };
+        match answer {
+            Ok(result) => {
+                entry.answer(result, delay)?;
+                entry.token = None;
+                self.wake(id);
+            }
+            Err(reason) => self.fail_builtin(id, reason),
+        }
+        Ok(true)
+    }
+
     /// To be called when hooks, observers or debuggers come or go.
     pub fn choose_turns(&mut self) {
-        self.is_watched = self.subscriptions.handlers || self.observer.is_some() || self.debuggers.is_on();
+        self.is_watched = self.subscriptions.handlers
+            || self.observer.is_some()
+            || self.times.is_some()
+            || self.debuggers.is_on();
     }
 
     /// Records how a step ended, and gives the script its next place.
@@ -274,7 +328,7 @@ pub enum Entrance {
 
 #[cold]
 fn report_fault(output: &mut dyn Output, entry: &Entry) {
-    if let Some(fault) = entry.script.fault() {
+    if let Some(fault) = entry.fault() {
         output.fault(&entry.name, &entry.origin, &fault.to_string());
     }
 }

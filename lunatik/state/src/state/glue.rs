@@ -2,13 +2,13 @@
 //!
 //! A method that is given a [`Context`] may enter the state again, so the caller has no borrow of the core.
 
+use super::builtins::Builtins;
 use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
+use lunatik_base::Result;
 use lunatik_base::options::Allow;
-use lunatik_base::{Error, Result};
-use lunatik_compiler::Declarations;
 use lunatik_engine::Program;
 use lunatik_lso::{BuiltinRef, EventRef, Value};
 
@@ -25,27 +25,18 @@ pub trait GlueFactory: Send + Sync {
     fn has_world(&self) -> bool;
 }
 
+/// Its [`Builtins::bind`] finds only the builtins that replace the host's. Its defaults come after those.
 pub trait Glue:
     Any + Send + Builtins + Policies + Hooks + Callbacks + Loader + SavedData + Resources
 {
-}
-
-pub trait Builtins {
-    fn declarations(&self) -> Arc<Declarations>;
-    fn answer(
-        &self,
-        cx: Context,
-        id: ScriptId,
-        builtin: BuiltinRef,
-        arguments: &[Value],
-        result: &mut Option<Value>,
-    ) -> Option<Result<(), Box<Error>>>;
 }
 
 /// Decides what scripts may do. The state asks only where [`Subscriptions`] says that there is a policy.
 pub trait Policies {
     /// The memory limit with which a script may load.
     fn admit(&self, cx: Context, name: &str, origin: &str, program: &Program, memory: u32) -> Result<u32>;
+    /// Whether a policy or a hook must see the calls of that builtin.
+    fn watches_call(&self, builtin: &str) -> bool;
     /// Fails with the end of a sentence, which starts with the builtin's name.
     fn allow_call(
         &self,

@@ -83,8 +83,8 @@ impl State {
         self.0.inbox.0.lock().jobs.pop_front()
     }
 
-    pub fn has_jobs(&self) -> bool {
-        !self.0.inbox.0.lock().jobs.is_empty()
+    pub fn job_count(&self) -> usize {
+        self.0.inbox.0.lock().jobs.len()
     }
 
     /// Whether a job waits, or an operation that the clock waits for is under way.

@@ -3,13 +3,16 @@
 //! Whoever holds the lock may run the scripts: a worker, or a caller who waits for something. Releasing it
 //! books the workers for whatever is left to do. This file has the handle, and what needs no lock.
 
+mod builtins;
 mod closing;
 mod context;
 mod core;
 mod engine;
 mod glue;
 mod inbox;
+mod linkage;
 mod parts;
+mod token;
 mod tools;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -20,18 +23,24 @@ use lunatik_base::report::{LogKind, LogLine, StateActivity, StateInfo};
 use lunatik_base::{Error, Result};
 use parking_lot::{Mutex, ReentrantMutex};
 
+pub use self::builtins::{Binding, Builtins, Caller};
+pub(crate) use self::builtins::{Identity, StoppedCall};
 pub use self::context::Context;
 pub(crate) use self::context::Guarded;
 pub use self::core::Core;
 pub(crate) use self::core::{Addition, Entrance};
 pub use self::engine::{Engine, Workers};
 pub use self::glue::{
-    Builtins, CallWatcher, Callbacks, Glue, GlueFactory, Happening, Hooks, Loader, Policies, Resources,
-    SavedData, Subscriptions, Verdict,
+    CallWatcher, Callbacks, Glue, GlueFactory, Happening, Hooks, Loader, Policies, Resources, SavedData,
+    Subscriptions, Verdict,
 };
 use self::inbox::Inbox;
 pub use self::inbox::Operation;
+pub use self::linkage::Provider;
+pub(crate) use self::linkage::{Approach, Target};
+pub use self::parts::Listeners;
 pub use self::parts::{Directory, HostLock, Lease, Parts, Storage};
+pub use self::token::Token;
 pub use self::tools::{Debugger, Debuggers, Observer};
 use crate::account::Account;
 use crate::deadline::{Deadline, NEVER};
@@ -106,7 +115,9 @@ impl State {
         let (name, log, greediest) = (Arc::<str>::from(name), Arc::<Log>::default(), Arc::default());
         let output = output.unwrap_or_else(|| Box::new(log.clone()));
         let account = Account::new(engine.budget.clone(), Arc::clone(&greediest));
-        let core = Core::new(name.clone(), output, storage.is_some(), account);
+        let mut core = Core::new(name.clone(), output, storage.is_some(), account);
+        core.times = engine.config.times_scripts.then(Default::default);
+        core.choose_turns();
         let state = Self(Arc::new(Shared {
             name,
             number: engine.next_number(),

@@ -1,5 +1,7 @@
 //! All that a state knows of what is around it: its name's owner, its storage and its lease.
 
+use crate::script_id::ScriptId;
+use lunatik_engine::Fault;
 use std::any::Any;
 use std::sync::Arc;
 
@@ -58,4 +60,14 @@ pub trait Storage: Any + Send + Sync {
 /// A node's leave to run its states. It is asked before each turn.
 pub trait Lease: Send + Sync {
     fn holds(&self) -> bool;
+}
+
+pub type Listener<T> = Arc<dyn Fn(Context, ScriptId, &T) + Send + Sync>;
+
+/// What a host wants to be told of its scripts. Each is called between steps, and may enter the state.
+#[derive(Default)]
+pub struct Listeners {
+    pub fault: Option<Listener<Fault>>,
+    /// Is given the name of the LSL state that a script has changed to, or has been reset to.
+    pub lsl_state: Option<Listener<str>>,
 }

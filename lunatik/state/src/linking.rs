@@ -1,0 +1,170 @@
+//! Links a host's providers into a state, and calls them: from running code, or for a script that has stopped.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_base::{Error, Result};
+use lunatik_compiler::Declarations;
+use lunatik_engine::{BuiltinCall, Reply};
+use lunatik_lso::{Builtin, BuiltinRef, Value};
+use rustc_hash::FxHashMap;
+
+use crate::script_id::ScriptId;
+use crate::scripts::Wait;
+use crate::state::{Approach, Caller, Context, Identity, Listeners, Provider, StoppedCall, Target};
+
+/// Puts a provider above those that the state has, in place of any of that `name`.
+pub fn link(cx: Context, provider: Provider, name: Option<String>) {
+    let _replaced = cx.linkage().add(provider, name);
+    cx.guarded.is_linked.set(true);
+    rebind_scripts(cx);
+}
+
+/// What the host's providers declare.
+pub fn host_declarations(cx: Context) -> Arc<Declarations> {
+    cx.linkage().declarations.clone()
+}
+
+/// Changes what the host is told of its scripts.
+pub fn listen(cx: Context, change: impl FnOnce(&mut Listeners)) {
+    let mut listeners = std::mem::take(&mut cx.core().listeners);
+    change(&mut listeners);
+    let core = &mut *cx.core();
+    core.listeners = listeners;
+    core.subscribe(core.subscriptions);
+}
+
+/// To be called whenever the glue changes which builtins it supplies or watches. `hosted` are those of them that
+/// the engine has too.
+pub fn note_glue_change(cx: Context, hosted: BTreeSet<Builtin>) {
+    let mut linkage = cx.linkage();
+    linkage.hosted[1] = hosted;
+    linkage.forget_routes();
+    drop(linkage);
+    rebind_scripts(cx);
+}
+
+/// Has every script, even in mid-handler, come to the host for exactly the engine's builtins that are replaced or watched.
+fn rebind_scripts(cx: Context) {
+    let hosted: BTreeSet<_> = cx.linkage().hosted.iter().flatten().copied().collect();
+    let core = &mut *cx.core();
+    if hosted == core.hosted {
+        return;
+    }
+    // Each old program is kept alive here, so that its address is not reused meanwhile.
+    let mut variants = FxHashMap::default();
+    for (_, entry) in core.scripts.iter_mut() {
+        let program = entry.script.program();
+        let (old, new) = variants
+            .entry(Arc::as_ptr(program))
+            .or_insert_with(|| (program.clone(), cx.state.engine().programs.variant(program, &hosted)));
+        if !Arc::ptr_eq(old.plain(), new) {
+            entry.script.rebind(new.clone());
+        }
+    }
+    core.hosted = hosted;
+}
+
+/// Answers a builtin while the script's code waits in place, if its route allows.
+#[inline(always)]
+pub(crate) fn call_in_place(
+    cx: Context,
+    id: ScriptId,
+    wait: &mut Option<Box<Wait>>,
+    call: &mut BuiltinCall,
+) -> Reply {
+    if !cx.guarded.is_linked.get() {
+        return Reply::Declined;
+    }
+    let mut linkage = cx.linkage();
+    let route = linkage.route(cx, call.program(), call.builtin());
+    let Some(Target { provider, slot, approach: Approach::InPlace }) = route.target else {
+        return Reply::Declined;
+    };
+    let mut caller = Caller::running(cx, id, call, route.delay);
+    match linkage.providers[provider].0.call(slot, &mut caller) {
+        Reply::Done if caller.delay.is_none() && caller.token.is_none() => Reply::Done,
+        reply => settle(reply, &caller, wait),
+    }
+}
+
+/// A provider's reply, with the sleep or the token that it asked its caller for.
+#[inline(never)]
+fn settle(reply: Reply, caller: &Caller, wait: &mut Option<Box<Wait>>) -> Reply {
+    match (reply, caller.token) {
+        (fault @ Reply::Fault(_), _) => fault,
+        (_, Some(serial)) => {
+            *wait = Some(Box::new(Wait { serial, owner: 0 }));
+            Reply::Later
+        }
+        (Reply::Later, None) => Reply::Fault("the host put its answer off, and took no token".into()),
+        (Reply::Done, None) => caller.delay.map_or(Reply::Done, Reply::Sleep),
+        (reply, None) => reply,
+    }
+}
+
+/// Offers the host's providers a builtin for which a script has stopped. Also gives its forced delay, if they set one.
+#[inline(never)]
+pub(crate) fn call_after_stop(
+    cx: Context,
+    id: ScriptId,
+    call: &mut StoppedCall,
+) -> (Reply, Option<Duration>) {
+    call_provider(cx, id, call, |approach| approach == Approach::AfterStop)
+}
+
+fn call_provider(
+    cx: Context,
+    id: ScriptId,
+    call: &mut StoppedCall,
+    is_wanted: fn(Approach) -> bool,
+) -> (Reply, Option<Duration>) {
+    let (core, mut linkage) = (cx.core(), cx.linkage());
+    let Ok(entry) = core.scripts.peek(id) else { return (Reply::Declined, None) };
+    let route = linkage.route(cx, entry.script.program(), call.builtin);
+    linkage.pending_delay = None;
+    let Some(Target { provider, slot, .. }) = route.target.filter(|it| is_wanted(it.approach)) else {
+        return (Reply::Declined, route.delay);
+    };
+    let provider = linkage.providers[provider].0.clone();
+    let (name, program) = (entry.name.clone(), entry.script.program().clone());
+    let identity = Identity { name, program, detail: entry.script.detail().into() };
+    drop((core, linkage));
+    let (mut own, mut wait) = (StoppedCall { result: None, identity: Some(&identity), ..*call }, None);
+    let mut caller = Caller::stopped(cx, id, &mut own, route.delay);
+    let reply = catch_unwind(AssertUnwindSafe(|| provider.call(slot, &mut caller))).unwrap_or_else(panicked);
+    let reply = settle(reply, &caller, &mut wait);
+    if let Some(entry) =
+        cx.core().scripts.lookup(id).filter(|entry| wait.is_some() && entry.wants_answer_now())
+    {
+        entry.token = wait;
+    }
+    call.result = own.result;
+    (reply, route.delay)
+}
+
+#[cold]
+fn panicked(panic: Box<dyn Any + Send>) -> Reply {
+    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
+    Reply::Fault(format!("the host panicked: {}", text.unwrap_or("no message")))
+}
+
+/// For glue that wraps a builtin: has the host answer the one that the script is in, given these arguments.
+pub fn call_original(
+    cx: Context,
+    id: ScriptId,
+    builtin: BuiltinRef,
+    arguments: &[Value],
+) -> Result<Option<Value>> {
+    let mut call = StoppedCall { builtin, arguments, result: None, identity: None };
+    match call_provider(cx, id, &mut call, |_| true).0 {
+        Reply::Declined => return Err(Error::Argument("the host does not supply this builtin".into())),
+        Reply::Fault(reason) => return Err(Error::Argument(reason)),
+        Reply::Sleep(delay) => cx.linkage().pending_delay = Some(delay),
+        Reply::Done | Reply::Later => {}
+    }
+    Ok(call.result)
+}

@@ -1,0 +1,164 @@
+//! The providers that a host has linked into a state, and the route of each builtin to one of them.
+//!
+//! A route is found when a builtin is first called, and kept until the providers or the glue change.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use lunatik_compiler::Declarations;
+use lunatik_engine::Program;
+use lunatik_lso::{Builtin, BuiltinRef, Signature};
+use rustc_hash::FxHashMap;
+
+use super::builtins::Builtins;
+use super::context::Context;
+
+/// A host's provider, which any number of states may share.
+pub type Provider = Arc<dyn Builtins + Send + Sync>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Route {
+    pub target: Option<Target>,
+    pub delay: Option<Duration>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Target {
+    pub provider: usize,
+    pub slot: usize,
+    pub approach: Approach,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Approach {
+    /// It is called from the running code.
+    InPlace,
+    /// The script stops first, as the provider may enter the state or the glue watches the call.
+    AfterStop,
+    /// The glue has replaced it, and may call it as the original.
+    ThroughGlue,
+}
+
+/// The routes of one program's imports. The weak handle keeps the program's address from being used again.
+#[derive(Default)]
+struct Imports(Weak<Program>, Vec<Option<Route>>);
+
+#[derive(Default)]
+pub(crate) struct Linkage {
+    /// The newest is asked first. One that has a name is replaced by the next of that name.
+    pub providers: Vec<(Provider, Option<String>)>,
+    /// Those of all the providers.
+    pub declarations: Arc<Declarations>,
+    /// The glue's declarations when they were last merged with those, and the result.
+    merged: Option<(Arc<Declarations>, Arc<Declarations>)>,
+    /// The engine's own builtins that the providers replace, and those that the glue replaces or watches.
+    pub hosted: [BTreeSet<Builtin>; 2],
+    /// The sleep that a provider asked for when the glue called it.
+    pub pending_delay: Option<Duration>,
+    /// By the builtin's number.
+    standard: Vec<Option<Route>>,
+    /// Those of the program that called last, and the others by address.
+    current: Imports,
+    others: FxHashMap<usize, Imports>,
+}
+
+fn overlay(under: &mut Declarations, over: &Declarations) {
+    under.builtins.extend(over.builtins.clone());
+    under.constants.extend(over.constants.clone());
+    under.events.extend(over.events.clone());
+}
+
+impl Linkage {
+    /// Returns the provider that it replaces.
+    pub fn add(&mut self, provider: Provider, name: Option<String>) -> Option<Provider> {
+        overlay(Arc::make_mut(&mut self.declarations), &provider.declarations());
+        let own = self.declarations.builtins.keys().filter_map(|name| Builtin::by_name(name));
+        (self.hosted[0], self.merged) = (own.filter(|&it| lunatik_engine::implements(it)).collect(), None);
+        let replaced = self.providers.iter().position(|(_, known)| name.is_some() && *known == name);
+        self.providers.push((provider, name));
+        self.forget_routes();
+        replaced.map(|index| self.providers.remove(index).0)
+    }
+
+    pub fn forget_routes(&mut self) {
+        (self.standard, self.current, self.others) = Default::default();
+    }
+
+    /// The providers' declarations, under the glue's.
+    pub fn declarations_with(&mut self, glue: Arc<Declarations>) -> Arc<Declarations> {
+        if self.providers.is_empty() {
+            return glue;
+        }
+        self.merged.take_if(|(known, _)| !Arc::ptr_eq(known, &glue));
+        let merge = || {
+            let mut merged = (*self.declarations).clone();
+            overlay(&mut merged, &glue);
+            (glue, Arc::new(merged))
+        };
+        self.merged.get_or_insert_with(merge).1.clone()
+    }
+
+    pub fn delay(&self, signature: &Signature) -> Option<Duration> {
+        self.providers.iter().rev().find_map(|(provider, _)| provider.delay(signature))
+    }
+
+    #[inline(always)]
+    pub fn route(&mut self, cx: Context, program: &Arc<Program>, builtin: BuiltinRef) -> Route {
+        let known = match builtin {
+            BuiltinRef::Standard(builtin) => self.standard.get(usize::from(builtin.number())),
+            BuiltinRef::Import(index) if self.current.0.as_ptr() == Arc::as_ptr(program) => {
+                self.current.1.get(usize::from(index))
+            }
+            BuiltinRef::Import(_) => None,
+        };
+        match known {
+            Some(Some(route)) => *route,
+            _ => self.route_slowly(cx, program, builtin),
+        }
+    }
+
+    #[inline(never)]
+    fn route_slowly(&mut self, cx: Context, program: &Arc<Program>, builtin: BuiltinRef) -> Route {
+        if matches!(builtin, BuiltinRef::Import(_)) && self.current.0.as_ptr() != Arc::as_ptr(program) {
+            self.switch_to(program);
+        }
+        let (routes, index) = match builtin {
+            BuiltinRef::Standard(builtin) => (&mut self.standard, usize::from(builtin.number())),
+            BuiltinRef::Import(index) => (&mut self.current.1, usize::from(index)),
+        };
+        routes.resize(routes.len().max(index + 1), None);
+        *routes[index].get_or_insert_with(|| {
+            find_route(&self.providers, cx, program.image().builtin_signature(builtin))
+        })
+    }
+
+    fn switch_to(&mut self, program: &Arc<Program>) {
+        let next = self.others.remove(&Arc::as_ptr(program).addr()).unwrap_or_else(|| {
+            // Only before the map would grow, so that the sweep is amortised.
+            if self.others.len() == self.others.capacity() {
+                self.others.retain(|_, imports| imports.0.strong_count() > 0);
+            }
+            Imports(Arc::downgrade(program), Vec::new())
+        });
+        let last = std::mem::replace(&mut self.current, next);
+        self.others.insert(last.0.as_ptr().addr(), last);
+    }
+}
+
+#[cold]
+fn find_route(providers: &[(Provider, Option<String>)], cx: Context, signature: &Signature) -> Route {
+    let (mut newest_first, glue) = (providers.iter().map(|(it, _)| it).enumerate().rev(), cx.existing_glue());
+    let delay = newest_first.clone().find_map(|(_, provider)| provider.delay(signature));
+    let target = newest_first.find_map(|(provider, builtins)| {
+        let binding = builtins.bind(signature)?;
+        let approach = match &glue {
+            Some(glue) if glue.bind(signature).is_some() => Approach::ThroughGlue,
+            Some(glue) if glue.watches_call(&signature.name) => Approach::AfterStop,
+            _ if binding.is_reentrant => Approach::AfterStop,
+            _ => Approach::InPlace,
+        };
+        Some(Target { provider, slot: binding.slot, approach })
+    });
+    Route { target, delay }
+}
