@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lunatik_base::Result;
 pub use lunatik_daemon::control::{Listener, Registration};
-pub use lunatik_wire::{Client, HangUp, SocketPath};
+pub use lunatik_wire::{Client, HangUp, SocketPath, request};
 
 use crate::registry::Registry;
 use crate::state::State;

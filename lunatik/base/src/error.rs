@@ -1,19 +1,23 @@
 //! Every way in which a request can fail, each worded as one line for the user.
 
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a request failed.
-#[derive(Debug, thiserror::Error)]
+/// Why a request failed. A daemon's client gets the same variant that the daemon had.
+// A variant crosses the socket as its position, so a new one goes last.
+#[derive(Debug, thiserror::Error, Serialize, Deserialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message is its documentation")]
 pub enum Error {
     #[error("{name:?} cannot name a {what}: {reason}")]
-    BadName { what: &'static str, name: String, reason: &'static str },
+    BadName { what: Cow<'static, str>, name: String, reason: Cow<'static, str> },
     #[error("state {0:?} already exists; close it with `lunatik close {0}`, or use another name")]
     StateExists(String),
     #[error("state {name:?} already exists; process {pid} has registered it")]
@@ -47,7 +51,7 @@ pub enum Error {
     Cluster(String),
     #[error("node {0} was lost while it had the request, which may or may not have been performed")]
     NodeLost(String),
-    /// Tells another node that its request has not been performed, and should go elsewhere.
+    /// Between nodes: the request has surely not been performed, so it may be made again. No client gets it.
     #[error("{0}")]
     Elsewhere(String),
     /// Bytes that are not a snapshot that can be restored.
@@ -62,7 +66,7 @@ pub enum Error {
     )]
     SetAside { name: String, reason: String },
     #[error("{who} has reached its budget of {} MiB of memory, which {option} sets", .bytes >> 20)]
-    OverBudget { who: &'static str, bytes: usize, option: &'static str },
+    OverBudget { who: Cow<'static, str>, bytes: usize, option: Cow<'static, str> },
     #[error("the script has been unloaded or replaced, or is another state's")]
     Unloaded,
     #[error("a state holds at most {0} scripts")]
@@ -105,17 +109,34 @@ pub enum Error {
     /// The other end broke the protocol or went away.
     #[error("{0}")]
     Protocol(String),
-    /// What the daemon said when it refused a request.
+    /// A refusal with no variant of its own, such as the daemon's of a connection.
     #[error("{0}")]
     Refused(String),
     #[error("cannot start a thread: {0}")]
-    Thread(#[source] io::Error),
+    Thread(
+        #[source]
+        #[serde(with = "as_text")]
+        io::Error,
+    ),
+}
+
+/// An error of the system crosses the socket as its words.
+mod as_text {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(error: &io::Error, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(error)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<io::Error, D::Error> {
+        String::deserialize(input).map(io::Error::other)
+    }
 }
 
 impl Error {
     #[doc(hidden)]
     pub fn over_budget(who: &'static str, bytes: usize, option: &'static str) -> Self {
-        Self::OverBudget { who, bytes, option }
+        Self::OverBudget { who: who.into(), bytes, option: option.into() }
     }
 
     /// Blames a file or a folder.

@@ -29,8 +29,8 @@ fn check(what: &'static str, name: &str, otherwise: Option<&'static str>) -> Res
         _ if name.contains(char::is_control) => Some("it holds a control character"),
         _ => otherwise,
     };
-    reason
-        .map_or(Ok(()), |reason| Err(Error::BadName { what, name: name.chars().take(64).collect(), reason }))
+    let Some(reason) = reason else { return Ok(()) };
+    Err(Error::BadName { what: what.into(), name: name.chars().take(64).collect(), reason: reason.into() })
 }
 
 /// Orders names so that `copy.2` comes before `copy.10`.

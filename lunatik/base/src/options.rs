@@ -21,7 +21,7 @@ impl Allow {
 }
 
 /// How LSL source is compiled.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Language {
     /// Which engine's behaviour it gets.
     pub dialect: Dialect,
@@ -39,7 +39,7 @@ impl Default for Language {
 }
 
 /// How to load scripts.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct LoadOptions {
     /// The script's name, in place of its file's stem. The load must hold exactly one script.
     pub name: Option<String>,

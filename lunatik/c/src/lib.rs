@@ -233,7 +233,8 @@ pub unsafe extern "C" fn lunatik_registerstate(
     report(|| unsafe {
         let (own, name) = (lunatik_State::borrow(state)?, text(name, "the name")?);
         let socket = (!socket.is_null()).then(|| path(socket, "the socket")).transpose()?;
-        let registration = control::register(&own.state, name, &SocketPath::choose(socket))?;
+        let registration =
+            control::register(&own.state, name, &SocketPath::choose(socket)).map_err(Failure::of_daemon)?;
         *own.registration.lock() = Some(registration);
         Ok(())
     })

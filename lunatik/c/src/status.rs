@@ -56,6 +56,14 @@ impl Failure {
     pub(crate) fn argument(message: impl ToString) -> Self {
         Self::new(LUNATIK_ERRARG, message)
     }
+
+    /// Whatever a daemon's reason for refusing, the status is the same.
+    pub(crate) fn of_daemon(error: Error) -> Self {
+        match error {
+            Error::Closed(_) | Error::Thread(_) => error.into(),
+            refusal => Self::new(LUNATIK_ERRDAEMON, refusal),
+        }
+    }
 }
 
 impl From<Error> for Failure {

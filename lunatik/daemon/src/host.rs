@@ -4,19 +4,18 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use lunatik_base::moves::Ticket;
-use lunatik_base::report::LogLine;
 use lunatik_base::{Error, Result};
 use lunatik_cache::Cache;
 use lunatik_glue::Environment;
 use lunatik_glue::exchange::Message;
 use lunatik_state::{Engine, State, Workers};
 use lunatik_store::{Changes, Sources, Store, keys, set};
-use lunatik_wire::wire::Request;
+use lunatik_wire::request::AnyRequest;
 use parking_lot::RwLock;
 
-use crate::guest::Guest;
+use crate::caller::Caller;
 use crate::ledger::{Ledger, Stage};
-use crate::peer::Peer;
+use crate::registered::RegisteredState;
 
 /// What a registry is started with.
 pub struct Foundation {
@@ -48,19 +47,22 @@ pub(crate) struct Host {
     pub lease: OnceLock<Arc<dyn lunatik_state::Lease>>,
 }
 
-/// Adds the lines that other nodes have logged since it was last called.
-pub(crate) type LogGatherer = Box<dyn FnMut(&mut Vec<LogLine>)>;
-
 /// All that the rest of the daemon knows of the cluster that it has joined.
 pub(crate) trait Node: Send + Sync {
     fn name(&self) -> String;
     /// Performs a request on the node that holds its state.
-    fn perform(&self, peer: Peer, request: Request) -> Result<()>;
+    fn perform(
+        self: Arc<Self>,
+        caller: &Caller,
+        request: &AnyRequest,
+        preferred_node: Option<&str>,
+    ) -> Result<()>;
+    /// Fails if no node has that name.
+    fn check_member(&self, node: &str) -> Result<()>;
     /// Registers another process's state here, and takes its name in the whole cluster.
-    fn add_guest(&self, guest: Guest) -> Result<Arc<Guest>>;
-    /// Frees the name of a guest that has left.
-    fn release_guest(&self, name: &str);
-    fn gather_logs(self: Arc<Self>, follow: bool) -> LogGatherer;
+    fn add_registered(&self, registered: RegisteredState) -> Result<Arc<RegisteredState>>;
+    /// Frees the name of a registered state that has gone.
+    fn release_registered(&self, name: &str);
     /// Queues a message for a state on any node, or says why not.
     fn send(self: Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str>;
     /// Hands over all that other nodes will take. The rest is left to the last checkpoint.

@@ -10,7 +10,7 @@ use lunatik_store::{Changes, Store, keys, set};
 use parking_lot::{Condvar, Mutex};
 
 /// A ticket that is not used within this time lapses.
-const TICKET_LIFE: Duration = Duration::from_secs(3600);
+const TICKET_LIFETIME: Duration = Duration::from_secs(3600);
 /// The oldest forwarding addresses make way beyond this many.
 const MOST_FORWARDS: usize = 100_000;
 
@@ -74,14 +74,14 @@ impl Ledger {
         if tickets.len() == tickets.capacity() {
             tickets.retain(|_, stage| !stage.has_lapsed(now));
         }
-        tickets.insert(number, Stage::Issued(now + TICKET_LIFE));
+        tickets.insert(number, Stage::Issued(now + TICKET_LIFETIME));
         number
     }
 
     pub fn begin_arrival(&self, number: u128, now: Instant) -> Result<()> {
         match self.tickets.lock().get_mut(&number) {
             Some(stage) if stage.has_lapsed(now) => {
-                let minutes = TICKET_LIFE.as_secs() / 60;
+                let minutes = TICKET_LIFETIME.as_secs() / 60;
                 return Err(Error::Argument(format!("the move began more than {minutes} minutes ago")));
             }
             Some(stage @ Stage::Issued(_)) => *stage = Stage::Arriving,

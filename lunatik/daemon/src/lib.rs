@@ -3,15 +3,15 @@
 
 #![allow(missing_docs, reason = "the facade documents what programs use; the rest is for its sibling crates")]
 
+mod caller;
 pub mod control;
 mod data_folder;
-mod guest;
 mod host;
 mod ledger;
 mod metrics;
 mod migration;
-mod peer;
 mod recorder;
+mod registered;
 mod registry;
 mod table;
 

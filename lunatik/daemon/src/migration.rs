@@ -15,16 +15,17 @@ use lunatik_base::moves::Departure;
 use lunatik_base::options::RestoreOptions;
 use lunatik_base::{Error, Result, threads};
 use lunatik_state::{State, departure, lifecycle, save};
+use lunatik_wire::request::{ForgetTicket, IssueTicket, Offer, ResolveTicket};
 use lunatik_wire::{Client, Destination};
 
 use crate::recorder;
 use crate::recorder::Recorder;
 use crate::table::Home;
 
-const FIRST_RETRY: Duration = Duration::from_millis(50);
-const SLOWEST_RETRY: Duration = Duration::from_secs(2);
+const MIN_RETRY_PAUSE: Duration = Duration::from_millis(50);
+const MAX_RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// A remote login costs more than a local connection.
-const SLOWEST_REMOTE_RETRY: Duration = Duration::from_secs(30);
+const MAX_REMOTE_RETRY_PAUSE: Duration = Duration::from_secs(30);
 
 /// Moves the script of that name, or else the whole state, to another daemon.
 pub fn migrate(
@@ -45,12 +46,14 @@ pub fn migrate(
         Some(script) => format!("{new_state}/{}", options.name.as_deref().unwrap_or(script)),
         None => new_state.into(),
     };
-    let (script, address, ticket) = (script.map(Into::into), to.to_string(), receiver.expect()?);
+    let (script, address, ticket) =
+        (script.map(Into::into), to.to_string(), receiver.request(IssueTicket {})?);
     let mut departure = Departure { script, was_stopped: false, address, new_name, ticket };
     let snapshot = depart(state, &mut departure)?;
 
     let name = departure.old_name(state.name());
-    let outcome = match receiver.offer(ticket, &snapshot, options) {
+    let offer = |snapshot| Offer { snapshot, options: options.clone(), ticket };
+    let outcome = match receiver.send_ahead(&snapshot).and_then(|last| receiver.request(offer(last))) {
         Ok(()) => {
             if let Err(error) = hand_over(state, &departure, &mut receiver) {
                 log::warn!("{name} has moved, but this daemon has yet to record that: {error}");
@@ -58,15 +61,13 @@ pub fn migrate(
             }
             return Ok(());
         }
-        Err(reason @ (Error::Refused(_) | Error::Compile { .. })) => {
-            match resolve(state, &departure, &mut receiver) {
-                Ok(false) => {
-                    return Err(Error::Refused(format!("{to} refused {name}, which stays here: {reason}")));
-                }
-                resolved => resolved.map(drop),
+        // If it is the connection that has failed, this request fails in the same way.
+        Err(reason) => match resolve(state, &departure, &mut receiver) {
+            Ok(false) => {
+                return Err(Error::Refused(format!("{to} refused {name}, which stays here: {reason}")));
             }
-        }
-        Err(broken) => Err(broken),
+            resolved => resolved.map(drop),
+        },
     };
     outcome.map_err(|error| {
         resolve_in_background(state, departure);
@@ -76,7 +77,7 @@ pub fn migrate(
 
 /// Asks the receiver what became of a departure, and acts on that. Returns whether it had arrived.
 fn resolve(state: &State, departure: &Departure, receiver: &mut Client) -> Result<bool> {
-    let has_arrived = receiver.resolve(departure.ticket)?;
+    let has_arrived = receiver.request(ResolveTicket { ticket: departure.ticket })?;
     match has_arrived {
         true => hand_over(state, departure, receiver)?,
         false => conclude(state, departure, false)?,
@@ -86,14 +87,14 @@ fn resolve(state: &State, departure: &Departure, receiver: &mut Client) -> Resul
 
 fn hand_over(state: &State, departure: &Departure, receiver: &mut Client) -> Result<()> {
     // A receipt that stays behind does no harm.
-    conclude(state, departure, true).map(|()| _ = receiver.forget(departure.ticket))
+    conclude(state, departure, true).map(|()| _ = receiver.request(ForgetTicket { ticket: departure.ticket }))
 }
 
 /// Asks after a departure until it is settled, by this thread or another.
 pub(crate) fn resolve_in_background(state: &State, departure: Departure) {
     let (state, name) = (state.downgrade(), departure.old_name(state.name()));
     let work = move || {
-        let (mut pause, mut last_reason) = (FIRST_RETRY, String::new());
+        let (mut pause, mut last_reason) = (MIN_RETRY_PAUSE, String::new());
         while let Some(state) = state.upgrade() {
             let current = departure_of(&state, departure.script.as_deref()).ok().flatten();
             let Ok(to) = departure.address.parse::<Destination>() else { return };
@@ -109,7 +110,7 @@ pub(crate) fn resolve_in_background(state: &State, departure: Departure) {
             }
             drop(state);
             std::thread::sleep(pause);
-            pause = (2 * pause).min(if to.is_remote() { SLOWEST_REMOTE_RETRY } else { SLOWEST_RETRY });
+            pause = (2 * pause).min(if to.is_remote() { MAX_REMOTE_RETRY_PAUSE } else { MAX_RETRY_PAUSE });
         }
     };
     if let Err(error) = threads::spawn("lunatik-resolve", work) {

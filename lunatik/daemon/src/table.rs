@@ -8,14 +8,14 @@ use lunatik_base::{Error, Result, names};
 use lunatik_state::{Directory, State};
 use parking_lot::Mutex;
 
-use crate::guest::Guest;
 use crate::ledger::Ledger;
+use crate::registered::RegisteredState;
 
 #[derive(Default)]
 pub(crate) struct Table {
     pub states: BTreeMap<String, State>,
     /// States that other processes have registered. They share the names and the numbers.
-    pub guests: BTreeMap<String, Arc<Guest>>,
+    pub registered: BTreeMap<String, Arc<RegisteredState>>,
     /// Stored states that could not be brought back, each with the reason.
     pub set_aside: BTreeMap<String, String>,
 }
@@ -23,8 +23,8 @@ pub(crate) struct Table {
 impl Table {
     pub fn check_free(&self, name: &str) -> Result<()> {
         names::check_state(name)?;
-        match self.guests.get(name) {
-            Some(guest) => Err(Error::Registered { name: name.into(), pid: guest.pid }),
+        match self.registered.get(name) {
+            Some(registered) => Err(Error::Registered { name: name.into(), pid: registered.pid }),
             None if self.states.contains_key(name) => Err(Error::StateExists(name.into())),
             None => self.check_not_set_aside(name),
         }

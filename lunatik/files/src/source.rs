@@ -22,13 +22,14 @@ pub enum SourceKind {
 }
 
 /// A file's content, with the names by which it is known.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Source {
     /// What messages call it: the path as the user wrote it.
     pub label: String,
     /// Gives its kind, its script's name, and the folder from which glue finds other files.
     pub path: PathBuf,
     /// The content.
+    #[serde(with = "serde_bytes")]
     pub bytes: Vec<u8>,
     /// Whether it was read from `path`, and so may include the files around that.
     pub is_from_disk: bool,

@@ -20,8 +20,8 @@ use super::contents::Edits;
 use super::deeds::Found;
 use super::gates::Pass;
 use super::roster::{Entry, Holder};
-use crate::guest::Guest;
 use crate::migration;
+use crate::registered::RegisteredState;
 
 /// States that are taken in or handed over at once. Most of the time goes on waiting for NATS.
 const AT_ONCE: usize = 8;
@@ -59,16 +59,17 @@ fn heir<'a>(members: &'a [Entry], state: &str) -> &'a Holder {
 }
 
 impl Cluster {
-    /// `from_memory` allows an answer that may be out of date. One who `was_sent` takes in an orphan itself.
-    pub fn locate(&self, state: &str, from_memory: bool, was_sent: bool) -> Result<Place<'_>> {
+    /// Finds a state. With `may_use_cache` the answer may be out of date. An orphan is taken in here if this node
+    /// is its heir, or if the request `was_forwarded` by a node that thinks so.
+    pub fn locate(&self, state: &str, may_use_cache: bool, was_forwarded: bool) -> Result<Place<'_>> {
         loop {
             self.check_lease()?;
             let pass = self.gates.pass(state)?;
             if self.registry.has(state) && !self.deeds.has_lost(state) {
                 return Ok(Place::Here(pass));
             }
-            let remembered = self.whereabouts.recall(state);
-            if let Some(holder) = remembered.filter(|holder| from_memory && self.roster.lists(holder)) {
+            let remembered = self.locations.recall(state);
+            if let Some(holder) = remembered.filter(|holder| may_use_cache && self.roster.lists(holder)) {
                 return Ok(Place::At(holder));
             }
             let found = self.nats.wait(self.deeds.read(state))?;
@@ -77,11 +78,11 @@ impl Cluster {
                 None => return Ok(Place::Nowhere(pass)),
                 Some(holder) if self.is_me(&holder) => {}
                 Some(holder) if !self.nats.wait(self.roster.has_ended(&holder))? => {
-                    self.whereabouts.note(state.into(), holder.clone());
+                    self.locations.note(state.into(), holder.clone());
                     return Ok(Place::At(holder));
                 }
                 Some(_) => match heir(&self.roster.members(), state) {
-                    heir if was_sent || self.is_me(heir) => {}
+                    heir if was_forwarded || self.is_me(heir) => {}
                     heir => return Ok(Place::At(heir.clone())),
                 },
             }
@@ -108,16 +109,17 @@ impl Cluster {
         if self.deeds.has_lost(state) {
             self.let_go(state);
         }
-        let is_here =
-            || self.registry.has(state) && (self.registry.guest(state).is_none() || self.deeds.holds(state));
+        let is_here = || {
+            self.registry.has(state) && (self.registry.registered(state).is_none() || self.deeds.holds(state))
+        };
         // A request that is inside may be making this very state, whose deed would look like an orphan's.
         if !is_here() && !gate.await_empty() {
             return Err(Error::Cluster(format!("another request for state {state:?} has yet to end")));
         } else if is_here() {
             return Ok(());
         }
-        let (_term, guest) = (self.hold_term()?, self.registry.guest(state));
-        if self.duties.is_leaving() {
+        let (_term, registered) = (self.hold_term()?, self.registry.registered(state));
+        if self.signals.is_leaving() {
             return Err(Error::Cluster(format!("node {} is stopping", self.node())));
         }
         self.deeds.forget(state);
@@ -130,9 +132,9 @@ impl Cluster {
             orphan => (None, orphan),
         };
         reservation.map_or(Ok(()), |found| self.nats.wait(self.deeds.cancel(state, found)))?;
-        if let Some(guest) = guest {
+        if let Some(registered) = registered {
             return match self.reserve(state) {
-                Err(Error::StateExists(_)) => self.registry.close(&guest.name),
+                Err(Error::StateExists(_)) => self.registry.close(&registered.name),
                 reserved => reserved,
             };
         }
@@ -171,7 +173,7 @@ impl Cluster {
 
     /// Takes in the orphans whose heir this node is.
     pub(super) fn sweep(&self) -> Result<()> {
-        if self.duties.is_leaving() {
+        if self.signals.is_leaving() {
             return Ok(());
         }
         let (mut names, members) = (self.nats.wait(self.deeds.bucket.names())?, self.roster.members());
@@ -189,17 +191,18 @@ impl Cluster {
         self.nats.wait(self.deeds.create(state, &Edits::new(), None))
     }
 
-    pub fn add_guest(&self, guest: Guest) -> Result<Arc<Guest>> {
-        let state = &*guest.name.clone();
+    pub fn add_registered(&self, registered: RegisteredState) -> Result<Arc<RegisteredState>> {
+        let state = &*registered.name.clone();
         let _pass = match self.locate(state, false, true)? {
             Place::At(_) => return Err(Error::StateExists(state.into())),
             Place::Here(pass) | Place::Nowhere(pass) => pass,
         };
-        let (_term, guest) = (self.hold_term()?, self.registry.add_guest(guest)?);
-        self.reserve(state).inspect_err(|_| self.registry.remove_guest(&guest)).map(|()| guest)
+        let (_term, registered) = (self.hold_term()?, self.registry.add_registered(registered)?);
+        self.reserve(state).inspect_err(|_| self.registry.remove_registered(&registered)).map(|()| registered)
     }
 
-    /// Makes what is here agree with a state's deed, now or when NATS is back. It frees a departed guest's name.
+    /// Makes what is here agree with a state's deed, now or when NATS is back.
+    /// That frees the name of a registered state that has gone.
     pub fn settle(&self, state: &str) {
         self.adopt(state).unwrap_or_else(|_| self.deeds.doubt(state));
     }

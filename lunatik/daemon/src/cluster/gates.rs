@@ -7,7 +7,7 @@ use lunatik_base::{Error, Result};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 /// How long anything waits at a gate that is shut.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const MOVE_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long whoever shuts a gate waits for the requests inside.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -34,7 +34,7 @@ impl Gates {
     fn await_open(&self, state: &str) -> Result<MutexGuard<'_, HashMap<String, Gate>>> {
         let mut in_use = self.in_use.lock();
         let is_shut = |in_use: &mut HashMap<String, Gate>| in_use.get(state).is_some_and(|gate| gate.is_shut);
-        match self.changed.wait_while_for(&mut in_use, is_shut, LONGEST_WAIT).timed_out() {
+        match self.changed.wait_while_for(&mut in_use, is_shut, MOVE_TIMEOUT).timed_out() {
             true => Err(Error::Away { name: state.into(), reason: "is still moving between nodes".into() }),
             false => Ok(in_use),
         }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use lunatik_base::{Error, Result};
 use lunatik_state::State;
 use lunatik_state::arrival::Occasion;
+use lunatik_wire::request::Take;
 
 use super::Cluster;
 use super::custody::for_each_at_once;
@@ -29,10 +30,10 @@ impl Cluster {
     /// Moves a state from here to `to`, or else to the least loaded node. Returns whether it was here.
     pub fn hand_over(&self, name: &str, to: Option<&Holder>) -> Result<bool> {
         let gate = self.gates.shut(name)?;
-        if let Some(guest) = self.registry.guest(name) {
+        if let Some(registered) = self.registry.registered(name) {
             return Err(Error::Cluster(format!(
                 "state {name:?} belongs to process {}, and cannot move",
-                guest.pid
+                registered.pid
             )));
         } else if !self.registry.has(name) {
             return Ok(false);
@@ -50,7 +51,10 @@ impl Cluster {
         }
         self.outbox.await_sent(Some(name), Instant::now() + DELIVERY_TIMEOUT);
         let taken = match self.nats.wait(self.deeds.offer(name, Some(to.clone()))) {
-            Ok(Ok(())) => self.routes.ask_to_take(self, &to, name),
+            Ok(Ok(())) => {
+                let taken = self.call(&to).and_then(|call| call.request(Take { state: name.into() }));
+                taken.inspect_err(|_| self.recount())
+            }
             Ok(Err(Lost)) => Ok(()),
             Err(error) => Err(error),
         };
@@ -72,7 +76,7 @@ impl Cluster {
     fn take_back(&self, state: &State) -> bool {
         let started = Instant::now();
         // A node that is leaving has stored all there is, and need not know.
-        while !(state.is_closed() || self.duties.is_leaving() && started.elapsed() > self.roster.span) {
+        while !(state.is_closed() || self.signals.is_leaving() && started.elapsed() > self.roster.span) {
             match self.nats.wait(self.deeds.offer(state.name(), None)) {
                 Ok(outcome) => return outcome.is_ok(),
                 Err(_) => std::thread::sleep(RETRY_PAUSE),

@@ -16,10 +16,11 @@ const RETRY_PAUSE: Duration = Duration::from_millis(100);
 /// Orphans are looked for when the nodes change. This is for what that misses.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 /// How long a node that is leaving tries to deliver the messages that it holds.
-const LAST_POST: Duration = Duration::from_secs(5);
+const FINAL_DELIVERY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// What wakes and stops the node's background threads.
 #[derive(Default)]
-pub(super) struct Duties {
+pub(super) struct Signals {
     flags: Mutex<Flags>,
     changed: Condvar,
 }
@@ -28,10 +29,10 @@ pub(super) struct Duties {
 struct Flags {
     is_leaving: bool,
     has_left: bool,
-    has_news: bool,
+    needs_sweep: bool,
 }
 
-impl Duties {
+impl Signals {
     pub fn is_leaving(&self) -> bool {
         self.flags.lock().is_leaving
     }
@@ -41,16 +42,17 @@ impl Duties {
         self.changed.notify_all();
     }
 
-    /// Returns whether to go on.
-    fn rest(&self, time: Duration, is_roused: impl Fn(&mut Flags) -> bool) -> bool {
+    /// Sleeps until the time is up or `is_woken` holds. Returns false once the node has left.
+    fn sleep(&self, time: Duration, is_woken: impl Fn(&mut Flags) -> bool) -> bool {
         let mut flags = self.flags.lock();
-        self.changed.wait_while_for(&mut flags, |flags| !flags.has_left && !is_roused(flags), time);
+        self.changed.wait_while_for(&mut flags, |flags| !flags.has_left && !is_woken(flags), time);
         !flags.has_left
     }
 }
 
 impl Cluster {
-    /// Begins the first term. A node in its way is a reason to refuse if it lives, and else to wait.
+    /// Begins the first term. If a node has this one's name or speaks another protocol, it fails when that node
+    /// is alive, and otherwise waits for its lease to run out.
     pub(super) fn enrol(&self) -> Result<()> {
         let (node, mut obstacle) = (self.node(), None);
         loop {
@@ -88,16 +90,16 @@ impl Cluster {
         checked.inspect_err(|_| _ = self.nats.wait(self.roster.resign()))
     }
 
-    /// Each has a thread, so that no other work delays a renewal.
-    pub(super) fn start_duties(self: &Arc<Self>) -> Result<()> {
-        let duties: [(_, fn(&Self)); 3] = [
+    /// Each task has a thread of its own, so that no other work delays a renewal of the lease.
+    pub(super) fn start_threads(self: &Arc<Self>) -> Result<()> {
+        let tasks: [(_, fn(&Self)); 3] = [
             ("lunatik-lease", Self::keep_lease),
             ("lunatik-roster", Self::keep_watch),
             ("lunatik-sweep", Self::keep_sweeping),
         ];
-        duties.into_iter().try_for_each(|(name, duty)| {
+        tasks.into_iter().try_for_each(|(name, task)| {
             let cluster = self.clone();
-            threads::spawn(name, move || duty(&cluster)).map(drop)
+            threads::spawn(name, move || task(&cluster)).map(drop)
         })
     }
 
@@ -113,8 +115,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// Keeps the term from ending. Between terms it fails, as the others would take a deed that names the next
-    /// for an orphan's.
+    /// Keeps the term from ending. It fails between terms: the other nodes do not know the next term yet, and
+    /// would take a state whose deed names it for an orphan.
     pub(super) fn hold_term(&self) -> Result<RwLockReadGuard<'_, ()>> {
         Some(self.tenure.read()).filter(|_| self.roster.lease.holds()).ok_or_else(|| self.lapse())
     }
@@ -130,7 +132,7 @@ impl Cluster {
         let (mut pause, mut is_between_terms) = (self.roster.beat(), false);
         // As this thread last left it. A renewal by another does not wake the states that were held.
         let mut deadline = self.roster.lease.end();
-        while self.duties.rest(pause, |_| false) {
+        while self.signals.sleep(pause, |_| false) {
             let renewal = async {
                 let write = async {
                     if is_between_terms { self.roster.begin().await } else { self.roster.renew().await }
@@ -151,7 +153,7 @@ impl Cluster {
                         format!("another process has joined as node {}, so this one cannot", self.node());
                     self.store().set_problem(LEASE, Some(problem));
                 }
-                Some(false) if self.duties.flags.lock().has_left => {}
+                Some(false) if self.signals.flags.lock().has_left => {}
                 Some(false) => {
                     self.end_term();
                     (pause, is_between_terms) = (Duration::ZERO, true);
@@ -166,12 +168,12 @@ impl Cluster {
         }
     }
 
-    /// While the lease was out, no state could book a worker.
+    /// Wakes the states, none of which could be scheduled while the lease was out.
     fn resume(&self) {
         log::warn!("node {} has a lease again", self.node());
         self.store().set_problem(LEASE, None);
         self.registry.states().iter().for_each(|state| state.wake());
-        self.duties.set(|flags| flags.has_news = true);
+        self.signals.set(|flags| flags.needs_sweep = true);
     }
 
     /// The others may have resumed this node's states, so all that it has done since their checkpoints is void.
@@ -184,7 +186,7 @@ impl Cluster {
         self.outbox.clear();
         self.deeds.forget_all();
         self.roster.next_term();
-        self.registry.guests().iter().for_each(|guest| self.deeds.doubt(&guest.name));
+        self.registry.all_registered().iter().for_each(|registered| self.deeds.doubt(&registered.name));
     }
 
     fn keep_watch(&self) {
@@ -194,14 +196,13 @@ impl Cluster {
         loop {
             let to_lapse =
                 self.roster.next_lapse().map(|time| time.saturating_duration_since(Instant::now()));
-            if !self.duties.rest(to_lapse.unwrap_or(Duration::MAX).min(self.roster.beat()), |_| false) {
+            if !self.signals.sleep(to_lapse.unwrap_or(Duration::MAX).min(self.roster.beat()), |_| false) {
                 return;
             }
             // Without NATS there is nothing to see, and the lease's thread says so.
             let _ = self.nats.wait(self.roster.observe());
             if std::mem::replace(&mut last_roll, roll()) != last_roll {
-                self.routes.retain(&self.others(false));
-                self.duties.set(|flags| flags.has_news = true);
+                self.signals.set(|flags| flags.needs_sweep = true);
             }
         }
     }
@@ -209,7 +210,7 @@ impl Cluster {
     fn keep_sweeping(&self) {
         let mut next_sweep = Instant::now();
         loop {
-            if std::mem::take(&mut self.duties.flags.lock().has_news) {
+            if std::mem::take(&mut self.signals.flags.lock().needs_sweep) {
                 next_sweep = Instant::now();
             }
             if self.roster.lease.holds() {
@@ -224,7 +225,7 @@ impl Cluster {
                     }
                 }
             }
-            if !self.duties.rest(self.roster.beat(), |flags| flags.has_news) {
+            if !self.signals.sleep(self.roster.beat(), |flags| flags.needs_sweep) {
                 return;
             }
         }
@@ -232,21 +233,21 @@ impl Cluster {
 
     /// Stops or starts this node's taking states, and tells the others.
     pub fn set_draining(&self, is_draining: bool) -> Result<()> {
-        self.roster.is_draining.store(is_draining || self.duties.is_leaving(), SeqCst);
-        self.duties.set(|flags| flags.has_news = true);
+        self.roster.is_draining.store(is_draining || self.signals.is_leaving(), SeqCst);
+        self.signals.set(|flags| flags.needs_sweep = true);
         self.nats.wait(self.roster.renew()).map(drop)
     }
 
     pub fn prepare_to_leave(&self) {
-        self.duties.set(|flags| flags.is_leaving = true);
+        self.signals.set(|flags| flags.is_leaving = true);
         if let Err(error) = self.drain() {
             log::info!("{error}");
         }
-        self.outbox.await_sent(None, Instant::now() + LAST_POST);
+        self.outbox.await_sent(None, Instant::now() + FINAL_DELIVERY_TIMEOUT);
     }
 
     pub fn leave(&self) {
-        self.duties.set(|flags| flags.has_left = true);
+        self.signals.set(|flags| flags.has_left = true);
         self.outbox.clear();
         if let Err(error) = self.nats.wait(self.roster.resign()) {
             log::warn!("the other nodes will have to wait for this one's lease: {error}");

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::roster::Holder;
 
 /// Where other nodes' states were last found. A node that is asked for one that it lacks says so.
-pub(super) type Whereabouts = Memo<String, Holder, 100_000>;
+pub(super) type Locations = Memo<String, Holder, 100_000>;
 /// The terms that are known to have ended.
 pub(super) type EndedTerms = Memo<Holder, (), 1024>;
 
@@ -61,7 +61,7 @@ mod tests {
         let holder = |term: u32| {
             serde_json::from_value(serde_json::json!({ "node": "a", "process": 1, "term": term })).unwrap()
         };
-        check(Whereabouts::default(), 100_000, |number| number.to_string(), holder(0));
+        check(Locations::default(), 100_000, |number| number.to_string(), holder(0));
         check(EndedTerms::default(), 1024, holder, ());
     }
 }

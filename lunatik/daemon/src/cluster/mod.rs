@@ -11,19 +11,18 @@ mod contents;
 mod custody;
 mod deeds;
 mod gates;
-mod gathering;
+mod handlers;
 mod handover;
 mod lease;
 mod membership;
 mod memo;
 mod nats;
 mod outbox;
-mod pipes;
 mod placement;
 mod records;
 mod roster;
-mod routes;
 mod routing;
+mod rpc;
 mod settings;
 mod streams;
 
@@ -34,32 +33,28 @@ use lunatik_base::{Error, Result};
 use lunatik_glue::exchange::Message;
 use lunatik_state::State;
 use lunatik_store::Store;
-use lunatik_wire::wire::Request;
+use lunatik_wire::request::AnyRequest;
 use parking_lot::RwLock;
 
-use self::pipes::Pipe;
 use self::roster::Holder;
-use self::routes::Routes;
+use self::rpc::client::Call;
 pub use self::settings::ClusterSettings;
-use crate::control;
-use crate::guest::Guest;
-use crate::host::{Foundation, LogGatherer, Node};
-use crate::peer::Peer;
+use crate::caller::Caller;
+use crate::host::{Foundation, Node};
+use crate::registered::RegisteredState;
 use crate::registry::Registry;
 
-/// This node's part in the cluster. Its host has it until it leaves.
+/// This node's part in the cluster. The registry's host owns it until the node leaves.
 pub(crate) struct Cluster {
     pub registry: Registry,
-    pub routes: Routes,
     nats: Arc<nats::Nats>,
     roster: Arc<roster::Roster>,
     deeds: Arc<deeds::Deeds>,
-    pipes: Arc<pipes::Pipes>,
     gates: gates::Gates,
     outbox: outbox::Outbox,
     census: placement::Census,
-    duties: membership::Duties,
-    whereabouts: memo::Whereabouts,
+    signals: membership::Signals,
+    locations: memo::Locations,
     /// Read while a state is taken in, and written between terms.
     tenure: RwLock<()>,
 }
@@ -78,29 +73,27 @@ impl Registry {
         let registry = Self::over_store(foundation, Some(store));
         let cluster = Arc::new(Cluster {
             registry: registry.handle(),
-            routes: Routes::default(),
-            pipes: pipes::Pipes::new(nats.clone(), roster.me().process, roster::patience(roster.span)),
             nats,
             roster,
             deeds,
             gates: Default::default(),
             outbox: Default::default(),
             census: Default::default(),
-            duties: Default::default(),
-            whereabouts: Default::default(),
+            signals: Default::default(),
+            locations: Default::default(),
             tenure: Default::default(),
         });
         cluster.enrol()?;
         let _ = registry.host().lease.set(cluster.roster.lease.clone());
         *registry.host().cluster.write() = Some(cluster.clone());
         let served = Arc::downgrade(&cluster);
-        cluster.pipes.listen(move |stream| {
-            if let Some(cluster) = served.upgrade() {
-                control::serve_node(cluster.registry.handle(), stream);
-            }
-        })?;
+        let handler = move |caller: &Caller, request: &AnyRequest, files| match served.upgrade() {
+            Some(cluster) => handlers::for_node(&cluster, caller, request, files),
+            None => Err(Error::Elsewhere("its node has left".into())),
+        };
+        rpc::server::listen(&cluster.nats, cluster.me().process, Arc::new(handler))?;
         cluster.answer_census()?;
-        cluster.start_duties()?;
+        cluster.start_threads()?;
         registry.start_checkpoints().map(|()| registry)
     }
 }
@@ -110,21 +103,25 @@ impl Node for Cluster {
         self.node()
     }
 
-    fn perform(&self, peer: Peer, request: Request) -> Result<()> {
-        routing::perform(self, peer, request)
+    fn perform(
+        self: Arc<Self>,
+        caller: &Caller,
+        request: &AnyRequest,
+        preferred_node: Option<&str>,
+    ) -> Result<()> {
+        handlers::for_client(&self, caller, request, preferred_node)
     }
 
-    fn add_guest(&self, guest: Guest) -> Result<Arc<Guest>> {
-        self.add_guest(guest)
+    fn check_member(&self, node: &str) -> Result<()> {
+        self.member(node).map(drop)
     }
 
-    fn release_guest(&self, name: &str) {
+    fn add_registered(&self, registered: RegisteredState) -> Result<Arc<RegisteredState>> {
+        self.add_registered(registered)
+    }
+
+    fn release_registered(&self, name: &str) {
         self.settle(name);
-    }
-
-    fn gather_logs(self: Arc<Self>, follow: bool) -> LogGatherer {
-        let mut logs = gathering::NodeLogs::default();
-        Box::new(move |lines| logs.gather(&self, follow, lines))
     }
 
     fn send(self: Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str> {
@@ -180,12 +177,13 @@ impl Cluster {
         self.roster.me() == *holder
     }
 
-    pub fn open_pipe(&self, to: &Holder) -> Result<Pipe> {
-        self.nats.check_connected().and_then(|()| self.pipes.open(to.process))
+    /// Opens a call to another node, for one request.
+    fn call<'a>(&'a self, node: &'a Holder) -> Result<Call<'a>> {
+        Call::open(&self.nats, node, roster::silence_timeout(self.roster.span))
     }
 
     /// How long a state may rightly be out of reach: a failover, with time to spare for the states before it.
-    pub fn longest_absence(&self) -> Duration {
+    pub fn failover_timeout(&self) -> Duration {
         4 * self.roster.span + Duration::from_secs(20)
     }
 

@@ -15,14 +15,14 @@ use tokio::runtime::{Builder, Runtime};
 use super::settings::ClusterSettings;
 
 /// How long JetStream may take over one request.
-const ANSWER_LIMIT: Duration = Duration::from_secs(5);
+const JETSTREAM_TIMEOUT: Duration = Duration::from_secs(5);
 /// Leases run out while a server is away, so it is looked for often.
 const RECONNECT_DELAY: Duration = Duration::from_millis(100);
 /// A larger message would delay the renewals that share its connection.
 const LARGEST_PAYLOAD: usize = 256 << 10;
 /// An earlier server can accept two replicated writes that expect one revision, and can replay the purge of one
 /// subject as a purge of all. And it deletes a key whose new value would take an account past its limit.
-const SOUND_SERVER: (i64, i64, i64) = (2, 10, 11);
+const MIN_SAFE_SERVER: (i64, i64, i64) = (2, 10, 11);
 
 pub(super) struct Nats {
     pub client: Client,
@@ -63,7 +63,7 @@ impl Nats {
             )));
         }
         let mut jetstream = runtime.block_on(async { jetstream::new(client.clone()) });
-        jetstream.set_timeout(ANSWER_LIMIT);
+        jetstream.set_timeout(JETSTREAM_TIMEOUT);
         let (cluster, replicas) = (settings.name.clone(), settings.replicas);
         let nats = Self { client, jetstream, cluster, replicas, label, runtime: Some(runtime) };
         if nats.wait(nats.has_storage_limit())? {
@@ -80,7 +80,7 @@ impl Nats {
     }
 
     pub fn require_sound_server(&self, circumstance: &str) -> Result<()> {
-        let (major, minor, patch) = SOUND_SERVER;
+        let (major, minor, patch) = MIN_SAFE_SERVER;
         if self.client.is_server_compatible(major, minor, patch) {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! Glue's messages to states that are not running here. A sender never waits: couriers find the receiver.
+//! Glue's messages to states that are not running here. A sender never waits: *courier* threads deliver them.
 //!
 //! Each message is delivered at most once, and those for one state in order. A receiver that is moving or
 //! whose mailbox is full is waited for, and meanwhile its queue here fills as that mailbox would.
@@ -17,25 +17,25 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::roster::Holder;
 use super::{Cluster, routing};
 
-/// For all receivers together, with what each message's place takes.
+/// The limit for all receivers together. Each message counts its size plus the overhead.
 const OUTBOX_BYTES: usize = 64 << 20;
-const PLACE_BYTES: usize = 256;
+const OVERHEAD_BYTES: usize = 256;
 /// One request takes messages until it has this much.
 const BATCH_BYTES: usize = 256 << 10;
 /// A courier may have to wait for a node's lease to run out, so there are many.
 const MOST_COURIERS: usize = 64;
-const COURIER_LINGER: Duration = Duration::from_secs(5);
+const COURIER_IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub(super) struct Outbox {
-    board: Mutex<Board>,
+    queued: Mutex<Queues>,
     work_arrived: Condvar,
     work_done: Condvar,
 }
 
 #[derive(Default)]
-struct Board {
+struct Queues {
     /// By receiver. A message stays in its queue until its fate is known.
     queues: HashMap<Arc<str>, Queue>,
     /// The receivers whose queues no courier has.
@@ -55,7 +55,7 @@ struct Queue {
     bytes: usize,
 }
 
-impl Board {
+impl Queues {
     fn push(&mut self, to: &str, message: Message) -> Result<(), &'static str> {
         let is_full =
             |it: &Queue| it.messages.len() == MAILBOX_MESSAGES || it.bytes + message.bytes > MAILBOX_BYTES;
@@ -67,7 +67,7 @@ impl Board {
             Queue::default()
         });
         *self.senders.entry(message.sender.clone()).or_default() += 1;
-        self.bytes += message.bytes + PLACE_BYTES;
+        self.bytes += message.bytes + OVERHEAD_BYTES;
         queue.bytes += message.bytes;
         queue.messages.push_back(message);
         Ok(())
@@ -77,18 +77,18 @@ impl Board {
         let mut room = BATCH_BYTES;
         let fits = |message: &&Message| {
             let had_room = room > 0;
-            room = room.saturating_sub(message.bytes + PLACE_BYTES);
+            room = room.saturating_sub(message.bytes + OVERHEAD_BYTES);
             had_room
         };
         self.queues[to].messages.iter().take_while(fits).cloned().collect()
     }
 
-    /// Takes so many off the front of a queue, and gives that up.
+    /// Drops that many messages from the front of a queue, which any courier may then take.
     fn finish(&mut self, to: Arc<str>, count: usize) {
         let Some(queue) = self.queues.get_mut(&to) else { return };
         for message in queue.messages.drain(..count) {
             queue.bytes -= message.bytes;
-            self.bytes -= message.bytes + PLACE_BYTES;
+            self.bytes -= message.bytes + OVERHEAD_BYTES;
             let waiting = self.senders.entry(message.sender.clone()).or_insert(1);
             *waiting -= 1;
             if *waiting == 0 {
@@ -105,15 +105,16 @@ impl Board {
 impl Outbox {
     /// Waits until one sender's messages have gone, or all.
     pub fn await_sent(&self, sender: Option<&str>, deadline: Instant) {
-        let has_some =
-            |board: &mut Board| sender.map_or(!board.senders.is_empty(), |it| board.senders.contains_key(it));
-        self.work_done.wait_while_until(&mut self.board.lock(), has_some, deadline);
+        let has_some = |queued: &mut Queues| {
+            sender.map_or(!queued.senders.is_empty(), |it| queued.senders.contains_key(it))
+        };
+        self.work_done.wait_while_until(&mut self.queued.lock(), has_some, deadline);
     }
 
     pub fn clear(&self) {
-        let mut board = self.board.lock();
-        let Board { couriers, idle_couriers, era, .. } = *board;
-        *board = Board { couriers, idle_couriers, era: era + 1, ..Board::default() };
+        let mut queued = self.queued.lock();
+        let Queues { couriers, idle_couriers, era, .. } = *queued;
+        *queued = Queues { couriers, idle_couriers, era: era + 1, ..Queues::default() };
         self.work_done.notify_all();
     }
 }
@@ -121,53 +122,54 @@ impl Outbox {
 impl Cluster {
     /// Queues a message for a state on any node, or says why not.
     pub fn send(self: &Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str> {
-        let mut board = self.outbox.board.lock();
+        let mut queued = self.outbox.queued.lock();
         // A sender whose term has ended may be running elsewhere by now.
         if sender.is_closed() || names::check_state(to).is_err() {
             return Err(NO_RECEIVER);
         }
         let is_running_here = || self.registry.get(to).is_ok_and(|state| state.is_open());
-        if !board.queues.contains_key(to) && is_running_here() {
+        if !queued.queues.contains_key(to) && is_running_here() {
             match self.registry.host().glue.exchange.send(to, message.clone()) {
                 Err(NO_RECEIVER) if !is_running_here() => {}
                 sent => return sent,
             }
         }
-        board.push(to, message)?;
-        if board.unattended.len() > board.idle_couriers && board.couriers < MOST_COURIERS {
+        queued.push(to, message)?;
+        if queued.unattended.len() > queued.idle_couriers && queued.couriers < MOST_COURIERS {
             let cluster = self.clone();
-            board.couriers += usize::from(threads::spawn("lunatik-courier", move || cluster.carry()).is_ok());
+            queued.couriers +=
+                usize::from(threads::spawn("lunatik-courier", move || cluster.carry()).is_ok());
         }
         self.outbox.work_arrived.notify_one();
         Ok(())
     }
 
     fn carry(&self) {
-        let mut board = self.outbox.board.lock();
+        let mut queued = self.outbox.queued.lock();
         loop {
-            board.idle_couriers += 1;
+            queued.idle_couriers += 1;
             self.outbox.work_arrived.wait_while_for(
-                &mut board,
+                &mut queued,
                 |it| it.unattended.is_empty(),
-                COURIER_LINGER,
+                COURIER_IDLE_TIMEOUT,
             );
-            board.idle_couriers -= 1;
-            let Some(to) = board.unattended.pop_front() else { break };
-            let (batch, era, term) = (board.batch(&to), board.era, self.me());
-            let done = MutexGuard::unlocked(&mut board, || self.carry_batch(&term, &to, &batch));
-            if board.era == era {
-                board.finish(to, done);
+            queued.idle_couriers -= 1;
+            let Some(to) = queued.unattended.pop_front() else { break };
+            let (batch, era, term) = (queued.batch(&to), queued.era, self.me());
+            let done = MutexGuard::unlocked(&mut queued, || self.carry_batch(&term, &to, &batch));
+            if queued.era == era {
+                queued.finish(to, done);
                 self.outbox.work_done.notify_all();
             }
         }
-        board.couriers -= 1;
+        queued.couriers -= 1;
     }
 
     /// Returns how many have been delivered or dropped.
     fn carry_batch(&self, term: &Holder, to: &str, batch: &[Message]) -> usize {
         let mut bytes = Vec::new();
         batch.iter().for_each(|message| write_message(&mut bytes, message));
-        match routing::deliver(self, term, to, bytes) {
+        match routing::deliver(self, term, to, &bytes) {
             Ok(taken) if taken > 0 => return taken.min(batch.len()),
             // They have not left, and NATS or the receiver may yet be back.
             Ok(_) | Err(Error::Cluster(_)) => std::thread::sleep(RETRY_PAUSE),

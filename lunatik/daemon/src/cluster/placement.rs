@@ -15,7 +15,8 @@ use parking_lot::Mutex;
 use super::Cluster;
 use super::roster::Holder;
 
-const ANSWER_LIMIT: Duration = Duration::from_secs(1);
+/// A node that takes longer to report its load counts as silent.
+const CENSUS_TIMEOUT: Duration = Duration::from_secs(1);
 /// A count is used again for this many times as long as it took, so that counting costs a small share.
 const REUSE: u32 = 5;
 
@@ -62,7 +63,7 @@ impl Cluster {
         if self.is_me(node) {
             return Some(self.own_load());
         }
-        let question = Request::new().timeout(Some(ANSWER_LIMIT));
+        let question = Request::new().timeout(Some(CENSUS_TIMEOUT));
         let answer = self.nats.client.send_request(self.nats.subject(node.process, "load"), question).await;
         decoded(&answer.ok()?.payload).ok()
     }

@@ -68,12 +68,12 @@ impl Sighting {
     }
 
     fn lapses_at(&self) -> Instant {
-        self.since + patience(self.number("lease_ms").map_or(LONGEST_LEASE, Duration::from_millis))
+        self.since + silence_timeout(self.number("lease_ms").map_or(LONGEST_LEASE, Duration::from_millis))
     }
 }
 
 /// How long a node with that lease may be silent.
-pub(super) fn patience(lease: Duration) -> Duration {
+pub(super) fn silence_timeout(lease: Duration) -> Duration {
     lease.min(LONGEST_LEASE) * 5 / 4
 }
 

@@ -1,217 +1,188 @@
-//! Takes each request in a cluster to the node that holds its state.
+//! Takes a request to the node that holds its state, as the request's [`Route`] says.
 //!
-//! A request is made again only if it has surely not been performed, so it waits out a move or a failover and
-//! is never performed twice. A node that another has asked does not pass the request on; it says `Elsewhere`.
+//! An attempt fails with [`Error::Elsewhere`] only if the request has surely not been performed, and only then is
+//! it repeated. So a request waits out a move or a failover, and is never performed twice.
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use lunatik_base::snapshot::Snapshot;
 use lunatik_base::{Error, Result, names};
 use lunatik_files::disk;
-use lunatik_wire::wire::{Reply, Request};
+use lunatik_wire::Route;
+use lunatik_wire::request::{AnyRequest, ClusterRequest, Deliver, HandOver, NodeRequest};
 
+use super::Cluster;
 use super::custody::Place;
 use super::roster::Holder;
-use super::routes::{Attempt, Missed};
-use super::{Cluster, gathering};
-use crate::control;
-use crate::control::send_rows;
-use crate::peer::Peer;
+use crate::caller::Caller;
+use crate::control::handlers::perform_here;
 
-const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+const MAX_RETRY_PAUSE: Duration = Duration::from_millis(100);
 
-pub(super) fn perform(cluster: &Cluster, peer: Peer, request: Request) -> Result<()> {
-    match request {
-        Request::States => send_rows(peer, gathering::states(cluster, peer)?, Reply::States),
-        Request::Nodes => peer.send(Reply::Nodes(cluster.census()?.into_iter().map(|it| it.1).collect())),
-        Request::Drain { ref node, cancel } => match cluster.member(node)? {
-            holder if cluster.is_me(&holder) && cancel => cluster.set_draining(false),
-            holder if cluster.is_me(&holder) => cluster.drain(),
-            holder => {
-                let asked = relay(cluster, &holder, &request, peer).inspect(|_| cluster.recount());
-                asked?.map_err(|Missed(reason)| Error::Cluster(reason))
-            }
-        },
-        Request::Prefer(node) => cluster.member(&node).map(drop),
-        Request::Take { state } if peer.is_node() => cluster.take(&state),
-        Request::Deliver { .. } if !peer.is_node() => control::perform_here(&cluster.registry, peer, request),
-        request => match subject(&request)? {
-            Some(state) => route(cluster, peer, &state, request),
-            None => control::perform_here(&cluster.registry, peer, request),
-        },
-    }
+/// A request on its way to a state.
+struct Routed<'a> {
+    cluster: &'a Cluster,
+    caller: &'a Caller<'a>,
+    request: &'a AnyRequest,
+    route: Route<'a>,
+    state: &'a str,
 }
 
-/// The state that a request concerns.
-fn subject(request: &Request) -> Result<Option<String>> {
-    Ok(match request {
-        Request::Restore { last_piece, options, .. } => match &options.state {
-            None => Some(Snapshot::parse(last_piece)?.header.state.into()),
-            named => named.clone(),
-        },
-        Request::New { state, .. }
-        | Request::Close { state }
-        | Request::HandOver { state, .. }
-        | Request::Deliver { state, .. } => Some(state.clone()),
-        request => request.state().map(Into::into),
-    })
-}
-
-/// For a request that may make its state, roughly what it adds to a node's load.
-fn weight(request: &Request) -> Option<u64> {
-    match request {
-        Request::New { .. } | Request::Restore { .. } => Some(1),
-        Request::Load { files, copies, .. } => Some(1 + files.len() as u64 * u64::from(copies.unwrap_or(1))),
-        _ => None,
-    }
-}
-
-/// Makes attempts until one is not missed. Each is told whether it is the first.
-fn persist<T>(
+/// Performs a client's request on the node that holds its state.
+pub fn route(
     cluster: &Cluster,
-    state: &str,
-    is_wanted: impl Fn() -> bool,
-    mut attempt: impl FnMut(bool) -> Attempt<T>,
-) -> Result<T> {
-    let (started, mut is_first, mut pause) = (Instant::now(), true, Duration::ZERO);
+    caller: &Caller,
+    request: &AnyRequest,
+    preferred_node: Option<&str>,
+) -> Result<()> {
+    let Some(routed) = Routed::new(cluster, caller, request) else {
+        return perform_here(&cluster.registry, caller, request);
+    };
     loop {
-        match attempt(std::mem::take(&mut is_first))? {
-            Ok(done) => return Ok(done),
-            Err(_) if !is_wanted() => return Err(Error::Abandoned),
-            Err(Missed(reason)) if started.elapsed() > cluster.longest_absence() => {
-                return Err(Error::Cluster(format!("cannot reach state {state:?}: {reason}")));
-            }
-            Err(_) => std::thread::sleep(pause),
-        }
-        pause = (2 * pause + Duration::from_millis(1)).min(LONGEST_PAUSE);
-    }
-}
-
-fn route(cluster: &Cluster, peer: Peer, state: &str, request: Request) -> Result<()> {
-    if names::check_state(state).is_err() {
-        return control::perform_here(&cluster.registry, peer, request);
-    } else if peer.is_node() {
-        let outcome = match cluster.locate(state, false, true) {
-            // The state may yet turn up on another node, and the asker knows how long to wait for that.
-            Err(Error::Cluster(reason)) => Err(Missed(reason)),
-            place => act(cluster, peer, state, place?, &request)?,
-        };
-        return outcome.map_err(|Missed(reason)| Error::Elsewhere(reason));
-    }
-    loop {
-        let is_wanted = || !peer.hangs_up_within(0);
-        persist(cluster, state, is_wanted, |is_first| attempt(cluster, peer, state, &request, is_first))?;
-        // A log ends when its state leaves a node, and goes on wherever that has gone.
-        if !matches!(request, Request::Logs { follow: true, .. })
-            || matches!(cluster.locate(state, false, false)?, Place::Nowhere(_))
+        retry(cluster, routed.state, |is_first| match !is_first && caller.has_hung_up() {
+            true => Err(Error::Abandoned),
+            false => routed.attempt(preferred_node, is_first),
+        })?;
+        if !routed.route.follows_state
+            || matches!(cluster.locate(routed.state, false, false)?, Place::Nowhere(_))
         {
             return Ok(());
         }
     }
 }
 
-fn attempt(cluster: &Cluster, peer: Peer, state: &str, request: &Request, is_first: bool) -> Attempt {
-    let weight = weight(request);
-    let named = peer.named_node().filter(|_| weight.is_some());
-    // Another daemon's address and tickets mean something only on the node that the client has asked.
-    let crosses_border =
-        matches!(request, Request::Migrate { .. } | Request::Restore { ticket: Some(_), .. });
-    let place = cluster.locate(state, is_first && weight.is_none(), false)?;
-    let holder = match (&place, weight) {
-        (Place::At(holder), _) => holder.clone(),
-        (Place::Nowhere(_), Some(_)) if crosses_border => cluster.check_serving().map(|()| cluster.me())?,
-        (Place::Nowhere(_), Some(weight)) => {
-            if !is_first {
-                cluster.recount();
-            }
-            named.map_or_else(|| cluster.least_loaded(weight), |node| cluster.serving(node))?
-        }
-        _ => cluster.me(),
+/// Performs a request that another node has routed here, if its state is still here.
+pub fn accept(cluster: &Cluster, caller: &Caller, request: &AnyRequest, files: disk::Remote) -> Result<()> {
+    let Some(routed) = Routed::new(cluster, caller, request) else {
+        return perform_here(&cluster.registry, caller, request);
     };
-    if let Some(named) = named.filter(|named| *named != holder.node) {
-        return Err(Error::Cluster(format!(
-            "state {state:?} is already on node {}; move it with `lunatik migrate {state} --to {named}`",
-            holder.node
-        )));
-    } else if cluster.is_me(&holder) {
-        return act(cluster, peer, state, place, request);
-    }
-    drop(place);
-    if crosses_border {
-        let fetch = Request::HandOver { state: state.into(), node: cluster.node() };
-        return Ok(relay(cluster, &holder, &fetch, peer)?.and(Err(Missed("it keeps moving".into()))));
-    }
-    relay(cluster, &holder, request, peer)
-}
-
-fn relay(cluster: &Cluster, to: &Holder, request: &Request, peer: Peer) -> Attempt {
-    cluster
-        .routes
-        .ask(cluster, to, request, Some(peer), |reply| peer.send(reply).map_err(|_| Error::Abandoned))
-}
-
-/// Performs a request on this node, if this is its place.
-fn act(cluster: &Cluster, peer: Peer, state: &str, place: Place, request: &Request) -> Attempt {
-    let gone = || Ok(Err(Missed("it is moving between nodes".into())));
-    let (is_new, pass) = match place {
-        Place::At(_) => return gone(),
-        Place::Here(pass) => (false, pass),
-        Place::Nowhere(pass) => (weight(request).is_some(), pass),
-    };
-    if is_new && let Err(error) = cluster.check_serving() {
-        return Ok(Err(Missed(error.to_string())));
-    }
-    let (term, was_here) = (cluster.me(), cluster.registry.has(state));
-    // A request that has begun to reply has been performed, so no move waits for its client to read.
-    let pass = Cell::new(Some(pass));
-    let leave = || drop(pass.take());
-    let perform = || control::perform_here(&cluster.registry, peer.before_replying(&leave), request.clone());
-    match request {
-        Request::HandOver { .. } if !was_here => Err(Error::NoSuchState(state.into())),
-        Request::HandOver { node, .. } => {
-            leave();
-            if cluster.hand_over(state, Some(&cluster.serving(node)?))? { Ok(Ok(())) } else { gone() }
-        }
-        Request::Deliver { messages, .. } if was_here => {
-            peer.send(Reply::Delivered(cluster.take_delivery(state, messages)? as u64)).map(Ok)
-        }
-        Request::Deliver { .. } => Err(Error::NoSuchState(state.into())),
-        // These last for as long as their clients like, so no move waits for them.
-        Request::Logs { .. } | Request::Profile { .. } | Request::Debug { .. } => {
-            leave();
-            match perform() {
-                Err(Error::NoSuchState(_)) if was_here => gone(),
-                outcome => outcome.map(Ok),
-            }
-        }
-        _ => match if peer.is_node() { disk::elsewhere(peer.disk(), perform) } else { perform() } {
-            Err(_) if is_new && cluster.is_taken_elsewhere(state) => gone(),
-            // A node that was frozen in mid-request has done nothing that counts.
-            Ok(()) if cluster.check_lease().is_err() || !cluster.is_me(&term) => {
-                Err(Error::NodeLost(term.node))
-            }
-            outcome => outcome.map(Ok),
-        },
+    match cluster.locate(routed.state, false, true) {
+        // The state may yet turn up on another node, and the asker knows how long to wait for that.
+        Err(Error::Cluster(reason)) => Err(Error::Elsewhere(reason)),
+        place => routed.perform(place?, Some(files)),
     }
 }
 
 /// Takes glue's messages to a state, and says how many its mailbox took. After an [`Error::Cluster`], none.
-pub(crate) fn deliver(cluster: &Cluster, term: &Holder, state: &str, messages: Vec<u8>) -> Result<usize> {
-    let attempt = |is_first| match cluster.locate(state, is_first, false)? {
-        // They waited for a lease, and got that of a later term. Their senders have gone back to checkpoints.
+pub fn deliver(cluster: &Cluster, term: &Holder, state: &str, messages: &[u8]) -> Result<usize> {
+    retry(cluster, state, |is_first| match cluster.locate(state, is_first, false)? {
+        // This node has rejoined while they waited, and their senders have gone back to checkpoints.
         _ if !cluster.is_me(term) => Err(Error::Cluster("the senders' term has ended".into())),
-        Place::Here(_pass) => cluster.take_delivery(state, &messages).map(Ok),
+        Place::Here(_pass) => cluster.take_delivery(state, messages),
         Place::Nowhere(_) => Err(Error::NoSuchState(state.into())),
-        Place::At(holder) => {
-            let (request, mut taken) =
-                (Request::Deliver { state: state.into(), messages: messages.clone() }, 0);
-            let asked = cluster.routes.ask(cluster, &holder, &request, None, |reply| {
-                taken = if let Reply::Delivered(count) = reply { count as usize } else { 0 };
-                Ok(())
-            });
-            Ok(asked?.map(|()| taken))
+        Place::At(node) => {
+            cluster.call(&node)?.request(Deliver { state: state.into(), messages: messages.to_vec().into() })
         }
-    };
-    persist(cluster, state, || true, attempt)
+    })
+}
+
+/// The error of a request to one particular node, which has nowhere else to go.
+pub fn without_retry(error: Error) -> Error {
+    if let Error::Elsewhere(reason) = error { Error::Cluster(reason) } else { error }
+}
+
+/// Repeats an attempt while it fails with [`Error::Elsewhere`]. It is told whether it is the first.
+fn retry<T>(cluster: &Cluster, state: &str, mut attempt: impl FnMut(bool) -> Result<T>) -> Result<T> {
+    let (started, mut pause) = (Instant::now(), Duration::ZERO);
+    loop {
+        match attempt(pause.is_zero()) {
+            Err(Error::Elsewhere(reason)) if started.elapsed() > cluster.failover_timeout() => {
+                return Err(Error::Cluster(format!("cannot reach state {state:?}: {reason}")));
+            }
+            Err(Error::Elsewhere(_)) => std::thread::sleep(pause),
+            outcome => return outcome,
+        }
+        pause = (2 * pause + Duration::from_millis(1)).min(MAX_RETRY_PAUSE);
+    }
+}
+
+impl<'a> Routed<'a> {
+    /// None for a request that names no state, or one that cannot exist.
+    fn new(cluster: &'a Cluster, caller: &'a Caller, request: &'a AnyRequest) -> Option<Self> {
+        let route = request.route();
+        let state = route.state.filter(|state| names::check_state(state).is_ok())?;
+        Some(Self { cluster, caller, request, route, state })
+    }
+
+    /// Chooses a node, and has it perform the request.
+    fn attempt(&self, preferred_node: Option<&str>, is_first: bool) -> Result<()> {
+        let Self { cluster, route, state, .. } = *self;
+        let preferred = preferred_node.filter(|_| route.added_load.is_some());
+        let place = cluster.locate(state, is_first && route.added_load.is_none(), false)?;
+        let holder = match (&place, route.added_load) {
+            (Place::At(holder), _) => holder.clone(),
+            (Place::Nowhere(_), Some(_)) if route.fetches_state => {
+                cluster.check_serving().map(|()| cluster.me())?
+            }
+            (Place::Nowhere(_), Some(load)) => {
+                if !is_first {
+                    cluster.recount();
+                }
+                preferred.map_or_else(|| cluster.least_loaded(load), |node| cluster.serving(node))?
+            }
+            _ => cluster.me(),
+        };
+        if let Some(preferred) = preferred.filter(|preferred| *preferred != holder.node) {
+            return Err(Error::Cluster(format!(
+                "state {state:?} is already on node {}; move it with `lunatik migrate {state} --to {preferred}`",
+                holder.node
+            )));
+        } else if cluster.is_me(&holder) {
+            return self.perform(place, None);
+        }
+        drop(place);
+        let call = cluster.call(&holder)?;
+        if route.fetches_state {
+            call.forward(self.caller, &HandOver { state: state.into(), node: cluster.node() }.into())?;
+            return Err(Error::Elsewhere("it keeps moving".into()));
+        }
+        call.forward(self.caller, self.request)
+    }
+
+    /// Performs the request on this node, if this is its place. `files` are those of the node that was asked.
+    fn perform(&self, place: Place, files: Option<disk::Remote>) -> Result<()> {
+        let Self { cluster, caller, request, route, state } = *self;
+        let moved = || Err(Error::Elsewhere("it is moving between nodes".into()));
+        let (is_new, pass) = match place {
+            Place::At(_) => return moved(),
+            Place::Here(pass) => (false, pass),
+            Place::Nowhere(pass) => (route.added_load.is_some(), pass),
+        };
+        if is_new {
+            cluster.check_serving().map_err(|error| Error::Elsewhere(error.to_string()))?;
+        }
+        let (term, was_here) = (cluster.me(), cluster.registry.has(state));
+        // A request that has begun to reply has been performed, so no move waits for its client to read.
+        let pass = Cell::new(Some(pass));
+        let allow_moves = || drop(pass.take());
+        let caller = Caller { connection: caller.connection.clone(), before_reply: Some(&allow_moves) };
+        let perform = || perform_here(&cluster.registry, &caller, request);
+        match request {
+            AnyRequest::Cluster(_) | AnyRequest::Node(_) if !was_here => {
+                Err(Error::NoSuchState(state.into()))
+            }
+            AnyRequest::Cluster(ClusterRequest::HandOver(it)) => {
+                allow_moves();
+                if cluster.hand_over(state, Some(&cluster.serving(&it.node)?))? { Ok(()) } else { moved() }
+            }
+            AnyRequest::Node(NodeRequest::Deliver(it)) => {
+                caller.reply(it, cluster.take_delivery(state, &it.messages)?)
+            }
+            _ if route.is_open_ended => {
+                allow_moves();
+                match perform() {
+                    Err(Error::NoSuchState(_)) if was_here => moved(),
+                    outcome => outcome,
+                }
+            }
+            _ => match files.map_or_else(perform, |files| disk::elsewhere(files, perform)) {
+                Err(_) if is_new && cluster.is_taken_elsewhere(state) => moved(),
+                // A node that was frozen in mid-request has done nothing that counts.
+                Ok(()) if cluster.check_lease().is_err() || !cluster.is_me(&term) => {
+                    Err(Error::NodeLost(term.node))
+                }
+                outcome => outcome,
+            },
+        }
+    }
 }

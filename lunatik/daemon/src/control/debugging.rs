@@ -10,36 +10,37 @@ use lunatik_base::{Error, Result, threads};
 use lunatik_state::State;
 use lunatik_tools::debug;
 use lunatik_tools::debug::{Attachment, Link, Notices};
-use lunatik_wire::wire::{Reply, Request};
+use lunatik_wire::request::{Attach, DebugCommand, DebugEvent};
 use lunatik_wire::{Client, HangUp, SocketPath};
 use parking_lot::Mutex;
 
-use crate::peer::Peer;
+use crate::caller::Caller;
 
 /// How soon a debugger that has died is noticed.
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const HANG_UP_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Attaches, and sends notices until the last. However that ends, the script is let go.
-pub(super) fn serve(state: &State, script: &str, peer: Peer) -> Result<()> {
+pub(super) fn serve(state: &State, caller: &Caller, request: &Attach) -> Result<()> {
     let notices = Arc::<Notices>::default();
     let attachment = {
         let locked = state.lock()?;
-        debug::attach(locked.context(), locked.find(script)?, notices.clone(), true)?
+        debug::attach(locked.context(), locked.find(&request.script)?, notices.clone(), true)?
     };
-    let sent = send_notices(attachment, &notices, peer);
+    let sent = send_notices(attachment, &notices, caller, request);
     while let Err(Error::Stuck(_)) = debug::obey(state, attachment, Command::Detach) {
-        std::thread::sleep(POLL_INTERVAL);
+        std::thread::sleep(HANG_UP_INTERVAL);
     }
     sent.map_err(|_| Error::Abandoned)
 }
 
-fn send_notices(attachment: Attachment, notices: &Notices, peer: Peer) -> Result<()> {
-    peer.send(Reply::Attached(attachment))?;
+fn send_notices(attachment: Attachment, notices: &Notices, caller: &Caller, request: &Attach) -> Result<()> {
+    let send = |event| caller.stream(request, vec![event]);
+    send(DebugEvent::Attached(attachment))?;
     loop {
-        match notices.wait(POLL_INTERVAL) {
-            Some(last @ Notice::Ended(_)) => return peer.send(Reply::Notice(last)),
-            Some(notice) => peer.send(Reply::Notice(notice))?,
-            None if peer.hangs_up_within(0) => return Err(Error::Abandoned),
+        match notices.wait(HANG_UP_INTERVAL) {
+            Some(last @ Notice::Ended(_)) => return send(DebugEvent::Notice(last)),
+            Some(notice) => send(DebugEvent::Notice(notice))?,
+            None if caller.has_hung_up() => return Err(Error::Abandoned),
             None => {}
         }
     }
@@ -56,16 +57,16 @@ pub fn attach(socket: &Path, state: &str, script: &str, notices: &Arc<Notices>) 
     let socket = SocketPath::choose(Some(socket.into()));
     let (mut listener, commands) = (Client::connect(&socket)?, Mutex::new(Client::connect(&socket)?));
     let (session, notices) = (listener.hang_up_handle()?, notices.clone());
-    let request = Request::Debug { state: state.into(), script: script.into() };
+    let request = Attach { state: state.into(), script: script.into() };
     let (attached, outcome) = crossbeam_channel::unbounded();
     threads::spawn("lunatik-debug", move || {
-        let heard = listener.request(&request, |reply| match reply {
-            Reply::Attached(attachment) => attached.send(Ok(attachment)).ok(),
-            Reply::Notice(notice) => {
-                notices.push(notice);
-                Some(())
+        let heard = listener.stream(request, |events| {
+            for event in events {
+                match event {
+                    DebugEvent::Attached(attachment) => _ = attached.send(Ok(attachment)),
+                    DebugEvent::Notice(notice) => notices.push(notice),
+                }
             }
-            _ => None,
         });
         let error = heard.err().unwrap_or(Error::Abandoned);
         notices.push(Notice::Ended(Ending::Lost(error.to_string())));
@@ -77,10 +78,9 @@ pub fn attach(socket: &Path, state: &str, script: &str, notices: &Arc<Notices>) 
 
 impl Link for Remote {
     fn ask(&self, command: Command) -> Result<Answer> {
-        let request = Request::Command { state: self.state.clone(), attachment: self.attachment, command };
-        let read = |reply| if let Reply::Answer(answer) = reply { Some(answer) } else { None };
-        Ok(match self.commands.lock().ask(&request, read)? {
-            // A program's state has another name in the daemon than at home.
+        let request = DebugCommand { state: self.state.clone(), attachment: self.attachment, command };
+        Ok(match self.commands.lock().request(request)? {
+            // A program's state has one name in that program, and another in the daemon.
             Answer::Description(it) => Answer::Description(Description { state: self.state.clone(), ..it }),
             answer => answer,
         })

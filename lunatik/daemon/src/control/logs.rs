@@ -1,44 +1,52 @@
-//! Sends logs to a client: one state's, or those of all states, wherever they live, merged by time.
+//! Sends logs to a caller: one state's, or those of all states, wherever they live, merged by time.
 
 use std::collections::HashMap;
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
 use lunatik_base::report::{LogKind, LogLine};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, threads};
 use lunatik_state::State;
-use lunatik_wire::wire::Reply;
+use lunatik_wire::frame;
+use lunatik_wire::request::{ReadAllLogs, ReadLog, Request, Stream};
 
-use super::requests::send_rows;
-use crate::guest::{LISTING_LIMIT, LogTap};
-use crate::peer::Peer;
+use crate::caller::{Caller, Connection};
+use crate::registered::{LISTING_TIMEOUT, RegisteredState};
 use crate::registry::Registry;
 
 /// How often a followed log is looked at. Polling keeps all cost away from the scripts that write it.
-const FOLLOW_MILLISECONDS: u16 = 50;
+const FOLLOW_INTERVAL: Duration = Duration::from_millis(50);
+/// Batches of one remote log that wait to be merged.
+const QUEUED_BATCHES: usize = 16;
 
-/// Sends the log of `state`, under the name by which the client knows it. Following ends when it closes.
-pub(super) fn of_one(state: &State, name: &str, peer: Peer, follow: bool) -> Result<()> {
+/// Sends the log of `state`, under the name by which the caller knows it. Following ends when it closes.
+pub(super) fn of_one(state: &State, caller: &Caller, request: &ReadLog) -> Result<()> {
     let mut cursor = 0;
     loop {
         // Asked first, so that its last lines are not missed.
         let is_open = !state.is_closed();
         let mut lines = state.read_log(&mut cursor);
-        lines.iter_mut().for_each(|line| name.clone_into(&mut line.state));
-        if !send_and_wait(peer, lines, follow && is_open)? {
+        lines.iter_mut().for_each(|line| line.state.clone_from(&request.state));
+        if !send_and_wait(caller, request, lines, request.follow && is_open)? {
             return Ok(());
         }
     }
 }
 
-/// Following all states takes in those made or registered later.
-pub(super) fn of_all(registry: &Registry, peer: Peer, follow: bool) -> Result<()> {
+/// Sends the logs of all states. Following takes in the states, processes and nodes that come later.
+pub fn of_all(
+    registry: &Registry,
+    caller: &Caller,
+    request: &ReadAllLogs,
+    other_nodes: impl Fn() -> Vec<RemoteLog>,
+) -> Result<()> {
     let mut cursors: HashMap<u64, (State, u64)> = HashMap::new();
-    let mut taps: HashMap<u64, LogTap> = HashMap::new();
-    let mut of_nodes =
-        registry.host().cluster().filter(|_| !peer.is_node()).map(|cluster| cluster.gather_logs(follow));
+    let mut readers: HashMap<(String, u64), Reader> = HashMap::new();
+    let follow = request.follow;
     loop {
         let mut lines = Vec::new();
-        of_nodes.iter_mut().for_each(|gather| gather(&mut lines));
         for state in registry.states() {
             cursors.entry(state.number()).or_insert((state, 0));
         }
@@ -47,44 +55,133 @@ pub(super) fn of_all(registry: &Registry, peer: Peer, follow: bool) -> Result<()
             lines.extend(state.read_log(cursor));
             is_open
         });
-        let guests = registry.guests();
-        for guest in &guests {
-            if !taps.contains_key(&guest.number) {
-                taps.extend(guest.tap_log(follow).map(|tap| (guest.number, tap)));
-            }
+        let registered = registry.all_registered().into_iter().map(|it| RemoteLog::of_registered(it, follow));
+        let mut earlier = std::mem::take(&mut readers);
+        for log in registered.chain(other_nodes()) {
+            let id = (log.name.clone(), log.number);
+            let reader = match earlier.remove(&id) {
+                Some(reader) if reader.has_failed => Reader::start(log, reader.newest_time),
+                Some(reader) => reader,
+                None => Reader::start(log, f64::NEG_INFINITY),
+            };
+            readers.insert(id, reader);
         }
-        if follow {
-            // An ended tap is kept while its name is listed, or the log would be asked for again.
-            taps.retain(|number, tap| {
-                tap.drain(&mut lines, Duration::ZERO);
-                guests.iter().any(|guest| guest.number == *number)
-            });
-        } else {
-            for guest in &guests {
-                if !taps.get_mut(&guest.number).is_some_and(|tap| tap.drain(&mut lines, LISTING_LIMIT)) {
-                    lines.push(gap(&guest.name, format!("process {} does not answer", guest.pid)));
-                }
-            }
-        }
+        readers.values_mut().chain(earlier.values_mut()).for_each(|reader| reader.drain(follow, &mut lines));
         lines.sort_by(|a, b| a.time.total_cmp(&b.time));
-        if !send_and_wait(peer, lines, follow)? {
+        if !send_and_wait(caller, request, lines, follow)? {
             return Ok(());
         }
     }
 }
 
-pub fn gap(state: &str, text: String) -> LogLine {
-    LogLine {
-        time: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(),
-        state: state.into(),
-        script: None,
-        kind: LogKind::Gap,
-        text,
+/// Returns whether to go on.
+fn send_and_wait(
+    caller: &Caller,
+    request: &impl Request<Reply = Stream<LogLine>>,
+    lines: Vec<LogLine>,
+    follow: bool,
+) -> Result<bool> {
+    caller.stream(request, lines).map_err(|_| Error::Abandoned)?;
+    if follow && caller.connection.hangs_up_within(FOLLOW_INTERVAL) {
+        Err(Error::Abandoned)
+    } else {
+        Ok(follow)
     }
 }
 
-/// Returns whether to go on.
-fn send_and_wait(peer: Peer, lines: Vec<LogLine>, follow: bool) -> Result<bool> {
-    send_rows(peer, lines, Reply::Log).map_err(|_| Error::Abandoned)?;
-    if follow && peer.hangs_up_within(FOLLOW_MILLISECONDS) { Err(Error::Abandoned) } else { Ok(follow) }
+/// Asks for a log, and forwards its replies.
+type Read = Box<dyn FnOnce(&Caller) -> Result<()> + Send>;
+
+/// The log of a registered state, or the logs of another node.
+pub struct RemoteLog {
+    /// The state's or the node's.
+    pub name: String,
+    /// Tells it from an earlier one of that name.
+    pub number: u64,
+    /// Who keeps it, such as `process 12`.
+    pub keeper: String,
+    /// How long a listing waits for each batch.
+    pub batch_timeout: Duration,
+    pub read: Read,
+}
+
+impl RemoteLog {
+    fn of_registered(state: Arc<RegisteredState>, follow: bool) -> Self {
+        let request = ReadLog { state: state.name.clone(), follow }.into();
+        Self {
+            name: state.name.clone(),
+            number: state.number,
+            keeper: format!("process {}", state.pid),
+            batch_timeout: LISTING_TIMEOUT,
+            read: Box::new(move |caller| state.forward(caller, &request)),
+        }
+    }
+}
+
+/// Reads a remote log on a thread of its own, so that one that is silent holds up no other.
+struct Reader {
+    batches: Receiver<Result<Vec<LogLine>>>,
+    /// Dropping it hangs up.
+    _interest: Sender<Infallible>,
+    batch_timeout: Duration,
+    /// What a listing shows if the log does not arrive.
+    gap: LogLine,
+    has_failed: bool,
+    /// A log that is asked for again starts with its oldest line. Those up to this time have been sent.
+    skip_until: f64,
+    newest_time: f64,
+}
+
+/// The thread's end of a [`Reader`].
+struct ReaderConnection {
+    batches: Sender<Result<Vec<LogLine>>>,
+    interest: Receiver<Infallible>,
+}
+
+impl Reader {
+    fn start(RemoteLog { name, keeper, batch_timeout, read, .. }: RemoteLog, skip_until: f64) -> Self {
+        let ((sender, batches), (_interest, interest)) = (bounded(QUEUED_BATCHES), bounded(0));
+        let connection = Arc::new(ReaderConnection { batches: sender, interest });
+        let spawned = threads::spawn("lunatik-log", move || {
+            _ = read(&Caller::new(connection.clone()))
+                .map_err(|error| connection.batches.send(Err(error)).ok());
+        });
+        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        let text = format!("{keeper} does not answer");
+        let gap = LogLine { time, state: name, script: None, kind: LogKind::Gap, text };
+        let has_failed = spawned.is_err();
+        Self { batches, _interest, batch_timeout, gap, has_failed, skip_until, newest_time: skip_until }
+    }
+
+    /// Takes the lines that have arrived, or for a listing all that there are.
+    fn drain(&mut self, follow: bool, lines: &mut Vec<LogLine>) {
+        while !self.has_failed {
+            match self.batches.recv_timeout(if follow { Duration::ZERO } else { self.batch_timeout }) {
+                Ok(Ok(batch)) => {
+                    self.newest_time = batch.iter().map(|line| line.time).fold(self.newest_time, f64::max);
+                    lines.extend(batch.into_iter().filter(|line| line.time > self.skip_until));
+                }
+                Err(error) if follow || error == RecvTimeoutError::Disconnected => return,
+                Ok(Err(_)) | Err(_) => self.has_failed = true,
+            }
+        }
+        lines.extend((!follow).then(|| self.gap.clone()));
+    }
+}
+
+impl Connection for ReaderConnection {
+    fn send_part(&self, part: Vec<u8>) -> Result<()> {
+        self.batches.send(frame::decode(&part)).map_err(|_| Error::Abandoned)
+    }
+
+    fn hangs_up_within(&self, timeout: Duration) -> bool {
+        self.interest.recv_timeout(timeout) == Err(RecvTimeoutError::Disconnected)
+    }
+
+    fn stops_sending_within(&self, timeout: Duration) -> bool {
+        self.hangs_up_within(timeout)
+    }
+
+    /// A reader stalls only when its own caller does, and ends when that one is dropped.
+    fn hang_up(&self) {}
 }

@@ -5,11 +5,10 @@
 //! command line, and a text mode for anything that can open, write and read.
 
 mod debugging;
+pub(crate) mod handlers;
 mod hosting;
-mod logs;
-mod observing;
+pub(crate) mod logs;
 mod registration;
-mod requests;
 mod server;
 mod session;
 mod text;
@@ -17,9 +16,3 @@ mod text;
 pub use self::debugging::attach;
 pub use self::registration::{Registration, register};
 pub use self::server::{Listener, Server};
-#[cfg(feature = "cluster")]
-pub(crate) use self::{
-    logs::gap,
-    requests::{perform_here, send_rows, states},
-    session::serve_node,
-};

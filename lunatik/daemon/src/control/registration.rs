@@ -12,20 +12,20 @@ use std::time::Duration;
 use lunatik_base::report::StateInfo;
 use lunatik_base::{Error, Result, threads};
 use lunatik_state::State;
-use lunatik_wire::wire::Request;
-use lunatik_wire::{Client, SocketPath, wire};
+use lunatik_wire::request::AnyRequest;
+use lunatik_wire::{Client, SocketPath, frame};
 use parking_lot::{Condvar, Mutex};
 
-use super::requests;
-use crate::guest::link;
-use crate::peer::Peer;
+use super::handlers;
+use crate::caller::{Caller, socket};
+use crate::registered::link;
 
 /// How often a daemon that has gone is looked for.
-const RETRY_INTERVAL: Duration = Duration::from_millis(250);
+const RECONNECT_INTERVAL: Duration = Duration::from_millis(250);
 /// How soon the name goes after its state is closed, if nobody asks for it meanwhile.
-const CLOSE_CHECK: Duration = Duration::from_secs(1);
+const CLOSE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a drop waits for the daemon to confirm that the name is free.
-const FAREWELL_LIMIT: Duration = Duration::from_secs(2);
+const UNREGISTER_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A state's name in a daemon. Dropping it frees the name and ends the requests in progress.
 #[must_use = "the name goes when this is dropped"]
@@ -33,11 +33,11 @@ pub struct Registration(Arc<Shared>);
 
 struct Shared {
     name: Arc<str>,
-    standing: Mutex<Standing>,
+    status: Mutex<Status>,
     changed: Condvar,
 }
 
-struct Standing {
+struct Status {
     link: Option<Arc<UnixStream>>,
     is_dropped: bool,
 }
@@ -54,8 +54,8 @@ pub fn register(
         return Err(Error::Closed(state.name().into()));
     }
     let link = connect(state, name, socket)?;
-    let standing = Mutex::new(Standing { link: Some(link.clone()), is_dropped: false });
-    let shared = Arc::new(Shared { name: name.into(), standing, changed: Condvar::new() });
+    let status = Mutex::new(Status { link: Some(link.clone()), is_dropped: false });
+    let shared = Arc::new(Shared { name: name.into(), status, changed: Condvar::new() });
     let (keeper, state, socket) = (shared.clone(), state.clone(), socket.clone());
     threads::spawn("lunatik-link", move || {
         keeper.keep(link, &state, &socket);
@@ -66,7 +66,7 @@ pub fn register(
 
 fn connect(state: &State, name: &str, socket: &SocketPath) -> Result<Arc<UnixStream>> {
     let link = Client::register(socket, StateInfo { name: name.into(), ..state.info() })?;
-    link.set_read_timeout(Some(CLOSE_CHECK)).map_err(wire::broken)?;
+    link.set_read_timeout(Some(CLOSE_CHECK_INTERVAL)).map_err(frame::broken)?;
     Ok(Arc::new(link))
 }
 
@@ -79,13 +79,13 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
-        let mut standing = self.0.standing.lock();
-        standing.is_dropped = true;
+        let mut status = self.0.status.lock();
+        status.is_dropped = true;
         self.0.changed.notify_all();
-        if let Some(link) = standing.link.clone() {
+        if let Some(link) = status.link.clone() {
             // Each of these fails only if the daemon has gone already.
             let _ = link.shutdown(Shutdown::Write);
-            self.0.changed.wait_while_for(&mut standing, |standing| standing.link.is_some(), FAREWELL_LIMIT);
+            self.0.changed.wait_while_for(&mut status, |status| status.link.is_some(), UNREGISTER_TIMEOUT);
             let _ = link.shutdown(Shutdown::Both);
         }
     }
@@ -96,22 +96,22 @@ impl Shared {
         let mut next = Some(first);
         while let Some(link) = next {
             let mut channels = Vec::new();
-            let is_lost = self.attend(&link, state, &mut channels);
+            let is_lost = self.serve(&link, state, &mut channels);
             for stream in channels.iter().filter_map(Weak::upgrade).chain([link]) {
                 let _ = stream.shutdown(Shutdown::Both);
             }
-            self.standing.lock().link = None;
+            self.status.lock().link = None;
             self.changed.notify_all();
             next = if is_lost { self.reconnect(state, socket) } else { None };
         }
     }
 
-    /// Answers the daemon until the link ends. Returns whether that was an accident.
-    fn attend(&self, link: &UnixStream, state: &State, channels: &mut Vec<Weak<UnixStream>>) -> bool {
+    /// Answers the daemon until the link ends. Returns whether it broke, and so should be made again.
+    fn serve(&self, link: &UnixStream, state: &State, channels: &mut Vec<Weak<UnixStream>>) -> bool {
         loop {
             let (purpose, channel) = match link::receive(link) {
                 _ if state.is_closed() => return false,
-                Ok((link::FAREWELL, _)) => return false,
+                Ok((link::CLOSED, _)) => return false,
                 Ok((purpose, Some(channel))) => (purpose, Arc::new(channel)),
                 Ok((_, None)) => continue,
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
@@ -120,7 +120,7 @@ impl Shared {
                 Err(_) => return true,
             };
             // So short a write to a new socket cannot block. It fails if the daemon has tired of waiting.
-            if wire::send(&*channel, &state.info()).is_ok() && purpose == link::REQUEST {
+            if frame::send(&*channel, &state.info()).is_ok() && purpose == link::REQUEST {
                 channels.retain(|channel| channel.strong_count() > 0);
                 channels.push(Arc::downgrade(&channel));
                 let (state, name) = (state.clone(), self.name.clone());
@@ -134,20 +134,21 @@ impl Shared {
     fn reconnect(&self, state: &State, socket: &SocketPath) -> Option<Arc<UnixStream>> {
         let mut has_warned = false;
         loop {
-            let mut standing = self.standing.lock();
-            self.changed.wait_while_for(&mut standing, |standing| !standing.is_dropped, RETRY_INTERVAL);
-            if standing.is_dropped || state.is_closed() {
+            let mut status = self.status.lock();
+            self.changed.wait_while_for(&mut status, |status| !status.is_dropped, RECONNECT_INTERVAL);
+            if status.is_dropped || state.is_closed() {
                 return None;
             }
-            drop(standing);
+            drop(status);
             match connect(state, &self.name, socket) {
                 Ok(link) => {
-                    let mut standing = self.standing.lock();
-                    standing.link = Some(link).filter(|_| !standing.is_dropped);
-                    return standing.link.clone();
+                    let mut status = self.status.lock();
+                    status.link = Some(link).filter(|_| !status.is_dropped);
+                    return status.link.clone();
                 }
-                Err(Error::Refused(reason)) if !has_warned => {
-                    log::warn!("cannot register {:?} again yet: {reason}", self.name);
+                Err(Error::NoDaemon(_) | Error::Socket { .. } | Error::Protocol(_)) => {}
+                Err(refusal) if !has_warned => {
+                    log::warn!("cannot register {:?} again yet: {refusal}", self.name);
                     has_warned = true;
                 }
                 Err(_) => {}
@@ -157,24 +158,24 @@ impl Shared {
 }
 
 fn answer(state: &State, name: Arc<str>, channel: &Arc<UnixStream>) {
-    let (peer, Ok(mut request)) = (Peer::framed(channel), wire::receive(&**channel)) else { return };
+    let Ok(AnyRequest::State(request)) = frame::receive(&**channel) else { return };
     // Clients know the state only by its name in the daemon.
-    match &mut request {
-        Request::Migrate { options, .. } => _ = options.state.get_or_insert_with(|| name.to_string()),
-        Request::Save { state, .. } => *state = name.to_string(),
-        _ => {}
-    }
     let renamed = |own: &str| own.replacen(state.name(), &name, 1);
-    let outcome = requests::perform_in(state, peer, request).map_err(|error| match error {
-        Error::NoSuchScript { name: script, .. } => Error::NoSuchScript { state: name.clone(), name: script },
-        Error::Closed(_) => Error::Closed(name.clone()),
-        Error::Away { name, reason } => Error::Away { name: renamed(&name), reason },
-        Error::InDoubt { name, address, reason } => Error::InDoubt { name: renamed(&name), address, reason },
-        Error::Stuck(_) => {
-            Error::Refused(format!("state {name:?} is stuck in Lua that cannot be interrupted"))
-        }
-        other => other,
-    });
+    let outcome =
+        handlers::perform_in(state, &Caller::new(channel.clone()), &request).map_err(|error| match error {
+            Error::NoSuchScript { name: script, .. } => {
+                Error::NoSuchScript { state: name.clone(), name: script }
+            }
+            Error::Closed(_) => Error::Closed(name.clone()),
+            Error::Away { name, reason } => Error::Away { name: renamed(&name), reason },
+            Error::InDoubt { name, address, reason } => {
+                Error::InDoubt { name: renamed(&name), address, reason }
+            }
+            Error::Stuck(_) => {
+                Error::Refused(format!("state {name:?} is stuck in Lua that cannot be interrupted"))
+            }
+            other => other,
+        });
     // A daemon that cannot be told has nobody left to tell.
-    let _ = peer.conclude(outcome);
+    let _ = socket::conclude(channel, outcome);
 }

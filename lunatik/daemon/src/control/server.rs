@@ -13,26 +13,24 @@ use std::time::{Duration, Instant};
 
 use lunatik_base::{Result, threads};
 use lunatik_wire::socket::Claim;
-use lunatik_wire::wire::Reply;
-use lunatik_wire::{SocketPath, socket, wire};
+use lunatik_wire::{SocketPath, socket};
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Token, Waker};
 use nix::sys::resource::{Resource, getrlimit};
 use parking_lot::Mutex;
 
 use super::session::{Pause, Session};
-use crate::peer::ARRIVAL_LIMIT;
+use crate::caller::socket::ARRIVAL_TIMEOUT;
 use crate::registry::Registry;
 
 const MAX_CONNECTIONS: u64 = 4096;
 /// The pause after a failure to accept, most likely for want of a descriptor.
-const RESPITE: Duration = Duration::from_millis(200);
+const ACCEPT_RETRY_PAUSE: Duration = Duration::from_millis(200);
 
 const STOP: Token = Token(usize::MAX - 1);
 const LISTENER: Token = Token(usize::MAX - 2);
 
 /// Serves a registry on a socket. Dropping it hangs up on every client and removes the socket.
-
 pub struct Server {
     stop: Waker,
     stopped: crossbeam_channel::Receiver<()>,
@@ -59,7 +57,7 @@ impl Server {
             poll.registry().register(&mut SourceFd(&listener.as_raw_fd()), LISTENER, Interest::READABLE)?;
             let connections = Connections {
                 // The other half is for the store, glue and HTTP.
-                most: MAX_CONNECTIONS.min(getrlimit(Resource::RLIMIT_NOFILE)?.0 / 2) as usize,
+                limit: MAX_CONNECTIONS.min(getrlimit(Resource::RLIMIT_NOFILE)?.0 / 2) as usize,
                 watcher: poll.registry().try_clone()?,
                 open: Mutex::default(),
             };
@@ -70,7 +68,7 @@ impl Server {
         let server = Self { stop, stopped, connections: connections.clone(), _claim: claim };
         threads::spawn("lunatik-accept", move || {
             let _running = running;
-            attend(poll, &listener, &registry, &connections);
+            accept_loop(poll, &listener, &registry, &connections);
         })?;
         Ok(server)
     }
@@ -84,7 +82,12 @@ impl Drop for Server {
     }
 }
 
-fn attend(mut poll: Poll, listener: &UnixListener, registry: &Arc<Registry>, connections: &Arc<Connections>) {
+fn accept_loop(
+    mut poll: Poll,
+    listener: &UnixListener,
+    registry: &Arc<Registry>,
+    connections: &Arc<Connections>,
+) {
     let (mut events, mut next_token) = (Events::with_capacity(256), 0);
     // When each newcomer must have spoken.
     let mut deadlines = VecDeque::new();
@@ -94,13 +97,13 @@ fn attend(mut poll: Poll, listener: &UnixListener, registry: &Arc<Registry>, con
             Ok((stream, _)) => {
                 next_token += 1;
                 connections.admit(Token(next_token), Arc::new(stream));
-                deadlines.push_back((Instant::now() + ARRIVAL_LIMIT, Token(next_token)));
+                deadlines.push_back((Instant::now() + ARRIVAL_TIMEOUT, Token(next_token)));
                 Some(Duration::ZERO)
             }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => None,
             Err(error) => {
                 log::warn!("cannot accept a client: {error}");
-                Some(RESPITE)
+                Some(ACCEPT_RETRY_PAUSE)
             }
         };
         let next_deadline = deadlines.front().map(|(time, _)| time.saturating_duration_since(Instant::now()));
@@ -120,8 +123,8 @@ fn attend(mut poll: Poll, listener: &UnixListener, registry: &Arc<Registry>, con
 }
 
 struct Connections {
-    most: usize,
-    /// Has the idle ones.
+    limit: usize,
+    /// Watches the idle connections.
     watcher: mio::Registry,
     open: Mutex<HashMap<Token, Connection>>,
 }
@@ -132,14 +135,14 @@ struct Connection {
     idle: Option<Session>,
 }
 
-/// A thread's time with a connection. However that ends, the connection is closed unless it was left idle.
-struct Shift {
+/// A connection while a thread serves it. Dropping this closes the connection, unless it was left idle.
+struct Checkout {
     connections: Arc<Connections>,
     token: Token,
     idle: Option<Session>,
 }
 
-impl Drop for Shift {
+impl Drop for Checkout {
     fn drop(&mut self) {
         match self.idle.take() {
             Some(session) => self.connections.leave_idle(self.token, session),
@@ -153,8 +156,8 @@ impl Connections {
         let reason = match stream.set_nonblocking(false).and_then(|()| socket::foreign_user(&stream)) {
             Ok(Some(user)) => format!("user {user} may not use this socket, which admits only its own user"),
             Err(error) => format!("cannot tell whose connection this is: {error}"),
-            Ok(None) if self.open.lock().len() >= self.most => {
-                format!("the daemon has {} connections open, which is its limit", self.most)
+            Ok(None) if self.open.lock().len() >= self.limit => {
+                format!("the daemon has {} connections open, which is its limit", self.limit)
             }
             Ok(None) => {
                 self.open.lock().insert(token, Connection { stream: stream.clone(), idle: None });
@@ -193,11 +196,12 @@ impl Connections {
 
     fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Registry>) {
         let Some((mut session, stream)) = self.take_up(token, |_| true) else { return };
-        let (shift, registry) = (Shift { connections: self.clone(), token, idle: None }, registry.clone());
+        let (checkout, registry) =
+            (Checkout { connections: self.clone(), token, idle: None }, registry.clone());
         let work = move || {
-            let mut shift = shift;
+            let mut checkout = checkout;
             match session.serve(&registry) {
-                Ok(pause) => shift.idle = (pause == Pause::Idle).then_some(session),
+                Ok(pause) => checkout.idle = (pause == Pause::Idle).then_some(session),
                 Err(error) => log::warn!("dropped a client: {error}"),
             }
         };
@@ -207,8 +211,8 @@ impl Connections {
     }
 
     fn drop_if_silent(&self, token: Token) {
-        if self.take_up(token, |session| !session.is_greeted()).is_some() {
-            log::warn!("dropped a client: it has said nothing for {ARRIVAL_LIMIT:?}");
+        if self.take_up(token, |session| !session.is_greeted).is_some() {
+            log::warn!("dropped a client: it has said nothing for {ARRIVAL_TIMEOUT:?}");
             self.open.lock().remove(&token);
         }
     }
@@ -216,6 +220,5 @@ impl Connections {
 
 fn refuse(stream: &UnixStream, reason: String) {
     log::warn!("refused a client: {reason}");
-    // It is a frame, whose text any client can make out. One that does not read is not waited for.
-    let _ = stream.set_nonblocking(true).map(|()| wire::send(stream, &Reply::Failed(reason)));
+    crate::caller::socket::refuse(stream, reason);
 }

@@ -1,33 +1,38 @@
-//! One connection's conversation: its greeting, and then its requests, one after another.
+//! One connection to the socket: its greeting, and then its requests, one after another.
 //!
-//! Between requests a session is a few words of data, so any thread can take it up again.
+//! Between requests a session is plain data, so any thread can take it up again.
 
-use std::io;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lunatik_base::snapshot::append;
 use lunatik_base::{Error, Result};
-use lunatik_wire::wire;
-use lunatik_wire::wire::{MAGIC, Reply, Request, VERSION};
+use lunatik_wire::frame::{self, MAGIC, Reply, VERSION};
+use lunatik_wire::request::{AnyRequest, PeerRequest, PreferNode, SessionRequest};
 
-use super::{hosting, requests, text};
-use crate::peer::{ARRIVAL_LIMIT, BACKLOG, Holding, Incoming, Peer};
+use super::{handlers, hosting, text};
+use crate::caller::socket::{self, ARRIVAL_TIMEOUT, Incoming};
+use crate::caller::{BACKLOG, Caller, Reservation};
 use crate::registry::Registry;
 
-/// How long a thread stays for the client's next request.
-const LINGER: Duration = Duration::from_millis(100);
+/// How long a thread waits for the client's next request before it leaves the connection idle.
+const IDLE_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub(super) struct Session {
     stream: Arc<UnixStream>,
-    is_node: bool,
-    is_greeted: bool,
-    named_node: Option<String>,
-    /// The pieces so far.
-    snapshot: Vec<u8>,
-    received: Holding,
+    received: Reservation,
+    pub is_greeted: bool,
+    prepared: Prepared,
+}
+
+/// What earlier requests have left for later ones.
+#[derive(Default)]
+struct Prepared {
+    preferred_node: Option<String>,
+    /// The start of a snapshot.
+    pieces: Vec<u8>,
 }
 
 /// Why a session needs no thread.
@@ -37,48 +42,26 @@ pub(super) enum Pause {
     Ended,
 }
 
-/// Serves another node's connection, on a thread of its own.
-#[cfg(feature = "cluster")]
-pub(crate) fn serve_node(registry: Registry, stream: UnixStream) {
-    let work = move || {
-        if let Err(error) = (Session { is_node: true, ..Session::new(Arc::new(stream)) }).serve(&registry) {
-            log::info!("dropped a connection from another node: {error}");
-        }
-    };
-    if let Err(error) = lunatik_base::threads::spawn("lunatik-node", work) {
-        log::warn!("refused another node: {error}");
-    }
-}
-
 impl Session {
     pub fn new(stream: Arc<UnixStream>) -> Self {
-        let received = BACKLOG.holding(&stream);
-        Self { stream, is_node: false, is_greeted: false, named_node: None, snapshot: Vec::new(), received }
+        let received = BACKLOG.empty_reservation(stream.clone());
+        Self { stream, received, is_greeted: false, prepared: Prepared::default() }
     }
 
-    pub fn is_greeted(&self) -> bool {
-        self.is_greeted
-    }
-
-    /// Serves the client until it has finished or, unless it is a node, has nothing to ask for now.
+    /// Serves the client until it has finished, or has nothing to ask for now.
     pub fn serve(&mut self, registry: &Registry) -> Result<Pause> {
-        let Self { stream, is_node, is_greeted, named_node, snapshot, received } = self;
-        let peer = Peer::framed(stream).with_nodes(*is_node, None);
-        let mut reader = BufReader::new(Incoming::due(stream, received));
-        if !*is_greeted {
-            match peek(&mut reader).map_err(wire::broken)? {
+        let Self { stream, received, is_greeted, prepared } = self;
+        let mut reader =
+            BufReader::new(Incoming { stream, deadline: Instant::now() + ARRIVAL_TIMEOUT, received });
+        let refuse = |error: &Error| socket::refuse(stream, error.to_string());
+        if !std::mem::replace(is_greeted, true) {
+            match peek(&mut reader).map_err(frame::broken)? {
                 None => return Ok(Pause::Ended),
-                Some(0) => {}
-                Some(_) => return text::serve(registry, peer, reader).map(|()| Pause::Ended),
+                Some(0) => greet(stream, &mut reader).inspect_err(refuse)?,
+                Some(_) => return text::serve(registry, stream, reader).map(|()| Pause::Ended),
             }
         }
-        let greeted = if std::mem::replace(is_greeted, true) { Ok(()) } else { greet(peer, &mut reader) };
-        greeted.and_then(|()| serve_frames(registry, peer, reader, stream, snapshot, named_node)).inspect_err(
-            |error| {
-                // The client may be past hearing it, and must not be waited for.
-                let _ = stream.set_nonblocking(true).map(|()| peer.send(Reply::Failed(error.to_string())));
-            },
-        )
+        serve_frames(registry, stream, reader, prepared).inspect_err(refuse)
     }
 }
 
@@ -93,70 +76,74 @@ fn peek(reader: &mut impl BufRead) -> io::Result<Option<u8>> {
     }
 }
 
-fn greet(peer: Peer, reader: &mut impl Read) -> Result<()> {
+fn greet(stream: &UnixStream, reader: &mut impl Read) -> Result<()> {
     let (mut magic, mut version) = ([0; MAGIC.len()], [0; 4]);
-    reader.read_exact(&mut magic).map_err(wire::broken)?;
+    reader.read_exact(&mut magic).map_err(frame::broken)?;
     if magic != MAGIC {
         return Err(Error::Protocol(
             "this is a Lunatik control socket, and that was not its greeting".into(),
         ));
     }
-    reader.read_exact(&mut version).map_err(wire::broken)?;
-    let version = u32::from_be_bytes(version);
-    if version != VERSION {
-        return Err(Error::Protocol(format!(
+    reader.read_exact(&mut version).map_err(frame::broken)?;
+    match u32::from_be_bytes(version) {
+        VERSION => frame::send(stream, &Reply::Done),
+        version => Err(Error::Protocol(format!(
             "the daemon speaks version {VERSION} of the protocol and the client version {version}; \
              use the same release for both"
-        )));
+        ))),
     }
-    peer.send(Reply::Done)
 }
 
 fn serve_frames(
     registry: &Registry,
-    peer: Peer,
-    mut reader: BufReader<Incoming>,
     stream: &Arc<UnixStream>,
-    snapshot: &mut Vec<u8>,
-    named_node: &mut Option<String>,
+    mut reader: BufReader<Incoming>,
+    prepared: &mut Prepared,
 ) -> Result<Pause> {
     loop {
-        reader.get_mut().timed.allow((!peer.is_node()).then_some(LINGER));
+        reader.get_mut().deadline = Instant::now() + IDLE_TIMEOUT;
         match peek(&mut reader) {
-            Ok(Some(_)) => {}
+            Ok(Some(_)) => reader.get_mut().deadline = Instant::now() + ARRIVAL_TIMEOUT,
             Ok(None) => return Ok(Pause::Ended),
             Err(error) if matches!(error.kind(), io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock) => {
                 return Ok(Pause::Idle);
             }
-            Err(error) => return Err(wire::broken(error)),
+            Err(error) => return Err(frame::broken(error)),
         }
-        reader.get_mut().timed.allow(Some(ARRIVAL_LIMIT));
-        let (request, mut pieces) = (wire::receive(&mut reader)?, std::mem::take(snapshot));
-        let asker = peer.with_nodes(peer.is_node(), named_node.as_deref());
-        let outcome = match request {
-            Request::Prefer(node) => requests::perform(registry, peer, Request::Prefer(node.clone()))
-                .map(|()| *named_node = Some(node)),
-            Request::Piece(piece) => {
-                append(&mut pieces, &piece).map(|()| *snapshot = std::mem::take(&mut pieces))
+        let outcome = match frame::receive(&mut reader)? {
+            AnyRequest::Peer(PeerRequest::Register(request)) => {
+                match hosting::host(registry, stream, request) {
+                    Ok(()) => return Ok(Pause::Ended),
+                    refused => refused,
+                }
             }
-            Request::Restore { last_piece, options, ticket } => {
-                append(&mut pieces, &last_piece).and_then(|()| {
-                    let last_piece = std::mem::take(&mut pieces);
-                    requests::perform(registry, asker, Request::Restore { last_piece, options, ticket })
-                })
-            }
-            Request::Register { state, pid } => match hosting::host(registry, stream, state, pid) {
-                Ok(()) => return Ok(Pause::Ended),
-                refused => refused,
-            },
-            request => requests::perform(registry, asker, request),
+            request => prepared.perform(registry, &Caller::new(stream.clone()), request),
         };
-        drop(pieces);
-        reader.get_mut().received.hold(snapshot.len()).map_err(wire::broken)?;
+        reader.get_mut().received.resize(prepared.pieces.len()).map_err(frame::broken)?;
         reader.get_ref().received.await_client();
-        match peer.conclude(outcome) {
+        match socket::conclude(stream, outcome) {
             Err(Error::Abandoned) => return Ok(Pause::Ended),
             sent => sent?,
+        }
+    }
+}
+
+impl Prepared {
+    fn perform(&mut self, registry: &Registry, caller: &Caller, mut request: AnyRequest) -> Result<()> {
+        let mut pieces = std::mem::take(&mut self.pieces);
+        if let Some(snapshot) = request.snapshot_mut() {
+            append(&mut pieces, snapshot)?;
+            *snapshot = std::mem::take(&mut pieces);
+        }
+        match request {
+            AnyRequest::Session(SessionRequest::AddPiece(it)) => {
+                append(&mut pieces, &it.piece).map(|()| self.pieces = pieces)
+            }
+            AnyRequest::Session(SessionRequest::PreferNode(PreferNode { node })) => {
+                let cluster = registry.host().cluster().ok_or_else(handlers::not_a_node)?;
+                cluster.check_member(&node).map(|()| self.preferred_node = Some(node))
+            }
+            request => handlers::perform(registry, caller, &request, self.preferred_node.as_deref()),
         }
     }
 }

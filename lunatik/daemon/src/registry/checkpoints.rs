@@ -19,9 +19,9 @@ use super::Registry;
 use crate::recorder::Recorder;
 
 /// A state that takes longer than this to stage is not waited for.
-const SLOW: Duration = Duration::from_millis(20);
+const STAGING_TIMEOUT: Duration = Duration::from_millis(20);
 /// How long the states that have been staged wait for the rest of a long queue.
-const LONGEST_ROUND: Duration = Duration::from_millis(500);
+const ROUND_TIMEOUT: Duration = Duration::from_millis(500);
 const MOST_STAGERS: usize = 256;
 
 /// The thread that makes checkpoints. Dropping this waits for it to end.
@@ -86,7 +86,7 @@ impl Registry {
 
         Round::hire(&round, &sender, 1);
         while unheard > 0 {
-            match outcomes.recv_timeout(SLOW) {
+            match outcomes.recv_timeout(STAGING_TIMEOUT) {
                 Ok(staged) => (outcome, unheard) = (outcome.and(staged), unheard - 1),
                 Err(_) if round.queue.lock().is_empty() => break,
                 Err(_) => {
@@ -94,7 +94,7 @@ impl Registry {
                     Round::hire(&round, &sender, detained.min(MOST_STAGERS.saturating_sub(detained)));
                 }
             }
-            if flushed.elapsed() > LONGEST_ROUND {
+            if flushed.elapsed() > ROUND_TIMEOUT {
                 (outcome, flushed) = (outcome.and(round.flush(false)), Instant::now());
             }
         }

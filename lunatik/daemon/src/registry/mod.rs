@@ -155,10 +155,10 @@ impl Registry {
     }
 
     pub fn close(&self, name: &str) -> Result<()> {
-        match self.guest(name) {
-            Some(guest) => {
-                self.remove_guest(&guest);
-                guest.dismiss();
+        match self.registered(name) {
+            Some(registered) => {
+                self.remove_registered(&registered);
+                registered.dismiss();
             }
             None => match (self.get(name), &self.host.store) {
                 (Err(Error::SetAside { .. }), Some(store)) => {

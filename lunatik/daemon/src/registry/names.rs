@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lunatik_base::{Error, Result};
 
 use super::Registry;
-use crate::guest::Guest;
+use crate::registered::RegisteredState;
 use crate::table::Table;
 
 impl Registry {
@@ -23,8 +23,8 @@ impl Registry {
 
     /// Whether the name is taken here.
     pub(crate) fn has(&self, name: &str) -> bool {
-        let Table { states, guests, set_aside, .. } = &*self.table.lock();
-        states.contains_key(name) || guests.contains_key(name) || set_aside.contains_key(name)
+        let Table { states, registered, set_aside, .. } = &*self.table.lock();
+        states.contains_key(name) || registered.contains_key(name) || set_aside.contains_key(name)
     }
 
     /// How many states there are, and how many scripts.
@@ -34,25 +34,25 @@ impl Registry {
         (states.len() as u64, states.values().map(|state| state.script_count()).sum())
     }
 
-    pub(crate) fn add_guest(&self, guest: Guest) -> Result<Arc<Guest>> {
-        let (mut table, guest) = (self.table.lock(), Arc::new(guest));
-        table.check_free(&guest.name)?;
-        table.guests.insert(guest.name.clone(), guest.clone());
-        Ok(guest)
+    pub(crate) fn add_registered(&self, registered: RegisteredState) -> Result<Arc<RegisteredState>> {
+        let (mut table, registered) = (self.table.lock(), Arc::new(registered));
+        table.check_free(&registered.name)?;
+        table.registered.insert(registered.name.clone(), registered.clone());
+        Ok(registered)
     }
 
-    pub(crate) fn remove_guest(&self, guest: &Guest) {
+    pub(crate) fn remove_registered(&self, registered: &RegisteredState) {
         let mut table = self.table.lock();
-        if table.guests.get(&guest.name).is_some_and(|found| found.number == guest.number) {
-            table.guests.remove(&guest.name);
+        if table.registered.get(&registered.name).is_some_and(|found| found.number == registered.number) {
+            table.registered.remove(&registered.name);
         }
     }
 
-    pub(crate) fn guest(&self, name: &str) -> Option<Arc<Guest>> {
-        self.table.lock().guests.get(name).cloned()
+    pub(crate) fn registered(&self, name: &str) -> Option<Arc<RegisteredState>> {
+        self.table.lock().registered.get(name).cloned()
     }
 
-    pub(crate) fn guests(&self) -> Vec<Arc<Guest>> {
-        self.table.lock().guests.values().cloned().collect()
+    pub(crate) fn all_registered(&self) -> Vec<Arc<RegisteredState>> {
+        self.table.lock().registered.values().cloned().collect()
     }
 }

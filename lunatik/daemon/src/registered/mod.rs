@@ -1,37 +1,35 @@
 //! The daemon's side of a registration: a state that lives in another process.
 //!
-//! Requests are relayed on the client's own thread, and no wait for the process is unbounded. A request
+//! Requests are forwarded on the client's own thread, and no wait for the process is unbounded. A request
 //! may take any time so long as the process answers probes, which need no lock of its state.
 
 pub(crate) mod link;
-mod log_tap;
 
 use std::io;
 use std::net::Shutdown;
-use std::ops::ControlFlow::{Break, Continue};
-use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lunatik_base::report::{StateActivity, StateInfo};
 use lunatik_base::{Error, Result};
-use lunatik_wire::wire;
-use lunatik_wire::wire::{Reply, Request};
-use nix::poll::{PollFd, PollFlags};
+use lunatik_wire::frame::{self, Reply};
+use lunatik_wire::request::AnyRequest;
 use parking_lot::Mutex;
 
-pub(crate) use self::log_tap::LogTap;
-use crate::peer::{Peer, is_any_ready, is_readable};
+use crate::caller::Caller;
+use crate::caller::socket::is_readable_within;
 
 /// A process that leaves a probe unanswered for this long fails the request that waits for it.
-const ANSWER_LIMIT: Duration = Duration::from_secs(3);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 /// How long a request may be silent before the process is probed.
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
+/// How often a silent request looks whether its caller has hung up.
+const HANG_UP_INTERVAL: Duration = Duration::from_millis(20);
 /// How long a listing of all states waits for all processes together.
-pub(crate) const LISTING_LIMIT: Duration = Duration::from_millis(500);
+pub(crate) const LISTING_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub(crate) struct Guest {
+pub(crate) struct RegisteredState {
     pub name: String,
     pub number: u64,
     pub pid: u32,
@@ -43,25 +41,27 @@ pub(crate) struct Guest {
 }
 
 /// Describes states of other processes. One that is slow to answer is shown as it was last seen.
-pub(crate) fn describe(guests: &[Arc<Guest>]) -> Vec<StateInfo> {
-    let deadline = Instant::now() + LISTING_LIMIT;
-    let probes: Vec<_> = guests.iter().map(|guest| guest.start_listing_probe()).collect();
-    let finish = |(guest, probe): (&Arc<Guest>, Option<UnixStream>)| match probe {
-        Some(probe) if is_readable(&probe, deadline) => guest.read_description(&probe).ok(),
+pub(crate) fn describe(states: &[Arc<RegisteredState>]) -> Vec<StateInfo> {
+    let deadline = Instant::now() + LISTING_TIMEOUT;
+    let probes: Vec<_> = states.iter().map(|registered| registered.start_listing_probe()).collect();
+    let finish = |(registered, probe): (&Arc<RegisteredState>, Option<UnixStream>)| match probe {
+        Some(probe) if is_readable_within(&probe, deadline.saturating_duration_since(Instant::now())) => {
+            registered.read_description(&probe).ok()
+        }
         silent => {
             if silent.is_some() {
-                *guest.overdue_probe.lock() = silent;
+                *registered.overdue_probe.lock() = silent;
             }
             Some(StateInfo {
                 activity: StateActivity::Frozen,
-                ..guest.labelled(guest.last_seen.lock().clone())
+                ..registered.labelled(registered.last_seen.lock().clone())
             })
         }
     };
-    guests.iter().zip(probes).filter_map(finish).collect()
+    states.iter().zip(probes).filter_map(finish).collect()
 }
 
-impl Guest {
+impl RegisteredState {
     pub fn new(state: StateInfo, number: u64, pid: u32) -> Self {
         let (name, (link, overdue_probe)) = (state.name.clone(), Default::default());
         Self { name, number, pid, link, last_seen: Mutex::new(state), overdue_probe }
@@ -88,16 +88,16 @@ impl Guest {
         let channel = opened.map_err(|error| match error.kind() {
             io::ErrorKind::WouldBlock => self.frozen(),
             io::ErrorKind::BrokenPipe => self.gone(),
-            _ => wire::broken(error),
+            _ => frame::broken(error),
         })?;
-        channel.set_read_timeout(Some(ANSWER_LIMIT)).map_err(wire::broken)?;
-        channel.set_write_timeout(Some(ANSWER_LIMIT)).map_err(wire::broken)?;
+        channel.set_read_timeout(Some(PROBE_TIMEOUT)).map_err(frame::broken)?;
+        channel.set_write_timeout(Some(PROBE_TIMEOUT)).map_err(frame::broken)?;
         Ok(channel)
     }
 
     fn start_listing_probe(&self) -> Option<UnixStream> {
         let mut overdue = self.overdue_probe.lock();
-        overdue.take_if(|probe| is_readable(probe, Instant::now()));
+        overdue.take_if(|probe| is_readable_within(probe, Duration::ZERO));
         if overdue.is_some() { None } else { self.open(link::PROBE).ok() }
     }
 
@@ -106,46 +106,51 @@ impl Guest {
     }
 
     /// A channel breaks when its process goes, and times out when the process stops in mid-frame.
-    fn blame(&self, channel: &UnixStream) -> Error {
-        if is_readable(channel, Instant::now()) { self.gone() } else { self.frozen() }
+    fn diagnose(&self, channel: &UnixStream) -> Error {
+        if is_readable_within(channel, Duration::ZERO) { self.gone() } else { self.frozen() }
     }
 
     fn read_description(&self, channel: &UnixStream) -> Result<StateInfo> {
-        let state: StateInfo = wire::receive(channel).map_err(|_| self.blame(channel))?;
+        let state: StateInfo = frame::receive(channel).map_err(|_| self.diagnose(channel))?;
         *self.last_seen.lock() = state.clone();
         Ok(self.labelled(state))
     }
 
     /// Has the process perform a request, and passes on its replies.
-    pub fn relay(&self, peer: Peer, request: &Request) -> Result<()> {
+    pub fn forward(&self, caller: &Caller, request: &AnyRequest) -> Result<()> {
+        match self.exchange(caller, request) {
+            Err(Error::Unregistered { .. }) if request.route().follows_state => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    fn exchange(&self, caller: &Caller, request: &AnyRequest) -> Result<()> {
         let channel = self.open(link::REQUEST)?;
         // Sent only once the process has answered, so that a frozen one does not perform it on waking.
         self.read_description(&channel)?;
-        wire::send(&channel, request).map_err(|_| self.blame(&channel))?;
+        frame::send(&channel, request).map_err(|_| self.diagnose(&channel))?;
         loop {
-            self.await_reply(&channel, peer)?;
-            match wire::receive(&channel).map(Reply::into_outcome).map_err(|_| self.blame(&channel))? {
-                Break(outcome) => return outcome,
-                Continue(reply) => peer.send(reply).map_err(|_| Error::Abandoned)?,
-            }
+            self.await_reply(&channel, caller)?;
+            let reply: Reply = frame::receive(&channel).map_err(|_| self.diagnose(&channel))?;
+            let Some(part) = reply.into_part()? else { return Ok(()) };
+            caller.forward(part).map_err(|_| Error::Abandoned)?;
         }
     }
 
-    fn await_reply(&self, channel: &UnixStream, peer: Peer) -> Result<()> {
-        loop {
-            let mut watched = [PollFd::new(channel.as_fd(), PollFlags::POLLIN), peer.hang_up()];
-            if !is_any_ready(&mut watched, Instant::now() + PROBE_INTERVAL) {
-                self.read_description(&self.open(link::PROBE)?)?;
-            } else if watched[1].any() == Some(false) {
+    fn await_reply(&self, channel: &UnixStream, caller: &Caller) -> Result<()> {
+        let mut heard = Instant::now();
+        while !caller.has_hung_up() {
+            if caller.connection.stops_sending_within(Duration::ZERO) {
+                // It fails only if the process has gone, which the next read finds.
+                let _ = channel.shutdown(Shutdown::Write);
+            }
+            if is_readable_within(channel, HANG_UP_INTERVAL) {
                 return Ok(());
-            } else {
-                return Err(Error::Abandoned);
+            } else if heard.elapsed() >= PROBE_INTERVAL {
+                self.read_description(&self.open(link::PROBE)?)?;
+                heard = Instant::now();
             }
         }
-    }
-
-    /// Asks for the state's log without waiting for an answer.
-    pub fn tap_log(&self, follow: bool) -> Result<LogTap> {
-        LogTap::of_guest(self.open(link::REQUEST)?, &self.name, follow)
+        Err(Error::Abandoned)
     }
 }

@@ -5,14 +5,16 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use lunatik_base::Result;
 use lunatik_base::limits::MAX_SNAPSHOT_BYTES;
+use lunatik_wire::frame;
 use parking_lot::Mutex;
+
+use super::Connection;
 
 /// A message may be this large without being counted.
 const FREE_BYTES: usize = 64 << 10;
@@ -20,78 +22,85 @@ const FREE_BYTES: usize = 64 << 10;
 pub(crate) static BACKLOG: Backlog = Backlog::new(MAX_SNAPSHOT_BYTES + MAX_SNAPSHOT_BYTES / 2);
 
 pub(crate) struct Backlog {
-    most_bytes: usize,
+    max_bytes: usize,
     next_serial: AtomicU64,
     entries: Mutex<BTreeMap<u64, Entry>>,
 }
 
 struct Entry {
     bytes: usize,
-    stream: Arc<UnixStream>,
+    client: Arc<dyn Connection>,
     /// Set while it is the client's turn. The lowest has waited for longest.
     wait: Option<u64>,
 }
 
 /// Bytes that are held for one client, until this is dropped.
-pub(crate) struct Holding {
+pub(crate) struct Reservation {
     backlog: &'static Backlog,
-    stream: Arc<UnixStream>,
+    client: Arc<dyn Connection>,
     bytes: usize,
     /// Its key among the entries, if it is large enough to have one.
     serial: Option<u64>,
 }
 
 impl Backlog {
-    const fn new(most_bytes: usize) -> Self {
-        Self { most_bytes, next_serial: AtomicU64::new(0), entries: Mutex::new(BTreeMap::new()) }
+    const fn new(max_bytes: usize) -> Self {
+        Self { max_bytes, next_serial: AtomicU64::new(0), entries: Mutex::new(BTreeMap::new()) }
     }
 
-    pub fn holding(&'static self, stream: &Arc<UnixStream>) -> Holding {
-        Holding { backlog: self, stream: stream.clone(), bytes: 0, serial: None }
+    pub fn empty_reservation(&'static self, client: Arc<dyn Connection>) -> Reservation {
+        Reservation { backlog: self, client, bytes: 0, serial: None }
+    }
+
+    /// Counts bytes that wait for the client to read them.
+    pub fn reserve(&'static self, client: Arc<dyn Connection>, bytes: usize) -> Result<Reservation> {
+        let mut reservation = self.empty_reservation(client);
+        reservation.resize(bytes).map_err(frame::broken)?;
+        reservation.await_client();
+        Ok(reservation)
     }
 
     fn serial(&self) -> u64 {
         self.next_serial.fetch_add(1, Relaxed)
     }
 
-    fn enter(&self, bytes: usize, stream: &Arc<UnixStream>) -> io::Result<u64> {
+    fn enter(&self, bytes: usize, client: &Arc<dyn Connection>) -> io::Result<u64> {
         let mut entries = self.entries.lock();
-        let wait_of = |entry: &Entry| entry.wait.filter(|_| !Arc::ptr_eq(&entry.stream, stream));
+        let wait_of = |entry: &Entry| entry.wait.filter(|_| !Arc::ptr_eq(&entry.client, client));
         let in_use = entries.values().filter(|entry| wait_of(entry).is_none()).map(|entry| entry.bytes);
-        if in_use.sum::<usize>() + bytes > self.most_bytes {
-            let most = self.most_bytes >> 20;
+        if in_use.sum::<usize>() + bytes > self.max_bytes {
+            let most = self.max_bytes >> 20;
             return Err(io::Error::other(format!("the requests in progress hold the limit of {most} MiB")));
         }
-        while entries.values().map(|entry| entry.bytes).sum::<usize>() + bytes > self.most_bytes
+        while entries.values().map(|entry| entry.bytes).sum::<usize>() + bytes > self.max_bytes
             && let Some((_, serial)) = entries.iter().filter_map(|(&n, it)| Some((wait_of(it)?, n))).min()
             && let Some(stalled) = entries.remove(&serial)
         {
             log::warn!("dropped a stalled client, to free the {} bytes that were held for it", stalled.bytes);
-            // It fails only if that client has gone already.
-            let _ = stalled.stream.shutdown(Shutdown::Both);
+            stalled.client.hang_up();
         }
         let serial = self.serial();
-        entries.insert(serial, Entry { bytes, stream: stream.clone(), wait: None });
+        entries.insert(serial, Entry { bytes, client: client.clone(), wait: None });
         Ok(serial)
     }
 }
 
-impl Holding {
+impl Reservation {
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
     /// Holds that many bytes in all, for the process to work on.
-    pub fn hold(&mut self, bytes: usize) -> io::Result<()> {
+    pub fn resize(&mut self, bytes: usize) -> io::Result<()> {
         if !self.release() {
             return Err(io::Error::other("it stalled while memory was short"));
         }
-        self.serial = (bytes > FREE_BYTES).then(|| self.backlog.enter(bytes, &self.stream)).transpose()?;
+        self.serial = (bytes > FREE_BYTES).then(|| self.backlog.enter(bytes, &self.client)).transpose()?;
         self.bytes = bytes;
         Ok(())
     }
 
-    /// From now until the next [`hold`](Self::hold), the client may be dropped to make room.
+    /// From now until the next [`resize`](Self::resize), the client may be dropped to make room.
     pub fn await_client(&self) {
         if let Some(serial) = self.serial {
             let wait = Some(self.backlog.serial());
@@ -105,7 +114,7 @@ impl Holding {
     }
 }
 
-impl Drop for Holding {
+impl Drop for Reservation {
     fn drop(&mut self) {
         self.release();
     }
@@ -113,16 +122,18 @@ impl Drop for Holding {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::net::UnixStream;
+    use std::time::Duration;
+
     use super::*;
-    use crate::peer::Peer;
 
     const MIB: usize = 1 << 20;
 
-    /// A connection's holding, and the client's end.
-    fn hold(backlog: &'static Backlog, bytes: usize) -> io::Result<(Holding, Arc<UnixStream>)> {
+    /// A connection's reservation, and the client's end.
+    fn hold(backlog: &'static Backlog, bytes: usize) -> io::Result<(Reservation, Arc<UnixStream>)> {
         let (ours, theirs) = UnixStream::pair()?;
-        let mut holding = backlog.holding(&Arc::new(ours));
-        holding.hold(bytes).map(|()| (holding, Arc::new(theirs)))
+        let mut reservation = backlog.empty_reservation(Arc::new(ours));
+        reservation.resize(bytes).map(|()| (reservation, Arc::new(theirs)))
     }
 
     #[test]
@@ -136,13 +147,13 @@ mod tests {
         static SMALL: Backlog = Backlog::new(3 * MIB);
         let clients = [(); 3].map(|()| hold(&SMALL, MIB).unwrap());
         [1, 2, 1].into_iter().for_each(|number| clients[number].0.await_client());
-        let dropped = || clients.each_ref().map(|(_, end)| Peer::framed(end).hangs_up_within(0));
+        let dropped = || clients.each_ref().map(|(_, end)| end.hangs_up_within(Duration::ZERO));
 
         assert!(hold(&SMALL, 2 * MIB + 1).is_err_and(|error| error.to_string().contains("limit of 3 MiB")));
         assert!(hold(&SMALL, FREE_BYTES).is_ok());
         assert_eq!(dropped(), [false; 3]);
         assert!(hold(&SMALL, MIB).is_ok() && hold(&SMALL, MIB).is_ok());
         assert_eq!(dropped(), [false, false, true]);
-        assert_eq!(clients.map(|(mut holding, _)| holding.hold(MIB).is_ok()), [true, true, false]);
+        assert_eq!(clients.map(|(mut reservation, _)| reservation.resize(MIB).is_ok()), [true, true, false]);
     }
 }

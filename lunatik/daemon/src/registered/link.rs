@@ -15,7 +15,7 @@ pub(super) const PROBE: u8 = b'?';
 /// Describe the state on this channel, and then perform the request that arrives on it.
 pub(crate) const REQUEST: u8 = b'!';
 /// The name is gone, and is not to be registered again.
-pub(crate) const FAREWELL: u8 = b'.';
+pub(crate) const CLOSED: u8 = b'.';
 
 /// Hands the process a new channel and returns our end. It does not wait, whatever the process is doing.
 pub(super) fn open_channel(link: &UnixStream, purpose: u8) -> io::Result<UnixStream> {
