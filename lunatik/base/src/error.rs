@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use lunatik_engine::Fault;
 use serde::{Deserialize, Serialize};
 
 /// The result of anything in this crate.
@@ -80,6 +81,15 @@ pub enum Error {
     /// A script refused an event, a call or a value, or failed in a call.
     #[error("{script}: {reason}")]
     Script { script: Arc<str>, reason: String },
+    /// A script has faulted in a call.
+    #[error("{script}: {fault}")]
+    Fault { script: Arc<str>, #[serde(with = "crate::foreign::fault")] fault: Box<Fault> },
+    /// A call has used up its budget of fuel or time. The script has not faulted, and keeps what the call changed.
+    #[error("{script}: the call was dropped, as it used up its budget of {budget}")]
+    CallBudget { script: Arc<str>, budget: String },
+    /// A script's function has other types than the host wants.
+    #[error("{script}: the function is {found}, and the host wants {wanted}")]
+    Mismatch { script: Arc<str>, found: String, wanted: String },
     /// An unknown name or a value that does not suit its parameter.
     #[error("{0}")]
     Argument(String),
@@ -115,22 +125,9 @@ pub enum Error {
     #[error("cannot start a thread: {0}")]
     Thread(
         #[source]
-        #[serde(with = "as_text")]
+        #[serde(with = "crate::foreign::io_error")]
         io::Error,
     ),
-}
-
-/// An error of the system crosses the socket as its words.
-mod as_text {
-    use super::*;
-
-    pub fn serialize<S: serde::Serializer>(error: &io::Error, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_str(error)
-    }
-
-    pub fn deserialize<'de, D: serde::Deserializer<'de>>(input: D) -> Result<io::Error, D::Error> {
-        String::deserialize(input).map(io::Error::other)
-    }
 }
 
 impl Error {

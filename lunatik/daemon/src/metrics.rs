@@ -9,14 +9,13 @@ use std::sync::Arc;
 
 use lunatik_base::report::{StateActivity, StateInfo, Status};
 use lunatik_base::{Error, Result};
-use lunatik_net::{Page, Response};
+use lunatik_net::{Page, Response, StatusCode};
 use lunatik_state::State;
 use parking_lot::Mutex;
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::MetricType::{Counter, Gauge};
-use ureq::http::StatusCode;
 
 use crate::registry::{Registry, WeakRegistry};
 
