@@ -5,17 +5,32 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::Args;
 use lunatik::{
     Declarations, Error, Language, LoadOptions, MAX_MEMORY_LIMIT, Program, Registry, Report, Result,
     Settings, Source, SourceKind,
 };
 use lunatik_lso::{BodyId, Image};
 
-use crate::args::{Cache, CodeView, Offline};
+use crate::args::{Cache, Offline};
 use crate::console::{self, Console};
 use crate::listing;
 
 const STATE: &str = "main";
+
+/// What `disasm` shows in place of bytecode.
+#[derive(Args)]
+pub struct CodeView {
+    /// Print the optimised IR, which both tiers run
+    #[arg(long, group = "lowered")]
+    pub ir: bool,
+    /// Print the machine code for this processor
+    #[arg(long, group = "lowered")]
+    pub native: bool,
+    /// With either, print only this function or handler, such as touch_start or open.timer
+    #[arg(short, long, value_name = "NAME", requires = "lowered")]
+    pub function: Option<String>,
+}
 
 struct Compiler {
     /// Holds the glue. It has no worker, so the scripts that are loaded into it never start.

@@ -8,6 +8,7 @@ mod compile;
 mod console;
 mod daemon;
 mod debug;
+mod grammar;
 mod listing;
 mod logging;
 #[cfg(test)]
@@ -26,24 +27,24 @@ use clap::CommandFactory;
 use lunatik::Result;
 use lunatik::control::SocketPath;
 
-use crate::args::{Cli, Command};
 use crate::console::Console;
+use crate::grammar::{Cli, Command};
 
 /// Under glibc's allocator a daemon's resident memory keeps creeping up, though what it uses does not.
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 fn main() -> ExitCode {
-    let Cli { socket, log, command } = Cli::read();
+    let (Cli { socket, log, command }, given) = Cli::read();
     logging::start(log);
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     let outcome = match command {
         Command::Run(arguments) => run::run(arguments),
-        Command::Debug(arguments) => debug::debug(SocketPath::choose(socket), arguments),
+        Command::Debug(arguments) => debug::debug(SocketPath::choose(socket), arguments, &given),
         Command::Test(arguments) => test::test(arguments),
         Command::Daemon(arguments) => done(daemon::daemon(&SocketPath::choose(socket), *arguments)),
         Command::Builtins { filter, json } => done(builtins::list(filter.as_deref(), json)),
-        Command::Profile(arguments) => profile::profile(&SocketPath::choose(socket), arguments),
+        Command::Profile(arguments) => profile::profile(&SocketPath::choose(socket), arguments, &given),
         Command::Top(arguments) => done(top::top(SocketPath::choose(socket), arguments)),
         Command::Relay => done(lunatik::relay(&SocketPath::choose(socket))),
         Command::Remote(command) => done(remote::perform(&SocketPath::choose(socket), command)),

@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 use clap_mangen::Man;
 
-use crate::args::Cli;
+use crate::grammar::Cli;
 
 const ENVIRONMENT: &str = r".SH ENVIRONMENT
 .TP

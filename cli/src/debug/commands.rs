@@ -12,7 +12,7 @@ use super::views;
 use crate::console::{self, Console};
 
 /// How soon Ctrl-C is noticed.
-const GLANCE: Duration = Duration::from_millis(20);
+const INTERRUPT_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub(super) struct Session {
     debugger: Debugger,
@@ -67,7 +67,7 @@ impl Session {
     /// Shows what the rest of the state has said meanwhile, up to a screenful if it never pauses.
     pub fn is_alive(&mut self) -> bool {
         let start = Instant::now();
-        while self.ending.is_none() && start.elapsed() < GLANCE * 10 {
+        while self.ending.is_none() && start.elapsed() < INTERRUPT_POLL_INTERVAL * 10 {
             let Some(notice) = self.debugger.wait(Duration::ZERO) else { break };
             self.note(notice);
         }
@@ -92,7 +92,7 @@ impl Session {
     pub fn await_stop(&mut self, shows_instruction: bool) -> Result<()> {
         let (mut is_idle, mut is_pausing) = (false, false);
         while self.ending.is_none() {
-            match self.debugger.wait(GLANCE) {
+            match self.debugger.wait(INTERRUPT_POLL_INTERVAL) {
                 Some(Notice::Stopped { reason, .. }) => {
                     return self.show_stop(reason, is_idle, shows_instruction);
                 }

@@ -17,7 +17,7 @@ use lunatik::control::SocketPath;
 use lunatik::debug::{Debugger, Launch};
 use lunatik::{Error, LoadOptions, Result, SNAPSHOT_MAGIC, Settings, Source};
 
-use crate::args::{Cli, Clock, Engine, Language, is_named_like_source};
+use crate::args::{Clock, Engine, Given, Language, is_named_like_source};
 use crate::snapshot_file;
 
 #[derive(Args)]
@@ -43,15 +43,15 @@ pub struct Arguments {
     engine: Engine,
 }
 
-pub fn debug(socket: SocketPath, arguments: Arguments) -> Result<ExitCode> {
+pub fn debug(socket: SocketPath, arguments: Arguments, given: &Given) -> Result<ExitCode> {
     if arguments.dap {
-        refuse_options(&["dap"], "with --dap, give it in the editor's launch settings")?;
+        refuse_options(given, &["dap"], "with --dap, give it in the editor's launch settings")?;
         return dap::serve(socket);
     }
     let Some((state, script)) = arguments.live_script() else {
         return prompt::hold(|| arguments.launch());
     };
-    refuse_options(&["paths"], "a daemon's script keeps the settings that it has")?;
+    refuse_options(given, &["paths"], "a daemon's script keeps the settings that it has")?;
     prompt::hold(|| {
         Debugger::attach(socket.path(), state, script).map_err(|error| {
             Error::Argument(format!("{state}/{script} is no file, and cannot be attached to: {error}"))
@@ -60,8 +60,8 @@ pub fn debug(socket: SocketPath, arguments: Arguments) -> Result<ExitCode> {
 }
 
 /// Refuses what would otherwise be ignored.
-fn refuse_options(allowed: &[&str], reason: &str) -> Result<()> {
-    let stray = Cli::stray_option(allowed);
+fn refuse_options(given: &Given, allowed: &[&str], reason: &str) -> Result<()> {
+    let stray = given.other_than(allowed);
     stray.map_or(Ok(()), |option| Err(Error::Argument(format!("{option} does not apply: {reason}"))))
 }
 

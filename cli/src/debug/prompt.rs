@@ -16,7 +16,7 @@ use super::grammar::{self, Verb, mistake};
 use crate::console;
 
 /// If a Ctrl-C has had no answer for this long, another ends the process.
-const PATIENCE: Duration = Duration::from_secs(2);
+const INTERRUPT_TIMEOUT: Duration = Duration::from_secs(2);
 const LINE_KIB: usize = 1024;
 
 /// When Ctrl-C was pressed, until the prompt is back.
@@ -70,7 +70,7 @@ fn open_under_signals<T>(open: impl FnOnce() -> T) -> io::Result<T> {
     (interrupt | resize).thread_block()?;
     std::thread::Builder::new().spawn(move || {
         while interrupt.wait().is_ok() {
-            if INTERRUPTED.lock().get_or_insert_with(Instant::now).elapsed() > PATIENCE {
+            if INTERRUPTED.lock().get_or_insert_with(Instant::now).elapsed() > INTERRUPT_TIMEOUT {
                 std::process::exit(130);
             }
         }

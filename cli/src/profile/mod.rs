@@ -17,7 +17,7 @@ use lunatik::{Error, Output, Result};
 use nix::sys::signal::{SigSet, Signal};
 use parking_lot::Mutex;
 
-use crate::args::{self, Cli, Run};
+use crate::args::{self, Given};
 use crate::console::{self, Console};
 use crate::{listing, run};
 
@@ -34,7 +34,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
     #[command(flatten)]
-    run: Run,
+    run: run::Arguments,
 }
 
 /// What is to become of the profile.
@@ -69,11 +69,15 @@ fn unwritable(path: &Path, error: io::Error) -> Error {
     Error::Argument(format!("cannot write {}: {error}", path.display()))
 }
 
-pub fn profile(socket: &SocketPath, Arguments { json, svg, run }: Arguments) -> Result<ExitCode> {
+pub fn profile(
+    socket: &SocketPath,
+    Arguments { json, svg, run }: Arguments,
+    given: &Given,
+) -> Result<ExitCode> {
     let report = Report { json, svg };
     report.check()?;
     let Some(place) = live_place(&run.paths) else { return of_files(run, report) };
-    if let Some(stray) = Cli::stray_option(&["paths", "limit", "json", "svg"]) {
+    if let Some(stray) = given.other_than(&["paths", "limit", "json", "svg"]) {
         let (option, state) = (stray.get_long().unwrap_or_default(), &place.state);
         return Err(Error::Argument(format!("--{option} is for files, and {state:?} is taken for a state")));
     }

@@ -21,9 +21,9 @@ use crate::console;
 const LINE_KIB: usize = 64;
 /// How long the editor waits to be told its next prompt. It must go on regardless, as only an open prompt
 /// takes the output that the other thread may be waiting to hand over.
-const PROMPT_WAIT: Duration = Duration::from_millis(200);
+const PROMPT_TIMEOUT: Duration = Duration::from_millis(200);
 /// How long an editor that is left open gets to draw what it has been handed.
-const LAST_DRAWING: Duration = Duration::from_millis(50);
+const FINAL_DRAW_DELAY: Duration = Duration::from_millis(50);
 
 pub enum Input {
     Line(String),
@@ -40,7 +40,7 @@ impl Input {
 }
 
 /// Whether standard input is a terminal that this process may read: a job in the background may not.
-pub fn is_at_hand() -> bool {
+pub fn is_foreground_terminal() -> bool {
     io::stdin().is_terminal() && tcgetpgrp(io::stdin()).is_ok_and(|group| group == getpgrp())
 }
 
@@ -86,9 +86,9 @@ impl Keyboard {
     }
 
     /// Shows the output so far, and waits for input for at most so long.
-    pub fn read(&self, patience: Duration) -> Option<Input> {
+    pub fn read(&self, timeout: Duration) -> Option<Input> {
         self.terminal.iter().for_each(Terminal::show_output);
-        match self.inputs.recv_timeout(patience) {
+        match self.inputs.recv_timeout(timeout) {
             Err(RecvTimeoutError::Disconnected) => Some(Input::End),
             received => received.ok(),
         }
@@ -117,7 +117,7 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         let mut rest = console::stop_holding();
         if !self.editor.is_finished() {
-            thread::sleep(LAST_DRAWING);
+            thread::sleep(FINAL_DRAW_DELAY);
             rest.insert_str(0, if self.printer.is_some() { "\r\x1b[K" } else { "\n" });
         }
         // Neither can fail unless the terminal is gone.
@@ -142,7 +142,7 @@ fn edit_lines(
         if sender.send(input).is_err() || is_last {
             return;
         }
-        prompt = prompts.recv_timeout(PROMPT_WAIT).ok().or(late).unwrap_or(prompt);
+        prompt = prompts.recv_timeout(PROMPT_TIMEOUT).ok().or(late).unwrap_or(prompt);
     }
 }
 

@@ -4,28 +4,76 @@ mod keyboard;
 pub mod session;
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
+use clap::Args;
 use lunatik::report::ScriptActivity;
 use lunatik::{ClockKind, Error, LoadOptions, Output, Registry, Result, Settings, State};
 use mlua::{Function, Lua, LuaString};
 
-use crate::args::Run;
+use crate::args::{Clock, Engine, Language, duration};
 use crate::console::{self, Console};
 
-pub fn run(arguments: Run) -> Result<ExitCode> {
+#[derive(Args)]
+pub struct Arguments {
+    /// LSL source, an image (.lso), Lua glue (.lua), an object's folder, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Stop after this long, such as 500ms, 10s or 2m
+    #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
+    pub limit: Option<Duration>,
+    /// How time passes
+    #[arg(long, value_enum, default_value_t = Clock::Real)]
+    pub clock: Clock,
+    /// Open the console even off a terminal, and take its lines from standard input
+    #[arg(long, overrides_with = "no_console")]
+    pub console: bool,
+    /// Never open the console
+    #[arg(long)]
+    pub no_console: bool,
+    /// Show events, changes of state and calls of builtins that are not pure, on standard error
+    #[arg(long)]
+    pub trace: bool,
+    /// Have the owner wear the objects from the start, at a point such as neck [default: the right hand]
+    #[arg(long, value_name = "POINT", require_equals = true)]
+    pub worn: Option<Option<String>>,
+    /// Leave out the headless world, so that only glue supplies its builtins
+    #[arg(long, conflicts_with_all = ["console", "trace", "worn"])]
+    pub no_world: bool,
+    /// Name native code for perf, in /tmp/perf-PID.map
+    #[arg(long)]
+    pub perf_map: bool,
+    #[command(flatten)]
+    pub language: Language,
+    #[command(flatten)]
+    pub engine: Engine,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
     run_with(arguments, None, |_| Ok(()))
 }
 
 /// `prepare` is given the state before anything is loaded.
 pub fn run_with(
-    arguments: Run,
+    arguments: Arguments,
     output: Option<Box<dyn Output>>,
     prepare: impl FnOnce(&State) -> Result<()>,
 ) -> Result<ExitCode> {
-    let Run { paths, limit, clock, console, no_console, trace, worn, no_world, perf_map, language, engine } =
-        arguments;
+    let Arguments {
+        paths,
+        limit,
+        clock,
+        console,
+        no_console,
+        trace,
+        worn,
+        no_world,
+        perf_map,
+        language,
+        engine,
+    } = arguments;
     let reads_input = paths.iter().any(|path| path == Path::new("-"));
     if console && reads_input {
         return Err(Error::Argument(
@@ -33,7 +81,7 @@ pub fn run_with(
         ));
     }
     let settings = Settings { clock: clock.into(), world: !no_world, perf_map, ..engine.settings(0) };
-    let has_terminal = keyboard::is_at_hand() && io::stdout().is_terminal();
+    let has_terminal = keyboard::is_foreground_terminal() && io::stdout().is_terminal();
     let offers_console =
         has_terminal && settings.clock == ClockKind::Real && !(no_console || no_world || reads_input);
 

@@ -14,10 +14,10 @@ use crate::console;
 /// The events that somebody at the console can raise.
 const INVITATIONS: [&str; 8] =
     ["touch_start", "touch", "touch_end", "listen", "changed", "attach", "money", "run_time_permissions"];
-/// The longest that scripts run, or that news waits, before the console looks about.
-const GLANCE: Duration = Duration::from_millis(20);
-/// The longest that a line which nobody timed waits for the world to be calm.
-const PATIENCE: Duration = Duration::from_secs(5);
+/// How often the console looks for input and shows output while scripts run.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+/// How long a line that gives no time of its own waits for the world to come to rest.
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Calls a function of the console's Lua.
 pub fn call<R: FromLuaMulti>(state: &State, name: &str, arguments: impl IntoLuaMulti) -> Result<R> {
@@ -64,7 +64,7 @@ impl Session<'_> {
     /// Runs the state until somebody could reach a script, or else to its end.
     fn await_invitation(&self) -> Result<bool> {
         loop {
-            let outlook = self.state.run_ready(GLANCE)?;
+            let outlook = self.state.run_ready(POLL_INTERVAL)?;
             if self.is_inviting()? {
                 return Ok(true);
             } else if outlook.is_over() || self.left().is_zero() {
@@ -90,7 +90,7 @@ impl Session<'_> {
     fn pass(&self, time: Duration, is_done: impl Fn(Outlook) -> Result<bool>) -> Result<()> {
         let end = self.state.time().saturating_add(time).min(self.end);
         loop {
-            let outlook = self.state.run_ready(GLANCE)?;
+            let outlook = self.state.run_ready(POLL_INTERVAL)?;
             if is_done(outlook)? || self.state.time() >= end {
                 return Ok(());
             }
@@ -99,17 +99,17 @@ impl Session<'_> {
     }
 
     fn calm_down(&self) -> Result<()> {
-        self.pass(PATIENCE, |outlook| Ok(outlook.is_over() || call(self.state, "is_calm", ())?))
+        self.pass(SETTLE_TIMEOUT, |outlook| Ok(outlook.is_over() || call(self.state, "is_calm", ())?))
     }
 
     /// Waits for the keyboard, but not beyond the state's next work.
     fn listen(&self, keyboard: &Keyboard, most: Duration) -> Result<Option<Input>> {
-        let outlook = self.state.run_ready(GLANCE)?;
+        let outlook = self.state.run_ready(POLL_INTERVAL)?;
         if outlook.is_over() && !self.is_inviting()? {
             return Ok(Some(Input::Leave));
         }
         let due_in = outlook.due_in.filter(|_| !self.state.has_virtual_clock()).unwrap_or(Duration::MAX);
-        let news_in = if outlook.expects_news { GLANCE } else { Duration::MAX };
+        let news_in = if outlook.expects_news { POLL_INTERVAL } else { Duration::MAX };
         Ok(keyboard.read(due_in.min(news_in).min(most).min(self.left())))
     }
 
@@ -158,7 +158,7 @@ impl Session<'_> {
                 if self.state.has_virtual_clock() {
                     self.pass(time, |_| Ok(false)).and_then(|()| self.calm_down())?;
                 }
-                self.state.run_ready(GLANCE)?;
+                self.state.run_ready(POLL_INTERVAL)?;
                 keyboard.go_on(self.prompt()?);
                 continue;
             }

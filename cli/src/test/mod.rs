@@ -5,19 +5,46 @@ mod finding;
 mod junit;
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
+use clap::Args;
 use lunatik::testing::{Failure, Outcome, TestFile, TestOptions};
 use lunatik::{Error, Result, Source, SourceKind};
 
 use self::coverage::Coverage;
-use crate::args::Test;
+use crate::args::{Engine, Language, positive_duration};
 use crate::console::{self, Console};
 
 /// What stands for the tests of a file that has none to run.
 const WHOLE_FILE: &str = "(the file)";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A Lua file of tests, or a folder in which to find every *_test.lua
+    #[arg(default_value = ".", value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Run only the tests whose names hold this, in any case. May be repeated
+    #[arg(short, long, value_name = "TEXT")]
+    pub filter: Vec<String>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write how often each line of LSL ran, as lcov. Scripts are then interpreted
+    #[arg(long, value_name = "FILE")]
+    pub coverage: Option<PathBuf>,
+    /// How long one test may take
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = positive_duration)]
+    pub timeout: Duration,
+    /// How much time may pass in one test's world
+    #[arg(long = "for", value_name = "DURATION", default_value = "400d", value_parser = positive_duration)]
+    pub limit: Duration,
+    #[command(flatten)]
+    pub language: Language,
+    #[command(flatten)]
+    pub engine: Engine,
+}
 
 struct Case {
     name: String,
@@ -38,8 +65,8 @@ struct Run {
     coverage: Coverage,
 }
 
-pub fn test(arguments: Test) -> Result<ExitCode> {
-    let Test { paths, filter, junit, coverage, timeout, limit, language, engine } = arguments;
+pub fn test(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { paths, filter, junit, coverage, timeout, limit, language, engine } = arguments;
     let mut settings = engine.settings(0);
     settings.seed.get_or_insert(0);
     settings.coverage = coverage.is_some();

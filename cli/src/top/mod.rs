@@ -25,7 +25,7 @@ const INTERVAL: Duration = Duration::from_secs(1);
 /// The first rates come sooner.
 const FIRST_INTERVAL: Duration = Duration::from_millis(500);
 /// After so long without an overview, the screen says that it is old.
-const SILENCE: Duration = Duration::from_secs(3);
+const STALE_TIMEOUT: Duration = Duration::from_secs(3);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -70,7 +70,7 @@ impl From<Sort> for Column {
 /// The order and the number of the rows that are wanted.
 type Query = (Column, u32);
 
-enum News {
+enum Input {
     Overview(Result<Overview>),
     Terminal(io::Result<Event>),
     Signal,
@@ -91,12 +91,12 @@ pub fn top(socket: SocketPath, Arguments { state, sort, json, rows }: Arguments)
     stop.thread_block().expect("these are valid signals");
     let unusable = |error| Error::Argument(format!("cannot use the terminal: {error}"));
     let mut terminal = ratatui::try_init().map_err(unusable)?;
-    let ((tell, news), (ask, queries)) = (unbounded(), unbounded());
-    let (signals, keys) = (tell.clone(), tell.clone());
-    thread::spawn(move || stop.wait().is_ok() && signals.send(News::Signal).is_ok());
-    thread::spawn(move || while keys.send(News::Terminal(event::read())).is_ok() {});
-    thread::spawn(move || follow(&socket, daemon, state.as_deref(), (by, rows), &queries, &tell));
-    let shown = show(&mut terminal, View::new(first, by), &news, &ask);
+    let ((sender, inputs), (ask, queries)) = (unbounded(), unbounded());
+    let (signals, keys) = (sender.clone(), sender.clone());
+    thread::spawn(move || stop.wait().is_ok() && signals.send(Input::Signal).is_ok());
+    thread::spawn(move || while keys.send(Input::Terminal(event::read())).is_ok() {});
+    thread::spawn(move || follow(&socket, daemon, state.as_deref(), (by, rows), &queries, &sender));
+    let shown = show(&mut terminal, View::new(first, by), &inputs, &ask);
     shown.and(terminal.show_cursor()).and(ratatui::try_restore()).map_err(unusable)
 }
 
@@ -107,7 +107,7 @@ fn follow(
     state: Option<&str>,
     mut query: Query,
     queries: &Receiver<Query>,
-    tell: &Sender<News>,
+    sender: &Sender<Input>,
 ) {
     let (mut daemon, mut interval) = (Some(daemon), FIRST_INTERVAL);
     loop {
@@ -119,7 +119,7 @@ fn follow(
         let overview = daemon.take().map_or_else(|| Client::connect(socket), Ok).and_then(|mut client| {
             client.overview(state, query.0, query.1).inspect(|_| daemon = Some(client))
         });
-        if tell.send(News::Overview(overview)).is_err() {
+        if sender.send(Input::Overview(overview)).is_err() {
             return;
         }
     }
@@ -128,12 +128,12 @@ fn follow(
 fn show(
     terminal: &mut DefaultTerminal,
     mut view: View,
-    news: &Receiver<News>,
+    inputs: &Receiver<Input>,
     ask: &Sender<Query>,
 ) -> io::Result<()> {
     let (mut asked, mut heard) = (None, Instant::now());
     loop {
-        if heard.elapsed() > SILENCE {
+        if heard.elapsed() > STALE_TIMEOUT {
             view.trouble = Some("the daemon does not answer".into());
         }
         terminal.draw(|frame| view.draw(frame))?;
@@ -142,12 +142,12 @@ fn show(
             // The thread that asks outlasts this loop.
             let _ = ask.send(query);
         }
-        match news.recv_timeout(INTERVAL) {
-            Ok(News::Overview(overview)) => {
+        match inputs.recv_timeout(INTERVAL) {
+            Ok(Input::Overview(overview)) => {
                 heard = Instant::now();
                 view.update(overview);
             }
-            Ok(News::Terminal(event)) => {
+            Ok(Input::Terminal(event)) => {
                 match event?.as_key_press_event().map(|key| (key.code, key.modifiers)) {
                     Some(
                         (KeyCode::Char('q') | KeyCode::Esc, _)
@@ -159,7 +159,7 @@ fn show(
                     None => {}
                 }
             }
-            Ok(News::Signal) => return Ok(()),
+            Ok(Input::Signal) => return Ok(()),
             Err(_) => {}
         }
     }
