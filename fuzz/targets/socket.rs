@@ -19,11 +19,10 @@ use lunatik_fuzz::requests::{GREETING, NEXT_REQUEST, Sieve, is_harmless_text};
 
 const MOST_REQUESTS: usize = 12;
 /// A request that takes longer, as a followed log does, keeps its connection while the rest use another.
-const PATIENCE: Duration = Duration::from_millis(60);
+const REPLY_TIMEOUT: Duration = Duration::from_millis(60);
 const DONE: u8 = 0;
-const FAILED: u8 = 1;
-const NOT_COMPILED: u8 = 7;
-const ATTACHED: u8 = 13;
+const REFUSED: u8 = 1;
+const FAILED: u8 = 3;
 
 fn connect(socket: &SocketPath, opening: &[u8]) -> UnixStream {
     let mut stream = UnixStream::connect(socket.path()).unwrap();
@@ -42,7 +41,7 @@ fn reply(mut stream: &UnixStream) -> io::Result<Vec<u8>> {
 fn greeted(socket: &SocketPath) -> UnixStream {
     let stream = connect(socket, GREETING);
     assert_eq!(reply(&stream).unwrap(), [DONE]);
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(REPLY_TIMEOUT)).unwrap();
     stream
 }
 
@@ -51,10 +50,9 @@ fn ask(mut stream: &UnixStream, request: &[u8]) -> bool {
     stream.write_all(&[&(request.len() as u32).to_be_bytes(), request].concat()).unwrap();
     loop {
         match reply(stream).as_deref() {
-            Ok([DONE] | [NOT_COMPILED, ..]) => return true,
+            Ok([DONE] | [FAILED, ..]) => return true,
             // The server hangs up on what it cannot decode.
-            Ok([FAILED, why @ ..]) => return !String::from_utf8_lossy(why).contains("malformed message"),
-            Ok([ATTACHED, ..]) => return false,
+            Ok([REFUSED, ..]) => return false,
             Ok(_) => {}
             Err(error) if error.kind() == ErrorKind::WouldBlock => return false,
             Err(error) => panic!("the server hangs up without a reason: {error}"),
@@ -101,7 +99,7 @@ fuzz_target!(|input: &[u8]| {
         send_frames(&socket, requests);
     } else if input.first() == Some(&0) {
         let answer = answer_to(&socket, &input[..input.len().min(GREETING.len())]);
-        assert_eq!(answer.get(4), Some(&FAILED), "a wrong greeting is not refused");
+        assert_eq!(answer.get(4), Some(&REFUSED), "a wrong greeting is not refused");
     } else if !input.is_empty() && is_harmless_text(input) {
         let answer = String::from_utf8(answer_to(&socket, input)).unwrap();
         assert!(answer.starts_with("ok\n") || answer.starts_with("error\n"), "{answer:?}");

@@ -43,7 +43,7 @@ pub fn greeted(shell: &Shell) -> UnixStream {
 /// A client that has asked for the scripts of state `s`, and reads only the start of the answer.
 pub fn deaf_client(shell: &Shell) -> UnixStream {
     let mut stream = greeted(shell);
-    send(&stream, &[b"\x08\x01s"]);
+    send(&stream, &[b"\0\x05\x01s"]);
     stream.read_exact(&mut [0]).unwrap();
     stream
 }
@@ -90,14 +90,14 @@ fn the_clients_that_have_stalled_for_longest_are_dropped_once_too_much_is_held()
     let (piece, mut idle) = (vec![0; PIECE_BYTES as usize], connect(&shell).unwrap());
     let stall = |_| {
         let stream = greeted(&shell);
-        send(&stream, &[b"\x10\xfc", &PIECE_BYTES.to_le_bytes(), &piece]);
+        send(&stream, &[b"\x03\0\xfc", &PIECE_BYTES.to_le_bytes(), &piece]);
         assert!(is_done(&stream));
         stream
     };
     // 49 of them fit in 1.5 GiB.
     let stalled: Vec<_> = (0..51).map(stall).collect();
     let is_served =
-        |mut stream: &UnixStream| stream.write_all(b"\0\0\0\x02\x10\0").is_ok() && is_done(stream);
+        |mut stream: &UnixStream| stream.write_all(b"\0\0\0\x03\x03\0\0").is_ok() && is_done(stream);
     assert_eq!(stalled.iter().map(is_served).collect::<Vec<_>>(), [&[false; 2][..], &[true; 49]].concat());
     assert_eq!(idle.status().unwrap().states, 0);
 }

@@ -83,7 +83,11 @@ pub enum Error {
     Script { script: Arc<str>, reason: String },
     /// A script has faulted in a call.
     #[error("{script}: {fault}")]
-    Fault { script: Arc<str>, #[serde(with = "crate::foreign::fault")] fault: Box<Fault> },
+    Fault {
+        script: Arc<str>,
+        #[serde(with = "crate::foreign::fault")]
+        fault: Box<Fault>,
+    },
     /// A call has used up its budget of fuel or time. The script has not faulted, and keeps what the call changed.
     #[error("{script}: the call was dropped, as it used up its budget of {budget}")]
     CallBudget { script: Arc<str>, budget: String },

@@ -50,9 +50,9 @@ pub mod fault {
             Kind::Math => FaultKind::Math,
             Kind::Memory => FaultKind::Memory,
             Kind::Budget => FaultKind::Budget,
-            Kind::Unsupplied(name) => {
-                FaultKind::Unsupplied(Builtin::by_name(&name).ok_or_else(|| D::Error::custom("no such builtin"))?)
-            }
+            Kind::Unsupplied(name) => FaultKind::Unsupplied(
+                Builtin::by_name(&name).ok_or_else(|| D::Error::custom("no such builtin"))?,
+            ),
             Kind::Host(reason) => FaultKind::Host(reason),
         };
         let backtrace = backtrace.into_iter().map(|(body, offset, source)| Location { body, offset, source });

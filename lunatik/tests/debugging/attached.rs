@@ -137,7 +137,7 @@ fn the_state_runs_on_and_the_script_returns_to_native_code() {
 fn a_debugger_that_dies_lets_the_script_go_on() {
     let (fixture, _server) = daemon("spin", SPIN);
     let mut stream = UnixStream::connect(fixture.socket().path()).unwrap();
-    stream.write_all(b"\0lunatik\0\0\0\x02\0\0\0\x08\x18\x01s\x04spin").unwrap();
+    stream.write_all(b"\0lunatik\0\0\0\x02\0\0\0\x09\0\x0f\x01s\x04spin").unwrap();
     stream.read_exact(&mut [0; 10]).unwrap();
     fixture.eval("spin.globals.go = 0").unwrap();
     assert_eq!(activity(&fixture), ScriptActivity::Debugged);

@@ -4,7 +4,8 @@ use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 
-use lunatik::control::Client;
+use lunatik::control::{Client, register, request};
+use lunatik::{Error, LoadOptions, Source};
 
 use crate::support::*;
 
@@ -61,8 +62,8 @@ fn garbage_gets_a_reason_and_the_daemon_carries_on() {
         (&[GREETING, b"\xff\xff\xff\xff"], "over the limit of 32 MiB"),
         (&[GREETING, b"\0\0\0\x09\x00\x03a"], "closed halfway"),
         (&[GREETING, b"\0\0\0\x01\x63"], "malformed message"),
-        (&[GREETING, b"\0\0\0\x02\x07\x00"], "left over"),
-        (&[GREETING, b"\0\0\0\x0a\x00\xfd\xff\xff\xff\xff\xff\xff\xff\x7f"], "malformed message"),
+        (&[GREETING, b"\0\0\0\x03\x01\x03\x00"], "left over"),
+        (&[GREETING, b"\0\0\0\x0b\x01\x00\xfd\xff\xff\xff\xff\xff\xff\xff\x7f"], "malformed message"),
     ];
     for (parts, reason) in cases {
         let answer = exchange(&fixture, parts);
@@ -101,4 +102,63 @@ fn only_the_daemons_own_user_is_admitted() {
     };
     let answer = std::thread::scope(|scope| scope.spawn(as_another_user).join().unwrap());
     assert!(answer.contains("user 65534 may not use this socket"), "{answer:?}");
+}
+
+/// Each request fails through `client` with the variant and the words that it has in `direct`'s own process.
+fn check_errors(mut client: Client, state: &str, direct: &Fixture) {
+    let id = direct.load("c", COUNTER);
+    let (options, broken) = (LoadOptions::default(), [Source::new("/broken.lsl", "default {")]);
+    let at_home = direct.state.lock().unwrap().load(&broken, &options).unwrap_err();
+    let pairs = [
+        (client.load(state, &broken, &options).unwrap_err(), at_home),
+        (
+            client.eval(state, b"error 'no'", &mut Vec::new()).unwrap_err(),
+            direct.eval("error 'no'").unwrap_err(),
+        ),
+        (client.call(state, "c", "divide", &["0"]).unwrap_err(), {
+            client.reset(state, "c").unwrap();
+            direct.state.call(id, 2, &[lunatik::Value::Integer(0)], || false).unwrap_err()
+        }),
+    ];
+    for (remote, local) in pairs {
+        assert_eq!(format!("{remote:?}"), format!("{local:?}"));
+    }
+    let missing = client.unload(state, "none").unwrap_err();
+    assert!(
+        matches!(&missing, Error::NoSuchScript { state: named, name } if **named == *state && name == "none")
+    );
+}
+
+#[test]
+fn a_client_gets_the_error_that_the_daemon_had() {
+    let fixture = Fixture::with_workers(1);
+    let (_server, mut client) = (fixture.serve(), fixture.client());
+    check_errors(fixture.client(), "s", &fixture);
+    assert!(matches!(client.scripts("none"), Err(Error::NoSuchState(name)) if name == "none"));
+    assert!(matches!(client.create("s"), Err(Error::StateExists(_))));
+    assert!(matches!(client.create("a/b"), Err(Error::BadName { what, .. }) if what == "state"));
+    assert!(matches!(client.restore(b"junk", &Default::default()), Err(Error::Snapshot(_))));
+    assert!(matches!(client.request(request::Take { state: "s".into() }), Err(Error::Protocol(_))));
+    assert_eq!(client.status().unwrap().states, 1);
+}
+
+#[test]
+fn a_client_gets_the_error_that_a_registered_state_had() {
+    let (daemon, program) = (Fixture::new(), Fixture::with_workers(1));
+    let _server = daemon.serve();
+    let _registration = register(&program.state, "mine", &daemon.socket()).unwrap();
+    check_errors(daemon.client(), "mine", &program);
+    assert!(matches!(register(&program.state, "mine", &daemon.socket()), Err(Error::Registered { .. })));
+}
+
+#[test]
+fn a_client_learns_which_budget_it_has_reached() {
+    let budgets = lunatik::Budgets { state: Some(1 << 20), ..Default::default() };
+    let fixture = Fixture::with_only(lunatik::Settings { budgets, ..Default::default() });
+    let _server = fixture.serve();
+    let loaded = fixture.client().load("s", &[image("c", COUNTER)], &copies(100_000));
+    assert!(
+        matches!(&loaded, Err(Error::OverBudget { option, .. }) if option == "--state-budget"),
+        "{loaded:?}"
+    );
 }

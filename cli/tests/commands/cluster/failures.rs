@@ -231,12 +231,28 @@ fn the_followed_log_of_another_node_goes_on_after_a_long_loss_of_nats() {
     let mut lines = follower.lines();
     assert!(lines.next().unwrap().ends_with("before"));
 
-    let sockets = || a.process.as_ref().unwrap().descriptors();
-    let with_pipe = sockets();
     nats.kill();
-    eventually("the pipe closed", || sockets() + 2 <= with_pipe && !a.problems().is_empty());
+    eventually("the call timed out", || b.threads("lunatik-node") == 0 && !a.problems().is_empty());
     nats.restart();
     eventually("b had its lease again", || b.problems().is_empty());
     b.ok(&["eval", "s", "print('after')"]);
     assert!(lines.next().unwrap().ends_with("after"));
+}
+
+#[test]
+fn a_request_fails_if_its_node_dies_and_ends_if_the_node_that_was_asked_does() {
+    let nats = Nats::start("");
+    let [mut a, mut b, c] = three_nodes(&nats, SHORT);
+    a.write("nap.lsl", r#"nap() { llOwnerSay("begun"); llSleep(3600); } default { timer() { } }"#);
+    a.ok(&["load", "s", "nap.lsl", "--copies=2", "--node=a"]);
+    let _through_b = Process::spawn(&mut b.command(&["call", "s/nap.1", "nap"]));
+    std::thread::scope(|scope| {
+        let through_c = scope.spawn(|| c.client().call("s", "nap.2", "nap", &[""; 0]));
+        eventually("both have begun", || a.ok(&["logs", "s"]) == "begun\nbegun\n");
+        b.process = None;
+        eventually("b's call was dropped", || a.threads("lunatik-node") == 1);
+        a.process = None;
+        let outcome = through_c.join().unwrap();
+        assert!(matches!(&outcome, Err(lunatik::Error::NodeLost(node)) if node == "a"), "{outcome:?}");
+    });
 }

@@ -22,10 +22,6 @@ fn pair(lease_of_first: &str) -> (Node, Node, Cable, Nats) {
 }
 
 impl Node {
-    fn threads(&self, name: &str) -> usize {
-        self.process.as_ref().unwrap().threads_named(name)
-    }
-
     /// Makes a state here that counts its messages.
     fn receiver(&self, state: &str) {
         self.write("count.lua", "got = 0; require('lunatik').receive(function() got = got + 1 end)");
@@ -92,7 +88,7 @@ fn threads_that_deliver() {
 }
 
 #[test]
-fn idle_connections() {
+fn a_call_from_another_node_has_a_thread_only_while_it_lasts() {
     let (a, b, _cable, _nats) = pair(LONGEST);
     b.write(
         "gate.lsl",
@@ -109,11 +105,10 @@ fn idle_connections() {
     assert!(b.threads("lunatik-node") >= 17);
     each("it.open = 1");
     calls.into_iter().for_each(|mut call| assert!(call.0.wait().unwrap().success()));
-    eventually("one has closed", || b.threads("lunatik-node") <= 16);
-    assert_eq!(b.threads("lunatik-node"), 16);
+    eventually("all have ended", || b.threads("lunatik-node") == 0);
 }
 
-/// Speaks NATS's own protocol, as the node whose process is number 1.
+/// Speaks NATS's own protocol, as another node.
 struct Opener(BufReader<TcpStream>);
 
 impl Opener {
@@ -122,12 +117,12 @@ impl Opener {
         self.0.get_mut().write_all(&[head.as_bytes(), body, b"\r\n"].concat()).unwrap();
     }
 
-    /// The next message on a subject that begins so. Packets that come meanwhile are acknowledged.
+    /// The next message on a subject that begins so.
     fn next(&mut self, subject: &str) -> Vec<u8> {
         loop {
             let line = self.0.by_ref().lines().next().unwrap().unwrap();
             let words: Vec<_> = line.split(' ').collect();
-            let ["MSG", found, .., inbox, length] = words[..] else {
+            let ["MSG", found, .., length] = words[..] else {
                 self.0.get_mut().write_all(b"PONG\r\n").unwrap();
                 continue;
             };
@@ -135,8 +130,6 @@ impl Opener {
             self.0.read_exact(&mut body).unwrap();
             if found.starts_with(subject) {
                 return body[..body.len() - 2].into();
-            } else if found.ends_with("pipe.back") {
-                self.publish(inbox, b"+");
             }
         }
     }
@@ -144,23 +137,22 @@ impl Opener {
 
 /// Not under the cap on memory, which would count the untouched stacks of their threads.
 #[test]
-fn connections_with_other_nodes() {
+fn calls_from_other_nodes() {
     let nats = Nats::start("");
     let mut opener = Opener(BufReader::new(TcpStream::connect(("127.0.0.1", nats.port)).unwrap()));
     opener.0.get_ref().set_nodelay(true).unwrap();
-    let subscriptions = "SUB $KV.*.a 1\r\nSUB lunatik.node.1.> 2\r\nSUB answer 3\r\nPUB answer 0\r\n\r\n";
+    let subscriptions = "SUB $KV.*.a 1\r\nSUB answer 3\r\nPUB answer 0\r\n\r\n";
     write!(opener.0.get_mut(), "CONNECT {{\"verbose\":false}}\r\n{subscriptions}").unwrap();
     opener.next("answer");
     let a = Node::new("a").start(&nats.url(), LONGEST);
     let entry: serde_json::Value = serde_json::from_slice(&opener.next("$KV.")).unwrap();
-    let subject = format!("lunatik.node.{:x}.pipe.out answer", entry["process"].as_u64().unwrap());
-    let mut is_accepted = |pipe: u16| {
-        let greeting = crate::crowds::GREETING;
-        let numbers = [&[0xfb][..], &pipe.to_le_bytes(), &[0, 1, 1, 1, greeting.len() as u8]].concat();
-        opener.publish(&subject, &[&numbers, greeting].concat());
-        opener.next("answer") == b"+"
+    let subject = format!("lunatik.node.{:x}.call answer", entry["process"].as_u64().unwrap());
+    let mut is_accepted = |call: u16| {
+        let open_for_250_seconds = [0, 250, 0];
+        opener.publish(&subject, &[&[0xfb][..], &call.to_le_bytes(), &open_for_250_seconds].concat());
+        opener.next("answer") == [1, 0]
     };
-    assert_eq!((0..5000).take_while(|&pipe| is_accepted(pipe)).count(), 4096);
+    assert_eq!((0..5000).take_while(|&call| is_accepted(call)).count(), 4096);
     a.place_tally("s", "a");
     assert_eq!(a.count("s/tally"), 7);
 }

@@ -67,6 +67,10 @@ impl Node {
         self.process.as_ref().unwrap().0.id()
     }
 
+    fn threads(&self, name: &str) -> usize {
+        self.process.as_ref().unwrap().threads_named(name)
+    }
+
     fn signal(&self, signal: Signal) {
         kill(Pid::from_raw(self.pid() as i32), signal).unwrap();
     }

@@ -3,8 +3,9 @@
 use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
-use lunatik::{Registry, Settings};
+use lunatik::{Error, Registry, Settings};
 
 use super::*;
 
@@ -30,6 +31,7 @@ fn every_request_works_through_another_node() {
     b.fails(&["new", "s"], r#"state "s" already exists"#);
     b.fails(&["new", "t", "--node", "z"], r#"no node is named "z""#);
     b.fails(&["load", "s", "tally.lsl", "--node", "c"], r#"state "s" is already on node a"#);
+    assert!(matches!(b.client().unload("s", "none"), Err(Error::NoSuchScript { .. })));
     c.ok(&["close", "s"]);
     assert_eq!(b.json(&["list", "--json"]), serde_json::json!([]));
     c.ok(&["new", "s", "--node", "b"]);
@@ -134,4 +136,42 @@ fn a_registered_state_has_its_name_in_the_whole_cluster_while_it_lasts() {
     drop(registration);
     b.ok(&["new", "mine", "--node", "b"]);
     assert!(lunatik::control::register(&state, "mine", &socket).is_err());
+}
+
+#[test]
+fn another_node_hears_that_a_client_has_hung_up_or_asks_no_more() {
+    let nats = Nats::start("");
+    let [a, b] = ["a", "b"].map(|name| Node::new(name).start(&nats.url(), LONG));
+    a.write("spin.lsl", r#"spin() { llOwnerSay("begun"); while (TRUE); } default { timer() { } }"#);
+    a.ok(&["load", "s", "spin.lsl", "--node=a"]);
+    let call = Process::spawn(&mut b.command(&["call", "s/spin", "spin"]));
+    eventually("it has begun", || a.ok(&["logs", "s"]) == "begun\n");
+    drop(call);
+    eventually("the call has ended", || a.activity("s", "spin").unwrap() == "idle");
+
+    eventually("its thread has ended", || a.threads("lunatik-node") == 0);
+    let mut client = b.client();
+    let connection = client.hang_up_handle().unwrap();
+    let profile = std::thread::spawn(move || client.profile("s", None, Duration::from_secs(3600)));
+    eventually("the profile is under way", || a.threads("lunatik-node") == 1);
+    connection.ask_no_more();
+    assert!(profile.join().unwrap().unwrap().elapsed < 3600.0);
+}
+
+#[test]
+fn a_client_that_pauses_for_longer_than_a_lease_gets_its_whole_reply() {
+    let nats = Nats::start("max_payload: 32768");
+    let [a, b] = ["a", "b"].map(|name| Node::new(name).start(&nats.url(), SHORT));
+    a.ok(&["new", "s", "--node=a"]);
+    let code = b"for _ = 1, 1000 do print(('x'):rep(900)) end".to_vec().into();
+    let (request, mut lines) =
+        (lunatik::control::request::Eval { state: "s".into(), code, folder: "/".into() }, 0);
+    let read_slowly = |batch: Vec<String>| {
+        if lines == 0 {
+            std::thread::sleep(Duration::from_secs(5));
+        }
+        lines += batch.len();
+    };
+    b.client().stream(request, read_slowly).unwrap();
+    assert_eq!(lines, 1000);
 }

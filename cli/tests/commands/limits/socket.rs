@@ -29,8 +29,8 @@ fn the_text_mode() {
 fn a_frame() {
     check(32 * MIB, "limit of 32 MiB", |shell, n| {
         let _daemon = shell.capped_daemon(&[]);
-        let (mut stream, piece) = (greeted(shell), n as u32 - 6);
-        let start = [&(n as u32).to_be_bytes()[..], b"\x10\xfc", &piece.to_le_bytes()].concat();
+        let (mut stream, piece) = (greeted(shell), n as u32 - 7);
+        let start = [&(n as u32).to_be_bytes()[..], b"\x03\0\xfc", &piece.to_le_bytes()].concat();
         let is_sent = stream.write_all(&[start, vec![0; piece as usize]].concat()).is_ok();
         let mut refusal = Vec::new();
         if !is_sent {
