@@ -9,6 +9,7 @@ pub mod codec;
 pub mod debug;
 pub mod environment;
 mod error;
+mod foreign;
 pub mod limits;
 pub mod moves;
 pub mod names;
