@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Result, Text, ensure_room, ensure_scratch, spend_fuel, spend_on_bytes};
+use lunatik_value::{Result, Text, ensure_available, ensure_scratch, spend_fuel, spend_on_bytes};
 use memchr::memmem;
 
 use crate::range::{Selection, from_end, select};
@@ -117,7 +117,7 @@ pub fn replace(text: &Text, pattern: &Text, replacement: &Text, count: i32) -> R
     }
     let length = bytes.len() - starts.len() * pattern.len() + starts.len() * replacement.len();
     // Scratch as long as the argument is always allowed.
-    ensure_room(length.saturating_sub(bytes.len()))?;
+    ensure_available(length.saturating_sub(bytes.len()))?;
     ensure_scratch(length)?;
     let mut result = String::with_capacity(length);
     let mut copied = 0;

@@ -4,7 +4,7 @@
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
-use lunatik_engine::ir::{Binary, Instruction, Ty, Unary};
+use lunatik_ir::{Binary, Instruction, Ty, Unary};
 
 use crate::translate::Translator;
 

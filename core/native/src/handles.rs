@@ -5,8 +5,8 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use lunatik_engine::ir::Ty;
-use lunatik_engine::native::{Callee, Context};
+use lunatik_ir::Ty;
+use lunatik_ir::native::{Callee, Context};
 use lunatik_value::layout::{ADDRESS, COUNTED, Header};
 
 use crate::translate::{TRUSTED, Translator};

@@ -1,9 +1,9 @@
-//! The native tier: the engine's IR compiled by Cranelift, for x86-64 and aarch64.
+//! The native tier: the IR compiled by Cranelift, for x86-64 and aarch64.
 //!
 //! A unit is compiled in up to two forms. Its *called* form is `(context, fuel, stack, arguments) ->
 //! (fuel, results)`, for calls from other native code. Its *entered* form takes an interpreter's frame at
 //! any site, which is how a script comes back after a stop. Either form stops by writing its live values to
-//! a frame and returning; see [`lunatik_engine::native`].
+//! a frame and returning; see [`lunatik_ir::native`].
 
 mod arithmetic;
 mod handles;
@@ -12,7 +12,7 @@ mod link;
 mod listing;
 mod relay;
 mod routines;
-mod stops;
+mod sites;
 mod translate;
 
 use std::sync::{Arc, OnceLock};
@@ -21,7 +21,7 @@ use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::{OwnedTargetIsa, TargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::FunctionBuilderContext;
-use lunatik_engine::native::{Compiled, Compiler, Disassembly, MachineCode, Role, Unit};
+use lunatik_ir::native::{Compiled, Compiler, Disassembly, MachineCode, Role, Unit};
 
 use link::{Linked, Linker};
 use listing::Noted;

@@ -10,7 +10,7 @@
 use cranelift_codegen::binemit::Reloc;
 use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::{Context, FinalizedRelocTarget};
-use lunatik_engine::native::{Compiled, Entry, MachineCode, Role, Symbol};
+use lunatik_ir::native::{Compiled, Entry, MachineCode, Role, Symbol};
 use memmap2::{Mmap, MmapMut};
 use rustc_hash::FxHashMap;
 

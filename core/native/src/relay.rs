@@ -8,7 +8,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder, Signature, StackSlotData, StackSlotKind};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
-use lunatik_engine::routine::{EXTRA_WORDS, REGISTER_ARGUMENTS};
+use lunatik_ir::routine::{EXTRA_WORDS, REGISTER_ARGUMENTS};
 
 use crate::translate::{TRUSTED, Translator, signature, slot_offset};
 

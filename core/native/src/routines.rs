@@ -4,9 +4,9 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use lunatik_engine::ir::{Instruction, Ty};
-use lunatik_engine::native::{Callee, Context};
-use lunatik_engine::routine::{REGISTER_ARGUMENTS, Routine};
+use lunatik_ir::native::{Callee, Context};
+use lunatik_ir::routine::{REGISTER_ARGUMENTS, Routine};
+use lunatik_ir::{Instruction, Ty};
 
 use crate::inline::Call;
 use crate::relay::EXTRA;
@@ -14,8 +14,7 @@ use crate::translate::{TRUSTED, Translator, machine_type, slot_offset};
 
 impl Translator<'_> {
     pub fn routine(&mut self, routine: Routine, instruction: &Instruction) {
-        let types = (0..instruction.arguments.len()).map(|index| routine.parameter(index).ty);
-        let arguments = self.get_all(&instruction.arguments, types);
+        let arguments = self.get_all(&instruction.arguments, routine.argument_types());
         let Some(inline) = self.inline_case(routine, instruction) else {
             return self.call_routine(routine, instruction, &arguments, false);
         };

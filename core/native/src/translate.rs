@@ -14,13 +14,13 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use lunatik_engine::ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Request, Ty, Value};
-use lunatik_engine::native::{Callee, Context, Prepared, Register, Stop, Unit};
+use lunatik_ir::native::{Callee, Context, Unit};
+use lunatik_ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Prepared, Register, Request, Ty, Value};
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
 use crate::listing::Note;
-use crate::stops::{FUEL, STOPPED};
+use crate::sites::{FUEL, STOPPED};
 
 /// Memory that is always there and aligned.
 pub(crate) const TRUSTED: MemFlagsData = MemFlagsData::trusted();
@@ -196,10 +196,7 @@ impl Translator<'_> {
                 let (arguments, header) = (self.edge_arguments(edge), &self.function.ir.blocks[edge.target]);
                 let is_test = matches!(header.exit, Exit::Branch(..))
                     && header.instructions.len() <= LONGEST_REPEATED_TEST
-                    && !header
-                        .instructions
-                        .iter()
-                        .any(|instruction| matches!(instruction.op, Op::Call(_) | Op::Ask(_)));
+                    && !header.instructions.iter().any(|instruction| instruction.op.is_call());
                 if edge.target <= within && is_test {
                     self.block(edge.target, &arguments, within);
                 } else {
@@ -256,13 +253,11 @@ impl Translator<'_> {
                 let (globals, ty) = (self.globals(), self.ty(results[0]));
                 let value =
                     self.builder.ins().load(machine_type(ty), TRUSTED, globals, slot_offset(slot as usize));
-                match instruction.op {
-                    Op::LoadGlobal(_) if ty.is_handle() => self.retain(value),
-                    Op::TakeGlobal(_) => {
-                        let empty = self.builder.ins().iconst(I64, 0);
-                        self.builder.ins().store(TRUSTED, empty, globals, slot_offset(slot as usize));
-                    }
-                    _ => {}
+                if instruction.op == Op::TakeGlobal(slot) {
+                    let empty = self.builder.ins().iconst(I64, 0);
+                    self.builder.ins().store(TRUSTED, empty, globals, slot_offset(slot as usize));
+                } else if instruction.op == Op::LoadGlobal(slot) && ty.is_handle() {
+                    self.retain(value);
                 }
                 value
             }
@@ -273,13 +268,13 @@ impl Translator<'_> {
                 self.builder.ins().store(TRUSTED, value, globals, offset);
                 return old.into_iter().for_each(|old| self.release(old, ty));
             }
-            Op::Retain => {
+            Op::Retain(_) => {
                 let handle = self.get_as_is(arguments[0]);
                 return self.retain(handle);
             }
-            Op::Release => {
+            Op::Release(ty) => {
                 let handle = self.get_as_is(arguments[0]);
-                return self.release(handle, self.ty(arguments[0]));
+                return self.release(handle, ty);
             }
             Op::Count(_) => unreachable!("a program that counts its lines is interpreted"),
             Op::SetState(state) => {
@@ -296,21 +291,18 @@ impl Translator<'_> {
             Op::CheckFrame { is_reserved: true } => return,
             Op::CheckFrame { is_reserved: false } => return self.check_memory(instruction),
             Op::Call(callee) => return self.call(instruction, callee),
-            Op::Ask(Request::Builtin(builtin)) => return self.host_call(instruction, builtin),
-            Op::Ask(_) => return self.ask(instruction),
+            Op::HostCall(Request::Builtin(builtin)) => return self.host_call(instruction, builtin),
+            Op::HostCall(_) => return self.yield_call(instruction),
         };
         self.define(results[0], result);
     }
 
     fn call(&mut self, instruction: &Instruction, callee: BodyId) {
-        let Some(&index) = self.batch.callable.get(&callee) else { return self.ask(instruction) };
-        let Stop::Call { stack_bytes, .. } = self.site(instruction).1.stop else {
-            unreachable!("a call's site says so")
-        };
+        let Some(&index) = self.batch.callable.get(&callee) else { return self.yield_call(instruction) };
         let callee = &self.batch.units[index].function;
         let target = self.import(index, called_signature(callee));
 
-        let stack = self.stack_and(stack_bytes);
+        let stack = self.stack_and(self.site(instruction).1.callee_bytes);
         let mut arguments = vec![self.context, self.builder.use_var(self.fuel), stack];
         arguments.extend(self.get_all(&instruction.arguments, parameter_types(callee, 0)));
         self.note_callee(Callee::Unit(index));

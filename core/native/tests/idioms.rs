@@ -15,7 +15,7 @@ fn agree(source: &str) {
 }
 
 fn ir_of_first_function(source: &str) -> String {
-    program(&compiled(source, Dialect::Mono), Tier::Interpreter).ir(BodyId(0)).unwrap().ir.to_string()
+    program(&compiled(source, Dialect::Mono), Tier::Interpreter).ir_listing(&[BodyId(0)])
 }
 
 #[test]

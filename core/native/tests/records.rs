@@ -80,8 +80,8 @@ fn golden_in(name: &str) -> Vec<(Vec<u8>, String)> {
     String::from_utf8(lines).unwrap().lines().map(parse).collect()
 }
 
-/// The last has the records that are written today. An earlier release polled at other places.
-const GOLDEN_FILES: [&str; 2] = ["traveller.records", "traveller-2.records"];
+/// The last has the records that are written today. Earlier releases stopped at other places.
+const GOLDEN_FILES: [&str; 3] = ["traveller.records", "traveller-2.records", "traveller-3.records"];
 
 fn golden() -> Vec<(Vec<u8>, String)> {
     GOLDEN_FILES.map(golden_in).concat()
@@ -99,7 +99,7 @@ fn golden_records_restore_and_run_and_are_what_is_written() {
             assert_eq!(&world.output, rest, "{}", hex(record));
             assert_eq!(script.fault().unwrap().to_string(), "Math Error in away.timer at test.lsl:39");
         }
-        assert_eq!(life(&program), golden_in(GOLDEN_FILES[1]));
+        assert_eq!(life(&program), golden_in(GOLDEN_FILES[2]));
     }
 }
 

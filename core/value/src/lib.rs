@@ -23,7 +23,7 @@ pub use constants::Constants;
 pub use item::{Element, Item};
 pub use list::List;
 pub use meter::{
-    Balance, Meter, OutOfMemory, Result, ensure_room, ensure_scratch, ensure_under_cap, hold, let_go,
+    Balance, Meter, OutOfMemory, Result, ensure_available, ensure_scratch, ensure_under_cap, hold, let_go,
     spend_fuel, spend_on_bytes, spend_on_items,
 };
 pub use text::Text;

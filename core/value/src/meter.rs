@@ -25,7 +25,7 @@ const UNIT_BYTES: usize = 32;
 #[derive(Clone, Copy, Debug)]
 pub struct Balance {
     /// The memory limit less the texts and lists alive, in bytes.
-    pub room: i64,
+    pub available: i64,
     held_units: u32,
     cap_units: u32,
 }
@@ -33,8 +33,8 @@ pub struct Balance {
 impl Balance {
     /// With nothing held, and no cap.
     #[inline]
-    pub fn new(room: i64) -> Self {
-        Self { room, held_units: 0, cap_units: u32::MAX }
+    pub fn new(available: i64) -> Self {
+        Self { available, held_units: 0, cap_units: u32::MAX }
     }
 
     /// The bytes that are really allocated.
@@ -50,9 +50,9 @@ impl Balance {
         self.cap_units = self.held_units.saturating_add(units.unwrap_or(u32::MAX));
     }
 
-    /// The same cap, with nothing held and that much room.
-    pub fn emptied(&self, room: i64) -> Self {
-        Self { room, held_units: 0, ..*self }
+    /// The same cap, with nothing held and that many bytes available.
+    pub fn emptied(&self, available: i64) -> Self {
+        Self { available, held_units: 0, ..*self }
     }
 
     /// Runs work that makes or drops the script's values, and needs no fuel.
@@ -70,11 +70,11 @@ impl Balance {
 #[derive(Debug)]
 pub struct Meter {
     /// The memory limit less the texts and lists alive, in bytes. Frames must fit in it too.
-    pub room: Cell<i64>,
+    pub available: Cell<i64>,
     /// Work left in this slice; about one unit for each simple operation.
     pub fuel: Cell<i32>,
-    /// The least room that there was before anything was freed.
-    least_room: Cell<i64>,
+    /// The fewest bytes that were available before anything was freed.
+    least_available: Cell<i64>,
     held_units: Cell<u32>,
     cap_units: u32,
     /// Why it is exhausted.
@@ -96,17 +96,17 @@ const SMALL_SCRATCH_BYTES: usize = 1 << 20;
 impl Meter {
     /// A meter with that much memory and fuel.
     #[inline]
-    pub fn new(room: i64, fuel: i32) -> Self {
-        Self::of(Balance::new(room), fuel)
+    pub fn new(available: i64, fuel: i32) -> Self {
+        Self::of(Balance::new(available), fuel)
     }
 
     /// The meter of a script that has that balance.
     #[inline]
-    pub fn of(Balance { room, held_units, cap_units }: Balance, fuel: i32) -> Self {
+    pub fn of(Balance { available, held_units, cap_units }: Balance, fuel: i32) -> Self {
         Self {
-            room: room.into(),
+            available: available.into(),
             fuel: fuel.into(),
-            least_room: room.into(),
+            least_available: available.into(),
             held_units: held_units.into(),
             cap_units,
             shortage: None.into(),
@@ -116,20 +116,24 @@ impl Meter {
     /// The balance as it is now. An exhausted meter must be [revived](Self::revive) first.
     #[inline]
     pub fn balance(&self) -> Balance {
-        Balance { room: self.room.get(), held_units: self.held_units.get(), cap_units: self.cap_units }
+        Balance {
+            available: self.available.get(),
+            held_units: self.held_units.get(),
+            cap_units: self.cap_units,
+        }
     }
 
-    /// The least room that there has been.
+    /// The fewest bytes that have been available.
     #[inline]
-    pub fn least_room(&self) -> i64 {
-        self.least_room.get().min(self.room.get())
+    pub fn least_available(&self) -> i64 {
+        self.least_available.get().min(self.available.get())
     }
 
-    /// Raises its room for a while. Whoever lends takes the bytes back from [`room`](Self::room).
+    /// Makes more bytes available for a while. Whoever lends takes the bytes back from [`available`](Self::available).
     #[inline]
     pub fn lend(&self, bytes: u32) {
-        self.least_room.set(self.least_room());
-        self.room.update(|room| room + i64::from(bytes));
+        self.least_available.set(self.least_available());
+        self.available.update(|available| available + i64::from(bytes));
     }
 
     /// Runs `work` with this meter installed.
@@ -146,12 +150,12 @@ impl Meter {
         work()
     }
 
-    /// Leaves the installed meter with no room at all, so that the next check of it fails.
+    /// Leaves the installed meter with no memory at all, so that the next check of it fails.
     #[cold]
     pub fn exhaust(why: OutOfMemory) {
         with_current((), |meter| {
             if meter.shortage.replace(Some(why)).is_none() {
-                meter.room.set(meter.room.get() + EXHAUSTED);
+                meter.available.set(meter.available.get() + EXHAUSTED);
             }
         });
     }
@@ -162,10 +166,10 @@ impl Meter {
         self.shortage.get().is_some()
     }
 
-    /// Gives it its true room again, and says why it was exhausted, if it was.
+    /// Makes its true bytes available again, and says why it was exhausted, if it was.
     #[inline]
     pub fn revive(&self) -> Option<OutOfMemory> {
-        self.shortage.take().inspect(|_| self.room.set(self.room.get() - EXHAUSTED))
+        self.shortage.take().inspect(|_| self.available.set(self.available.get() - EXHAUSTED))
     }
 }
 
@@ -177,8 +181,8 @@ fn with_current<R>(unmetered: R, work: impl FnOnce(&Meter) -> R) -> R {
 
 /// Fails unless `bytes` more would fit: for work whose scratch space grows with its result.
 #[inline]
-pub fn ensure_room(bytes: usize) -> Result<()> {
-    let fits = bytes <= LARGEST_OBJECT && with_current(true, |meter| meter.room.get() >= bytes as i64);
+pub fn ensure_available(bytes: usize) -> Result<()> {
+    let fits = bytes <= LARGEST_OBJECT && with_current(true, |meter| meter.available.get() >= bytes as i64);
     if fits { Ok(()) } else { Err(OutOfMemory::Limit) }
 }
 
@@ -235,11 +239,11 @@ pub(crate) fn charge(bytes: usize, total: usize) -> Result<()> {
         return Err(OutOfMemory::Limit);
     }
     with_current(Ok(()), |meter| {
-        let room = meter.room.get() - bytes as i64;
-        if room < 0 {
+        let available = meter.available.get() - bytes as i64;
+        if available < 0 {
             return Err(OutOfMemory::Limit);
         }
-        meter.room.set(room);
+        meter.available.set(available);
         Ok(())
     })
 }
@@ -247,8 +251,8 @@ pub(crate) fn charge(bytes: usize, total: usize) -> Result<()> {
 #[inline(always)]
 pub(crate) fn refund(bytes: usize) {
     with_current((), |meter| {
-        meter.least_room.set(meter.least_room());
-        meter.room.set(meter.room.get() + bytes as i64);
+        meter.least_available.set(meter.least_available());
+        meter.available.set(meter.available.get() + bytes as i64);
     });
 }
 

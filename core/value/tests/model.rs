@@ -12,7 +12,7 @@ fn with_clean_meter(work: impl Fn(&Meter)) {
     for _ in 0..2 {
         let (meter, before) = (Meter::new(ROOM, i32::MAX), live_objects());
         meter.install(|| work(&meter));
-        assert_eq!(meter.room.get(), ROOM, "all that was charged is refunded");
+        assert_eq!(meter.available.get(), ROOM, "all that was charged is refunded");
         keep_no_blocks();
         assert_eq!(live_objects(), before);
     }
@@ -138,8 +138,8 @@ fn a_change_that_does_not_fit_leaves_the_value_whole() {
                 (Item::from_value(&random_value(&mut random)).unwrap(), random_string(&mut random));
             let show = |list: &List, text: &Text| format!("{list:?} {text:?}");
             let (before, shared) = (show(&list, &text), random.bool().then(|| (list.clone(), text.clone())));
-            let withheld = meter.room.get() - random.i64(0..200);
-            meter.room.set(meter.room.get() - withheld);
+            let withheld = meter.available.get() - random.i64(0..200);
+            meter.available.set(meter.available.get() - withheld);
             let outcome = match random.u8(..5) {
                 0 => list.push(item),
                 1 => list.splice(0..list.len().min(1), &[item.clone(), item]),
@@ -147,7 +147,7 @@ fn a_change_that_does_not_fit_leaves_the_value_whole() {
                 3 => text.push_str(&tail),
                 _ => list.splice(0..list.len() / 4, &[]).inspect(|()| text = Text::EMPTY),
             };
-            meter.room.set(meter.room.get() + withheld);
+            meter.available.set(meter.available.get() + withheld);
             refusals += usize::from(outcome.is_err());
             assert!(outcome.is_ok() || show(&list, &text) == before);
             assert!(shared.is_none_or(|(list, text)| show(&list, &text) == before));
@@ -160,12 +160,12 @@ fn a_change_that_does_not_fit_leaves_the_value_whole() {
 fn a_shared_value_counts_once() {
     with_clean_meter(|meter| {
         let text = Text::new("twelve bytes").unwrap();
-        assert_eq!(ROOM - meter.room.get(), 7 + 12);
+        assert_eq!(ROOM - meter.available.get(), 7 + 12);
         let mut list = List::EMPTY;
         list.push(Item::text(text.clone())).unwrap();
         list.push(Item::vector([1.0; 3]).unwrap()).unwrap();
         let _copy = list.clone();
-        assert_eq!(ROOM - meter.room.get(), 7 + 12 + 11 + (4 + 4) + (4 + 12));
+        assert_eq!(ROOM - meter.available.get(), 7 + 12 + 11 + (4 + 4) + (4 + 12));
     });
 }
 

@@ -181,7 +181,7 @@ impl Held<'_> {
                 .as_mut()
                 .filter(|it| it.covers(&entry.name))?
                 .sampler(&program, &entry.origin)
-                .asked()?;
+                .pending_builtin()?;
             Some((shared, program, entry.name.clone(), entry.origin.clone(), account))
         };
         // The builtin that has Lua started would be charged for loading the world.

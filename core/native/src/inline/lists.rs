@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use lunatik_engine::routine::Routine;
+use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, COUNTED, FLOAT, FLOATS, INTEGER, ITEM_COST, KEY, ROTATION};
 
 use super::{Call, PAYLOAD};

@@ -9,11 +9,11 @@ mod texts;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use lunatik_engine::ir::Instruction;
-use lunatik_engine::routine::Routine;
+use lunatik_ir::Instruction;
+use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, HEADER_BYTES, LENGTH_SHIFT};
 
-use crate::stops::ROOM;
+use crate::sites::AVAILABLE;
 use crate::translate::{TRUSTED, Translator};
 
 const PAYLOAD: i32 = HEADER_BYTES as i32;
@@ -94,12 +94,12 @@ impl<'a> Translator<'a> {
 
     /// Counts that many more bytes, if they fit beside the frames.
     fn charge(&mut self, bytes: clif::Value, call: &Call) {
-        let room = self.builder.ins().load(I64, TRUSTED, self.context, ROOM);
-        let room = self.builder.ins().isub(room, bytes);
+        let available = self.builder.ins().load(I64, TRUSTED, self.context, AVAILABLE);
+        let available = self.builder.ins().isub(available, bytes);
         let stack = self.stack_and(self.function.inlined_bytes(call.instruction));
-        let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, room, stack);
+        let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, available, stack);
         self.require(fits, call.slow);
-        self.builder.ins().store(TRUSTED, room, self.context, ROOM);
+        self.builder.ins().store(TRUSTED, available, self.context, AVAILABLE);
     }
 
     /// The value of one of two pieces of code.

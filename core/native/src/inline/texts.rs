@@ -3,7 +3,7 @@
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
-use lunatik_engine::routine::Routine;
+use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, FREE_BYTES, KEY, LENGTH_SHIFT, SHORT_TEXT};
 
 use super::{Call, PAYLOAD};

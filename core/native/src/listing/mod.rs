@@ -12,8 +12,8 @@ use std::ops::Range;
 
 use cranelift_codegen::Context;
 use cranelift_codegen::ir::SourceLoc;
-use lunatik_engine::ir::Origin;
-use lunatik_engine::native::{Callee, Disassembly, MachineLine, Symbol};
+use lunatik_ir::Origin;
+use lunatik_ir::native::{Callee, Disassembly, MachineLine, Symbol};
 
 #[cfg(target_arch = "aarch64")]
 use self::aarch64::decode;

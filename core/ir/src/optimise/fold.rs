@@ -1,0 +1,215 @@
+//! What one instruction is equal to, given its arguments and how they were computed.
+//!
+//! Float arithmetic is never rearranged, as every step rounds.
+
+use lunatik_value::{Meter, Text};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::function::{Instruction, Value, ValueTable, Values};
+use crate::module::Module;
+use crate::number::{Binary, is_nan};
+use crate::op::Op;
+use crate::pool::LARGEST_FOLDED_BYTES;
+use crate::routine::Routine;
+use crate::slots;
+use crate::ty::Ty;
+
+/// A routine is run on constants only if none has more bytes and items.
+const LARGEST_FOLDED_ARGUMENT: usize = 128;
+
+pub(super) enum Folded {
+    /// The instruction is not needed: its results are these.
+    To(Values),
+    Kept {
+        is_rewritten: bool,
+    },
+}
+
+pub(super) struct Folder<'a> {
+    pub values: &'a mut ValueTable,
+    module: &'a Module,
+    definitions: FxHashMap<Value, (Binary, Value, Value)>,
+    booleans: FxHashSet<Value>,
+}
+
+/// A value that exists, or an operation that is cheaper or more regular.
+enum Simpler {
+    Value(Value),
+    Binary(Binary, Value, Value),
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(values: &'a mut ValueTable, module: &'a Module) -> Self {
+        Self { values, module, definitions: FxHashMap::default(), booleans: FxHashSet::default() }
+    }
+
+    /// Forgets how values were computed, as nothing may rest on that across a safepoint.
+    pub fn forget(&mut self) {
+        (self.definitions, self.booleans) = Default::default();
+    }
+
+    pub fn fold(&mut self, instruction: &mut Instruction) -> Folded {
+        let before = (instruction.op, instruction.arguments.clone());
+        let same = if let Op::Unary(op) = instruction.op {
+            let bits = self.values.constant(instruction.arguments[0]).and_then(|a| op.fold(a));
+            bits.map(|bits| self.values.intern(op.result_ty(), bits))
+        } else if let (Op::Binary(op), &[a, b]) = (instruction.op, &instruction.arguments[..]) {
+            self.binary(instruction, op, a, b)
+        } else if let (Op::Select, [condition, yes, no]) = (instruction.op, &mut instruction.arguments[..]) {
+            let is_negated;
+            (*condition, is_negated) = self.condition(*condition);
+            if is_negated {
+                std::mem::swap(yes, no);
+            }
+            self.select(*condition, *yes, *no)
+        } else if let Some(values) =
+            instruction.op.routine().and_then(|routine| self.routine(instruction, routine))
+        {
+            return Folded::To(values);
+        } else {
+            None
+        };
+        match same {
+            Some(value) => Folded::To(Values::from_slice(&[value])),
+            None => {
+                Folded::Kept { is_rewritten: before.0 != instruction.op || before.1 != instruction.arguments }
+            }
+        }
+    }
+
+    /// A simpler word to test, and whether it is zero when `condition` is not.
+    pub fn condition(&self, mut condition: Value) -> (Value, bool) {
+        let mut is_negated = false;
+        while let Some((op @ (Binary::IntEq | Binary::IntNe), tested, 0)) = self.with_constant(condition) {
+            (condition, is_negated) = (tested, is_negated ^ (op == Binary::IntEq));
+        }
+        (condition, is_negated)
+    }
+
+    fn definition(&self, value: Value) -> Option<(Binary, Value, Value)> {
+        self.definitions.get(&value).copied()
+    }
+
+    fn with_constant(&self, value: Value) -> Option<(Binary, Value, i32)> {
+        let (op, a, b) = self.definition(value)?;
+        Some((op, a, self.values.integer(b)?))
+    }
+
+    fn is_boolean(&self, value: Value) -> bool {
+        self.booleans.contains(&value) || matches!(self.values.integer(value), Some(0 | 1))
+    }
+
+    fn select(&self, condition: Value, yes: Value, no: Value) -> Option<Value> {
+        match [condition, yes, no].map(|value| self.values.integer(value)) {
+            [Some(0), ..] => Some(no),
+            [Some(_), ..] => Some(yes),
+            [_, Some(1), Some(0)] if self.is_boolean(condition) => Some(condition),
+            _ => (yes == no).then_some(yes),
+        }
+    }
+
+    fn binary(
+        &mut self,
+        instruction: &mut Instruction,
+        mut op: Binary,
+        mut a: Value,
+        mut b: Value,
+    ) -> Option<Value> {
+        loop {
+            match self.simpler(op, a, b) {
+                Some(Simpler::Value(value)) => return Some(value),
+                Some(Simpler::Binary(simpler, left, right)) => (op, a, b) = (simpler, left, right),
+                None => break,
+            }
+        }
+        (instruction.op, instruction.arguments) = (Op::Binary(op), Values::from_slice(&[a, b]));
+        let result = instruction.results[0];
+        self.definitions.insert(result, (op, a, b));
+        let is_boolean = op.is_comparison()
+            || matches!(op, Binary::And | Binary::Or | Binary::Xor)
+                && self.is_boolean(a)
+                && self.is_boolean(b);
+        self.booleans.extend(is_boolean.then_some(result));
+        None
+    }
+
+    fn simpler(&mut self, op: Binary, a: Value, b: Value) -> Option<Simpler> {
+        use Binary::*;
+        let constant = match (self.values.constant(a), self.values.constant(b)) {
+            (Some(a), Some(b)) => {
+                return Some(Simpler::Value(self.values.intern(op.result_ty(), op.fold(a, b)?)));
+            }
+            (Some(_), None) => return Some(Simpler::Binary(op.swapped()?, b, a)),
+            (None, _) => self.values.integer(b)?,
+        };
+        let (op, a, constant) = match (op, constant, self.with_constant(a)) {
+            (IntAdd | Or | Xor | ShiftLeft | ShiftRight, 0, _) | (IntMul | IntDiv, 1, _) | (And, -1, _) => {
+                return Some(Simpler::Value(a));
+            }
+            (IntMul | And, 0, _) => return Some(Simpler::Value(b)),
+            (IntNe, 0, _) if self.is_boolean(a) => return Some(Simpler::Value(a)),
+            (IntSub, ..) => (IntAdd, a, constant.wrapping_neg()),
+            (IntDiv, -1, _) => (IntMul, a, -1),
+            (IntRem, 1 | -1, _) => (And, a, 0),
+            (IntAdd | IntMul | And | Or | Xor, _, Some((inner, first, other))) if inner == op => {
+                (op, first, op.evaluate(constant as u64, other as u64)? as i32)
+            }
+            (IntEq, 0, _) => {
+                let (inner, left, right) = self.definition(a)?;
+                let inverse = if matches!(inner, IntSub | Xor) { IntEq } else { inner.negated()? };
+                return Some(Simpler::Binary(inverse, left, right));
+            }
+            _ => return None,
+        };
+        Some(Simpler::Binary(op, a, self.values.word(constant)))
+    }
+
+    fn routine(&mut self, instruction: &mut Instruction, routine: Routine) -> Option<Values> {
+        let is_empty = |&value: &Value| self.values.constant(value) == Some(0);
+        match (routine, &instruction.arguments[..]) {
+            (Routine::AppendList, [empty, kept] | [kept, empty]) if is_empty(empty) => {
+                return Some(Values::from_slice(&[*kept]));
+            }
+            (Routine::SubString, [_, start, end]) if start == end => {
+                instruction.op = Op::Routine(Routine::Character);
+                instruction.arguments.pop();
+                return None;
+            }
+            (Routine::TextEqual | Routine::KeyIsValid, _) => _ = self.booleans.insert(instruction.results[0]),
+            _ => {}
+        }
+        self.run_on_constants(routine, &instruction.arguments)
+    }
+
+    fn run_on_constants(&mut self, routine: Routine, arguments: &[Value]) -> Option<Values> {
+        let is_instant = matches!(routine, Routine::TextLength | Routine::ListLength);
+        let small_constant = |&argument: &Value| {
+            let bits = self.values.constant(argument)?;
+            // SAFETY: a constant is immortal.
+            let length = unsafe { slots::weight(bits, self.values.ty(argument), LARGEST_FOLDED_ARGUMENT) };
+            (is_instant || length <= LARGEST_FOLDED_ARGUMENT).then_some(bits)
+        };
+        if routine.results() == [Ty::List] {
+            return None;
+        }
+        let bits: Vec<u64> = arguments.iter().map(small_constant).collect::<Option<_>>()?;
+        let meter = Meter::new(LARGEST_FOLDED_BYTES as i64, 0);
+        // SAFETY: the arguments have the routine's types, and constants need no owner.
+        let results = meter.install(|| unsafe { routine.call(&bits) });
+        let is_nan = |(&ty, bits): (&Ty, u64)| is_nan(ty, bits);
+        if meter.available.get() < 0 || routine.results().iter().zip(results).any(is_nan) {
+            return None;
+        }
+        let constant = |(&ty, mut bits): (&Ty, u64)| {
+            if ty == Ty::Text {
+                // SAFETY: we own the routine's result.
+                let text = unsafe { Text::from_bits(bits) };
+                bits = self.module.pool().text(&text) | bits & lunatik_value::layout::KEY;
+                // A script may be running, which did not pay for it.
+                meter.install(|| drop(text));
+            }
+            self.values.intern(ty, bits)
+        };
+        Some(routine.results().iter().zip(results).map(constant).collect())
+    }
+}

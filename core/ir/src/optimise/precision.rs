@@ -1,0 +1,145 @@
+//! Computes in binary32 wherever that gives the same bits as Mono's binary64, which saves the conversions.
+//!
+//! One `+`, `-`, `*` or `/` of two floats rounds to the same float by way of a double as it does directly, since a
+//! double has more than twice their digits. Two floats also compare alike.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::function::{Function, Instruction, PerValue, Value, ValueTable};
+use crate::number::{Binary, Unary, as_float};
+use crate::op::Op;
+use crate::ty::Ty;
+
+/// What is known of the doubles since the last safepoint, across which no other value may be kept alive.
+struct Narrower<'a> {
+    values: &'a mut ValueTable,
+    /// The float that a double is exactly.
+    floats: FxHashMap<Value, Value>,
+    /// Those that are integers, and so no NaN.
+    integers: FxHashSet<Value>,
+    /// The float that a double is twice or half of, and the operation that multiplies so.
+    scaled: FxHashMap<Value, (Binary, Value)>,
+}
+
+/// Says whether it changed anything.
+pub(super) fn narrow(function: &mut Function) -> bool {
+    let instructions = || function.blocks.iter().flat_map(|block| &block.instructions);
+    if !instructions().any(|it| it.arguments.iter().any(|&used| function.values.ty(used) == Ty::Double)) {
+        return false;
+    }
+    let mut exact_uses = function.use_counts();
+    for rounding in instructions().filter(|it| it.op == Op::Unary(Unary::Narrow)) {
+        exact_uses[rounding.arguments[0]] -= 1;
+    }
+
+    let Function { blocks, values, .. } = function;
+    let mut replacements = PerValue::new(values, None);
+    let mut has_changed = false;
+    for block in blocks.iter_mut() {
+        let mut narrower = Narrower {
+            values,
+            floats: Default::default(),
+            integers: Default::default(),
+            scaled: Default::default(),
+        };
+        block.instructions.retain_mut(|instruction| {
+            let replace =
+                |used: &mut Value| *used = replacements.get(*used).copied().flatten().unwrap_or(*used);
+            instruction.uses_mut().for_each(replace);
+            if instruction.op.is_safepoint() {
+                (narrower.floats, narrower.scaled) = Default::default();
+            } else if instruction.op == Op::Unary(Unary::Narrow) {
+                let rounded = instruction.arguments[0];
+                let is_float = narrower.values.ty(rounded) != Ty::Double;
+                let float = if is_float { Some(rounded) } else { narrower.float(rounded) };
+                replacements[instruction.results[0]] = float;
+                has_changed |= float.is_some();
+                return float.is_none();
+            } else if let [result] = instruction.results[..] {
+                has_changed |= narrower.rewrite(instruction, exact_uses[result] == 0);
+            }
+            true
+        });
+    }
+    for used in blocks.iter_mut().flat_map(|block| block.exit.uses_mut()) {
+        *used = replacements.get(*used).copied().flatten().unwrap_or(*used);
+    }
+    has_changed
+}
+
+impl Narrower<'_> {
+    fn float(&mut self, double: Value) -> Option<Value> {
+        match self.values.constant(double) {
+            Some(bits) => {
+                Some(self.values.intern(Ty::Float, as_float(f64::from_bits(bits))?.to_bits().into()))
+            }
+            None => self.floats.get(&double).copied(),
+        }
+    }
+
+    /// Notes what an instruction makes of a float, or turns it into one on floats. `is_only_rounded` says that
+    /// nothing needs more of its result than a float.
+    fn rewrite(&mut self, instruction: &mut Instruction, is_only_rounded: bool) -> bool {
+        let result = instruction.results[0];
+        let (op, arguments) = (instruction.op, &instruction.arguments[..]);
+        let narrowed = if op == Op::Unary(Unary::Widen) {
+            self.floats.insert(result, arguments[0]);
+            None
+        } else if op == Op::Unary(Unary::IntToDouble) {
+            self.integers.extend((!is_only_rounded).then_some(result));
+            is_only_rounded.then(|| (Op::Unary(Unary::IntToFloat), arguments.into()))
+        } else if op == Op::Binary(Binary::DoubleDiv) && self.integers.contains(&arguments[0]) {
+            // The reciprocal of a power of two is exact, and a product cannot fault.
+            let is_power_of_two = |it: &f64| it.is_normal() && it.to_bits() << 12 == 0;
+            let divisor = self.values.constant(arguments[1]).map(f64::from_bits).filter(is_power_of_two);
+            let Some(divisor) = divisor else { return false };
+            instruction.op = Op::Binary(Binary::DoubleMul);
+            instruction.arguments[1] = self.values.intern(Ty::Double, divisor.recip().to_bits());
+            return true;
+        } else if let (Op::Binary(op), &[a, b]) = (op, arguments)
+            && op.operand_ty() == Ty::Double
+            && op != Binary::NarrowSum
+        {
+            if op == Binary::DoubleMul {
+                let scaled = self.scaling(a, b).or_else(|| self.scaling(b, a));
+                self.scaled.extend(scaled.map(|scaled| (result, scaled)));
+            }
+            let narrowed = (is_only_rounded || op.is_comparison()).then(|| self.binary(op, a, b)).flatten();
+            let fused = || match op {
+                Binary::DoubleAdd if is_only_rounded => Some((Binary::NarrowSum, a, b)),
+                Binary::DoubleMul => {
+                    Some((Binary::WideProduct, *self.floats.get(&a)?, *self.floats.get(&b)?))
+                }
+                _ => None,
+            };
+            narrowed.or_else(fused).map(|(op, a, b)| (Op::Binary(op), [a, b][..].into()))
+        } else {
+            None
+        };
+        let Some(narrowed) = narrowed else { return false };
+        (instruction.op, instruction.arguments) = narrowed;
+        if is_only_rounded && self.values.ty(result) == Ty::Double {
+            self.values.set_ty(result, Ty::Float);
+        }
+        true
+    }
+
+    fn binary(&mut self, op: Binary, a: Value, b: Value) -> Option<(Binary, Value, Value)> {
+        if let (Some(a), Some(b)) = (self.float(a), self.float(b)) {
+            return Binary::PRECISIONS.into_iter().find(|pair| pair.1 == op).map(|pair| (pair.0, a, b));
+        }
+        [(a, b), (b, a)].into_iter().filter(|_| op == Binary::DoubleMul).find_map(|(scaled, other)| {
+            let (product, float) = *self.scaled.get(&scaled)?;
+            Some((product, float, self.float(other)?))
+        })
+    }
+
+    fn scaling(&mut self, factor: Value, double: Value) -> Option<(Binary, Value)> {
+        let product = match f64::from_bits(self.values.constant(factor)?) {
+            2.0 => Binary::DoubledProduct,
+            0.5 => Binary::HalvedProduct,
+            _ => return None,
+        };
+        Some((product, self.float(double)?))
+    }
+}

@@ -1,0 +1,91 @@
+//! Counts references: adds the `Retain` and `Release` instructions.
+//!
+//! Between instructions, each variable that is a handle and is still needed owns exactly one reference.
+//! Its last use takes that reference over if it can, which is what leaves a value unique, and so
+//! changeable in place. Constants and borrowed globals own none.
+
+use std::mem;
+
+use super::liveness::Liveness;
+use crate::function::{Exit, Function, Instruction, Origin, PerValue, Value, Values};
+use crate::op::{Op, Ownership, Request};
+use crate::ty::Ty;
+
+fn counting(op: fn(Ty) -> Op, types: &PerValue<Ty>, value: Value, origin: Origin) -> Instruction {
+    Instruction::new(op(types[value]), &[value], &[], origin)
+}
+
+pub(super) fn borrowed_values(function: &Function) -> PerValue<bool> {
+    let mut is_borrowed = PerValue::new(&function.values, false);
+    for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
+        if instruction.op.ownership() == Ownership::Lends {
+            is_borrowed[instruction.results[0]] = true;
+        }
+    }
+    is_borrowed
+}
+
+pub(super) fn count_references(function: &mut Function) {
+    let (is_borrowed, types) = (borrowed_values(function), function.values.types());
+    let liveness =
+        Liveness::of(function, |value| function.values.ty(value).is_handle() && !is_borrowed[value]);
+    for number in 0..function.blocks.len() {
+        let block = &mut function.blocks[number];
+        let at_exit = liveness.at_exit(block);
+        let exit_origin = block.instructions.last().map(|last| last.origin).unwrap_or_default();
+        let mut live = at_exit.clone();
+        let mut reversed = Vec::new();
+        for instruction in mem::take(&mut block.instructions).into_iter().rev() {
+            let origin = instruction.origin;
+            let is_unused = |&result: &Value| liveness.tracks(result) && !live.remove(&result);
+            let mut released: Values = instruction.results.iter().copied().filter(is_unused).collect();
+            let (consumed, borrowed): (Vec<_>, Vec<_>) = instruction
+                .uses()
+                .enumerate()
+                .partition(|use_| use_.0 < instruction.arguments.len() && instruction.op.consumes(use_.0));
+            released.extend(
+                borrowed
+                    .into_iter()
+                    .map(|use_| use_.1)
+                    .filter(|&used| liveness.tracks(used) && live.insert(used)),
+            );
+            let is_needed_again =
+                |&used: &Value| is_borrowed[used] || liveness.tracks(used) && !live.insert(used);
+            let retained: Values = consumed.into_iter().map(|use_| use_.1).filter(is_needed_again).collect();
+
+            reversed.extend(released.into_iter().map(|value| counting(Op::Release, &types, value, origin)));
+            reversed.push(instruction);
+            reversed.extend(retained.into_iter().map(|value| counting(Op::Retain, &types, value, origin)));
+        }
+        // A poll stays first in its block, where both tiers have a fast way to it.
+        let leading_poll = reversed
+            .pop_if(|first| first.op.is_poll() || matches!(first.op, Op::HostCall(Request::Resume(_))));
+        let unused = block
+            .parameters
+            .iter()
+            .filter(|&&parameter| liveness.tracks(parameter) && !live.contains(&parameter));
+        reversed.extend(
+            unused
+                .map(|&parameter| counting(Op::Release, &types, parameter, exit_origin))
+                .chain(leading_poll),
+        );
+        block.instructions = reversed.into_iter().rev().collect();
+
+        for index in 0..block.exit.edges().len() {
+            let edge = &function.blocks[number].exit.edges()[index];
+            let mut spare = at_exit.clone();
+            liveness.at_start(edge.target).iter().for_each(|kept| _ = spare.remove(kept));
+            let retained =
+                edge.arguments.iter().filter(|&&passed| liveness.tracks(passed) && !spare.remove(&passed));
+            let mut counts: Vec<_> =
+                retained.map(|&value| counting(Op::Retain, &types, value, exit_origin)).collect();
+            counts.extend(spare.into_iter().map(|value| counting(Op::Release, &types, value, exit_origin)));
+            if !counts.is_empty() {
+                let is_only_edge = matches!(function.blocks[number].exit, Exit::Jump(_));
+                let on_edge = if is_only_edge { number } else { function.split_edge(number, index) };
+                function.blocks[on_edge].instructions.append(&mut counts);
+            }
+        }
+    }
+    function.sort_blocks();
+}

@@ -1,0 +1,94 @@
+//! Calls every routine with hostile arguments. A panic in one would abort the host.
+
+use fastrand::Rng;
+use lunatik_lso::Value;
+use lunatik_value::{Meter, live_objects};
+
+use super::*;
+use crate::slots::release;
+
+const INTEGERS: [i32; 8] =
+    [i32::MIN, i32::MIN + 1, i32::MAX, i32::MAX - 1, 0xd800, 0xffff, 0x11_0000, 0x1f600];
+const FLOATS: [f32; 10] = [
+    0.0,
+    -0.0,
+    1.0,
+    1e-45,
+    2_147_483_648.0,
+    -2_147_483_904.0,
+    f32::MAX,
+    f32::INFINITY,
+    f32::NEG_INFINITY,
+    f32::NAN,
+];
+const FRAGMENTS: &str = "[|]|{|}|\"|\\|,|:| |\n|\"a\":|a|a|é|😀|ß|İ|\\u|d83d|00|%|%C3|%ff|<|>|=|/|YQ|gICA|-|.|1|e|0x|\
+                         true|inf|[1,[2]]|{\"a\":{\"a\":[]}}|\u{fdd1}|\u{fdd2}|\u{fdd8}";
+
+fn integer(random: &mut Rng) -> i32 {
+    if random.u8(..4) == 0 { random.choice(INTEGERS).unwrap() } else { random.i32(-3..6) }
+}
+
+fn float(random: &mut Rng) -> f32 {
+    if random.bool() { random.choice(FLOATS).unwrap() } else { f32::from_bits(random.u32(..)) }
+}
+
+fn string(random: &mut Rng) -> String {
+    let fragments: Vec<_> = FRAGMENTS.split('|').collect();
+    let count = random.choice([0, 1, 1, 2, 4, 12]).unwrap();
+    let inside: String = (0..count).map(|_| *random.choice(&fragments).unwrap()).collect();
+    let (opener, closer) =
+        random.choice([("", ""), ("", ""), ("[", "]"), ("{\"a\":", "}"), ("\"", "\"")]).unwrap();
+    [opener, &inside, closer].concat()
+}
+
+fn values(random: &mut Rng) -> Vec<Value> {
+    let (count, types) = (random.choice([0, 1, 1, 2, 3, 6, 36]).unwrap(), random.u8(1..=6));
+    let value = |_| match random.u8(..types) {
+        0 => Value::Integer(integer(random)),
+        1 => Value::String(string(random).into()),
+        2 => Value::Float(float(random)),
+        3 => Value::Key(string(random).into()),
+        4 => Value::Vector([(); 3].map(|()| float(random))),
+        _ => Value::Rotation([(); 4].map(|()| float(random))),
+    };
+    (0..count).map(value).collect()
+}
+
+fn argument(parameter: &Parameter, random: &mut Rng) -> u64 {
+    match parameter.ty {
+        Ty::Text => Text::new(&string(random)).unwrap().with_key_mark(random.bool()).into_bits(),
+        Ty::List => List::from_values(&values(random)).unwrap().into_bits(),
+        Ty::Float => float(random).to_bits().into(),
+        _ if parameter.is_dialect => random.choice([Dialect::Lso, Dialect::Mono]).unwrap() as u64,
+        _ => (integer(random) as u32).into(),
+    }
+}
+
+#[test]
+fn no_arguments_make_a_routine_panic_or_leak() {
+    const AVAILABLE: i64 = 1 << 20;
+    let (mut random, alive) = (Rng::with_seed(3), live_objects());
+    for routine in Routine::ALL {
+        let parameters = DESCRIPTIONS[routine as usize].parameters.iter();
+        let members: Vec<_> = parameters.flat_map(|each| std::iter::repeat_n(each, each.members)).collect();
+        for _ in 0..3000 {
+            let meter = Meter::new(AVAILABLE, 0);
+            meter.install(|| {
+                let arguments: Vec<_> = members.iter().map(|member| argument(member, &mut random)).collect();
+                // One call in four has hardly any memory.
+                let withheld =
+                    if random.u8(..4) == 0 { meter.available.get() - random.i64(0..100) } else { 0 };
+                meter.available.set(meter.available.get() - withheld);
+                // SAFETY: the arguments are as described, and we own the result and what was only borrowed.
+                unsafe {
+                    release(routine.call(&arguments)[0], routine.results()[0]);
+                    let borrowed = arguments.iter().zip(&members).filter(|(_, member)| !member.is_consumed);
+                    borrowed.for_each(|(&bits, member)| release(bits, member.ty));
+                }
+                meter.revive();
+                assert_eq!(meter.available.get() + withheld, AVAILABLE, "{routine:?} miscounts memory");
+            });
+            assert_eq!(live_objects(), alive, "{routine:?} leaks");
+        }
+    }
+}

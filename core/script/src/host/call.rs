@@ -1,0 +1,329 @@
+//! A call of a host's builtin from running code, in either tier, with no spill and no copy.
+//!
+//! The host sees the arguments where the code has put them, and cannot reach the script in any other way. If the
+//! code cannot go straight on, it stops at the call's site, and the driver finds out why in a [`Deferred`].
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_ir::native::{Context, RESULT_REGISTERS};
+use lunatik_ir::{Ty, slots};
+use lunatik_lso::{BuiltinRef, Signature, Type, Value};
+use lunatik_value::{Item, List, Meter, OutOfMemory, Text, ValueRef, spend_fuel, spend_on_bytes};
+use lunatik_vm::Program;
+
+use super::{Fuel, Host};
+use crate::extras::Extras;
+use crate::fault::FaultKind;
+use crate::service::Service;
+use crate::time::{forced_delay, host_delay};
+
+/// The fuel for each item of a list that a host is shown or returns.
+const ITEM_FUEL: usize = 16;
+
+/// What a [host](Host::builtin) has made of a call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reply {
+    /// The script stops with [`Status::Builtin`](crate::Status::Builtin) and copies of the arguments.
+    Declined,
+    /// The result is set. The script goes on, after the builtin's forced delay if it has one.
+    Done,
+    /// The result is set. The script sleeps for that long in place of any forced delay; for zero, not at all.
+    Sleep(Duration),
+    /// The script [waits](crate::Status::Waiting) for [`Script::answer`](crate::Script::answer), and keeps
+    /// the arguments.
+    Later,
+    /// The script faults, for that reason.
+    Fault(String),
+}
+
+#[derive(Clone, Copy)]
+enum ResultState {
+    Missing,
+    Set,
+    WrongType(Type),
+    NestedList,
+    Refused(OutOfMemory),
+}
+
+/// What a host may know of the script that calls it.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller<'a> {
+    pub program: &'a Arc<Program>,
+    pub name: &'a Arc<str>,
+    pub extras: &'a Option<Box<Extras>>,
+    pub memory_limit: u32,
+}
+
+/// A call of a builtin, while its script waits inside it.
+pub struct BuiltinCall<'a> {
+    builtin: BuiltinRef,
+    signature: &'a Signature,
+    caller: &'a Caller<'a>,
+    meter: &'a Meter,
+    /// The members of the arguments, which own them.
+    arguments: *const u64,
+    result: &'a mut [u64; RESULT_REGISTERS],
+    state: ResultState,
+    /// Memory that is lent for the result, as the arguments are freed only after it is made.
+    lent_bytes: u32,
+}
+
+impl<'a> BuiltinCall<'a> {
+    /// Which builtin is called.
+    #[inline]
+    pub fn builtin(&self) -> BuiltinRef {
+        self.builtin
+    }
+
+    /// Its name and types.
+    #[inline]
+    pub fn signature(&self) -> &'a Signature {
+        self.signature
+    }
+
+    /// The script's program. All variants of one program have the same [`Program::image`], at one address.
+    #[inline]
+    pub fn program(&self) -> &'a Arc<Program> {
+        self.caller.program
+    }
+
+    /// As [`Script::name`](crate::Script::name).
+    #[inline]
+    pub fn script_name(&self) -> &'a Arc<str> {
+        self.caller.name
+    }
+
+    /// As [`Script::detail`](crate::Script::detail).
+    #[inline]
+    pub fn detail(&self) -> &'a [Value] {
+        self.caller.extras.as_deref().map_or(&[], Extras::detail)
+    }
+
+    /// The arguments, which have the signature's types.
+    #[inline]
+    pub fn arguments(&self) -> impl ExactSizeIterator<Item = ValueRef<'a>> + use<'a> {
+        let mut next = self.arguments;
+        // SAFETY: the code has put values of those types there, and they stay until the host returns.
+        self.signature.parameters.iter().map(move |&ty| unsafe {
+            let value = slots::borrow(next, ty);
+            next = next.add(Ty::members(ty).len());
+            value
+        })
+    }
+
+    /// Sets the result to a copy of a [`ValueRef`] or a `&Value`. An integer will do for a float, and a string and
+    /// a key for each other. The script faults on any other type, or if the copy does not fit in its memory.
+    #[inline(always)]
+    pub fn set_result<'v>(&mut self, value: impl Into<ValueRef<'v>>) {
+        let mut set = |members: &[f32]| {
+            self.result.iter_mut().zip(members).for_each(|(slot, member)| *slot = member.to_bits().into());
+            ResultState::Set
+        };
+        self.state = match (value.into(), self.signature.result) {
+            (ValueRef::Integer(integer), Some(Type::Integer)) => set(&[f32::from_bits(integer as u32)]),
+            (ValueRef::Integer(integer), Some(Type::Float)) => set(&[integer as f32]),
+            (ValueRef::Float(float), Some(Type::Float)) => set(&[float]),
+            (ValueRef::Vector(members), Some(Type::Vector)) => set(&members),
+            (ValueRef::Rotation(members), Some(Type::Rotation)) => set(&members),
+            (other, _) => self.allocate_result(other),
+        };
+    }
+
+    /// Charges the script for the host's work, in units of [`Fuel`].
+    #[inline]
+    pub fn spend(&mut self, units: u32) {
+        let mut fuel = Fuel(self.meter.fuel.get());
+        fuel.spend(units);
+        self.meter.fuel.set(fuel.0);
+    }
+
+    fn allocate_result(&mut self, value: ValueRef) -> ResultState {
+        // The host may be running another script by now, whose meter is then the installed one.
+        let meter = self.meter;
+        meter.install(|| {
+            self.drop_result();
+            if self.lent_bytes == 0 {
+                self.lent_bytes = self.caller.memory_limit;
+                meter.lend(self.lent_bytes);
+            }
+            let handle = match (value, self.signature.result) {
+                (ValueRef::String(text) | ValueRef::Key(text), Some(ty @ (Type::String | Type::Key))) => {
+                    spend_on_bytes(text.len());
+                    Text::new(text).map(|text| text.with_key_mark(ty == Type::Key).into_bits())
+                }
+                (ValueRef::List(items), Some(Type::List)) => {
+                    if items.iter().any(|item| item.ty() == Type::List) {
+                        return ResultState::NestedList;
+                    }
+                    let (mut list, available) = (List::EMPTY, meter.available.get());
+                    let pushed = items.iter().try_for_each(|item| list.push(Item::copy_of(item)?));
+                    spend_fuel(ITEM_FUEL * items.len() + (available - meter.available.get()) as usize / 8);
+                    pushed.map(|()| list.into_bits())
+                }
+                _ => return ResultState::WrongType(value.ty()),
+            };
+            handle.map_or_else(ResultState::Refused, |handle| {
+                self.result[0] = handle;
+                ResultState::Set
+            })
+        })
+    }
+
+    fn drop_result(&mut self) {
+        if let (ResultState::Set, Some(ty)) = (self.state, self.signature.result) {
+            // SAFETY: a result that is set has that type, and is owned here.
+            unsafe { slots::release(self.result[0], Ty::members(ty)[0]) };
+        }
+        self.state = ResultState::Missing;
+    }
+
+    /// Frees the arguments, and charges for their size: the host may have read all of them.
+    #[inline(always)]
+    fn drop_arguments(&mut self) {
+        let mut next = self.arguments;
+        for &ty in &self.signature.parameters {
+            // SAFETY: as in `arguments`; nothing borrows them any longer.
+            unsafe {
+                match ty {
+                    Type::String | Type::Key => spend_on_bytes(Text::from_bits(*next).len()),
+                    Type::List => spend_fuel(ITEM_FUEL * List::from_bits(*next).len()),
+                    Type::Integer | Type::Float | Type::Vector | Type::Rotation => {}
+                }
+                next = next.add(Ty::members(ty).len());
+            }
+        }
+    }
+
+    /// Takes back the memory that was lent, and says whether the frames still fit.
+    #[inline(always)]
+    fn repay(&mut self, stack_bytes: i64) -> bool {
+        let lent = std::mem::take(&mut self.lent_bytes);
+        lent == 0 || {
+            self.meter.available.update(|available| available - i64::from(lent));
+            self.meter.available.get() >= stack_bytes
+        }
+    }
+
+    /// Why the script cannot go on with the result as it is.
+    fn fault(&self, fits: bool) -> Option<FaultKind> {
+        let why = match (self.state, self.signature.result) {
+            (ResultState::Set, _) | (ResultState::Missing, None) => {
+                return (!fits).then_some(FaultKind::Memory);
+            }
+            (ResultState::Refused(why), _) => return Some(why.into()),
+            (ResultState::Missing, Some(ty)) => format!("must be of type {ty}, but there is none"),
+            (ResultState::WrongType(found), Some(ty)) => format!("must be of type {ty}, not {found}"),
+            (ResultState::WrongType(_), None) => "must be nothing".to_owned(),
+            (ResultState::NestedList, _) => "must not hold a list".to_owned(),
+        };
+        Some(FaultKind::Host(format!("{}: the result {why}", self.signature.name)))
+    }
+
+    /// Ends a call after which the code stops. A result becomes a plain value, so that it can be saved.
+    #[cold]
+    fn defer(mut self, delay: Option<Duration>, fits: bool) -> Deferred {
+        if let Some(fault) = self.fault(fits) {
+            self.drop_result();
+            return Deferred::Fault(fault);
+        }
+        // SAFETY: the result is set if there is one.
+        let result = self.signature.result.map(|ty| unsafe { slots::read(self.result, ty) });
+        self.drop_result();
+        Deferred::Answered(delay, result)
+    }
+}
+
+/// What the driver must do about a call at which code has stopped.
+#[derive(Debug)]
+pub(crate) enum Deferred {
+    /// Serve it, or pass it on to the host. The arguments are still in their registers.
+    Declined,
+    /// Wait for an answer. Likewise.
+    Later,
+    /// Sleep if there is a delay, and go on with the result.
+    Answered(Option<Duration>, Option<Value>),
+    Fault(FaultKind),
+}
+
+/// The host, as running code calls it.
+pub(crate) struct HostCalls<'a> {
+    pub host: &'a mut dyn Host,
+    pub caller: Caller<'a>,
+    pub deferred: &'a mut Option<Deferred>,
+}
+
+impl HostCalls<'_> {
+    /// A context whose code calls this host. This must outlive the run, and not be moved.
+    #[inline(always)]
+    pub fn context(&mut self, meter: Meter, globals: *mut u64, chosen_state: u32) -> Context {
+        lunatik_vm::context(meter, globals, chosen_state, Self::call, std::ptr::from_mut(self).cast())
+    }
+
+    /// # Safety
+    /// As for [`HostCall`](lunatik_ir::native::HostCall), in a context that [`context`](Self::context) has made.
+    unsafe extern "C" fn call(
+        context: &Context,
+        builtin: u32,
+        arguments: *const u64,
+        result: &mut [u64; RESULT_REGISTERS],
+        stack_bytes: i64,
+    ) -> bool {
+        // SAFETY: the caller's promise.
+        let Self { host, caller, deferred } = unsafe { &mut *context.host.cast::<Self>() };
+        let (meter, builtin, image) =
+            (&context.meter, BuiltinRef::from_bits(builtin), caller.program.image());
+        if Service::serving(builtin, caller.program).is_some() {
+            **deferred = Some(Deferred::Declined);
+            return false;
+        }
+        let (signature, state) = (image.builtin_signature(builtin), ResultState::Missing);
+        let mut call =
+            BuiltinCall { builtin, signature, caller, meter, arguments, result, state, lent_bytes: 0 };
+        let reply = catch_unwind(AssertUnwindSafe(|| host.builtin(&mut call))).unwrap_or_else(panicked);
+        let delay = match reply {
+            Reply::Done => forced_delay(builtin, image.dialect()),
+            Reply::Sleep(delay) => host_delay(delay),
+            unanswered => {
+                **deferred = Some(abandon(call, unanswered));
+                return false;
+            }
+        };
+        call.drop_arguments();
+        let fits = call.repay(stack_bytes);
+        let is_complete =
+            matches!((call.state, signature.result), (ResultState::Set, _) | (ResultState::Missing, None));
+        let goes_on = is_complete && fits && delay.is_none() && meter.fuel.get() >= 0;
+        if !goes_on {
+            **deferred = Some(call.defer(delay, fits));
+        }
+        goes_on
+    }
+}
+
+#[inline(always)]
+fn abandon(mut call: BuiltinCall, reply: Reply) -> Deferred {
+    let deferred = match reply {
+        Reply::Fault(reason) => {
+            call.drop_arguments();
+            Deferred::Fault(FaultKind::Host(format!("{}: {reason}", call.signature.name)))
+        }
+        Reply::Later => Deferred::Later,
+        _ => Deferred::Declined,
+    };
+    if call.lent_bytes > 0 {
+        call.drop_result();
+        call.repay(0);
+    }
+    deferred
+}
+
+#[cold]
+fn panicked(payload: Box<dyn Any + Send>) -> Reply {
+    let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+    Reply::Fault(
+        message.map_or("the host panicked".into(), |message| format!("the host panicked: {message}")),
+    )
+}

@@ -1,0 +1,130 @@
+//! A script's queue of events.
+
+use std::collections::VecDeque;
+
+use lunatik_lso::{Event, EventRef};
+
+use crate::arguments::{Arguments, footprint_of};
+
+/// An event that finds so many waiting is lost.
+pub const QUEUE_CAPACITY: usize = 64;
+/// So is one with more than numbers, if those that wait hold this much, and as much as the script's memory.
+const QUEUE_BYTES: u32 = 512 << 10;
+
+type Queued = (EventRef, Arguments);
+
+/// First in, first out, except that `on_rez` goes first.
+#[derive(Debug, Default)]
+pub(crate) struct Queue {
+    /// Most scripts never have more than one waiting, and so allocate nothing.
+    first: Option<Queued>,
+    #[allow(clippy::box_collection, reason = "it keeps an idle script small")]
+    rest: Option<Box<VecDeque<Queued>>>,
+    /// What the texts and lists of the events hold.
+    bytes: u32,
+    len: u8,
+    holds_timer: bool,
+    on_rez_count: u8,
+}
+
+impl Queue {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len.into()
+    }
+
+    #[inline]
+    pub fn holds_timer(&self) -> bool {
+        self.holds_timer
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.first.is_none()
+    }
+
+    #[inline(always)]
+    pub fn is_heavy(&self) -> bool {
+        self.len > 1 || self.bytes > 0
+    }
+
+    /// About the bytes that it keeps allocated, erring high.
+    #[inline]
+    pub fn footprint(&self) -> usize {
+        let places = |rest: &VecDeque<Queued>| size_of_val(rest) + rest.capacity() * size_of::<Queued>();
+        self.rest.as_deref().map_or(0, places) + footprint_of(self.len(), self.bytes)
+    }
+
+    /// Puts an event that has only numbers in an empty queue.
+    #[inline(always)]
+    pub fn push_first(&mut self, event: EventRef, arguments: Arguments) {
+        debug_assert!(self.is_empty());
+        // With nothing to drop first, the arguments are built in place.
+        std::mem::forget(self.first.replace((event, arguments)));
+        (self.len, self.holds_timer, self.on_rez_count) =
+            (1, event == Event::TIMER, (event == Event::ON_REZ).into());
+    }
+
+    /// Says whether it was taken. A second timer event merges with the first.
+    pub fn push(&mut self, event: EventRef, arguments: Arguments, memory_limit: u32) -> bool {
+        let fits = arguments.bytes() == 0 || self.bytes < QUEUE_BYTES.max(memory_limit);
+        let is_taken = fits && self.len() < QUEUE_CAPACITY || event == Event::TIMER && self.holds_timer;
+        if is_taken {
+            self.insert(event, arguments);
+        }
+        is_taken
+    }
+
+    /// Adds `changed`, even to a full queue. From half full on, it merges with the last one that waits.
+    pub fn announce(&mut self, bits: i32) {
+        let (bits, is_crowded) = (u64::from(bits as u32), self.len() >= QUEUE_CAPACITY / 2);
+        let mut waiting = self.first.iter_mut().chain(self.rest.iter_mut().flat_map(|rest| rest.iter_mut()));
+        let can_merge =
+            |queued: &Queued| matches!(queued, (event, Arguments::Words { .. }) if *event == Event::CHANGED);
+        match waiting.rfind(|queued| is_crowded && can_merge(queued)) {
+            Some((_, Arguments::Words { low, .. })) => *low |= bits,
+            _ => self.insert(Event::CHANGED.into(), Arguments::Words { count: 1, low: bits, high: 0 }),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Queued> {
+        self.first.iter().chain(self.rest.iter().flat_map(|rest| rest.iter()))
+    }
+
+    /// As [`push`](Self::push), with no regard to the capacity.
+    pub fn insert(&mut self, event: EventRef, arguments: Arguments) {
+        if event == Event::TIMER && self.holds_timer {
+            return;
+        }
+        self.bytes = self.bytes.saturating_add(arguments.bytes());
+        let new = (event, arguments);
+        match (&mut self.first, usize::from(self.on_rez_count)) {
+            (None, _) => self.first = Some(new),
+            _ if event != Event::ON_REZ => self.rest.get_or_insert_default().push_back(new),
+            (Some(first), 0) => self.rest.get_or_insert_default().push_front(std::mem::replace(first, new)),
+            (_, ahead) => self.rest.get_or_insert_default().insert(ahead - 1, new),
+        }
+        self.len += 1;
+        self.holds_timer |= event == Event::TIMER;
+        self.on_rez_count += u8::from(event == Event::ON_REZ);
+    }
+
+    #[inline(always)]
+    pub fn front(&self) -> Option<&Queued> {
+        self.first.as_ref()
+    }
+
+    /// Drops the event at the front.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        let Some((event, ref arguments)) = self.first else { return };
+        self.bytes = self.bytes.saturating_sub(arguments.bytes());
+        self.holds_timer &= event != Event::TIMER;
+        self.on_rez_count = self.on_rez_count.saturating_sub(1);
+        self.len -= 1;
+        match &mut self.rest {
+            Some(rest) => self.first = rest.pop_front(),
+            None => self.first = None,
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! An image that is ready to run. All its scripts share one program, on any thread.
+
+mod cache;
+mod continuations;
+mod listing;
+mod tiering;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use lunatik_ir::native::Compiler;
+use lunatik_ir::{Coverage, DebugPolls, Module, Prepared, Recipe, Start, inlining_budget};
+use lunatik_lso::{BodyId, Builtin, Image, Verified};
+use sha2::{Digest, Sha256};
+
+pub use cache::{Cache, CodeMap, SavedBatch};
+use continuations::Continuations;
+pub use listing::{escape_controls, short_file_name};
+pub(crate) use tiering::TURN_FUEL;
+use tiering::Tiering;
+
+use crate::code::Code;
+
+/// What runs a script. Every choice gives the same results, and preempts at the same places.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Tier {
+    /// The interpreter at first, and native code for what turns out to be hot.
+    #[default]
+    Auto,
+    /// The interpreter alone.
+    Interpreter,
+    /// Native code from the first instruction, for every body that is not too large for it.
+    Native,
+}
+
+/// How an image is turned into code.
+#[derive(Clone)]
+pub struct Options {
+    /// What runs it.
+    pub tier: Tier,
+    /// The native tier. Without one, the interpreter serves.
+    pub compiler: Option<Arc<dyn Compiler>>,
+    /// Where native code is kept between runs.
+    pub cache: Option<Arc<dyn Cache>>,
+    /// Who is told where native code lies.
+    pub code_map: Option<Arc<dyn CodeMap>>,
+    /// Builtins that go to the host although the engine implements them.
+    pub hosted: BTreeSet<Builtin>,
+    /// Whether the IR is optimised.
+    pub optimise: bool,
+    /// Where the image's statements are counted. With one, the interpreter serves.
+    pub coverage: Option<Arc<Coverage>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            tier: Tier::Auto,
+            compiler: None,
+            cache: None,
+            code_map: None,
+            hosted: BTreeSet::new(),
+            optimise: true,
+            coverage: None,
+        }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let Self { tier, hosted, optimise, .. } = self;
+        out.debug_struct("Options")
+            .field("tier", tier)
+            .field("hosted", hosted)
+            .field("optimise", optimise)
+            .finish()
+    }
+}
+
+/// An image is large if lifting it all may handle more steps than this, which takes about 20 ms.
+const LARGE_IMAGE_STEPS: u64 = 40_000;
+/// So many units of a body's complexity take about as long as a step.
+const COMPLEXITY_PER_STEP: u64 = 4;
+
+/// A verified image with its code. A body is lifted when it first runs.
+pub struct Program {
+    pub(crate) module: Arc<Module>,
+    options: Options,
+    bodies: Box<[OnceLock<Box<Code>>]>,
+    continuations: Continuations,
+    tiering: Tiering,
+    pub(crate) debugging: Option<Box<Debugging>>,
+}
+
+/// What makes a program a debug variant.
+pub(crate) struct Debugging {
+    plain: Arc<Program>,
+    polls: DebugPolls,
+}
+
+impl Program {
+    /// The program of an image.
+    pub fn new(verified: Verified, options: Options) -> Arc<Self> {
+        Self::of_module(Arc::new(Module::new(verified)), options, None)
+    }
+
+    /// The same image with other options. A script can move between the two at any stop.
+    pub fn variant(&self, options: Options) -> Arc<Self> {
+        Self::of_module(Arc::clone(&self.module), options, None)
+    }
+
+    /// The same as interpreted code for a debugger.
+    #[doc(hidden)]
+    pub fn debug_variant(self: &Arc<Self>, polls: DebugPolls) -> Arc<Self> {
+        let options = Options { compiler: None, coverage: None, ..self.options.clone() };
+        let debugging = Box::new(Debugging { plain: self.plain().clone(), polls });
+        Self::of_module(Arc::clone(&self.module), options, Some(debugging))
+    }
+
+    /// This program, or the one that it stands in for while a script is debugged.
+    pub fn plain(self: &Arc<Self>) -> &Arc<Self> {
+        self.debugging.as_ref().map_or(self, |debugging| &debugging.plain)
+    }
+
+    fn of_module(module: Arc<Module>, mut options: Options, debugging: Option<Box<Debugging>>) -> Arc<Self> {
+        if options.compiler.is_none() || options.coverage.is_some() {
+            (options.tier, options.compiler) = (Tier::Interpreter, None);
+        }
+        let bodies = (0..module.image().body_count()).map(|_| OnceLock::new()).collect();
+        let continuations = Continuations::new(module.image().body_count());
+        Arc::new(Self { module, options, bodies, continuations, tiering: Tiering::new(), debugging })
+    }
+
+    /// The image.
+    #[inline]
+    pub fn image(&self) -> &Image {
+        self.module.image()
+    }
+
+    /// What all its variants share.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Where it polls, if it is a [debug variant](Self::debug_variant).
+    #[doc(hidden)]
+    #[inline]
+    pub fn debug_polls(&self) -> Option<&DebugPolls> {
+        self.debugging.as_ref().map(|debugging| &debugging.polls)
+    }
+
+    /// What the verifier proved of the image.
+    pub fn verified(&self) -> &Verified {
+        &self.module.verified
+    }
+
+    /// The SHA-256 of the image's bytes.
+    pub fn digest(&self) -> &[u8; 32] {
+        self.module.digest.get_or_init(|| Sha256::digest(self.image().bytes()).into())
+    }
+
+    /// The options in force.
+    #[inline]
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// All that decides its native code, beside the image and the build. `None` if the code cannot be kept.
+    pub fn native_target(&self) -> Option<String> {
+        // Every field is named, so that a new option cannot be forgotten here.
+        let Options { tier: _, cache: _, code_map: _, coverage: _, compiler, hosted, optimise } =
+            &self.options;
+        Some(format!("{}\n{hosted:?}\n{optimise}", compiler.as_ref()?.target()?))
+    }
+
+    /// The builtins that the image calls, by number.
+    pub fn builtins(&self) -> &[Builtin] {
+        &self.module.builtins
+    }
+
+    /// How many bodies can be entered as native code.
+    pub fn native_bodies(&self) -> usize {
+        self.bodies.iter().filter_map(OnceLock::get).filter(|code| code.native.get().is_some()).count()
+    }
+
+    /// Lifts every body of a large image now. No lifting can be preempted, so whoever loads one should wait
+    /// for it, and not the scripts that it runs beside.
+    pub fn lift_if_large(&self) {
+        let steps = self.verified().runnable().map(|(id, body)| {
+            (body.steps.len() + inlining_budget(&self.module, id)) as u64
+                + body.complexity() / COMPLEXITY_PER_STEP
+        });
+        if steps.sum::<u64>() > LARGE_IMAGE_STEPS {
+            self.verified().runnable().for_each(|(id, _)| _ = self.code(id));
+        }
+    }
+
+    /// A body's IR as both tiers get it, or `None` if the body did not verify.
+    pub fn ir(&self, body: BodyId) -> Option<Prepared> {
+        self.module.verified.body(body).ok().map(|_| self.prepare(body, Start::Call))
+    }
+
+    pub(crate) fn prepare(&self, body: BodyId, start: Start) -> Prepared {
+        let (Options { hosted, optimise, coverage, .. }, debug_polls) = (&self.options, self.debug_polls());
+        Recipe {
+            module: &self.module,
+            hosted,
+            coverage: coverage.as_deref(),
+            debug_polls,
+            optimise: *optimise,
+        }
+        .build(body, start)
+    }
+
+    /// A verified body's code.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn code(&self, body: BodyId) -> &Code {
+        self.bodies[body.0 as usize]
+            .get_or_init(|| Box::new(Code::new(&self.prepare(body, Start::Call), Start::Call)))
+    }
+
+    /// Code that may go native, which the program keeps.
+    pub(crate) fn code_from(&self, body: BodyId, start: Start) -> &Code {
+        match start {
+            Start::Call => self.code(body),
+            _ => self.kept_continuation(body, start).expect("no other is compiled"),
+        }
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Program").field("options", &self.options).finish_non_exhaustive()
+    }
+}
+
+#[test]
+fn only_a_large_image_is_lifted_ahead() {
+    let lifted_of = |functions: usize| {
+        let listing: String =
+            (0..functions).map(|number| format!("function f{number}(); RETURN\n")).collect();
+        let image = Image::parse(&lunatik_lso::assemble(&(listing + "on timer; RETURN")).unwrap()).unwrap();
+        let program = Program::new(lunatik_lso::verify(image).unwrap(), Options::default());
+        program.lift_if_large();
+        program.bodies.iter().filter_map(OnceLock::get).count()
+    };
+    assert_eq!((lifted_of(20), lifted_of(300)), (0, 301));
+}
