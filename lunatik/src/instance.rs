@@ -1,6 +1,5 @@
 //! A handle to one script of a state, and to one of its functions.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,12 +7,9 @@ use lunatik_base::report::ScriptInfo;
 use lunatik_base::{Error, Result};
 use lunatik_engine::{Posted, Program};
 use lunatik_lso::{Type, Value};
-use lunatik_state::arguments::{self, Selector};
-use lunatik_state::{CallBudget, Caller, Context, ScriptId, posting};
+use lunatik_state::arguments::{self, };
+use lunatik_state::{Caller, Context, ScriptId, posting};
 
-use crate::locked::Locked;
-use crate::state::State;
-use crate::values::{Arguments, CallResult};
 
 /// One script of one state. It does not keep that state open.
 ///
@@ -21,10 +17,7 @@ use crate::values::{Arguments, CallResult};
 #[derive(Clone)]
 pub struct Instance {
     state: lunatik_state::State,
-    id: ScriptId,
-    name: Arc<str>,
-    program: Arc<Program>,
-}
+    pub(crate) id: ScriptId, pub(crate) name: Arc<str>, pub(crate) program: Arc<Program>, }
 
 impl Instance {
     /// The script that calls a builtin.
@@ -48,7 +41,7 @@ impl Instance {
         })
     }
 
-    /// What the methods of [`Locked`] know it by.
+    /// What the methods of [`Locked`](crate::Locked) know it by.
     pub fn id(&self) -> ScriptId {
         self.id
     }
@@ -58,28 +51,10 @@ impl Instance {
         &self.name
     }
 
-    /// Finds a function by its name, or its number in digits, and checks its types once for all calls.
-    pub fn function<A: Arguments, R: CallResult>(&self, name: &str) -> Result<Function<A, R>> {
-        let index = Selector::parse(name).function(&self.name, self.program.image())?;
-        let found = &self.program.image().functions()[index as usize];
-        if (&found.parameters[..], found.result) != (A::TYPES, R::TYPE) {
-            let show = |parameters: &[Type], result: Option<Type>| {
-                let parameters: Vec<_> = parameters.iter().map(Type::to_string).collect();
-                format!(
-                    "{}{name}({})",
-                    result.map_or(String::new(), |ty| format!("{ty} ")),
-                    parameters.join(", ")
-                )
-            };
-            let (found, wanted) = (show(&found.parameters, found.result), show(A::TYPES, R::TYPE));
-            return Err(Error::Mismatch { script: self.name.clone(), found, wanted });
-        }
-        Ok(Function { script: self.id, index, budget: CallBudget::default(), types: PhantomData })
-    }
 
     /// Queues an event, and says what became of it. It waits for the state's lock.
     pub fn post(&self, event: &str, arguments: &[Value]) -> Result<Posted> {
-        Locked { inner: self.state.lock()? }.post_named(self.id, event, arguments)
+        posting::post_values(self.state.lock()?.context(), self.id, event, arguments)
     }
 
     /// Posts an event with a `detail`, which the builtins that its handler calls can [read](Caller::detail).
@@ -156,61 +131,6 @@ fn coerce(value: &Value, wanted: Type) -> Result<Value, String> {
     }
 }
 
-/// A function of one script, which takes the tuple `A` and returns an `R`.
-pub struct Function<A, R> {
-    script: ScriptId,
-    index: u32,
-    budget: CallBudget,
-    types: PhantomData<fn(A) -> R>,
-}
 
-impl<A, R> Clone for Function<A, R> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
 
-impl<A, R> Copy for Function<A, R> {}
 
-impl<A: Arguments, R: CallResult> Function<A, R> {
-    /// The same function, whose calls each have that budget in place of five seconds.
-    pub fn with_budget(self, budget: CallBudget) -> Self {
-        Self { budget, ..self }
-    }
-
-    /// Calls it, in the state that its script is in.
-    ///
-    /// If the script is in mid-handler the call waits its turn, and while a call is long the state's other scripts
-    /// and callers carry on. It fails with [`Error::Fault`] if the script faults, and with [`Error::CallBudget`] once
-    /// it has used up its budget.
-    #[inline]
-    pub fn call(&self, state: &State, arguments: A) -> Result<R> {
-        Self::read(state.inner.call_within(
-            self.script,
-            self.index,
-            arguments.into_values().as_ref(),
-            self.budget,
-            || false,
-        )?)
-    }
-
-    /// The same for a state that is locked already, which saves the lock when there are many calls to make.
-    #[inline]
-    pub fn call_locked(&self, state: &Locked, arguments: A) -> Result<R> {
-        Self::read(state.inner.call(
-            self.script,
-            self.index,
-            arguments.into_values().as_ref(),
-            self.budget,
-        )?)
-    }
-
-    #[inline(always)]
-    fn read(result: Option<Value>) -> Result<R> {
-        // A restore can put a script of another image behind a handle.
-        match R::from_result(result) {
-            Some(result) => Ok(result),
-            None => Err(Error::Unloaded),
-        }
-    }
-}

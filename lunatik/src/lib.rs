@@ -29,6 +29,7 @@ pub mod control;
 pub mod debug;
 mod engine;
 mod forward;
+mod function;
 mod instance;
 mod linker;
 mod locked;
@@ -81,7 +82,8 @@ pub use mlua;
 
 pub use crate::closures::{BuiltinFn, IntoBuiltin};
 pub use crate::engine::Engine;
-pub use crate::instance::{Function, Instance};
+pub use crate::function::Function;
+pub use crate::instance::Instance;
 pub use crate::linker::Linker;
 pub use crate::locked::Locked;
 pub use crate::module::Module;

@@ -154,8 +154,6 @@ impl Locked<'_> {
 
     /// Queues an event by name: one of LSL's, or one that the script's image declares.
     pub fn post_named(&self, script: ScriptId, event: &str, arguments: &[Value]) -> Result<Posted> {
-        posting::post_named(self.inner.context(), script, event, arguments, |value, _| {
-            Ok::<_, Error>(value.clone())
-        })
+        posting::post_values(self.inner.context(), script, event, arguments)
     }
 }

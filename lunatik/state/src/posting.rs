@@ -91,6 +91,10 @@ pub fn post_named<A, E: std::fmt::Display>(
     read_event(cx, id, name, arguments, read, |event, values| post(cx, id, event, values))
 }
 
+pub fn post_values(cx: Context, id: ScriptId, event: &str, arguments: &[Value]) -> Result<Posted> {
+post_named(cx, id, event, arguments, |value, _| Ok::<_, Error>(value.clone()))
+}
+
 /// Posts an event as a command line gives it. One that the script drops is an error.
 pub fn post_text(cx: Context, id: ScriptId, event: &str, arguments: &[String]) -> Result<()> {
     let posted = post_named(cx, id, event, arguments, |text, ty| plain::parse(text, ty))?;

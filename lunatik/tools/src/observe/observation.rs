@@ -116,7 +116,7 @@ impl Observer for Observation {
                 .as_mut()
                 .filter(|it| it.covers(&entry.name))?
                 .sampler(&program, &entry.origin)
-                .asked()?;
+                .pending_builtin()?;
             Some((shared, program, entry.name.clone(), entry.origin.clone(), account))
         };
         // The builtin that has Lua started would be charged for loading the world.
