@@ -8,12 +8,11 @@ use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
-use lunatik_base::Result;
 pub use lunatik_base::debug::{
     Breakpoint, Description, Ending, Instruction, Motion, Notice, Place, Queued, Reason, Scope, Target,
     Variable,
 };
-use lunatik_base::options::LoadOptions;
+use lunatik_base::{LoadOptions, Result};
 use lunatik_files::Source;
 pub use lunatik_tools::debug::Controls;
 

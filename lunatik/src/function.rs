@@ -31,7 +31,6 @@ impl Instance {
         }
         Ok(Function { script: self.id, index, budget: CallBudget::default(), types: PhantomData })
     }
-
 }
 
 /// A function of one script, which takes the tuple `A` and returns an `R`.
@@ -92,4 +91,3 @@ impl<A: Arguments, R: CallResult> Function<A, R> {
         }
     }
 }
-

@@ -7,9 +7,8 @@ use lunatik_base::report::ScriptInfo;
 use lunatik_base::{Error, Result};
 use lunatik_engine::{Posted, Program};
 use lunatik_lso::{Type, Value};
-use lunatik_state::arguments::{self, };
+use lunatik_state::arguments::{self};
 use lunatik_state::{Caller, Context, ScriptId, posting};
-
 
 /// One script of one state. It does not keep that state open.
 ///
@@ -17,7 +16,10 @@ use lunatik_state::{Caller, Context, ScriptId, posting};
 #[derive(Clone)]
 pub struct Instance {
     state: lunatik_state::State,
-    pub(crate) id: ScriptId, pub(crate) name: Arc<str>, pub(crate) program: Arc<Program>, }
+    pub(crate) id: ScriptId,
+    pub(crate) name: Arc<str>,
+    pub(crate) program: Arc<Program>,
+}
 
 impl Instance {
     /// The script that calls a builtin.
@@ -50,7 +52,6 @@ impl Instance {
     pub fn name(&self) -> &str {
         &self.name
     }
-
 
     /// Queues an event, and says what became of it. It waits for the state's lock.
     pub fn post(&self, event: &str, arguments: &[Value]) -> Result<Posted> {
@@ -130,7 +131,3 @@ fn coerce(value: &Value, wanted: Type) -> Result<Value, String> {
         _ => Err(format!("{wanted} expected, got {}", value.ty())),
     }
 }
-
-
-
-

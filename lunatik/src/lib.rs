@@ -52,11 +52,11 @@ pub mod observe {
     pub use lunatik_tools::observe::Profiler;
 }
 
-pub use lunatik_base::clock::ClockKind;
-pub use lunatik_base::limits::{MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES};
-pub use lunatik_base::options::{Allow, Language, LoadOptions, RestoreOptions};
 pub use lunatik_base::snapshot::MAGIC as SNAPSHOT_MAGIC;
-pub use lunatik_base::{Error, Result, report};
+pub use lunatik_base::{
+    Allow, ClockKind, Error, Language, LoadOptions, MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES,
+    RestoreOptions, Result, report,
+};
 #[cfg(any(feature = "native", feature = "daemon"))]
 pub use lunatik_cache::default_cache_folder;
 pub use lunatik_compiler::{Compilation, Declarations, Declared, Report, Severity};
@@ -73,8 +73,9 @@ pub use lunatik_glue::LuaAllocator;
 pub use lunatik_lso::{Dialect, Event, EventRef, Signature, Type, Value};
 #[cfg(feature = "net")]
 pub use lunatik_net::{AllowedHost, NetworkSettings, PublicUrl};
-pub use lunatik_state::budget::Budgets;
-pub use lunatik_state::{Binding, Builtins, CallBudget, Caller, HostLock, Outlook, Output, ScriptId, Token};
+pub use lunatik_state::{
+    Binding, Budgets, Builtins, CallBudget, Caller, HostLock, Outlook, Output, ScriptId, Token,
+};
 #[cfg(feature = "daemon")]
 pub use lunatik_wire::{Destination, relay};
 #[cfg(feature = "lua")]

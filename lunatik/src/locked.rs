@@ -6,17 +6,15 @@ use crate::linker::{Linker, signature_of};
 use crate::module::Module;
 use lunatik_lso::Builtin;
 use lunatik_state::load::{self, satisfies};
-use lunatik_state::{Builtins, Caller, linking};
+use lunatik_state::{Builtins, Caller, ScriptId, linking, posting};
 use parking_lot::Mutex;
 use std::sync::Arc;
 
-use lunatik_base::options::{Allow, LoadOptions, RestoreOptions};
 use lunatik_base::report::ScriptInfo;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, LoadOptions, RestoreOptions, Result};
 use lunatik_engine::{Posted, Program};
 use lunatik_files::Source;
 use lunatik_lso::{EventRef, Value};
-use lunatik_state::{ScriptId, posting};
 
 use crate::forward::forward;
 

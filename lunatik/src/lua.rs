@@ -4,8 +4,7 @@
 
 use std::path::Path;
 
-use lunatik_base::Result;
-use lunatik_base::options::Language;
+use lunatik_base::{Language, Result};
 use lunatik_glue::Glue;
 use lunatik_lso::Value;
 use mlua::Lua;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use lunatik_base::Result;
-use lunatik_base::options::Language;
+use lunatik_base::{Language, Result};
 use lunatik_engine::Program;
 use lunatik_files::{Source, SourceKind};
 use lunatik_state::Builtins;

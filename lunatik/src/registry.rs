@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use lunatik_base::Result;
-use lunatik_base::options::{LoadOptions, RestoreOptions};
 use lunatik_base::report::Status;
+use lunatik_base::{LoadOptions, RestoreOptions, Result};
 use lunatik_daemon::Foundation;
 use lunatik_engine::Program;
 use lunatik_files::Source;

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use lunatik_base::clock::ClockKind;
-use lunatik_base::options::Allow;
+use lunatik_base::{Allow, ClockKind};
 use lunatik_engine::{DEFAULT_MEMORY_LIMIT, Tier};
-use lunatik_state::budget::Budgets;
+use lunatik_state::Budgets;
 
 /// How an engine or a registry runs its states.
 #[derive(Clone, Debug)]

@@ -4,20 +4,18 @@ use crate::engine::Engine;
 use crate::instance::Instance;
 use crate::linker::Linker;
 use crate::module::Module;
-use lunatik_base::names;
+use lunatik_base::report::LogLine;
 use lunatik_base::report::StateInfo;
+use lunatik_base::{Result, names};
 use lunatik_engine::Fault;
-use lunatik_state::{Context, linking};
+use lunatik_state::arguments::Selector;
+use lunatik_state::{Context, HostLock, Outlook, Output, Parts, ScriptId, linking};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use lunatik_base::Result;
-use lunatik_base::report::LogLine;
 use lunatik_compiler::Declarations;
 use lunatik_lso::Value;
-use lunatik_state::arguments::Selector;
-use lunatik_state::{HostLock, Outlook, Output, Parts, ScriptId};
 
 use crate::forward::forward;
 use crate::locked::Locked;
@@ -219,7 +217,7 @@ impl State {
         &self,
         script: Option<&str>,
         to: &lunatik_wire::Destination,
-        options: &lunatik_base::options::RestoreOptions,
+        options: &lunatik_base::RestoreOptions,
     ) -> Result<()> {
         lunatik_daemon::migrate(&self.inner, script, to, options)
     }

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use lunatik_base::Result;
-use lunatik_base::clock::ClockKind;
-use lunatik_base::options::Language;
+use lunatik_base::{ClockKind, Language, Result};
 use lunatik_files::Source;
 use lunatik_tools::testing::TimeLimits;
 pub use lunatik_tools::testing::{Failure, Outcome, Test};

@@ -4,20 +4,26 @@
 
 #![allow(missing_docs, reason = "the facade documents what programs use; the rest is for its sibling crates")]
 
-pub mod clock;
-pub mod codec;
+mod clock;
+mod codec;
 pub mod debug;
 pub mod environment;
 mod error;
 mod foreign;
-pub mod limits;
-pub mod moves;
+mod limits;
+mod moves;
 pub mod names;
-pub mod numbers;
+mod numbers;
 pub mod observe;
-pub mod options;
+mod options;
 pub mod report;
 pub mod snapshot;
 pub mod threads;
 
+pub use crate::clock::{Clock, ClockKind};
+pub use crate::codec::{decoded, encoded, expect_end, malformed, put, take};
 pub use crate::error::{Error, Result};
+pub use crate::limits::{MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES, MESSAGE_BYTES};
+pub use crate::moves::{Departure, Ticket};
+pub use crate::numbers::{next_serial, unique_number};
+pub use crate::options::{Allow, Language, LoadOptions, RestoreOptions};

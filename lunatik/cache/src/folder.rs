@@ -14,7 +14,7 @@ use std::path::Path;
 use std::time::SystemTime;
 use std::{fs, io};
 
-use lunatik_base::numbers;
+use lunatik_base::unique_number;
 use nix::fcntl::{OFlag, openat, renameat};
 use nix::sys::resource::{Resource, getrlimit};
 use nix::sys::stat::Mode;
@@ -100,7 +100,7 @@ impl<'a> Folder<'a> {
             return Err(io::Error::from(io::ErrorKind::FileTooLarge).into());
         }
         self.reserve(blocks)?;
-        let unfinished = format!("{:064x}.{UNFINISHED}", numbers::unique_number());
+        let unfinished = format!("{:064x}.{UNFINISHED}", unique_number());
         let mut file = self.file(&unfinished, OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL)?;
         let written = file.write_all(content).and_then(|()| {
             // The kernel's own stamp is coarser than the one that `read` sets, so it could seem older.

@@ -3,8 +3,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use lunatik_base::moves::Ticket;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, Ticket};
 use lunatik_cache::Cache;
 use lunatik_glue::Environment;
 use lunatik_glue::exchange::Message;

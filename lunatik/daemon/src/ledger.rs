@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use lunatik_base::codec::{decoded, encoded};
-use lunatik_base::numbers::unique_number;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, decoded, encoded, unique_number};
 use lunatik_store::{Changes, Store, keys, set};
 use parking_lot::{Condvar, Mutex};
 

@@ -11,9 +11,7 @@
 use std::time::Duration;
 
 use lunatik_base::debug::Ending;
-use lunatik_base::moves::Departure;
-use lunatik_base::options::RestoreOptions;
-use lunatik_base::{Error, Result, threads};
+use lunatik_base::{Departure, Error, RestoreOptions, Result, threads};
 use lunatik_state::{State, departure, lifecycle, save};
 use lunatik_wire::request::{ForgetTicket, IssueTicket, Offer, ResolveTicket};
 use lunatik_wire::{Client, Destination};

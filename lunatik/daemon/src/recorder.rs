@@ -5,14 +5,10 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::Result;
-use lunatik_base::codec::encoded;
-use lunatik_base::moves::Departure;
-use lunatik_base::options::Allow;
 use lunatik_base::snapshot::{Digest, ScriptRecord};
+use lunatik_base::{Allow, Departure, Result, encoded};
 use lunatik_engine::Program;
-use lunatik_state::scripts::Touched;
-use lunatik_state::{Context, Core, SavedData as _, State, Storage};
+use lunatik_state::{Context, Core, SavedData as _, State, Storage, Touched};
 use lunatik_store::keys::Part;
 use lunatik_store::{Changes, Partition, Store, keys, set};
 use parking_lot::Mutex;

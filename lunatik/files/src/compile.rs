@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use lunatik_base::options::Language;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, Result};
 use lunatik_compiler::{Compilation, Declarations, Options, Severity, compile};
 use lunatik_lso::{Image, Verified, verify};
 

@@ -5,9 +5,7 @@
 
 use std::path::Path;
 
-use lunatik_base::codec::encoded;
-use lunatik_base::options::Language;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, Result, encoded};
 use lunatik_compiler::Declarations;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;

@@ -5,8 +5,7 @@ use std::io;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use lunatik_base::limits::MAX_SOURCE_BYTES;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, MAX_SOURCE_BYTES, Result};
 
 /// What a [`Source`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,15 +7,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lunatik_base::codec::{decoded, encoded, malformed};
-use lunatik_base::numbers::next_serial;
 use lunatik_base::snapshot::{Digest, check_glue_size};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, decoded, encoded, malformed, next_serial};
 use lunatik_engine::Program;
 use lunatik_files::object::Folder;
 use lunatik_files::{Source, SourceKind, disk, read};
-use lunatik_state::Context;
-use lunatik_state::arrival::{Images, Occasion};
+use lunatik_state::{Context, Images, Occasion};
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 

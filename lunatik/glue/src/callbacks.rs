@@ -3,11 +3,9 @@
 
 use std::time::Duration;
 
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_engine::Fuel;
-use lunatik_state::deadline::coarse_milliseconds;
-use lunatik_state::{Callbacks, Context};
+use lunatik_state::{Callbacks, Context, coarse_milliseconds};
 use mlua::{Function, LuaString, Value as LuaValue, Variadic};
 
 use crate::exchange::{Data, Message};

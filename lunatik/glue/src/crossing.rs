@@ -9,7 +9,7 @@
 
 use lunatik_engine::Reply;
 use lunatik_lso::Signature;
-use lunatik_state::{Binding, CallBudget, Caller};
+use lunatik_state::{Binding, Builtins, CallBudget, Caller, Context, ScriptId, calls};
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -20,7 +20,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use lunatik_base::{Error, Result};
 use lunatik_compiler::Declarations;
 use lunatik_lso::{BuiltinRef, Image, Type, Value};
-use lunatik_state::{Builtins, Context, ScriptId, calls};
 use mlua::ffi::lua_State;
 use mlua::{Function, IntoLua, LightUserData, Lua, Value as LuaValue, ffi};
 use smallvec::SmallVec;

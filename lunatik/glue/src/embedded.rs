@@ -1,7 +1,6 @@
 //! The ways into Lua that an embedding program has: its closures and its calls.
 
-use lunatik_base::options::Language;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, Result};
 use lunatik_lso::Value;
 use lunatik_state::Context;
 use mlua::{Lua, Value as LuaValue};

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::Result;
-use lunatik_base::options::{Allow, RestoreOptions};
+use lunatik_base::{Allow, RestoreOptions, Result};
 use lunatik_state::State;
 
 use crate::exchange::{Exchange, Message};

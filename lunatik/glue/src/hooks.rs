@@ -1,8 +1,7 @@
 //! The functions that glue leaves for moments in the life of its state and scripts.
 
 use lunatik_base::{Error, Result};
-use lunatik_state::arrival::Names;
-use lunatik_state::{CallWatcher, Context, Happening, Hooks, ScriptId};
+use lunatik_state::{CallWatcher, Context, Happening, Hooks, Names, ScriptId};
 use mlua::{Function, IntoLuaMulti, Table, Value as LuaValue};
 use smallvec::SmallVec;
 

@@ -1,12 +1,9 @@
 //! Loads glue files, with the scripts and objects that come with them, all or nothing.
 
-use lunatik_base::Result;
-use lunatik_base::numbers::next_serial;
-use lunatik_base::options::Allow;
+use lunatik_base::{Allow, Result, next_serial};
 use lunatik_files::Source;
-use lunatik_state::batch::Batch;
 use lunatik_state::load::Loaded;
-use lunatik_state::{Context, Loader, ScriptId, lifecycle, load};
+use lunatik_state::{Batch, Context, Loader, ScriptId, lifecycle, load};
 use mlua::Function;
 
 use crate::glue::{Glue, Pending};

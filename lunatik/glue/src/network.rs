@@ -2,8 +2,7 @@
 
 use std::sync::{Arc, Weak};
 
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_net::{Failure, Fetch, Fetched, Fields, Headers, Request, Response, Site};
 use lunatik_state::Context;
 use mlua::{Function, LuaString, Table, Value as LuaValue};

@@ -5,12 +5,10 @@ use crate::registered::HookKind;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_engine::{MAX_MEMORY_LIMIT, Program};
 use lunatik_lso::{Builtin, BuiltinRef, Event, EventRef, Value};
-use lunatik_state::schedule::Share;
-use lunatik_state::{Context, Policies, ScriptId, Verdict};
+use lunatik_state::{Context, Policies, ScriptId, Share, Verdict};
 use mlua::{Function, IntoLuaMulti, LuaString, Table, Value as LuaValue};
 
 use crate::exports::Exports;

@@ -7,8 +7,7 @@ use std::collections::VecDeque;
 use std::ffi::c_void;
 use std::time::Duration;
 
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_state::Context;
 use mlua::{Function, ffi};
 use rustc_hash::{FxHashMap, FxHashSet};

@@ -3,9 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::options::Language;
 use lunatik_base::snapshot::{Digest, ScriptRecord, Snapshot};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, Result};
 use lunatik_compiler::Declarations;
 use lunatik_engine::{Program, RestoreError, Script};
 use lunatik_files::Source;

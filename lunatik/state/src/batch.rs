@@ -4,9 +4,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use lunatik_base::limits::MAX_SCRIPTS;
-use lunatik_base::options::LoadOptions;
-use lunatik_base::{Error, Result, names};
+use lunatik_base::{Error, LoadOptions, MAX_SCRIPTS, Result, names};
 use lunatik_compiler::Declarations;
 use lunatik_engine::{MAX_MEMORY_LIMIT, Program};
 use lunatik_files::object::Folder;
@@ -20,7 +18,7 @@ pub struct Batch<'a> {
     pub glue: Vec<&'a Source>,
     pub objects: Vec<Object<'a>>,
     /// Programs that have been translated for this load, and must last until it is done.
-    pub translated: Vec<Arc<Program>>,
+    pub(crate) translated: Vec<Arc<Program>>,
 }
 
 /// An object's folder, and the same compiled ahead.
@@ -30,11 +28,11 @@ pub struct Object<'a> {
 }
 
 pub struct Blueprints {
-    pub each: Vec<Blueprint>,
+    pub(crate) each: Vec<Blueprint>,
     pub options: LoadOptions,
     pub memory: u32,
     /// What was declared when scripts were compiled ahead. If glue changes that, they are compiled again.
-    pub declared_ahead: Arc<Declarations>,
+    pub(crate) declared_ahead: Arc<Declarations>,
 }
 
 pub struct Blueprint {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use lunatik_base::clock::ClockKind;
+use lunatik_base::ClockKind;
 use lunatik_engine::native::{Cache, CodeMap};
 use lunatik_engine::{Compiler, DEFAULT_MEMORY_LIMIT, Tier};
 use lunatik_lso::{Builtin, Image};

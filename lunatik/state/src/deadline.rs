@@ -26,7 +26,7 @@ pub fn set_coarse_milliseconds(now: u64) -> u64 {
 pub struct Deadline(AtomicU64);
 
 impl Deadline {
-    pub fn unset() -> Self {
+    pub(crate) fn unset() -> Self {
         Self(NEVER.into())
     }
 
@@ -40,7 +40,7 @@ impl Deadline {
         self.0.store(milliseconds, Relaxed);
     }
 
-    pub fn is_stuck(&self) -> bool {
+    pub(crate) fn is_stuck(&self) -> bool {
         coarse_milliseconds().saturating_sub(self.get()) >= STUCK_AFTER_MS
     }
 }

@@ -1,7 +1,6 @@
 //! Holds a script or a state that is leaving, until its move has succeeded or failed.
 
-use lunatik_base::Result;
-use lunatik_base::moves::{Departure, Ticket};
+use lunatik_base::{Departure, Result, Ticket};
 
 use crate::arrival::CHANGED_REGION_START;
 use crate::lifecycle;

@@ -8,12 +8,12 @@
 
 mod account;
 pub mod arguments;
-pub mod arrival;
-pub mod batch;
-pub mod budget;
+mod arrival;
+mod batch;
+mod budget;
 pub mod calls;
 mod config;
-pub mod deadline;
+mod deadline;
 pub mod departure;
 pub mod family;
 pub mod lifecycle;
@@ -21,27 +21,34 @@ pub mod linking;
 pub mod load;
 pub mod locked;
 mod memory;
-pub mod output;
+mod output;
 mod pool;
 pub mod posting;
 pub mod programs;
 pub mod restore;
 mod run;
 pub mod save;
-pub mod schedule;
+mod schedule;
 mod script_id;
-pub mod scripts;
-pub mod state;
-pub mod thread_time;
+mod scripts;
+mod state;
+mod thread_time;
 
+pub use crate::arrival::{Arrival, Ids, Images, Names, ORIGIN_BYTES, Occasion, SavedScript, Skip};
+pub use crate::batch::{Batch, Blueprints, Object};
+pub use crate::budget::{Budgets, load_line, with_reserve};
 pub use crate::calls::CallBudget;
 pub use crate::config::{CodeMapper, Config};
+pub use crate::deadline::{Deadline, NEVER, STUCK_AFTER_MS, coarse_milliseconds, set_coarse_milliseconds};
 pub use crate::locked::{Locked, Outlook};
-pub use crate::output::Output;
+pub use crate::output::{Output, Outputs, Silence};
+pub use crate::schedule::{Lane, Need, Share};
 pub use crate::script_id::ScriptId;
+pub use crate::scripts::{AfterSlice, Entry, Touched};
 pub use crate::state::{
     Binding, Builtins, CallWatcher, Callbacks, Caller, Context, Core, Debugger, Debuggers, Directory, Engine,
     Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader, Observer, Operation, Parts,
     Policies, Provider, Resources, SavedData, State, Storage, Subscriptions, Token, Verdict, WeakState,
     Workers,
 };
+pub use crate::thread_time::{processor_nanoseconds, quick_nanoseconds};

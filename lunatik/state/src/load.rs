@@ -5,8 +5,7 @@
 
 use std::sync::Arc;
 
-use lunatik_base::options::{Allow, Language};
-use lunatik_base::{Error, Result, names};
+use lunatik_base::{Allow, Error, Language, Result, names};
 use lunatik_compiler::{Declarations, Declared};
 use lunatik_engine::{Program, Script};
 use lunatik_files::Source;

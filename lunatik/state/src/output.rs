@@ -139,7 +139,7 @@ impl Outputs {
         self.listeners.push((id, name, listener));
     }
 
-    pub fn remove_listener(&mut self, id: ScriptId) {
+    pub(crate) fn remove_listener(&mut self, id: ScriptId) {
         self.listeners.retain(|(known, ..)| *known != id);
     }
 

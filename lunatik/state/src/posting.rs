@@ -92,7 +92,7 @@ pub fn post_named<A, E: std::fmt::Display>(
 }
 
 pub fn post_values(cx: Context, id: ScriptId, event: &str, arguments: &[Value]) -> Result<Posted> {
-post_named(cx, id, event, arguments, |value, _| Ok::<_, Error>(value.clone()))
+    post_named(cx, id, event, arguments, |value, _| Ok::<_, Error>(value.clone()))
 }
 
 /// Posts an event as a command line gives it. One that the script drops is an error.

@@ -7,9 +7,8 @@ use lunatik_files::SourceKind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock, Weak};
 
-use lunatik_base::options::Language;
 use lunatik_base::snapshot::Digest;
-use lunatik_base::{Error, Result, threads};
+use lunatik_base::{Error, Language, Result, threads};
 use lunatik_compiler::Declarations;
 use lunatik_engine::{Coverage, Options, Program, Tier};
 use lunatik_files::Source;
@@ -146,7 +145,7 @@ impl Programs {
     }
 
     /// The variant of `program` that leaves to the host those of `hosted` that it calls.
-    pub fn variant(&self, program: &Arc<Program>, hosted: &BTreeSet<Builtin>) -> Arc<Program> {
+    pub(crate) fn variant(&self, program: &Arc<Program>, hosted: &BTreeSet<Builtin>) -> Arc<Program> {
         let program = program.plain();
         let hosted = self.hosted_of(program, hosted);
         if hosted == program.options().hosted {
@@ -192,7 +191,7 @@ impl Programs {
     }
 
     #[cold]
-    pub fn compile_in_background(&self, program: &Arc<Program>) {
+    pub(crate) fn compile_in_background(&self, program: &Arc<Program>) {
         let compiler = self.compiler.get_or_init(|| {
             let (sender, requests) = crossbeam_channel::unbounded::<Weak<Program>>();
             let work =

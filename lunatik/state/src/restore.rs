@@ -3,10 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::codec::malformed;
-use lunatik_base::options::RestoreOptions;
 use lunatik_base::snapshot::{ScriptRecord, Snapshot};
-use lunatik_base::{Error, Result, names};
+use lunatik_base::{Error, RestoreOptions, Result, malformed, names};
 use lunatik_engine::{Program, Script};
 use smallvec::SmallVec;
 

@@ -12,10 +12,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
-use lunatik_base::clock::Clock;
-use lunatik_base::codec::{decoded, encoded, take};
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result, numbers};
+use lunatik_base::{Clock, Error, Result, decoded, encoded, next_serial, take, unique_number};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -127,7 +124,7 @@ fn note_problem(problems: &mut BTreeMap<String, String>, subject: &str, problem:
 
 /// What a new store holds.
 fn first_records() -> Changes {
-    let about = About { version: VERSION, identity: numbers::unique_number(), time: Duration::ZERO };
+    let about = About { version: VERSION, identity: unique_number(), time: Duration::ZERO };
     vec![set(keys::STORE.into(), encoded(&about))]
 }
 

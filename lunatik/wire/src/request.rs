@@ -7,10 +7,9 @@ use std::marker::PhantomData;
 use std::time::Duration;
 
 use lunatik_base::debug::{Answer, Command, Notice};
-use lunatik_base::moves::Ticket;
 use lunatik_base::observe::{Column, Overview, Profile};
-use lunatik_base::options::{Allow, LoadOptions, RestoreOptions};
 use lunatik_base::report::{LogLine, NodeInfo, ScriptInfo, StateInfo, Status};
+use lunatik_base::{Allow, LoadOptions, RestoreOptions, Ticket};
 use lunatik_files::Source;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;

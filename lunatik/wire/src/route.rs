@@ -1,6 +1,6 @@
 //! What a daemon must know of a request to take it to its state. Routing reads nothing else of it.
 
-use lunatik_base::options::RestoreOptions;
+use lunatik_base::RestoreOptions;
 use lunatik_base::snapshot::Snapshot;
 
 /// Where a request is performed, and how it meets a state that moves between nodes.

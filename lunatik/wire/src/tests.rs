@@ -1,14 +1,12 @@
 //! Holds the framed protocol to its man page, which pins each request's number and fields, and to
 //! `wire.golden`, which pins the bytes of the records in them.
 
-use lunatik_base::Error;
 use lunatik_base::debug::{Answer, Command, Ending, Motion, Notice};
-use lunatik_base::moves::Ticket;
 use lunatik_base::observe::{Column, Overview, Profile};
-use lunatik_base::options::{Allow, Language, LoadOptions, RestoreOptions};
 use lunatik_base::report::{
     LogKind, LogLine, NodeInfo, ScriptActivity, ScriptInfo, StateActivity, StateInfo, Status,
 };
+use lunatik_base::{Allow, Error, Language, LoadOptions, RestoreOptions, Ticket};
 use lunatik_files::Source;
 use serde::Serialize;
 

@@ -9,8 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lunatik_base::Result;
-use lunatik_base::limits::MAX_SNAPSHOT_BYTES;
+use lunatik_base::{MAX_SNAPSHOT_BYTES, Result};
 use lunatik_wire::frame;
 use parking_lot::Mutex;
 

@@ -5,8 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use lunatik_base::codec::{decoded, encoded};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, decoded, encoded};
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 

@@ -9,8 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use lunatik_base::report::{StateActivity, StateInfo};
 use lunatik_base::{Error, Result, threads};
-use lunatik_state::State;
-use lunatik_state::arrival::Occasion;
+use lunatik_state::{Occasion, State};
 use lunatik_store::Record;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};

@@ -6,8 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use lunatik_base::codec::{decoded, encoded};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, decoded, encoded};
 use lunatik_store::keys;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};

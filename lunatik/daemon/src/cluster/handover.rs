@@ -9,8 +9,7 @@
 use std::time::{Duration, Instant};
 
 use lunatik_base::{Error, Result};
-use lunatik_state::State;
-use lunatik_state::arrival::Occasion;
+use lunatik_state::{Occasion, State};
 use lunatik_wire::request::Take;
 
 use super::Cluster;

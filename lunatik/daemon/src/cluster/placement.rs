@@ -7,9 +7,8 @@ use std::time::{Duration, Instant};
 use async_nats::Request;
 use futures_util::StreamExt;
 use futures_util::future::join_all;
-use lunatik_base::codec::{decoded, encoded};
 use lunatik_base::report::{NodeActivity, NodeInfo};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, decoded, encoded};
 use parking_lot::Mutex;
 
 use super::Cluster;

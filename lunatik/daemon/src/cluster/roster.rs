@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
-use lunatik_base::{Error, Result, numbers};
+use lunatik_base::{Error, Result, unique_number};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -94,7 +94,7 @@ pub(super) struct Roster {
 impl Roster {
     pub async fn open(nats: &Arc<Nats>, settings: &ClusterSettings) -> Result<Self> {
         // JSON's readers often take numbers as doubles.
-        let process = numbers::unique_number() as u64 >> 11;
+        let process = unique_number() as u64 >> 11;
         Ok(Self {
             bucket: Bucket::open(nats, "nodes").await?,
             lease: Arc::default(),

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use lunatik_base::options::Allow;
 use lunatik_base::report::StateInfo;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, Result};
 use lunatik_library::plain;
 use lunatik_state::arguments::Selector;
 use lunatik_state::{Locked, State, arguments, locked, posting, save};

@@ -8,9 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::limits::MAX_SOURCE_BYTES;
-use lunatik_base::options::{Allow, LoadOptions};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, LoadOptions, MAX_SOURCE_BYTES, Result};
 use lunatik_files::{Source, SourceKind};
 use lunatik_wire::frame;
 use lunatik_wire::request::{AnyRequest, Create, Eval, Load};

@@ -1,11 +1,9 @@
 //! Loads and restores into a state by its name. A state made for the purpose is kept only on success.
 
-use lunatik_base::options::{Allow, LoadOptions, RestoreOptions};
 use lunatik_base::snapshot::Snapshot;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, LoadOptions, RestoreOptions, Result};
 use lunatik_files::Source;
-use lunatik_state::arrival::{Images, Occasion};
-use lunatik_state::{Locked, ScriptId, State, load, locked, restore};
+use lunatik_state::{Images, Locked, Occasion, ScriptId, State, load, locked, restore};
 use lunatik_store::Changes;
 
 use super::Registry;

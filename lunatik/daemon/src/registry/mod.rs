@@ -13,13 +13,11 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use lunatik_base::options::Allow;
 use lunatik_base::report::Status;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, Result};
 use lunatik_engine::{Program, Tier};
 use lunatik_glue::Factory;
-use lunatik_state::budget::load_line;
-use lunatik_state::{Engine, Locked, Output, Parts, State, Workers};
+use lunatik_state::{Engine, Locked, Output, Parts, State, Workers, load_line};
 use parking_lot::Mutex;
 
 use self::checkpoints::Checkpointer;

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use lunatik_base::options::RestoreOptions;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, RestoreOptions, Result};
 use lunatik_glue::exchange::Message;
 use lunatik_glue::{Environment, Neighbours};
 use lunatik_state::{Directory, State};

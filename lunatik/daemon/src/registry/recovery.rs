@@ -6,14 +6,11 @@
 
 use std::collections::BTreeMap;
 
-use lunatik_base::codec::decoded;
-use lunatik_base::options::Language;
 use lunatik_base::snapshot::Digest;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, Result, decoded};
 use lunatik_compiler::Declarations;
 use lunatik_files::Source;
-use lunatik_state::arrival::{Arrival, Images, Occasion, SavedScript};
-use lunatik_state::{State, departure, lifecycle, load, restore};
+use lunatik_state::{Arrival, Images, Occasion, SavedScript, State, departure, lifecycle, load, restore};
 use lunatik_store::keys::Part;
 use lunatik_store::{Record, Store, keys};
 

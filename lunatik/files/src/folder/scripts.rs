@@ -5,8 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use lunatik_base::options::Language;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, Result};
 use lunatik_compiler::{Compilation, Declarations};
 use lunatik_source::{FileId, Files, Outline, decode_text};
 

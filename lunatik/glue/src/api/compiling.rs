@@ -1,11 +1,9 @@
 //! The Rust functions with which glue compiles and loads scripts.
 
-use lunatik_base::options::{Language, LoadOptions};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, LoadOptions, Result};
 use lunatik_files::{Source, SourceKind};
 use lunatik_lso::Dialect;
-use lunatik_state::arrival::ORIGIN_BYTES;
-use lunatik_state::{Context, ScriptId, load, restore};
+use lunatik_state::{Context, ORIGIN_BYTES, ScriptId, load, restore};
 use mlua::{LuaString, Table, Value as LuaValue};
 
 use crate::exports::Exports;

@@ -3,8 +3,7 @@
 
 use lunatik_base::{Error, Result};
 use lunatik_lso::{Builtin, Constant, Dialect, Signature};
-use lunatik_state::linking;
-use lunatik_state::{Context, arguments};
+use lunatik_state::{Context, arguments, linking};
 use mlua::{Function, LuaString, Table, Value as LuaValue, Variadic};
 
 use crate::exports::Exports;

@@ -3,8 +3,7 @@
 
 use lunatik_base::{Error, Result};
 use lunatik_library::pattern;
-use lunatik_state::Context;
-use lunatik_state::thread_time::processor_nanoseconds;
+use lunatik_state::{Context, processor_nanoseconds};
 use mlua::{LuaString, Table};
 use regex_lite::{Regex, RegexBuilder};
 

@@ -1,9 +1,7 @@
 //! The Rust functions with which glue looks at a script, stops and starts it, and answers it later.
 
-use lunatik_base::limits::MESSAGE_BYTES;
-use lunatik_base::{Error, Result};
-use lunatik_state::scripts::AfterSlice;
-use lunatik_state::{Context, Output as _, ScriptId, lifecycle};
+use lunatik_base::{Error, MESSAGE_BYTES, Result};
+use lunatik_state::{AfterSlice, Context, Output as _, ScriptId, lifecycle};
 use mlua::{IntoLua, LuaString, Table, Value as LuaValue};
 
 use crate::exports::Exports;

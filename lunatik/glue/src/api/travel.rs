@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use lunatik_base::options::RestoreOptions;
 use lunatik_base::snapshot::Snapshot;
-use lunatik_base::{Error, Result, threads};
-use lunatik_state::arrival::{Images, Occasion};
-use lunatik_state::{Context, ScriptId, restore, save};
+use lunatik_base::{Error, RestoreOptions, Result, threads};
+use lunatik_state::{Context, Images, Occasion, ScriptId, restore, save};
 use mlua::{Function, LuaString, Table, Value as LuaValue};
 
 use crate::environment::Neighbours;

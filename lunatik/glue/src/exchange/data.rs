@@ -3,8 +3,7 @@
 
 use std::sync::Arc;
 
-use lunatik_base::codec::{put, take};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, put, take};
 use lunatik_lso::Value;
 use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lunatik_base::Result;
-use lunatik_base::codec::{encoded, put, take};
-use lunatik_base::numbers::unique_number;
+use lunatik_base::{Result, encoded, put, take, unique_number};
 use parking_lot::Mutex;
 use serde_bytes::Bytes;
 

@@ -10,11 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::options::{Allow, Language, LoadOptions};
-use lunatik_base::{Error, Result, threads};
+use lunatik_base::{Allow, Error, Language, LoadOptions, Result, threads};
 use lunatik_files::Source;
-use lunatik_state::batch::{Batch, Blueprints};
-use lunatik_state::{Context, Resources, ScriptId};
+use lunatik_state::{Batch, Blueprints, Context, Resources, ScriptId};
 use mlua::chunk::ChunkMode;
 use mlua::{Function, Lua, Table};
 

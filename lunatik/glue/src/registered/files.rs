@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_engine::Program;
 use lunatik_files::Source;
 

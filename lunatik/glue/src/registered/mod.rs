@@ -14,8 +14,7 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_compiler::{Declarations, Declared, is_reserved, parse_signature};
 use lunatik_lso::{Builtin, Signature, Value};
 use lunatik_state::load::{has_same_types, satisfies};

@@ -6,10 +6,10 @@
 use lunatik_base::snapshot::ScriptRecord;
 use lunatik_base::{Error, Result};
 use lunatik_engine::MAX_MEMORY_LIMIT;
-use lunatik_state::arrival::{Arrival, Ids, Images, Names, Occasion, SavedScript, Skip};
-use lunatik_state::budget::with_reserve;
-use lunatik_state::output::{Outputs, Silence};
-use lunatik_state::{Context, ScriptId, family, lifecycle, load, restore};
+use lunatik_state::{
+    Arrival, Context, Ids, Images, Names, Occasion, Outputs, SavedScript, ScriptId, Silence, Skip, family,
+    lifecycle, load, restore, with_reserve,
+};
 
 use super::manifest::Manifest;
 use super::replay::OnFailure;

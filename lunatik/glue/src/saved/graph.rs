@@ -5,13 +5,11 @@
 
 use std::ffi::c_void;
 
-use lunatik_base::codec::{expect_end, malformed, put, take};
-use lunatik_base::limits::MAX_SNAPSHOT_BYTES;
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result, snapshot};
+use lunatik_base::{
+    Error, MAX_SNAPSHOT_BYTES, Result, expect_end, malformed, next_serial, put, snapshot, take,
+};
 use lunatik_lso::{Type, Value};
-use lunatik_state::arrival::Names;
-use lunatik_state::{Context, ScriptId, lifecycle};
+use lunatik_state::{Context, Names, ScriptId, lifecycle};
 use mlua::{Function, Table, Value as LuaValue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};

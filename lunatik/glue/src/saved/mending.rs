@@ -2,13 +2,10 @@
 
 use std::time::Duration;
 
-use lunatik_base::codec::{decoded, encoded};
 use lunatik_base::snapshot::ScriptRecord;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, decoded, encoded};
 use lunatik_files::Source;
-use lunatik_state::arrival::{Arrival, Images, Occasion, SavedScript};
-use lunatik_state::batch::Batch;
-use lunatik_state::{Context, Core, lifecycle, restore};
+use lunatik_state::{Arrival, Batch, Context, Core, Images, Occasion, SavedScript, lifecycle, restore};
 
 use super::graph::Leniency;
 use super::{replay, save_data};

@@ -11,9 +11,9 @@ use std::time::Duration;
 
 use lunatik_base::{Error, Result};
 use lunatik_engine::Program;
-use lunatik_state::arrival::{Arrival, Ids, Names, Occasion, Skip};
-use lunatik_state::budget::with_reserve;
-use lunatik_state::{Context, SavedData, ScriptId, lifecycle, load};
+use lunatik_state::{
+    Arrival, Context, Ids, Names, Occasion, SavedData, ScriptId, Skip, lifecycle, load, with_reserve,
+};
 use mlua::{Function, Table};
 
 use self::graph::Leniency;

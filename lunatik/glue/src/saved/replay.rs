@@ -4,11 +4,9 @@
 
 use std::time::Duration;
 
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_files::Source;
-use lunatik_state::arrival::{Images, Occasion};
-use lunatik_state::{Context, restore};
+use lunatik_state::{Context, Images, Occasion, restore};
 
 use super::manifest::Manifest;
 use super::set_restoring;

@@ -17,9 +17,7 @@ use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
 use lunatik_base::{Result, threads};
-use lunatik_state::deadline::{
-    Deadline, NEVER, STUCK_AFTER_MS, coarse_milliseconds, set_coarse_milliseconds,
-};
+use lunatik_state::{Deadline, NEVER, STUCK_AFTER_MS, coarse_milliseconds, set_coarse_milliseconds};
 use mlua::ffi;
 use mlua::ffi::lua_State;
 use parking_lot::Mutex;

@@ -6,8 +6,7 @@ use std::path::Path;
 use lunatik_base::{Error, Result};
 use lunatik_files::object::{Content, Folder, Item, Prim, Worn};
 use lunatik_lso::Value;
-use lunatik_state::batch::{Batch, Object};
-use lunatik_state::{Context, ScriptId, family, load};
+use lunatik_state::{Batch, Context, Object, ScriptId, family, load};
 use mlua::{Function, LuaString, Table};
 
 use super::find;

@@ -6,8 +6,7 @@ use crate::scripts::Entry;
 use std::time::Duration;
 
 use lunatik_base::debug::Ending;
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, next_serial};
 use lunatik_engine::{Script, Status, Transition};
 use lunatik_lso::{Type, Value};
 

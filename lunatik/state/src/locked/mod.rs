@@ -8,10 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 
-use lunatik_base::options::{Allow, LoadOptions, RestoreOptions};
 use lunatik_base::report::{ScriptActivity, ScriptInfo};
 use lunatik_base::snapshot::Snapshot;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, LoadOptions, RestoreOptions, Result};
 use lunatik_engine::{Posted, Program};
 use lunatik_files::Source;
 use lunatik_files::object::Folder;
@@ -44,7 +43,7 @@ impl<'a> Locked<'a> {
         Context { state: self.state, guarded: self.guard.as_ref().expect("a released guard is only dropped") }
     }
 
-    pub fn is_outermost(&self) -> bool {
+    pub(crate) fn is_outermost(&self) -> bool {
         self.context().guarded.depth.get() == 1
     }
 
@@ -152,7 +151,7 @@ impl<'a> Locked<'a> {
     }
 
     /// Lets those who are waiting for the lock go first.
-    pub fn make_way(self) -> Result<Self> {
+    pub(crate) fn make_way(self) -> Result<Self> {
         let state = self.state;
         if !state.is_wanted() && state.is_open() {
             self.publish();

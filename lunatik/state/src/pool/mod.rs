@@ -19,8 +19,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use lunatik_base::clock::Clock;
-use lunatik_base::{Result, threads};
+use lunatik_base::{Clock, Result, threads};
 use nix::unistd::{Pid, gettid};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use rustc_hash::FxHashMap;

@@ -71,7 +71,7 @@ pub struct Place {
 
 impl Place {
     /// The script has been taken from its lane.
-    pub fn leave_lane(&mut self) {
+    pub(crate) fn leave_lane(&mut self) {
         self.queued = false;
     }
 }
@@ -90,12 +90,12 @@ pub struct Schedule {
     spent: VecDeque<Ticket>,
     pub families: Families,
     /// How many scripts have been sent from the fresh lane to their family's.
-    pub held_back: u64,
+    pub(crate) held_back: u64,
     /// The fuel that the fresh lane has had since the spent lane's last turn.
     fresh_fuel: i32,
     fresh_served: u64,
     /// The spent lane must wait, as the turn is one that the state was given for its fresh lane.
-    pub is_hurried: bool,
+    pub(crate) is_hurried: bool,
     alarms: BTreeSet<(Duration, ScriptId)>,
     /// When glue next has something to do.
     pub callbacks_at: Option<Duration>,
@@ -123,7 +123,7 @@ impl Schedule {
     }
 
     /// Has a script pay off that much fuel before its next step, whether or not it has work now.
-    pub fn enqueue_debtor(&mut self, id: ScriptId, place: &mut Place, debt: u32) {
+    pub(crate) fn enqueue_debtor(&mut self, id: ScriptId, place: &mut Place, debt: u32) {
         // A group or a family pays for its members, and with nobody waiting there is nobody to pay.
         // An alarm may have come due during the overdraft.
         if place.group.is_some() || place.family.is_some() || self.is_idle() && self.alarms.is_empty() {
@@ -169,25 +169,25 @@ impl Schedule {
     }
 
     /// Whether a script with a new event waits for its family's turn.
-    pub fn holds_back_any(&self) -> bool {
+    pub(crate) fn holds_back_any(&self) -> bool {
         let waits = |ticket: &Ticket| matches!(*ticket, Ticket::Family(it) if !self.families[it].line.fresh.is_empty());
         self.spent.iter().any(waits)
     }
 
     #[inline]
-    pub fn has_shares(&self) -> bool {
+    pub(crate) fn has_shares(&self) -> bool {
         self.shares.is_some()
     }
 
     /// Takes every script out of its group. One that is ready waits in a lane for its next step.
-    pub fn restart<'a>(&mut self, has_shares: bool, places: impl Iterator<Item = &'a mut Place>) {
+    pub(crate) fn restart<'a>(&mut self, has_shares: bool, places: impl Iterator<Item = &'a mut Place>) {
         let old = std::mem::replace(&mut self.shares, has_shares.then(Box::default));
         self.spent
             .extend(old.into_iter().flat_map(|shares| shares.into_ready()).map(|id| Ticket::Script(id, 0)));
         places.for_each(|place| place.group = None);
     }
 
-    pub fn assign(&mut self, place: &mut Place, share: Share) {
+    pub(crate) fn assign(&mut self, place: &mut Place, share: Share) {
         if let Some(shares) = self.shares.as_mut().filter(|_| place.group.is_none()) {
             place.group = Some(shares.join(share));
         }
@@ -203,12 +203,12 @@ impl Schedule {
             .for_each(|(shares, group)| shares.leave(group));
     }
 
-    pub fn next_by_share(&mut self, now: Duration) -> Option<ScriptId> {
+    pub(crate) fn next_by_share(&mut self, now: Duration) -> Option<ScriptId> {
         let from_lane = self.next().map(|(id, _)| id);
         from_lane.or_else(|| self.shares.as_mut()?.next(now).inspect(|_| self.fresh_served += 1))
     }
 
-    pub fn charge_time(&mut self, place: &Place, used: Duration, now: Duration) {
+    pub(crate) fn charge_time(&mut self, place: &Place, used: Duration, now: Duration) {
         self.shares
             .as_mut()
             .zip(place.group)
@@ -275,7 +275,7 @@ impl Schedule {
 
     /// Counts a step from that lane, which has cost `fuel` and left `left` of its slice, or less than nothing.
     #[inline(always)]
-    pub fn charge(&mut self, lane: Lane, family: Option<FamilyId>, fuel: i32, left: Fuel) {
+    pub(crate) fn charge(&mut self, lane: Lane, family: Option<FamilyId>, fuel: i32, left: Fuel) {
         if lane == Lane::Fresh {
             self.fresh_fuel = self.fresh_fuel.saturating_add(fuel);
         }
@@ -324,12 +324,12 @@ impl Schedule {
     }
 
     #[inline]
-    pub fn has_alarms(&self) -> bool {
+    pub(crate) fn has_alarms(&self) -> bool {
         !self.alarms.is_empty() || self.callbacks_at.is_some()
     }
 
     /// The earliest alarm. It stays until [`Self::set_alarm`] moves or clears it.
-    pub fn first_alarm(&self) -> Option<(Duration, ScriptId)> {
+    pub(crate) fn first_alarm(&self) -> Option<(Duration, ScriptId)> {
         self.alarms.first().copied()
     }
 
@@ -340,7 +340,7 @@ impl Schedule {
         }
     }
 
-    pub fn demand(&self) -> Demand {
+    pub(crate) fn demand(&self) -> Demand {
         let shared = self.shares.as_ref().map_or(Need::Nothing, |shares| shares.need());
         let lane = match () {
             () if !self.fresh.is_empty() || shared == Need::Now => Some(Lane::Fresh),
@@ -356,12 +356,12 @@ impl Schedule {
     }
 
     /// Marks the present end of the fresh lane.
-    pub fn fresh_mark(&self) -> u64 {
+    pub(crate) fn fresh_mark(&self) -> u64 {
         self.fresh_served
             + (self.fresh.len() + self.shares.as_ref().map_or(0, |shares| shares.ready_count)) as u64
     }
 
-    pub fn has_served(&self, mark: u64) -> bool {
+    pub(crate) fn has_served(&self, mark: u64) -> bool {
         self.fresh_served >= mark || self.fresh.is_empty() && !self.has_shares()
     }
 }

@@ -48,7 +48,7 @@ pub struct Calls {
 
 impl Entry {
     /// Begins the first call in line, if the script is between handlers.
-    pub fn admit_call(&mut self) {
+    pub(crate) fn admit_call(&mut self) {
         let Some(mut calls) = self.calls.take() else { return };
         while let Some(call) = calls.line.front() {
             if call.reply.strong_count() == 0 {
@@ -74,7 +74,7 @@ impl Entry {
 
     /// Charges the call in progress for a slice that has `left` so much, and drops it if that was its last.
     #[inline(never)]
-    pub fn charge_call(&mut self, status: Status, left: Fuel) {
+    pub(crate) fn charge_call(&mut self, status: Status, left: Fuel) {
         let Some(calls) = self.calls.as_mut().filter(|calls| calls.begun) else { return };
         let Some((budget, spent)) = calls.line.front_mut().and_then(|call| call.fuel.as_mut()) else {
             return;
@@ -90,7 +90,7 @@ impl Entry {
     }
 
     /// Answers the call in progress, if `status` ends it.
-    pub fn finish_call(&mut self, status: Status, machine: &mut Machine) {
+    pub(crate) fn finish_call(&mut self, status: Status, machine: &mut Machine) {
         let failure = self.failure_of(status);
         if let Some(calls) = self.calls.as_mut().filter(|calls| calls.begun)
             && (status == Status::Returned || failure.is_some())
@@ -103,7 +103,7 @@ impl Entry {
         }
     }
 
-    pub fn fail_calls(&mut self, reason: impl Fn() -> Error) {
+    pub(crate) fn fail_calls(&mut self, reason: impl Fn() -> Error) {
         self.calls
             .take()
             .into_iter()
@@ -112,13 +112,13 @@ impl Entry {
     }
 
     /// Fails every call, and takes the one that has begun out of the script.
-    pub fn drop_calls(&mut self, reason: &str) {
+    pub(crate) fn drop_calls(&mut self, reason: &str) {
         let script = self.name.clone();
         self.fail_calls(|| Error::Script { script: script.clone(), reason: reason.into() });
         self.abandon_call();
     }
 
-    pub fn abandon_call(&mut self) {
+    pub(crate) fn abandon_call(&mut self) {
         self.script.abandon_call();
         self.token.take_if(|_| self.script.awaited().is_none());
     }

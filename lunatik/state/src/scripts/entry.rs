@@ -36,12 +36,12 @@ pub struct Entry {
     pub origin: Arc<str>,
     pub place: Place,
     /// The footprint that the state's account has for it.
-    pub charged: usize,
+    pub(crate) charged: usize,
     /// The bytes of its data when it was weighed, unless it then held more than that.
-    pub weighed_data: usize,
+    pub(crate) weighed_data: usize,
     /// A builtin is being answered  for it, further up this thread's stack.
     pub in_builtin: bool,
-    pub after_slice: Option<AfterSlice>,
+    pub(crate) after_slice: Option<AfterSlice>,
     pub is_stopped: bool,
     /// Its origin is its source, which its image may know by the name of an earlier copy.
     pub is_compiled_here: bool,
@@ -50,7 +50,7 @@ pub struct Entry {
     /// It holds the place of a saved script while glue is replayed, and no hook hears of it.
     pub is_stand_in: bool,
     /// A load that may yet fail has given its name to another.
-    pub is_displaced: bool,
+    pub(crate) is_displaced: bool,
     pub token: Option<Box<Wait>>,
     pub calls: Option<Box<Calls>>,
 }

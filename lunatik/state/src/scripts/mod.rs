@@ -12,8 +12,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashTable;
-use lunatik_base::limits::MAX_SCRIPTS;
-use lunatik_base::{Error, Result, names};
+use lunatik_base::{Error, MAX_SCRIPTS, Result, names};
 use lunatik_engine::Program;
 
 pub(crate) use self::calls::Reply;
@@ -210,7 +209,7 @@ impl Scripts {
         Ok((self.id_at(slot), displaced))
     }
 
-    pub fn restore_name(&mut self, id: ScriptId) {
+    pub(crate) fn restore_name(&mut self, id: ScriptId) {
         if let Some(entry) = self.lookup(id) {
             entry.is_displaced = false;
             let name = entry.name.clone();

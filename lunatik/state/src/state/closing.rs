@@ -19,7 +19,7 @@ impl State {
     }
 
     /// Closes the state only once its records are gone.
-    pub fn try_close(&self) -> Result<()> {
+    pub(crate) fn try_close(&self) -> Result<()> {
         self.storage().map_or(Ok(()), Storage::erase).map(|()| self.shut())
     }
 
@@ -48,7 +48,7 @@ impl State {
         Ok(())
     }
 
-    pub fn empty_if_free(&self) {
+    pub(crate) fn empty_if_free(&self) {
         if let Some(guard) = self.0.guarded.try_lock().filter(|guard| guard.depth.get() == 0) {
             self.empty(&guard);
         }

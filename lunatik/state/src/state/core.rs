@@ -9,9 +9,8 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use lunatik_base::debug::Ending;
-use lunatik_base::moves::Departure;
 use lunatik_base::report::{ScriptActivity, ScriptInfo};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Departure, Error, Result};
 use lunatik_engine::{Machine, Status};
 use lunatik_lso::Builtin;
 use rustc_hash::FxHashMap;
@@ -55,7 +54,7 @@ pub struct Core {
     /// The scripts that the `fault` policy has yet to see.
     pub faulted: Vec<ScriptId>,
     /// An `event` hook is running, and hears nothing of the handlers that it runs itself.
-    pub is_announcing: bool,
+    pub(crate) is_announcing: bool,
     /// The world has been loaded since a stopwatch last looked.
     pub has_loaded_world: bool,
     pub events: u64,
@@ -152,7 +151,7 @@ impl Core {
 
     /// Whether steps must be timed or announced.
     #[inline(always)]
-    pub fn needs_watching(&self) -> bool {
+    pub(crate) fn needs_watching(&self) -> bool {
         self.schedule.has_shares() | self.is_watched
     }
 
@@ -262,7 +261,7 @@ impl Core {
     }
 
     /// Whether the script is stopped only because it is leaving.
-    pub fn left_running(&self, id: ScriptId) -> bool {
+    pub(crate) fn left_running(&self, id: ScriptId) -> bool {
         self.departure_of(Some(id)).is_some_and(|departure| !departure.was_stopped)
     }
 

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lunatik_base::clock::{Clock, ClockKind};
-use lunatik_base::options::LoadOptions;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Clock, ClockKind, Error, LoadOptions, Result};
 use lunatik_compiler::Declarations;
 use lunatik_files::Source;
 use parking_lot::Mutex;

@@ -7,8 +7,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::Result;
-use lunatik_base::options::Allow;
+use lunatik_base::{Allow, Result};
 use lunatik_engine::Program;
 use lunatik_lso::{BuiltinRef, EventRef, Value};
 

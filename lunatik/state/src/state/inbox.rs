@@ -79,11 +79,11 @@ impl State {
         Operation { state: self.downgrade(), is_open_ended: false, on_end: Some(Box::new(on_end)) }
     }
 
-    pub fn take_job(&self) -> Option<Job> {
+    pub(crate) fn take_job(&self) -> Option<Job> {
         self.0.inbox.0.lock().jobs.pop_front()
     }
 
-    pub fn job_count(&self) -> usize {
+    pub(crate) fn job_count(&self) -> usize {
         self.0.inbox.0.lock().jobs.len()
     }
 
@@ -95,7 +95,7 @@ impl State {
     }
 
     /// Sleeps for so long, or until there is a job or the thread is unparked.
-    pub fn await_job(&self, time: Duration) {
+    pub(crate) fn await_job(&self, time: Duration) {
         let (mut contents, me) = (self.0.inbox.0.lock(), thread::current());
         if contents.jobs.is_empty() && !time.is_zero() {
             contents.sleepers.push(me.clone());

@@ -233,11 +233,11 @@ impl State {
     }
 
     #[inline]
-    pub fn has_mail(&self) -> bool {
+    pub(crate) fn has_mail(&self) -> bool {
         self.0.has_mail.load(Relaxed)
     }
 
-    pub fn take_mail_notice(&self) -> bool {
+    pub(crate) fn take_mail_notice(&self) -> bool {
         self.has_mail() && self.0.has_mail.swap(false, SeqCst)
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lunatik_base::numbers::next_serial;
+use lunatik_base::next_serial;
 use lunatik_lso::Value;
 
 use super::State;

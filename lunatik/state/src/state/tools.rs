@@ -56,7 +56,7 @@ pub struct Debuggers(FxHashMap<ScriptId, Attached>);
 
 impl Debuggers {
     #[inline]
-    pub fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         !self.0.is_empty()
     }
 
@@ -83,7 +83,7 @@ impl Debuggers {
 
     /// Holds a script that has just faulted, if it has a debugger. Returns whether it has.
     #[cold]
-    pub fn catches_fault(&mut self, id: ScriptId, script: &Script) -> bool {
+    pub(crate) fn catches_fault(&mut self, id: ScriptId, script: &Script) -> bool {
         let (Some(attached), Some(fault)) = (self.0.get_mut(&id), script.fault()) else { return false };
         if !std::mem::replace(&mut attached.owes_fault, true) {
             attached.debugger.hold_at_fault(script, fault);

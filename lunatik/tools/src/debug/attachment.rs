@@ -4,10 +4,8 @@ use std::any::Any;
 use std::sync::Arc;
 
 use lunatik_base::debug::{Answer, Command, Ending, Motion, Notice};
-use lunatik_base::numbers::next_serial;
-use lunatik_base::{Error, Result};
-use lunatik_state::schedule::{Lane, Need};
-use lunatik_state::{Context, Debugger as _, Debuggers, ScriptId, State, posting};
+use lunatik_base::{Error, Result, next_serial};
+use lunatik_state::{Context, Debugger as _, Debuggers, Lane, Need, ScriptId, State, posting};
 
 use super::notices::{NoticeOutput, Notices};
 use super::session::Session;

@@ -8,9 +8,8 @@ use std::thread::Thread;
 use std::time::Duration;
 
 use lunatik_base::debug::{Answer, Command, Ending, Notice};
-use lunatik_base::options::{LoadOptions, RestoreOptions};
 use lunatik_base::snapshot::Snapshot;
-use lunatik_base::{Result, snapshot, threads};
+use lunatik_base::{LoadOptions, RestoreOptions, Result, snapshot, threads};
 use lunatik_files::Source;
 use lunatik_state::{Locked, Output, ScriptId, State};
 

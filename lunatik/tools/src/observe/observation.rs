@@ -12,9 +12,7 @@ use lunatik_base::observe::{Column, ScriptLoad, Usage};
 use lunatik_base::report::ScriptActivity;
 use lunatik_base::{Error, Result};
 use lunatik_engine::{Fuel, Machine, Script, Status};
-use lunatik_state::scripts::Entry;
-use lunatik_state::thread_time::processor_nanoseconds;
-use lunatik_state::{Context, Core, Observer, ScriptId};
+use lunatik_state::{Context, Core, Entry, Observer, ScriptId, processor_nanoseconds};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
@@ -243,7 +241,7 @@ pub fn survey(cx: Context, by: Column, count: usize, rows: &mut Vec<ScriptLoad>)
 
 #[cfg(test)]
 mod tests {
-    use lunatik_base::options::LoadOptions;
+    use lunatik_base::LoadOptions;
     use lunatik_files::Source;
     use lunatik_lso::Value;
     use lunatik_state::{Config, Engine, Parts, State};

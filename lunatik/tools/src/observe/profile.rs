@@ -10,8 +10,7 @@ use std::time::Instant;
 use lunatik_base::Result;
 use lunatik_base::observe::{BuiltinTime, FunctionTime, LineTime, MAX_ROWS, Profile, ScriptTime, StackTime};
 use lunatik_engine::{Clocks, Program, Sampler};
-use lunatik_state::thread_time::{processor_nanoseconds, quick_nanoseconds};
-use lunatik_state::{ScriptId, State};
+use lunatik_state::{ScriptId, State, processor_nanoseconds, quick_nanoseconds};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 

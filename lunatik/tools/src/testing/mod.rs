@@ -7,9 +7,8 @@ mod capture;
 
 use std::time::{Duration, Instant};
 
-use lunatik_base::options::{Language, LoadOptions};
 use lunatik_base::report::ScriptActivity;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Language, LoadOptions, Result};
 use lunatik_files::Source;
 use lunatik_state::{Output, State};
 use mlua::{Function, Lua, LuaString, MultiValue, Table, Value as LuaValue, ffi};

@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use lunatik_base::Result;
 use lunatik_base::observe::{Column, Overview, Profile};
-use lunatik_base::options::{Allow, LoadOptions, RestoreOptions};
 use lunatik_base::report::{LogLine, NodeInfo, ScriptInfo, StateInfo, Status};
 use lunatik_base::snapshot::append;
+use lunatik_base::{Allow, LoadOptions, RestoreOptions, Result};
 use lunatik_files::Source;
 
 use super::Client;

@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use lunatik_base::codec::encoded;
-use lunatik_base::{Error, Result, numbers};
+use lunatik_base::{Error, Result, encoded, unique_number};
 use lunatik_files::read;
 use lunatik_wire::frame;
 use lunatik_wire::request::{AnyRequest, Request};
@@ -39,7 +38,7 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub(in crate::cluster) fn open(nats: &'a Nats, node: &'a Holder, timeout: Duration) -> Result<Self> {
         nats.check_connected().map_err(|error| Error::Elsewhere(error.to_string()))?;
-        let number = numbers::unique_number() as u64;
+        let number = unique_number() as u64;
         let (client, subject) = (nats.client.clone(), nats.subject(node.process, SUBJECT));
         let keep_alive = nats.runtime().spawn(async move {
             loop {

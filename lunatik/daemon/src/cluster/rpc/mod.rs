@@ -14,8 +14,7 @@ pub(super) mod server;
 
 use std::time::Duration;
 
-use lunatik_base::limits::MAX_SNAPSHOT_BYTES;
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, MAX_SNAPSHOT_BYTES, Result};
 use lunatik_files::disk::Query;
 use lunatik_wire::frame::{self, Reply};
 use serde::de::DeserializeOwned;

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_nats::{Client, Message};
 use futures_util::StreamExt;
-use lunatik_base::codec::encoded;
-use lunatik_base::{Error, Result, threads};
+use lunatik_base::{Error, Result, encoded, threads};
 use lunatik_files::disk;
 use lunatik_wire::frame::Reply;
 use lunatik_wire::request::AnyRequest;
