@@ -12,16 +12,16 @@ pub struct Place {
     pub script: Option<String>,
 }
 
-pub(super) fn log_level(text: &str) -> Result<log::LevelFilter, &'static str> {
+pub fn log_level(text: &str) -> Result<log::LevelFilter, &'static str> {
     text.parse().or(Err("give off, error, warn, info, debug or trace"))
 }
 
 /// It is kept as it was written too, as only the daemon knows whether that names a node.
-pub(super) fn address(text: &str) -> lunatik::Result<(String, Destination)> {
+pub fn address(text: &str) -> lunatik::Result<(String, Destination)> {
     Ok((text.into(), text.parse()?))
 }
 
-pub(super) fn script_path(text: &str) -> Result<(String, String), &'static str> {
+pub fn script_path(text: &str) -> Result<(String, String), &'static str> {
     let parts = text.split_once('/').filter(|(state, name)| !state.is_empty() && !name.is_empty());
     parts.map(|(state, name)| (state.into(), name.into())).ok_or("a script is STATE/NAME, such as demo/hello")
 }
@@ -42,7 +42,7 @@ fn quantity(text: &str, factor: impl Fn(&str) -> Option<f64>) -> Option<f64> {
     )
 }
 
-pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let seconds = quantity(text, |unit| match unit {
         "ms" => Some(0.001),
         "" | "s" => Some(1.0),
@@ -67,18 +67,18 @@ fn size(text: &str) -> Result<f64, &'static str> {
     bytes.ok_or("give a number of bytes, or a number and K, M or G, such as 64K")
 }
 
-pub(super) fn script_memory(text: &str) -> Result<u32, String> {
+pub fn script_memory(text: &str) -> Result<u32, String> {
     let bytes = Some(size(text)?).filter(|bytes| (1.0..=f64::from(MAX_MEMORY_LIMIT)).contains(bytes));
     bytes
         .map(|bytes| bytes as u32)
         .ok_or_else(|| format!("it must be from 1 byte to {}G", MAX_MEMORY_LIMIT >> 30))
 }
 
-pub(super) fn lua_memory(text: &str) -> Result<usize, &'static str> {
+pub fn lua_memory(text: &str) -> Result<usize, &'static str> {
     Some(size(text)? as usize).filter(|&bytes| bytes >= 256 << 10).ok_or("Lua needs at least 256K")
 }
 
-pub(super) fn budget(text: &str) -> Result<usize, &'static str> {
+pub fn budget(text: &str) -> Result<usize, &'static str> {
     Some(size(text)? as usize).filter(|&bytes| bytes >= 1 << 20).ok_or("a budget is at least 1M")
 }
 

@@ -111,7 +111,7 @@ fn live_place(paths: &[PathBuf]) -> Option<args::Place> {
     args::place(text).ok()
 }
 
-fn of_files(mut arguments: Run, report: Report) -> Result<ExitCode> {
+fn of_files(mut arguments: run::Arguments, report: Report) -> Result<ExitCode> {
     arguments.no_console = !arguments.console;
     let output = report.json.then(|| Box::new(Aside) as Box<dyn Output>);
     let recording = Arc::new(Mutex::new(None::<Profiler>));

@@ -17,6 +17,7 @@ use crate::args::{Clock, Engine, Language, duration};
 use crate::console::{self, Console};
 
 #[derive(Args)]
+#[group(id = "run")]
 pub struct Arguments {
     /// LSL source, an image (.lso), Lua glue (.lua), an object's folder, or - for standard input
     #[arg(required = true, value_name = "PATH")]

@@ -84,7 +84,7 @@ impl Server {
             if let Some(call) = call.as_ref().filter(|_| may_wait) {
                 let _ = tokio::time::timeout(LONG_POLL, call.await_outgoing()).await;
             }
-            let answer: Answer = call.map(|call| call.queues.lock().outgoing.iter().cloned().collect());
+            let answer: Answer = call.map(|call| call.queues.lock().outgoing.clone());
             // If this is lost, the step comes again.
             client.publish(inbox, encoded(&answer).into()).await
         });
