@@ -29,7 +29,7 @@ pub use function::{
     Values, chain,
 };
 pub use lift::{DEEPEST_INLINING, Recipe, Slot, Start, inlining_budget, proven};
-pub use module::{GlobalLayout, Module, Plan, successors};
+pub use module::{Callable, GlobalLayout, Module, Plan, successors};
 pub use number::{Binary, Unary, as_float, is_nan};
 pub use op::{Op, Request, SPILL_FUEL, SiteKind};
 pub use pool::unmetered;

@@ -1,10 +1,10 @@
 //! The table of operations. The lifter, the passes, the verifier and the printer know an operation by its line here.
 //!
 //! To add one, give it a line here, an instruction in `lunatik_vm`'s `instruction/mod.rs`, and an arm in
-//! `lunatik_native`'s `translate.rs`. Arithmetic has its own table in [`crate::number`], and calls of the
+//! `lunatik_native`'s `translate/mod.rs`. Arithmetic has its own table in [`crate::number`], and calls of the
 //! library have theirs in [`crate::routine`].
 
-use lunatik_lso::{BodyId, Builtin, BuiltinRef, Type};
+use lunatik_lso::{BodyId, Builtin, Type};
 use smallvec::SmallVec;
 
 use crate::module::Module;
@@ -20,8 +20,8 @@ pub const SPILL_FUEL: u32 = 160;
 /// What a host call is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Request {
-    /// A builtin that needs the script or its host. The host may answer it in place.
-    Builtin(BuiltinRef),
+    /// The [builtin](Module::callable) of that index. The host may answer it in place.
+    Builtin(u32),
     /// The `PRINT` opcode.
     Print(Type),
     /// The `POPSLR` opcode.
@@ -36,7 +36,7 @@ impl Request {
     pub fn signature<'a>(&'a self, module: &'a Module) -> (&'a [Type], Option<Type>) {
         match self {
             &Self::Builtin(builtin) => {
-                let signature = module.image().builtin_signature(builtin);
+                let signature = module.callable(builtin).signature();
                 (&signature.parameters, signature.result)
             }
             Self::Print(ty) => (std::slice::from_ref(ty), None),
@@ -51,7 +51,7 @@ impl Request {
 
     fn name(self, module: &Module) -> String {
         let Self::Builtin(builtin) = self else { return format!("{self:?}") };
-        module.image().builtin_signature(builtin).name.clone()
+        module.callable(builtin).signature().name.clone()
     }
 }
 

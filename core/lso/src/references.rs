@@ -14,31 +14,6 @@ pub enum BuiltinRef {
     Import(u16),
 }
 
-impl BuiltinRef {
-    const IMPORT: u32 = 1 << 16;
-
-    /// The same as one number, for machine code.
-    #[inline]
-    pub fn to_bits(self) -> u32 {
-        match self {
-            Self::Standard(builtin) => builtin.number().into(),
-            Self::Import(index) => Self::IMPORT | u32::from(index),
-        }
-    }
-
-    /// The reverse of [`to_bits`](Self::to_bits).
-    ///
-    /// # Panics
-    /// If no builtin has that number.
-    #[inline]
-    pub fn from_bits(bits: u32) -> Self {
-        match bits & Self::IMPORT {
-            0 => Self::Standard(Builtin::by_number(bits as u16).expect("the bits are a builtin's")),
-            _ => Self::Import(bits as u16),
-        }
-    }
-}
-
 /// An event that an image handles. [`Image::event_signature`](crate::Image::event_signature) describes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EventRef {

@@ -5,14 +5,8 @@
 //! any site, which is how a script comes back after a stop. Either form stops by writing its live values to
 //! a frame and returning; see [`lunatik_ir::native`].
 
-mod arithmetic;
-mod handles;
-mod inline;
 mod link;
 mod listing;
-mod relay;
-mod routines;
-mod sites;
 mod translate;
 
 use std::sync::{Arc, OnceLock};
@@ -25,7 +19,7 @@ use lunatik_ir::native::{Compiled, Compiler, Disassembly, MachineCode, Role, Uni
 
 use link::{Linked, Linker};
 use listing::Noted;
-use translate::{Batch, Form};
+use translate::{Batch, Form, relay};
 
 /// The native tier, if there is one for this processor. It sets Cranelift up only when first used.
 pub fn compiler() -> Option<Arc<dyn Compiler>> {

@@ -1,5 +1,6 @@
 //! A handler or call that is under way: its frames, and what the top one waits for.
 
+use std::mem;
 use std::time::Duration;
 
 use lunatik_ir::slots;
@@ -44,6 +45,17 @@ pub(crate) struct Activity {
 }
 
 impl Activity {
+    /// As [`wait_for`](Self::wait_for), for a wait that holds little or nothing. It seldom has to call `drop`.
+    #[inline(always)]
+    pub fn set_plain_wait(&mut self, wait: Wait) {
+        match self.wait {
+            Wait::Fuel | Wait::Word(_) | Wait::Answer(_, None) => {
+                mem::forget(mem::replace(&mut self.wait, wait))
+            }
+            _ => (self.wait, self.kept_bytes) = (wait, 0),
+        }
+    }
+
     pub fn wait_for(&mut self, wait: Wait) {
         self.kept_bytes = slots::plain_bytes(match &wait {
             Wait::Fuel | Wait::Word(_) => &[],
@@ -103,7 +115,7 @@ impl Activity {
             Wait::Delay(_, answer) | Wait::Until(_, answer) => answer.take(),
             _ => None,
         };
-        (self.wait, self.kept_bytes) = (Wait::Fuel, 0);
+        self.set_plain_wait(Wait::Fuel);
         Ok(answer)
     }
 

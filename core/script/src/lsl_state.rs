@@ -14,6 +14,7 @@ pub(crate) struct LslState {
 }
 
 impl LslState {
+    #[inline]
     pub fn new(image: &Image, number: u32) -> Self {
         let state = &image.states()[number as usize];
         let first_body = state.bodies().next().map_or(0, |body| body.0);

@@ -96,7 +96,13 @@ impl<'a> Lifter<'a> {
             _ => None,
         };
         let Some(op) = inline else {
-            return self.host_call(walk, step, frame, Request::Builtin(builtin), &arguments);
+            return self.host_call(
+                walk,
+                step,
+                frame,
+                Request::Builtin(self.builder.module.callable_index(builtin)),
+                &arguments,
+            );
         };
         match op.routine() {
             Some(routine) if routine.is_random() => {

@@ -1,6 +1,7 @@
 //! What all code made from one image shares, whatever its options: the proof, the constants and the
 //! layout of the globals. A script's values may refer to the constants, so it keeps its module alive.
 
+mod builtins;
 mod marks;
 mod plan;
 mod polls;
@@ -11,6 +12,7 @@ use lunatik_lso::{Action, Body, BodyId, Builtin, BuiltinRef, Image, Verified};
 use lunatik_value::layout::LIST_COST;
 use lunatik_value::{List, Text};
 
+pub use builtins::Callable;
 pub use marks::successors;
 pub use plan::Plan;
 pub(crate) use plan::unpopped_locals;
@@ -35,6 +37,7 @@ pub struct Module {
     pub globals: GlobalLayout,
     /// The hash of its bytes, for whoever first needs it.
     pub digest: OnceLock<[u8; 32]>,
+    callables: Box<[Callable]>,
     plans: Box<[OnceLock<Plan>]>,
     /// By body.
     handles_values: OnceLock<Box<[bool]>>,
@@ -95,7 +98,8 @@ impl Module {
         let total_steps = steps.count();
         let plans = (0..image.body_count()).map(|_| OnceLock::new()).collect();
         let (digest, pool, has_pooled_literals) = (OnceLock::new(), Mutex::new(pool), Once::new());
-        Self {
+        let mut module = Self {
+            callables: Box::default(),
             verified,
             builtins,
             total_steps,
@@ -105,7 +109,9 @@ impl Module {
             handles_values: OnceLock::new(),
             pool,
             has_pooled_literals,
-        }
+        };
+        module.callables = module.list_callables();
+        module
     }
 
     /// The image.

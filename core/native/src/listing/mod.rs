@@ -19,7 +19,6 @@ use lunatik_ir::native::{Callee, Disassembly, MachineLine, Symbol};
 use self::aarch64::decode;
 #[cfg(target_arch = "x86_64")]
 use self::x86_64::decode;
-use crate::translate::Translator;
 
 /// An entry of a jump table, and a line of constants.
 const WORD_BYTES: usize = 4;
@@ -27,9 +26,9 @@ const WORD_BYTES: usize = 4;
 /// What some code is for.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Note {
-    origin: Option<Origin>,
+    pub origin: Option<Origin>,
     /// What a call in it calls.
-    callee: Option<Callee>,
+    pub callee: Option<Callee>,
 }
 
 /// What the listing must know of an instruction.
@@ -51,25 +50,6 @@ struct Decoded {
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 fn decode(_: &[u8], _: usize) -> Option<Decoded> {
     None
-}
-
-impl Translator<'_> {
-    fn note(&mut self, change: impl FnOnce(Note) -> Note) {
-        if let Some(notes) = &mut self.notes {
-            self.builder.set_srcloc(SourceLoc::new(notes.len() as u32));
-            notes.push(change(notes.last().copied().unwrap_or_default()));
-        }
-    }
-
-    /// What follows comes from there.
-    pub fn note_origin(&mut self, origin: Option<Origin>) {
-        self.note(|_| Note { origin, callee: None });
-    }
-
-    /// The next call goes there.
-    pub fn note_callee(&mut self, callee: Callee) {
-        self.note(|last| Note { callee: Some(callee), ..last });
-    }
 }
 
 /// A function's notes by the offsets of its code, in order. None of the ranges spans two blocks.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_ir::native::{Context, RESULT_REGISTERS};
-use lunatik_ir::{Ty, slots};
+use lunatik_ir::{Callable, Ty, slots};
 use lunatik_lso::{BuiltinRef, Signature, Type, Value};
 use lunatik_value::{Item, List, Meter, OutOfMemory, Text, ValueRef, spend_fuel, spend_on_bytes};
 use lunatik_vm::Program;
@@ -42,6 +42,7 @@ pub enum Reply {
 #[derive(Clone, Copy)]
 enum ResultState {
     Missing,
+    /// Or there is none to set.
     Set,
     WrongType(Type),
     NestedList,
@@ -59,8 +60,7 @@ pub(crate) struct Caller<'a> {
 
 /// A call of a builtin, while its script waits inside it.
 pub struct BuiltinCall<'a> {
-    builtin: BuiltinRef,
-    signature: &'a Signature,
+    callable: &'a Callable,
     caller: &'a Caller<'a>,
     meter: &'a Meter,
     /// The members of the arguments, which own them.
@@ -75,13 +75,13 @@ impl<'a> BuiltinCall<'a> {
     /// Which builtin is called.
     #[inline]
     pub fn builtin(&self) -> BuiltinRef {
-        self.builtin
+        self.callable.builtin
     }
 
     /// Its name and types.
     #[inline]
     pub fn signature(&self) -> &'a Signature {
-        self.signature
+        self.callable.signature()
     }
 
     /// The script's program. All variants of one program have the same [`Program::image`], at one address.
@@ -107,7 +107,7 @@ impl<'a> BuiltinCall<'a> {
     pub fn arguments(&self) -> impl ExactSizeIterator<Item = ValueRef<'a>> + use<'a> {
         let mut next = self.arguments;
         // SAFETY: the code has put values of those types there, and they stay until the host returns.
-        self.signature.parameters.iter().map(move |&ty| unsafe {
+        self.signature().parameters.iter().map(move |&ty| unsafe {
             let value = slots::borrow(next, ty);
             next = next.add(Ty::members(ty).len());
             value
@@ -118,17 +118,27 @@ impl<'a> BuiltinCall<'a> {
     /// a key for each other. The script faults on any other type, or if the copy does not fit in its memory.
     #[inline(always)]
     pub fn set_result<'v>(&mut self, value: impl Into<ValueRef<'v>>) {
+        let wanted = self.signature().result;
         let mut set = |members: &[f32]| {
-            self.result.iter_mut().zip(members).for_each(|(slot, member)| *slot = member.to_bits().into());
+            for (slot, member) in self.result.iter_mut().zip(members) {
+                // SAFETY: it is a reference. One by one, as a wide load of members that were just stored stalls.
+                unsafe { std::ptr::write_volatile(slot, member.to_bits().into()) }
+            }
             ResultState::Set
         };
-        self.state = match (value.into(), self.signature.result) {
+        self.state = match (value.into(), wanted) {
             (ValueRef::Integer(integer), Some(Type::Integer)) => set(&[f32::from_bits(integer as u32)]),
             (ValueRef::Integer(integer), Some(Type::Float)) => set(&[integer as f32]),
             (ValueRef::Float(float), Some(Type::Float)) => set(&[float]),
             (ValueRef::Vector(members), Some(Type::Vector)) => set(&members),
             (ValueRef::Rotation(members), Some(Type::Rotation)) => set(&members),
-            (other, _) => self.allocate_result(other),
+            (value @ (ValueRef::String(_) | ValueRef::Key(_) | ValueRef::List(_)), _) => {
+                self.allocate_result(value)
+            }
+            (number, _) => {
+                self.meter.install(|| self.drop_result());
+                ResultState::WrongType(number.ty())
+            }
         };
     }
 
@@ -145,11 +155,11 @@ impl<'a> BuiltinCall<'a> {
         let meter = self.meter;
         meter.install(|| {
             self.drop_result();
-            if self.lent_bytes == 0 {
+            if self.lent_bytes == 0 && !self.callable.is_simple {
                 self.lent_bytes = self.caller.memory_limit;
                 meter.lend(self.lent_bytes);
             }
-            let handle = match (value, self.signature.result) {
+            let handle = match (value, self.signature().result) {
                 (ValueRef::String(text) | ValueRef::Key(text), Some(ty @ (Type::String | Type::Key))) => {
                     spend_on_bytes(text.len());
                     Text::new(text).map(|text| text.with_key_mark(ty == Type::Key).into_bits())
@@ -173,7 +183,7 @@ impl<'a> BuiltinCall<'a> {
     }
 
     fn drop_result(&mut self) {
-        if let (ResultState::Set, Some(ty)) = (self.state, self.signature.result) {
+        if let (ResultState::Set, Some(ty)) = (self.state, self.signature().result) {
             // SAFETY: a result that is set has that type, and is owned here.
             unsafe { slots::release(self.result[0], Ty::members(ty)[0]) };
         }
@@ -181,10 +191,9 @@ impl<'a> BuiltinCall<'a> {
     }
 
     /// Frees the arguments, and charges for their size: the host may have read all of them.
-    #[inline(always)]
     fn drop_arguments(&mut self) {
         let mut next = self.arguments;
-        for &ty in &self.signature.parameters {
+        for &ty in &self.signature().parameters {
             // SAFETY: as in `arguments`; nothing borrows them any longer.
             unsafe {
                 match ty {
@@ -197,51 +206,55 @@ impl<'a> BuiltinCall<'a> {
         }
     }
 
-    /// Takes back the memory that was lent, and says whether the frames still fit.
-    #[inline(always)]
-    fn repay(&mut self, stack_bytes: i64) -> bool {
-        let lent = std::mem::take(&mut self.lent_bytes);
-        lent == 0 || {
-            self.meter.available.update(|available| available - i64::from(lent));
-            self.meter.available.get() >= stack_bytes
-        }
-    }
-
     /// Why the script cannot go on with the result as it is.
-    fn fault(&self, fits: bool) -> Option<FaultKind> {
-        let why = match (self.state, self.signature.result) {
-            (ResultState::Set, _) | (ResultState::Missing, None) => {
-                return (!fits).then_some(FaultKind::Memory);
-            }
+    fn complaint(&self) -> Option<FaultKind> {
+        let why = match (self.state, self.signature().result) {
+            (ResultState::Set, _) | (ResultState::Missing, None) => return None,
             (ResultState::Refused(why), _) => return Some(why.into()),
             (ResultState::Missing, Some(ty)) => format!("must be of type {ty}, but there is none"),
             (ResultState::WrongType(found), Some(ty)) => format!("must be of type {ty}, not {found}"),
             (ResultState::WrongType(_), None) => "must be nothing".to_owned(),
             (ResultState::NestedList, _) => "must not hold a list".to_owned(),
         };
-        Some(FaultKind::Host(format!("{}: the result {why}", self.signature.name)))
+        Some(FaultKind::Host(format!("{}: the result {why}", self.signature().name)))
     }
 
-    /// Ends a call after which the code stops. A result becomes a plain value, so that it can be saved.
-    #[cold]
-    fn defer(mut self, delay: Option<Duration>, fits: bool) -> Deferred {
-        if let Some(fault) = self.fault(fits) {
-            self.drop_result();
-            return Deferred::Fault(fault);
+    /// Ends a call in any way, and says whether the code goes straight on. If it does not, the result becomes a plain
+    /// value, which can be saved.
+    #[inline(never)]
+    fn finish(&mut self, reply: Reply, stack_bytes: i64, deferred: &mut Option<Deferred>) -> bool {
+        if !matches!(reply, Reply::Declined | Reply::Later) {
+            self.drop_arguments();
         }
-        // SAFETY: the result is set if there is one.
-        let result = self.signature.result.map(|ty| unsafe { slots::read(self.result, ty) });
-        self.drop_result();
-        Deferred::Answered(delay, result)
+        let available = self.meter.available.get() - i64::from(self.lent_bytes);
+        let fits = self.lent_bytes == 0 || available >= stack_bytes;
+        let delay = match reply {
+            Reply::Declined => Err(None),
+            Reply::Later => Err(Some(Deferred::Later)),
+            Reply::Fault(why) => {
+                Err(Some(Deferred::Fault(FaultKind::Host(format!("{}: {why}", self.signature().name)))))
+            }
+            _ if !fits || !matches!(self.state, ResultState::Set) => {
+                Err(Some(Deferred::Fault(self.complaint().unwrap_or(FaultKind::Memory))))
+            }
+            Reply::Done => Ok(forced_delay(self.builtin(), self.program().image().dialect())),
+            Reply::Sleep(delay) => Ok(host_delay(delay)),
+        };
+        let goes_on = matches!(delay, Ok(None)) && self.meter.fuel.get() >= 0;
+        if !goes_on {
+            // SAFETY: the result is set, if the builtin has one.
+            let result = || self.signature().result.map(|ty| unsafe { slots::read(self.result, ty) });
+            *deferred = delay.map_or_else(|other| other, |delay| Some(Deferred::Answered(delay, result())));
+            self.drop_result();
+        }
+        self.meter.available.update(|available| available - i64::from(self.lent_bytes));
+        goes_on
     }
 }
 
-/// What the driver must do about a call at which code has stopped.
-#[derive(Debug)]
+/// What the driver must do about a call at which code has stopped, unless it was declined.
 pub(crate) enum Deferred {
-    /// Serve it, or pass it on to the host. The arguments are still in their registers.
-    Declined,
-    /// Wait for an answer. Likewise.
+    /// Wait for an answer. The arguments are still in their registers.
     Later,
     /// Sleep if there is a delay, and go on with the result.
     Answered(Option<Duration>, Option<Value>),
@@ -273,51 +286,21 @@ impl HostCalls<'_> {
     ) -> bool {
         // SAFETY: the caller's promise.
         let Self { host, caller, deferred } = unsafe { &mut *context.host.cast::<Self>() };
-        let (meter, builtin, image) =
-            (&context.meter, BuiltinRef::from_bits(builtin), caller.program.image());
-        if Service::serving(builtin, caller.program).is_some() {
-            **deferred = Some(Deferred::Declined);
+        let callable = caller.program.module().callable(builtin);
+        if Service::serving(callable.builtin, caller.program).is_some() {
             return false;
         }
-        let (signature, state) = (image.builtin_signature(builtin), ResultState::Missing);
+        let state =
+            if callable.signature().result.is_some() { ResultState::Missing } else { ResultState::Set };
         let mut call =
-            BuiltinCall { builtin, signature, caller, meter, arguments, result, state, lent_bytes: 0 };
+            BuiltinCall { callable, caller, meter: &context.meter, arguments, result, state, lent_bytes: 0 };
         let reply = catch_unwind(AssertUnwindSafe(|| host.builtin(&mut call))).unwrap_or_else(panicked);
-        let delay = match reply {
-            Reply::Done => forced_delay(builtin, image.dialect()),
-            Reply::Sleep(delay) => host_delay(delay),
-            unanswered => {
-                **deferred = Some(abandon(call, unanswered));
-                return false;
-            }
-        };
-        call.drop_arguments();
-        let fits = call.repay(stack_bytes);
-        let is_complete =
-            matches!((call.state, signature.result), (ResultState::Set, _) | (ResultState::Missing, None));
-        let goes_on = is_complete && fits && delay.is_none() && meter.fuel.get() >= 0;
-        if !goes_on {
-            **deferred = Some(call.defer(delay, fits));
+        match (&reply, call.state) {
+            (Reply::Done, ResultState::Set) if callable.is_simple && call.meter.fuel.get() >= 0 => true,
+            (Reply::Declined, _) if call.lent_bytes == 0 => false,
+            _ => call.finish(reply, stack_bytes, deferred),
         }
-        goes_on
     }
-}
-
-#[inline(always)]
-fn abandon(mut call: BuiltinCall, reply: Reply) -> Deferred {
-    let deferred = match reply {
-        Reply::Fault(reason) => {
-            call.drop_arguments();
-            Deferred::Fault(FaultKind::Host(format!("{}: {reason}", call.signature.name)))
-        }
-        Reply::Later => Deferred::Later,
-        _ => Deferred::Declined,
-    };
-    if call.lent_bytes > 0 {
-        call.drop_result();
-        call.repay(0);
-    }
-    deferred
 }
 
 #[cold]

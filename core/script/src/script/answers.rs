@@ -53,7 +53,7 @@ impl Script {
                 (Some(Value::Float(float)), Some(Type::Float), None) => Some(float.to_bits()),
                 (.., delay) => return activity.answer(image, result, delay),
             };
-        activity.wait = Wait::Word(word);
+        activity.set_plain_wait(Wait::Word(word));
         Ok(())
     }
 

@@ -259,7 +259,7 @@ fn handle_halt(
 ) -> Step {
     let activity = script.activity.as_deref_mut().expect("frames have run");
     let types = match (&halt, &activity.job, &machine.deferred) {
-        (Halt::HostCall(request), _, None | Some(Deferred::Declined | Deferred::Later)) => {
+        (Halt::HostCall(request), _, None | Some(Deferred::Later)) => {
             request.signature(script.program.module()).0
         }
         (Halt::Returned, Job::Call(result), _) => result.as_slice(),
@@ -304,14 +304,14 @@ fn handle_halt(
         }
         Halt::MathError => Err(script.stop_on(FaultKind::Math)),
         Halt::OutOfMemory => Err(script.stop_on(FaultKind::Memory)),
-        Halt::HostCall(Request::Builtin(builtin)) => handle_builtin(script, builtin, machine, host, fuel),
+        Halt::HostCall(Request::Builtin(index)) => handle_builtin(script, index, machine, host, fuel),
         Halt::HostCall(request) => match (request, machine.values.pop()) {
             (Request::Print(_), Some(value)) => {
-                activity.wait = Wait::Word(None);
+                activity.set_plain_wait(Wait::Word(None));
                 Services { script, host, fuel }.print(&value)
             }
             (Request::Sleep, Some(Value::Float(seconds))) => {
-                activity.wait = Wait::Delay(wait_of(seconds), None);
+                activity.set_plain_wait(Wait::Delay(wait_of(seconds), None));
                 Ok(())
             }
             _ => unreachable!("a rebuilt frame starts after its first instruction"),
@@ -323,27 +323,27 @@ fn handle_halt(
 #[inline(always)]
 fn handle_builtin(
     script: &mut Script,
-    builtin: BuiltinRef,
+    index: u32,
     machine: &mut Machine,
     host: &mut dyn Host,
     fuel: &mut Fuel,
 ) -> Step {
     let activity = script.activity.as_deref_mut().expect("a frame waits");
-    let deferred = machine.deferred.take().expect("the call has been offered");
+    let builtin = script.program.module().callable(index).builtin;
     // A spill for lack of fuel is free, so that the size of a slice changes no cost.
-    fuel.spend(if let Deferred::Answered(None, _) = deferred { 0 } else { SPILL_FUEL });
-    match deferred {
-        Deferred::Declined => {
-            let (Some(service), BuiltinRef::Standard(standard)) =
-                (Service::serving(builtin, &script.program), builtin)
-            else {
-                activity.wait = Wait::Answer(builtin, None);
-                return Err(Status::Builtin(builtin));
-            };
-            let served = Services { script, host, fuel }.serve(service, standard, &machine.values);
-            machine.values.clear();
-            served
-        }
+    fuel.spend(if let Some(Deferred::Answered(None, _)) = machine.deferred { 0 } else { SPILL_FUEL });
+    if machine.deferred.is_none() {
+        let (Some(service), BuiltinRef::Standard(standard)) =
+            (Service::serving(builtin, &script.program), builtin)
+        else {
+            activity.set_plain_wait(Wait::Answer(builtin, None));
+            return Err(Status::Builtin(builtin));
+        };
+        let served = Services { script, host, fuel }.serve(service, standard, &machine.values);
+        machine.values.clear();
+        return served;
+    }
+    match machine.deferred.take().expect("it was not declined") {
         Deferred::Later => {
             activity.wait_for(Wait::Answer(builtin, Some(machine.values.drain(..).collect())));
             Err(Status::Waiting)

@@ -51,7 +51,7 @@ impl Services<'_> {
             }
             _ => Wait::Delay(None, self.provide(service, arguments)),
         };
-        self.script.activity.as_mut().expect("a frame waits").wait = wait;
+        self.script.activity.as_mut().expect("a frame waits").set_plain_wait(wait);
         Ok(())
     }
 

@@ -300,7 +300,7 @@ impl Encoder<'_> {
             }
             Op::HostCall(Request::Builtin(builtin)) => {
                 self.arguments::<0>(arguments, 0);
-                let (builtin, inlined_bytes) = (builtin.to_bits(), function.inlined_bytes(instruction));
+                let inlined_bytes = function.inlined_bytes(instruction);
                 Instruction::HostCall { outgoing, builtin, inlined_bytes }
             }
             Op::HostCall(_) => {

@@ -139,7 +139,7 @@ impl Sampler {
             let nanoseconds = self.nanoseconds[account.0] as f64;
             match *work {
                 Work::Builtin(builtin) => {
-                    let builtin = Some(&*self.program.image().builtin_signature(builtin).name);
+                    let builtin = Some(&*self.program.module.callable(builtin).signature().name);
                     take(Stack { calls: &shapes.calls(frames), builtin, nanoseconds });
                 }
                 Work::Routine(routine) => {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use lunatik_ir::native::{Context, RESULT_REGISTERS};
 use lunatik_ir::routine::Routine;
 use lunatik_ir::{Request, Start};
-use lunatik_lso::{BodyId, BuiltinRef};
+use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
 pub use attribution::Stack;
@@ -77,7 +77,7 @@ enum Work {
     /// A routine that ran shortly before.
     Routine(Routine),
     /// The builtin that is called there.
-    Builtin(BuiltinRef),
+    Builtin(u32),
 }
 
 /// Where a [`Sampler`] keeps the time of one kind of work on one stack.
@@ -213,7 +213,7 @@ impl Sampler {
             let (stack_bytes, outgoing) =
                 (execution.fibre.stack_bytes(), execution.fibre.outgoing().as_mut_ptr());
             // SAFETY: the code has halted at that builtin, with the arguments in the outgoing registers.
-            let has_answered = unsafe { call_host(context, builtin.to_bits(), outgoing, stack_bytes) };
+            let has_answered = unsafe { call_host(context, builtin, outgoing, stack_bytes) };
             self.charge_interval(account, self.processor_nanoseconds() - started);
             if !has_answered {
                 self.pending_builtin = Some(account);

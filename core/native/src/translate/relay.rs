@@ -10,7 +10,7 @@ use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use lunatik_ir::routine::{EXTRA_WORDS, REGISTER_ARGUMENTS};
 
-use crate::translate::{TRUSTED, Translator, signature, slot_offset};
+use super::{TRUSTED, Translator, signature, slot_offset};
 
 /// Where in the buffer a routine finds further arguments, and leaves further results.
 pub(crate) const EXTRA: i32 = (REGISTER_ARGUMENTS * size_of::<u64>()) as i32;

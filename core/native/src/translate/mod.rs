@@ -3,6 +3,13 @@
 //! Each register of the interpreter's frame is a Cranelift variable, so Cranelift finds the SSA form again
 //! once entries in mid-function and copied loop tests have changed the graph.
 
+mod arithmetic;
+mod handles;
+mod inline;
+pub(crate) mod relay;
+mod routines;
+mod sites;
+
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -19,8 +26,9 @@ use lunatik_ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Prepared, Registe
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
+use sites::{FUEL, STOPPED};
+
 use crate::listing::Note;
-use crate::sites::{FUEL, STOPPED};
 
 /// Memory that is always there and aligned.
 pub(crate) const TRUSTED: MemFlagsData = MemFlagsData::trusted();
@@ -316,6 +324,23 @@ impl Translator<'_> {
         self.builder.def_var(self.fuel, returned[0]);
         self.define_all(&instruction.results, &returned[1..]);
         self.resume_here(instruction, 0);
+    }
+
+    fn note(&mut self, change: impl FnOnce(Note) -> Note) {
+        if let Some(notes) = &mut self.notes {
+            self.builder.set_srcloc(clif::SourceLoc::new(notes.len() as u32));
+            notes.push(change(notes.last().copied().unwrap_or_default()));
+        }
+    }
+
+    /// What follows comes from there.
+    pub fn note_origin(&mut self, origin: Option<Origin>) {
+        self.note(|_| Note { origin, callee: None });
+    }
+
+    /// The next call goes there.
+    pub fn note_callee(&mut self, callee: Callee) {
+        self.note(|last| Note { callee: Some(callee), ..last });
     }
 
     /// The relay is linked as if it were one more unit.

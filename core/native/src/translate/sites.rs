@@ -7,9 +7,8 @@ use cranelift_codegen::ir::types::{F32, I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData};
 use lunatik_ir::native::{Callee, Context, RETURNED};
 use lunatik_ir::{Instruction, Op, Site, Value};
-use lunatik_lso::BuiltinRef;
 
-use crate::translate::{Form, TRUSTED, Translator, machine_type, slot_offset};
+use super::{Form, TRUSTED, Translator, machine_type, slot_offset};
 
 /// The fuel that a called form returns when it has stopped. No real debt is so deep.
 pub(crate) const STOPPED: i32 = i32::MIN;
@@ -105,11 +104,11 @@ impl<'a> Translator<'a> {
     }
 
     /// Calls the host in place, and stops only if that does not let the code go on.
-    pub fn host_call(&mut self, instruction: &Instruction, builtin: BuiltinRef) {
+    pub fn host_call(&mut self, instruction: &Instruction, builtin: u32) {
         let frame = self.pass_arguments(instruction);
         let outgoing = i64::from(slot_offset(self.function.frame_registers));
         let arguments = self.builder.ins().iadd_imm_u(frame, outgoing);
-        let (builtin, result) = (self.integer(builtin.to_bits() as i32), self.buffer());
+        let (builtin, result) = (self.integer(builtin as i32), self.buffer());
         let stack = self.stack_and(self.function.inlined_bytes(instruction));
         self.store_fuel();
         self.note_callee(Callee::Service("host_call"));

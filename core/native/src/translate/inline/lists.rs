@@ -6,7 +6,7 @@ use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, COUNTED, FLOAT, FLOATS, INTEGER, ITEM_COST, KEY, ROTATION};
 
 use super::{Call, PAYLOAD};
-use crate::handles::{CAPACITY, LENGTH, SUMMARY};
+use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY};
 use crate::translate::{TRUSTED, Translator};
 
 const ITEM_SHIFT: i64 = 3;

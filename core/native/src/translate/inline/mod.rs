@@ -13,7 +13,7 @@ use lunatik_ir::Instruction;
 use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, HEADER_BYTES, LENGTH_SHIFT};
 
-use crate::sites::AVAILABLE;
+use crate::translate::sites::AVAILABLE;
 use crate::translate::{TRUSTED, Translator};
 
 const PAYLOAD: i32 = HEADER_BYTES as i32;

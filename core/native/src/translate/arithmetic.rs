@@ -6,7 +6,7 @@ use cranelift_codegen::ir::types::{F32, F64, I32};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use lunatik_ir::{Binary, Instruction, Ty, Unary};
 
-use crate::translate::Translator;
+use super::Translator;
 
 impl Translator<'_> {
     pub fn reinterpret(&mut self, value: clif::Value, ty: clif::Type) -> clif::Value {

@@ -7,7 +7,7 @@ use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, FREE_BYTES, KEY, LENGTH_SHIFT, SHORT_TEXT};
 
 use super::{Call, PAYLOAD};
-use crate::handles::{CAPACITY, LENGTH, SUMMARY};
+use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY};
 use crate::translate::{TRUSTED, Translator};
 
 const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();

@@ -8,9 +8,9 @@ use lunatik_ir::native::{Callee, Context};
 use lunatik_ir::routine::{REGISTER_ARGUMENTS, Routine};
 use lunatik_ir::{Instruction, Ty};
 
-use crate::inline::Call;
-use crate::relay::EXTRA;
-use crate::translate::{TRUSTED, Translator, machine_type, slot_offset};
+use super::inline::Call;
+use super::relay::EXTRA;
+use super::{TRUSTED, Translator, machine_type, slot_offset};
 
 impl Translator<'_> {
     pub fn routine(&mut self, routine: Routine, instruction: &Instruction) {

@@ -9,7 +9,7 @@ use lunatik_ir::Ty;
 use lunatik_ir::native::{Callee, Context};
 use lunatik_value::layout::{ADDRESS, COUNTED, Header};
 
-use crate::translate::{TRUSTED, Translator};
+use super::{TRUSTED, Translator};
 
 pub(crate) const REFERENCES: i32 = offset_of!(Header, references) as i32;
 pub(crate) const LENGTH: i32 = offset_of!(Header, length) as i32;

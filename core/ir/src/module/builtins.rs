@@ -1,0 +1,65 @@
+//! The builtins that an image calls, numbered, so that a host call finds all that it needs with one index.
+
+use std::ptr::NonNull;
+
+use lunatik_lso::{BuiltinRef, Signature};
+
+use super::Module;
+use crate::ty::Ty;
+
+/// A builtin that a module calls.
+pub struct Callable {
+    /// Which one it is.
+    pub builtin: BuiltinRef,
+    /// Whether it has no forced delay, and neither takes nor returns a text or list.
+    pub is_simple: bool,
+    signature: NonNull<Signature>,
+}
+
+// SAFETY: the pointer stands for a shared reference.
+unsafe impl Send for Callable {}
+// SAFETY: likewise.
+unsafe impl Sync for Callable {}
+
+impl Callable {
+    /// Its name and types.
+    #[inline(always)]
+    pub fn signature(&self) -> &Signature {
+        // SAFETY: it is static, or in a vector of the image, which the module keeps beside this and never changes.
+        unsafe { self.signature.as_ref() }
+    }
+}
+
+impl Module {
+    /// Its imports, and then its [`builtins`](Self::builtins).
+    pub(super) fn list_callables(&self) -> Box<[Callable]> {
+        let image = self.image();
+        let describe = |builtin| {
+            let signature = image.builtin_signature(builtin);
+            let mut types = Ty::flatten(signature.parameters.iter().copied().chain(signature.result));
+            let has_delay =
+                matches!(builtin, BuiltinRef::Standard(it) if it.delay_seconds(image.dialect()) > 0.0);
+            Callable {
+                builtin,
+                is_simple: !has_delay && !types.any(Ty::is_handle),
+                signature: signature.into(),
+            }
+        };
+        let imports = (0..image.imports().len()).map(|index| BuiltinRef::Import(index as u16));
+        imports.chain(self.builtins.iter().copied().map(BuiltinRef::Standard)).map(describe).collect()
+    }
+
+    /// The builtin that a [`Request::Builtin`](crate::Request::Builtin) names.
+    #[inline(always)]
+    pub fn callable(&self, index: u32) -> &Callable {
+        &self.callables[index as usize]
+    }
+
+    pub(crate) fn callable_index(&self, builtin: BuiltinRef) -> u32 {
+        let position = |it| self.builtins.binary_search(&it).expect("a body that can run calls it");
+        match builtin {
+            BuiltinRef::Import(index) => index.into(),
+            BuiltinRef::Standard(builtin) => (self.image().imports().len() + position(builtin)) as u32,
+        }
+    }
+}
