@@ -60,5 +60,5 @@ fn the_map_has_every_source_folder_and_nothing_that_is_not_there() {
     assert!(absent.is_empty(), "docs/architecture.md names {absent:?}, which are not there");
 
     let misspelt = differences(&map.replace("`lift/`", "`lyft/`"));
-    assert_eq!(misspelt, [[Path::new("core/engine/lift")], [Path::new("core/engine/lyft")]]);
+    assert_eq!(misspelt, [[Path::new("core/ir/lift")], [Path::new("core/ir/lyft")]]);
 }
