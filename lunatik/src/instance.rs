@@ -1,4 +1,4 @@
-//! A handle to one script of a state, and to one of its functions.
+//! A handle to one script of a state.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +7,8 @@ use lunatik_base::report::ScriptInfo;
 use lunatik_base::{Error, Result};
 use lunatik_engine::{Posted, Program};
 use lunatik_lso::{Type, Value};
-use lunatik_state::arguments::{self};
-use lunatik_state::{Caller, Context, ScriptId, posting};
+
+use lunatik_state::{Caller, Context, ScriptId, arguments, posting};
 
 /// One script of one state. It does not keep that state open.
 ///

@@ -18,7 +18,7 @@ const REPORT_BYTES: usize = 16 << 10;
 pub struct Account {
     pub budget: Arc<Budget>,
     scripts: usize,
-    pub lua: usize,
+    pub glue: usize,
     /// The total that the host has heard of.
     reported: usize,
     /// No object of the state has more to free than this.
@@ -27,11 +27,11 @@ pub struct Account {
 
 impl Account {
     pub fn new(budget: Arc<Budget>, greediest: Arc<AtomicUsize>) -> Self {
-        Self { budget, scripts: 0, lua: 0, reported: 0, greediest }
+        Self { budget, scripts: 0, glue: 0, reported: 0, greediest }
     }
 
     pub fn total(&self) -> usize {
-        self.scripts + self.lua
+        self.scripts + self.glue
     }
 
     pub fn report(&mut self) {
@@ -53,7 +53,7 @@ impl Account {
     }
 
     pub fn clear(&mut self) {
-        (self.scripts, self.lua) = (0, 0);
+        (self.scripts, self.glue) = (0, 0);
         self.budget.update(std::mem::take(&mut self.reported), 0);
     }
 

@@ -1,4 +1,4 @@
-//! Calls into a script's functions, from the host and from Lua.
+//! Calls into a script's functions, from the host and from glue.
 //!
 //! A call starts on the caller's thread, and one that ends within a slice involves nothing more. Otherwise
 //! it joins the script's line of calls and advances as the script takes its turns, between one handler and

@@ -72,11 +72,11 @@ pub(crate) fn check_budget(cx: Context, line: fn(usize) -> usize) -> Result<()> 
     engine.check_budget(line(engine.budget.host))
 }
 
-/// Counts the state's Lua, which may not grow once the host has no reserve.
+/// Counts the state's glue, which may not grow once the host has no reserve.
 pub(crate) fn weigh_glue(cx: Context) {
     let Some(glue) = cx.existing_glue() else { return };
     let account = &mut cx.core().account;
-    account.lua = glue.bytes();
+    account.glue = glue.bytes();
     account.report();
     glue.allow_growth(cx, account.budget.reserve());
 }

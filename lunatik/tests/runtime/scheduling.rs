@@ -116,7 +116,7 @@ fn two_states_work_overlaps_for_clients() {
 }
 
 #[test]
-fn two_states_work_overlaps_on_workers_and_a_detained_worker_is_replaced() {
+fn two_states_work_overlaps_on_workers_and_a_stalled_worker_is_replaced() {
     for workers in [2, 1] {
         let fixture = Fixture::with_workers(workers);
         let met = rendezvous(&fixture);

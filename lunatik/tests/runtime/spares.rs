@@ -1,4 +1,4 @@
-//! The workers that a host hires when states detain its own.
+//! The workers that a host starts when its own are stalled in states.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, RwLock};

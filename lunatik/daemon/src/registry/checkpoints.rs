@@ -84,14 +84,14 @@ impl Registry {
         let round = Arc::new(Round { registry: self.handle(), queue, staging, is_over: false.into() });
         own.iter().for_each(|state| round.stage(state, &sender));
 
-        Round::hire(&round, &sender, 1);
+        Round::start_stagers(&round, &sender, 1);
         while unheard > 0 {
             match outcomes.recv_timeout(STAGING_TIMEOUT) {
                 Ok(staged) => (outcome, unheard) = (outcome.and(staged), unheard - 1),
                 Err(_) if round.queue.lock().is_empty() => break,
                 Err(_) => {
-                    let detained = round.staging.lock().len();
-                    Round::hire(&round, &sender, detained.min(MOST_STAGERS.saturating_sub(detained)));
+                    let stalled = round.staging.lock().len();
+                    Round::start_stagers(&round, &sender, stalled.min(MOST_STAGERS.saturating_sub(stalled)));
                 }
             }
             if flushed.elapsed() > ROUND_TIMEOUT {
@@ -112,7 +112,7 @@ impl Round {
         self.store().flush(time_matters)
     }
 
-    fn hire(round: &Arc<Self>, outcomes: &Sender<Result<()>>, count: usize) {
+    fn start_stagers(round: &Arc<Self>, outcomes: &Sender<Result<()>>, count: usize) {
         let wanted = count.min(round.queue.lock().len());
         for _ in 0..wanted {
             let (theirs, sender) = (round.clone(), outcomes.clone());

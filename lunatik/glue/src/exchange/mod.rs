@@ -63,7 +63,7 @@ impl Mailbox {
         self.has_unsaved.store(false, Relaxed);
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.waiting.lock().0.len()
     }
 }

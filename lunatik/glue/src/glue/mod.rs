@@ -100,8 +100,8 @@ impl Glue {
 
     /// Runs `work` with as much memory again as Lua may hold, for what it builds beside what it replaces.
     pub fn with_headroom<R>(&self, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
-        let room = self.env.lua_memory.max(self.heap.used()).saturating_mul(2);
-        let limit = self.heap.set_limit(room);
+        let raised = self.env.lua_memory.max(self.heap.used()).saturating_mul(2);
+        let limit = self.heap.set_limit(raised);
         let result = work();
         self.heap.set_limit(limit);
         self.fenced(cx, || {

@@ -12,7 +12,7 @@ use super::owner::{Callback, Owner};
 #[derive(Clone, Default)]
 pub(crate) struct Servers {
     pub open: FxHashMap<u64, (Callback, Arc<Site>)>,
-    /// The servers of one file share an errand, which lasts as long as any of them.
+    /// The servers of one file share an operation, which lasts as long as any of them.
     pub operations: Vec<(Owner, Weak<Reporter>)>,
 }
 

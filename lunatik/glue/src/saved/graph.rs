@@ -150,7 +150,7 @@ pub(super) fn write_graph(
         [glue.private::<Table>("Script")?.to_pointer(), glue.private::<Table>("Token")?.to_pointer()];
     let (numbers, queue) =
         (FxHashMap::from_iter([(root.to_pointer(), 0)]), glue.lua.create_sequence_from([root])?);
-    let mut writer = Writer { glue: glue, cx, metatables, out: Vec::new(), numbers, queue, queued: 1 };
+    let mut writer = Writer { glue, cx, metatables, out: Vec::new(), numbers, queue, queued: 1 };
     if !manifest.is_empty() {
         for text in [MANIFEST, manifest] {
             writer.write(&LuaValue::String(glue.lua.create_string(text)?))?;
@@ -183,7 +183,7 @@ pub(super) fn read_graph(
     names: &mut Names,
 ) -> Result<()> {
     let mut reader = Reader {
-        glue: glue,
+        glue,
         cx,
         names,
         claimed: FxHashSet::from_iter([root.to_pointer()]),

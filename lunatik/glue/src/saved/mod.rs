@@ -29,7 +29,7 @@ fn set_restoring(glue: &Glue, cx: Context, is_restoring: bool) -> Result<()> {
     glue.with_reserve(cx, || Ok(glue.private::<Function>("set_restoring")?.call(is_restoring)?))
 }
 
-/// Runs `work` with room, with no finaliser, and with no time limit, as its time grows with the data alone.
+/// Runs `work` with a raised memory limit, with no finaliser, and with no time limit, as its time grows with the data alone.
 fn undisturbed<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
     let without_collector = || {
         let was_collecting = glue.lua.gc_is_running();

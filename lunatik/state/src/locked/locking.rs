@@ -43,9 +43,9 @@ impl State {
         if self.is_closed() { Err(self.closed()) } else { Ok(locked) }
     }
 
-    pub fn try_enter_for(&self, patience: Duration) -> Option<Locked<'_>> {
+    pub fn try_enter_for(&self, timeout: Duration) -> Option<Locked<'_>> {
         self.0.waiting.fetch_add(1, Relaxed);
-        let guard = self.0.guarded.try_lock_for(patience);
+        let guard = self.0.guarded.try_lock_for(timeout);
         self.stop_waiting(guard.is_some());
         Some(Locked::new(self, guard?)).filter(|_| !self.is_closed())
     }

@@ -6,7 +6,7 @@
 //! event waits for about a slice however many states are busy, and no stream of events starves those.
 //!
 //! A worker never waits for a state's lock. If it finds the lock taken it moves on, and whoever releases
-//! the lock asks for a worker again. When states have detained every worker, the patrol hires a spare one.
+//! the lock asks for a worker again. When every worker is stalled in a state, the monitor starts a spare one.
 //! A dedicated state has a pool of its own, of one worker.
 //! With nothing to do, every thread here sleeps until it is needed.
 
@@ -27,7 +27,7 @@ use rustc_hash::FxHashMap;
 use self::stall::Stall;
 use crate::schedule::{Demand, Lane};
 
-/// A visit to a state takes about a millisecond. One that lasts through a whole patrol has been detained.
+/// A visit to a state takes about a millisecond. One that lasts this long counts as stalled.
 const MONITOR_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The most workers that a host has beyond those of its settings.
@@ -123,7 +123,7 @@ impl<T: Task> Pool<T> {
         if self.workers > 0 {
             (0..self.workers).try_for_each(|_| add_worker(self))?;
             let pool = self.clone();
-            threads::spawn("lunatik-patrol", move || monitor(&pool))?;
+            threads::spawn("lunatik-monitor", move || monitor(&pool))?;
         }
         Ok(())
     }
@@ -291,10 +291,10 @@ fn work(pool: &Pool<impl Task>) {
     }
 }
 
-/// Hires a spare when every worker is detained, in the place of one of them, which retires when it gets free.
+/// Starts a spare when every worker is stalled. It replaces one of them, which exits when its visit ends.
 ///
-/// Each spare takes a patrol longer to come than the last. So stuck states are soon got past, while those that
-/// are only slow end their visits first, and bring no more.
+/// Each spare needs one interval more of stalling than the last. So stuck states are soon bypassed, while those
+/// that are only slow end their visits first, and cause no more spares.
 fn monitor(pool: &Arc<Pool<impl Task>>) {
     let mut stalls = FxHashMap::<u64, Stall>::default();
     let mut board = pool.board.lock();
@@ -303,22 +303,22 @@ fn monitor(pool: &Arc<Pool<impl Task>>) {
         pool.monitor_wanted.wait_for(&mut board, MONITOR_INTERVAL);
         stalls.retain(|number, _| board.visits.contains_key(number));
         let spares = board.visits.values().filter(|visit| visit.is_replaced).count();
-        let detained =
+        let stalled =
             board.visits.iter().filter(|(number, visit)| **number < started_before && !visit.is_replaced);
-        let detained: Vec<_> = detained.map(|(&number, visit)| (number, visit.worker)).collect();
+        let stalled: Vec<_> = stalled.map(|(&number, visit)| (number, visit.worker)).collect();
 
-        if detained.len() == pool.workers && spares < MOST_SPARES {
+        if stalled.len() == pool.workers && spares < MOST_SPARES {
             let measure =
                 |&(number, worker): &_| stalls.entry(number).or_default().measure(worker, MONITOR_INTERVAL);
             // A worker that waited for this lock would seem to be blocked in its state.
-            let shortest = MutexGuard::unlocked(&mut board, || detained.iter().map(measure).min());
+            let shortest = MutexGuard::unlocked(&mut board, || stalled.iter().map(measure).min());
             if shortest >= Some(MONITOR_INTERVAL * (spares as u32 + 1))
-                && let Some(visit) = board.visits.get_mut(&detained[0].0)
+                && let Some(visit) = board.visits.get_mut(&stalled[0].0)
             {
                 visit.is_replaced = add_worker(pool).is_ok();
             }
-        } else if detained.len() < pool.workers && board.next_visit == started_before && !board.stopped {
-            if !detained.is_empty() {
+        } else if stalled.len() < pool.workers && board.next_visit == started_before && !board.stopped {
+            if !stalled.is_empty() {
                 // The worker that was to ring the next alarm may be among them.
                 pool.work_arrived.notify_one();
             }

@@ -1,4 +1,4 @@
-//! Has a script pay for the time that its builtins take, as Lua burns no fuel. A nanosecond is a unit.
+//! Has a script pay for the time that its builtins take, as glue burns no fuel. A nanosecond is a unit.
 //!
 //! Nothing is timed under a virtual clock, whose runs must repeat.
 

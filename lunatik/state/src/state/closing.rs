@@ -37,7 +37,7 @@ impl State {
         self.empty_if_free();
     }
 
-    /// Closes the state, and waits until no thread is in it and all that was [lent](crate::Lent) is out of use.
+    /// Closes the state, and waits until no thread is in it and all that was lent to it is out of use.
     /// It is refused to a thread that holds the state's lock.
     pub fn close_and_wait(&self) -> Result<()> {
         if self.is_held() {

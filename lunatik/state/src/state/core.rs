@@ -1,4 +1,4 @@
-//! All of a state but its Lua: the scripts, and what is kept beside them.
+//! All of a state but its glue: the scripts, and what is kept beside them.
 
 use super::parts::Listeners;
 use lunatik_engine::{CallError, FaultKind};
@@ -23,7 +23,7 @@ use crate::schedule::{Lane, Schedule};
 use crate::script_id::ScriptId;
 use crate::scripts::{Entry, Scripts};
 
-/// All of a state but its Lua.
+/// All of a state but its glue.
 pub struct Core {
     pub scripts: Scripts,
     pub output: Outputs,

@@ -13,6 +13,7 @@ use super::context::Context;
 use super::{State, WeakState};
 
 pub(crate) type Job = Box<dyn FnOnce(Context) + Send>;
+type SharedJob = Box<dyn FnOnce(Context) + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct Inbox(Mutex<Contents>);
@@ -31,7 +32,7 @@ struct Contents {
 pub struct Operation {
     state: WeakState,
     is_open_ended: bool,
-    on_end: Option<Box<dyn FnOnce(Context) + Send + Sync>>,
+    on_end: Option<SharedJob>,
 }
 
 impl Operation {

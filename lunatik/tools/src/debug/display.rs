@@ -13,9 +13,9 @@ const ANSWER_BYTES: usize = 4 << 20;
 /// After that, a value is cut here, and a list has no parts.
 const LEAST_BYTES: usize = 100;
 
-/// What is left of one answer's room.
+/// The bytes that one answer may still take.
 pub(super) struct Display {
-    room: usize,
+    bytes_left: usize,
 }
 
 fn write_floats(out: &mut String, members: &[f32]) {
@@ -59,17 +59,17 @@ fn write_value(out: &mut String, value: &Value, limit: usize) {
 
 impl Display {
     pub fn new() -> Self {
-        Self { room: ANSWER_BYTES }
+        Self { bytes_left: ANSWER_BYTES }
     }
 
     pub fn value(&mut self, name: String, value: &Value) -> Variable {
-        let (mut text, limit) = (String::new(), (self.room / 2).max(LEAST_BYTES));
+        let (mut text, limit) = (String::new(), (self.bytes_left / 2).max(LEAST_BYTES));
         write_value(&mut text, value, limit);
         if text.len() > limit {
             text.truncate(text.floor_char_boundary(limit));
             text.push_str("...");
         }
-        self.room = self.room.saturating_sub(size_of::<Variable>() + text.len());
+        self.bytes_left = self.bytes_left.saturating_sub(size_of::<Variable>() + text.len());
         let mut members = |floats: &[f32]| {
             floats
                 .iter()
@@ -81,7 +81,8 @@ impl Display {
             Value::Vector(floats) => members(floats),
             Value::Rotation(floats) => members(floats),
             Value::List(items) => {
-                let part = |(index, item)| (self.room > 0).then(|| self.value(format!("[{index}]"), item));
+                let part =
+                    |(index, item)| (self.bytes_left > 0).then(|| self.value(format!("[{index}]"), item));
                 items.iter().enumerate().map_while(part).collect()
             }
             _ => Vec::new(),

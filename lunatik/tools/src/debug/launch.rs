@@ -17,7 +17,7 @@ use super::attachment::Attachment;
 use super::notices::{NoticeOutput, Notices};
 use super::{Link, attachment, mistake};
 
-/// How often the driver looks for what cannot wake it: news from outside, and room for more output.
+/// How often the driver looks for what cannot wake it: results from other threads, and space for more output.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// An error lists so many scripts.
 const LISTED_SCRIPTS: usize = 20;
