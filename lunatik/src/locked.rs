@@ -1,22 +1,21 @@
 //! The guard of a state's lock, and what a program may do while it holds one.
 
-use crate::closures::{BuiltinFn, reply_with};
-use crate::instance::Instance;
-use crate::linker::{Linker, signature_of};
-use crate::module::Module;
-use lunatik_lso::Builtin;
-use lunatik_state::load::{self, satisfies};
-use lunatik_state::{Builtins, Caller, ScriptId, linking, posting};
-use parking_lot::Mutex;
 use std::sync::Arc;
 
 use lunatik_base::report::ScriptInfo;
 use lunatik_base::{Allow, Error, LoadOptions, RestoreOptions, Result};
 use lunatik_engine::{Posted, Program};
 use lunatik_files::Source;
-use lunatik_lso::{EventRef, Value};
+use lunatik_lso::{Builtin, EventRef, Value};
+use lunatik_state::load::{self, satisfies};
+use lunatik_state::{Builtins, Caller, ScriptId, linking, posting};
+use parking_lot::Mutex;
 
+use crate::closures::{BuiltinFn, reply_with};
 use crate::forward::forward;
+use crate::instance::Instance;
+use crate::linker::{Linker, signature_of};
+use crate::module::Module;
 
 /// A locked state. Nothing else happens in the state until this is dropped.
 pub struct Locked<'a> {

@@ -1,24 +1,23 @@
 //! A program's handle to a state.
 
-use crate::engine::Engine;
-use crate::instance::Instance;
-use crate::linker::Linker;
-use crate::module::Module;
-use lunatik_base::report::LogLine;
-use lunatik_base::report::StateInfo;
-use lunatik_base::{Result, names};
-use lunatik_engine::Fault;
-use lunatik_state::arguments::Selector;
-use lunatik_state::{Context, HostLock, Outlook, Output, Parts, ScriptId, linking};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use lunatik_base::report::{LogLine, StateInfo};
+use lunatik_base::{Result, names};
 use lunatik_compiler::Declarations;
+use lunatik_engine::Fault;
 use lunatik_lso::Value;
+use lunatik_state::arguments::Selector;
+use lunatik_state::{Context, HostLock, Outlook, Output, Parts, ScriptId, linking};
 
+use crate::engine::Engine;
 use crate::forward::forward;
+use crate::instance::Instance;
+use crate::linker::Linker;
 use crate::locked::Locked;
+use crate::module::Module;
 use crate::settings::Settings;
 
 /// A handle to a state. Once the state is closed, all that needs its lock fails with [`Error::Closed`](crate::Error::Closed).

@@ -7,9 +7,6 @@
 //! [`call`] and [`bind_call`] use parts of Lua's interface that can raise one. The rest keep to those that
 //! cannot, and to mlua, which protects its own.
 
-use lunatik_engine::Reply;
-use lunatik_lso::Signature;
-use lunatik_state::{Binding, Builtins, CallBudget, Caller, Context, ScriptId, calls};
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,7 +16,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use lunatik_base::{Error, Result};
 use lunatik_compiler::Declarations;
-use lunatik_lso::{BuiltinRef, Image, Type, Value};
+use lunatik_engine::Reply;
+use lunatik_lso::{BuiltinRef, Image, Signature, Type, Value};
+use lunatik_state::{Binding, Builtins, CallBudget, Caller, Context, ScriptId, calls};
 use mlua::ffi::lua_State;
 use mlua::{Function, IntoLua, LightUserData, Lua, Value as LuaValue, ffi};
 use smallvec::SmallVec;

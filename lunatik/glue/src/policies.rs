@@ -1,7 +1,6 @@
 //! Asks glue's policies. Each glue file may have one of each kind, and all that apply must agree. One that
 //! raises an error, or answers with something that makes no sense, denies.
 
-use crate::registered::HookKind;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -13,7 +12,7 @@ use mlua::{Function, IntoLuaMulti, LuaString, Table, Value as LuaValue};
 
 use crate::exports::Exports;
 use crate::glue::Glue;
-use crate::registered::{Callback, Kind, Owner, Policy};
+use crate::registered::{Callback, HookKind, Kind, Owner, Policy};
 
 /// What a script gets when the `schedule` policy fails for it.
 const LEAST_SHARE: f64 = 0.001;

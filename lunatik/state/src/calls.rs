@@ -4,13 +4,12 @@
 //! it joins the script's line of calls and advances as the script takes its turns, between one handler and
 //! the next. The caller keeps the only strong reference to the reply, so a call cannot outlive its caller.
 
-use lunatik_base::{Error, Result};
-use lunatik_engine::Fuel;
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use lunatik_engine::{CallError, Status};
+use lunatik_base::{Error, Result};
+use lunatik_engine::{CallError, Fuel, Status};
 use lunatik_lso::Value;
 use parking_lot::Mutex;
 

@@ -3,7 +3,6 @@
 //! Programs are held weakly: the last script to be unloaded frees the image and its native code. All live
 //! programs of one image are variants of each other, so a script can move between any two.
 
-use lunatik_files::SourceKind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -11,7 +10,7 @@ use lunatik_base::snapshot::Digest;
 use lunatik_base::{Error, Language, Result, threads};
 use lunatik_compiler::Declarations;
 use lunatik_engine::{Coverage, Options, Program, Tier};
-use lunatik_files::Source;
+use lunatik_files::{Source, SourceKind};
 use lunatik_lso::Builtin;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;

@@ -6,9 +6,6 @@ mod patterns;
 mod supervision;
 mod travel;
 
-use lunatik_state::arguments::Selector;
-use lunatik_state::load::Loaded;
-use lunatik_state::{CallBudget, Context, ScriptId, State, arguments, calls, linking, load, posting};
 use std::borrow::Cow;
 use std::ffi::c_int;
 use std::path::PathBuf;
@@ -17,6 +14,9 @@ use lunatik_base::{Error, Result};
 use lunatik_engine::Posted;
 use lunatik_library::plain;
 use lunatik_lso::{BinaryOp, Dialect, Type, Value};
+use lunatik_state::arguments::Selector;
+use lunatik_state::load::Loaded;
+use lunatik_state::{CallBudget, Context, ScriptId, State, arguments, calls, linking, load, posting};
 use mlua::{Function, Lua, LuaString, MultiValue, Table, Value as LuaValue, Variadic, ffi};
 
 use crate::environment::Environment;

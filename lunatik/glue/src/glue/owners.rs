@@ -1,10 +1,10 @@
 //! Which glue file each builtin, timer and policy belongs to, so that loading the file again leaves none
 //! of the old ones. What a callback registers belongs to the callback's own file.
 
-use lunatik_state::{Context, family, linking};
 use std::sync::Arc;
 
 use lunatik_base::{Error, Result};
+use lunatik_state::{Context, family, linking};
 use mlua::Function;
 
 use super::Glue;

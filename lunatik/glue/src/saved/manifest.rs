@@ -1,12 +1,12 @@
 //! What a state's glue had beside its files and stores when it was saved, so that a restore repeats nothing
 //! and loses nothing in silence. It is the first value of the stored data; lunatik-snapshot(5) gives the bytes.
 
-use lunatik_state::family::SavedFamily;
-use lunatik_state::{Context, family, linking};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use lunatik_base::{Result, decoded, encoded};
+use lunatik_state::family::SavedFamily;
+use lunatik_state::{Context, family, linking};
 use serde::{Deserialize, Serialize};
 
 use super::graph;

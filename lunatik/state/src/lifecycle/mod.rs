@@ -2,13 +2,14 @@
 
 mod suspension;
 
-use crate::scripts::Entry;
 use std::time::Duration;
 
 use lunatik_base::debug::Ending;
 use lunatik_base::{Error, Result, next_serial};
 use lunatik_engine::{Script, Status, Transition};
 use lunatik_lso::{Type, Value};
+
+use crate::scripts::Entry;
 
 pub use self::suspension::{end_suspension, suspend};
 pub(crate) use self::suspension::{publish_problems, resume};

@@ -1,18 +1,15 @@
 //! Answers the builtins that scripts stop for: by the host's providers, by glue, by the state's own chat, by the
 //! engine, or else by the world, which is loaded for the first that needs it.
 
-use crate::linking;
-use crate::state::{Caller, StoppedCall};
-use lunatik_engine::Reply;
-use lunatik_engine::{FaultKind, Fuel, Status};
+use lunatik_engine::{FaultKind, Fuel, Reply, Status};
 use lunatik_lso::{BuiltinRef, Value};
 
 use super::stopwatch::Stopwatch;
 use super::{ScriptHost, chat, run_script};
 use crate::script_id::ScriptId;
 use crate::scripts::Entry;
-use crate::state::{Context, Core};
-use crate::{lifecycle, load};
+use crate::state::{Caller, Context, Core, StoppedCall};
+use crate::{lifecycle, linking, load};
 
 /// The least that a builtin answered by the host costs.
 const BUILTIN_FUEL: i32 = Fuel::SLICE.0 / 512 + 1;

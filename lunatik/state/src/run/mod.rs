@@ -9,13 +9,13 @@ mod stopwatch;
 mod upkeep;
 mod watched;
 
-use crate::linking;
-use crate::scripts::Wait;
-use lunatik_engine::{BuiltinCall, Reply};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_engine::{Fuel, Machine, Script, Status};
+use lunatik_engine::{BuiltinCall, Fuel, Machine, Reply, Script, Status};
+
+use crate::linking;
+use crate::scripts::Wait;
 
 pub(crate) use self::upkeep::judge_faults;
 use crate::output::{Output as _, Outputs};

@@ -1,15 +1,16 @@
 //! Steps that hooks, a debugger or an observer must see. They are slower, and only such states take them.
 
-use crate::thread_time::processor_nanoseconds;
+use std::time::Duration;
+
 use lunatik_engine::{Fuel, Status, Upcoming};
 use lunatik_lso::Value;
-use std::time::Duration;
 
 use super::{builtins, finish_step, resume_by, step_cost, upkeep};
 use crate::schedule::Need;
 use crate::script_id::ScriptId;
 use crate::scripts::Entry;
 use crate::state::{Context, Core, Happening};
+use crate::thread_time::processor_nanoseconds;
 
 pub(super) fn announce_fault(cx: Context, id: ScriptId) {
     let Some(fault) = cx.core().scripts.peek(id).ok().and_then(Entry::fault) else { return };

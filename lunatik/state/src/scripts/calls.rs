@@ -1,12 +1,11 @@
 //! The calls that wait their turn in one script, and the replies that their callers wait for.
 
-use lunatik_engine::Fuel;
 use std::collections::VecDeque;
 use std::sync::Weak;
 use std::thread::Thread;
 
 use lunatik_base::{Error, Result};
-use lunatik_engine::{CallError, Machine, Status};
+use lunatik_engine::{CallError, Fuel, Machine, Status};
 use lunatik_lso::Value;
 use parking_lot::Mutex;
 

@@ -1,6 +1,5 @@
 //! What a state's lock guards, and the proof that this thread holds it.
 
-use super::linkage::Linkage;
 use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::sync::Arc;
 
@@ -10,6 +9,7 @@ use lunatik_compiler::Declarations;
 use super::State;
 use super::core::Core;
 use super::glue::Glue;
+use super::linkage::Linkage;
 use super::parts::HostLock;
 
 pub(crate) struct Guarded {

@@ -1,8 +1,5 @@
 //! All of a state but its glue: the scripts, and what is kept beside them.
 
-use super::parts::Listeners;
-use lunatik_engine::{CallError, FaultKind};
-use lunatik_lso::Value;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -11,11 +8,12 @@ use std::time::Duration;
 use lunatik_base::debug::Ending;
 use lunatik_base::report::{ScriptActivity, ScriptInfo};
 use lunatik_base::{Departure, Error, Result};
-use lunatik_engine::{Machine, Status};
-use lunatik_lso::Builtin;
+use lunatik_engine::{CallError, FaultKind, Machine, Status};
+use lunatik_lso::{Builtin, Value};
 use rustc_hash::FxHashMap;
 
 use super::glue::Subscriptions;
+use super::parts::Listeners;
 use super::tools::{Debuggers, Observer};
 use crate::account::Account;
 use crate::output::{Output, Outputs};

@@ -2,7 +2,6 @@
 //!
 //! A method that is given a [`Context`] may enter the state again, so the caller has no borrow of the core.
 
-use super::builtins::Builtins;
 use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +10,7 @@ use lunatik_base::{Allow, Result};
 use lunatik_engine::Program;
 use lunatik_lso::{BuiltinRef, EventRef, Value};
 
+use super::builtins::Builtins;
 use super::context::Context;
 use crate::arrival::{Arrival, Ids, Occasion, Skip};
 use crate::batch::Batch;

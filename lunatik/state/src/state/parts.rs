@@ -1,16 +1,16 @@
 //! All that a state knows of what is around it: its name's owner, its storage and its lease.
 
-use crate::script_id::ScriptId;
-use lunatik_engine::Fault;
 use std::any::Any;
 use std::sync::Arc;
 
 use lunatik_base::{Error, Result};
+use lunatik_engine::Fault;
 
 use super::State;
 use super::context::Context;
 use super::glue::GlueFactory;
 use crate::output::Output;
+use crate::script_id::ScriptId;
 
 /// What a state is made with. Each part may be left out.
 #[derive(Default)]

@@ -10,14 +10,14 @@ mod places;
 mod session;
 mod variables;
 
-use lunatik_base::debug::Place;
-use lunatik_base::debug::{
-    Answer, Breakpoint, Command, Description, Ending, Instruction, Motion, Notice, Queued, Scope, Target,
-    Variable,
-};
-use lunatik_base::{Error, Result};
 use std::sync::Arc;
 use std::time::Duration;
+
+use lunatik_base::debug::{
+    Answer, Breakpoint, Command, Description, Ending, Instruction, Motion, Notice, Place, Queued, Scope,
+    Target, Variable,
+};
+use lunatik_base::{Error, Result};
 
 pub use self::attachment::{Attachment, attach, obey};
 pub use self::launch::launch;
