@@ -48,6 +48,7 @@ impl Account {
     }
 
     /// Whether the state or the host is so far past its budget that nothing may grow.
+    #[inline]
     pub fn has_no_reserve(&self) -> bool {
         self.budget.reserve() == 0 || self.total() > with_reserve(self.budget.state)
     }

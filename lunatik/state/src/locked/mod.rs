@@ -33,6 +33,7 @@ pub struct Locked<'a> {
 }
 
 impl<'a> Locked<'a> {
+    #[inline]
     fn new(state: &'a State, guard: ReentrantMutexGuard<'a, Guarded>) -> Self {
         guard.enter();
         Self { state, guard: Some(guard) }
@@ -43,6 +44,7 @@ impl<'a> Locked<'a> {
         Context { state: self.state, guarded: self.guard.as_ref().expect("a released guard is only dropped") }
     }
 
+    #[inline]
     pub(crate) fn is_outermost(&self) -> bool {
         self.context().guarded.depth.get() == 1
     }
