@@ -101,6 +101,7 @@ impl<'a> Folders<'a> {
     }
 
     /// The real path of the file that the main one means by that name.
+    #[cfg(feature = "objects")]
     pub fn locate(&self, name: &str) -> Option<PathBuf> {
         self.find(self.own_folder(), name).ok().map(|(real, _)| real)
     }
