@@ -109,3 +109,12 @@ fn an_answer_must_fit_beside_the_frames() {
     // The frames count 8 and 28, and a text 7 beside its bytes.
     assert_eq!([65_536 - 43, 65_536 - 42].map(sleeps), [true, false]);
 }
+
+#[test]
+fn a_probe_stops_before_the_first_instruction_of_a_handler() {
+    let image = compiled("default { state_entry() { print(1); } }", Dialect::Mono);
+    let (mut script, mut world) = (script(&program(&image, Tier::Native)), World::default());
+    let mut probe = Probe::attach(&mut script).unwrap();
+    let first = probe.advance(&mut script, &mut Machine::new(), &mut world, &mut { Fuel::SLICE }).unwrap();
+    assert_eq!((first.position.offset, first.is_entry), (0, true));
+}

@@ -97,10 +97,10 @@ pub(crate) fn drive<O: Observer>(
             Some(_) if O::SEES_ALL => go_on(script, machine, host, fuel, observer),
             Some(_) => go_on_unobserved(script, machine, host, fuel),
             None if O::SEES_ALL => {
-                // With no fuel it halts at its first instruction, in debt for the code that follows.
-                let mut debt = Fuel(0);
+                // In debt, it halts at its first instruction, even if that is free. What it costs is paid here.
+                let mut debt = Fuel(-1);
                 let step = start(script, machine, host, &mut debt);
-                fuel.spend(debt.0.unsigned_abs());
+                fuel.spend(debt.0.abs_diff(-1));
                 if step == Err(Status::Preempted) {
                     observer.started();
                     continue;
