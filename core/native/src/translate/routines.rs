@@ -1,0 +1,94 @@
+//! Calls of routines.
+
+use std::mem::offset_of;
+
+use cranelift_codegen::ir::types::{F32, I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use lunatik_ir::native::{Callee, Context};
+use lunatik_ir::routine::{REGISTER_ARGUMENTS, Routine};
+use lunatik_ir::{Instruction, Ty};
+
+use super::inline::Call;
+use super::relay::EXTRA;
+use super::{TRUSTED, Translator, machine_type, slot_offset};
+
+impl Translator<'_> {
+    pub fn routine(&mut self, routine: Routine, instruction: &Instruction) {
+        let arguments = self.get_all(&instruction.arguments, routine.argument_types());
+        let Some(inline) = self.inline_case(routine, instruction) else {
+            return self.call_routine(routine, instruction, &arguments, false);
+        };
+        let slow = self.cold_block();
+        let members = inline(self, &Call { routine, instruction, arguments: &arguments, slow });
+        self.define_all(&instruction.results, &members);
+        if !matches!(routine, Routine::Abs | Routine::TextLength | Routine::ListLength) {
+            let done = self.builder.create_block();
+            self.jump(done, &[]);
+            self.continue_in(slow);
+            // What grows or compares takes its slow path too often to save every register without need.
+            let is_rare = !(routine.extends() || routine == Routine::TextEqual);
+            self.call_routine(routine, instruction, &arguments, is_rare || self.carries_floats);
+            self.jump(done, &[]);
+            self.continue_in(done);
+        }
+    }
+
+    pub fn as_bits(&mut self, value: clif::Value) -> clif::Value {
+        if self.builder.func.dfg.value_type(value) == F32 { self.reinterpret(value, I32) } else { value }
+    }
+
+    fn call_routine(
+        &mut self,
+        routine: Routine,
+        instruction: &Instruction,
+        arguments: &[clif::Value],
+        is_relayed: bool,
+    ) {
+        self.note_callee(Callee::Routine(routine));
+        self.store_fuel();
+        let entries = self.context_field(offset_of!(Context, routines));
+        let (entry, results) = (self.fixed(entries, slot_offset(routine as usize)), routine.results());
+        let mut members = vec![if is_relayed {
+            let buffer = self.relay(entry, arguments);
+            self.builder.ins().load(machine_type(results[0]), TRUSTED, buffer, 0)
+        } else {
+            self.call_directly(entry, arguments, results)
+        }];
+        self.load_fuel();
+        for (index, &ty) in results[1..].iter().enumerate() {
+            let buffer = self.buffer();
+            members.push(self.builder.ins().load(
+                machine_type(ty),
+                TRUSTED,
+                buffer,
+                EXTRA + slot_offset(index),
+            ));
+        }
+        self.define_all(&instruction.results, &members);
+        if routine.allocates() {
+            self.check_memory(instruction);
+        }
+    }
+
+    /// Gives the first member of the result.
+    fn call_directly(
+        &mut self,
+        entry: clif::Value,
+        arguments: &[clif::Value],
+        results: &[Ty],
+    ) -> clif::Value {
+        let (first, rest) = arguments.split_at(arguments.len().min(REGISTER_ARGUMENTS));
+        let mut passed: Vec<_> = first.iter().map(|&argument| self.as_bits(argument)).collect();
+        if !rest.is_empty() || results.len() > 1 {
+            let buffer = self.buffer();
+            let extra = self.builder.ins().iadd_imm_u(buffer, i64::from(EXTRA));
+            for (at, &argument) in rest.iter().enumerate() {
+                self.builder.ins().store(TRUSTED, argument, extra, slot_offset(at));
+            }
+            passed.resize(REGISTER_ARGUMENTS + 1, extra);
+        }
+        let returned = if results[0].is_handle() { I64 } else { I32 };
+        let first = self.call_out(entry, &passed, &[returned]).expect("a routine has a result");
+        if results[0] == Ty::Float { self.reinterpret(first, F32) } else { first }
+    }
+}
