@@ -14,7 +14,7 @@ pub struct Code {
 }
 
 impl Code {
-    /// A file's lines, if it is at hand.
+    /// A file's lines, if it can be read.
     pub fn lines(&mut self, file: &str) -> Option<Rc<[String]>> {
         self.files.entry(file.into()).or_insert_with(|| read_lines(file.as_ref())).clone()
     }

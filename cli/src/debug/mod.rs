@@ -49,10 +49,10 @@ pub fn debug(socket: SocketPath, arguments: Arguments, given: &Given) -> Result<
         return dap::serve(socket);
     }
     let Some((state, script)) = arguments.live_script() else {
-        return prompt::hold(|| arguments.launch());
+        return prompt::run(|| arguments.launch());
     };
     refuse_options(given, &["paths"], "a daemon's script keeps the settings that it has")?;
-    prompt::hold(|| {
+    prompt::run(|| {
         Debugger::attach(socket.path(), state, script).map_err(|error| {
             Error::Argument(format!("{state}/{script} is no file, and cannot be attached to: {error}"))
         })

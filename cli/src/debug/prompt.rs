@@ -22,7 +22,7 @@ const LINE_KIB: usize = 1024;
 /// When Ctrl-C was pressed, until the prompt is back.
 pub(super) static INTERRUPTED: Mutex<Option<Instant>> = Mutex::new(None);
 
-pub fn hold(open: impl FnOnce() -> Result<Debugger>) -> Result<ExitCode> {
+pub fn run(open: impl FnOnce() -> Result<Debugger>) -> Result<ExitCode> {
     let unusable = |error| mistake(format!("cannot read commands: {error}"));
     let (debugger, mut editor) = if io::stdin().is_terminal() {
         let debugger = open_under_signals(open).map_err(|error| unusable(error.into()))??;

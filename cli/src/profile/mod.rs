@@ -115,7 +115,7 @@ fn of_files(mut arguments: run::Arguments, report: Report) -> Result<ExitCode> {
     arguments.no_console = !arguments.console;
     let output = report.json.then(|| Box::new(Aside) as Box<dyn Output>);
     let recording = Arc::new(Mutex::new(None::<Profiler>));
-    // Whoever comes first reports, and the lock keeps the other from ending the process meanwhile.
+    // Either Ctrl-C or the run's end reports the profile. The lock keeps the other from exiting meanwhile.
     let shared = recording.clone();
     let finish = Arc::new(move || {
         let mut profiler = shared.lock();

@@ -52,7 +52,7 @@ pub fn open(socket: SocketPath, name: Option<String>, number: Option<u64>) -> Re
 struct Session {
     socket: SocketPath,
     state: String,
-    /// Whoever takes this ends the evaluation.
+    /// The connection of the evaluation in progress. Ctrl-C takes it and hangs it up.
     in_progress: Arc<Mutex<Option<HangUp>>>,
 }
 

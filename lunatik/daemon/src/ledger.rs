@@ -10,7 +10,7 @@ use parking_lot::{Condvar, Mutex};
 /// A ticket that is not used within this time lapses.
 const TICKET_LIFETIME: Duration = Duration::from_secs(3600);
 /// The oldest forwarding addresses make way beyond this many.
-const MOST_FORWARDS: usize = 100_000;
+const MAX_FORWARDS: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -94,7 +94,7 @@ impl Ledger {
         let number = forwards.by_age.last_key_value().map_or(0, |(last, _)| last + 1);
         let mut changes = vec![set(keys::of_forward(name), encoded(&(number, &place)))];
         forwards.insert(name, number, place);
-        if forwards.places.len() > MOST_FORWARDS
+        if forwards.places.len() > MAX_FORWARDS
             && let Some((_, oldest)) = forwards.by_age.pop_first()
         {
             forwards.places.remove(&oldest);

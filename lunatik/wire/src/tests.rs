@@ -127,7 +127,12 @@ fn the_man_page_is_current() {
     for (group, (description, requests)) in MANUAL.iter().enumerate() {
         section += &format!(".PP\n{}\n", description.trim());
         for (number, [name, signature, description]) in requests.iter().enumerate() {
-            let signature = signature.split_whitespace().collect::<Vec<_>>().join(" ").replace('-', "\\-");
+            let signature = signature
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+                .replace(" :", ":")
+                .replace('-', "\\-");
             section +=
                 &format!(".TP\n.BR \"{group} {number} {name} \" \"{signature}\"\n{}\n", description.trim());
         }

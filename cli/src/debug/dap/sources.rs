@@ -1,6 +1,6 @@
 //! Places as an editor names them: files, listings of bytecode, and addresses.
 //!
-//! A body whose source is not at hand is a listing, with an instruction on each line. Its reference is the
+//! A body whose source cannot be read is a listing, with an instruction on each line. Its reference is the
 //! body's number plus one, and an address is that reference above 32 bits of offset.
 
 use std::collections::HashMap;
@@ -62,7 +62,7 @@ pub struct Sources {
     debugger: Arc<Debugger>,
     first: First,
     code: Code,
-    /// The editor's path for each of the script's files that is at hand.
+    /// The editor's path for each of the script's files that can be read.
     paths: HashMap<String, PathBuf>,
 }
 

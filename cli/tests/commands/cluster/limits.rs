@@ -145,6 +145,8 @@ fn calls_from_other_nodes() {
     write!(opener.0.get_mut(), "CONNECT {{\"verbose\":false}}\r\n{subscriptions}").unwrap();
     opener.next("answer");
     let a = Node::new("a").start(&nats.url(), LONGEST);
+    // This goes to NATS and back, behind the node's subscription.
+    a.ok(&["nodes"]);
     let entry: serde_json::Value = serde_json::from_slice(&opener.next("$KV.")).unwrap();
     let subject = format!("lunatik.node.{:x}.call answer", entry["process"].as_u64().unwrap());
     let mut is_accepted = |call: u16| {

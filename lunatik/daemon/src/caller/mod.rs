@@ -25,7 +25,9 @@ pub(crate) trait Connection: Send + Sync {
     /// Whether the caller has gone, or goes within that time.
     fn hangs_up_within(&self, timeout: Duration) -> bool;
     /// Likewise, but a caller that has only shut down its writing side also counts.
-    fn stops_sending_within(&self, timeout: Duration) -> bool;
+    fn stops_sending_within(&self, timeout: Duration) -> bool {
+        self.hangs_up_within(timeout)
+    }
     /// Drops the caller, so that a blocked `send_part` fails.
     fn hang_up(&self);
 }

@@ -13,9 +13,9 @@ use super::streams::Pieces;
 
 /// The most that travels in a deed.
 const TAIL_BYTES: usize = 16 << 10;
-const MOST_BATCHES: usize = 64;
+const MAX_BATCHES: usize = 64;
 /// The log is folded when it is this many times the size of its first batch.
-const MOST_GROWTH: u64 = 3;
+const MAX_GROWTH: u64 = 3;
 
 /// By key; none for a record that is deleted.
 pub(super) type Edits<'a> = BTreeMap<&'a Bytes, Option<&'a Bytes>>;
@@ -89,7 +89,7 @@ impl Contents {
         tail.retain(|_, value| value.is_some() || !self.batches.is_empty());
         let (mut batches, mut newest) = (self.batches.clone(), encoded(&tail));
         let total = batches.iter().map(|batch| batch.bytes).sum::<u64>() + newest.len() as u64;
-        let is_long = |first: &Batch| batches.len() >= MOST_BATCHES || total > MOST_GROWTH * first.bytes;
+        let is_long = |first: &Batch| batches.len() >= MAX_BATCHES || total > MAX_GROWTH * first.bytes;
         if batches.first().is_some_and(is_long) {
             newest = encoded(&Self { batches, tail: newest }.fetch(pieces).await?.records()?);
             batches = Vec::new();

@@ -22,9 +22,9 @@ pub(super) const CONFIRMED: &[u8] = b"/";
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Deed {
     pub holder: Holder,
-    /// Who may take it though its holder's term has not ended. The holder has stopped the state.
+    /// The node that may take it before its holder's term has ended. The holder has stopped the state.
     pub offered_to: Option<Holder>,
-    /// The ticket of a move from outside whose arrival this has, and whose note may not say so yet.
+    /// The ticket of a move from outside the cluster that has arrived in this checkpoint, until its note says so.
     pub receipt: Option<u128>,
     /// Empty if the deed only reserves the name.
     pub contents: Contents,
@@ -108,7 +108,7 @@ impl Deeds {
         std::mem::take(&mut self.doubted.lock())
     }
 
-    /// Has the state dropped, and brought back from whatever its deed turns out to say.
+    /// Marks the deed as lost, so that the state here is dropped and the deed is read again.
     fn lose(&self, state: &str) -> Lost {
         self.held.lock().insert(state.into(), None);
         self.doubt(state);
@@ -127,7 +127,7 @@ impl Deeds {
         let revision = written.inspect_err(|_| self.doubt(state))?;
         match revision {
             Some(revision) => self.keep(state, deed, revision),
-            // It may have been its dead holder's last write, and then nobody else has it.
+            // The write that came first may have been its dead holder's last, which leaves it without an owner.
             None => self.doubt(state),
         }
         Ok(revision.is_some())
@@ -138,7 +138,7 @@ impl Deeds {
         self.bucket.delete(state, found.revision).await.map(drop)
     }
 
-    /// Takes a name that is free. No edits only reserve it.
+    /// Takes a name that is free. With no edits, it only reserves the name.
     pub async fn create(&self, state: &str, edits: &Edits<'_>, receipt: Option<u128>) -> Result<()> {
         let mut contents = Contents::default();
         if !edits.is_empty() {
@@ -239,7 +239,7 @@ impl Deeds {
         Ok(own.map(|found| found.revision).ok_or_else(|| self.lose(state)))
     }
 
-    /// Makes a receipt outlast the deed. One that its sender has had forgotten stays so.
+    /// Confirms the deed's receipt in its note, which outlasts the deed. A note that was deleted stays deleted.
     async fn confirm_receipt(&self, deed: &mut Deed) -> Result<()> {
         if let Some(key) = deed.receipt.map(keys::of_receipt)
             && let Versioned { value: Some(_), revision } = self.notes.read(&key).await?

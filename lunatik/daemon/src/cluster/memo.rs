@@ -13,19 +13,19 @@ pub(super) type Locations = Memo<String, Holder, 100_000>;
 /// The terms that are known to have ended.
 pub(super) type EndedTerms = Memo<Holder, (), 1024>;
 
-/// A map that is emptied rather than have more than `MOST` entries.
-pub(super) struct Memo<K, V, const MOST: usize>(Mutex<HashMap<K, V>>);
+/// A map that is emptied rather than have more than `MAX` entries.
+pub(super) struct Memo<K, V, const MAX: usize>(Mutex<HashMap<K, V>>);
 
-impl<K, V, const MOST: usize> Default for Memo<K, V, MOST> {
+impl<K, V, const MAX: usize> Default for Memo<K, V, MAX> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<K: Eq + Hash, V: Clone, const MOST: usize> Memo<K, V, MOST> {
+impl<K: Eq + Hash, V: Clone, const MAX: usize> Memo<K, V, MAX> {
     pub fn note(&self, key: K, value: V) {
         let mut known = self.0.lock();
-        if known.len() == MOST && !known.contains_key(&key) {
+        if known.len() == MAX && !known.contains_key(&key) {
             known.clear();
         }
         known.insert(key, value);
@@ -43,8 +43,8 @@ impl<K: Eq + Hash, V: Clone, const MOST: usize> Memo<K, V, MOST> {
 mod tests {
     use super::*;
 
-    fn check<K: Eq + Hash, V: Clone, const MOST: usize>(
-        memo: Memo<K, V, MOST>,
+    fn check<K: Eq + Hash, V: Clone, const MAX: usize>(
+        memo: Memo<K, V, MAX>,
         limit: u32,
         key: fn(u32) -> K,
         value: V,

@@ -23,7 +23,7 @@ const OVERHEAD_BYTES: usize = 256;
 /// One request takes messages until it has this much.
 const BATCH_BYTES: usize = 256 << 10;
 /// A courier may have to wait for a node's lease to run out, so there are many.
-const MOST_COURIERS: usize = 64;
+const MAX_COURIERS: usize = 64;
 const COURIER_IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(20);
 
@@ -135,7 +135,7 @@ impl Cluster {
             }
         }
         queued.push(to, message)?;
-        if queued.unattended.len() > queued.idle_couriers && queued.couriers < MOST_COURIERS {
+        if queued.unattended.len() > queued.idle_couriers && queued.couriers < MAX_COURIERS {
             let cluster = self.clone();
             queued.couriers +=
                 usize::from(threads::spawn("lunatik-courier", move || cluster.carry()).is_ok());

@@ -24,7 +24,7 @@ use super::nats::Nats;
 const PIECES_IN_FLIGHT: usize = 4;
 /// A deleted key keeps its marker for this long, which is more than a server takes to sync. One that is killed
 /// before then finds the old value again, and only the marker says that it is dead.
-const MARKER_LIFE: Duration = Duration::from_secs(300);
+const MARKER_LIFETIME: Duration = Duration::from_secs(300);
 
 /// The revision of a key that has never had a value.
 pub(super) const NO_REVISION: u64 = 0;
@@ -149,9 +149,9 @@ impl Bucket {
         }
     }
 
-    /// Or else a marker would stay for every name that was ever used.
+    /// Purges the markers of keys that were deleted long ago. Otherwise one would stay for every name ever used.
     pub async fn drop_old_markers(&self) {
-        let is_old = |_: &String, (_, seen): &mut (u64, Instant)| seen.elapsed() > MARKER_LIFE;
+        let is_old = |_: &String, (_, seen): &mut (u64, Instant)| seen.elapsed() > MARKER_LIFETIME;
         let old: Vec<_> = self.markers.lock().extract_if(is_old).collect();
         for (key, (revision, _)) in old.into_iter().take_while(|_| self.nats.check_connected().is_ok()) {
             purge(&self.store.stream, format!("{}{key}", self.store.prefix), revision + 1).await;

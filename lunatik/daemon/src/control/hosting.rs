@@ -11,14 +11,10 @@ use lunatik_wire::request::Register;
 use crate::registered::{RegisteredState, link};
 use crate::registry::Registry;
 
-/// Keeps `state` in the registry until the process goes or the name is closed.
-pub(super) fn host(
-    registry: &Registry,
-    link: &Arc<UnixStream>,
-    Register { state, pid }: Register,
-) -> Result<()> {
-    let name = state.name.clone();
-    let registered = RegisteredState::new(state, registry.engine().next_number(), pid);
+/// Keeps the state in the registry until the process goes or the name is closed.
+pub(super) fn host(registry: &Registry, link: &Arc<UnixStream>, request: Register) -> Result<()> {
+    let name = request.state.name.clone();
+    let registered = RegisteredState::new(request.state, registry.engine().next_number(), request.pid);
     let registered = match registry.host().cluster() {
         Some(cluster) => cluster.add_registered(registered),
         None => registry.add_registered(registered),

@@ -178,10 +178,6 @@ impl Connection for ReaderConnection {
         self.interest.recv_timeout(timeout) == Err(RecvTimeoutError::Disconnected)
     }
 
-    fn stops_sending_within(&self, timeout: Duration) -> bool {
-        self.hangs_up_within(timeout)
-    }
-
     /// A reader stalls only when its own caller does, and ends when that one is dropped.
     fn hang_up(&self) {}
 }

@@ -38,10 +38,6 @@ impl Connection for TextClient {
         self.stream.hangs_up_within(timeout)
     }
 
-    fn stops_sending_within(&self, _: Duration) -> bool {
-        true
-    }
-
     fn hang_up(&self) {
         self.stream.hang_up();
     }

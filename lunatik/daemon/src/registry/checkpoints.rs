@@ -22,7 +22,7 @@ use crate::recorder::Recorder;
 const STAGING_TIMEOUT: Duration = Duration::from_millis(20);
 /// How long the states that have been staged wait for the rest of a long queue.
 const ROUND_TIMEOUT: Duration = Duration::from_millis(500);
-const MOST_STAGERS: usize = 256;
+const MAX_STAGERS: usize = 256;
 
 /// The thread that makes checkpoints. Dropping this waits for it to end.
 pub(crate) struct Checkpointer {
@@ -91,7 +91,7 @@ impl Registry {
                 Err(_) if round.queue.lock().is_empty() => break,
                 Err(_) => {
                     let detained = round.staging.lock().len();
-                    Round::hire(&round, &sender, detained.min(MOST_STAGERS.saturating_sub(detained)));
+                    Round::hire(&round, &sender, detained.min(MAX_STAGERS.saturating_sub(detained)));
                 }
             }
             if flushed.elapsed() > ROUND_TIMEOUT {

@@ -13,6 +13,41 @@ use super::Client;
 use super::destination::{Destination, Tunnel};
 use crate::request::*;
 
+/// Methods whose arguments are all names, and are the request's fields.
+macro_rules! methods {
+    ($(#[doc = $doc:literal] $method:ident($($field:ident),*) -> $reply:ty = $request:ident;)+) => {
+        impl Client {$(
+            #[doc = $doc]
+            pub fn $method(&mut self, $($field: &str),*) -> Result<$reply> {
+                self.request($request { $($field: $field.into()),* })
+            }
+        )+}
+    };
+}
+
+methods! {
+    /// Closes a state, with all its scripts. Of a state that another process registered, only the name goes.
+    close(state) -> () = Close;
+    /// Removes a script.
+    unload(state, script) -> () = Unload;
+    /// Lets a stopped script go on.
+    start(state, script) -> () = Start;
+    /// Holds a script where it is.
+    stop(state, script) -> () = Stop;
+    /// Starts the scripts that came back stopped because their glue failed.
+    resume(state) -> () = Resume;
+    /// Starts a script afresh.
+    reset(state, script) -> () = Reset;
+    /// Describes the daemon.
+    status() -> Status = GetStatus;
+    /// Describes every node of the daemon's cluster.
+    nodes() -> Vec<NodeInfo> = ListNodes;
+    /// Has this client's later requests make their states on that node, and not on the least loaded.
+    prefer_node(node) -> () = PreferNode;
+    /// Moves a state to another node, in mid-run. If that fails, it runs on where it was.
+    hand_over(state, node) -> () = HandOver;
+}
+
 impl Client {
     /// Makes an empty state.
     pub fn create(&mut self, state: &str) -> Result<()> {
@@ -22,11 +57,6 @@ impl Client {
     /// Makes an empty state, which may have a worker of its own, and whose glue may use more.
     pub fn create_with(&mut self, state: &str, dedicated: bool, allow: Allow) -> Result<()> {
         self.request(Create { state: state.into(), dedicated, allow })
-    }
-
-    /// Closes a state, with all its scripts. Of a state that another process registered, only the name goes.
-    pub fn close(&mut self, state: &str) -> Result<()> {
-        self.request(Close { state: state.into() })
     }
 
     /// Loads files into a state, which is made if need be. Each new script has had a turn on return.
@@ -46,31 +76,6 @@ impl Client {
         let paths = sources.iter_mut().map(|source| &mut source.path);
         paths.chain(&mut options.language.include_folders).for_each(|path| *path = absolute(path).into());
         self.request(Load { state: state.into(), sources, options, allow })
-    }
-
-    /// Removes a script.
-    pub fn unload(&mut self, state: &str, script: &str) -> Result<()> {
-        self.request(Unload { state: state.into(), script: script.into() })
-    }
-
-    /// Lets a stopped script go on.
-    pub fn start(&mut self, state: &str, script: &str) -> Result<()> {
-        self.request(Start { state: state.into(), script: script.into() })
-    }
-
-    /// Holds a script where it is.
-    pub fn stop(&mut self, state: &str, script: &str) -> Result<()> {
-        self.request(Stop { state: state.into(), script: script.into() })
-    }
-
-    /// Starts the scripts that came back stopped because their glue failed.
-    pub fn resume(&mut self, state: &str) -> Result<()> {
-        self.request(Resume { state: state.into() })
-    }
-
-    /// Starts a script afresh.
-    pub fn reset(&mut self, state: &str, script: &str) -> Result<()> {
-        self.request(Reset { state: state.into(), script: script.into() })
     }
 
     /// Posts an event, whose arguments are read by type. An event that the script drops is an error.
@@ -151,11 +156,6 @@ impl Client {
         self.collect(ListScripts { state: state.into() })
     }
 
-    /// Describes the daemon.
-    pub fn status(&mut self) -> Result<Status> {
-        self.request(GetStatus {})
-    }
-
     /// Hands over the log of one state or of all, a batch at a time. With `follow` it goes on with new
     /// lines, until that one state is closed or the daemon stops.
     pub fn logs(&mut self, state: Option<&str>, follow: bool, take: impl FnMut(Vec<LogLine>)) -> Result<()> {
@@ -176,21 +176,6 @@ impl Client {
             Some(state) => self.request(GetOverview { state: state.into(), by, rows }),
             None => self.request(GetFullOverview { by, rows }),
         }
-    }
-
-    /// Describes every node of the daemon's cluster.
-    pub fn nodes(&mut self) -> Result<Vec<NodeInfo>> {
-        self.request(ListNodes {})
-    }
-
-    /// Has this client's later requests make their states on that node, and not on the least loaded.
-    pub fn prefer_node(&mut self, node: &str) -> Result<()> {
-        self.request(PreferNode { node: node.into() })
-    }
-
-    /// Moves a state to another node, in mid-run. If that fails, it runs on where it was.
-    pub fn hand_over(&mut self, state: &str, node: &str) -> Result<()> {
-        self.request(HandOver { state: state.into(), node: node.into() })
     }
 
     /// Moves every state off a node, which then takes none until it is restarted or [`Self::undrain`]ed.
