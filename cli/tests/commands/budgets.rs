@@ -165,7 +165,8 @@ fn a_state_that_a_smaller_host_has_no_room_for_is_kept() {
 #[test]
 fn copies_share_the_time_of_their_object_with_or_without_a_policy() {
     // The racer does the work of 1,000 of the copies' rounds. Both loops end in `print`, so that they cost the same fuel.
-    let racer = r#"default { state_entry() { llSleep(200); integer n; while (++n < 10000000); print("done"); } }"#;
+    let racer =
+        r#"default { state_entry() { llSleep(200); integer n; while (++n < 10000000); print("done"); } }"#;
     for (nap, policy) in
         [("", ""), ("llSleep(0.001);", ""), ("", "require('lunatik').policy('schedule', function() end)")]
     {
