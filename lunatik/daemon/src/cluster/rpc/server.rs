@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use async_nats::{Client, Message};
 use futures_util::StreamExt;
-use lunatik_base::codec::encoded;
-use lunatik_base::{Error, Result, threads};
+use lunatik_base::{Error, Result, encoded, threads};
 use lunatik_files::disk;
 use lunatik_wire::frame::Reply;
 use lunatik_wire::request::AnyRequest;
@@ -84,7 +83,7 @@ impl Server {
             if let Some(call) = call.as_ref().filter(|_| may_wait) {
                 let _ = tokio::time::timeout(LONG_POLL, call.await_outgoing()).await;
             }
-            let answer: Answer = call.map(|call| call.queues.lock().outgoing.iter().cloned().collect());
+            let answer: Answer = call.map(|call| call.queues.lock().outgoing.clone());
             // If this is lost, the step comes again.
             client.publish(inbox, encoded(&answer).into()).await
         });
