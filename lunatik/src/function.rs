@@ -15,9 +15,20 @@ use crate::values::{Arguments, CallResult};
 impl Instance {
     /// Finds a function by its name, or its number in digits, and checks its types once for all calls.
     pub fn function<A: Arguments, R: CallResult>(&self, name: &str) -> Result<Function<A, R>> {
+        let index = self.dynamic_function(name, A::TYPES, R::TYPE)?.index;
+        Ok(Function { script: self.id, index, budget: CallBudget::default(), types: PhantomData })
+    }
+
+    /// The same for types that are known only at run time.
+    pub fn dynamic_function(
+        &self,
+        name: &str,
+        parameters: &[Type],
+        result: Option<Type>,
+    ) -> Result<DynamicFunction> {
         let index = Selector::parse(name).function(&self.name, self.program.image())?;
         let found = &self.program.image().functions()[index as usize];
-        if (&found.parameters[..], found.result) != (A::TYPES, R::TYPE) {
+        if (&found.parameters[..], found.result) != (parameters, result) {
             let show = |parameters: &[Type], result: Option<Type>| {
                 let parameters: Vec<_> = parameters.iter().map(Type::to_string).collect();
                 format!(
@@ -26,10 +37,26 @@ impl Instance {
                     parameters.join(", ")
                 )
             };
-            let (found, wanted) = (show(&found.parameters, found.result), show(A::TYPES, R::TYPE));
+            let (found, wanted) = (show(&found.parameters, found.result), show(parameters, result));
             return Err(Error::Mismatch { script: self.name.clone(), found, wanted });
         }
-        Ok(Function { script: self.id, index, budget: CallBudget::default(), types: PhantomData })
+        Ok(DynamicFunction { state: self.state.clone(), script: self.id, index })
+    }
+}
+
+/// A function of one script, whose types are known only at run time. It does not keep its state open.
+#[derive(Clone)]
+pub struct DynamicFunction {
+    state: lunatik_state::State,
+    script: ScriptId,
+    index: u32,
+}
+
+impl DynamicFunction {
+    /// Calls it, as [`Function::call`] does.
+    #[inline]
+    pub fn call(&self, arguments: &[Value], budget: CallBudget) -> Result<Option<Value>> {
+        self.state.call_within(self.script, self.index, arguments, budget, || false)
     }
 }
 

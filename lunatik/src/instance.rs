@@ -1,24 +1,26 @@
 //! A handle to one script of a state, and to one of its functions.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use lunatik_base::report::ScriptInfo;
 use lunatik_base::{Error, Result};
 use lunatik_engine::{Posted, Program};
-use lunatik_lso::{Type, Value};
-use lunatik_state::arguments::{self};
-use lunatik_state::{Caller, Context, ScriptId, posting};
+use lunatik_lso::{EventRef, Type, Value};
+use lunatik_state::arguments;
+use lunatik_state::{Caller, Context, ScriptId, SentEvent, posting};
 
 /// One script of one state. It does not keep that state open.
 ///
 /// Once the script has been unloaded or replaced, what needs it fails with [`Error::Unloaded`].
 #[derive(Clone)]
 pub struct Instance {
-    state: lunatik_state::State,
+    pub(crate) state: lunatik_state::State,
     pub(crate) id: ScriptId,
     pub(crate) name: Arc<str>,
     pub(crate) program: Arc<Program>,
+    /// Dangles once the script has gone. A handle that was made within a builtin has none.
+    liveness: Option<Weak<()>>,
 }
 
 impl Instance {
@@ -29,17 +31,19 @@ impl Instance {
             id: caller.script(),
             name: caller.name().clone(),
             program: caller.program().plain().clone(),
+            liveness: None,
         }
     }
 
     pub(crate) fn new(cx: Context, id: ScriptId) -> Result<Self> {
-        let core = cx.core();
-        let entry = core.scripts.peek(id)?;
+        let mut core = cx.core();
+        let entry = core.scripts.get(id)?;
         Ok(Self {
             state: cx.state.clone(),
             id,
             name: entry.name.clone(),
             program: entry.script.program().plain().clone(),
+            liveness: Some(Arc::downgrade(entry.liveness.get_or_insert_default())),
         })
     }
 
@@ -51,6 +55,11 @@ impl Instance {
     /// Its name in its state.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The program that it runs.
+    pub fn program(&self) -> &Arc<Program> {
+        &self.program
     }
 
     /// Queues an event, and says what became of it. It waits for the state's lock.
@@ -70,15 +79,36 @@ impl Instance {
             arguments::convert(|| event.into(), &image.event_signature(found).parameters, arguments, coerce)?;
         if detail.iter().any(|item| item.ty() == Type::List) {
             return Err(Error::Argument("the detail cannot hold a list".into()));
-        } else if self.state.is_closed() {
-            return Err(self.state.closed());
         }
-        let detail = (!detail.is_empty()).then(|| Value::List(detail.into()));
-        Ok(if posting::send(&self.state, self.id, found, arguments, detail) {
-            Posted::Queued
-        } else {
-            Posted::QueueFull
-        })
+        self.send_event(found, arguments, (!detail.is_empty()).then(|| Value::List(detail.into())))
+    }
+
+    /// As [`send`](Self::send), for an event that has been looked up in its [program](Self::program), and a detail
+    /// that is a list. The values are not checked before the state's next turn, which drops an event with wrong ones.
+    #[inline(always)]
+    pub fn send_event(
+        &self,
+        event: EventRef,
+        arguments: impl IntoIterator<Item = Value>,
+        detail: Option<Value>,
+    ) -> Result<Posted> {
+        if self.state.is_closed() {
+            return Err(self.state.closed());
+        } else if self.liveness.as_ref().is_some_and(|it| it.strong_count() == 0) {
+            return Err(Error::Unloaded);
+        }
+        let event = SentEvent { script: self.id, event, arguments: arguments.into_iter().collect(), detail };
+        Ok(if self.state.send_event(event) { Posted::Queued } else { Posted::QueueFull })
+    }
+
+    /// A snapshot of it, as [`Locked::save`](crate::Locked::save) takes.
+    pub fn save(&self) -> Result<Vec<u8>> {
+        self.state.lock()?.save(self.id)
+    }
+
+    /// A snapshot that only names its image, so it opens only in a host that has that loaded.
+    pub fn save_without_image(&self) -> Result<Vec<u8>> {
+        self.state.lock()?.save_without_image(self.id)
     }
 
     /// Holds it where it is, clocks and all. Events that are posted meanwhile are dropped.

@@ -83,7 +83,7 @@ pub use mlua;
 
 pub use crate::closures::{BuiltinFn, IntoBuiltin};
 pub use crate::engine::Engine;
-pub use crate::function::Function;
+pub use crate::function::{DynamicFunction, Function};
 pub use crate::instance::Instance;
 pub use crate::linker::Linker;
 pub use crate::locked::Locked;

@@ -79,6 +79,15 @@ impl Linker {
         self.supply(parse(signature)?, false, Arc::new(function))
     }
 
+    /// The same, for a function that locks its own state.
+    pub fn dynamic_reentrant(
+        &mut self,
+        signature: &str,
+        function: impl Fn(&mut Caller) -> Reply + Send + Sync + 'static,
+    ) -> Result<&mut Self> {
+        self.supply(parse(signature)?, true, Arc::new(function))
+    }
+
     /// Declares a builtin for the [catch-all](Self::catch_all) to answer.
     pub fn declare(&mut self, signature: &str) -> Result<&mut Self> {
         let declared = parse(signature)?;

@@ -1,6 +1,5 @@
 //! Posts events to scripts: by number, by name, or as a command line gives them.
 
-use crate::state::State;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -136,20 +135,4 @@ pub fn read_event<A, E: std::fmt::Display>(
 fn count_dropped(by_script: &mut FxHashMap<ScriptId, u64>, all: &AtomicU64, id: ScriptId) {
     *by_script.entry(id).or_default() += 1;
     all.fetch_add(1, Relaxed);
-}
-
-/// The inbox takes no event once it has so many jobs.
-const MOST_SENT_EVENTS: usize = 65_536;
-
-/// Leaves an event for the state's next turn, without its lock. Returns whether there was room.
-pub fn send(
-    state: &State,
-    id: ScriptId,
-    event: EventRef,
-    arguments: Vec<Value>,
-    detail: Option<Value>,
-) -> bool {
-    let has_room = state.job_count() < MOST_SENT_EVENTS;
-    // The sender cannot be told of a script that has gone meanwhile.
-    has_room.then(|| state.send(move |cx| _ = post_filtered(cx, id, event, &arguments, detail))).is_some()
 }

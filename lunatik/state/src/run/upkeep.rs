@@ -8,9 +8,9 @@ use lunatik_engine::{Fuel, Status};
 use super::{STEP_FUEL, ring_alarms, step_cost, watched};
 use crate::schedule::Need;
 use crate::script_id::ScriptId;
-use crate::state::{Context, Verdict};
+use crate::state::{Context, Job, Verdict};
 use crate::thread_time::processor_nanoseconds;
-use crate::{lifecycle, memory};
+use crate::{lifecycle, memory, posting};
 
 /// The inbox gets so long in one turn. The rest of its jobs wait for the scripts' turn to pass.
 const JOBS_TIME: Duration = Duration::from_millis(5);
@@ -24,7 +24,11 @@ fn run_jobs(cx: Context) {
     let jobs = (0..)
         .take_while(|count| may_go_on(count) && !cx.state.is_closed())
         .map_while(|_| cx.state.take_job());
-    jobs.for_each(|job| job(cx));
+    jobs.for_each(|job| match job {
+        Job::Work(work) => work(cx),
+        // The sender cannot be told of a script that has gone meanwhile.
+        Job::Event(it) => _ = posting::post_filtered(cx, it.script, it.event, &it.arguments, it.detail),
+    });
     if cx.state.job_count() > 0 {
         cx.state.announce_mail();
     }

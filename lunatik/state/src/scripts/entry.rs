@@ -53,6 +53,8 @@ pub struct Entry {
     pub(crate) is_displaced: bool,
     pub token: Option<Box<Wait>>,
     pub calls: Option<Box<Calls>>,
+    /// Hosts' handles refer to this weakly, and so see without the lock that the script has gone.
+    pub liveness: Option<Arc<()>>,
 }
 
 impl Entry {
@@ -73,6 +75,7 @@ impl Entry {
             is_displaced: false,
             token: None,
             calls: None,
+            liveness: None,
         }
     }
 

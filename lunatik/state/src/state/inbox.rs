@@ -7,12 +7,30 @@ use std::thread;
 use std::thread::Thread;
 use std::time::Duration;
 
+use lunatik_lso::{EventRef, Value};
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::context::Context;
 use super::{State, WeakState};
+use crate::script_id::ScriptId;
 
-pub(crate) type Job = Box<dyn FnOnce(Context) + Send>;
+/// The inbox takes no event once it has so many jobs.
+const MOST_SENT_EVENTS: usize = 65_536;
+
+pub(crate) enum Job {
+    Work(Box<dyn FnOnce(Context) + Send>),
+    /// Not a closure, so that sending one allocates nothing.
+    Event(SentEvent),
+}
+
+/// An event on its way to a script's queue.
+pub struct SentEvent {
+    pub script: ScriptId,
+    pub event: EventRef,
+    pub arguments: SmallVec<[Value; 2]>,
+    pub detail: Option<Value>,
+}
 
 #[derive(Default)]
 pub(super) struct Inbox(Mutex<Contents>);
@@ -52,7 +70,7 @@ impl Operation {
 impl Drop for Operation {
     fn drop(&mut self) {
         let Some((state, job)) = self.state.upgrade().zip(self.on_end.take()) else { return };
-        state.change_inbox(job, |contents| {
+        state.change_inbox(Job::Work(job), |contents| {
             contents.operations -= 1;
             contents.open_ended -= usize::from(self.is_open_ended);
         });
@@ -62,7 +80,24 @@ impl Drop for Operation {
 impl State {
     /// Leaves it a job.
     pub fn send(&self, job: impl FnOnce(Context) + Send + 'static) {
-        self.change_inbox(Box::new(job), |_| {});
+        self.change_inbox(Job::Work(Box::new(job)), |_| {});
+    }
+
+    /// Leaves an event for its next turn. Returns whether there was room.
+    #[inline]
+    pub fn send_event(&self, event: SentEvent) -> bool {
+        let mut contents = self.0.inbox.0.lock();
+        let waiting = contents.jobs.len();
+        if waiting >= MOST_SENT_EVENTS {
+            return false;
+        }
+        contents.jobs.push_back(Job::Event(event));
+        // Earlier jobs have been announced, and a turn that leaves any announces them again.
+        if waiting == 0 {
+            self.announce_mail();
+            contents.sleepers.iter().for_each(Thread::unpark);
+        }
+        true
     }
 
     fn change_inbox(&self, job: Job, change: impl FnOnce(&mut Contents)) {

@@ -35,7 +35,8 @@ pub use self::glue::{
     Subscriptions, Verdict,
 };
 use self::inbox::Inbox;
-pub use self::inbox::Operation;
+pub(crate) use self::inbox::Job;
+pub use self::inbox::{Operation, SentEvent};
 pub use self::linkage::Provider;
 pub(crate) use self::linkage::{Approach, Target};
 pub use self::parts::Listeners;
