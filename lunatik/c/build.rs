@@ -10,13 +10,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("cargo::rerun-if-changed={input}");
     }
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let include = out.ancestors().nth(3).ok_or("OUT_DIR is not in a target folder")?.join("include");
-    fs::create_dir_all(&include)?;
+    let profile = out.ancestors().nth(3).ok_or("OUT_DIR is not in a target folder")?;
     let config = cbindgen::Config::from_file("cbindgen.toml")?;
     let header = cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate()?;
-    header.write_to_file(include.join("lunatik.h"));
-    for name in ["lua.h", "luaconf.h", "lauxlib.h", "lualib.h"] {
-        fs::copy(Path::new(&env::var("DEP_LUA_INCLUDE")?).join(name), include.join(name))?;
+    // The tests read the copy in OUT_DIR, which no other checkout that shares the build folder overwrites.
+    for include in [profile.join("include"), out.join("include")] {
+        fs::create_dir_all(&include)?;
+        header.write_to_file(include.join("lunatik.h"));
+        for name in ["lua.h", "luaconf.h", "lauxlib.h", "lualib.h"] {
+            fs::copy(Path::new(&env::var("DEP_LUA_INCLUDE")?).join(name), include.join(name))?;
+        }
     }
 
     // rustc's version script hides all but our own functions. LLD takes a second one, and GNU ld does not.

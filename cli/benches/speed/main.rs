@@ -2,6 +2,7 @@
 //!
 //! Every figure is a ratio to something timed in the same run, so that it says little about the machine.
 
+mod c_host;
 mod cluster;
 mod compiler;
 mod costs;
@@ -26,9 +27,10 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 type Section = (&'static str, fn() -> Result<()>);
 
 /// `memory` is first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 10] = [
+const SECTIONS: [Section; 11] = [
     ("memory", host::memory),
     ("costs", costs::report),
+    ("c", c_host::report),
     ("workers", host::workers),
     ("latency", latency::report),
     ("neighbour", neighbour::report),

@@ -1,4 +1,22 @@
-/* Lunatik for LSL: the C interface. See lunatik(3). */
+/* Lunatik for LSL: the C interface. See lunatik(3).
+ *
+ * Errors. A function that returns an int returns LUNATIK_OK or an error, whose message lunatik_error gives.
+ * A NULL pointer is an error unless the function says otherwise. Nothing unwinds or jumps over the caller's
+ * frames but Lua's own errors, over a lua_CFunction. A callback must not unwind or jump out either.
+ *
+ * Ownership. A handle that comes back through a pointer to a pointer is the caller's, and is NULL after an
+ * error. Each type's comment names the function that frees it. Handles may be freed in any order, and the
+ * _delete functions ignore NULL. No function keeps a pointer that it is given, except callbacks and their
+ * `data`. What a callback is given is valid until it returns.
+ *
+ * Threads. Each type's comment says which threads may use it. No thread may use a handle while another frees
+ * it. Callbacks run with their state locked, on whichever thread is running that state: a worker, or one of
+ * the program's that has called into the state. A thread must hold only one state's lock at a time.
+ *
+ * Growth. A struct that begins with `size` may gain fields at its end. Set `size` to the struct's sizeof, and
+ * leave every field that you do not choose at zero, which is its default.
+ *
+ * Names and signatures are UTF-8 that ends in a NUL. Times are in nanoseconds. */
 
 #ifndef LUNATIK_H
 #define LUNATIK_H
@@ -16,17 +34,6 @@ extern "C" {
 #ifdef __cplusplus
 }
 #endif
-
-/**
- * For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
- * nobody supplies.
- */
-#define LUNATIK_WORLD 1
-
-/**
- * For lunatik_save: only names the script's image, so the snapshot opens only where that is loaded.
- */
-#define LUNATIK_NOIMAGE 1
 
 /**
  * Success.
@@ -54,7 +61,7 @@ extern "C" {
 #define LUNATIK_ERRARG 16
 
 /**
- * The state has no script of that name.
+ * The state has no script of that name, or a handle's script has been unloaded or replaced.
  */
 #define LUNATIK_ERRNOSCRIPT 17
 
@@ -64,7 +71,7 @@ extern "C" {
 #define LUNATIK_ERRDROPPED 18
 
 /**
- * The state is stuck in Lua that cannot be interrupted, or is being closed.
+ * The state is stuck in Lua that cannot be interrupted, or has been closed.
  */
 #define LUNATIK_ERRSTATE 19
 
@@ -97,6 +104,21 @@ extern "C" {
  * A move broke off at its deciding step. What was to move is held until the receiver says whether it has it.
  */
 #define LUNATIK_ERRINDOUBT 25
+
+/**
+ * A value or a function has another type than the one that is wanted.
+ */
+#define LUNATIK_ERRTYPE 26
+
+/**
+ * The script has faulted in lunatik_function_call.
+ */
+#define LUNATIK_ERRFAULT 27
+
+/**
+ * A call has used up its budget. The script has not faulted, and keeps what the call changed.
+ */
+#define LUNATIK_ERRBUDGET 28
 
 /**
  * No value: the result of a function that returns nothing.
@@ -139,14 +161,447 @@ extern "C" {
 #define LUNATIK_TLIST 7
 
 /**
- * A lock, a Lua interpreter and any number of LSL scripts. Any thread may use it.
+ * Scripts start in the interpreter, and what turns out to be hot becomes native code.
+ */
+#define LUNATIK_TIER_AUTO 0
+
+/**
+ * Scripts stay in the interpreter.
+ */
+#define LUNATIK_TIER_INTERPRETER 1
+
+/**
+ * Scripts are native code from their first instruction.
+ */
+#define LUNATIK_TIER_NATIVE 2
+
+/**
+ * For lunatik_linker_builtin: the builtin may use its state and that state's instances. Its script is stopped for
+ * each call, which is slower.
+ */
+#define LUNATIK_REENTRANT 1
+
+/**
+ * The behaviour of the engine that Second Life runs today.
+ */
+#define LUNATIK_DIALECT_MONO 0
+
+/**
+ * The behaviour of the original engine, quirks included.
+ */
+#define LUNATIK_DIALECT_LSO 1
+
+/**
+ * For a builtin to return: it passes the call on to the state's own chat, to glue's defaults and to the world.
+ */
+#define LUNATIK_DECLINED 1
+
+/**
+ * What a script has said, or Lua has printed.
+ */
+#define LUNATIK_OUTPUT_LINE 0
+
+/**
+ * A builtin has complained of a script's arguments, and the script goes on.
+ */
+#define LUNATIK_OUTPUT_WARNING 1
+
+/**
+ * A script has faulted.
+ */
+#define LUNATIK_OUTPUT_FAULT 2
+
+/**
+ * Math Error: a division by zero.
+ */
+#define LUNATIK_FAULT_MATH 1
+
+/**
+ * Stack-Heap Collision: the script has reached its memory limit.
+ */
+#define LUNATIK_FAULT_MEMORY 2
+
+/**
+ * The engine or the state has reached its budget of memory.
+ */
+#define LUNATIK_FAULT_BUDGET 3
+
+/**
+ * The script has called a builtin that nobody supplies.
+ */
+#define LUNATIK_FAULT_UNSUPPLIED 4
+
+/**
+ * A builtin has failed.
+ */
+#define LUNATIK_FAULT_HOST 5
+
+/**
+ * As a time: no limit, or never.
+ */
+#define LUNATIK_FOREVER UINT64_MAX
+
+/**
+ * For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
+ * nobody supplies.
+ */
+#define LUNATIK_WORLD 1
+
+/**
+ * The script waits for an event.
+ */
+#define LUNATIK_SCRIPT_IDLE 0
+
+/**
+ * It is taking turns.
+ */
+#define LUNATIK_SCRIPT_RUNNING 1
+
+/**
+ * It is in llSleep or a builtin's delay.
+ */
+#define LUNATIK_SCRIPT_SLEEPING 2
+
+/**
+ * It waits for a token to be answered.
+ */
+#define LUNATIK_SCRIPT_WAITING 3
+
+/**
+ * It has been stopped.
+ */
+#define LUNATIK_SCRIPT_STOPPED 4
+
+/**
+ * It has faulted.
+ */
+#define LUNATIK_SCRIPT_FAULTED 5
+
+/**
+ * A move or a debugger holds it.
+ */
+#define LUNATIK_SCRIPT_HELD 6
+
+/**
+ * For lunatik_save: only names the script's image, so the snapshot opens only where that is loaded.
+ */
+#define LUNATIK_NOIMAGE 1
+
+/**
+ * One call of a builtin. Only that builtin may use it, on its own thread and until it returns. The same holds for
+ * the texts and lists that it gives.
+ */
+typedef struct lunatik_Caller lunatik_Caller;
+
+/**
+ * The workers, the compiled code and the clock that any number of states share. Any thread may use it.
+ * lunatik_engine_delete frees it.
+ */
+typedef struct lunatik_Engine lunatik_Engine;
+
+/**
+ * A kind of event, which can be posted to any script. Any thread may use it. lunatik_event_delete frees it.
+ */
+typedef struct lunatik_Event lunatik_Event;
+
+/**
+ * A function of one script, with the budget of each call: at first, 5 seconds. It fails as a lunatik_Instance does
+ * once its script has gone. Any number of threads may call it, but none while one changes its budget.
+ * lunatik_function_delete frees it.
+ */
+typedef struct lunatik_Function lunatik_Function;
+
+/**
+ * A handle to one script of one state. Once the script has been unloaded or replaced, its functions fail with
+ * LUNATIK_ERRNOSCRIPT, and once the state has been closed, with LUNATIK_ERRSTATE.
+ *
+ * Any thread may use it. All that acts on the script takes its state's lock, except lunatik_instance_post.
+ * lunatik_instance_delete frees it, unless it is the one that a callback is lent.
+ */
+typedef struct lunatik_Instance lunatik_Instance;
+
+/**
+ * The builtins, constants and events that a program gives its scripts. A name is new, or is that of one of LSL's
+ * builtins or constants, which it replaces. A state keeps what the linker had when the state was made.
+ *
+ * Any number of threads may read it, but none while one changes it. lunatik_linker_delete frees it.
+ */
+typedef struct lunatik_Linker lunatik_Linker;
+
+/**
+ * A compiled and verified script. Its instances, in all states of its engine, share its native code.
+ * Any thread may use it. lunatik_module_delete frees it.
+ */
+typedef struct lunatik_Module lunatik_Module;
+
+/**
+ * The bytes of a saved script. Any thread may use it. lunatik_snapshot_delete frees it.
+ */
+typedef struct lunatik_Snapshot lunatik_Snapshot;
+
+/**
+ * A lock, any number of LSL scripts, and a Lua interpreter once that is needed. Any thread may use it.
  */
 typedef struct lunatik_State lunatik_State;
+
+/**
+ * One wait of a script in a builtin. Pass it once, from any thread, to lunatik_token_answer or lunatik_token_fail.
+ * They free it even if they fail, and never wait for the state's lock. They do nothing else if the script has been
+ * reset or unloaded since, or its state closed.
+ */
+typedef struct lunatik_Token lunatik_Token;
+
+/**
+ * UTF-8 and its length in bytes. It does not end in a NUL.
+ */
+typedef struct lunatik_Text {
+  const char *bytes;
+  size_t length;
+} lunatik_Text;
+
+/**
+ * `count` values, none of which is a list. lunatik_list_get reads them.
+ */
+typedef struct lunatik_ListRef {
+  /**
+   * The values of a list that the program makes. It is NULL in a list from the library.
+   */
+  const struct lunatik_ValueRef *items;
+  size_t count;
+  /**
+   * Where the library keeps its list. Leave it NULL in your own.
+   */
+  const void *source;
+} lunatik_ListRef;
+
+/**
+ * The content of a lunatik_ValueRef.
+ */
+typedef union lunatik_RefContent {
+  int32_t integer;
+  float number;
+  struct lunatik_Text text;
+  float vector[3];
+  float rotation[4];
+  struct lunatik_ListRef list;
+} lunatik_RefContent;
+
+/**
+ * A value that borrows its text or its items, such as `{LUNATIK_TINTEGER, {.integer = 7}}`. Nothing frees it.
+ * An integer will do for a float, and a string and a key for each other.
+ */
+typedef struct lunatik_ValueRef {
+  int type;
+  union lunatik_RefContent as;
+} lunatik_ValueRef;
+
+/**
+ * How an engine runs its states. A field that is zero has its default.
+ */
+typedef struct lunatik_Settings {
+  /**
+   * sizeof(lunatik_Settings).
+   */
+  size_t size;
+  /**
+   * The threads that run states, up to 1,024. With none, a state runs only in lunatik_run and in calls.
+   */
+  uint32_t workers;
+  /**
+   * LUNATIK_TIER_AUTO, LUNATIK_TIER_INTERPRETER or LUNATIK_TIER_NATIVE.
+   */
+  int tier;
+  /**
+   * The bytes of data that each script may hold.
+   */
+  uint32_t script_memory;
+  /**
+   * Whether each script's processor time is measured, which makes events slower.
+   */
+  int time_scripts;
+  /**
+   * Whether the clock skips every wait. Such an engine can have no workers.
+   */
+  int virtual_clock;
+  /**
+   * Whether the headless world makes up answers to the builtins that nobody supplies.
+   */
+  int world;
+  /**
+   * Makes random numbers repeat from run to run.
+   */
+  uint64_t seed;
+  /**
+   * The folder in which native code is kept between runs. By default none is kept.
+   */
+  const char *cache_folder;
+  /**
+   * The bytes of memory that all states together may take.
+   */
+  size_t engine_budget;
+  /**
+   * The bytes of memory that one state may take.
+   */
+  size_t state_budget;
+  /**
+   * The bytes that one state's Lua may hold.
+   */
+  size_t lua_memory;
+  /**
+   * How long Lua may run each time that it is entered.
+   */
+  uint64_t lua_time;
+} lunatik_Settings;
+
+/**
+ * A builtin. The arguments have the types of its signature, and are read in the script's own memory. `*result`
+ * starts as LUNATIK_TNONE, and is copied after the function returns; so give a text or a list that is on the
+ * function's stack to lunatik_caller_set_result instead. It returns LUNATIK_OK or LUNATIK_DECLINED. Any other
+ * status faults the script, as does a result of the wrong type.
+ *
+ * Nothing interrupts it, and it may run in several states at once. It may post events and answer tokens. Unless it
+ * is LUNATIK_REENTRANT, a function that needs its state's lock fails with LUNATIK_ERRARG.
+ */
+typedef int (*lunatik_builtin_t)(void *data,
+                                 struct lunatik_Caller *caller,
+                                 const struct lunatik_ValueRef *arguments,
+                                 size_t count,
+                                 struct lunatik_ValueRef *result);
+
+/**
+ * Frees a builtin's `data`. It may run on any thread, and must not use a state.
+ */
+typedef void (*lunatik_finalize_t)(void *data);
+
+/**
+ * How source is compiled. A field that is zero has its default.
+ */
+typedef struct lunatik_Language {
+  /**
+   * sizeof(lunatik_Language).
+   */
+  size_t size;
+  /**
+   * LUNATIK_DIALECT_MONO or LUNATIK_DIALECT_LSO.
+   */
+  int dialect;
+  /**
+   * The folders from which the source may include files. By default it includes none.
+   */
+  const char *const *include_folders;
+  size_t include_folder_count;
+  /**
+   * Macros, each as "NAME=REPLACEMENT", or as "NAME" for 1.
+   */
+  const char *const *defines;
+  size_t define_count;
+} lunatik_Language;
 
 /**
  * Locks or unlocks the mutex that was given to lunatik_newstate. It need not be recursive.
  */
 typedef void (*lunatik_lock_t)(void *mutex);
+
+/**
+ * Takes one line of a state's output. `kind` is LUNATIK_OUTPUT_LINE or one of the two after it, and `script` is empty for
+ * Lua's lines. Of its state it may only post events and answer tokens.
+ */
+typedef void (*lunatik_output_t)(void *data, int kind, struct lunatik_Text script, struct lunatik_Text text);
+
+/**
+ * Why and where a script has faulted. The library may add fields at its end.
+ */
+typedef struct lunatik_Fault {
+  /**
+   * Such as LUNATIK_FAULT_MATH.
+   */
+  int kind;
+  /**
+   * It is 0, and `file` is empty, if the image has no table of lines.
+   */
+  uint32_t line;
+  struct lunatik_Text file;
+  /**
+   * What went wrong, where, and the calls that led there.
+   */
+  struct lunatik_Text message;
+} lunatik_Fault;
+
+/**
+ * Hears that a script has faulted. It may use the state, for example to reset the script.
+ */
+typedef void (*lunatik_fault_t)(void *data,
+                                const struct lunatik_Instance *instance,
+                                const struct lunatik_Fault *fault);
+
+/**
+ * Hears that a script has changed its LSL state or been reset, before `state_entry` runs. It may use the state.
+ */
+typedef void (*lunatik_state_change_t)(void *data,
+                                       const struct lunatik_Instance *instance,
+                                       struct lunatik_Text lsl_state);
+
+/**
+ * A state's name and callbacks. A field that is zero has its default.
+ */
+typedef struct lunatik_StateOptions {
+  /**
+   * sizeof(lunatik_StateOptions).
+   */
+  size_t size;
+  /**
+   * What messages call the state. It holds no space or slash.
+   */
+  const char *name;
+  /**
+   * What the callbacks are given. It stays the program's, and is not used once lunatik_close has returned.
+   */
+  void *data;
+  /**
+   * By default the output goes to the log that lunatik_readlog reads.
+   */
+  lunatik_output_t on_output;
+  lunatik_fault_t on_fault;
+  lunatik_state_change_t on_state_change;
+} lunatik_StateOptions;
+
+/**
+ * What a script is doing. Its texts are valid until this thread, also within a callback, next calls
+ * lunatik_instance_info or lunatik_function_call.
+ */
+typedef struct lunatik_Info {
+  /**
+   * Set this to sizeof(lunatik_Info) first.
+   */
+  size_t size;
+  /**
+   * One of the constants for activities, such as LUNATIK_SCRIPT_IDLE.
+   */
+  int activity;
+  /**
+   * The events in its queue.
+   */
+  uint32_t queued;
+  /**
+   * The bytes of data that it holds.
+   */
+  uint32_t memory_used;
+  /**
+   * The bytes of data that it may hold.
+   */
+  uint32_t memory_limit;
+  struct lunatik_Text name;
+  struct lunatik_Text lsl_state;
+  /**
+   * It is empty unless the script has faulted.
+   */
+  struct lunatik_Text fault;
+} lunatik_Info;
+
+/**
+ * Is given the name of one event.
+ */
+typedef void (*lunatik_visit_t)(void *data, struct lunatik_Text name);
 
 /**
  * Values, none of which is a list.
@@ -169,7 +624,8 @@ typedef union lunatik_Content {
 } lunatik_Content;
 
 /**
- * An argument or a result, such as `{LUNATIK_TINTEGER, {.integer = 7}}`.
+ * An argument or a result of the functions that take a script or a Lua function by name, such as
+ * `{LUNATIK_TINTEGER, {.integer = 7}}`.
  */
 typedef struct lunatik_Value {
   int type;
@@ -207,6 +663,180 @@ extern "C" {
 #endif // __cplusplus
 
 /**
+ * Says why this thread's last call failed, or "" if none has. It is valid until the thread's next failure.
+ */
+const char *lunatik_error(void);
+
+/**
+ * Reads the item of a list at `index`, counting from 0, with no copy. The item is valid as long as the list.
+ */
+int lunatik_list_get(const struct lunatik_ValueRef *list, size_t index, struct lunatik_ValueRef *item);
+
+/**
+ * Makes an engine, and starts its workers. `settings` may be NULL.
+ */
+int lunatik_engine_new(const struct lunatik_Settings *settings, struct lunatik_Engine **engine);
+
+/**
+ * Frees the handle. The workers end once the engine's modules and states have gone too.
+ */
+void lunatik_engine_delete(struct lunatik_Engine *engine);
+
+/**
+ * Makes a linker that adds nothing.
+ */
+int lunatik_linker_new(struct lunatik_Linker **linker);
+
+/**
+ * Frees the handle. States that were made with it keep its builtins.
+ */
+void lunatik_linker_delete(struct lunatik_Linker *linker);
+
+/**
+ * Supplies a builtin, such as "float hostLoad(integer cpu)" or "hostLog(string format, ...)". `flags` is 0 or
+ * LUNATIK_REENTRANT. `finalize` may be NULL. Otherwise it is called once with `data`: when the linker is deleted
+ * and its states are closed, or at once if this fails.
+ */
+int lunatik_linker_builtin(struct lunatik_Linker *linker,
+                           const char *signature,
+                           int flags,
+                           lunatik_builtin_t function,
+                           void *data,
+                           lunatik_finalize_t finalize);
+
+/**
+ * Declares a builtin for the catch-all to answer.
+ */
+int lunatik_linker_declare(struct lunatik_Linker *linker, const char *signature);
+
+/**
+ * Sets the function that answers the builtins that are only declared, and those of LSL's that need a world and
+ * have no function of their own. `data` and `finalize` are as for lunatik_linker_builtin.
+ */
+int lunatik_linker_catch_all(struct lunatik_Linker *linker,
+                             lunatik_builtin_t function,
+                             void *data,
+                             lunatik_finalize_t finalize);
+
+/**
+ * Adds a constant, or gives one of LSL's another value.
+ */
+int lunatik_linker_constant(struct lunatik_Linker *linker,
+                            const char *name,
+                            const struct lunatik_ValueRef *value);
+
+/**
+ * Adds an event that scripts may handle, such as "packet(string source, integer port)".
+ */
+int lunatik_linker_event(struct lunatik_Linker *linker, const char *signature);
+
+/**
+ * Sets how long a script sleeps after the builtin of that name, in place of LSL's forced delay. A builtin that the
+ * engine computes itself must be replaced first.
+ */
+int lunatik_linker_delay(struct lunatik_Linker *linker,
+                         const char *name,
+                         uint64_t nanoseconds);
+
+/**
+ * Compiles `size` bytes of LSL source, or verifies an image if `name` ends in ".lso". `name` is what errors and
+ * faults call the file. `linker` and `language` may be NULL. If the source has errors, the message's first line is
+ * "NAME:LINE:COLUMN: " and the first of them, and the rest shows them all.
+ */
+int lunatik_module_compile(const struct lunatik_Engine *engine,
+                           const struct lunatik_Linker *linker,
+                           const char *name,
+                           const void *bytes,
+                           size_t size,
+                           const struct lunatik_Language *language,
+                           struct lunatik_Module **module);
+
+/**
+ * Gives the module's image, which lunatik_module_compile takes back under a name that ends in ".lso". The bytes are
+ * valid until the handle is freed.
+ */
+int lunatik_module_image(const struct lunatik_Module *module,
+                         const void **bytes,
+                         size_t *size);
+
+/**
+ * Frees the handle. The module's instances run on.
+ */
+void lunatik_module_delete(struct lunatik_Module *module);
+
+/**
+ * The `data` that the calling script was instantiated or restored with. It is NULL for any other script.
+ */
+void *lunatik_caller_data(const struct lunatik_Caller *caller);
+
+/**
+ * Gives the name of the calling script.
+ */
+int lunatik_caller_script(const struct lunatik_Caller *caller, struct lunatik_Text *name);
+
+/**
+ * Gives the name of the builtin and the type of its result, which a catch-all needs.
+ */
+int lunatik_caller_builtin(const struct lunatik_Caller *caller, struct lunatik_Text *name, int *result_type);
+
+/**
+ * Gives, as a list, the detail that was posted with the event that the script is handling.
+ */
+int lunatik_caller_detail(struct lunatik_Caller *caller, struct lunatik_ValueRef *list);
+
+/**
+ * Copies the builtin's result now, so that its text or items need not outlive the builtin.
+ */
+int lunatik_caller_set_result(struct lunatik_Caller *caller, const struct lunatik_ValueRef *result);
+
+/**
+ * Has the script fault for that reason once the builtin returns. It returns LUNATIK_ERRFAULT.
+ */
+int lunatik_caller_fault(struct lunatik_Caller *caller, const char *reason);
+
+/**
+ * Has the script sleep once it has the result, in place of any forced delay. It holds no thread meanwhile.
+ */
+int lunatik_caller_sleep(struct lunatik_Caller *caller, uint64_t nanoseconds);
+
+/**
+ * Charges the script for the builtin's work, so that its turn ends sooner. A unit is about a nanosecond.
+ */
+int lunatik_caller_spend(struct lunatik_Caller *caller, uint32_t fuel);
+
+/**
+ * Has the script wait, once the builtin returns, until `*token` is answered. It holds no thread meanwhile.
+ */
+int lunatik_caller_defer(struct lunatik_Caller *caller, struct lunatik_Token **token);
+
+/**
+ * Gives the builtin its result, or none if `result` is NULL, and lets the script go on. A result that cannot be
+ * read or has the wrong type faults the script.
+ */
+int lunatik_token_answer(struct lunatik_Token *token,
+                         const struct lunatik_ValueRef *result);
+
+/**
+ * Faults the script for that reason.
+ */
+int lunatik_token_fail(struct lunatik_Token *token, const char *reason);
+
+/**
+ * Runs the state's scripts on this thread, and waits for their timers, sleeps and tokens. It returns when nothing
+ * more can happen, or after `nanoseconds`. It is refused to a thread that has the state locked.
+ */
+int lunatik_run(struct lunatik_State *state,
+                uint64_t nanoseconds);
+
+/**
+ * As lunatik_run, but it never waits, so it suits a program's own loop. `*due_in` gets the time until a script next
+ * has something to do, or LUNATIK_FOREVER. `due_in` may be NULL.
+ */
+int lunatik_run_ready(struct lunatik_State *state,
+                      uint64_t nanoseconds,
+                      uint64_t *due_in);
+
+/**
  * Makes a state whose Lua takes all its memory from `alloc`, and which holds `mutex`, through `lock` and
  * `unlock`, whenever any thread is in it. Those two may both be NULL. Returns NULL on failure.
  */
@@ -233,7 +863,7 @@ struct lunatik_State *lunatikL_newstate(void);
 
 /**
  * Unregisters and frees a state. Once it returns, the allocator has all of Lua's memory back, and neither it
- * nor the lock is used again. It is refused to a thread that has the state locked.
+ * nor the lock is used again, and no callback runs. It is refused to a thread that has the state locked.
  */
 int lunatik_close(struct lunatik_State *state);
 
@@ -262,6 +892,170 @@ int lunatik_free(struct lunatik_State *state, void *block, size_t size);
  * NULL. The lunatik command then reaches it, until it is closed or the process ends. Any earlier name goes.
  */
 int lunatik_registerstate(struct lunatik_State *state, const char *name, const char *socket);
+
+/**
+ * Makes a state on `engine`, with what `linker` has now. It starts no Lua until it is given some. `linker` and
+ * `options` may be NULL. lunatik_close frees it.
+ */
+int lunatik_state_new(const struct lunatik_Engine *engine,
+                      const struct lunatik_Linker *linker,
+                      const struct lunatik_StateOptions *options,
+                      struct lunatik_State **state);
+
+/**
+ * Looks up one of LSL's events, or one that `linker` declares. `linker` may be NULL.
+ */
+int lunatik_event_find(const struct lunatik_Linker *linker, const char *name, struct lunatik_Event **event);
+
+/**
+ * Frees the handle.
+ */
+void lunatik_event_delete(struct lunatik_Event *event);
+
+/**
+ * Posts an event, and never waits for the state's lock, so any thread, builtin or callback may call it. The builtins
+ * that the handler calls can read `detail`, which is `detail_count` values that are not lists.
+ *
+ * The event joins the script's queue at the state's next turn. It is dropped then, with no error, if the script is
+ * stopped, has faulted, has no handler for it or has a full queue. LUNATIK_ERRDROPPED means that 65,536 events are
+ * on their way to the state already, or that the event is a linker's and the script handles it nowhere.
+ */
+int lunatik_instance_post(const struct lunatik_Instance *instance,
+                          const struct lunatik_Event *event,
+                          const struct lunatik_ValueRef *arguments,
+                          size_t count,
+                          const struct lunatik_ValueRef *detail,
+                          size_t detail_count);
+
+/**
+ * Looks up a function by its name, or by its number in digits. It must take `count` parameters of the types in
+ * `parameters`, and return `result_type`, which may be LUNATIK_TNONE. Otherwise this fails with LUNATIK_ERRTYPE.
+ */
+int lunatik_function_find(const struct lunatik_Instance *instance,
+                          const char *name,
+                          const int *parameters,
+                          size_t count,
+                          int result_type,
+                          struct lunatik_Function **function);
+
+/**
+ * Frees the handle.
+ */
+void lunatik_function_delete(struct lunatik_Function *function);
+
+/**
+ * Makes the budget a time, which counts the call's sleeps and its wait for a handler to end. LUNATIK_FOREVER lifts it.
+ */
+int lunatik_function_limit_time(struct lunatik_Function *function,
+                                uint64_t nanoseconds);
+
+/**
+ * Makes the budget an amount of fuel, which repeats exactly. A unit is about a nanosecond of native code.
+ */
+int lunatik_function_limit_fuel(struct lunatik_Function *function, uint64_t fuel);
+
+/**
+ * Calls the function on this thread, after any handler that the script is in. While a call is long, the state's
+ * other scripts and callers go on. It fails with LUNATIK_ERRFAULT if the script faults, and with LUNATIK_ERRBUDGET.
+ *
+ * `result` may be NULL, and is LUNATIK_TNONE after an error. Its text or list is valid until this thread, also
+ * within a callback, next calls lunatik_function_call or lunatik_instance_info. It may be passed to that call.
+ */
+int lunatik_function_call(const struct lunatik_Function *function,
+                          const struct lunatik_ValueRef *arguments,
+                          size_t count,
+                          struct lunatik_ValueRef *result);
+
+/**
+ * Adds a script that runs `module`, in place of any of that name. Its `state_entry` runs at the state's next turn.
+ * Builtins and callbacks can ask for `data`, which stays the program's and is not used once the script has gone.
+ */
+int lunatik_instance_new(struct lunatik_State *state,
+                         const struct lunatik_Module *module,
+                         const char *name,
+                         void *data,
+                         struct lunatik_Instance **instance);
+
+/**
+ * Gives a new handle to the script of that name, however it came into the state.
+ */
+int lunatik_instance_find(struct lunatik_State *state, const char *name, struct lunatik_Instance **instance);
+
+/**
+ * Frees the handle. The script runs on until it is unloaded.
+ */
+void lunatik_instance_delete(struct lunatik_Instance *instance);
+
+/**
+ * The `data` that the script was instantiated or restored with. It is NULL for any other script.
+ */
+void *lunatik_instance_data(const struct lunatik_Instance *instance);
+
+/**
+ * Holds the script where it is, with its timer and any sleep. It drops the events that are posted meanwhile.
+ */
+int lunatik_instance_stop(const struct lunatik_Instance *instance);
+
+/**
+ * Lets a stopped script go on. One that has faulted must be reset instead.
+ */
+int lunatik_instance_start(const struct lunatik_Instance *instance);
+
+/**
+ * Starts the script afresh, which clears a fault. A stopped one stays stopped.
+ */
+int lunatik_instance_reset(const struct lunatik_Instance *instance);
+
+/**
+ * Removes the script, whatever it is doing. The handle must still be freed.
+ */
+int lunatik_instance_unload(const struct lunatik_Instance *instance);
+
+/**
+ * Describes the script.
+ */
+int lunatik_instance_info(const struct lunatik_Instance *instance, struct lunatik_Info *info);
+
+/**
+ * Calls `visit`, on this thread, with each event that the script handles in its present LSL state.
+ */
+int lunatik_instance_handlers(const struct lunatik_Instance *instance, lunatik_visit_t visit, void *data);
+
+/**
+ * Gives the processor time that the script has used, with its builtins. The engine must have `time_scripts` set.
+ */
+int lunatik_instance_time(const struct lunatik_Instance *instance,
+                          uint64_t *nanoseconds);
+
+/**
+ * Takes a snapshot of the script, even in mid-handler, and the script goes on. `flags` is 0 or LUNATIK_NOIMAGE.
+ * Events that were posted since the state's last turn are not in it.
+ */
+int lunatik_instance_save(const struct lunatik_Instance *instance,
+                          int flags,
+                          struct lunatik_Snapshot **snapshot);
+
+/**
+ * Gives a snapshot's bytes, which are valid until it is freed.
+ */
+int lunatik_snapshot_bytes(const struct lunatik_Snapshot *snapshot, const void **bytes, size_t *size);
+
+/**
+ * Frees a snapshot.
+ */
+void lunatik_snapshot_delete(struct lunatik_Snapshot *snapshot);
+
+/**
+ * Brings a saved script into the state under `name`, which must be free. It goes on where it was, and gets a
+ * `changed` event with CHANGED_REGION. One that was waiting for a token faults. `data` is as for
+ * lunatik_instance_new.
+ */
+int lunatik_instance_restore(struct lunatik_State *state,
+                             const void *bytes,
+                             size_t size,
+                             const char *name,
+                             void *data,
+                             struct lunatik_Instance **instance);
 
 /**
  * The state's Lua, for use only between lunatik_lock and lunatik_unlock. Errors and time are then the
@@ -318,7 +1112,7 @@ int lunatik_load(struct lunatik_State *state, const char *name, const void *byte
 int lunatik_loadfile(struct lunatik_State *state, const char *file);
 
 /**
- * Queues an event for a script. The state's own thread handles it.
+ * Queues an event for a script, and says if the script drops it. It waits for the state's lock.
  */
 int lunatik_post(struct lunatik_State *state,
                  const char *script,
@@ -360,11 +1154,6 @@ int lunatik_migrate(struct lunatik_State *state,
                     const char *script,
                     const char *address,
                     const struct lunatik_Arrival *arrival);
-
-/**
- * Says why this thread's last call failed, or "" if none has. It is valid until the thread's next failure.
- */
-const char *lunatik_error(void);
 
 /**
  * Frees what a result holds, and leaves it of type LUNATIK_TNONE.

@@ -17,6 +17,12 @@ pub(crate) struct Allocator {
     pub turn: Option<Mutex<()>>,
 }
 
+impl Allocator {
+    pub fn malloc() -> Self {
+        Self { function: with_malloc, ud: std::ptr::null_mut(), turn: None }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Lock {
     pub mutex: *mut c_void,

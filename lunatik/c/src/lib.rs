@@ -1,241 +1,48 @@
-//! liblunatik: the C interface. This file has a state's life, its lock and its memory.
+//! liblunatik: the C interface.
 //!
 //! No panic and no Lua error leaves a function: each runs inside [`status::report`]. Null is refused
-//! wherever a pointer is needed. The doc comments of exported items become the header's.
+//! wherever a pointer is needed. The doc comments of exported items become the header's, in the order of the
+//! modules here.
 
 #![allow(non_camel_case_types, non_snake_case, reason = "the names are C's")]
 #![allow(clippy::missing_safety_doc, reason = "one rule holds for all: a pointer is null or valid")]
 
+// What crosses the boundary.
+mod arguments;
+mod growable;
+mod handle;
+mod retained;
+mod status;
+mod user_data;
+mod value_ref;
+
+// What states share.
+mod engine;
+mod linker;
+mod module;
+
+// Builtins.
+mod builtin;
+mod caller;
+mod token;
+
+// States.
+mod callbacks;
 mod lent;
+mod run;
+mod script_data;
+mod state;
+mod state_options;
+
+// Scripts by handle.
+mod event;
+mod function;
+mod instance;
+mod instance_info;
+mod instance_snapshots;
+
+// Scripts by name, and Lua.
 mod lua;
 mod scripts;
 mod snapshots;
-mod status;
 mod value;
-
-use std::ffi::{c_char, c_int, c_void};
-use std::ptr;
-use std::sync::Arc;
-
-use lunatik::control::{self, Registration, SocketPath};
-use lunatik::{HostLock, Language, Lent, Locked, LuaAllocator, Settings, State};
-use parking_lot::Mutex;
-
-use crate::lent::{Allocator, Lock, lua_Alloc, lunatik_lock_t};
-use crate::status::{Failure, LUNATIK_ERRMEM, Outcome, path, report, text};
-
-/// For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
-/// nobody supplies.
-pub const LUNATIK_WORLD: c_int = 1;
-
-/// A lock, a Lua interpreter and any number of LSL scripts. Any thread may use it.
-pub struct lunatik_State {
-    /// One for each `lunatik_lock`. They borrow `state`, and belong to the thread that holds its lock.
-    guards: Mutex<Vec<Locked<'static>>>,
-    registration: Mutex<Option<Registration>>,
-    log_cursor: Mutex<u64>,
-    language: Mutex<Language>,
-    state: State,
-    allocator: Arc<Allocator>,
-    lock: Option<Lock>,
-}
-
-impl lunatik_State {
-    fn open(allocator: Allocator, lock: Option<Lock>, world: bool) -> Outcome<*mut Self> {
-        let allocator = Arc::new(allocator);
-        let lent = Lent {
-            allocator: Some(allocator.clone()),
-            lock: lock.map(|lock| Box::new(lock) as _),
-            output: None,
-        };
-        let state = State::standalone_with(Settings { workers: 1, world, ..Settings::default() }, lent)?;
-        // Lua is made now, so that an allocator with too little to give is found out here.
-        let made = state.lock().and_then(|locked| locked.with_lua(|_| Ok(())));
-        if let Err(error) = made {
-            state.close_and_wait()?;
-            return Err(error.into());
-        }
-        let (guards, registration, log_cursor, language) = Default::default();
-        Ok(Box::into_raw(Box::new(Self {
-            guards,
-            registration,
-            log_cursor,
-            language,
-            state,
-            allocator,
-            lock,
-        })))
-    }
-
-    /// # Safety
-    /// `state` is null, or came from `open` and is not closed while the result is in use.
-    unsafe fn borrow<'a>(state: *mut Self) -> Outcome<&'a Self> {
-        // SAFETY: the caller's promise.
-        unsafe { state.as_ref() }.ok_or_else(|| Failure::argument("the state is NULL"))
-    }
-
-    /// The allocator is only ever called under the lent lock, even when the state is stuck or moving.
-    ///
-    /// # Safety
-    /// `block` is null, or came from here with `old_size` bytes.
-    unsafe fn reallocate(&self, block: *mut u8, old_size: usize, new_size: usize) -> *mut u8 {
-        let locked = self.state.lock();
-        let bare_lock = self.lock.filter(|_| locked.is_err() && !self.state.is_held());
-        bare_lock.iter().for_each(Lock::lock);
-        // SAFETY: the caller's promise.
-        let moved = unsafe { self.allocator.reallocate(block, old_size, new_size) };
-        bare_lock.iter().for_each(Lock::unlock);
-        moved
-    }
-
-    fn allocate(&self, size: usize) -> Outcome<*mut u8> {
-        // SAFETY: there is no block.
-        let block = unsafe { self.reallocate(ptr::null_mut(), 0, size) };
-        if block.is_null() {
-            return Err(Failure::new(LUNATIK_ERRMEM, format!("the allocator refused {size} bytes")));
-        }
-        Ok(block)
-    }
-
-    /// A copy of `bytes` and a NUL.
-    fn allocate_text(&self, bytes: &[u8]) -> Outcome<*mut c_char> {
-        let block = self.allocate(bytes.len() + 1)?;
-        // SAFETY: the block is new, and has room for both.
-        unsafe {
-            block.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            block.add(bytes.len()).write(0);
-        }
-        Ok(block.cast())
-    }
-}
-
-/// Makes a state whose Lua takes all its memory from `alloc`, and which holds `mutex`, through `lock` and
-/// `unlock`, whenever any thread is in it. Those two may both be NULL. Returns NULL on failure.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_newstate(
-    alloc: lua_Alloc,
-    ud: *mut c_void,
-    mutex: *mut c_void,
-    lock: lunatik_lock_t,
-    unlock: lunatik_lock_t,
-) -> *mut lunatik_State {
-    if alloc.is_none() {
-        report(|| Err(Failure::argument("the allocator is NULL")));
-        return ptr::null_mut();
-    }
-    // SAFETY: the caller's promises.
-    unsafe { lunatik_newstatex(alloc, ud, mutex, lock, unlock, 0) }
-}
-
-/// As lunatik_newstate, with `flags`: 0 or LUNATIK_WORLD. An `alloc` of NULL means malloc.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_newstatex(
-    alloc: lua_Alloc,
-    ud: *mut c_void,
-    mutex: *mut c_void,
-    lock: lunatik_lock_t,
-    unlock: lunatik_lock_t,
-    flags: c_int,
-) -> *mut lunatik_State {
-    let mut state = ptr::null_mut();
-    report(|| {
-        if flags & !LUNATIK_WORLD != 0 {
-            return Err(Failure::argument(format!("the flags are {flags}, and must be 0 or LUNATIK_WORLD")));
-        }
-        let lock = match (lock, unlock) {
-            (Some(lock), Some(unlock)) => Some(Lock { mutex, lock, unlock }),
-            (None, None) => None,
-            _ => return Err(Failure::argument("give both a lock and an unlock function, or neither")),
-        };
-        let turn = (alloc.is_some() && lock.is_none()).then(Mutex::default);
-        let allocator = Allocator { function: alloc.unwrap_or(lent::with_malloc), ud, turn };
-        state = lunatik_State::open(allocator, lock, flags == LUNATIK_WORLD)?;
-        Ok(())
-    });
-    state
-}
-
-/// Makes a state that uses malloc, and no lock but its own. Returns NULL on failure.
-#[unsafe(no_mangle)]
-pub extern "C" fn lunatikL_newstate() -> *mut lunatik_State {
-    // SAFETY: nothing is lent.
-    unsafe { lunatik_newstatex(None, ptr::null_mut(), ptr::null_mut(), None, None, 0) }
-}
-
-/// Unregisters and frees a state. Once it returns, the allocator has all of Lua's memory back, and neither it
-/// nor the lock is used again. It is refused to a thread that has the state locked.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_close(state: *mut lunatik_State) -> c_int {
-    report(|| {
-        // SAFETY: the caller passes a state that nobody uses from now on, and no guard borrows it.
-        unsafe {
-            lunatik_State::borrow(state)?.state.close_and_wait()?;
-            drop(Box::from_raw(state));
-        }
-        Ok(())
-    })
-}
-
-/// Keeps every other thread out of the state. Calls nest, and every other function takes the lock by itself.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_lock(state: *mut lunatik_State) -> c_int {
-    report(|| {
-        // SAFETY: the state outlives the guard, as it cannot be closed while locked.
-        let own: &'static _ = unsafe { lunatik_State::borrow(state) }?;
-        let locked = own.state.lock()?;
-        own.guards.lock().push(locked);
-        Ok(())
-    })
-}
-
-/// Undoes one lunatik_lock of this thread.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_unlock(state: *mut lunatik_State) -> c_int {
-    report(|| {
-        // SAFETY: the caller passes a state.
-        let own = unsafe { lunatik_State::borrow(state) }?;
-        let guard = if own.state.is_held() { own.guards.lock().pop() } else { None };
-        guard.map(drop).ok_or_else(|| Failure::argument("this thread has not locked the state"))
-    })
-}
-
-/// Takes `size` bytes from the state's allocator, outside Lua's cap. Returns NULL on failure.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_alloc(state: *mut lunatik_State, size: usize) -> *mut c_void {
-    let mut block = ptr::null_mut();
-    // SAFETY: the caller passes a state.
-    report(|| unsafe { lunatik_State::borrow(state) }?.allocate(size).map(|new| block = new));
-    block.cast()
-}
-
-/// Gives a block of `size` bytes back to the state's allocator. A NULL block is ignored.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_free(state: *mut lunatik_State, block: *mut c_void, size: usize) -> c_int {
-    // SAFETY: the caller passes a state, and a block of it.
-    report(|| unsafe {
-        let own = lunatik_State::borrow(state)?;
-        if !block.is_null() {
-            own.reallocate(block.cast(), size, 0);
-        }
-        Ok(())
-    })
-}
-
-/// Registers the state under `name` with the daemon on `socket`, or on the command's default one if that is
-/// NULL. The lunatik command then reaches it, until it is closed or the process ends. Any earlier name goes.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn lunatik_registerstate(
-    state: *mut lunatik_State,
-    name: *const c_char,
-    socket: *const c_char,
-) -> c_int {
-    // SAFETY: the caller passes a state and strings.
-    report(|| unsafe {
-        let (own, name) = (lunatik_State::borrow(state)?, text(name, "the name")?);
-        let socket = (!socket.is_null()).then(|| path(socket, "the socket")).transpose()?;
-        let registration =
-            control::register(&own.state, name, &SocketPath::choose(socket)).map_err(Failure::of_daemon)?;
-        *own.registration.lock() = Some(registration);
-        Ok(())
-    })
-}

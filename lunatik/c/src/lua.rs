@@ -7,7 +7,7 @@ use lunatik::mlua::chunk::ChunkMode;
 use lunatik::mlua::ffi::lua_State;
 use lunatik::mlua::{self, LightUserData, Lua};
 
-use crate::lunatik_State;
+use crate::state::lunatik_State;
 use crate::status::{Failure, LUNATIK_ERRSYNTAX, Outcome, bytes, report, text};
 use crate::value::{self, lunatik_Value};
 

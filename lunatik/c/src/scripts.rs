@@ -2,12 +2,39 @@
 //! reaches whichever has that name now.
 
 use std::ffi::{c_char, c_int, c_void};
+use std::path::PathBuf;
 
 use lunatik::{Error, LoadOptions, MAX_SOURCE_BYTES, Posted, Source};
 
-use crate::lunatik_State;
+use crate::state::lunatik_State;
 use crate::status::{Failure, LUNATIK_ERRDROPPED, LUNATIK_ERRSYNTAX, Outcome, items, path, report, text};
 use crate::value::{self, lunatik_Value};
+
+/// The source that `lunatik_load` or `lunatik_module_compile` is given.
+///
+/// # Safety
+/// `name` is null or a string, and `bytes` is null or points to `size` bytes.
+pub(crate) unsafe fn source(name: *const c_char, bytes: *const c_void, size: usize) -> Outcome<Source> {
+    // SAFETY: the caller's promise.
+    let name = unsafe { path(name, "the name") }?;
+    if size > MAX_SOURCE_BYTES {
+        let message = format!("{}: larger than the limit of {} MiB", name.display(), MAX_SOURCE_BYTES >> 20);
+        return Err(Failure::new(LUNATIK_ERRSYNTAX, message));
+    }
+    // SAFETY: the caller's promise.
+    Ok(Source::new(name, unsafe { items(bytes.cast::<u8>(), size, "the content") }?))
+}
+
+/// Resolves a folder to include from, so that a later change of the working folder opens no other.
+///
+/// # Safety
+/// `folder` is null or a string.
+pub(crate) unsafe fn include_folder(folder: *const c_char) -> Outcome<PathBuf> {
+    // SAFETY: the caller's promise.
+    let folder = unsafe { path(folder, "the folder") }?;
+    let real = folder.canonicalize().ok().filter(|real| real.is_dir());
+    real.ok_or_else(|| Failure::argument(format!("{} is not a folder", folder.display())))
+}
 
 fn load(own: &lunatik_State, source: Source) -> Outcome {
     let options = LoadOptions { language: own.language.lock().clone(), ..LoadOptions::default() };
@@ -20,11 +47,7 @@ fn load(own: &lunatik_State, source: Source) -> Outcome {
 pub unsafe extern "C" fn lunatik_addincludefolder(state: *mut lunatik_State, folder: *const c_char) -> c_int {
     // SAFETY: the caller passes a state and a string.
     report(|| unsafe {
-        let (own, folder) = (lunatik_State::borrow(state)?, path(folder, "the folder")?);
-        // Resolved now, so that a change of the working folder opens no other.
-        let real = folder.canonicalize().ok().filter(|real| real.is_dir());
-        let real = real.ok_or_else(|| Failure::argument(format!("{} is not a folder", folder.display())))?;
-        own.language.lock().include_folders.push(real);
+        lunatik_State::borrow(state)?.language.lock().include_folders.push(include_folder(folder)?);
         Ok(())
     })
 }
@@ -40,15 +63,7 @@ pub unsafe extern "C" fn lunatik_load(
     size: usize,
 ) -> c_int {
     // SAFETY: the caller passes a state, a string and that many bytes.
-    report(|| unsafe {
-        let (own, name) = (lunatik_State::borrow(state)?, path(name, "the name")?);
-        if size > MAX_SOURCE_BYTES {
-            let message =
-                format!("{}: larger than the limit of {} MiB", name.display(), MAX_SOURCE_BYTES >> 20);
-            return Err(Failure::new(LUNATIK_ERRSYNTAX, message));
-        }
-        load(own, Source::new(name, items(bytes.cast::<u8>(), size, "the content")?))
-    })
+    report(|| unsafe { load(lunatik_State::borrow(state)?, source(name, bytes, size)?) })
 }
 
 /// Reads a file and loads it. Source may include the files around it.
@@ -58,7 +73,7 @@ pub unsafe extern "C" fn lunatik_loadfile(state: *mut lunatik_State, file: *cons
     report(|| unsafe { load(lunatik_State::borrow(state)?, Source::read(&path(file, "the file's name")?)?) })
 }
 
-/// Queues an event for a script. The state's own thread handles it.
+/// Queues an event for a script, and says if the script drops it. It waits for the state's lock.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lunatik_post(
     state: *mut lunatik_State,

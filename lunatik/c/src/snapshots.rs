@@ -5,8 +5,8 @@ use std::ptr;
 
 use lunatik::{Allow, Destination, RestoreOptions};
 
-use crate::lunatik_State;
-use crate::status::{Failure, Outcome, items, report, text};
+use crate::state::lunatik_State;
+use crate::status::{Failure, Outcome, items, optional_text, report, text};
 
 /// For lunatik_save: only names the script's image, so the snapshot opens only where that is loaded.
 pub const LUNATIK_NOIMAGE: c_int = 1;
@@ -24,13 +24,6 @@ pub struct lunatik_Arrival {
     pub allow_io: c_int,
     /// Whether the state's glue may use the network there.
     pub allow_net: c_int,
-}
-
-/// # Safety
-/// As for [`text`].
-unsafe fn optional_text<'a>(string: *const c_char, what: &str) -> Outcome<Option<&'a str>> {
-    // SAFETY: the caller's promise.
-    (!string.is_null()).then(|| unsafe { text(string, what) }).transpose()
 }
 
 /// # Safety

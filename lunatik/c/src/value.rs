@@ -1,28 +1,15 @@
-//! LSL's values as C sees them. What C passes in is copied, and what it gets back is from its own allocator.
+//! Owned values. What C passes in is copied, and what it gets back is from its own allocator.
 
 use std::ffi::{CStr, c_char, c_int};
 
 use lunatik::Value;
 
-use crate::lunatik_State;
+use crate::state::lunatik_State;
 use crate::status::{Failure, Outcome, bytes, items, report};
-
-/// No value: the result of a function that returns nothing.
-pub const LUNATIK_TNONE: c_int = 0;
-/// In `as.integer`.
-pub const LUNATIK_TINTEGER: c_int = 1;
-/// In `as.number`.
-pub const LUNATIK_TFLOAT: c_int = 2;
-/// In `as.text`.
-pub const LUNATIK_TSTRING: c_int = 3;
-/// In `as.text`.
-pub const LUNATIK_TKEY: c_int = 4;
-/// In `as.vector`.
-pub const LUNATIK_TVECTOR: c_int = 5;
-/// In `as.rotation`.
-pub const LUNATIK_TROTATION: c_int = 6;
-/// In `as.list`.
-pub const LUNATIK_TLIST: c_int = 7;
+use crate::value_ref::{
+    LUNATIK_TFLOAT, LUNATIK_TINTEGER, LUNATIK_TKEY, LUNATIK_TLIST, LUNATIK_TNONE, LUNATIK_TROTATION,
+    LUNATIK_TSTRING, LUNATIK_TVECTOR,
+};
 
 /// Values, none of which is a list.
 #[repr(C)]
@@ -43,7 +30,8 @@ pub union lunatik_Content {
     list: lunatik_List,
 }
 
-/// An argument or a result, such as `{LUNATIK_TINTEGER, {.integer = 7}}`.
+/// An argument or a result of the functions that take a script or a Lua function by name, such as
+/// `{LUNATIK_TINTEGER, {.integer = 7}}`.
 #[repr(C)]
 pub struct lunatik_Value {
     r#type: c_int,

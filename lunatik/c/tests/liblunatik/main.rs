@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use support::{Daemon, Library, Session, built, compile, succeed, tree};
+use support::{Daemon, Library, Session, built, compile, headers, succeed, tree};
 
 const BOTH: [Library; 2] = [Library::Shared, Library::Static];
 
@@ -22,13 +22,13 @@ const VALGRIND: [&str; 7] = [
 ];
 
 fn header() -> String {
-    fs::read_to_string(built().join("include/lunatik.h")).unwrap()
+    fs::read_to_string(headers().join("lunatik.h")).unwrap()
 }
 
 #[test]
 fn the_committed_header_is_the_generated_one() {
     let committed = fs::read_to_string(tree("lunatik/c/include/lunatik.h")).unwrap();
-    assert!(committed == header(), "copy {}/include/lunatik.h to lunatik/c/include", built().display());
+    assert!(committed == header(), "copy {}/lunatik.h to lunatik/c/include", headers().display());
 }
 
 #[test]
@@ -53,7 +53,9 @@ fn the_man_page_has_every_prototype_and_constant_of_the_header() {
             .filter(|it| ["lunatik_", "lunatikL_", "LUNATIK_"].iter().any(|start| it.starts_with(start)));
         ours.filter(|it| !["LUNATIK_H", "LUNATIK_SOCKET"].contains(it)).map(String::from).collect()
     };
-    assert_eq!(names(description), names(&header));
+    // Without the escapes for fonts, which run into the names.
+    let description = description.replace("\\fB\\%", " ");
+    assert_eq!(names(&description), names(&header));
 }
 
 #[test]
@@ -62,7 +64,7 @@ fn the_shared_library_exports_all_of_luas_interface() {
         succeed(Command::new("nm").args(["-D", "--defined-only"]).arg(built().join("liblunatik.so")));
     let exported: BTreeSet<_> = exported.split_whitespace().collect();
     for file in ["lua.h", "lauxlib.h", "lualib.h"] {
-        let text = fs::read_to_string(built().join("include").join(file)).unwrap();
+        let text = fs::read_to_string(headers().join(file)).unwrap();
         let declarations = text.lines().filter(|line| line.split(' ').next().unwrap().ends_with("_API"));
         let names: Vec<_> = declarations
             .filter_map(|line| {
@@ -103,6 +105,42 @@ fn the_library_takes_no_signal_and_gives_no_file_or_world_unasked() {
 #[ignore = "needs valgrind; .ci/run runs it"]
 fn snapshots_and_moves_are_clean_under_valgrind() {
     interface(Library::Shared, &VALGRIND, Some("snapshots"));
+}
+
+/// Runs one of the programs that need no daemon, in both tiers.
+fn embedded(name: &str, library: Library, wrapper: &[&str]) {
+    let folder = tempfile::tempdir().unwrap();
+    let program = compile(format!("lunatik/c/tests/liblunatik/{name}.c"), library, folder.path());
+    for tier in ["interpreter", "native"] {
+        succeed(Command::new("env").args(wrapper).arg(&program).arg(tier));
+    }
+}
+
+#[test]
+fn c_supplies_builtins_through_a_linker() {
+    BOTH.into_iter().for_each(|library| embedded("builtins", library, &[]));
+}
+
+#[test]
+fn c_runs_instances_of_modules_on_a_shared_engine() {
+    BOTH.into_iter().for_each(|library| embedded("instances", library, &[]));
+}
+
+#[test]
+#[ignore = "needs valgrind; .ci/run runs it"]
+fn builtins_and_instances_are_clean_under_valgrind() {
+    ["builtins", "instances"].into_iter().for_each(|name| embedded(name, Library::Shared, &VALGRIND));
+}
+
+#[test]
+fn the_manuals_first_program_prints_what_the_manual_says() {
+    let (page, folder) =
+        (fs::read_to_string(tree("docs/embedding-c.md")).unwrap(), tempfile::tempdir().unwrap());
+    let block =
+        |language| page.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0;
+    let source = folder.path().join("host.c");
+    fs::write(&source, block("c")).unwrap();
+    assert_eq!(succeed(&mut Command::new(compile(source, Library::Shared, folder.path()))), block("text"));
 }
 
 fn fibonacci(library: Library, wrapper: &[&str]) {

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 /// Long enough that only a hang reaches it.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-pub fn tree(path: &str) -> PathBuf {
+pub fn tree(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
 }
 
@@ -48,10 +48,25 @@ pub fn built() -> &'static Path {
         // `cargo test` has. So every dependency is already built.
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(["build", "--offline", "--workspace", "--lib", "--bins", "--examples", "--profile"]);
-        succeed(cargo.arg(profile).arg("--target-dir").arg(folder.parent().unwrap()));
-        folder
+        let target = target_folder(folder.parent().unwrap());
+        succeed(cargo.arg(profile).arg("--target-dir").arg(&target));
+        target.join(folder.file_name().unwrap())
     });
     &FOLDER
+}
+
+/// Where cargo puts what it has finished in `build_folder`. That is the same folder unless `build.build-dir` is set.
+fn target_folder(build_folder: &Path) -> PathBuf {
+    let mut cargo = Command::new(env!("CARGO"));
+    let metadata = succeed(cargo.args(["metadata", "--offline", "--no-deps", "--format-version=1"]));
+    let field = |name| Some(Path::new(metadata.split_once(&format!("\"{name}\":\""))?.1.split_once('"')?.0));
+    let configured = field("target_directory").filter(|_| field("build_directory") == Some(build_folder));
+    configured.unwrap_or(build_folder).to_owned()
+}
+
+/// The folder with the generated header and Lua's.
+pub fn headers() -> &'static Path {
+    Path::new(concat!(env!("OUT_DIR"), "/include"))
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -61,11 +76,11 @@ pub enum Library {
 }
 
 /// Uses the options that the manual gives.
-pub fn compile(source: &str, library: Library, folder: &Path) -> PathBuf {
+pub fn compile(source: impl AsRef<Path>, library: Library, folder: &Path) -> PathBuf {
     let program = folder.join(format!("{library:?}"));
     let mut cc = Command::new("cc");
     cc.args(["-Wall", "-Wextra", "-Wpedantic", "-Werror", "-g", "-pthread", "-o"]).arg(&program);
-    cc.arg(tree(source)).arg("-I").arg(built().join("include"));
+    cc.arg(tree(source)).arg("-I").arg(headers());
     succeed(match library {
         Library::Shared => {
             cc.arg("-L").arg(built()).arg("-llunatik").arg(format!("-Wl,-rpath,{}", built().display()))

@@ -1,0 +1,128 @@
+//! Calls a C function as a builtin: lends it the arguments, and turns what it returns into a reply.
+
+use std::ffi::{c_int, c_void};
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use lunatik::{Caller, ListRef, Reply};
+
+use crate::caller::lunatik_Caller;
+use crate::script_data::ScriptData;
+use crate::status::{Failure, LUNATIK_OK, Outcome};
+use crate::user_data::OwnedData;
+use crate::value_ref::lunatik_ValueRef;
+
+/// For a builtin to return: it passes the call on to the state's own chat, to glue's defaults and to the world.
+pub const LUNATIK_DECLINED: c_int = 1;
+
+/// A builtin. The arguments have the types of its signature, and are read in the script's own memory. `*result`
+/// starts as LUNATIK_TNONE, and is copied after the function returns; so give a text or a list that is on the
+/// function's stack to lunatik_caller_set_result instead. It returns LUNATIK_OK or LUNATIK_DECLINED. Any other
+/// status faults the script, as does a result of the wrong type.
+///
+/// Nothing interrupts it, and it may run in several states at once. It may post events and answer tokens. Unless it
+/// is LUNATIK_REENTRANT, a function that needs its state's lock fails with LUNATIK_ERRARG.
+pub type lunatik_builtin_t = Option<
+    unsafe extern "C" fn(
+        data: *mut c_void,
+        caller: *mut lunatik_Caller,
+        arguments: *const lunatik_ValueRef,
+        count: usize,
+        result: *mut lunatik_ValueRef,
+    ) -> c_int,
+>;
+
+/// A call with no more arguments than this allocates nothing.
+const STACK_ARGUMENTS: usize = 16;
+
+pub(crate) struct Builtin {
+    function: unsafe extern "C" fn(
+        *mut c_void,
+        *mut lunatik_Caller,
+        *const lunatik_ValueRef,
+        usize,
+        *mut lunatik_ValueRef,
+    ) -> c_int,
+    owned: OwnedData,
+}
+
+impl Builtin {
+    /// # Safety
+    /// `function` keeps the contract of [`lunatik_builtin_t`] when it is given that data.
+    pub unsafe fn new(function: lunatik_builtin_t, owned: OwnedData) -> Outcome<Arc<Self>> {
+        Ok(Arc::new(Self { function: function.ok_or_else(|| Failure::null("the function"))?, owned }))
+    }
+
+    /// The builtin as one state calls it.
+    pub fn bind(
+        self: &Arc<Self>,
+        script_data: &Arc<ScriptData>,
+    ) -> impl Fn(&mut Caller) -> Reply + Send + Sync + use<> {
+        let (builtin, script_data) = (self.clone(), script_data.clone());
+        move |caller| {
+            if caller.signature().parameters.len() > STACK_ARGUMENTS {
+                return builtin.call_with_many(&script_data, caller);
+            }
+            let mut arguments = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
+            let mut lists = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
+            builtin.call(&script_data, caller, &mut arguments, &mut lists)
+        }
+    }
+
+    #[cold]
+    fn call_with_many(&self, script_data: &ScriptData, caller: &mut Caller) -> Reply {
+        let count = caller.signature().parameters.len();
+        self.call(script_data, caller, &mut Box::new_uninit_slice(count), &mut Box::new_uninit_slice(count))
+    }
+
+    /// `arguments` and `lists` each have a place for every argument.
+    #[inline(always)]
+    fn call<'b>(
+        &self,
+        script_data: &ScriptData,
+        caller: &mut Caller<'_, 'b>,
+        arguments: &mut [MaybeUninit<lunatik_ValueRef>],
+        lists: &mut [MaybeUninit<ListRef<'b>>],
+    ) -> Reply {
+        let mut count = 0;
+        for value in caller.arguments() {
+            arguments[count].write(lunatik_ValueRef::lend(value, &mut lists[count]));
+            count += 1;
+        }
+        let (mut caller, mut result) = (lunatik_Caller::new(caller, script_data), lunatik_ValueRef::NONE);
+        // SAFETY: the promise to `new`. The first `count` arguments are set, and all that they borrow outlives this.
+        let status = unsafe {
+            (self.function)(
+                self.owned.data.pointer(),
+                &mut caller,
+                arguments.as_ptr().cast(),
+                count,
+                &mut result,
+            )
+        };
+        if status != LUNATIK_OK || caller.fault.is_some() {
+            return unanswered(status, caller.fault);
+        } else if result.is_none() {
+            return Reply::Done;
+        }
+        // SAFETY: the function's contract is that its result is still valid.
+        match unsafe { caller.set_result(&result) } {
+            Ok(()) => Reply::Done,
+            Err(failure) => unreadable_result(&failure),
+        }
+    }
+}
+
+#[inline(never)]
+fn unanswered(status: c_int, fault: Option<String>) -> Reply {
+    match fault {
+        Some(reason) => Reply::Fault(reason),
+        None if status == LUNATIK_DECLINED => Reply::Declined,
+        None => Reply::Fault(format!("the host's function returned the status {status}")),
+    }
+}
+
+#[cold]
+fn unreadable_result(failure: &Failure) -> Reply {
+    Reply::Fault(format!("the result cannot be read: {}", failure.message()))
+}
