@@ -8,7 +8,7 @@ use lunatik_base::{Error, Result};
 use lunatik_engine::{Posted, Program};
 use lunatik_lso::{EventRef, Type, Value};
 use lunatik_state::arguments;
-use lunatik_state::{Caller, Context, ScriptId, SentEvent, posting};
+use lunatik_state::{Caller, Context, ScriptId, posting};
 
 /// One script of one state. It does not keep that state open.
 ///
@@ -97,8 +97,8 @@ impl Instance {
         } else if self.liveness.as_ref().is_some_and(|it| it.strong_count() == 0) {
             return Err(Error::Unloaded);
         }
-        let event = SentEvent { script: self.id, event, arguments: arguments.into_iter().collect(), detail };
-        Ok(if self.state.send_event(event) { Posted::Queued } else { Posted::QueueFull })
+        let has_room = self.state.send_event(self.id, event, arguments, detail);
+        Ok(if has_room { Posted::Queued } else { Posted::QueueFull })
     }
 
     /// A snapshot of it, as [`Locked::save`](crate::Locked::save) takes.

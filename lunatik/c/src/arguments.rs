@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::status::{Failure, LUNATIK_ERRTYPE, Outcome, items};
 use crate::value_ref::{
     LUNATIK_TFLOAT, LUNATIK_TINTEGER, LUNATIK_TKEY, LUNATIK_TLIST, LUNATIK_TROTATION, LUNATIK_TSTRING,
-    LUNATIK_TVECTOR, lunatik_ValueRef, type_of_code,
+    LUNATIK_TVECTOR, code_of_type, lunatik_ValueRef, type_of_code,
 };
 
 pub(crate) type Arguments = SmallVec<[Value; 4]>;
@@ -51,6 +51,37 @@ pub(crate) unsafe fn read_arguments(
         }
     }
     Ok(())
+}
+
+/// The arguments, if all are numbers, vectors or rotations of exactly the signature's types. Reading those cannot
+/// fail, so they can be written straight to where they go.
+///
+/// # Safety
+/// `first` is null, or points to `count` values that outlive the result.
+#[inline(always)]
+pub(crate) unsafe fn plain_arguments(
+    signature: &Signature,
+    first: *const lunatik_ValueRef,
+    count: usize,
+) -> Option<impl Iterator<Item = Value>> {
+    // SAFETY: the caller's promise.
+    let arguments = unsafe { items(first, count, "the array of arguments") }.ok()?;
+    let fits = |(argument, &wanted): (&lunatik_ValueRef, &Type)| {
+        argument.r#type == code_of_type(Some(wanted))
+            && !matches!(wanted, Type::String | Type::Key | Type::List)
+    };
+    // SAFETY: the content is what the type says, and `fits` leaves only these four types.
+    let read = |argument: &lunatik_ValueRef| unsafe {
+        match argument.r#type {
+            LUNATIK_TINTEGER => Value::Integer(argument.r#as.integer),
+            LUNATIK_TFLOAT => Value::Float(argument.r#as.number),
+            LUNATIK_TVECTOR => Value::Vector(argument.r#as.vector),
+            _ => Value::Rotation(argument.r#as.rotation),
+        }
+    };
+    let all_fit =
+        count == signature.parameters.len() && arguments.iter().zip(&signature.parameters).all(fits);
+    all_fit.then(|| arguments.iter().map(read))
 }
 
 #[cold]

@@ -2,13 +2,13 @@
 
 use std::ffi::{c_char, c_int};
 
-use lunatik::{Builtins, Event, EventRef, Instance, Posted, Signature};
+use lunatik::{Builtins, Event, EventRef, Instance, Posted, Signature, Value};
 
-use crate::arguments::{Arguments, read_arguments};
+use crate::arguments::{Arguments, plain_arguments, read_arguments};
 use crate::handle::{self, borrow};
 use crate::instance::lunatik_Instance;
 use crate::linker::lunatik_Linker;
-use crate::status::{Failure, LUNATIK_ERRDROPPED, report, text};
+use crate::status::{Failure, LUNATIK_ERRDROPPED, Outcome, report, text};
 use crate::value_ref::{lunatik_ValueRef, read_list};
 
 /// A kind of event, which can be posted to any script. Any thread may use it. lunatik_event_delete frees it.
@@ -26,6 +26,37 @@ impl lunatik_Event {
             let index = declared.iter().position(|event| event.name == self.signature.name)?;
             Some(EventRef::Declared(index as u8))
         })
+    }
+
+    #[inline(always)]
+    fn send(
+        &self,
+        script: &Instance,
+        arguments: impl Iterator<Item = Value>,
+        detail: Option<Value>,
+    ) -> Outcome {
+        let number =
+            self.number_in(script).ok_or_else(|| self.dropped(script, "it has no handler for it"))?;
+        match script.send_event(number, arguments, detail)? {
+            Posted::Queued => Ok(()),
+            _ => Err(self.dropped(script, "too many events are on their way to its state")),
+        }
+    }
+
+    /// # Safety
+    /// `arguments` is null, or points to `count` values.
+    #[inline(never)]
+    unsafe fn copy_and_send(
+        &self,
+        script: &Instance,
+        arguments: *const lunatik_ValueRef,
+        count: usize,
+        detail: Option<Value>,
+    ) -> Outcome {
+        let mut values = Arguments::new();
+        // SAFETY: the caller's promise.
+        unsafe { read_arguments(&self.signature, arguments, count, &mut values) }?;
+        self.send(script, values.drain(..), detail)
     }
 
     #[cold]
@@ -82,14 +113,9 @@ pub unsafe extern "C" fn lunatik_instance_post(
     // SAFETY: the caller passes handles, and arrays of that many values.
     report(|| unsafe {
         let (script, event) = (lunatik_Instance::script(instance)?, borrow(event, "the event")?);
-        let mut values = Arguments::new();
-        read_arguments(&event.signature, arguments, count, &mut values)?;
-        let detail = read_list(detail, detail_count)?;
-        let number =
-            event.number_in(script).ok_or_else(|| event.dropped(script, "it has no handler for it"))?;
-        match script.send_event(number, values.drain(..), detail)? {
-            Posted::Queued => Ok(()),
-            _ => Err(event.dropped(script, "too many events are on their way to its state")),
+        match plain_arguments(&event.signature, arguments, count) {
+            Some(values) if detail_count == 0 => event.send(script, values, None),
+            _ => event.copy_and_send(script, arguments, count, read_list(detail, detail_count)?),
         }
     })
 }

@@ -48,7 +48,7 @@ pub use crate::scripts::{AfterSlice, Entry, Touched};
 pub use crate::state::{
     Binding, Builtins, CallWatcher, Callbacks, Caller, Context, Core, Debugger, Debuggers, Directory, Engine,
     Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader, Observer, Operation, Parts,
-    Policies, Provider, Resources, SavedData, SentEvent, State, Storage, Subscriptions, Token, Verdict,
-    WeakState, Workers,
+    Policies, Provider, Resources, SavedData, State, Storage, Subscriptions, Token, Verdict, WeakState,
+    Workers,
 };
 pub use crate::thread_time::{processor_nanoseconds, quick_nanoseconds};

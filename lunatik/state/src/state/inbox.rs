@@ -25,7 +25,7 @@ pub(crate) enum Job {
 }
 
 /// An event on its way to a script's queue.
-pub struct SentEvent {
+pub(crate) struct SentEvent {
     pub script: ScriptId,
     pub event: EventRef,
     pub arguments: SmallVec<[Value; 2]>,
@@ -45,11 +45,13 @@ struct Contents {
     sleepers: Vec<Thread>,
 }
 
+type LastJob = dyn FnOnce(Context) + Send + Sync;
+
 /// Work outside a state, such as a move, of which the state expects to hear. It ends when this is dropped.
 pub struct Operation {
     state: WeakState,
     is_open_ended: bool,
-    on_end: Option<Box<dyn FnOnce(Context) + Send + Sync>>,
+    on_end: Option<Box<LastJob>>,
 }
 
 impl Operation {
@@ -84,14 +86,26 @@ impl State {
     }
 
     /// Leaves an event for its next turn. Returns whether there was room.
-    #[inline]
-    pub fn send_event(&self, event: SentEvent) -> bool {
+    #[inline(always)]
+    pub fn send_event(
+        &self,
+        script: ScriptId,
+        event: EventRef,
+        arguments: impl IntoIterator<Item = Value>,
+        detail: Option<Value>,
+    ) -> bool {
         let mut contents = self.0.inbox.0.lock();
         let waiting = contents.jobs.len();
         if waiting >= MOST_SENT_EVENTS {
             return false;
         }
-        contents.jobs.push_back(Job::Event(event));
+        contents.jobs.push_back(Job::Event(SentEvent { script, event, arguments: SmallVec::new(), detail }));
+        // They are written in place, as copying what has just been written stalls the processor.
+        if let Some(Job::Event(sent)) = contents.jobs.back_mut() {
+            for argument in arguments {
+                sent.arguments.push(argument);
+            }
+        }
         // Earlier jobs have been announced, and a turn that leaves any announces them again.
         if waiting == 0 {
             self.announce_mail();

@@ -36,7 +36,7 @@ pub use self::glue::{
 };
 use self::inbox::Inbox;
 pub(crate) use self::inbox::Job;
-pub use self::inbox::{Operation, SentEvent};
+pub use self::inbox::Operation;
 pub use self::linkage::Provider;
 pub(crate) use self::linkage::{Approach, Target};
 pub use self::parts::Listeners;
