@@ -32,6 +32,8 @@ pub(crate) struct SentEvent {
     pub detail: Option<Value>,
 }
 
+type SharedJob = Box<dyn FnOnce(Context) + Send + Sync>;
+
 #[derive(Default)]
 pub(super) struct Inbox(Mutex<Contents>);
 
@@ -45,13 +47,11 @@ struct Contents {
     sleepers: Vec<Thread>,
 }
 
-type LastJob = dyn FnOnce(Context) + Send + Sync;
-
 /// Work outside a state, such as a move, of which the state expects to hear. It ends when this is dropped.
 pub struct Operation {
     state: WeakState,
     is_open_ended: bool,
-    on_end: Option<Box<LastJob>>,
+    on_end: Option<SharedJob>,
 }
 
 impl Operation {
