@@ -189,6 +189,7 @@ impl Linker {
     }
 }
 
+/// Its slots count its functions, a catch-all among them, in the order in which they were added.
 impl Builtins for Linker {
     fn declarations(&self) -> Arc<Declarations> {
         self.declarations.clone()

@@ -9,7 +9,7 @@ use lunatik::{Caller, ListRef, Reply};
 use crate::caller::lunatik_Caller;
 use crate::script_data::ScriptData;
 use crate::status::{Failure, LUNATIK_OK, Outcome};
-use crate::user_data::OwnedData;
+use crate::user_data::{OwnedData, UserData};
 use crate::value_ref::lunatik_ValueRef;
 
 /// For a builtin to return: it passes the call on to the state's own chat, to glue's defaults and to the world.
@@ -35,6 +35,7 @@ pub type lunatik_builtin_t = Option<
 /// A call with no more arguments than this allocates nothing.
 const STACK_ARGUMENTS: usize = 16;
 
+#[derive(Clone)]
 pub(crate) struct Builtin {
     function: unsafe extern "C" fn(
         *mut c_void,
@@ -43,41 +44,43 @@ pub(crate) struct Builtin {
         usize,
         *mut lunatik_ValueRef,
     ) -> c_int,
-    owned: OwnedData,
+    data: UserData,
+    /// Finalises `data` when the last clone goes.
+    _owner: Arc<OwnedData>,
 }
 
 impl Builtin {
     /// # Safety
     /// `function` keeps the contract of [`lunatik_builtin_t`] when it is given that data.
-    pub unsafe fn new(function: lunatik_builtin_t, owned: OwnedData) -> Outcome<Arc<Self>> {
-        Ok(Arc::new(Self { function: function.ok_or_else(|| Failure::null("the function"))?, owned }))
+    pub unsafe fn new(function: lunatik_builtin_t, owned: OwnedData) -> Outcome<Self> {
+        let function = function.ok_or_else(|| Failure::null("the function"))?;
+        Ok(Self { function, data: owned.data, _owner: owned.into() })
     }
 
-    /// The builtin as one state calls it.
-    pub fn bind(
-        self: &Arc<Self>,
-        script_data: &Arc<ScriptData>,
-    ) -> impl Fn(&mut Caller) -> Reply + Send + Sync + use<> {
-        let (builtin, script_data) = (self.clone(), script_data.clone());
-        move |caller| {
-            if caller.signature().parameters.len() > STACK_ARGUMENTS {
-                return builtin.call_with_many(&script_data, caller);
-            }
-            let mut arguments = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
-            let mut lists = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
-            builtin.call(&script_data, caller, &mut arguments, &mut lists)
+    #[inline(always)]
+    pub fn call(&self, script_data: &ScriptData, caller: &mut Caller) -> Reply {
+        if caller.signature().parameters.len() > STACK_ARGUMENTS {
+            return self.call_with_many(script_data, caller);
         }
+        let mut arguments = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
+        let mut lists = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
+        self.call_with(script_data, caller, &mut arguments, &mut lists)
     }
 
     #[cold]
     fn call_with_many(&self, script_data: &ScriptData, caller: &mut Caller) -> Reply {
         let count = caller.signature().parameters.len();
-        self.call(script_data, caller, &mut Box::new_uninit_slice(count), &mut Box::new_uninit_slice(count))
+        self.call_with(
+            script_data,
+            caller,
+            &mut Box::new_uninit_slice(count),
+            &mut Box::new_uninit_slice(count),
+        )
     }
 
     /// `arguments` and `lists` each have a place for every argument.
     #[inline(always)]
-    fn call<'b>(
+    fn call_with<'b>(
         &self,
         script_data: &ScriptData,
         caller: &mut Caller<'_, 'b>,
@@ -85,20 +88,17 @@ impl Builtin {
         lists: &mut [MaybeUninit<ListRef<'b>>],
     ) -> Reply {
         let mut count = 0;
-        for value in caller.arguments() {
-            arguments[count].write(lunatik_ValueRef::lend(value, &mut lists[count]));
-            count += 1;
-        }
+        caller.for_each_argument(
+            #[inline(always)]
+            |value| {
+                arguments[count].write(lunatik_ValueRef::lend(value, &mut lists[count]));
+                count += 1;
+            },
+        );
         let (mut caller, mut result) = (lunatik_Caller::new(caller, script_data), lunatik_ValueRef::NONE);
         // SAFETY: the promise to `new`. The first `count` arguments are set, and all that they borrow outlives this.
         let status = unsafe {
-            (self.function)(
-                self.owned.data.pointer(),
-                &mut caller,
-                arguments.as_ptr().cast(),
-                count,
-                &mut result,
-            )
+            (self.function)(self.data.pointer(), &mut caller, arguments.as_ptr().cast(), count, &mut result)
         };
         if status != LUNATIK_OK || caller.fault.is_some() {
             return unanswered(status, caller.fault);

@@ -11,7 +11,10 @@ use crate::handle::{self, borrow, borrow_mut, put};
 use crate::script_data::ScriptData;
 use crate::status::{Failure, LUNATIK_ERRFAULT, Outcome, bytes, report};
 use crate::token::lunatik_Token;
-use crate::value_ref::{code_of_type, lunatik_Text, lunatik_ValueRef};
+use crate::value_ref::{
+    LUNATIK_TFLOAT, LUNATIK_TINTEGER, LUNATIK_TROTATION, LUNATIK_TVECTOR, code_of_type, lunatik_Text,
+    lunatik_ValueRef,
+};
 
 /// One call of a builtin. Only that builtin may use it, on its own thread and until it returns. The same holds for
 /// the texts and lists that it gives.
@@ -35,11 +38,30 @@ impl<'call, 'a, 'b> lunatik_Caller<'call, 'a, 'b> {
     pub(crate) unsafe fn set_result(&mut self, result: &lunatik_ValueRef) -> Outcome {
         // SAFETY: the caller's promise.
         unsafe {
-            result.read(
-                #[inline(always)]
-                |value| self.inner.set_result(value),
-            )
+            // Tests of a few types are faster than the indirect jump that one match of them all becomes.
+            if result.r#type >= LUNATIK_TVECTOR {
+                match result.r#type {
+                    LUNATIK_TVECTOR => self.inner.set_result(ValueRef::Vector(result.r#as.vector)),
+                    LUNATIK_TROTATION => self.inner.set_result(ValueRef::Rotation(result.r#as.rotation)),
+                    _ => return self.set_any_result(result),
+                }
+            } else {
+                match result.r#type {
+                    LUNATIK_TINTEGER => self.inner.set_result(ValueRef::Integer(result.r#as.integer)),
+                    LUNATIK_TFLOAT => self.inner.set_result(ValueRef::Float(result.r#as.number)),
+                    _ => return self.set_any_result(result),
+                }
+            }
         }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Self::set_result`].
+    #[inline(never)]
+    unsafe fn set_any_result(&mut self, result: &lunatik_ValueRef) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe { result.read(|value| self.inner.set_result(value)) }
     }
 }
 

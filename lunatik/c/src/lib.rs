@@ -24,6 +24,7 @@ mod module;
 // Builtins.
 mod builtin;
 mod caller;
+mod provider;
 mod token;
 
 // States.

@@ -1,15 +1,13 @@
 //! What a program adds to the language: builtins, constants and events.
 
 use std::ffi::{c_char, c_int, c_void};
-use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik::{Key, Linker, Rotation, Value, Vector};
+use lunatik::{Caller, Key, Linker, Reply, Rotation, Value, Vector};
 
 use crate::builtin::{Builtin, lunatik_builtin_t};
 use crate::handle::{self, borrow, borrow_mut};
-use crate::script_data::ScriptData;
-use crate::status::{Failure, Outcome, report, text};
+use crate::status::{Failure, report, text};
 use crate::user_data::{OwnedData, lunatik_finalize_t};
 use crate::value_ref::lunatik_ValueRef;
 
@@ -21,45 +19,16 @@ pub const LUNATIK_REENTRANT: c_int = 1;
 /// builtins or constants, which it replaces. A state keeps what the linker had when the state was made.
 ///
 /// Any number of threads may read it, but none while one changes it. lunatik_linker_delete frees it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct lunatik_Linker {
-    /// It has all but the functions, which each state binds to its own [`ScriptData`].
+    /// It checks names and gives out slots. Its own functions only hold those, and are never called.
     pub(crate) declared: Linker,
-    /// By signature, oldest first.
-    builtins: Vec<(String, Answerer)>,
-    catch_all: Option<Arc<Builtin>>,
+    /// By slot.
+    pub(crate) builtins: Vec<Builtin>,
 }
 
-enum Answerer {
-    InPlace(Arc<Builtin>),
-    Reentrant(Arc<Builtin>),
-    CatchAll,
-}
-
-impl lunatik_Linker {
-    /// The linker of the state whose scripts have that data.
-    pub(crate) fn bind(&self, script_data: &Arc<ScriptData>) -> Outcome<Linker> {
-        let mut linker = self.declared.clone();
-        for (signature, answerer) in &self.builtins {
-            match answerer {
-                Answerer::InPlace(builtin) => linker.dynamic(signature, builtin.bind(script_data)),
-                Answerer::Reentrant(builtin) => {
-                    linker.dynamic_reentrant(signature, builtin.bind(script_data))
-                }
-                Answerer::CatchAll => linker.declare(signature),
-            }?;
-        }
-        if let Some(builtin) = &self.catch_all {
-            linker.catch_all(builtin.bind(script_data));
-        }
-        Ok(linker)
-    }
-
-    fn add(&mut self, signature: &str, answerer: Answerer) -> Outcome {
-        self.declared.declare(signature)?;
-        self.builtins.push((signature.into(), answerer));
-        Ok(())
-    }
+fn hold_slot(_: &mut Caller) -> Reply {
+    Reply::Declined
 }
 
 /// Makes a linker that adds nothing.
@@ -91,12 +60,14 @@ pub unsafe extern "C" fn lunatik_linker_builtin(
     // SAFETY: the caller passes a linker that no other thread uses, a string, and functions that take `data`.
     report(|| unsafe {
         let builtin = Builtin::new(function, OwnedData::new(data, finalize))?;
-        let answerer = match flags {
-            0 => Answerer::InPlace(builtin),
-            LUNATIK_REENTRANT => Answerer::Reentrant(builtin),
+        let (linker, signature) = (borrow_mut(linker, "the linker")?, text(signature, "the signature")?);
+        match flags {
+            0 => linker.declared.dynamic(signature, hold_slot)?,
+            LUNATIK_REENTRANT => linker.declared.dynamic_reentrant(signature, hold_slot)?,
             _ => return Err(Failure::argument(format!("the flags are {flags}, not 0 or LUNATIK_REENTRANT"))),
         };
-        borrow_mut(linker, "the linker")?.add(text(signature, "the signature")?, answerer)
+        linker.builtins.push(builtin);
+        Ok(())
     })
 }
 
@@ -108,7 +79,8 @@ pub unsafe extern "C" fn lunatik_linker_declare(
 ) -> c_int {
     // SAFETY: the caller passes a linker that no other thread uses, and a string.
     report(|| unsafe {
-        borrow_mut(linker, "the linker")?.add(text(signature, "the signature")?, Answerer::CatchAll)
+        borrow_mut(linker, "the linker")?.declared.declare(text(signature, "the signature")?)?;
+        Ok(())
     })
 }
 
@@ -124,7 +96,9 @@ pub unsafe extern "C" fn lunatik_linker_catch_all(
     // SAFETY: the caller passes a linker that no other thread uses, and functions that take `data`.
     report(|| unsafe {
         let builtin = Builtin::new(function, OwnedData::new(data, finalize))?;
-        borrow_mut(linker, "the linker")?.catch_all = Some(builtin);
+        let linker = borrow_mut(linker, "the linker")?;
+        linker.declared.catch_all(hold_slot);
+        linker.builtins.push(builtin);
         Ok(())
     })
 }

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use lunatik::{Lent, State};
+use lunatik::{Lent, Linker, State};
 
 use crate::callbacks::{Callbacks, lunatik_fault_t, lunatik_output_t, lunatik_state_change_t};
 use crate::engine::lunatik_Engine;
@@ -12,6 +12,7 @@ use crate::growable::{self, Growable};
 use crate::handle::{self, borrow};
 use crate::lent::Allocator;
 use crate::linker::lunatik_Linker;
+use crate::provider::Provider;
 use crate::state::lunatik_State;
 use crate::status::optional_text;
 
@@ -57,9 +58,11 @@ pub unsafe extern "C" fn lunatik_state_new(
             let callbacks =
                 Callbacks::new(options.data, options.on_output, options.on_fault, options.on_state_change);
             let script_data = Arc::default();
-            let linker = linker.as_ref().map(|linker| linker.bind(&script_data)).transpose()?;
             let lent = Lent { output: callbacks.output(), ..Lent::default() };
-            let state = State::with(engine, &linker.unwrap_or_default(), &name, lent)?;
+            let state = State::with(engine, &Linker::new(), &name, lent)?;
+            if let Some(linker) = linker.as_ref().cloned() {
+                state.lock()?.link(Arc::new(Provider { linker, script_data: Arc::clone(&script_data) }));
+            }
             callbacks.listen(&state, &script_data)?;
             Ok(lunatik_State::new(state, script_data, Allocator::malloc().into(), None))
         })

@@ -142,11 +142,9 @@ impl lunatik_ValueRef {
     ///
     /// # Safety
     /// Here and below: the content is what the type says, and what it borrows is still there.
-    #[inline(always)]
     pub(crate) unsafe fn read<R>(&self, work: impl FnOnce(ValueRef) -> R) -> Outcome<R> {
         // SAFETY: the caller's promise.
         unsafe {
-            // Each arm calls `work`, so that one which is inlined need not look at the type again.
             Ok(match self.r#type {
                 LUNATIK_TINTEGER => work(ValueRef::Integer(self.r#as.integer)),
                 LUNATIK_TFLOAT => work(ValueRef::Float(self.r#as.number)),

@@ -1,0 +1,34 @@
+//! A linker's builtins, as one state calls them.
+//!
+//! It calls C itself, with no closure between, because indirect calls are most of what a builtin costs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik::{Binding, Builtins, Caller, Declarations, Reply, Signature};
+
+use crate::linker::lunatik_Linker;
+use crate::script_data::ScriptData;
+
+pub(crate) struct Provider {
+    pub linker: lunatik_Linker,
+    pub script_data: Arc<ScriptData>,
+}
+
+impl Builtins for Provider {
+    fn declarations(&self) -> Arc<Declarations> {
+        self.linker.declared.declarations()
+    }
+
+    fn bind(&self, signature: &Signature) -> Option<Binding> {
+        self.linker.declared.bind(signature)
+    }
+
+    fn delay(&self, signature: &Signature) -> Option<Duration> {
+        self.linker.declared.delay(signature)
+    }
+
+    fn call(&self, slot: usize, caller: &mut Caller) -> Reply {
+        self.linker.builtins[slot].call(&self.script_data, caller)
+    }
+}
