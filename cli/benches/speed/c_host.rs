@@ -38,6 +38,15 @@ fn build_host(scratch: &Path) -> Result<PathBuf> {
 
     // These targets and features are the benchmark's own, so only the library is left to build.
     let mut cargo = Command::new(env!("CARGO"));
+    // ring's build script watches these, so with this package's values all that uses ring would be built again.
+    for (name, _) in env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+            .iter()
+            .any(|start| name.to_string_lossy().starts_with(start))
+        {
+            cargo.env_remove(name);
+        }
+    }
     cargo.args(["build", "--offline", "--release", "--workspace", "--lib", "--bench", "speed"]);
     cargo.args(cfg!(feature = "cluster").then_some("--features=cluster"));
     run(cargo.arg("--target-dir").arg(libraries.parent().ok_or("the command is in no target folder")?))?;

@@ -137,11 +137,9 @@ pub unsafe extern "C" fn lunatik_caller_fault(caller: *mut lunatik_Caller, reaso
 /// Has the script sleep once it has the result, in place of any forced delay. It holds no thread meanwhile.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lunatik_caller_sleep(caller: *mut lunatik_Caller, nanoseconds: u64) -> c_int {
+    let time = Duration::from_nanos(nanoseconds);
     // SAFETY: a builtin passes its own caller.
-    report(|| {
-        unsafe { borrow_mut(caller, "the caller") }
-            .map(|it| it.inner.sleep(Duration::from_nanos(nanoseconds)))
-    })
+    report(|| unsafe { borrow_mut(caller, "the caller") }.map(|it| it.inner.sleep(time)))
 }
 
 /// Charges the script for the builtin's work, so that its turn ends sooner. A unit is about a nanosecond.

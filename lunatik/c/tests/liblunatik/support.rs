@@ -47,6 +47,15 @@ pub fn built() -> &'static Path {
         // The whole workspace, with `--examples` to bring in the dev-dependencies, has the features that
         // `cargo test` has. So every dependency is already built.
         let mut cargo = Command::new(env!("CARGO"));
+        // ring's build script watches these, so with this package's values all that uses ring would be built again.
+        for (name, _) in env::vars_os() {
+            if ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"]
+                .iter()
+                .any(|start| name.to_string_lossy().starts_with(start))
+            {
+                cargo.env_remove(name);
+            }
+        }
         cargo.args(["build", "--offline", "--workspace", "--lib", "--bins", "--examples", "--profile"]);
         let target = target_folder(folder.parent().unwrap());
         succeed(cargo.arg(profile).arg("--target-dir").arg(&target));
