@@ -1,6 +1,6 @@
 //! A linker's builtins, as one state calls them.
 //!
-//! It calls C itself, with no closure between, because indirect calls are most of what a builtin costs.
+//! It calls C itself, with no closure between, and knows the data of that state's scripts.
 
 use std::sync::Arc;
 use std::time::Duration;
