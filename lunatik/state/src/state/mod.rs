@@ -35,6 +35,7 @@ pub use self::glue::{
     Subscriptions, Verdict,
 };
 use self::inbox::Inbox;
+pub(crate) use self::inbox::Job;
 pub use self::inbox::Operation;
 pub use self::linkage::Provider;
 pub(crate) use self::linkage::{Approach, Target};
