@@ -19,6 +19,7 @@ mod files;
 mod glue;
 mod hostile;
 mod http;
+mod imports;
 mod interrupted_moves;
 mod kills;
 mod limits;

@@ -8,7 +8,6 @@
 compile_error!("short texts are read in place from their handles, which needs a little-endian processor");
 
 mod block;
-mod borrowed;
 mod constants;
 mod item;
 pub mod layout;
@@ -18,8 +17,8 @@ mod search;
 mod text;
 
 pub use block::{keep_no_blocks, live_objects};
-pub use borrowed::{LONG_TEXT, ListRef, ValueRef};
 pub use constants::Constants;
+pub use item::borrowed::{LONG_TEXT, ListRef, ValueRef};
 pub use item::{Element, Item};
 pub use list::List;
 pub use meter::{

@@ -5,7 +5,7 @@ use std::fmt;
 
 use lunatik_lso::{Type, Value};
 
-use crate::{Element, Item, List};
+use crate::{Element, Item};
 
 /// Owned copies share a text that is longer than this.
 pub const LONG_TEXT: usize = 64;
@@ -145,10 +145,10 @@ impl<'a> From<&'a [Value]> for ListRef<'a> {
     }
 }
 
-impl<'a> From<&'a List> for ListRef<'a> {
+impl<'a> From<&'a [Item]> for ListRef<'a> {
     #[inline]
-    fn from(list: &'a List) -> Self {
-        Self(Items::Script(list))
+    fn from(items: &'a [Item]) -> Self {
+        Self(Items::Script(items))
     }
 }
 

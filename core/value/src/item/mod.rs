@@ -1,5 +1,7 @@
 //! The elements of lists, each one word: see [`layout`].
 
+pub(crate) mod borrowed;
+
 use std::marker::PhantomData;
 use std::{fmt, mem, ptr};
 
