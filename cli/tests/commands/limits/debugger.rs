@@ -59,9 +59,9 @@ fn an_expression() {
         let (marks, filling) = ("a".repeat(kib), "b".repeat(KIB));
         print(shell, format!(r#"llStringLength(llReplaceSubString("{marks}", "a", "{filling}", 0))"#))
     });
-    // Only a condition can hold a loop. A turn of this one costs about 200 units, with its way out.
+    // Only a condition can hold a loop. A turn of this one costs about 44 units, with its way out.
     check(9, "takes too long", |shell, millions| {
-        let turns = (millions * 1_000_000 + 500_000) / 200;
+        let turns = (millions * 1_000_000 + 500_000) / 44;
         let commands = format!("break 2 if TRUE) {{ integer i; while (++i < {turns}); }} if (TRUE\ncontinue");
         saying(debug(shell, SMALL, &commands, &[]), "takes too long", false)
     });
