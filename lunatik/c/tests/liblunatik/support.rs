@@ -43,7 +43,7 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
 pub fn built() -> &'static Path {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         let folder = env::current_exe().unwrap().ancestors().nth(2).unwrap().to_owned();
-        let profile = folder.file_name().filter(|&name| name != "debug").unwrap_or("dev".as_ref());
+        let profile = folder.file_name().filter(|&name| name != "debug").unwrap_or("test".as_ref());
         // The whole workspace, with `--examples` to bring in the dev-dependencies, has the features that
         // `cargo test` has. So every dependency is already built.
         let mut cargo = Command::new(env!("CARGO"));
