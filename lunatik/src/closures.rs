@@ -26,16 +26,6 @@ pub trait BuiltinFn<Arguments>: Send + 'static {
 
 const WRONG_ARGUMENTS: &str = "the arguments have other types than the host's closure takes";
 
-#[inline(always)]
-pub(crate) fn reply_with(caller: &mut Caller, answer: Result<Option<Value>, String>) -> Reply {
-    match answer {
-        Ok(Some(result)) => caller.set_result(&result),
-        Ok(None) => {}
-        Err(reason) => return Reply::Fault(reason),
-    }
-    Reply::Done
-}
-
 macro_rules! for_parameters {
     (@one $($parameter:ident)*) => {
         #[allow(non_snake_case, unused_mut, unused_variables, reason = "they are named by their types, and may be none")]
@@ -58,7 +48,7 @@ macro_rules! for_parameters {
                     }
                     for_parameters!(@read caller $($parameter)*);
                     let result = call::<R, $($parameter::Borrowed<'_>),*>(self, $($parameter),*);
-                    reply_with(caller, result.into_answer())
+                    result.reply(caller)
                 }
             }
 
@@ -83,7 +73,7 @@ macro_rules! for_parameters {
                     }
                     for_parameters!(@read caller $($parameter)*);
                     let result = call::<R, $($parameter::Borrowed<'_>),*>(self, caller, $($parameter),*);
-                    reply_with(caller, result.into_answer())
+                    result.reply(caller)
                 }
             }
 

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use lunatik_base::{Error, Result};
+use lunatik_engine::FunctionCall;
 use lunatik_lso::{Type, Value};
 use lunatik_state::arguments::Selector;
 use lunatik_state::{CallBudget, ScriptId};
@@ -56,7 +57,7 @@ impl DynamicFunction {
     /// Calls it, as [`Function::call`] does.
     #[inline]
     pub fn call(&self, arguments: &[Value], budget: CallBudget) -> Result<Option<Value>> {
-        self.state.call_within(self.script, self.index, arguments, budget, || false)
+        self.state.call_within(self.script, FunctionCall::new(self.index, arguments), budget, || false, Ok)
     }
 }
 
@@ -89,24 +90,26 @@ impl<A: Arguments, R: CallResult> Function<A, R> {
     /// it has used up its budget.
     #[inline]
     pub fn call(&self, state: &State, arguments: A) -> Result<R> {
-        Self::read(state.inner.call_within(
+        let arguments = arguments.into_values();
+        state.inner.call_within(
             self.script,
-            self.index,
-            arguments.into_values().as_ref(),
+            FunctionCall::new(self.index, arguments.as_ref()),
             self.budget,
             || false,
-        )?)
+            Self::read,
+        )
     }
 
     /// The same for a state that is locked already, which saves the lock when there are many calls to make.
     #[inline]
     pub fn call_locked(&self, state: &Locked, arguments: A) -> Result<R> {
-        Self::read(state.inner.call(
+        let arguments = arguments.into_values();
+        state.inner.call(
             self.script,
-            self.index,
-            arguments.into_values().as_ref(),
+            FunctionCall::new(self.index, arguments.as_ref()),
             self.budget,
-        )?)
+            Self::read,
+        )
     }
 
     #[inline(always)]

@@ -9,12 +9,10 @@ use lunatik_compiler::{Declarations, Declared, is_reserved, parse_signature};
 use lunatik_engine::Reply;
 use lunatik_lso::{Builtin, Constant, Signature, Type};
 use lunatik_state::load::satisfies;
-use lunatik_state::{Binding, Builtins, Caller};
+use lunatik_state::{Binding, Builtins, Caller, Closure};
 
 use crate::closures::IntoBuiltin;
 use crate::values::LslValue;
-
-type Function = Arc<dyn Fn(&mut Caller) -> Reply + Send + Sync>;
 
 /// The builtins, constants and events that a program gives its scripts. Any number of states may share one.
 ///
@@ -36,7 +34,7 @@ type Function = Arc<dyn Fn(&mut Caller) -> Reply + Send + Sync>;
 pub struct Linker {
     declarations: Arc<Declarations>,
     /// By slot.
-    functions: Vec<Function>,
+    functions: Vec<Closure>,
     bindings: HashMap<String, Binding>,
     catch_all: Option<Binding>,
     delays: HashMap<String, Duration>,
@@ -48,6 +46,13 @@ pub(crate) fn signature_of(name: &str, (parameters, result): (Vec<Type>, Option<
         signature: Signature { name: name.into(), parameters, parameter_names, result },
         is_variadic: false,
     }
+}
+
+fn typed<Shape>(closure: impl IntoBuiltin<Shape>) -> Closure {
+    Closure::new(
+        #[inline(always)]
+        move |caller: &mut Caller| closure.answer(caller),
+    )
 }
 
 fn parse(signature: &str) -> Result<Declared> {
@@ -62,12 +67,12 @@ impl Linker {
 
     /// Supplies a builtin from a closure, whose types give its signature.
     pub fn builtin<Shape, F: IntoBuiltin<Shape>>(&mut self, name: &str, closure: F) -> Result<&mut Self> {
-        self.supply(signature_of(name, F::types()), false, Arc::new(move |caller| closure.answer(caller)))
+        self.supply(signature_of(name, F::types()), false, typed(closure))
     }
 
     /// The same, for a closure that locks its own state. Its script is stopped for each call, which costs more.
     pub fn reentrant<Shape, F: IntoBuiltin<Shape>>(&mut self, name: &str, closure: F) -> Result<&mut Self> {
-        self.supply(signature_of(name, F::types()), true, Arc::new(move |caller| closure.answer(caller)))
+        self.supply(signature_of(name, F::types()), true, typed(closure))
     }
 
     /// Supplies a builtin whose types are known only at run time, such as `hostLog(string format, ...)`.
@@ -76,7 +81,7 @@ impl Linker {
         signature: &str,
         function: impl Fn(&mut Caller) -> Reply + Send + Sync + 'static,
     ) -> Result<&mut Self> {
-        self.supply(parse(signature)?, false, Arc::new(function))
+        self.supply(parse(signature)?, false, Closure::new(function))
     }
 
     /// The same, for a function that locks its own state.
@@ -85,7 +90,7 @@ impl Linker {
         signature: &str,
         function: impl Fn(&mut Caller) -> Reply + Send + Sync + 'static,
     ) -> Result<&mut Self> {
-        self.supply(parse(signature)?, true, Arc::new(function))
+        self.supply(parse(signature)?, true, Closure::new(function))
     }
 
     /// Declares a builtin for the [catch-all](Self::catch_all) to answer.
@@ -102,7 +107,7 @@ impl Linker {
         &mut self,
         function: impl Fn(&mut Caller) -> Reply + Send + Sync + 'static,
     ) -> &mut Self {
-        self.catch_all = Some(self.add_function(Arc::new(function), false));
+        self.catch_all = Some(self.add_function(Closure::new(function), false));
         self
     }
 
@@ -147,7 +152,7 @@ impl Linker {
         &mut self,
         declared: Declared,
         is_reentrant: bool,
-        function: Function,
+        function: Closure,
     ) -> Result<&mut Self> {
         let name = declared.signature.name.clone();
         let binding = self.add_builtin(declared)?.add_function(function, is_reentrant);
@@ -155,7 +160,7 @@ impl Linker {
         Ok(self)
     }
 
-    fn add_function(&mut self, function: Function, is_reentrant: bool) -> Binding {
+    fn add_function(&mut self, function: Closure, is_reentrant: bool) -> Binding {
         self.functions.push(function);
         Binding { slot: self.functions.len() - 1, is_reentrant }
     }
@@ -210,6 +215,10 @@ impl Builtins for Linker {
     }
 
     fn call(&self, slot: usize, caller: &mut Caller) -> Reply {
-        self.functions[slot](caller)
+        self.functions[slot].call(caller)
+    }
+
+    fn closure(&self, slot: usize) -> Option<Closure> {
+        Some(self.functions[slot].clone())
     }
 }

@@ -11,11 +11,12 @@ use lunatik_state::load::{self, satisfies};
 use lunatik_state::{Builtins, Caller, ScriptId, linking, posting};
 use parking_lot::Mutex;
 
-use crate::closures::{BuiltinFn, reply_with};
+use crate::closures::BuiltinFn;
 use crate::forward::forward;
 use crate::instance::Instance;
 use crate::linker::{Linker, signature_of};
 use crate::module::Module;
+use crate::values::reply_with;
 
 /// A locked state. Nothing else happens in the state until this is dropped.
 pub struct Locked<'a> {
@@ -122,7 +123,7 @@ impl Locked<'_> {
                 .and_then(|mut it| it.call(arguments));
             reply_with(caller, answer)
         };
-        linker.supply(declared, true, Arc::new(function))?;
+        linker.supply(declared, true, lunatik_state::Closure::new(function))?;
         linking::link(self.inner.context(), Arc::new(linker), Some(name.into()));
         Ok(())
     }

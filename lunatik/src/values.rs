@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use std::marker::PhantomData;
 
-use lunatik_engine::{ListRef, ValueRef};
+use lunatik_engine::{ListRef, Reply, ValueRef};
 use lunatik_lso::{Type, Value};
 use lunatik_state::{Caller, Token};
 
@@ -32,10 +32,16 @@ pub trait LslValue: Sized {
     fn from_value(value: Value) -> Option<Self>;
     /// Gives a value of [`Self::TYPE`].
     fn into_value(self) -> Value;
+
+    /// Makes it the caller's result. LSL's own types do so without making a [`Value`].
+    #[inline(always)]
+    fn give(self, caller: &mut Caller) {
+        caller.set_result(&self.into_value());
+    }
 }
 
 macro_rules! lsl_values {
-    ($($rust:ty: $lsl:ident, |$inner:ident| $from:expr, |$own:ident| $into:expr;)*) => {$(
+    ($($rust:ty: $lsl:ident, |$inner:ident| $from:expr, |$own:ident| $into:expr $(, $lent:expr)?;)*) => {$(
         impl LslValue for $rust {
             const TYPE: Type = Type::$lsl;
 
@@ -49,27 +55,39 @@ macro_rules! lsl_values {
                 let $own = self;
                 Value::$lsl($into)
             }
+
+            $(#[inline(always)]
+            fn give(self, caller: &mut Caller) {
+                let $own = self;
+                caller.set_result(ValueRef::$lsl($lent));
+            })?
         }
     )*};
 }
 
 lsl_values! {
-    i32: Integer, |integer| integer, |integer| integer;
-    bool: Integer, |integer| integer != 0, |truth| truth.into();
-    f32: Float, |float| float, |float| float;
-    String: String, |text| text.to_string(), |text| text.into();
-    Key: Key, |text| Key(text.to_string()), |key| key.0.into();
-    Vector: Vector, |members| Vector(members), |vector| vector.0;
-    Rotation: Rotation, |members| Rotation(members), |rotation| rotation.0;
+    i32: Integer, |integer| integer, |integer| integer, integer;
+    bool: Integer, |integer| integer != 0, |truth| truth.into(), truth.into();
+    f32: Float, |float| float, |float| float, float;
+    String: String, |text| text.to_string(), |text| text.into(), &text;
+    Key: Key, |text| Key(text.to_string()), |key| key.0.into(), &key.0;
+    Vector: Vector, |members| Vector(members), |vector| vector.0, vector.0;
+    Rotation: Rotation, |members| Rotation(members), |rotation| rotation.0, rotation.0;
     Vec<Value>: List, |items| items.to_vec(), |items| items.into();
 }
 
 /// What a builtin may return: an [`LslValue`], `()`, a [`Later`], or a `Result` of one, whose error faults the script.
-pub trait BuiltinResult {
+pub trait BuiltinResult: Sized {
     /// The builtin's result type.
     const TYPE: Option<Type>;
     /// The result, or the text of the fault.
     fn into_answer(self) -> Result<Option<Value>, String>;
+
+    /// Gives the caller that answer.
+    #[inline(always)]
+    fn reply(self, caller: &mut Caller) -> Reply {
+        reply_with(caller, self.into_answer())
+    }
 }
 
 impl<T: LslValue> BuiltinResult for T {
@@ -78,6 +96,12 @@ impl<T: LslValue> BuiltinResult for T {
     #[inline(always)]
     fn into_answer(self) -> Result<Option<Value>, String> {
         Ok(Some(self.into_value()))
+    }
+
+    #[inline(always)]
+    fn reply(self, caller: &mut Caller) -> Reply {
+        self.give(caller);
+        Reply::Done
     }
 }
 
@@ -97,6 +121,21 @@ impl<T: BuiltinResult, E: Display> BuiltinResult for Result<T, E> {
     fn into_answer(self) -> Result<Option<Value>, String> {
         self.map_err(|error| error.to_string())?.into_answer()
     }
+
+    #[inline(always)]
+    fn reply(self, caller: &mut Caller) -> Reply {
+        self.map_or_else(|error| Reply::Fault(error.to_string()), |result| result.reply(caller))
+    }
+}
+
+#[inline(always)]
+pub(crate) fn reply_with(caller: &mut Caller, answer: Result<Option<Value>, String>) -> Reply {
+    match answer {
+        Ok(Some(result)) => caller.set_result(&result),
+        Ok(None) => {}
+        Err(reason) => return Reply::Fault(reason),
+    }
+    Reply::Done
 }
 
 /// What a builtin may take: an [`LslValue`], or a `&str`, [`KeyRef`] or [`ListRef`], which are not copied.
@@ -116,7 +155,7 @@ impl<T: LslValue> Parameter for T {
 
     #[inline(always)]
     fn read(value: ValueRef) -> Option<T> {
-        T::from_value(value.to_value())
+        if value.ty() == <T as LslValue>::TYPE { T::from_value(value.to_value()) } else { None }
     }
 }
 

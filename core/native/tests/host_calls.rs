@@ -8,7 +8,8 @@ use std::time::Duration;
 use harness::{options, record_of, restore, script};
 use lunatik_compiler::{Declarations, NoIncludes, compile, parse_signature};
 use lunatik_engine::{
-    BuiltinCall, Clocks, Fuel, Host, Machine, Options, Probe, Program, Reply, Sampler, Status, Tier, ValueRef,
+    Answered, BuiltinCall, Clocks, Fuel, Host, Machine, Offer, Options, Probe, Program, Reply, Sampler,
+    Status, Tier, ValueRef,
 };
 use lunatik_lso::{Builtin, Dialect, Image, Value, verify};
 use lunatik_value::live_objects;
@@ -42,7 +43,13 @@ impl Host for Recorder {
         self.lines.push(line.into());
     }
 
-    fn builtin(&mut self, call: &mut BuiltinCall) -> Reply {
+    fn builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {
+        offer.answer(|call| self.reply(call))
+    }
+}
+
+impl Recorder {
+    fn reply(&mut self, call: &mut BuiltinCall) -> Reply {
         use ValueRef::{Float, Integer, List, String, Vector};
         self.calls += 1;
         match (&*call.signature().name, &call.arguments().collect::<Vec<_>>()[..]) {

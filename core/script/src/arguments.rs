@@ -111,6 +111,23 @@ pub(crate) fn footprint_of(count: usize, bytes: u32) -> usize {
     256 * count + bytes as usize * 5 / 2
 }
 
+/// Writes copies, as [`Arguments::write`] does.
+#[inline(always)]
+pub(crate) fn write_exact(
+    registers: &mut [u64],
+    values: &[Value],
+    balance: &mut Balance,
+) -> lunatik_value::Result<()> {
+    for (index, value) in values.iter().enumerate() {
+        registers[index] = match value {
+            Value::Integer(integer) => (*integer as u32).into(),
+            Value::Float(float) => float.to_bits().into(),
+            _ => return balance.metered(|| write_all(registers, values)),
+        };
+    }
+    Ok(())
+}
+
 fn write_all(registers: &mut [u64], values: &[Value]) -> lunatik_value::Result<()> {
     let mut filled = 0;
     for value in values {

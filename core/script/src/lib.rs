@@ -54,16 +54,16 @@ pub use lunatik_vm::{Account, Clocks, Options, Program, Sampler, Stack, Tier, sh
 
 pub use arguments::CallError;
 pub use fault::{Fault, FaultKind, Location};
-pub use host::{BuiltinCall, Fuel, Host, Reply};
+pub use host::{Answered, BuiltinCall, Fuel, Host, Offer, Reply};
 pub use machine::Machine;
 pub use memory::{DEFAULT_MEMORY_LIMIT, MAX_MEMORY_LIMIT};
 pub use probe::{Cell, Position, Probe, Waypoint};
 pub use pure::call_pure;
 pub use queue::QUEUE_CAPACITY;
 pub use record::RestoreError;
-pub use script::Script;
+pub use script::{FunctionCall, Script};
 pub use service::implements;
-pub use status::{Outcome, Posted, Status, Transition, Upcoming};
+pub use status::{Number, Outcome, Posted, Status, Transition, Upcoming};
 
 /// What a native tier implements, and what keeps or names its code.
 pub mod native {

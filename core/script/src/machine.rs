@@ -12,6 +12,8 @@ const MOST_SPARE_ACTIVITIES: usize = 8;
 /// Working space that scripts borrow while they run, so that an idle one holds none.
 #[derive(Default)]
 pub struct Machine {
+    /// Where the next handler or call starts. Its script takes it only if it halts before its end.
+    pub(crate) next: Box<Activity>,
     #[allow(clippy::vec_box, reason = "a script holds one by its box")]
     pub(crate) spare: Vec<Box<Activity>>,
     /// The arguments of the host call in hand, or a call's result.

@@ -1,6 +1,6 @@
 //! Which builtins a script's driver answers itself.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use lunatik_ir::Op;
 use lunatik_library::checked;
@@ -60,15 +60,23 @@ services! {
     SetMemoryLimit "llSetMemoryLimit",
 }
 
+static BY_NUMBER: OnceLock<Vec<Option<Service>>> = OnceLock::new();
+
 impl Service {
-    /// As [`of`](Self::of), from a table, for each call of a builtin.
+    /// As [`of`](Self::of), from a table.
     #[inline]
     pub(crate) fn cached(builtin: Builtin) -> Option<Self> {
-        static BY_NUMBER: LazyLock<Vec<Option<Service>>> = LazyLock::new(|| {
+        BY_NUMBER.get_or_init(|| {
             let last = Builtin::all().next_back().map_or(0, Builtin::number);
             (0..=last).map(|number| Builtin::by_number(number).and_then(Service::of)).collect()
-        });
-        BY_NUMBER[usize::from(builtin.number())]
+        })[usize::from(builtin.number())]
+    }
+
+    /// Whether [`serving`](Self::serving) must be asked. This calls nothing, so its caller saves no registers.
+    #[inline(always)]
+    pub(crate) fn may_serve(builtin: BuiltinRef) -> bool {
+        let BuiltinRef::Standard(builtin) = builtin else { return false };
+        BY_NUMBER.get().and_then(|table| table.get(usize::from(builtin.number()))) != Some(&None)
     }
 
     /// The service that answers that builtin in a program, unless its host does.

@@ -1,6 +1,6 @@
 //! What a script tells its host: why it has stopped running, and what has become of an event.
 
-use lunatik_lso::{Builtin, BuiltinRef, EventRef, Value};
+use lunatik_lso::{Builtin, BuiltinRef, EventRef, Type, Value};
 
 use crate::fault::Fault;
 
@@ -83,4 +83,22 @@ pub enum Upcoming {
     Other,
     /// It would run nothing, and return that.
     Nothing(Status),
+}
+
+/// A function's result that is an integer, a float or nothing. Unlike a [`Value`], it is passed in registers.
+#[derive(Clone, Copy)]
+pub struct Number {
+    pub(crate) ty: Option<Type>,
+    pub(crate) bits: u32,
+}
+
+impl Number {
+    /// The same as a value.
+    #[inline(always)]
+    pub fn value(self) -> Option<Value> {
+        match self.ty? {
+            Type::Float => Some(Value::Float(f32::from_bits(self.bits))),
+            _ => Some(Value::Integer(self.bits as i32)),
+        }
+    }
 }

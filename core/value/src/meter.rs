@@ -137,13 +137,13 @@ impl Meter {
     }
 
     /// Runs `work` with this meter installed.
-    #[inline]
+    #[inline(always)]
     pub fn install<R>(&self, work: impl FnOnce() -> R) -> R {
         struct Restore(*const Meter);
         impl Drop for Restore {
-            #[inline]
+            #[inline(always)]
             fn drop(&mut self) {
-                CURRENT.set(self.0);
+                CURRENT.replace(self.0);
             }
         }
         let _restore = Restore(CURRENT.replace(self));

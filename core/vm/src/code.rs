@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicU32;
 
 use lunatik_ir::native::Entry;
 use lunatik_ir::{FrameSlot, Origin, Prepared, Register, Scope, SiteKind, Start, Ty, Unary, chain, is_nan};
-use lunatik_lso::BodyId;
+use lunatik_lso::{BodyId, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::instruction::{Instruction, encode};
@@ -98,8 +98,29 @@ impl Site {
     }
 }
 
+/// What it takes to start a body, kept beside its code so that a start reads nothing else.
+#[derive(Clone, Copy, Default)]
+pub struct Convention {
+    /// What its frame counts against the memory limit.
+    pub frame_bytes: u32,
+    /// A function's [packed](Self::pack) parameters. `None` for a handler.
+    pub parameters: Option<u64>,
+    /// A function's result.
+    pub result: Option<Type>,
+}
+
+impl Convention {
+    /// One number for a short list of types, which differs from that of any other list.
+    #[inline(always)]
+    pub fn pack(mut types: impl Iterator<Item = Type>) -> Option<u64> {
+        types.try_fold(1u64, |packed, ty| Some(packed.checked_mul(8)? | ty as u64))
+    }
+}
+
 /// The code of a body, from its top or from one of its steps.
 pub struct Code {
+    /// Set if it starts at the top.
+    pub convention: Convention,
     pub(crate) start: Start,
     pub(crate) instructions: Box<[Instruction]>,
     /// By position.
@@ -145,6 +166,7 @@ impl Code {
             }
         });
         Self {
+            convention: Convention::default(),
             start,
             instructions: instructions.into(),
             sites: sites.collect(),

@@ -100,31 +100,50 @@ pub struct Execution<'a> {
 }
 
 impl Execution<'_> {
-    /// Starts the first frame, which counts `stack` bytes, and runs as [`run`](Self::run) does. Native code
+    /// Starts the first frame, and runs as [`run`](Self::run) does. Native code
     /// that returns without a stop never gets a frame record.
     ///
     /// # Safety
-    /// There is no frame, and the registers that `reserve` gave hold the code's parameters. Otherwise it is ready.
+    /// There is no frame, and the registers that `reserve_first` gave hold the code's parameters. Otherwise it is ready.
     #[inline(always)]
-    pub unsafe fn start(&mut self, code: &Code, stack: i64) -> Halt {
+    pub unsafe fn start(mut self, code: &Code) -> Halt {
+        let mut stopped_at = None;
+        if let Some(native) = code.native.get() {
+            self.lend_space(native);
+            let (registers, stack) = (self.fibre.registers.as_mut_ptr(), code.convention.frame_bytes.into());
+            // SAFETY: the caller's promise.
+            match unsafe { (native.entry)(self.context, registers, FROM_THE_TOP, stack) } {
+                RETURNED => return Halt::Returned,
+                site => stopped_at = Some(site),
+            }
+        }
+        let Self { fibre, program, context, space } = self;
+        // SAFETY: the caller's promise.
+        unsafe { Self::run_first_frame(fibre, program, context, space, code, stopped_at) }
+    }
+
+    /// # Safety
+    /// As for [`start`](Self::start), unless native code has just `stopped_at` that site.
+    #[inline(never)]
+    unsafe fn run_first_frame(
+        fibre: &mut Fibre,
+        program: &Program,
+        context: &Context,
+        space: &mut SpillSpace,
+        code: &Code,
+        stopped_at: Option<u32>,
+    ) -> Halt {
+        let mut execution = Execution { fibre, program, context, space };
         // SAFETY: the caller's promise.
         unsafe {
-            if let Some(native) = code.native.get() {
-                self.lend_space(native);
-                let site =
-                    (native.entry)(self.context, self.fibre.registers.as_mut_ptr(), FROM_THE_TOP, stack);
-                if site == RETURNED {
-                    return Halt::Returned;
-                }
-                self.fibre.push(code, Some(site), stack);
-                self.take_spilled(site);
-                if let Some(halt) = self.handle_stop() {
+            execution.fibre.push(code, stopped_at, code.convention.frame_bytes.into());
+            if let Some(site) = stopped_at {
+                execution.take_spilled(site);
+                if let Some(halt) = execution.handle_stop() {
                     return halt;
                 }
-            } else {
-                self.fibre.push(code, None, stack);
             }
-            self.run()
+            execution.run()
         }
     }
 

@@ -15,7 +15,7 @@ mod program;
 pub mod rebuild;
 mod sampler;
 
-pub use code::{Code, Site, Source};
+pub use code::{Code, Convention, Site, Source};
 pub use execution::{Execution, Halt, SpillSpace, context};
 pub use fibre::{Fibre, Frame};
 pub use program::{Cache, CodeMap, Options, Program, SavedBatch, Tier, escape_controls, short_file_name};

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik::{Binding, Builtins, Caller, Declarations, Reply, Signature};
+use lunatik::{Binding, Builtins, Caller, Closure, Declarations, Reply, Signature};
 
 use crate::linker::lunatik_Linker;
 use crate::script_data::ScriptData;
@@ -30,5 +30,13 @@ impl Builtins for Provider {
 
     fn call(&self, slot: usize, caller: &mut Caller) -> Reply {
         self.linker.builtins[slot].call(&self.script_data, caller)
+    }
+
+    fn closure(&self, slot: usize) -> Option<Closure> {
+        let (builtin, script_data) = (self.linker.builtins[slot].clone(), self.script_data.clone());
+        Some(Closure::new(
+            #[inline(always)]
+            move |caller: &mut Caller| builtin.call(&script_data, caller),
+        ))
     }
 }

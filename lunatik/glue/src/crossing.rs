@@ -196,11 +196,11 @@ unsafe fn call_with(
     let started = calls::start_call(cx, id, function, arguments, CallBudget::Unlimited);
     // SAFETY: the caller's promise.
     unsafe {
-        if matches!(started, Ok(None)) && push_number(lua, cx.core().machine.values().first()) {
+        if matches!(&started, Ok(calls::Progress::Returned(result)) if push_number(lua, result.as_ref())) {
             fence::hook_if_overdue();
             return Called::Returned;
         }
-        let result = started.and_then(|reply| calls::finish_call_from_glue(cx, id, reply));
+        let result = started.and_then(|progress| calls::finish_call_from_glue(cx, id, progress));
         fence::hook_if_overdue();
         match result.and_then(|value| Ok(push(glue, lua, value.as_ref())?)) {
             Ok(()) => Called::Returned,

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use lunatik_base::{Error, Result};
-use lunatik_engine::{CallError, Fuel, Status};
+use lunatik_base::Result;
+use lunatik_engine::{CallError, Fuel, FunctionCall, Number, Status};
 use lunatik_lso::Value;
 use parking_lot::Mutex;
 
@@ -51,7 +51,28 @@ impl Default for CallBudget {
     }
 }
 
-/// Gives the reply to wait for, or nothing if the call has returned and left its result in the machine.
+/// How far a call has come in its first slice.
+pub enum Progress {
+    Returned(Option<Value>),
+    /// It is in its script's line.
+    Pending(Arc<Reply>),
+}
+
+/// The slice in which a call starts: how its script has stopped, if it has run at all, and the fuel that is left.
+#[derive(Clone, Copy)]
+pub(crate) struct FirstSlice {
+    stopped: Option<Status>,
+    fuel: Fuel,
+}
+
+impl FirstSlice {
+    #[inline(always)]
+    pub fn of(budget: CallBudget) -> Self {
+        let units = if let CallBudget::Fuel(units) = budget { units } else { u64::MAX };
+        Self { stopped: None, fuel: Fuel(units.min(Fuel::SLICE.0 as u64) as i32) }
+    }
+}
+
 #[inline(always)]
 pub fn start_call(
     cx: Context,
@@ -59,76 +80,87 @@ pub fn start_call(
     function: u32,
     arguments: &[Value],
     budget: CallBudget,
-) -> Result<Option<Arc<Reply>>> {
-    let fuel_budget = if let CallBudget::Fuel(units) = budget { Some(units) } else { None };
-    let given = fuel_budget.map_or(Fuel::SLICE.0, |units| units.min(Fuel::SLICE.0 as u64) as i32);
-    let (mut fuel, mut core) = (Fuel(given), cx.core());
-    let is_watched = core.needs_watching();
-    let Core { scripts, schedule, output, machine, .. } = &mut *core;
-    let entry = scripts.get(id)?;
-    if entry.in_builtin | entry.is_stopped {
-        return Err(refusal(&core, id));
+) -> Result<Progress> {
+    let (call, mut slice) = (FunctionCall::new(function, arguments), FirstSlice::of(budget));
+    match call_at_once(cx, id, call, &mut slice) {
+        Some(result) => Ok(Progress::Returned(result.value())),
+        None => finish_first_slice(cx, id, call, budget, slice),
     }
-    let begun = entry.calls.is_none()
-        && match entry.script.begin_call(function, arguments) {
-            Ok(()) => true,
-            Err(CallError::Busy) => false,
-            Err(error) => return Err(entry.error(error)),
-        };
-    let mut stopped = None;
-    if begun && !is_watched {
-        let status = run::resume_by(
-            cx,
-            (id, entry),
-            output,
-            #[inline(always)]
-            |script, host| script.resume(machine, host, &mut fuel),
-        );
-        if status == Status::Returned
-            && fuel.0 >= 0
-            && entry.script.is_idle()
-            && !entry.needs_weighing_at_rest()
-        {
-            schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());
-            return Ok(None);
-        }
-        stopped = Some(status);
-    }
-    drop(core);
-    let status = begun.then(|| finish_first_slice(cx, id, stopped, &mut fuel));
-    if status == Some(Status::Returned) {
-        return Ok(None);
-    }
-    let spent = fuel_budget.map(|budget| (budget, given.abs_diff(fuel.0).into()));
-    let reply = join_line(cx, id, function, arguments, status, spent);
-    run::judge_faults(cx);
-    reply.map(Some)
 }
 
-#[cold]
-fn refusal(core: &Core, id: ScriptId) -> Error {
-    match core.scripts.peek(id) {
-        Ok(entry) if entry.in_builtin => {
-            entry.error("cannot be called while it waits for this builtin; post it an event instead")
-        }
-        Ok(entry) => {
-            core.check_staying(id).err().unwrap_or_else(|| entry.error("it is stopped; start it first"))
-        }
-        Err(error) => error,
+/// The common case, which changes nothing but the script's own data.
+#[inline(always)]
+pub(crate) fn call_at_once(
+    cx: Context,
+    id: ScriptId,
+    call: FunctionCall,
+    slice: &mut FirstSlice,
+) -> Option<Number> {
+    let (mut core, FirstSlice { stopped, fuel }) = (cx.core(), slice);
+    let is_watched = core.needs_watching();
+    let Core { scripts, output, machine, .. } = &mut *core;
+    let entry =
+        scripts.lookup(id).filter(|it| !(is_watched | it.in_builtin | it.is_stopped | it.calls.is_some()))?;
+    let result = run::resume_by(
+        cx,
+        (id, entry),
+        output,
+        #[inline(always)]
+        |script, host| script.call_at_once(call, machine, host, fuel, stopped),
+    )?;
+    if fuel.0 < 0 || entry.needs_weighing_at_rest() {
+        (*machine.values(), *stopped) = (result.value().into_iter().collect(), Some(Status::Returned));
+        return None;
     }
+    Some(result)
 }
 
 /// Takes the first step of a call, or the rest of it if the script has already `stopped`.
 #[inline(never)]
-fn finish_first_slice(cx: Context, id: ScriptId, stopped: Option<Status>, fuel: &mut Fuel) -> Status {
-    match stopped {
-        Some(status) => run::finish_step(cx, id, status, fuel),
-        None => run::step(cx, id, fuel),
+pub(crate) fn finish_first_slice(
+    cx: Context,
+    id: ScriptId,
+    call: FunctionCall,
+    budget: CallBudget,
+    FirstSlice { stopped, mut fuel }: FirstSlice,
+) -> Result<Progress> {
+    let (function, arguments) = call.parts();
+    let status = match stopped {
+        Some(status) => Some(run::finish_step(cx, id, status, &mut fuel)),
+        None => {
+            let has_begun = begin(&mut cx.core(), id, function, arguments)?;
+            has_begun.then(|| run::step(cx, id, &mut fuel))
+        }
+    };
+    if status == Some(Status::Returned) {
+        return Ok(Progress::Returned(cx.core().machine.values().pop()));
+    }
+    let spent = FirstSlice::of(budget).fuel.0.abs_diff(fuel.0).into();
+    let fuel = if let CallBudget::Fuel(units) = budget { Some((units, spent)) } else { None };
+    let reply = join_line(cx, id, function, arguments, status, fuel);
+    run::judge_faults(cx);
+    reply.map(Progress::Pending)
+}
+
+/// Says whether the script could begin the call now.
+fn begin(core: &mut Core, id: ScriptId, function: u32, arguments: &[Value]) -> Result<bool> {
+    let entry = core.scripts.get(id)?;
+    if entry.in_builtin {
+        return Err(entry.error("cannot be called while it waits for this builtin; post it an event instead"));
+    } else if entry.is_stopped {
+        let stopped = entry.error("it is stopped; start it first");
+        return core.check_staying(id).and(Err(stopped));
+    } else if entry.calls.is_some() {
+        return Ok(false);
+    }
+    match entry.script.begin_call(function, arguments) {
+        Ok(()) => Ok(true),
+        Err(CallError::Busy) => Ok(false),
+        Err(error) => Err(entry.error(error)),
     }
 }
 
 /// Puts a call in the script's line, unless the `status` of its first slice has ended it.
-#[inline(never)]
 fn join_line(
     cx: Context,
     id: ScriptId,
@@ -162,8 +194,11 @@ fn join_line(
 }
 
 /// Finishes a call from Lua. Lua cannot let go of the lock, so only this script runs, within Lua's time limit.
-pub fn finish_call_from_glue(cx: Context, id: ScriptId, reply: Option<Arc<Reply>>) -> Returned {
-    let Some(reply) = reply else { return Ok(cx.core().machine.values().pop()) };
+pub fn finish_call_from_glue(cx: Context, id: ScriptId, progress: Progress) -> Returned {
+    let reply = match progress {
+        Progress::Returned(result) => return Ok(result),
+        Progress::Pending(reply) => reply,
+    };
     let clock = &cx.state.engine().clock;
     loop {
         let status = run::step(cx, id, &mut { Fuel::SLICE });

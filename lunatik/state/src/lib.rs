@@ -46,9 +46,9 @@ pub use crate::schedule::{Lane, Need, Share};
 pub use crate::script_id::ScriptId;
 pub use crate::scripts::{AfterSlice, Entry, Touched};
 pub use crate::state::{
-    Binding, Builtins, CallWatcher, Callbacks, Caller, Context, Core, Debugger, Debuggers, Directory, Engine,
-    Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader, Observer, Operation, Parts,
-    Policies, Provider, Resources, SavedData, State, Storage, Subscriptions, Token, Verdict, WeakState,
-    Workers,
+    Binding, Builtins, CallWatcher, Callbacks, Caller, Closure, Context, Core, Debugger, Debuggers,
+    Directory, Engine, Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader, Observer,
+    Operation, Parts, Policies, Provider, Resources, SavedData, State, Storage, Subscriptions, Token,
+    Verdict, WeakState, Workers,
 };
 pub use crate::thread_time::{processor_nanoseconds, quick_nanoseconds};

@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use lunatik_base::{Error, Result};
 use lunatik_compiler::Declarations;
-use lunatik_engine::{BuiltinCall, Reply};
+use lunatik_engine::Reply;
 use lunatik_lso::{Builtin, BuiltinRef, Value};
 use rustc_hash::FxHashMap;
 
 use crate::script_id::ScriptId;
-use crate::scripts::Wait;
-use crate::state::{Approach, Caller, Context, Identity, Listeners, Provider, StoppedCall, Target};
+use crate::state::{Approach, Caller, Context, Identity, Listeners, Provider, StoppedCall, settle};
 
 /// Puts a provider above those that the state has, in place of any of that `name`.
 pub fn link(cx: Context, provider: Provider, name: Option<String>) {
@@ -68,44 +67,6 @@ fn rebind_scripts(cx: Context) {
     core.hosted = hosted;
 }
 
-/// Answers a builtin while the script's code waits in place, if its route allows.
-#[inline(always)]
-pub(crate) fn call_in_place(
-    cx: Context,
-    id: ScriptId,
-    wait: &mut Option<Box<Wait>>,
-    call: &mut BuiltinCall,
-) -> Reply {
-    if !cx.guarded.is_linked.get() {
-        return Reply::Declined;
-    }
-    let mut linkage = cx.linkage();
-    let route = linkage.route(cx, call.program(), call.builtin());
-    let Some(Target { provider, slot, approach: Approach::InPlace }) = route.target else {
-        return Reply::Declined;
-    };
-    let mut caller = Caller::running(cx, id, call, route.delay);
-    match linkage.providers[provider].0.call(slot, &mut caller) {
-        Reply::Done if caller.delay.is_none() && caller.token.is_none() => Reply::Done,
-        reply => settle(reply, &caller, wait),
-    }
-}
-
-/// A provider's reply, with the sleep or the token that it asked its caller for.
-#[inline(never)]
-fn settle(reply: Reply, caller: &Caller, wait: &mut Option<Box<Wait>>) -> Reply {
-    match (reply, caller.token) {
-        (fault @ Reply::Fault(_), _) => fault,
-        (_, Some(serial)) => {
-            *wait = Some(Box::new(Wait { serial, owner: 0 }));
-            Reply::Later
-        }
-        (Reply::Later, None) => Reply::Fault("the host put its answer off, and took no token".into()),
-        (Reply::Done, None) => caller.delay.map_or(Reply::Done, Reply::Sleep),
-        (reply, None) => reply,
-    }
-}
-
 /// Offers the host's providers a builtin for which a script has stopped. Also gives its forced delay, if they set one.
 #[inline(never)]
 pub(crate) fn call_after_stop(
@@ -124,26 +85,26 @@ fn call_provider(
 ) -> (Reply, Option<Duration>) {
     let (core, mut linkage) = (cx.core(), cx.linkage());
     let Ok(entry) = core.scripts.peek(id) else { return (Reply::Declined, None) };
-    let route = linkage.route(cx, entry.script.program(), call.builtin);
     linkage.pending_delay = None;
-    let Some(Target { provider, slot, .. }) = route.target.filter(|it| is_wanted(it.approach)) else {
-        return (Reply::Declined, route.delay);
+    let route = linkage.route(cx, entry.script.program(), call.builtin);
+    let (closure, delay) = (route.closure(is_wanted), route.delay);
+    let Some(closure) = closure else {
+        return (Reply::Declined, delay);
     };
-    let provider = linkage.providers[provider].0.clone();
     let (name, program) = (entry.name.clone(), entry.script.program().clone());
     let identity = Identity { name, program, detail: entry.script.detail().into() };
     drop((core, linkage));
     let (mut own, mut wait) = (StoppedCall { result: None, identity: Some(&identity), ..*call }, None);
-    let mut caller = Caller::stopped(cx, id, &mut own, route.delay);
-    let reply = catch_unwind(AssertUnwindSafe(|| provider.call(slot, &mut caller))).unwrap_or_else(panicked);
-    let reply = settle(reply, &caller, &mut wait);
+    let mut caller = Caller::stopped(cx, id, &mut own, delay);
+    let reply = catch_unwind(AssertUnwindSafe(|| closure.call(&mut caller))).unwrap_or_else(panicked);
+    let reply = settle(reply, caller.delay, caller.token, &mut wait);
     if let Some(entry) =
         cx.core().scripts.lookup(id).filter(|entry| wait.is_some() && entry.wants_answer_now())
     {
         entry.token = wait;
     }
     call.result = own.result;
-    (reply, route.delay)
+    (reply, delay)
 }
 
 #[cold]

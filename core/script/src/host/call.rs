@@ -4,6 +4,7 @@
 //! code cannot go straight on, it stops at the call's site, and the driver finds out why in a [`Deferred`].
 
 use std::any::Any;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
@@ -69,6 +70,49 @@ pub struct BuiltinCall<'a> {
     state: ResultState,
     /// Memory that is lent for the result, as the arguments are freed only after it is made.
     lent_bytes: u32,
+    stack_bytes: i64,
+    deferred: &'a mut Option<Deferred>,
+}
+
+/// A call that a host may answer, once.
+///
+/// The host's last function ends the call itself. So the functions before it only jump, and no reply is passed back.
+pub struct Offer<'c, 'a>(&'c mut BuiltinCall<'a>);
+
+/// Proof that an [`Offer`] has been dealt with.
+pub struct Answered<'c> {
+    goes_on: bool,
+    offer: PhantomData<fn(&'c ()) -> &'c ()>,
+}
+
+impl<'c, 'a> Offer<'c, 'a> {
+    /// The call, to look at.
+    #[inline(always)]
+    pub fn call(&self) -> &BuiltinCall<'a> {
+        self.0
+    }
+
+    /// Replies [`Reply::Declined`].
+    #[inline(always)]
+    pub fn decline(self) -> Answered<'c> {
+        Answered { goes_on: false, offer: PhantomData }
+    }
+
+    /// Replies as `function` does. A panic in it faults the script.
+    #[inline(always)]
+    pub fn answer(self, function: impl FnOnce(&mut BuiltinCall<'a>) -> Reply) -> Answered<'c> {
+        let call = self.0;
+        let answer = AssertUnwindSafe(
+            #[inline(always)]
+            || match function(call) {
+                Reply::Done if call.is_complete() => true,
+                Reply::Done => call.finish(Reply::Done),
+                reply => call.finish(reply),
+            },
+        );
+        let goes_on = catch_unwind(answer).unwrap_or_else(|payload| call.finish(panicked(payload)));
+        Answered { goes_on, offer: PhantomData }
+    }
 }
 
 impl<'a> BuiltinCall<'a> {
@@ -119,19 +163,19 @@ impl<'a> BuiltinCall<'a> {
     #[inline(always)]
     pub fn set_result<'v>(&mut self, value: impl Into<ValueRef<'v>>) {
         let wanted = self.signature().result;
-        let mut set = |members: &[f32]| {
-            for (slot, member) in self.result.iter_mut().zip(members) {
-                // SAFETY: it is a reference. One by one, as a wide load of members that were just stored stalls.
-                unsafe { std::ptr::write_volatile(slot, member.to_bits().into()) }
-            }
+        let mut set = |index: usize, member: f32| {
+            // SAFETY: it is a reference. One by one, as a wide load of members that were just stored stalls.
+            unsafe { std::ptr::write_volatile(&mut self.result[index], member.to_bits().into()) };
             ResultState::Set
         };
         self.state = match (value.into(), wanted) {
-            (ValueRef::Integer(integer), Some(Type::Integer)) => set(&[f32::from_bits(integer as u32)]),
-            (ValueRef::Integer(integer), Some(Type::Float)) => set(&[integer as f32]),
-            (ValueRef::Float(float), Some(Type::Float)) => set(&[float]),
-            (ValueRef::Vector(members), Some(Type::Vector)) => set(&members),
-            (ValueRef::Rotation(members), Some(Type::Rotation)) => set(&members),
+            (ValueRef::Integer(integer), Some(Type::Integer)) => set(0, f32::from_bits(integer as u32)),
+            (ValueRef::Integer(integer), Some(Type::Float)) => set(0, integer as f32),
+            (ValueRef::Float(float), Some(Type::Float)) => set(0, float),
+            (ValueRef::Vector([x, y, z]), Some(Type::Vector)) => (set(0, x), set(1, y), set(2, z)).2,
+            (ValueRef::Rotation([x, y, z, s]), Some(Type::Rotation)) => {
+                (set(0, x), set(1, y), set(2, z), set(3, s)).3
+            }
             (value @ (ValueRef::String(_) | ValueRef::Key(_) | ValueRef::List(_)), _) => {
                 self.allocate_result(value)
             }
@@ -219,15 +263,21 @@ impl<'a> BuiltinCall<'a> {
         Some(FaultKind::Host(format!("{}: the result {why}", self.signature().name)))
     }
 
+    /// Whether the code can go straight on, with nothing to free.
+    #[inline(always)]
+    fn is_complete(&self) -> bool {
+        matches!(self.state, ResultState::Set) && self.callable.is_simple && self.meter.fuel.get() >= 0
+    }
+
     /// Ends a call in any way, and says whether the code goes straight on. If it does not, the result becomes a plain
     /// value, which can be saved.
     #[inline(never)]
-    fn finish(&mut self, reply: Reply, stack_bytes: i64, deferred: &mut Option<Deferred>) -> bool {
+    fn finish(&mut self, reply: Reply) -> bool {
         if !matches!(reply, Reply::Declined | Reply::Later) {
             self.drop_arguments();
         }
         let available = self.meter.available.get() - i64::from(self.lent_bytes);
-        let fits = self.lent_bytes == 0 || available >= stack_bytes;
+        let fits = self.lent_bytes == 0 || available >= self.stack_bytes;
         let delay = match reply {
             Reply::Declined => Err(None),
             Reply::Later => Err(Some(Deferred::Later)),
@@ -244,7 +294,8 @@ impl<'a> BuiltinCall<'a> {
         if !goes_on {
             // SAFETY: the result is set, if the builtin has one.
             let result = || self.signature().result.map(|ty| unsafe { slots::read(self.result, ty) });
-            *deferred = delay.map_or_else(|other| other, |delay| Some(Deferred::Answered(delay, result())));
+            *self.deferred =
+                delay.map_or_else(|other| other, |delay| Some(Deferred::Answered(delay, result())));
             self.drop_result();
         }
         self.meter.available.update(|available| available - i64::from(self.lent_bytes));
@@ -272,12 +323,19 @@ impl HostCalls<'_> {
     /// A context whose code calls this host. This must outlive the run, and not be moved.
     #[inline(always)]
     pub fn context(&mut self, meter: Meter, globals: *mut u64, chosen_state: u32) -> Context {
-        lunatik_vm::context(meter, globals, chosen_state, Self::call, std::ptr::from_mut(self).cast())
+        lunatik_vm::context(
+            meter,
+            globals,
+            chosen_state,
+            Self::call::<false>,
+            std::ptr::from_mut(self).cast(),
+        )
     }
 
     /// # Safety
     /// As for [`HostCall`](lunatik_ir::native::HostCall), in a context that [`context`](Self::context) has made.
-    unsafe extern "C" fn call(
+    #[inline(never)]
+    unsafe extern "C" fn call<const MAY_BE_SERVICE: bool>(
         context: &Context,
         builtin: u32,
         arguments: *const u64,
@@ -287,19 +345,27 @@ impl HostCalls<'_> {
         // SAFETY: the caller's promise.
         let Self { host, caller, deferred } = unsafe { &mut *context.host.cast::<Self>() };
         let callable = caller.program.module().callable(builtin);
-        if Service::serving(callable.builtin, caller.program).is_some() {
+        if !MAY_BE_SERVICE && Service::may_serve(callable.builtin) {
+            // SAFETY: the caller's promise.
+            return unsafe { Self::call::<true>(context, builtin, arguments, result, stack_bytes) };
+        } else if MAY_BE_SERVICE && Service::serving(callable.builtin, caller.program).is_some() {
             return false;
         }
         let state =
             if callable.signature().result.is_some() { ResultState::Missing } else { ResultState::Set };
-        let mut call =
-            BuiltinCall { callable, caller, meter: &context.meter, arguments, result, state, lent_bytes: 0 };
-        let reply = catch_unwind(AssertUnwindSafe(|| host.builtin(&mut call))).unwrap_or_else(panicked);
-        match (&reply, call.state) {
-            (Reply::Done, ResultState::Set) if callable.is_simple && call.meter.fuel.get() >= 0 => true,
-            (Reply::Declined, _) if call.lent_bytes == 0 => false,
-            _ => call.finish(reply, stack_bytes, deferred),
-        }
+        let (meter, lent_bytes) = (&context.meter, 0);
+        let mut call = BuiltinCall {
+            callable,
+            caller,
+            meter,
+            arguments,
+            result,
+            state,
+            lent_bytes,
+            stack_bytes,
+            deferred,
+        };
+        host.builtin(Offer(&mut call)).goes_on
     }
 }
 

@@ -4,7 +4,7 @@ mod call;
 
 use std::time::Duration;
 
-pub use call::{BuiltinCall, Reply};
+pub use call::{Answered, BuiltinCall, Offer, Reply};
 pub(crate) use call::{Caller, Deferred, HostCalls};
 
 /// What a script needs from whoever runs it.
@@ -20,9 +20,9 @@ pub trait Host {
     /// Shows a builtin's complaint about its arguments, after which the script goes on.
     fn warn(&mut self, _message: &str) {}
     /// Is offered each call of an import, of a builtin that the engine [lacks](crate::implements), or of one that
-    /// is [hosted](crate::Options::hosted): once, while the script's code waits in place. A panic faults the script.
-    fn builtin(&mut self, _call: &mut BuiltinCall<'_>) -> Reply {
-        Reply::Declined
+    /// is [hosted](crate::Options::hosted): once, while the script's code waits in place.
+    fn builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {
+        offer.decline()
     }
 }
 

@@ -1,13 +1,13 @@
 //! The one loop that runs a script: it starts the next handler, serves the host calls at which the code halts, and
 //! changes the LSL state. The debugger and the profiler take part through an [`Observer`].
 
-use std::mem;
+use std::{mem, ptr};
 
 use lunatik_ir::native::Context;
 use lunatik_ir::{Request, SPILL_FUEL, slots};
-use lunatik_lso::{BuiltinRef, Event, Value};
+use lunatik_lso::{BuiltinRef, Event, Type, Value};
 use lunatik_value::Meter;
-use lunatik_vm::{Execution, Halt};
+use lunatik_vm::{Code, Execution, Halt};
 
 use super::services::Services;
 use super::{Script, Urgent};
@@ -20,7 +20,7 @@ use crate::machine::Machine;
 use crate::memory::STACK_BYTES;
 use crate::queue::Queue;
 use crate::service::Service;
-use crate::status::{Outcome, Status, Transition};
+use crate::status::{Number, Outcome, Status, Transition};
 use crate::time::{since, wait_of};
 
 /// An error ends [`drive`] with that status.
@@ -145,7 +145,7 @@ fn start(script: &mut Script, machine: &mut Machine, host: &mut dyn Host, fuel: 
         }
         Urgent::Exit(to) => (Job::Exit(*to), script.handler(Event::STATE_EXIT), &Arguments::NONE),
         Urgent::Call(body, arguments) => {
-            (Job::Call(script.program.module().body(*body).result), Some(*body), arguments)
+            (Job::Call(script.program.code(*body).convention.result), Some(*body), arguments)
         }
     };
     let Some(body) = body else {
@@ -153,34 +153,76 @@ fn start(script: &mut Script, machine: &mut Machine, host: &mut dyn Host, fuel: 
         script.urgent = Urgent::Nothing;
         return Err(Status::Done);
     };
-    let program = &*script.program;
-    let (code, mut activity) = (program.code(body), machine.spare.pop().unwrap_or_default());
-    if let Err(why) = arguments.write(activity.fibre.reserve(code, program), &mut script.memory.balance) {
+    // SAFETY: the program keeps its code, and the script its program while it runs.
+    let code = unsafe { &*ptr::from_ref(script.program.code(body)) };
+    let registers = machine.next.fibre.reserve_first(code, &script.program);
+    if let Err(why) = arguments.write(registers, &mut script.memory.balance) {
         return Err(script.stop_on(why.into()));
     }
     match script.urgent {
         Urgent::Nothing => script.queue.advance(),
         _ => script.urgent = Urgent::Nothing,
     }
+    // SAFETY: `post` and `begin_call` made the arguments the body's parameters.
+    unsafe { launch(script, machine, host, fuel, job, code) }.unwrap_or_else(|| {
+        let Job::Call(result) = job else { return Err(Status::Done) };
+        machine.values.clear();
+        machine.values.extend(number(machine, result).value());
+        Err(Status::Returned)
+    })
+}
 
-    let (stack, mut calls) = (program.module().frame_bytes(body).into(), host_calls!(script, host, machine));
-    let meter = Meter::of(script.memory.balance, fuel.0);
+/// Runs a body to its first halt. Gives `None` if it has returned and left nothing to do, but to read a [`number`].
+///
+/// # Safety
+/// The code is of the script's program, and the machine's next fibre holds its parameters.
+#[inline(always)]
+pub(super) unsafe fn launch(
+    script: &mut Script,
+    machine: &mut Machine,
+    host: &mut dyn Host,
+    fuel: &mut Fuel,
+    job: Job,
+    code: &Code,
+) -> Option<Step> {
+    let (meter, mut calls) = (Meter::of(script.memory.balance, fuel.0), host_calls!(script, host, machine));
     let context = &calls.context(meter, script.globals.slots.as_mut_ptr(), script.state.chosen);
-    let mut execution =
-        Execution { fibre: &mut activity.fibre, program, context, space: &mut machine.spill_space };
+    let (fibre, space) = (&mut machine.next.fibre, &mut machine.spill_space);
+    let execution = Execution { fibre, program: &script.program, context, space };
     let halt = context.meter.install(
         #[inline(always)]
-        // SAFETY: `post` and `begin_call` made the arguments the body's parameters, and the context is this script's.
-        || unsafe { execution.start(code, stack) },
+        // SAFETY: the caller's promise, and the context is this script's.
+        || unsafe { execution.start(code) },
     );
-    let leaves_nothing_to_do = script.extras.is_none() && context.chosen_state.get() == Context::NO_STATE;
-    if matches!((halt, job), (Halt::Returned, Job::Handler)) && leaves_nothing_to_do {
+    if matches!(halt, Halt::Returned)
+        && matches!(job, Job::Handler | Job::Call(None | Some(Type::Integer | Type::Float)))
+        && script.extras.is_none()
+        && context.chosen_state.get() == Context::NO_STATE
+        && machine.next.fibre.is_reusable()
+    {
         (script.memory.balance, fuel.0) = (context.meter.balance(), context.meter.fuel.get());
-        machine.keep(activity);
-        return Err(Status::Done);
+        return None;
     }
-    activity.job = job;
-    script.activity = Some(activity);
+    Some(handle_first_halt(script, (job, halt), context, machine, host, fuel))
+}
+
+/// What the function that was launched last has returned.
+#[inline(always)]
+pub(super) fn number(machine: &Machine, ty: Option<Type>) -> Number {
+    Number { ty, bits: machine.next.fibre.first_registers().first().map_or(0, |&slot| slot as u32) }
+}
+
+#[inline(never)]
+fn handle_first_halt(
+    script: &mut Script,
+    (job, halt): (Job, Halt),
+    context: &Context,
+    machine: &mut Machine,
+    host: &mut dyn Host,
+    fuel: &mut Fuel,
+) -> Step {
+    let activity = mem::replace(&mut machine.next, machine.spare.pop().unwrap_or_default());
+    script.activity.insert(activity).job = job;
     handle_halt(script, halt, context, machine, host, fuel)
 }
 

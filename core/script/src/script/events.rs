@@ -150,21 +150,7 @@ impl Script {
     /// [`Outcome::Returned`](crate::Outcome::Returned),
     /// [`Outcome::Faulted`](crate::Outcome::Faulted) or
     /// [`Outcome::Interrupted`](crate::Outcome::Interrupted).
-    #[inline(always)]
     pub fn begin_call(&mut self, function: u32, arguments: &[Value]) -> Result<(), CallError> {
-        if let Some(callee) = self.program.image().functions().get(function as usize)
-            && self.program.module().verified.body(BodyId(function)).is_ok()
-            && let Some(words) = Arguments::words(arguments, &callee.parameters)
-            && let (None, None, Urgent::Nothing) = (&self.fault, &self.activity, &self.urgent)
-        {
-            // With nothing to drop first, the arguments are built in place.
-            mem::forget(mem::replace(&mut self.urgent, Urgent::Call(BodyId(function), words)));
-            return Ok(());
-        }
-        self.begin_any_call(function, arguments)
-    }
-
-    fn begin_any_call(&mut self, function: u32, arguments: &[Value]) -> Result<(), CallError> {
         let (image, body) = (self.program.image(), BodyId(function));
         let missing = || CallError::NoSuchFunction { number: function, count: image.functions().len() };
         let parameters = &image.functions().get(function as usize).ok_or_else(missing)?.parameters;

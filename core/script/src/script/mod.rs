@@ -5,6 +5,7 @@
 //! fuel runs out or the script must wait. Only [`Host::builtin`] runs above the script's frames.
 
 mod answers;
+mod direct;
 mod driver;
 mod events;
 mod services;
@@ -22,6 +23,7 @@ use lunatik_vm::rebuild::{self, LooseFrame};
 
 pub(crate) use driver::{Observer, Step, drive};
 
+pub use self::direct::FunctionCall;
 use crate::activity::{Activity, Wait};
 use crate::arguments::{Arguments, CallError};
 use crate::extras::{Extras, PostMortem};

@@ -39,7 +39,7 @@ impl ValueRef<'_> {
     }
 
     /// An owned copy.
-    #[inline]
+    #[inline(always)]
     pub fn to_value(&self) -> Value {
         match *self {
             Self::Integer(integer) => Value::Integer(integer),

@@ -158,6 +158,27 @@ impl Fibre {
         self.outgoing()
     }
 
+    /// As [`reserve`](Self::reserve), for a fibre that has no frame.
+    #[inline(always)]
+    pub fn reserve_first(&mut self, code: &Code, program: &Program) -> &mut [u64] {
+        if self.registers.len() < code.extent || self.frames.capacity() == 0 {
+            self.grow(code, program);
+        }
+        &mut self.registers
+    }
+
+    /// The registers of the first frame, which hold its result once it has returned.
+    #[inline(always)]
+    pub fn first_registers(&self) -> &[u64] {
+        &self.registers
+    }
+
+    /// Whether a fibre that has no frame can start again as it is.
+    #[inline(always)]
+    pub fn is_reusable(&self) -> bool {
+        self.extras.is_none() && !self.is_oversized()
+    }
+
     #[cold]
     fn grow(&mut self, code: &Code, program: &Program) {
         // A debugger looks at any frame at every step.

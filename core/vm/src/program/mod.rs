@@ -20,7 +20,7 @@ pub use listing::{escape_controls, short_file_name};
 pub(crate) use tiering::TURN_FUEL;
 use tiering::Tiering;
 
-use crate::code::Code;
+use crate::code::{Code, Convention};
 
 /// What runs a script. Every choice gives the same results, and preempts at the same places.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -219,8 +219,23 @@ impl Program {
     #[doc(hidden)]
     #[inline(always)]
     pub fn code(&self, body: BodyId) -> &Code {
-        self.bodies[body.0 as usize]
-            .get_or_init(|| Box::new(Code::new(&self.prepare(body, Start::Call), Start::Call)))
+        self.bodies[body.0 as usize].get_or_init(|| {
+            let function = self.image().functions().get(body.0 as usize);
+            let mut code = Box::new(Code::new(&self.prepare(body, Start::Call), Start::Call));
+            code.convention = Convention {
+                frame_bytes: self.module.frame_bytes(body),
+                parameters: function.and_then(|it| Convention::pack(it.parameters.iter().copied())),
+                result: self.module.body(body).result,
+            };
+            code
+        })
+    }
+
+    /// A body's code, if it has been made.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn existing_code(&self, body: BodyId) -> Option<&Code> {
+        self.bodies.get(body.0 as usize)?.get().map(Box::as_ref)
     }
 
     /// Code that may go native, which the program keeps.

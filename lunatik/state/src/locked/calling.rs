@@ -1,16 +1,16 @@
 //! Calls a script's function for a host, and waits for its result while the rest of the state goes on.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::Error;
+use lunatik_base::{Error, Result};
+use lunatik_engine::FunctionCall;
 use lunatik_lso::Value;
 
 use super::Locked;
-use crate::calls::{self, CallBudget};
+use crate::calls::{self, CallBudget, FirstSlice, Progress};
 use crate::schedule::Need;
 use crate::script_id::ScriptId;
-use crate::scripts::{Reply, Returned};
+use crate::scripts::Returned;
 use crate::state::State;
 
 /// How often a waiting caller is asked whether it still wants the result.
@@ -24,22 +24,29 @@ impl State {
         arguments: &[Value],
         gave_up: impl FnMut() -> bool,
     ) -> Returned {
-        self.call_within(id, function, arguments, CallBudget::Unlimited, gave_up)
+        self.call_within(id, FunctionCall::new(function, arguments), CallBudget::Unlimited, gave_up, Ok)
     }
 
+    /// `read` converts the result. It is compiled into each path, so that a number stays in a register.
     #[inline(always)]
-    pub fn call_within(
+    pub fn call_within<R>(
         &self,
         id: ScriptId,
-        function: u32,
-        arguments: &[Value],
+        call: FunctionCall,
         budget: CallBudget,
         mut gave_up: impl FnMut() -> bool,
-    ) -> Returned {
-        let locked = self.lock()?;
-        match calls::start_call(locked.context(), id, function, arguments, budget)? {
-            None => Ok(locked.context().core().machine.values().pop()),
-            Some(reply) => await_reply(locked, id, reply, budget, &mut gave_up),
+        read: impl Fn(Option<Value>) -> Result<R>,
+    ) -> Result<R> {
+        let Some(locked) = self.lock_at_once() else {
+            return read(lock_and_call(self, id, call, budget, &mut gave_up)?);
+        };
+        let mut slice = FirstSlice::of(budget);
+        match calls::call_at_once(locked.context(), id, call, &mut slice) {
+            Some(result) => {
+                locked.unlock_unchanged();
+                read(result.value())
+            }
+            None => read(finish_call(locked, id, call, budget, slice, &mut gave_up)?),
         }
     }
 }
@@ -47,25 +54,53 @@ impl State {
 impl Locked<'_> {
     /// As [`State::call_within`], but no other thread gets the lock meanwhile.
     #[inline(always)]
-    pub fn call(&self, id: ScriptId, function: u32, arguments: &[Value], budget: CallBudget) -> Returned {
-        match calls::start_call(self.context(), id, function, arguments, budget)? {
-            None => Ok(self.context().core().machine.values().pop()),
-            Some(reply) => await_reply(self.state.lock()?, id, reply, budget, &mut || false),
+    pub fn call<R>(
+        &self,
+        id: ScriptId,
+        call: FunctionCall,
+        budget: CallBudget,
+        read: impl Fn(Option<Value>) -> Result<R>,
+    ) -> Result<R> {
+        let mut slice = FirstSlice::of(budget);
+        match calls::call_at_once(self.context(), id, call, &mut slice) {
+            Some(result) => read(result.value()),
+            None => read(finish_call(self.again(), id, call, budget, slice, &mut || false)?),
         }
     }
 }
 
 #[inline(never)]
-fn await_reply(
-    mut locked: Locked,
+fn lock_and_call(
+    state: &State,
     id: ScriptId,
-    reply: Arc<Reply>,
+    call: FunctionCall,
     budget: CallBudget,
     gave_up: &mut dyn FnMut() -> bool,
 ) -> Returned {
+    let locked = state.lock()?;
+    let mut slice = FirstSlice::of(budget);
+    match calls::call_at_once(locked.context(), id, call, &mut slice) {
+        Some(result) => Ok(result.value()),
+        None => finish_call(locked, id, call, budget, slice, gave_up),
+    }
+}
+
+#[inline(never)]
+fn finish_call(
+    mut locked: Locked,
+    id: ScriptId,
+    call: FunctionCall,
+    budget: CallBudget,
+    slice: FirstSlice,
+    gave_up: &mut dyn FnMut() -> bool,
+) -> Returned {
+    let reply = match calls::finish_first_slice(locked.context(), id, call, budget, slice)? {
+        Progress::Returned(result) => return Ok(result),
+        Progress::Pending(reply) => reply,
+    };
     let (state, clock) = (locked.state, &locked.state.engine().clock);
     if state.is_in_glue() {
-        return calls::finish_call_from_glue(locked.context(), id, Some(reply));
+        return calls::finish_call_from_glue(locked.context(), id, Progress::Pending(reply));
     }
     let limit = if let CallBudget::Time(limit) = budget { limit } else { Duration::MAX };
     let (mut asked, end) = (clock.now(), clock.now().saturating_add(limit));

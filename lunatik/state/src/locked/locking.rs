@@ -37,6 +37,14 @@ impl State {
         if self.is_open() { Ok(locked) } else { Err(self.refusal()) }
     }
 
+    /// As [`lock`](Self::lock), if the lock is free and nothing else must be done first.
+    #[inline(always)]
+    pub(super) fn lock_at_once(&self) -> Option<Locked<'_>> {
+        // A thread that holds it may be inside a builtin.
+        let guard = self.0.guarded.try_lock().filter(|guard| guard.depth.get() == 0)?;
+        Some(Locked::new(self, guard)).filter(|_| !self.0.turn_owed.load(Relaxed) && self.is_open())
+    }
+
     /// Takes the lock even of a frozen state, and runs nothing.
     pub fn enter(&self) -> Result<Locked<'_>> {
         let locked = Locked::new(self, self.0.guarded.try_lock().map_or_else(|| self.wait_for_lock(), Ok)?);

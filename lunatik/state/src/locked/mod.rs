@@ -6,7 +6,7 @@ mod pace;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::fence;
+use std::sync::atomic::{compiler_fence, fence};
 
 use lunatik_base::report::{ScriptActivity, ScriptInfo};
 use lunatik_base::snapshot::Snapshot;
@@ -175,20 +175,51 @@ impl<'a> Locked<'a> {
         core.schedule.demand()
     }
 
+    /// One more guard of the lock that this one holds.
+    fn again(&self) -> Self {
+        Self::new(self.state, self.state.0.guarded.lock())
+    }
+
     /// Unlocks, and says what the workers must be asked for.
     fn release(&mut self) -> Demand {
         let demand = self.publish();
-        if let Some(guard) = self.guard.take() {
-            guard.leave();
-            ReentrantMutexGuard::unlock_fair(guard);
+        unlock(self.guard.take());
+        self.state.after_unlock(demand)
+    }
+
+    /// Drops a guard under which nothing was done that must be published.
+    #[inline(always)]
+    fn unlock_unchanged(mut self) {
+        if !self.context().core().schedule.is_empty() {
+            return drop(self);
         }
-        // A worker or a closer sets its flag and then tries the lock; we unlock and then read those flags.
-        // With a fence on each side, at least one of us sees the other.
-        fence(SeqCst);
-        if self.state.is_closed() {
-            self.state.empty_if_free();
+        let state = self.state;
+        unlock(self.guard.take());
+        std::mem::forget(self);
+        if state.is_closed() | state.has_mail() {
+            state.engine().pool.book(state, state.after_unlock(Demand::default()));
         }
-        if self.state.has_mail() { Demand { lane: Some(Lane::Fresh), ..demand } } else { demand }
+    }
+}
+
+#[inline(always)]
+fn unlock(guard: Option<ReentrantMutexGuard<Guarded>>) {
+    if let Some(guard) = guard {
+        guard.leave();
+        ReentrantMutexGuard::unlock_fair(guard);
+    }
+    // A worker or a closer sets its flag and then tries the lock; we unlock and then read those flags.
+    // With a fence on each side, at least one of us sees the other. On x86 the unlock is that fence already.
+    if cfg!(target_arch = "x86_64") { compiler_fence(SeqCst) } else { fence(SeqCst) }
+}
+
+impl State {
+    /// Does what others have left to the lock's holder, and adds it to the `demand`.
+    fn after_unlock(&self, demand: Demand) -> Demand {
+        if self.is_closed() {
+            self.empty_if_free();
+        }
+        if self.has_mail() { Demand { lane: Some(Lane::Fresh), ..demand } } else { demand }
     }
 }
 

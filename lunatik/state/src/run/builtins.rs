@@ -202,13 +202,7 @@ fn supply(
         (Reply::Declined, BuiltinRef::Standard(builtin)) => {
             if !chat::say(builtin, arguments, &entry.name, &mut core.output) {
                 // It may be the engine's own, which a policy only wanted to see.
-                let host = &mut ScriptHost {
-                    cx,
-                    id,
-                    output: &mut core.output,
-                    name: &entry.name,
-                    wait: &mut entry.token,
-                };
+                let host = &mut ScriptHost::new(cx, id, &entry.name, &mut entry.token, &mut core.output);
                 return entry.script.perform(arguments, host, fuel);
             }
         }

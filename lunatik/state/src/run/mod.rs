@@ -5,20 +5,18 @@
 
 mod builtins;
 mod chat;
+mod host;
 mod stopwatch;
 mod upkeep;
 mod watched;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_engine::{BuiltinCall, Fuel, Machine, Reply, Script, Status};
+use lunatik_engine::{Fuel, Machine, Script, Status};
 
-use crate::linking;
-use crate::scripts::Wait;
-
+use self::host::ScriptHost;
 pub(crate) use self::upkeep::judge_faults;
-use crate::output::{Output as _, Outputs};
+use crate::output::Outputs;
 use crate::schedule::{Lane, Need};
 use crate::script_id::ScriptId;
 use crate::scripts::Entry;
@@ -35,37 +33,6 @@ const LARGE_SCRIPT_BYTES: u32 = 1 << 20;
 #[inline(always)]
 pub(crate) fn step_cost(left: Fuel) -> i32 {
     Fuel::SLICE.0 - left.0.clamp(0, Fuel::SLICE.0) + STEP_FUEL
-}
-
-/// The world as one script sees it.
-pub(crate) struct ScriptHost<'a> {
-    cx: Context<'a>,
-    id: ScriptId,
-    output: &'a mut Outputs,
-    name: &'a Arc<str>,
-    wait: &'a mut Option<Box<Wait>>,
-}
-
-impl lunatik_engine::Host for ScriptHost<'_> {
-    fn now(&mut self) -> Duration {
-        self.cx.state.engine().clock.now()
-    }
-
-    fn print(&mut self, line: &str) {
-        self.output.line(Some(self.name), line);
-    }
-
-    fn unix_time(&mut self) -> Duration {
-        self.cx.state.engine().clock.unix_time()
-    }
-
-    fn warn(&mut self, message: &str) {
-        self.output.warning(self.name, message);
-    }
-
-    fn builtin(&mut self, call: &mut BuiltinCall) -> Reply {
-        linking::call_in_place(self.cx, self.id, self.wait, call)
-    }
 }
 
 /// Runs a script until it stops, beginning the first call in line if it is between handlers.
@@ -93,20 +60,18 @@ fn run_entry(
 
 /// Has `resume` run a script, within the engine's reserve of memory.
 #[inline(always)]
-pub(crate) fn resume_by(
+pub(crate) fn resume_by<T>(
     cx: Context,
     (id, entry): (ScriptId, &mut Entry),
     output: &mut Outputs,
-    resume: impl FnOnce(&mut Script, &mut ScriptHost) -> Status,
-) -> Status {
+    resume: impl FnOnce(&mut Script, &mut ScriptHost) -> T,
+) -> T {
     let engine = cx.state.engine();
     if entry.script.memory_ceiling() > LARGE_SCRIPT_BYTES {
         entry.script.cap_growth(Some(engine.budget.reserve()));
     }
-    let status = resume(
-        &mut entry.script,
-        &mut ScriptHost { cx, id, output, name: &entry.name, wait: &mut entry.token },
-    );
+    let status =
+        resume(&mut entry.script, &mut ScriptHost::new(cx, id, &entry.name, &mut entry.token, output));
     if entry.script.program().take_compile_request() {
         engine.programs.compile_in_background(entry.script.program());
     }

@@ -340,6 +340,12 @@ impl Schedule {
         }
     }
 
+    /// Whether it makes no demand.
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.fresh.is_empty() && self.spent.is_empty() && !self.has_shares() && !self.has_alarms()
+    }
+
     pub(crate) fn demand(&self) -> Demand {
         let shared = self.shares.as_ref().map_or(Need::Nothing, |shares| shares.need());
         let lane = match () {

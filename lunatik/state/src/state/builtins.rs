@@ -4,13 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_compiler::Declarations;
-use lunatik_engine::{BuiltinCall, Program, Reply, ValueRef};
-use lunatik_lso::{BuiltinRef, Signature, Value};
+use lunatik_engine::Reply;
+use lunatik_lso::Signature;
 
-use super::State;
-use super::context::Context;
-use super::token::Token;
-use crate::script_id::ScriptId;
+use super::caller::Caller;
+use super::closure::Closure;
 
 /// A provider of builtins. A `Linker` is one, and so is a state's Lua.
 pub trait Builtins {
@@ -28,6 +26,11 @@ pub trait Builtins {
     /// Performs the builtin to which it gave that [slot](Binding::slot), with the state locked.
     /// [`Reply::Declined`] passes the call on to the state's defaults. A panic faults the script.
     fn call(&self, slot: usize, caller: &mut Caller) -> Reply;
+
+    /// The same call as a closure, which running code reaches in fewer steps.
+    fn closure(&self, _slot: usize) -> Option<Closure> {
+        None
+    }
 }
 
 /// How a provider wants one of its builtins to be called.
@@ -38,176 +41,4 @@ pub struct Binding {
     /// Whether it may lock its state. The script is then stopped for the call, and the arguments are copied.
     /// Otherwise it is called straight from the running code.
     pub is_reentrant: bool,
-}
-
-/// One call of a builtin: the script that makes it, the arguments, and the place for the result.
-pub struct Caller<'a, 'b> {
-    cx: Context<'a>,
-    script: ScriptId,
-    site: Site<'a, 'b>,
-    /// What the script is to sleep for, in place of the builtin's forced delay.
-    pub(crate) delay: Option<Duration>,
-    /// The serial of the token that has been taken.
-    pub(crate) token: Option<u64>,
-}
-
-enum Site<'a, 'b> {
-    Running(&'a mut BuiltinCall<'b>),
-    Stopped(&'a mut StoppedCall<'b>),
-}
-
-/// A call for which the script has stopped.
-pub struct StoppedCall<'b> {
-    pub builtin: BuiltinRef,
-    pub arguments: &'b [Value],
-    pub result: Option<Value>,
-    /// Only a host's provider is given this. Glue looks in the state.
-    pub(crate) identity: Option<&'b Identity>,
-}
-
-/// Copies of what a provider may ask about its caller, which it may unload meanwhile.
-pub(crate) struct Identity {
-    pub name: Arc<str>,
-    pub program: Arc<Program>,
-    pub detail: Vec<Value>,
-}
-
-impl<'b> StoppedCall<'b> {
-    fn identity(&self) -> &'b Identity {
-        self.identity.expect("a host's provider is told who calls it")
-    }
-}
-
-impl<'a, 'b> Caller<'a, 'b> {
-    #[inline(always)]
-    pub(crate) fn running(
-        cx: Context<'a>,
-        script: ScriptId,
-        call: &'a mut BuiltinCall<'b>,
-        delay: Option<Duration>,
-    ) -> Self {
-        Self { cx, script, site: Site::Running(call), delay, token: None }
-    }
-
-    #[inline(always)]
-    pub(crate) fn stopped(
-        cx: Context<'a>,
-        script: ScriptId,
-        call: &'a mut StoppedCall<'b>,
-        delay: Option<Duration>,
-    ) -> Self {
-        Self { cx, script, site: Site::Stopped(call), delay, token: None }
-    }
-
-    /// The script that calls.
-    #[inline]
-    pub fn script(&self) -> ScriptId {
-        self.script
-    }
-
-    /// That script's name.
-    #[inline]
-    pub fn name(&self) -> &'b Arc<str> {
-        match &self.site {
-            Site::Running(call) => call.script_name(),
-            Site::Stopped(call) => &call.identity().name,
-        }
-    }
-
-    /// That script's program.
-    #[inline]
-    pub fn program(&self) -> &'b Arc<Program> {
-        match &self.site {
-            Site::Running(call) => call.program(),
-            Site::Stopped(call) => &call.identity().program,
-        }
-    }
-
-    /// The builtin's name and types.
-    #[inline]
-    pub fn signature(&self) -> &'b Signature {
-        match &self.site {
-            Site::Running(call) => call.signature(),
-            Site::Stopped(call) => call.identity().program.image().builtin_signature(call.builtin),
-        }
-    }
-
-    /// What was posted with the event that the script is handling.
-    #[inline]
-    pub fn detail(&self) -> &'b [Value] {
-        match &self.site {
-            Site::Running(call) => call.detail(),
-            Site::Stopped(call) => &call.identity().detail,
-        }
-    }
-
-    /// The arguments, which have the signature's types.
-    #[inline(always)]
-    pub fn arguments(&self) -> impl Iterator<Item = ValueRef<'b>> + use<'b> {
-        let (mut running, mut copies) = match &self.site {
-            Site::Running(call) => (Some(call.arguments()), [].iter()),
-            Site::Stopped(call) => (None, call.arguments.iter()),
-        };
-        std::iter::from_fn(
-            #[inline(always)]
-            move || running.as_mut().map_or_else(|| copies.next().map(Into::into), Iterator::next),
-        )
-    }
-
-    /// Gives `visit` each argument in turn. Inlined into one that looks at their types, it is faster than the iterator.
-    #[inline(always)]
-    pub fn for_each_argument(&self, mut visit: impl FnMut(ValueRef<'b>)) {
-        match &self.site {
-            Site::Running(call) => {
-                for argument in call.arguments() {
-                    visit(argument);
-                }
-            }
-            Site::Stopped(call) => call.arguments.iter().map(Into::into).for_each(visit),
-        }
-    }
-
-    /// Sets the result to a copy of a [`ValueRef`] or a `&Value`. An integer will do for a float, and a string and
-    /// a key for each other. The script faults on any other type, or if the copy does not fit in its memory.
-    #[inline(always)]
-    pub fn set_result<'v>(&mut self, value: impl Into<ValueRef<'v>>) {
-        match &mut self.site {
-            Site::Running(call) => call.set_result(value),
-            Site::Stopped(call) => call.result = Some(value.into().to_value()),
-        }
-    }
-
-    /// Has the script sleep for so long once it has the result, in place of any forced delay.
-    #[inline]
-    pub fn sleep(&mut self, time: Duration) {
-        self.delay = Some(time);
-    }
-
-    /// Charges the script for the provider's work, so that its turn ends sooner. A unit is about a nanosecond.
-    /// A call for which the script has stopped is charged its time anyway.
-    #[inline]
-    pub fn spend(&mut self, fuel: u32) {
-        if let Site::Running(call) = &mut self.site {
-            call.spend(fuel);
-        }
-    }
-
-    /// Has the script wait until the token is used, whatever the provider replies, unless that is a fault.
-    pub fn token(&mut self) -> Token {
-        let token = Token::new(self.cx.state, self.script, self.delay);
-        self.token = Some(token.serial());
-        token
-    }
-
-    #[doc(hidden)]
-    pub fn state(&self) -> &'a State {
-        self.cx.state
-    }
-
-    /// For glue: the way into the state, and the call itself, unless the script is still running.
-    #[doc(hidden)]
-    #[inline(always)]
-    pub fn as_stopped(&mut self) -> Option<(Context<'a>, &mut StoppedCall<'b>)> {
-        if let Site::Stopped(call) = &mut self.site { Some((self.cx, call)) } else { None }
-    }
 }

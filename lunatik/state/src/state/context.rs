@@ -25,6 +25,8 @@ pub(crate) struct Guarded {
     pub depth: Cell<u32>,
     /// Held while `depth` is above 0, and given up when the state is emptied.
     pub host_lock: RefCell<Option<Box<dyn HostLock>>>,
+    /// Whether it ever had one.
+    has_host_lock: bool,
 }
 
 impl Guarded {
@@ -35,23 +37,26 @@ impl Guarded {
             linkage: RefCell::default(),
             is_linked: false.into(),
             depth: 0.into(),
+            has_host_lock: host_lock.is_some(),
             host_lock: host_lock.into(),
         }
     }
 
     /// Counts one more guard. The first takes the host's lock.
-    #[inline]
+    #[inline(always)]
     pub fn enter(&self) {
         if self.depth.replace(self.depth.get() + 1) == 0
+            && self.has_host_lock
             && let Some(lock) = &*self.host_lock.borrow()
         {
             lock.lock();
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn leave(&self) {
         if self.depth.replace(self.depth.get() - 1) == 1
+            && self.has_host_lock
             && let Some(lock) = &*self.host_lock.borrow()
         {
             lock.unlock();

@@ -12,33 +12,11 @@ use lunatik_lso::{Builtin, BuiltinRef, Signature};
 use rustc_hash::FxHashMap;
 
 use super::builtins::Builtins;
+use super::closure::{Approach, Closure, Route};
 use super::context::Context;
 
 /// A host's provider, which any number of states may share.
 pub type Provider = Arc<dyn Builtins + Send + Sync>;
-
-#[derive(Clone, Copy)]
-pub(crate) struct Route {
-    pub target: Option<Target>,
-    pub delay: Option<Duration>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Target {
-    pub provider: usize,
-    pub slot: usize,
-    pub approach: Approach,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Approach {
-    /// It is called from the running code.
-    InPlace,
-    /// The script stops first, as the provider may enter the state or the glue watches the call.
-    AfterStop,
-    /// The glue has replaced it, and may call it as the original.
-    ThroughGlue,
-}
 
 /// The routes of one program's imports. The weak handle keeps the program's address from being used again.
 #[derive(Default)]
@@ -47,7 +25,7 @@ struct Imports(Weak<Program>, Vec<Option<Route>>);
 #[derive(Default)]
 pub(crate) struct Linkage {
     /// The newest is asked first. One that has a name is replaced by the next of that name.
-    pub providers: Vec<(Provider, Option<String>)>,
+    providers: Vec<(Provider, Option<String>)>,
     /// Those of all the providers.
     pub declarations: Arc<Declarations>,
     /// The glue's declarations when they were last merged with those, and the result.
@@ -103,32 +81,26 @@ impl Linkage {
         self.providers.iter().rev().find_map(|(provider, _)| provider.delay(signature))
     }
 
+    /// The route, if it has been found. An import is one of the program that called last.
     #[inline(always)]
-    pub fn route(&mut self, cx: Context, program: &Arc<Program>, builtin: BuiltinRef) -> Route {
-        let known = match builtin {
-            BuiltinRef::Standard(builtin) => self.standard.get(usize::from(builtin.number())),
-            BuiltinRef::Import(index) if self.current.0.as_ptr() == Arc::as_ptr(program) => {
-                self.current.1.get(usize::from(index))
-            }
-            BuiltinRef::Import(_) => None,
-        };
-        match known {
-            Some(Some(route)) => *route,
-            _ => self.route_slowly(cx, program, builtin),
+    pub fn known_route(&self, builtin: BuiltinRef) -> Option<&Route> {
+        match builtin {
+            BuiltinRef::Standard(builtin) => self.standard.get(usize::from(builtin.number()))?.as_ref(),
+            BuiltinRef::Import(index) => self.current.1.get(usize::from(index))?.as_ref(),
         }
     }
 
-    #[inline(never)]
-    fn route_slowly(&mut self, cx: Context, program: &Arc<Program>, builtin: BuiltinRef) -> Route {
-        if matches!(builtin, BuiltinRef::Import(_)) && self.current.0.as_ptr() != Arc::as_ptr(program) {
+    /// Finds the route if need be. It is then [known](Self::known_route).
+    pub fn route(&mut self, cx: Context, program: &Arc<Program>, builtin: BuiltinRef) -> &Route {
+        if self.current.0.as_ptr() != Arc::as_ptr(program) && !program.image().imports().is_empty() {
             self.switch_to(program);
         }
         let (routes, index) = match builtin {
             BuiltinRef::Standard(builtin) => (&mut self.standard, usize::from(builtin.number())),
             BuiltinRef::Import(index) => (&mut self.current.1, usize::from(index)),
         };
-        routes.resize(routes.len().max(index + 1), None);
-        *routes[index].get_or_insert_with(|| {
+        routes.resize_with(routes.len().max(index + 1), || None);
+        routes[index].get_or_insert_with(|| {
             find_route(&self.providers, cx, program.image().builtin_signature(builtin))
         })
     }
@@ -148,17 +120,21 @@ impl Linkage {
 
 #[cold]
 fn find_route(providers: &[(Provider, Option<String>)], cx: Context, signature: &Signature) -> Route {
-    let (mut newest_first, glue) = (providers.iter().map(|(it, _)| it).enumerate().rev(), cx.existing_glue());
-    let delay = newest_first.clone().find_map(|(_, provider)| provider.delay(signature));
-    let target = newest_first.find_map(|(provider, builtins)| {
-        let binding = builtins.bind(signature)?;
+    let (mut newest_first, glue) = (providers.iter().map(|(it, _)| it).rev(), cx.existing_glue());
+    let delay = newest_first.clone().find_map(|provider| provider.delay(signature));
+    let target = newest_first.find_map(|provider| {
+        let binding = provider.bind(signature)?;
         let approach = match &glue {
             Some(glue) if glue.bind(signature).is_some() => Approach::ThroughGlue,
             Some(glue) if glue.watches_call(&signature.name) => Approach::AfterStop,
             _ if binding.is_reentrant => Approach::AfterStop,
             _ => Approach::InPlace,
         };
-        Some(Target { provider, slot: binding.slot, approach })
+        let (shared, slot) = (provider.clone(), binding.slot);
+        Some((
+            approach,
+            provider.closure(slot).unwrap_or_else(|| Closure::new(move |caller| shared.call(slot, caller))),
+        ))
     });
-    Route { target, delay }
+    Route::new(target, delay)
 }

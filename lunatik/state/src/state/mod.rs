@@ -4,7 +4,9 @@
 //! books the workers for whatever is left to do. This file has the handle, and what needs no lock.
 
 mod builtins;
+mod caller;
 mod closing;
+mod closure;
 mod context;
 mod core;
 mod engine;
@@ -23,8 +25,11 @@ use lunatik_base::report::{LogKind, LogLine, StateActivity, StateInfo};
 use lunatik_base::{Error, Result};
 use parking_lot::{Mutex, ReentrantMutex};
 
-pub use self::builtins::{Binding, Builtins, Caller};
-pub(crate) use self::builtins::{Identity, StoppedCall};
+pub use self::builtins::{Binding, Builtins};
+pub use self::caller::Caller;
+pub(crate) use self::caller::{Identity, StoppedCall};
+pub use self::closure::Closure;
+pub(crate) use self::closure::{Approach, RunningScript, settle};
 pub use self::context::Context;
 pub(crate) use self::context::Guarded;
 pub use self::core::Core;
@@ -37,8 +42,8 @@ pub use self::glue::{
 use self::inbox::Inbox;
 pub(crate) use self::inbox::Job;
 pub use self::inbox::Operation;
+pub(crate) use self::linkage::Linkage;
 pub use self::linkage::Provider;
-pub(crate) use self::linkage::{Approach, Target};
 pub use self::parts::Listeners;
 pub use self::parts::{Directory, HostLock, Lease, Parts, Storage};
 pub use self::token::Token;
