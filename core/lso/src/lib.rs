@@ -35,3 +35,8 @@ pub use tables::{Builtin, Class, Event};
 pub use text::decode as decode_text;
 pub use types::{Dialect, Kind, Shape, Signature, Type, Value};
 pub use verify::{Action, Body, Cause, LINKAGE_BYTES, Operand, Place, Step, Verified, VerifyError, verify};
+
+/// LSL's integer constants, and those of its strings that are plain ASCII.
+pub mod lsl {
+    include!(concat!(env!("OUT_DIR"), "/constants.rs"));
+}

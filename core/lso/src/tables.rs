@@ -180,18 +180,9 @@ impl fmt::Debug for Builtin {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Event(u8);
 
-impl Event {
-    /// `state_entry()`
-    pub const STATE_ENTRY: Event = Event(0);
-    /// `state_exit()`
-    pub const STATE_EXIT: Event = Event(1);
-    /// `timer()`
-    pub const TIMER: Event = Event(11);
-    /// `on_rez(integer start_param)`
-    pub const ON_REZ: Event = Event(13);
-    /// `changed(integer changes)`
-    pub const CHANGED: Event = Event(24);
+include!(concat!(env!("OUT_DIR"), "/events.rs"));
 
+impl Event {
     /// The event that LSL calls `name`.
     pub fn by_name(name: &str) -> Option<Event> {
         Event::all().find(|event| event.name() == name)

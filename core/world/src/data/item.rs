@@ -1,0 +1,197 @@
+//! What prims and avatars hold, in order of name.
+
+use std::cmp::Ordering;
+use std::ops::Deref;
+
+use lunatik_lso::lsl;
+use serde::{Deserialize, Serialize};
+
+use super::account::Charge;
+use super::asset::Asset;
+use super::{optional_text_bytes, vector_bytes};
+use crate::ids::ScriptRef;
+use crate::key::Key;
+use crate::math::Vector;
+use crate::sparse::{Sparse, blank};
+use crate::text::Text;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Item {
+    pub name: Text,
+    /// An `INVENTORY_` constant.
+    pub kind: i32,
+    /// The asset's, which copies share. A blueprint's items have none yet.
+    pub key: Key,
+    /// In seconds since 1970.
+    pub acquired: u32,
+    pub content: Content,
+    pub extras: Sparse<ItemExtras>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub enum Content {
+    /// Only its kind matters.
+    #[default]
+    None,
+    /// A script that is in a prim, and has a [`Resident`](super::Resident) there.
+    Loaded(#[serde(skip)] ScriptRef),
+    /// A notecard, or a script that is in no prim.
+    Asset(Asset),
+    /// A blueprint, and the index of the object's root in it.
+    Object(Asset, u32),
+    /// Within a blueprint, the same for a root of that very blueprint.
+    Nested(u32),
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct ItemExtras {
+    pub description: Option<Text>,
+    pub creator: Option<Key>,
+    /// By `MASK_` constant, where they are not the default.
+    pub masks: Masks,
+    /// The file of a script that is in no prim.
+    pub origin: Option<Text>,
+    /// Whether such a script starts stopped.
+    pub is_stopped: bool,
+    /// The memory limit of its script, or of its object's.
+    pub memory: Option<u32>,
+    /// Why a notecard's file cannot be read.
+    pub flaw: Option<Text>,
+    /// Whether a script wrote a notecard's text, which then counts against a quota.
+    pub is_made: bool,
+    /// A landmark's.
+    pub position: Option<Vector>,
+    /// The folder in which an avatar was given it.
+    pub folder: Option<Text>,
+    /// Its giver pays for it, in place of its holder.
+    pub charge: Option<Charge>,
+}
+blank!(ItemExtras);
+
+/// The permissions of an item or an object.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Masks(pub [Option<i32>; 5]);
+
+impl Masks {
+    /// All for the owners, and none for the group and for everyone, unless it has been set.
+    pub fn get(&self, mask: i32) -> i32 {
+        let set = usize::try_from(mask).ok().and_then(|index| *self.0.get(index)?);
+        set.unwrap_or(if matches!(mask, lsl::MASK_GROUP | lsl::MASK_EVERYONE) { 0 } else { lsl::PERM_ALL })
+    }
+}
+
+impl Item {
+    pub fn new(name: Text, kind: i32, content: Content) -> Self {
+        Self { name, kind, content, ..Self::default() }
+    }
+
+    #[inline]
+    pub fn script(&self) -> Option<ScriptRef> {
+        if let Content::Loaded(script) = self.content { Some(script) } else { None }
+    }
+
+    pub fn asset(&self) -> Option<&Asset> {
+        if let Content::Asset(asset) | Content::Object(asset, _) = &self.content { Some(asset) } else { None }
+    }
+
+    pub fn asset_mut(&mut self) -> Option<&mut Asset> {
+        if let Content::Asset(asset) | Content::Object(asset, _) = &mut self.content { Some(asset) } else { None }
+    }
+
+    /// An asset is shared, and so counts only if a script made it.
+    pub fn heap_bytes(&self) -> usize {
+        let of_extras = |it: &ItemExtras| {
+            let made = self.asset().filter(|_| it.is_made).map_or(0, |asset| asset.text().len());
+            made + [&it.description, &it.origin, &it.flaw, &it.folder].into_iter().map(optional_text_bytes).sum::<usize>()
+        };
+        self.name.heap_bytes() + self.extras.heap_bytes(of_extras)
+    }
+}
+
+/// Items in order of name. The order ignores the case of ASCII letters, except to break a tie.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Inventory(pub(crate) Vec<Item>);
+
+fn compare(a: &str, b: &str) -> Ordering {
+    let folded = |name| str::bytes(name).map(|byte| byte.to_ascii_lowercase());
+    folded(a).cmp(folded(b)).then_with(|| a.cmp(b))
+}
+
+impl Inventory {
+    fn search(&self, name: &str) -> Result<usize, usize> {
+        self.0.binary_search_by(|item| compare(&item.name, name))
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Item> {
+        self.search(name).ok().map(|index| &self.0[index])
+    }
+
+    /// The caller leaves its name as it is.
+    pub fn find_mut(&mut self, name: &str) -> Option<&mut Item> {
+        self.search(name).ok().map(|index| &mut self.0[index])
+    }
+
+    /// The item of that name, if it is of that kind.
+    pub fn find_kind(&self, name: &str, kind: i32) -> Option<&Item> {
+        self.find(name).filter(|item| item.kind == kind)
+    }
+
+    /// The items of a kind, which may be `INVENTORY_ALL`.
+    pub fn of_kind(&self, kind: i32) -> impl Iterator<Item = &Item> {
+        self.0.iter().filter(move |item| item.kind == kind || kind == lsl::INVENTORY_ALL)
+    }
+
+    /// Gives back the item that had its name.
+    pub fn insert(&mut self, item: Item) -> Option<Item> {
+        match self.search(&item.name) {
+            Ok(index) => return Some(std::mem::replace(&mut self.0[index], item)),
+            // Most prims hold one script and no more.
+            Err(_) if self.0.is_empty() => self.0 = vec![item],
+            Err(index) => self.0.insert(index, item),
+        }
+        None
+    }
+
+    pub fn remove(&mut self, name: &str) -> Option<Item> {
+        self.search(name).ok().map(|index| self.0.remove(index))
+    }
+
+    /// The name itself, or that with a number if it is taken.
+    pub fn free_name(&self, name: &str) -> Text {
+        if self.find(name).is_none() {
+            return name.into();
+        }
+        let numbered = |number: u32| format!("{} {number}", crate::text::cut(name, 255));
+        // Doubling and then halving finds the end of a run of numbers without trying each.
+        let (mut taken, mut free) = (0, 1);
+        while self.find(&numbered(free)).is_some() {
+            (taken, free) = (free, 2 * free);
+        }
+        while free - taken > 1 {
+            let middle = (taken + free) / 2;
+            *(if self.find(&numbered(middle)).is_some() { &mut taken } else { &mut free }) = middle;
+        }
+        numbered(free).into()
+    }
+
+    /// Puts in order what has been read from a record.
+    pub(crate) fn repair(&mut self) {
+        self.0.sort_by(|a, b| compare(&a.name, &b.name));
+        self.0.dedup_by(|a, b| a.name == b.name);
+    }
+
+    /// Without the items that their givers pay for.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let paid_for = self.iter().filter(|item| item.extras.charge.is_some()).count() * size_of::<Item>();
+        vector_bytes(&self.0, |item| if item.extras.charge.is_some() { 0 } else { item.heap_bytes() }) - paid_for
+    }
+}
+
+impl Deref for Inventory {
+    type Target = [Item];
+
+    #[inline]
+    fn deref(&self) -> &[Item] {
+        &self.0
+    }
+}
