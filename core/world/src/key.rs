@@ -40,7 +40,8 @@ impl Key {
         for (group, start) in GROUPS.into_iter().enumerate() {
             for &byte in &bytes[start..start + 4] {
                 let digit = VALUES[usize::from(byte)];
-                (halves[group / 4], all_digits) = (halves[group / 4] << 4 | u64::from(digit), all_digits | digit);
+                (halves[group / 4], all_digits) =
+                    (halves[group / 4] << 4 | u64::from(digit), all_digits | digit);
             }
         }
         if all_digits < 16 && DASHES.iter().all(|&at| bytes[at] == b'-') { Self(halves) } else { Self::NULL }

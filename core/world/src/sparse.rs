@@ -38,6 +38,11 @@ impl<T> Sparse<T> {
         self.0.as_deref_mut()
     }
 
+    /// Frees the fields, if they have their defaults again.
+    pub fn clear_if(&mut self, is_blank: impl FnOnce(&T) -> bool) {
+        self.0.take_if(|fields| is_blank(fields));
+    }
+
     /// Its box, and what `inner` says that the fields keep allocated.
     pub(crate) fn heap_bytes(&self, inner: impl FnOnce(&T) -> usize) -> usize {
         self.get().map_or(0, |fields| size_of::<T>() + inner(fields))

@@ -1,4 +1,4 @@
-//! The snapshot as a file: a header, images, scripts and a checksum. lunatik-snapshot(5) gives the bytes.
+//! The snapshot as a file: a header, images, scripts, the world and a checksum. lunatik-snapshot(5) gives the bytes.
 //!
 //! This is only the container. The engine reads a script's record, and glue reads its own two sections.
 
@@ -18,7 +18,9 @@ const SLACK_BYTES: usize = 64 << 10;
 
 /// How every snapshot begins. The high first byte shows a transfer that took the file for text.
 pub const MAGIC: [u8; 8] = *b"\x89LSLsnap";
-const VERSION: u8 = 1;
+/// A snapshot that has no world is written in the first version, which ends after its scripts.
+const FIRST_VERSION: u8 = 1;
+const VERSION: u8 = 2;
 
 /// The SHA-256 of an image.
 pub type Digest = [u8; 32];
@@ -46,6 +48,9 @@ pub struct ScriptRecord<'a> {
     #[serde(with = "serde_bytes")]
     pub body: &'a [u8],
 }
+
+/// One of the world's records. The value is `None` if a store has found it damaged.
+pub type WorldRecord<'a> = (&'a [u8], Option<&'a [u8]>);
 
 #[cold]
 pub fn too_large() -> Error {
@@ -77,14 +82,14 @@ pub fn check_glue_size(glue: &[u8]) -> Result<()> {
     }
 }
 
-/// Writes as many images, and then scripts, as its header says.
+/// Writes as many images, and then scripts, as its header says. The world's records come last.
 pub struct Writer(Vec<u8>);
 
 impl Writer {
     pub fn new(header: &Header) -> Self {
         let mut out = Vec::with_capacity(256);
         out.extend(MAGIC);
-        out.push(VERSION);
+        out.push(FIRST_VERSION);
         put(&mut out, header);
         Self(out)
     }
@@ -95,6 +100,11 @@ impl Writer {
 
     pub fn script(&mut self, script: &ScriptRecord) -> Result<()> {
         self.add(script, script.body.len())
+    }
+
+    pub fn world_record(&mut self, key: &[u8], value: &[u8]) -> Result<()> {
+        self.0[MAGIC.len()] = VERSION;
+        self.add(&(serde_bytes::Bytes::new(key), serde_bytes::Bytes::new(value)), value.len())
     }
 
     fn add(&mut self, part: &impl Serialize, least_bytes: usize) -> Result<()> {
@@ -120,6 +130,7 @@ pub struct Snapshot<'a> {
     pub header: Header<'a>,
     pub images: Vec<&'a [u8]>,
     pub scripts: SmallVec<[ScriptRecord<'a>; 1]>,
+    pub world: Vec<WorldRecord<'a>>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -140,7 +151,15 @@ impl<'a> Snapshot<'a> {
         for _ in 0..header.scripts {
             scripts.push(take(&mut input)?);
         }
-        expect_end(input).map(|()| Self { header, images, scripts })
+        let mut world = Vec::new();
+        while bytes[MAGIC.len()] > FIRST_VERSION && !input.is_empty() {
+            let (key, value) = take(&mut input)?;
+            if <[u8]>::is_empty(key) {
+                return Err(malformed("a record of the world has no key"));
+            }
+            world.push((key, Some(value)));
+        }
+        expect_end(input).map(|()| Self { header, images, scripts, world })
     }
 
     /// What stands between the version and the checksum.
@@ -153,13 +172,13 @@ impl<'a> Snapshot<'a> {
             return refuse("this is not a snapshot, such as `lunatik save` writes");
         };
         match rest.split_last_chunk() {
-            Some(([VERSION, content @ ..], sum))
+            Some(([FIRST_VERSION..=VERSION, content @ ..], sum))
                 if crc32fast::hash(&bytes[..bytes.len() - sum.len()]) == u32::from_le_bytes(*sum) =>
             {
                 Ok(content)
             }
-            Some(([version, ..], _)) if *version != VERSION => refuse(&format!(
-                "the snapshot has format version {version}, and this release reads only version {VERSION}"
+            Some(([version, ..], _)) if !(FIRST_VERSION..=VERSION).contains(version) => refuse(&format!(
+                "the snapshot has format version {version}, and this release reads versions up to {VERSION}"
             )),
             _ => refuse("the snapshot is damaged or cut short: its checksum does not match"),
         }

@@ -19,6 +19,7 @@ pub struct Account {
     pub budget: Arc<Budget>,
     scripts: usize,
     pub glue: usize,
+    pub world: usize,
     /// The total that the host has heard of.
     reported: usize,
     /// No object of the state has more to free than this.
@@ -27,11 +28,11 @@ pub struct Account {
 
 impl Account {
     pub fn new(budget: Arc<Budget>, greediest: Arc<AtomicUsize>) -> Self {
-        Self { budget, scripts: 0, glue: 0, reported: 0, greediest }
+        Self { budget, scripts: 0, glue: 0, world: 0, reported: 0, greediest }
     }
 
     pub fn total(&self) -> usize {
-        self.scripts + self.glue
+        self.scripts + self.glue + self.world
     }
 
     pub fn report(&mut self) {
@@ -54,7 +55,7 @@ impl Account {
     }
 
     pub fn clear(&mut self) {
-        (self.scripts, self.glue) = (0, 0);
+        (self.scripts, self.glue, self.world) = (0, 0, 0);
         self.budget.update(std::mem::take(&mut self.reported), 0);
     }
 

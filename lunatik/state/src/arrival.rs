@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::snapshot::{Digest, ScriptRecord, Snapshot};
+use lunatik_base::snapshot::{Digest, ScriptRecord, Snapshot, WorldRecord};
 use lunatik_base::{Error, Language, Result};
 use lunatik_compiler::Declarations;
 use lunatik_engine::{Program, RestoreError, Script};
@@ -58,6 +58,7 @@ pub struct Arrival<'a> {
     pub images: &'a Images,
     pub glue: &'a [u8],
     pub data: &'a [u8],
+    pub world: &'a [WorldRecord<'a>],
     /// The name that the script had, if one comes without its state.
     pub only: Option<&'a str>,
     /// The scripts whose records could not be read.
@@ -69,7 +70,16 @@ pub struct Arrival<'a> {
 impl<'a> Arrival<'a> {
     /// That of a whole state with no glue.
     pub fn of(scripts: &'a [SavedScript<'a>], images: &'a Images) -> Self {
-        Self { scripts, images, glue: &[], data: &[], only: None, lost: &[], time: Duration::ZERO }
+        Self {
+            scripts,
+            images,
+            glue: &[],
+            data: &[],
+            world: &[],
+            only: None,
+            lost: &[],
+            time: Duration::ZERO,
+        }
     }
 }
 

@@ -108,7 +108,7 @@ pub(crate) fn call_at_once(
         #[inline(always)]
         |script, host| script.call_at_once(call, machine, host, fuel, stopped),
     )?;
-    if fuel.0 < 0 || entry.needs_weighing_at_rest() {
+    if fuel.0 < 0 || entry.needs_weighing_at_rest() || cx.has_effects() {
         (*machine.values(), *stopped) = (result.value().into_iter().collect(), Some(Status::Returned));
         return None;
     }

@@ -17,7 +17,7 @@ const MOST_KEPT: usize = 256;
 pub type SavedFamily<T> = (Vec<T>, Vec<Digest>);
 
 /// Brings a script that stands alone into the family of another, which is founded if need be.
-pub(crate) fn join_family(core: &mut Core, id: ScriptId, kin: ScriptId) {
+pub fn join_family(core: &mut Core, id: ScriptId, kin: ScriptId) {
     let Some(family) = core.scripts.peek(kin).ok().map(|entry| entry.place.family) else { return };
     let family = family.unwrap_or_else(|| core.schedule.families.found(kin));
     for id in [kin, id] {

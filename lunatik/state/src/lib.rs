@@ -12,6 +12,7 @@ mod arrival;
 mod batch;
 mod budget;
 pub mod calls;
+mod complaints;
 mod config;
 mod deadline;
 pub mod departure;
@@ -47,8 +48,9 @@ pub use crate::script_id::ScriptId;
 pub use crate::scripts::{AfterSlice, Entry, Touched};
 pub use crate::state::{
     Binding, Builtins, CallWatcher, Callbacks, Caller, Closure, Context, Core, Debugger, Debuggers,
-    Directory, Engine, Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader, Observer,
-    Operation, Parts, Policies, Provider, Resources, SavedData, State, Storage, Subscriptions, Token,
-    Verdict, WeakState, Workers,
+    Directory, Effects, Engine, Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader,
+    Observer, Operation, Parts, Policies, Provider, Records, Residence, Resources, SavedData, State, Storage,
+    Subscriptions, Token, Transactions, Urgency, Verdict, WeakState, Workers, World, WorldChange,
+    WorldFactory,
 };
 pub use crate::thread_time::{processor_nanoseconds, quick_nanoseconds};

@@ -91,12 +91,21 @@ fn call_provider(
     let Some(closure) = closure else {
         return (Reply::Declined, delay);
     };
-    let (name, program) = (entry.name.clone(), entry.script.program().clone());
-    let identity = Identity { name, program, detail: entry.script.detail().into() };
     drop((core, linkage));
+    (call_stopped(cx, id, call, delay, |caller| closure.call(caller)), delay)
+}
+
+fn call_stopped(
+    cx: Context,
+    id: ScriptId,
+    call: &mut StoppedCall,
+    delay: Option<Duration>,
+    function: impl FnOnce(&mut Caller) -> Reply,
+) -> Reply {
+    let Ok(identity) = cx.core().scripts.peek(id).map(Identity::of) else { return Reply::Declined };
     let (mut own, mut wait) = (StoppedCall { result: None, identity: Some(&identity), ..*call }, None);
     let mut caller = Caller::stopped(cx, id, &mut own, delay);
-    let reply = catch_unwind(AssertUnwindSafe(|| closure.call(&mut caller))).unwrap_or_else(panicked);
+    let reply = catch_unwind(AssertUnwindSafe(|| function(&mut caller))).unwrap_or_else(panicked);
     let reply = settle(reply, caller.delay, caller.token, &mut wait);
     if let Some(entry) =
         cx.core().scripts.lookup(id).filter(|entry| wait.is_some() && entry.wants_answer_now())
@@ -104,7 +113,33 @@ fn call_provider(
         entry.token = wait;
     }
     call.result = own.result;
-    (reply, delay)
+    reply
+}
+
+/// Offers the world a builtin for which a script has stopped.
+#[inline(never)]
+pub(crate) fn call_world(cx: Context, id: ScriptId, call: &mut StoppedCall) -> Reply {
+    let Some(world) = &cx.state.engine().world else { return Reply::Declined };
+    call_stopped(cx, id, call, None, |caller| {
+        world.bind(caller.signature()).map_or(Reply::Declined, |binding| world.call(binding.slot, caller))
+    })
+}
+
+/// Has the world perform a builtin for a script, whatever else supplies that. The arguments have its types.
+pub fn call_in_world(
+    cx: Context,
+    id: ScriptId,
+    builtin: BuiltinRef,
+    arguments: &[Value],
+) -> Result<Option<Value>> {
+    cx.world("this builtin")?;
+    cx.core().scripts.peek(id)?;
+    let mut call = StoppedCall { builtin, arguments, result: None, identity: None };
+    match call_world(cx, id, &mut call) {
+        Reply::Declined => Err(Error::Argument("the world does not supply this builtin".into())),
+        Reply::Fault(reason) => Err(Error::Argument(reason)),
+        _ => Ok(call.result),
+    }
 }
 
 #[cold]
@@ -121,7 +156,7 @@ pub fn call_original(
     arguments: &[Value],
 ) -> Result<Option<Value>> {
     let mut call = StoppedCall { builtin, arguments, result: None, identity: None };
-    match call_provider(cx, id, &mut call, |_| true).0 {
+    match call_provider(cx, id, &mut call, |approach| approach != Approach::World).0 {
         Reply::Declined => return Err(Error::Argument("the host does not supply this builtin".into())),
         Reply::Fault(reason) => return Err(Error::Argument(reason)),
         Reply::Sleep(delay) => cx.linkage().pending_delay = Some(delay),

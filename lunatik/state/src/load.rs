@@ -11,6 +11,7 @@ use lunatik_engine::{Program, Script};
 use lunatik_files::Source;
 use lunatik_lso::{Image, Signature};
 
+pub use crate::batch::check_memory;
 use crate::batch::{Batch, Blueprint, Blueprints, Content};
 use crate::budget::load_line;
 use crate::schedule::Lane;
@@ -50,7 +51,7 @@ pub(crate) fn add(
         core.scripts.find(&name).map_or(Ok(()), |old| core.check_staying(old))?;
     }
     let (id, displaced) = core.scripts.insert(Entry::new(script, name, origin.clone()))?;
-    core.journal.get_or_insert_default().push(Addition { id, displaced, entrance });
+    core.journal.get_or_insert_default().push(Addition { id: Some(id), displaced, entrance });
     let (old, is_suspended) = (displaced.and_then(|old| core.scripts.peek(old).ok()), core.is_suspended());
     let flags = old.map_or((is_suspended, is_suspended), |old| (old.is_stopped, old.is_suspended));
     let entry = core.scripts.get(id)?;
@@ -69,7 +70,7 @@ pub(crate) fn add(
 /// The scripts that a load under way has added, each with the one that it replaces. No hook has heard of them.
 pub fn being_loaded(core: &Core) -> Vec<(ScriptId, Option<ScriptId>)> {
     let loaded = core.journal.iter().flatten().filter(|it| it.entrance == Entrance::Loaded);
-    loaded.map(|it| (it.id, it.displaced)).collect()
+    loaded.filter_map(|it| Some((it.id?, it.displaced))).collect()
 }
 
 /// What it takes to admit a loaded script again, or a copy of it.
@@ -84,19 +85,41 @@ pub struct Loaded {
 /// Glue may load scripts while it is being loaded. They stand or fall with the outermost load.
 /// `finish` is the last thing that may fail.
 pub fn load_batch(cx: Context, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>> {
-    journaled(cx, || match batch.glue.is_empty() && batch.objects.is_empty() {
+    let finish = &|| {
+        if let Some(object) = batch.objects.first() {
+            let world = cx.world("an object's folder").map_err(|error| object.source.error(error))?;
+            world.load_objects(cx, batch)?;
+        }
+        finish()
+    };
+    journaled(cx, || match batch.glue.is_empty() {
         true => add_scripts(cx, &batch.scripts).and_then(|added| finish().map(|()| added)),
         false => cx.glue()?.load(cx, batch, finish),
     })
 }
 
-/// Takes back the scripts that `work` adds, if it fails.
+/// Unloads a script. While a load may still fail it only loses its name, and goes when that has succeeded.
+pub fn retire(cx: Context, id: ScriptId) {
+    let mut core = cx.core();
+    let Core { journal: Some(journal), scripts, .. } = &mut *core else {
+        drop(core);
+        lifecycle::remove(cx, id);
+        return;
+    };
+    if scripts.displace(id) {
+        journal.push(Addition { id: None, displaced: Some(id), entrance: Entrance::Loaded });
+    }
+}
+
+/// Takes back the scripts that `work` adds and its changes of the world, if it fails.
 pub fn journaled<T>(cx: Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = cx.core().journal.as_ref().map(Vec::len);
     cx.core().journal.get_or_insert_default();
+    let mark = cx.existing_world().map_or(0, |world| world.begin());
     let loaded = work();
     if loaded.is_err() {
         roll_back(cx, outer.unwrap_or(0));
+        cx.existing_world().inspect(|world| world.roll_back(cx, mark));
     }
     if outer.is_none() {
         commit(cx);
@@ -105,6 +128,10 @@ pub fn journaled<T>(cx: Context, work: impl FnOnce() -> Result<T>) -> Result<T> 
 }
 
 fn commit(cx: Context) {
+    if let Some(world) = cx.existing_world() {
+        world.adopt(cx);
+        world.commit();
+    }
     let (journal, has_hooks) = {
         let mut core = cx.core();
         (core.journal.take(), core.subscriptions.loads)
@@ -112,12 +139,12 @@ fn commit(cx: Context) {
     let listener = cx.existing_glue().filter(|_| has_hooks);
     let mut has_told = false;
     for Addition { id, displaced, entrance } in journal.into_iter().flatten() {
-        if log::log_enabled!(log::Level::Info) {
+        if let Some(id) = id.filter(|_| log::log_enabled!(log::Level::Info)) {
             let name = cx.core().scripts.name_of(id);
             let done = if entrance == Entrance::Loaded { "loaded" } else { "restored" };
             name.inspect(|name| log::info!("{done} {}/{name}", cx.state.name()));
         }
-        if let Some(glue) = listener.as_ref().filter(|_| entrance == Entrance::Loaded) {
+        if let (Some(glue), Some(id), Entrance::Loaded) = (&listener, id, entrance) {
             glue.notify(cx, id, Happening::Loaded(displaced));
             has_told = true;
         }
@@ -132,17 +159,9 @@ fn commit(cx: Context) {
 fn roll_back(cx: Context, keep: usize) {
     let undone = cx.core().journal.get_or_insert_default().split_off(keep);
     for Addition { id, displaced, .. } in undone.into_iter().rev() {
-        lifecycle::remove(cx, id);
+        id.inspect(|&id| _ = lifecycle::remove(cx, id));
         displaced.into_iter().for_each(|displaced| cx.core().scripts.restore_name(displaced));
     }
-}
-
-/// Has the glue load the world, all or nothing. Returns whether this host has one.
-pub fn require_world(cx: Context) -> Result<bool> {
-    if cx.state.has_world() {
-        cx.glue()?.require_world(cx)?;
-    }
-    Ok(cx.state.has_world())
 }
 
 /// Grants more to the state's glue, and takes it back if `work` fails.

@@ -64,7 +64,7 @@ fn greedy_objects(core: &mut Core) -> Vec<(usize, Vec<ScriptId>)> {
 
 /// Refuses what is being loaded if the state or the host is past `line(budget)`.
 pub(crate) fn check_budget(cx: Context, line: fn(usize) -> usize) -> Result<()> {
-    weigh_glue(cx);
+    weigh_glue_and_world(cx);
     let (engine, total) = (cx.state.engine(), cx.core().account.total());
     if total > line(engine.budget.state) {
         return Err(Error::over_budget("the state", engine.budget.state, "--state-budget"));
@@ -72,8 +72,13 @@ pub(crate) fn check_budget(cx: Context, line: fn(usize) -> usize) -> Result<()> 
     engine.check_budget(line(engine.budget.host))
 }
 
-/// Counts the state's glue, which may not grow once the host has no reserve.
-pub(crate) fn weigh_glue(cx: Context) {
+/// Counts the state's world and its glue. The glue may not grow once the host has no reserve.
+pub(crate) fn weigh_glue_and_world(cx: Context) {
+    if let Some(world) = cx.existing_world() {
+        let account = &mut cx.core().account;
+        account.world = world.bytes();
+        account.report();
+    }
     let Some(glue) = cx.existing_glue() else { return };
     let account = &mut cx.core().account;
     account.glue = glue.bytes();

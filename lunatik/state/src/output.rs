@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use lunatik_base::report::{LogKind, LogLine};
+use lunatik_engine::Location;
 use parking_lot::Mutex;
 
+use crate::complaints::Complaints;
 use crate::script_id::ScriptId;
 
 /// Receives all that a state says. It is called with the state locked, and must not use that state.
@@ -128,15 +130,27 @@ const LISTENED_BYTES: usize = 1 << 20;
 pub struct Outputs {
     main: Box<dyn Output>,
     listeners: Vec<(ScriptId, Arc<str>, Box<dyn Output>)>,
+    complaints: Complaints,
 }
 
 impl Outputs {
     pub fn new(main: Box<dyn Output>) -> Self {
-        Self { main, listeners: Vec::new() }
+        Self { main, listeners: Vec::new(), complaints: Complaints::default() }
     }
 
     pub fn add_listener(&mut self, id: ScriptId, name: Arc<str>, listener: Box<dyn Output>) {
         self.listeners.push((id, name, listener));
+    }
+
+    /// Warns of a script's mistake at a place, unless it has made that too often.
+    pub(crate) fn complain(
+        &mut self,
+        script: &Arc<str>,
+        (text, location): (&str, Option<Location>),
+        now: Duration,
+    ) {
+        let text = location.map_or_else(|| text.into(), |location| format!("{text} (in {location})"));
+        self.complaints.fold(script, text, now).inspect(|text| self.warning(script, text));
     }
 
     pub(crate) fn remove_listener(&mut self, id: ScriptId) {

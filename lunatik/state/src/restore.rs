@@ -41,7 +41,13 @@ pub fn restore(
     });
     let scripts: &SmallVec<[_; 1]> = &arriving.collect();
     let only = (!header.is_whole).then(|| snapshot.scripts[0].name);
-    let arrival = Arrival { glue: header.glue, data: header.data, only, ..Arrival::of(scripts, images) };
+    let arrival = Arrival {
+        glue: header.glue,
+        data: header.data,
+        world: &snapshot.world,
+        only,
+        ..Arrival::of(scripts, images)
+    };
 
     arrive(cx, &arrival, occasion, &mut |_, error| Err(error), finish).map(Ids::into_vec)
 }
@@ -61,6 +67,7 @@ pub fn arrive(
     load::journaled(cx, || {
         if arrival.glue.is_empty() && arrival.data.is_empty() && cx.existing_glue().is_none() {
             let ids = place_all(cx, arrival, occasion, skip, &mut Names::default())?;
+            place_world(cx, arrival, occasion, &ids)?;
             for &id in &ids {
                 lifecycle::resume_wait(&mut cx.core(), id, None);
                 announce_arrival(cx, id, occasion);
@@ -69,6 +76,18 @@ pub fn arrive(
         }
         cx.glue()?.restore(cx, arrival, occasion, skip, finish)
     })
+}
+
+/// Brings in the world's records, once their scripts are there.
+pub fn place_world(cx: Context, arrival: &Arrival, occasion: Occasion, ids: &[ScriptId]) -> Result<()> {
+    let world = match cx.existing_world() {
+        None if arrival.world.is_empty() => return Ok(()),
+        _ => cx.world("what was saved")?,
+    };
+    match arrival.only {
+        Some(name) => world.restore_part(cx, arrival.world, &[(name, ids[0])]),
+        None => world.restore(cx, arrival.world, occasion),
+    }
 }
 
 /// Puts a fresh instance under that name, keeping the handle of any script that has it.
@@ -177,7 +196,7 @@ fn place(
 /// Tells a script that it has arrived, unless a hook objects.
 pub fn announce_arrival(cx: Context, id: ScriptId, occasion: Occasion) {
     let bits = if occasion == Occasion::Restart { CHANGED_REGION_START } else { CHANGED_REGION };
-    if cx.existing_glue().is_some_and(|glue| !glue.notify(cx, id, Happening::Arrived(bits))) {
+    if !lifecycle::notify(cx, id, Happening::Arrived(bits)) {
         return;
     }
     let mut core = cx.core();

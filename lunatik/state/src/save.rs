@@ -16,6 +16,13 @@ fn glue_data(cx: Context, script: Option<ScriptId>) -> Result<Vec<u8>> {
     cx.existing_glue().map_or(Ok(Vec::new()), |glue| glue.snapshot_data(cx, script))
 }
 
+/// Ends a snapshot with the world, or with the part of it that travels with some scripts.
+fn finish(cx: Context, mut writer: Writer, only: Option<&[ScriptId]>) -> Result<Vec<u8>> {
+    let records = cx.existing_world().map(|world| world.records(cx, only)).unwrap_or_default();
+    records.into_iter().try_for_each(|(key, value)| writer.world_record(&key, &value))?;
+    writer.finish()
+}
+
 /// `state` is the name that the snapshot gives this state, here and below.
 pub fn save_script(cx: Context, state: &str, id: ScriptId, has_image: bool) -> Result<Vec<u8>> {
     cx.core().scripts.get(id)?;
@@ -28,14 +35,16 @@ pub fn save_script(cx: Context, state: &str, id: ScriptId, has_image: bool) -> R
         images: has_image.into(),
         scripts: 1,
     });
-    let core = &mut *cx.core();
-    let (was_running, entry) = (core.left_running(id), core.scripts.get(id)?);
+    let mut core = cx.core();
+    let (was_running, Core { scripts, scratch, .. }) = (core.left_running(id), &mut *core);
+    let entry = scripts.get(id)?;
     if has_image {
         writer.image(entry.script.program().image().bytes())?;
     }
-    let record = entry.record(cx.state.engine().clock.now(), &mut core.scratch);
+    let record = entry.record(cx.state.engine().clock.now(), scratch);
     writer.script(&ScriptRecord { is_stopped: record.is_stopped && !was_running, ..record })?;
-    writer.finish()
+    drop(core);
+    finish(cx, writer, Some(&[id]))
 }
 
 pub fn save_state(cx: Context, state: &str) -> Result<Vec<u8>> {
@@ -43,7 +52,8 @@ pub fn save_state(cx: Context, state: &str) -> Result<Vec<u8>> {
     let (glue, of_glue) = &cx.existing_glue().map(|glue| glue.snapshot_files()).unwrap_or_default();
     check_glue_size(glue)?;
     let kept = &family::kept_programs(&cx.core());
-    let Core { scripts, scratch, .. } = &mut *cx.core();
+    let mut core = cx.core();
+    let Core { scripts, scratch, .. } = &mut *core;
     let mut seen = FxHashSet::default();
     let programs =
         scripts.programs().chain(of_glue).chain(kept).filter(|program| seen.insert(*program.digest()));
@@ -57,5 +67,6 @@ pub fn save_state(cx: Context, state: &str) -> Result<Vec<u8>> {
     for slot in scripts.slots() {
         scripts.named_at(slot).map_or(Ok(()), |entry| writer.script(&entry.record(now, scratch)))?;
     }
-    writer.finish()
+    drop(core);
+    finish(cx, writer, None)
 }

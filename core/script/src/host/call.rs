@@ -45,6 +45,8 @@ enum ResultState {
     Missing,
     /// Or there is none to set.
     Set,
+    /// The same, and the code must stop.
+    Pausing,
     WrongType(Type),
     NestedList,
     Refused(OutOfMemory),
@@ -186,6 +188,15 @@ impl<'a> BuiltinCall<'a> {
         };
     }
 
+    /// Has the script stop as [`Preempted`](crate::Status::Preempted) once the call is over, with its fuel as it is.
+    /// The result must be set first.
+    #[inline]
+    pub fn pause(&mut self) {
+        if let ResultState::Set = self.state {
+            self.state = ResultState::Pausing;
+        }
+    }
+
     /// Charges the script for the host's work, in units of [`Fuel`].
     #[inline]
     pub fn spend(&mut self, units: u32) {
@@ -227,7 +238,7 @@ impl<'a> BuiltinCall<'a> {
     }
 
     fn drop_result(&mut self) {
-        if let (ResultState::Set, Some(ty)) = (self.state, self.signature().result) {
+        if let (ResultState::Set | ResultState::Pausing, Some(ty)) = (self.state, self.signature().result) {
             // SAFETY: a result that is set has that type, and is owned here.
             unsafe { slots::release(self.result[0], Ty::members(ty)[0]) };
         }
@@ -253,7 +264,7 @@ impl<'a> BuiltinCall<'a> {
     /// Why the script cannot go on with the result as it is.
     fn complaint(&self) -> Option<FaultKind> {
         let why = match (self.state, self.signature().result) {
-            (ResultState::Set, _) | (ResultState::Missing, None) => return None,
+            (ResultState::Set | ResultState::Pausing, _) | (ResultState::Missing, None) => return None,
             (ResultState::Refused(why), _) => return Some(why.into()),
             (ResultState::Missing, Some(ty)) => format!("must be of type {ty}, but there is none"),
             (ResultState::WrongType(found), Some(ty)) => format!("must be of type {ty}, not {found}"),
@@ -284,18 +295,21 @@ impl<'a> BuiltinCall<'a> {
             Reply::Fault(why) => {
                 Err(Some(Deferred::Fault(FaultKind::Host(format!("{}: {why}", self.signature().name)))))
             }
-            _ if !fits || !matches!(self.state, ResultState::Set) => {
+            _ if !fits || !matches!(self.state, ResultState::Set | ResultState::Pausing) => {
                 Err(Some(Deferred::Fault(self.complaint().unwrap_or(FaultKind::Memory))))
             }
             Reply::Done => Ok(forced_delay(self.builtin(), self.program().image().dialect())),
             Reply::Sleep(delay) => Ok(host_delay(delay)),
         };
-        let goes_on = matches!(delay, Ok(None)) && self.meter.fuel.get() >= 0;
+        let pauses = matches!(self.state, ResultState::Pausing);
+        let goes_on = matches!(delay, Ok(None)) && self.meter.fuel.get() >= 0 && !pauses;
         if !goes_on {
             // SAFETY: the result is set, if the builtin has one.
             let result = || self.signature().result.map(|ty| unsafe { slots::read(self.result, ty) });
-            *self.deferred =
-                delay.map_or_else(|other| other, |delay| Some(Deferred::Answered(delay, result())));
+            *self.deferred = delay.map_or_else(
+                |other| other,
+                |delay| Some(Deferred::Answered { delay, result: result(), pauses }),
+            );
             self.drop_result();
         }
         self.meter.available.update(|available| available - i64::from(self.lent_bytes));
@@ -308,7 +322,11 @@ pub(crate) enum Deferred {
     /// Wait for an answer. The arguments are still in their registers.
     Later,
     /// Sleep if there is a delay, and go on with the result.
-    Answered(Option<Duration>, Option<Value>),
+    Answered {
+        delay: Option<Duration>,
+        result: Option<Value>,
+        pauses: bool,
+    },
     Fault(FaultKind),
 }
 

@@ -4,6 +4,9 @@ mod call;
 
 use std::time::Duration;
 
+use lunatik_lso::Image;
+
+use crate::fault::Location;
 pub use call::{Answered, BuiltinCall, Offer, Reply};
 pub(crate) use call::{Caller, Deferred, HostCalls};
 
@@ -18,7 +21,7 @@ pub trait Host {
         self.now()
     }
     /// Shows a builtin's complaint about its arguments, after which the script goes on.
-    fn warn(&mut self, _message: &str) {}
+    fn warn(&mut self, _message: &str, _location: Option<Location>, _image: &Image) {}
     /// Is offered each call of an import, of a builtin that the engine [lacks](crate::implements), or of one that
     /// is [hosted](crate::Options::hosted): once, while the script's code waits in place.
     fn builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {

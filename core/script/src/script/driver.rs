@@ -373,7 +373,11 @@ fn handle_builtin(
     let activity = script.activity.as_deref_mut().expect("a frame waits");
     let builtin = script.program.module().callable(index).builtin;
     // A spill for lack of fuel is free, so that the size of a slice changes no cost.
-    fuel.spend(if let Some(Deferred::Answered(None, _)) = machine.deferred { 0 } else { SPILL_FUEL });
+    fuel.spend(if let Some(Deferred::Answered { delay: None, .. }) = machine.deferred {
+        0
+    } else {
+        SPILL_FUEL
+    });
     if machine.deferred.is_none() {
         let (Some(service), BuiltinRef::Standard(standard)) =
             (Service::serving(builtin, &script.program), builtin)
@@ -390,9 +394,9 @@ fn handle_builtin(
             activity.wait_for(Wait::Answer(builtin, Some(machine.values.drain(..).collect())));
             Err(Status::Waiting)
         }
-        Deferred::Answered(delay, result) => {
+        Deferred::Answered { delay, result, pauses } => {
             activity.wait_for(Wait::Delay(delay, result));
-            Ok(())
+            if pauses { Err(Status::Preempted) } else { Ok(()) }
         }
         Deferred::Fault(kind) => Err(script.stop_on(kind)),
     }

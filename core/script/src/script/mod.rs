@@ -27,7 +27,7 @@ pub use self::direct::FunctionCall;
 use crate::activity::{Activity, Wait};
 use crate::arguments::{Arguments, CallError};
 use crate::extras::{Extras, PostMortem};
-use crate::fault::{Fault, FaultKind, Trace};
+use crate::fault::{Fault, FaultKind, Location, Trace};
 use crate::globals::Globals;
 use crate::lsl_state::LslState;
 use crate::memory::{MAX_MEMORY_LIMIT, Memory};
@@ -125,6 +125,18 @@ impl Script {
         self.extras = post_mortem.is_some().then(|| Box::new(Extras { post_mortem, ..Extras::default() }));
         self.fault = Some(Box::new(fault.clone()));
         fault
+    }
+
+    /// Where it is, if it is in a handler or a call.
+    pub fn location(&self) -> Option<Location> {
+        let (body, origin) = self.activity.as_ref()?.fibre.top()?.calls().next()?;
+        Some(Location::new(self.program.image(), body, origin.offset))
+    }
+
+    /// Whether it has been reset or has changed its LSL state, and nobody has [taken](Self::take_transition) that yet.
+    #[inline]
+    pub fn has_transition(&self) -> bool {
+        matches!(self.urgent, Urgent::Entry(Some(_)))
     }
 
     /// The name that `llGetScriptName` gives.

@@ -43,7 +43,9 @@ impl Services<'_> {
             (Service::Checked, _) => {
                 let Checked { result, complaint, fuel } =
                     unmetered(|| checked::call(builtin.name(), arguments));
-                complaint.inspect(|complaint| self.host.warn(complaint));
+                complaint.inspect(|complaint| {
+                    self.host.warn(complaint, self.script.location(), self.script.program.image())
+                });
                 self.fuel.spend(fuel);
                 let delay =
                     forced_delay(BuiltinRef::Standard(builtin), self.script.program.image().dialect());

@@ -2,7 +2,7 @@
 //!
 //! A record names an asset by its digest, and each asset is stored once, as a record of its own.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest as _, Sha256};
@@ -15,6 +15,16 @@ pub type Digest = [u8; 32];
 
 #[derive(Clone)]
 pub struct Asset(Arc<Shared>);
+
+/// A handle that does not keep its asset.
+#[derive(Default)]
+pub struct WeakAsset(Weak<Shared>);
+
+impl WeakAsset {
+    pub fn upgrade(&self) -> Option<Asset> {
+        self.0.upgrade().map(Asset)
+    }
+}
 
 struct Shared {
     digest: OnceLock<Digest>,
@@ -54,7 +64,7 @@ pub struct PrimBlueprint {
     pub faces: Option<u16>,
     /// An avatar's name.
     pub owner: Option<Text>,
-    /// The point at which its owner wears it.
+    /// The point at which its owner wears it. 0 is the default one.
     pub worn: Option<i32>,
     /// For a root, the other prims of its object.
     pub children: Vec<u32>,
@@ -72,6 +82,10 @@ impl Asset {
         Self(Arc::new(Shared { digest: digest.into(), line_ends: OnceLock::new(), content }))
     }
 
+    pub fn downgrade(&self) -> WeakAsset {
+        WeakAsset(Arc::downgrade(&self.0))
+    }
+
     pub fn content(&self) -> &AssetContent {
         &self.0.content
     }
@@ -81,8 +95,12 @@ impl Asset {
         self.0.digest.get_or_init(|| match self.content() {
             AssetContent::Missing => Digest::default(),
             AssetContent::Image(image) => Sha256::digest(image).into(),
-            AssetContent::Notecard(text) => Sha256::new_with_prefix("card").chain_update(&**text).finalize().into(),
-            AssetContent::Blueprint(it) => Sha256::new_with_prefix("plan").chain_update(encode(it)).finalize().into(),
+            AssetContent::Notecard(text) => {
+                Sha256::new_with_prefix("card").chain_update(&**text).finalize().into()
+            }
+            AssetContent::Blueprint(it) => {
+                Sha256::new_with_prefix("plan").chain_update(encode(it)).finalize().into()
+            }
         })
     }
 
@@ -113,7 +131,10 @@ impl Asset {
     fn line_ends(&self) -> &[u32] {
         self.0.line_ends.get_or_init(|| {
             let lines = self.text().split_terminator('\n');
-            lines.scan(0, |next, line| Some(std::mem::replace(next, *next + line.len() + 1) + line.len())).map(|end| end as u32).collect()
+            lines
+                .scan(0, |next, line| Some(std::mem::replace(next, *next + line.len() + 1) + line.len()))
+                .map(|end| end as u32)
+                .collect()
         })
     }
 }

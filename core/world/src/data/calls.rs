@@ -24,7 +24,13 @@ pub struct RecordedCall {
 }
 
 impl RecordedCall {
-    pub fn new(builtin: Text, script: Text, prim: Key, time: Duration, arguments: impl Iterator<Item = Value>) -> Self {
+    pub fn new(
+        builtin: Text,
+        script: Text,
+        prim: Key,
+        time: Duration,
+        arguments: impl Iterator<Item = Value>,
+    ) -> Self {
         let flat = |argument| match argument {
             Value::List(items) => (true, Values(items)),
             single => (false, [single].into()),

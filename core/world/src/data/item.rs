@@ -68,6 +68,31 @@ pub struct ItemExtras {
 }
 blank!(ItemExtras);
 
+impl ItemExtras {
+    /// Whether it has only its defaults.
+    pub fn is_blank(&self) -> bool {
+        let Self {
+            description,
+            creator,
+            masks,
+            origin,
+            is_stopped,
+            memory,
+            flaw,
+            is_made,
+            position,
+            folder,
+            charge,
+        } = self;
+        [description, origin, flaw, folder].into_iter().all(Option::is_none)
+            && matches!(
+                (creator, masks.0, memory, position, charge),
+                (None, [None, None, None, None, None], None, None, None)
+            )
+            && !(is_stopped | is_made)
+    }
+}
+
 /// The permissions of an item or an object.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Masks(pub [Option<i32>; 5]);
@@ -95,14 +120,21 @@ impl Item {
     }
 
     pub fn asset_mut(&mut self) -> Option<&mut Asset> {
-        if let Content::Asset(asset) | Content::Object(asset, _) = &mut self.content { Some(asset) } else { None }
+        if let Content::Asset(asset) | Content::Object(asset, _) = &mut self.content {
+            Some(asset)
+        } else {
+            None
+        }
     }
 
     /// An asset is shared, and so counts only if a script made it.
     pub fn heap_bytes(&self) -> usize {
         let of_extras = |it: &ItemExtras| {
             let made = self.asset().filter(|_| it.is_made).map_or(0, |asset| asset.text().len());
-            made + [&it.description, &it.origin, &it.flaw, &it.folder].into_iter().map(optional_text_bytes).sum::<usize>()
+            made + [&it.description, &it.origin, &it.flaw, &it.folder]
+                .into_iter()
+                .map(optional_text_bytes)
+                .sum::<usize>()
         };
         self.name.heap_bytes() + self.extras.heap_bytes(of_extras)
     }
@@ -183,7 +215,8 @@ impl Inventory {
     /// Without the items that their givers pay for.
     pub(crate) fn heap_bytes(&self) -> usize {
         let paid_for = self.iter().filter(|item| item.extras.charge.is_some()).count() * size_of::<Item>();
-        vector_bytes(&self.0, |item| if item.extras.charge.is_some() { 0 } else { item.heap_bytes() }) - paid_for
+        vector_bytes(&self.0, |item| if item.extras.charge.is_some() { 0 } else { item.heap_bytes() })
+            - paid_for
     }
 }
 

@@ -19,8 +19,9 @@ use crate::text::Text;
 /// The most prims and sitters of an object.
 pub const MOST_LINKS: usize = 256;
 
-/// Its prims, its origin, its wearer, its sitters and whether it is taken are indexed. They change only through
-/// [`World::restructure`](crate::World::restructure).
+/// Its prims, its origin and its wearer are indexed, and change only through
+/// [`World::restructure`](crate::World::restructure). Its sitters change through
+/// [`World::set_seat`](crate::World::set_seat).
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Object {
     /// In the order of making. It names the object's record.
@@ -123,6 +124,11 @@ impl Object {
     #[inline]
     pub fn wearer(&self) -> Option<Key> {
         Some(self.extras.get()?.wearer?.avatar)
+    }
+
+    /// The highest of the world's serial numbers that it holds.
+    pub fn last_serial(&self) -> u64 {
+        self.number.max(self.extras.agenda.last_serial())
     }
 
     /// How many prims and sitters it has.

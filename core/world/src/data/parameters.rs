@@ -28,7 +28,9 @@ impl Parameters {
     pub fn set(&mut self, key: ParameterKey, values: Values) -> usize {
         let texts = |values: &Values| values.iter().map(Value::text_bytes).sum::<usize>();
         match self.search(key) {
-            Ok(index) => texts(&values).saturating_sub(texts(&std::mem::replace(&mut self.0[index].1, values))),
+            Ok(index) => {
+                texts(&values).saturating_sub(texts(&std::mem::replace(&mut self.0[index].1, values)))
+            }
             Err(index) => {
                 self.0.insert(index, (key, values));
                 size_of_val(&self.0[index]) + self.0[index].1.heap_bytes()

@@ -123,7 +123,8 @@ pub struct Target<T> {
 
 impl Listen {
     pub fn heap_bytes(&self) -> usize {
-        let of_filter = |it: &ListenFilter| size_of_val(it) + it.speaker.name.heap_bytes() + it.text.heap_bytes();
+        let of_filter =
+            |it: &ListenFilter| size_of_val(it) + it.speaker.name.heap_bytes() + it.text.heap_bytes();
         self.filter.as_deref().map_or(0, of_filter)
     }
 }

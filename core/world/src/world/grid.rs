@@ -28,7 +28,8 @@ pub(super) struct Grid {
 
 #[inline]
 fn lines(point: Vector) -> [u32; 3] {
-    [(point.x, ACROSS), (point.y, ACROSS), (point.z, LAYERS)].map(|(at, count)| ((at / CELL_METRES) as u32).min(count - 1))
+    [(point.x, ACROSS), (point.y, ACROSS), (point.z, LAYERS)]
+        .map(|(at, count)| ((at / CELL_METRES) as u32).min(count - 1))
 }
 
 #[inline]
@@ -38,7 +39,8 @@ fn cell([x, y, z]: [u32; 3]) -> Cell {
 
 /// The cells within reach, a column at a time.
 fn columns(centre: Vector, reach: f32) -> impl Iterator<Item = RangeInclusive<Cell>> {
-    let ([west, south, bottom], [east, north, top]) = (lines(centre.map(|at| at - reach)), lines(centre.map(|at| at + reach)));
+    let ([west, south, bottom], [east, north, top]) =
+        (lines(centre.map(|at| at - reach)), lines(centre.map(|at| at + reach)));
     let across = (west..=east).flat_map(move |x| (south..=north).map(move |y| (x, y)));
     across.map(move |(x, y)| cell([x, y, bottom])..=cell([x, y, top])).filter(|cells| !cells.is_empty())
 }
@@ -82,13 +84,20 @@ impl World {
 
     /// The objects in the region whose roots may be within reach.
     pub fn objects_near(&self, centre: Vector, reach: f32) -> impl Iterator<Item = ObjectId> {
-        let within = |cells: RangeInclusive<Cell>| (*cells.start(), ObjectId::FIRST)..=(*cells.end(), ObjectId::LAST);
+        let within =
+            |cells: RangeInclusive<Cell>| (*cells.start(), ObjectId::FIRST)..=(*cells.end(), ObjectId::LAST);
         columns(centre, reach).flat_map(move |cells| self.grid.objects.range(within(cells))).map(|it| it.1)
     }
 
     /// Shows `visit` those of them that have a listen on the channel.
     #[inline]
-    pub fn for_each_listener(&self, channel: i32, centre: Vector, reach: f32, mut visit: impl FnMut(ObjectId)) {
+    pub fn for_each_listener(
+        &self,
+        channel: i32,
+        centre: Vector,
+        reach: f32,
+        mut visit: impl FnMut(ObjectId),
+    ) {
         let (mut few, mut count) = ([ObjectId::FIRST; FEW_LISTENERS + 1], 0);
         for (place, object) in few.iter_mut().zip(self.grid.listeners_in(channel, 0..=Cell::MAX)) {
             (*place, count) = (object, count + 1);
@@ -96,7 +105,8 @@ impl World {
         match count {
             ..=FEW_LISTENERS => few[..count].iter().copied().for_each(visit),
             _ if reach >= REGION_METRES => self.grid.listeners_in(channel, 0..=Cell::MAX).for_each(visit),
-            _ => columns(centre, reach).for_each(|cells| self.grid.listeners_in(channel, cells).for_each(&mut visit)),
+            _ => columns(centre, reach)
+                .for_each(|cells| self.grid.listeners_in(channel, cells).for_each(&mut visit)),
         }
     }
 }

@@ -3,9 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::{ScriptPlace, World};
-use crate::data::{Avatar, Content, Inventory, Item, Listen, MOST_LINKS, Object, Permissions, Prim, Resident};
+use crate::data::{
+    Avatar, Content, Inventory, Item, Listen, MOST_LINKS, Object, Permissions, Prim, Resident, Sitter,
+};
 use crate::ids::{AvatarId, ObjectId, PrimId, ScriptRef};
 use crate::key::Key;
+use crate::text::Text;
 
 /// The avatars that a script holds permissions from, or has asked.
 fn granters(permissions: &Permissions) -> impl Iterator<Item = Key> + use<> {
@@ -17,7 +20,11 @@ impl World {
     /// Adds an avatar. Its key must be free, and its name too unless it is an NPC.
     pub fn add_avatar(&mut self, mut avatar: Avatar) -> Result<AvatarId, String> {
         if avatar.key.is_null() || self.find(avatar.key).is_some() {
-            return Err(format!("the key {} is {}", avatar.key, if avatar.key.is_null() { "null" } else { "another's" }));
+            return Err(format!(
+                "the key {} is {}",
+                avatar.key,
+                if avatar.key.is_null() { "null" } else { "another's" }
+            ));
         } else if avatar.npc.is_none() && self.avatar_named(&avatar.name).is_some() {
             return Err(format!("the name {} is another avatar's", avatar.name));
         }
@@ -35,31 +42,38 @@ impl World {
     }
 
     /// Adds an object that has been read from a record. `find_script` is given the name in the state of each of its
-    /// scripts. One that it does not find is left out, and so is a sitter or wearer who cannot be there.
+    /// scripts, and gives the script with the name that it has now. One that it does not find is left out, and so is a sitter or wearer who cannot be there.
     pub fn admit_object(
         &mut self,
         mut object: Object,
-        mut find_script: impl FnMut(&mut Resident) -> Option<ScriptRef>,
+        mut find_script: impl FnMut(&str) -> Option<(ScriptRef, Text)>,
     ) -> Result<ObjectId, String> {
         let mut keys = FxHashSet::default();
         if !(1..=MOST_LINKS).contains(&object.prims.len()) {
             return Err(format!("an object has {} prims", object.prims.len()));
-        } else if let Some(prim) = object.prims.iter().find(|it| self.find(it.key).is_some() || !keys.insert(it.key)) {
+        } else if let Some(prim) =
+            object.prims.iter().find(|it| self.find(it.key).is_some() || !keys.insert(it.key))
+        {
             return Err(format!("the key {} is another's", prim.key));
         }
         let mut scripts = FxHashSet::default();
         for prim in &mut object.prims {
             bind_scripts(prim, |resident| {
-                find_script(resident).filter(|&script| self.prim_of(script).is_none() && scripts.insert(script))
+                let script;
+                (script, resident.script_name) = find_script(&resident.script_name)?;
+                (self.prim_of(script).is_none() && scripts.insert(script)).then_some(script)
             });
         }
         object.charges_mut().flatten().for_each(|charge| self.scales.accounts.adopt(charge));
         if let Some(extras) = object.extras.get_mut() {
-            extras.account = extras.account.as_ref().map(|account| self.scales.accounts.get(account.number()));
+            extras.account =
+                extras.account.as_ref().map(|account| self.scales.accounts.get(account.number()));
             extras.wearer.take_if(|wearer| self.find_avatar(wearer.avatar).is_none());
             let mut seated = FxHashSet::default();
             let can_sit = |key| self.find_avatar(key).is_some_and(|avatar| self.seat_of(avatar).is_none());
-            extras.sitters.retain(|it| can_sit(it.avatar) && keys.contains(&it.prim) && seated.insert(it.avatar));
+            extras
+                .sitters
+                .retain(|it| can_sit(it.avatar) && keys.contains(&it.prim) && seated.insert(it.avatar));
             extras.sitters.truncate(if extras.wearer.is_some() { 0 } else { MOST_LINKS - keys.len() });
         }
         Ok(self.add_object(object))
@@ -76,6 +90,15 @@ impl World {
         let result = change(&mut self[id]);
         self.index(id);
         result
+    }
+
+    /// Has an avatar sit on an object, or on none. Its pose stays as it is.
+    pub fn set_seat(&mut self, avatar: AvatarId, seat: Option<(ObjectId, Sitter)>) {
+        let key = self[avatar].key;
+        if let Some(old) = std::mem::replace(&mut self.avatar_slot_mut(avatar).seat, seat.map(|it| it.0)) {
+            self[old].extras.sitters.retain(|sitter| sitter.avatar != key);
+        }
+        seat.into_iter().for_each(|(object, sitter)| self[object].extras.sitters.push(sitter));
     }
 
     /// Removes every object, avatar and stored value.
@@ -118,13 +141,22 @@ impl World {
     }
 
     /// Changes a script's listens on one channel.
-    pub fn change_listens<R>(&mut self, script: ScriptRef, channel: i32, change: impl FnOnce(&mut Vec<Listen>) -> R) -> R {
+    pub fn change_listens<R>(
+        &mut self,
+        script: ScriptRef,
+        channel: i32,
+        change: impl FnOnce(&mut Vec<Listen>) -> R,
+    ) -> R {
         let result = change(&mut self[script].listens);
         self.prim_of(script).inspect(|prim| self.update_channel(prim.object, channel));
         result
     }
 
-    pub fn change_permissions<R>(&mut self, script: ScriptRef, change: impl FnOnce(&mut Permissions) -> R) -> R {
+    pub fn change_permissions<R>(
+        &mut self,
+        script: ScriptRef,
+        change: impl FnOnce(&mut Permissions) -> R,
+    ) -> R {
         let permissions = &mut self[script].extras.permissions;
         let (before, result, after) = (granters(permissions), change(permissions), granters(permissions));
         before.for_each(|avatar| _ = self.grants.remove(&(avatar, script)));
@@ -196,7 +228,8 @@ impl World {
         self.prim_count -= self[id].prims.len();
         self[id].origin.clone().map(|origin| self.origins.remove(&(origin, id)));
         self.sitters(id).into_iter().for_each(|sitter| self.avatar_slot_mut(sitter).seat = None);
-        self.wearer_of(id).inspect(|&wearer| self.avatar_slot_mut(wearer).attachments.retain(|&worn| worn != id));
+        self.wearer_of(id)
+            .inspect(|&wearer| self.avatar_slot_mut(wearer).attachments.retain(|&worn| worn != id));
         let slot = self.objects.get_mut(id.0).expect("the object has not been deleted");
         self.timetable.remove_all(Some(id), &slot.object.extras.agenda);
         self.scales.release(&slot.object, &mut slot.weight);
@@ -204,12 +237,20 @@ impl World {
 }
 
 /// Leaves a prim that has been read with exactly one item for each script that is found.
-fn bind_scripts(Prim { inventory, scripts, .. }: &mut Prim, mut find: impl FnMut(&mut Resident) -> Option<ScriptRef>) {
+fn bind_scripts(
+    Prim { inventory, scripts, .. }: &mut Prim,
+    mut find: impl FnMut(&mut Resident) -> Option<ScriptRef>,
+) {
     inventory.repair();
     let mut bound = FxHashSet::default();
     let mut bind = |inventory: &mut Inventory, resident: &mut Resident| {
-        let item = inventory.find_mut(&resident.name).filter(|it| it.script().is_some() && !bound.contains(&it.name))?;
+        let item = inventory
+            .find_mut(&resident.name)
+            .filter(|it| it.script().is_some() && !bound.contains(&it.name))?;
         resident.script = find(resident)?;
+        // The two are nearly always the same, and then share their bytes.
+        item.name =
+            if item.name == resident.script_name { &resident.script_name } else { &item.name }.clone();
         (item.content, resident.name) = (Content::Loaded(resident.script), item.name.clone());
         bound.insert(item.name.clone()).then_some(())
     };

@@ -97,7 +97,8 @@ impl World {
     pub(super) fn note_avatar(&mut self, id: AvatarId) {
         let slot = self.avatars.get_mut(id.0).expect("the avatar has not been removed");
         slot.epoch = self.journal.epoch;
-        self.journal.note(Change::Avatar(slot.avatar.key), || Undo::Avatar(id, Some(slot.avatar.clone().into())));
+        self.journal
+            .note(Change::Avatar(slot.avatar.key), || Undo::Avatar(id, Some(slot.avatar.clone().into())));
     }
 
     /// Gives an object a slot. It is not indexed yet.
@@ -167,7 +168,13 @@ impl World {
         let avatars = self.avatars().map(|avatar| Change::Avatar(self[avatar].key));
         let key_values = self.key_values.iter().map(|(name, _)| Change::KeyValue(name.clone()));
         let objects = self.objects().into_iter().map(|id| Change::Object(self[id].number, Some(id)));
-        [Change::Region, Change::Calls].into_iter().chain(avatars).chain(cards).chain(key_values).chain(objects).collect()
+        [Change::Region, Change::Calls]
+            .into_iter()
+            .chain(avatars)
+            .chain(cards)
+            .chain(key_values)
+            .chain(objects)
+            .collect()
     }
 
     /// Starts to remember how to undo changes, and gives a mark to [roll back](Self::roll_back) to.
@@ -191,7 +198,8 @@ impl World {
         let Some(mut log) = self.journal.undo.take() else { return Vec::new() };
         let undone = log.split_off(mark.min(log.len()));
         // Prims may have gone from one object to another, so none is indexed until all are as they were.
-        let affected = undone.iter().filter_map(|it| if let Undo::Object(id, _) = it { Some(*id) } else { None });
+        let affected =
+            undone.iter().filter_map(|it| if let Undo::Object(id, _) = it { Some(*id) } else { None });
         let mut affected = Vec::from_iter(affected.collect::<BTreeSet<_>>());
         for &id in &affected {
             if self.has_object(id) {

@@ -47,7 +47,9 @@ impl World {
     pub fn prims_of(&self, thing: Thing) -> Vec<PrimId> {
         match thing {
             Thing::Prim(prim) => self.prims(prim.object).collect(),
-            Thing::Avatar(avatar) => self.attachments(avatar).iter().flat_map(|&worn| self.prims(worn)).collect(),
+            Thing::Avatar(avatar) => {
+                self.attachments(avatar).iter().flat_map(|&worn| self.prims(worn)).collect()
+            }
         }
     }
 
@@ -100,7 +102,9 @@ impl World {
     pub fn linked_prims(&self, from: PrimId, link: i32) -> impl Iterator<Item = PrimId> + Clone + use<> {
         let (span, left_out) = self.span(from, link);
         let indexes = span.start..span.end.min(self[from.object].prims.len());
-        indexes.filter(move |&index| Some(index) != left_out).map(move |index| PrimId { index: index as u16, ..from })
+        indexes
+            .filter(move |&index| Some(index) != left_out)
+            .map(move |index| PrimId { index: index as u16, ..from })
     }
 
     /// The sitters that it names. There are seldom any, and then nothing is allocated.

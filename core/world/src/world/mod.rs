@@ -21,7 +21,9 @@ pub use self::journal::Change;
 use self::journal::{Journal, Undo};
 use self::quota::{Scales, Weight};
 use self::timetable::Timetable;
-use crate::data::{Asset, Avatar, Calls, Object, Origin, Prim, RecordedCall, Region, Resident, Store};
+use crate::data::{
+    Asset, Avatar, Calls, Inventory, Object, Origin, Prim, RecordedCall, Region, Resident, Store,
+};
 use crate::ids::{AvatarId, ObjectId, PrimId, ScriptRef, Thing};
 use crate::key::Key;
 use crate::slab::Slab;
@@ -95,7 +97,11 @@ pub struct Counters {
 impl World {
     /// An empty one. Unless it `is_stored`, nobody will [ask what has changed](Self::take_changes).
     pub fn new(seed: u64, is_stored: bool) -> Self {
-        Self { counters: Counters { random: seed, serial: 0 }, journal: Journal::new(is_stored), ..Self::default() }
+        Self {
+            counters: Counters { random: seed, serial: 0 },
+            journal: Journal::new(is_stored),
+            ..Self::default()
+        }
     }
 
     pub fn counters(&self) -> Counters {
@@ -171,7 +177,8 @@ impl World {
 
     /// Every object, in the region or out of it, in the order of their making.
     pub fn objects(&self) -> Vec<ObjectId> {
-        let mut all: Vec<_> = self.objects.iter().map(|(id, slot)| (slot.object.number, ObjectId(id))).collect();
+        let mut all: Vec<_> =
+            self.objects.iter().map(|(id, slot)| (slot.object.number, ObjectId(id))).collect();
         all.sort_unstable();
         all.into_iter().map(|(_, id)| id).collect()
     }
@@ -181,7 +188,9 @@ impl World {
     }
 
     pub fn objects_from<'a>(&'a self, origin: &Origin) -> impl Iterator<Item = ObjectId> + use<'a> {
-        self.origins.range((origin.clone(), ObjectId::FIRST)..=(origin.clone(), ObjectId::LAST)).map(|it| it.1)
+        self.origins
+            .range((origin.clone(), ObjectId::FIRST)..=(origin.clone(), ObjectId::LAST))
+            .map(|it| it.1)
     }
 
     /// Every avatar, in the region or out of it.
@@ -249,6 +258,13 @@ impl World {
         match thing.into() {
             Thing::Prim(prim) => &self[prim].name,
             Thing::Avatar(avatar) => &self[avatar].name,
+        }
+    }
+
+    pub fn inventory_of(&self, thing: impl Into<Thing>) -> &Inventory {
+        match thing.into() {
+            Thing::Prim(prim) => &self[prim].inventory,
+            Thing::Avatar(avatar) => &self[avatar].inventory,
         }
     }
 

@@ -87,7 +87,8 @@ impl World {
 
     fn add_estimate(&mut self, id: ObjectId, bytes: usize, surcharge: usize) {
         let slot = self.objects.get_mut(id.0).expect("the object has not been deleted");
-        let (all_bytes, surcharge) = (slot.weight.bytes as usize + bytes, slot.weight.surcharge as usize + surcharge);
+        let (all_bytes, surcharge) =
+            (slot.weight.bytes as usize + bytes, slot.weight.surcharge as usize + surcharge);
         self.scales.set(&slot.object, &mut slot.weight, all_bytes, surcharge);
         self.scales.note(id, &mut slot.weight);
         self.scales.estimated += bytes;

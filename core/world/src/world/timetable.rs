@@ -9,15 +9,28 @@ use crate::ids::ObjectId;
 
 /// An entry with no object is the region's.
 #[derive(Default)]
-pub(super) struct Timetable(BTreeSet<(Duration, Appointment, Option<ObjectId>)>);
+pub(super) struct Timetable {
+    entries: BTreeSet<Entry>,
+    has_changed: bool,
+}
+
+type Entry = (Duration, Appointment, Option<ObjectId>);
 
 impl Timetable {
+    fn change(&mut self) -> &mut BTreeSet<Entry> {
+        self.has_changed = true;
+        &mut self.entries
+    }
+
     pub fn add_all(&mut self, holder: Option<ObjectId>, agenda: &Agenda) {
-        self.0.extend(agenda.0.iter().map(|(&appointment, &(due, _))| (due, appointment, holder)));
+        self.change().extend(agenda.0.iter().map(|(&appointment, &(due, _))| (due, appointment, holder)));
     }
 
     pub fn remove_all(&mut self, holder: Option<ObjectId>, agenda: &Agenda) {
-        agenda.0.iter().for_each(|(&appointment, &(due, _))| _ = self.0.remove(&(due, appointment, holder)));
+        agenda
+            .0
+            .iter()
+            .for_each(|(&appointment, &(due, _))| _ = self.change().remove(&(due, appointment, holder)));
     }
 }
 
@@ -35,7 +48,7 @@ impl World {
         // Only a record that lies about its counters has that number already.
         self.cancel(holder, Some(appointment));
         self.agenda_mut(holder).0.insert(appointment, (due, action));
-        self.timetable.0.insert((due, appointment, holder));
+        self.timetable.change().insert((due, appointment, holder));
         holder.inspect(|&object| self.charge(object, bytes));
         appointment
     }
@@ -44,25 +57,37 @@ impl World {
         if let Some(appointment) = appointment
             && let Some((due, _)) = self.agenda_mut(holder).0.remove(&appointment)
         {
-            self.timetable.0.remove(&(due, appointment, holder));
+            self.timetable.change().remove(&(due, appointment, holder));
         }
     }
 
     #[inline]
     pub fn next_due(&self) -> Option<Duration> {
-        Some(self.timetable.0.first()?.0)
+        Some(self.timetable.entries.first()?.0)
+    }
+
+    /// Whether any entry has come or gone since the [next](Self::take_next_due) was last taken.
+    #[inline]
+    pub fn has_agenda_changed(&self) -> bool {
+        self.timetable.has_changed
+    }
+
+    #[inline]
+    pub fn take_next_due(&mut self) -> Option<Duration> {
+        self.timetable.has_changed = false;
+        self.next_due()
     }
 
     /// Takes out the first entry, if it is due, with the object whose agenda it was in.
     pub fn take_due(&mut self, now: Duration) -> Option<(Option<ObjectId>, Action)> {
         self.next_due().filter(|&due| due <= now)?;
-        let (_, appointment, holder) = self.timetable.0.pop_first()?;
+        let (_, appointment, holder) = self.timetable.change().pop_first()?;
         Some((holder, self.agenda_mut(holder).0.remove(&appointment)?.1))
     }
 
     /// Every entry, with when it is due.
     pub fn agenda(&self) -> impl Iterator<Item = &(Duration, Action)> {
-        self.timetable.0.iter().filter_map(|&(_, appointment, holder)| {
+        self.timetable.entries.iter().filter_map(|&(_, appointment, holder)| {
             holder.map_or(&self.region.agenda, |object| &self[object].extras.agenda).0.get(&appointment)
         })
     }
@@ -72,17 +97,5 @@ impl World {
         self.timetable.remove_all(None, &self.region.agenda);
         self.timetable.add_all(None, &region.agenda);
         *self.region_mut() = region;
-    }
-}
-
-impl Agenda {
-    /// Takes over the entries of an object that is linked in.
-    pub fn merge(&mut self, mut other: Self) {
-        self.0.append(&mut other.0);
-    }
-
-    /// The highest number that it has used.
-    pub fn last_serial(&self) -> u64 {
-        self.0.last_key_value().map_or(0, |(appointment, _)| appointment.0)
     }
 }

@@ -90,6 +90,15 @@ pub(crate) fn end_slice(cx: Context, id: ScriptId, status: Status) {
 }
 
 pub fn start(cx: Context, id: ScriptId) -> Result<()> {
+    restart(cx, id)?;
+    if !cx.state.is_in_glue() {
+        suspension::end_suspension(cx);
+    }
+    Ok(())
+}
+
+/// Starts a script, and leaves a state that is suspended so.
+pub fn restart(cx: Context, id: ScriptId) -> Result<()> {
     let mut core = cx.core();
     core.check_staying(id)?;
     let entry = core.scripts.get(id)?;
@@ -98,10 +107,6 @@ pub fn start(cx: Context, id: ScriptId) -> Result<()> {
     }
     entry.after_slice.take_if(|it| *it == AfterSlice::Stop);
     unstop(&mut core, id, cx.state.engine().clock.now());
-    drop(core);
-    if !cx.state.is_in_glue() {
-        suspension::end_suspension(cx);
-    }
     Ok(())
 }
 
@@ -198,6 +203,7 @@ pub fn fail_tokens_of(cx: Context, owner: u32, serial: u64) {
 
 /// Unloads a script, and tells the hooks. Returns whether it was loaded.
 pub fn remove(cx: Context, id: ScriptId) -> bool {
+    cx.existing_world().inspect(|world| world.before_unload(cx, id));
     let unload = || cx.core().remove(id);
     cx.existing_glue().map_or_else(unload, |glue| glue.around_unload(cx, id, &unload))
 }
@@ -207,12 +213,27 @@ pub(crate) fn unload_durably(cx: Context, id: ScriptId) -> Result<()> {
     let name = cx.core().scripts.peek(id)?.name.clone();
     let Some(storage) = cx.state.storage() else { return unload(cx, id) };
     let has_hooks = cx.existing_glue().is_some_and(|glue| glue.note_unloading(cx, id));
-    storage.delete_script(cx, &name)?;
+    // The world's record of it goes in the same transaction.
+    let mark =
+        cx.existing_world().filter(|_| cx.core().journal.is_none()).map(|world| (world, world.begin()));
+    mark.inspect(|(world, _)| world.before_unload(cx, id));
+    let deleted = storage.delete_script(cx, &name);
+    if let Some((world, mark)) = mark {
+        deleted.as_ref().err().inspect(|_| world.roll_back(cx, mark));
+        world.commit();
+    }
+    deleted?;
     unload(cx, id)?;
     if has_hooks {
         cx.persist_if_possible();
     }
     Ok(())
+}
+
+/// Tells the world and then the hooks. Returns whether none has objected.
+pub(crate) fn notify(cx: Context, id: ScriptId, happening: Happening) -> bool {
+    let is_agreed = cx.existing_world().is_none_or(|world| world.notify(cx, id, happening));
+    is_agreed & cx.existing_glue().is_none_or(|glue| glue.notify(cx, id, happening))
 }
 
 #[inline(never)]
@@ -225,6 +246,6 @@ pub(crate) fn announce_transition(cx: Context, id: ScriptId) {
     let entered = listener.as_ref().and_then(|_| cx.core().scripts.peek(id).ok().map(Entry::lsl_state));
     listener.zip(entered).inspect(|(listener, entered)| listener(cx, id, entered));
     let happening = if transition == Transition::Reset { Happening::Reset } else { Happening::ChangedState };
-    cx.existing_glue().inspect(|glue| _ = glue.notify(cx, id, happening));
+    notify(cx, id, happening);
     *cx.core().machine.values() = values;
 }

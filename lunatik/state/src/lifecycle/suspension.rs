@@ -23,6 +23,7 @@ pub fn suspend(cx: Context, damage: Vec<String>) {
         glue.hold_messages(cx);
         glue.book_callbacks(cx);
     }
+    cx.deliver_effects(None);
 }
 
 /// Lets timers and messages go on, and checkpoints write over what was damaged.
@@ -30,6 +31,7 @@ pub fn end_suspension(cx: Context) {
     if cx.core().suspension.take().is_some() {
         cx.invalidate_stored_glue();
         cx.existing_glue().inspect(|glue| glue.book_callbacks(cx));
+        cx.deliver_effects(None);
     }
 }
 

@@ -164,7 +164,7 @@ impl<'a> Locked<'a> {
     }
 
     fn publish(&self) -> Demand {
-        memory::weigh_glue(self.context());
+        memory::weigh_glue_and_world(self.context());
         if self.context().core().has_problems {
             lifecycle::publish_problems(self.context());
         }

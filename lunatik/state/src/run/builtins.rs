@@ -1,5 +1,5 @@
-//! Answers the builtins that scripts stop for: by the host's providers, by glue, by the state's own chat, by the
-//! engine, or else by the world, which is loaded for the first that needs it.
+//! Answers the builtins that scripts stop for: by the host's providers, by glue, by the world, by the state's own
+//! chat or by the engine. The world is made for the first builtin that none of the others has.
 
 use lunatik_engine::{FaultKind, Fuel, Reply, Status};
 use lunatik_lso::{BuiltinRef, Value};
@@ -8,8 +8,8 @@ use super::stopwatch::Stopwatch;
 use super::{ScriptHost, chat, run_script};
 use crate::script_id::ScriptId;
 use crate::scripts::Entry;
-use crate::state::{Caller, Context, Core, StoppedCall};
-use crate::{lifecycle, linking, load};
+use crate::state::{Caller, Context, Core, StoppedCall, Urgency};
+use crate::{lifecycle, linking};
 
 /// The least that a builtin answered by the host costs.
 const BUILTIN_FUEL: i32 = Fuel::SLICE.0 / 512 + 1;
@@ -17,13 +17,32 @@ const BUILTIN_FUEL: i32 = Fuel::SLICE.0 / 512 + 1;
 /// An error is why the script cannot go on.
 type Answered = Result<(), Status>;
 
-/// Answers the builtin that a script has stopped for, and those that follow, until it stops otherwise.
+/// Whether a script has stopped for a builtin, or has paused so that the world can deliver a builtin's effects.
+#[inline(always)]
+pub(super) fn needs_answer(cx: Context, status: Status) -> bool {
+    matches!(status, Status::Builtin(_))
+        || status == Status::Preempted && cx.guarded.urgency.get() == Urgency::Now
+}
+
+/// Delivers the effects of a script that is in mid-step.
 #[inline(never)]
-pub(super) fn answer_builtins(cx: Context, id: ScriptId, builtin: BuiltinRef, fuel: &mut Fuel) -> Status {
+pub(super) fn deliver_effects(cx: Context, id: ScriptId) {
+    let mark = |is_inside| cx.core().scripts.lookup(id).map(|entry| entry.in_builtin = is_inside);
+    // They may be a call's result, and a hook may run other scripts on the machine.
+    let values = std::mem::take(cx.core().machine.values());
+    mark(true);
+    cx.deliver_effects(Some(id));
+    mark(false);
+    *cx.core().machine.values() = values;
+}
+
+/// Answers what a script has stopped for, and what follows, until it [needs no answer](needs_answer).
+#[inline(never)]
+pub(super) fn answer_builtins(cx: Context, id: ScriptId, status: Status, fuel: &mut Fuel) -> Status {
     answer_builtins_by(
         cx,
         id,
-        builtin,
+        status,
         fuel,
         #[inline(always)]
         |builtin, arguments, fuel| answer(cx, id, builtin, arguments, fuel),
@@ -36,7 +55,7 @@ pub(super) fn answer_builtins(cx: Context, id: ScriptId, builtin: BuiltinRef, fu
 pub(super) fn answer_builtins_by(
     cx: Context,
     id: ScriptId,
-    mut builtin: BuiltinRef,
+    mut status: Status,
     fuel: &mut Fuel,
     answer: impl Fn(BuiltinRef, &[Value], &mut Fuel) -> Answered,
     mut run: impl FnMut(&mut Core, &mut Fuel) -> Status,
@@ -46,7 +65,16 @@ pub(super) fn answer_builtins_by(
     let status = loop {
         // Lua may run other scripts on the machine meanwhile.
         let arguments = std::mem::take(cx.core().machine.values());
-        if let Err(stopped) = answer(builtin, &arguments, fuel) {
+        if cx.has_effects() {
+            deliver_effects(cx, id);
+            // A hook may have ended the handler.
+            if !cx.core().scripts.peek(id).is_ok_and(|entry| entry.script.is_busy()) {
+                break Status::Idle;
+            }
+        }
+        if let Status::Builtin(builtin) = status
+            && let Err(stopped) = answer(builtin, &arguments, fuel)
+        {
             // It may have stopped because Lua ran out of time.
             fuel.0 = fuel.0.min(0);
             break stopped;
@@ -54,7 +82,7 @@ pub(super) fn answer_builtins_by(
         let mut core = cx.core();
         *core.machine.values() = arguments;
         fuel.0 = fuel.0.saturating_sub(BUILTIN_FUEL);
-        if fuel.0 <= 0 || stopwatch.lap(&mut core) {
+        if fuel.0 <= 0 || stopwatch.lap() {
             // A script's last words must not depend on where in a slice it chose to end.
             if is_extended || core.scripts.peek(id).map_or(true, |entry| entry.after_slice.is_none()) {
                 fuel.0 = fuel.0.min(0);
@@ -63,13 +91,16 @@ pub(super) fn answer_builtins_by(
             (is_extended, *fuel) = (true, Fuel::SLICE);
             stopwatch.restart();
         }
-        match run(&mut core, fuel) {
-            Status::Builtin(next) => builtin = next,
-            stopped => break stopped,
+        status = run(&mut core, fuel);
+        if !needs_answer(cx, status) {
+            break status;
         }
     };
+    if cx.has_effects() {
+        deliver_effects(cx, id);
+    }
+    stopwatch.stop(fuel);
     let mut core = cx.core();
-    stopwatch.stop(&mut core, fuel);
     core.sponsor = outer;
     if core.scripts.peek(id).is_ok_and(|entry| entry.after_slice.is_some()) {
         drop(core);
@@ -97,7 +128,7 @@ pub(super) fn answer(
     answer_with_policies(cx, id, builtin, arguments, fuel)
 }
 
-/// The long way, which has the `call` policies and hooks, and the loading of the world.
+/// The long way, which has the `call` policies and hooks, and the making of the world.
 #[inline(never)]
 fn answer_with_policies(
     cx: Context,
@@ -118,7 +149,8 @@ fn answer_with_policies(
         return answered;
     }
     enter()?;
-    if load::require_world(cx).map_err(|error| refuse(&format_args!("the world failed to load: {error}")))?
+    if cx.existing_world().is_none()
+        && cx.world("a builtin").is_ok()
         && let Some(answered) = supply_and_tell(cx, id, builtin, arguments, fuel)
     {
         return answered;
@@ -180,6 +212,9 @@ fn supply(
             delay = cx.linkage().pending_delay.take().or(delay);
         }
     }
+    if reply == Reply::Declined && cx.existing_world().is_some() {
+        reply = linking::call_world(cx, id, &mut call);
+    }
     let core = &mut *cx.core();
     let Some(entry) = core.scripts.lookup(id) else { return Some(Err(Status::Idle)) };
     entry.in_builtin = false;
@@ -191,8 +226,9 @@ fn supply(
         }
         (Reply::Done | Reply::Later, _) => {}
         (Reply::Sleep(time), _) => delay = Some(time),
+        (Reply::Declined, BuiltinRef::Import(_)) if cx.state.has_world() && !core.has_world => return None,
         (Reply::Declined, BuiltinRef::Import(_)) => {
-            let reason = if is_linked {
+            let reason = if cx.linkage().has_providers() {
                 "nobody supplies it with these types"
             } else {
                 "glue has withdrawn it, or changed its types"
@@ -202,8 +238,8 @@ fn supply(
         (Reply::Declined, BuiltinRef::Standard(builtin)) => {
             if !chat::say(builtin, arguments, &entry.name, &mut core.output) {
                 // It may be the engine's own, which a policy only wanted to see.
-                let host = &mut ScriptHost::new(cx, id, &entry.name, &mut entry.token, &mut core.output);
-                return entry.script.perform(arguments, host, fuel);
+                let (script, mut host) = ScriptHost::of(cx, id, entry, &mut core.output);
+                return script.perform(arguments, &mut host, fuel);
             }
         }
     }

@@ -5,31 +5,35 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_engine::{Answered, Host, Offer};
+use lunatik_engine::{Answered, Host, Location, Offer, Script};
+use lunatik_lso::Image;
 
 use crate::output::{Output as _, Outputs};
 use crate::script_id::ScriptId;
-use crate::scripts::Wait;
+use crate::scripts::{Entry, name_own_file};
 use crate::state::{Context, Linkage, RunningScript};
 
 pub(crate) struct ScriptHost<'a> {
     script: RunningScript<'a>,
     name: &'a Arc<str>,
+    own_file: Option<&'a Arc<str>>,
     output: &'a mut Outputs,
     /// Borrowed from the first builtin on, so that nothing is left to do when a provider returns.
     linkage: Option<RefMut<'a, Linkage>>,
 }
 
 impl<'a> ScriptHost<'a> {
+    /// An entry's script, and its host.
     #[inline(always)]
-    pub fn new(
+    pub fn of(
         cx: Context<'a>,
         id: ScriptId,
-        name: &'a Arc<str>,
-        wait: &'a mut Option<Box<Wait>>,
+        entry: &'a mut Entry,
         output: &'a mut Outputs,
-    ) -> Self {
-        Self { script: RunningScript { cx, id, wait }, name, output, linkage: None }
+    ) -> (&'a mut Script, Self) {
+        let Entry { script, name, origin, is_compiled_here, token: wait, .. } = entry;
+        let own_file = is_compiled_here.then_some(&*origin);
+        (script, Self { script: RunningScript { cx, id, wait }, name, own_file, output, linkage: None })
     }
 
     /// Finds the builtin's route first. The common case calls nothing but its provider, and so saves no registers.
@@ -60,8 +64,10 @@ impl Host for ScriptHost<'_> {
         self.script.cx.state.engine().clock.unix_time()
     }
 
-    fn warn(&mut self, message: &str) {
-        self.output.warning(self.name, message);
+    fn warn(&mut self, message: &str, mut location: Option<Location>, image: &Image) {
+        location.iter_mut().for_each(|location| name_own_file(location, image, self.own_file));
+        let now = self.now();
+        self.output.complain(self.name, (message, location), now);
     }
 
     #[inline(never)]

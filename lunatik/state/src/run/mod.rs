@@ -70,8 +70,10 @@ pub(crate) fn resume_by<T>(
     if entry.script.memory_ceiling() > LARGE_SCRIPT_BYTES {
         entry.script.cap_growth(Some(engine.budget.reserve()));
     }
-    let status =
-        resume(&mut entry.script, &mut ScriptHost::new(cx, id, &entry.name, &mut entry.token, output));
+    let status = {
+        let (script, mut host) = ScriptHost::of(cx, id, entry, output);
+        resume(script, &mut host)
+    };
     if entry.script.program().take_compile_request() {
         engine.programs.compile_in_background(entry.script.program());
     }
@@ -128,6 +130,11 @@ pub(crate) fn turn(cx: Context) -> bool {
         if is_over && fuel.0 >= 0 && !entry.needs_weighing_at_rest() {
             *events += 1;
             schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());
+            if cx.has_effects() {
+                drop(core);
+                cx.deliver_effects(None);
+                core = cx.core();
+            }
         } else {
             drop(core);
             finish_longer_step(cx, id, status, &mut fuel);
@@ -169,8 +176,11 @@ fn finish_longer_step(cx: Context, id: ScriptId, status: Status, fuel: &mut Fuel
 
 #[inline(always)]
 pub(crate) fn finish_step(cx: Context, id: ScriptId, mut status: Status, fuel: &mut Fuel) -> Status {
-    if let Status::Builtin(builtin) = status {
-        status = builtins::answer_builtins(cx, id, builtin, fuel);
+    if builtins::needs_answer(cx, status) {
+        status = builtins::answer_builtins(cx, id, status, fuel);
+    }
+    if cx.has_effects() {
+        builtins::deliver_effects(cx, id);
     }
     let mut core = cx.core();
     let mut needs_weighing = false;

@@ -5,7 +5,7 @@
 use lunatik_engine::Fuel;
 
 use crate::deadline::coarse_milliseconds;
-use crate::state::{Context, Core};
+use crate::state::Context;
 use crate::thread_time::{absent_nanoseconds, quick_nanoseconds};
 
 /// A slice ends when its builtins have taken this much of the processor,
@@ -29,19 +29,18 @@ impl Stopwatch {
     pub fn start(cx: Context, fuel: Fuel) -> Self {
         let is_running = !cx.state.engine().clock.is_virtual();
         let started_ns = if is_running { quick_nanoseconds() } else { 0 };
-        cx.core().has_loaded_world = false;
         Self { is_running, fuel, started_ns, started_ms: coarse_milliseconds(), builtins: 0 }
     }
 
     /// Counts a builtin, and says whether the slice is over.
     #[inline(always)]
-    pub fn lap(&mut self, core: &mut Core) -> bool {
+    pub fn lap(&mut self) -> bool {
         self.builtins += 1;
         let is_due =
             self.builtins.is_multiple_of(BUILTINS_PER_READING) || coarse_milliseconds() != self.started_ms;
         is_due
             && self.is_running
-            && (self.read(core) >= PROCESSOR_NANOSECONDS
+            && (self.read() >= PROCESSOR_NANOSECONDS
                 || coarse_milliseconds() - self.started_ms >= WALL_MILLISECONDS)
     }
 
@@ -51,21 +50,17 @@ impl Stopwatch {
 
     /// Takes the time from `fuel`, if it is more than the step has paid.
     #[inline(always)]
-    pub fn stop(mut self, core: &mut Core, fuel: &mut Fuel) {
+    pub fn stop(mut self, fuel: &mut Fuel) {
         if self.is_running {
-            let used = self.read(core);
+            let used = self.read();
             self.fuel.spend(used.try_into().unwrap_or(u32::MAX));
             fuel.0 = fuel.0.min(self.fuel.0);
         }
     }
 
     /// The time so far, less what the thread has spent off its processor.
-    fn read(&mut self, core: &mut Core) -> u64 {
+    fn read(&mut self) -> u64 {
         let now = quick_nanoseconds();
-        // The script that first needs the world does not pay for loading it.
-        if std::mem::take(&mut core.has_loaded_world) {
-            (self.started_ns, self.started_ms) = (now, coarse_milliseconds());
-        }
         // Only a long step asks the kernel. The first such may be let off an absence from before it began.
         if now - self.started_ns > Fuel::SLICE.0 as u64 {
             self.started_ns = self.started_ns.saturating_add(absent_nanoseconds()).min(now);

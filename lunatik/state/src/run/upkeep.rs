@@ -1,4 +1,4 @@
-//! The parts of a turn that only some states have: glue's timers and messages, the inbox, and what policies add.
+//! The parts of a turn that only some states have: glue's timers and messages, the world's actions, the inbox, and what policies add.
 //! A state without them pays for none of this.
 
 use std::time::{Duration, Instant};
@@ -48,6 +48,9 @@ pub(super) fn run_due_work(cx: Context) {
             Some(glue) => glue.run_callbacks(cx, now),
             None => cx.core().schedule.callbacks_at = None,
         }
+    }
+    if cx.core().schedule.world_at.is_some_and(|time| time <= now) {
+        cx.existing_world().inspect(|world| world.run_due(cx));
     }
     if has_mail {
         run_jobs(cx);

@@ -6,6 +6,7 @@ use lunatik_engine::{Fuel, Status, Upcoming};
 use lunatik_lso::Value;
 
 use super::{builtins, finish_step, resume_by, step_cost, upkeep};
+use crate::lifecycle;
 use crate::schedule::Need;
 use crate::script_id::ScriptId;
 use crate::scripts::Entry;
@@ -16,7 +17,7 @@ pub(super) fn announce_fault(cx: Context, id: ScriptId) {
     let Some(fault) = cx.core().scripts.peek(id).ok().and_then(Entry::fault) else { return };
     let listener = cx.core().listeners.fault.clone();
     listener.inspect(|listener| listener(cx, id, &fault));
-    cx.existing_glue().inspect(|glue| _ = glue.notify(cx, id, Happening::Faulted(&fault.to_string())));
+    lifecycle::notify(cx, id, Happening::Faulted(&fault.to_string()));
 }
 
 /// A turn in the usual order, whose every step is watched.
@@ -68,7 +69,7 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
         let announced = if is_announced { announce_handler(cx, id) } else { None };
         let mut status =
             announced.unwrap_or_else(|| resume_watched(cx, &mut cx.core(), id, fuel, !is_announced));
-        if let Status::Builtin(builtin) = status {
+        if builtins::needs_answer(cx, status) {
             let answer = |builtin, arguments: &[Value], fuel: &mut Fuel| {
                 let mut answered = Ok(());
                 let mut work = || answered = builtins::answer(cx, id, builtin, arguments, fuel);
@@ -79,7 +80,7 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
                 answered
             };
             let resume = |core: &mut Core, fuel: &mut Fuel| resume_watched(cx, core, id, fuel, true);
-            status = builtins::answer_builtins_by(cx, id, builtin, fuel, answer, resume);
+            status = builtins::answer_builtins_by(cx, id, status, fuel, answer, resume);
         }
         finish_step(cx, id, status, fuel)
     };

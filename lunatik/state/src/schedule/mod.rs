@@ -99,6 +99,8 @@ pub struct Schedule {
     alarms: BTreeSet<(Duration, ScriptId)>,
     /// When glue next has something to do.
     pub callbacks_at: Option<Duration>,
+    /// When the world's next action is due.
+    pub world_at: Option<Duration>,
     shares: Option<Box<Shares>>,
 }
 
@@ -325,7 +327,7 @@ impl Schedule {
 
     #[inline]
     pub(crate) fn has_alarms(&self) -> bool {
-        !self.alarms.is_empty() || self.callbacks_at.is_some()
+        !self.alarms.is_empty() || self.callbacks_at.is_some() || self.world_at.is_some()
     }
 
     /// The earliest alarm. It stays until [`Self::set_alarm`] moves or clears it.
@@ -357,7 +359,7 @@ impl Schedule {
             _ if !self.has_alarms() => return Demand { lane, alarm: None },
             _ => None,
         };
-        let times = [quota, self.callbacks_at, self.first_alarm().map(|(time, _)| time)];
+        let times = [quota, self.callbacks_at, self.world_at, self.first_alarm().map(|(time, _)| time)];
         Demand { lane, alarm: times.into_iter().flatten().min() }
     }
 

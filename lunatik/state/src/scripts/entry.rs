@@ -1,7 +1,7 @@
 //! One script, with what its state keeps beside it.
 
-use lunatik_engine::{CallError, Fault};
-use lunatik_lso::Value;
+use lunatik_engine::{CallError, Fault, Location};
+use lunatik_lso::{Image, Value};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -100,14 +100,15 @@ impl Entry {
     /// What it has stopped on, in terms of its own file.
     pub fn fault(&self) -> Option<Fault> {
         let mut fault = self.script.fault()?.clone();
-        if let Some(main) = self.script.program().image().files().first().filter(|_| self.is_compiled_here) {
-            let files = fault.backtrace.iter_mut().filter_map(|location| location.source.as_mut());
-            let is_printable = !self.origin.contains(char::is_control);
-            files
-                .filter(|(file, _)| is_printable && file == main)
-                .for_each(|(file, _)| *file = self.origin.to_string());
-        }
+        let image = self.script.program().image();
+        fault.backtrace.iter_mut().for_each(|location| name_own_file(location, image, self.own_file()));
         Some(fault)
+    }
+
+    /// Its source, if it was compiled here.
+    #[inline(always)]
+    pub(crate) fn own_file(&self) -> Option<&Arc<str>> {
+        self.is_compiled_here.then_some(&self.origin)
     }
 
     /// Gives the script its builtin's result. A `delay` takes the place of the builtin's own.
@@ -168,5 +169,15 @@ impl Entry {
             memory_limit: script.memory_limit(),
             fault: self.fault().map(|fault| fault.to_string()),
         }
+    }
+}
+
+/// An image may know a script's source by the name of an earlier copy. This gives a place in it the script's `own`.
+pub(crate) fn name_own_file(location: &mut Location, image: &Image, own: Option<&Arc<str>>) {
+    if let (Some((file, _)), Some(own)) =
+        (&mut location.source, own.filter(|it| !it.contains(char::is_control)))
+        && image.files().first() == Some(file)
+    {
+        *file = own.to_string();
     }
 }

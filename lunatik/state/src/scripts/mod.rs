@@ -17,6 +17,7 @@ use lunatik_engine::Program;
 
 pub(crate) use self::calls::Reply;
 pub use self::calls::{Call, Returned};
+pub(crate) use self::entry::name_own_file;
 pub use self::entry::{AfterSlice, Entry, Wait};
 use crate::script_id::ScriptId;
 
@@ -99,8 +100,13 @@ impl Scripts {
     }
 
     pub fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
-        let entries = self.slots.iter().filter_map(|slot| slot.entry.as_deref());
-        entries.filter(|entry| !entry.is_displaced).map(|entry| entry.script.program())
+        self.named().map(|(_, entry)| entry.script.program())
+    }
+
+    /// Every script that has a name, with that.
+    pub fn named(&self) -> impl Iterator<Item = (ScriptId, &Entry)> {
+        let entry = |slot| Some((self.id_at(slot), self.slots[slot as usize].entry.as_deref()?));
+        self.slots().filter_map(entry).filter(|(_, entry)| !entry.is_displaced)
     }
 
     pub fn name_of(&self, id: ScriptId) -> Option<Arc<str>> {
@@ -207,6 +213,15 @@ impl Scripts {
         self.slots[slot as usize].entry = Some(Box::new(entry));
         self.slots[slot as usize].touch(slot, &mut self.touched);
         Ok((self.id_at(slot), displaced))
+    }
+
+    /// Takes a script's name, if it has one. It stays until it is removed or has its name restored.
+    pub(crate) fn displace(&mut self, id: ScriptId) -> bool {
+        let Some(name) = self.name_of(id) else { return false };
+        self.take_name(self.hash(&name), id.slot);
+        self.lookup(id).into_iter().for_each(|entry| entry.is_displaced = true);
+        self.touched.removed.extend(self.is_stored.then_some(name));
+        true
     }
 
     pub(crate) fn restore_name(&mut self, id: ScriptId) {

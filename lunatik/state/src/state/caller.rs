@@ -10,6 +10,7 @@ use super::State;
 use super::context::Context;
 use super::token::Token;
 use crate::script_id::ScriptId;
+use crate::scripts::Entry;
 
 /// One call of a builtin: the script that makes it, the arguments, and the place for the result.
 pub struct Caller<'a, 'b> {
@@ -41,6 +42,12 @@ pub(crate) struct Identity {
     pub name: Arc<str>,
     pub program: Arc<Program>,
     pub detail: Vec<Value>,
+}
+
+impl Identity {
+    pub fn of(Entry { name, script, .. }: &Entry) -> Self {
+        Self { name: name.clone(), program: script.program().clone(), detail: script.detail().into() }
+    }
 }
 
 impl<'b> StoppedCall<'b> {
@@ -173,6 +180,27 @@ impl<'a, 'b> Caller<'a, 'b> {
     #[doc(hidden)]
     pub fn state(&self) -> &'a State {
         self.cx.state
+    }
+
+    /// For the world: the way into the state. While the script [is running](Self::is_running), its core is borrowed.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn context(&self) -> Context<'a> {
+        self.cx
+    }
+
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn is_running(&self) -> bool {
+        matches!(self.site, Site::Running(_))
+    }
+
+    /// For the world: has a running script stop after this call, whose result has been set.
+    #[doc(hidden)]
+    pub fn pause(&mut self) {
+        if let Site::Running(call) = &mut self.site {
+            call.pause();
+        }
     }
 
     /// For glue: the way into the state, and the call itself, unless the script is still running.

@@ -58,6 +58,7 @@ impl State {
         let host_lock = guarded.host_lock.take();
         host_lock.iter().for_each(|lock| lock.lock());
         guarded.core.borrow_mut().clear(|| self.closed());
+        guarded.world.get().inspect(|world| world.close());
         // A host's closure may hold the last handle to this state, so these go last, with nothing borrowed.
         let _closures = (guarded.linkage.take(), std::mem::take(&mut guarded.core.borrow_mut().listeners));
         if let Some(Err(error)) = guarded.glue.take().map(|glue| glue.close(host_lock.is_some())) {

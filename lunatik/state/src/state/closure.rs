@@ -57,12 +57,16 @@ pub(crate) enum Approach {
     AfterStop,
     /// The glue has replaced it, and may call it as the original.
     ThroughGlue,
+    /// No provider has it, and the world is called from the running code.
+    World,
 }
 
 impl Route {
     pub fn new(target: Option<(Approach, Closure)>, delay: Option<Duration>) -> Self {
         let (enter, address): (Enter, _) = match &target {
-            Some((Approach::InPlace, it)) => (it.enter, Arc::as_ptr(&it.function).expose_provenance()),
+            Some((Approach::InPlace | Approach::World, it)) => {
+                (it.enter, Arc::as_ptr(&it.function).expose_provenance())
+            }
             _ => (|_, offer, _| offer.decline(), 0),
         };
         Self { target, delay, enter, address }

@@ -1,6 +1,6 @@
 //! What a state's lock guards, and the proof that this thread holds it.
 
-use std::cell::{Cell, Ref, RefCell, RefMut};
+use std::cell::{Cell, OnceCell, Ref, RefCell, RefMut};
 use std::sync::Arc;
 
 use lunatik_base::{Error, Result};
@@ -11,15 +11,21 @@ use super::core::Core;
 use super::glue::Glue;
 use super::linkage::Linkage;
 use super::parts::HostLock;
+use super::world::{Urgency, World};
+use crate::script_id::ScriptId;
 
 pub(crate) struct Guarded {
     /// Never borrowed while glue runs or allocates, since glue may call back in.
     pub core: RefCell<Core>,
     /// Made on first use.
     pub glue: RefCell<Option<Box<dyn Glue>>>,
+    /// Likewise.
+    pub world: OnceCell<Box<dyn World>>,
+    /// That of the world's effects which wait.
+    pub urgency: Cell<Urgency>,
     /// Borrowed while a provider is called in place, which cannot enter the state.
     pub linkage: RefCell<Linkage>,
-    /// Whether `linkage` has any provider.
+    /// Whether it has any provider, or a world.
     pub is_linked: Cell<bool>,
     /// How many guards the holder has.
     pub depth: Cell<u32>,
@@ -34,6 +40,8 @@ impl Guarded {
         Self {
             core: core.into(),
             glue: None.into(),
+            world: OnceCell::new(),
+            urgency: Urgency::None.into(),
             linkage: RefCell::default(),
             is_linked: false.into(),
             depth: 0.into(),
@@ -103,6 +111,45 @@ impl<'a> Context<'a> {
         self.glue()
     }
 
+    /// The state's world, if it has one yet.
+    #[inline]
+    pub fn existing_world(self) -> Option<&'a dyn World> {
+        self.guarded.world.get().map(Box::as_ref)
+    }
+
+    /// The state's world, made if need be. The error says that `what` needs it.
+    pub fn world(self, what: &str) -> Result<&'a dyn World> {
+        let factory = self.state.engine().world.as_ref().ok_or_else(|| Error::NoWorld(what.into()))?;
+        let make = || {
+            let (world, core) = (factory.make(self), &mut *self.core());
+            core.journal.iter().for_each(|_| _ = world.begin());
+            core.has_world = true;
+            core.subscribe(core.subscriptions);
+            self.guarded.is_linked.set(true);
+            self.linkage().forget_routes();
+            world
+        };
+        Ok(&**self.guarded.world.get_or_init(make))
+    }
+
+    /// Notes that the world has effects to deliver.
+    #[inline]
+    pub fn expect_effects(self, urgency: Urgency) {
+        self.guarded.urgency.set(urgency.max(self.guarded.urgency.get()));
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_effects(self) -> bool {
+        self.guarded.urgency.get() != Urgency::None
+    }
+
+    /// Has the world deliver its effects, and book its next action. The `sender` is the script that has just stopped.
+    #[inline(never)]
+    pub fn deliver_effects(self, sender: Option<ScriptId>) {
+        self.guarded.urgency.set(Urgency::None);
+        self.existing_world().inspect(|world| world.deliver(self, sender));
+    }
+
     /// What has been added to the language in this state.
     pub fn declarations(self) -> Arc<Declarations> {
         let mut linkage = self.linkage();
@@ -114,6 +161,7 @@ impl<'a> Context<'a> {
 
     /// Writes all that has changed, if the state has storage. After a failure none of it is stored.
     pub fn persist(self) -> Result<()> {
+        self.existing_world().inspect(|world| world.adopt(self));
         self.state.storage().map_or(Ok(()), |storage| storage.commit(self))
     }
 

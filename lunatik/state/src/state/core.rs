@@ -19,7 +19,7 @@ use crate::account::Account;
 use crate::output::{Output, Outputs};
 use crate::schedule::{Lane, Schedule};
 use crate::script_id::ScriptId;
-use crate::scripts::{Entry, Scripts};
+use crate::scripts::{Entry, Scripts, name_own_file};
 
 /// All of a state but its glue.
 pub struct Core {
@@ -53,8 +53,7 @@ pub struct Core {
     pub faulted: Vec<ScriptId>,
     /// An `event` hook is running, and hears nothing of the handlers that it runs itself.
     pub(crate) is_announcing: bool,
-    /// The world has been loaded since a stopwatch last looked.
-    pub has_loaded_world: bool,
+    pub(crate) has_world: bool,
     pub events: u64,
     pub faults: u64,
     pub machine: Machine,
@@ -98,7 +97,7 @@ impl Core {
             schedule_policy: None,
             faulted: Vec::new(),
             is_announcing: false,
-            has_loaded_world: false,
+            has_world: false,
             events: 0,
             faults: 0,
             machine: Machine::new(),
@@ -155,8 +154,8 @@ impl Core {
 
     /// Sets what the glue must see.
     pub fn subscribe(&mut self, mut subscriptions: Subscriptions) {
-        subscriptions.faults |= self.listeners.fault.is_some();
-        subscriptions.transitions |= self.listeners.lsl_state.is_some();
+        subscriptions.faults |= self.listeners.fault.is_some() || self.has_world;
+        subscriptions.transitions |= self.listeners.lsl_state.is_some() || self.has_world;
         self.subscriptions = subscriptions;
         self.choose_turns();
     }
@@ -297,6 +296,17 @@ impl Core {
         self.choose_turns();
     }
 
+    /// Reports a mistake that a script has made where it now is. The script goes on.
+    pub fn complain(&mut self, id: ScriptId, text: &str, now: Duration) {
+        if let Ok(entry) = self.scripts.peek(id) {
+            let mut location = entry.script.location();
+            location
+                .iter_mut()
+                .for_each(|it| name_own_file(it, entry.script.program().image(), entry.own_file()));
+            self.output.complain(&entry.name, (text, location), now);
+        }
+    }
+
     pub fn has_faults_to_judge(&self) -> bool {
         !self.faulted.is_empty()
     }
@@ -307,11 +317,12 @@ impl Core {
     }
 }
 
-/// Each script added so far.
+/// Each script that has been added or retired so far.
 pub type Journal = Vec<Addition>;
 
 pub struct Addition {
-    pub id: ScriptId,
+    /// There is none if the displaced script has only been retired.
+    pub id: Option<ScriptId>,
     pub displaced: Option<ScriptId>,
     pub entrance: Entrance,
 }

@@ -10,6 +10,7 @@ use lunatik_compiler::Declarations;
 use lunatik_files::Source;
 use parking_lot::Mutex;
 
+use super::world::WorldFactory;
 use super::{State, WeakState};
 use crate::batch::Batch;
 use crate::budget::Budget;
@@ -22,6 +23,7 @@ pub struct Engine {
     pub clock: Arc<Clock>,
     pub budget: Arc<Budget>,
     pub programs: Programs,
+    pub(crate) world: Option<Arc<dyn WorldFactory>>,
     pub(crate) pool: Arc<Pool<State>>,
     /// The states that are open, by number.
     pub states: Mutex<BTreeMap<u64, WeakState>>,
@@ -38,7 +40,7 @@ impl Drop for Workers {
 }
 
 impl Engine {
-    pub fn start(config: Config) -> Result<Workers> {
+    pub fn start(config: Config, world: Option<Arc<dyn WorldFactory>>) -> Result<Workers> {
         if config.clock == ClockKind::Virtual && config.workers > 0 {
             return Err(Error::Argument("a virtual clock cannot be shared among workers".into()));
         }
@@ -47,7 +49,8 @@ impl Engine {
         let programs = Programs::new(&config, budget.clone())?;
         let pool = Arc::new(Pool::new(config.workers, clock.clone()));
         let (states, next_number) = Default::default();
-        let workers = Workers(Arc::new(Self { config, clock, budget, programs, pool, states, next_number }));
+        let workers =
+            Workers(Arc::new(Self { config, clock, budget, programs, world, pool, states, next_number }));
         workers.0.pool.start().map(|()| workers)
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lunatik_base::{Allow, Result};
 use lunatik_engine::Program;
-use lunatik_lso::{BuiltinRef, EventRef, Value};
+use lunatik_lso::{BuiltinRef, EventRef, Signature, Value};
 
 use super::builtins::Builtins;
 use super::context::Context;
@@ -20,14 +20,14 @@ use crate::script_id::ScriptId;
 /// Makes a state's glue when something first needs it.
 pub trait GlueFactory: Send + Sync {
     fn make(&self, cx: Context) -> Result<Box<dyn Glue>>;
-    /// Whether the glue can load a world, which supplies the builtins that nothing else does.
-    fn has_world(&self) -> bool;
 }
 
 /// Its [`Builtins::bind`] finds only the builtins that replace the host's. Its defaults come after those.
 pub trait Glue:
     Any + Send + Builtins + Policies + Hooks + Callbacks + Loader + SavedData + Resources
 {
+    /// Whether it has a default for that builtin, which comes before the world's.
+    fn has_default(&self, signature: &Signature) -> bool;
 }
 
 /// Decides what scripts may do. The state asks only where [`Subscriptions`] says that there is a policy.
@@ -111,12 +111,10 @@ pub trait Callbacks {
 
 /// Brings more glue into the state.
 pub trait Loader {
-    /// Loads a batch that has glue or objects, all or nothing. `finish` is the last thing that may fail.
+    /// Loads a batch that has glue, all or nothing. `finish` is the last thing that may fail.
     fn load(&self, cx: Context, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>>;
     /// Tries the files that did not come back from a restore again, as they may have needed this batch.
     fn retry_after(&self, cx: Context, batch: &Batch);
-    /// Loads the world, all or nothing, unless it is there.
-    fn require_world(&self, cx: Context) -> Result<()>;
     /// Grants more, and takes that back if `work` fails.
     fn allow(&self, cx: Context, allow: Allow, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
 }

@@ -59,6 +59,10 @@ impl Linkage {
         replaced.map(|index| self.providers.remove(index).0)
     }
 
+    pub fn has_providers(&self) -> bool {
+        !self.providers.is_empty()
+    }
+
     pub fn forget_routes(&mut self) {
         (self.standard, self.current, self.others) = Default::default();
     }
@@ -136,5 +140,15 @@ fn find_route(providers: &[(Provider, Option<String>)], cx: Context, signature: 
             provider.closure(slot).unwrap_or_else(|| Closure::new(move |caller| shared.call(slot, caller))),
         ))
     });
-    Route::new(target, delay)
+    let of_world = || {
+        let world = cx.state.engine().world.as_ref().filter(|_| cx.existing_world().is_some())?;
+        let is_of_glue = glue.as_ref().is_some_and(|glue| {
+            glue.bind(signature).is_some()
+                || glue.has_default(signature)
+                || glue.watches_call(&signature.name)
+        });
+        let binding = world.bind(signature).filter(|it| !it.is_reentrant && !is_of_glue)?;
+        Some((Approach::World, world.closure(binding.slot)?))
+    };
+    Route::new(target.or_else(of_world), delay)
 }

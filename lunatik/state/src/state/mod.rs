@@ -16,6 +16,7 @@ mod linkage;
 mod parts;
 mod token;
 mod tools;
+mod world;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize};
@@ -48,6 +49,7 @@ pub use self::parts::Listeners;
 pub use self::parts::{Directory, HostLock, Lease, Parts, Storage};
 pub use self::token::Token;
 pub use self::tools::{Debugger, Debuggers, Observer};
+pub use self::world::{Effects, Records, Residence, Transactions, Urgency, World, WorldChange, WorldFactory};
 use crate::account::Account;
 use crate::deadline::{Deadline, NEVER};
 use crate::output::Log;
@@ -262,7 +264,7 @@ impl State {
     }
 
     #[inline]
-    pub fn engine(&self) -> &Engine {
+    pub fn engine(&self) -> &Arc<Engine> {
         &self.0.engine
     }
 
@@ -300,7 +302,7 @@ impl State {
     }
 
     pub fn has_world(&self) -> bool {
-        self.0.glue_factory.as_ref().is_some_and(|factory| factory.has_world())
+        self.0.engine.world.is_some()
     }
 
     pub fn problems(&self) -> Vec<String> {

@@ -1,0 +1,42 @@
+//! Performs what the world has put off.
+
+use lunatik_lso::{Event, Value};
+use lunatik_world_model::{Action, ObjectId};
+
+use crate::rules::{attachments, objects, permissions, replies, residents, space};
+use crate::supervisor::Supervisor;
+
+/// The `holder` is the object in whose agenda it was.
+pub(crate) fn perform(supervisor: &mut Supervisor, holder: Option<ObjectId>, action: Action) {
+    match (action, holder) {
+        (Action::PostToPrim { prim, event, arguments }, _) => {
+            let scripts =
+                supervisor.present_prim(prim).into_iter().flat_map(|prim| &supervisor[prim].scripts);
+            let scripts: Vec<_> = scripts.map(|resident| resident.script).collect();
+            supervisor.post_stored(&scripts, event, &arguments);
+        }
+        (Action::PostToScript { script, event, arguments }, _) => {
+            let script = residents::find(supervisor, &script);
+            supervisor.post_stored(script.as_slice(), event, &arguments);
+        }
+        (Action::Answer { prim, request, answer }, _) => replies::answer(supervisor, prim, request, answer),
+        (Action::AnnounceChanges { prim }, _) => {
+            if let Some(prim) = supervisor.find_prim(prim) {
+                let bits = std::mem::take(&mut supervisor[prim].extras.changes);
+                supervisor.post_prim(prim, Event::CHANGED, [Value::Integer(bits)]);
+            }
+        }
+        (Action::AnswerPermissions { script, is_granted }, _) => {
+            residents::find(supervisor, &script)
+                .inspect(|&it| permissions::answer(supervisor, it, is_granted));
+        }
+        (Action::ComeToRest, Some(object)) => space::come_to_rest(supervisor, object),
+        (Action::Expire, Some(object)) => objects::expire(supervisor, object),
+        (Action::Detach, Some(object)) => attachments::finish_detaching(supervisor, object),
+        (Action::ComeToRest | Action::Expire | Action::Detach, None) => {}
+        (Action::Sweep { .. }, _) => todo!("sensors"),
+        (Action::CheckTargets { .. }, _) => todo!("targets"),
+        (Action::LandBlow { .. }, _) => todo!("damage"),
+        (Action::RepeatInput { .. }, _) => todo!("controls"),
+    }
+}

@@ -1,0 +1,55 @@
+//! A state's world, as the state holds it.
+
+use std::any::Any;
+use std::cell::RefCell;
+
+use lunatik_state::Context;
+use lunatik_world_model::{Asset, Change, Counters, Digest, WeakAsset};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::outbox::Outbox;
+use crate::simulator::Simulator;
+
+pub(crate) struct WorldCell {
+    /// Never borrowed across a call that may enter the state.
+    pub simulator: RefCell<Simulator>,
+    /// An empty outbox, which takes the simulator's place while that one is delivered.
+    pub spare: RefCell<Outbox>,
+    pub copies: RefCell<Copies>,
+    pub stored: RefCell<Stored>,
+}
+
+/// What makes copying scripts cheap. Any of it may be dropped.
+#[derive(Default)]
+pub(crate) struct Copies {
+    /// The number that was last added to a script's name, to make it one that the state does not have.
+    pub numbers: FxHashMap<String, u32>,
+    /// So that the copies of a script share its bytes.
+    pub images: FxHashMap<Digest, WeakAsset>,
+}
+
+/// What a store has of the world.
+#[derive(Default)]
+pub(crate) struct Stored {
+    pub counters: Option<Counters>,
+    pub assets: FxHashSet<Digest>,
+    /// Assets that nothing uses are deleted when there are this many, so that the search is amortised.
+    pub sweep_at: usize,
+    /// What was taken last, in case it cannot be written.
+    pub taken: Vec<Change>,
+    pub added: Vec<Asset>,
+    /// The keys of records that could not be read. They stay until the user goes on without them.
+    pub damaged: Vec<Vec<u8>>,
+}
+
+impl WorldCell {
+    pub fn new(simulator: Simulator) -> Self {
+        let (spare, copies, stored) = Default::default();
+        Self { simulator: simulator.into(), spare, copies, stored }
+    }
+
+    #[inline(always)]
+    pub fn of(cx: Context<'_>) -> Option<&Self> {
+        (cx.existing_world()? as &dyn Any).downcast_ref()
+    }
+}

@@ -1,0 +1,96 @@
+//! Carries out the world's effects on its state, and books its next action.
+
+use std::mem;
+
+use lunatik_engine::Posted;
+use lunatik_lso::Value;
+use lunatik_state::{AfterSlice, Context, Output as _, ScriptId, lifecycle, load, posting};
+use lunatik_world_model::{ScriptRef, cut};
+
+use crate::cell::WorldCell;
+use crate::outbox::{Command, Effect, Post};
+use crate::signal::{Signal, Topic};
+use crate::simulator::{script_id, script_ref};
+
+/// Texts of so many bytes fit in any script's queue as they are.
+const USUAL_MEMORY_BYTES: usize = 64 << 10;
+
+/// The `sender` is the script that has just stopped. Effects may run glue, which may have more effects.
+pub(crate) fn deliver(cx: Context, cell: &WorldCell, sender: Option<ScriptId>) {
+    // A change of LSL state has emptied the sender's queue, where these events would have been by then.
+    let has_transition =
+        |id: &ScriptId| cx.core().scripts.peek(*id).is_ok_and(|it| it.script.has_transition());
+    let mut deaf = sender.filter(has_transition).map(script_ref);
+    loop {
+        let mut simulator = cell.simulator.borrow_mut();
+        if simulator.outbox.effects.is_empty() && simulator.outbox.doomed.is_empty() {
+            let next = simulator.take_next_due().map(|due| simulator.host_time(due));
+            let mut core = cx.core();
+            core.schedule.world_at = next.filter(|_| !core.holds_callbacks());
+            return;
+        }
+        let (mut outbox, listener) =
+            (mem::replace(&mut simulator.outbox, cell.spare.take()), simulator.listener);
+        drop(simulator);
+        for effect in &outbox.effects {
+            match effect {
+                Effect::Post(post) => {
+                    let audience = outbox.audience[post.audience.clone()].iter();
+                    audience
+                        .filter(|&&it| Some(it) != deaf)
+                        .for_each(|&script| post_event(cx, cell, script, post));
+                }
+                // It fails only if the script has gone, or is leaving.
+                Effect::Command(script, command) => _ = perform(cx, script_id(*script), command),
+                Effect::Signal(signal) => _ = listener.inspect(|listener| listener(cx, signal)),
+            }
+        }
+        outbox.doomed.iter().for_each(|&script| load::retire(cx, script_id(script)));
+        outbox.clear();
+        cell.spare.replace(outbox);
+        deaf = None;
+    }
+}
+
+#[inline]
+fn post_event(cx: Context, cell: &WorldCell, script: ScriptRef, post: &Post) {
+    let (id, Post { event, arguments, detail, .. }) = (script_id(script), post);
+    let shortened = (arguments.iter().map(Value::text_bytes).sum::<usize>() > USUAL_MEMORY_BYTES)
+        .then(|| shorten(cx, id, arguments));
+    let arguments = shortened.as_deref().unwrap_or(arguments);
+    if let Ok(Posted::QueueFull) = posting::post_filtered(cx, id, (*event).into(), arguments, detail.clone())
+    {
+        let simulator = &mut *cell.simulator.borrow_mut();
+        simulator
+            .command(script, Command::Warn(format!("{} was dropped, as the queue is full", event.name())));
+        simulator.signal(Topic::Dropped, |_| Signal::Dropped { script, event: *event });
+    }
+}
+
+/// A text that cannot fit in a script will stop it, so no more is kept in its queue than it takes to do that.
+#[cold]
+fn shorten(cx: Context, id: ScriptId, arguments: &[Value]) -> Vec<Value> {
+    let most = cx.core().scripts.peek(id).map_or(0, |it| it.script.memory_limit() as usize) + 4;
+    let short = |value: &Value| match value {
+        Value::String(text) | Value::Key(text) if text.len() > most => Value::String(cut(text, most).into()),
+        other => other.clone(),
+    };
+    arguments.iter().map(short).collect()
+}
+
+fn perform(cx: Context, id: ScriptId, command: &Command) -> lunatik_base::Result<()> {
+    let name = cx.core().scripts.peek(id)?.name.clone();
+    match command {
+        Command::Print(line) => cx.core().output.line(Some(&name), line),
+        Command::Warn(text) => cx.core().output.warning(&name, text),
+        Command::Complain(text) => cx.core().complain(id, text, cx.state.time()),
+        Command::Start => lifecycle::restart(cx, id)?,
+        Command::Stop => lifecycle::stop(cx, id)?,
+        Command::StopAfterSlice => lifecycle::end_after_slice(cx, id, AfterSlice::Stop)?,
+        Command::Reset => lifecycle::reset(cx, id)?,
+        Command::UnloadAfterSlice => lifecycle::end_after_slice(cx, id, AfterSlice::Unload)?,
+        Command::Withdraw(event) => _ = lifecycle::withdraw_events(cx, id, event.name())?,
+        Command::DropDetail => cx.core().scripts.get(id)?.script.drop_detail(),
+    }
+    Ok(())
+}

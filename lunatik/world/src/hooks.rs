@@ -1,0 +1,135 @@
+//! What the state calls in its world.
+
+use lunatik_base::Result;
+use lunatik_base::snapshot::WorldRecord;
+use lunatik_state::{
+    Batch, Context, Effects, Happening, Occasion, Records, Residence, ScriptId, Transactions, World,
+    WorldChange,
+};
+
+use crate::cell::WorldCell;
+use crate::rules::residents::{self, Why};
+use crate::rules::{chat, homes};
+use crate::simulator::script_ref;
+use crate::supervisor::Supervisor;
+use crate::{actions, delivery, folders, records};
+
+/// So many actions are a turn's worth. The scripts then have theirs.
+const ACTIONS_PER_TURN: usize = 256;
+
+impl WorldCell {
+    fn supervise<T>(&self, cx: Context, work: impl FnOnce(&mut Supervisor) -> T) -> T {
+        let result = work(&mut Supervisor::new(cx, self));
+        cx.deliver_effects(None);
+        result
+    }
+}
+
+impl World for WorldCell {
+    fn bytes(&self) -> usize {
+        // Glue may lock and unlock the state while it is looking at the world.
+        self.simulator.try_borrow().map_or(0, |simulator| simulator.bytes())
+    }
+
+    fn close(&self) {
+        let simulator = &mut *self.simulator.borrow_mut();
+        (**simulator, simulator.outbox, simulator.homeless) = Default::default();
+    }
+}
+
+impl Effects for WorldCell {
+    fn deliver(&self, cx: Context, sender: Option<ScriptId>) {
+        delivery::deliver(cx, self, sender);
+    }
+
+    fn run_due(&self, cx: Context) {
+        let now = self.simulator.borrow().now();
+        for _ in 0..ACTIONS_PER_TURN {
+            let perform = |supervisor: &mut Supervisor| {
+                supervisor.take_due(now).map(|(holder, action)| actions::perform(supervisor, holder, action))
+            };
+            if self.supervise(cx, perform).is_none() {
+                break;
+            }
+        }
+    }
+}
+
+impl Residence for WorldCell {
+    fn notify(&self, cx: Context, id: ScriptId, happening: Happening) -> bool {
+        let script = script_ref(id);
+        if self.simulator.borrow().prim_of(script).is_none() {
+            return true;
+        }
+        self.supervise(cx, |supervisor| {
+            match happening {
+                Happening::Reset => residents::clear(supervisor, script, Why::Reset),
+                Happening::ChangedState => residents::clear(supervisor, script, Why::StateChange),
+                Happening::Faulted(fault) => {
+                    residents::clear(supervisor, script, Why::Fault);
+                    chat::report_fault(supervisor, script, fault);
+                }
+                Happening::Arrived(bits) => return residents::hears_of_arrival(supervisor, script, bits),
+                Happening::Loaded(_) | Happening::Handler(..) => {}
+            }
+            true
+        })
+    }
+
+    fn adopt(&self, cx: Context) {
+        if cx.core().journal.as_ref().is_some_and(|journal| !journal.is_empty()) {
+            self.supervise(cx, homes::adopt);
+        }
+    }
+
+    fn before_unload(&self, cx: Context, id: ScriptId) {
+        self.supervise(cx, |supervisor| homes::leave(supervisor, script_ref(id)));
+    }
+
+    fn load_objects(&self, cx: Context, batch: &Batch) -> Result<()> {
+        let load = |object| Supervisor::new(cx, self).transaction(|it| folders::load(it, batch, object));
+        batch.objects.iter().try_for_each(load)
+    }
+}
+
+impl Transactions for WorldCell {
+    fn begin(&self) -> usize {
+        self.simulator.borrow_mut().begin()
+    }
+
+    fn roll_back(&self, cx: Context, mark: usize) {
+        self.supervise(cx, |supervisor| {
+            supervisor.outbox.clear();
+            let objects = supervisor.roll_back(mark);
+            homes::note_roll_back(supervisor, &objects);
+        });
+    }
+
+    fn commit(&self) {
+        self.simulator.borrow_mut().commit();
+    }
+}
+
+impl Records for WorldCell {
+    fn records(&self, _: Context, only: Option<&[ScriptId]>) -> Vec<(Vec<u8>, Vec<u8>)> {
+        let simulator = &self.simulator.borrow();
+        only.map_or_else(|| records::write_all(simulator), |scripts| records::write_part(simulator, scripts))
+    }
+
+    fn take_changes(&self, cx: Context) -> Vec<WorldChange> {
+        let keeps_damage = cx.core().is_suspended();
+        records::write_changes(&mut self.simulator.borrow_mut(), &mut self.stored.borrow_mut(), keeps_damage)
+    }
+
+    fn return_changes(&self) {
+        records::return_changes(&mut self.simulator.borrow_mut(), &mut self.stored.borrow_mut());
+    }
+
+    fn restore(&self, cx: Context, records: &[WorldRecord], occasion: Occasion) -> Result<()> {
+        self.supervise(cx, |supervisor| records::restore_all(supervisor, records, occasion))
+    }
+
+    fn restore_part(&self, cx: Context, records: &[WorldRecord], scripts: &[(&str, ScriptId)]) -> Result<()> {
+        self.supervise(cx, |supervisor| records::restore_part(supervisor, records, scripts))
+    }
+}

@@ -1,0 +1,103 @@
+//! Writes all of the world's records, or those that have changed.
+
+use lunatik_base::encoded;
+use lunatik_state::WorldChange;
+use lunatik_world_model::{Asset, AssetContent, Change, Digest, Item, World};
+use rustc_hash::FxHashSet;
+
+use super::assets;
+use super::format::{self, ASSET, HEADER, Header, Record};
+use crate::cell::Stored;
+use crate::simulator::Simulator;
+
+pub(super) fn header(simulator: &Simulator) -> Record {
+    (vec![HEADER], encoded(&Header { counters: simulator.counters(), now: simulator.now() }))
+}
+
+fn assets_in<'a>(world: &'a World, change: &Change) -> Vec<&'a Asset> {
+    match *change {
+        Change::Object(_, Some(object)) => world[object].items().filter_map(Item::asset).collect(),
+        Change::Avatar(key) => world
+            .find_avatar(key)
+            .iter()
+            .flat_map(|&it| world[it].inventory.iter())
+            .filter_map(Item::asset)
+            .collect(),
+        Change::Card(key) => world.card(key).map(|card| &card.asset).into_iter().collect(),
+        Change::Object(_, None) | Change::Region | Change::Calls | Change::KeyValue(_) => Vec::new(),
+    }
+}
+
+/// A record's value, unless the world no longer has it. Its assets have been written.
+fn value_of(world: &World, change: &Change) -> Option<Vec<u8>> {
+    Some(match change {
+        Change::Region => encoded(world.region()),
+        Change::Calls => encoded(world.calls()),
+        Change::Avatar(key) => encoded(&world[world.find_avatar(*key)?]),
+        Change::Card(key) => encoded(world.card(*key)?),
+        Change::KeyValue(name) => encoded(world.key_values().get(name)?),
+        Change::Object(_, object) => encoded(&world[(*object)?]),
+    })
+}
+
+/// Gives `write` those records, each after its assets that are not `known`.
+pub(super) fn write_records(
+    world: &World,
+    changes: &[Change],
+    known: &mut FxHashSet<Digest>,
+    mut write: impl FnMut(Vec<u8>, Option<Vec<u8>>, Option<&Asset>),
+) {
+    for change in changes {
+        for asset in assets_in(world, change) {
+            assets::visit_new(asset, known, &mut |asset| {
+                if !matches!(asset.content(), AssetContent::Missing) {
+                    write(assets::key_of(asset), Some(encoded(asset.content())), Some(asset));
+                }
+            });
+        }
+        write(format::key_of(change), value_of(world, change), None);
+    }
+}
+
+pub(crate) fn write_all(simulator: &Simulator) -> Vec<Record> {
+    let mut records = vec![header(simulator)];
+    let write = |key, value: Option<_>, _: Option<&Asset>| records.extend(value.map(|value| (key, value)));
+    write_records(simulator, &simulator.all_records(), &mut FxHashSet::default(), write);
+    records
+}
+
+/// Damaged records are deleted, unless it `keeps_damage`.
+pub(crate) fn write_changes(
+    simulator: &mut Simulator,
+    stored: &mut Stored,
+    keeps_damage: bool,
+) -> Vec<WorldChange> {
+    let Stored { counters, assets, sweep_at, taken, added, damaged } = stored;
+    let mut changes: Vec<_> = damaged.extract_if(.., |_| !keeps_damage).map(|key| (key, None)).collect();
+    (*taken, *added) = (simulator.take_changes(), Vec::new());
+    write_records(simulator, taken, assets, |key, value, asset| {
+        changes.push((key, value));
+        added.extend(asset.cloned());
+    });
+    if assets.len() > *sweep_at && damaged.is_empty() {
+        let mut used = FxHashSet::default();
+        let held = simulator.all_records().into_iter().flat_map(|record| assets_in(simulator, &record));
+        held.for_each(|asset| assets::visit_new(asset, &mut used, &mut |_| {}));
+        changes.extend(assets.extract_if(|it| !used.contains(it)).map(|it| (format::key(ASSET, &it), None)));
+        // The search takes time by the objects, so a large world lets more gather.
+        *sweep_at = 2 * assets.len() + simulator.prim_count() / 16 + 4;
+    }
+    // While anything waits, the time matters: a restart goes on from it.
+    let has_moved_on = counters.replace(simulator.counters()) != Some(simulator.counters());
+    if has_moved_on || !changes.is_empty() || simulator.next_due().is_some() {
+        let (key, value) = header(simulator);
+        changes.push((key, Some(value)));
+    }
+    changes
+}
+
+pub(crate) fn return_changes(simulator: &mut Simulator, stored: &mut Stored) {
+    simulator.return_changes(std::mem::take(&mut stored.taken));
+    stored.added.drain(..).for_each(|asset| _ = stored.assets.remove(&assets::key_of(&asset)[1..]));
+    stored.counters = None;
+}

@@ -1,0 +1,71 @@
+//! Carries a message to the listens that hear it.
+
+use lunatik_lso::{Event, Value};
+use lunatik_world_model::{PrimId, ScriptRef, Thing, Vector, World};
+
+use crate::simulator::Simulator;
+
+/// The fuel for each object that listens on the channel nearby.
+const OBJECT_FUEL: usize = 30;
+
+/// What is said, and by whom.
+#[derive(Clone, Copy)]
+pub struct Message<'a> {
+    pub speaker: Thing,
+    pub channel: i32,
+    pub text: &'a str,
+}
+
+impl Message<'_> {
+    /// Adds the scripts of a prim that hear it. No prim hears itself.
+    #[inline]
+    fn add_hearers(self, world: &World, prim: PrimId, audience: &mut Vec<ScriptRef>) {
+        let passes = |filter: &lunatik_world_model::ListenFilter| {
+            filter.speaker.passes(world.name_of(self.speaker), world.key_of(self.speaker))
+                && (filter.text.is_empty() || &*filter.text == self.text)
+        };
+        for resident in world[prim].scripts.iter().filter(|_| Thing::Prim(prim) != self.speaker) {
+            let mut open = resident.listens.iter().filter(|it| it.channel == self.channel && it.is_on);
+            if open.any(|listen| listen.filter.as_deref().is_none_or(passes)) {
+                audience.push(resident.script);
+            }
+        }
+    }
+
+    #[inline]
+    fn post(self, simulator: &mut Simulator, choose: impl FnOnce(&World, &mut Vec<ScriptRef>)) {
+        let arguments = |world: &World| {
+            let (name, key) = (world.name_of(self.speaker).clone(), world.key_of(self.speaker));
+            [Value::Integer(self.channel), name.into(), key.into(), Value::String(self.text.into())]
+        };
+        simulator.post_to(choose, Event::LISTEN, arguments, None);
+    }
+
+    /// Posts `listen` once to each script that hears it, and whose object's root is within range.
+    pub fn carry(self, simulator: &mut Simulator, from: Vector, metres: f32) {
+        let mut work = 0;
+        self.post(simulator, |world, audience| {
+            world.for_each_listener(self.channel, from, metres, |object| {
+                work += OBJECT_FUEL + 4 * world[object].prims.len();
+                if world.position(object.root()).distance(from) <= metres {
+                    world.prims(object).for_each(|prim| self.add_hearers(world, prim, audience));
+                }
+            });
+        });
+        simulator.spend(work);
+    }
+
+    /// The same for the scripts of some prims, wherever they are.
+    pub fn carry_to(self, simulator: &mut Simulator, prims: &[PrimId]) {
+        self.post(simulator, |world, audience| {
+            prims.iter().for_each(|&prim| self.add_hearers(world, prim, audience))
+        });
+    }
+}
+
+/// Removes all of a script's listens.
+pub fn remove_all(world: &mut World, script: ScriptRef) {
+    while let Some(channel) = world[script].listens.last().map(|listen| listen.channel) {
+        world.change_listens(script, channel, |listens| listens.retain(|it| it.channel != channel));
+    }
+}

@@ -1,0 +1,100 @@
+//! What a script holds from one avatar, and the requests that wait for an answer.
+
+use lunatik_lso::lsl::*;
+use lunatik_lso::{Event, Value};
+use lunatik_world_model::{AvatarId, Key, ObjectId, ScriptRef, World};
+
+use super::chat;
+use crate::simulator::{Me, Simulator};
+
+const NAMES: [(i32, &str); 12] = [
+    (PERMISSION_DEBIT, "DEBIT"),
+    (PERMISSION_TAKE_CONTROLS, "TAKE_CONTROLS"),
+    (PERMISSION_TRIGGER_ANIMATION, "TRIGGER_ANIMATION"),
+    (PERMISSION_ATTACH, "ATTACH"),
+    (PERMISSION_CHANGE_LINKS, "CHANGE_LINKS"),
+    (PERMISSION_TRACK_CAMERA, "TRACK_CAMERA"),
+    (PERMISSION_CONTROL_CAMERA, "CONTROL_CAMERA"),
+    (PERMISSION_TELEPORT, "TELEPORT"),
+    (PERMISSION_SILENT_ESTATE_MANAGEMENT, "SILENT_ESTATE_MANAGEMENT"),
+    (PERMISSION_OVERRIDE_ANIMATIONS, "OVERRIDE_ANIMATIONS"),
+    (PERMISSION_RETURN_OBJECTS, "RETURN_OBJECTS"),
+    (PERMISSION_PRIVILEGED_LAND_ACCESS, "PRIVILEGED_LAND_ACCESS"),
+];
+
+/// The names of a mask's constants.
+pub fn describe(mask: i32) -> String {
+    let names = NAMES.iter().filter(|(bit, _)| mask & bit != 0).map(|(_, name)| format!("PERMISSION_{name}"));
+    names.collect::<Vec<_>>().join(", ")
+}
+
+/// Replaces what a script holds. If it loses any, it lets go of the keys and the camera. No event is raised.
+pub fn set(world: &mut World, script: ScriptRef, granter: Key, mask: i32) {
+    let old = world[script].extras.permissions;
+    if (old.granter, old.mask) == (granter, mask) {
+        return;
+    }
+    let loses = old.granter != granter || old.mask & !mask != 0;
+    if let Some(avatar) = world.find_avatar(old.granter).filter(|_| loses && old.steers_camera) {
+        world[avatar].camera.clear();
+    }
+    world.change_permissions(script, |permissions| {
+        (permissions.granter, permissions.mask) = (granter, mask);
+        if loses {
+            (permissions.controls, permissions.steers_camera) = (0, false);
+        }
+    });
+}
+
+/// Takes away all that a script holds, and its request.
+pub fn revoke(world: &mut World, script: ScriptRef) {
+    withdraw(world, script);
+    set(world, script, Key::NULL, 0);
+}
+
+/// Takes back the request that a script has made.
+pub fn withdraw(world: &mut World, script: ScriptRef) {
+    if world[script].extras.permissions.request.is_some() {
+        world.change_permissions(script, |permissions| permissions.request = None);
+    }
+}
+
+/// The avatar from whom the caller holds that permission, if it is in the region. If it holds none, that is reported.
+pub fn holder(simulator: &mut Simulator, me: Me, permission: i32, builtin: &str) -> Option<AvatarId> {
+    let held = simulator[me.script].extras.permissions;
+    if held.mask & permission == 0 {
+        chat::complain(simulator, me, format!("{builtin}: {} is not set", describe(permission)));
+        return None;
+    }
+    simulator.present_avatar(held.granter)
+}
+
+/// The scripts that wait for an avatar to answer, oldest first.
+pub fn requests(world: &World, avatar: AvatarId) -> Vec<ScriptRef> {
+    let key = world[avatar].key;
+    let numbered = |script: ScriptRef| {
+        Some((world[script].extras.permissions.request.filter(|it| it.avatar == key)?.serial?, script))
+    };
+    let mut waiting: Vec<_> = world.scripts_granted_by(key).filter_map(numbered).collect();
+    waiting.sort_unstable();
+    waiting.into_iter().map(|(_, script)| script).collect()
+}
+
+/// Answers the request that a script has made, if it has.
+pub fn answer(simulator: &mut Simulator, script: ScriptRef, is_granted: bool) {
+    if let Some(request) = simulator[script].extras.permissions.request {
+        let mask = if is_granted { request.mask } else { 0 };
+        withdraw(simulator, script);
+        set(simulator, script, request.avatar, mask);
+        simulator.post(script, Event::RUN_TIME_PERMISSIONS, [Value::Integer(mask)]);
+    }
+}
+
+/// Controls and the camera last only as long as the avatar sits on the object, or wears it.
+pub fn let_go(world: &mut World, avatar: AvatarId, object: ObjectId) {
+    let key = world[avatar].key;
+    let holders = world[object].residents().filter(|it| it.extras.permissions.granter == key);
+    for (script, mask) in Vec::from_iter(holders.map(|it| (it.script, it.extras.permissions.mask))) {
+        set(world, script, key, mask & !(PERMISSION_TAKE_CONTROLS | PERMISSION_CONTROL_CAMERA));
+    }
+}

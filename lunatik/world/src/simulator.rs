@@ -1,0 +1,226 @@
+//! A world, with its clock and its outbox. This is all that a builtin can reach while its script is running.
+
+use std::collections::BTreeSet;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use lunatik_lso::{Event, Value};
+use lunatik_state::{Engine, ScriptId, Urgency};
+use lunatik_world_model::{Action, Appointment, ObjectId, PrimId, ScriptRef, World};
+
+use crate::outbox::{Command, Effect, Outbox};
+use crate::signal::{Listener, Signal, Topic};
+
+/// One frame of a region.
+pub const FRAME: Duration = Duration::from_nanos(1_000_000_000 / 45);
+
+/// The fuel for each script that an event is posted to.
+const POST_FUEL: usize = 60;
+
+/// The script that calls a builtin, and the prim that it is in.
+#[derive(Clone, Copy)]
+pub struct Me {
+    pub script: ScriptRef,
+    pub prim: PrimId,
+}
+
+impl Me {
+    #[inline]
+    pub fn object(self) -> ObjectId {
+        self.prim.object
+    }
+}
+
+#[inline]
+pub fn script_ref(id: ScriptId) -> ScriptRef {
+    ScriptRef(id.to_bits() as u64)
+}
+
+#[inline]
+pub fn script_id(script: ScriptRef) -> ScriptId {
+    ScriptId::from_bits(script.0 as i64)
+}
+
+/// It dereferences to its [`World`].
+pub struct Simulator {
+    world: World,
+    engine: Arc<Engine>,
+    /// What the host's clock and the world's showed at one moment. The host's starts again with each host.
+    epoch: (Duration, Duration),
+    pub(crate) outbox: Outbox,
+    /// Fuel that the builtin in hand has yet to pay.
+    work: usize,
+    /// Whether chat and dialogs are only signalled, and not printed.
+    pub is_quiet: bool,
+    pub(crate) listener: Option<Listener>,
+    /// A bit for each topic that the listener wants.
+    topics: u32,
+    /// The scripts that have no prim yet, each after the number of its home. `None` until somebody asks.
+    pub(crate) homeless: Option<BTreeSet<(u32, ScriptRef)>>,
+}
+
+impl Simulator {
+    pub(crate) fn new(engine: Arc<Engine>, seed: u64, is_stored: bool) -> Self {
+        Self {
+            world: World::new(seed, is_stored),
+            epoch: (engine.clock.now(), Duration::ZERO),
+            engine,
+            outbox: Outbox::default(),
+            work: 0,
+            is_quiet: false,
+            listener: None,
+            topics: 0,
+            homeless: None,
+        }
+    }
+
+    /// For how long this world has run, on any host.
+    pub fn now(&self) -> Duration {
+        self.engine.clock.now().saturating_sub(self.epoch.0).saturating_add(self.epoch.1)
+    }
+
+    /// Sets the world's clock, for a world that has come from somewhere else.
+    pub fn set_now(&mut self, now: Duration) {
+        self.epoch = (self.engine.clock.now(), now);
+    }
+
+    /// When the host's clock will show that time of the world's.
+    pub(crate) fn host_time(&self, time: Duration) -> Duration {
+        time.saturating_sub(self.epoch.1).saturating_add(self.epoch.0)
+    }
+
+    /// The time since 1970 began, in UTC.
+    pub fn unix_time(&self) -> Duration {
+        self.engine.clock.unix_time()
+    }
+
+    /// Puts an action off. An object that holds it pays for it, and takes it along.
+    pub fn after(
+        &mut self,
+        holder: impl Into<Option<ObjectId>>,
+        delay: Duration,
+        action: Action,
+    ) -> Appointment {
+        let due = self.now().saturating_add(delay);
+        self.world.schedule(holder.into(), due, action)
+    }
+
+    /// Charges the calling script for work that grows with the world. A unit is about a nanosecond.
+    #[inline]
+    pub fn spend(&mut self, fuel: usize) {
+        self.work += fuel;
+    }
+
+    #[inline]
+    pub(crate) fn take_work(&mut self) -> usize {
+        std::mem::take(&mut self.work)
+    }
+
+    /// How soon the state must have it deliver its effects and book its next action.
+    #[inline]
+    pub(crate) fn urgency(&self) -> Urgency {
+        self.outbox.urgency().max(if self.world.has_agenda_changed() {
+            Urgency::AtNextStop
+        } else {
+            Urgency::None
+        })
+    }
+
+    /// Posts an event to the scripts that `choose` adds to the vector. The arguments are made only if there are any.
+    #[inline]
+    pub fn post_to<const N: usize>(
+        &mut self,
+        choose: impl FnOnce(&World, &mut Vec<ScriptRef>),
+        event: Event,
+        arguments: impl FnOnce(&World) -> [Value; N],
+        detail: Option<Value>,
+    ) {
+        let start = self.outbox.audience.len();
+        choose(&self.world, &mut self.outbox.audience);
+        if self.outbox.audience.len() > start {
+            self.work += POST_FUEL * (self.outbox.audience.len() - start);
+            self.outbox.post(start, event, arguments(&self.world).into_iter().collect(), detail);
+        }
+    }
+
+    pub fn post<const N: usize>(&mut self, script: ScriptRef, event: Event, arguments: [Value; N]) {
+        self.post_to(|_, audience| audience.push(script), event, |_| arguments, None);
+    }
+
+    /// Posts to every script of those prims.
+    #[inline]
+    pub fn post_prims<const N: usize>(
+        &mut self,
+        prims: impl IntoIterator<Item = PrimId>,
+        event: Event,
+        arguments: [Value; N],
+    ) {
+        let choose = |world: &World, audience: &mut Vec<_>| {
+            prims
+                .into_iter()
+                .for_each(|prim| audience.extend(world[prim].scripts.iter().map(|it| it.script)));
+        };
+        self.post_to(choose, event, |_| arguments, None);
+    }
+
+    pub fn post_prim<const N: usize>(&mut self, prim: PrimId, event: Event, arguments: [Value; N]) {
+        self.post_prims([prim], event, arguments);
+    }
+
+    pub fn post_object<const N: usize>(&mut self, object: ObjectId, event: Event, arguments: [Value; N]) {
+        self.post_prims(self.world.prims(object), event, arguments);
+    }
+
+    /// Posts arguments that were stored, and so may not suit the event. Then it is dropped.
+    pub(crate) fn post_stored(&mut self, scripts: &[ScriptRef], event: u8, arguments: &[Value]) {
+        let start = self.outbox.audience.len();
+        if let Some(event) = Event::by_bit(event.into()) {
+            self.outbox.audience.extend(scripts);
+            self.outbox.post(start, event, arguments.into(), None);
+        }
+    }
+
+    /// Has something done to a script, before the one that is running goes on.
+    pub fn command(&mut self, script: ScriptRef, command: Command) {
+        self.outbox.push_urgent(Effect::Command(script, command));
+    }
+
+    /// Shows a line that a person in the region would see, unless the world is quiet.
+    pub fn show(&mut self, script: ScriptRef, line: impl FnOnce(&World) -> String) {
+        if !self.is_quiet {
+            self.command(script, Command::Print(line(&self.world)));
+        }
+    }
+
+    /// Has `listener` hear of those topics and no others.
+    pub fn listen(&mut self, listener: Listener, topics: impl IntoIterator<Item = Topic>) {
+        (self.listener, self.topics) =
+            (Some(listener), topics.into_iter().map(|topic| 1 << topic as u32).sum());
+    }
+
+    /// Tells the listener, if that wants the topic.
+    #[inline]
+    pub fn signal(&mut self, topic: Topic, make: impl FnOnce(&Self) -> Signal) {
+        if self.topics & 1 << topic as u32 != 0 {
+            let signal = Box::new(make(self));
+            self.outbox.push_urgent(Effect::Signal(signal));
+        }
+    }
+}
+
+impl Deref for Simulator {
+    type Target = World;
+
+    #[inline(always)]
+    fn deref(&self) -> &World {
+        &self.world
+    }
+}
+
+impl DerefMut for Simulator {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+}

@@ -1,0 +1,189 @@
+//! The table of the world's builtins, and the way of a call through it.
+
+mod functions;
+mod values;
+
+use std::borrow::Cow;
+
+use lunatik_base::{Error, Result};
+use lunatik_compiler::parse_signature;
+use lunatik_engine::{Reply, ValueRef};
+use lunatik_lso::{Builtin, Signature, Type, Value};
+use lunatik_state::load::has_same_types;
+use lunatik_state::{Caller, Urgency};
+use rustc_hash::FxHashMap;
+
+pub use self::functions::{Body, Function};
+use crate::cell::WorldCell;
+use crate::rules::{homes, recording};
+use crate::simulator::{Me, Simulator, script_ref};
+use crate::supervisor::Supervisor;
+
+/// What the arguments of one call may come to. It bounds the call's time, whatever memory the caller has.
+const ARGUMENT_BYTES: usize = 4 << 20;
+const ARGUMENT_ITEMS: usize = 16_384;
+
+/// The behaviour that a builtin has here.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// What it does can be read back.
+    Modelled,
+    /// It acts on what this world lacks, so the call is only recorded.
+    Recorded,
+    /// It reads the region's settings.
+    Described,
+    /// It faults.
+    Missing,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["modelled", "recorded", "described", "missing"][self as usize]
+    }
+}
+
+pub struct Definition {
+    pub signature: Cow<'static, Signature>,
+    pub kind: Kind,
+    pub(crate) body: Body,
+    /// Whether it takes any text or list.
+    has_bulk: bool,
+}
+
+/// A builtin is named by its name if it is LSL's, and otherwise by its whole signature.
+#[derive(Default)]
+pub struct Table {
+    pub definitions: Vec<Definition>,
+    slots: FxHashMap<String, usize>,
+}
+
+fn signature_of(name: &str) -> Cow<'static, Signature> {
+    let declared =
+        || Cow::Owned(parse_signature(name).unwrap_or_else(|why| panic!("{name}: {why}")).signature);
+    Builtin::by_name(name).map_or_else(declared, |builtin| Cow::Borrowed(builtin.signature()))
+}
+
+impl Table {
+    pub fn modelled<Shape>(&mut self, name: &str, function: impl Function<Shape>) {
+        self.define(Kind::Modelled, name, function);
+    }
+
+    pub fn described<Shape>(&mut self, name: &str, function: impl Function<Shape>) {
+        self.define(Kind::Described, name, function);
+    }
+
+    /// Defines a builtin that is only recorded, and gives that result.
+    pub fn recorded(&mut self, name: &str, result: Option<Value>) {
+        self.untyped(Kind::Recorded, name, move |simulator, me, caller| {
+            recording::record(simulator, me, caller);
+            result.iter().for_each(|result| caller.set_result(result));
+            Ok(())
+        });
+    }
+
+    /// Defines a builtin that faults, and says how to supply it.
+    pub fn missing(&mut self, name: &'static str) {
+        self.untyped(Kind::Missing, name, move |_, _, _| {
+            let advice = format!("supply one in glue, with lsl.builtin({name:?}, func)");
+            Err(Error::Argument(format!("the world has no behaviour for it; {advice}")))
+        });
+    }
+
+    /// Defines a builtin that reads its arguments and sets its result itself.
+    pub fn untyped(
+        &mut self,
+        kind: Kind,
+        name: &str,
+        function: impl Fn(&mut Simulator, Me, &mut Caller) -> Result<()> + Send + Sync + 'static,
+    ) {
+        self.insert(kind, signature_of(name), Body::InPlace(Box::new(function)));
+    }
+
+    pub fn define<Shape, F: Function<Shape>>(&mut self, kind: Kind, name: &str, function: F) {
+        let signature = signature_of(name);
+        assert!(F::suits(&signature), "the function for {signature} has other types");
+        self.insert(kind, signature, function.into_body());
+    }
+
+    fn insert(&mut self, kind: Kind, signature: Cow<'static, Signature>, body: Body) {
+        let is_new = self.slots.insert(signature.name.clone(), self.definitions.len()).is_none();
+        assert!(is_new, "{} is defined twice", signature.name);
+        let has_bulk =
+            signature.parameters.iter().any(|ty| matches!(ty, Type::String | Type::Key | Type::List));
+        self.definitions.push(Definition { signature, kind, body, has_bulk });
+    }
+
+    pub(crate) fn slot_of(&self, signature: &Signature) -> Option<usize> {
+        let slot = self.slots.get(&signature.name).copied();
+        slot.filter(|&slot| has_same_types(&self.definitions[slot].signature, signature))
+    }
+}
+
+impl Definition {
+    /// Answers a call from the running code. It is declined if the script has yet to join the world.
+    #[inline(always)]
+    pub(crate) fn call_in_place(&self, caller: &mut Caller) -> Reply {
+        let (cx, script) = (caller.context(), script_ref(caller.script()));
+        let (Some(cell), Body::InPlace(function)) = (WorldCell::of(cx), &self.body) else {
+            return Reply::Declined;
+        };
+        let simulator = &mut *cell.simulator.borrow_mut();
+        let Some(prim) = simulator.prim_of(script) else { return Reply::Declined };
+        let outcome =
+            self.check_arguments(caller).and_then(|()| function(simulator, Me { script, prim }, caller));
+        caller.spend(simulator.take_work().try_into().unwrap_or(u32::MAX));
+        match simulator.urgency() {
+            Urgency::None => {}
+            Urgency::AtNextStop => cx.expect_effects(Urgency::AtNextStop),
+            Urgency::Now => (cx.expect_effects(Urgency::Now), caller.pause()).1,
+        }
+        reply(outcome)
+    }
+
+    /// Answers a call for which the script has stopped, and delivers its effects.
+    pub(crate) fn call_after_stop(&self, caller: &mut Caller) -> Reply {
+        let (cx, script) = (caller.context(), script_ref(caller.script()));
+        let Some(cell) = WorldCell::of(cx) else { return Reply::Declined };
+        let outcome = self.check_arguments(caller).and_then(|()| {
+            let supervisor = &mut Supervisor::new(cx, cell);
+            let me = Me { script, prim: homes::prim_of(supervisor, script)? };
+            match &self.body {
+                Body::InPlace(function) => function(supervisor, me, caller),
+                Body::Supervised(function) => function(supervisor, me, caller),
+            }
+        });
+        // A call after a stop is charged its time.
+        cell.simulator.borrow_mut().take_work();
+        cx.deliver_effects(None);
+        reply(outcome)
+    }
+
+    #[inline(always)]
+    fn check_arguments(&self, caller: &Caller) -> Result<()> {
+        if self.has_bulk { check_bulk(caller) } else { Ok(()) }
+    }
+}
+
+#[inline(always)]
+fn reply(outcome: Result<()>) -> Reply {
+    outcome.map_or_else(|error| Reply::Fault(error.to_string()), |()| Reply::Done)
+}
+
+fn check_bulk(caller: &Caller) -> Result<()> {
+    let text_bytes =
+        |value| if let ValueRef::String(text) | ValueRef::Key(text) = value { text.len() } else { 0 };
+    let mut bytes = 0;
+    for argument in caller.arguments() {
+        bytes += match argument {
+            ValueRef::List(items) if items.len() > ARGUMENT_ITEMS => {
+                return Err(Error::Argument(format!(
+                    "the world takes lists of at most {ARGUMENT_ITEMS} items"
+                )));
+            }
+            ValueRef::List(items) => items.iter().map(text_bytes).sum(),
+            single => text_bytes(single),
+        };
+    }
+    let excess = || format!("the world takes at most {} MiB of text in one call", ARGUMENT_BYTES >> 20);
+    if bytes > ARGUMENT_BYTES { Err(Error::Argument(excess())) } else { Ok(()) }
+}
