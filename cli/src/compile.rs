@@ -45,7 +45,7 @@ impl Compiler {
     fn new(Offline { glue, language }: Offline, json: bool, cache: Option<PathBuf>) -> Result<Self> {
         let registry = Registry::new(Settings { cache, world: true, ..Settings::default() })?;
         let glue = language.sources(&glue)?;
-        let options = LoadOptions { language: language.into(), ..LoadOptions::default() };
+        let options = LoadOptions::from(language);
         let mut declarations = Arc::default();
         if !glue.is_empty() {
             declarations = registry.load(STATE, &glue, &options)?.0.declarations()?;

@@ -11,11 +11,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 /// While a prompt is open, what would go to the terminal waits here to be shown above it.
-static HELD: Mutex<Option<String>> = Mutex::new(None);
+static DEFERRED: Mutex<Option<String>> = Mutex::new(None);
 
 /// The next line of standard input, which may have so many KiB before its end.
-pub fn read_line(most_kib: usize) -> io::Result<Option<String>> {
-    let (mut line, most) = (Vec::new(), most_kib << 10);
+pub fn read_line(max_kib: usize) -> io::Result<Option<String>> {
+    let (mut line, most) = (Vec::new(), max_kib << 10);
     if io::stdin().lock().take((most + "\r\n".len()) as u64).read_until(b'\n', &mut line)? == 0 {
         return Ok(None);
     }
@@ -23,27 +23,27 @@ pub fn read_line(most_kib: usize) -> io::Result<Option<String>> {
         line.pop_if(|last| *last == end);
     }
     match line.len() > most {
-        true => Err(io::Error::other(format!("a line is at most {most_kib} KiB"))),
+        true => Err(io::Error::other(format!("a line is at most {max_kib} KiB"))),
         false => Ok(Some(String::from_utf8_lossy(&line).into())),
     }
 }
 
-pub fn hold_back() {
-    *HELD.lock() = Some(String::new());
+pub fn start_deferring() {
+    *DEFERRED.lock() = Some(String::new());
 }
 
-pub fn take_held() -> Option<String> {
-    HELD.lock().as_mut().map(std::mem::take).filter(|text| !text.is_empty())
+pub fn take_deferred() -> Option<String> {
+    DEFERRED.lock().as_mut().map(std::mem::take).filter(|text| !text.is_empty())
 }
 
 /// Gives what is still held.
-pub fn stop_holding() -> String {
-    HELD.lock().take().unwrap_or_default()
+pub fn stop_deferring() -> String {
+    DEFERRED.lock().take().unwrap_or_default()
 }
 
 /// Returns whether the line has been held back.
-fn hold(line: &str) -> bool {
-    HELD.lock().as_mut().map(|text| text.extend([line, "\n"])).is_some()
+fn defer(line: &str) -> bool {
+    DEFERRED.lock().as_mut().map(|text| text.extend([line, "\n"])).is_some()
 }
 
 /// Buffered standard output, flushed on drop.
@@ -66,7 +66,7 @@ impl Console {
 
     pub fn print(&mut self, line: &str) {
         let line = if self.is_terminal { escape(line, &['\n', '\t']) } else { line.into() };
-        if self.is_terminal && hold(&line) {
+        if self.is_terminal && defer(&line) {
             return;
         }
         or_exit(self.out.write_all(line.as_bytes()).and_then(|()| self.out.write_all(b"\n")));
@@ -139,7 +139,7 @@ pub fn report(message: &dyn Display) {
 /// Writes one line to standard error, without the program's name.
 pub fn report_line(line: &str) {
     let line = escape(line, &[]);
-    if !(io::stderr().is_terminal() && hold(&line)) {
+    if !(io::stderr().is_terminal() && defer(&line)) {
         // There is nowhere left to report a failure of this.
         let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
     }

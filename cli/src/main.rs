@@ -37,18 +37,19 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 fn main() -> ExitCode {
     let (Cli { socket, log, command }, given) = Cli::read();
     logging::start(log);
+    let socket = SocketPath::choose(socket);
     let done = |result: Result<()>| result.map(|()| ExitCode::SUCCESS);
     let outcome = match command {
         Command::Run(arguments) => run::run(arguments),
-        Command::Debug(arguments) => debug::debug(SocketPath::choose(socket), arguments, &given),
+        Command::Debug(arguments) => debug::debug(socket, arguments, &given),
         Command::Test(arguments) => test::test(arguments),
-        Command::Daemon(arguments) => done(daemon::daemon(&SocketPath::choose(socket), *arguments)),
+        Command::Daemon(arguments) => done(daemon::daemon(&socket, *arguments)),
         Command::Builtins { filter, json } => done(builtins::list(filter.as_deref(), json)),
-        Command::Profile(arguments) => profile::profile(&SocketPath::choose(socket), arguments, &given),
-        Command::Top(arguments) => done(top::top(SocketPath::choose(socket), arguments)),
-        Command::Relay => done(lunatik::relay(&SocketPath::choose(socket))),
-        Command::Remote(command) => done(remote::perform(&SocketPath::choose(socket), command)),
-        Command::Shell { state, number } => done(shell::open(SocketPath::choose(socket), state, number)),
+        Command::Profile(arguments) => profile::profile(&socket, arguments, &given),
+        Command::Top(arguments) => done(top::top(socket, arguments)),
+        Command::Relay => done(lunatik::relay(&socket)),
+        Command::Remote(command) => done(remote::perform(&socket, command)),
+        Command::Shell { state, number } => done(shell::open(socket, state, number)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "lunatik", &mut script);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use lunatik::control::{Client, SocketPath};
 use lunatik::{Destination, Error, LoadOptions, RestoreOptions, Result};
+use serde::Serialize;
 
 use crate::args::{Grants, Language, Place, address, place, script_memory, script_path};
 use crate::console::{self, Console};
@@ -80,10 +81,7 @@ pub enum Command {
         arrival: Arrival,
     },
     /// Remove a script
-    Unload {
-        #[command(flatten)]
-        target: Target,
-    },
+    Unload(Target),
     /// Let a stopped script go on, or all that came back stopped because their glue failed
     Start {
         /// The script, or the state
@@ -91,15 +89,9 @@ pub enum Command {
         what: Place,
     },
     /// Hold a script where it is; events are dropped meanwhile
-    Stop {
-        #[command(flatten)]
-        target: Target,
-    },
+    Stop(Target),
     /// Start a script afresh, which clears a fault
-    Reset {
-        #[command(flatten)]
-        target: Target,
-    },
+    Reset(Target),
     /// Close a state, with its scripts, glue and log. Of another process's state, only the name goes
     Close {
         /// The state's name
@@ -227,12 +219,9 @@ pub fn perform(socket: &SocketPath, command: Command) -> Result<()> {
         }
         Command::Close { state } => daemon.close(&state)?,
         Command::Load { state, paths, name, copies, memory, keep, language, grants, .. } => {
-            daemon.load_allowing(
-                &state,
-                &language.sources(&paths)?,
-                &LoadOptions { name, copies, memory, language: language.into(), keep },
-                grants.allow(),
-            )?;
+            let sources = language.sources(&paths)?;
+            let options = LoadOptions { name, copies, memory, language: language.into(), keep };
+            daemon.load_allowing(&state, &sources, &options, grants.allow())?;
         }
         Command::Save { what: Place { state, script }, output } => {
             snapshot_file::write(&output, &daemon.save(&state, script.as_deref())?)?;
@@ -260,11 +249,11 @@ pub fn perform(socket: &SocketPath, command: Command) -> Result<()> {
         Command::Nodes { json } => console.print(&show(json, &daemon.nodes()?[..], listing::nodes)),
         Command::Drain { node, cancel: false } => daemon.drain(&node)?,
         Command::Drain { node, cancel: true } => daemon.undrain(&node)?,
-        Command::Unload { target: Target { script: (state, name) } } => daemon.unload(&state, &name)?,
+        Command::Unload(Target { script: (state, name) }) => daemon.unload(&state, &name)?,
         Command::Start { what: Place { state, script: Some(name) } } => daemon.start(&state, &name)?,
         Command::Start { what: Place { state, script: None } } => daemon.resume(&state)?,
-        Command::Stop { target: Target { script: (state, name) } } => daemon.stop(&state, &name)?,
-        Command::Reset { target: Target { script: (state, name) } } => daemon.reset(&state, &name)?,
+        Command::Stop(Target { script: (state, name) }) => daemon.stop(&state, &name)?,
+        Command::Reset(Target { script: (state, name) }) => daemon.reset(&state, &name)?,
         Command::Post { target: Target { script: (state, name) }, event, arguments } => {
             daemon.post(&state, &name, &event, &arguments)?;
         }
@@ -296,10 +285,6 @@ pub fn perform(socket: &SocketPath, command: Command) -> Result<()> {
     Ok(())
 }
 
-fn show<T: serde::Serialize + ?Sized>(
-    as_json: bool,
-    report: &T,
-    as_text: impl FnOnce(&T) -> String,
-) -> String {
+fn show<T: Serialize + ?Sized>(as_json: bool, report: &T, as_text: impl FnOnce(&T) -> String) -> String {
     if as_json { listing::json(&report) } else { as_text(report) }
 }

@@ -21,7 +21,7 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     if bytes.len() > MAX_SNAPSHOT_BYTES { Err(too_large()) } else { Ok(bytes) }
 }
 
-/// Stops a byte after the limit. A long one is given all its room at once, as doubling would take twice its size.
+/// Stops a byte after the limit. A large one reserves the maximum at once, as doubling would need twice its size.
 fn read_bounded(reader: impl Read) -> io::Result<Vec<u8>> {
     const SHORT_BYTES: u64 = 32 << 20;
     let (mut reader, mut bytes) = (reader.take(MAX_SNAPSHOT_BYTES as u64 + 1), Vec::new());

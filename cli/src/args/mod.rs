@@ -6,11 +6,8 @@ mod values;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command};
 
-pub use self::options::{Cache, Clock, Engine, Grants, Language, Offline};
-pub use self::values::{
-    Place, address, duration, is_named_like_source, log_level, place, positive_duration, script_memory,
-    script_path,
-};
+pub use self::options::*;
+pub use self::values::*;
 
 /// The command's own arguments that the user typed, so that it can refuse one that it would ignore.
 pub struct Given(Vec<Arg>);

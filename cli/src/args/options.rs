@@ -4,9 +4,23 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
-use lunatik::{Allow, Budgets, ClockKind, Settings, Source};
+use lunatik::{Allow, Budgets, ClockKind, Dialect, LoadOptions, Settings, Source, Tier};
 
-use super::values::{budget, lua_memory, positive_duration, script_memory};
+use super::values::{budget, lua_memory, one_of, positive_duration, script_memory};
+
+const DIALECTS: &[(&str, &str, Dialect)] = &[
+    ("mono", "Second Life's today", Dialect::Mono),
+    ("lso", "The original compiler's and engine's, bugs and all", Dialect::Lso),
+];
+const TIERS: &[(&str, &str, Tier)] = &[
+    ("auto", "Interpret, and compile what becomes hot", Tier::Auto),
+    ("interpreter", "Never compile", Tier::Interpreter),
+    ("native", "Compile each image before it runs", Tier::Native),
+];
+pub const CLOCKS: &[(&str, &str, ClockKind)] = &[
+    ("real", "Timers and sleeps take as long as they say", ClockKind::Real),
+    ("virtual", "Every wait is skipped; --for counts in the scripts' time", ClockKind::Virtual),
+];
 
 /// What glue may use beyond its fence.
 #[derive(Args)]
@@ -34,7 +48,7 @@ impl Grants {
 #[derive(Args)]
 pub struct Language {
     /// Whose behaviour source gets
-    #[arg(long, value_enum, default_value_t = Dialect::Mono)]
+    #[arg(long, value_parser = one_of(DIALECTS), default_value = "mono")]
     dialect: Dialect,
     /// A folder in which #include looks
     #[arg(short = 'I', long = "include", value_name = "FOLDER")]
@@ -65,20 +79,8 @@ pub struct Offline {
     pub language: Language,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Dialect {
-    /// Second Life's today
-    Mono,
-    /// The original compiler's and engine's, bugs and all
-    Lso,
-}
-
 impl From<Language> for lunatik::Language {
     fn from(Language { dialect, include_folders, defines, .. }: Language) -> Self {
-        let dialect = match dialect {
-            Dialect::Mono => lunatik::Dialect::Mono,
-            Dialect::Lso => lunatik::Dialect::Lso,
-        };
         let split = |define: &String| {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             (name.into(), value.into())
@@ -87,20 +89,9 @@ impl From<Language> for lunatik::Language {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Clock {
-    /// Timers and sleeps take as long as they say
-    Real,
-    /// Every wait is skipped; --for counts in the scripts' time
-    Virtual,
-}
-
-impl From<Clock> for ClockKind {
-    fn from(clock: Clock) -> Self {
-        match clock {
-            Clock::Real => Self::Real,
-            Clock::Virtual => Self::Virtual,
-        }
+impl From<Language> for LoadOptions {
+    fn from(language: Language) -> Self {
+        Self { language: language.into(), ..Self::default() }
     }
 }
 
@@ -108,7 +99,7 @@ impl From<Clock> for ClockKind {
 #[derive(Args)]
 pub struct Engine {
     /// What runs the scripts
-    #[arg(long, value_enum, default_value_t = Tier::Auto)]
+    #[arg(long, value_parser = one_of(TIERS), default_value = "auto")]
     tier: Tier,
     /// Each script's memory limit, such as 65536, 64K or 16M [default: 64K]
     #[arg(long, value_name = "SIZE", value_parser = script_memory)]
@@ -170,26 +161,12 @@ impl Cache {
     }
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Tier {
-    /// Interpret, and compile what becomes hot
-    Auto,
-    /// Never compile
-    Interpreter,
-    /// Compile each image before it runs
-    Native,
-}
-
 impl Engine {
     pub fn settings(&self, workers: usize) -> Settings {
         let default = Settings::default();
         Settings {
             workers,
-            tier: match self.tier {
-                Tier::Auto => lunatik::Tier::Auto,
-                Tier::Interpreter => lunatik::Tier::Interpreter,
-                Tier::Native => lunatik::Tier::Native,
-            },
+            tier: self.tier,
             script_memory: self.memory.unwrap_or(default.script_memory),
             lua_memory: self.lua_memory.unwrap_or(default.lua_memory),
             lua_time: self.lua_time.unwrap_or(default.lua_time),

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use lunatik::{Destination, MAX_MEMORY_LIMIT};
 
 /// A state, or a script of it.
@@ -10,6 +11,16 @@ use lunatik::{Destination, MAX_MEMORY_LIMIT};
 pub struct Place {
     pub state: String,
     pub script: Option<String>,
+}
+
+/// Reads one of the choices, each of which is a name, its help and its value.
+pub fn one_of<T: Copy + Send + Sync>(
+    choices: &'static [(&str, &str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let names = choices.iter().map(|&(name, help, _)| PossibleValue::new(name).help(help));
+    let value_of =
+        |name: String| choices.iter().find(|it| it.0 == name).expect("clap has checked the name").2;
+    PossibleValuesParser::new(names).map(value_of)
 }
 
 pub fn log_level(text: &str) -> Result<log::LevelFilter, &'static str> {
@@ -36,10 +47,8 @@ pub fn place(text: &str) -> Result<Place, &'static str> {
 /// A number that is not negative, times the factor of its unit.
 fn quantity(text: &str, factor: impl Fn(&str) -> Option<f64>) -> Option<f64> {
     let (number, unit) = text.split_at(text.trim_end_matches(char::is_alphabetic).len());
-    Some(
-        number.trim().parse::<f64>().ok().filter(|&number| number >= 0.0)?
-            * factor(&unit.to_ascii_lowercase())?,
-    )
+    let number = number.trim().parse::<f64>().ok().filter(|&number| number >= 0.0)?;
+    Some(number * factor(&unit.to_ascii_lowercase())?)
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -114,7 +114,7 @@ fn stop_signals() -> SigSet {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
     let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    let heeded =
+    let handled =
         [Signal::SIGHUP, Signal::SIGQUIT].into_iter().filter(|&it| ignored >> (it as i32 - 1) & 1 == 0);
-    heeded.chain([Signal::SIGTERM, Signal::SIGINT]).collect()
+    handled.chain([Signal::SIGTERM, Signal::SIGINT]).collect()
 }

@@ -6,7 +6,7 @@ use lunatik::debug::{Debugger, Ending, Motion, Notice, Place, Reason, Scope, Tar
 use lunatik::{Error, Result};
 
 use super::code::{self, Code, describe};
-use super::grammar::{self, Verb, mistake};
+use super::grammar::{self, Verb, invalid};
 use super::prompt::INTERRUPTED;
 use super::views;
 use crate::console::{self, Console};
@@ -54,7 +54,7 @@ impl Session {
     }
 
     fn frame(&self) -> Result<Place> {
-        self.place().ok_or_else(|| mistake("there is no frame, as the script is between events"))
+        self.place().ok_or_else(|| invalid("there is no frame, as the script is between events"))
     }
 
     pub fn mention_missing_source(&mut self) {
@@ -146,7 +146,7 @@ impl Session {
         Ok(())
     }
 
-    pub fn obey(&mut self, verb: Verb, rest: &str) -> Result<()> {
+    pub fn execute(&mut self, verb: Verb, rest: &str) -> Result<()> {
         let count =
             |default| if rest.is_empty() { Ok(default) } else { grammar::number(rest).map(|n| n as usize) };
         match verb {
@@ -173,17 +173,11 @@ impl Session {
             Verb::Set => {
                 let (name, value) = grammar::assignment(rest)?;
                 let scope = self.place().map_or(Scope::Globals, |_| Scope::Locals(self.selected));
-                self.say(&format!(
-                    "{name} = {}",
-                    views::value(&self.debugger.set_variable(scope, name, value)?)
-                ));
+                let variable = self.debugger.set_variable(scope, name, value)?;
+                self.say(&format!("{name} = {}", views::value(&variable)));
             }
-            Verb::Locals => {
-                self.frame().and_then(|_| self.show(Scope::Locals(self.selected), "no locals"))?
-            }
-            Verb::Operands => {
-                self.frame().and_then(|_| self.show(Scope::Operands(self.selected), "no operands"))?
-            }
+            Verb::Locals => self.show(Scope::Locals(self.selected), "no locals")?,
+            Verb::Operands => self.show(Scope::Operands(self.selected), "no operands")?,
             Verb::Globals => self.show(Scope::Globals, "no globals")?,
             Verb::Queue => self.say_all(self.debugger.queue()?.iter().map(views::queued), "no events wait"),
             Verb::Post => grammar::post(&self.debugger, rest)?,
@@ -228,10 +222,10 @@ impl Session {
         let known: Vec<_> = self.debugger.breakpoints()?.iter().map(|breakpoint| breakpoint.id).collect();
         let wanted = text.split_whitespace().map(grammar::number).collect::<Result<Vec<_>>>()?;
         if let Some(id) = wanted.iter().find(|id| !known.contains(id)) {
-            return Err(mistake(format!("there is no breakpoint {id}")));
+            return Err(invalid(format!("there is no breakpoint {id}")));
         }
-        let mut doomed = known.into_iter().filter(|id| wanted.is_empty() || wanted.contains(id));
-        doomed.try_for_each(|id| self.debugger.clear_breakpoint(id))
+        let mut chosen = known.into_iter().filter(|id| wanted.is_empty() || wanted.contains(id));
+        chosen.try_for_each(|id| self.debugger.clear_breakpoint(id))
     }
 
     fn frame_line(&self, index: usize) -> String {
@@ -241,8 +235,8 @@ impl Session {
     fn select(&mut self, index: Option<usize>) -> Result<()> {
         self.frame()?;
         let no_such = || match self.frames.len() {
-            1 => mistake("there is only frame 0"),
-            count => mistake(format!("the frames are 0 to {}", count - 1)),
+            1 => invalid("there is only frame 0"),
+            count => invalid(format!("the frames are 0 to {}", count - 1)),
         };
         (self.selected, self.listed) =
             (index.filter(|&it| it < self.frames.len()).ok_or_else(no_such)?, None);
@@ -256,10 +250,10 @@ impl Session {
         let file = place.as_ref().and_then(|place| place.file.clone()).or_else(|| files.first().cloned());
         let around = |line: u32| (line as usize).saturating_sub(6);
         if !text.is_empty() {
-            let usage = || Err(mistake("usage: list [[FILE:]LINE]"));
+            let usage = || Err(invalid("usage: list [[FILE:]LINE]"));
             let (name, line) = grammar::file_and_line(text).unwrap_or_else(usage)?;
             let find = |name| files.iter().find(|file| std::path::Path::new(file).ends_with(name)).cloned();
-            let absent = || mistake(format!("the script has no source {}", name.unwrap_or("file")));
+            let absent = || invalid(format!("the script has no source {}", name.unwrap_or("file")));
             return Ok((Some(name.map_or(file, find).ok_or_else(absent)?), around(line)));
         }
         match (self.listed.clone(), file.filter(|file| self.code.lines(file).is_some()), place) {
@@ -276,7 +270,7 @@ impl Session {
     fn list(&mut self, text: &str) -> Result<()> {
         let ((file, first), place) = (self.list_start(text)?, self.place());
         let shown: Vec<_> = if let Some(file) = &file {
-            let lines = self.code.lines(file).ok_or_else(|| mistake(format!("cannot read {file}")))?;
+            let lines = self.code.lines(file).ok_or_else(|| invalid(format!("cannot read {file}")))?;
             let next = place.filter(|place| place.file.as_ref() == Some(file)).and_then(|place| place.line);
             let show = |index: usize| {
                 views::source_line(index as u32 + 1, &lines[index], next == Some(index as u32 + 1))
@@ -294,7 +288,7 @@ impl Session {
     }
 
     fn name_a_body(&self, reason: &str) -> Error {
-        mistake(format!("{reason}; `disassemble` takes {}", self.debugger.description().bodies.join(", ")))
+        invalid(format!("{reason}; `disassemble` takes {}", self.debugger.description().bodies.join(", ")))
     }
 
     fn disassemble(&mut self, name: &str) -> Result<()> {
@@ -305,11 +299,8 @@ impl Session {
         };
         let chosen: Vec<_> = (0..).zip(&bodies).filter(|(number, body)| is_named(*number, body)).collect();
         if chosen.is_empty() {
-            return Err(self.name_a_body(if name.is_empty() {
-                "there is no frame"
-            } else {
-                "there is no such body"
-            }));
+            let reason = if name.is_empty() { "there is no frame" } else { "there is no such body" };
+            return Err(self.name_a_body(reason));
         }
         for (number, body) in chosen {
             self.say(&format!("{body}:"));

@@ -8,72 +8,47 @@ use mlua::LuaString;
 
 use crate::run::session;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Verb {
-    Break,
-    Delete,
-    Breakpoints,
-    Continue,
-    Step,
-    Next,
-    Finish,
-    StepInstruction,
-    Backtrace,
-    Frame,
-    Up,
-    Down,
-    List,
-    Disassemble,
-    Print,
-    Set,
-    Locals,
-    Globals,
-    Operands,
-    Queue,
-    Post,
-    Act,
-    Detach,
-    Quit,
-    Help,
-}
-
 /// The verb, its name and abbreviations, its arguments, and what it does.
 type Entry = (Verb, &'static [&'static str], &'static str, &'static str);
 
-const COMMANDS: &[Entry] = &[
-    (
-        Verb::Break,
-        &["break", "b", "br"],
-        "PLACE [if CONDITION]",
-        "stop at [FILE:]LINE, FUNCTION, EVENT or BODY+OFFSET",
-    ),
-    (Verb::Delete, &["delete", "d"], "[N...]", "remove these breakpoints, or all"),
-    (Verb::Breakpoints, &["breakpoints"], "", "list the breakpoints"),
-    (Verb::Continue, &["continue", "c", "run", "r"], "", "run on; Ctrl-C pauses"),
-    (Verb::Step, &["step", "s"], "", "run to the next statement, entering calls"),
-    (Verb::Next, &["next", "n"], "", "run to the next statement, over calls"),
-    (Verb::Finish, &["finish", "fin"], "", "run until the innermost function returns"),
-    (Verb::StepInstruction, &["stepi", "si"], "", "run one instruction"),
-    (Verb::Backtrace, &["backtrace", "bt", "where"], "", "list the frames"),
-    (Verb::Frame, &["frame", "f"], "[N]", "select a frame, or show the selected one"),
-    (Verb::Up, &["up"], "[N]", "select the caller"),
-    (Verb::Down, &["down"], "[N]", "select the callee"),
-    (Verb::List, &["list", "l"], "[[FILE:]LINE]", "show the source; again, the lines that follow"),
-    (Verb::Disassemble, &["disassemble", "disas"], "[BODY]", "show the bytecode of a function or handler"),
-    (Verb::Print, &["print", "p"], "EXPRESSION", "evaluate LSL, which may call pure builtins"),
-    (Verb::Set, &["set"], "NAME = EXPRESSION", "assign to a variable, or to a member such as v.x"),
-    (Verb::Locals, &["locals"], "", "show the frame's parameters and locals"),
-    (Verb::Globals, &["globals"], "", "show the globals"),
-    (Verb::Operands, &["operands"], "", "show the frame's stack, the deepest first"),
-    (Verb::Queue, &["queue"], "", "show the events that wait"),
-    (Verb::Post, &["post"], "EVENT [ARG...]", "queue an event; quote an argument that has spaces"),
-    (Verb::Act, &["/touch"], "[NAME]", "act as an avatar, as at the console of `run`; /help lists more"),
-    (Verb::Detach, &["detach"], "", "leave; a daemon's script goes on"),
-    (Verb::Quit, &["quit", "q", "exit"], "", "the same"),
-    (Verb::Help, &["help", "h"], "[COMMAND]", "show this; an empty line repeats a step"),
-];
+macro_rules! commands {
+    ($($verb:ident $names:tt $arguments:literal $help:literal;)+) => {
+        #[derive(Clone, Copy, PartialEq)]
+        pub enum Verb { $($verb),+ }
 
-pub fn mistake(message: impl Into<String>) -> Error {
+        const COMMANDS: &[Entry] = &[$((Verb::$verb, &$names, $arguments, $help)),+];
+    };
+}
+
+commands! {
+    Break ["break", "b", "br"] "PLACE [if CONDITION]" "stop at [FILE:]LINE, FUNCTION, EVENT or BODY+OFFSET";
+    Delete ["delete", "d"] "[N...]" "remove these breakpoints, or all";
+    Breakpoints ["breakpoints"] "" "list the breakpoints";
+    Continue ["continue", "c", "run", "r"] "" "run on; Ctrl-C pauses";
+    Step ["step", "s"] "" "run to the next statement, entering calls";
+    Next ["next", "n"] "" "run to the next statement, over calls";
+    Finish ["finish", "fin"] "" "run until the innermost function returns";
+    StepInstruction ["stepi", "si"] "" "run one instruction";
+    Backtrace ["backtrace", "bt", "where"] "" "list the frames";
+    Frame ["frame", "f"] "[N]" "select a frame, or show the selected one";
+    Up ["up"] "[N]" "select the caller";
+    Down ["down"] "[N]" "select the callee";
+    List ["list", "l"] "[[FILE:]LINE]" "show the source; again, the lines that follow";
+    Disassemble ["disassemble", "disas"] "[BODY]" "show the bytecode of a function or handler";
+    Print ["print", "p"] "EXPRESSION" "evaluate LSL, which may call pure builtins";
+    Set ["set"] "NAME = EXPRESSION" "assign to a variable, or to a member such as v.x";
+    Locals ["locals"] "" "show the frame's parameters and locals";
+    Globals ["globals"] "" "show the globals";
+    Operands ["operands"] "" "show the frame's stack, the deepest first";
+    Queue ["queue"] "" "show the events that wait";
+    Post ["post"] "EVENT [ARG...]" "queue an event; quote an argument that has spaces";
+    Act ["/touch"] "[NAME]" "act as an avatar, as at the console of `run`; /help lists more";
+    Detach ["detach"] "" "leave; a daemon's script goes on";
+    Quit ["quit", "q", "exit"] "" "the same";
+    Help ["help", "h"] "[COMMAND]" "show this; an empty line repeats a step";
+}
+
+pub fn invalid(message: impl Into<String>) -> Error {
     Error::Argument(message.into())
 }
 
@@ -87,11 +62,11 @@ fn find(word: &str) -> Result<&'static Entry> {
         return Ok(entry);
     }
     match COMMANDS.iter().filter(|entry| entry.1[0].starts_with(word)).collect::<Vec<_>>()[..] {
-        [] => Err(mistake(format!("there is no command {word:?}; `help` lists them"))),
+        [] => Err(invalid(format!("there is no command {word:?}; `help` lists them"))),
         [entry] => Ok(entry),
         ref several => {
             let names: Vec<_> = several.iter().map(|entry| entry.1[0]).collect();
-            Err(mistake(format!("{word:?} could be {}", names.join(" or "))))
+            Err(invalid(format!("{word:?} could be {}", names.join(" or "))))
         }
     }
 }
@@ -109,8 +84,8 @@ pub fn parse(line: &str) -> Result<(Verb, &str)> {
     let &(verb, names, arguments, _) = find(word)?;
     match (arguments, rest) {
         ("", "") => Ok((verb, rest)),
-        ("", _) => Err(mistake(format!("{} takes no arguments", names[0]))),
-        (_, "") if !arguments.starts_with('[') => Err(mistake(format!("usage: {} {arguments}", names[0]))),
+        ("", _) => Err(invalid(format!("{} takes no arguments", names[0]))),
+        (_, "") if !arguments.starts_with('[') => Err(invalid(format!("usage: {} {arguments}", names[0]))),
         _ => Ok((verb, rest)),
     }
 }
@@ -126,7 +101,7 @@ pub fn help(word: &str) -> Result<Vec<String>> {
 /// In decimal, or in hexadecimal after `0x`.
 pub fn number(text: &str) -> Result<u32> {
     let parsed = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u32::from_str_radix(hex, 16));
-    parsed.map_err(|_| mistake(format!("{text:?} is not a number from 0 to {}", u32::MAX)))
+    parsed.map_err(|_| invalid(format!("{text:?} is not a number from 0 to {}", u32::MAX)))
 }
 
 /// `[FILE:]LINE`, if it has that form.
@@ -150,22 +125,22 @@ pub fn split_condition(text: &str) -> Result<(&str, Option<&str>)> {
     let mut splits = text.match_indices("if").map(|(at, _)| (&text[..at], &text[at + 2..]));
     match splits.find(|(place, rest)| place.ends_with([' ', '\t']) && ends_word(rest)) {
         None => Ok((text, None)),
-        Some((_, "")) => Err(mistake("a condition must follow `if`")),
+        Some((_, "")) => Err(invalid("a condition must follow `if`")),
         Some((place, condition)) => Ok((place.trim(), Some(condition.trim()))),
     }
 }
 
 /// `[var] NAME = EXPRESSION`.
 pub fn assignment(text: &str) -> Result<(&str, &str)> {
-    let (name, value) = text.split_once('=').ok_or_else(|| mistake("usage: set NAME = EXPRESSION"))?;
+    let (name, value) = text.split_once('=').ok_or_else(|| invalid("usage: set NAME = EXPRESSION"))?;
     let name = name.trim();
     Ok((name.strip_prefix("var ").map_or(name, str::trim), value.trim()))
 }
 
 /// Posts `EVENT [ARG...]`, whose words are quoted as in a shell.
 pub fn post(debugger: &Debugger, text: &str) -> Result<()> {
-    let words = shlex::split(text).ok_or_else(|| mistake("a quotation is not closed"))?;
-    let (event, arguments) = words.split_first().ok_or_else(|| mistake("usage: post EVENT [ARG...]"))?;
+    let words = shlex::split(text).ok_or_else(|| invalid("a quotation is not closed"))?;
+    let (event, arguments) = words.split_first().ok_or_else(|| invalid("usage: post EVENT [ARG...]"))?;
     debugger.post(event, arguments)
 }
 
@@ -173,10 +148,10 @@ pub fn post(debugger: &Debugger, text: &str) -> Result<()> {
 pub fn act(debugger: &Debugger, line: &str) -> Result<()> {
     let state = debugger.state().filter(|state| state.has_world());
     let state =
-        state.ok_or_else(|| mistake("there is no avatar in a daemon or without the world; use `post`"))?;
+        state.ok_or_else(|| invalid("there is no avatar in a daemon or without the world; use `post`"))?;
     match session::call::<(Option<f64>, Option<LuaString>)>(state, "enter", line)? {
-        (_, Some(refusal)) => Err(mistake(refusal.to_string_lossy())),
-        (Some(_), _) => Err(mistake("the debugger does not wait; let the script continue")),
+        (_, Some(refusal)) => Err(invalid(refusal.to_string_lossy())),
+        (Some(_), _) => Err(invalid("the debugger does not wait; let the script continue")),
         // So that what other scripts answer, such as a dialog, is there before the next command.
         _ => state.run_ready(Duration::from_secs(1)).map(drop),
     }

@@ -15,9 +15,9 @@ use std::process::ExitCode;
 use clap::Args;
 use lunatik::control::SocketPath;
 use lunatik::debug::{Debugger, Launch};
-use lunatik::{Error, LoadOptions, Result, SNAPSHOT_MAGIC, Settings, Source};
+use lunatik::{ClockKind, Error, Result, SNAPSHOT_MAGIC, Settings, Source};
 
-use crate::args::{Clock, Engine, Given, Language, is_named_like_source};
+use crate::args::{CLOCKS, Engine, Given, Language, is_named_like_source, one_of};
 use crate::snapshot_file;
 
 #[derive(Args)]
@@ -32,8 +32,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     script: Option<String>,
     /// How time passes
-    #[arg(long, value_enum, default_value_t = Clock::Real)]
-    clock: Clock,
+    #[arg(long, value_parser = one_of(CLOCKS), default_value = "real")]
+    clock: ClockKind,
     /// Leave out the headless world, so that only glue supplies its builtins
     #[arg(long)]
     no_world: bool,
@@ -88,8 +88,8 @@ impl Arguments {
         Debugger::launch(Launch {
             sources,
             script,
-            settings: Settings { clock: clock.into(), world: !no_world, ..engine.settings(0) },
-            options: LoadOptions { language: language.into(), ..LoadOptions::default() },
+            settings: Settings { clock, world: !no_world, ..engine.settings(0) },
+            options: language.into(),
         })
     }
 }

@@ -12,7 +12,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
 use super::commands::Session;
-use super::grammar::{self, Verb, mistake};
+use super::grammar::{self, Verb, invalid};
 use crate::console;
 
 /// If a Ctrl-C has had no answer for this long, another ends the process.
@@ -23,7 +23,7 @@ const LINE_KIB: usize = 1024;
 pub(super) static INTERRUPTED: Mutex<Option<Instant>> = Mutex::new(None);
 
 pub fn run(open: impl FnOnce() -> Result<Debugger>) -> Result<ExitCode> {
-    let unusable = |error| mistake(format!("cannot read commands: {error}"));
+    let unusable = |error| invalid(format!("cannot read commands: {error}"));
     let (debugger, mut editor) = if io::stdin().is_terminal() {
         let debugger = open_under_signals(open).map_err(|error| unusable(error.into()))??;
         // Lines that are pasted are then taken one by one.
@@ -35,7 +35,7 @@ pub fn run(open: impl FnOnce() -> Result<Debugger>) -> Result<ExitCode> {
     let mut session = Session::new(debugger);
     session.mention_missing_source();
     session.await_stop(false)?;
-    let (mut repeated, mut is_well) = (None, true);
+    let (mut repeated, mut succeeded) = (None, true);
     while session.is_alive() {
         *INTERRUPTED.lock() = None;
         let Some(line) = read_line(editor.as_mut()).map_err(unusable)? else { break };
@@ -53,15 +53,15 @@ pub fn run(open: impl FnOnce() -> Result<Debugger>) -> Result<ExitCode> {
             use Verb::{Continue, Down, Finish, List, Next, Step, StepInstruction, Up};
             repeated = Some(verb)
                 .filter(|it| [Continue, Step, Next, Finish, StepInstruction, List, Up, Down].contains(it));
-            session.obey(verb, rest)
+            session.execute(verb, rest)
         });
         if let Err(error) = obeyed {
             console::report_error(&error);
-            is_well &= editor.is_some();
+            succeeded &= editor.is_some();
         }
     }
-    is_well &= !matches!(session.ending, Some(Ending::Faulted(_) | Ending::Lost(_)));
-    Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    succeeded &= !matches!(session.ending, Some(Ending::Faulted(_) | Ending::Lost(_)));
+    Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Threads inherit the mask: so SIGINT goes only to the one that waits for it, and SIGWINCH to the editor's.

@@ -27,19 +27,19 @@ const DEFAULT_TIME: Duration = Duration::from_secs(5);
 #[command(mut_arg("paths", |paths| paths.help("What `run` takes, or else one STATE[/NAME] of the daemon's")))]
 #[command(mut_arg("limit", |limit| limit.help("Stop after this long, such as 10s [default for a state: 5s]")))]
 pub struct Arguments {
+    #[command(flatten)]
+    report: Report,
+    #[command(flatten)]
+    run: run::Arguments,
+}
+
+#[derive(Args)]
+struct Report {
     /// Print a JSON object, with every row. What scripts say then goes to standard error
     #[arg(long)]
     json: bool,
     /// Also write a flame graph
     #[arg(long, value_name = "FILE")]
-    svg: Option<PathBuf>,
-    #[command(flatten)]
-    run: run::Arguments,
-}
-
-/// What is to become of the profile.
-struct Report {
-    json: bool,
     svg: Option<PathBuf>,
 }
 
@@ -69,12 +69,7 @@ fn unwritable(path: &Path, error: io::Error) -> Error {
     Error::Argument(format!("cannot write {}: {error}", path.display()))
 }
 
-pub fn profile(
-    socket: &SocketPath,
-    Arguments { json, svg, run }: Arguments,
-    given: &Given,
-) -> Result<ExitCode> {
-    let report = Report { json, svg };
+pub fn profile(socket: &SocketPath, Arguments { report, run }: Arguments, given: &Given) -> Result<ExitCode> {
     report.check()?;
     let Some(place) = live_place(&run.paths) else { return of_files(run, report) };
     if let Some(stray) = given.other_than(&["paths", "limit", "json", "svg"]) {
@@ -113,7 +108,7 @@ fn live_place(paths: &[PathBuf]) -> Option<args::Place> {
 
 fn of_files(mut arguments: run::Arguments, report: Report) -> Result<ExitCode> {
     arguments.no_console = !arguments.console;
-    let output = report.json.then(|| Box::new(Aside) as Box<dyn Output>);
+    let output = report.json.then(|| Box::new(ToStderr) as Box<dyn Output>);
     let recording = Arc::new(Mutex::new(None::<Profiler>));
     // Either Ctrl-C or the run's end reports the profile. The lock keeps the other from exiting meanwhile.
     let shared = recording.clone();
@@ -135,9 +130,9 @@ fn of_files(mut arguments: run::Arguments, report: Report) -> Result<ExitCode> {
 }
 
 /// Keeps standard output for the JSON.
-struct Aside;
+struct ToStderr;
 
-impl Output for Aside {
+impl Output for ToStderr {
     fn line(&mut self, _script: Option<&Arc<str>>, text: &str) {
         console::report_line(text);
     }

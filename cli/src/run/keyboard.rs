@@ -80,7 +80,7 @@ impl Keyboard {
         // The editor's handler for a resized window must run on the editor's thread.
         let _ = SigSet::from(Signal::SIGWINCH).thread_block();
         if printer.is_some() {
-            console::hold_back();
+            console::start_deferring();
         }
         Ok(Self { inputs, terminal: Some(Terminal { prompts, printer, editor, modes }) })
     }
@@ -106,7 +106,7 @@ impl Keyboard {
 
 impl Terminal {
     fn show_output(&self) {
-        if let Some((printer, text)) = self.printer.as_ref().zip(console::take_held()) {
+        if let Some((printer, text)) = self.printer.as_ref().zip(console::take_deferred()) {
             // This fails only once the editor has ended.
             let _ = printer.borrow_mut().print(text);
         }
@@ -115,7 +115,7 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        let mut rest = console::stop_holding();
+        let mut rest = console::stop_deferring();
         if !self.editor.is_finished() {
             thread::sleep(FINAL_DRAW_DELAY);
             rest.insert_str(0, if self.printer.is_some() { "\r\x1b[K" } else { "\n" });

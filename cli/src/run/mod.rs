@@ -10,10 +10,10 @@ use std::time::Duration;
 
 use clap::Args;
 use lunatik::report::ScriptActivity;
-use lunatik::{ClockKind, Error, LoadOptions, Output, Registry, Result, Settings, State};
+use lunatik::{ClockKind, Error, Output, Registry, Result, Settings, State};
 use mlua::{Function, Lua, LuaString};
 
-use crate::args::{Clock, Engine, Language, duration};
+use crate::args::{CLOCKS, Engine, Language, duration, one_of};
 use crate::console::{self, Console};
 
 #[derive(Args)]
@@ -26,8 +26,8 @@ pub struct Arguments {
     #[arg(long = "for", value_name = "DURATION", value_parser = duration)]
     pub limit: Option<Duration>,
     /// How time passes
-    #[arg(long, value_enum, default_value_t = Clock::Real)]
-    pub clock: Clock,
+    #[arg(long, value_parser = one_of(CLOCKS), default_value = "real")]
+    pub clock: ClockKind,
     /// Open the console even off a terminal, and take its lines from standard input
     #[arg(long, overrides_with = "no_console")]
     pub console: bool,
@@ -62,31 +62,19 @@ pub fn run_with(
     output: Option<Box<dyn Output>>,
     prepare: impl FnOnce(&State) -> Result<()>,
 ) -> Result<ExitCode> {
-    let Arguments {
-        paths,
-        limit,
-        clock,
-        console,
-        no_console,
-        trace,
-        worn,
-        no_world,
-        perf_map,
-        language,
-        engine,
-    } = arguments;
-    let reads_input = paths.iter().any(|path| path == Path::new("-"));
+    let Arguments { limit, clock, console, no_console, trace, no_world, perf_map, .. } = arguments;
+    let reads_input = arguments.paths.iter().any(|path| path == Path::new("-"));
     if console && reads_input {
         return Err(Error::Argument(
             "standard input cannot hold both a script and the console's lines".into(),
         ));
     }
-    let settings = Settings { clock: clock.into(), world: !no_world, perf_map, ..engine.settings(0) };
+    let settings = Settings { clock, world: !no_world, perf_map, ..arguments.engine.settings(0) };
     let has_terminal = keyboard::is_foreground_terminal() && io::stdout().is_terminal();
     let offers_console =
         has_terminal && settings.clock == ClockKind::Real && !(no_console || no_world || reads_input);
 
-    let sources = language.sources(&paths)?;
+    let sources = arguments.language.sources(&arguments.paths)?;
     let registry = Registry::new(settings)?;
     // A trace is on standard error, and the two streams must keep their order.
     let output =
@@ -96,13 +84,13 @@ pub fn run_with(
     if trace {
         state.lock()?.with_lua(start_trace)?;
     }
-    state.lock()?.load(&sources, &LoadOptions { language: language.into(), ..LoadOptions::default() })?;
-    if let Some(point) = worn {
+    state.lock()?.load(&sources, &arguments.language.into())?;
+    if let Some(point) = arguments.worn {
         session::call::<()>(&state, "wear_all", point)?;
     }
-    let mut is_well = true;
+    let mut succeeded = true;
     if console || offers_console {
-        is_well = session::hold(&state, limit, console, has_terminal)?;
+        succeeded = session::run(&state, limit, console, has_terminal)?;
     } else {
         state.run(limit)?;
     }
@@ -111,7 +99,7 @@ pub fn run_with(
     }
     // The output is flushed, and the process is about to end: freeing everything first would only take time.
     std::mem::forget(registry);
-    Ok(if is_well && state.info().faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if succeeded && state.info().faults == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 fn start_trace(lua: &Lua) -> mlua::Result<()> {

@@ -12,7 +12,7 @@ use super::keyboard::{Input, Keyboard};
 use crate::console;
 
 /// The events that somebody at the console can raise.
-const INVITATIONS: [&str; 8] =
+const USER_EVENTS: [&str; 8] =
     ["touch_start", "touch", "touch_end", "listen", "changed", "attach", "money", "run_time_permissions"];
 /// How often the console looks for input and shows output while scripts run.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -29,19 +29,19 @@ pub fn call<R: FromLuaMulti>(state: &State, name: &str, arguments: impl IntoLuaM
 
 /// Runs the state with a console: at once if `is_forced`, else for as long as a script could be reached.
 /// Returns false if a piped line was refused.
-pub fn hold(state: &State, limit: Option<Duration>, is_forced: bool, has_terminal: bool) -> Result<bool> {
+pub fn run(state: &State, limit: Option<Duration>, is_forced: bool, has_terminal: bool) -> Result<bool> {
     let end = limit.map_or(Duration::MAX, |limit| state.time().saturating_add(limit));
-    let mut session = Session { state, end, is_forced, is_well: true };
-    let held = session.await_invitation().and_then(|is_invited| match has_terminal {
-        _ if !is_invited => Ok(()),
-        true => session.converse(),
-        false => session.obey(),
+    let mut session = Session { state, end, is_forced, succeeded: true };
+    let outcome = session.run_until_reachable().and_then(|is_reachable| match has_terminal {
+        _ if !is_reachable => Ok(()),
+        true => session.interact(),
+        false => session.read_piped(),
     });
-    match held {
+    match outcome {
         // The state has moved, or is on its way.
-        Err(_) if state.is_closed() => Ok(session.is_well),
-        Err(Error::Away { .. }) => state.run(limit.map(|_| session.left())).map(|()| session.is_well),
-        held => held.map(|()| session.is_well),
+        Err(_) if state.is_closed() => Ok(session.succeeded),
+        Err(Error::Away { .. }) => state.run(limit.map(|_| session.left())).map(|()| session.succeeded),
+        outcome => outcome.map(|()| session.succeeded),
     }
 }
 
@@ -49,7 +49,7 @@ struct Session<'a> {
     state: &'a State,
     end: Duration,
     is_forced: bool,
-    is_well: bool,
+    succeeded: bool,
 }
 
 impl Session<'_> {
@@ -57,15 +57,15 @@ impl Session<'_> {
         self.end.saturating_sub(self.state.time())
     }
 
-    fn is_inviting(&self) -> Result<bool> {
-        Ok(self.is_forced || self.state.lock()?.handles_any(&INVITATIONS))
+    fn is_reachable(&self) -> Result<bool> {
+        Ok(self.is_forced || self.state.lock()?.handles_any(&USER_EVENTS))
     }
 
     /// Runs the state until somebody could reach a script, or else to its end.
-    fn await_invitation(&self) -> Result<bool> {
+    fn run_until_reachable(&self) -> Result<bool> {
         loop {
             let outlook = self.state.run_ready(POLL_INTERVAL)?;
-            if self.is_inviting()? {
+            if self.is_reachable()? {
                 return Ok(true);
             } else if outlook.is_over() || self.left().is_zero() {
                 return Ok(false);
@@ -76,9 +76,9 @@ impl Session<'_> {
 
     /// Gives how long the line asks to wait, or nothing if it was refused.
     fn enter(&self, line: &str) -> Result<Option<Duration>> {
-        let (seconds, mistake): (Option<f64>, Option<LuaString>) = call(self.state, "enter", line)?;
-        let mistake = mistake.inspect(|mistake| console::report(&mistake.to_string_lossy()));
-        Ok(mistake.is_none().then(|| Duration::from_secs_f64(seconds.unwrap_or_default())))
+        let (seconds, problem): (Option<f64>, Option<LuaString>) = call(self.state, "enter", line)?;
+        let problem = problem.inspect(|problem| console::report(&problem.to_string_lossy()));
+        Ok(problem.is_none().then(|| Duration::from_secs_f64(seconds.unwrap_or_default())))
     }
 
     fn prompt(&self) -> Result<String> {
@@ -98,25 +98,25 @@ impl Session<'_> {
         }
     }
 
-    fn calm_down(&self) -> Result<()> {
+    fn settle(&self) -> Result<()> {
         self.pass(SETTLE_TIMEOUT, |outlook| Ok(outlook.is_over() || call(self.state, "is_calm", ())?))
     }
 
     /// Waits for the keyboard, but not beyond the state's next work.
     fn listen(&self, keyboard: &Keyboard, most: Duration) -> Result<Option<Input>> {
         let outlook = self.state.run_ready(POLL_INTERVAL)?;
-        if outlook.is_over() && !self.is_inviting()? {
+        if outlook.is_over() && !self.is_reachable()? {
             return Ok(Some(Input::Leave));
         }
         let due_in = outlook.due_in.filter(|_| !self.state.has_virtual_clock()).unwrap_or(Duration::MAX);
-        let news_in = if outlook.expects_news { POLL_INTERVAL } else { Duration::MAX };
-        Ok(keyboard.read(due_in.min(news_in).min(most).min(self.left())))
+        let poll_in = if outlook.expects_news { POLL_INTERVAL } else { Duration::MAX };
+        Ok(keyboard.read(due_in.min(poll_in).min(most).min(self.left())))
     }
 
     /// Takes lines from a pipe or file, each when the world has dealt with the last.
-    fn obey(&mut self) -> Result<()> {
+    fn read_piped(&mut self) -> Result<()> {
         let keyboard = Keyboard::piped()?;
-        self.calm_down()?;
+        self.settle()?;
         while !self.left().is_zero() {
             // A virtual clock must not notice how long a line takes to come.
             let input = match self.state.has_virtual_clock() {
@@ -132,9 +132,9 @@ impl Session<'_> {
                 Some(Input::Line(line)) => {
                     match self.enter(&line)? {
                         Some(time) => self.pass(time, |_| Ok(false))?,
-                        None => self.is_well = false,
+                        None => self.succeeded = false,
                     }
-                    self.calm_down()?;
+                    self.settle()?;
                 }
             }
         }
@@ -142,27 +142,27 @@ impl Session<'_> {
     }
 
     /// Takes lines from a person, who can leave even while `/wait` holds back the next.
-    fn converse(&mut self) -> Result<()> {
+    fn interact(&mut self) -> Result<()> {
         if self.state.has_virtual_clock() {
-            self.calm_down()?;
+            self.settle()?;
         }
         let prompt = self.prompt()?;
         console::report(&"type to chat; /help lists the commands, and Ctrl-D leaves");
         let keyboard = Keyboard::terminal(prompt)?;
-        let (mut lines, mut held_until) = (VecDeque::<String>::new(), Duration::ZERO);
+        let (mut lines, mut waits_until) = (VecDeque::<String>::new(), Duration::ZERO);
         while !self.left().is_zero() {
-            let held_for = held_until.saturating_sub(self.state.time());
-            if let Some(line) = held_for.is_zero().then(|| lines.pop_front()).flatten() {
+            let wait = waits_until.saturating_sub(self.state.time());
+            if let Some(line) = wait.is_zero().then(|| lines.pop_front()).flatten() {
                 let time = self.enter(&line)?.unwrap_or_default();
-                held_until = self.state.time() + time;
+                waits_until = self.state.time() + time;
                 if self.state.has_virtual_clock() {
-                    self.pass(time, |_| Ok(false)).and_then(|()| self.calm_down())?;
+                    self.pass(time, |_| Ok(false)).and_then(|()| self.settle())?;
                 }
                 self.state.run_ready(POLL_INTERVAL)?;
                 keyboard.go_on(self.prompt()?);
                 continue;
             }
-            match self.listen(&keyboard, if lines.is_empty() { Duration::MAX } else { held_for })? {
+            match self.listen(&keyboard, if lines.is_empty() { Duration::MAX } else { wait })? {
                 None => {}
                 Some(Input::Line(line)) => lines.push_back(line),
                 Some(Input::Leave | Input::End) => break,

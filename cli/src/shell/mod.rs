@@ -42,7 +42,7 @@ pub fn open(socket: SocketPath, name: Option<String>, number: Option<u64>) -> Re
     })?;
     let session = Session { socket, state, in_progress: Arc::default() };
     if io::stdin().is_terminal() {
-        converse(&session).map_err(|error| Error::Argument(format!("cannot use the terminal: {error}")))
+        interact(&session).map_err(|error| Error::Argument(format!("cannot use the terminal: {error}")))
     } else {
         session.run(&Source::read("-".as_ref())?.bytes)
     }
@@ -57,15 +57,11 @@ struct Session {
 }
 
 impl Session {
-    fn swap_in_progress(&self, new: Option<HangUp>) -> Option<HangUp> {
-        std::mem::replace(&mut self.in_progress.lock(), new)
-    }
-
     fn evaluate(&self, code: &[u8], lines: &mut Vec<String>) -> Result<()> {
         let mut client = Client::connect(&self.socket)?;
-        self.swap_in_progress(Some(client.hang_up_handle()?));
+        *self.in_progress.lock() = Some(client.hang_up_handle()?);
         let result = client.eval(&self.state, code, lines);
-        let was_interrupted = self.swap_in_progress(None).is_none();
+        let was_interrupted = self.in_progress.lock().take().is_none();
         result.map_err(|error| if was_interrupted { Error::Abandoned } else { error })
     }
 
@@ -84,14 +80,14 @@ impl Session {
             // The editor's handler for a resized window must run on the editor's thread.
             let _ = SigSet::from(Signal::SIGWINCH).thread_block();
             while interrupt.wait().is_ok() {
-                session.swap_in_progress(None).inspect(HangUp::hang_up);
+                session.in_progress.lock().take().inspect(HangUp::hang_up);
             }
         };
         std::thread::Builder::new().spawn(wait).map(drop)
     }
 }
 
-fn converse(session: &Session) -> rustyline::Result<()> {
+fn interact(session: &Session) -> rustyline::Result<()> {
     session.hang_up_on_interrupt()?;
     let config = Config::builder().completion_type(CompletionType::List).max_history_size(HISTORY_ENTRIES)?;
     let mut editor = Editor::<Names, FileHistory>::with_config(config.build())?;

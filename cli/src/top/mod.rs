@@ -8,7 +8,8 @@ use std::io::{self, IsTerminal};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use lunatik::control::{Client, SocketPath};
 use lunatik::observe::{Column, MAX_ROWS, Overview};
@@ -17,7 +18,7 @@ use nix::sys::signal::{SigSet, Signal};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyModifiers};
 
-use self::view::View;
+use self::view::{COLUMNS, View};
 use crate::console::Console;
 use crate::listing;
 
@@ -32,8 +33,9 @@ pub struct Arguments {
     /// The state [default: all]
     state: Option<String>,
     /// What to sort by
-    #[arg(long, value_enum, value_name = "COLUMN", default_value_t = Sort::Cpu)]
-    sort: Sort,
+    #[arg(long, value_name = "COLUMN", default_value = "cpu")]
+    #[arg(value_parser = PossibleValuesParser::new(COLUMNS.map(|it| it.1)).map(column))]
+    sort: Column,
     /// Print one sample as a JSON object
     #[arg(long)]
     json: bool,
@@ -42,29 +44,8 @@ pub struct Arguments {
     rows: u32,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Sort {
-    Cpu,
-    Events,
-    Queued,
-    Dropped,
-    Memory,
-    Peak,
-    Name,
-}
-
-impl From<Sort> for Column {
-    fn from(sort: Sort) -> Self {
-        match sort {
-            Sort::Cpu => Self::Cpu,
-            Sort::Events => Self::Events,
-            Sort::Queued => Self::Queued,
-            Sort::Dropped => Self::Dropped,
-            Sort::Memory => Self::Memory,
-            Sort::Peak => Self::Peak,
-            Sort::Name => Self::Name,
-        }
-    }
+fn column(name: String) -> Column {
+    COLUMNS.iter().find(|it| it.1 == name).expect("clap has checked the name").0
 }
 
 /// The order and the number of the rows that are wanted.
@@ -76,8 +57,8 @@ enum Input {
     Signal,
 }
 
-pub fn top(socket: SocketPath, Arguments { state, sort, json, rows }: Arguments) -> Result<()> {
-    let (mut daemon, by) = (Client::connect(&socket)?, sort.into());
+pub fn top(socket: SocketPath, Arguments { state, sort: by, json, rows }: Arguments) -> Result<()> {
+    let mut daemon = Client::connect(&socket)?;
     let first = daemon.overview(state.as_deref(), by, rows)?;
     if json || !io::stdout().is_terminal() {
         thread::sleep(INTERVAL);
@@ -91,12 +72,12 @@ pub fn top(socket: SocketPath, Arguments { state, sort, json, rows }: Arguments)
     stop.thread_block().expect("these are valid signals");
     let unusable = |error| Error::Argument(format!("cannot use the terminal: {error}"));
     let mut terminal = ratatui::try_init().map_err(unusable)?;
-    let ((sender, inputs), (ask, queries)) = (unbounded(), unbounded());
+    let ((sender, inputs), (query_sender, queries)) = (unbounded(), unbounded());
     let (signals, keys) = (sender.clone(), sender.clone());
     thread::spawn(move || stop.wait().is_ok() && signals.send(Input::Signal).is_ok());
     thread::spawn(move || while keys.send(Input::Terminal(event::read())).is_ok() {});
     thread::spawn(move || follow(&socket, daemon, state.as_deref(), (by, rows), &queries, &sender));
-    let shown = show(&mut terminal, View::new(first, by), &inputs, &ask);
+    let shown = show(&mut terminal, View::new(first, by), &inputs, &query_sender);
     shown.and(terminal.show_cursor()).and(ratatui::try_restore()).map_err(unusable)
 }
 
@@ -129,18 +110,18 @@ fn show(
     terminal: &mut DefaultTerminal,
     mut view: View,
     inputs: &Receiver<Input>,
-    ask: &Sender<Query>,
+    queries: &Sender<Query>,
 ) -> io::Result<()> {
     let (mut asked, mut heard) = (None, Instant::now());
     loop {
         if heard.elapsed() > STALE_TIMEOUT {
-            view.trouble = Some("the daemon does not answer".into());
+            view.error = Some("the daemon does not answer".into());
         }
         terminal.draw(|frame| view.draw(frame))?;
         let query = (view.by, view.rows_wanted());
         if asked.replace(query) != Some(query) {
             // The thread that asks outlasts this loop.
-            let _ = ask.send(query);
+            let _ = queries.send(query);
         }
         match inputs.recv_timeout(INTERVAL) {
             Ok(Input::Overview(overview)) => {
@@ -148,15 +129,11 @@ fn show(
                 view.update(overview);
             }
             Ok(Input::Terminal(event)) => {
-                match event?.as_key_press_event().map(|key| (key.code, key.modifiers)) {
-                    Some(
-                        (KeyCode::Char('q') | KeyCode::Esc, _)
-                        | (KeyCode::Char('c' | 'd'), KeyModifiers::CONTROL),
-                    ) => {
-                        return Ok(());
-                    }
-                    Some((key, _)) => view.press(key),
-                    None => {}
+                let Some(key) = event?.as_key_press_event() else { continue };
+                match key.code {
+                    KeyCode::Char('q') | KeyCode::Esc => return Ok(()),
+                    KeyCode::Char('c' | 'd') if key.modifiers == KeyModifiers::CONTROL => return Ok(()),
+                    code => view.press(code),
                 }
             }
             Ok(Input::Signal) => return Ok(()),

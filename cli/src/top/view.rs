@@ -12,21 +12,22 @@ use ratatui::widgets::{Cell, Row, Table};
 use crate::console::escape;
 use crate::listing::{table, word};
 
-/// Each column that sorts, in order, with its key.
-const KEYS: [(Column, char); 7] = [
-    (Column::Name, 'n'),
-    (Column::Cpu, 'c'),
-    (Column::Events, 'e'),
-    (Column::Queued, 'u'),
-    (Column::Dropped, 'd'),
-    (Column::Memory, 'm'),
-    (Column::Peak, 'p'),
+/// Each column that sorts, in order, with its name for `--sort` and its key.
+pub const COLUMNS: [(Column, &str, char); 7] = [
+    (Column::Name, "name", 'n'),
+    (Column::Cpu, "cpu", 'c'),
+    (Column::Events, "events", 'e'),
+    (Column::Queued, "queued", 'u'),
+    (Column::Dropped, "dropped", 'd'),
+    (Column::Memory, "memory", 'm'),
+    (Column::Peak, "peak", 'p'),
 ];
 const HELP: &str = "q:quit  Tab:table  sort n:name c:cpu e:events u:queue d:drops m:memory p:peak";
-const STATE_TITLES: Cells<&str> =
-    ["STATE", "CPU%", "EVENTS/S", "QUEUE", "DROPS", "MEMORY", "PEAK", "SCRIPTS", "ACTIVITY"];
-const SCRIPT_TITLES: Cells<&str> =
-    ["SCRIPT", "CPU%", "EVENTS/S", "QUEUE", "DROPS", "MEMORY", "PEAK", "TIER", "ACTIVITY"];
+/// Of the states, and of the scripts.
+const TITLES: [Cells<&str>; 2] = [
+    ["STATE", "CPU%", "EVENTS/S", "QUEUE", "DROPS", "MEMORY", "PEAK", "SCRIPTS", "ACTIVITY"],
+    ["SCRIPT", "CPU%", "EVENTS/S", "QUEUE", "DROPS", "MEMORY", "PEAK", "TIER", "ACTIVITY"],
+];
 /// The name has at least its width, and columns that do not fit are left off the end.
 const WIDTHS: Cells<u16> = [16, 5, 8, 6, 6, 7, 7, 7, 8];
 const WIDEST_NAME: u16 = 48;
@@ -66,8 +67,8 @@ fn script_cells(script: &ScriptLoad) -> Cells {
 }
 
 pub fn plain(overview: &Overview) -> String {
-    let states = [STATE_TITLES.map(String::from)].into_iter().chain(overview.states.iter().map(state_cells));
-    let titles = [Cells::default(), SCRIPT_TITLES.map(String::from)];
+    let states = [TITLES[0].map(String::from)].into_iter().chain(overview.states.iter().map(state_cells));
+    let titles = [Cells::default(), TITLES[1].map(String::from)];
     table(states.chain(titles).chain(overview.scripts.iter().map(script_cells)))
 }
 
@@ -81,7 +82,7 @@ pub struct View {
     overview: Overview,
     pub by: Column,
     /// Why the overview is old.
-    pub trouble: Option<String>,
+    pub error: Option<String>,
     /// Of the states, and of the scripts.
     scrolls: [Scroll; 2],
     focus: usize,
@@ -89,11 +90,11 @@ pub struct View {
 
 impl View {
     pub fn new(overview: Overview, by: Column) -> Self {
-        Self { overview, by, trouble: None, scrolls: Default::default(), focus: 1 }
+        Self { overview, by, error: None, scrolls: Default::default(), focus: 1 }
     }
 
     pub fn update(&mut self, overview: Result<Overview>) {
-        self.trouble = overview.map(|overview| self.overview = overview).err().map(|error| error.to_string());
+        self.error = overview.map(|overview| self.overview = overview).err().map(|error| error.to_string());
     }
 
     pub fn rows_wanted(&self) -> u32 {
@@ -112,7 +113,9 @@ impl View {
             KeyCode::End => *first = MAX_ROWS,
             KeyCode::Tab => self.focus = 1 - self.focus,
             _ => {
-                let Some(&(by, _)) = KEYS.iter().find(|(_, letter)| key.is_char(*letter)) else { return };
+                let Some(&(by, ..)) = COLUMNS.iter().find(|(.., letter)| key.is_char(*letter)) else {
+                    return;
+                };
                 (self.by, self.scrolls) = (by, Default::default());
                 self.overview.arrange(by, MAX_ROWS);
             }
@@ -122,13 +125,13 @@ impl View {
     pub fn draw(&mut self, frame: &mut Frame) {
         let (area, Overview { state_count, script_count, states, scripts }) = (frame.area(), &self.overview);
         let state_rows = (*state_count).min((area.height / 4).into()) as u16;
-        let is_roomy = u16::from(area.height >= 10);
+        let is_tall = u16::from(area.height >= 10);
         let [title, upper, _, lower, help] = area.layout(&Layout::vertical([
             Constraint::Length(1),
-            Constraint::Length(is_roomy * (state_rows + 1)),
-            Constraint::Length(is_roomy),
+            Constraint::Length(is_tall * (state_rows + 1)),
+            Constraint::Length(is_tall),
             Constraint::Fill(1),
-            Constraint::Length(is_roomy),
+            Constraint::Length(is_tall),
         ]));
         let mut ranges = Vec::new();
         for ((scroll, area), count) in
@@ -144,38 +147,19 @@ impl View {
                 _ => count.to_string(),
             });
         }
-        let heading = match &self.trouble {
-            Some(trouble) => Line::from(escape(trouble, &[]).into_owned()).red().bold(),
+        let heading = match &self.error {
+            Some(error) => Line::from(escape(error, &[]).into_owned()).red().bold(),
             None => {
                 Line::from(format!("lunatik top   states: {}   scripts: {}", ranges[0], ranges[1])).bold()
             }
         };
         frame.render_widget(heading, title);
-        self.draw_table(
-            frame,
-            upper,
-            0,
-            STATE_TITLES,
-            states.iter().skip(self.scrolls[0].first).map(state_cells),
-        );
-        self.draw_table(
-            frame,
-            lower,
-            1,
-            SCRIPT_TITLES,
-            scripts.iter().skip(self.scrolls[1].first).map(script_cells),
-        );
+        self.draw_table(frame, upper, 0, states.iter().skip(self.scrolls[0].first).map(state_cells));
+        self.draw_table(frame, lower, 1, scripts.iter().skip(self.scrolls[1].first).map(script_cells));
         frame.render_widget(Line::from(HELP).dim(), help);
     }
 
-    fn draw_table(
-        &self,
-        frame: &mut Frame,
-        area: Rect,
-        number: usize,
-        titles: Cells<&str>,
-        rows: impl Iterator<Item = Cells>,
-    ) {
+    fn draw_table(&self, frame: &mut Frame, area: Rect, number: usize, rows: impl Iterator<Item = Cells>) {
         let needed = |count: usize| WIDTHS[..count].iter().map(|width| width + 1).sum::<u16>() - 1;
         let count = (2..=WIDTHS.len()).rev().find(|&count| needed(count) <= area.width).unwrap_or(1);
         let mut widths = WIDTHS[..count].to_vec();
@@ -185,17 +169,17 @@ impl View {
             let line = Line::from(escape(text, &[]).into_owned());
             Cell::from(if (1..WIDTHS.len() - 1).contains(&column) { line.right_aligned() } else { line })
         };
-        let title = |(column, text): (usize, &str)| match KEYS.get(column) {
-            Some(&(by, _)) if by == self.by => cell((column, text)).bold().underlined(),
+        let title = |(column, text): (usize, &str)| match COLUMNS.get(column) {
+            Some(&(by, ..)) if by == self.by => cell((column, text)).bold().underlined(),
             _ => cell((column, text)),
         };
-        let header = Row::new(titles.into_iter().take(count).enumerate().map(title));
+        let header = Row::new(TITLES[number].into_iter().take(count).enumerate().map(title));
         let header = if self.focus == number { header.reversed() } else { header.bold() };
         let rows = rows.take(area.height.into()).map(|cells| {
             let row = Row::new(cells.iter().map(String::as_str).take(count).enumerate().map(cell));
             if matches!(&*cells[8], "faulted" | "stuck" | "frozen") { row.red() } else { row }
         });
-        let style = if self.trouble.is_some() { Style::new().dim() } else { Style::new() };
+        let style = if self.error.is_some() { Style::new().dim() } else { Style::new() };
         frame.render_widget(Table::new(rows, widths).header(header).style(style), area);
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::sources::{SourceName, Sources};
 use super::wire::Outbox;
-use crate::debug::grammar::{self, mistake};
+use crate::debug::grammar::{self, invalid};
 
 pub const FAULT: &str = "fault";
 
@@ -84,40 +84,29 @@ fn given(condition: Option<String>) -> Option<String> {
 }
 
 impl Breakpoints {
-    pub fn set_lines(&mut self, debugger: &Debugger, sources: &mut Sources, lines: Lines) -> Result<Value> {
+    pub fn set_lines(&mut self, sources: &mut Sources, lines: Lines) -> Result<Value> {
         let source = lines.source.key();
         let wanted =
             lines.breakpoints.into_iter().map(|it| (sources.target(&source, it.place.line), it.condition));
         let wanted = wanted.collect();
-        self.replace(debugger, sources, Group::Source(source), wanted)
+        self.replace(sources, Group::Source(source), wanted)
     }
 
-    pub fn set_functions(
-        &mut self,
-        debugger: &Debugger,
-        sources: &mut Sources,
-        list: List<Function>,
-    ) -> Result<Value> {
+    pub fn set_functions(&mut self, sources: &mut Sources, list: List<Function>) -> Result<Value> {
         let wanted =
             list.breakpoints.into_iter().map(|it| (grammar::named_target(&it.place.name), it.condition));
-        self.replace(debugger, sources, Group::Functions, wanted.collect())
+        self.replace(sources, Group::Functions, wanted.collect())
     }
 
-    pub fn set_instructions(
-        &mut self,
-        debugger: &Debugger,
-        sources: &mut Sources,
-        list: List<Address>,
-    ) -> Result<Value> {
+    pub fn set_instructions(&mut self, sources: &mut Sources, list: List<Address>) -> Result<Value> {
         let target = |at: Address| sources.target_at(&at.instruction_reference, at.offset);
         let wanted = list.breakpoints.into_iter().map(|it| (target(it.place), it.condition)).collect();
-        self.replace(debugger, sources, Group::Instructions, wanted)
+        self.replace(sources, Group::Instructions, wanted)
     }
 
     /// Sets the new before it clears the old, so that a running script slips past neither.
     fn replace(
         &mut self,
-        debugger: &Debugger,
         sources: &mut Sources,
         group: Group,
         wanted: Vec<(Result<Target>, Option<String>)>,
@@ -125,23 +114,18 @@ impl Breakpoints {
         let (in_listing, mut ids) =
             (matches!(&group, Group::Source(source) if source.is_listing()), Vec::new());
         let mut set = |target: Result<Target>, condition| -> Result<Value> {
-            let breakpoint = debugger.set_breakpoint(target?, given(condition).as_deref())?;
+            let breakpoint = sources.debugger.set_breakpoint(target?, given(condition).as_deref())?;
             ids.push(breakpoint.id);
-            let place = breakpoint.places.first().ok_or_else(|| mistake("there is no code there"))?;
+            let place = breakpoint.places.first().ok_or_else(|| invalid("there is no code there"))?;
             let mut shown = sources.locate(place, in_listing)?;
             (shown["id"], shown["verified"]) = (breakpoint.id.into(), true.into());
             Ok(shown)
         };
         let refusal = |error: lunatik::Error| json!({ "verified": false, "reason": "failed", "message": error.to_string() });
-        let shown: Value = wanted
-            .into_iter()
-            .map(|(target, condition)| set(target, condition).unwrap_or_else(refusal))
-            .collect();
-        self.groups
-            .insert(group, ids)
-            .into_iter()
-            .flatten()
-            .try_for_each(|id| debugger.clear_breakpoint(id))?;
+        let set_or_refuse = |(target, condition)| set(target, condition).unwrap_or_else(refusal);
+        let shown: Value = wanted.into_iter().map(set_or_refuse).collect();
+        let old = self.groups.insert(group, ids).unwrap_or_default();
+        old.into_iter().try_for_each(|id| sources.debugger.clear_breakpoint(id))?;
         Ok(json!({ "breakpoints": shown }))
     }
 

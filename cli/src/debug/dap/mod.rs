@@ -26,7 +26,7 @@ use serde_json::{Value, json};
 use self::session::Session;
 use self::wire::{Outbox, Request};
 use super::Arguments;
-use super::grammar::mistake;
+use super::grammar::invalid;
 use crate::console;
 
 const THREAD: u32 = 1;
@@ -40,8 +40,9 @@ enum Input {
 pub fn serve(socket: SocketPath) -> Result<ExitCode> {
     let (sender, inputs) = bounded(16);
     let out =
-        Outbox::take_stdout().map_err(|error| mistake(format!("cannot use standard output: {error}")))?;
-    let mut adapter = Adapter { socket, out, sender: sender.clone(), first: First::default(), session: None };
+        Outbox::take_stdout().map_err(|error| invalid(format!("cannot use standard output: {error}")))?;
+    let first = First { line: 1, column: 1 };
+    let mut adapter = Adapter { socket, out, sender: sender.clone(), first, session: None };
     spawn(move || {
         if let Err(error) = wire::read_all(io::stdin().lock(), |it| _ = sender.send(Input::Message(it))) {
             _ = sender.send(Input::Message(Err(format!("a message is cut short: {error}"))));
@@ -75,7 +76,7 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
 fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
     let none = json!({});
     T::deserialize(if arguments.is_null() { &none } else { arguments })
-        .map_err(|error| mistake(format!("bad arguments: {error}")))
+        .map_err(|error| invalid(format!("bad arguments: {error}")))
 }
 
 /// The numbers that the editor gives to the first line and column.
@@ -83,12 +84,6 @@ fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
 struct First {
     line: u32,
     column: u32,
-}
-
-impl Default for First {
-    fn default() -> Self {
-        Self { line: 1, column: 1 }
-    }
 }
 
 #[derive(Deserialize)]
@@ -108,12 +103,12 @@ struct Opening {
 
 impl Opening {
     fn launch(&self) -> Result<Debugger> {
-        let program = self.program.as_ref().ok_or_else(|| mistake("launch needs a \"program\""))?;
+        let program = self.program.as_ref().ok_or_else(|| invalid("launch needs a \"program\""))?;
         let words = self.args.iter().map(String::as_str).chain(["--", program]);
         let grammar = Arguments::augment_args(clap::Command::new("launch").no_binary_name(true));
         let matches = grammar.disable_help_flag(true).try_get_matches_from(words);
         let mut arguments = matches.and_then(|it| Arguments::from_arg_matches(&it)).map_err(|error| {
-            mistake(format!("in \"args\", {}", error.to_string().lines().next().unwrap_or_default()))
+            invalid(format!("in \"args\", {}", error.to_string().lines().next().unwrap_or_default()))
         })?;
         arguments.script = self.script.clone().or(arguments.script);
         arguments.launch()
@@ -121,7 +116,7 @@ impl Opening {
 
     fn attach(&self, default: &SocketPath) -> Result<Debugger> {
         let names = self.script.as_ref().and_then(|script| script.split_once('/'));
-        let (state, script) = names.ok_or_else(|| mistake("attach needs a \"script\", as STATE/NAME"))?;
+        let (state, script) = names.ok_or_else(|| invalid("attach needs a \"script\", as STATE/NAME"))?;
         Debugger::attach(self.socket.as_deref().unwrap_or(default.path()), state, script)
     }
 }
@@ -153,13 +148,13 @@ impl Adapter {
                 return Ok(capabilities());
             }
             ("launch" | "attach", None) => self.open(command == "launch", read(arguments)?)?,
-            ("launch" | "attach", Some(_)) => return Err(mistake("a script is already being debugged")),
+            ("launch" | "attach", Some(_)) => return Err(invalid("a script is already being debugged")),
             ("disconnect" | "terminate", Some(session)) => session.debugger.detach(),
             ("disconnect", None) => {}
             ("threads", None) => return Ok(json!({ "threads": [] })),
             ("configurationDone", Some(session)) => session.start(self.sender.clone())?,
             (_, Some(session)) => return session.perform(command, arguments),
-            (_, None) => return Err(mistake(format!("{command:?} cannot come before launch or attach"))),
+            (_, None) => return Err(invalid(format!("{command:?} cannot come before launch or attach"))),
         }
         Ok(json!({}))
     }
@@ -167,7 +162,7 @@ impl Adapter {
     fn open(&mut self, is_launch: bool, opening: Opening) -> Result<()> {
         if let Some(folder) = &opening.cwd {
             std::env::set_current_dir(folder)
-                .map_err(|error| mistake(format!("cannot work in {}: {error}", folder.display())))?;
+                .map_err(|error| invalid(format!("cannot work in {}: {error}", folder.display())))?;
         }
         let debugger = Arc::new(if is_launch { opening.launch()? } else { opening.attach(&self.socket)? });
         self.session = Some(Session::new(debugger, is_launch, &opening, self.first)?);

@@ -13,7 +13,7 @@ use super::sources::Sources;
 use super::variables::Variables;
 use super::wire::Outbox;
 use super::{First, Input, Opening, THREAD, read, spawn};
-use crate::debug::grammar::mistake;
+use crate::debug::grammar::invalid;
 
 /// What happens once the editor has set its breakpoints.
 enum Start {
@@ -40,7 +40,7 @@ impl Session {
     pub fn new(debugger: Arc<Debugger>, is_launch: bool, opening: &Opening, first: First) -> Result<Self> {
         // The first notice is the stop on entry, which the editor hears of only if it asked to.
         let entry =
-            debugger.wait(Duration::from_secs(60)).ok_or_else(|| mistake("the script does not stop"))?;
+            debugger.wait(Duration::from_secs(60)).ok_or_else(|| invalid("the script does not stop"))?;
         let is_fresh = is_launch && matches!(entry, Notice::Stopped { place: None, .. });
         let start = match (opening.stop_on_entry && !opening.no_debug, entry) {
             (false, Notice::Stopped { .. }) => Start::Run,
@@ -61,7 +61,7 @@ impl Session {
     }
 
     pub fn start(&mut self, sender: Sender<Input>) -> Result<()> {
-        let start = self.start.take().ok_or_else(|| mistake("the configuration is done already"))?;
+        let start = self.start.take().ok_or_else(|| invalid("the configuration is done already"))?;
         self.is_entering = matches!(start, Start::AtFirstStatement);
         let (resumed, mut pending) = match start {
             Start::Run => (self.debugger.resume(Motion::Continue), None),
@@ -70,10 +70,8 @@ impl Session {
         };
         let debugger = self.debugger.clone();
         spawn(move || {
-            loop {
-                let Some(notice) = pending.take().or_else(|| debugger.wait(Duration::from_secs(60))) else {
-                    continue;
-                };
+            let next = || pending.take().or_else(|| debugger.wait(Duration::MAX));
+            for notice in std::iter::from_fn(next) {
                 let is_last = matches!(notice, Notice::Ended(_));
                 if sender.send(Input::Notice(notice)).is_err() || is_last {
                     break;
@@ -87,9 +85,9 @@ impl Session {
         let Self { debugger, sources, breakpoints, variables, .. } = self;
         let is_fine = arguments["granularity"] == "instruction";
         match command {
-            "setBreakpoints" => breakpoints.set_lines(debugger, sources, read(arguments)?),
-            "setFunctionBreakpoints" => breakpoints.set_functions(debugger, sources, read(arguments)?),
-            "setInstructionBreakpoints" => breakpoints.set_instructions(debugger, sources, read(arguments)?),
+            "setBreakpoints" => breakpoints.set_lines(sources, read(arguments)?),
+            "setFunctionBreakpoints" => breakpoints.set_functions(sources, read(arguments)?),
+            "setInstructionBreakpoints" => breakpoints.set_instructions(sources, read(arguments)?),
             "setExceptionBreakpoints" => breakpoints.set_faults(read(arguments)?),
             "threads" => Ok(json!({ "threads": [{ "id": THREAD, "name": debugger.description().script }] })),
             "stackTrace" => sources.stack_trace(read(arguments)?),
@@ -101,7 +99,7 @@ impl Session {
             "evaluate" => variables.evaluate(debugger, read(arguments)?),
             "exceptionInfo" => {
                 let fault =
-                    self.fault.as_ref().ok_or_else(|| mistake("the script is not stopped at a fault"))?;
+                    self.fault.as_ref().ok_or_else(|| invalid("the script is not stopped at a fault"))?;
                 Ok(json!({ "exceptionId": "fault", "description": fault, "breakMode": "always" }))
             }
             "pause" => debugger.pause().map(|()| json!({})),
@@ -114,7 +112,7 @@ impl Session {
             "next" => self.resume(Motion::Over),
             "stepIn" => self.resume(if is_fine { Motion::Instruction } else { Motion::Into }),
             "stepOut" => self.resume(Motion::Out),
-            _ => Err(mistake(format!("{command:?} is not a request that this adapter knows"))),
+            _ => Err(invalid(format!("{command:?} is not a request that this adapter knows"))),
         }
     }
 

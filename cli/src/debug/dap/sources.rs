@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::First;
 use crate::debug::code::{self, Code};
-use crate::debug::grammar::mistake;
+use crate::debug::grammar::invalid;
 use crate::debug::views;
 
 const MAX_INSTRUCTIONS: u32 = 1 << 16;
@@ -59,7 +59,7 @@ pub struct Disassemble {
 }
 
 pub struct Sources {
-    debugger: Arc<Debugger>,
+    pub debugger: Arc<Debugger>,
     first: First,
     code: Code,
     /// The editor's path for each of the script's files that can be read.
@@ -80,14 +80,14 @@ impl Sources {
     fn body(&self, reference: u64) -> Result<(u32, String)> {
         let number = reference.checked_sub(1).and_then(|number| u32::try_from(number).ok());
         let name = number.and_then(|number| self.debugger.description().bodies.get(number as usize));
-        number.zip(name.cloned()).ok_or_else(|| mistake("that reference is to none of the script's code"))
+        number.zip(name.cloned()).ok_or_else(|| invalid("that reference is to none of the script's code"))
     }
 
     /// The body's number and name, and the offset in it.
     fn parse_address(&self, text: &str, offset: i32) -> Result<(u32, String, u32)> {
         let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
         let address = number.ok().and_then(|number| number.checked_add_signed(offset.into()));
-        let address = address.ok_or_else(|| mistake(format!("{text:?} is not an address")))?;
+        let address = address.ok_or_else(|| invalid(format!("{text:?} is not an address")))?;
         self.body(address >> 32).map(|(number, name)| (number, name, address as u32))
     }
 
@@ -96,14 +96,14 @@ impl Sources {
     }
 
     pub fn target(&mut self, source: &SourceName, line: u32) -> Result<Target> {
-        let index = line.checked_sub(self.first.line).ok_or_else(|| mistake("lines start at 1"))?;
+        let index = line.checked_sub(self.first.line).ok_or_else(|| invalid("lines start at 1"))?;
         if let Some(path) = &source.path {
             return Ok(Target::Line { file: Some(self.file_at(path)?), line: index.saturating_add(1) });
         }
         let (number, body) = self.body(source.source_reference.into())?;
         let instructions = self.code.instructions(&self.debugger, number)?;
         let found =
-            instructions.get(index as usize).ok_or_else(|| mistake("there is no code on that line"))?;
+            instructions.get(index as usize).ok_or_else(|| invalid("there is no code on that line"))?;
         Ok(Target::Offset { body, offset: found.offset })
     }
 
@@ -112,7 +112,7 @@ impl Sources {
         let (files, real) = (&self.debugger.description().files, path.canonicalize().ok());
         let same = files.iter().find(|file| real.is_some() && Path::new(file).canonicalize().ok() == real);
         let alike = || files.iter().find(|file| !Path::new(file).exists() && path.ends_with(file));
-        let absent = || mistake(format!("{} is not among the script's sources", path.display()));
+        let absent = || invalid(format!("{} is not among the script's sources", path.display()));
         let file = same.or_else(alike).ok_or_else(absent)?;
         self.paths.insert(file.clone(), path.into());
         Ok(file.clone())
@@ -160,7 +160,7 @@ impl Sources {
     /// Exactly as many instructions as are asked for: those beyond the body's ends are marked invalid.
     pub fn disassemble(&mut self, wanted: Disassemble) -> Result<Value> {
         if wanted.instruction_count > MAX_INSTRUCTIONS {
-            return Err(mistake(format!("ask for at most {MAX_INSTRUCTIONS} instructions at a time")));
+            return Err(invalid(format!("ask for at most {MAX_INSTRUCTIONS} instructions at a time")));
         }
         let (body, name, offset) = self.parse_address(&wanted.memory_reference, wanted.offset)?;
         let instructions = self.code.instructions(&self.debugger, body)?;

@@ -5,7 +5,7 @@ use lunatik::debug::{Debugger, Queued, Scope, Variable};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::debug::grammar::{self, mistake};
+use crate::debug::grammar::{self, invalid};
 use crate::debug::views;
 
 #[derive(Clone)]
@@ -58,11 +58,11 @@ pub struct Variables {
 }
 
 fn frame_index(id: usize) -> Result<usize> {
-    id.checked_sub(1).ok_or_else(|| mistake("no frame has the id 0"))
+    id.checked_sub(1).ok_or_else(|| invalid("no frame has the id 0"))
 }
 
 fn nth_variable(debugger: &Debugger, scope: Scope, index: usize) -> Result<Variable> {
-    debugger.variables(scope)?.into_iter().nth(index).ok_or_else(|| mistake("that variable has gone"))
+    debugger.variables(scope)?.into_iter().nth(index).ok_or_else(|| invalid("that variable has gone"))
 }
 
 impl Variables {
@@ -79,7 +79,7 @@ impl Variables {
         let found = reference.checked_sub(self.expired + 1).and_then(|index| self.nodes.get(index));
         found
             .cloned()
-            .ok_or_else(|| mistake(format!("no variables have the reference {reference} at this stop")))
+            .ok_or_else(|| invalid(format!("no variables have the reference {reference} at this stop")))
     }
 
     /// `key` is the field that holds the value, and `home` the node for its parts if they can be set.
@@ -99,7 +99,7 @@ impl Variables {
     pub fn scopes(&mut self, debugger: &Debugger, Frame { frame_id }: Frame) -> Result<Value> {
         let (frame, depth) = (frame_index(frame_id)?, debugger.backtrace()?.len());
         if frame >= depth.max(1) {
-            return Err(mistake(format!("no frame has the id {frame_id}")));
+            return Err(invalid(format!("no frame has the id {frame_id}")));
         }
         let scopes = [
             (depth > 0).then_some(("Locals", Node::Scope(Scope::Locals(frame)))),
@@ -149,7 +149,7 @@ impl Variables {
             Node::Parts(scope, index) if !name.starts_with('[') => {
                 (scope, format!("{}.{name}", nth_variable(debugger, scope, index)?.name))
             }
-            _ => return Err(mistake("only a variable, or a member of a vector or rotation, can be set")),
+            _ => return Err(invalid("only a variable, or a member of a vector or rotation, can be set")),
         };
         Ok(self.show(debugger.set_variable(scope, &name, &value)?, "value", None))
     }

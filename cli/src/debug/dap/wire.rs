@@ -24,24 +24,24 @@ pub struct Request {
 
 /// Hands each message, or what is wrong with it, to `deliver` until the input ends.
 pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request, String>)) -> io::Result<()> {
-    let (mut length, mut is_lost, mut line) = (None, false, Vec::new());
+    let (mut length, mut is_resyncing, mut line) = (None, false, Vec::new());
     loop {
         line.clear();
         if input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)? == 0 {
             return Ok(());
         }
         let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
-        let mut mistake = None;
+        let mut problem = None;
         if line.len() as u64 == MAX_HEADER_BYTES && !line.ends_with(b"\n") {
-            mistake = Some("a header is at most 8 KiB");
+            problem = Some("a header is at most 8 KiB");
         } else if let Some((_, number)) = header.rsplit_once(LENGTH) {
             // It may follow the remains of a bad message on the same line.
             length = number.trim().parse::<u64>().ok();
-            is_lost = false;
-            mistake = length.is_none().then_some("Content-Length must be a number of bytes");
+            is_resyncing = false;
+            problem = length.is_none().then_some("Content-Length must be a number of bytes");
         } else if header.trim().is_empty() {
             match length.take() {
-                None => mistake = Some("a message must begin with Content-Length"),
+                None => problem = Some("a message must begin with Content-Length"),
                 Some(length @ ..=MAX_MESSAGE_BYTES) => {
                     let mut body = vec![0; length as usize];
                     input.read_exact(&mut body)?;
@@ -50,21 +50,21 @@ pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request,
                 Some(length) => {
                     let most = MAX_MESSAGE_BYTES >> 20;
                     deliver(Err(format!("a message is at most {most} MiB, and this one has {length} bytes")));
-                    is_lost = true;
+                    is_resyncing = true;
                 }
             }
         } else if length.is_none() && !header.starts_with("content-type:") {
-            mistake = Some("a message must begin with Content-Length");
+            problem = Some("a message must begin with Content-Length");
         }
-        if let Some(mistake) = mistake.filter(|_| !is_lost) {
-            is_lost = true;
-            deliver(Err(mistake.into()));
+        if let Some(problem) = problem.filter(|_| !is_resyncing) {
+            is_resyncing = true;
+            deliver(Err(problem.into()));
         }
-        if is_lost && !line.ends_with(b"\n") {
+        if is_resyncing && !line.ends_with(b"\n") {
             // A header cut in two by the limit on a line would be missed.
             let tail = line.split_off(line.len().saturating_sub(64));
             length = finish_header(&mut input, tail)?;
-            is_lost = length.is_none();
+            is_resyncing = length.is_none();
         }
     }
 }
