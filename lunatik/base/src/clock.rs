@@ -16,7 +16,7 @@ pub enum ClockKind {
 }
 
 /// The system's timers do not take every time that a script can name.
-const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+const MAX_WAIT: Duration = Duration::from_secs(3600);
 
 /// The date at which a run that must repeat begins: 2025-01-01 in UTC.
 const SEEDED_START: Duration = Duration::from_secs(1_735_689_600);
@@ -68,7 +68,7 @@ impl Clock {
         if let Self::Virtual { nanoseconds, .. } = self {
             nanoseconds.fetch_max(time.as_nanos().try_into().unwrap_or(u64::MAX), Relaxed);
         }
-        time.saturating_sub(self.now()).min(LONGEST_WAIT)
+        time.saturating_sub(self.now()).min(MAX_WAIT)
     }
 
     /// Notes a stretch of work without a wait, so that time passes for a script that watches the clock.

@@ -18,7 +18,7 @@ pub fn encoded(value: &impl Serialize) -> Vec<u8> {
     out
 }
 
-/// Reads a value from the front of `input`. Text and bytes must be borrowed, so that no length is believed.
+/// Reads a value from the front of `input`. Text and bytes must be borrowed, so that a false length allocates nothing.
 #[inline]
 pub fn take<'a, T: Deserialize<'a>>(input: &mut &'a [u8]) -> Result<T> {
     let (value, used) = bincode::serde::borrow_decode_from_slice(input, bincode::config::standard())

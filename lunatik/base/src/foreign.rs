@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// An error of the system crosses as its words.
+/// An I/O error is sent as its message.
 pub mod io_error {
     use super::*;
 
@@ -15,7 +15,7 @@ pub mod io_error {
     }
 }
 
-/// A fault crosses whole. The engine's types know no serde.
+/// A fault is sent with all its fields. The engine does not depend on serde.
 pub mod fault {
     use lunatik_engine::{Fault, FaultKind, Location};
     use lunatik_lso::Builtin;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A receiver's leave to send it one snapshot.
+/// The receiver's permission to send it one snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
     pub number: u128,

@@ -11,9 +11,9 @@ use crate::limits::{MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES};
 
 /// The most that a state's glue files and their modules take in one.
 const MAX_GLUE_BYTES: usize = 64 << 20;
-/// Beyond this, one that is being put together is not copied again to grow.
+/// Beyond this size, a snapshot's buffer is reserved once at its maximum.
 const LARGE_BYTES: usize = 32 << 20;
-/// Room for what goes with the last part: a script's name and origin, and the checksum.
+/// Extra capacity for what goes with the last part: a script's name and origin, and the checksum.
 const SLACK_BYTES: usize = 64 << 10;
 
 /// How every snapshot begins. The high first byte shows a transfer that took the file for text.
@@ -52,8 +52,8 @@ pub fn too_large() -> Error {
     Error::Snapshot(format!("a snapshot is at most {} GiB", MAX_SNAPSHOT_BYTES >> 30))
 }
 
-/// Prepares a snapshot for so many more bytes, or refuses them. A large one is given room for the largest, which
-/// costs nothing until it is touched, whereas doubling would take twice its size.
+/// Reserves `more` bytes, or refuses them. A large snapshot reserves the maximum, which costs no memory until it
+/// is touched; growing by doubling would need twice its size.
 fn reserve(snapshot: &mut Vec<u8>, more: usize) -> Result<()> {
     let wanted = snapshot.len() + more;
     if wanted > MAX_SNAPSHOT_BYTES {

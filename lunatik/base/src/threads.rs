@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// The stack of every thread that may run a state: room for native frames above Lua's deepest nesting.
+/// The stack of every thread that may run a state: enough for native frames above Lua's deepest nesting.
 const STACK_BYTES: usize = 8 << 20;
 
 pub fn builder(name: &str) -> std::thread::Builder {

@@ -77,7 +77,7 @@ impl<'a> Folder<'a> {
         unlinkat(&self.handle, name, UnlinkatFlags::NoRemoveDir).is_ok()
     }
 
-    /// A sweep makes this much room, so that any entry fits after it and sweeps are rare.
+    /// A sweep frees this much, so that any entry fits after it and sweeps are rare.
     fn largest_entry_blocks(&self) -> u64 {
         self.bound_blocks / 4
     }

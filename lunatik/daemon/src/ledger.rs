@@ -1,19 +1,20 @@
-//! What a host remembers of moves: the tickets that it has issued, and where what has left it went.
+//! What a host remembers of moves: the tickets that it has issued, and the forwarding addresses of
+//! the states and scripts that have left.
 
 use std::collections::{BTreeMap, HashMap};
 use std::time::{Duration, Instant};
 
-use lunatik_base::{Error, Result, decoded, encoded, unique_number};
+use lunatik_base::{Error, Result, Ticket, decoded, encoded, unique_number};
 use lunatik_store::{Changes, Store, keys, set};
 use parking_lot::{Condvar, Mutex};
 
 /// A ticket that is not used within this time lapses.
 const TICKET_LIFETIME: Duration = Duration::from_secs(3600);
-/// The oldest forwarding addresses make way beyond this many.
+/// Beyond this many forwarding addresses, the oldest is dropped.
 const MAX_FORWARDS: usize = 100_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Stage {
+enum Stage {
     /// With the time at which it lapses.
     Issued(Instant),
     Arriving,
@@ -21,7 +22,7 @@ pub(crate) enum Stage {
 }
 
 impl Stage {
-    fn has_lapsed(self, now: Instant) -> bool {
+    fn has_expired(self, now: Instant) -> bool {
         matches!(self, Self::Issued(end) if now > end)
     }
 }
@@ -47,14 +48,31 @@ impl Forwards {
 
 #[derive(Default)]
 pub(crate) struct Ledger {
-    pub tickets: Mutex<HashMap<u128, Stage>>,
-    pub settled: Condvar,
+    tickets: Mutex<HashMap<u128, Stage>>,
+    settled: Condvar,
     forwards: Mutex<Forwards>,
+}
+
+/// Records a ticket's outcome when it is dropped, even after a panic.
+struct Arriving<'a> {
+    ledger: &'a Ledger,
+    number: u128,
+    has_arrived: bool,
+}
+
+impl Drop for Arriving<'_> {
+    fn drop(&mut self) {
+        match self.has_arrived {
+            true => self.ledger.tickets.lock().insert(self.number, Stage::Arrived),
+            false => self.ledger.tickets.lock().remove(&self.number),
+        };
+        self.ledger.settled.notify_all();
+    }
 }
 
 impl Ledger {
     pub fn recover(&self, store: &Store) -> Result<()> {
-        // A receipt says all that it has to by its key.
+        // A receipt has no value: its key holds the ticket's number.
         let numbers = store.read(keys::RECEIPTS)?.into_iter().filter_map(|it| keys::ticket_in(&it.key));
         self.tickets.lock().extend(numbers.map(|number| (number, Stage::Arrived)));
         for record in store.read(keys::FORWARDS)? {
@@ -70,21 +88,52 @@ impl Ledger {
         let (mut tickets, number) = (self.tickets.lock(), unique_number());
         // Only before the map would grow, so that the sweep is amortised.
         if tickets.len() == tickets.capacity() {
-            tickets.retain(|_, stage| !stage.has_lapsed(now));
+            tickets.retain(|_, stage| !stage.has_expired(now));
         }
         tickets.insert(number, Stage::Issued(now + TICKET_LIFETIME));
         number
     }
 
-    pub fn begin_arrival(&self, number: u128, now: Instant) -> Result<()> {
+    fn begin_arrival(&self, number: u128, now: Instant) -> Result<()> {
         match self.tickets.lock().get_mut(&number) {
-            Some(stage) if stage.has_lapsed(now) => {
+            Some(stage) if stage.has_expired(now) => {
                 let minutes = TICKET_LIFETIME.as_secs() / 60;
                 return Err(Error::Argument(format!("the move began more than {minutes} minutes ago")));
             }
             Some(stage @ Stage::Issued(_)) => *stage = Stage::Arriving,
             _ => return Err(Error::Argument("the move has been called off".into())),
         }
+        Ok(())
+    }
+
+    /// Uses up a ticket. `arrive` must store the receipt that it is given along with what arrives.
+    pub fn redeem<T>(&self, ticket: Ticket, arrive: impl FnOnce(&Changes) -> Result<T>) -> Result<T> {
+        self.begin_arrival(ticket.number, Instant::now())?;
+        let mut arriving = Arriving { ledger: self, number: ticket.number, has_arrived: false };
+        arrive(&vec![set(keys::of_receipt(ticket.number), Vec::new())])
+            .inspect(|_| arriving.has_arrived = true)
+    }
+
+    /// Whether anything arrived with a ticket. An unused ticket is cancelled, so a no stays true.
+    pub fn resolve(&self, ticket: Ticket, store: Option<&Store>) -> Result<bool> {
+        if ticket.store.is_some() && ticket.store != store.map(|store| store.identity) {
+            return Err(Error::Argument("the daemon there now has another data folder".into()));
+        }
+        let mut tickets = self.tickets.lock();
+        self.settled.wait_while(&mut tickets, |all| all.get(&ticket.number) == Some(&Stage::Arriving));
+        if tickets.get(&ticket.number) == Some(&Stage::Arrived) {
+            return Ok(true);
+        }
+        tickets.remove(&ticket.number);
+        drop(tickets);
+        // A write that was reported as failed may have stored the receipt all the same.
+        let Some(store) = store else { return Ok(false) };
+        Ok(!store.read(&keys::of_receipt(ticket.number))?.is_empty())
+    }
+
+    pub fn forget(&self, ticket: Ticket, store: Option<&Store>) -> Result<()> {
+        store.map_or(Ok(()), |store| store.commit_global(vec![(keys::of_receipt(ticket.number), None)]))?;
+        self.tickets.lock().remove(&ticket.number);
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 //! They are read anew for each request, without any state's lock. So a stuck state delays nobody, a closed
 //! one is gone at once, and nothing is done between requests.
 
-use std::fmt;
+use std::fmt::{Display, Write};
 use std::net::SocketAddr;
 use std::sync::Arc;
 
@@ -12,10 +12,6 @@ use lunatik_base::{Error, Result};
 use lunatik_net::{Page, Response, StatusCode};
 use lunatik_state::State;
 use parking_lot::Mutex;
-use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
-use prometheus_client::metrics::MetricType;
-use prometheus_client::metrics::MetricType::{Counter, Gauge};
 
 use crate::registry::{Registry, WeakRegistry};
 
@@ -34,14 +30,10 @@ impl Metrics {
         let registry = Arc::<Mutex<Option<WeakRegistry>>>::default();
         let watched = registry.clone();
         let answer = move || {
-            let registry = watched
-                .lock()
-                .as_ref()
-                .and_then(WeakRegistry::upgrade)
-                .ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
-            let states = registry.states().iter().map(State::info).collect();
-            let text = Figures { status: registry.status(), states }.into_text();
-            Ok(Response::of_type(CONTENT_TYPE, text.or(Err(StatusCode::INTERNAL_SERVER_ERROR))?))
+            let registry = watched.lock().as_ref().and_then(WeakRegistry::upgrade);
+            let registry = registry.ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
+            let states: Vec<_> = registry.states().iter().map(State::info).collect();
+            Ok(Response::of_type(CONTENT_TYPE, render(&registry.status(), &states)))
         };
         let refuse = |error| Error::Argument(format!("cannot serve metrics on {address}: {error}"));
         Ok(Self { page: Page::serve(address, PATH, answer).map_err(refuse)?, registry })
@@ -58,79 +50,49 @@ impl Metrics {
     }
 }
 
-#[derive(Debug)]
-struct Figures {
-    status: Status,
-    states: Vec<StateInfo>,
-}
+/// A page of OpenMetrics text.
+struct Text(String);
 
-impl Figures {
-    fn into_text(self) -> Result<String, fmt::Error> {
-        let (mut registry, mut page) =
-            (prometheus_client::registry::Registry::with_prefix("lunatik"), String::new());
-        registry.register_collector(Box::new(self));
-        text::encode(&mut page, &registry).map(|()| page)
-    }
-
-    fn encode_host(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
-        let status = &self.status;
-        encoder
-            .encode_descriptor("build_info", "The version and the choice of tier.", None, Gauge)?
-            .encode_family(&[("version", &*status.version), ("tier", &*status.tier)])?
-            .encode_gauge(&1_i64)?;
-        encoder
-            .encode_descriptor("uptime_seconds", "Time since the host started.", None, Gauge)?
-            .encode_gauge(&status.uptime)?;
-        let totals = [
-            ("workers", "Threads that run states.", Gauge, status.workers),
-            ("states", "States that are open.", Gauge, status.states),
-            ("scripts", "Scripts in all states.", Gauge, status.scripts),
-            ("memory_bytes", "Real memory of scripts, their code and Lua.", Gauge, status.memory),
-            ("budget_bytes", "What that may come to.", Gauge, status.budget),
-            ("programs", "Distinct programs that scripts run.", Gauge, status.programs),
-            ("native_bodies", "Functions and handlers with native code.", Gauge, status.native_bodies),
-            (
-                "store_problems",
-                "Damaged records, failing checkpoints, and glue that did not come back.",
-                Gauge,
-                status.problems.len() as u64,
-            ),
-            ("cache_hits", "Batches of native code taken from the cache.", Counter, status.cache_hits),
-            ("cache_writes", "Batches of native code put in the cache.", Counter, status.cache_writes),
-        ];
-        for (name, help, kind, value) in totals {
-            put(&mut encoder.encode_descriptor(name, help, None, kind)?, kind, value)?;
+impl Text {
+    /// Adds a metric with its samples, each after its labels. It is a counter if its name ends in `_total`.
+    fn add(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (String, impl Display)>) {
+        let (family, kind) = name.strip_suffix("_total").map_or((name, "gauge"), |it| (it, "counter"));
+        _ = writeln!(self.0, "# HELP lunatik_{family} {help}\n# TYPE lunatik_{family} {kind}");
+        for (labels, value) in samples {
+            _ = writeln!(self.0, "lunatik_{name}{labels} {value}");
         }
-        Ok(())
-    }
-
-    fn encode_states(&self, encoder: &mut DescriptorEncoder) -> fmt::Result {
-        let mut series = |name, help, kind, value: fn(&StateInfo) -> u64| {
-            let mut family = encoder.encode_descriptor(name, help, None, kind)?;
-            self.states.iter().try_for_each(|state| {
-                put(&mut family.encode_family(&[("state", &*state.name)])?, kind, value(state))
-            })
-        };
-        series("state_scripts", "Scripts in the state.", Gauge, |state| state.scripts)?;
-        series("state_events", "Handlers that have run to their end.", Counter, |state| state.events)?;
-        series("state_faults", "Faults of the state's scripts.", Counter, |state| state.faults)?;
-        series("state_dropped_events", "Events that found a queue full.", Counter, |state| state.dropped)?;
-        series("state_stuck", "1 while it is in Lua that cannot be interrupted.", Gauge, |state| {
-            (state.activity == StateActivity::Stuck).into()
-        })
     }
 }
 
-fn put(series: &mut MetricEncoder, kind: MetricType, value: u64) -> fmt::Result {
-    match kind {
-        Counter => series.encode_counter::<NoLabelSet, _, u64>(&value, None),
-        _ => series.encode_gauge(&(value as i64)),
-    }
-}
+fn render(status: &Status, states: &[StateInfo]) -> String {
+    let mut text = Text(String::new());
+    let build = format!("{{version=\"{}\",tier=\"{}\"}}", status.version, status.tier);
+    text.add("build_info", "The version and the choice of tier.", [(build, 1)]);
+    text.add("uptime_seconds", "Time since the host started.", [(String::new(), status.uptime)]);
 
-impl Collector for Figures {
-    fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        self.encode_host(&mut encoder)?;
-        self.encode_states(&mut encoder)
-    }
+    let mut of_host = |name, help, value: u64| text.add(name, help, [(String::new(), value)]);
+    of_host("workers", "Threads that run states.", status.workers);
+    of_host("states", "States that are open.", status.states);
+    of_host("scripts", "Scripts in all states.", status.scripts);
+    of_host("memory_bytes", "Real memory of scripts, their code and Lua.", status.memory);
+    of_host("budget_bytes", "The limit on that memory.", status.budget);
+    of_host("programs", "Distinct programs that scripts run.", status.programs);
+    of_host("native_bodies", "Functions and handlers with native code.", status.native_bodies);
+    let help = "Damaged records, failing checkpoints, and glue that did not come back.";
+    of_host("store_problems", help, status.problems.len() as u64);
+    of_host("cache_hits_total", "Batches of native code taken from the cache.", status.cache_hits);
+    of_host("cache_writes_total", "Batches of native code put in the cache.", status.cache_writes);
+
+    // A label must also escape a newline, but no state's name has one.
+    let label = |name: &str| format!("{{state=\"{}\"}}", name.replace('\\', r"\\").replace('"', "\\\""));
+    let mut of_states = |name, help, value: fn(&StateInfo) -> u64| {
+        text.add(name, help, states.iter().map(|state| (label(&state.name), value(state))));
+    };
+    of_states("state_scripts", "Scripts in the state.", |state| state.scripts);
+    of_states("state_events_total", "Handlers that have run to their end.", |state| state.events);
+    of_states("state_faults_total", "Faults of the state's scripts.", |state| state.faults);
+    of_states("state_dropped_events_total", "Events that found a queue full.", |state| state.dropped);
+    let is_stuck = |state: &StateInfo| (state.activity == StateActivity::Stuck).into();
+    of_states("state_stuck", "1 while it is in Lua that cannot be interrupted.", is_stuck);
+    text.0 + "# EOF\n"
 }

@@ -88,7 +88,7 @@ fn hand_over(state: &State, departure: &Departure, receiver: &mut Client) -> Res
     conclude(state, departure, true).map(|()| _ = receiver.request(ForgetTicket { ticket: departure.ticket }))
 }
 
-/// Asks after a departure until it is settled, by this thread or another.
+/// Keeps asking the receiver whether a move has arrived, until this thread or another learns the answer.
 pub(crate) fn resolve_in_background(state: &State, departure: Departure) {
     let (state, name) = (state.downgrade(), departure.old_name(state.name()));
     let work = move || {
@@ -128,8 +128,8 @@ fn depart(state: &State, departure: &mut Departure) -> Result<Vec<u8>> {
     let locked = state.lock()?;
     let (cx, id) = (locked.context(), departure.script.as_ref().map(|name| locked.find(name)).transpose()?);
     let leaving: Vec<_> = cx.core().departures.iter().filter_map(|(id, _)| *id).collect();
-    let mut in_the_way = leaving.into_iter().filter(|&other| id.is_none_or(|id| id == other));
-    in_the_way.try_for_each(|other| cx.core().check_staying(other))?;
+    let mut conflicting = leaving.into_iter().filter(|&other| id.is_none_or(|id| id == other));
+    conflicting.try_for_each(|other| cx.core().check_staying(other))?;
 
     let snapshot = match id {
         Some(id) => {
@@ -144,7 +144,8 @@ fn depart(state: &State, departure: &mut Departure) -> Result<Vec<u8>> {
     recorded.inspect_err(|_| departure::release(cx, departure))
 }
 
-/// Drops what has arrived elsewhere, or lets go on what has not. An error means that the store has yet
+/// Ends a move: drops the local copy if it has arrived, and else resumes it.
+/// An error means that the store has yet
 /// to learn of an arrival, so the receiver must keep its receipt.
 fn conclude(state: &State, departure: &Departure, has_arrived: bool) -> Result<()> {
     let is_shared = Recorder::of(state).is_some_and(Recorder::is_shared);
@@ -175,7 +176,7 @@ fn conclude(state: &State, departure: &Departure, has_arrived: bool) -> Result<(
     recorder::persist_with(cx, forward)
 }
 
-/// Lets a state that was brought back run, and asks after the moves that were under way in it.
+/// Lets a state that was brought back run, and resolves the moves that were under way in it.
 pub(crate) fn resume_departures(state: &State) {
     let Ok(locked) = state.enter() else { return };
     let departures = locked.context().core().departures.clone();

@@ -1,6 +1,5 @@
 //! A state as records of the store, and which of them have changed since they were last written.
 
-use lunatik_glue::Glue;
 use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,6 +7,7 @@ use std::time::Duration;
 use lunatik_base::snapshot::{Digest, ScriptRecord};
 use lunatik_base::{Allow, Departure, Result, encoded};
 use lunatik_engine::Program;
+use lunatik_glue::Glue;
 use lunatik_state::{Context, Core, SavedData as _, State, Storage, Touched};
 use lunatik_store::keys::Part;
 use lunatik_store::{Changes, Partition, Store, keys, set};
@@ -18,7 +18,7 @@ use sha2::{Digest as _, Sha256};
 
 use crate::ledger::Ledger;
 
-/// What a state has been given, and where it or its scripts are going.
+/// A state's first record: its worker, its grants, and the moves that are under way.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub is_dedicated: bool,
@@ -44,7 +44,7 @@ pub(crate) struct Recorded {
     images: FxHashSet<Digest>,
     /// Images that nothing uses are deleted when there are this many, so that the search is amortised.
     sweep_at: usize,
-    /// A record that could not be read may need one of them.
+    /// No image is deleted, because a damaged record may need it.
     keeps_images: bool,
     /// The record of its glue or of its data could not be read, and stays until the user goes on without it.
     keeps_glue: bool,
@@ -133,7 +133,7 @@ impl Recorder {
         self.capture(cx).map(|(changes, _)| self.store.stage(&self.partition, changes))
     }
 
-    /// Within Lua or a builtin a state is between two consistent moments, so the write is left to the next checkpoint.
+    /// A state is not consistent while Lua or a builtin runs, so then the write is left to the next checkpoint.
     fn commit_with(&self, cx: Context, more: Changes) -> Result<()> {
         if cx.state.is_in_glue() || cx.core().sponsor.is_some() {
             return Ok(());
@@ -159,7 +159,7 @@ impl Recorder {
         Ok(true)
     }
 
-    /// The store has this state as it now is, but for the events of its arrival.
+    /// Notes what the store holds of a state that has just been recovered from it.
     pub fn note_recovery(&self, images: &[Digest], is_whole: bool, keeps_glue: bool) {
         let images = images.iter().copied().collect();
         *self.recorded.lock() =
@@ -190,12 +190,10 @@ impl Recorder {
                 store.set_problem(&format!("{state}/{}", entry.name), None);
             }
             recorded.add_image(state, entry.script.program(), &mut changes);
-            let (key, memory) =
-                (keys::of_part(state, Part::Script(&entry.name)), entry.script.memory_ceiling());
-            changes.push(set(
-                key,
-                encoded(&StoredScript { script: entry.record(now, scratch), memory, saved_at }),
-            ));
+            let key = keys::of_part(state, Part::Script(&entry.name));
+            let memory = entry.script.memory_ceiling();
+            let stored = StoredScript { script: entry.record(now, scratch), memory, saved_at };
+            changes.push(set(key, encoded(&stored)));
         }
         // A family takes on programs only as scripts are added.
         for program in schedule.families.programs().take_while(|_| !touched.slots.is_empty()) {
@@ -203,12 +201,8 @@ impl Recorder {
         }
         if recorded.images.len() >= recorded.sweep_at && !recorded.keeps_images {
             let of_glue = cx.existing_glue().map(|glue| glue.snapshot_files().1).unwrap_or_default();
-            let used = scripts
-                .programs()
-                .chain(&of_glue)
-                .chain(schedule.families.programs())
-                .map(|program| *program.digest());
-            let used: FxHashSet<_> = used.collect();
+            let used = scripts.programs().chain(&of_glue).chain(schedule.families.programs());
+            let used: FxHashSet<_> = used.map(|program| *program.digest()).collect();
             let unused = recorded.images.extract_if(|digest| !used.contains(digest));
             changes.extend(unused.map(|digest| (keys::of_part(state, Part::Image(&digest)), None)));
             recorded.sweep_at = 2 * recorded.images.len() + 4;

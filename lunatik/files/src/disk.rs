@@ -28,7 +28,7 @@ pub enum Query {
     Spellings,
 }
 
-/// Bytes, or what to blame and why.
+/// The bytes, or the label and reason of an [`Error::Source`].
 pub(crate) type Answer = Result<ByteBuf, (String, String)>;
 pub type Remote = Box<dyn Fn(Query, &Path) -> Result<Answer>>;
 
@@ -45,25 +45,25 @@ pub fn elsewhere<T>(remote: Remote, work: impl FnOnce() -> T) -> T {
 }
 
 pub fn real_path(path: &Path) -> Option<PathBuf> {
-    ask(Query::RealPath, path, local_real_path).ok().map(|real| OsString::from_vec(real).into())
+    query_disk(Query::RealPath, path, local_real_path).ok().map(|real| OsString::from_vec(real).into())
 }
 
 pub fn real_file(path: &Path) -> Option<PathBuf> {
-    ask(Query::RealFile, path, local_real_file).ok().map(|real| OsString::from_vec(real).into())
+    query_disk(Query::RealFile, path, local_real_file).ok().map(|real| OsString::from_vec(real).into())
 }
 
 /// The names under which a file system that ignores letter case would have found that path's last part.
 pub(crate) fn spellings(path: &Path) -> Vec<String> {
-    let names = ask(Query::Spellings, path, local_spellings).unwrap_or_default();
+    let names = query_disk(Query::Spellings, path, local_spellings).unwrap_or_default();
     String::from_utf8_lossy(&names).split_terminator('/').map(Into::into).collect()
 }
 
 pub fn read(path: &Path) -> Result<Source> {
-    ask(Query::Content, path, local_content).map(|bytes| Source::from_disk(path, bytes))
+    query_disk(Query::Content, path, local_content).map(|bytes| Source::from_disk(path, bytes))
 }
 
 /// Asks the machine whose request this thread is performing. `local` is how this one answers.
-pub(crate) fn ask(query: Query, path: &Path, local: fn(&Path) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+pub(crate) fn query_disk(query: Query, path: &Path, local: fn(&Path) -> Result<Vec<u8>>) -> Result<Vec<u8>> {
     REMOTE.with_borrow(|remote| match remote {
         Some(remote) => remote(query, path)?
             .map(ByteBuf::into_vec)

@@ -14,7 +14,7 @@ use crate::source::Source;
 
 const SOURCE_EXTENSIONS: [&str; 8] = ["lsl", "lslh", "lslp", "lsli", "lslm", "ossl", "h", "inc"];
 /// How many paths that differ only in letter case are followed. Two are ambiguous already.
-const MOST_SPELLINGS: usize = 16;
+const MAX_SPELLINGS: usize = 16;
 
 /// A file or folder: where it is, and what messages call it.
 #[derive(Clone)]
@@ -44,7 +44,7 @@ impl Place {
                 };
                 names.into_iter().map(move |name| folder.join(&name))
             };
-            folders.into_iter().flat_map(within).take(MOST_SPELLINGS).collect()
+            folders.into_iter().flat_map(within).take(MAX_SPELLINGS).collect()
         })
     }
 
@@ -127,7 +127,7 @@ impl<'a> Folders<'a> {
         Err(self.refusal())
     }
 
-    /// It is the same whether or not the file exists.
+    /// The message does not reveal whether the file exists.
     fn refusal(&self) -> String {
         if self.is_from_disk {
             format!(

@@ -13,7 +13,7 @@ use serde_bytes::ByteBuf;
 use crate::source::{PACKED_MAGIC, Source, SourceKind};
 
 /// The most that the files of an object take.
-pub(crate) const LARGEST_BYTES: usize = 24 << 20;
+pub(crate) const MAX_OBJECT_BYTES: usize = 24 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Folder {
@@ -68,7 +68,7 @@ impl Folder {
     }
 
     pub fn unpack(source: &Source) -> Result<Self> {
-        let config = bincode::config::standard().with_limit::<{ 4 * LARGEST_BYTES }>();
+        let config = bincode::config::standard().with_limit::<{ 4 * MAX_OBJECT_BYTES }>();
         let decode = |bytes| bincode::serde::decode_from_slice::<Self, _>(bytes, config).ok();
         let decoded = source.bytes.strip_prefix(PACKED_MAGIC).and_then(decode).map(|(folder, _)| folder);
         decoded.filter(Self::is_a_tree).ok_or_else(|| source.error("this is not an object's folder"))
@@ -96,23 +96,20 @@ impl Folder {
         })
     }
 
+    fn items(&self) -> impl Iterator<Item = &Item> {
+        self.prims.iter().flat_map(|prim| &prim.inventory)
+    }
+
     pub fn holds_objects(&self) -> bool {
-        self.prims
-            .iter()
-            .flat_map(|prim| &prim.inventory)
-            .any(|item| matches!(item.content, Content::Object(_)))
+        self.items().any(|item| matches!(item.content, Content::Object(_)))
     }
 
     /// The images of a folder that has been compiled.
     pub fn images(&self) -> impl Iterator<Item = Source> {
-        self.prims.iter().flat_map(|prim| &prim.inventory).filter_map(|item| match &item.content {
+        self.items().filter_map(|item| match &item.content {
             Content::Script { bytes, .. } => Some(Source::new("image.lso", &bytes[..])),
             _ => None,
         })
-    }
-
-    pub fn scripts(mut self, object: &Source) -> Vec<Source> {
-        self.script_files().map(|(file, bytes)| script_source(object, file, bytes)).collect()
     }
 
     /// Turns every script into its image, or reports the errors of all of them.
@@ -152,10 +149,13 @@ impl Source {
     /// The scripts of an object, with those of its children and of the objects in its inventory. Any other
     /// file stands for itself.
     pub fn scripts(&self) -> Result<Vec<Self>> {
-        match self.kind() {
-            SourceKind::Object => Ok(Folder::unpack(self)?.scripts(self)),
-            _ => Ok(vec![self.clone()]),
+        if self.kind() != SourceKind::Object {
+            return Ok(vec![self.clone()]);
         }
+        Ok(Folder::unpack(self)?
+            .script_files()
+            .map(|(file, bytes)| script_source(self, file, bytes))
+            .collect())
     }
 }
 

@@ -24,7 +24,7 @@ fn local_object(path: &Path) -> Result<Vec<u8>> {
 
 /// The object in a folder of the machine whose request this thread is performing.
 pub fn read_object(path: &Path) -> Result<Folder> {
-    Folder::unpack(&Source::new(path, disk::ask(Query::Object, path, local_object)?))
+    Folder::unpack(&Source::new(path, disk::query_disk(Query::Object, path, local_object)?))
 }
 
 /// What this machine says to another's query.

@@ -30,8 +30,8 @@ pub(crate) struct Folder {
     file: PathBuf,
     /// After a failure redb refuses everything until it is opened again.
     database: Option<Database>,
-    /// The store's own record as a write had it that was reported as failed, and could not be checked.
-    doubted: Option<Vec<u8>>,
+    /// The store's own record from a failed write that may have taken effect, until that can be checked.
+    unconfirmed: Option<Vec<u8>>,
     _lock: File,
 }
 
@@ -99,12 +99,9 @@ fn open_checked(file: &Path) -> Result<Database, redb::Error> {
     Ok(builder().open(file)?)
 }
 
-fn has_stamp(database: &Database, stamp: &[u8]) -> Result<bool, redb::Error> {
-    Ok(database
-        .begin_read()?
-        .open_table(RECORDS)?
-        .get(keys::STORE)?
-        .is_some_and(|found| found.value() == stamp))
+fn has_marker(database: &Database, marker: &[u8]) -> Result<bool, redb::Error> {
+    let table = database.begin_read()?.open_table(RECORDS)?;
+    Ok(table.get(keys::STORE)?.is_some_and(|found| found.value() == marker))
 }
 
 impl Folder {
@@ -127,7 +124,7 @@ impl Folder {
             fs::rename(draft, &file).and_then(|()| lock.sync_all()).map_err(failed)?;
         }
         let database = Some(guarded(|| open_checked(&file))?);
-        Ok(Self { file, database, doubted: None, _lock: lock })
+        Ok(Self { file, database, unconfirmed: None, _lock: lock })
     }
 
     fn with_database<T>(
@@ -136,11 +133,11 @@ impl Folder {
     ) -> Result<T, String> {
         let database =
             guarded(|| Ok(self.database.take().map_or_else(|| builder().open(&self.file), Ok)?))?;
-        if let Some(stamp) = &self.doubted {
-            if guarded(|| has_stamp(&database, stamp))? {
+        if let Some(marker) = &self.unconfirmed {
+            if guarded(|| has_marker(&database, marker))? {
                 return Err("a write that seemed to fail is on the disk after all; restart the daemon".into());
             }
-            self.doubted = None;
+            self.unconfirmed = None;
         }
         guarded(|| work(&database).inspect(|_| self.database = Some(database)))
     }
@@ -161,12 +158,12 @@ impl Backend for Folder {
     fn write(&mut self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<(), String> {
         self.with_database(|database| write(database, erased, changes)).or_else(|reason| {
             // A commit can fail at its very last step and yet be there. The store's own record tells.
-            let stamp = changes.iter().copied().flatten().find(|(key, _)| key == keys::STORE);
-            let stamp = stamp.and_then(|(_, stamp)| stamp.clone()).unwrap_or_default();
-            match self.with_database(|database| has_stamp(database, &stamp)) {
+            let marker = changes.iter().copied().flatten().find(|(key, _)| key == keys::STORE);
+            let marker = marker.and_then(|(_, marker)| marker.clone()).unwrap_or_default();
+            match self.with_database(|database| has_marker(database, &marker)) {
                 Ok(true) => return Ok(()),
                 Ok(false) => {}
-                Err(_) => _ = self.doubted.get_or_insert(stamp),
+                Err(_) => _ = self.unconfirmed.get_or_insert(marker),
             }
             Err(reason)
         })

@@ -25,7 +25,7 @@ const WRITING: &str = "";
 
 /// The record under [`keys::STORE`], which every transaction rewrites.
 #[derive(Serialize, Deserialize)]
-struct About {
+struct Metadata {
     version: u32,
     identity: u128,
     /// For how long hosts have run on this store.
@@ -75,7 +75,7 @@ pub struct Sources {
 
 pub struct Store {
     /// What messages call it.
-    label: String,
+    pub label: String,
     sources: Sources,
     backend: Mutex<Box<dyn Backend>>,
     /// These two may be locked by the holder of `backend`.
@@ -124,8 +124,20 @@ fn note_problem(problems: &mut BTreeMap<String, String>, subject: &str, problem:
 
 /// What a new store holds.
 fn first_records() -> Changes {
-    let about = About { version: VERSION, identity: unique_number(), time: Duration::ZERO };
-    vec![set(keys::STORE.into(), encoded(&about))]
+    let metadata = Metadata { version: VERSION, identity: unique_number(), time: Duration::ZERO };
+    vec![set(keys::STORE.into(), encoded(&metadata))]
+}
+
+fn read_metadata(backend: &mut dyn Backend) -> Result<Metadata, String> {
+    let mut metadata = Vec::new();
+    backend
+        .read(keys::STORE, &mut |key, it| metadata = Record::checked(key, it).value.unwrap_or_default())?;
+    match take::<u32>(&mut &metadata[..]) {
+        Ok(version) if version != VERSION => Err(format!(
+            "the store has format version {version}, and this release reads only version {VERSION}"
+        )),
+        _ => decoded(&metadata).map_err(|_| folder::damaged("its first record is missing or damaged")),
+    }
 }
 
 impl Store {
@@ -150,46 +162,24 @@ impl Store {
         self.opened_at.is_none()
     }
 
-    fn over(label: String, sources: Sources, backend: Box<dyn Backend>) -> Result<Self> {
-        let (backend, (staged, unwritten_table, problems, writes)) =
-            (Mutex::new(backend), Default::default());
-        let store = Self {
-            label,
-            sources,
-            backend,
-            staged,
-            unwritten_table,
-            problems,
-            writes,
-            identity: 0,
-            opened_at: None,
-        };
-        let about = store.read(keys::STORE)?.pop().and_then(|record| record.value).unwrap_or_default();
-        match (take::<u32>(&mut &about[..]), decoded::<About>(&about)) {
-            (Ok(VERSION), Ok(About { identity, time, .. })) => {
-                Ok(Self { identity, opened_at: Some(time), ..store })
-            }
-            (Ok(version), _) if version != VERSION => Err(store.error(format!(
-                "the store has format version {version}, and this release reads only version {VERSION}"
-            ))),
-            _ => Err(store.error(folder::damaged("its first record is missing or damaged"))),
-        }
+    fn over(label: String, sources: Sources, mut backend: Box<dyn Backend>) -> Result<Self> {
+        let Metadata { identity, time, .. } =
+            read_metadata(&mut *backend).map_err(|reason| Error::Store { place: label.clone(), reason })?;
+        let (backend, opened_at) = (Mutex::new(backend), Some(time));
+        let (staged, unwritten_table, problems, writes) = Default::default();
+        Ok(Self { label, sources, backend, staged, unwritten_table, problems, writes, identity, opened_at })
     }
 
-    /// Lets go of the place where the records are, which handles that outlive their host would keep taken.
+    /// Releases the backend now. A state's handle may outlive its host, and would keep the folder locked.
     pub fn close(&self) {
         *self.backend.lock() = Box::new(Closed);
-    }
-
-    pub fn label(&self) -> &str {
-        &self.label
     }
 
     pub fn error(&self, reason: impl ToString) -> Error {
         Error::Store { place: self.label.clone(), reason: reason.to_string() }
     }
 
-    /// A time that goes on from one host to the next, and stands still between them unless it is shared.
+    /// The store's clock. It stops while no host runs, except in a cluster, where it is the Unix time.
     pub fn time(&self) -> Duration {
         let clock = &self.sources.clock;
         self.opened_at.map_or_else(|| clock.unix_time(), |opened_at| opened_at.saturating_add(clock.now()))
@@ -252,7 +242,7 @@ impl Store {
     }
 
     /// Writes changes that belong to no state.
-    pub fn commit_apart(&self, changes: Changes) -> Result<()> {
+    pub fn commit_global(&self, changes: Changes) -> Result<()> {
         self.write(&mut **self.backend.lock(), BTreeMap::new(), changes, None)
     }
 
@@ -263,7 +253,7 @@ impl Store {
             let prefix = keys::of_state(&state.name);
             self.write(&mut **backend, BTreeMap::new(), changes, Some(&prefix))?;
             self.discard(state);
-            self.solved(&state.name);
+            self.clear_problems(&state.name);
         }
         Ok(())
     }
@@ -279,14 +269,6 @@ impl Store {
         drop(self.backend.lock());
     }
 
-    /// Deletes the records of a state that is not open.
-    pub fn erase_named(&self, state: &str) -> Result<()> {
-        let prefix = keys::of_state(state);
-        self.write(&mut **self.backend.lock(), BTreeMap::new(), Vec::new(), Some(&prefix))?;
-        self.solved(state);
-        Ok(())
-    }
-
     fn write(
         &self,
         backend: &mut dyn Backend,
@@ -296,8 +278,8 @@ impl Store {
     ) -> Result<()> {
         // A backend tells by this record whether a write took effect, so it differs even if the clock stands still.
         let time = self.time().saturating_add(Duration::from_nanos(self.writes.fetch_add(1, Relaxed) + 1));
-        let about = About { version: VERSION, identity: self.identity, time };
-        own.push(set(keys::STORE.into(), encoded(&about)));
+        let metadata = Metadata { version: VERSION, identity: self.identity, time };
+        own.push(set(keys::STORE.into(), encoded(&metadata)));
         staged.values_mut().map(|(_, changes)| changes).chain([&mut own]).for_each(compact);
         let mut table = self.unwritten_table.lock();
         let all: Vec<_> = staged.values().map(|(_, changes)| changes).chain([&*table, &own]).collect();
@@ -313,7 +295,7 @@ impl Store {
             }
         } else {
             let records = all.into_iter().map(Vec::len);
-            log::debug!("wrote a checkpoint to {}; records: {}", self.label(), records.sum::<usize>());
+            log::debug!("wrote a checkpoint to {}; records: {}", self.label, records.sum::<usize>());
             table.clear();
         }
         written
@@ -333,7 +315,7 @@ impl Store {
     }
 
     /// Forgets the problems of a state and its scripts.
-    pub fn solved(&self, state: &str) {
+    pub fn clear_problems(&self, state: &str) {
         self.problems.lock().retain(|subject, _| subject.split('/').next() != Some(state));
     }
 

@@ -1,7 +1,7 @@
 //! Bounds the bytes that a process holds for all its clients together: requests, and replies not yet taken.
 //!
-//! Room is made by hanging up on whoever has kept the process waiting for longest, so a client that stalls
-//! costs no other its request. Small messages are not counted, and take no lock.
+//! At the limit, the client that has stalled for longest is disconnected, so that it cannot make the requests
+//! of others fail. Small messages are not counted, and take no lock.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -29,7 +29,7 @@ pub(crate) struct Backlog {
 struct Entry {
     bytes: usize,
     client: Arc<dyn Connection>,
-    /// Set while it is the client's turn. The lowest has waited for longest.
+    /// Set while the process waits for the client. The lowest has waited for longest.
     wait: Option<u64>,
 }
 
@@ -99,7 +99,7 @@ impl Reservation {
         Ok(())
     }
 
-    /// From now until the next [`resize`](Self::resize), the client may be dropped to make room.
+    /// From now until the next [`resize`](Self::resize), the client may be dropped to free memory.
     pub fn await_client(&self) {
         if let Some(serial) = self.serial {
             let wait = Some(self.backlog.serial());
@@ -107,7 +107,7 @@ impl Reservation {
         }
     }
 
-    /// Returns false if the client has been dropped. It must not take the room of another in turn.
+    /// Returns false if the client has been dropped. It must then not evict another.
     fn release(&mut self) -> bool {
         self.serial.take().is_none_or(|serial| self.backlog.entries.lock().remove(&serial).is_some())
     }

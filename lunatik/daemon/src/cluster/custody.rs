@@ -1,39 +1,37 @@
-//! Finds where a state is, and takes in those whose node has gone.
+//! Finds where a state is, and adopts the *orphans*, whose node has gone.
 //!
 //! Each name has an *heir*, chosen by hashing it with the nodes' names. So the survivors share a dead node's
 //! states evenly without speaking to each other, and each reads only its own share of the deeds.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use lunatik_base::report::{StateActivity, StateInfo};
 use lunatik_base::{Error, Result, threads};
 use lunatik_state::{Occasion, State};
-use lunatik_store::Record;
+use lunatik_store::{Record, keys};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
 use super::Cluster;
 use super::contents::Edits;
-use super::deeds::Found;
+use super::deeds::VersionedDeed;
 use super::gates::Pass;
-use super::roster::{Entry, Holder};
+use super::roster::{Entry, NodeId};
 use crate::migration;
-use crate::registered::RegisteredState;
 
 /// States that are taken in or handed over at once. Most of the time goes on waiting for NATS.
-const AT_ONCE: usize = 8;
+const CONCURRENCY: usize = 8;
 
 /// Where a state is. It stays here, or absent, for as long as the pass is kept.
 pub(crate) enum Place<'a> {
     Here(Pass<'a>),
-    At(Holder),
+    At(NodeId),
     Nowhere(Pass<'a>),
 }
 
-/// Does `work` for every item, several at once, and gives the errors.
-pub(super) fn for_each_at_once<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Vec<Error> {
+/// Does `work` for every item, on several threads, and returns the errors.
+pub(super) fn for_each_parallel<T: Sync>(items: &[T], work: impl Fn(&T) -> Result<()> + Sync) -> Vec<Error> {
     let (next, errors) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     let share = || {
         while let Some(item) = items.get(next.fetch_add(1, Relaxed)) {
@@ -43,15 +41,15 @@ pub(super) fn for_each_at_once<T: Sync>(items: &[T], work: impl Fn(&T) -> Result
     };
     std::thread::scope(|scope| {
         // With fewer threads it only takes longer.
-        (1..AT_ONCE.min(items.len()))
+        (1..CONCURRENCY.min(items.len()))
             .for_each(|_| _ = threads::builder("lunatik-custody").spawn_scoped(scope, share));
         share();
     });
     errors.into_inner()
 }
 
-/// A node that is draining inherits only if all are.
-fn heir<'a>(members: &'a [Entry], state: &str) -> &'a Holder {
+/// Rendezvous hashing. A node that is draining is chosen only if all are.
+fn heir<'a>(members: &'a [Entry], state: &str) -> &'a NodeId {
     let score = |entry: &Entry| Sha256::new().chain_update(&entry.holder.node).chain_update(state).finalize();
     let chosen = members.iter().max_by_key(|entry| (!entry.is_draining, <[u8; 32]>::from(score(entry))));
     &chosen.expect("this node is a member").holder
@@ -67,7 +65,7 @@ impl Cluster {
             if self.registry.has(state) && !self.deeds.has_lost(state) {
                 return Ok(Place::Here(pass));
             }
-            let remembered = self.locations.recall(state);
+            let remembered = self.locations.get(state);
             if let Some(holder) = remembered.filter(|holder| may_use_cache && self.roster.lists(holder)) {
                 return Ok(Place::At(holder));
             }
@@ -77,7 +75,7 @@ impl Cluster {
                 None => return Ok(Place::Nowhere(pass)),
                 Some(holder) if self.is_me(&holder) => {}
                 Some(holder) if !self.nats.wait(self.roster.has_ended(&holder))? => {
-                    self.locations.note(state.into(), holder.clone());
+                    self.locations.insert(state.into(), holder.clone());
                     return Ok(Place::At(holder));
                 }
                 Some(_) => match heir(&self.roster.members(), state) {
@@ -95,23 +93,23 @@ impl Cluster {
         self.nats.wait(self.deeds.read(state)).ok().flatten().is_some_and(|it| !self.is_me(&it.deed.holder))
     }
 
-    /// Drops what is here of a state that is another node's now.
-    pub(super) fn let_go(&self, state: &str) {
+    /// Drops this node's copy of a state that another node now owns.
+    pub(super) fn drop_local(&self, state: &str) {
         self.registry.get(state).into_iter().for_each(|state| self.abandon(&state));
         self.registry.forget_set_aside(|name| name == state);
         self.deeds.forget(state);
     }
 
-    /// Makes what is here agree with a state's deed, and takes that if no living node has it.
+    /// Drops the local copy of a state whose deed is lost, and claims the deed if no living node owns it.
     fn adopt(&self, state: &str) -> Result<()> {
         let gate = self.gates.shut(state)?;
         if self.deeds.has_lost(state) {
-            self.let_go(state);
+            self.drop_local(state);
         }
         let is_here = || {
             self.registry.has(state) && (self.registry.registered(state).is_none() || self.deeds.holds(state))
         };
-        // A request that is inside may be making this very state, whose deed would look like an orphan's.
+        // A request in progress may be creating this state, whose new deed would look like an orphan's.
         if !is_here() && !gate.await_empty() {
             return Err(Error::Cluster(format!("another request for state {state:?} has yet to end")));
         } else if is_here() {
@@ -123,14 +121,14 @@ impl Cluster {
         }
         self.deeds.forget(state);
         let orphan = match self.nats.wait(self.deeds.read(state))? {
-            Some(found) if self.is_orphan(&found)? => Some(found),
-            _ => None,
+            Some(found) if !self.is_orphan(&found)? => None,
+            // It only reserved the name, for a registered state that has gone.
+            Some(found) if found.deed.contents.is_empty() => {
+                self.nats.wait(self.deeds.cancel(state, found))?;
+                None
+            }
+            orphan => orphan,
         };
-        let (reservation, orphan) = match orphan {
-            Some(found) if found.deed.contents.is_empty() => (Some(found), None),
-            orphan => (None, orphan),
-        };
-        reservation.map_or(Ok(()), |found| self.nats.wait(self.deeds.cancel(state, found)))?;
         if let Some(registered) = registered {
             return match self.reserve(state) {
                 Err(Error::StateExists(_)) => self.registry.close(&registered.name),
@@ -140,22 +138,22 @@ impl Cluster {
         let Some(found) = orphan else { return Ok(()) };
         let fetched = self.nats.wait(found.deed.contents.fetch(&self.deeds.pieces))?;
         if self.nats.wait(self.deeds.claim(state, found))? {
-            let revive = |records| self.revive(state, &records, Occasion::Restart, &|| Ok(()));
-            match fetched.records().and_then(revive) {
+            let recover = |records| self.recover(state, &records, Occasion::Restart, &|| Ok(()));
+            match fetched.records().and_then(recover) {
                 Ok(state) => migration::resume_departures(&state),
-                Err(error) => self.registry.set_aside_stored(state, &error),
+                Err(error) => self.registry.set_aside(state, &error),
             }
         }
         Ok(())
     }
 
     /// The caller knows that the state is not here.
-    fn is_orphan(&self, found: &Found) -> Result<bool> {
+    fn is_orphan(&self, found: &VersionedDeed) -> Result<bool> {
         Ok(self.is_me(&found.deed.holder) || self.nats.wait(self.roster.has_ended(&found.deed.holder))?)
     }
 
     /// Brings a state in, frozen. `finish` is the last thing that may fail.
-    pub(super) fn revive(
+    pub(super) fn recover(
         &self,
         state: &str,
         records: &Edits,
@@ -163,11 +161,10 @@ impl Cluster {
         finish: &dyn Fn() -> Result<()>,
     ) -> Result<State> {
         let records = records.iter().filter_map(|(key, value)| Some(Record::checked(key, (*value)?)));
-        self.registry.recover_one(self.store(), state, &records.collect::<Vec<_>>(), occasion, finish)
-    }
-
-    pub(super) fn settle_doubts(&self) {
-        self.deeds.take_doubts().iter().for_each(|state| self.settle(state));
+        let records: Vec<_> = records.collect();
+        let parts = records.iter().filter_map(|it| Some((keys::parse(&it.key)?.1, it.value.as_deref())));
+        let recovered = self.registry.recover_state(state, &parts.collect(), occasion, finish);
+        recovered.inspect_err(|_| self.registry.store().clear_problems(state))
     }
 
     /// Takes in the orphans whose heir this node is.
@@ -177,7 +174,7 @@ impl Cluster {
         }
         let (mut names, members) = (self.nats.wait(self.deeds.bucket.names())?, self.roster.members());
         names.retain(|state| self.is_me(heir(&members, state)) && !self.registry.has(state));
-        let errors = for_each_at_once(&names, |state| match self.nats.wait(self.deeds.read(state)) {
+        let errors = for_each_parallel(&names, |state| match self.nats.wait(self.deeds.read(state)) {
             Ok(Some(found)) if self.is_orphan(&found)? => self.adopt(state),
             // Whoever asks for it is told what is wrong.
             Err(Error::Store { .. }) => Ok(()),
@@ -186,40 +183,25 @@ impl Cluster {
         errors.into_iter().next().map_or(Ok(()), Err)
     }
 
-    fn reserve(&self, state: &str) -> Result<()> {
+    pub(super) fn reserve(&self, state: &str) -> Result<()> {
         self.nats.wait(self.deeds.create(state, &Edits::new(), None))
     }
 
-    pub fn add_registered(&self, registered: RegisteredState) -> Result<Arc<RegisteredState>> {
-        let state = &*registered.name.clone();
-        let _pass = match self.locate(state, false, true)? {
-            Place::At(_) => return Err(Error::StateExists(state.into())),
-            Place::Here(pass) | Place::Nowhere(pass) => pass,
-        };
-        let (_term, registered) = (self.hold_term()?, self.registry.add_registered(registered)?);
-        self.reserve(state).inspect_err(|_| self.registry.remove_registered(&registered)).map(|()| registered)
-    }
-
-    /// Makes what is here agree with a state's deed, now or when NATS is back.
-    /// That frees the name of a registered state that has gone.
-    pub fn settle(&self, state: &str) {
-        self.adopt(state).unwrap_or_else(|_| self.deeds.doubt(state));
+    /// Runs `adopt` now, or when NATS is back. That also frees the name of a registered state that has gone.
+    pub fn reconcile(&self, state: &str) {
+        self.adopt(state).unwrap_or_else(|_| self.deeds.recheck(state));
     }
 
     /// Describes the states that no node has listed, as their nodes are silent or they are between two.
     pub fn unlisted(&self, is_listed: impl Fn(&str) -> bool) -> Result<Vec<StateInfo>> {
         let (mut names, unlisted) = (self.nats.wait(self.deeds.bucket.names())?, Mutex::new(Vec::new()));
         names.retain(|state| !is_listed(state));
-        // One that cannot be read is not known to exist.
-        for_each_at_once(&names, |state| {
-            let describe = |found: Found| StateInfo {
+        // A state whose deed cannot be read is left out.
+        for_each_parallel(&names, |state| {
+            let describe = |found: VersionedDeed| StateInfo {
                 number: 0,
                 name: state.clone(),
-                activity: if found.deed.offered_to.is_some() {
-                    StateActivity::Moving
-                } else {
-                    StateActivity::Frozen
-                },
+                activity: found.deed.offered_to.map_or(StateActivity::Frozen, |_| StateActivity::Moving),
                 scripts: 0,
                 events: 0,
                 faults: 0,
@@ -244,7 +226,7 @@ mod tests {
     #[test]
     fn eight_items_are_worked_on_at_once_and_the_rest_wait() {
         let (eight, workers) = (Barrier::new(8), Mutex::new(HashSet::new()));
-        let errors = for_each_at_once(&[(); 800], |()| {
+        let errors = for_each_parallel(&[(); 800], |()| {
             workers.lock().insert(std::thread::current().id());
             eight.wait();
             Err(Error::Abandoned)

@@ -1,5 +1,5 @@
-//! Who owns each state. Its *deed* names the holder and the checkpoint together, so the one write that is
-//! fenced by revision decides both, and a former holder can change neither.
+//! Who owns each state. Its *deed* is one JetStream entry with its owner and its checkpoint. Every write is a
+//! compare-and-swap on the revision, so a former owner can change neither.
 //!
 //! Callers make one change to a deed at a time.
 
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::contents::{Contents, Edits};
 use super::nats::Nats;
-use super::roster::{Holder, Roster};
+use super::roster::{NodeId, Roster};
 use super::streams::{Bucket, NO_REVISION, Pieces, Versioned};
 
 /// The value of a receipt's note once its state has been stored. Until then, it is that state's name.
@@ -21,22 +21,22 @@ pub(super) const CONFIRMED: &[u8] = b"/";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Deed {
-    pub holder: Holder,
+    pub holder: NodeId,
     /// The node that may take it before its holder's term has ended. The holder has stopped the state.
-    pub offered_to: Option<Holder>,
-    /// The ticket of a move from outside the cluster that has arrived in this checkpoint, until its note says so.
+    pub offered_to: Option<NodeId>,
+    /// The ticket of a move into the cluster that this checkpoint completes. It stays until its note is confirmed.
     pub receipt: Option<u128>,
     /// Empty if the deed only reserves the name.
     pub contents: Contents,
 }
 
 #[derive(Clone)]
-pub(super) struct Found {
+pub(super) struct VersionedDeed {
     pub deed: Deed,
     revision: u64,
 }
 
-/// The deed is another's, or has gone.
+/// Another node owns the deed, or it has been deleted.
 pub(super) struct Lost;
 
 pub(super) struct Deeds {
@@ -46,28 +46,32 @@ pub(super) struct Deeds {
     pub pieces: Pieces,
     roster: Arc<Roster>,
     /// As this node last wrote them. None for one that it has lost, while its state is still here.
-    held: Mutex<HashMap<String, Option<Found>>>,
-    /// Names whose deeds may be other than this node thinks. They are read again.
-    doubted: Mutex<HashSet<String>>,
+    owned: Mutex<HashMap<String, Option<VersionedDeed>>>,
+    /// Names whose deeds must be read again, because a write's outcome is unknown.
+    to_recheck: Mutex<HashSet<String>>,
 }
 
 impl Deeds {
     pub async fn open(nats: &Arc<Nats>, roster: Arc<Roster>) -> Result<Self> {
         let (bucket, notes) = (Bucket::open(nats, "states").await?, Bucket::open(nats, "notes").await?);
-        let (held, doubted) = Default::default();
-        Ok(Self { bucket, notes, pieces: Pieces::open(nats).await?, roster, held, doubted })
+        let (owned, to_recheck) = Default::default();
+        Ok(Self { bucket, notes, pieces: Pieces::open(nats).await?, roster, owned, to_recheck })
     }
 
-    pub async fn read(&self, state: &str) -> Result<Option<Found>> {
+    pub async fn read(&self, state: &str) -> Result<Option<VersionedDeed>> {
         self.parse(state, &self.bucket.read(state).await?)
     }
 
-    fn parse(&self, state: &str, &Versioned { ref value, revision }: &Versioned) -> Result<Option<Found>> {
+    fn parse(
+        &self,
+        state: &str,
+        &Versioned { ref value, revision }: &Versioned,
+    ) -> Result<Option<VersionedDeed>> {
         let deed = value.as_deref().map(decoded).transpose().map_err(|_| {
             let reason = format!("the deed of state {state:?} is damaged; delete that key to free the name");
             Error::Store { place: self.bucket.describe(state), reason }
         })?;
-        Ok(deed.map(|deed| Found { deed, revision }))
+        Ok(deed.map(|deed| VersionedDeed { deed, revision }))
     }
 
     /// Whether a state's deed has that receipt. If it has not, no write that is on its way will bring it.
@@ -83,58 +87,58 @@ impl Deeds {
     }
 
     pub fn holds(&self, state: &str) -> bool {
-        self.held.lock().get(state).is_some_and(Option::is_some)
+        self.owned.lock().get(state).is_some_and(Option::is_some)
     }
 
     /// Whether the state that is here under this name may no longer run.
     pub fn has_lost(&self, state: &str) -> bool {
-        self.held.lock().get(state).is_some_and(Option::is_none)
+        self.owned.lock().get(state).is_some_and(Option::is_none)
     }
 
     /// Forgets a deed whose state is no longer here.
     pub fn forget(&self, state: &str) {
-        self.held.lock().remove(state);
+        self.owned.lock().remove(state);
     }
 
     pub fn forget_all(&self) {
-        self.held.lock().clear();
+        self.owned.lock().clear();
     }
 
-    pub fn doubt(&self, state: &str) {
-        self.doubted.lock().insert(state.into());
+    pub fn recheck(&self, state: &str) {
+        self.to_recheck.lock().insert(state.into());
     }
 
-    pub fn take_doubts(&self) -> HashSet<String> {
-        std::mem::take(&mut self.doubted.lock())
+    pub fn take_rechecks(&self) -> HashSet<String> {
+        std::mem::take(&mut self.to_recheck.lock())
     }
 
     /// Marks the deed as lost, so that the state here is dropped and the deed is read again.
     fn lose(&self, state: &str) -> Lost {
-        self.held.lock().insert(state.into(), None);
-        self.doubt(state);
+        self.owned.lock().insert(state.into(), None);
+        self.recheck(state);
         Lost
     }
 
     fn keep(&self, state: &str, deed: Deed, revision: u64) {
-        self.held.lock().insert(state.into(), Some(Found { deed, revision }));
+        self.owned.lock().insert(state.into(), Some(VersionedDeed { deed, revision }));
     }
 
     /// Takes a deed, unless it has changed since it was found. Returns whether it did.
-    pub async fn claim(&self, state: &str, mut found: Found) -> Result<bool> {
+    pub async fn claim(&self, state: &str, mut found: VersionedDeed) -> Result<bool> {
         self.confirm_receipt(&mut found.deed).await?;
         let deed = Deed { holder: self.roster.me(), offered_to: None, ..found.deed };
         let written = self.bucket.write(state, encoded(&deed), found.revision).await;
-        let revision = written.inspect_err(|_| self.doubt(state))?;
+        let revision = written.inspect_err(|_| self.recheck(state))?;
         match revision {
             Some(revision) => self.keep(state, deed, revision),
             // The write that came first may have been its dead holder's last, which leaves it without an owner.
-            None => self.doubt(state),
+            None => self.recheck(state),
         }
         Ok(revision.is_some())
     }
 
     /// Deletes a deed that has no contents, unless it has changed since it was found.
-    pub async fn cancel(&self, state: &str, found: Found) -> Result<()> {
+    pub async fn cancel(&self, state: &str, found: VersionedDeed) -> Result<()> {
         self.bucket.delete(state, found.revision).await.map(drop)
     }
 
@@ -148,7 +152,7 @@ impl Deeds {
             (Deed { holder: self.roster.me(), offered_to: None, receipt, contents }, NO_REVISION);
         loop {
             let written = self.bucket.write(state, encoded(&deed), revision).await;
-            if let Some(revision) = written.inspect_err(|_| self.doubt(state))? {
+            if let Some(revision) = written.inspect_err(|_| self.recheck(state))? {
                 // If this fails, it is tried again before the next write.
                 let _ = self.confirm_receipt(&mut deed).await;
                 self.keep(state, deed, revision);
@@ -192,14 +196,14 @@ impl Deeds {
     }
 
     /// Lets another node take a state, or with none, takes the offer back.
-    pub async fn offer(&self, state: &str, to: Option<Holder>) -> Result<Result<(), Lost>> {
-        let Some(Found { deed, revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
+    pub async fn offer(&self, state: &str, to: Option<NodeId>) -> Result<Result<(), Lost>> {
+        let Some(VersionedDeed { deed, revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
         self.replace(state, revision, Deed { offered_to: to, ..deed }).await
     }
 
     /// Frees a name that this node holds, and drops its contents.
     pub async fn erase(&self, state: &str) -> Result<Result<(), Lost>> {
-        let Some(Found { deed, mut revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
+        let Some(VersionedDeed { deed, mut revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
         // If the name may be free, another node may take it, so the state cannot go on here.
         while !self.bucket.delete(state, revision).await.inspect_err(|_| _ = self.lose(state))? {
             match self.current_revision(state).await? {
@@ -212,8 +216,8 @@ impl Deeds {
         Ok(Ok(()))
     }
 
-    async fn own(&self, state: &str) -> Result<Option<Found>> {
-        let Some(mut found) = self.held.lock().get(state).cloned().flatten() else { return Ok(None) };
+    async fn own(&self, state: &str) -> Result<Option<VersionedDeed>> {
+        let Some(mut found) = self.owned.lock().get(state).cloned().flatten() else { return Ok(None) };
         self.confirm_receipt(&mut found.deed).await?;
         Ok(Some(found))
     }

@@ -1,4 +1,6 @@
-//! Keeps requests out of a state while it comes or goes, so that they wait for a move and do not fail in it.
+//! Makes requests wait while their state moves between nodes.
+//!
+//! Each name has a *gate*, which is like a reader-writer lock: any number of requests pass it, and a move shuts it.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -23,7 +25,7 @@ pub(super) struct Gates {
     changed: Condvar,
 }
 
-/// Either a request's place inside a gate, or the gate's being shut. It ends when this is dropped.
+/// A guard. Dropping it ends a request that has passed the gate, or opens a gate that was shut.
 pub(crate) struct Pass<'a> {
     gates: &'a Gates,
     state: String,

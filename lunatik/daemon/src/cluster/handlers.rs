@@ -1,57 +1,110 @@
-//! The requests that mean something else in a cluster, or only there. All others are [routed](super::routing).
+//! What the daemon and other nodes ask of this node.
+//!
+//! Requests about the whole cluster are performed here. Those about one state are [routed](super::routing).
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lunatik_base::report::{NodeActivity, StateInfo};
 use lunatik_base::{Error, Result};
 use lunatik_files::disk;
+use lunatik_glue::exchange::Message;
+use lunatik_state::State;
 use lunatik_wire::frame;
 use lunatik_wire::request::{
     AnyRequest, ClusterRequest, ListStates, NodeRequest, ReadAllLogs, RegistryRequest,
 };
 
-use super::roster::Holder;
+use super::custody::Place;
+use super::roster::NodeId;
 use super::{Cluster, routing};
 use crate::caller::Caller;
 use crate::control::logs::RemoteLog;
 use crate::control::{handlers, logs};
+use crate::host::Node;
+use crate::registered::RegisteredState;
 
 /// How long a listing waits for each batch of another node's log.
 const LOG_BATCH_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a node that is leaving tries to deliver the messages that it holds.
+const FINAL_DELIVERY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Performs a request that came through this node's socket.
-pub fn for_client(
-    cluster: &Arc<Cluster>,
-    caller: &Caller,
-    request: &AnyRequest,
-    preferred_node: Option<&str>,
-) -> Result<()> {
-    match request {
-        AnyRequest::Registry(RegistryRequest::ListStates(it)) => {
-            caller.stream(it, all_states(cluster, caller)?)
-        }
-        AnyRequest::Registry(RegistryRequest::ReadAllLogs(it)) => {
-            let log_of = |node| log_of_node(cluster.clone(), node, it.follow);
-            logs::of_all(&cluster.registry, caller, it, || {
-                cluster.others(!it.follow).into_iter().map(log_of).collect()
-            })
-        }
-        AnyRequest::Cluster(ClusterRequest::ListNodes(it)) => {
-            caller.reply(it, cluster.census()?.into_iter().map(|(_, node)| node).collect())
-        }
-        AnyRequest::Cluster(ClusterRequest::Drain(it)) => match cluster.member(&it.node)? {
-            node if cluster.is_me(&node) => drain(cluster, it.cancel),
-            node => {
-                let drained = cluster.call(&node).and_then(|call| call.forward(caller, request));
-                cluster.recount();
-                drained.map_err(routing::without_retry)
+impl Node for Cluster {
+    fn name(&self) -> String {
+        self.node()
+    }
+
+    fn perform(
+        self: Arc<Self>,
+        caller: &Caller,
+        request: &AnyRequest,
+        preferred: Option<&str>,
+    ) -> Result<()> {
+        match request {
+            AnyRequest::Registry(RegistryRequest::ListStates(it)) => {
+                caller.stream(it, all_states(&self, caller)?)
             }
-        },
-        // It refuses them.
-        AnyRequest::Node(_) => handlers::perform_here(&cluster.registry, caller, request),
-        _ => routing::route(cluster, caller, request, preferred_node),
+            AnyRequest::Registry(RegistryRequest::ReadAllLogs(it)) => {
+                let log_of = |node| log_of_node(self.clone(), node, it.follow);
+                logs::of_all(&self.registry, caller, it, || {
+                    self.others(!it.follow).into_iter().map(log_of).collect()
+                })
+            }
+            AnyRequest::Cluster(ClusterRequest::ListNodes(it)) => {
+                caller.reply(it, self.query_nodes()?.into_iter().map(|(_, node)| node).collect())
+            }
+            AnyRequest::Cluster(ClusterRequest::Drain(it)) => match self.member(&it.node)? {
+                node if self.is_me(&node) => drain(&self, it.cancel),
+                node => {
+                    let drained = self.call(&node).and_then(|call| call.forward(caller, request));
+                    self.invalidate_loads();
+                    drained.map_err(routing::without_retry)
+                }
+            },
+            // Only a node may make these, so this refuses them.
+            AnyRequest::Node(_) => handlers::perform_here(&self.registry, caller, request),
+            _ => routing::route(&self, caller, request, preferred),
+        }
+    }
+
+    fn check_member(&self, node: &str) -> Result<()> {
+        self.member(node).map(drop)
+    }
+
+    fn add_registered(&self, registered: RegisteredState) -> Result<Arc<RegisteredState>> {
+        let state = &*registered.name.clone();
+        let _pass = match self.locate(state, false, true)? {
+            Place::At(_) => return Err(Error::StateExists(state.into())),
+            Place::Here(pass) | Place::Nowhere(pass) => pass,
+        };
+        let (_term, registered) = (self.hold_term()?, self.registry.add_registered(registered)?);
+        self.reserve(state).inspect_err(|_| self.registry.remove_registered(&registered)).map(|()| registered)
+    }
+
+    fn release_registered(&self, name: &str) {
+        self.reconcile(name);
+    }
+
+    fn send(self: Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str> {
+        self.enqueue(sender, to, message)
+    }
+
+    fn prepare_to_leave(&self) {
+        self.signals.set(|flags| flags.is_leaving = true);
+        if let Err(error) = self.drain() {
+            log::info!("{error}");
+        }
+        self.outbox.await_sent(None, Instant::now() + FINAL_DELIVERY_TIMEOUT);
+    }
+
+    fn leave(&self) {
+        self.signals.set(|flags| flags.has_left = true);
+        self.outbox.clear();
+        if let Err(error) = self.nats.wait(self.roster.resign()) {
+            log::warn!("the other nodes will have to wait for this one's lease: {error}");
+        }
+        self.registry.host().cluster.write().take();
     }
 }
 
@@ -79,7 +132,7 @@ fn own_states(cluster: &Cluster) -> impl Iterator<Item = StateInfo> {
 fn all_states(cluster: &Cluster, caller: &Caller) -> Result<Vec<StateInfo>> {
     let by_name = |state: StateInfo| (state.name.clone(), state);
     let mut states: BTreeMap<_, _> = own_states(cluster).map(by_name).collect();
-    for (node, info) in cluster.census()? {
+    for (node, info) in cluster.query_nodes()? {
         if !cluster.is_me(&node) && info.activity != NodeActivity::Silent {
             let take = |part: Vec<u8>| {
                 frame::decode(&part).map(|rows: Vec<_>| states.extend(rows.into_iter().map(by_name)))
@@ -97,7 +150,7 @@ fn all_states(cluster: &Cluster, caller: &Caller) -> Result<Vec<StateInfo>> {
     Ok(states.into_values().collect())
 }
 
-fn log_of_node(cluster: Arc<Cluster>, node: Holder, follow: bool) -> RemoteLog {
+fn log_of_node(cluster: Arc<Cluster>, node: NodeId, follow: bool) -> RemoteLog {
     RemoteLog {
         name: node.node.clone(),
         number: node.process,

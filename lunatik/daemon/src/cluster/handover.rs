@@ -13,9 +13,9 @@ use lunatik_state::{Occasion, State};
 use lunatik_wire::request::Take;
 
 use super::Cluster;
-use super::custody::for_each_at_once;
+use super::custody::for_each_parallel;
 use super::deeds::Lost;
-use super::roster::Holder;
+use super::roster::NodeId;
 use crate::migration;
 use crate::recorder::Recorder;
 
@@ -27,7 +27,7 @@ const DRAIN_ROUNDS: usize = 3;
 
 impl Cluster {
     /// Moves a state from here to `to`, or else to the least loaded node. Returns whether it was here.
-    pub fn hand_over(&self, name: &str, to: Option<&Holder>) -> Result<bool> {
+    pub fn hand_over(&self, name: &str, to: Option<&NodeId>) -> Result<bool> {
         let gate = self.gates.shut(name)?;
         if let Some(registered) = self.registry.registered(name) {
             return Err(Error::Cluster(format!(
@@ -52,7 +52,7 @@ impl Cluster {
         let taken = match self.nats.wait(self.deeds.offer(name, Some(to.clone()))) {
             Ok(Ok(())) => {
                 let taken = self.call(&to).and_then(|call| call.request(Take { state: name.into() }));
-                taken.inspect_err(|_| self.recount())
+                taken.inspect_err(|_| self.invalidate_loads())
             }
             Ok(Err(Lost)) => Ok(()),
             Err(error) => Err(error),
@@ -67,7 +67,7 @@ impl Cluster {
             )));
         }
         log::info!("state {name:?} has moved to node {}", to.node);
-        self.let_go(name);
+        self.drop_local(name);
         Ok(true)
     }
 
@@ -75,7 +75,8 @@ impl Cluster {
     fn take_back(&self, state: &State) -> bool {
         let started = Instant::now();
         // A node that is leaving has stored all there is, and need not know.
-        while !(state.is_closed() || self.signals.is_leaving() && started.elapsed() > self.roster.span) {
+        while !(state.is_closed() || self.signals.is_leaving() && started.elapsed() > self.roster.lease_time)
+        {
             match self.nats.wait(self.deeds.offer(state.name(), None)) {
                 Ok(outcome) => return outcome.is_ok(),
                 Err(_) => std::thread::sleep(RETRY_PAUSE),
@@ -95,7 +96,7 @@ impl Cluster {
         let fetched = self.nats.wait(found.deed.contents.fetch(&self.deeds.pieces))?;
         let claim =
             || self.nats.wait(self.deeds.claim(name, found.clone()))?.then_some(()).ok_or_else(withdrawn);
-        migration::resume_departures(&self.revive(name, &fetched.records()?, Occasion::Handover, &claim)?);
+        migration::resume_departures(&self.recover(name, &fetched.records()?, Occasion::Handover, &claim)?);
         Ok(())
     }
 
@@ -105,7 +106,7 @@ impl Cluster {
         let mut errors = Vec::new();
         for _ in 0..DRAIN_ROUNDS {
             // Whatever was being taken in has now arrived.
-            drop(self.tenure.write());
+            drop(self.term_lock.write());
             let mut states = self.registry.states();
             states.sort_by_cached_key(|state| std::cmp::Reverse(state.info().scripts));
             if states.is_empty() {
@@ -115,7 +116,7 @@ impl Cluster {
                 errors = vec![error];
                 break;
             }
-            errors = for_each_at_once(&states, |state| self.hand_over(state.name(), None).map(drop));
+            errors = for_each_parallel(&states, |state| self.hand_over(state.name(), None).map(drop));
         }
         match (self.registry.states().len(), errors.first()) {
             (left @ 1.., Some(error)) => {

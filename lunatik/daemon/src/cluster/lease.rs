@@ -28,16 +28,12 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
-    pub fn holds(&self) -> bool {
-        !self.end().has_passed()
-    }
-
     pub(super) fn end(&self) -> Uptime {
         Uptime(self.end.load(SeqCst))
     }
 
-    pub(super) fn renew(&self, from: Uptime, span: Duration) {
-        self.end.store(from.0.saturating_add(span.as_millis() as u64), SeqCst);
+    pub(super) fn renew(&self, from: Uptime, lease_time: Duration) {
+        self.end.store(from.0.saturating_add(lease_time.as_millis() as u64), SeqCst);
     }
 
     pub(super) fn give_up(&self) {
@@ -47,6 +43,6 @@ impl Lease {
 
 impl lunatik_state::Lease for Lease {
     fn holds(&self) -> bool {
-        self.holds()
+        !self.end().has_passed()
     }
 }

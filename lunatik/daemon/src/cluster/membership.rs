@@ -1,10 +1,11 @@
-//! A node's life: joining, the threads that keep it in the cluster, the end of a term, and leaving.
+//! A node's life: joining, the threads that keep it in the cluster, and the end of a term.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use lunatik_base::{Error, Result, threads};
+use lunatik_state::Lease as _;
 use parking_lot::{Condvar, Mutex, RwLockReadGuard};
 
 use super::Cluster;
@@ -13,10 +14,8 @@ use super::Cluster;
 const LEASE: &str = "/lease";
 /// How soon a renewal that has failed is tried again.
 const RETRY_PAUSE: Duration = Duration::from_millis(100);
-/// Orphans are looked for when the nodes change. This is for what that misses.
+/// A sweep for orphans runs when the nodes change, and at this interval in case that missed any.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
-/// How long a node that is leaving tries to deliver the messages that it holds.
-const FINAL_DELIVERY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What wakes and stops the node's background threads.
 #[derive(Default)]
@@ -26,9 +25,9 @@ pub(super) struct Signals {
 }
 
 #[derive(Default)]
-struct Flags {
-    is_leaving: bool,
-    has_left: bool,
+pub(super) struct Flags {
+    pub is_leaving: bool,
+    pub has_left: bool,
     needs_sweep: bool,
 }
 
@@ -37,7 +36,7 @@ impl Signals {
         self.flags.lock().is_leaving
     }
 
-    fn set(&self, change: impl FnOnce(&mut Flags)) {
+    pub fn set(&self, change: impl FnOnce(&mut Flags)) {
         change(&mut self.flags.lock());
         self.changed.notify_all();
     }
@@ -53,24 +52,21 @@ impl Signals {
 impl Cluster {
     /// Begins the first term. If a node has this one's name or speaks another protocol, it fails when that node
     /// is alive, and otherwise waits for its lease to run out.
-    pub(super) fn enrol(&self) -> Result<()> {
+    pub(super) fn join(&self) -> Result<()> {
         let (node, mut obstacle) = (self.node(), None);
         loop {
             self.nats.wait(self.roster.observe())?;
-            let (revision, refusal, has_answered) = match self.roster.stranger() {
+            let (revision, refusal, has_answered) = match self.roster.incompatible() {
                 Some((revision, refusal)) => (revision, refusal, false),
                 None if self.nats.wait(self.roster.begin())? => break,
                 None => {
-                    let Some((Some(namesake), revision)) = self.nats.wait(self.roster.namesake())? else {
+                    let Some((entry, revision)) = self.nats.wait(self.roster.entry_of_own_name())? else {
                         continue;
                     };
+                    let has_answered = self.nats.wait(self.query_load(&entry.holder)).is_some();
                     let refusal =
                         format!("a node named {node} is already running; give another name with --node");
-                    (
-                        revision,
-                        Error::Cluster(refusal),
-                        self.nats.wait(self.ask_load(&namesake.holder)).is_some(),
-                    )
+                    (revision, Error::Cluster(refusal), has_answered)
                 }
             };
             match obstacle.replace((revision, refusal.to_string())) {
@@ -81,34 +77,32 @@ impl Cluster {
                 Some(_) => {}
                 None => log::warn!("waiting for an earlier node to renew its lease or lose it"),
             }
-            std::thread::sleep(self.roster.beat());
+            std::thread::sleep(self.roster.heartbeat());
         }
         // Nodes that join at once find each other here.
         let checked = self.nats.wait(self.roster.observe());
         let checked =
-            checked.and_then(|()| self.roster.stranger().map_or(Ok(()), |(_, refusal)| Err(refusal)));
+            checked.and_then(|()| self.roster.incompatible().map_or(Ok(()), |(_, refusal)| Err(refusal)));
         checked.inspect_err(|_| _ = self.nats.wait(self.roster.resign()))
     }
 
     /// Each task has a thread of its own, so that no other work delays a renewal of the lease.
     pub(super) fn start_threads(self: &Arc<Self>) -> Result<()> {
-        let tasks: [(_, fn(&Self)); 3] = [
-            ("lunatik-lease", Self::keep_lease),
-            ("lunatik-roster", Self::keep_watch),
-            ("lunatik-sweep", Self::keep_sweeping),
-        ];
-        tasks.into_iter().try_for_each(|(name, task)| {
+        let spawn = |name, task: fn(&Self)| {
             let cluster = self.clone();
             threads::spawn(name, move || task(&cluster)).map(drop)
-        })
+        };
+        spawn("lunatik-lease", Self::renew_lease)?;
+        spawn("lunatik-roster", Self::watch_nodes)?;
+        spawn("lunatik-sweep", Self::sweep_periodically)
     }
 
     /// Waits a little for a lease that has run out, as it may be about to be renewed.
     pub fn check_lease(&self) -> Result<()> {
-        let deadline = Instant::now() + self.roster.span / 2;
+        let deadline = Instant::now() + self.roster.lease_time / 2;
         while !self.roster.lease.holds() {
             if Instant::now() > deadline {
-                return Err(self.lapse());
+                return Err(self.lease_error());
             }
             std::thread::sleep(RETRY_PAUSE / 5);
         }
@@ -118,40 +112,40 @@ impl Cluster {
     /// Keeps the term from ending. It fails between terms: the other nodes do not know the next term yet, and
     /// would take a state whose deed names it for an orphan.
     pub(super) fn hold_term(&self) -> Result<RwLockReadGuard<'_, ()>> {
-        Some(self.tenure.read()).filter(|_| self.roster.lease.holds()).ok_or_else(|| self.lapse())
+        Some(self.term_lock.read()).filter(|_| self.roster.lease.holds()).ok_or_else(|| self.lease_error())
     }
 
-    fn lapse(&self) -> Error {
+    fn lease_error(&self) -> Error {
         let (node, servers) = (self.node(), &self.nats.label);
         Error::Cluster(format!(
             "node {node} cannot renew its lease at {servers}, and holds its states until it can"
         ))
     }
 
-    fn keep_lease(&self) {
-        let (mut pause, mut is_between_terms) = (self.roster.beat(), false);
-        // As this thread last left it. A renewal by another does not wake the states that were held.
+    fn renew_lease(&self) {
+        let (mut pause, mut is_between_terms) = (self.roster.heartbeat(), false);
+        // The end of the lease as this thread last renewed it. Another thread's renewal wakes no state.
         let mut deadline = self.roster.lease.end();
         while self.signals.sleep(pause, |_| false) {
             let renewal = async {
                 let write = async {
                     if is_between_terms { self.roster.begin().await } else { self.roster.renew().await }
                 };
-                // An answer that a restart has lost must not be waited for until the lease is over.
-                tokio::time::timeout(self.roster.span / 2, write).await.ok()?.ok()
+                // A restart of NATS can lose the answer, and the retry must come before the lease runs out.
+                tokio::time::timeout(self.roster.lease_time / 2, write).await.ok()?.ok()
             };
-            pause = self.roster.beat();
+            pause = self.roster.heartbeat();
             match self.nats.wait(renewal) {
                 Some(true) => {
-                    let has_lapsed = std::mem::replace(&mut deadline, self.roster.lease.end()).has_passed();
-                    if std::mem::take(&mut is_between_terms) || has_lapsed {
+                    let has_expired = std::mem::replace(&mut deadline, self.roster.lease.end()).has_passed();
+                    if std::mem::take(&mut is_between_terms) || has_expired {
                         self.resume();
                     }
                 }
                 Some(false) if is_between_terms => {
                     let problem =
                         format!("another process has joined as node {}, so this one cannot", self.node());
-                    self.store().set_problem(LEASE, Some(problem));
+                    self.registry.store().set_problem(LEASE, Some(problem));
                 }
                 Some(false) if self.signals.flags.lock().has_left => {}
                 Some(false) => {
@@ -161,7 +155,7 @@ impl Cluster {
                 None => {
                     pause = RETRY_PAUSE;
                     if !self.roster.lease.holds() {
-                        self.store().set_problem(LEASE, Some(self.lapse().to_string()));
+                        self.registry.store().set_problem(LEASE, Some(self.lease_error().to_string()));
                     }
                 }
             }
@@ -171,14 +165,14 @@ impl Cluster {
     /// Wakes the states, none of which could be scheduled while the lease was out.
     fn resume(&self) {
         log::warn!("node {} has a lease again", self.node());
-        self.store().set_problem(LEASE, None);
+        self.registry.store().set_problem(LEASE, None);
         self.registry.states().iter().for_each(|state| state.wake());
         self.signals.set(|flags| flags.needs_sweep = true);
     }
 
     /// The others may have resumed this node's states, so all that it has done since their checkpoints is void.
     fn end_term(&self) {
-        let _tenure = self.tenure.write();
+        let _term_lock = self.term_lock.write();
         let states = self.registry.states();
         log::warn!("node {} was silent for too long, and gives up its {} states", self.node(), states.len());
         states.iter().for_each(|state| self.abandon(state));
@@ -186,35 +180,36 @@ impl Cluster {
         self.outbox.clear();
         self.deeds.forget_all();
         self.roster.next_term();
-        self.registry.all_registered().iter().for_each(|registered| self.deeds.doubt(&registered.name));
+        self.registry.all_registered().iter().for_each(|registered| self.deeds.recheck(&registered.name));
     }
 
-    fn keep_watch(&self) {
-        let roll =
+    fn watch_nodes(&self) {
+        let members =
             || self.roster.members().into_iter().map(|it| (it.holder, it.is_draining)).collect::<Vec<_>>();
-        let mut last_roll = roll();
+        let mut last_members = members();
         loop {
-            let to_lapse =
-                self.roster.next_lapse().map(|time| time.saturating_duration_since(Instant::now()));
-            if !self.signals.sleep(to_lapse.unwrap_or(Duration::MAX).min(self.roster.beat()), |_| false) {
+            let to_expiry =
+                self.roster.next_expiry().map(|time| time.saturating_duration_since(Instant::now()));
+            if !self.signals.sleep(to_expiry.unwrap_or(Duration::MAX).min(self.roster.heartbeat()), |_| false)
+            {
                 return;
             }
-            // Without NATS there is nothing to see, and the lease's thread says so.
+            // The lease's thread reports it if NATS is down.
             let _ = self.nats.wait(self.roster.observe());
-            if std::mem::replace(&mut last_roll, roll()) != last_roll {
+            if std::mem::replace(&mut last_members, members()) != last_members {
                 self.signals.set(|flags| flags.needs_sweep = true);
             }
         }
     }
 
-    fn keep_sweeping(&self) {
+    fn sweep_periodically(&self) {
         let mut next_sweep = Instant::now();
         loop {
             if std::mem::take(&mut self.signals.flags.lock().needs_sweep) {
                 next_sweep = Instant::now();
             }
             if self.roster.lease.holds() {
-                self.settle_doubts();
+                self.deeds.take_rechecks().iter().for_each(|state| self.reconcile(state));
                 if next_sweep <= Instant::now() {
                     match self.sweep() {
                         Ok(()) => next_sweep = Instant::now() + SWEEP_INTERVAL,
@@ -225,7 +220,7 @@ impl Cluster {
                     }
                 }
             }
-            if !self.signals.sleep(self.roster.beat(), |flags| flags.needs_sweep) {
+            if !self.signals.sleep(self.roster.heartbeat(), |flags| flags.needs_sweep) {
                 return;
             }
         }
@@ -236,22 +231,5 @@ impl Cluster {
         self.roster.is_draining.store(is_draining || self.signals.is_leaving(), SeqCst);
         self.signals.set(|flags| flags.needs_sweep = true);
         self.nats.wait(self.roster.renew()).map(drop)
-    }
-
-    pub fn prepare_to_leave(&self) {
-        self.signals.set(|flags| flags.is_leaving = true);
-        if let Err(error) = self.drain() {
-            log::info!("{error}");
-        }
-        self.outbox.await_sent(None, Instant::now() + FINAL_DELIVERY_TIMEOUT);
-    }
-
-    pub fn leave(&self) {
-        self.signals.set(|flags| flags.has_left = true);
-        self.outbox.clear();
-        if let Err(error) = self.nats.wait(self.roster.resign()) {
-            log::warn!("the other nodes will have to wait for this one's lease: {error}");
-        }
-        self.registry.host().cluster.write().take();
     }
 }

@@ -1,4 +1,4 @@
-//! Daemons as the nodes of one cluster, with NATS JetStream as their only agreement.
+//! Daemons as the nodes of one cluster, which agree only through NATS JetStream.
 //!
 //! A state runs on one node at a time. Three rules keep that true, whatever dies, freezes or is cut off:
 //!
@@ -7,6 +7,7 @@
 //!    stopped the state and offered it ([`custody`]).
 //! 3. A checkpoint is part of the deed, and every write of a deed is fenced by revision.
 
+mod bounded_map;
 mod contents;
 mod custody;
 mod deeds;
@@ -15,7 +16,6 @@ mod handlers;
 mod handover;
 mod lease;
 mod membership;
-mod memo;
 mod nats;
 mod outbox;
 mod placement;
@@ -30,18 +30,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_base::{Error, Result};
-use lunatik_glue::exchange::Message;
 use lunatik_state::State;
 use lunatik_store::Store;
 use lunatik_wire::request::AnyRequest;
 use parking_lot::RwLock;
 
-use self::roster::Holder;
+use self::roster::NodeId;
 use self::rpc::client::Call;
 pub use self::settings::ClusterSettings;
 use crate::caller::Caller;
-use crate::host::{Foundation, Node};
-use crate::registered::RegisteredState;
+use crate::host::Foundation;
 use crate::registry::Registry;
 
 /// This node's part in the cluster. The registry's host owns it until the node leaves.
@@ -52,11 +50,11 @@ pub(crate) struct Cluster {
     deeds: Arc<deeds::Deeds>,
     gates: gates::Gates,
     outbox: outbox::Outbox,
-    census: placement::Census,
+    loads: placement::LoadCache,
     signals: membership::Signals,
-    locations: memo::Locations,
+    locations: bounded_map::Locations,
     /// Read while a state is taken in, and written between terms.
-    tenure: RwLock<()>,
+    term_lock: RwLock<()>,
 }
 
 impl Registry {
@@ -78,12 +76,12 @@ impl Registry {
             deeds,
             gates: Default::default(),
             outbox: Default::default(),
-            census: Default::default(),
+            loads: Default::default(),
             signals: Default::default(),
             locations: Default::default(),
-            tenure: Default::default(),
+            term_lock: Default::default(),
         });
-        cluster.enrol()?;
+        cluster.join()?;
         let _ = registry.host().lease.set(cluster.roster.lease.clone());
         *registry.host().cluster.write() = Some(cluster.clone());
         let served = Arc::downgrade(&cluster);
@@ -92,48 +90,9 @@ impl Registry {
             None => Err(Error::Elsewhere("its node has left".into())),
         };
         rpc::server::listen(&cluster.nats, cluster.me().process, Arc::new(handler))?;
-        cluster.answer_census()?;
+        cluster.serve_load()?;
         cluster.start_threads()?;
         registry.start_checkpoints().map(|()| registry)
-    }
-}
-
-impl Node for Cluster {
-    fn name(&self) -> String {
-        self.node()
-    }
-
-    fn perform(
-        self: Arc<Self>,
-        caller: &Caller,
-        request: &AnyRequest,
-        preferred_node: Option<&str>,
-    ) -> Result<()> {
-        handlers::for_client(&self, caller, request, preferred_node)
-    }
-
-    fn check_member(&self, node: &str) -> Result<()> {
-        self.member(node).map(drop)
-    }
-
-    fn add_registered(&self, registered: RegisteredState) -> Result<Arc<RegisteredState>> {
-        self.add_registered(registered)
-    }
-
-    fn release_registered(&self, name: &str) {
-        self.settle(name);
-    }
-
-    fn send(self: Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str> {
-        Self::send(&self, sender, to, message)
-    }
-
-    fn prepare_to_leave(&self) {
-        self.prepare_to_leave();
-    }
-
-    fn leave(&self) {
-        self.leave();
     }
 }
 
@@ -141,21 +100,21 @@ impl Cluster {
     /// Closes a state that is another node's now, and returns once no write of it is under way.
     fn abandon(&self, state: &State) {
         state.shut();
-        self.store().await_writes();
-        self.store().solved(state.name());
+        self.registry.store().await_writes();
+        self.registry.store().clear_problems(state.name());
     }
 
     pub fn node(&self) -> String {
         self.roster.me().node
     }
 
-    pub fn me(&self) -> Holder {
+    pub fn me(&self) -> NodeId {
         self.roster.me()
     }
 
     /// The other nodes, as they were last seen, or as they are now if NATS can say.
-    pub fn others(&self, afresh: bool) -> Vec<Holder> {
-        if afresh {
+    pub fn others(&self, refresh: bool) -> Vec<NodeId> {
+        if refresh {
             let _ = self.nats.wait(self.roster.observe());
         }
         let me = self.roster.me();
@@ -163,7 +122,7 @@ impl Cluster {
     }
 
     /// The node of that name, which may be this one.
-    pub fn member(&self, node: &str) -> Result<Holder> {
+    pub fn member(&self, node: &str) -> Result<NodeId> {
         let find = || self.roster.members().into_iter().map(|entry| entry.holder).find(|it| it.node == node);
         if find().is_none() {
             self.nats.wait(self.roster.observe())?;
@@ -173,21 +132,17 @@ impl Cluster {
         })
     }
 
-    pub fn is_me(&self, holder: &Holder) -> bool {
+    pub fn is_me(&self, holder: &NodeId) -> bool {
         self.roster.me() == *holder
     }
 
     /// Opens a call to another node, for one request.
-    fn call<'a>(&'a self, node: &'a Holder) -> Result<Call<'a>> {
-        Call::open(&self.nats, node, roster::silence_timeout(self.roster.span))
+    fn call<'a>(&'a self, node: &'a NodeId) -> Result<Call<'a>> {
+        Call::open(&self.nats, node, roster::silence_timeout(self.roster.lease_time))
     }
 
     /// How long a state may rightly be out of reach: a failover, with time to spare for the states before it.
     pub fn failover_timeout(&self) -> Duration {
-        4 * self.roster.span + Duration::from_secs(20)
-    }
-
-    fn store(&self) -> &Store {
-        self.registry.host().store.as_ref().expect("a node's registry is made over a store")
+        4 * self.roster.lease_time + Duration::from_secs(20)
     }
 }

@@ -16,10 +16,10 @@ use super::settings::ClusterSettings;
 
 /// How long JetStream may take over one request.
 const JETSTREAM_TIMEOUT: Duration = Duration::from_secs(5);
-/// Leases run out while a server is away, so it is looked for often.
+/// Short, because leases run out while the server is unreachable.
 const RECONNECT_DELAY: Duration = Duration::from_millis(100);
 /// A larger message would delay the renewals that share its connection.
-const LARGEST_PAYLOAD: usize = 256 << 10;
+const MAX_PAYLOAD_BYTES: usize = 256 << 10;
 /// An earlier server can accept two replicated writes that expect one revision, and can replay the purge of one
 /// subject as a purge of all. And it deletes a key whose new value would take an account past its limit.
 const MIN_SAFE_SERVER: (i64, i64, i64) = (2, 10, 11);
@@ -67,7 +67,7 @@ impl Nats {
         let (cluster, replicas) = (settings.name.clone(), settings.replicas);
         let nats = Self { client, jetstream, cluster, replicas, label, runtime: Some(runtime) };
         if nats.wait(nats.has_storage_limit())? {
-            nats.require_sound_server("in an account that has a limit on its storage")?;
+            nats.require_safe_server("in an account that has a limit on its storage")?;
         }
         Ok(nats)
     }
@@ -79,7 +79,7 @@ impl Nats {
         Ok(tiers.chain([&account]).any(|tier| tier["limits"]["max_storage"].as_i64() > Some(0)))
     }
 
-    pub fn require_sound_server(&self, circumstance: &str) -> Result<()> {
+    pub fn require_safe_server(&self, circumstance: &str) -> Result<()> {
         let (major, minor, patch) = MIN_SAFE_SERVER;
         if self.client.is_server_compatible(major, minor, patch) {
             return Ok(());
@@ -112,9 +112,9 @@ impl Nats {
         Error::Cluster(format!("a request to the NATS server at {} failed: {error}", self.label))
     }
 
-    /// The bytes that go in one message, with room left for its headers.
+    /// The bytes that go in one message, with space left for its headers.
     pub fn payload_bytes(&self) -> usize {
-        (self.client.max_payload() / 2).min(LARGEST_PAYLOAD)
+        (self.client.max_payload() / 2).min(MAX_PAYLOAD_BYTES)
     }
 
     /// Where one process takes messages of one kind.

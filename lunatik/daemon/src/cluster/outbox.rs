@@ -14,7 +14,7 @@ use lunatik_glue::exchange::{
 use lunatik_state::State;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::roster::Holder;
+use super::roster::NodeId;
 use super::{Cluster, routing};
 
 /// The limit for all receivers together. Each message counts its size plus the overhead.
@@ -36,17 +36,17 @@ pub(super) struct Outbox {
 
 #[derive(Default)]
 struct Queues {
-    /// By receiver. A message stays in its queue until its fate is known.
+    /// By receiver. A message stays in its queue until it is delivered or dropped.
     queues: HashMap<Arc<str>, Queue>,
-    /// The receivers whose queues no courier has.
-    unattended: VecDeque<Arc<str>>,
+    /// The receivers whose queues wait for a courier.
+    ready: VecDeque<Arc<str>>,
     /// How many messages each sender has waiting.
     senders: HashMap<Arc<str>, usize>,
     bytes: usize,
     couriers: usize,
     idle_couriers: usize,
-    /// Changes when all is dropped, so that a courier knows its queue from a later one.
-    era: u64,
+    /// Changes when the outbox is cleared, so that a courier does not take a new queue for its own.
+    generation: u64,
 }
 
 #[derive(Default)]
@@ -63,7 +63,7 @@ impl Queues {
             return Err(MAILBOX_FULL);
         }
         let queue = self.queues.entry(to.into()).or_insert_with_key(|to| {
-            self.unattended.push_back(to.clone());
+            self.ready.push_back(to.clone());
             Queue::default()
         });
         *self.senders.entry(message.sender.clone()).or_default() += 1;
@@ -74,11 +74,11 @@ impl Queues {
     }
 
     fn batch(&self, to: &str) -> Vec<Message> {
-        let mut room = BATCH_BYTES;
+        let mut bytes = 0;
         let fits = |message: &&Message| {
-            let had_room = room > 0;
-            room = room.saturating_sub(message.bytes + OVERHEAD_BYTES);
-            had_room
+            let is_full = bytes >= BATCH_BYTES;
+            bytes += message.bytes + OVERHEAD_BYTES;
+            !is_full
         };
         self.queues[to].messages.iter().take_while(fits).cloned().collect()
     }
@@ -97,7 +97,7 @@ impl Queues {
         }
         match queue.messages.is_empty() {
             true => drop(self.queues.remove(&to)),
-            false => self.unattended.push_back(to),
+            false => self.ready.push_back(to),
         }
     }
 }
@@ -113,15 +113,15 @@ impl Outbox {
 
     pub fn clear(&self) {
         let mut queued = self.queued.lock();
-        let Queues { couriers, idle_couriers, era, .. } = *queued;
-        *queued = Queues { couriers, idle_couriers, era: era + 1, ..Queues::default() };
+        let Queues { couriers, idle_couriers, generation, .. } = *queued;
+        *queued = Queues { couriers, idle_couriers, generation: generation + 1, ..Queues::default() };
         self.work_done.notify_all();
     }
 }
 
 impl Cluster {
     /// Queues a message for a state on any node, or says why not.
-    pub fn send(self: &Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str> {
+    pub fn enqueue(self: &Arc<Self>, sender: &State, to: &str, message: Message) -> Result<(), &'static str> {
         let mut queued = self.outbox.queued.lock();
         // A sender whose term has ended may be running elsewhere by now.
         if sender.is_closed() || names::check_state(to).is_err() {
@@ -135,29 +135,26 @@ impl Cluster {
             }
         }
         queued.push(to, message)?;
-        if queued.unattended.len() > queued.idle_couriers && queued.couriers < MAX_COURIERS {
+        if queued.ready.len() > queued.idle_couriers && queued.couriers < MAX_COURIERS {
             let cluster = self.clone();
             queued.couriers +=
-                usize::from(threads::spawn("lunatik-courier", move || cluster.carry()).is_ok());
+                usize::from(threads::spawn("lunatik-courier", move || cluster.run_courier()).is_ok());
         }
         self.outbox.work_arrived.notify_one();
         Ok(())
     }
 
-    fn carry(&self) {
+    fn run_courier(&self) {
         let mut queued = self.outbox.queued.lock();
         loop {
             queued.idle_couriers += 1;
-            self.outbox.work_arrived.wait_while_for(
-                &mut queued,
-                |it| it.unattended.is_empty(),
-                COURIER_IDLE_TIMEOUT,
-            );
+            let has_no_work = |queued: &mut Queues| queued.ready.is_empty();
+            self.outbox.work_arrived.wait_while_for(&mut queued, has_no_work, COURIER_IDLE_TIMEOUT);
             queued.idle_couriers -= 1;
-            let Some(to) = queued.unattended.pop_front() else { break };
-            let (batch, era, term) = (queued.batch(&to), queued.era, self.me());
-            let done = MutexGuard::unlocked(&mut queued, || self.carry_batch(&term, &to, &batch));
-            if queued.era == era {
+            let Some(to) = queued.ready.pop_front() else { break };
+            let (batch, generation, term) = (queued.batch(&to), queued.generation, self.me());
+            let done = MutexGuard::unlocked(&mut queued, || self.deliver_batch(&term, &to, &batch));
+            if queued.generation == generation {
                 queued.finish(to, done);
                 self.outbox.work_done.notify_all();
             }
@@ -166,7 +163,7 @@ impl Cluster {
     }
 
     /// Returns how many have been delivered or dropped.
-    fn carry_batch(&self, term: &Holder, to: &str, batch: &[Message]) -> usize {
+    fn deliver_batch(&self, term: &NodeId, to: &str, batch: &[Message]) -> usize {
         let mut bytes = Vec::new();
         batch.iter().for_each(|message| write_message(&mut bytes, message));
         match routing::deliver(self, term, to, &bytes) {

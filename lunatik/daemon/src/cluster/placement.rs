@@ -9,22 +9,23 @@ use futures_util::StreamExt;
 use futures_util::future::join_all;
 use lunatik_base::report::{NodeActivity, NodeInfo};
 use lunatik_base::{Error, Result, decoded, encoded};
+use lunatik_state::Lease as _;
 use parking_lot::Mutex;
 
 use super::Cluster;
-use super::roster::Holder;
+use super::roster::NodeId;
 
 /// A node that takes longer to report its load counts as silent.
-const CENSUS_TIMEOUT: Duration = Duration::from_secs(1);
-/// A count is used again for this many times as long as it took, so that counting costs a small share.
-const REUSE: u32 = 5;
+const LOAD_TIMEOUT: Duration = Duration::from_secs(1);
+/// Loads are cached for this many times as long as the query took, which bounds the time spent on queries.
+const CACHE_FACTOR: u32 = 5;
 
 /// The nodes that were serving, each with its load and what has been sent there since.
-type Loads = Vec<(u64, Holder)>;
+type Loads = Vec<(u64, NodeId)>;
 
-/// The last count, and when it goes stale.
+/// The cached loads, and when they go stale.
 #[derive(Default)]
-pub(super) struct Census(Mutex<Option<(Instant, Loads)>>);
+pub(super) struct LoadCache(Mutex<Option<(Instant, Loads)>>);
 
 fn draining(node: &str) -> Error {
     Error::Cluster(format!(
@@ -34,7 +35,7 @@ fn draining(node: &str) -> Error {
 
 impl Cluster {
     fn own_load(&self) -> NodeInfo {
-        let (states, scripts) = self.registry.load_figures();
+        let (states, scripts) = self.registry.counts();
         let activity = match () {
             () if !self.roster.lease.holds() => NodeActivity::Silent,
             () if self.roster.is_draining.load(SeqCst) => NodeActivity::Draining,
@@ -43,7 +44,7 @@ impl Cluster {
         NodeInfo { name: self.node(), activity, states, scripts, version: env!("CARGO_PKG_VERSION").into() }
     }
 
-    pub(super) fn answer_census(self: &Arc<Self>) -> Result<()> {
+    pub(super) fn serve_load(self: &Arc<Self>) -> Result<()> {
         let (client, cluster) = (self.nats.client.clone(), Arc::downgrade(self));
         let questions = self.nats.wait(client.subscribe(self.nats.subject(self.roster.me().process, "load")));
         let mut questions = questions.map_err(|error| self.nats.failed(error))?;
@@ -58,38 +59,38 @@ impl Cluster {
         Ok(())
     }
 
-    pub(super) async fn ask_load(&self, node: &Holder) -> Option<NodeInfo> {
+    pub(super) async fn query_load(&self, node: &NodeId) -> Option<NodeInfo> {
         if self.is_me(node) {
             return Some(self.own_load());
         }
-        let question = Request::new().timeout(Some(CENSUS_TIMEOUT));
+        let question = Request::new().timeout(Some(LOAD_TIMEOUT));
         let answer = self.nats.client.send_request(self.nats.subject(node.process, "load"), question).await;
         decoded(&answer.ok()?.payload).ok()
     }
 
     /// Asks every node that is in the cluster now.
-    pub fn census(&self) -> Result<Vec<(Holder, NodeInfo)>> {
+    pub fn query_nodes(&self) -> Result<Vec<(NodeId, NodeInfo)>> {
         self.nats.wait(self.roster.observe())?;
-        let ask = async |holder: Holder| {
+        let ask = async |holder: NodeId| {
             let silent = || NodeInfo { name: holder.node.clone(), ..NodeInfo::default() };
-            let info = self.ask_load(&holder).await.unwrap_or_else(silent);
+            let info = self.query_load(&holder).await.unwrap_or_else(silent);
             (holder, info)
         };
         Ok(self.nats.wait(join_all(self.roster.members().into_iter().map(|entry| ask(entry.holder)))))
     }
 
     /// The node for something of that weight. Of two that are alike, this one is preferred.
-    pub fn least_loaded(&self, weight: u64) -> Result<Holder> {
-        let mut last = self.census.0.lock();
+    pub fn least_loaded(&self, weight: u64) -> Result<NodeId> {
+        let mut last = self.loads.0.lock();
         last.take_if(|(stale_at, _)| *stale_at <= Instant::now());
         let (_, loads) = match &mut *last {
             Some(counted) => counted,
             None => {
                 let started = Instant::now();
                 let serving =
-                    self.census()?.into_iter().filter(|(_, it)| it.activity == NodeActivity::Serving);
+                    self.query_nodes()?.into_iter().filter(|(_, it)| it.activity == NodeActivity::Serving);
                 let loads = serving.map(|(holder, it)| (it.states + it.scripts, holder)).collect();
-                last.insert((Instant::now() + REUSE * started.elapsed(), loads))
+                last.insert((Instant::now() + CACHE_FACTOR * started.elapsed(), loads))
             }
         };
         loads.retain(|(_, holder)| !self.is_me(holder) || self.check_serving().is_ok());
@@ -103,9 +104,9 @@ impl Cluster {
     }
 
     /// The node of that name, if it takes states.
-    pub fn serving(&self, node: &str) -> Result<Holder> {
+    pub fn serving(&self, node: &str) -> Result<NodeId> {
         let holder = self.member(node)?;
-        match self.nats.wait(self.ask_load(&holder)).unwrap_or_default().activity {
+        match self.nats.wait(self.query_load(&holder)).unwrap_or_default().activity {
             NodeActivity::Serving => Ok(holder),
             NodeActivity::Draining => Err(draining(node)),
             NodeActivity::Silent => Err(Error::Cluster(format!("node {node} does not answer"))),
@@ -117,8 +118,8 @@ impl Cluster {
         if self.roster.is_draining.load(SeqCst) { Err(draining(&self.node())) } else { Ok(()) }
     }
 
-    /// A node has turned out to be other than it was counted.
-    pub fn recount(&self) {
-        *self.census.0.lock() = None;
+    /// Drops the cached loads, after a node has refused a state or begun to drain.
+    pub fn invalidate_loads(&self) {
+        *self.loads.0.lock() = None;
     }
 }

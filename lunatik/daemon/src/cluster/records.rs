@@ -52,10 +52,8 @@ impl Records {
         for (key, value) in changes.iter().copied().flatten() {
             match (keys::parse(key), keys::ticket_in(key), value) {
                 (Some((state, _)), ..) => {
-                    states
-                        .entry(state)
-                        .or_default()
-                        .insert(Bytes::new(key), value.as_deref().map(Bytes::new));
+                    let edits = states.entry(state).or_default();
+                    edits.insert(Bytes::new(key), value.as_deref().map(Bytes::new));
                 }
                 (None, Some(ticket), Some(_)) => receipt = Some(ticket),
                 (None, Some(_), None) => {

@@ -15,19 +15,19 @@ use lunatik_base::{Error, Result, unique_number};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
+use super::bounded_map::EndedTerms;
 use super::lease::{Lease, Uptime};
-use super::memo::EndedTerms;
 use super::nats::Nats;
-use super::settings::{ClusterSettings, LONGEST_LEASE};
+use super::settings::{ClusterSettings, MAX_LEASE};
 use super::streams::{Bucket, NO_REVISION, Versioned};
 
 /// Raise this for any change to what nodes send each other, the control protocol included.
 const PROTOCOL: u32 = 2;
-const BEATS_PER_LEASE: u32 = 5;
+const HEARTBEATS_PER_LEASE: u32 = 5;
 
 /// One node in one term.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Holder {
+pub(crate) struct NodeId {
     pub node: String,
     /// Names its subjects, which a later process of the same name does not share.
     pub process: u64,
@@ -39,7 +39,7 @@ pub(crate) struct Holder {
 pub(super) struct Entry {
     protocol: u32,
     #[serde(flatten)]
-    pub holder: Holder,
+    pub holder: NodeId,
     lease_ms: u64,
     pub is_draining: bool,
 }
@@ -51,42 +51,42 @@ impl Entry {
     }
 }
 
-fn is_entry_of(holder: &Holder, found: &Versioned) -> bool {
+fn is_entry_of(holder: &NodeId, found: &Versioned) -> bool {
     found.value.as_deref().and_then(Entry::parse).is_some_and(|entry| entry.holder == *holder)
 }
 
-/// One revision of an entry.
-struct Sighting {
+/// One revision of an entry, and when this node first saw it.
+struct Observation {
     value: Vec<u8>,
     revision: u64,
     since: Instant,
 }
 
-impl Sighting {
+impl Observation {
     fn number(&self, field: &str) -> Option<u64> {
         serde_json::from_slice::<serde_json::Value>(&self.value).ok()?[field].as_u64()
     }
 
-    fn lapses_at(&self) -> Instant {
-        self.since + silence_timeout(self.number("lease_ms").map_or(LONGEST_LEASE, Duration::from_millis))
+    fn expires_at(&self) -> Instant {
+        self.since + silence_timeout(self.number("lease_ms").map_or(MAX_LEASE, Duration::from_millis))
     }
 }
 
 /// How long a node with that lease may be silent.
 pub(super) fn silence_timeout(lease: Duration) -> Duration {
-    lease.min(LONGEST_LEASE) * 5 / 4
+    lease.min(MAX_LEASE) * 5 / 4
 }
 
 pub(super) struct Roster {
     pub bucket: Bucket,
     pub lease: Arc<Lease>,
-    pub span: Duration,
+    pub lease_time: Duration,
     pub is_draining: AtomicBool,
-    me: Mutex<Holder>,
+    me: Mutex<NodeId>,
     /// Of this node's entry. It is locked while that is written.
     revision: tokio::sync::Mutex<u64>,
-    seen: Mutex<BTreeMap<String, Sighting>>,
-    last_look: Mutex<Option<Instant>>,
+    seen: Mutex<BTreeMap<String, Observation>>,
+    last_observed: Mutex<Option<Instant>>,
     others: Mutex<Vec<Entry>>,
     ended: EndedTerms,
 }
@@ -98,27 +98,27 @@ impl Roster {
         Ok(Self {
             bucket: Bucket::open(nats, "nodes").await?,
             lease: Arc::default(),
-            span: settings.lease,
+            lease_time: settings.lease,
             is_draining: AtomicBool::new(false),
-            me: Mutex::new(Holder { node: settings.node.clone(), process, term: 0 }),
+            me: Mutex::new(NodeId { node: settings.node.clone(), process, term: 0 }),
             revision: NO_REVISION.into(),
             seen: Mutex::default(),
-            last_look: Mutex::default(),
+            last_observed: Mutex::default(),
             others: Mutex::default(),
             ended: EndedTerms::default(),
         })
     }
 
-    pub fn me(&self) -> Holder {
+    pub fn me(&self) -> NodeId {
         self.me.lock().clone()
     }
 
-    pub fn beat(&self) -> Duration {
-        self.span / BEATS_PER_LEASE
+    pub fn heartbeat(&self) -> Duration {
+        self.lease_time / HEARTBEATS_PER_LEASE
     }
 
     fn own_entry(&self) -> Entry {
-        let (lease_ms, is_draining) = (self.span.as_millis() as u64, self.is_draining.load(SeqCst));
+        let (lease_ms, is_draining) = (self.lease_time.as_millis() as u64, self.is_draining.load(SeqCst));
         Entry { protocol: PROTOCOL, holder: self.me(), lease_ms, is_draining }
     }
 
@@ -132,32 +132,32 @@ impl Roster {
         members
     }
 
-    pub fn lists(&self, holder: &Holder) -> bool {
+    pub fn lists(&self, holder: &NodeId) -> bool {
         self.others.lock().iter().any(|other| other.holder == *holder)
     }
 
     /// Whether a term has ended. A yes stays true.
-    pub async fn has_ended(&self, holder: &Holder) -> Result<bool> {
+    pub async fn has_ended(&self, holder: &NodeId) -> Result<bool> {
         if *holder == self.me() || self.lists(holder) {
             return Ok(false);
         }
-        while self.ended.recall(holder).is_none() {
+        while self.ended.get(holder).is_none() {
             let found = self.bucket.read(&holder.node).await?;
             if is_entry_of(holder, &found) {
                 return Ok(false);
             }
             // A read may be from before the term began.
             if self.bucket.confirm(&holder.node, found).await? {
-                self.ended.note(holder.clone(), ());
+                self.ended.insert(holder.clone(), ());
             }
         }
         Ok(true)
     }
 
     /// The entry that has this node's name, with its revision.
-    pub async fn namesake(&self) -> Result<Option<(Option<Entry>, u64)>> {
+    pub async fn entry_of_own_name(&self) -> Result<Option<(Entry, u64)>> {
         let Versioned { value, revision } = self.bucket.read(self.me().node).await?;
-        Ok(value.map(|value| (Entry::parse(&value), revision)))
+        Ok(value.and_then(|value| Some((Entry::parse(&value)?, revision))))
     }
 
     /// Takes up a new term, which `begin` then enters. The caller holds no states.
@@ -172,11 +172,7 @@ impl Roster {
 
     /// Returns whether the term goes on.
     pub async fn renew(&self) -> Result<bool> {
-        let renewed = self.write_entry(false).await;
-        if renewed.is_err() {
-            self.forget_sightings();
-        }
-        renewed
+        self.write_entry(false).await.inspect_err(|_| self.forget_observations())
     }
 
     async fn write_entry(&self, may_create: bool) -> Result<bool> {
@@ -186,7 +182,7 @@ impl Roster {
             let value = serde_json::to_vec(&entry).expect("an entry is plain data");
             if let Some(written) = self.bucket.write(&entry.holder.node, value, *revision).await? {
                 *revision = written;
-                self.lease.renew(sent, self.span);
+                self.lease.renew(sent, self.lease_time);
                 return Ok(true);
             }
             // A write that was reported as failed may have taken effect, or another node have confirmed a read.
@@ -211,8 +207,8 @@ impl Roster {
         }
     }
 
-    /// While NATS is away nobody can renew, so everybody gets a whole lease when it is back.
-    fn forget_sightings(&self) {
+    /// No node can renew while NATS is down, so each gets a whole lease again when it is back.
+    fn forget_observations(&self) {
         self.seen.lock().clear();
     }
 
@@ -221,48 +217,44 @@ impl Roster {
         let started = Instant::now();
         let read = async |name: String| Ok::<_, Error>((self.bucket.read(&name).await?, name));
         let found = async { try_join_all(self.bucket.names().await?.into_iter().map(read)).await };
-        let found = found.await.inspect_err(|_| self.forget_sightings())?;
+        let found = found.await.inspect_err(|_| self.forget_observations())?;
         // Whatever held this node up may have held up the others.
-        if self
-            .last_look
-            .lock()
-            .replace(Instant::now())
-            .is_some_and(|last| last.elapsed() > self.span * 3 / 4)
-        {
-            self.forget_sightings();
+        let last_observed = self.last_observed.lock().replace(Instant::now());
+        if last_observed.is_some_and(|last| last.elapsed() > self.lease_time * 3 / 4) {
+            self.forget_observations();
         }
         let (mut present, me) = (BTreeMap::new(), self.me());
         for (Versioned { value, revision }, name) in found {
             let Some(value) = value else { continue };
             let known = self.seen.lock().get(&name).filter(|it| it.revision == revision).map(|it| it.since);
-            let sighting = Sighting { value, revision, since: known.unwrap_or_else(Instant::now) };
-            if sighting.lapses_at() <= started && self.bucket.delete(&name, revision).await? {
+            let observation = Observation { value, revision, since: known.unwrap_or_else(Instant::now) };
+            if observation.expires_at() <= started && self.bucket.delete(&name, revision).await? {
                 log::warn!("node {name} has not renewed its lease, and its states go to the others");
             } else {
-                present.insert(name, sighting);
+                present.insert(name, observation);
             }
         }
-        let entries = present.values().filter_map(|sighting| Entry::parse(&sighting.value));
+        let entries = present.values().filter_map(|observation| Entry::parse(&observation.value));
         *self.others.lock() = entries.filter(|entry| entry.holder.process != me.process).collect();
         *self.seen.lock() = present;
         Ok(())
     }
 
-    /// When the next look could end a term.
-    pub fn next_lapse(&self) -> Option<Instant> {
-        self.seen.lock().values().map(Sighting::lapses_at).min()
+    /// When `observe` could next end a term.
+    pub fn next_expiry(&self) -> Option<Instant> {
+        self.seen.lock().values().map(Observation::expires_at).min()
     }
 
     /// A node that was last seen to speak another protocol, with its entry's revision and the refusal.
-    pub fn stranger(&self) -> Option<(u64, Error)> {
+    pub fn incompatible(&self) -> Option<(u64, Error)> {
         let seen = self.seen.lock();
-        let (name, stranger) = seen.iter().find(|(_, it)| Entry::parse(&it.value).is_none())?;
+        let (name, incompatible) = seen.iter().find(|(_, it)| Entry::parse(&it.value).is_none())?;
         let version =
-            stranger.number("protocol").map_or("an unknown version".into(), |n| format!("version {n}"));
+            incompatible.number("protocol").map_or("an unknown version".into(), |n| format!("version {n}"));
         let refusal = format!(
             "node {name} speaks {version} of the cluster's protocol and this node version {PROTOCOL}; \
              use the same release for all nodes"
         );
-        Some((stranger.revision, Error::Cluster(refusal)))
+        Some((incompatible.revision, Error::Cluster(refusal)))
     }
 }

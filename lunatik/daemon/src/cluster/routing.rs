@@ -13,7 +13,7 @@ use lunatik_wire::request::{AnyRequest, ClusterRequest, Deliver, HandOver, NodeR
 
 use super::Cluster;
 use super::custody::Place;
-use super::roster::Holder;
+use super::roster::NodeId;
 use crate::caller::Caller;
 use crate::control::handlers::perform_here;
 
@@ -64,7 +64,7 @@ pub fn accept(cluster: &Cluster, caller: &Caller, request: &AnyRequest, files: d
 }
 
 /// Takes glue's messages to a state, and says how many its mailbox took. After an [`Error::Cluster`], none.
-pub fn deliver(cluster: &Cluster, term: &Holder, state: &str, messages: &[u8]) -> Result<usize> {
+pub fn deliver(cluster: &Cluster, term: &NodeId, state: &str, messages: &[u8]) -> Result<usize> {
     retry(cluster, state, |is_first| match cluster.locate(state, is_first, false)? {
         // This node has rejoined while they waited, and their senders have gone back to checkpoints.
         _ if !cluster.is_me(term) => Err(Error::Cluster("the senders' term has ended".into())),
@@ -116,7 +116,7 @@ impl<'a> Routed<'a> {
             }
             (Place::Nowhere(_), Some(load)) => {
                 if !is_first {
-                    cluster.recount();
+                    cluster.invalidate_loads();
                 }
                 preferred.map_or_else(|| cluster.least_loaded(load), |node| cluster.serving(node))?
             }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use lunatik_base::{Error, Result, names};
 
-const SHORTEST_LEASE: Duration = Duration::from_millis(500);
-pub(super) const LONGEST_LEASE: Duration = Duration::from_secs(600);
+const MIN_LEASE: Duration = Duration::from_millis(500);
+pub(super) const MAX_LEASE: Duration = Duration::from_secs(600);
 
 /// Which cluster [`Registry::join`](crate::Registry::join) joins, and as what. It holds secrets.
 #[derive(Clone)]
@@ -56,11 +56,9 @@ impl ClusterSettings {
     pub(super) fn check(&self) -> Result<()> {
         names::check_word("cluster", &self.name)?;
         names::check_word("node", &self.node)?;
-        match (SHORTEST_LEASE..=LONGEST_LEASE).contains(&self.lease) {
-            true => Ok(()),
-            false => {
-                Err(Error::Argument(format!("a lease lasts from {SHORTEST_LEASE:?} to {LONGEST_LEASE:?}")))
-            }
+        if !(MIN_LEASE..=MAX_LEASE).contains(&self.lease) {
+            return Err(Error::Argument(format!("a lease lasts from {MIN_LEASE:?} to {MAX_LEASE:?}")));
         }
+        Ok(())
     }
 }

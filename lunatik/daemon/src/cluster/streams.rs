@@ -46,7 +46,7 @@ async fn open_stream(nats: &Nats, config: Config) -> Result<Stream> {
     let (name, config) = (config.name.clone(), Config { num_replicas: nats.replicas, ..config });
     let check = |replicas| match replicas {
         ..=1 => Ok(()),
-        _ => nats.require_sound_server("when its streams are replicated"),
+        _ => nats.require_safe_server("when its streams are replicated"),
     };
     check(nats.replicas)?;
     let stream = nats.jetstream.get_or_create_stream(config).await.map_err(|error| {
@@ -55,7 +55,7 @@ async fn open_stream(nats: &Nats, config: Config) -> Result<Stream> {
     check(stream.cached_info().config.num_replicas).map(|()| stream)
 }
 
-/// Drops a subject's messages from before `sequence`. What stays behind takes room, and does no other harm.
+/// Drops a subject's messages from before `sequence`. A failure only wastes storage.
 async fn purge(stream: &Stream, subject: String, sequence: u64) {
     // The server would take 1 to mean all of them.
     if sequence > 1
@@ -110,10 +110,10 @@ impl Bucket {
         self.nats.check_connected()?;
         let entry = self.store.entry(key_of(name.as_ref())).await.map_err(|error| self.nats.failed(error))?;
         if let Some(marker) = entry.as_ref().filter(|entry| entry.operation != Operation::Put) {
-            let (mut markers, sighting) = (self.markers.lock(), (marker.revision, Instant::now()));
-            let known = markers.entry(marker.key.clone()).or_insert(sighting);
+            let (mut markers, observation) = (self.markers.lock(), (marker.revision, Instant::now()));
+            let known = markers.entry(marker.key.clone()).or_insert(observation);
             if known.0 != marker.revision {
-                *known = sighting;
+                *known = observation;
             }
         }
         Ok(Versioned {

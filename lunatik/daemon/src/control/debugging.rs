@@ -27,7 +27,7 @@ pub(super) fn serve(state: &State, caller: &Caller, request: &Attach) -> Result<
         debug::attach(locked.context(), locked.find(&request.script)?, notices.clone(), true)?
     };
     let sent = send_notices(attachment, &notices, caller, request);
-    while let Err(Error::Stuck(_)) = debug::obey(state, attachment, Command::Detach) {
+    while let Err(Error::Stuck(_)) = debug::execute(state, attachment, Command::Detach) {
         std::thread::sleep(HANG_UP_INTERVAL);
     }
     sent.map_err(|_| Error::Abandoned)
@@ -77,7 +77,7 @@ pub fn attach(socket: &Path, state: &str, script: &str, notices: &Arc<Notices>) 
 }
 
 impl Link for Remote {
-    fn ask(&self, command: Command) -> Result<Answer> {
+    fn request(&self, command: Command) -> Result<Answer> {
         let request = DebugCommand { state: self.state.clone(), attachment: self.attachment, command };
         Ok(match self.commands.lock().request(request)? {
             // A program's state has one name in that program, and another in the daemon.

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lunatik_base::report::StateInfo;
-use lunatik_base::{Allow, Error, Result};
+use lunatik_base::{Allow, Error, Result, Ticket};
 use lunatik_library::plain;
 use lunatik_state::arguments::Selector;
 use lunatik_state::{Locked, State, arguments, locked, posting, save};
@@ -77,15 +77,16 @@ fn of_registry(registry: &Registry, caller: &Caller, request: &RegistryRequest) 
 }
 
 fn of_peer(registry: &Registry, caller: &Caller, request: &PeerRequest) -> Result<()> {
-    let host = registry.host();
+    let (ledger, store) = (&registry.host().ledger, registry.host().store.as_deref());
     match request {
-        PeerRequest::IssueTicket(it) => caller.reply(it, host.issue_ticket()),
-        // Nothing is settled: the sender waits with its script held, and needs only to know that it is stored.
-        PeerRequest::Offer(Offer { snapshot, options, ticket }) => host
-            .redeem_ticket(*ticket, |receipt| registry.receive(snapshot, options, receipt, true))
-            .map(drop),
-        PeerRequest::ResolveTicket(it) => caller.reply(it, host.resolve_ticket(it.ticket)?),
-        PeerRequest::ForgetTicket(it) => host.forget_ticket(it.ticket),
+        PeerRequest::IssueTicket(it) => caller
+            .reply(it, Ticket { number: ledger.issue(Instant::now()), store: store.map(|it| it.identity) }),
+        // The sender's script is suspended until this reply, so it does not wait for the script's first turn.
+        PeerRequest::Offer(Offer { snapshot, options, ticket }) => {
+            ledger.redeem(*ticket, |receipt| registry.receive(snapshot, options, receipt, true)).map(drop)
+        }
+        PeerRequest::ResolveTicket(it) => caller.reply(it, ledger.resolve(it.ticket, store)?),
+        PeerRequest::ForgetTicket(it) => ledger.forget(it.ticket, store),
         // It takes over a connection to the socket, so the session performs it.
         PeerRequest::Register(_) => Err(misdirected()),
     }
@@ -152,7 +153,7 @@ pub(super) fn perform_in(state: &State, caller: &Caller, request: &StateRequest)
         }
         StateRequest::Attach(it) => debugging::serve(state, caller, it),
         StateRequest::DebugCommand(it) => {
-            caller.reply(it, debug::obey(state, it.attachment, it.command.clone())?)
+            caller.reply(it, debug::execute(state, it.attachment, it.command.clone())?)
         }
     }
 }

@@ -121,7 +121,7 @@ impl RemoteLog {
 /// Reads a remote log on a thread of its own, so that one that is silent holds up no other.
 struct Reader {
     batches: Receiver<Result<Vec<LogLine>>>,
-    /// Dropping it hangs up.
+    /// Dropping it ends the thread.
     _interest: Sender<Infallible>,
     batch_timeout: Duration,
     /// What a listing shows if the log does not arrive.

@@ -119,7 +119,7 @@ impl Shared {
                 }
                 Err(_) => return true,
             };
-            // So short a write to a new socket cannot block. It fails if the daemon has tired of waiting.
+            // So short a write to a new socket cannot block. It fails if the daemon has timed out.
             if frame::send(&*channel, &state.info()).is_ok() && purpose == link::REQUEST {
                 channels.retain(|channel| channel.strong_count() > 0);
                 channels.push(Arc::downgrade(&channel));
@@ -176,6 +176,6 @@ fn answer(state: &State, name: Arc<str>, channel: &Arc<UnixStream>) {
             }
             other => other,
         });
-    // A daemon that cannot be told has nobody left to tell.
+    // It fails only if the daemon has gone, and its client with it.
     let _ = socket::conclude(channel, outcome);
 }

@@ -1,4 +1,4 @@
-//! Accepts connections, watches the idle ones, and gives a thread to each that has something to ask.
+//! Accepts connections, watches the idle ones, and gives a thread to each that sends a request.
 //!
 //! Nothing that a client does or leaves undone affects another: no lock is held while reading or writing,
 //! and a request that has begun must arrive in time. An idle connection costs a descriptor and no thread.
@@ -19,7 +19,7 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use nix::sys::resource::{Resource, getrlimit};
 use parking_lot::Mutex;
 
-use super::session::{Pause, Session};
+use super::session::Session;
 use crate::caller::socket::ARRIVAL_TIMEOUT;
 use crate::registry::Registry;
 
@@ -89,10 +89,10 @@ fn accept_loop(
     connections: &Arc<Connections>,
 ) {
     let (mut events, mut next_token) = (Events::with_capacity(256), 0);
-    // When each newcomer must have spoken.
+    // When each new connection must have sent its first byte.
     let mut deadlines = VecDeque::new();
     loop {
-        // The listener is announced only as it becomes ready, so it is asked until it has nobody.
+        // The poll is edge-triggered, so accept until that would block.
         let next_accept = match listener.accept() {
             Ok((stream, _)) => {
                 next_token += 1;
@@ -180,28 +180,24 @@ impl Connections {
         }
     }
 
-    /// Takes a connection's session, if that is idle and wanted.
-    fn take_up(
-        &self,
-        token: Token,
-        is_wanted: fn(&mut Session) -> bool,
-    ) -> Option<(Session, Arc<UnixStream>)> {
+    /// Takes a connection's session, if it is idle and `filter` accepts it.
+    fn take(&self, token: Token, filter: fn(&mut Session) -> bool) -> Option<(Session, Arc<UnixStream>)> {
         let mut open = self.open.lock();
         let Connection { stream, idle } = open.get_mut(&token)?;
-        let session = idle.take_if(is_wanted)?;
+        let session = idle.take_if(filter)?;
         // It fails only for a descriptor that is not watched.
         let _ = self.watcher.deregister(&mut SourceFd(&stream.as_raw_fd()));
         Some((session, stream.clone()))
     }
 
     fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Registry>) {
-        let Some((mut session, stream)) = self.take_up(token, |_| true) else { return };
-        let (checkout, registry) =
-            (Checkout { connections: self.clone(), token, idle: None }, registry.clone());
+        let Some((mut session, stream)) = self.take(token, |_| true) else { return };
+        let checkout = Checkout { connections: self.clone(), token, idle: None };
+        let registry = registry.clone();
         let work = move || {
             let mut checkout = checkout;
             match session.serve(&registry) {
-                Ok(pause) => checkout.idle = (pause == Pause::Idle).then_some(session),
+                Ok(stays_open) => checkout.idle = stays_open.then_some(session),
                 Err(error) => log::warn!("dropped a client: {error}"),
             }
         };
@@ -211,7 +207,7 @@ impl Connections {
     }
 
     fn drop_if_silent(&self, token: Token) {
-        if self.take_up(token, |session| !session.is_greeted).is_some() {
+        if self.take(token, |session| !session.is_greeted).is_some() {
             log::warn!("dropped a client: it has said nothing for {ARRIVAL_TIMEOUT:?}");
             self.open.lock().remove(&token);
         }

@@ -35,30 +35,23 @@ struct Prepared {
     pieces: Vec<u8>,
 }
 
-/// Why a session needs no thread.
-#[derive(PartialEq)]
-pub(super) enum Pause {
-    Idle,
-    Ended,
-}
-
 impl Session {
     pub fn new(stream: Arc<UnixStream>) -> Self {
         let received = BACKLOG.empty_reservation(stream.clone());
         Self { stream, received, is_greeted: false, prepared: Prepared::default() }
     }
 
-    /// Serves the client until it has finished, or has nothing to ask for now.
-    pub fn serve(&mut self, registry: &Registry) -> Result<Pause> {
+    /// Serves requests until the client pauses or finishes. Returns whether the connection stays open.
+    pub fn serve(&mut self, registry: &Registry) -> Result<bool> {
         let Self { stream, received, is_greeted, prepared } = self;
         let mut reader =
             BufReader::new(Incoming { stream, deadline: Instant::now() + ARRIVAL_TIMEOUT, received });
         let refuse = |error: &Error| socket::refuse(stream, error.to_string());
         if !std::mem::replace(is_greeted, true) {
             match peek(&mut reader).map_err(frame::broken)? {
-                None => return Ok(Pause::Ended),
+                None => return Ok(false),
                 Some(0) => greet(stream, &mut reader).inspect_err(refuse)?,
-                Some(_) => return text::serve(registry, stream, reader).map(|()| Pause::Ended),
+                Some(_) => return text::serve(registry, stream, reader).map(|()| false),
             }
         }
         serve_frames(registry, stream, reader, prepared).inspect_err(refuse)
@@ -80,9 +73,8 @@ fn greet(stream: &UnixStream, reader: &mut impl Read) -> Result<()> {
     let (mut magic, mut version) = ([0; MAGIC.len()], [0; 4]);
     reader.read_exact(&mut magic).map_err(frame::broken)?;
     if magic != MAGIC {
-        return Err(Error::Protocol(
-            "this is a Lunatik control socket, and that was not its greeting".into(),
-        ));
+        let reason = "this is a Lunatik control socket, and that was not its greeting";
+        return Err(Error::Protocol(reason.into()));
     }
     reader.read_exact(&mut version).map_err(frame::broken)?;
     match u32::from_be_bytes(version) {
@@ -99,21 +91,21 @@ fn serve_frames(
     stream: &Arc<UnixStream>,
     mut reader: BufReader<Incoming>,
     prepared: &mut Prepared,
-) -> Result<Pause> {
+) -> Result<bool> {
     loop {
         reader.get_mut().deadline = Instant::now() + IDLE_TIMEOUT;
         match peek(&mut reader) {
             Ok(Some(_)) => reader.get_mut().deadline = Instant::now() + ARRIVAL_TIMEOUT,
-            Ok(None) => return Ok(Pause::Ended),
+            Ok(None) => return Ok(false),
             Err(error) if matches!(error.kind(), io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock) => {
-                return Ok(Pause::Idle);
+                return Ok(true);
             }
             Err(error) => return Err(frame::broken(error)),
         }
         let outcome = match frame::receive(&mut reader)? {
             AnyRequest::Peer(PeerRequest::Register(request)) => {
                 match hosting::host(registry, stream, request) {
-                    Ok(()) => return Ok(Pause::Ended),
+                    Ok(()) => return Ok(false),
                     refused => refused,
                 }
             }
@@ -122,7 +114,7 @@ fn serve_frames(
         reader.get_mut().received.resize(prepared.pieces.len()).map_err(frame::broken)?;
         reader.get_ref().received.await_client();
         match socket::conclude(stream, outcome) {
-            Err(Error::Abandoned) => return Ok(Pause::Ended),
+            Err(Error::Abandoned) => return Ok(false),
             sent => sent?,
         }
     }

@@ -18,7 +18,7 @@ use super::handlers;
 use crate::caller::{Caller, Connection, socket};
 use crate::registry::Registry;
 
-/// Room for `open` and two names, with the line's end.
+/// Enough for `open` and two names, with the line's end.
 const MAX_LINE_BYTES: usize = 1024;
 
 /// Keeps an evaluation's lines until its outcome, which goes first, is known.

@@ -30,7 +30,7 @@ pub(super) fn open_channel(link: &UnixStream, purpose: u8) -> io::Result<UnixStr
     Ok(ours)
 }
 
-/// The daemon's next byte, with its channel unless this process had no room for another descriptor.
+/// The daemon's next byte, with its channel unless this process has run out of descriptors.
 pub(crate) fn receive(link: &UnixStream) -> io::Result<(u8, Option<UnixStream>)> {
     #[cfg(not(target_vendor = "apple"))]
     let flags = MsgFlags::MSG_CMSG_CLOEXEC;

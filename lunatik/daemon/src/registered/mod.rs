@@ -52,10 +52,8 @@ pub(crate) fn describe(states: &[Arc<RegisteredState>]) -> Vec<StateInfo> {
             if silent.is_some() {
                 *registered.overdue_probe.lock() = silent;
             }
-            Some(StateInfo {
-                activity: StateActivity::Frozen,
-                ..registered.labelled(registered.last_seen.lock().clone())
-            })
+            let last_seen = registered.labelled(registered.last_seen.lock().clone());
+            Some(StateInfo { activity: StateActivity::Frozen, ..last_seen })
         }
     };
     states.iter().zip(probes).filter_map(finish).collect()
@@ -68,7 +66,7 @@ impl RegisteredState {
     }
 
     /// Ends the registration. The state itself is its program's to close.
-    pub fn dismiss(&self) {
+    pub fn unregister(&self) {
         if let Some(link) = self.link.lock().take() {
             // It fails only if the process has gone already.
             let _ = link.shutdown(Shutdown::Read);

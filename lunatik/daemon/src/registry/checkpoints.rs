@@ -12,7 +12,6 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
 use lunatik_base::{Error, Result, threads};
 use lunatik_state::State;
-use lunatik_store::Store;
 use parking_lot::Mutex;
 
 use super::Registry;
@@ -48,7 +47,7 @@ impl Checkpointer {
             let (_running, staging) = (running, Staging::default());
             while stop_signal.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
                 // What went wrong has been logged, and stays among the store's problems.
-                let _ = registry.checkpoint_prompt_states(&staging);
+                let _ = registry.checkpoint_round(&staging);
             }
         })?;
         Ok(Self { stop, stopped })
@@ -68,16 +67,16 @@ impl Registry {
         if self.host().store.is_none() {
             return Ok(());
         }
-        let (outcome, late) = self.checkpoint_prompt_states(&Staging::default());
+        let (outcome, late) = self.checkpoint_round(&Staging::default());
         late.iter().fold(outcome, Result::and)
     }
 
-    /// Also gives where the outcomes of the slow states will come.
-    fn checkpoint_prompt_states(&self, staging: &Staging) -> (Result<()>, Receiver<Result<()>>) {
+    /// Checkpoints the states that are not slow. The outcomes of the slow ones arrive later on the channel.
+    fn checkpoint_round(&self, staging: &Staging) -> (Result<()>, Receiver<Result<()>>) {
         let (mut states, (sender, outcomes), mut outcome) = (self.states(), unbounded(), Ok(()));
         let time_matters = states.iter().any(|state| state.has_alarm());
         states.retain(|state| !staging.lock().contains(&state.number()));
-        let (mut unheard, mut flushed) = (states.len(), Instant::now());
+        let (mut pending, mut flushed) = (states.len(), Instant::now());
         // Another thread could never take a lock that the caller holds.
         let own: Vec<_> = states.extract_if(.., |state| state.is_held()).collect();
         let (queue, staging) = (Mutex::new(states.into()), staging.clone());
@@ -85,9 +84,9 @@ impl Registry {
         own.iter().for_each(|state| round.stage(state, &sender));
 
         Round::start_stagers(&round, &sender, 1);
-        while unheard > 0 {
+        while pending > 0 {
             match outcomes.recv_timeout(STAGING_TIMEOUT) {
-                Ok(staged) => (outcome, unheard) = (outcome.and(staged), unheard - 1),
+                Ok(staged) => (outcome, pending) = (outcome.and(staged), pending - 1),
                 Err(_) if round.queue.lock().is_empty() => break,
                 Err(_) => {
                     let stalled = round.staging.lock().len();
@@ -95,23 +94,15 @@ impl Registry {
                 }
             }
             if flushed.elapsed() > ROUND_TIMEOUT {
-                (outcome, flushed) = (outcome.and(round.flush(false)), Instant::now());
+                (outcome, flushed) = (outcome.and(self.store().flush(false)), Instant::now());
             }
         }
         round.is_over.store(true, SeqCst);
-        (outcome.and(round.flush(time_matters)), outcomes)
+        (outcome.and(self.store().flush(time_matters)), outcomes)
     }
 }
 
 impl Round {
-    fn store(&self) -> &Store {
-        self.registry.host().store.as_ref().expect("only a durable registry has checkpoints")
-    }
-
-    fn flush(&self, time_matters: bool) -> Result<()> {
-        self.store().flush(time_matters)
-    }
-
     fn start_stagers(round: &Arc<Self>, outcomes: &Sender<Result<()>>, count: usize) {
         let wanted = count.min(round.queue.lock().len());
         for _ in 0..wanted {
@@ -127,8 +118,8 @@ impl Round {
     }
 
     fn stage(&self, state: &State, outcomes: &Sender<Result<()>>) {
-        let (store, recorder) =
-            (self.store(), Recorder::of(state).expect("a durable registry's states have recorders"));
+        let store = self.registry.store();
+        let recorder = Recorder::of(state).expect("a durable registry's states have recorders");
         self.staging.lock().insert(state.number());
         let staged = state.enter().and_then(|locked| recorder.stage(locked.context()));
         let staged = staged.or_else(|error| if state.is_closed() { Ok(()) } else { Err(error) });
@@ -137,7 +128,7 @@ impl Round {
         let mut outcome = staged.map_err(worded);
         store.set_problem_of(&recorder.partition, state.name(), outcome.as_ref().err().map(Error::to_string));
         if self.is_over.load(SeqCst) && !state.is_closed() {
-            outcome = outcome.and(self.flush(false));
+            outcome = outcome.and(store.flush(false));
         }
         self.staging.lock().remove(&state.number());
         // Nobody listens for a late state of a periodic checkpoint.

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use lunatik_base::Result;
 use lunatik_state::State;
 use lunatik_store::Store;
-use parking_lot::Mutex;
 
 use super::Registry;
 use super::checkpoints::Checkpointer;
@@ -22,23 +21,18 @@ impl Registry {
     pub fn open(foundation: Foundation, folder: &Path) -> Result<Self> {
         let store = Store::in_folder(folder, foundation.sources())?;
         let registry = Self::over_store(foundation, Some(store));
-        registry.host.store.iter().try_for_each(|store| registry.recover(store))?;
+        registry.recover()?;
         registry.start_checkpoints().map(|()| registry)
     }
 
-    pub(crate) fn over_store(
-        Foundation { workers, glue, cache, checkpoint_interval }: Foundation,
-        store: Option<Store>,
-    ) -> Self {
-        let (engine, store, (ledger, cluster, lease)) =
-            (workers.0.clone(), store.map(Arc::new), Default::default());
+    pub(crate) fn over_store(foundation: Foundation, store: Option<Store>) -> Self {
+        let Foundation { workers, glue, cache, checkpoint_interval } = foundation;
+        let (engine, store) = (workers.0.clone(), store.map(Arc::new));
+        let (ledger, cluster, lease) = Default::default();
         let host = Host { engine, glue, cache, checkpoint_interval, store, ledger, cluster, lease };
-        Self {
-            host: Arc::new(host),
-            table: Arc::default(),
-            workers: Some(workers),
-            checkpointer: Mutex::default(),
-        }
+        let mut registry = Self::over(Arc::new(host), Arc::default());
+        registry.workers = Some(workers);
+        registry
     }
 
     pub(crate) fn start_checkpoints(&self) -> Result<()> {

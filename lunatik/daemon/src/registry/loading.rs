@@ -75,7 +75,7 @@ impl Registry {
                 }
                 continue;
             }
-            let state = self.insert(&mut table, name, None)?;
+            let state = self.insert(&mut table, name, None, false)?;
             // Nobody else can have found it yet, so this does not wait.
             let locked = state.lock();
             drop(table);

@@ -18,6 +18,7 @@ use lunatik_base::{Allow, Error, Result};
 use lunatik_engine::{Program, Tier};
 use lunatik_glue::Factory;
 use lunatik_state::{Engine, Locked, Output, Parts, State, Workers, load_line};
+use lunatik_store::{Changes, Partition, Store};
 use parking_lot::Mutex;
 
 use self::checkpoints::Checkpointer;
@@ -69,6 +70,10 @@ impl Registry {
         &self.host
     }
 
+    pub(crate) fn store(&self) -> &Store {
+        self.host.store.as_ref().expect("only a durable registry is asked for its store")
+    }
+
     /// Makes a state whose output goes to its log.
     pub fn create(&self, name: &str) -> Result<State> {
         self.create_with(name, false, Allow::default())
@@ -76,13 +81,13 @@ impl Registry {
 
     /// Makes a state whose output goes to `output`.
     pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> {
-        let state = self.insert(&mut self.table.lock(), name, Some(output))?;
+        let state = self.insert(&mut self.table.lock(), name, Some(output), false)?;
         record_new(state, Allow::default())
     }
 
     pub(crate) fn create_with(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
         self.host.engine.check_budget(load_line(self.host.engine.budget.host))?;
-        let state = self.insert_with_worker(&mut self.table.lock(), name, is_dedicated)?;
+        let state = self.insert(&mut self.table.lock(), name, None, is_dedicated)?;
         record_new(state, allow)
     }
 
@@ -94,7 +99,7 @@ impl Registry {
         fill: impl FnOnce(&Locked) -> Result<()>,
     ) -> Result<State> {
         let mut table = self.table.lock();
-        let state = self.insert_with_worker(&mut table, name, is_dedicated)?;
+        let state = self.insert(&mut table, name, None, is_dedicated)?;
         state.freeze("is being brought back".into());
         // Locked before a checkpoint can find it, and store it as it is now.
         let locked = state.enter()?;
@@ -104,37 +109,35 @@ impl Registry {
         filled.map(|()| state)
     }
 
-    fn insert_with_worker(&self, table: &mut Table, name: &str, is_dedicated: bool) -> Result<State> {
-        if !is_dedicated {
-            return self.insert(table, name, None);
-        } else if self.host.engine.clock.is_virtual() {
+    fn insert(
+        &self,
+        table: &mut Table,
+        name: &str,
+        output: Option<Box<dyn Output>>,
+        is_dedicated: bool,
+    ) -> Result<State> {
+        if is_dedicated && self.host.engine.clock.is_virtual() {
             return Err(Error::Argument("a virtual clock cannot be shared among workers".into()));
         }
-        let state = self.insert(table, name, None)?;
-        state.dedicate().inspect_err(|_| drop(table.states.remove(name)))?;
-        Ok(state)
-    }
-
-    fn insert(&self, table: &mut Table, name: &str, output: Option<Box<dyn Output>>) -> Result<State> {
         table.check_free(name)?;
         let (host, weak) = (&self.host, Arc::downgrade(&self.table));
         let neighbours = Neighbourhood { glue: host.glue.clone(), registry: Some(self.downgrade()) };
         let factory =
             Factory { env: host.glue.clone(), allocator: None, neighbours: Some(Arc::new(neighbours)) };
+        let recorder = |store| Recorder::new(store, host.ledger.clone(), name);
         let parts = Parts {
             output,
             lock: None,
             glue_factory: Some(Box::new(factory)),
             directory: Some(Arc::new(Home { ledger: host.ledger.clone(), table: Some(weak) })),
-            storage: host
-                .store
-                .clone()
-                .map(|store| Box::new(Recorder::new(store, host.ledger.clone(), name)) as _),
+            storage: host.store.clone().map(|store| Box::new(recorder(store)) as _),
             lease: host.lease.get().cloned(),
         };
         let state = State::new(&host.engine, name, parts);
+        if is_dedicated {
+            state.dedicate()?;
+        }
         log::info!("made state {name:?}");
-
         table.states.insert(name.into(), state.clone());
         Ok(state)
     }
@@ -156,11 +159,11 @@ impl Registry {
         match self.registered(name) {
             Some(registered) => {
                 self.remove_registered(&registered);
-                registered.dismiss();
+                registered.unregister();
             }
             None => match (self.get(name), &self.host.store) {
                 (Err(Error::SetAside { .. }), Some(store)) => {
-                    store.erase_named(name)?;
+                    store.erase(&Partition::new(name), Changes::new())?;
                     self.table.lock().set_aside.remove(name);
                 }
                 (state, _) => recorder::close_with(&state?, self.host.ledger.stop_forwarding(name))?,
@@ -174,11 +177,9 @@ impl Registry {
         if !self.host.engine.programs.has_native_tier() {
             return Err(refuse("there is no native tier"));
         }
-        let cache = self
-            .host
-            .cache
-            .as_ref()
-            .ok_or_else(|| refuse("there is no cache; name a folder with --cache"))?;
+        let Some(cache) = &self.host.cache else {
+            return Err(refuse("there is no cache; name a folder with --cache"));
+        };
         cache.check().and_then(|()| program.compile_all()).map_err(Error::Cache)
     }
 
@@ -191,17 +192,13 @@ impl Registry {
     }
 
     pub fn status(&self) -> Status {
-        let mut problems = self.host.store.as_ref().map(|store| store.problems()).unwrap_or_default();
+        let Host { engine, store, cache, .. } = self.host();
+        let mut problems = store.as_ref().map(|store| store.problems()).unwrap_or_default();
         let states = self.states();
         problems.extend(states.iter().flat_map(State::problems));
         let states: Vec<_> = states.iter().map(State::info).collect();
-        let (programs, native_bodies) = self.host.engine.programs.census();
-        let (cache_hits, cache_writes) = self
-            .host
-            .cache
-            .as_ref()
-            .map_or((0, 0), |cache| (cache.hits.load(Relaxed), cache.writes.load(Relaxed)));
-        let tier = match self.host.engine.config.tier {
+        let (programs, native_bodies) = engine.programs.census();
+        let tier = match engine.config.tier {
             Tier::Auto => "auto",
             Tier::Interpreter => "interpreter",
             Tier::Native => "native",
@@ -209,22 +206,22 @@ impl Registry {
         Status {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
-            uptime: self.host.engine.clock.now().as_secs_f64(),
-            workers: self.host.engine.config.workers as u64,
+            uptime: engine.clock.now().as_secs_f64(),
+            workers: engine.config.workers as u64,
             tier: tier.into(),
             states: states.len() as u64,
             scripts: states.iter().map(|state| state.scripts).sum(),
             programs: programs as u64,
             native_bodies: native_bodies as u64,
-            cache_hits,
-            cache_writes,
+            cache_hits: cache.as_ref().map_or(0, |cache| cache.hits.load(Relaxed)),
+            cache_writes: cache.as_ref().map_or(0, |cache| cache.writes.load(Relaxed)),
             events: states.iter().map(|state| state.events).sum(),
             faults: states.iter().map(|state| state.faults).sum(),
             dropped: states.iter().map(|state| state.dropped).sum(),
             node: self.node(),
-            data: self.host.store.as_ref().map(|store| store.label().into()),
-            memory: self.host.engine.memory() as u64,
-            budget: self.host.engine.budget.host as u64,
+            data: store.as_ref().map(|store| store.label.clone()),
+            memory: engine.memory() as u64,
+            budget: engine.budget.host as u64,
             problems,
         }
     }

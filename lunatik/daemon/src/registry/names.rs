@@ -1,4 +1,4 @@
-//! The names that are no state's: those of other processes, and of records that could not be brought back.
+//! Names that are taken without a local state: those registered by other processes, and those set aside.
 
 use std::sync::Arc;
 
@@ -9,16 +9,17 @@ use crate::registered::RegisteredState;
 use crate::table::Table;
 
 impl Registry {
-    /// Reserves the name of a stored state, and gives the error that its users will get.
-    pub(crate) fn set_aside(&self, name: &str, reason: &Error) -> Error {
+    /// Reserves the name of a stored state that could not be recovered, and lists that as a problem.
+    pub(crate) fn set_aside(&self, name: &str, reason: &Error) {
         self.table.lock().set_aside.insert(name.into(), reason.to_string());
-        Error::SetAside { name: name.into(), reason: reason.to_string() }
+        let problem = Error::SetAside { name: name.into(), reason: reason.to_string() };
+        self.store().set_problem(name, Some(problem.to_string()));
     }
 
     #[cfg(feature = "cluster")]
     pub(crate) fn forget_set_aside(&self, is_meant: impl Fn(&str) -> bool) {
         let gone: Vec<_> = self.table.lock().set_aside.extract_if(.., |name, _| is_meant(name)).collect();
-        gone.iter().for_each(|(name, _)| self.host.store.iter().for_each(|store| store.solved(name)));
+        gone.iter().for_each(|(name, _)| self.store().clear_problems(name));
     }
 
     /// Whether the name is taken here.
@@ -29,7 +30,7 @@ impl Registry {
 
     /// How many states there are, and how many scripts.
     #[cfg(feature = "cluster")]
-    pub(crate) fn load_figures(&self) -> (u64, u64) {
+    pub(crate) fn counts(&self) -> (u64, u64) {
         let states = &self.table.lock().states;
         (states.len() as u64, states.values().map(|state| state.script_count()).sum())
     }

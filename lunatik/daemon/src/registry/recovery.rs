@@ -1,7 +1,7 @@
 //! Brings back the states that a store holds.
 //!
 //! A damaged script is left out of its state. With any other record damaged, the state comes back suspended and
-//! without that part. One that the host has no room for is set aside: its name is taken, and its records stay as
+//! without that part. A state that exceeds the host's budget is set aside: its name is taken, and its records stay as
 //! they are. No state runs before all are back.
 
 use std::collections::BTreeMap;
@@ -12,7 +12,7 @@ use lunatik_compiler::Declarations;
 use lunatik_files::Source;
 use lunatik_state::{Arrival, Images, Occasion, SavedScript, State, departure, lifecycle, load, restore};
 use lunatik_store::keys::Part;
-use lunatik_store::{Record, Store, keys};
+use lunatik_store::{Record, keys};
 
 use super::Registry;
 use crate::migration;
@@ -21,7 +21,8 @@ use crate::recorder::{Head, Recorder, StoredScript};
 type Parts<'a> = Vec<(Part<'a>, Option<&'a [u8]>)>;
 
 impl Registry {
-    pub(crate) fn recover(&self, store: &Store) -> Result<()> {
+    pub(crate) fn recover(&self) -> Result<()> {
+        let store = self.store();
         self.host().ledger.recover(store)?;
         for Record { value, .. } in store.read(keys::SHARED_TABLE)? {
             if value.is_none_or(|record| self.host().glue.exchange.table.recover(&record).is_err()) {
@@ -41,47 +42,29 @@ impl Registry {
         }
         let mut recovered = Vec::new();
         for (name, parts) in states {
-            match self.recover_state(store, name, &parts, Occasion::Restart, &|| Ok(())) {
+            match self.recover_state(name, &parts, Occasion::Restart, &|| Ok(())) {
                 Ok(state) => recovered.push(state),
-                Err(error) => self.set_aside_stored(name, &error),
+                Err(error) => self.set_aside(name, &error),
             }
         }
-        log::info!("states brought back from {}: {}", store.label(), recovered.len());
+        log::info!("states brought back from {}: {}", store.label, recovered.len());
         recovered.iter().for_each(migration::resume_departures);
         Ok(())
     }
 
-    pub(crate) fn set_aside_stored(&self, name: &str, reason: &Error) {
-        let problem = self.set_aside(name, reason).to_string();
-        self.host().store.iter().for_each(|store| store.set_problem(name, Some(problem.clone())));
-    }
-
-    /// Brings back one state from its records, frozen. `finish` is the last thing that may fail.
-    #[cfg(feature = "cluster")]
-    pub(crate) fn recover_one(
+    /// Brings back one state from its records, frozen. `finish` is the last step that may fail.
+    pub(crate) fn recover_state(
         &self,
-        store: &Store,
-        name: &str,
-        records: &[Record],
-        occasion: Occasion,
-        finish: &dyn Fn() -> Result<()>,
-    ) -> Result<State> {
-        let parts = records.iter().filter_map(|it| Some((keys::parse(&it.key)?.1, it.value.as_deref())));
-        self.recover_state(store, name, &parts.collect(), occasion, finish)
-            .inspect_err(|_| store.solved(name))
-    }
-
-    fn recover_state(
-        &self,
-        store: &Store,
         name: &str,
         parts: &Parts,
         occasion: Occasion,
         finish: &dyn Fn() -> Result<()>,
     ) -> Result<State> {
+        let store = self.store();
         let time = store.resumed_at();
-        let (mut head, mut glue, mut data, mut images) =
-            (None, Some(&[][..]), Some(&[][..]), Images::default());
+        // A state need have no record of glue or data. `None` is one that is damaged.
+        let (mut glue, mut data) = (Some(&[][..]), Some(&[][..]));
+        let (mut head, mut images) = (None, Images::default());
         let (mut scripts, mut stored, mut lost) = (Vec::new(), Vec::<Digest>::new(), Vec::new());
         let lose = |script: &str, reason: &dyn std::fmt::Display| {
             let problem = format!(
@@ -104,11 +87,8 @@ impl Registry {
                 (Part::Image(_), None) => {}
                 (Part::Script(script), _) => match value.map(decoded::<StoredScript>) {
                     Some(Ok(StoredScript { script: record, memory, saved_at })) => {
-                        scripts.push(SavedScript {
-                            record,
-                            memory: Some(memory),
-                            age: time.saturating_sub(saved_at),
-                        });
+                        let age = time.saturating_sub(saved_at);
+                        scripts.push(SavedScript { record, memory: Some(memory), age });
                     }
                     _ => {
                         lose(script, &"its record is damaged");

@@ -9,7 +9,7 @@ use crate::object::{Properties, Worn};
 
 pub(super) const FILE_NAME: &str = "object.toml";
 /// A hollow box with a cut has so many.
-const MOST_FACES: u32 = 9;
+const MAX_FACES: u32 = 9;
 
 #[derive(Default)]
 pub(super) struct Manifest {
@@ -89,8 +89,8 @@ impl Manifest {
             };
             numbers.map(read).transpose()
         };
-        if let Some(faces) = written.faces.as_ref().filter(|it| !(1..=MOST_FACES).contains(it.get_ref())) {
-            return Err(refuse(faces.span().start, &format!("faces must be from 1 to {MOST_FACES}")));
+        if let Some(faces) = written.faces.as_ref().filter(|it| !(1..=MAX_FACES).contains(it.get_ref())) {
+            return Err(refuse(faces.span().start, &format!("faces must be from 1 to {MAX_FACES}")));
         }
         let worn = match written.worn.map(|worn| (worn.span().start, worn.into_inner())) {
             None | Some((_, toml::Value::Boolean(false))) => None,

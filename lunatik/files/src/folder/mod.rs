@@ -14,22 +14,22 @@ use lunatik_base::{Error, Result};
 use self::manifest::Manifest;
 use self::roles::{OBJECT_SUFFIX, Role};
 use self::tree::{Entry, Tree};
-use crate::object::{Content, Folder, Item, LARGEST_BYTES, Prim};
+use crate::object::{Content, Folder, Item, MAX_OBJECT_BYTES, Prim};
 use crate::source::Source;
 
-const MOST_PRIMS: usize = 256;
+const MAX_PRIMS: usize = 256;
 
 struct Reader<'a> {
     outermost: &'a Path,
     prims: Vec<Prim>,
-    allowance: Allowance<'a>,
+    budget: ByteBudget<'a>,
 }
 
 pub fn read(path: &Path) -> Result<Folder> {
     let mut tree = Tree::read(path)?;
     scripts::select(&mut tree)?;
     let name = path.file_name().or(tree.real.file_name()).unwrap_or_default().to_string_lossy().into_owned();
-    let mut reader = Reader { outermost: path, prims: Vec::new(), allowance: Allowance::new(path) };
+    let mut reader = Reader { outermost: path, prims: Vec::new(), budget: ByteBudget::new(path) };
     reader.prim(tree, name.strip_suffix(OBJECT_SUFFIX).unwrap_or(&name), None)?;
     Ok(Folder { prims: reader.prims })
 }
@@ -40,8 +40,8 @@ impl Reader<'_> {
         let index = self.prims.len();
         if let Some(children) = root.map(|root| &mut self.prims[root].children) {
             children.push(index);
-            if children.len() == MOST_PRIMS {
-                return Err(Error::of_file(&tree.path, format!("an object has at most {MOST_PRIMS} prims")));
+            if children.len() == MAX_PRIMS {
+                return Err(Error::of_file(&tree.path, format!("an object has at most {MAX_PRIMS} prims")));
             }
         }
         let Manifest { name: given, properties, stopped, assets, .. } = tree.manifest.unwrap_or_default();
@@ -62,14 +62,14 @@ impl Reader<'_> {
                     continue;
                 }
                 (Role::Source | Role::Image, _) => Content::Script {
-                    bytes: self.allowance.read(&path)?.bytes.into(),
+                    bytes: self.budget.read(&path)?.bytes.into(),
                     file: path.strip_prefix(self.outermost).unwrap_or(&path).to_string_lossy().into_owned(),
                     is_stopped: stopped.contains(&name),
                 },
                 (Role::Notecard, _) if notecard::is_binary(&path) => continue,
-                (Role::Notecard, _) => match notecard::text_of(&self.allowance.read(&path)?) {
+                (Role::Notecard, _) => match notecard::text_of(&self.budget.read(&path)?) {
                     Ok(text) => Content::Notecard(text),
-                    Err(flaw) => Content::UnreadableNotecard(flaw.to_string()),
+                    Err(error) => Content::UnreadableNotecard(error.to_string()),
                 },
                 (Role::Asset(ty), _) => Content::Asset(ty.into()),
                 (Role::OtherSource | Role::Unknown | Role::Child | Role::Object, None) => continue,
@@ -92,15 +92,15 @@ impl Reader<'_> {
 fn numbered(mut items: Vec<Item>) -> Vec<Item> {
     let is_card = |item: &Item| matches!(item.content, Content::Notecard(_) | Content::UnreadableNotecard(_));
     items.sort_by_key(|item| (!is_card(item), item.is_script()));
-    let (mut inventory, mut namesakes) = (BTreeMap::new(), Vec::new());
+    let (mut inventory, mut duplicates) = (BTreeMap::new(), Vec::new());
     for item in items {
         match inventory.contains_key(&item.name) {
-            true => namesakes.push(item),
+            true => duplicates.push(item),
             false => _ = inventory.insert(item.name, item.content),
         }
     }
     let mut numbers = HashMap::new();
-    for Item { name, content } in namesakes {
+    for Item { name, content } in duplicates {
         let mut names = numbers.entry(name.clone()).or_insert(1..).map(|number| format!("{name} {number}"));
         let free = names.find(|name| !inventory.contains_key(name)).expect("numbers do not run out");
         inventory.insert(free, content);
@@ -109,20 +109,20 @@ fn numbered(mut items: Vec<Item>) -> Vec<Item> {
 }
 
 /// Reads an object's files, up to the limit on them all.
-struct Allowance<'a> {
+struct ByteBudget<'a> {
     object: &'a Path,
     bytes: usize,
 }
 
-impl<'a> Allowance<'a> {
+impl<'a> ByteBudget<'a> {
     fn new(object: &'a Path) -> Self {
-        Self { object, bytes: LARGEST_BYTES }
+        Self { object, bytes: MAX_OBJECT_BYTES }
     }
 
     fn read(&mut self, path: &Path) -> Result<Source> {
         let too_much = || {
             let reason =
-                format!("an object's scripts and notecards take at most {} MiB", LARGEST_BYTES >> 20);
+                format!("an object's scripts and notecards take at most {} MiB", MAX_OBJECT_BYTES >> 20);
             Error::of_file(self.object, reason)
         };
         let source = Source::read_regular(path)?;

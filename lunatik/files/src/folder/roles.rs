@@ -34,9 +34,9 @@ pub(super) enum Role {
 
 /// What a file is and the name of its item, unless it is a tool's.
 pub(super) fn of_file(name: &str) -> Option<(Role, &str)> {
-    let is_litter =
+    let is_junk =
         [".git", ".#", "._", "#"].iter().any(|start| name.starts_with(start)) || name.ends_with('~');
-    if is_litter || TOOL_FILES.contains(&name) {
+    if is_junk || TOOL_FILES.contains(&name) {
         return None;
     }
     let Some((stem, extension)) = name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()) else {

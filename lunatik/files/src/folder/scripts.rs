@@ -11,16 +11,16 @@ use lunatik_source::{FileId, Files, Outline, decode_text};
 
 use super::roles::Role;
 use super::tree::{Entry, Tree};
-use super::{Allowance, notecard};
+use super::{ByteBudget, notecard};
 use crate::includes::Folders;
 use crate::source::Source;
 
-/// How many different names are looked for, in all. Each may take a look at every folder above.
-const MOST_INCLUDES: usize = 10_000;
+/// The limit on distinct included names, each of which may be searched for in every folder above.
+const MAX_INCLUDES: usize = 10_000;
 
 /// What the sources of a tree say about each other. Files go by their real paths.
 #[derive(Default)]
-struct Survey {
+struct IncludeGraph {
     /// For each file that is included, those that include it.
     includers: HashMap<PathBuf, Vec<PathBuf>>,
     /// Those with a `default` state, of their own or from a file that they include.
@@ -44,28 +44,25 @@ fn compiles_alone(path: &Path) -> bool {
     compile(path).is_some_and(|it| it.image.is_some())
 }
 
-/// Leaves [`Role::Source`] to the scripts alone, and drops the folders that only hold what they include.
+/// Drops the files that are only included, and the folders that hold nothing else.
 pub(super) fn select(tree: &mut Tree) -> Result<()> {
-    Survey::of(tree)?.prune(tree);
+    IncludeGraph::of(tree)?.prune(tree);
     let files = tree.files();
     if files.iter().any(|file| matches!(file.role, Role::Source | Role::Image)) {
         return Ok(());
     }
-    let mut allowance = Allowance::new(&tree.path);
+    let mut budget = ByteBudget::new(&tree.path);
     let is_text = |file: &&Entry| !matches!(file.role, Role::Asset(_)) && !notecard::is_binary(&file.path);
-    let is_script = |file: &&Entry| allowance.read(&file.path).is_ok_and(|it| outline(&it).has_default_state);
+    let is_script = |file: &&Entry| budget.read(&file.path).is_ok_and(|it| outline(&it).has_default_state);
     let reason = "this looks like the object's only script, but is not named as one; end its name in .lsl, \
                   or add it to `ignore` in object.toml";
-    files
-        .into_iter()
-        .filter(is_text)
-        .find(is_script)
-        .map_or(Ok(()), |it| Err(Error::of_file(&it.path, reason)))
+    let misnamed = files.into_iter().filter(is_text).find(is_script);
+    misnamed.map_or(Ok(()), |file| Err(Error::of_file(&file.path, reason)))
 }
 
-impl Survey {
+impl IncludeGraph {
     fn of(tree: &Tree) -> Result<Self> {
-        let (files, mut survey, mut allowance) = (tree.files(), Self::default(), Allowance::new(&tree.path));
+        let (files, mut graph, mut budget) = (tree.files(), Self::default(), ByteBudget::new(&tree.path));
         let by_path: HashMap<_, _> = files.iter().map(|&file| (real(file), file)).collect();
         let mut by_name = HashMap::<_, Vec<_>>::new();
         files.iter().for_each(|&file| by_name.entry(file.path.file_name()).or_default().push(file));
@@ -80,12 +77,12 @@ impl Survey {
             if !seen.insert(path.clone()) {
                 continue;
             }
-            let source = allowance.read(&file.path)?;
+            let source = budget.read(&file.path)?;
             let Outline { includes, has_default_state } = outline(&source);
-            survey.complete.extend(has_default_state.then(|| path.clone()));
+            graph.complete.extend(has_default_state.then(|| path.clone()));
             for name in includes {
-                if located.len() == MOST_INCLUDES {
-                    let reason = format!("an object's scripts include at most {MOST_INCLUDES} names");
+                if located.len() == MAX_INCLUDES {
+                    let reason = format!("an object's scripts include at most {MAX_INCLUDES} names");
                     return Err(Error::of_file(&tree.path, reason));
                 }
                 let found = located.entry((file.path.parent(), name)).or_insert_with_key(|(_, name)| {
@@ -93,16 +90,16 @@ impl Survey {
                 });
                 if let Some(included) = found.clone().filter(|it| *it != path) {
                     pending.extend(by_path.get(&included));
-                    survey.includers.entry(included).or_default().push(path.clone());
+                    graph.includers.entry(included).or_default().push(path.clone());
                 }
             }
         }
-        let mut pending = Vec::from_iter(survey.complete.clone());
+        let mut pending = Vec::from_iter(graph.complete.clone());
         while let Some(file) = pending.pop() {
-            let includers = survey.includers.get(&file).into_iter().flatten();
-            pending.extend(includers.filter(|&it| survey.complete.insert(it.clone())).cloned());
+            let includers = graph.includers.get(&file).into_iter().flatten();
+            pending.extend(includers.filter(|&it| graph.complete.insert(it.clone())).cloned());
         }
-        Ok(survey)
+        Ok(graph)
     }
 
     /// An included file with a `default` state is a script too if it compiles alone, as when two prims share one. If
@@ -162,9 +159,6 @@ impl Survey {
 
 /// The file that a name may mean once the right folder is given with `-I`.
 fn ending_in(name: &str, by_name: &HashMap<Option<&OsStr>, Vec<&Entry>>) -> Option<PathBuf> {
-    by_name
-        .get(&Path::new(name).file_name())?
-        .iter()
-        .find(|file| file.path.ends_with(name))
-        .map(|file| real(file))
+    let same_name = by_name.get(&Path::new(name).file_name())?;
+    same_name.iter().find(|file| file.path.ends_with(name)).map(|file| real(file))
 }

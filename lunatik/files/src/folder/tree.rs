@@ -9,9 +9,9 @@ use super::roles::Role;
 use super::{manifest, notecard, roles};
 use crate::source::Source;
 
-const DEEPEST: usize = 16;
+const MAX_DEPTH: usize = 16;
 /// Counts files and folders, also those that are ignored.
-const MOST_ENTRIES: usize = 50_000;
+const MAX_ENTRIES: usize = 50_000;
 
 pub(super) struct Tree {
     /// As messages name it.
@@ -53,8 +53,8 @@ impl Tree {
 
 impl Walk<'_> {
     fn tree(&mut self, path: &Path) -> Result<Tree> {
-        if self.open.len() == DEEPEST {
-            return Err(Error::of_file(path, format!("an object's folders nest at most {DEEPEST} deep")));
+        if self.open.len() == MAX_DEPTH {
+            return Err(Error::of_file(path, format!("an object's folders nest at most {MAX_DEPTH} deep")));
         }
         let real = path.canonicalize().map_err(|error| Error::of_file(path, error))?;
         let manifest = read_manifest(&path.join(manifest::FILE_NAME))?;
@@ -72,11 +72,9 @@ impl Walk<'_> {
         for found in path.read_dir().map_err(|error| Error::of_file(path, error))? {
             let found = found.map_err(|error| Error::of_file(path, error))?;
             self.entries += 1;
-            if self.entries > MOST_ENTRIES {
-                return Err(Error::of_file(
-                    self.outermost,
-                    format!("an object has at most {MOST_ENTRIES} files"),
-                ));
+            if self.entries > MAX_ENTRIES {
+                let reason = format!("an object has at most {MAX_ENTRIES} files");
+                return Err(Error::of_file(self.outermost, reason));
             }
             let (place, file_name) = (found.path(), found.file_name());
             let whole = file_name.to_string_lossy();

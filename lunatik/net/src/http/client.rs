@@ -87,11 +87,8 @@ impl Fetch {
     /// Checks the method, the URL and the body. By default it waits 60 s, and reads 1 MiB.
     pub fn new(method: &[u8], url: &[u8], body: &[u8]) -> Result<Self, String> {
         if url.len() > URL_BYTES || body.len() > BODY_BYTES {
-            return Err(format!(
-                "a URL is at most {} KiB, and a body {} MiB",
-                URL_BYTES >> 10,
-                BODY_BYTES >> 20
-            ));
+            let (url, body) = (URL_BYTES >> 10, BODY_BYTES >> 20);
+            return Err(format!("a URL is at most {url} KiB, and a body {body} MiB"));
         }
         let uri = Uri::try_from(url).map_err(|error| format!("the URL is not valid: {error}"))?;
         guard::destination(&uri)?;
@@ -159,14 +156,13 @@ impl Fetch {
             let addresses = guard::resolve((host, port), &allowed, permit.clone()).await.map_err(failed)?;
             let refusal = || format!("{host} has no public address; it needs --allow-host {host}:{port}");
             let stream = connect(&addresses, deadline).await.ok_or_else(|| Failure::Refused(refusal()))??;
-            let fetched = if self.uri.scheme_str() == Some("https") {
+            let stream: Box<dyn Stream> = if self.uri.scheme_str() == Some("https") {
                 let stream = tls::connect(stream, host.trim_matches(['[', ']']), self.verifies_certificate);
-                let stream = stream.await.map_err(failed)?;
-                self.exchange(Box::new(stream)).await?
+                Box::new(stream.await.map_err(failed)?)
             } else {
-                self.exchange(Box::new(stream)).await?
+                Box::new(stream)
             };
-            if let Some(fetched) = fetched {
+            if let Some(fetched) = self.exchange(stream).await? {
                 return Ok(fetched);
             }
         }

@@ -80,7 +80,7 @@ impl Fields {
             .and_then(|(_, label)| Encoding::for_label_no_replacement(label.replace('"', "").as_bytes()));
         let mut decoder = encoding.unwrap_or(UTF_8).new_decoder();
         let mut text = String::with_capacity(decoder.max_utf8_buffer_length(body.len()).unwrap_or_default());
-        // With that much room it takes all of the body, and what is malformed is marked in the text.
+        // With that capacity it takes all of the body, and what is malformed is marked in the text.
         let _ = decoder.decode_to_string(body, &mut text, is_whole);
         text
     }

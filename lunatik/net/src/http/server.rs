@@ -14,7 +14,7 @@ use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use parking_lot::Mutex;
-use tokio::io::AsyncWrite;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, copy, join, sink};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, mpsc, oneshot};
 use tokio::task::{AbortHandle, yield_now};
@@ -144,7 +144,8 @@ async fn serve(mut stream: TcpStream, client: &Client, handler: Arc<Handler>) {
     });
     let mut builder = http1::Builder::new();
     builder.keep_alive(false).half_close(true).max_header_size(HEADER_BYTES);
-    let connection = builder.serve_connection(Socket(Tapped(&mut stream, &client.target)), service);
+    let (reader, writer) = stream.split();
+    let connection = builder.serve_connection(Socket(join(Tapped(reader, &client.target), writer)), service);
     let mut deadline = client.deadline;
     let respond = async {
         let Ok(Some((request, reply))) = timeout_at(deadline, requests.recv()).await else {
@@ -165,15 +166,6 @@ async fn serve(mut stream: TcpStream, client: &Client, handler: Arc<Handler>) {
 
 /// Reads until the client closes. Closing with bytes unread would reset the connection and lose the response.
 async fn linger(mut stream: TcpStream) -> io::Result<()> {
-    std::future::poll_fn(|context| Pin::new(&mut stream).poll_shutdown(context)).await?;
-    let mut discarded = 0;
-    while discarded < 4 * SERVED_BODY_BYTES {
-        stream.readable().await?;
-        match stream.try_read(&mut [0; 8 << 10]) {
-            Ok(0) => break,
-            Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
-            read => discarded += read.unwrap_or(0),
-        }
-    }
-    Ok(())
+    stream.shutdown().await?;
+    copy(&mut stream.take(4 * SERVED_BODY_BYTES as u64), &mut sink()).await.map(drop)
 }

@@ -9,8 +9,8 @@ use std::task::{Context, Poll, ready};
 
 use hyper::Uri;
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
+use tokio::io::{AsyncRead, ReadBuf};
+use tokio::net::tcp::ReadHalf;
 
 #[derive(Default)]
 pub(super) struct Target {
@@ -42,8 +42,8 @@ impl Target {
     }
 }
 
-/// A stream whose target is noted as it is read. hyper's limit on a head bounds that.
-pub(super) struct Tapped<'a>(pub &'a mut TcpStream, pub &'a Mutex<Target>);
+/// Records the target as the request is read. hyper's limit on a request's head bounds its size.
+pub(super) struct Tapped<'a>(pub ReadHalf<'a>, pub &'a Mutex<Target>);
 
 impl AsyncRead for Tapped<'_> {
     fn poll_read(
@@ -55,19 +55,5 @@ impl AsyncRead for Tapped<'_> {
         ready!(Pin::new(&mut self.0).poll_read(context, buffer))?;
         self.1.lock().note(&mut buffer.filled_mut()[before..]);
         Poll::Ready(Ok(()))
-    }
-}
-
-impl AsyncWrite for Tapped<'_> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(context, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_shutdown(context)
     }
 }

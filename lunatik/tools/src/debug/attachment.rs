@@ -27,8 +27,8 @@ fn find(debuggers: &mut Debuggers, attachment: Attachment) -> Option<ScriptId> {
         .find(|&id| session_of(debuggers, id).is_ok_and(|it| it.attachment == attachment))
 }
 
-/// Holds a script for a debugger. With `hears_script`, the script's output goes to it too.
-pub fn attach(cx: Context, id: ScriptId, notices: Arc<Notices>, hears_script: bool) -> Result<Attachment> {
+/// Holds a script for a debugger. With `with_output`, the script's output goes to it too.
+pub fn attach(cx: Context, id: ScriptId, notices: Arc<Notices>, with_output: bool) -> Result<Attachment> {
     let core = &mut *cx.core();
     core.check_staying(id)?;
     let (entry, attachment) = (core.scripts.get(id)?, next_serial());
@@ -36,7 +36,7 @@ pub fn attach(cx: Context, id: ScriptId, notices: Arc<Notices>, hears_script: bo
         return Err(entry.error("another debugger is attached to it"));
     }
     core.debuggers.insert(id, Box::new(Session::attach(&mut entry.script, attachment, notices.clone())?));
-    if hears_script {
+    if with_output {
         core.output.add_listener(id, entry.name.clone(), Box::new(NoticeOutput(notices)));
     }
     core.silence_alarm(id);
@@ -44,8 +44,8 @@ pub fn attach(cx: Context, id: ScriptId, notices: Arc<Notices>, hears_script: bo
     Ok(attachment)
 }
 
-/// Tells a debugger whose script is let go if nothing more can happen. Returns whether the script is held.
-pub(super) fn announce_idleness(cx: Context, attachment: Attachment) -> bool {
+/// Sends [`Notice::Idle`] if the script is running and nothing more can happen. Returns whether it is stopped.
+pub(super) fn notify_if_idle(cx: Context, attachment: Attachment) -> bool {
     let core = &mut *cx.core();
     let is_over = core.schedule.need() == Need::Nothing && !cx.state.expects_jobs();
     let found = find(&mut core.debuggers, attachment).and_then(|id| session_of(&mut core.debuggers, id).ok());
@@ -66,7 +66,7 @@ fn resume(cx: Context, id: ScriptId, motion: Motion) -> Result<()> {
     }
     session.resume(&mut entry.script, motion)?;
     if entry.is_stopped {
-        session.remark(&entry.script, "it has been stopped, and goes on once it is started");
+        session.warn(&entry.script, "it has been stopped, and goes on once it is started");
     }
     core.wake(id);
     Ok(())
@@ -92,7 +92,7 @@ fn inspect(cx: Context, id: ScriptId, command: Command) -> Result<Answer> {
 }
 
 /// Answers a debugger. It can detach even while the state is moving.
-pub fn obey(state: &State, attachment: Attachment, command: Command) -> Result<Answer> {
+pub fn execute(state: &State, attachment: Attachment, command: Command) -> Result<Answer> {
     let locked = if command == Command::Detach { state.enter() } else { state.lock() }?;
     let cx = locked.context();
     let id = find(&mut cx.core().debuggers, attachment);

@@ -11,15 +11,15 @@ use rustc_hash::FxHashMap;
 
 use super::expression::Expression;
 use super::variables::Frame;
-use super::{mistake, places, variables};
+use super::{invalid, places, variables};
 
 /// The most places that all breakpoints together may have.
-const MOST_PLACES: usize = 10_000;
+const MAX_PLACES: usize = 10_000;
 
 /// A breakpoint at one of its places.
 struct Trap {
     id: u32,
-    /// A loop may start where its function does.
+    /// It fires only on entry, and not when a loop jumps back to the function's first instruction.
     is_for_entry: bool,
     condition: Option<Expression>,
 }
@@ -40,17 +40,15 @@ impl Breakpoints {
         glue: &Declarations,
     ) -> Result<Breakpoint> {
         let (positions, id) = (places::resolve(verified, target)?, self.last_id + 1);
-        if self.traps.values().map(Vec::len).sum::<usize>() + positions.len() > MOST_PLACES {
-            return Err(mistake(format!("a script has breakpoints at no more than {MOST_PLACES} places")));
+        if self.traps.values().map(Vec::len).sum::<usize>() + positions.len() > MAX_PLACES {
+            return Err(invalid(format!("a script has breakpoints at no more than {MAX_PLACES} places")));
         }
         let is_for_entry = matches!(target, Target::Function(_) | Target::Event { .. });
         let trap = |&position| {
             let compile =
                 |text| Expression::condition(text, variables::visible(verified, Some(position)), glue);
-            Ok((
-                position,
-                Trap { id, is_for_entry, condition: condition.as_deref().map(compile).transpose()? },
-            ))
+            let condition = condition.as_deref().map(compile).transpose()?;
+            Ok((position, Trap { id, is_for_entry, condition }))
         };
         for (position, trap) in positions.iter().map(trap).collect::<Result<Vec<_>>>()? {
             self.traps.entry(position).or_default().push(trap);
@@ -62,7 +60,7 @@ impl Breakpoints {
     }
 
     pub fn remove(&mut self, id: u32) -> Result<()> {
-        self.by_id.remove(&id).ok_or_else(|| mistake(format!("there is no breakpoint {id}")))?;
+        self.by_id.remove(&id).ok_or_else(|| invalid(format!("there is no breakpoint {id}")))?;
         self.traps.retain(|_, traps| {
             traps.retain(|trap| trap.id != id);
             !traps.is_empty()
@@ -78,19 +76,16 @@ impl Breakpoints {
         self.traps.keys().copied().collect()
     }
 
-    /// Why the first of those there that is not false would stop the script.
+    /// The reason to stop at a waypoint: the first breakpoint there whose condition is not false.
     pub fn test(&self, waypoint: Waypoint, frame: Frame, fuel: &mut Fuel) -> Option<Reason> {
         let traps = self.traps.get(&waypoint.position)?.iter();
-        traps.filter(|trap| waypoint.is_entry || !trap.is_for_entry).find_map(
-            |&Trap { id, ref condition, .. }| match condition
-                .as_ref()
-                .map(|condition| condition.evaluate(frame, fuel))
-            {
+        traps.filter(|trap| waypoint.is_entry || !trap.is_for_entry).find_map(|trap| {
+            match trap.condition.as_ref().map(|condition| condition.evaluate(frame, fuel)) {
                 Some(Ok(Value::Integer(0))) => None,
-                Some(Err(error)) => Some(Reason::Condition { id, error: error.to_string() }),
-                _ => Some(Reason::Breakpoint(id)),
-            },
-        )
+                Some(Err(error)) => Some(Reason::Condition { id: trap.id, error: error.to_string() }),
+                _ => Some(Reason::Breakpoint(trap.id)),
+            }
+        })
     }
 
     pub fn count_hit(&mut self, reason: &Reason) {

@@ -6,12 +6,12 @@ use lunatik_base::debug::Variable;
 use lunatik_engine::Cell;
 use lunatik_lso::{Type, Value};
 
-use super::variables::{MEMBERS, Named};
+use super::variables::{Binding, MEMBERS};
 
 /// About so much of an answer is shown in full.
 const ANSWER_BYTES: usize = 4 << 20;
 /// After that, a value is cut here, and a list has no parts.
-const LEAST_BYTES: usize = 100;
+const MIN_VALUE_BYTES: usize = 100;
 
 /// The bytes that one answer may still take.
 pub(super) struct Display {
@@ -63,7 +63,7 @@ impl Display {
     }
 
     pub fn value(&mut self, name: String, value: &Value) -> Variable {
-        let (mut text, limit) = (String::new(), (self.bytes_left / 2).max(LEAST_BYTES));
+        let (mut text, limit) = (String::new(), (self.bytes_left / 2).max(MIN_VALUE_BYTES));
         write_value(&mut text, value, limit);
         if text.len() > limit {
             text.truncate(text.floor_char_boundary(limit));
@@ -71,11 +71,8 @@ impl Display {
         }
         self.bytes_left = self.bytes_left.saturating_sub(size_of::<Variable>() + text.len());
         let mut members = |floats: &[f32]| {
-            floats
-                .iter()
-                .zip(MEMBERS)
-                .map(|(&float, name)| self.value(name.into(), &Value::Float(float)))
-                .collect()
+            let member = |(&float, name): (_, &str)| self.value(name.into(), &Value::Float(float));
+            floats.iter().zip(MEMBERS).map(member).collect()
         };
         let parts = match value {
             Value::Vector(floats) => members(floats),
@@ -90,7 +87,7 @@ impl Display {
         Variable { name, ty: value.ty().to_string(), value: Some(text), parts }
     }
 
-    pub fn variable(&mut self, Named { name, ty, is_word, .. }: Named, value: Option<Value>) -> Variable {
+    pub fn variable(&mut self, Binding { name, ty, is_word, .. }: Binding, value: Option<Value>) -> Variable {
         match value {
             Some(Value::Integer(bits)) if is_word => self.cell(name, Cell::Word(bits as u32)),
             Some(value) => self.value(name, &value),

@@ -13,10 +13,10 @@ use lunatik_compiler::{Declarations, NoIncludes, compile, parse_signature};
 use lunatik_engine::{Fuel, Host, Machine, Options, Outcome, Program, Script};
 use lunatik_lso::{Action, BodyId, Class, Dialect, Image, Place, Value, verify};
 
-use super::mistake;
-use super::variables::{Frame, Named};
+use super::invalid;
+use super::variables::{Binding, Frame};
 
-const MOST_BYTES: usize = 16 << 10;
+const MAX_BYTES: usize = 16 << 10;
 const FUEL: Fuel = Fuel(40 * Fuel::SLICE.0);
 /// What it may use beside twice the debugged script's limit.
 const MEMORY_BYTES: u32 = 1 << 20;
@@ -28,14 +28,14 @@ const RESULT: &str = "debugger__result";
 pub(super) struct Expression {
     program: Arc<Program>,
     /// Each with the index of its copy.
-    inputs: Vec<(usize, Named)>,
+    inputs: Vec<(usize, Binding)>,
 }
 
-/// Its clock leaps, so that no forced delay is waited for.
+/// Its clock jumps an hour at each reading, so a forced delay takes no time.
 #[derive(Default)]
 struct Sandbox {
     now: Duration,
-    complaint: Option<String>,
+    warning: Option<String>,
 }
 
 impl Host for Sandbox {
@@ -47,25 +47,25 @@ impl Host for Sandbox {
     fn print(&mut self, _: &str) {}
 
     fn warn(&mut self, message: &str) {
-        self.complaint.get_or_insert_with(|| message.into());
+        self.warning.get_or_insert_with(|| message.into());
     }
 }
 
 impl Expression {
-    pub fn value(text: &str, visible: Vec<Named>, glue: &Declarations) -> Result<Self> {
+    pub fn value(text: &str, visible: Vec<Binding>, glue: &Declarations) -> Result<Self> {
         Self::new(text, format!("{RESULT}((\n{text}\n));"), visible, glue)
     }
 
     /// Its value is 1 or 0, by the rules of `if`.
-    pub fn condition(text: &str, visible: Vec<Named>, glue: &Declarations) -> Result<Self> {
+    pub fn condition(text: &str, visible: Vec<Binding>, glue: &Declarations) -> Result<Self> {
         Self::new(text, format!("if (\n{text}\n) {RESULT}(1); else {RESULT}(0);"), visible, glue)
     }
 
-    fn new(text: &str, statement: String, visible: Vec<Named>, glue: &Declarations) -> Result<Self> {
+    fn new(text: &str, statement: String, visible: Vec<Binding>, glue: &Declarations) -> Result<Self> {
         if text.trim().is_empty() {
-            return Err(mistake("an expression is wanted"));
-        } else if text.len() > MOST_BYTES {
-            return Err(mistake(format!("an expression is at most {} KiB", MOST_BYTES >> 10)));
+            return Err(invalid("an expression is wanted"));
+        } else if text.len() > MAX_BYTES {
+            return Err(invalid(format!("an expression is at most {} KiB", MAX_BYTES >> 10)));
         }
         let words: BTreeSet<_> = text.split(|it: char| !it.is_ascii_alphanumeric() && it != '_').collect();
         let named = visible.into_iter().filter(|variable| words.contains(&*variable.name));
@@ -74,11 +74,11 @@ impl Expression {
         let mut declarations = Declarations { builtins: glue.builtins.clone(), ..Declarations::default() };
         declarations
             .builtins
-            .insert(RESULT.into(), parse_signature(&format!("{RESULT}(...)")).map_err(mistake)?);
+            .insert(RESULT.into(), parse_signature(&format!("{RESULT}(...)")).map_err(invalid)?);
         let constants = glue.constants.iter().filter(|(name, _)| words.contains(name.as_str()));
         declarations.constants.extend(constants.map(|(name, value)| (name.clone(), value.clone())));
         let mut source = String::new();
-        for Named { name, ty, .. } in variables.values() {
+        for Binding { name, ty, .. } in variables.values() {
             declarations.constants.remove(name);
             _ = write!(source, "{ty} {name}; ");
         }
@@ -89,9 +89,9 @@ impl Expression {
         let compiled = compile("the expression", source.as_bytes(), &options, &mut NoIncludes);
         let errors = || compiled.diagnostics.iter().filter(|it| it.is_error());
         let first_error =
-            || mistake(reword(errors().next().map_or("it does not compile", |it| &it.message), text));
-        let image = Image::parse(compiled.image.as_ref().ok_or_else(first_error)?).map_err(mistake)?;
-        let program = Program::new(verify(image).map_err(mistake)?, Options::default());
+            || invalid(reword(errors().next().map_or("it does not compile", |it| &it.message), text));
+        let image = Image::parse(compiled.image.as_ref().ok_or_else(first_error)?).map_err(invalid)?;
+        let program = Program::new(verify(image).map_err(invalid)?, Options::default());
         let read = check_effects(&program)?;
         let inputs = variables.into_values().enumerate().filter(|(index, _)| read.contains(index)).collect();
         Ok(Self { program, inputs })
@@ -102,20 +102,20 @@ impl Expression {
         let memory = frame.script.memory_ceiling().saturating_mul(2).saturating_add(MEMORY_BYTES);
         let mut script = Script::new(self.program.clone(), frame.script.name().clone(), memory);
         for (index, variable) in &self.inputs {
-            let lost = || mistake(format!("{} has been optimised away", variable.name));
-            script.set_global(*index, &frame.read(variable).ok_or_else(lost)?).map_err(mistake)?;
+            let lost = || invalid(format!("{} has been optimised away", variable.name));
+            script.set_global(*index, &frame.read(variable).ok_or_else(lost)?).map_err(invalid)?;
         }
         let copying = SETUP_FUEL + (script.memory_used() / 8) as i32;
         let (mut machine, mut sandbox, mut left) = (Machine::new(), Sandbox::default(), FUEL);
         let outcome = std::iter::repeat_with(|| script.run(&mut machine, &mut sandbox, &mut left))
             .find(|outcome| *outcome != Outcome::Sleeping);
         fuel.0 = fuel.0.saturating_sub(copying + (FUEL.0 - left.0.max(0))).max(-Fuel::SLICE.0);
-        match (outcome, sandbox.complaint) {
-            (_, Some(complaint)) => Err(mistake(complaint)),
+        match (outcome, sandbox.warning) {
+            (_, Some(warning)) => Err(invalid(warning)),
             (Some(Outcome::Import(_, mut values)), _) if values.len() == 1 => Ok(values.remove(0)),
-            (Some(Outcome::Faulted(fault)), _) => Err(mistake(fault.kind)),
-            (Some(Outcome::Preempted), _) => Err(mistake("the expression takes too long")),
-            _ => Err(mistake("that is not one expression")),
+            (Some(Outcome::Faulted(fault)), _) => Err(invalid(fault.kind)),
+            (Some(Outcome::Preempted), _) => Err(invalid("the expression takes too long")),
+            _ => Err(invalid("that is not one expression")),
         }
     }
 }
@@ -139,14 +139,14 @@ fn check_effects(program: &Program) -> Result<BTreeSet<usize>> {
         program.builtins().iter().filter(|builtin| builtin.class() != Class::Pure).map(|it| it.name());
     let imported = image.imports().iter().map(|import| &*import.name).filter(|name| *name != RESULT);
     if let Some(name) = impure.chain(imported).next() {
-        return Err(mistake(format!("an expression may call only pure builtins, and {name} is not one")));
+        return Err(invalid(format!("an expression may call only pure builtins, and {name} is not one")));
     }
     let mut read = BTreeSet::new();
-    for step in &program.verified().body(BodyId(0)).map_err(mistake)?.steps {
+    for step in &program.verified().body(BodyId(0)).map_err(invalid)?.steps {
         match step.action {
             Action::Push(_, Place::Global(offset)) => read.extend(image.global_at(offset)),
             Action::Store(_, Place::Global(_)) | Action::PopInto(_, Place::Global(_)) => {
-                return Err(mistake("an expression cannot assign; set the variable instead"));
+                return Err(invalid("an expression cannot assign; set the variable instead"));
             }
             _ => {}
         }

@@ -15,7 +15,7 @@ use lunatik_state::{Locked, Output, ScriptId, State};
 
 use super::attachment::Attachment;
 use super::notices::{NoticeOutput, Notices};
-use super::{Link, attachment, mistake};
+use super::{Link, attachment, invalid};
 
 /// How often the driver looks for what cannot wake it: results from other threads, and space for more output.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -80,13 +80,13 @@ fn choose(locked: &Locked, wanted: Option<&str>) -> Result<ScriptId> {
         names.join(", ") + if scripts.len() > LISTED_SCRIPTS { ", ..." } else { "" }
     };
     match (&scripts[..], wanted) {
-        ([], _) => Err(mistake("there is no script to debug")),
+        ([], _) => Err(invalid("there is no script to debug")),
         (_, Some(name)) => locked
             .find(name)
-            .map_err(|_| mistake(format!("no script is named {name:?}; choose from {}", listed()))),
+            .map_err(|_| invalid(format!("no script is named {name:?}; choose from {}", listed()))),
         ([only], None) => locked.find(&only.name),
         (_, None) => {
-            Err(mistake(format!("there are several scripts; choose one with --script: {}", listed())))
+            Err(invalid(format!("there are several scripts; choose one with --script: {}", listed())))
         }
     }
 }
@@ -95,7 +95,7 @@ fn choose(locked: &Locked, wanted: Option<&str>) -> Result<ScriptId> {
 fn drive(state: &State, attachment: Attachment, notices: &Notices) -> Result<()> {
     let clock = &state.engine().clock;
     while notices.ending().is_none() {
-        if notices.is_crowded() {
+        if notices.is_backlogged() {
             thread::park_timeout(POLL_INTERVAL);
             continue;
         }
@@ -103,7 +103,7 @@ fn drive(state: &State, attachment: Attachment, notices: &Notices) -> Result<()>
         if outlook.due_in == Some(Duration::ZERO) {
             continue;
         }
-        let is_held = attachment::announce_idleness(state.lock()?.context(), attachment);
+        let is_held = attachment::notify_if_idle(state.lock()?.context(), attachment);
         let due =
             outlook.due_in.map(|due| clock.now().saturating_add(due)).filter(|&time| clock.reaches(time));
         // A virtual clock would race away from a user who is looking at the script.
@@ -115,7 +115,7 @@ fn drive(state: &State, attachment: Attachment, notices: &Notices) -> Result<()>
 }
 
 impl Link for Launched {
-    fn ask(&self, command: Command) -> Result<Answer> {
+    fn request(&self, command: Command) -> Result<Answer> {
         let resumes = matches!(command, Command::Resume(_));
         let answer = if command == Command::Detach {
             // The lock is not waited for, as Lua may be stuck in it.
@@ -123,7 +123,7 @@ impl Link for Launched {
             self.state.close();
             Ok(Answer::Done)
         } else {
-            attachment::obey(&self.state, self.attachment, command)
+            attachment::execute(&self.state, self.attachment, command)
         };
         self.is_started.fetch_or(resumes, SeqCst);
         self.driver.unpark();

@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use lunatik_base::debug::{Ending, Notice};
 use lunatik_state::Output;
 use parking_lot::{Condvar, Mutex};
 
 /// Output beyond this much is dropped, and counted.
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 pub struct Notices {
@@ -43,7 +43,7 @@ impl Notices {
         let mut unread = self.unread.lock();
         match &notice {
             _ if unread.ending.is_some() => return,
-            Notice::Output { .. } if unread.bytes > MOST_BYTES => return unread.dropped += 1,
+            Notice::Output { .. } if unread.bytes > MAX_BYTES => return unread.dropped += 1,
             Notice::Ended(ending) => unread.ending = Some(ending.clone()),
             _ => {}
         }
@@ -64,28 +64,16 @@ impl Notices {
 
     /// After the last notice, gives that one again.
     pub fn wait(&self, timeout: Duration) -> Option<Notice> {
-        let deadline = Instant::now().checked_add(timeout);
         let mut unread = self.unread.lock();
-        loop {
-            if let Some(notice) = unread.notices.pop_front() {
-                unread.bytes -= bytes(&notice);
-                return Some(notice);
-            } else if let Some(gap) = unread.take_gap() {
-                return Some(gap);
-            } else if let Some(ending) = &unread.ending {
-                return Some(Notice::Ended(ending.clone()));
-            }
-            match deadline {
-                Some(deadline) if Instant::now() >= deadline => return None,
-                Some(deadline) => _ = self.changed.wait_until(&mut unread, deadline),
-                None => self.changed.wait(&mut unread),
-            }
-        }
+        let is_empty = |it: &mut Unread| it.notices.is_empty() && it.dropped == 0 && it.ending.is_none();
+        self.changed.wait_while_for(&mut unread, is_empty, timeout);
+        let next = unread.notices.pop_front().inspect(|notice| unread.bytes -= bytes(notice));
+        next.or_else(|| unread.take_gap()).or_else(|| unread.ending.clone().map(Notice::Ended))
     }
 
     /// Whether a writer that can afford to wait should do so.
-    pub fn is_crowded(&self) -> bool {
-        self.unread.lock().bytes > MOST_BYTES / 256
+    pub fn is_backlogged(&self) -> bool {
+        self.unread.lock().bytes > MAX_BYTES / 256
     }
 
     pub fn ending(&self) -> Option<Ending> {
@@ -98,11 +86,8 @@ pub(super) struct NoticeOutput(pub Arc<Notices>);
 
 impl Output for NoticeOutput {
     fn line(&mut self, script: Option<&Arc<str>>, text: &str) {
-        self.0.push(Notice::Output {
-            script: script.map(|it| it.to_string()),
-            text: text.into(),
-            is_error: false,
-        });
+        let script = script.map(|name| name.to_string());
+        self.0.push(Notice::Output { script, text: text.into(), is_error: false });
     }
 
     fn fault(&mut self, script: &Arc<str>, _origin: &str, fault: &str) {

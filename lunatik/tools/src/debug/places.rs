@@ -6,9 +6,9 @@ use std::path::{Component, Path, PathBuf};
 use lunatik_base::Result;
 use lunatik_base::debug::{Instruction, Place, Target};
 use lunatik_engine::Position;
-use lunatik_lso::{BodyId, Image, Line, Verified, disassemble_body};
+use lunatik_lso::{BodyId, Image, Verified, disassemble_body};
 
-use super::mistake;
+use super::invalid;
 
 /// Unlike a fault's, it names the default state too.
 pub(super) fn body_name(image: &Image, body: BodyId) -> String {
@@ -27,7 +27,7 @@ pub fn has_lines(image: &Image, body: BodyId) -> bool {
 
 pub fn instructions(image: &Image, body: u32) -> Result<Vec<Instruction>> {
     if body as usize >= image.body_count() {
-        return Err(mistake(format!("there is no body {body}; the image has {}", image.body_count())));
+        return Err(invalid(format!("there is no body {body}; the image has {}", image.body_count())));
     }
     let line = |offset| image.source_of(BodyId(body), offset).map(|(_, line)| line);
     let listed = disassemble_body(image, BodyId(body));
@@ -45,17 +45,17 @@ pub(super) fn resolve(verified: &Verified, target: &Target) -> Result<Vec<Positi
             bodies if bodies.len() == 1 => (bodies, *offset),
             bodies => {
                 let example = body_name(image, bodies[0]);
-                return Err(mistake(format!("several states handle {body}; name one, as in {example}")));
+                return Err(invalid(format!("several states handle {body}; name one, as in {example}")));
             }
         },
     };
     let checked = |body| match verified.body(body).map(|proof| proof.step_at(offset)) {
         Ok(Some(_)) => Ok(Position { body, offset }),
-        Ok(None) => Err(mistake(format!(
+        Ok(None) => Err(invalid(format!(
             "no reachable instruction of {} starts at {offset:#x}",
             body_name(image, body)
         ))),
-        Err(error) => Err(mistake(format!("{} can never run: {error}", body_name(image, body)))),
+        Err(error) => Err(invalid(format!("{} can never run: {error}", body_name(image, body)))),
     };
     bodies.into_iter().map(checked).collect()
 }
@@ -65,12 +65,12 @@ fn named(image: &Image, name: &str) -> Result<Vec<BodyId>> {
     match by_number.map(BodyId).or_else(|| image.body_ids().find(|&body| body_name(image, body) == name)) {
         Some(body) => Ok(vec![body]),
         None if image.event(name).is_some() => handlers(image, name, None),
-        None => Err(mistake(format!("the script has no function or handler {name:?}"))),
+        None => Err(invalid(format!("the script has no function or handler {name:?}"))),
     }
 }
 
 fn handlers(image: &Image, name: &str, lsl_state: Option<&str>) -> Result<Vec<BodyId>> {
-    let event = image.event(name).ok_or_else(|| mistake(format!("there is no event named {name:?}")))?;
+    let event = image.event(name).ok_or_else(|| invalid(format!("there is no event named {name:?}")))?;
     let is_meant = |&number: &u32| {
         lsl_state.is_none_or(|wanted| wanted == image.state_name(number) || wanted.parse() == Ok(number))
     };
@@ -79,59 +79,53 @@ fn handlers(image: &Image, name: &str, lsl_state: Option<&str>) -> Result<Vec<Bo
         states.iter().filter_map(|&state| image.states()[state as usize].handler(event)).collect();
     match lsl_state {
         _ if !bodies.is_empty() => Ok(bodies),
-        Some(state) if states.is_empty() => Err(mistake(format!("the script has no state {state:?}"))),
-        Some(state) => Err(mistake(format!("state {state} has no handler for {name}"))),
-        None => Err(mistake(format!("the script has no handler for {name}"))),
+        Some(state) if states.is_empty() => Err(invalid(format!("the script has no state {state:?}"))),
+        Some(state) => Err(invalid(format!("state {state} has no handler for {name}"))),
+        None => Err(invalid(format!("the script has no handler for {name}"))),
     }
 }
 
-/// An editor gives a whole path, and a user the end of one, whichever the compiler had.
+/// Matches by suffix either way: an editor gives a longer path than the compiler had, and a user a shorter one.
 fn find_file(image: &Image, wanted: Option<&str>) -> Result<u32> {
     if image.files().is_empty() {
-        return Err(mistake("the image has no line table; break at a function, an event or an offset"));
+        return Err(invalid("the image has no line table; break at a function, an event or an offset"));
     }
     let Some(wanted) = wanted else { return Ok(0) };
     let tidy = |path: &str| -> PathBuf {
-        Path::new(path)
-            .components()
-            .skip_while(|it| matches!(it, Component::CurDir | Component::ParentDir))
-            .collect()
+        let is_dots = |part: &Component| matches!(part, Component::CurDir | Component::ParentDir);
+        Path::new(path).components().skip_while(is_dots).collect()
     };
-    let (path, mut by_likeness) = (tidy(wanted), BTreeMap::<_, Vec<u32>>::new());
+    let (path, mut by_match) = (tidy(wanted), BTreeMap::<_, Vec<u32>>::new());
     for (file, number) in image.files().iter().map(|file| tidy(file)).zip(0..) {
         let shared = file.components().count().min(path.components().count());
         if shared > 0 && (file.ends_with(&path) || path.ends_with(&file)) {
-            by_likeness.entry((file == path, shared)).or_default().push(number);
+            by_match.entry((file == path, shared)).or_default().push(number);
         }
     }
-    match by_likeness.values().next_back().map(Vec::as_slice) {
+    match by_match.values().next_back().map(Vec::as_slice) {
         Some(&[only]) => Ok(only),
         Some(_) => {
-            Err(mistake(format!("several of the script's files end in {wanted:?}; give more of the path")))
+            Err(invalid(format!("several of the script's files end in {wanted:?}; give more of the path")))
         }
-        None => Err(mistake(format!("the script was not compiled from {wanted:?}"))),
+        None => Err(invalid(format!("the script was not compiled from {wanted:?}"))),
     }
 }
 
 /// In each body, the first statement of the first line from `wanted` on that has any.
 fn on_line(verified: &Verified, file: u32, wanted: u32) -> Result<Vec<Position>> {
     if wanted == 0 {
-        return Err(mistake("lines are numbered from 1"));
+        return Err(invalid("lines are numbered from 1"));
     }
     let image = verified.image();
     let first_in = |body| {
         let (debug, proof) = (image.debug(body)?, verified.body(body).ok()?);
-        let mut first: Option<&Line> = None;
-        for line in debug.lines.iter().filter(|it| it.is_statement && it.file == file && it.line >= wanted) {
-            if first.is_none_or(|first| line.line < first.line) && proof.step_at(line.offset).is_some() {
-                first = Some(line);
-            }
-        }
-        first.map(|first| (first.line, Position { body, offset: first.offset }))
+        let lines = debug.lines.iter().filter(|it| it.is_statement && it.file == file && it.line >= wanted);
+        let first = lines.filter(|it| proof.step_at(it.offset).is_some()).min_by_key(|it| it.line)?;
+        Some((first.line, Position { body, offset: first.offset }))
     };
     let firsts: Vec<_> = image.body_ids().filter_map(first_in).collect();
     let name = image.files()[file as usize].escape_debug();
     let nearest = firsts.iter().map(|&(line, _)| line).min();
-    let nearest = nearest.ok_or_else(|| mistake(format!("{name} has no code at or after line {wanted}")))?;
+    let nearest = nearest.ok_or_else(|| invalid(format!("{name} has no code at or after line {wanted}")))?;
     Ok(firsts.into_iter().filter(|&(line, _)| line == nearest).map(|(_, position)| position).collect())
 }

@@ -17,17 +17,17 @@ use super::breakpoints::Breakpoints;
 use super::display::Display;
 use super::expression::Expression;
 use super::notices::Notices;
-use super::variables::{Frame, Home, MEMBERS};
-use super::{mistake, places, variables};
+use super::variables::{Frame, MEMBERS, Slot};
+use super::{invalid, places, variables};
 
 /// A backtrace has so many of the innermost frames.
-const MOST_FRAMES: usize = 20_000;
+const MAX_FRAMES: usize = 20_000;
 
-/// How far the script has been let go.
+/// How far a script that has been resumed may run.
 #[derive(Clone, Copy)]
 struct Stepping {
     motion: Motion,
-    /// The fewest frames that there have been since.
+    /// The least depth of calls since it was resumed.
     depth: usize,
 }
 
@@ -65,7 +65,7 @@ impl Stepping {
 impl Session {
     /// The script starts out held.
     pub fn attach(script: &mut Script, attachment: u64, notices: Arc<Notices>) -> Result<Self> {
-        let probe = Probe::attach(script).map_err(|error| mistake(format!("{}: {error}", script.name())))?;
+        let probe = Probe::attach(script).map_err(|error| invalid(format!("{}: {error}", script.name())))?;
         let session = Self {
             attachment,
             notices,
@@ -90,8 +90,8 @@ impl Session {
         self.notices.push(self.stop_notice(script, reason));
     }
 
-    /// Says something of the debugger's own.
-    pub fn remark(&self, script: &Script, text: &str) {
+    /// Sends the user a message from the debugger itself.
+    pub fn warn(&self, script: &Script, text: &str) {
         let script = Some(script.name().to_string());
         self.notices.push(Notice::Output { script, text: text.into(), is_error: true });
     }
@@ -116,26 +116,26 @@ impl Session {
     }
 
     fn check_held(&self) -> Result<()> {
-        self.is_holding().then_some(()).ok_or_else(|| mistake("the script is running; pause it first"))
+        self.is_holding().then_some(()).ok_or_else(|| invalid("the script is running; pause it first"))
     }
 
     fn frame<'a>(&'a self, script: &'a Script, number: usize) -> Result<Frame<'a>> {
         self.check_held()?;
         match self.probe.depth(script) {
-            0 => Err(mistake("there is no frame, as the script is between events")),
+            0 => Err(invalid("there is no frame, as the script is between events")),
             depth if number >= depth => {
-                Err(mistake(format!("there is no frame {number}; the last is {}", depth - 1)))
+                Err(invalid(format!("there is no frame {number}; the last is {}", depth - 1)))
             }
             _ => Ok(Frame { probe: &self.probe, script, number }),
         }
     }
 
     /// What an expression sees. Frame 0 is always there, if only with the globals.
-    fn visible(&self, script: &Script, scope: Scope) -> Result<(usize, Vec<variables::Named>)> {
+    fn visible(&self, script: &Script, scope: Scope) -> Result<(usize, Vec<variables::Binding>)> {
         let number = match scope {
             Scope::Locals(0) if !self.is_holding() || self.probe.depth(script) == 0 => None,
             Scope::Locals(number) => Some(self.frame(script, number)?.number),
-            Scope::Operands(_) => return Err(mistake("operands cannot be set")),
+            Scope::Operands(_) => return Err(invalid("operands cannot be set")),
             Scope::Globals => None,
         };
         let position = number.and_then(|number| self.probe.position(script, number));
@@ -153,22 +153,15 @@ impl Session {
         let (frame, named) = match scope {
             Scope::Globals => (Frame { probe: &self.probe, script, number: 0 }, variables::globals(verified)),
             Scope::Locals(number) => {
-                let position = self.probe.position(script, number);
-                (
-                    self.frame(script, number)?,
-                    position.map_or(Vec::new(), |it| variables::locals(verified, it)),
-                )
+                let locals = self.probe.position(script, number).map(|it| variables::locals(verified, it));
+                (self.frame(script, number)?, locals.unwrap_or_default())
             }
             Scope::Operands(number) => {
                 let cells = self.probe.operands(script, self.frame(script, number)?.number).enumerate();
                 return Ok(cells.map(|(index, cell)| display.cell(format!("[{index}]"), cell)).collect());
             }
         };
-        Ok(named
-            .into_iter()
-            .map(|it| (frame.read(&it), it))
-            .map(|(value, it)| display.variable(it, value))
-            .collect())
+        Ok(named.iter().map(|it| display.variable(it.clone(), frame.read(it))).collect())
     }
 
     fn set(
@@ -181,8 +174,8 @@ impl Session {
     ) -> Result<Variable> {
         let (number, visible) = self.visible(script, scope)?;
         let (mut variable, member) = variables::find(visible, path)?;
-        if matches!(variable.home, Home::Local(_)) && script.fault().is_some() {
-            return Err(mistake("a local cannot be set at a fault, as its handler will not go on"));
+        if matches!(variable.slot, Slot::Local(_)) && script.fault().is_some() {
+            return Err(invalid("a local cannot be set at a fault, as its handler will not go on"));
         }
         let given = self.evaluate(script, scope, text, glue)?;
         let (whole, name) = (variable.clone(), variable.name.clone());
@@ -197,15 +190,15 @@ impl Session {
             (Value::Key(text), Type::String) => Value::String(text),
             (given, ty) if given.ty() == ty => given,
             (given, ty) => {
-                return Err(mistake(format!("{} is of type {ty}, not {}", variable.name, given.ty())));
+                return Err(invalid(format!("{} is of type {ty}, not {}", variable.name, given.ty())));
             }
         };
-        match (whole.home, member, &value) {
-            (Home::Local(position), ..) => {
+        match (whole.slot, member, &value) {
+            (Slot::Local(position), ..) => {
                 let position = position.saturating_add(4 * member.unwrap_or(0) as i32);
                 self.probe.set_local(script, number, (position, variable.ty), &value)
             }
-            (Home::Global(index), Some(member), &Value::Float(float)) => {
+            (Slot::Global(index), Some(member), &Value::Float(float)) => {
                 let mut changed = script.global(index).unwrap_or(Value::default_of(whole.ty));
                 match &mut changed {
                     Value::Vector(members) => members[member] = float,
@@ -214,9 +207,9 @@ impl Session {
                 }
                 script.set_global(index, &changed)
             }
-            (Home::Global(index), ..) => script.set_global(index, &value),
+            (Slot::Global(index), ..) => script.set_global(index, &value),
         }
-        .map_err(|error| mistake(format!("cannot set {name}: {error}")))?;
+        .map_err(|error| invalid(format!("cannot set {name}: {error}")))?;
         Ok(Display::new().variable(variable, Some(value)))
     }
 
@@ -252,7 +245,7 @@ impl Session {
             }
             Command::Backtrace => {
                 self.check_held()?;
-                let positions = (0..MOST_FRAMES).map_while(|frame| self.probe.position(script, frame));
+                let positions = (0..MAX_FRAMES).map_while(|frame| self.probe.position(script, frame));
                 Answer::Places(positions.map(|position| places::place(image, position)).collect())
             }
             Command::Variables(scope) => Answer::Variables(self.variables(script, scope)?),
@@ -297,7 +290,7 @@ impl lunatik_state::Debugger for Session {
             match self.breakpoints.test(waypoint, frame, fuel).or(step) {
                 Some(reason) if may_hold => self.hold(script, reason),
                 Some(_) if !std::mem::replace(&mut self.has_warned, true) => {
-                    self.remark(script, "the debugger cannot stop it while Lua waits for a call");
+                    self.warn(script, "the debugger cannot stop it while Lua waits for a call");
                 }
                 _ => {}
             }

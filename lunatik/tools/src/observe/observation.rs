@@ -1,7 +1,7 @@
 //! The observer of a state's steps, which meters them for an overview and samples them for a profile.
 //!
-//! Metering is a lease that each overview renews, and a recording is borrowed from its profiler. The first
-//! step to find both gone returns the state to plain turns.
+//! Metering lasts for a while after each overview, and a recording for as long as its profiler. When both have
+//! ended, the next step removes the observer.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
@@ -19,9 +19,9 @@ use rustc_hash::FxHashMap;
 use super::profile::Recording;
 
 /// How long scripts are metered after an overview.
-const LEASE: Duration = Duration::from_secs(5);
+const METERING_TIME: Duration = Duration::from_secs(5);
 /// An overview that comes sooner after another gets the same rates, so that watchers do not disturb each other.
-const SHORTEST_WINDOW: Duration = Duration::from_millis(400);
+const MIN_WINDOW: Duration = Duration::from_millis(400);
 
 type Row<'a> = (Usage, &'a Entry, ScriptId);
 
@@ -45,16 +45,16 @@ struct Metering {
 type SharedRecording = Mutex<Option<Recording>>;
 
 #[derive(Default)]
-struct Measures {
+struct Measurements {
     metering: Option<Metering>,
     recording: Option<Weak<SharedRecording>>,
     /// The time of all observed steps. What it gains during a builtin is that of the scripts that the builtin ran.
     stepped_nanoseconds: u64,
 }
 
-impl Measures {
+impl Measurements {
     /// Drops what nobody asks for any more. Returns whether anything is left.
-    fn lapse(&mut self) -> bool {
+    fn drop_expired(&mut self) -> bool {
         self.metering.take_if(|metering| metering.until < Instant::now());
         self.recording.take_if(|recording| recording.strong_count() == 0);
         self.metering.is_some() || self.recording.is_some()
@@ -63,7 +63,7 @@ impl Measures {
 
 /// Only the holder of the state's lock uses it.
 #[derive(Default)]
-struct Observation(Mutex<Measures>);
+struct Observation(Mutex<Measurements>);
 
 impl Observation {
     /// The state's observer, which it is given if it has none.
@@ -71,7 +71,7 @@ impl Observation {
         let observer = core.observer.get_or_insert_with(|| Arc::new(Self::default())).clone();
         core.choose_turns();
         let observation = Arc::downcast::<Self>(observer).expect("only this module sets an observer");
-        observation.0.lock().lapse();
+        observation.0.lock().drop_expired();
         observation
     }
 
@@ -88,14 +88,15 @@ impl Observer for Observation {
     fn around_step(&self, cx: Context, id: ScriptId, step: &mut dyn FnMut() -> Status) -> Status {
         let (started, stepped) = (processor_nanoseconds(), self.stepped_nanoseconds());
         let status = step();
-        let (mut core, mut measures, whole) = (cx.core(), self.0.lock(), processor_nanoseconds() - started);
-        let nested = std::mem::replace(&mut measures.stepped_nanoseconds, stepped + whole) - stepped;
-        if let (Some(metering), Ok(_)) = (&mut measures.metering, core.scripts.peek(id)) {
+        let (mut core, mut measurements, whole) =
+            (cx.core(), self.0.lock(), processor_nanoseconds() - started);
+        let nested = std::mem::replace(&mut measurements.stepped_nanoseconds, stepped + whole) - stepped;
+        if let (Some(metering), Ok(_)) = (&mut measurements.metering, core.scripts.peek(id)) {
             let meter = metering.meters.entry(id).or_default();
             meter.nanoseconds += whole.saturating_sub(nested);
             meter.events += u64::from(status == Status::Done);
         }
-        if !measures.lapse() {
+        if !measurements.drop_expired() {
             core.observer = None;
             core.choose_turns();
         }
@@ -105,24 +106,18 @@ impl Observer for Observation {
     /// Charges the answering of the builtin that a script has just asked for to the stack that asked.
     fn around_builtin(&self, cx: Context, id: ScriptId, answer: &mut dyn FnMut()) {
         // All is looked up first, as the builtin may unload its caller or run another script of that program.
-        let asker = || {
+        let find_caller = || {
             let core = cx.core();
             let (entry, shared) = (core.scripts.peek(id).ok()?, self.recording()?);
             let program = entry.script.program().clone();
-            let account = shared
-                .lock()
-                .as_mut()
-                .filter(|it| it.covers(&entry.name))?
-                .sampler(&program, &entry.origin)
-                .pending_builtin()?;
-            Some((shared, program, entry.name.clone(), entry.origin.clone(), account))
+            let mut guard = shared.lock();
+            let recording = guard.as_mut().filter(|it| it.covers(&entry.name))?;
+            let account = recording.sampler(&program, &entry.origin).pending_builtin()?;
+            Some((shared.clone(), program, entry.name.clone(), entry.origin.clone(), account))
         };
-        // The builtin that has Lua started would be charged for loading the world.
-        let (Some((shared, program, name, origin, account)), had_lua) =
-            (asker(), cx.existing_glue().is_some())
-        else {
-            return answer();
-        };
+        // The builtin that starts Lua is not charged, as its time is that of loading the world.
+        let had_lua = cx.existing_glue().is_some();
+        let Some((shared, program, name, origin, account)) = find_caller() else { return answer() };
         let (stepped, started) = (self.stepped_nanoseconds(), processor_nanoseconds());
         answer();
         let own = (processor_nanoseconds() - started).saturating_sub(self.stepped_nanoseconds() - stepped);
@@ -172,19 +167,19 @@ pub fn start_recording(cx: Context, recording: Weak<SharedRecording>) -> Result<
     Ok(())
 }
 
-/// Renews the lease, adds the leading scripts to `rows`, and gives the sums of all.
+/// Extends the metering, adds the leading scripts to `rows`, and gives the sums of all.
 pub fn survey(cx: Context, by: Column, count: usize, rows: &mut Vec<ScriptLoad>) -> Usage {
     let (core, now) = (&mut *cx.core(), Instant::now());
     let observation = Observation::of(core);
-    let (mut measures, dropped, all_dropped) = (observation.0.lock(), &core.dropped, &core.all_dropped);
-    let metering = measures.metering.get_or_insert_with(|| Metering {
+    let (mut measurements, dropped, all_dropped) = (observation.0.lock(), &core.dropped, &core.all_dropped);
+    let metering = measurements.metering.get_or_insert_with(|| Metering {
         until: now,
         window_start: now,
         meters: FxHashMap::default(),
     });
-    metering.until = now + LEASE;
+    metering.until = now + METERING_TIME;
     let window = now - metering.window_start;
-    if window >= SHORTEST_WINDOW {
+    if window >= MIN_WINDOW {
         metering.window_start = now;
         for meter in metering.meters.values_mut() {
             meter.cpu = std::mem::take(&mut meter.nanoseconds) as f64 / window.as_nanos() as f64;
@@ -277,7 +272,7 @@ mod tests {
             .metering
             .as_mut()
             .unwrap()
-            .until -= LEASE;
+            .until -= METERING_TIME;
         assert!(!is_watched_after_an_event());
     }
 }

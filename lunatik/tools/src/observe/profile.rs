@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::observation;
 
 /// The names in a profile's stacks come to no more than this, so that it fits in one message.
-const MOST_STACK_BYTES: usize = 8 << 20;
+const MAX_STACK_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(crate) struct Recording {
@@ -63,7 +63,7 @@ fn costliest(stacks: impl Iterator<Item = StackTime>) -> Vec<StackTime> {
     let (mut stacks, mut bytes) = (ranked(stacks, |stack| stack.seconds), 0);
     stacks.retain(|stack| {
         bytes += stack.frames.iter().map(|name| name.len() + 1).sum::<usize>();
-        bytes <= MOST_STACK_BYTES
+        bytes <= MAX_STACK_BYTES
     });
     stacks
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use lunatik_state::Output;
 use parking_lot::Mutex;
 
-const MOST_LINES: usize = 40;
+const MAX_LINES: usize = 40;
 const LINE_BYTES: usize = 2000;
-const MOST_FAULTS: usize = 10_000;
-const MOST_FAULTS_SHOWN: usize = 5;
+const MAX_FAULTS: usize = 10_000;
+const MAX_FAULTS_SHOWN: usize = 5;
 
 #[derive(Clone, Default)]
 pub(super) struct Capture(Arc<Mutex<Captured>>);
@@ -35,8 +35,8 @@ impl Capture {
 
     pub fn unexpected_faults(&self) -> Vec<String> {
         let captured = self.0.lock();
-        let shown = captured.faults.iter().take(MOST_FAULTS_SHOWN).map(|fault| format!("a fault in {fault}"));
-        let more = captured.faults.len().saturating_sub(MOST_FAULTS_SHOWN) + captured.lost_faults;
+        let shown = captured.faults.iter().take(MAX_FAULTS_SHOWN).map(|fault| format!("a fault in {fault}"));
+        let more = captured.faults.len().saturating_sub(MAX_FAULTS_SHOWN) + captured.lost_faults;
         shown.chain((more > 0).then(|| format!("and {more} more faults"))).collect()
     }
 }
@@ -44,7 +44,7 @@ impl Capture {
 impl Output for Capture {
     fn line(&mut self, script: Option<&Arc<str>>, text: &str) {
         let (lines, text) = (&mut self.0.lock().lines, &text[..text.floor_char_boundary(LINE_BYTES)]);
-        if lines.len() == MOST_LINES {
+        if lines.len() == MAX_LINES {
             lines.pop_front();
         }
         lines.push_back(script.map_or_else(|| text.into(), |script| format!("{script}: {text}")));
@@ -53,7 +53,7 @@ impl Output for Capture {
     fn fault(&mut self, script: &Arc<str>, _origin: &str, fault: &str) {
         let mut captured = self.0.lock();
         match captured.faults.len() {
-            MOST_FAULTS => captured.lost_faults += 1,
+            MAX_FAULTS => captured.lost_faults += 1,
             _ => captured.faults.push_back(format!("{script}: {fault}")),
         }
     }

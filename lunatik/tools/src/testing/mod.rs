@@ -16,16 +16,16 @@ use mlua::{Function, Lua, LuaString, MultiValue, Table, Value as LuaValue, ffi};
 use self::capture::Capture;
 
 /// An action returns once scripts have been busy for so long, so that an endless loop does not hold it.
-const LONGEST_SETTLING: Duration = Duration::from_millis(100);
-const MOST_PLACES: usize = 8;
+const SETTLE_TIMEOUT: Duration = Duration::from_millis(100);
+const MAX_PLACES: usize = 8;
 
 /// A test that a file declares.
 #[derive(Clone, Debug)]
 pub struct Test {
     /// What the file calls it.
     pub name: String,
-    /// Its rank among the tests of that name, by what their bodies have captured.
-    namesakes: usize,
+    /// Tells it from other tests of that name, which are ordered by the values that their bodies capture.
+    rank: usize,
     is_skipped: bool,
 }
 
@@ -40,7 +40,7 @@ pub enum Outcome {
     Failed(Failure),
 }
 
-/// What a failed test leaves to go by.
+/// What is known about a failed test.
 #[derive(Clone, Debug, Default)]
 pub struct Failure {
     /// What went wrong: unexpected faults, and then the test's own error with its place.
@@ -86,15 +86,15 @@ impl TestFile {
             let name = test.get::<LuaString>("name")?.to_string_lossy();
             let captured =
                 test.get::<Option<Function>>("body")?.map(|body| captured_by(lua, body)).transpose()?;
-            Ok((Test { name, namesakes: 0, is_skipped: test.get("is_skipped")? }, captured))
+            Ok((Test { name, rank: 0, is_skipped: test.get("is_skipped")? }, captured))
         };
         let mut tests: Vec<_> = self.with_runner(|lua, runner| {
             runner.get::<Table>("tests")?.sequence_values().map(|test| describe(lua, test?)).collect()
         })?;
         let mut sorted: Vec<_> = tests.iter_mut().collect();
         sorted.sort_by(|a, b| (&a.0.name, &a.1).cmp(&(&b.0.name, &b.1)));
-        for namesakes in sorted.chunk_by_mut(|a, b| a.0.name == b.0.name) {
-            namesakes.iter_mut().enumerate().for_each(|(rank, (test, _))| test.namesakes = rank);
+        for group in sorted.chunk_by_mut(|a, b| a.0.name == b.0.name) {
+            group.iter_mut().enumerate().for_each(|(rank, (test, _))| test.rank = rank);
         }
         Ok(tests.into_iter().map(|(test, _)| test).collect())
     }
@@ -127,7 +127,7 @@ impl TestFile {
             return Ok(Some(String::new()));
         }
         // `pairs` may give them in another order each time.
-        let is_same = |again: &Test| (&again.name, again.namesakes) == (&test.name, test.namesakes);
+        let is_same = |again: &Test| (&again.name, again.rank) == (&test.name, test.rank);
         let Some(index) = self.tests()?.iter().position(is_same) else {
             return Err(Error::Lua("the file declares other tests each time it runs".into()));
         };
@@ -169,14 +169,12 @@ impl TestFile {
 
     /// Lets time pass until something is due, but for at most `seconds`, and then lets scripts settle.
     fn advance(&self, seconds: f64) -> Result<()> {
-        if seconds <= 0.0 {
-            return self.state.run_ready(LONGEST_SETTLING).map(drop);
+        if seconds > 0.0 || seconds.is_nan() {
+            let beyond_the_limit = self.limits.virtual_time.saturating_add(SETTLE_TIMEOUT);
+            let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
+            self.state.idle(time.clamp(Duration::from_nanos(1), beyond_the_limit))?;
         }
-        let beyond_the_limit = self.limits.virtual_time.saturating_add(LONGEST_SETTLING);
-        let time = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX).min(beyond_the_limit);
-        let time = time.max(Duration::from_nanos(1));
-        self.state.idle(time)?;
-        self.state.run_ready(LONGEST_SETTLING).map(drop)
+        self.state.run_ready(SETTLE_TIMEOUT).map(drop)
     }
 
     fn exceeded_limit(&self, started: Instant) -> Result<Option<String>> {
@@ -221,5 +219,5 @@ pub(crate) fn places(lua: &Lua) -> Vec<String> {
             Some(format!("{}:{}", frame.source().source?.strip_prefix('@')?, frame.current_line()?))
         })
     };
-    (1..200).map_while(place_at).flatten().take(MOST_PLACES).collect()
+    (1..200).map_while(place_at).flatten().take(MAX_PLACES).collect()
 }

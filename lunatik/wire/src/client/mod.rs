@@ -30,7 +30,7 @@ const PEER_TIMEOUT: Duration = Duration::from_secs(120);
 /// If the connection itself fails, that request and all later ones give [`Error::Protocol`].
 pub struct Client {
     stream: BufReader<UnixStream>,
-    /// Why the connection is out of step, so that a late reply would be taken for the next request's.
+    /// Why the connection failed. It is not used again, as a late reply would be taken for the next request's.
     failure: Option<String>,
 }
 

@@ -12,7 +12,7 @@ use tokio::task::JoinHandle;
 use super::{Answer, Assembler, Chunk, Event, SUBJECT, Step, decode, split};
 use crate::caller::Caller;
 use crate::cluster::nats::Nats;
-use crate::cluster::roster::Holder;
+use crate::cluster::roster::NodeId;
 
 /// How long a node may take over one step. It answers whatever its states are doing.
 const STEP_TIMEOUT: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// nobody knows. Any other error is the request's own.
 pub struct Call<'a> {
     nats: &'a Nats,
-    node: &'a Holder,
+    node: &'a NodeId,
     number: u64,
     /// How long either end may be silent.
     timeout: Duration,
@@ -36,7 +36,7 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub(in crate::cluster) fn open(nats: &'a Nats, node: &'a Holder, timeout: Duration) -> Result<Self> {
+    pub(in crate::cluster) fn open(nats: &'a Nats, node: &'a NodeId, timeout: Duration) -> Result<Self> {
         nats.check_connected().map_err(|error| Error::Elsewhere(error.to_string()))?;
         let number = unique_number() as u64;
         let (client, subject) = (nats.client.clone(), nats.subject(node.process, SUBJECT));

@@ -97,10 +97,8 @@ impl Server {
             let call = Arc::new(Call { payload_bytes: self.payload_bytes, ..Call::default() });
             let (served, handler) = (call.clone(), self.handler.clone());
             threads::spawn("lunatik-node", move || served.serve(&handler)).ok()?;
-            self.calls.insert(
-                number,
-                OpenCall { call, incoming: Assembler::default(), heard: Instant::now(), timeout },
-            );
+            let open = OpenCall { call, incoming: Assembler::default(), heard: Instant::now(), timeout };
+            self.calls.insert(number, open);
         }
         let OpenCall { call, incoming, heard, .. } = self.calls.get_mut(&number)?;
         *heard = Instant::now();

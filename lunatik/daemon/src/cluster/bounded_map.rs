@@ -1,4 +1,4 @@
-//! What a node remembers so as not to ask NATS again. Any of it may be forgotten.
+//! Caches of what a node has read from NATS, each with a bound on its size.
 
 use std::borrow::Borrow;
 use std::collections::HashMap;
@@ -6,24 +6,24 @@ use std::hash::Hash;
 
 use parking_lot::Mutex;
 
-use super::roster::Holder;
+use super::roster::NodeId;
 
 /// Where other nodes' states were last found. A node that is asked for one that it lacks says so.
-pub(super) type Locations = Memo<String, Holder, 100_000>;
+pub(super) type Locations = BoundedMap<String, NodeId, 100_000>;
 /// The terms that are known to have ended.
-pub(super) type EndedTerms = Memo<Holder, (), 1024>;
+pub(super) type EndedTerms = BoundedMap<NodeId, (), 1024>;
 
 /// A map that is emptied rather than have more than `MAX` entries.
-pub(super) struct Memo<K, V, const MAX: usize>(Mutex<HashMap<K, V>>);
+pub(super) struct BoundedMap<K, V, const MAX: usize>(Mutex<HashMap<K, V>>);
 
-impl<K, V, const MAX: usize> Default for Memo<K, V, MAX> {
+impl<K, V, const MAX: usize> Default for BoundedMap<K, V, MAX> {
     fn default() -> Self {
         Self(Mutex::default())
     }
 }
 
-impl<K: Eq + Hash, V: Clone, const MAX: usize> Memo<K, V, MAX> {
-    pub fn note(&self, key: K, value: V) {
+impl<K: Eq + Hash, V: Clone, const MAX: usize> BoundedMap<K, V, MAX> {
+    pub fn insert(&self, key: K, value: V) {
         let mut known = self.0.lock();
         if known.len() == MAX && !known.contains_key(&key) {
             known.clear();
@@ -31,7 +31,7 @@ impl<K: Eq + Hash, V: Clone, const MAX: usize> Memo<K, V, MAX> {
         known.insert(key, value);
     }
 
-    pub fn recall<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<V>
+    pub fn get<Q: Eq + Hash + ?Sized>(&self, key: &Q) -> Option<V>
     where
         K: Borrow<Q>,
     {
@@ -44,16 +44,16 @@ mod tests {
     use super::*;
 
     fn check<K: Eq + Hash, V: Clone, const MAX: usize>(
-        memo: Memo<K, V, MAX>,
+        map: BoundedMap<K, V, MAX>,
         limit: u32,
         key: fn(u32) -> K,
         value: V,
     ) {
-        let remembered = || (0..=limit).filter(|&number| memo.recall(&key(number)).is_some()).count();
-        (0..limit).chain([0]).for_each(|number| memo.note(key(number), value.clone()));
+        let remembered = || (0..=limit).filter(|&number| map.get(&key(number)).is_some()).count();
+        (0..limit).chain([0]).for_each(|number| map.insert(key(number), value.clone()));
         assert_eq!(remembered(), limit as usize);
-        memo.note(key(limit), value);
-        assert!(remembered() == 1 && memo.recall(&key(limit)).is_some());
+        map.insert(key(limit), value);
+        assert!(remembered() == 1 && map.get(&key(limit)).is_some());
     }
 
     #[test]
