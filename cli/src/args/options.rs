@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use lunatik::{Allow, Budgets, ClockKind, Dialect, LoadOptions, Settings, Source, Tier};
 
 use super::values::{budget, lua_memory, one_of, positive_duration, script_memory};
@@ -17,6 +17,10 @@ const TIERS: &[(&str, &str, Tier)] = &[
     ("interpreter", "Never compile", Tier::Interpreter),
     ("native", "Compile each image before it runs", Tier::Native),
 ];
+const GRANTS: &[(&str, &str, Allow)] = &[
+    ("io", "Files", Allow { io: true, net: false }),
+    ("net", "The network", Allow { io: false, net: true }),
+];
 pub const CLOCKS: &[(&str, &str, ClockKind)] = &[
     ("real", "Timers and sleeps take as long as they say", ClockKind::Real),
     ("virtual", "Every wait is skipped; --for counts in the scripts' time", ClockKind::Virtual),
@@ -26,21 +30,13 @@ pub const CLOCKS: &[(&str, &str, ClockKind)] = &[
 #[derive(Args)]
 pub struct Grants {
     /// Open these to glue, such as io,net
-    #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
-    allow: Vec<Grant>,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Grant {
-    /// Files
-    Io,
-    /// The network
-    Net,
+    #[arg(long, value_parser = one_of(GRANTS), value_name = "WHAT", value_delimiter = ',')]
+    allow: Vec<Allow>,
 }
 
 impl Grants {
     pub fn allow(&self) -> Allow {
-        Allow { io: self.allow.contains(&Grant::Io), net: self.allow.contains(&Grant::Net) }
+        self.allow.iter().copied().fold(Allow::default(), Allow::with)
     }
 }
 

@@ -4,11 +4,10 @@ use std::collections::HashMap;
 
 use lunatik::Result;
 use lunatik::debug::{Debugger, Target};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::sources::{SourceName, Sources};
-use super::wire::Outbox;
+use super::wire::{Outbox, optional, required};
 use crate::debug::grammar::{self, invalid};
 
 pub const FAULT: &str = "fault";
@@ -20,57 +19,6 @@ enum Group {
     Instructions,
 }
 
-#[derive(Deserialize)]
-pub struct Conditional<T> {
-    #[serde(flatten)]
-    place: T,
-    condition: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub struct Lines {
-    source: SourceName,
-    #[serde(default)]
-    breakpoints: Vec<Conditional<Line>>,
-}
-
-#[derive(Deserialize)]
-struct Line {
-    line: u32,
-}
-
-#[derive(Deserialize)]
-pub struct List<T> {
-    breakpoints: Vec<Conditional<T>>,
-}
-
-#[derive(Deserialize)]
-pub struct Function {
-    name: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Address {
-    instruction_reference: String,
-    #[serde(default)]
-    offset: i32,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Faults {
-    filters: Vec<String>,
-    #[serde(default)]
-    filter_options: Vec<Conditional<Filter>>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Filter {
-    filter_id: String,
-}
-
 #[derive(Default)]
 pub struct Breakpoints {
     groups: HashMap<Group, Vec<u32>>,
@@ -78,29 +26,34 @@ pub struct Breakpoints {
     fault_condition: Option<String>,
 }
 
-/// Editors send an empty condition for one that has been cleared.
-fn given(condition: Option<String>) -> Option<String> {
-    condition.filter(|text| !text.trim().is_empty())
+/// What `place` reads of each of a list of breakpoints, with its condition.
+fn with_conditions<T>(
+    list: Vec<Value>,
+    place: impl Fn(&Value) -> Result<T>,
+) -> Result<Vec<(T, Option<String>)>> {
+    // Editors send an empty condition for one that has been cleared.
+    let given = |condition: Option<String>| condition.filter(|text| !text.trim().is_empty());
+    list.iter().map(|it| Ok((place(it)?, given(optional(it, "condition")?)))).collect()
 }
 
 impl Breakpoints {
-    pub fn set_lines(&mut self, sources: &mut Sources, lines: Lines) -> Result<Value> {
-        let source = lines.source.key();
+    pub fn set_lines(&mut self, sources: &mut Sources, arguments: &Value) -> Result<Value> {
+        let source = required::<SourceName>(arguments, "source")?.key();
+        let lines = with_conditions(optional(arguments, "breakpoints")?, |it| required(it, "line"))?;
         let wanted =
-            lines.breakpoints.into_iter().map(|it| (sources.target(&source, it.place.line), it.condition));
-        let wanted = wanted.collect();
+            lines.into_iter().map(|(line, condition)| (sources.target(&source, line), condition)).collect();
         self.replace(sources, Group::Source(source), wanted)
     }
 
-    pub fn set_functions(&mut self, sources: &mut Sources, list: List<Function>) -> Result<Value> {
-        let wanted =
-            list.breakpoints.into_iter().map(|it| (grammar::named_target(&it.place.name), it.condition));
-        self.replace(sources, Group::Functions, wanted.collect())
+    pub fn set_functions(&mut self, sources: &mut Sources, arguments: &Value) -> Result<Value> {
+        let target = |it: &Value| Ok(grammar::named_target(&required::<String>(it, "name")?));
+        self.replace(sources, Group::Functions, with_conditions(required(arguments, "breakpoints")?, target)?)
     }
 
-    pub fn set_instructions(&mut self, sources: &mut Sources, list: List<Address>) -> Result<Value> {
-        let target = |at: Address| sources.target_at(&at.instruction_reference, at.offset);
-        let wanted = list.breakpoints.into_iter().map(|it| (target(it.place), it.condition)).collect();
+    pub fn set_instructions(&mut self, sources: &mut Sources, arguments: &Value) -> Result<Value> {
+        let wanted = with_conditions(required(arguments, "breakpoints")?, |it| {
+            Ok(sources.target_at(&required::<String>(it, "instructionReference")?, optional(it, "offset")?))
+        })?;
         self.replace(sources, Group::Instructions, wanted)
     }
 
@@ -113,8 +66,8 @@ impl Breakpoints {
     ) -> Result<Value> {
         let (in_listing, mut ids) =
             (matches!(&group, Group::Source(source) if source.is_listing()), Vec::new());
-        let mut set = |target: Result<Target>, condition| -> Result<Value> {
-            let breakpoint = sources.debugger.set_breakpoint(target?, given(condition).as_deref())?;
+        let mut set = |target: Result<Target>, condition: Option<String>| -> Result<Value> {
+            let breakpoint = sources.debugger.set_breakpoint(target?, condition.as_deref())?;
             ids.push(breakpoint.id);
             let place = breakpoint.places.first().ok_or_else(|| invalid("there is no code there"))?;
             let mut shown = sources.locate(place, in_listing)?;
@@ -129,8 +82,9 @@ impl Breakpoints {
         Ok(json!({ "breakpoints": shown }))
     }
 
-    pub fn set_faults(&mut self, Faults { filters, filter_options }: Faults) -> Result<Value> {
-        let options = filter_options.into_iter().map(|it| (it.place.filter_id, given(it.condition)));
+    pub fn set_faults(&mut self, arguments: &Value) -> Result<Value> {
+        let filters: Vec<String> = required(arguments, "filters")?;
+        let options = with_conditions(optional(arguments, "filterOptions")?, |it| required(it, "filterId"))?;
         let wanted: Vec<_> = filters.into_iter().map(|filter| (filter, None)).chain(options).collect();
         let shown: Value = wanted.iter().map(|(filter, _)| json!({ "verified": filter == FAULT })).collect();
         let fault = wanted.into_iter().rfind(|(filter, _)| filter == FAULT);

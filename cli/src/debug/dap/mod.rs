@@ -20,11 +20,10 @@ use lunatik::control::SocketPath;
 use lunatik::debug::{Debugger, Notice};
 use lunatik::{Error, Result};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::session::Session;
-use self::wire::{Outbox, Request};
+use self::wire::{Outbox, Request, read};
 use super::Arguments;
 use super::grammar::invalid;
 use crate::console;
@@ -73,12 +72,6 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
     spawned.map(drop).map_err(Error::Thread)
 }
 
-fn read<T: DeserializeOwned>(arguments: &Value) -> Result<T> {
-    let none = json!({});
-    T::deserialize(if arguments.is_null() { &none } else { arguments })
-        .map_err(|error| invalid(format!("bad arguments: {error}")))
-}
-
 /// The numbers that the editor gives to the first line and column.
 #[derive(Clone, Copy)]
 struct First {
@@ -86,18 +79,15 @@ struct First {
     column: u32,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 struct Opening {
     program: Option<String>,
     script: Option<String>,
     socket: Option<PathBuf>,
     cwd: Option<PathBuf>,
-    #[serde(default)]
     args: Vec<String>,
-    #[serde(default)]
     stop_on_entry: bool,
-    #[serde(default)]
     no_debug: bool,
 }
 
@@ -147,7 +137,9 @@ impl Adapter {
                 self.first = First { line: first("linesStartAt1"), column: first("columnsStartAt1") };
                 return Ok(capabilities());
             }
-            ("launch" | "attach", None) => self.open(command == "launch", read(arguments)?)?,
+            ("launch" | "attach", None) => {
+                self.open(command == "launch", read::<Option<_>>(arguments)?.unwrap_or_default())?
+            }
             ("launch" | "attach", Some(_)) => return Err(invalid("a script is already being debugged")),
             ("disconnect" | "terminate", Some(session)) => session.debugger.detach(),
             ("disconnect", None) => {}

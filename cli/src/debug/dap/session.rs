@@ -12,7 +12,7 @@ use super::breakpoints::Breakpoints;
 use super::sources::Sources;
 use super::variables::Variables;
 use super::wire::Outbox;
-use super::{First, Input, Opening, THREAD, read, spawn};
+use super::{First, Input, Opening, THREAD, spawn};
 use crate::debug::grammar::invalid;
 
 /// What happens once the editor has set its breakpoints.
@@ -85,18 +85,18 @@ impl Session {
         let Self { debugger, sources, breakpoints, variables, .. } = self;
         let is_fine = arguments["granularity"] == "instruction";
         match command {
-            "setBreakpoints" => breakpoints.set_lines(sources, read(arguments)?),
-            "setFunctionBreakpoints" => breakpoints.set_functions(sources, read(arguments)?),
-            "setInstructionBreakpoints" => breakpoints.set_instructions(sources, read(arguments)?),
-            "setExceptionBreakpoints" => breakpoints.set_faults(read(arguments)?),
+            "setBreakpoints" => breakpoints.set_lines(sources, arguments),
+            "setFunctionBreakpoints" => breakpoints.set_functions(sources, arguments),
+            "setInstructionBreakpoints" => breakpoints.set_instructions(sources, arguments),
+            "setExceptionBreakpoints" => breakpoints.set_faults(arguments),
             "threads" => Ok(json!({ "threads": [{ "id": THREAD, "name": debugger.description().script }] })),
-            "stackTrace" => sources.stack_trace(read(arguments)?),
-            "source" => sources.content(read(arguments)?),
-            "disassemble" => sources.disassemble(read(arguments)?),
-            "scopes" => variables.scopes(debugger, read(arguments)?),
-            "variables" => variables.list(debugger, read(arguments)?),
-            "setVariable" => variables.set(debugger, read(arguments)?),
-            "evaluate" => variables.evaluate(debugger, read(arguments)?),
+            "stackTrace" => sources.stack_trace(arguments),
+            "source" => sources.content(arguments),
+            "disassemble" => sources.disassemble(arguments),
+            "scopes" => variables.scopes(debugger, arguments),
+            "variables" => variables.list(debugger, arguments),
+            "setVariable" => variables.set(debugger, arguments),
+            "evaluate" => variables.evaluate(debugger, arguments),
             "exceptionInfo" => {
                 let fault =
                     self.fault.as_ref().ok_or_else(|| invalid("the script is not stopped at a fault"))?;

@@ -13,6 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::First;
+use super::wire::{optional, required};
 use crate::debug::code::{self, Code};
 use crate::debug::grammar::invalid;
 use crate::debug::views;
@@ -36,26 +37,6 @@ impl SourceName {
     pub fn is_listing(&self) -> bool {
         self.path.is_none()
     }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StackTrace {
-    #[serde(default)]
-    start_frame: usize,
-    #[serde(default)]
-    levels: usize,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Disassemble {
-    memory_reference: String,
-    #[serde(default)]
-    offset: i32,
-    #[serde(default)]
-    instruction_offset: i32,
-    instruction_count: u32,
 }
 
 pub struct Sources {
@@ -131,7 +112,8 @@ impl Sources {
         Ok(json!({ "source": source, "line": index + self.first.line }))
     }
 
-    pub fn stack_trace(&mut self, StackTrace { start_frame, levels }: StackTrace) -> Result<Value> {
+    pub fn stack_trace(&mut self, arguments: &Value) -> Result<Value> {
+        let (start_frame, levels) = (optional(arguments, "startFrame")?, optional(arguments, "levels")?);
         let (places, mut frames) = (self.debugger.backtrace()?, Vec::new());
         if places.is_empty() && start_frame == 0 {
             // An editor shows variables only for a frame.
@@ -150,21 +132,24 @@ impl Sources {
         Ok(json!({ "stackFrames": frames, "totalFrames": places.len().max(1) }))
     }
 
-    pub fn content(&mut self, source: SourceName) -> Result<Value> {
-        let instructions =
-            self.code.instructions(&self.debugger, self.body(source.source_reference.into())?.0)?;
+    pub fn content(&mut self, arguments: &Value) -> Result<Value> {
+        let (body, _) = self.body(optional::<u32>(arguments, "sourceReference")?.into())?;
+        let instructions = self.code.instructions(&self.debugger, body)?;
         let content: String = instructions.iter().map(|it| views::bare_instruction(it) + "\n").collect();
         Ok(json!({ "content": content }))
     }
 
     /// Exactly as many instructions as are asked for: those beyond the body's ends are marked invalid.
-    pub fn disassemble(&mut self, wanted: Disassemble) -> Result<Value> {
-        if wanted.instruction_count > MAX_INSTRUCTIONS {
+    pub fn disassemble(&mut self, arguments: &Value) -> Result<Value> {
+        let reference: String = required(arguments, "memoryReference")?;
+        let (count, skip): (u32, i32) =
+            (required(arguments, "instructionCount")?, optional(arguments, "instructionOffset")?);
+        if count > MAX_INSTRUCTIONS {
             return Err(invalid(format!("ask for at most {MAX_INSTRUCTIONS} instructions at a time")));
         }
-        let (body, name, offset) = self.parse_address(&wanted.memory_reference, wanted.offset)?;
+        let (body, name, offset) = self.parse_address(&reference, optional(arguments, "offset")?)?;
         let instructions = self.code.instructions(&self.debugger, body)?;
-        let first = code::position(&instructions, offset) as i64 + i64::from(wanted.instruction_offset);
+        let first = code::position(&instructions, offset) as i64 + i64::from(skip);
         // An instruction has a line but no file, so only a script of one file can be shown beside it.
         let path = match &self.debugger.description().files[..] {
             [file] => self.paths.get(file),
@@ -182,8 +167,6 @@ impl Sources {
             }
             shown
         };
-        Ok(
-            json!({ "instructions": (first..).take(wanted.instruction_count as usize).map(show).collect::<Value>() }),
-        )
+        Ok(json!({ "instructions": (first..).take(count as usize).map(show).collect::<Value>() }))
     }
 }

@@ -2,9 +2,9 @@
 
 use lunatik::Result;
 use lunatik::debug::{Debugger, Queued, Scope, Variable};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::wire::{optional, required};
 use crate::debug::grammar::{self, invalid};
 use crate::debug::views;
 
@@ -15,39 +15,6 @@ enum Node {
     Parts(Scope, usize),
     Queue,
     Fixed(Vec<Variable>),
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Frame {
-    frame_id: usize,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Page {
-    variables_reference: usize,
-    #[serde(default)]
-    start: usize,
-    #[serde(default)]
-    count: usize,
-    filter: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Assignment {
-    variables_reference: usize,
-    name: String,
-    value: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Evaluation {
-    expression: String,
-    frame_id: Option<usize>,
-    context: Option<String>,
 }
 
 #[derive(Default)]
@@ -96,7 +63,8 @@ impl Variables {
         shown
     }
 
-    pub fn scopes(&mut self, debugger: &Debugger, Frame { frame_id }: Frame) -> Result<Value> {
+    pub fn scopes(&mut self, debugger: &Debugger, arguments: &Value) -> Result<Value> {
+        let frame_id = required(arguments, "frameId")?;
         let (frame, depth) = (frame_index(frame_id)?, debugger.backtrace()?.len());
         if frame >= depth.max(1) {
             return Err(invalid(format!("no frame has the id {frame_id}")));
@@ -112,24 +80,26 @@ impl Variables {
         Ok(json!({ "scopes": scopes.into_iter().flatten().map(show).collect::<Value>() }))
     }
 
-    pub fn list(&mut self, debugger: &Debugger, page: Page) -> Result<Value> {
+    pub fn list(&mut self, debugger: &Debugger, arguments: &Value) -> Result<Value> {
+        let (start, count) = (optional(arguments, "start")?, optional(arguments, "count")?);
+        let filter: Option<String> = optional(arguments, "filter")?;
         let event = |(index, queued): (usize, Queued)| Variable {
             name: format!("[{index}]"),
             ty: "event".into(),
             value: Some(views::queued(&queued)),
             parts: queued.arguments,
         };
-        let (variables, scope) = match self.node(page.variables_reference)? {
+        let (variables, scope) = match self.node(required(arguments, "variablesReference")?)? {
             Node::Scope(scope) => (debugger.variables(scope)?, Some(scope)),
             Node::Parts(scope, index) => (nth_variable(debugger, scope, index)?.parts, None),
             Node::Queue => (debugger.queue()?.into_iter().enumerate().map(event).collect(), None),
             Node::Fixed(variables) => (variables, None),
         };
         let is_wanted = |variable: &Variable| {
-            page.filter.as_ref().is_none_or(|filter| (filter == "indexed") == variable.name.starts_with('['))
+            filter.as_ref().is_none_or(|filter| (filter == "indexed") == variable.name.starts_with('['))
         };
         let wanted = variables.into_iter().enumerate().filter(|(_, variable)| is_wanted(variable));
-        let wanted = wanted.skip(page.start).take(if page.count == 0 { usize::MAX } else { page.count });
+        let wanted = wanted.skip(start).take(if count == 0 { usize::MAX } else { count });
         let shown = wanted.map(|(index, variable)| {
             let name = variable.name.clone();
             let mut shown = self.show(variable, "value", scope.map(|scope| Node::Parts(scope, index)));
@@ -139,12 +109,9 @@ impl Variables {
         Ok(json!({ "variables": shown.collect::<Value>() }))
     }
 
-    pub fn set(
-        &mut self,
-        debugger: &Debugger,
-        Assignment { variables_reference, name, value }: Assignment,
-    ) -> Result<Value> {
-        let (scope, name) = match self.node(variables_reference)? {
+    pub fn set(&mut self, debugger: &Debugger, arguments: &Value) -> Result<Value> {
+        let (name, value): (String, String) = (required(arguments, "name")?, required(arguments, "value")?);
+        let (scope, name) = match self.node(required(arguments, "variablesReference")?)? {
             Node::Scope(scope) => (scope, name),
             Node::Parts(scope, index) if !name.starts_with('[') => {
                 (scope, format!("{}.{name}", nth_variable(debugger, scope, index)?.name))
@@ -154,10 +121,11 @@ impl Variables {
         Ok(self.show(debugger.set_variable(scope, &name, &value)?, "value", None))
     }
 
-    pub fn evaluate(&mut self, debugger: &Debugger, wanted: Evaluation) -> Result<Value> {
-        if wanted.context.is_none_or(|context| context == "repl") {
-            let (line, done) =
-                (wanted.expression.trim(), |()| json!({ "result": "done", "variablesReference": 0 }));
+    pub fn evaluate(&mut self, debugger: &Debugger, arguments: &Value) -> Result<Value> {
+        let expression: String = required(arguments, "expression")?;
+        let frame_id: Option<usize> = optional(arguments, "frameId")?;
+        if optional::<Option<String>>(arguments, "context")?.is_none_or(|context| context == "repl") {
+            let (line, done) = (expression.trim(), |()| json!({ "result": "done", "variablesReference": 0 }));
             // In an expression, no name follows another. So a variable may be called `post`.
             let event = line.strip_prefix("post ").map(str::trim_start);
             if let Some(event) = event.filter(|it| it.starts_with(|c: char| c.is_alphabetic() || c == '_')) {
@@ -166,7 +134,7 @@ impl Variables {
                 return grammar::act(debugger, line).map(done);
             }
         }
-        let frame = wanted.frame_id.map_or(Ok(0), frame_index)?;
-        Ok(self.show(debugger.evaluate(frame, &wanted.expression)?, "result", None))
+        let frame = frame_id.map_or(Ok(0), frame_index)?;
+        Ok(self.show(debugger.evaluate(frame, &expression)?, "result", None))
     }
 }

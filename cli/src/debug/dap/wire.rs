@@ -7,8 +7,12 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::os::fd::AsFd;
 
+use lunatik::Result;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+
+use crate::debug::grammar::invalid;
 
 const MAX_MESSAGE_BYTES: u64 = 4 << 20;
 const MAX_HEADER_BYTES: u64 = 8 << 10;
@@ -20,6 +24,23 @@ pub struct Request {
     pub command: String,
     #[serde(default)]
     pub arguments: Value,
+}
+
+pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    T::deserialize(value).map_err(|error| invalid(format!("bad arguments: {error}")))
+}
+
+/// An argument that must be given.
+pub fn required<T: DeserializeOwned>(arguments: &Value, name: &str) -> Result<T> {
+    read(arguments.get(name).ok_or_else(|| invalid(format!("bad arguments: missing field `{name}`")))?)
+}
+
+/// An argument that has a default.
+pub fn optional<T: DeserializeOwned + Default>(arguments: &Value, name: &str) -> Result<T> {
+    match arguments {
+        Value::Object(_) | Value::Null => arguments.get(name).map_or_else(|| Ok(T::default()), read),
+        _ => Err(invalid("bad arguments: an object is wanted")),
+    }
 }
 
 /// Hands each message, or what is wrong with it, to `deliver` until the input ends.
@@ -45,7 +66,8 @@ pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request,
                 Some(length @ ..=MAX_MESSAGE_BYTES) => {
                     let mut body = vec![0; length as usize];
                     input.read_exact(&mut body)?;
-                    deliver(parse(&body));
+                    let request = serde_json::from_slice(&body);
+                    deliver(request.map_err(|error| format!("the message is not a request: {error}")));
                 }
                 Some(length) => {
                     let most = MAX_MESSAGE_BYTES >> 20;
@@ -79,10 +101,6 @@ fn finish_header(input: &mut impl BufRead, mut tail: Vec<u8>) -> io::Result<Opti
     }
     let tail = String::from_utf8_lossy(&tail).to_ascii_lowercase();
     Ok(tail.rsplit_once(LENGTH).and_then(|(_, number)| number.trim().parse().ok()))
-}
-
-fn parse(body: &[u8]) -> Result<Request, String> {
-    serde_json::from_slice(body).map_err(|error| format!("the message is not a request: {error}"))
 }
 
 /// Numbers messages and writes them to standard output.
