@@ -2,6 +2,7 @@
 //! the states and scripts that have left.
 
 use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
 use lunatik_base::{Error, Result, Ticket, decoded, encoded, unique_number};
@@ -53,23 +54,6 @@ pub(crate) struct Ledger {
     forwards: Mutex<Forwards>,
 }
 
-/// Records a ticket's outcome when it is dropped, even after a panic.
-struct Arriving<'a> {
-    ledger: &'a Ledger,
-    number: u128,
-    has_arrived: bool,
-}
-
-impl Drop for Arriving<'_> {
-    fn drop(&mut self) {
-        match self.has_arrived {
-            true => self.ledger.tickets.lock().insert(self.number, Stage::Arrived),
-            false => self.ledger.tickets.lock().remove(&self.number),
-        };
-        self.ledger.settled.notify_all();
-    }
-}
-
 impl Ledger {
     pub fn recover(&self, store: &Store) -> Result<()> {
         // A receipt has no value: its key holds the ticket's number.
@@ -109,9 +93,15 @@ impl Ledger {
     /// Uses up a ticket. `arrive` must store the receipt that it is given along with what arrives.
     pub fn redeem<T>(&self, ticket: Ticket, arrive: impl FnOnce(&Changes) -> Result<T>) -> Result<T> {
         self.begin_arrival(ticket.number, Instant::now())?;
-        let mut arriving = Arriving { ledger: self, number: ticket.number, has_arrived: false };
-        arrive(&vec![set(keys::of_receipt(ticket.number), Vec::new())])
-            .inspect(|_| arriving.has_arrived = true)
+        let receipt = vec![set(keys::of_receipt(ticket.number), Vec::new())];
+        // Even a panic must settle the ticket, as `resolve` waits for that.
+        let outcome = catch_unwind(AssertUnwindSafe(|| arrive(&receipt)));
+        match outcome {
+            Ok(Ok(_)) => self.tickets.lock().insert(ticket.number, Stage::Arrived),
+            _ => self.tickets.lock().remove(&ticket.number),
+        };
+        self.settled.notify_all();
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// Whether anything arrived with a ticket. An unused ticket is cancelled, so a no stays true.

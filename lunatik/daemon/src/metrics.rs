@@ -50,27 +50,22 @@ impl Metrics {
     }
 }
 
-/// A page of OpenMetrics text.
-struct Text(String);
-
-impl Text {
-    /// Adds a metric with its samples, each after its labels. It is a counter if its name ends in `_total`.
-    fn add(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (String, impl Display)>) {
-        let (family, kind) = name.strip_suffix("_total").map_or((name, "gauge"), |it| (it, "counter"));
-        _ = writeln!(self.0, "# HELP lunatik_{family} {help}\n# TYPE lunatik_{family} {kind}");
-        for (labels, value) in samples {
-            _ = writeln!(self.0, "lunatik_{name}{labels} {value}");
-        }
+/// Adds a metric with its samples, each after its labels. It is a counter if its name ends in `_total`.
+fn add(text: &mut String, name: &str, help: &str, samples: impl IntoIterator<Item = (String, impl Display)>) {
+    let (family, kind) = name.strip_suffix("_total").map_or((name, "gauge"), |it| (it, "counter"));
+    _ = writeln!(text, "# HELP lunatik_{family} {help}\n# TYPE lunatik_{family} {kind}");
+    for (labels, value) in samples {
+        _ = writeln!(text, "lunatik_{name}{labels} {value}");
     }
 }
 
 fn render(status: &Status, states: &[StateInfo]) -> String {
-    let mut text = Text(String::new());
+    let mut text = String::new();
     let build = format!("{{version=\"{}\",tier=\"{}\"}}", status.version, status.tier);
-    text.add("build_info", "The version and the choice of tier.", [(build, 1)]);
-    text.add("uptime_seconds", "Time since the host started.", [(String::new(), status.uptime)]);
+    add(&mut text, "build_info", "The version and the choice of tier.", [(build, 1)]);
+    add(&mut text, "uptime_seconds", "Time since the host started.", [(String::new(), status.uptime)]);
 
-    let mut of_host = |name, help, value: u64| text.add(name, help, [(String::new(), value)]);
+    let mut of_host = |name, help, value: u64| add(&mut text, name, help, [(String::new(), value)]);
     of_host("workers", "Threads that run states.", status.workers);
     of_host("states", "States that are open.", status.states);
     of_host("scripts", "Scripts in all states.", status.scripts);
@@ -86,7 +81,7 @@ fn render(status: &Status, states: &[StateInfo]) -> String {
     // A label must also escape a newline, but no state's name has one.
     let label = |name: &str| format!("{{state=\"{}\"}}", name.replace('\\', r"\\").replace('"', "\\\""));
     let mut of_states = |name, help, value: fn(&StateInfo) -> u64| {
-        text.add(name, help, states.iter().map(|state| (label(&state.name), value(state))));
+        add(&mut text, name, help, states.iter().map(|state| (label(&state.name), value(state))));
     };
     of_states("state_scripts", "Scripts in the state.", |state| state.scripts);
     of_states("state_events_total", "Handlers that have run to their end.", |state| state.events);
@@ -94,5 +89,5 @@ fn render(status: &Status, states: &[StateInfo]) -> String {
     of_states("state_dropped_events_total", "Events that found a queue full.", |state| state.dropped);
     let is_stuck = |state: &StateInfo| (state.activity == StateActivity::Stuck).into();
     of_states("state_stuck", "1 while it is in Lua that cannot be interrupted.", is_stuck);
-    text.0 + "# EOF\n"
+    text + "# EOF\n"
 }

@@ -16,8 +16,7 @@ use lunatik_state::{State, departure, lifecycle, save};
 use lunatik_wire::request::{ForgetTicket, IssueTicket, Offer, ResolveTicket};
 use lunatik_wire::{Client, Destination};
 
-use crate::recorder;
-use crate::recorder::Recorder;
+use crate::recorder::{self, Recorder};
 use crate::table::Home;
 
 const MIN_RETRY_PAUSE: Duration = Duration::from_millis(50);
@@ -145,10 +144,9 @@ fn depart(state: &State, departure: &mut Departure) -> Result<Vec<u8>> {
 }
 
 /// Ends a move: drops the local copy if it has arrived, and else resumes it.
-/// An error means that the store has yet
-/// to learn of an arrival, so the receiver must keep its receipt.
+/// An error means that the store has yet to learn of an arrival, so the receiver must keep its receipt.
 fn conclude(state: &State, departure: &Departure, has_arrived: bool) -> Result<()> {
-    let is_shared = Recorder::of(state).is_some_and(Recorder::is_shared);
+    let is_shared = Recorder::of(state).is_some_and(|recorder| recorder.store.is_shared());
     let locked = match state.enter() {
         // In a cluster it may have gone to another node, which will ask again.
         Err(Error::Closed(_)) if !state.engine().is_stopping() && !is_shared => return Ok(()),

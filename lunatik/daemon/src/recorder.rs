@@ -63,7 +63,7 @@ impl Recorded {
 
 /// Keeps one state in the store.
 pub(crate) struct Recorder {
-    store: Arc<Store>,
+    pub store: Arc<Store>,
     ledger: Arc<Ledger>,
     pub partition: Arc<Partition>,
     /// Only the holder of the state's lock takes this, and never while glue runs.
@@ -112,11 +112,6 @@ impl Recorder {
 
     pub fn of(state: &State) -> Option<&Self> {
         (state.storage()? as &dyn Any).downcast_ref()
-    }
-
-    /// Whether other nodes use its store too.
-    pub fn is_shared(&self) -> bool {
-        self.store.is_shared()
     }
 
     /// Has checkpoints leave the records alone while another node reads them.

@@ -54,11 +54,6 @@ impl Home {
     pub fn of(state: &State) -> Option<&Self> {
         (state.directory()? as &dyn Any).downcast_ref()
     }
-
-    /// Whether a state is in a registry, and not standalone.
-    pub fn is_in_registry(state: &State) -> bool {
-        Self::of(state).is_some_and(|home| home.table.is_some())
-    }
 }
 
 impl Directory for Home {

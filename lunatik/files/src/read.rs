@@ -7,8 +7,7 @@ use std::path::Path;
 use lunatik_base::{Error, Result};
 use serde_bytes::ByteBuf;
 
-use crate::disk;
-use crate::disk::{Answer, Query};
+use crate::disk::{self, Answer, Query};
 use crate::object::Folder;
 use crate::source::Source;
 

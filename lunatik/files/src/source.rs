@@ -1,8 +1,7 @@
 //! A file that is given to a state, and what it holds: an image, glue, LSL source or an object.
 
 use std::fs::File;
-use std::io;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use lunatik_base::{Error, MAX_SOURCE_BYTES, Result};

@@ -1,7 +1,5 @@
 //! Where a store keeps its records: in a folder, or under the deeds of a cluster.
 
-use lunatik_base::Result;
-
 /// Keys with their new values, or none to delete them. Of two for one key, the later holds.
 pub type Changes = Vec<(Vec<u8>, Option<Vec<u8>>)>;
 
@@ -13,16 +11,4 @@ pub trait Backend: Send {
     /// Deletes the records whose keys start with `erased`, and then makes the changes: of those that concern
     /// one state, all or none.
     fn write(&mut self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<(), String>;
-}
-
-pub(crate) struct Closed;
-
-impl Backend for Closed {
-    fn read(&mut self, _: &[u8], _: &mut dyn FnMut(&[u8], &[u8])) -> Result<(), String> {
-        Err("the host has shut down".into())
-    }
-
-    fn write(&mut self, _: Option<&[u8]>, _: &[&Changes]) -> Result<(), String> {
-        Err("the host has shut down".into())
-    }
 }

@@ -2,8 +2,7 @@
 //!
 //! The file gets its name only once it is whole, and one that has the name is never made afresh.
 
-use std::fs;
-use std::fs::{DirBuilder, File, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::ops::Bound;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -16,12 +16,13 @@ use lunatik_base::{Clock, Error, Result, decoded, encoded, next_serial, take, un
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Backend, Changes, Closed};
+use crate::backend::{Backend, Changes};
 use crate::{folder, keys};
 
 const VERSION: u32 = 1;
 /// The subject of the problem that writes are failing. No state has this name.
 const WRITING: &str = "";
+const CLOSED: &str = "the host has shut down";
 
 /// The record under [`keys::STORE`], which every transaction rewrites.
 #[derive(Serialize, Deserialize)]
@@ -77,7 +78,8 @@ pub struct Store {
     /// What messages call it.
     pub label: String,
     sources: Sources,
-    backend: Mutex<Box<dyn Backend>>,
+    /// None once the store is closed.
+    backend: Mutex<Option<Box<dyn Backend>>>,
     /// These two may be locked by the holder of `backend`.
     staged: Mutex<Staged>,
     /// The record of the table that states share, until it has been written.
@@ -165,14 +167,14 @@ impl Store {
     fn over(label: String, sources: Sources, mut backend: Box<dyn Backend>) -> Result<Self> {
         let Metadata { identity, time, .. } =
             read_metadata(&mut *backend).map_err(|reason| Error::Store { place: label.clone(), reason })?;
-        let (backend, opened_at) = (Mutex::new(backend), Some(time));
+        let (backend, opened_at) = (Mutex::new(Some(backend)), Some(time));
         let (staged, unwritten_table, problems, writes) = Default::default();
         Ok(Self { label, sources, backend, staged, unwritten_table, problems, writes, identity, opened_at })
     }
 
     /// Releases the backend now. A state's handle may outlive its host, and would keep the folder locked.
     pub fn close(&self) {
-        *self.backend.lock() = Box::new(Closed);
+        *self.backend.lock() = None;
     }
 
     pub fn error(&self, reason: impl ToString) -> Error {
@@ -193,7 +195,12 @@ impl Store {
     pub fn read(&self, prefix: &[u8]) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         let mut visit = |key: &[u8], stored: &[u8]| records.push(Record::checked(key, stored));
-        self.backend.lock().read(prefix, &mut visit).map_err(|reason| self.error(reason))?;
+        self.backend
+            .lock()
+            .as_mut()
+            .ok_or_else(|| self.error(CLOSED))?
+            .read(prefix, &mut visit)
+            .map_err(|reason| self.error(reason))?;
         Ok(records)
     }
 
@@ -223,7 +230,7 @@ impl Store {
         if !self.stage_table() && staged.is_empty() && !time_matters && !self.has_problem(WRITING) {
             return Ok(());
         }
-        self.write(&mut **backend, staged, Vec::new(), None)?;
+        self.write(&mut backend, staged, Vec::new(), None)?;
         self.set_problem(WRITING, None);
         Ok(())
     }
@@ -238,12 +245,12 @@ impl Store {
         if !self.stage_table() && staged.is_none() && changes.is_empty() {
             return Ok(());
         }
-        self.write(&mut **backend, staged.into_iter().collect(), changes, None)
+        self.write(&mut backend, staged.into_iter().collect(), changes, None)
     }
 
     /// Writes changes that belong to no state.
     pub fn commit_global(&self, changes: Changes) -> Result<()> {
-        self.write(&mut **self.backend.lock(), BTreeMap::new(), changes, None)
+        self.write(&mut self.backend.lock(), BTreeMap::new(), changes, None)
     }
 
     /// Deletes the records of a state, makes `changes`, and only then closes it. This needs no state's lock.
@@ -251,7 +258,7 @@ impl Store {
         let mut backend = self.backend.lock();
         if !state.is_closed() {
             let prefix = keys::of_state(&state.name);
-            self.write(&mut **backend, BTreeMap::new(), changes, Some(&prefix))?;
+            self.write(&mut backend, BTreeMap::new(), changes, Some(&prefix))?;
             self.discard(state);
             self.clear_problems(&state.name);
         }
@@ -271,7 +278,7 @@ impl Store {
 
     fn write(
         &self,
-        backend: &mut dyn Backend,
+        backend: &mut Option<Box<dyn Backend>>,
         mut staged: Staged,
         mut own: Changes,
         erased: Option<&[u8]>,
@@ -283,7 +290,7 @@ impl Store {
         staged.values_mut().map(|(_, changes)| changes).chain([&mut own]).for_each(compact);
         let mut table = self.unwritten_table.lock();
         let all: Vec<_> = staged.values().map(|(_, changes)| changes).chain([&*table, &own]).collect();
-        let written = backend.write(erased, &all);
+        let written = backend.as_mut().map_or_else(|| Err(CLOSED.into()), |it| it.write(erased, &all));
         let written = written.map_err(|reason| self.error(format!("cannot write: {reason}")));
         if let Err(error) = &written {
             self.set_problem(WRITING, Some(error.to_string()));

@@ -2,8 +2,7 @@
 //!
 //! Every length that the other end sends is checked before it is believed, and memory grows only as bytes arrive.
 
-use std::io;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 
 use lunatik_base::{Error, Result};
 use serde::de::DeserializeOwned;

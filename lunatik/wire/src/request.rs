@@ -104,7 +104,7 @@ requests! {
         ListScripts { state: String } -> Stream<ScriptInfo>, Route::to(state);
         /// Gives the state's log. With follow, new lines come until the state is closed.
         ReadLog { state: String, follow: bool } -> Stream<LogLine>,
-            Route::to(state).open_ended().following(*follow);
+            Route { is_open_ended: true, follows_state: *follow, ..Route::to(state) };
         /// Lets a stopped script go on.
         Start { state: String, script: String } -> (), Route::to(state);
         /// Starts the scripts that came back stopped because their glue failed.
@@ -119,15 +119,16 @@ requests! {
         /// The tunnel is the path of a socket that leads there, in place of an ssh of the daemon's own.
         Migrate {
             state: String, script: Option<String>, address: String, tunnel: Option<String>, options: RestoreOptions
-        } -> (), Route::to(state).fetching();
+        } -> (), Route { fetches_state: true, ..Route::to(state) };
         /// Profiles the script or the whole state.
         /// It ends early if the state is closed or the client shuts down its writing side.
         RecordProfile { state: String, script: Option<String>, time: Duration } -> Profile,
-            Route::to(state).open_ended();
+            Route { is_open_ended: true, ..Route::to(state) };
         /// Gives the state's busiest scripts. The state meters them for the next 5 s.
         GetOverview { state: String, by: Column, rows: u32 } -> Overview, Route::to(state);
         /// Attaches a debugger, which holds the script until this connection closes.
-        Attach { state: String, script: String } -> Stream<DebugEvent>, Route::to(state).open_ended();
+        Attach { state: String, script: String } -> Stream<DebugEvent>,
+            Route { is_open_ended: true, ..Route::to(state) };
         /// Performs a command of an attached debugger, which sends it on a second connection.
         DebugCommand { state: String, attachment: u64, command: Command } -> Answer, Route::to(state);
     }
@@ -175,7 +176,7 @@ requests! {
         IssueTicket {} -> Ticket, Route::here();
         /// Restores a snapshot, and stores a receipt for the ticket in the same transaction.
         Offer { snapshot: ByteBuf, options: RestoreOptions, ticket: Ticket } -> (),
-            Route::restoring(snapshot, options).fetching();
+            Route { fetches_state: true, ..Route::restoring(snapshot, options) };
         /// Says whether an Offer with that ticket has succeeded. It cancels an unused ticket, so a no stays true.
         /// It fails if the ticket is of another store.
         ResolveTicket { ticket: Ticket } -> bool, Route::here();

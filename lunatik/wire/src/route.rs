@@ -36,16 +36,4 @@ impl<'a> Route<'a> {
     pub(crate) fn creating(self, scripts: u64) -> Self {
         Self { added_load: Some(1 + scripts), ..self }
     }
-
-    pub(crate) fn open_ended(self) -> Self {
-        Self { is_open_ended: true, ..self }
-    }
-
-    pub(crate) fn following(self, follows_state: bool) -> Self {
-        Self { follows_state, ..self }
-    }
-
-    pub(crate) fn fetching(self) -> Self {
-        Self { fetches_state: true, ..self }
-    }
 }

@@ -130,16 +130,12 @@ impl Drop for OwnFile {
 
 /// Ownership of a socket's path. The fields drop in order, so both files are gone before the lock is.
 pub struct Claim {
-    _socket: OwnFile,
-    _lock: Lock,
+    _socket: Option<OwnFile>,
+    _lock_file: OwnFile,
+    _lock: File,
 }
 
-struct Lock {
-    _name: OwnFile,
-    _held: File,
-}
-
-impl Lock {
+impl Claim {
     fn take(socket: &SocketPath) -> Result<Self> {
         let path = socket.path.with_added_extension("lock");
         let failed = |error: io::Error| socket.error(format!("cannot lock {}: {error}", path.display()));
@@ -158,7 +154,7 @@ impl Lock {
             // The last holder may have removed the file between our opening it and locking it.
             let name = OwnFile::new(path.clone(), &metadata);
             if name.is_in_place() {
-                return Ok(Self { _name: name, _held: file });
+                return Ok(Self { _socket: None, _lock_file: name, _lock: file });
             }
         }
     }
@@ -168,7 +164,7 @@ impl Lock {
 pub fn listen(socket: &SocketPath) -> Result<(UnixListener, Claim)> {
     let (address, failed) = (socket.address()?, |error: io::Error| socket.error(error));
     socket.prepare_private_folder()?;
-    let lock = Lock::take(socket)?;
+    let claim = Claim::take(socket)?;
     match socket.path.symlink_metadata() {
         Ok(found) if !found.file_type().is_socket() => {
             return Err(socket.error("it exists and is not a socket"));
@@ -186,5 +182,5 @@ pub fn listen(socket: &SocketPath) -> Result<(UnixListener, Claim)> {
     let file = OwnFile::new(socket.path.clone(), &socket.path.symlink_metadata().map_err(failed)?);
     // Whoever connects before this takes effect is still turned away by their credentials.
     fs::set_permissions(&socket.path, Permissions::from_mode(0o600)).map_err(failed)?;
-    Ok((listener, Claim { _socket: file, _lock: lock }))
+    Ok((listener, Claim { _socket: Some(file), ..claim }))
 }

@@ -6,10 +6,8 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
-use lunatik_base::{MAX_SNAPSHOT_BYTES, Result};
+use lunatik_base::{MAX_SNAPSHOT_BYTES, Result, next_serial};
 use lunatik_wire::frame;
 use parking_lot::Mutex;
 
@@ -22,7 +20,6 @@ pub(crate) static BACKLOG: Backlog = Backlog::new(MAX_SNAPSHOT_BYTES + MAX_SNAPS
 
 pub(crate) struct Backlog {
     max_bytes: usize,
-    next_serial: AtomicU64,
     entries: Mutex<BTreeMap<u64, Entry>>,
 }
 
@@ -44,7 +41,7 @@ pub(crate) struct Reservation {
 
 impl Backlog {
     const fn new(max_bytes: usize) -> Self {
-        Self { max_bytes, next_serial: AtomicU64::new(0), entries: Mutex::new(BTreeMap::new()) }
+        Self { max_bytes, entries: Mutex::new(BTreeMap::new()) }
     }
 
     pub fn empty_reservation(&'static self, client: Arc<dyn Connection>) -> Reservation {
@@ -57,10 +54,6 @@ impl Backlog {
         reservation.resize(bytes).map_err(frame::broken)?;
         reservation.await_client();
         Ok(reservation)
-    }
-
-    fn serial(&self) -> u64 {
-        self.next_serial.fetch_add(1, Relaxed)
     }
 
     fn enter(&self, bytes: usize, client: &Arc<dyn Connection>) -> io::Result<u64> {
@@ -78,7 +71,7 @@ impl Backlog {
             log::warn!("dropped a stalled client, to free the {} bytes that were held for it", stalled.bytes);
             stalled.client.hang_up();
         }
-        let serial = self.serial();
+        let serial = next_serial();
         entries.insert(serial, Entry { bytes, client: client.clone(), wait: None });
         Ok(serial)
     }
@@ -102,7 +95,7 @@ impl Reservation {
     /// From now until the next [`resize`](Self::resize), the client may be dropped to free memory.
     pub fn await_client(&self) {
         if let Some(serial) = self.serial {
-            let wait = Some(self.backlog.serial());
+            let wait = Some(next_serial());
             self.backlog.entries.lock().entry(serial).and_modify(|entry| entry.wait = wait);
         }
     }

@@ -94,7 +94,7 @@ impl Contents {
             newest = encoded(&Self { batches, tail: newest }.fetch(pieces).await?.records()?);
             batches = Vec::new();
         }
-        if newest.len() > TAIL_BYTES.min(pieces.piece_bytes() / 2) {
+        if newest.len() > TAIL_BYTES.min(pieces.nats.payload_bytes() / 2) {
             let bytes = std::mem::take(&mut newest);
             batches.push(Batch { pieces: pieces.write(state, &bytes).await?, bytes: bytes.len() as u64 });
         }

@@ -124,7 +124,7 @@ impl Cluster {
             Some(found) if !self.is_orphan(&found)? => None,
             // It only reserved the name, for a registered state that has gone.
             Some(found) if found.deed.contents.is_empty() => {
-                self.nats.wait(self.deeds.cancel(state, found))?;
+                self.nats.wait(self.deeds.bucket.delete(state, found.revision))?;
                 None
             }
             orphan => orphan,

@@ -33,11 +33,22 @@ pub(super) struct Deed {
 #[derive(Clone)]
 pub(super) struct VersionedDeed {
     pub deed: Deed,
-    revision: u64,
+    pub revision: u64,
 }
 
-/// Another node owns the deed, or it has been deleted.
-pub(super) struct Lost;
+/// Why a deed that this node held was not written.
+pub(super) enum WriteError {
+    /// Another node owns the deed, or it has been deleted.
+    Lost,
+    /// The write may or may not have taken effect.
+    Failed(Error),
+}
+
+impl From<Error> for WriteError {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
 
 pub(super) struct Deeds {
     pub bucket: Bucket,
@@ -62,16 +73,12 @@ impl Deeds {
         self.parse(state, &self.bucket.read(state).await?)
     }
 
-    fn parse(
-        &self,
-        state: &str,
-        &Versioned { ref value, revision }: &Versioned,
-    ) -> Result<Option<VersionedDeed>> {
-        let deed = value.as_deref().map(decoded).transpose().map_err(|_| {
+    fn parse(&self, state: &str, found: &Versioned) -> Result<Option<VersionedDeed>> {
+        let deed = found.value.as_deref().map(decoded).transpose().map_err(|_| {
             let reason = format!("the deed of state {state:?} is damaged; delete that key to free the name");
             Error::Store { place: self.bucket.describe(state), reason }
         })?;
-        Ok(deed.map(|deed| VersionedDeed { deed, revision }))
+        Ok(deed.map(|deed| VersionedDeed { deed, revision: found.revision }))
     }
 
     /// Whether a state's deed has that receipt. If it has not, no write that is on its way will bring it.
@@ -113,10 +120,10 @@ impl Deeds {
     }
 
     /// Marks the deed as lost, so that the state here is dropped and the deed is read again.
-    fn lose(&self, state: &str) -> Lost {
+    fn lose(&self, state: &str) -> WriteError {
         self.owned.lock().insert(state.into(), None);
         self.recheck(state);
-        Lost
+        WriteError::Lost
     }
 
     fn keep(&self, state: &str, deed: Deed, revision: u64) {
@@ -135,11 +142,6 @@ impl Deeds {
             None => self.recheck(state),
         }
         Ok(revision.is_some())
-    }
-
-    /// Deletes a deed that has no contents, unless it has changed since it was found.
-    pub async fn cancel(&self, state: &str, found: VersionedDeed) -> Result<()> {
-        self.bucket.delete(state, found.revision).await.map(drop)
     }
 
     /// Takes a name that is free. With no edits, it only reserves the name.
@@ -173,21 +175,19 @@ impl Deeds {
         state: &str,
         edits: &Edits<'_>,
         receipt: Option<u128>,
-    ) -> Result<Result<(), Lost>> {
-        let Some(old) = self.own(state).await? else { return Ok(Err(Lost)) };
+    ) -> Result<(), WriteError> {
+        let old = self.own(state).await?;
         let contents = match old.deed.contents.edited(state, edits, &self.pieces).await {
             Ok(contents) => contents,
             // A later holder may have dropped the pieces that were to be folded.
-            Err(error) => {
-                return self.current_revision(state).await?.map_or_else(|it| Ok(Err(it)), |_| Err(error));
-            }
+            Err(error) => return self.current_revision(state).await.and(Err(error.into())),
         };
         let (added, folded) =
             (contents.pieces_not_in(&old.deed.contents), old.deed.contents.pieces_not_in(&contents));
         let written = self.replace(state, old.revision, Deed { receipt, contents, ..old.deed }).await;
         match written {
-            Ok(Ok(())) => self.pieces.retire(state, folded).await,
-            Ok(Err(Lost)) => self.pieces.discard(added).await,
+            Ok(()) => self.pieces.retire(state, folded).await,
+            Err(WriteError::Lost) => self.pieces.discard(added).await,
             // The sender of a move will believe the deed, so this node must too.
             Err(_) if receipt.is_some() => _ = self.lose(state),
             Err(_) => {}
@@ -196,51 +196,45 @@ impl Deeds {
     }
 
     /// Lets another node take a state, or with none, takes the offer back.
-    pub async fn offer(&self, state: &str, to: Option<NodeId>) -> Result<Result<(), Lost>> {
-        let Some(VersionedDeed { deed, revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
+    pub async fn offer(&self, state: &str, to: Option<NodeId>) -> Result<(), WriteError> {
+        let VersionedDeed { deed, revision } = self.own(state).await?;
         self.replace(state, revision, Deed { offered_to: to, ..deed }).await
     }
 
     /// Frees a name that this node holds, and drops its contents.
-    pub async fn erase(&self, state: &str) -> Result<Result<(), Lost>> {
-        let Some(VersionedDeed { deed, mut revision }) = self.own(state).await? else { return Ok(Err(Lost)) };
+    pub async fn erase(&self, state: &str) -> Result<(), WriteError> {
+        let VersionedDeed { deed, mut revision } = self.own(state).await?;
         // If the name may be free, another node may take it, so the state cannot go on here.
         while !self.bucket.delete(state, revision).await.inspect_err(|_| _ = self.lose(state))? {
-            match self.current_revision(state).await? {
-                Ok(current) => revision = current,
-                Err(lost) => return Ok(Err(lost)),
-            }
+            revision = self.current_revision(state).await?;
         }
         self.forget(state);
         self.pieces.retire(state, deed.contents.pieces()).await;
-        Ok(Ok(()))
+        Ok(())
     }
 
-    async fn own(&self, state: &str) -> Result<Option<VersionedDeed>> {
-        let Some(mut found) = self.owned.lock().get(state).cloned().flatten() else { return Ok(None) };
+    async fn own(&self, state: &str) -> Result<VersionedDeed, WriteError> {
+        let mut found = self.owned.lock().get(state).cloned().flatten().ok_or(WriteError::Lost)?;
         self.confirm_receipt(&mut found.deed).await?;
-        Ok(Some(found))
+        Ok(found)
     }
 
-    async fn replace(&self, state: &str, mut revision: u64, mut deed: Deed) -> Result<Result<(), Lost>> {
+    async fn replace(&self, state: &str, mut revision: u64, mut deed: Deed) -> Result<(), WriteError> {
         loop {
             if let Some(revision) = self.bucket.write(state, encoded(&deed), revision).await? {
                 // If this fails, it is tried again before the next write.
                 let _ = self.confirm_receipt(&mut deed).await;
                 self.keep(state, deed, revision);
-                return Ok(Ok(()));
+                return Ok(());
             }
-            match self.current_revision(state).await? {
-                Ok(current) => revision = current,
-                Err(lost) => return Ok(Err(lost)),
-            }
+            revision = self.current_revision(state).await?;
         }
     }
 
     /// A write of this node's own that was reported as failed may have moved the revision on.
-    async fn current_revision(&self, state: &str) -> Result<Result<u64, Lost>> {
+    async fn current_revision(&self, state: &str) -> Result<u64, WriteError> {
         let own = self.read(state).await?.filter(|found| found.deed.holder == self.roster.me());
-        Ok(own.map(|found| found.revision).ok_or_else(|| self.lose(state)))
+        own.map(|found| found.revision).ok_or_else(|| self.lose(state))
     }
 
     /// Confirms the deed's receipt in its note, which outlasts the deed. A note that was deleted stays deleted.

@@ -46,10 +46,7 @@ impl Node for Cluster {
                 caller.stream(it, all_states(&self, caller)?)
             }
             AnyRequest::Registry(RegistryRequest::ReadAllLogs(it)) => {
-                let log_of = |node| log_of_node(self.clone(), node, it.follow);
-                logs::of_all(&self.registry, caller, it, || {
-                    self.others(!it.follow).into_iter().map(log_of).collect()
-                })
+                logs::of_all(&self.registry, caller, it, || other_nodes_logs(&self, it.follow))
             }
             AnyRequest::Cluster(ClusterRequest::ListNodes(it)) => {
                 caller.reply(it, self.query_nodes()?.into_iter().map(|(_, node)| node).collect())
@@ -59,7 +56,10 @@ impl Node for Cluster {
                 node => {
                     let drained = self.call(&node).and_then(|call| call.forward(caller, request));
                     self.invalidate_loads();
-                    drained.map_err(routing::without_retry)
+                    // It is for that node alone, so it cannot be tried elsewhere.
+                    drained.map_err(|it| {
+                        if let Error::Elsewhere(reason) = it { Error::Cluster(reason) } else { it }
+                    })
                 }
             },
             // Only a node may make these, so this refuses them.
@@ -104,7 +104,7 @@ impl Node for Cluster {
         if let Err(error) = self.nats.wait(self.roster.resign()) {
             log::warn!("the other nodes will have to wait for this one's lease: {error}");
         }
-        self.registry.host().cluster.write().take();
+        self.registry.host.cluster.write().take();
     }
 }
 
@@ -150,12 +150,18 @@ fn all_states(cluster: &Cluster, caller: &Caller) -> Result<Vec<StateInfo>> {
     Ok(states.into_values().collect())
 }
 
-fn log_of_node(cluster: Arc<Cluster>, node: NodeId, follow: bool) -> RemoteLog {
-    RemoteLog {
+/// The nodes are those last seen, or for a listing those that there are now if NATS can say.
+fn other_nodes_logs(cluster: &Arc<Cluster>, follow: bool) -> Vec<RemoteLog> {
+    if !follow {
+        let _ = cluster.nats.wait(cluster.roster.observe());
+    }
+    let log_of = |node: NodeId, cluster: Arc<Cluster>| RemoteLog {
         name: node.node.clone(),
         number: node.process,
         keeper: format!("node {}", node.node),
         batch_timeout: LOG_BATCH_TIMEOUT,
         read: Box::new(move |caller| cluster.call(&node)?.forward(caller, &ReadAllLogs { follow }.into())),
-    }
+    };
+    let others = cluster.roster.members().into_iter().filter(|entry| !cluster.is_me(&entry.holder));
+    others.map(|entry| log_of(entry.holder, cluster.clone())).collect()
 }

@@ -14,7 +14,7 @@ use lunatik_wire::request::Take;
 
 use super::Cluster;
 use super::custody::for_each_parallel;
-use super::deeds::Lost;
+use super::deeds::WriteError;
 use super::roster::NodeId;
 use crate::migration;
 use crate::recorder::Recorder;
@@ -50,17 +50,20 @@ impl Cluster {
         }
         self.outbox.await_sent(Some(name), Instant::now() + DELIVERY_TIMEOUT);
         let taken = match self.nats.wait(self.deeds.offer(name, Some(to.clone()))) {
-            Ok(Ok(())) => {
+            Ok(()) => {
                 let taken = self.call(&to).and_then(|call| call.request(Take { state: name.into() }));
                 taken.inspect_err(|_| self.invalidate_loads())
             }
-            Ok(Err(Lost)) => Ok(()),
-            Err(error) => Err(error),
+            Err(WriteError::Lost) => Ok(()),
+            Err(WriteError::Failed(error)) => Err(error),
         };
         if let Err(reason) = taken
             && self.take_back(&state)
         {
-            unseal(&state);
+            if let Ok(_locked) = state.enter() {
+                Recorder::of(&state).inspect(|recorder| recorder.set_sealed(false));
+                state.thaw();
+            }
             let (here, there) = (self.node(), to.node);
             return Err(Error::Cluster(format!(
                 "state {name:?} stays on {here}, as {there} did not take it: {reason}"
@@ -78,8 +81,8 @@ impl Cluster {
         while !(state.is_closed() || self.signals.is_leaving() && started.elapsed() > self.roster.lease_time)
         {
             match self.nats.wait(self.deeds.offer(state.name(), None)) {
-                Ok(outcome) => return outcome.is_ok(),
-                Err(_) => std::thread::sleep(RETRY_PAUSE),
+                Err(WriteError::Failed(_)) => std::thread::sleep(RETRY_PAUSE),
+                outcome => return outcome.is_ok(),
             }
         }
         false
@@ -134,12 +137,4 @@ fn seal(state: &State, absence: String) -> Result<()> {
     locked.context().persist().inspect_err(|_| state.thaw())?;
     Recorder::of(state).inspect(|recorder| recorder.set_sealed(true));
     Ok(())
-}
-
-/// Lets a state that was sealed go on here.
-fn unseal(state: &State) {
-    if let Ok(_locked) = state.enter() {
-        Recorder::of(state).inspect(|recorder| recorder.set_sealed(false));
-        state.thaw();
-    }
 }

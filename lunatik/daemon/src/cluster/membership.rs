@@ -9,6 +9,7 @@ use lunatik_state::Lease as _;
 use parking_lot::{Condvar, Mutex, RwLockReadGuard};
 
 use super::Cluster;
+use super::roster::uptime_ms;
 
 /// The subject of the problem that the lease has run out. No state has this name.
 const LEASE: &str = "/lease";
@@ -125,7 +126,7 @@ impl Cluster {
     fn renew_lease(&self) {
         let (mut pause, mut is_between_terms) = (self.roster.heartbeat(), false);
         // The end of the lease as this thread last renewed it. Another thread's renewal wakes no state.
-        let mut deadline = self.roster.lease.end();
+        let mut deadline = self.roster.lease.end_ms.load(SeqCst);
         while self.signals.sleep(pause, |_| false) {
             let renewal = async {
                 let write = async {
@@ -137,8 +138,8 @@ impl Cluster {
             pause = self.roster.heartbeat();
             match self.nats.wait(renewal) {
                 Some(true) => {
-                    let has_expired = std::mem::replace(&mut deadline, self.roster.lease.end()).has_passed();
-                    if std::mem::take(&mut is_between_terms) || has_expired {
+                    let old_end = std::mem::replace(&mut deadline, self.roster.lease.end_ms.load(SeqCst));
+                    if std::mem::take(&mut is_between_terms) || uptime_ms() >= old_end {
                         self.resume();
                     }
                 }

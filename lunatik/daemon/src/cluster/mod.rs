@@ -2,7 +2,7 @@
 //!
 //! A state runs on one node at a time. Three rules keep that true, whatever dies, freezes or is cut off:
 //!
-//! 1. A node runs nothing once its [lease](lease) has run out, and its term ends only after that ([`roster`]).
+//! 1. A node runs nothing once its lease has run out, and its term ends only after that ([`roster`]).
 //! 2. A state's [deed](deeds) changes hands only when its holder's term has ended, or when that holder has
 //!    stopped the state and offered it ([`custody`]).
 //! 3. A checkpoint is part of the deed, and every write of a deed is fenced by revision.
@@ -14,7 +14,6 @@ mod deeds;
 mod gates;
 mod handlers;
 mod handover;
-mod lease;
 mod membership;
 mod nats;
 mod outbox;
@@ -27,7 +26,6 @@ mod settings;
 mod streams;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use lunatik_base::{Error, Result};
 use lunatik_state::State;
@@ -82,14 +80,14 @@ impl Registry {
             term_lock: Default::default(),
         });
         cluster.join()?;
-        let _ = registry.host().lease.set(cluster.roster.lease.clone());
-        *registry.host().cluster.write() = Some(cluster.clone());
+        let _ = registry.host.lease.set(cluster.roster.lease.clone());
+        *registry.host.cluster.write() = Some(cluster.clone());
         let served = Arc::downgrade(&cluster);
         let handler = move |caller: &Caller, request: &AnyRequest, files| match served.upgrade() {
             Some(cluster) => handlers::for_node(&cluster, caller, request, files),
             None => Err(Error::Elsewhere("its node has left".into())),
         };
-        rpc::server::listen(&cluster.nats, cluster.me().process, Arc::new(handler))?;
+        rpc::server::listen(&cluster.nats, cluster.roster.me().process, Arc::new(handler))?;
         cluster.serve_load()?;
         cluster.start_threads()?;
         registry.start_checkpoints().map(|()| registry)
@@ -106,19 +104,6 @@ impl Cluster {
 
     pub fn node(&self) -> String {
         self.roster.me().node
-    }
-
-    pub fn me(&self) -> NodeId {
-        self.roster.me()
-    }
-
-    /// The other nodes, as they were last seen, or as they are now if NATS can say.
-    pub fn others(&self, refresh: bool) -> Vec<NodeId> {
-        if refresh {
-            let _ = self.nats.wait(self.roster.observe());
-        }
-        let me = self.roster.me();
-        self.roster.members().into_iter().map(|entry| entry.holder).filter(|it| *it != me).collect()
     }
 
     /// The node of that name, which may be this one.
@@ -139,10 +124,5 @@ impl Cluster {
     /// Opens a call to another node, for one request.
     fn call<'a>(&'a self, node: &'a NodeId) -> Result<Call<'a>> {
         Call::open(&self.nats, node, roster::silence_timeout(self.roster.lease_time))
-    }
-
-    /// How long a state may rightly be out of reach: a failover, with time to spare for the states before it.
-    pub fn failover_timeout(&self) -> Duration {
-        4 * self.roster.lease_time + Duration::from_secs(20)
     }
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use lunatik_base::{Error, Result, names, threads};
@@ -14,7 +15,7 @@ use lunatik_glue::exchange::{
 use lunatik_state::State;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::roster::NodeId;
+use super::roster::{NodeId, uptime_ms};
 use super::{Cluster, routing};
 
 /// The limit for all receivers together. Each message counts its size plus the overhead.
@@ -129,7 +130,7 @@ impl Cluster {
         }
         let is_running_here = || self.registry.get(to).is_ok_and(|state| state.is_open());
         if !queued.queues.contains_key(to) && is_running_here() {
-            match self.registry.host().glue.exchange.send(to, message.clone()) {
+            match self.registry.host.glue.exchange.send(to, message.clone()) {
                 Err(NO_RECEIVER) if !is_running_here() => {}
                 sent => return sent,
             }
@@ -152,7 +153,7 @@ impl Cluster {
             self.outbox.work_arrived.wait_while_for(&mut queued, has_no_work, COURIER_IDLE_TIMEOUT);
             queued.idle_couriers -= 1;
             let Some(to) = queued.ready.pop_front() else { break };
-            let (batch, generation, term) = (queued.batch(&to), queued.generation, self.me());
+            let (batch, generation, term) = (queued.batch(&to), queued.generation, self.roster.me());
             let done = MutexGuard::unlocked(&mut queued, || self.deliver_batch(&term, &to, &batch));
             if queued.generation == generation {
                 queued.finish(to, done);
@@ -183,11 +184,11 @@ impl Cluster {
 
     /// Puts messages in the mailbox of a state that is here, and says how many fitted.
     pub fn take_delivery(&self, state: &str, mut messages: &[u8]) -> Result<usize> {
-        let (mut taken, lease_end) = (0, self.roster.lease.end());
+        let (mut taken, lease_end) = (0, self.roster.lease.end_ms.load(SeqCst));
         while !messages.is_empty() {
-            match self.registry.host().glue.exchange.send(state, read_message(&mut messages)?) {
+            match self.registry.host.glue.exchange.send(state, read_message(&mut messages)?) {
                 Ok(()) => taken += 1,
-                Err(NO_RECEIVER) if taken == 0 && !lease_end.has_passed() => {
+                Err(NO_RECEIVER) if taken == 0 && uptime_ms() < lease_end => {
                     return Err(Error::Refused(format!("state {state:?} has no receiver")));
                 }
                 Err(_) => break,

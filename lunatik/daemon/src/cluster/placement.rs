@@ -24,8 +24,7 @@ const CACHE_FACTOR: u32 = 5;
 type Loads = Vec<(u64, NodeId)>;
 
 /// The cached loads, and when they go stale.
-#[derive(Default)]
-pub(super) struct LoadCache(Mutex<Option<(Instant, Loads)>>);
+pub(super) type LoadCache = Mutex<Option<(Instant, Loads)>>;
 
 fn draining(node: &str) -> Error {
     Error::Cluster(format!(
@@ -81,7 +80,7 @@ impl Cluster {
 
     /// The node for something of that weight. Of two that are alike, this one is preferred.
     pub fn least_loaded(&self, weight: u64) -> Result<NodeId> {
-        let mut last = self.loads.0.lock();
+        let mut last = self.loads.lock();
         last.take_if(|(stale_at, _)| *stale_at <= Instant::now());
         let (_, loads) = match &mut *last {
             Some(counted) => counted,
@@ -120,6 +119,6 @@ impl Cluster {
 
     /// Drops the cached loads, after a node has refused a state or begun to drain.
     pub fn invalidate_loads(&self) {
-        *self.loads.0.lock() = None;
+        *self.loads.lock() = None;
     }
 }

@@ -12,7 +12,7 @@ use lunatik_store::{Backend, Changes, keys, set};
 use serde_bytes::Bytes;
 
 use super::contents::Edits;
-use super::deeds::{CONFIRMED, Deeds, Lost};
+use super::deeds::{CONFIRMED, Deeds, WriteError};
 use super::nats::Nats;
 use super::streams::NO_REVISION;
 
@@ -46,7 +46,7 @@ impl Records {
     async fn write_all(&self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<()> {
         self.nats.check_connected()?;
         if let Some(state) = erased.and_then(keys::state_of_prefix) {
-            self.deeds.erase(state).await?.map_err(|Lost| lost(state))?;
+            self.deeds.erase(state).await.map_err(|error| worded(error, state))?;
         }
         let (mut states, mut receipt) = (BTreeMap::<&str, Edits>::new(), None);
         for (key, value) in changes.iter().copied().flatten() {
@@ -73,7 +73,7 @@ impl Records {
         if !self.deeds.holds(state) && !self.deeds.has_lost(state) && has_head() {
             return self.deeds.create(state, edits, receipt).await;
         }
-        self.deeds.edit(state, edits, receipt).await?.map_err(|Lost| lost(state))
+        self.deeds.edit(state, edits, receipt).await.map_err(|error| worded(error, state))
     }
 }
 
@@ -82,8 +82,11 @@ async fn await_all(writes: impl Iterator<Item = impl Future<Output = Result<()>>
     stream::iter(writes).buffer_unordered(STATES_IN_FLIGHT).fold(Ok(()), async |all, one| all.and(one)).await
 }
 
-fn lost(state: &str) -> Error {
-    Error::Cluster(format!("this node no longer holds state {state:?}"))
+fn worded(error: WriteError, state: &str) -> Error {
+    match error {
+        WriteError::Lost => Error::Cluster(format!("this node no longer holds state {state:?}")),
+        WriteError::Failed(error) => error,
+    }
 }
 
 impl Backend for Records {
@@ -108,7 +111,8 @@ mod tests {
     #[test]
     fn a_checkpoint_waits_until_fewer_than_32_are_on_their_way() {
         for (failed, wanted) in [(0, 32), (1, 33)] {
-            let write = async |number| if number < failed { Err(lost("s")) } else { future::pending().await };
+            let write =
+                async |number| if number < failed { Err(Error::Abandoned) } else { future::pending().await };
             let mut begun = 0;
             assert!(await_all((0..100).inspect(|_| begun += 1).map(&write)).now_or_never().is_none());
             assert_eq!(begun, wanted);

@@ -6,17 +6,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 use futures_util::future::try_join_all;
 use lunatik_base::{Error, Result, unique_number};
+use nix::time::ClockId;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::bounded_map::EndedTerms;
-use super::lease::{Lease, Uptime};
 use super::nats::Nats;
 use super::settings::{ClusterSettings, MAX_LEASE};
 use super::streams::{Bucket, NO_REVISION, Versioned};
@@ -24,6 +24,25 @@ use super::streams::{Bucket, NO_REVISION, Versioned};
 /// Raise this for any change to what nodes send each other, the control protocol included.
 const PROTOCOL: u32 = 2;
 const HEARTBEATS_PER_LEASE: u32 = 5;
+
+/// The time since the machine started. Unlike `Instant`, it goes on while the machine is suspended.
+pub(super) fn uptime_ms() -> u64 {
+    ClockId::CLOCK_BOOTTIME.now().map_or(u64::MAX, |time| Duration::from(time).as_millis() as u64)
+}
+
+/// Whether this node may run its states now. They ask before each turn, so nothing depends on another thread's
+/// being there to stop them.
+#[derive(Default)]
+pub(crate) struct Lease {
+    /// The [`uptime_ms`] at which it runs out. Zero gives it up.
+    pub(super) end_ms: AtomicU64,
+}
+
+impl lunatik_state::Lease for Lease {
+    fn holds(&self) -> bool {
+        uptime_ms() < self.end_ms.load(SeqCst)
+    }
+}
 
 /// One node in one term.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -178,17 +197,17 @@ impl Roster {
     async fn write_entry(&self, may_create: bool) -> Result<bool> {
         let mut revision = self.revision.lock().await;
         loop {
-            let (sent, entry) = (Uptime::now(), self.own_entry());
+            let (sent, entry) = (uptime_ms(), self.own_entry());
             let value = serde_json::to_vec(&entry).expect("an entry is plain data");
             if let Some(written) = self.bucket.write(&entry.holder.node, value, *revision).await? {
                 *revision = written;
-                self.lease.renew(sent, self.lease_time);
+                self.lease.end_ms.store(sent.saturating_add(entry.lease_ms), SeqCst);
                 return Ok(true);
             }
             // A write that was reported as failed may have taken effect, or another node have confirmed a read.
             let found = self.bucket.read(&entry.holder.node).await?;
             if !(is_entry_of(&entry.holder, &found) || may_create && found.value.is_none()) {
-                self.lease.give_up();
+                self.lease.end_ms.store(0, SeqCst);
                 return Ok(false);
             }
             *revision = found.revision;
@@ -198,7 +217,7 @@ impl Roster {
     /// Ends this node's term at once. The caller has stopped its states.
     pub async fn resign(&self) -> Result<()> {
         let (_writing, me) = (self.revision.lock().await, self.me());
-        self.lease.give_up();
+        self.lease.end_ms.store(0, SeqCst);
         loop {
             let found = self.bucket.read(&me.node).await?;
             if !is_entry_of(&me, &found) || self.bucket.delete(&me.node, found.revision).await? {

@@ -76,17 +76,14 @@ pub fn deliver(cluster: &Cluster, term: &NodeId, state: &str, messages: &[u8]) -
     })
 }
 
-/// The error of a request to one particular node, which has nowhere else to go.
-pub fn without_retry(error: Error) -> Error {
-    if let Error::Elsewhere(reason) = error { Error::Cluster(reason) } else { error }
-}
-
 /// Repeats an attempt while it fails with [`Error::Elsewhere`]. It is told whether it is the first.
 fn retry<T>(cluster: &Cluster, state: &str, mut attempt: impl FnMut(bool) -> Result<T>) -> Result<T> {
+    // How long a state may rightly be out of reach: a failover, with time to spare for the states before it.
+    let timeout = 4 * cluster.roster.lease_time + Duration::from_secs(20);
     let (started, mut pause) = (Instant::now(), Duration::ZERO);
     loop {
         match attempt(pause.is_zero()) {
-            Err(Error::Elsewhere(reason)) if started.elapsed() > cluster.failover_timeout() => {
+            Err(Error::Elsewhere(reason)) if started.elapsed() > timeout => {
                 return Err(Error::Cluster(format!("cannot reach state {state:?}: {reason}")));
             }
             Err(Error::Elsewhere(_)) => std::thread::sleep(pause),
@@ -112,7 +109,7 @@ impl<'a> Routed<'a> {
         let holder = match (&place, route.added_load) {
             (Place::At(holder), _) => holder.clone(),
             (Place::Nowhere(_), Some(_)) if route.fetches_state => {
-                cluster.check_serving().map(|()| cluster.me())?
+                cluster.check_serving().map(|()| cluster.roster.me())?
             }
             (Place::Nowhere(_), Some(load)) => {
                 if !is_first {
@@ -120,7 +117,7 @@ impl<'a> Routed<'a> {
                 }
                 preferred.map_or_else(|| cluster.least_loaded(load), |node| cluster.serving(node))?
             }
-            _ => cluster.me(),
+            _ => cluster.roster.me(),
         };
         if let Some(preferred) = preferred.filter(|preferred| *preferred != holder.node) {
             return Err(Error::Cluster(format!(
@@ -151,7 +148,7 @@ impl<'a> Routed<'a> {
         if is_new {
             cluster.check_serving().map_err(|error| Error::Elsewhere(error.to_string()))?;
         }
-        let (term, was_here) = (cluster.me(), cluster.registry.has(state));
+        let (term, was_here) = (cluster.roster.me(), cluster.registry.has(state));
         // A request that has begun to reply has been performed, so no move waits for its client to read.
         let pass = Cell::new(Some(pass));
         let allow_moves = || drop(pass.take());

@@ -3,16 +3,15 @@
 //! Reads go to a stream's leader, which may have been deposed and not know it yet; only a write shows that a read
 //! was current. After an error, a write may or may not have taken effect, and may still.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::future::ready;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use async_nats::jetstream;
-use async_nats::jetstream::kv;
 use async_nats::jetstream::kv::{Operation, UpdateErrorKind};
 use async_nats::jetstream::stream::{Config, DiscardPolicy, RawMessageErrorKind, Stream};
+use async_nats::jetstream::{self, kv};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use lunatik_base::{Error, Result};
 use parking_lot::Mutex;
@@ -176,7 +175,7 @@ impl Bucket {
 
 /// Values of any size, each as the numbers of the messages that hold it. A message never changes.
 pub(super) struct Pieces {
-    nats: Arc<Nats>,
+    pub nats: Arc<Nats>,
     stream: Stream,
 }
 
@@ -195,10 +194,6 @@ impl Pieces {
         format!("{}.pieces.{}", self.nats.cluster, key_of(state.as_bytes()))
     }
 
-    pub fn piece_bytes(&self) -> usize {
-        self.nats.payload_bytes()
-    }
-
     /// What does not fit is dropped again, as a full server would refuse the nodes' leases too.
     pub async fn write(&self, state: &str, value: &[u8]) -> Result<Vec<u64>> {
         self.nats.check_connected()?;
@@ -207,20 +202,17 @@ impl Pieces {
             async { published.await?.await.map(|acknowledgement| acknowledgement.sequence) }
         };
         // A server takes the message that overfills it, and refuses the next. So the last is an empty one.
-        let parts = stream::iter(value.chunks(self.piece_bytes()).chain([&[][..]]));
-        let (has_failed, mut pieces, mut failure) = (Cell::new(false), Vec::new(), None);
+        let parts = stream::iter(value.chunks(self.nats.payload_bytes()).chain([&[][..]]));
+        let (mut pieces, failure) = (Vec::new(), OnceCell::new());
         let mut written =
-            parts.take_while(|_| ready(!has_failed.get())).map(publish).buffered(PIECES_IN_FLIGHT);
+            parts.take_while(|_| ready(failure.get().is_none())).map(publish).buffered(PIECES_IN_FLIGHT);
         while let Some(outcome) = written.next().await {
             match outcome {
                 Ok(piece) => pieces.push(piece),
-                Err(error) => {
-                    has_failed.set(true);
-                    failure.get_or_insert(error);
-                }
+                Err(error) => _ = failure.set(error),
             }
         }
-        let Some(error) = failure else { return Ok(pieces) };
+        let Some(error) = failure.get() else { return Ok(pieces) };
         self.discard(pieces).await;
         Err(self.nats.failed(error))
     }

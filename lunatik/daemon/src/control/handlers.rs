@@ -29,7 +29,7 @@ pub(super) fn perform(
     request: &AnyRequest,
     preferred_node: Option<&str>,
 ) -> Result<()> {
-    match registry.host().cluster() {
+    match registry.host.cluster() {
         Some(cluster) => cluster.perform(caller, request, preferred_node),
         None => perform_here(registry, caller, request),
     }
@@ -59,7 +59,7 @@ fn misdirected() -> Error {
 
 fn of_registry(registry: &Registry, caller: &Caller, request: &RegistryRequest) -> Result<()> {
     match request {
-        RegistryRequest::Create(it) => registry.create_with(&it.state, it.dedicated, it.allow).map(drop),
+        RegistryRequest::Create(it) => registry.create(&it.state, it.dedicated, it.allow).map(drop),
         RegistryRequest::Close(it) => registry.close(&it.state),
         RegistryRequest::Restore(it) => {
             let (state, _) = registry.restore(&it.snapshot, &it.options)?;
@@ -77,7 +77,7 @@ fn of_registry(registry: &Registry, caller: &Caller, request: &RegistryRequest) 
 }
 
 fn of_peer(registry: &Registry, caller: &Caller, request: &PeerRequest) -> Result<()> {
-    let (ledger, store) = (&registry.host().ledger, registry.host().store.as_deref());
+    let (ledger, store) = (&registry.host.ledger, registry.host.store.as_deref());
     match request {
         PeerRequest::IssueTicket(it) => caller
             .reply(it, Ticket { number: ledger.issue(Instant::now()), store: store.map(|it| it.identity) }),
@@ -94,12 +94,12 @@ fn of_peer(registry: &Registry, caller: &Caller, request: &PeerRequest) -> Resul
 
 fn in_own_state(registry: &Registry, caller: &Caller, request: &StateRequest) -> Result<()> {
     if let StateRequest::Load(Load { state, sources, options, allow }) = request {
-        return registry.load_allowing(state, sources, options, *allow).map(|(state, _)| settle(&state));
+        return registry.load(state, sources, options, *allow).map(|(state, _)| settle(&state));
     }
     let state = registry.get(request.state())?;
     perform_in(&state, caller, request).map_err(|error| match error {
         // It may have left while the request waited for its lock.
-        Error::Closed(_) => registry.host().ledger.moved(state.name()).unwrap_or(error),
+        Error::Closed(_) => registry.host.ledger.moved(state.name()).unwrap_or(error),
         other => other,
     })
 }
@@ -232,7 +232,7 @@ fn save(state: &State, Save { state: name, script }: &Save) -> Result<Vec<u8>> {
 }
 
 fn migrate(state: &State, Migrate { state: name, script, address, tunnel, options }: &Migrate) -> Result<()> {
-    if script.is_none() && !Home::is_in_registry(state) {
+    if script.is_none() && Home::of(state).is_none_or(|home| home.table.is_none()) {
         return Err(Error::Argument(format!(
             "state {name:?} belongs to the program that registered it; save it instead"
         )));

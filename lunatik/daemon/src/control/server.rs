@@ -8,6 +8,7 @@ use std::io;
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -135,22 +136,6 @@ struct Connection {
     idle: Option<Session>,
 }
 
-/// A connection while a thread serves it. Dropping this closes the connection, unless it was left idle.
-struct Checkout {
-    connections: Arc<Connections>,
-    token: Token,
-    idle: Option<Session>,
-}
-
-impl Drop for Checkout {
-    fn drop(&mut self) {
-        match self.idle.take() {
-            Some(session) => self.connections.leave_idle(self.token, session),
-            None => drop(self.connections.open.lock().remove(&self.token)),
-        }
-    }
-}
-
 impl Connections {
     fn admit(&self, token: Token, stream: Arc<UnixStream>) {
         let reason = match stream.set_nonblocking(false).and_then(|()| socket::foreign_user(&stream)) {
@@ -192,17 +177,19 @@ impl Connections {
 
     fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Registry>) {
         let Some((mut session, stream)) = self.take(token, |_| true) else { return };
-        let checkout = Checkout { connections: self.clone(), token, idle: None };
-        let registry = registry.clone();
+        let (connections, registry) = (self.clone(), registry.clone());
         let work = move || {
-            let mut checkout = checkout;
-            match session.serve(&registry) {
-                Ok(stays_open) => checkout.idle = stays_open.then_some(session),
-                Err(error) => log::warn!("dropped a client: {error}"),
+            match catch_unwind(AssertUnwindSafe(|| session.serve(&registry))) {
+                Ok(Ok(true)) => return connections.leave_idle(token, session),
+                Ok(Err(error)) => log::warn!("dropped a client: {error}"),
+                // The client has finished, or the panic has been reported.
+                Ok(Ok(false)) | Err(_) => {}
             }
+            connections.open.lock().remove(&token);
         };
         if let Err(error) = threads::spawn("lunatik-client", work) {
             refuse(&stream, error.to_string());
+            self.open.lock().remove(&token);
         }
     }
 

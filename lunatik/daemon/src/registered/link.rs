@@ -3,8 +3,7 @@
 //! Only the daemon speaks on it, a byte at a time. A byte that wants an answer brings one end of a new
 //! socket pair, so every request has a connection of its own and a hang-up reaches whoever performs it.
 
-use std::io;
-use std::io::{IoSlice, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 

@@ -42,7 +42,7 @@ struct Round {
 impl Checkpointer {
     pub fn start(registry: Registry) -> Result<Self> {
         let ((stop, stop_signal), (running, stopped)) = (bounded(1), unbounded());
-        let interval = registry.host().checkpoint_interval;
+        let interval = registry.host.checkpoint_interval;
         threads::spawn("lunatik-checkpoint", move || {
             let (_running, staging) = (running, Staging::default());
             while stop_signal.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
@@ -64,7 +64,7 @@ impl Drop for Checkpointer {
 
 impl Registry {
     pub fn checkpoint(&self) -> Result<()> {
-        if self.host().store.is_none() {
+        if self.host.store.is_none() {
             return Ok(());
         }
         let (outcome, late) = self.checkpoint_round(&Staging::default());

@@ -25,8 +25,7 @@ use self::checkpoints::Checkpointer;
 use self::neighbours::Neighbourhood;
 pub use self::neighbours::standalone_parts;
 use crate::host::Host;
-use crate::recorder;
-use crate::recorder::Recorder;
+use crate::recorder::{self, Recorder};
 use crate::table::{Home, Table};
 
 #[derive(Clone)]
@@ -40,7 +39,7 @@ impl WeakRegistry {
 
 /// Named states, and the workers that run them. Dropping it [shuts it down](Self::shut_down).
 pub struct Registry {
-    host: Arc<Host>,
+    pub(crate) host: Arc<Host>,
     table: Arc<Mutex<Table>>,
     /// The handles that its own threads and states use do not end it.
     workers: Option<Workers>,
@@ -66,17 +65,8 @@ impl Registry {
         &self.host.engine
     }
 
-    pub(crate) fn host(&self) -> &Host {
-        &self.host
-    }
-
     pub(crate) fn store(&self) -> &Store {
         self.host.store.as_ref().expect("only a durable registry is asked for its store")
-    }
-
-    /// Makes a state whose output goes to its log.
-    pub fn create(&self, name: &str) -> Result<State> {
-        self.create_with(name, false, Allow::default())
     }
 
     /// Makes a state whose output goes to `output`.
@@ -85,7 +75,8 @@ impl Registry {
         record_new(state, Allow::default())
     }
 
-    pub(crate) fn create_with(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
+    /// Makes a state whose output goes to its log.
+    pub fn create(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
         self.host.engine.check_budget(load_line(self.host.engine.budget.host))?;
         let state = self.insert(&mut self.table.lock(), name, None, is_dedicated)?;
         record_new(state, allow)
@@ -192,7 +183,7 @@ impl Registry {
     }
 
     pub fn status(&self) -> Status {
-        let Host { engine, store, cache, .. } = self.host();
+        let Host { engine, store, cache, .. } = &*self.host;
         let mut problems = store.as_ref().map(|store| store.problems()).unwrap_or_default();
         let states = self.states();
         problems.extend(states.iter().flat_map(State::problems));

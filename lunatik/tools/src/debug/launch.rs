@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
-use std::thread;
-use std::thread::Thread;
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use lunatik_base::debug::{Answer, Command, Ending, Notice};

@@ -38,21 +38,69 @@ pub struct Controls {
     description: Description,
 }
 
-/// Asks, and takes the one kind of answer that fits.
-macro_rules! request {
-    ($link:expr, $command:expr, $answer:pat => $result:expr) => {
-        match $link.request($command)? {
-            $answer => Ok($result),
-            _ => Err(Error::Protocol("the debugger got an answer to some other request".into())),
-        }
+/// Methods that send one command, and take the one kind of [`Answer`] that fits.
+macro_rules! commands {
+    ($(
+        $(#[$doc:meta])+
+        $method:ident($($argument:ident: $type:ty),*) -> $result:ty, $answer:ident $(($it:ident))? = $command:expr;
+    )+) => {
+        impl Controls {$(
+            $(#[$doc])+
+            pub fn $method(&self, $($argument: $type),*) -> Result<$result> {
+                let Answer::$answer $(($it))? = self.request($command)? else { return Err(wrong_answer()) };
+                Ok(($($it)?))
+            }
+        )+}
     };
+}
+
+commands! {
+    /// Adds a breakpoint, whether the script is stopped or not. The condition is an LSL expression.
+    set_breakpoint(target: Target, condition: Option<&str>) -> Breakpoint, Breakpoint(it) =
+        Command::Break { target, condition: condition.map(Into::into) };
+    /// Removes the breakpoint with that id.
+    clear_breakpoint(id: u32) -> (), Done = Command::Clear(id);
+    /// All breakpoints, by id.
+    breakpoints() -> Vec<Breakpoint>, Breakpoints(it) = Command::Breakpoints;
+    /// Lets a stopped script run, and returns at once. A step that leaves a handler, or starts between
+    /// events, ends in the next handler that runs.
+    resume(motion: Motion) -> (), Done = Command::Resume(motion);
+    /// Stops the script, in a handler or between events. [`Notice::Stopped`] follows, unless it was stopped.
+    pause() -> (), Done = Command::Pause;
+    /// A stopped script's frames, the innermost first. There are none between events.
+    backtrace() -> Vec<Place>, Places(it) = Command::Backtrace;
+    /// Variables, in the order of their declaration. Only globals can be read while the script runs.
+    variables(scope: Scope) -> Vec<Variable>, Variables(it) = Command::Variables(scope);
+    /// The events that wait, the next one first.
+    queue() -> Vec<Queued>, Queue(it) = Command::Queue;
+    /// The name of the script's LSL state.
+    lsl_state() -> String, Text(it) = Command::LslState;
+    /// The value of an LSL expression, which may use the globals, the frame's locals and pure builtins. It
+    /// changes nothing. With no frames, or while the script runs, frame 0 has only the globals.
+    evaluate(frame: usize, expression: &str) -> Variable, Variable(it) =
+        Command::Evaluate { frame, expression: expression.into() };
+    /// Assigns an expression's value to a variable, or to a member such as `v.x`, and gives the new value.
+    /// With [`Scope::Locals`], a name that is no local's may be a global's.
+    set_variable(scope: Scope, name: &str, expression: &str) -> Variable, Variable(it) =
+        Command::Set { scope, name: name.into(), expression: expression.into() };
+    /// Queues an event. Its arguments are read as `lunatik post` reads them.
+    post(event: &str, arguments: &[String]) -> (), Done =
+        Command::Post { event: event.into(), arguments: arguments.into() };
+    /// The instructions of a body, which is an index into [`Description::bodies`].
+    disassemble(body: u32) -> Vec<Instruction>, Instructions(it) = Command::Disassemble(body);
+}
+
+fn wrong_answer() -> Error {
+    Error::Protocol("the debugger got an answer to some other request".into())
 }
 
 impl Controls {
     /// For the facade, which makes the link.
     #[doc(hidden)]
     pub fn new(link: Box<dyn Link>, notices: Arc<Notices>) -> Result<Self> {
-        let description = request!(link, Command::Describe, Answer::Description(it) => it)?;
+        let Answer::Description(description) = link.request(Command::Describe)? else {
+            return Err(wrong_answer());
+        };
         Ok(Self { link, notices, description })
     }
 
@@ -64,76 +112,6 @@ impl Controls {
     /// The next notice, or `None` if there is none in that time. [`Notice::Ended`] is repeated for ever.
     pub fn wait(&self, timeout: Duration) -> Option<Notice> {
         self.notices.wait(timeout)
-    }
-
-    /// Adds a breakpoint, whether the script is stopped or not. The condition is an LSL expression.
-    pub fn set_breakpoint(&self, target: Target, condition: Option<&str>) -> Result<Breakpoint> {
-        let command = Command::Break { target, condition: condition.map(Into::into) };
-        request!(self, command, Answer::Breakpoint(it) => it)
-    }
-
-    /// Removes the breakpoint with that id.
-    pub fn clear_breakpoint(&self, id: u32) -> Result<()> {
-        request!(self, Command::Clear(id), Answer::Done => ())
-    }
-
-    /// All breakpoints, by id.
-    pub fn breakpoints(&self) -> Result<Vec<Breakpoint>> {
-        request!(self, Command::Breakpoints, Answer::Breakpoints(it) => it)
-    }
-
-    /// Lets a stopped script run, and returns at once. A step that leaves a handler, or starts between
-    /// events, ends in the next handler that runs.
-    pub fn resume(&self, motion: Motion) -> Result<()> {
-        request!(self, Command::Resume(motion), Answer::Done => ())
-    }
-
-    /// Stops the script, in a handler or between events. [`Notice::Stopped`] follows, unless it was stopped.
-    pub fn pause(&self) -> Result<()> {
-        request!(self, Command::Pause, Answer::Done => ())
-    }
-
-    /// A stopped script's frames, the innermost first. There are none between events.
-    pub fn backtrace(&self) -> Result<Vec<Place>> {
-        request!(self, Command::Backtrace, Answer::Places(it) => it)
-    }
-
-    /// Variables, in the order of their declaration. Only globals can be read while the script runs.
-    pub fn variables(&self, scope: Scope) -> Result<Vec<Variable>> {
-        request!(self, Command::Variables(scope), Answer::Variables(it) => it)
-    }
-
-    /// The events that wait, the next one first.
-    pub fn queue(&self) -> Result<Vec<Queued>> {
-        request!(self, Command::Queue, Answer::Queue(it) => it)
-    }
-
-    /// The name of the script's LSL state.
-    pub fn lsl_state(&self) -> Result<String> {
-        request!(self, Command::LslState, Answer::Text(it) => it)
-    }
-
-    /// The value of an LSL expression, which may use the globals, the frame's locals and pure builtins. It
-    /// changes nothing. With no frames, or while the script runs, frame 0 has only the globals.
-    pub fn evaluate(&self, frame: usize, expression: &str) -> Result<Variable> {
-        request!(self, Command::Evaluate { frame, expression: expression.into() }, Answer::Variable(it) => it)
-    }
-
-    /// Assigns an expression's value to a variable, or to a member such as `v.x`, and gives the new value.
-    /// With [`Scope::Locals`], a name that is no local's may be a global's.
-    pub fn set_variable(&self, scope: Scope, name: &str, expression: &str) -> Result<Variable> {
-        let command = Command::Set { scope, name: name.into(), expression: expression.into() };
-        request!(self, command, Answer::Variable(it) => it)
-    }
-
-    /// Queues an event. Its arguments are read as `lunatik post` reads them.
-    pub fn post(&self, event: &str, arguments: &[String]) -> Result<()> {
-        request!(self, Command::Post { event: event.into(), arguments: arguments.into() }, Answer::Done => ())
-    }
-
-    /// The instructions of a body, which is an index into [`Description::bodies`].
-    pub fn disassemble(&self, body: u32) -> Result<Vec<Instruction>> {
-        request!(self, Command::Disassemble(body), Answer::Instructions(it) => it)
     }
 
     /// Lets an attached script go on, or ends a launched one. Dropping the debugger does the same.

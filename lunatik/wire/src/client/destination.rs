@@ -2,9 +2,9 @@
 
 use std::io::Read;
 use std::net::Shutdown;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -13,8 +13,7 @@ use std::{fmt, io};
 use lunatik_base::{Error, Result, threads};
 
 use super::Client;
-use crate::socket;
-use crate::socket::SocketPath;
+use crate::socket::{self, SocketPath};
 
 /// Another daemon: the path of its socket, or `ssh://[USER@]HOST[:PORT][/SOCKET]`.
 ///
@@ -121,7 +120,7 @@ impl Destination {
 /// A socket that leads to a remote [`Destination`] through an ssh of this process, which has the user's agent
 /// and terminal where a daemon has neither. It takes one connection.
 pub(crate) struct Tunnel {
-    socket: PathBuf,
+    pub socket: PathBuf,
     /// Its thread starts no ssh once this has gone.
     wanted: Option<Arc<()>>,
     _folder: tempfile::TempDir,
@@ -161,15 +160,10 @@ impl Tunnel {
         })?;
         Ok(Some(Self { socket, wanted: Some(wanted), _folder: folder }))
     }
-
-    pub(crate) fn socket(&self) -> &Path {
-        &self.socket
-    }
 }
 
 /// Joins standard input and output to a daemon's socket, until the daemon hangs up.
 pub fn relay(socket: &SocketPath) -> Result<()> {
-    use std::os::fd::AsFd;
     let failed = |error: io::Error| Error::Protocol(format!("the relay failed: {error}"));
     let stream = socket.connect()?;
     let mut upward = stream.try_clone().map_err(failed)?;

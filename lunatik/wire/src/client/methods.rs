@@ -13,13 +13,16 @@ use super::Client;
 use super::destination::{Destination, Tunnel};
 use crate::request::*;
 
-/// Methods whose arguments are all names, and are the request's fields.
+/// Methods that make one request, whose fields are their arguments and any that are given after its name.
 macro_rules! methods {
-    ($(#[doc = $doc:literal] $method:ident($($field:ident),*) -> $reply:ty = $request:ident;)+) => {
+    ($(
+        #[doc = $doc:literal]
+        $method:ident($($field:ident: $type:ty),*) -> $reply:ty = $via:ident $request:ident $({ $($more:tt)+ })?;
+    )+) => {
         impl Client {$(
             #[doc = $doc]
-            pub fn $method(&mut self, $($field: &str),*) -> Result<$reply> {
-                self.request($request { $($field: $field.into()),* })
+            pub fn $method(&mut self, $($field: $type),*) -> Result<$reply> {
+                self.$via($request { $($field: $field.into(),)* $($($more)+)? })
             }
         )+}
     };
@@ -27,38 +30,40 @@ macro_rules! methods {
 
 methods! {
     /// Closes a state, with all its scripts. Of a state that another process registered, only the name goes.
-    close(state) -> () = Close;
+    close(state: &str) -> () = request Close;
     /// Removes a script.
-    unload(state, script) -> () = Unload;
+    unload(state: &str, script: &str) -> () = request Unload;
     /// Lets a stopped script go on.
-    start(state, script) -> () = Start;
+    start(state: &str, script: &str) -> () = request Start;
     /// Holds a script where it is.
-    stop(state, script) -> () = Stop;
+    stop(state: &str, script: &str) -> () = request Stop;
     /// Starts the scripts that came back stopped because their glue failed.
-    resume(state) -> () = Resume;
+    resume(state: &str) -> () = request Resume;
     /// Starts a script afresh.
-    reset(state, script) -> () = Reset;
+    reset(state: &str, script: &str) -> () = request Reset;
     /// Describes the daemon.
-    status() -> Status = GetStatus;
+    status() -> Status = request GetStatus;
     /// Describes every node of the daemon's cluster.
-    nodes() -> Vec<NodeInfo> = ListNodes;
+    nodes() -> Vec<NodeInfo> = request ListNodes;
     /// Has this client's later requests make their states on that node, and not on the least loaded.
-    prefer_node(node) -> () = PreferNode;
+    prefer_node(node: &str) -> () = request PreferNode;
     /// Moves a state to another node, in mid-run. If that fails, it runs on where it was.
-    hand_over(state, node) -> () = HandOver;
+    hand_over(state: &str, node: &str) -> () = request HandOver;
+    /// Makes an empty state.
+    create(state: &str) -> () = request Create { dedicated: false, allow: Allow::default() };
+    /// Makes an empty state, which may have a worker of its own, and whose glue may use more.
+    create_with(state: &str, dedicated: bool, allow: Allow) -> () = request Create;
+    /// Describes every state.
+    states() -> Vec<StateInfo> = collect ListStates;
+    /// Describes a state's scripts.
+    scripts(state: &str) -> Vec<ScriptInfo> = collect ListScripts;
+    /// Moves every state off a node, which then takes none until it is restarted or [`Self::undrain`]ed.
+    drain(node: &str) -> () = request Drain { cancel: false };
+    /// Lets a node that was drained take states again.
+    undrain(node: &str) -> () = request Drain { cancel: true };
 }
 
 impl Client {
-    /// Makes an empty state.
-    pub fn create(&mut self, state: &str) -> Result<()> {
-        self.create_with(state, false, Allow::default())
-    }
-
-    /// Makes an empty state, which may have a worker of its own, and whose glue may use more.
-    pub fn create_with(&mut self, state: &str, dedicated: bool, allow: Allow) -> Result<()> {
-        self.request(Create { state: state.into(), dedicated, allow })
-    }
-
     /// Loads files into a state, which is made if need be. Each new script has had a turn on return.
     pub fn load(&mut self, state: &str, sources: &[Source], options: &LoadOptions) -> Result<()> {
         self.load_allowing(state, sources, options, Allow::default())
@@ -141,19 +146,9 @@ impl Client {
             state: state.into(),
             script: script.map(Into::into),
             address: to.to_string(),
-            tunnel: tunnel.as_ref().map(|tunnel| absolute(tunnel.socket())),
+            tunnel: tunnel.as_ref().map(|tunnel| absolute(&tunnel.socket)),
             options: options.clone(),
         })
-    }
-
-    /// Describes every state.
-    pub fn states(&mut self) -> Result<Vec<StateInfo>> {
-        self.collect(ListStates {})
-    }
-
-    /// Describes a state's scripts.
-    pub fn scripts(&mut self, state: &str) -> Result<Vec<ScriptInfo>> {
-        self.collect(ListScripts { state: state.into() })
     }
 
     /// Hands over the log of one state or of all, a batch at a time. With `follow` it goes on with new
@@ -176,16 +171,6 @@ impl Client {
             Some(state) => self.request(GetOverview { state: state.into(), by, rows }),
             None => self.request(GetFullOverview { by, rows }),
         }
-    }
-
-    /// Moves every state off a node, which then takes none until it is restarted or [`Self::undrain`]ed.
-    pub fn drain(&mut self, node: &str) -> Result<()> {
-        self.request(Drain { node: node.into(), cancel: false })
-    }
-
-    /// Lets a node that was drained take states again.
-    pub fn undrain(&mut self, node: &str) -> Result<()> {
-        self.request(Drain { node: node.into(), cancel: true })
     }
 }
 
