@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lunatik_base::report::Status;
 use lunatik_base::{Allow, LoadOptions, RestoreOptions, Result};
-use lunatik_daemon::Foundation;
+use lunatik_daemon::{Foundation, Owner};
 use lunatik_engine::Program;
 use lunatik_files::Source;
 use lunatik_state::{Output, ScriptId};
@@ -18,7 +18,7 @@ use crate::state::State;
 
 /// Named states, and the workers that run them. Dropping it [shuts it down](Self::shut_down).
 pub struct Registry {
-    pub(crate) inner: Arc<lunatik_daemon::Registry>,
+    pub(crate) inner: Arc<Owner>,
 }
 
 fn foundation(settings: &Settings, is_durable: bool) -> Result<Foundation> {
@@ -29,7 +29,7 @@ fn foundation(settings: &Settings, is_durable: bool) -> Result<Foundation> {
 impl Registry {
     /// An empty registry, with its workers started.
     pub fn new(settings: Settings) -> Result<Self> {
-        Ok(Self { inner: lunatik_daemon::Registry::new(foundation(&settings, false)?).into() })
+        Ok(Self { inner: Owner::new(foundation(&settings, false)?).into() })
     }
 
     /// A durable registry, with the states that `folder` holds. No other may use the folder meanwhile.
@@ -38,7 +38,7 @@ impl Registry {
     /// at every [interval](Settings::checkpoint_interval), and when the registry shuts down. Records that
     /// are damaged are kept, and are listed in [`Status::problems`].
     pub fn open(settings: Settings, folder: &Path) -> Result<Self> {
-        Ok(Self { inner: lunatik_daemon::Registry::open(foundation(&settings, true)?, folder)?.into() })
+        Ok(Self { inner: Owner::open(foundation(&settings, true)?, folder)?.into() })
     }
 
     /// A registry that is a node of a cluster, and keeps its states there. A [`Server`](crate::control::Server) on it
@@ -48,7 +48,7 @@ impl Registry {
     /// [shuts down](Self::shut_down), it hands its states to the other nodes.
     #[cfg(feature = "cluster")]
     pub fn join(settings: Settings, joining: &lunatik_daemon::ClusterSettings) -> Result<Self> {
-        Ok(Self { inner: lunatik_daemon::Registry::join(foundation(&settings, true)?, joining)?.into() })
+        Ok(Self { inner: Owner::join(foundation(&settings, true)?, joining)?.into() })
     }
 
     /// Makes a state whose output goes to its log.

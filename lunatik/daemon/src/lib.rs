@@ -6,10 +6,10 @@
 mod caller;
 pub mod control;
 mod data_folder;
-mod host;
 mod ledger;
 mod metrics;
 mod migration;
+mod node;
 mod recorder;
 mod registered;
 mod registry;
@@ -21,7 +21,6 @@ mod cluster;
 #[cfg(feature = "cluster")]
 pub use crate::cluster::ClusterSettings;
 pub use crate::data_folder::default_data_folder;
-pub use crate::host::Foundation;
 pub use crate::metrics::Metrics;
 pub use crate::migration::migrate;
-pub use crate::registry::{Registry, standalone_parts};
+pub use crate::registry::{Foundation, Owner, Registry, standalone_parts};

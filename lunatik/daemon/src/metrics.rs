@@ -5,7 +5,7 @@
 
 use std::fmt::{Display, Write};
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use lunatik_base::report::{StateActivity, StateInfo, Status};
 use lunatik_base::{Error, Result};
@@ -13,7 +13,7 @@ use lunatik_net::{Page, Response, StatusCode};
 use lunatik_state::State;
 use parking_lot::Mutex;
 
-use crate::registry::{Registry, WeakRegistry};
+use crate::registry::Registry;
 
 const PATH: &str = "/metrics";
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -21,17 +21,16 @@ const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset
 /// Serves a registry's figures at `/metrics`, until it is dropped.
 pub struct Metrics {
     page: Page,
-    registry: Arc<Mutex<Option<WeakRegistry>>>,
+    registry: Arc<Mutex<Weak<Registry>>>,
 }
 
 impl Metrics {
     /// Takes the address. The answer is 503 until there is a registry to [watch](Self::watch).
     pub fn bind(address: SocketAddr) -> Result<Self> {
-        let registry = Arc::<Mutex<Option<WeakRegistry>>>::default();
+        let registry = Arc::<Mutex<Weak<Registry>>>::default();
         let watched = registry.clone();
         let answer = move || {
-            let registry = watched.lock().as_ref().and_then(WeakRegistry::upgrade);
-            let registry = registry.ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
+            let registry = watched.lock().upgrade().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
             let states: Vec<_> = registry.states().iter().map(State::info).collect();
             Ok(Response::of_type(CONTENT_TYPE, render(&registry.status(), &states)))
         };
@@ -41,7 +40,7 @@ impl Metrics {
 
     /// Reports on this registry, which it does not keep open.
     pub fn watch(&self, registry: &Arc<impl AsRef<Registry>>) {
-        *self.registry.lock() = Some((**registry).as_ref().downgrade());
+        *self.registry.lock() = (**registry).as_ref().weak.clone();
     }
 
     /// Where the figures are.

@@ -47,14 +47,17 @@ pub fn optional<T: DeserializeOwned + Default>(arguments: &Value, name: &str) ->
 pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request, String>)) -> io::Result<()> {
     let (mut length, mut is_resyncing, mut line) = (None, false, Vec::new());
     loop {
-        line.clear();
-        if input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)? == 0 {
+        // The end of an unfinished line stays, or a header that the limit cuts in two would be missed.
+        let kept = if line.ends_with(b"\n") { 0 } else { 64 };
+        line.drain(..line.len().saturating_sub(kept));
+        let count = input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)?;
+        if count == 0 {
             return Ok(());
         }
         let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
         let mut problem = None;
-        if line.len() as u64 == MAX_HEADER_BYTES && !line.ends_with(b"\n") {
-            problem = Some("a header is at most 8 KiB");
+        if count as u64 == MAX_HEADER_BYTES && !line.ends_with(b"\n") {
+            (length, problem) = (None, Some("a header is at most 8 KiB"));
         } else if let Some((_, number)) = header.rsplit_once(LENGTH) {
             // It may follow the remains of a bad message on the same line.
             length = number.trim().parse::<u64>().ok();
@@ -82,25 +85,7 @@ pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request,
             is_resyncing = true;
             deliver(Err(problem.into()));
         }
-        if is_resyncing && !line.ends_with(b"\n") {
-            // A header cut in two by the limit on a line would be missed.
-            let tail = line.split_off(line.len().saturating_sub(64));
-            length = finish_header(&mut input, tail)?;
-            is_resyncing = length.is_none();
-        }
     }
-}
-
-/// Reads to the end of an overlong line, and gives the length with which it ends, if it does.
-fn finish_header(input: &mut impl BufRead, mut tail: Vec<u8>) -> io::Result<Option<u64>> {
-    while !tail.ends_with(b"\n") {
-        tail.drain(..tail.len().saturating_sub(64));
-        if input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut tail)? == 0 {
-            break;
-        }
-    }
-    let tail = String::from_utf8_lossy(&tail).to_ascii_lowercase();
-    Ok(tail.rsplit_once(LENGTH).and_then(|(_, number)| number.trim().parse().ok()))
 }
 
 /// Numbers messages and writes them to standard output.

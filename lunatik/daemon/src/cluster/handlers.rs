@@ -22,7 +22,7 @@ use super::{Cluster, routing};
 use crate::caller::Caller;
 use crate::control::logs::RemoteLog;
 use crate::control::{handlers, logs};
-use crate::host::Node;
+use crate::node::Node;
 use crate::registered::RegisteredState;
 
 /// How long a listing waits for each batch of another node's log.
@@ -104,7 +104,7 @@ impl Node for Cluster {
         if let Err(error) = self.nats.wait(self.roster.resign()) {
             log::warn!("the other nodes will have to wait for this one's lease: {error}");
         }
-        self.registry.host.cluster.write().take();
+        self.registry.cluster.write().take();
     }
 }
 

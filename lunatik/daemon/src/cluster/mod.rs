@@ -37,12 +37,11 @@ use self::roster::NodeId;
 use self::rpc::client::Call;
 pub use self::settings::ClusterSettings;
 use crate::caller::Caller;
-use crate::host::Foundation;
-use crate::registry::Registry;
+use crate::registry::{Foundation, Owner, Registry};
 
-/// This node's part in the cluster. The registry's host owns it until the node leaves.
+/// This node's part in the cluster. The registry owns it until the node leaves.
 pub(crate) struct Cluster {
-    pub registry: Registry,
+    pub registry: Arc<Registry>,
     nats: Arc<nats::Nats>,
     roster: Arc<roster::Roster>,
     deeds: Arc<deeds::Deeds>,
@@ -55,7 +54,7 @@ pub(crate) struct Cluster {
     term_lock: RwLock<()>,
 }
 
-impl Registry {
+impl Owner {
     /// A registry that is a node of a cluster, and keeps its states there.
     pub fn join(foundation: Foundation, joining: &ClusterSettings) -> Result<Self> {
         joining.check()?;
@@ -80,8 +79,8 @@ impl Registry {
             term_lock: Default::default(),
         });
         cluster.join()?;
-        let _ = registry.host.lease.set(cluster.roster.lease.clone());
-        *registry.host.cluster.write() = Some(cluster.clone());
+        let _ = registry.lease.set(cluster.roster.lease.clone());
+        *registry.cluster.write() = Some(cluster.clone());
         let served = Arc::downgrade(&cluster);
         let handler = move |caller: &Caller, request: &AnyRequest, files| match served.upgrade() {
             Some(cluster) => handlers::for_node(&cluster, caller, request, files),

@@ -130,7 +130,7 @@ impl Cluster {
         }
         let is_running_here = || self.registry.get(to).is_ok_and(|state| state.is_open());
         if !queued.queues.contains_key(to) && is_running_here() {
-            match self.registry.host.glue.exchange.send(to, message.clone()) {
+            match self.registry.glue.exchange.send(to, message.clone()) {
                 Err(NO_RECEIVER) if !is_running_here() => {}
                 sent => return sent,
             }
@@ -186,7 +186,7 @@ impl Cluster {
     pub fn take_delivery(&self, state: &str, mut messages: &[u8]) -> Result<usize> {
         let (mut taken, lease_end) = (0, self.roster.lease.end_ms.load(SeqCst));
         while !messages.is_empty() {
-            match self.registry.host.glue.exchange.send(state, read_message(&mut messages)?) {
+            match self.registry.glue.exchange.send(state, read_message(&mut messages)?) {
                 Ok(()) => taken += 1,
                 Err(NO_RECEIVER) if taken == 0 && uptime_ms() < lease_end => {
                     return Err(Error::Refused(format!("state {state:?} has no receiver")));

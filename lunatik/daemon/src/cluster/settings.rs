@@ -8,7 +8,7 @@ use lunatik_base::{Error, Result, names};
 const MIN_LEASE: Duration = Duration::from_millis(500);
 pub(super) const MAX_LEASE: Duration = Duration::from_secs(600);
 
-/// Which cluster [`Registry::join`](crate::Registry::join) joins, and as what. It holds secrets.
+/// Which cluster `Registry::join` joins, and as what. It holds secrets.
 #[derive(Clone)]
 pub struct ClusterSettings {
     /// NATS servers, as `nats://HOST:PORT` or `tls://HOST:PORT`. One may have `USER:PASSWORD@` or `TOKEN@`.

@@ -29,7 +29,7 @@ pub(super) fn perform(
     request: &AnyRequest,
     preferred_node: Option<&str>,
 ) -> Result<()> {
-    match registry.host.cluster() {
+    match registry.cluster() {
         Some(cluster) => cluster.perform(caller, request, preferred_node),
         None => perform_here(registry, caller, request),
     }
@@ -77,7 +77,7 @@ fn of_registry(registry: &Registry, caller: &Caller, request: &RegistryRequest) 
 }
 
 fn of_peer(registry: &Registry, caller: &Caller, request: &PeerRequest) -> Result<()> {
-    let (ledger, store) = (&registry.host.ledger, registry.host.store.as_deref());
+    let (ledger, store) = (&registry.ledger, registry.store.as_deref());
     match request {
         PeerRequest::IssueTicket(it) => caller
             .reply(it, Ticket { number: ledger.issue(Instant::now()), store: store.map(|it| it.identity) }),
@@ -99,7 +99,7 @@ fn in_own_state(registry: &Registry, caller: &Caller, request: &StateRequest) ->
     let state = registry.get(request.state())?;
     perform_in(&state, caller, request).map_err(|error| match error {
         // It may have left while the request waited for its lock.
-        Error::Closed(_) => registry.host.ledger.moved(state.name()).unwrap_or(error),
+        Error::Closed(_) => registry.ledger.moved(state.name()).unwrap_or(error),
         other => other,
     })
 }

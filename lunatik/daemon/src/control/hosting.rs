@@ -14,8 +14,8 @@ use crate::registry::Registry;
 /// Keeps the state in the registry until the process goes or the name is closed.
 pub(super) fn host(registry: &Registry, link: &Arc<UnixStream>, request: Register) -> Result<()> {
     let name = request.state.name.clone();
-    let registered = RegisteredState::new(request.state, registry.engine().next_number(), request.pid);
-    let registered = match registry.host.cluster() {
+    let registered = RegisteredState::new(request.state, registry.engine.next_number(), request.pid);
+    let registered = match registry.cluster() {
         Some(cluster) => cluster.add_registered(registered),
         None => registry.add_registered(registered),
     }?;
@@ -30,7 +30,7 @@ pub(super) fn host(registry: &Registry, link: &Arc<UnixStream>, request: Registe
         let _ = (&**link).read_exact(&mut [0]);
     }
     registry.remove_registered(&registered);
-    registry.host.cluster().inspect(|cluster| cluster.release_registered(&name));
+    registry.cluster().inspect(|cluster| cluster.release_registered(&name));
     registered.link.lock().take();
     // This reaches even a frozen process, once it wakes. It fails if the process or the daemon is going.
     let _ = (&**link).write_all(&[link::CLOSED]);

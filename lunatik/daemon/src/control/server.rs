@@ -22,7 +22,7 @@ use parking_lot::Mutex;
 
 use super::session::Session;
 use crate::caller::socket::ARRIVAL_TIMEOUT;
-use crate::registry::Registry;
+use crate::registry::Owner;
 
 const MAX_CONNECTIONS: u64 = 4096;
 /// The pause after a failure to accept, most likely for want of a descriptor.
@@ -51,7 +51,7 @@ impl Listener {
 }
 
 impl Server {
-    pub fn start(registry: Arc<Registry>, Listener(listener, claim, socket): Listener) -> Result<Self> {
+    pub fn start(registry: Arc<Owner>, Listener(listener, claim, socket): Listener) -> Result<Self> {
         let watch = || -> io::Result<_> {
             let poll = Poll::new()?;
             listener.set_nonblocking(true)?;
@@ -86,7 +86,7 @@ impl Drop for Server {
 fn accept_loop(
     mut poll: Poll,
     listener: &UnixListener,
-    registry: &Arc<Registry>,
+    registry: &Arc<Owner>,
     connections: &Arc<Connections>,
 ) {
     let (mut events, mut next_token) = (Events::with_capacity(256), 0);
@@ -175,7 +175,7 @@ impl Connections {
         Some((session, stream.clone()))
     }
 
-    fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Registry>) {
+    fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Owner>) {
         let Some((mut session, stream)) = self.take(token, |_| true) else { return };
         let (connections, registry) = (self.clone(), registry.clone());
         let work = move || {

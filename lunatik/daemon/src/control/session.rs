@@ -132,7 +132,7 @@ impl Prepared {
                 append(&mut pieces, &it.piece).map(|()| self.pieces = pieces)
             }
             AnyRequest::Session(SessionRequest::PreferNode(PreferNode { node })) => {
-                let cluster = registry.host.cluster().ok_or_else(handlers::not_a_node)?;
+                let cluster = registry.cluster().ok_or_else(handlers::not_a_node)?;
                 cluster.check_member(&node).map(|()| self.preferred_node = Some(node))
             }
             request => handlers::perform(registry, caller, &request, self.preferred_node.as_deref()),

@@ -33,16 +33,15 @@ pub(crate) struct Checkpointer {
 type Staging = Arc<Mutex<HashSet<u64>>>;
 
 struct Round {
-    registry: Registry,
+    registry: Arc<Registry>,
     queue: Mutex<VecDeque<State>>,
     staging: Staging,
     is_over: AtomicBool,
 }
 
 impl Checkpointer {
-    pub fn start(registry: Registry) -> Result<Self> {
+    pub fn start(registry: Arc<Registry>, interval: Duration) -> Result<Self> {
         let ((stop, stop_signal), (running, stopped)) = (bounded(1), unbounded());
-        let interval = registry.host.checkpoint_interval;
         threads::spawn("lunatik-checkpoint", move || {
             let (_running, staging) = (running, Staging::default());
             while stop_signal.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
@@ -64,7 +63,7 @@ impl Drop for Checkpointer {
 
 impl Registry {
     pub fn checkpoint(&self) -> Result<()> {
-        if self.host.store.is_none() {
+        if self.store.is_none() {
             return Ok(());
         }
         let (outcome, late) = self.checkpoint_round(&Staging::default());

@@ -18,7 +18,7 @@ impl Registry {
         allow: Allow,
     ) -> Result<(State, Vec<ScriptId>)> {
         let declarations = || self.get(name).and_then(|state| state.declarations()).unwrap_or_default();
-        let mut batch = self.host.engine.prepare(sources, options, declarations)?;
+        let mut batch = self.engine.prepare(sources, options, declarations)?;
         self.get(name).iter().for_each(|state| locked::work_ahead(&mut batch, state));
         self.within(name, true, |locked| {
             load::allowing(locked.context(), allow, || locked.load_batch(&batch))
@@ -37,7 +37,7 @@ impl Registry {
         may_exist: bool,
     ) -> Result<(State, Vec<ScriptId>)> {
         let snapshot = Snapshot::parse(snapshot)?;
-        let images = Images::of(&snapshot, &self.host.engine.programs)?;
+        let images = Images::of(&snapshot, &self.engine.programs)?;
         self.within(options.state.as_deref().unwrap_or(snapshot.header.state), may_exist, |locked| {
             let (cx, occasion) =
                 (locked.context(), if receipt.is_empty() { Occasion::Restore } else { Occasion::Move });
@@ -61,7 +61,7 @@ impl Registry {
                 drop(table);
                 match state.lock().and_then(|locked| work(&locked)) {
                     // It is leaving the table, so a later round finds another or makes one.
-                    Err(Error::Closed(_)) if !self.host.engine.is_stopping() => std::thread::yield_now(),
+                    Err(Error::Closed(_)) if !self.engine.is_stopping() => std::thread::yield_now(),
                     loaded => return Ok((state, loaded?)),
                 }
                 continue;

@@ -11,62 +11,49 @@ mod recovery;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use lunatik_base::report::Status;
 use lunatik_base::{Allow, Error, Result};
+use lunatik_cache::Cache;
 use lunatik_engine::{Program, Tier};
-use lunatik_glue::Factory;
-use lunatik_state::{Engine, Locked, Output, Parts, State, Workers, load_line};
+use lunatik_glue::{Environment, Factory};
+use lunatik_state::{Engine, Lease, Locked, Output, Parts, State, load_line};
 use lunatik_store::{Changes, Partition, Store};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
-use self::checkpoints::Checkpointer;
+pub use self::life::{Foundation, Owner};
 use self::neighbours::Neighbourhood;
 pub use self::neighbours::standalone_parts;
-use crate::host::Host;
+use crate::ledger::Ledger;
+use crate::node::Node;
 use crate::recorder::{self, Recorder};
 use crate::table::{Home, Table};
 
-#[derive(Clone)]
-pub(crate) struct WeakRegistry(Arc<Host>, Weak<Mutex<Table>>);
-
-impl WeakRegistry {
-    pub fn upgrade(&self) -> Option<Registry> {
-        Some(Registry::over(self.0.clone(), self.1.upgrade()?))
-    }
-}
-
-/// Named states, and the workers that run them. Dropping it [shuts it down](Self::shut_down).
+/// Named states, and what they share beyond their engine. Its [`Owner`] starts and ends it.
 pub struct Registry {
-    pub(crate) host: Arc<Host>,
+    pub(crate) weak: Weak<Self>,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) glue: Arc<Environment>,
+    cache: Option<Arc<Cache>>,
+    pub(crate) store: Option<Arc<Store>>,
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) cluster: RwLock<Option<Arc<dyn Node>>>,
+    pub(crate) lease: OnceLock<Arc<dyn Lease>>,
     table: Arc<Mutex<Table>>,
-    /// The handles that its own threads and states use do not end it.
-    workers: Option<Workers>,
-    checkpointer: Mutex<Option<Checkpointer>>,
 }
 
 impl Registry {
-    fn over(host: Arc<Host>, table: Arc<Mutex<Table>>) -> Self {
-        Self { host, table, workers: None, checkpointer: Mutex::default() }
+    pub(crate) fn handle(&self) -> Arc<Self> {
+        self.weak.upgrade().expect("a registry is only ever in an Arc")
     }
 
-    /// This registry, by a handle that does not end it.
-    pub(crate) fn handle(&self) -> Self {
-        Self::over(self.host.clone(), self.table.clone())
-    }
-
-    /// A handle that does not keep it open.
-    pub(crate) fn downgrade(&self) -> WeakRegistry {
-        WeakRegistry(self.host.clone(), Arc::downgrade(&self.table))
-    }
-
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.host.engine
+    pub(crate) fn cluster(&self) -> Option<Arc<dyn Node>> {
+        self.cluster.read().clone()
     }
 
     pub(crate) fn store(&self) -> &Store {
-        self.host.store.as_ref().expect("only a durable registry is asked for its store")
+        self.store.as_ref().expect("only a durable registry is asked for its store")
     }
 
     /// Makes a state whose output goes to `output`.
@@ -77,7 +64,7 @@ impl Registry {
 
     /// Makes a state whose output goes to its log.
     pub fn create(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
-        self.host.engine.check_budget(load_line(self.host.engine.budget.host))?;
+        self.engine.check_budget(load_line(self.engine.budget.host))?;
         let state = self.insert(&mut self.table.lock(), name, None, is_dedicated)?;
         record_new(state, allow)
     }
@@ -107,24 +94,24 @@ impl Registry {
         output: Option<Box<dyn Output>>,
         is_dedicated: bool,
     ) -> Result<State> {
-        if is_dedicated && self.host.engine.clock.is_virtual() {
+        if is_dedicated && self.engine.clock.is_virtual() {
             return Err(Error::Argument("a virtual clock cannot be shared among workers".into()));
         }
         table.check_free(name)?;
-        let (host, weak) = (&self.host, Arc::downgrade(&self.table));
-        let neighbours = Neighbourhood { glue: host.glue.clone(), registry: Some(self.downgrade()) };
+        let table_handle = Some(Arc::downgrade(&self.table));
+        let neighbours = Neighbourhood { glue: self.glue.clone(), registry: Some(self.weak.clone()) };
         let factory =
-            Factory { env: host.glue.clone(), allocator: None, neighbours: Some(Arc::new(neighbours)) };
-        let recorder = |store| Recorder::new(store, host.ledger.clone(), name);
+            Factory { env: self.glue.clone(), allocator: None, neighbours: Some(Arc::new(neighbours)) };
+        let recorder = |store| Recorder::new(store, self.ledger.clone(), name);
         let parts = Parts {
             output,
             lock: None,
             glue_factory: Some(Box::new(factory)),
-            directory: Some(Arc::new(Home { ledger: host.ledger.clone(), table: Some(weak) })),
-            storage: host.store.clone().map(|store| Box::new(recorder(store)) as _),
-            lease: host.lease.get().cloned(),
+            directory: Some(Arc::new(Home { ledger: self.ledger.clone(), table: table_handle })),
+            storage: self.store.clone().map(|store| Box::new(recorder(store)) as _),
+            lease: self.lease.get().cloned(),
         };
-        let state = State::new(&host.engine, name, parts);
+        let state = State::new(&self.engine, name, parts);
         if is_dedicated {
             state.dedicate()?;
         }
@@ -137,7 +124,7 @@ impl Registry {
     pub fn get(&self, name: &str) -> Result<State> {
         let table = self.table.lock();
         table.check_not_set_aside(name)?;
-        let missing = || self.host.ledger.moved(name).unwrap_or_else(|| Error::NoSuchState(name.into()));
+        let missing = || self.ledger.moved(name).unwrap_or_else(|| Error::NoSuchState(name.into()));
         table.states.get(name).cloned().ok_or_else(missing)
     }
 
@@ -152,12 +139,12 @@ impl Registry {
                 self.remove_registered(&registered);
                 registered.unregister();
             }
-            None => match (self.get(name), &self.host.store) {
+            None => match (self.get(name), &self.store) {
                 (Err(Error::SetAside { .. }), Some(store)) => {
                     store.erase(&Partition::new(name), Changes::new())?;
                     self.table.lock().set_aside.remove(name);
                 }
-                (state, _) => recorder::close_with(&state?, self.host.ledger.stop_forwarding(name))?,
+                (state, _) => recorder::close_with(&state?, self.ledger.stop_forwarding(name))?,
             },
         }
         Ok(())
@@ -165,25 +152,25 @@ impl Registry {
 
     pub fn fill_cache(&self, program: &Program) -> Result<()> {
         let refuse = |reason: &str| Error::Cache(reason.into());
-        if !self.host.engine.programs.has_native_tier() {
+        if !self.engine.programs.has_native_tier() {
             return Err(refuse("there is no native tier"));
         }
-        let Some(cache) = &self.host.cache else {
+        let Some(cache) = &self.cache else {
             return Err(refuse("there is no cache; name a folder with --cache"));
         };
         cache.check().and_then(|()| program.compile_all()).map_err(Error::Cache)
     }
 
     pub fn coverage(&self) -> BTreeMap<String, BTreeMap<u32, u64>> {
-        self.host.engine.programs.coverage()
+        self.engine.programs.coverage()
     }
 
     pub fn node(&self) -> Option<String> {
-        self.host.cluster().map(|cluster| cluster.name())
+        self.cluster().map(|cluster| cluster.name())
     }
 
     pub fn status(&self) -> Status {
-        let Host { engine, store, cache, .. } = &*self.host;
+        let Self { engine, store, cache, .. } = self;
         let mut problems = store.as_ref().map(|store| store.problems()).unwrap_or_default();
         let states = self.states();
         problems.extend(states.iter().flat_map(State::problems));

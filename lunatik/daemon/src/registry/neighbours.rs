@@ -1,6 +1,6 @@
 //! What a state's glue reaches through its daemon: other states, and other daemons.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use lunatik_base::{Error, RestoreOptions, Result};
 use lunatik_glue::exchange::Message;
@@ -9,14 +9,14 @@ use lunatik_state::{Directory, State};
 use lunatik_store::Changes;
 use lunatik_wire::Destination;
 
-use super::WeakRegistry;
+use super::Registry;
 use crate::migration;
 use crate::table::Home;
 
 pub(super) struct Neighbourhood {
     pub glue: Arc<Environment>,
     /// A standalone state has none.
-    pub registry: Option<WeakRegistry>,
+    pub registry: Option<Weak<Registry>>,
 }
 
 /// What lets a state that is in no registry move its scripts to a daemon, and remember where they went.
@@ -26,14 +26,14 @@ pub fn standalone_parts(glue: Arc<Environment>) -> (Arc<dyn Directory>, Arc<dyn 
 
 impl Neighbours for Neighbourhood {
     fn send(&self, from: &State, to: &str, message: Message) -> Result<(), &'static str> {
-        match self.registry.as_ref().and_then(|registry| registry.0.cluster()) {
+        match self.registry.as_ref().and_then(|registry| registry.upgrade()?.cluster()) {
             Some(cluster) => cluster.send(from, to, message),
             None => self.glue.exchange.send(to, message),
         }
     }
 
     fn restore_as_new(&self, snapshot: &[u8], options: &RestoreOptions) -> Result<()> {
-        let registry = self.registry.as_ref().and_then(WeakRegistry::upgrade);
+        let registry = self.registry.as_ref().and_then(Weak::upgrade);
         let registry =
             registry.ok_or_else(|| Error::Argument("a standalone state cannot make others".into()))?;
         registry.receive(snapshot, options, &Changes::new(), false).map(drop)

@@ -23,9 +23,9 @@ type Parts<'a> = Vec<(Part<'a>, Option<&'a [u8]>)>;
 impl Registry {
     pub(crate) fn recover(&self) -> Result<()> {
         let store = self.store();
-        self.host.ledger.recover(store)?;
+        self.ledger.recover(store)?;
         for Record { value, .. } in store.read(keys::SHARED_TABLE)? {
-            if value.is_none_or(|record| self.host.glue.exchange.table.recover(&record).is_err()) {
+            if value.is_none_or(|record| self.glue.exchange.table.recover(&record).is_err()) {
                 let problem = store.error("the record of lunatik.shared is damaged, so that is empty");
                 store.set_problem("/lunatik.shared", Some(problem.to_string()));
             }
@@ -78,7 +78,7 @@ impl Registry {
                 (Part::Glue, _) => glue = value,
                 (Part::Data, _) => data = value,
                 (Part::Image(digest), Some(image)) => {
-                    let (source, programs) = (Source::new("image.lso", image), &self.host.engine.programs);
+                    let (source, programs) = (Source::new("image.lso", image), &self.engine.programs);
                     // One that does not verify is missed, and reported, by the scripts that need it.
                     let _ = (programs.get(&source, &Language::default(), &Declarations::default()))
                         .map(|program| images.insert(program));
