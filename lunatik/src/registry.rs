@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use lunatik_base::report::Status;
-use lunatik_base::{Allow, LoadOptions, RestoreOptions, Result};
+use lunatik_base::{LoadOptions, RestoreOptions, Result};
 use lunatik_daemon::{Foundation, Owner};
 use lunatik_engine::Program;
 use lunatik_files::Source;
@@ -53,7 +53,7 @@ impl Registry {
 
     /// Makes a state whose output goes to its log.
     pub fn create(&self, name: &str) -> Result<State> {
-        self.inner.create(name, false, Allow::default()).map(State::of_registry)
+        self.inner.create(name).map(State::of_registry)
     }
 
     /// Makes a state whose output goes to `output`.
@@ -78,8 +78,7 @@ impl Registry {
         sources: &[Source],
         options: &LoadOptions,
     ) -> Result<(State, Vec<ScriptId>)> {
-        let loaded = self.inner.load(name, sources, options, Allow::default());
-        loaded.map(|(state, scripts)| (State::of_registry(state), scripts))
+        self.inner.load(name, sources, options).map(|(state, scripts)| (State::of_registry(state), scripts))
     }
 
     /// Brings a snapshot into the state that it was saved from, or that `options` names, as

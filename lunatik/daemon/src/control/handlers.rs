@@ -59,7 +59,7 @@ fn misdirected() -> Error {
 
 fn of_registry(registry: &Registry, caller: &Caller, request: &RegistryRequest) -> Result<()> {
     match request {
-        RegistryRequest::Create(it) => registry.create(&it.state, it.dedicated, it.allow).map(drop),
+        RegistryRequest::Create(it) => registry.create_with(&it.state, it.dedicated, it.allow).map(drop),
         RegistryRequest::Close(it) => registry.close(&it.state),
         RegistryRequest::Restore(it) => {
             let (state, _) = registry.restore(&it.snapshot, &it.options)?;
@@ -94,7 +94,7 @@ fn of_peer(registry: &Registry, caller: &Caller, request: &PeerRequest) -> Resul
 
 fn in_own_state(registry: &Registry, caller: &Caller, request: &StateRequest) -> Result<()> {
     if let StateRequest::Load(Load { state, sources, options, allow }) = request {
-        return registry.load(state, sources, options, *allow).map(|(state, _)| settle(&state));
+        return registry.load_allowing(state, sources, options, *allow).map(|(state, _)| settle(&state));
     }
     let state = registry.get(request.state())?;
     perform_in(&state, caller, request).map_err(|error| match error {

@@ -15,6 +15,15 @@ impl Registry {
         name: &str,
         sources: &[Source],
         options: &LoadOptions,
+    ) -> Result<(State, Vec<ScriptId>)> {
+        self.load_allowing(name, sources, options, Allow::default())
+    }
+
+    pub(crate) fn load_allowing(
+        &self,
+        name: &str,
+        sources: &[Source],
+        options: &LoadOptions,
         allow: Allow,
     ) -> Result<(State, Vec<ScriptId>)> {
         let declarations = || self.get(name).and_then(|state| state.declarations()).unwrap_or_default();

@@ -56,14 +56,18 @@ impl Registry {
         self.store.as_ref().expect("only a durable registry is asked for its store")
     }
 
+    /// Makes a state whose output goes to its log.
+    pub fn create(&self, name: &str) -> Result<State> {
+        self.create_with(name, false, Allow::default())
+    }
+
     /// Makes a state whose output goes to `output`.
     pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> {
         let state = self.insert(&mut self.table.lock(), name, Some(output), false)?;
         record_new(state, Allow::default())
     }
 
-    /// Makes a state whose output goes to its log.
-    pub fn create(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
+    pub(crate) fn create_with(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
         self.engine.check_budget(load_line(self.engine.budget.host))?;
         let state = self.insert(&mut self.table.lock(), name, None, is_dedicated)?;
         record_new(state, allow)
