@@ -16,16 +16,17 @@ use lunatik_base::{Clock, Error, Result, decoded, encoded, next_serial, take, un
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use crate::backend::{Backend, Changes, Closed};
+use crate::backend::{Backend, Changes};
 use crate::{folder, keys};
 
 const VERSION: u32 = 1;
 /// The subject of the problem that writes are failing. No state has this name.
 const WRITING: &str = "";
+const CLOSED: &str = "the host has shut down";
 
 /// The record under [`keys::STORE`], which every transaction rewrites.
 #[derive(Serialize, Deserialize)]
-struct About {
+struct Metadata {
     version: u32,
     identity: u128,
     /// For how long hosts have run on this store.
@@ -75,9 +76,10 @@ pub struct Sources {
 
 pub struct Store {
     /// What messages call it.
-    label: String,
+    pub label: String,
     sources: Sources,
-    backend: Mutex<Box<dyn Backend>>,
+    /// None once the store is closed.
+    backend: Mutex<Option<Box<dyn Backend>>>,
     /// These two may be locked by the holder of `backend`.
     staged: Mutex<Staged>,
     /// The record of the table that states share, until it has been written.
@@ -124,8 +126,20 @@ fn note_problem(problems: &mut BTreeMap<String, String>, subject: &str, problem:
 
 /// What a new store holds.
 fn first_records() -> Changes {
-    let about = About { version: VERSION, identity: unique_number(), time: Duration::ZERO };
-    vec![set(keys::STORE.into(), encoded(&about))]
+    let metadata = Metadata { version: VERSION, identity: unique_number(), time: Duration::ZERO };
+    vec![set(keys::STORE.into(), encoded(&metadata))]
+}
+
+fn read_metadata(backend: &mut dyn Backend) -> Result<Metadata, String> {
+    let mut metadata = Vec::new();
+    backend
+        .read(keys::STORE, &mut |key, it| metadata = Record::checked(key, it).value.unwrap_or_default())?;
+    match take::<u32>(&mut &metadata[..]) {
+        Ok(version) if version != VERSION => Err(format!(
+            "the store has format version {version}, and this release reads only version {VERSION}"
+        )),
+        _ => decoded(&metadata).map_err(|_| folder::damaged("its first record is missing or damaged")),
+    }
 }
 
 impl Store {
@@ -150,46 +164,24 @@ impl Store {
         self.opened_at.is_none()
     }
 
-    fn over(label: String, sources: Sources, backend: Box<dyn Backend>) -> Result<Self> {
-        let (backend, (staged, unwritten_table, problems, writes)) =
-            (Mutex::new(backend), Default::default());
-        let store = Self {
-            label,
-            sources,
-            backend,
-            staged,
-            unwritten_table,
-            problems,
-            writes,
-            identity: 0,
-            opened_at: None,
-        };
-        let about = store.read(keys::STORE)?.pop().and_then(|record| record.value).unwrap_or_default();
-        match (take::<u32>(&mut &about[..]), decoded::<About>(&about)) {
-            (Ok(VERSION), Ok(About { identity, time, .. })) => {
-                Ok(Self { identity, opened_at: Some(time), ..store })
-            }
-            (Ok(version), _) if version != VERSION => Err(store.error(format!(
-                "the store has format version {version}, and this release reads only version {VERSION}"
-            ))),
-            _ => Err(store.error(folder::damaged("its first record is missing or damaged"))),
-        }
+    fn over(label: String, sources: Sources, mut backend: Box<dyn Backend>) -> Result<Self> {
+        let Metadata { identity, time, .. } =
+            read_metadata(&mut *backend).map_err(|reason| Error::Store { place: label.clone(), reason })?;
+        let (backend, opened_at) = (Mutex::new(Some(backend)), Some(time));
+        let (staged, unwritten_table, problems, writes) = Default::default();
+        Ok(Self { label, sources, backend, staged, unwritten_table, problems, writes, identity, opened_at })
     }
 
-    /// Lets go of the place where the records are, which handles that outlive their host would keep taken.
+    /// Releases the backend now. A state's handle may outlive its host, and would keep the folder locked.
     pub fn close(&self) {
-        *self.backend.lock() = Box::new(Closed);
-    }
-
-    pub fn label(&self) -> &str {
-        &self.label
+        *self.backend.lock() = None;
     }
 
     pub fn error(&self, reason: impl ToString) -> Error {
         Error::Store { place: self.label.clone(), reason: reason.to_string() }
     }
 
-    /// A time that goes on from one host to the next, and stands still between them unless it is shared.
+    /// The store's clock. It stops while no host runs, except in a cluster, where it is the Unix time.
     pub fn time(&self) -> Duration {
         let clock = &self.sources.clock;
         self.opened_at.map_or_else(|| clock.unix_time(), |opened_at| opened_at.saturating_add(clock.now()))
@@ -203,7 +195,12 @@ impl Store {
     pub fn read(&self, prefix: &[u8]) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         let mut visit = |key: &[u8], stored: &[u8]| records.push(Record::checked(key, stored));
-        self.backend.lock().read(prefix, &mut visit).map_err(|reason| self.error(reason))?;
+        self.backend
+            .lock()
+            .as_mut()
+            .ok_or_else(|| self.error(CLOSED))?
+            .read(prefix, &mut visit)
+            .map_err(|reason| self.error(reason))?;
         Ok(records)
     }
 
@@ -233,7 +230,7 @@ impl Store {
         if !self.stage_table() && staged.is_empty() && !time_matters && !self.has_problem(WRITING) {
             return Ok(());
         }
-        self.write(&mut **backend, staged, Vec::new(), None)?;
+        self.write(&mut backend, staged, Vec::new(), None)?;
         self.set_problem(WRITING, None);
         Ok(())
     }
@@ -248,12 +245,12 @@ impl Store {
         if !self.stage_table() && staged.is_none() && changes.is_empty() {
             return Ok(());
         }
-        self.write(&mut **backend, staged.into_iter().collect(), changes, None)
+        self.write(&mut backend, staged.into_iter().collect(), changes, None)
     }
 
     /// Writes changes that belong to no state.
-    pub fn commit_apart(&self, changes: Changes) -> Result<()> {
-        self.write(&mut **self.backend.lock(), BTreeMap::new(), changes, None)
+    pub fn commit_global(&self, changes: Changes) -> Result<()> {
+        self.write(&mut self.backend.lock(), BTreeMap::new(), changes, None)
     }
 
     /// Deletes the records of a state, makes `changes`, and only then closes it. This needs no state's lock.
@@ -261,9 +258,9 @@ impl Store {
         let mut backend = self.backend.lock();
         if !state.is_closed() {
             let prefix = keys::of_state(&state.name);
-            self.write(&mut **backend, BTreeMap::new(), changes, Some(&prefix))?;
+            self.write(&mut backend, BTreeMap::new(), changes, Some(&prefix))?;
             self.discard(state);
-            self.solved(&state.name);
+            self.clear_problems(&state.name);
         }
         Ok(())
     }
@@ -279,29 +276,21 @@ impl Store {
         drop(self.backend.lock());
     }
 
-    /// Deletes the records of a state that is not open.
-    pub fn erase_named(&self, state: &str) -> Result<()> {
-        let prefix = keys::of_state(state);
-        self.write(&mut **self.backend.lock(), BTreeMap::new(), Vec::new(), Some(&prefix))?;
-        self.solved(state);
-        Ok(())
-    }
-
     fn write(
         &self,
-        backend: &mut dyn Backend,
+        backend: &mut Option<Box<dyn Backend>>,
         mut staged: Staged,
         mut own: Changes,
         erased: Option<&[u8]>,
     ) -> Result<()> {
         // A backend tells by this record whether a write took effect, so it differs even if the clock stands still.
         let time = self.time().saturating_add(Duration::from_nanos(self.writes.fetch_add(1, Relaxed) + 1));
-        let about = About { version: VERSION, identity: self.identity, time };
-        own.push(set(keys::STORE.into(), encoded(&about)));
+        let metadata = Metadata { version: VERSION, identity: self.identity, time };
+        own.push(set(keys::STORE.into(), encoded(&metadata)));
         staged.values_mut().map(|(_, changes)| changes).chain([&mut own]).for_each(compact);
         let mut table = self.unwritten_table.lock();
         let all: Vec<_> = staged.values().map(|(_, changes)| changes).chain([&*table, &own]).collect();
-        let written = backend.write(erased, &all);
+        let written = backend.as_mut().map_or_else(|| Err(CLOSED.into()), |it| it.write(erased, &all));
         let written = written.map_err(|reason| self.error(format!("cannot write: {reason}")));
         if let Err(error) = &written {
             self.set_problem(WRITING, Some(error.to_string()));
@@ -313,7 +302,7 @@ impl Store {
             }
         } else {
             let records = all.into_iter().map(Vec::len);
-            log::debug!("wrote a checkpoint to {}; records: {}", self.label(), records.sum::<usize>());
+            log::debug!("wrote a checkpoint to {}; records: {}", self.label, records.sum::<usize>());
             table.clear();
         }
         written
@@ -333,7 +322,7 @@ impl Store {
     }
 
     /// Forgets the problems of a state and its scripts.
-    pub fn solved(&self, state: &str) {
+    pub fn clear_problems(&self, state: &str) {
         self.problems.lock().retain(|subject, _| subject.split('/').next() != Some(state));
     }
 

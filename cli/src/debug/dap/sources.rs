@@ -13,8 +13,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::First;
+use super::wire::{optional, required};
 use crate::debug::code::{self, Code};
-use crate::debug::grammar::mistake;
+use crate::debug::grammar::invalid;
 use crate::debug::views;
 
 const MAX_INSTRUCTIONS: u32 = 1 << 16;
@@ -38,28 +39,8 @@ impl SourceName {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StackTrace {
-    #[serde(default)]
-    start_frame: usize,
-    #[serde(default)]
-    levels: usize,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Disassemble {
-    memory_reference: String,
-    #[serde(default)]
-    offset: i32,
-    #[serde(default)]
-    instruction_offset: i32,
-    instruction_count: u32,
-}
-
 pub struct Sources {
-    debugger: Arc<Debugger>,
+    pub debugger: Arc<Debugger>,
     first: First,
     code: Code,
     /// The editor's path for each of the script's files that can be read.
@@ -80,14 +61,14 @@ impl Sources {
     fn body(&self, reference: u64) -> Result<(u32, String)> {
         let number = reference.checked_sub(1).and_then(|number| u32::try_from(number).ok());
         let name = number.and_then(|number| self.debugger.description().bodies.get(number as usize));
-        number.zip(name.cloned()).ok_or_else(|| mistake("that reference is to none of the script's code"))
+        number.zip(name.cloned()).ok_or_else(|| invalid("that reference is to none of the script's code"))
     }
 
     /// The body's number and name, and the offset in it.
     fn parse_address(&self, text: &str, offset: i32) -> Result<(u32, String, u32)> {
         let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| u64::from_str_radix(hex, 16));
         let address = number.ok().and_then(|number| number.checked_add_signed(offset.into()));
-        let address = address.ok_or_else(|| mistake(format!("{text:?} is not an address")))?;
+        let address = address.ok_or_else(|| invalid(format!("{text:?} is not an address")))?;
         self.body(address >> 32).map(|(number, name)| (number, name, address as u32))
     }
 
@@ -96,14 +77,14 @@ impl Sources {
     }
 
     pub fn target(&mut self, source: &SourceName, line: u32) -> Result<Target> {
-        let index = line.checked_sub(self.first.line).ok_or_else(|| mistake("lines start at 1"))?;
+        let index = line.checked_sub(self.first.line).ok_or_else(|| invalid("lines start at 1"))?;
         if let Some(path) = &source.path {
             return Ok(Target::Line { file: Some(self.file_at(path)?), line: index.saturating_add(1) });
         }
         let (number, body) = self.body(source.source_reference.into())?;
         let instructions = self.code.instructions(&self.debugger, number)?;
         let found =
-            instructions.get(index as usize).ok_or_else(|| mistake("there is no code on that line"))?;
+            instructions.get(index as usize).ok_or_else(|| invalid("there is no code on that line"))?;
         Ok(Target::Offset { body, offset: found.offset })
     }
 
@@ -112,7 +93,7 @@ impl Sources {
         let (files, real) = (&self.debugger.description().files, path.canonicalize().ok());
         let same = files.iter().find(|file| real.is_some() && Path::new(file).canonicalize().ok() == real);
         let alike = || files.iter().find(|file| !Path::new(file).exists() && path.ends_with(file));
-        let absent = || mistake(format!("{} is not among the script's sources", path.display()));
+        let absent = || invalid(format!("{} is not among the script's sources", path.display()));
         let file = same.or_else(alike).ok_or_else(absent)?;
         self.paths.insert(file.clone(), path.into());
         Ok(file.clone())
@@ -131,7 +112,8 @@ impl Sources {
         Ok(json!({ "source": source, "line": index + self.first.line }))
     }
 
-    pub fn stack_trace(&mut self, StackTrace { start_frame, levels }: StackTrace) -> Result<Value> {
+    pub fn stack_trace(&mut self, arguments: &Value) -> Result<Value> {
+        let (start_frame, levels) = (optional(arguments, "startFrame")?, optional(arguments, "levels")?);
         let (places, mut frames) = (self.debugger.backtrace()?, Vec::new());
         if places.is_empty() && start_frame == 0 {
             // An editor shows variables only for a frame.
@@ -150,21 +132,24 @@ impl Sources {
         Ok(json!({ "stackFrames": frames, "totalFrames": places.len().max(1) }))
     }
 
-    pub fn content(&mut self, source: SourceName) -> Result<Value> {
-        let instructions =
-            self.code.instructions(&self.debugger, self.body(source.source_reference.into())?.0)?;
+    pub fn content(&mut self, arguments: &Value) -> Result<Value> {
+        let (body, _) = self.body(optional::<u32>(arguments, "sourceReference")?.into())?;
+        let instructions = self.code.instructions(&self.debugger, body)?;
         let content: String = instructions.iter().map(|it| views::bare_instruction(it) + "\n").collect();
         Ok(json!({ "content": content }))
     }
 
     /// Exactly as many instructions as are asked for: those beyond the body's ends are marked invalid.
-    pub fn disassemble(&mut self, wanted: Disassemble) -> Result<Value> {
-        if wanted.instruction_count > MAX_INSTRUCTIONS {
-            return Err(mistake(format!("ask for at most {MAX_INSTRUCTIONS} instructions at a time")));
+    pub fn disassemble(&mut self, arguments: &Value) -> Result<Value> {
+        let reference: String = required(arguments, "memoryReference")?;
+        let (count, skip): (u32, i32) =
+            (required(arguments, "instructionCount")?, optional(arguments, "instructionOffset")?);
+        if count > MAX_INSTRUCTIONS {
+            return Err(invalid(format!("ask for at most {MAX_INSTRUCTIONS} instructions at a time")));
         }
-        let (body, name, offset) = self.parse_address(&wanted.memory_reference, wanted.offset)?;
+        let (body, name, offset) = self.parse_address(&reference, optional(arguments, "offset")?)?;
         let instructions = self.code.instructions(&self.debugger, body)?;
-        let first = code::position(&instructions, offset) as i64 + i64::from(wanted.instruction_offset);
+        let first = code::position(&instructions, offset) as i64 + i64::from(skip);
         // An instruction has a line but no file, so only a script of one file can be shown beside it.
         let path = match &self.debugger.description().files[..] {
             [file] => self.paths.get(file),
@@ -182,8 +167,6 @@ impl Sources {
             }
             shown
         };
-        Ok(
-            json!({ "instructions": (first..).take(wanted.instruction_count as usize).map(show).collect::<Value>() }),
-        )
+        Ok(json!({ "instructions": (first..).take(count as usize).map(show).collect::<Value>() }))
     }
 }

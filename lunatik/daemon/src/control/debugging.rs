@@ -8,8 +8,7 @@ use std::time::Duration;
 use lunatik_base::debug::{Answer, Command, Description, Ending, Notice};
 use lunatik_base::{Error, Result, threads};
 use lunatik_state::State;
-use lunatik_tools::debug;
-use lunatik_tools::debug::{Attachment, Link, Notices};
+use lunatik_tools::debug::{self, Attachment, Link, Notices};
 use lunatik_wire::request::{Attach, DebugCommand, DebugEvent};
 use lunatik_wire::{Client, HangUp, SocketPath};
 use parking_lot::Mutex;
@@ -27,7 +26,7 @@ pub(super) fn serve(state: &State, caller: &Caller, request: &Attach) -> Result<
         debug::attach(locked.context(), locked.find(&request.script)?, notices.clone(), true)?
     };
     let sent = send_notices(attachment, &notices, caller, request);
-    while let Err(Error::Stuck(_)) = debug::obey(state, attachment, Command::Detach) {
+    while let Err(Error::Stuck(_)) = debug::execute(state, attachment, Command::Detach) {
         std::thread::sleep(HANG_UP_INTERVAL);
     }
     sent.map_err(|_| Error::Abandoned)
@@ -77,7 +76,7 @@ pub fn attach(socket: &Path, state: &str, script: &str, notices: &Arc<Notices>) 
 }
 
 impl Link for Remote {
-    fn ask(&self, command: Command) -> Result<Answer> {
+    fn request(&self, command: Command) -> Result<Answer> {
         let request = DebugCommand { state: self.state.clone(), attachment: self.attachment, command };
         Ok(match self.commands.lock().request(request)? {
             // A program's state has one name in that program, and another in the daemon.

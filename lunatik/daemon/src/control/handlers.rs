@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use lunatik_base::report::StateInfo;
-use lunatik_base::{Allow, Error, Result};
+use lunatik_base::{Allow, Error, Result, Ticket};
 use lunatik_library::plain;
 use lunatik_state::arguments::Selector;
 use lunatik_state::{Locked, State, arguments, locked, posting, save};
@@ -29,7 +29,7 @@ pub(super) fn perform(
     request: &AnyRequest,
     preferred_node: Option<&str>,
 ) -> Result<()> {
-    match registry.host().cluster() {
+    match registry.cluster() {
         Some(cluster) => cluster.perform(caller, request, preferred_node),
         None => perform_here(registry, caller, request),
     }
@@ -77,15 +77,16 @@ fn of_registry(registry: &Registry, caller: &Caller, request: &RegistryRequest) 
 }
 
 fn of_peer(registry: &Registry, caller: &Caller, request: &PeerRequest) -> Result<()> {
-    let host = registry.host();
+    let (ledger, store) = (&registry.ledger, registry.store.as_deref());
     match request {
-        PeerRequest::IssueTicket(it) => caller.reply(it, host.issue_ticket()),
-        // Nothing is settled: the sender waits with its script held, and needs only to know that it is stored.
-        PeerRequest::Offer(Offer { snapshot, options, ticket }) => host
-            .redeem_ticket(*ticket, |receipt| registry.receive(snapshot, options, receipt, true))
-            .map(drop),
-        PeerRequest::ResolveTicket(it) => caller.reply(it, host.resolve_ticket(it.ticket)?),
-        PeerRequest::ForgetTicket(it) => host.forget_ticket(it.ticket),
+        PeerRequest::IssueTicket(it) => caller
+            .reply(it, Ticket { number: ledger.issue(Instant::now()), store: store.map(|it| it.identity) }),
+        // The sender's script is suspended until this reply, so it does not wait for the script's first turn.
+        PeerRequest::Offer(Offer { snapshot, options, ticket }) => {
+            ledger.redeem(*ticket, |receipt| registry.receive(snapshot, options, receipt, true)).map(drop)
+        }
+        PeerRequest::ResolveTicket(it) => caller.reply(it, ledger.resolve(it.ticket, store)?),
+        PeerRequest::ForgetTicket(it) => ledger.forget(it.ticket, store),
         // It takes over a connection to the socket, so the session performs it.
         PeerRequest::Register(_) => Err(misdirected()),
     }
@@ -98,7 +99,7 @@ fn in_own_state(registry: &Registry, caller: &Caller, request: &StateRequest) ->
     let state = registry.get(request.state())?;
     perform_in(&state, caller, request).map_err(|error| match error {
         // It may have left while the request waited for its lock.
-        Error::Closed(_) => registry.host().ledger.moved(state.name()).unwrap_or(error),
+        Error::Closed(_) => registry.ledger.moved(state.name()).unwrap_or(error),
         other => other,
     })
 }
@@ -152,7 +153,7 @@ pub(super) fn perform_in(state: &State, caller: &Caller, request: &StateRequest)
         }
         StateRequest::Attach(it) => debugging::serve(state, caller, it),
         StateRequest::DebugCommand(it) => {
-            caller.reply(it, debug::obey(state, it.attachment, it.command.clone())?)
+            caller.reply(it, debug::execute(state, it.attachment, it.command.clone())?)
         }
     }
 }
@@ -231,7 +232,7 @@ fn save(state: &State, Save { state: name, script }: &Save) -> Result<Vec<u8>> {
 }
 
 fn migrate(state: &State, Migrate { state: name, script, address, tunnel, options }: &Migrate) -> Result<()> {
-    if script.is_none() && !Home::is_in_registry(state) {
+    if script.is_none() && Home::of(state).is_none_or(|home| home.table.is_none()) {
         return Err(Error::Argument(format!(
             "state {name:?} belongs to the program that registered it; save it instead"
         )));

@@ -3,8 +3,7 @@
 //! Only the daemon speaks on it, a byte at a time. A byte that wants an answer brings one end of a new
 //! socket pair, so every request has a connection of its own and a hang-up reaches whoever performs it.
 
-use std::io;
-use std::io::{IoSlice, IoSliceMut};
+use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 
@@ -30,7 +29,7 @@ pub(super) fn open_channel(link: &UnixStream, purpose: u8) -> io::Result<UnixStr
     Ok(ours)
 }
 
-/// The daemon's next byte, with its channel unless this process had no room for another descriptor.
+/// The daemon's next byte, with its channel unless this process has run out of descriptors.
 pub(crate) fn receive(link: &UnixStream) -> io::Result<(u8, Option<UnixStream>)> {
     #[cfg(not(target_vendor = "apple"))]
     let flags = MsgFlags::MSG_CMSG_CLOEXEC;

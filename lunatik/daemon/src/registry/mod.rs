@@ -11,62 +11,49 @@ mod recovery;
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 
 use lunatik_base::report::Status;
 use lunatik_base::{Allow, Error, Result};
+use lunatik_cache::Cache;
 use lunatik_engine::{Program, Tier};
-use lunatik_glue::Factory;
-use lunatik_state::{Engine, Locked, Output, Parts, State, Workers, load_line};
-use parking_lot::Mutex;
+use lunatik_glue::{Environment, Factory};
+use lunatik_state::{Engine, Lease, Locked, Output, Parts, State, load_line};
+use lunatik_store::{Changes, Partition, Store};
+use parking_lot::{Mutex, RwLock};
 
-use self::checkpoints::Checkpointer;
+pub use self::life::{Foundation, Owner};
 use self::neighbours::Neighbourhood;
 pub use self::neighbours::standalone_parts;
-use crate::host::Host;
-use crate::recorder;
-use crate::recorder::Recorder;
+use crate::ledger::Ledger;
+use crate::node::Node;
+use crate::recorder::{self, Recorder};
 use crate::table::{Home, Table};
 
-#[derive(Clone)]
-pub(crate) struct WeakRegistry(Arc<Host>, Weak<Mutex<Table>>);
-
-impl WeakRegistry {
-    pub fn upgrade(&self) -> Option<Registry> {
-        Some(Registry::over(self.0.clone(), self.1.upgrade()?))
-    }
-}
-
-/// Named states, and the workers that run them. Dropping it [shuts it down](Self::shut_down).
+/// Named states, and what they share beyond their engine. Its [`Owner`] starts and ends it.
 pub struct Registry {
-    host: Arc<Host>,
+    pub(crate) weak: Weak<Self>,
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) glue: Arc<Environment>,
+    cache: Option<Arc<Cache>>,
+    pub(crate) store: Option<Arc<Store>>,
+    pub(crate) ledger: Arc<Ledger>,
+    pub(crate) cluster: RwLock<Option<Arc<dyn Node>>>,
+    pub(crate) lease: OnceLock<Arc<dyn Lease>>,
     table: Arc<Mutex<Table>>,
-    /// The handles that its own threads and states use do not end it.
-    workers: Option<Workers>,
-    checkpointer: Mutex<Option<Checkpointer>>,
 }
 
 impl Registry {
-    fn over(host: Arc<Host>, table: Arc<Mutex<Table>>) -> Self {
-        Self { host, table, workers: None, checkpointer: Mutex::default() }
+    pub(crate) fn handle(&self) -> Arc<Self> {
+        self.weak.upgrade().expect("a registry is only ever in an Arc")
     }
 
-    /// This registry, by a handle that does not end it.
-    pub(crate) fn handle(&self) -> Self {
-        Self::over(self.host.clone(), self.table.clone())
+    pub(crate) fn cluster(&self) -> Option<Arc<dyn Node>> {
+        self.cluster.read().clone()
     }
 
-    /// A handle that does not keep it open.
-    pub(crate) fn downgrade(&self) -> WeakRegistry {
-        WeakRegistry(self.host.clone(), Arc::downgrade(&self.table))
-    }
-
-    pub fn engine(&self) -> &Arc<Engine> {
-        &self.host.engine
-    }
-
-    pub(crate) fn host(&self) -> &Host {
-        &self.host
+    pub(crate) fn store(&self) -> &Store {
+        self.store.as_ref().expect("only a durable registry is asked for its store")
     }
 
     /// Makes a state whose output goes to its log.
@@ -76,13 +63,13 @@ impl Registry {
 
     /// Makes a state whose output goes to `output`.
     pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> {
-        let state = self.insert(&mut self.table.lock(), name, Some(output))?;
+        let state = self.insert(&mut self.table.lock(), name, Some(output), false)?;
         record_new(state, Allow::default())
     }
 
     pub(crate) fn create_with(&self, name: &str, is_dedicated: bool, allow: Allow) -> Result<State> {
-        self.host.engine.check_budget(load_line(self.host.engine.budget.host))?;
-        let state = self.insert_with_worker(&mut self.table.lock(), name, is_dedicated)?;
+        self.engine.check_budget(load_line(self.engine.budget.host))?;
+        let state = self.insert(&mut self.table.lock(), name, None, is_dedicated)?;
         record_new(state, allow)
     }
 
@@ -94,7 +81,7 @@ impl Registry {
         fill: impl FnOnce(&Locked) -> Result<()>,
     ) -> Result<State> {
         let mut table = self.table.lock();
-        let state = self.insert_with_worker(&mut table, name, is_dedicated)?;
+        let state = self.insert(&mut table, name, None, is_dedicated)?;
         state.freeze("is being brought back".into());
         // Locked before a checkpoint can find it, and store it as it is now.
         let locked = state.enter()?;
@@ -104,37 +91,35 @@ impl Registry {
         filled.map(|()| state)
     }
 
-    fn insert_with_worker(&self, table: &mut Table, name: &str, is_dedicated: bool) -> Result<State> {
-        if !is_dedicated {
-            return self.insert(table, name, None);
-        } else if self.host.engine.clock.is_virtual() {
+    fn insert(
+        &self,
+        table: &mut Table,
+        name: &str,
+        output: Option<Box<dyn Output>>,
+        is_dedicated: bool,
+    ) -> Result<State> {
+        if is_dedicated && self.engine.clock.is_virtual() {
             return Err(Error::Argument("a virtual clock cannot be shared among workers".into()));
         }
-        let state = self.insert(table, name, None)?;
-        state.dedicate().inspect_err(|_| drop(table.states.remove(name)))?;
-        Ok(state)
-    }
-
-    fn insert(&self, table: &mut Table, name: &str, output: Option<Box<dyn Output>>) -> Result<State> {
         table.check_free(name)?;
-        let (host, weak) = (&self.host, Arc::downgrade(&self.table));
-        let neighbours = Neighbourhood { glue: host.glue.clone(), registry: Some(self.downgrade()) };
+        let table_handle = Some(Arc::downgrade(&self.table));
+        let neighbours = Neighbourhood { glue: self.glue.clone(), registry: Some(self.weak.clone()) };
         let factory =
-            Factory { env: host.glue.clone(), allocator: None, neighbours: Some(Arc::new(neighbours)) };
+            Factory { env: self.glue.clone(), allocator: None, neighbours: Some(Arc::new(neighbours)) };
+        let recorder = |store| Recorder::new(store, self.ledger.clone(), name);
         let parts = Parts {
             output,
             lock: None,
             glue_factory: Some(Box::new(factory)),
-            directory: Some(Arc::new(Home { ledger: host.ledger.clone(), table: Some(weak) })),
-            storage: host
-                .store
-                .clone()
-                .map(|store| Box::new(Recorder::new(store, host.ledger.clone(), name)) as _),
-            lease: host.lease.get().cloned(),
+            directory: Some(Arc::new(Home { ledger: self.ledger.clone(), table: table_handle })),
+            storage: self.store.clone().map(|store| Box::new(recorder(store)) as _),
+            lease: self.lease.get().cloned(),
         };
-        let state = State::new(&host.engine, name, parts);
+        let state = State::new(&self.engine, name, parts);
+        if is_dedicated {
+            state.dedicate()?;
+        }
         log::info!("made state {name:?}");
-
         table.states.insert(name.into(), state.clone());
         Ok(state)
     }
@@ -143,7 +128,7 @@ impl Registry {
     pub fn get(&self, name: &str) -> Result<State> {
         let table = self.table.lock();
         table.check_not_set_aside(name)?;
-        let missing = || self.host.ledger.moved(name).unwrap_or_else(|| Error::NoSuchState(name.into()));
+        let missing = || self.ledger.moved(name).unwrap_or_else(|| Error::NoSuchState(name.into()));
         table.states.get(name).cloned().ok_or_else(missing)
     }
 
@@ -156,14 +141,14 @@ impl Registry {
         match self.registered(name) {
             Some(registered) => {
                 self.remove_registered(&registered);
-                registered.dismiss();
+                registered.unregister();
             }
-            None => match (self.get(name), &self.host.store) {
+            None => match (self.get(name), &self.store) {
                 (Err(Error::SetAside { .. }), Some(store)) => {
-                    store.erase_named(name)?;
+                    store.erase(&Partition::new(name), Changes::new())?;
                     self.table.lock().set_aside.remove(name);
                 }
-                (state, _) => recorder::close_with(&state?, self.host.ledger.stop_forwarding(name))?,
+                (state, _) => recorder::close_with(&state?, self.ledger.stop_forwarding(name))?,
             },
         }
         Ok(())
@@ -171,37 +156,31 @@ impl Registry {
 
     pub fn fill_cache(&self, program: &Program) -> Result<()> {
         let refuse = |reason: &str| Error::Cache(reason.into());
-        if !self.host.engine.programs.has_native_tier() {
+        if !self.engine.programs.has_native_tier() {
             return Err(refuse("there is no native tier"));
         }
-        let cache = self
-            .host
-            .cache
-            .as_ref()
-            .ok_or_else(|| refuse("there is no cache; name a folder with --cache"))?;
+        let Some(cache) = &self.cache else {
+            return Err(refuse("there is no cache; name a folder with --cache"));
+        };
         cache.check().and_then(|()| program.compile_all()).map_err(Error::Cache)
     }
 
     pub fn coverage(&self) -> BTreeMap<String, BTreeMap<u32, u64>> {
-        self.host.engine.programs.coverage()
+        self.engine.programs.coverage()
     }
 
     pub fn node(&self) -> Option<String> {
-        self.host.cluster().map(|cluster| cluster.name())
+        self.cluster().map(|cluster| cluster.name())
     }
 
     pub fn status(&self) -> Status {
-        let mut problems = self.host.store.as_ref().map(|store| store.problems()).unwrap_or_default();
+        let Self { engine, store, cache, .. } = self;
+        let mut problems = store.as_ref().map(|store| store.problems()).unwrap_or_default();
         let states = self.states();
         problems.extend(states.iter().flat_map(State::problems));
         let states: Vec<_> = states.iter().map(State::info).collect();
-        let (programs, native_bodies) = self.host.engine.programs.census();
-        let (cache_hits, cache_writes) = self
-            .host
-            .cache
-            .as_ref()
-            .map_or((0, 0), |cache| (cache.hits.load(Relaxed), cache.writes.load(Relaxed)));
-        let tier = match self.host.engine.config.tier {
+        let (programs, native_bodies) = engine.programs.census();
+        let tier = match engine.config.tier {
             Tier::Auto => "auto",
             Tier::Interpreter => "interpreter",
             Tier::Native => "native",
@@ -209,22 +188,22 @@ impl Registry {
         Status {
             version: env!("CARGO_PKG_VERSION").into(),
             pid: std::process::id(),
-            uptime: self.host.engine.clock.now().as_secs_f64(),
-            workers: self.host.engine.config.workers as u64,
+            uptime: engine.clock.now().as_secs_f64(),
+            workers: engine.config.workers as u64,
             tier: tier.into(),
             states: states.len() as u64,
             scripts: states.iter().map(|state| state.scripts).sum(),
             programs: programs as u64,
             native_bodies: native_bodies as u64,
-            cache_hits,
-            cache_writes,
+            cache_hits: cache.as_ref().map_or(0, |cache| cache.hits.load(Relaxed)),
+            cache_writes: cache.as_ref().map_or(0, |cache| cache.writes.load(Relaxed)),
             events: states.iter().map(|state| state.events).sum(),
             faults: states.iter().map(|state| state.faults).sum(),
             dropped: states.iter().map(|state| state.dropped).sum(),
             node: self.node(),
-            data: self.host.store.as_ref().map(|store| store.label().into()),
-            memory: self.host.engine.memory() as u64,
-            budget: self.host.engine.budget.host as u64,
+            data: store.as_ref().map(|store| store.label.clone()),
+            memory: engine.memory() as u64,
+            budget: engine.budget.host as u64,
             problems,
         }
     }
