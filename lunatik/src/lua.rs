@@ -5,7 +5,6 @@
 use std::path::Path;
 
 use lunatik_base::{Language, Result};
-use lunatik_glue::Glue;
 use lunatik_lso::Value;
 use mlua::Lua;
 use mlua::chunk::ChunkMode;
@@ -58,8 +57,7 @@ impl Locked<'_> {
     /// # Ok::<(), lunatik::Error>(())
     /// ```
     pub fn call_lua(&self, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
-        let cx = self.inner.context();
-        lunatik_glue::call_global(&*Glue::of(cx)?, cx, name, arguments)
+        lunatik_glue::call_global(self.inner.context(), name, arguments)
     }
 
     /// Runs Lua, an expression or statements, which finds files from `folder`.

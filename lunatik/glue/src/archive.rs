@@ -1,7 +1,7 @@
 //! What it takes to run a state's glue again elsewhere: each file, and the modules and scripts that it has read.
 //!
-//! Glue that was brought back reads from here first. If it came in a snapshot it reads nothing else, unless
-//! its state may use files: its paths are its author's choice, and this machine is not its author's.
+//! Restored glue reads from this archive first. Glue that came in a snapshot may be a stranger's, so it reads
+//! nothing from this machine's disk unless its state has been allowed `io`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -151,7 +151,7 @@ fn is_new(old: Option<Arc<Program>>, new: &Program) -> bool {
     old.is_none_or(|old| old.digest() != new.digest())
 }
 
-/// The files that [`Glue::save_files`] has written.
+/// The files that [`save_files`] has written.
 pub(crate) fn read_files(
     cx: Context,
     saved: &[u8],
@@ -163,10 +163,10 @@ pub(crate) fn read_files(
     }
     let records = decoded::<Vec<FileRecord>>(saved)?;
     check_file_count(records.len())?;
-    records.into_iter().map(|record| revive(record, cx, images, occasion)).collect()
+    records.into_iter().map(|record| file_of_record(record, cx, images, occasion)).collect()
 }
 
-fn revive(record: FileRecord, cx: Context, images: &Images, occasion: Occasion) -> Result<GlueFile> {
+fn file_of_record(record: FileRecord, cx: Context, images: &Images, occasion: Occasion) -> Result<GlueFile> {
     /// An image that is missing is looked for on disk, if the file asks for it.
     fn programs<K: Ord + for<'a> From<&'a str>>(
         list: &[(&str, Digest)],

@@ -14,8 +14,8 @@ use crate::glue::Glue;
 use crate::registered::Reporter;
 use crate::{archive, data};
 
-const MOST_OPERATIONS: usize = 1024;
-/// Timers, and then messages, get so long in one turn. The rest wait for the scripts' turn to pass.
+const MAX_OPERATIONS: usize = 1024;
+/// The time for timers in one turn, and again for messages. The rest wait until the scripts have had a turn.
 const MILLISECONDS_PER_TURN: u64 = 5;
 /// Under a virtual clock, whose runs must repeat, they are counted instead.
 const CALLBACKS_PER_TURN: usize = 512;
@@ -41,26 +41,26 @@ fn send(
         None => glue.env.exchange.send(&to.to_string_lossy(), message),
     }
     .err();
-    // A state that has no worker hears of a message to itself only so.
-    glue.set_alarm(cx);
+    // Without this, a state that has no worker would not notice a message that it sends to itself.
+    glue.schedule_callbacks(cx);
     Ok(refusal)
 }
 
-fn receive(cx: Context, glue: &Glue, function: Option<Function>) -> Result<bool> {
+fn receive(cx: Context, glue: &Glue, function: Option<Function>) -> Result<()> {
     let receiver = function.map(|function| glue.callback(function));
     let callbacks = &mut glue.registered.borrow_mut().callbacks;
     callbacks.mailbox = receiver.as_ref().map(|_| callbacks.open_mailbox(&glue.env.exchange, cx));
     callbacks.receiver = receiver;
-    Ok(true)
+    Ok(())
 }
 
 /// Begins work on another thread, whose reports go to `function`.
 pub(crate) fn begin_operation(glue: &Glue, cx: Context, function: Function) -> Result<Reporter> {
     let (serial, callback) = (next_serial(), glue.callback(function));
     let operations = &mut glue.registered.borrow_mut().callbacks.operations;
-    if operations.len() == MOST_OPERATIONS {
+    if operations.len() == MAX_OPERATIONS {
         return Err(Error::Argument(format!(
-            "a state has at most {MOST_OPERATIONS} moves and requests under way"
+            "a state has at most {MAX_OPERATIONS} moves and requests under way"
         )));
     }
     operations.insert(serial, callback);
@@ -75,62 +75,55 @@ fn deliver(glue: &Glue, cx: Context) -> Option<()> {
         let callbacks = &glue.registered.borrow().callbacks;
         (callbacks.receiver.clone()?, callbacks.mailbox.as_ref()?.take()?)
     };
-    let delivered = glue.invoke(cx, &receiver, |function| {
-        Ok(function.call::<()>((&*message.sender, data::copy_all_in(glue, &message.values)?))?)
-    });
+    let delivered =
+        glue.invoke(cx, &receiver, || Ok((&*message.sender, data::copy_all_in(glue, &message.values)?)));
     delivered.unwrap_or_else(|error| glue.report(cx, receiver.owner, "message", &error));
     Some(())
 }
 
 impl Callbacks for Glue {
     fn run_callbacks(&self, cx: Context, now: Duration) {
-        let for_a_while = |next: &mut dyn FnMut() -> bool| {
+        let (newest, may_run) = (next_serial(), !cx.core().holds_callbacks());
+        let run_for_one_turn = |next: &mut dyn FnMut() -> bool| {
             let (started, mut count) = (coarse_milliseconds(), 0);
             let may_go_on = |count| match cx.state.has_virtual_clock() {
                 true => count < CALLBACKS_PER_TURN,
                 false => coarse_milliseconds() - started < MILLISECONDS_PER_TURN,
             };
-            while may_go_on(count) && !cx.state.is_closed() && next() {
+            while may_run && may_go_on(count) && !cx.state.is_closed() && next() {
                 count += 1;
             }
         };
-        let (newest, may_run) = (next_serial(), !cx.core().holds_callbacks());
-        for_a_while(&mut || {
-            let Some(timer) =
-                may_run.then(|| self.registered.borrow_mut().timers.take_due(now, newest)).flatten()
-            else {
-                return false;
-            };
-            let ran = self.invoke(cx, &timer, |function| Ok(function.call::<()>(())?));
+        run_for_one_turn(&mut || {
+            let due = self.registered.borrow_mut().timers.take_due(now, newest);
+            let Some(timer) = due else { return false };
+            let ran = self.invoke(cx, &timer, || Ok(()));
             ran.unwrap_or_else(|error| self.report(cx, timer.owner, "timer", &error));
             true
         });
         let mut waiting =
             0..self.registered.borrow().callbacks.mailbox.as_ref().map_or(0, |mailbox| mailbox.len());
-        for_a_while(&mut || may_run && waiting.next().and_then(|_| deliver(self, cx)).is_some());
+        run_for_one_turn(&mut || waiting.next().and_then(|_| deliver(self, cx)).is_some());
 
-        self.set_alarm(cx);
+        self.schedule_callbacks(cx);
         if cx.core().schedule.callbacks_at.is_some_and(|time| time <= now) {
             cx.state.engine().clock.note_work(Fuel::SLICE.0);
         }
     }
 
     fn book_callbacks(&self, cx: Context) {
-        self.set_alarm(cx);
+        self.schedule_callbacks(cx);
     }
 
     fn hold_messages(&self, cx: Context) {
-        keep_messages(self, cx, archive::has_failures(self));
-    }
-}
-
-/// Has messages wait for a receiver that may yet be mended, or be refused if there is none.
-pub(crate) fn keep_messages(glue: &Glue, cx: Context, keeps: bool) {
-    let callbacks = &mut glue.registered.borrow_mut().callbacks;
-    if keeps {
-        drop(callbacks.open_mailbox(&glue.env.exchange, cx))
-    } else {
-        callbacks.close_unread_mailbox()
+        let (may_be_repaired, callbacks) =
+            (archive::has_failures(self), &mut self.registered.borrow_mut().callbacks);
+        // Messages wait for a receiver whose file may yet be repaired. With no receiver they are refused.
+        if may_be_repaired {
+            callbacks.open_mailbox(&self.env.exchange, cx);
+        } else if callbacks.receiver.is_none() {
+            callbacks.mailbox = None;
+        }
     }
 }
 
@@ -143,10 +136,8 @@ impl Reporter {
             let Some(callback) = glue.registered.borrow().callbacks.operations.get(&serial).cloned() else {
                 return;
             };
-            let heard = glue.invoke(cx, &callback, |function| {
-                Ok(function.call::<()>(data::copy_all_in(&glue, &values)?)?)
-            });
-            heard.unwrap_or_else(|error| glue.report(cx, callback.owner, "callback", &error));
+            let ran = glue.invoke(cx, &callback, || Ok(data::copy_all_in(&glue, &values)?));
+            ran.unwrap_or_else(|error| glue.report(cx, callback.owner, "callback", &error));
         });
     }
 }

@@ -70,7 +70,7 @@ enum Called {
 
 /// `script:call(function, ...)`.
 unsafe extern "C-unwind" fn call(lua: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls this with room on the stack and the upvalues of `bind_call`, of which the first
+    // SAFETY: Lua calls this with free stack slots and the upvalues of `bind_call`, of which the first
     // outlives it. `lend` keeps `entered` alive while it is set, on the thread that is running this Lua.
     // Errors jump over a frame with nothing to drop.
     unsafe {
@@ -223,13 +223,13 @@ unsafe fn push(glue: &Glue, lua: *mut lua_State, value: Option<&Value>) -> mlua:
 
 #[inline(never)]
 unsafe fn push_any(glue: &Glue, value: impl IntoLua) -> mlua::Result<()> {
-    // SAFETY: the caller has made room.
+    // SAFETY: the caller has reserved stack space.
     glue.lua.exec_raw_lua(|raw| unsafe { raw.push(value) })
 }
 
 #[cold]
 unsafe fn push_message(glue: &Glue, message: &dyn std::fmt::Display) -> Called {
-    // SAFETY: the caller has made room.
+    // SAFETY: the caller has reserved stack space.
     unsafe { push_any(glue, message.to_string()) }.map_or(Called::Exhausted, |()| Called::Failed)
 }
 
@@ -271,7 +271,7 @@ unsafe fn read_number(lua: *mut lua_State, index: c_int, wanted: Type) -> Option
 /// Pushes an integer, a float, or `nil` for nothing, and returns whether it was one of those.
 #[inline(always)]
 unsafe fn push_number(lua: *mut lua_State, value: Option<&Value>) -> bool {
-    // SAFETY: the caller has made room, and none of these allocates.
+    // SAFETY: the caller has reserved stack space, and none of these allocates.
     unsafe {
         match value {
             None => ffi::lua_pushnil(lua),
@@ -318,7 +318,7 @@ fn answer(
             unsafe { ffi::lua_settop(self.0, self.1) }
         }
     }
-    // SAFETY: mlua holds its lock and names the coroutine, room is made first, and the call is protected.
+    // SAFETY: mlua holds its lock and names the coroutine, stack space is reserved first, and the call is protected.
     glue.lua.exec_raw_lua(|raw| unsafe {
         let (lua, count) = (raw.state(), arguments.len() as c_int);
         if ffi::lua_checkstack(lua, count + SPARE_SLOTS) == 0 {

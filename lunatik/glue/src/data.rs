@@ -4,11 +4,11 @@ use lunatik_base::{Error, Result};
 use lunatik_lso::Type;
 use mlua::{LuaString, MultiValue, Value as LuaValue};
 
-use crate::exchange::{DEEPEST, Data, SharedTable};
+use crate::exchange::{Data, MAX_DEPTH, SharedTable};
 use crate::exports::Exports;
 use crate::glue::Glue;
 
-const LARGEST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("shared_get", |_, glue, key: LuaString| {
@@ -19,7 +19,7 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
         if !is_repeating_writes(glue) {
             shared_table(glue).set(&key.as_bytes(), copy.remove(0), bytes).map_err(Error::Argument)?;
         }
-        Ok(true)
+        Ok(())
     })?;
     exports.add("shared_add", |_, glue, (key, amount): (LuaString, i64)| {
         let (table, key) = (shared_table(glue), key.as_bytes());
@@ -37,7 +37,7 @@ fn shared_table(glue: &Glue) -> &SharedTable {
     &glue.env.exchange.table
 }
 
-/// Whether a file is running again beside the table that had its writes the first time.
+/// Whether a restore is running a file again whose writes this host's table already has.
 fn is_repeating_writes(glue: &Glue) -> bool {
     glue.is_restoring() && glue.has_written_shared.get()
 }
@@ -52,8 +52,8 @@ pub(crate) fn copy_out(glue: &Glue, values: &[LuaValue]) -> Result<(Vec<Data>, u
 fn copy_one(glue: &Glue, value: &LuaValue, depth: usize, bytes: &mut usize) -> Result<Data, String> {
     let mut count = |more: usize| {
         *bytes += more;
-        if *bytes > LARGEST_BYTES {
-            Err(format!("a value that leaves its state is at most {} MiB", LARGEST_BYTES >> 20))
+        if *bytes > MAX_BYTES {
+            Err(format!("a value that leaves its state is at most {} MiB", MAX_BYTES >> 20))
         } else {
             Ok(())
         }
@@ -65,9 +65,9 @@ fn copy_one(glue: &Glue, value: &LuaValue, depth: usize, bytes: &mut usize) -> R
         (LuaValue::Integer(integer), _) => Data::Integer(*integer),
         (LuaValue::Number(float), _) => Data::Float(*float),
         (LuaValue::String(text), _) => Data::Bytes(text.as_bytes()[..].into()),
-        (_, Some(Type::List)) if depth == DEEPEST => {
+        (_, Some(Type::List)) if depth == MAX_DEPTH => {
             return Err(format!(
-                "a table that leaves its state nests at most {DEEPEST} deep, and never holds itself"
+                "a table that leaves its state nests at most {MAX_DEPTH} deep, and never holds itself"
             ));
         }
         (LuaValue::Table(table), Some(Type::List)) => {

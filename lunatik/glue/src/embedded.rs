@@ -1,11 +1,16 @@
-//! The ways into Lua that an embedding program has: its closures and its calls.
+//! The ways into Lua from outside a state: a program's closures and calls, and the code that a user types.
+
+use std::path::Path;
 
 use lunatik_base::{Error, Language, Result};
 use lunatik_lso::Value;
-use lunatik_state::Context;
-use mlua::{Lua, Value as LuaValue};
+use lunatik_state::{Context, Output as _};
+use mlua::{Lua, LuaString, MultiValue, Value as LuaValue};
 
-use crate::glue::Glue;
+use crate::glue::{Echo, Glue};
+
+/// The most that an evaluation's `print` sends back to its caller.
+const EVAL_PRINT_BYTES: usize = 1 << 20;
 
 /// Runs a closure on the state's Lua, inside the fence.
 pub fn with_lua<R>(cx: Context, work: impl FnOnce(&Lua) -> mlua::Result<R>) -> Result<R> {
@@ -18,7 +23,8 @@ pub fn set_language(cx: Context, language: Language) -> Result<()> {
     with_lua(cx, |lua| Ok(lua.set_app_data(language))).map(drop)
 }
 
-pub fn call_global(glue: &Glue, cx: Context, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
+pub fn call_global(cx: Context, name: &str, arguments: &[Value]) -> Result<Option<Value>> {
+    let glue = Glue::of(cx)?;
     glue.fenced(cx, || {
         let LuaValue::Function(function) = glue.lua.globals().get(name)? else {
             return Err(Error::Argument(format!("Lua has no global function named {name:?}")));
@@ -31,4 +37,26 @@ pub fn call_global(glue: &Glue, cx: Context, name: &str, arguments: &[Value]) ->
         };
         read.map(Some).map_err(|error| Error::Lua(format!("the result of {name}: {error}")))
     })
+}
+
+pub fn eval(cx: Context, code: &[u8], folder: &Path, lines: &mut Vec<String>) -> Result<()> {
+    let glue = Glue::of(cx)?;
+    glue.eval_folder.replace(folder.into());
+    glue.echo.replace(Some(Echo::default()));
+    let shown = glue.with_reserve(cx, || {
+        let as_expression = glue.compile("=eval".into(), &[b"return ", code].concat());
+        let results: MultiValue = as_expression.or_else(|_| glue.compile("=eval".into(), code))?.call(())?;
+        Ok(glue.call_private::<Option<LuaString>>("show", results)?.map(|line| line.to_string_lossy()))
+    });
+    lines.extend(glue.echo.take().unwrap_or_default().lines);
+    lines.extend(shown.map_err(|error| glue.with_report(error))?);
+    Ok(())
+}
+
+pub(crate) fn print(glue: &Glue, cx: Context, line: String) {
+    cx.core().output.line(None, &line);
+    if let Some(echo) = glue.echo.borrow_mut().as_mut().filter(|echo| echo.bytes <= EVAL_PRINT_BYTES) {
+        echo.bytes += size_of::<String>() + line.len();
+        echo.lines.push(if echo.bytes <= EVAL_PRINT_BYTES { line } else { "(further output is cut)".into() });
+    }
 }

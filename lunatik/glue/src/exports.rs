@@ -1,11 +1,11 @@
 //! How a Rust function is put in the private table.
 //!
-//! Each returns its result, or `nil` and a message, which the Lua side raises as an ordinary string error
+//! Each returns its result if it has one, or `nil` and a message, which the Lua side raises as an ordinary string error
 //! at the caller's line. None keeps the state's core borrowed while it touches Lua.
 
 use lunatik_base::{Error, Result};
 use lunatik_state::{Context, State};
-use mlua::{FromLuaMulti, IntoLua, Lua, Table, Value as LuaValue};
+use mlua::{FromLuaMulti, IntoLuaMulti, Lua, Table};
 
 use crate::glue::Glue;
 use crate::vm::fence;
@@ -24,10 +24,10 @@ impl Exports<'_> {
     ) -> mlua::Result<()>
     where
         A: FromLuaMulti,
-        R: IntoLua,
+        Result<R, String>: IntoLuaMulti,
     {
         let state = self.state.downgrade();
-        let function = move |lua: &Lua, arguments: A| {
+        let function = move |_: &Lua, arguments: A| {
             let result = state.reenter(|cx| {
                 let glue = Glue::of(cx)?;
                 body(cx, &glue, arguments).inspect_err(|error| {
@@ -37,10 +37,7 @@ impl Exports<'_> {
                 })
             });
             fence::hook_if_overdue();
-            Ok(match result {
-                Ok(value) => (value.into_lua(lua)?, None),
-                Err(error) => (LuaValue::Nil, Some(error.to_string())),
-            })
+            Ok(result.map_err(|error| error.to_string()))
         };
         self.table.set(name, self.lua.create_function(function)?)
     }

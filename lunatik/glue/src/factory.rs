@@ -12,6 +12,20 @@ use crate::glue::{Crossing, Glue};
 use crate::vm::{Fence, Heap, Types, fence};
 use crate::{api, crossing};
 
+/// Each file fills in the tables `native`, `values`, `lsl` and `lunatik`, and may use what the earlier ones put there.
+const API_SOURCES: [&str; 10] = [
+    include_str!("api/values.lua"),
+    include_str!("api/scripts.lua"),
+    include_str!("api/lsl.lua"),
+    include_str!("api/lunatik.lua"),
+    include_str!("api/snapshots.lua"),
+    include_str!("api/hooks.lua"),
+    include_str!("api/network.lua"),
+    include_str!("api/modules.lua"),
+    include_str!("api/sandbox.lua"),
+    include_str!("api/checkpoint.lua"),
+];
+
 impl GlueFactory for Factory {
     fn make(&self, cx: Context) -> Result<Box<dyn lunatik_state::Glue>> {
         Ok(Box::new(start(self, cx.state)?))
@@ -32,20 +46,10 @@ fn start(Factory { env, allocator, neighbours }: &Factory, state: &State) -> Res
     let (heap, lua) = Heap::open(libraries, allocator.clone())?;
     let native = api::table(&lua, state, env)?;
     native.set("call_method", crossing::call_method(&crossing, &lua)?)?;
-    let run = |source| lua.load(source).set_name("=lunatik").into_function();
-    let values: Table = run(include_str!("api/values.lua"))?.call(&native)?;
-    let handle: Function = run(include_str!("api/scripts.lua"))?.call((&native, &values))?;
-    let lsl: Table = run(include_str!("api/lsl.lua"))?.call((&native, &values))?;
-    let lunatik: Table = run(include_str!("api/lunatik.lua"))?.call((&native, &values))?;
-    run(include_str!("api/travel.lua"))?.call::<()>((&native, &values, &lsl, &lunatik))?;
-    run(include_str!("api/hooks.lua"))?.call::<()>((&native, &values, &lunatik))?;
-    run(include_str!("api/library.lua"))?.call::<()>((&native, &values, &lsl))?;
-    run(include_str!("api/patterns.lua"))?.call::<()>((&native, &values, &lunatik))?;
-    run(include_str!("api/network.lua"))?.call::<()>((&native, &values, &lunatik))?;
-    let built_in = lua.create_table_from([("lsl", &lsl), ("lunatik", &lunatik)])?;
-    run(include_str!("api/modules.lua"))?.call::<()>((&native, &built_in))?;
-    run(include_str!("api/sandbox.lua"))?.call::<()>((&native, &built_in))?;
-    let checkpoint = run(include_str!("api/checkpoint.lua"))?.call((&native, &lunatik))?;
+    let (values, lsl, lunatik) = (lua.create_table()?, lua.create_table()?, lua.create_table()?);
+    for source in API_SOURCES {
+        lua.load(source).set_name("=lunatik").call::<()>((&native, &values, &lsl, &lunatik))?;
+    }
     // Lua's own seed is the same for two states that are made in one second.
     let seed = state.engine().config.seed_for(state.name(), "") as i64;
     lua.globals().get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(seed)?;
@@ -55,13 +59,10 @@ fn start(Factory { env, allocator, neighbours }: &Factory, state: &State) -> Res
         env: env.clone(),
         neighbours: neighbours.clone(),
         fence: Fence::new(env.lua_time),
-        is_lent: allocator.is_some(),
+        has_host_allocator: allocator.is_some(),
         pending: RefCell::default(),
         main: lua.current_thread(),
         types: Types::new(&values)?,
-        handle,
-        show: values.get("show")?,
-        checkpoint,
         registered: RefCell::default(),
         compile_error: RefCell::default(),
         module_roots: RefCell::default(),

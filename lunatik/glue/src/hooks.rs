@@ -1,4 +1,4 @@
-//! The functions that glue leaves for moments in the life of its state and scripts.
+//! Runs glue's hooks, which hear of saves and restores and of what happens to scripts.
 
 use lunatik_base::{Error, Result};
 use lunatik_state::{CallWatcher, Context, Happening, Hooks, Names, ScriptId};
@@ -7,113 +7,103 @@ use smallvec::SmallVec;
 
 use crate::exports::Exports;
 use crate::glue::Glue;
-use crate::registered::{Callback, HookKind, NAMES, Owner};
-
-/// The handle of a script that hooks are to hear of, which outlasts the script.
-pub(crate) struct Subject(LuaValue);
+use crate::registered::{Callback, HOOK_NAMES, HookKind, Owner};
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("on", |cx, glue, (name, function): (String, Function)| {
-        let Some(moment) = NAMES.iter().position(|known| *known == name) else {
-            let known = NAMES.join(", ");
+        let Some(kind) = HOOK_NAMES.iter().position(|known| *known == name) else {
+            let known = HOOK_NAMES.join(", ");
             return Err(Error::Argument(format!(
                 "there is no hook {name:?}; there are {known}, and a signal's name has a dot"
             )));
         };
         let callback = glue.callback(function);
-        glue.registered.borrow_mut().hooks.0[moment].push(callback);
+        glue.registered.borrow_mut().callbacks.hooks[kind].push(callback);
         glue.publish(cx);
-        Ok(true)
+        Ok(())
     })
 }
 
-pub(crate) fn has_hooks(glue: &Glue, moment: HookKind) -> bool {
-    glue.registered.borrow().hooks.has(moment)
+pub(crate) fn has_hooks(glue: &Glue, kind: HookKind) -> bool {
+    glue.registered.borrow().callbacks.has_hook(kind)
 }
 
-/// Whether any hook hears of a script that is loaded, or of the one that it replaces.
-pub(crate) fn hears_of_loads(glue: &Glue) -> bool {
-    has_hooks(glue, HookKind::Load) || has_hooks(glue, HookKind::Unload)
+pub(crate) fn hooks_at(glue: &Glue, kind: HookKind) -> SmallVec<[Callback; 2]> {
+    glue.registered.borrow().callbacks.hooks[kind as usize].iter().cloned().collect()
 }
 
-pub(crate) fn hooks_at(glue: &Glue, moment: HookKind) -> SmallVec<[Callback; 2]> {
-    glue.registered.borrow().hooks.0[moment as usize].iter().cloned().collect()
-}
-
-/// Runs a moment's hooks in the order in which they were set, until one fails.
-pub(crate) fn run_hooks(glue: &Glue, cx: Context, moment: HookKind, script: Option<ScriptId>) -> Result<()> {
-    hooks_at(glue, moment).iter().try_for_each(|hook| run_hook(glue, cx, hook, moment, script))
+/// Runs the hooks of one kind in the order in which they were set, until one fails.
+pub(crate) fn run_hooks(glue: &Glue, cx: Context, kind: HookKind, script: Option<ScriptId>) -> Result<()> {
+    hooks_at(glue, kind).iter().try_for_each(|hook| run_hook(glue, cx, hook, kind, script))
 }
 
 pub(crate) fn run_hook(
     glue: &Glue,
     cx: Context,
     hook: &Callback,
-    moment: HookKind,
+    kind: HookKind,
     script: Option<ScriptId>,
 ) -> Result<()> {
-    let ran = glue.invoke(cx, hook, |function| {
-        Ok(function.call(script.map(|id| glue.script_handle(cx, id)).transpose()?)?)
-    });
-    ran.map_err(|error| Error::Lua(format!("the {} hook failed: {error}", NAMES[moment as usize])))
+    let ran = glue.invoke(cx, hook, || script.map(|id| glue.script_handle(cx, id)).transpose());
+    ran.map_err(|error| Error::Lua(format!("the {} hook failed: {error}", HOOK_NAMES[kind as usize])))
 }
 
-/// Nothing if the moment has no hooks, or the script is gone or only a stand-in.
-fn subject(glue: &Glue, cx: Context, moment: HookKind, id: ScriptId) -> Option<Subject> {
-    let owner = glue.registered.borrow().hooks.0[moment as usize].first()?.owner;
+/// The handle to pass to hooks, which outlasts its script.
+/// Nothing if there is no such hook, or the script is gone or only a stand-in.
+fn handle_for(glue: &Glue, cx: Context, kind: HookKind, id: ScriptId) -> Option<LuaValue> {
+    let owner = glue.registered.borrow().callbacks.hooks[kind as usize].first()?.owner;
     if cx.core().scripts.peek(id).ok()?.is_stand_in || cx.state.is_closed() {
         return None;
     }
     let handle = glue.fenced(cx, || glue.script_handle(cx, id));
-    handle.inspect_err(|error| report_hook(glue, cx, owner, moment, error)).ok().map(Subject)
+    handle.inspect_err(|error| report_hook(glue, cx, owner, kind, error)).ok()
 }
 
-fn report_hook(glue: &Glue, cx: Context, owner: Owner, moment: HookKind, error: &Error) {
-    glue.report(cx, owner, &format!("{} hook", NAMES[moment as usize]), error);
+fn report_hook(glue: &Glue, cx: Context, owner: Owner, kind: HookKind, error: &Error) {
+    glue.report(cx, owner, &format!("{} hook", HOOK_NAMES[kind as usize]), error);
 }
 
-/// Runs all of a moment's hooks, and reports those that fail. Returns whether none returned `false`.
-fn tell_of<A: IntoLuaMulti>(
+/// Runs all the hooks of one kind, and reports those that fail. Returns whether none returned `false`.
+fn notify_handle<A: IntoLuaMulti>(
     glue: &Glue,
     cx: Context,
-    moment: HookKind,
-    Subject(script): &Subject,
+    kind: HookKind,
+    script: &LuaValue,
     arguments: impl Fn() -> Result<A>,
 ) -> bool {
     let mut all_agree = true;
-    for hook in hooks_at(glue, moment) {
-        match glue.invoke(cx, &hook, |function| Ok(function.call((script, arguments()?))?)) {
+    for hook in hooks_at(glue, kind) {
+        match glue.invoke::<_, LuaValue>(cx, &hook, || Ok((script, arguments()?))) {
             Ok(answer) => all_agree &= !matches!(answer, LuaValue::Boolean(false)),
-            Err(error) => report_hook(glue, cx, hook.owner, moment, &error),
+            Err(error) => report_hook(glue, cx, hook.owner, kind, &error),
         }
     }
     all_agree
 }
 
-/// Tells a moment's hooks of a script. Returns whether none returned `false`.
-fn tell<A: IntoLuaMulti>(
+/// Tells the hooks of one kind of a script. Returns whether none returned `false`.
+fn notify<A: IntoLuaMulti>(
     glue: &Glue,
     cx: Context,
-    moment: HookKind,
+    kind: HookKind,
     id: ScriptId,
     arguments: impl Fn() -> Result<A>,
 ) -> bool {
-    subject(glue, cx, moment, id).is_none_or(|subject| tell_of(glue, cx, moment, &subject, arguments))
+    handle_for(glue, cx, kind, id).is_none_or(|subject| notify_handle(glue, cx, kind, &subject, arguments))
 }
 
-/// Tells the hooks of the loads that were saved before they had heard, and of the scripts that are gone.
-pub(crate) fn tell_untold(glue: &Glue, cx: Context, names: &Names) -> Result<()> {
-    let (loading, gone): (Table, Table) =
-        glue.fenced(cx, || glue.private::<Function>("take_untold")?.call(()))?;
+/// After a restore: runs the `load` and `unload` hooks that had yet to run when the state was saved.
+pub(crate) fn run_missed_hooks(glue: &Glue, cx: Context, names: &Names) -> Result<()> {
+    let (loading, gone): (Table, Table) = glue.fenced(cx, || glue.call_private("take_missed_hooks", ()))?;
     for pair in loading.sequence_values::<Table>() {
-        let (script, replaced) =
-            pair.and_then(|pair| Ok((pair.raw_get(1)?, pair.raw_get::<LuaValue>(2)?)))?;
-        tell_of(glue, cx, HookKind::Load, &Subject(script), || Ok(replaced.clone()));
+        let pair = pair?;
+        let (script, replaced) = (pair.raw_get(1)?, pair.raw_get::<LuaValue>(2)?);
+        notify_handle(glue, cx, HookKind::Load, &script, || Ok(replaced.clone()));
     }
     for handle in gone.sequence_values::<Table>() {
         let handle = handle?;
         let is_lost = names.lost.contains(&handle.raw_get::<String>("name")?);
-        tell_of(glue, cx, HookKind::Unload, &Subject(LuaValue::Table(handle.clone())), || {
+        notify_handle(glue, cx, HookKind::Unload, &LuaValue::Table(handle.clone()), || {
             Ok(is_lost.then_some(true))
         });
         glue.fenced(cx, || handle.raw_set("store", LuaValue::Nil))?;
@@ -122,14 +112,14 @@ pub(crate) fn tell_untold(glue: &Glue, cx: Context, names: &Names) -> Result<()>
 }
 
 /// Tells the hooks of a script that is gone, and then lets go of its handle and its store.
-fn tell_unloaded(glue: &Glue, cx: Context, id: ScriptId, subject: Option<Subject>) {
+fn notify_unloaded(glue: &Glue, cx: Context, id: ScriptId, subject: Option<LuaValue>) {
     // A hook may load another script into the same slot, so the handle is taken out first.
     let take_handle = || -> mlua::Result<Option<Table>> {
         let Some(LuaValue::Table(handle)) = glue.types.known_handle(id)? else { return Ok(None) };
         glue.types.handles.raw_set(id.to_bits() as u32, LuaValue::Nil).map(|()| Some(handle))
     };
     let Ok(Some(handle)) = glue.fenced(cx, take_handle) else { return };
-    subject.inspect(|subject| _ = tell_of(glue, cx, HookKind::Unload, subject, || Ok(())));
+    subject.inspect(|subject| _ = notify_handle(glue, cx, HookKind::Unload, subject, || Ok(())));
     // It fails only if Lua is full, and the store then goes with the handle.
     let _ = glue.fenced(cx, || handle.raw_set("store", LuaValue::Nil));
 }
@@ -138,41 +128,36 @@ impl Hooks for Glue {
     fn notify(&self, cx: Context, id: ScriptId, happening: Happening) -> bool {
         match happening {
             Happening::Loaded(replaced) => {
-                let replaced = replaced.and_then(|old| subject(self, cx, HookKind::Load, old)).map(|it| it.0);
-                tell(self, cx, HookKind::Load, id, || Ok(replaced.clone()))
+                let replaced = replaced.and_then(|old| handle_for(self, cx, HookKind::Load, old));
+                notify(self, cx, HookKind::Load, id, || Ok(replaced.clone()))
             }
-            Happening::Reset => tell(self, cx, HookKind::Reset, id, || Ok(())),
-            Happening::ChangedState => tell(self, cx, HookKind::State, id, || Ok(())),
-            Happening::Faulted(fault) => tell(self, cx, HookKind::Fault, id, || Ok(fault)),
-            Happening::Arrived(bits) => tell(self, cx, HookKind::Arrive, id, || Ok(bits)),
-            Happening::Handler(name, arguments) => tell(self, cx, HookKind::Event, id, || {
+            Happening::Reset => notify(self, cx, HookKind::Reset, id, || Ok(())),
+            Happening::ChangedState => notify(self, cx, HookKind::State, id, || Ok(())),
+            Happening::Faulted(fault) => notify(self, cx, HookKind::Fault, id, || Ok(fault)),
+            Happening::Arrived(bits) => notify(self, cx, HookKind::Arrive, id, || Ok(bits)),
+            Happening::Handler(name, arguments) => notify(self, cx, HookKind::Event, id, || {
                 Ok((name, self.types.all_to_lua(&self.lua, arguments)?))
             }),
         }
     }
 
     fn watch_call<'a>(&'a self, cx: Context<'a>, id: ScriptId) -> Option<CallWatcher<'a>> {
-        let script = subject(self, cx, HookKind::Call, id)?;
+        let script = handle_for(self, cx, HookKind::Call, id)?;
         Some(Box::new(move |name, result, arguments| {
-            tell_of(self, cx, HookKind::Call, &script, || {
-                let result = result.map(|result| self.types.to_lua(&self.lua, result)).transpose()?;
-                Ok((name, result, self.types.all_to_lua(&self.lua, arguments)?))
+            notify_handle(self, cx, HookKind::Call, &script, || {
+                Ok((name, self.to_lua(result)?, self.types.all_to_lua(&self.lua, arguments)?))
             });
         }))
     }
 
     fn note_unloading(&self, cx: Context, id: ScriptId) -> bool {
         let has_hooks = hooks_at(self, HookKind::Unload).iter().any(|hook| hook.owner != Owner::WORLD);
-        let note = || {
-            Ok::<_, Error>(
-                self.private::<Function>("note_unloading")?.call::<()>(self.script_handle(cx, id)?)?,
-            )
-        };
+        let note = || self.call_private::<()>("note_unloading", self.script_handle(cx, id)?);
         has_hooks && self.fenced(cx, note).is_ok()
     }
 
     fn around_unload(&self, cx: Context, id: ScriptId, unload: &dyn Fn() -> bool) -> bool {
-        let script = subject(self, cx, HookKind::Unload, id);
-        unload().then(|| tell_unloaded(self, cx, id, script)).is_some()
+        let script = handle_for(self, cx, HookKind::Unload, id);
+        unload().then(|| notify_unloaded(self, cx, id, script)).is_some()
     }
 }

@@ -12,7 +12,6 @@ mod crossing;
 mod data;
 mod embedded;
 mod environment;
-mod eval;
 pub mod exchange;
 mod exports;
 mod factory;
@@ -30,9 +29,8 @@ pub mod world;
 mod network;
 
 pub use crate::archive::version;
-pub use crate::embedded::{call_global, set_language, with_lua};
+pub use crate::embedded::{call_global, eval, set_language, with_lua};
 pub use crate::environment::{Environment, Factory, Neighbours};
-pub use crate::eval::eval;
 pub use crate::glue::Glue;
 pub use crate::saved::checkpoint;
 pub use crate::vm::{LuaAllocator, until_given_up};

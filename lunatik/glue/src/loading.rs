@@ -3,13 +3,13 @@
 use lunatik_base::{Allow, Result, next_serial};
 use lunatik_files::Source;
 use lunatik_state::load::Loaded;
-use lunatik_state::{Batch, Context, Loader, ScriptId, lifecycle, load};
+use lunatik_state::{Batch, Callbacks, Context, Loader, ScriptId, lifecycle, load};
 use mlua::Function;
 
 use crate::glue::{Glue, Pending};
 use crate::registered::GlueFile;
 use crate::saved::OnFailure;
-use crate::{archive, callbacks, policies, saved, world};
+use crate::{archive, saved, world};
 
 /// Runs glue files, each in place of any of its name, and then `finish`, all or nothing.
 fn load_files(
@@ -37,7 +37,7 @@ fn load_files(
         )?;
         finish().map(|()| owners)
     })?;
-    callbacks::keep_messages(glue, cx, archive::has_failures(glue));
+    glue.hold_messages(cx);
     owners.into_iter().for_each(|owner| lifecycle::fail_tokens_of(cx, owner.0, first_serial));
     Ok(())
 }
@@ -45,36 +45,25 @@ fn load_files(
 /// Adds the scripts that came with the running glue. That happens as late as it can, so that they know
 /// what the glue declares: when it first loads or looks for a script, or else when it ends.
 pub(crate) fn add_pending(glue: &Glue, cx: Context) -> Result<()> {
-    let waiting = glue
-        .pending
-        .borrow()
-        .as_ref()
-        .filter(|pending| pending.added.is_none())
-        .map(|pending| pending.scripts.clone());
-    if let Some(scripts) = waiting {
-        // A policy that is asked meanwhile may look for scripts too.
-        let admitted_by = policies::admit_serial(glue);
-        glue.pending.replace(Some(Pending {
-            scripts: scripts.clone(),
-            added: Some(Vec::new()),
-            admitted_by,
-        }));
-        let added = load::add_scripts(cx, &scripts);
-        glue.pending.replace(Some(Pending { scripts, added: added.as_ref().ok().cloned(), admitted_by }));
-        added?;
-    }
-    Ok(())
+    let (scripts, admitted_by) = match &mut *glue.pending.borrow_mut() {
+        Some(pending) if pending.added.is_none() => {
+            // Set first, as a policy that is asked meanwhile may look for scripts too.
+            (pending.added, pending.admitted_by) = (Some(Vec::new()), glue.admit_serial());
+            (pending.scripts.clone(), pending.admitted_by)
+        }
+        _ => return Ok(()),
+    };
+    let added = load::add_scripts(cx, &scripts);
+    glue.pending.replace(Some(Pending { scripts, added: added.as_ref().ok().cloned(), admitted_by }));
+    added.map(drop)
 }
 
 /// An `admit` policy holds for the scripts that came with its file, even if it was set after they were added.
 fn admit_pending_again(glue: &Glue, cx: Context) -> Result<()> {
-    let newest = policies::admit_serial(glue);
-    let unseen = glue
-        .pending
-        .borrow()
-        .as_ref()
-        .filter(|pending| pending.admitted_by != newest)
-        .and_then(|pending| pending.added.clone());
+    let unseen = match &*glue.pending.borrow() {
+        Some(pending) if pending.admitted_by != glue.admit_serial() => pending.added.clone(),
+        _ => None,
+    };
     for id in unseen.into_iter().flatten() {
         let Ok(Loaded { name, origin, program, memory, .. }) = load::describe(cx, id) else { continue };
         let memory = load::admit(cx, &name, &origin, &program, memory)?;
@@ -123,7 +112,7 @@ impl Loader for Glue {
     }
 
     fn allow(&self, cx: Context, allow: Allow, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let grant = || Ok(self.private::<Function>("allow")?.call::<Function>((allow.io, allow.net))?);
+        let grant = || self.call_private::<Function>("allow", (allow.io, allow.net));
         let revoke = self.with_reserve(cx, grant)?;
         let before = self.granted.replace(self.granted().with(allow));
         work().or_else(|error| {

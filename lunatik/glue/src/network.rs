@@ -13,13 +13,13 @@ use crate::glue::Glue;
 use crate::registered::{Callback, Owner, Reporter};
 use crate::{callbacks, data};
 
-const MOST_SERVERS: usize = 20_000;
+const MAX_SERVERS: usize = 20_000;
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("fetch", fetch)?;
     exports.add("serve", serve)?;
     exports.add("close_server", |_, glue, server: u64| {
-        Ok(glue.registered.borrow_mut().servers.open.remove(&server).is_some())
+        Ok(glue.registered.borrow_mut().callbacks.servers.remove(&server).is_some())
     })?;
     exports.add("handler_of", |_, glue, server| {
         Ok(find_server(glue, server).map(|(handler, _)| handler.function))
@@ -32,7 +32,7 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
 }
 
 fn find_server(glue: &Glue, serial: u64) -> Option<(Callback, Arc<Site>)> {
-    glue.registered.borrow().servers.open.get(&serial).cloned()
+    glue.registered.borrow().callbacks.servers.get(&serial).cloned()
 }
 
 fn require_network(glue: &Glue) -> Result<()> {
@@ -58,7 +58,7 @@ fn headers_in(table: Option<Table>) -> Result<Headers> {
 }
 
 /// The Lua side has checked the types of the request's fields.
-fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result<bool> {
+fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result<()> {
     require_network(glue)?;
     let field = |name| request.raw_get::<LuaString>(name).map(|text| text.as_bytes().to_vec());
     let mut fetch =
@@ -72,23 +72,24 @@ fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result
         fetch.set_max_bytes(bytes).map_err(Error::Argument)?;
     }
     if glue.is_restoring() {
-        return Ok(true);
+        return Ok(());
     }
     let reporter = callbacks::begin_operation(glue, cx, done)?;
     let report = move |outcome| reporter.report(describe_outcome(outcome));
     // It may be running on another node by now.
     if cx.state.lacks_lease() || cx.state.is_closed() {
         report(Err(Failure::Failed("the state has been stopped here".into())));
-        return Ok(true);
+        return Ok(());
     }
     let allowed = &glue.env.network.allowed_hosts;
-    fetch.start(cx.state.name(), allowed, report).map(|()| true).map_err(Error::Thread)
+    fetch.start(cx.state.name(), allowed, report).map_err(Error::Thread)
 }
 
-fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<LuaValue> {
+/// Returns the server's object: its number at index 1, its `url`, and whether that is `secure`.
+fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<Table> {
     require_network(glue)?;
-    if glue.registered.borrow().servers.open.len() == MOST_SERVERS {
-        return Err(Error::Argument(format!("a state has at most {MOST_SERVERS} servers")));
+    if glue.registered.borrow().callbacks.servers.len() == MAX_SERVERS {
+        return Err(Error::Argument(format!("a state has at most {MAX_SERVERS} servers")));
     }
     let (serial, handler, env) = (next_serial(), glue.callback(handler), &glue.env);
     let reporter = reporter_for_servers(cx, glue, dispatch)?;
@@ -98,15 +99,10 @@ fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) ->
         .listener
         .open(&env.network, announce)
         .map_err(|error| Error::Argument(format!("cannot listen on {}: {error}", env.network.listen)))?;
-    let described = data::copy_in(
-        glue,
-        &record([
-            ("serial", Data::Integer(serial as i64)),
-            ("url", bytes(&site.url)),
-            ("secure", Data::Boolean(site.is_secure)),
-        ]),
-    )?;
-    glue.registered.borrow_mut().servers.open.insert(serial, (handler, Arc::new(site)));
+    let described = glue.lua.create_sequence_from([serial])?;
+    described.set("url", &*site.url)?;
+    described.set("secure", site.is_secure)?;
+    glue.registered.borrow_mut().callbacks.servers.insert(serial, (handler, Arc::new(site)));
     Ok(described)
 }
 
@@ -114,13 +110,13 @@ fn reporter_for_servers(cx: Context, glue: &Glue, dispatch: Function) -> Result<
     let owner = glue.owner();
     let of_owner =
         |(known, reporter): &(Owner, Weak<Reporter>)| reporter.upgrade().filter(|_| *known == owner);
-    if let Some(reporter) = glue.registered.borrow().servers.operations.iter().find_map(of_owner) {
+    if let Some(reporter) = glue.registered.borrow().callbacks.server_operations.iter().find_map(of_owner) {
         return Ok(reporter);
     }
     let mut reporter = callbacks::begin_operation(glue, cx, dispatch)?;
     reporter.operation.make_open_ended();
     let reporter = Arc::new(reporter);
-    let operations = &mut glue.registered.borrow_mut().servers.operations;
+    let operations = &mut glue.registered.borrow_mut().callbacks.server_operations;
     operations.retain(|(known, _)| *known != owner);
     operations.push((owner, Arc::downgrade(&reporter)));
     Ok(reporter)

@@ -14,9 +14,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::exports::Exports;
 use crate::glue::Glue;
-use crate::registered::{Owner, Saved, Timer};
+use crate::registered::{Owner, SavedTimer, Timer};
 
-const MOST_TIMERS: usize = 100_000;
+const MAX_TIMERS: usize = 100_000;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
 const LONGEST_WAIT_SECONDS: f64 = 3.2e9;
 
@@ -24,34 +24,30 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("timer", timer)?;
     exports.add("cancel", |cx, glue, serial| {
         let was_set = glue.registered.borrow_mut().timers.cancel(serial).is_some();
-        glue.set_alarm(cx);
+        glue.schedule_callbacks(cx);
         Ok(was_set)
     })
 }
 
-pub(crate) fn timer(
-    cx: Context,
-    glue: &Glue,
-    (seconds, repeats, function): (f64, bool, Function),
-) -> Result<u64> {
+fn timer(cx: Context, glue: &Glue, (seconds, repeats, function): (f64, bool, Function)) -> Result<u64> {
     let asked = Duration::try_from_secs_f64(seconds.clamp(0.0, LONGEST_WAIT_SECONDS))
         .map_err(|_| Error::Argument("a timer's seconds must be a number".into()))?;
     let interval = repeats.then(|| asked.max(SHORTEST_INTERVAL));
     let (serial, timer) = (next_serial(), Timer { callback: glue.callback(function), interval });
-    let too_many = || Error::Argument(format!("a state has at most {MOST_TIMERS} timers"));
+    let too_many = || Error::Argument(format!("a state has at most {MAX_TIMERS} timers"));
     // The world keeps its own agenda.
     let loading = glue.loading.get().filter(|_| timer.callback.owner != Owner::WORLD);
     let loading = loading.map(|file| (file, site(&timer.callback.function)));
     {
         let (registered, mut wait) = (&mut *glue.registered.borrow_mut(), Some(asked));
-        if registered.timers.due.len() == MOST_TIMERS {
+        if registered.timers.due.len() == MAX_TIMERS {
             return Err(too_many());
         } else if let Some((file, site)) = loading {
-            if registered.files.iter().map(|file| file.timers.set.len()).sum::<usize>() == MOST_TIMERS {
+            if registered.files.iter().map(|file| file.timers.set.len()).sum::<usize>() == MAX_TIMERS {
                 return Err(too_many());
             }
             let initial = &mut registered.files[file.index()].timers;
-            let new = Saved { site, asked, repeats, left: None };
+            let new = SavedTimer { site, asked, repeats, left: None };
             wait = initial.claim(&new).map_or(wait, |old| old.left);
             initial.set.push((serial, timer.callback.function.clone(), new));
         }
@@ -59,7 +55,7 @@ pub(crate) fn timer(
             registered.timers.insert(serial, cx.state.engine().clock.now() + interval.unwrap_or(wait), timer);
         }
     }
-    glue.set_alarm(cx);
+    glue.schedule_callbacks(cx);
     Ok(serial)
 }
 
@@ -70,8 +66,8 @@ fn site(function: &Function) -> String {
     format!("{:.255}:{}", file.unwrap_or_default(), info.line_defined.unwrap_or_default())
 }
 
-/// Two functions that give the same do the same: they have one definition, and share their upvalues.
-pub(crate) fn closure(glue: &Glue, function: &Function) -> (String, Vec<*mut c_void>) {
+/// Identifies a function by its definition and its upvalues. Two with the same identity behave alike.
+fn closure(glue: &Glue, function: &Function) -> (String, Vec<*mut c_void>) {
     let mut upvalues = Vec::new();
     // SAFETY: the function is the only value on the stack, and `lua_upvalueid` raises no error.
     let _ = unsafe {
@@ -84,7 +80,7 @@ pub(crate) fn closure(glue: &Glue, function: &Function) -> (String, Vec<*mut c_v
 
 /// Each timer that a file has set as it loaded, with that file. One that is over has the time of a later
 /// timer with the same function, so a timer that sets itself goes on.
-pub(crate) fn initial_timers(glue: &Glue, now: Duration) -> Vec<(String, Saved<String>)> {
+pub(crate) fn initial_timers(glue: &Glue, now: Duration) -> Vec<(String, SavedTimer<String>)> {
     let registered = glue.registered.borrow();
     let timers = &registered.timers;
     let serials = || registered.files.iter().flat_map(|file| &file.timers.set).map(|(serial, ..)| *serial);
@@ -104,7 +100,7 @@ pub(crate) fn initial_timers(glue: &Glue, now: Duration) -> Vec<(String, Saved<S
             let successor = || later.get_mut(&(saved.repeats, closure(glue, function)))?.pop_front();
             let due = timers.due.get(serial).copied().or_else(successor);
             let left = due.map(|due| if saved.repeats { Duration::ZERO } else { due.saturating_sub(now) });
-            rows.push((file.name.clone(), Saved { left, ..saved.clone() }));
+            rows.push((file.name.clone(), SavedTimer { left, ..saved.clone() }));
         }
         let unclaimed = file.timers.saved.iter().filter(|_| file.failure.is_some());
         rows.extend(unclaimed.map(|saved| (file.name.clone(), saved.clone())));

@@ -1,6 +1,6 @@
--- Returns the function that takes a checkpoint of Lua before a load, so that one that fails can be undone.
+-- Remembers Lua's tables before a load, so that a load that fails can be undone.
 
-local native, lunatik = ...
+local native, _, _, lunatik = ...
 
 local globals, next, rawset, type = _G, next, rawset, type
 local modules, listeners = native.modules, native.listeners
@@ -24,7 +24,7 @@ local function remember(original)
 end
 
 ---@return function restore undoes changes to the global variables, the modules, the listeners and the top of the store
-return function()
+function native.checkpoint()
   local restorers = { remember(globals), remember(modules), remember(listeners), remember(lunatik) }
   restorers[#restorers + 1] = type(lunatik.store) == "table" and remember(lunatik.store) or nil
   return function()

@@ -19,7 +19,7 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
     })
 }
 
-/// The one in force, in the dialect that the options name. The Lua side has checked them.
+/// The current language settings, with the dialect that the options name. The Lua side has checked them.
 fn language(glue: &Glue, options: &Table) -> Result<Language> {
     let mut language = glue.language();
     if let Some(dialect) = options.raw_get::<Option<LuaString>>("dialect")? {
@@ -28,7 +28,7 @@ fn language(glue: &Glue, options: &Table) -> Result<Language> {
     Ok(language)
 }
 
-/// The image that the options bring, as such or as source.
+/// The option `image`, or the option `source` compiled.
 fn given_image(cx: Context, named: &Source, language: &Language, options: &Table) -> Result<Option<Vec<u8>>> {
     let bytes =
         |key| Ok::<_, Error>(options.raw_get::<Option<LuaString>>(key)?.map(|it| it.as_bytes().to_vec()));
@@ -72,7 +72,7 @@ pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)
         file.inspect(|path| archive::archive_loaded(glue, path, &program));
         return glue.script_handle(cx, restore::stand_in(cx, &name, &source.label, &program, memory)?);
     }
-    let kin = options.raw_get::<Option<Table>>("family")?.map(|handle| handle.raw_get(1)).transpose()?;
+    let family = options.raw_get::<Option<Table>>("family")?.map(|handle| handle.raw_get(1)).transpose()?;
     let keep = glue.pending_options().is_some_and(|options| options.keep);
     let (sources, options) =
         ([source], LoadOptions { name: Some(name), memory, copies: None, language, keep });
@@ -80,7 +80,7 @@ pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)
     // The handle is made before the load commits, as a hook may then unload the script.
     load::journaled(cx, || {
         let sponsor = cx.core().sponsor;
-        cx.core().sponsor = sponsor.or(kin.map(ScriptId::from_bits));
+        cx.core().sponsor = sponsor.or(family.map(ScriptId::from_bits));
         let loaded = load::load_batch(cx, &batch, &|| Ok(()));
         cx.core().sponsor = sponsor;
         let id = loaded?[0];

@@ -1,6 +1,6 @@
 -- Hooks, the signals that glue sends itself, and functions that are bound to their file.
 
-local native, values, lunatik = ...
+local native, values, _, lunatik = ...
 
 local error, next, pcall, find = error, next, pcall, string.find
 local expect, act_for = values.expect, native.act_for
@@ -59,19 +59,19 @@ function native.forget_listeners(owner)
   end
 end
 
----Adds a function that runs at one of the runtime's moments, or at a signal, whose name has a dot.
----@param moment string
+---Adds a function that runs as one of the runtime's hooks, or on a signal, whose name has a dot.
+---@param name string
 ---@param func function
-function lunatik.on(moment, func)
-  expect(moment, "string", "the hook's name")
+function lunatik.on(name, func)
+  expect(name, "string", "the hook's name")
   expect(func, "function", "the hook")
-  if find(moment, ".", 1, true) then
-    local list = copy_of(moment)
+  if find(name, ".", 1, true) then
+    local list = copy_of(name)
     list[#list + 1] = { owner = native.owner(), func = func }
-    listeners[moment] = list
+    listeners[name] = list
     return
   end
-  return values.confirm(native.on(moment, func))
+  return values.check(native.on(name, func))
 end
 
 ---Calls a signal's listeners in the order in which they were set, until one raises an error.

@@ -15,13 +15,10 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("signature", signature)?;
     exports.add("pure", pure)?;
     exports.add("standard_constant", |_, glue, name: LuaString| {
-        let value = Constant::by_name(&name.to_string_lossy()).map(Constant::value);
-        Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
+        glue.to_lua(Constant::by_name(&name.to_string_lossy()).map(Constant::value).as_ref())
     })?;
     exports.add("declared_constant", |cx, glue, name: LuaString| {
-        let declarations = cx.declarations();
-        let value = declarations.constants.get(&name.to_string_lossy());
-        Ok(value.map(|value| glue.types.to_lua(&glue.lua, value)).transpose()?)
+        glue.to_lua(cx.declarations().constants.get(&name.to_string_lossy()))
     })
 }
 
@@ -30,7 +27,7 @@ fn standard(name: &LuaString) -> Result<Builtin> {
     Builtin::by_name(&name).ok_or_else(|| Error::Argument(format!("LSL has no builtin named {name:?}")))
 }
 
-fn defaults(cx: Context, glue: &Glue, table: Table) -> Result<bool> {
+fn defaults(cx: Context, glue: &Glue, table: Table) -> Result<()> {
     let read = |pair: mlua::Result<(LuaString, Function)>| {
         let (name, function) = pair?;
         Ok((standard(&name)?, function))
@@ -39,7 +36,7 @@ fn defaults(cx: Context, glue: &Glue, table: Table) -> Result<bool> {
     let mut registered = glue.registered.borrow_mut();
     registered.add_defaults(functions);
     linking::note_glue_change(cx, registered.hosted());
-    Ok(true)
+    Ok(())
 }
 
 fn signature(cx: Context, glue: &Glue, name: LuaString) -> Result<Option<Table>> {

@@ -1,12 +1,13 @@
--- The module `lsl`: adding to the language, and loading and finding scripts.
+-- The module `lsl`: adding to the language, looking up what it has, and loading and finding scripts.
+--
+-- lunatik/annotations/lsl.lua has the types and the reference.
 
-local native, values = ...
+local native, values, lsl = ...
 
-local error, next = error, next
-local check, expect = values.check, values.expect
+local error, next, rawset, setmetatable, type = error, next, rawset, setmetatable, type
+local check, expect, wrap = values.check, values.expect, values.wrap
 
----@class lsl
-local lsl = { key = values.key, vector = values.vector, rotation = values.rotation }
+lsl.key, lsl.vector, lsl.rotation = values.key, values.vector, values.rotation
 
 ---Supplies, replaces or adds a builtin for every script of this state. `nil` withdraws it.
 ---@param name string a builtin's name, or the signature of a new one, such as "float load(integer cpu)"
@@ -16,23 +17,50 @@ function lsl.builtin(name, func)
   if func ~= nil then
     expect(func, "function", name)
   end
-  return values.confirm(native.builtin(name, func))
+  return check(native.builtin(name, func))
 end
 
----Adds a constant to the source that this state compiles from now on.
----@param name string
----@param value lsl.Value
-function lsl.constant(name, value)
-  expect(name, "string", "the constant's name")
-  return values.confirm(native.constant(name, value))
+---Supplies many of LSL's builtins, each for as long as no `lsl.builtin` does.
+---@param functions table<string, fun(script: lsl.Script, ...: any): lsl.Value?>
+function lsl.defaults(functions)
+  expect(functions, "table", "the defaults")
+  for name, func in next, functions do
+    expect(name, "string", "a builtin's name")
+    expect(func, "function", name)
+  end
+  return check(native.defaults(functions))
 end
 
----Adds an event that scripts may handle and the host may post.
----@param signature string such as "packet(string source, integer port)"
-function lsl.event(signature)
-  expect(signature, "string", "the event's signature")
-  return values.confirm(native.event(signature))
+lsl.constant = wrap(native.constant, { "string", "the constant's name" })
+lsl.event = wrap(native.event, { "string", "the event's signature" })
+lsl.builtins = wrap(native.builtins)
+lsl.signature = wrap(native.signature, { "string", "the builtin's name" })
+lsl.pure = wrap(native.pure, { "string", "the builtin's name" })
+lsl.script = wrap(native.find, { "string", "the script's name" })
+lsl.scripts = wrap(native.all)
+
+local Constants = { __name = "lsl.constants" }
+
+---Caches only LSL's numbers and strings: glue's constants can be withdrawn, and a vector can be changed.
+function Constants.__index(constants, name)
+  if type(name) ~= "string" then
+    return nil
+  end
+  local value = native.standard_constant(name)
+  if value == nil then
+    return (native.declared_constant(name))
+  elseif type(value) ~= "table" then
+    rawset(constants, name, value)
+  end
+  return value
 end
+
+function Constants.__newindex()
+  error("lsl.constants cannot be set; use lsl.constant(name, value)", 2)
+end
+
+---@type table<string, lsl.Value>
+lsl.constants = setmetatable({}, Constants)
 
 local LOAD_OPTIONS = { name = true, memory = true, dialect = true, image = true, source = true, family = true }
 
@@ -75,18 +103,3 @@ end
 for _, name in next, { "load", "compile", "read_object" } do
   lsl[name] = native.keep_caller(lsl[name])
 end
-
----@param name string
----@return lsl.Script?
-function lsl.script(name)
-  expect(name, "string", "the script's name")
-  return check(native.find(name))
-end
-
----Every script of this state, in order of name.
----@return lsl.Script[]
-function lsl.scripts()
-  return check(native.all())
-end
-
-return lsl

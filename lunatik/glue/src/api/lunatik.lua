@@ -1,36 +1,19 @@
--- The module `lunatik`: time and timers, policies, and what states have between them.
+-- The module `lunatik`: time and timers, policies, messages, the shared table and regular expressions.
+--
+-- lunatik/annotations/lunatik.lua has the types and the reference.
 
-local native, values = ...
+local native, values, _, lunatik = ...
 
 local error, next, setmetatable, type = error, next, setmetatable, type
-local tointeger = math.tointeger
-local check, expect = values.check, values.expect
+local maxinteger, tointeger = math.maxinteger, math.tointeger
+local check, expect, wrap = values.check, values.expect, values.wrap
 
----@class lunatik
-local lunatik = { state = native.state, version = native.version, allowed = native.allowed }
-
----Seconds since the host started, on the clock that scripts see.
----@return number
-function lunatik.time()
-  return check(native.time())
-end
-
----Seconds since 1970 began, on the calendar that scripts see.
----@return number
-function lunatik.unix_time()
-  return check(native.unix_time())
-end
+lunatik.state, lunatik.version, lunatik.allowed = native.state, native.version, native.allowed
+lunatik.time, lunatik.unix_time = wrap(native.time), wrap(native.unix_time)
 
 ---It holds its number at index 1.
----@class lunatik.Timer
 local Timer = { __name = "lunatik.timer", __index = {} }
-
----@param timer lunatik.Timer
----@return boolean was_set
-function Timer.__index.cancel(timer)
-  values.expect_self(timer, Timer, "timer:cancel()")
-  return check(native.cancel(timer[1]))
-end
+Timer.__index.cancel = values.method(Timer, "timer:cancel()", native.cancel)
 
 ---@param repeats boolean
 ---@return fun(seconds: number, func: fun()): lunatik.Timer
@@ -64,7 +47,7 @@ function lunatik.policy(kind, names, func)
   if func ~= nil then
     expect(func, "function", "the policy")
   end
-  return values.confirm(native.policy(kind, names, func))
+  return check(native.policy(kind, names, func))
 end
 
 ---Sends copies of the values to another state's receiver, without waiting for it.
@@ -74,13 +57,7 @@ end
 ---@return "no receiver"|"mailbox full"|nil reason
 function lunatik.send(state, ...)
   expect(state, "string", "the state's name")
-  local refusal, problem = native.send(state, ...)
-  if problem then
-    error(problem, 2)
-  elseif refusal then
-    return false, refusal
-  end
-  return true
+  return values.check_queued(native.send(state, ...))
 end
 
 ---Sets the function that gets this state's messages. `nil` withdraws it.
@@ -124,4 +101,36 @@ function lunatik.add(key, amount)
   return check(native.shared_add(key, amount))
 end
 
-return lunatik
+lunatik.script_pattern = wrap(native.script_pattern, { "string", "the pattern" })
+
+---The texts that a regular expression is found in. A bad pattern may be a script's, so it raises no error.
+---@param pattern string
+---@param texts string[]
+---@return string[]? found
+---@return string? problem
+function lunatik.grep(pattern, texts)
+  expect(pattern, "string", "the pattern")
+  expect(texts, "table", "the texts")
+  return native.grep(pattern, texts)
+end
+
+---@param count any
+---@param what string
+---@return integer
+local function expect_count(count, what)
+  local whole = type(count) == "number" and tointeger(count)
+  return whole and whole >= 0 and whole or error(what .. ": a whole number expected", 3)
+end
+
+---Each match of a regular expression in the texts. It fails as `grep` does.
+---@param pattern string
+---@param texts string[]
+---@param skip integer? how many of the first to leave out
+---@param most integer? how many to give
+---@return lunatik.Matches? matches
+---@return string? problem
+function lunatik.search(pattern, texts, skip, most)
+  expect(pattern, "string", "the pattern")
+  expect(texts, "table", "the texts")
+  return native.search(pattern, texts, expect_count(skip or 0, "skip"), expect_count(most or maxinteger, "most"))
+end

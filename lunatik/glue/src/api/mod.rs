@@ -3,8 +3,8 @@
 mod compiling;
 mod library;
 mod patterns;
+mod snapshots;
 mod supervision;
-mod travel;
 
 use std::borrow::Cow;
 use std::ffi::c_int;
@@ -24,7 +24,7 @@ use crate::exports::Exports;
 use crate::glue::{Glue, REGISTRY_KEY};
 use crate::registered::Owner;
 use crate::vm::fence;
-use crate::{archive, callbacks, data, eval, hooks, loading, policies, timers, world};
+use crate::{archive, callbacks, data, embedded, hooks, loading, policies, timers, world};
 
 pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table> {
     let exports = Exports { lua, state, table: lua.create_table()? };
@@ -39,16 +39,15 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
     exports.add("time", |cx, _, ()| Ok(cx.state.engine().clock.now().as_secs_f64()))?;
     exports.add("unix_time", |cx, _, ()| Ok(cx.state.engine().clock.unix_time().as_secs_f64()))?;
     exports.add("print", |cx, glue, line: LuaString| {
-        eval::print(glue, cx, line.to_string_lossy());
-        Ok(true)
+        embedded::print(glue, cx, line.to_string_lossy());
+        Ok(())
     })?;
     exports.add("owner", |_, glue, ()| Ok(glue.owner().0))?;
     exports.table.set("act_for", act_for(lua, state)?)?;
     exports.add("builtin", builtin)?;
     exports.add("constant", constant)?;
     exports.add("event", |_, glue, signature: LuaString| {
-        let signature = signature.to_string_lossy();
-        glue.registered.borrow_mut().event(&signature).map(|()| true)
+        glue.registered.borrow_mut().event(&signature.to_string_lossy())
     })?;
     exports.add("find", find)?;
     exports.add("all", all)?;
@@ -71,7 +70,7 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
         policies::export,
         supervision::export,
         timers::export,
-        travel::export,
+        snapshots::export,
         world::export,
     ] {
         export(&exports)?;
@@ -79,9 +78,9 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
     #[cfg(feature = "net")]
     crate::network::export(&exports)?;
     #[cfg(not(feature = "net"))]
-    for name in ["fetch", "serve"] {
+    for name in ["fetch", "serve", "close_server"] {
         exports.add(name, |_, _, ()| {
-            Err::<bool, _>(Error::Argument("HTTP needs the feature `net`, which this build lacks".into()))
+            Err::<(), _>(Error::Argument("HTTP needs the feature `net`, which this build lacks".into()))
         })?;
     }
     let allow = env.allow;
@@ -106,7 +105,7 @@ fn act_for(lua: &Lua, state: &State) -> mlua::Result<Function> {
 /// caller's frame, and `return require "x"` needs that frame to know which file is asking.
 unsafe extern "C-unwind" fn keep_caller(lua: *mut ffi::lua_State) -> c_int {
     unsafe extern "C-unwind" fn forward(lua: *mut ffi::lua_State) -> c_int {
-        // SAFETY: Lua calls this with room on the stack, and an error jumps over a frame with nothing to drop.
+        // SAFETY: Lua calls this with free stack slots, and an error jumps over a frame with nothing to drop.
         unsafe {
             ffi::lua_pushvalue(lua, ffi::lua_upvalueindex(1));
             ffi::lua_insert(lua, 1);
@@ -130,18 +129,18 @@ fn select<R>(glue: &Glue, choice: &LuaValue, find: impl FnOnce(Selector) -> Resu
     }
 }
 
-fn builtin(cx: Context, glue: &Glue, (name, function): (LuaString, Option<Function>)) -> Result<bool> {
+fn builtin(cx: Context, glue: &Glue, (name, function): (LuaString, Option<Function>)) -> Result<()> {
     let name = name.to_string_lossy();
     let mut registered = glue.registered.borrow_mut();
     registered.of_host = linking::host_declarations(cx);
     registered.builtin(&name, function, glue.loading.get().is_some())?;
     linking::note_glue_change(cx, registered.hosted());
-    Ok(true)
+    Ok(())
 }
 
-fn constant(_: Context, glue: &Glue, (name, value): (LuaString, LuaValue)) -> Result<bool> {
+fn constant(_: Context, glue: &Glue, (name, value): (LuaString, LuaValue)) -> Result<()> {
     let (name, value) = (name.to_string_lossy(), any_value(glue, &value)?);
-    glue.registered.borrow_mut().constant(&name, value).map(|()| true)
+    glue.registered.borrow_mut().constant(&name, value)
 }
 
 fn find(cx: Context, glue: &Glue, name: LuaString) -> Result<Option<LuaValue>> {
@@ -213,17 +212,11 @@ fn call(
     let (parameters, mut reader) =
         (&program.image().functions()[index as usize].parameters, glue.types.reader());
     let values = arguments::convert(callee, parameters, &values, |value, ty| reader.read(value, ty))?;
-    match calls::finish_call_from_glue(
-        cx,
-        id,
-        calls::start_call(cx, id, index, &values, CallBudget::Unlimited)?,
-    )? {
-        Some(result) => Ok(glue.types.to_lua(&glue.lua, &result)?),
-        None => Ok(LuaValue::Nil),
-    }
+    let started = calls::start_call(cx, id, index, &values, CallBudget::Unlimited)?;
+    glue.to_lua(calls::finish_call_from_glue(cx, id, started)?.as_ref())
 }
 
-fn original(cx: Context, glue: &Glue, (id, values): (i64, Variadic<LuaValue>)) -> Result<Option<LuaValue>> {
+fn original(cx: Context, glue: &Glue, (id, values): (i64, Variadic<LuaValue>)) -> Result<LuaValue> {
     let id = ScriptId::from_bits(id);
     let (program, builtin) = {
         let core = cx.core();
@@ -236,19 +229,18 @@ fn original(cx: Context, glue: &Glue, (id, values): (i64, Variadic<LuaValue>)) -
     let (signature, mut reader) = (program.image().builtin_signature(builtin), glue.types.reader());
     let read = |value: &LuaValue, ty| reader.read(value, ty);
     let values = arguments::convert(|| signature.name.clone(), &signature.parameters, &values, read)?;
-    let result = linking::call_original(cx, id, builtin, &values)?;
-    Ok(result.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
+    glue.to_lua(linking::call_original(cx, id, builtin, &values)?.as_ref())
 }
 
-fn get_global(cx: Context, glue: &Glue, (id, global): (i64, LuaValue)) -> Result<Option<LuaValue>> {
+fn get_global(cx: Context, glue: &Glue, (id, global): (i64, LuaValue)) -> Result<LuaValue> {
     let id = ScriptId::from_bits(id);
     let Loaded { name: script, program, .. } = load::describe(cx, id)?;
     let index = select(glue, &global, |selector| selector.global(&script, program.image()))?;
     let value = cx.core().scripts.peek(id)?.script.global(index);
-    Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
+    glue.to_lua(value.as_ref())
 }
 
-fn set_global(cx: Context, glue: &Glue, (id, global, value): (i64, LuaValue, LuaValue)) -> Result<bool> {
+fn set_global(cx: Context, glue: &Glue, (id, global, value): (i64, LuaValue, LuaValue)) -> Result<()> {
     let id = ScriptId::from_bits(id);
     let Loaded { name: script, program, .. } = load::describe(cx, id)?;
     let index = select(glue, &global, |selector| selector.global(&script, program.image()))?;
@@ -257,8 +249,7 @@ fn set_global(cx: Context, glue: &Glue, (id, global, value): (i64, LuaValue, Lua
     })?;
     let mut core = cx.core();
     let entry = core.scripts.get(id)?;
-    entry.script.set_global(index, &value).map_err(|error| entry.error(error))?;
-    Ok(true)
+    entry.script.set_global(index, &value).map_err(|error| entry.error(error))
 }
 
 fn any_value(glue: &Glue, value: &LuaValue) -> Result<Value> {

@@ -1,13 +1,14 @@
 -- `require`: the built-in modules, those of the world, and files in the glue's own folder.
 
-local native, built_in = ...
+local native, _, lsl, lunatik = ...
 
 local globals, error, load, next, type = _G, error, load, next, type
 
 ---Modules by path, and the world's by name. One whose file has changed is run again.
 ---@type table<string, { source: string?, value: any, owner: integer }>
 local modules = {}
-native.modules = modules
+local built_in = { lsl = lsl, lunatik = lunatik }
+native.modules, native.built_in = modules, built_in
 
 ---@param name string
 ---@return any value nil if the world has no such module

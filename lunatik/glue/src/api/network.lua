@@ -1,6 +1,6 @@
 -- HTTP: requests that glue sends, and those that it serves.
 
-local native, values, lunatik = ...
+local native, values, _, lunatik = ...
 
 local error, next, pcall, setmetatable = error, next, pcall, setmetatable
 local tointeger, tostring, type = math.tointeger, tostring, type
@@ -33,7 +33,7 @@ function lunatik.fetch(request, done)
   if not tointeger(checked.max_bytes or 0) then
     error("the max_bytes: a whole number expected", 2)
   end
-  return values.confirm(native.fetch(checked, done))
+  return values.check(native.fetch(checked, done))
 end
 
 ---It holds its server's number at index 1, and its own at 2.
@@ -70,22 +70,13 @@ end
 
 ---It holds its number at index 1.
 local Server = { __name = "lunatik.server", __index = {} }
-
----@param server lunatik.Server
----@return boolean was_open
-function Server.__index.close(server)
-  values.expect_self(server, Server, "server:close()")
-  return (native.close_server(server[1]))
-end
+Server.__index.close = values.method(Server, "server:close()", native.close_server)
 
 ---Takes requests at a new URL, until the server is closed or its file is loaded again.
 ---@param handler fun(request: lunatik.Request)
 ---@return lunatik.Server
 function lunatik.serve(handler)
   expect(handler, "function", "the handler")
-  local opened, problem = native.serve(handler, dispatch)
-  if problem then
-    error(problem, 2)
-  end
-  return setmetatable({ opened.serial, url = opened.url, secure = opened.secure }, Server)
+  local server, problem = native.serve(handler, dispatch)
+  return setmetatable(server or error(problem, 2), Server)
 end

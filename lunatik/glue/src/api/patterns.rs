@@ -21,14 +21,14 @@ const BYTES_BETWEEN_CLOCKS: usize = 256;
 
 /// How much one call may search.
 #[derive(Clone, Copy)]
-struct Allowance {
+struct SearchLimits {
     /// The search of one text cannot be interrupted, so its length times the compiled size is bounded.
     product: usize,
     /// The processor time after which no further search starts.
     nanoseconds: u64,
 }
 
-impl Allowance {
+impl SearchLimits {
     /// The world searches for scripts, none of which may hold up its neighbours.
     fn of(glue: &Glue) -> Self {
         match glue.owner() {
@@ -57,8 +57,8 @@ struct Searcher {
 
 impl Searcher {
     fn new(glue: &Glue, pattern: &LuaString, texts: &Table) -> Result<Self> {
-        let (allowance, pattern) = (Allowance::of(glue), pattern.to_string_lossy());
-        let deadline = processor_nanoseconds() + allowance.nanoseconds;
+        let (limits, pattern) = (SearchLimits::of(glue), pattern.to_string_lossy());
+        let deadline = processor_nanoseconds() + limits.nanoseconds;
         if pattern.len() > PATTERN_BYTES {
             return Err(Error::Argument(format!("bad pattern: it has more than {PATTERN_BYTES} bytes")));
         }
@@ -67,11 +67,10 @@ impl Searcher {
             build(COMPILED_BYTES).map_err(|error| Error::Argument(format!("bad pattern: {error}")))?;
         let lengths = texts.sequence_values::<LuaString>().flatten().map(|text| text.as_bytes().len());
         let regex = match lengths.max() {
-            Some(longest) if longest > allowance.product / COMPILED_BYTES => {
-                build(allowance.product / longest).map_err(|_| {
+            Some(longest) if longest > limits.product / COMPILED_BYTES => build(limits.product / longest)
+                .map_err(|_| {
                     Error::Argument(format!("the pattern is too large for a text of {longest} bytes"))
-                })?
-            }
+                })?,
             _ => regex,
         };
         Ok(Self { regex, deadline, bytes_since_clock: 0 })

@@ -1,8 +1,8 @@
 -- The standard library as glue sees it: what is withheld, and what is wrapped for the time limit.
 
-local native, built_in = ...
+local native = ...
 
-local globals = _G
+local globals, built_in = _G, native.built_in
 local error, next, select, tostring, type = error, next, select, tostring, type
 local concat, getmetatable, gsub = table.concat, getmetatable, string.gsub
 local raw_load, raw_xpcall = load, xpcall
@@ -94,7 +94,7 @@ end
 ---@type table?
 local file_library
 
----Has a file that runs again for a restore change nothing on the disk a second time.
+---A restore runs glue files again. Their writes are then dropped, as they have been made once already.
 ---@param library table
 local function drop_repeated_writes(library)
   local methods, open, write, output = getmetatable(library.stdout).__index, library.open, library.write, library.output

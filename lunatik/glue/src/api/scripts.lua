@@ -8,15 +8,9 @@ local native, values = ...
 local error, getmetatable, next, rawset, setmetatable = error, getmetatable, next, rawset, setmetatable
 local tointeger, tostring = math.tointeger, tostring
 local check, expect, expect_self, handles = values.check, values.expect, values.expect_self, values.handles
-local native_post = native.post
+local check_queued, native_post = values.check_queued, native.post
 
----@alias lsl.Value integer|number|boolean|string|lsl.Key|lsl.Vector|lsl.Rotation|lsl.Value[]
-
----@class lsl.Script
----@field name string
----@field lsl_state string the name of its current LSL state
----@field globals table<string|integer, lsl.Value> by name, or by number from 0
----@field store table plain data that is saved with the script
+---lunatik/annotations/lsl.lua has their types and their reference.
 local methods = {}
 
 local Script = { __name = "lsl.script" }
@@ -107,13 +101,7 @@ function methods:post(event, ...)
     error("post is a method: write script:post(...)", 2)
   end
   expect(event, "string", "the event's name")
-  local dropped, problem = native_post(self[1], event, ...)
-  if problem then
-    error(problem, 2)
-  elseif dropped then
-    return false, dropped
-  end
-  return true
+  return check_queued(native_post(self[1], event, ...))
 end
 
 ---Calls a function, once the script is out of any handler that it is in.
@@ -122,14 +110,12 @@ end
 methods.call = native.call_method(Script, native.call)
 
 for _, name in next, {
-  "start", "stop", "stop_after_slice", "reset", "unload", "unload_after_slice", "handlers", "functions", "drop_detail",
+  "start", "stop", "stop_after_slice", "reset", "unload", "unload_after_slice",
+  "handlers", "functions", "drop_detail", "save",
 } do
-  local call = "script:" .. name .. "()"
-  methods[name] = function(script)
-    expect_self(script, Script, call)
-    return check(native[name](script[1]))
-  end
+  methods[name] = values.method(Script, "script:" .. name .. "()", native[name])
 end
+methods.original = values.method(Script, "script:original(...)", native.original)
 
 ---As `post`, with a list that waits with the event, and that `detail` reads while it is handled.
 ---@param detail lsl.Value[]
@@ -140,13 +126,7 @@ end
 function methods:post_with(detail, event, ...)
   expect_self(self, Script, "script:post_with(detail, event, ...)")
   expect(event, "string", "the event's name")
-  local dropped, problem = native.post_with(self[1], detail, event, ...)
-  if problem then
-    error(problem, 2)
-  elseif dropped then
-    return false, dropped
-  end
-  return true
+  return check_queued(native.post_with(self[1], detail, event, ...))
 end
 
 ---@param index integer from 1
@@ -174,7 +154,6 @@ for name, is_warning in next, { print = false, warn = true } do
 end
 
 ---It holds its script's identity at index 1, and its own number at 2.
----@class lsl.Token
 local Token = { __name = "lsl.token", __index = {} }
 
 native.Script, native.Token, native.methods = Script, Token, methods
@@ -185,11 +164,6 @@ function methods:wait()
   expect_self(self, Script, "script:wait()")
   local serial, problem = native.wait(self[1])
   return setmetatable({ self[1], serial or error(problem, 2) }, Token)
-end
-
-function methods:original(...)
-  expect_self(self, Script, "script:original(...)")
-  return check(native.original(self[1], ...))
 end
 
 ---@param token lsl.Token
@@ -212,10 +186,8 @@ end
 ---@param id integer
 ---@param name string
 ---@return lsl.Script
-local function new_handle(id, name)
+function native.new_handle(id, name)
   local handle = setmetatable({ id, name = name }, Script)
   handles[id & 0xffffffff] = handle
   return handle
 end
-
-return new_handle

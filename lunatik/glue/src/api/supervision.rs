@@ -42,7 +42,7 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
     })
 }
 
-/// Gives the output a line under the script's name, which its handle keeps even when it is gone.
+/// Writes a line to the state's output. It takes the script's name, as the script may have been unloaded.
 fn say(cx: Context, _: &Glue, (name, text, is_warning): (LuaString, LuaString, bool)) -> Result<bool> {
     let (name, text) = (name.to_string_lossy().into(), text.to_string_lossy());
     let output = &mut cx.core().output;
@@ -78,10 +78,10 @@ fn field(cx: Context, glue: &Glue, (id, name): (i64, LuaString)) -> Result<LuaVa
     Ok(bytes.map(|bytes| glue.lua.create_string(bytes)).transpose()?.into_lua(&glue.lua)?)
 }
 
-fn detail(cx: Context, glue: &Glue, (id, index): (i64, i64)) -> Result<Option<LuaValue>> {
+fn detail(cx: Context, glue: &Glue, (id, index): (i64, i64)) -> Result<LuaValue> {
     let index = usize::try_from(index).unwrap_or(0).wrapping_sub(1);
     let value = cx.core().scripts.peek(ScriptId::from_bits(id))?.script.detail().get(index).cloned();
-    Ok(value.map(|value| glue.types.to_lua(&glue.lua, &value)).transpose()?)
+    glue.to_lua(value.as_ref())
 }
 
 fn functions(cx: Context, glue: &Glue, id: i64) -> Result<Vec<Table>> {
@@ -103,7 +103,7 @@ fn answer(cx: Context, glue: &Glue, (id, serial, value): (i64, u64, LuaValue)) -
     let Some(wanted) = lifecycle::awaited_type(cx, id, serial) else { return Ok(false) };
     match wanted.map(|ty| glue.types.reader().read(&value, ty)).transpose() {
         Ok(result) => lifecycle::redeem(cx, id, serial, Ok(result.as_ref())),
-        // The script must not wait for ever on an answer that was meant to be its last.
+        // No other answer will come, so the script faults rather than wait for ever.
         Err(error) => {
             lifecycle::redeem(cx, id, serial, Err(&format!("its result: {error}")))?;
             Err(Error::Argument(format!("the answer: {error}")))

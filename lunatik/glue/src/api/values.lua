@@ -1,39 +1,38 @@
--- Values as they meet glue: checks of arguments, LSL's keys, vectors and rotations, and how a value is shown.
+-- What the other files share: checks of arguments, LSL's keys, vectors and rotations, and how a value is shown.
 --
 -- The operators are the library's own, so they round exactly as a script's do.
 
-local native = ...
+local native, values = ...
 
 local error, getmetatable, next, rawlen, select, setmetatable = error, getmetatable, next, rawlen, select, setmetatable
 local match, tointeger, tostring, type = string.match, math.tointeger, tostring, type
 local concat, sort, format, pack, unpack = table.concat, table.sort, string.format, string.pack, string.unpack
 
-local values = {}
-
 ---Script handles by slot. The host reads this to find a handle without calling Lua.
 ---@type table<integer, lsl.Script>
 values.handles = {}
 
----Raises a native function's failure in the caller of the function that tail-calls this one.
----@generic T
----@param result T
----@param problem string?
----@return T
-local function check(result, problem)
+---Returns a native function's results, or raises its failure in the caller of the function that tail-calls this one.
+---@param ... any the results, or nil and a message
+local function check(...)
+  local _, problem = ...
   if problem then
     error(problem, 2)
   end
-  return result
+  return ...
 end
 values.check = check
 
----The same for a function that has no result.
----@param _ any
----@param problem string?
-function values.confirm(_, problem)
+---The same for a native function that queues something, and returns a reason if it has not.
+---@return boolean queued
+---@return string? reason
+function values.check_queued(reason, problem)
   if problem then
     error(problem, 2)
+  elseif reason then
+    return false, reason
   end
+  return true
 end
 
 ---Raises an error, in the caller's caller, unless `value` has the Lua type `wanted`.
@@ -57,6 +56,34 @@ function values.expect_self(object, metatable, call)
   end
 end
 
+local expect, expect_self = values.expect, values.expect_self
+
+---Makes a native function public. The result checks its first arguments, and raises a failure in its caller.
+---@param func function
+---@param ... [type, string] for each argument to check, its type and what a message calls it
+---@return function
+function values.wrap(func, ...)
+  local parameters = { ... }
+  return function(...)
+    for index = 1, #parameters do
+      expect((select(index, ...)), parameters[index][1], parameters[index][2])
+    end
+    return check(func(...))
+  end
+end
+
+---Makes a native function a method. It is given the number that its object holds at index 1, and the arguments.
+---@param metatable table
+---@param call string as for `expect_self`
+---@param func function
+---@return function
+function values.method(metatable, call, func)
+  return function(object, ...)
+    expect_self(object, metatable, call)
+    return check(func(object[1], ...))
+  end
+end
+
 ---Raises an error unless the options are among those `allowed`. All but `memory` and `family` are strings.
 ---@param options table?
 ---@param allowed table<string, true>
@@ -65,7 +92,7 @@ end
 ---@return table
 function values.options(options, allowed, func, level)
   options, level = options or {}, (level or 2) + 1
-  values.expect(options, "table", "the options of " .. func, level)
+  expect(options, "table", "the options of " .. func, level)
   for option, value in next, options do
     if not allowed[option] then
       error(func .. " has no option " .. tostring(option), level)
@@ -78,7 +105,7 @@ function values.options(options, allowed, func, level)
         error("the option family: a script expected", level)
       end
     elseif option ~= "memory" then
-      values.expect(value, "string", "the option " .. option, level)
+      expect(value, "string", "the option " .. option, level)
     elseif not tointeger(value) then
       error("the option memory: a whole number of bytes expected", level)
     end
@@ -86,8 +113,6 @@ function values.options(options, allowed, func, level)
   return options
 end
 
----@class lsl.Key
----@field text string
 local Key = { __name = "lsl.key" }
 values.Key = Key
 
@@ -116,63 +141,32 @@ function values.key(text)
     return text --[[@as lsl.Key]]
   end
   text = text or "00000000-0000-0000-0000-000000000000"
-  values.expect(text, "string", "lsl.key")
+  expect(text, "string", "lsl.key")
   local key = keys[text] or setmetatable({ text = text }, Key)
   keys[text] = key
   return key
-end
-
----@param symbol string
----@return fun(left: any, right: any): any
-local function operator(symbol)
-  return function(left, right)
-    return check(native.operate(symbol, left, right))
-  end
 end
 
 ---The metatable of vectors or of rotations.
 ---@param name string
 ---@return table
 local function geometric(name)
-  local metatable = { __name = name, __concat = join }
-  metatable.__add, metatable.__sub = operator("+"), operator("-")
-  metatable.__mul, metatable.__div, metatable.__mod = operator("*"), operator("/"), operator("%")
+  local metatable = { __name = name, __concat = join, __tostring = values.wrap(native.to_text) }
+  for event, symbol in next, { __add = "+", __sub = "-", __mul = "*", __div = "/", __mod = "%" } do
+    metatable[event] = function(left, right)
+      return check(native.operate(symbol, left, right))
+    end
+  end
   function metatable.__unm(v)
     return setmetatable({ x = -v.x, y = -v.y, z = -v.z, s = v.s and -v.s }, metatable)
   end
   function metatable.__eq(a, b)
     return getmetatable(a) == getmetatable(b) and a.x == b.x and a.y == b.y and a.z == b.z and a.s == b.s
   end
-  function metatable.__tostring(v)
-    return check(native.to_text(v))
-  end
   return metatable
 end
 
----@class lsl.Vector
----@field x number
----@field y number
----@field z number
----@operator add(lsl.Vector): lsl.Vector
----@operator sub(lsl.Vector): lsl.Vector
----@operator mul(number|lsl.Rotation): lsl.Vector
----@operator mul(lsl.Vector): number
----@operator div(number|lsl.Rotation): lsl.Vector
----@operator mod(lsl.Vector): lsl.Vector
----@operator unm: lsl.Vector
-values.Vector = geometric("lsl.vector")
-
----@class lsl.Rotation
----@field x number
----@field y number
----@field z number
----@field s number
----@operator add(lsl.Rotation): lsl.Rotation
----@operator sub(lsl.Rotation): lsl.Rotation
----@operator mul(lsl.Rotation): lsl.Rotation
----@operator div(lsl.Rotation): lsl.Rotation
----@operator unm: lsl.Rotation
-values.Rotation = geometric("lsl.rotation")
+values.Vector, values.Rotation = geometric("lsl.vector"), geometric("lsl.rotation")
 
 ---Rounds a member to binary32, so that a value is unchanged by a trip through a script.
 ---@param number any
@@ -238,12 +232,10 @@ end
 ---The line that shows an evaluation's results, if it has any.
 ---@param ... any
 ---@return string?
-function values.show(...)
+function native.show(...)
   local count, shown = select("#", ...), { ... }
   for index = 1, count do
     shown[index] = show(shown[index], 0)
   end
   return count > 0 and concat(shown, "\t") or nil
 end
-
-return values

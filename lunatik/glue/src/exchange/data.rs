@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
 /// How deep the tables of a [`Data`] may nest.
-pub(crate) const DEEPEST: usize = 32;
+pub(crate) const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Debug)]
 pub enum Data {
@@ -84,7 +84,7 @@ pub fn read_value(input: &mut &[u8], depth: usize) -> Result<Data> {
         Token::Key(key) => Data::Lsl(Value::Key(key.into())),
         Token::Vector(vector) => Data::Lsl(Value::Vector(vector)),
         Token::Rotation(rotation) => Data::Lsl(Value::Rotation(rotation)),
-        Token::Table(_) if depth == DEEPEST => {
+        Token::Table(_) if depth == MAX_DEPTH => {
             return Err(Error::Protocol("a message nests too deep".into()));
         }
         Token::Table(count) => {

@@ -13,7 +13,7 @@ use std::sync::{Arc, Weak};
 use lunatik_state::WeakState;
 use parking_lot::Mutex;
 
-pub(crate) use self::data::{DEEPEST, Data};
+pub(crate) use self::data::{Data, MAX_DEPTH};
 pub use self::data::{Message, read_message, write_message};
 pub(crate) use self::table::SharedTable;
 

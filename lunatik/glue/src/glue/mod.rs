@@ -12,9 +12,10 @@ use std::time::Duration;
 
 use lunatik_base::{Allow, Error, Language, LoadOptions, Result, threads};
 use lunatik_files::Source;
+use lunatik_lso::Value;
 use lunatik_state::{Batch, Blueprints, Context, Resources, ScriptId};
 use mlua::chunk::ChunkMode;
-use mlua::{Function, Lua, Table};
+use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, Table};
 
 pub(crate) use self::entered::{Crossing, Entered};
 use crate::environment::{Environment, Neighbours};
@@ -31,16 +32,12 @@ pub struct Glue {
     pub(crate) neighbours: Option<Arc<dyn Neighbours>>,
     pub(crate) fence: Fence,
     /// Whether its memory comes from the host's allocator.
-    pub(crate) is_lent: bool,
+    pub(crate) has_host_allocator: bool,
     /// The scripts of the load whose files are running.
     pub(crate) pending: RefCell<Option<Pending>>,
     pub(crate) lua: Lua,
     pub(crate) main: mlua::Thread,
     pub(crate) types: Types,
-    /// What `scripts.lua` and `checkpoint.lua` leave for us.
-    pub(crate) handle: Function,
-    pub(crate) show: Function,
-    pub(crate) checkpoint: Function,
     pub(crate) registered: RefCell<Registrations>,
     /// The last script that did not compile: the line that Lua was given, and the whole report.
     pub(crate) compile_error: RefCell<Option<(String, String)>>,
@@ -61,7 +58,7 @@ pub struct Glue {
     pub(crate) has_written_shared: Cell<bool>,
     /// Whether Lua's limit has been lowered, as the host is short of memory.
     pub(crate) is_confined: Cell<bool>,
-    /// The file that has called the bound function of the world that is running, if any has.
+    /// While a bound function of the world runs: the file that called it.
     pub(crate) client: Cell<Owner>,
     /// It may own the interpreter, so it is dropped after all that refers to that.
     pub(crate) heap: Heap,
@@ -98,8 +95,8 @@ impl Glue {
         self.is_restoring.get()
     }
 
-    /// Runs `work` with as much memory again as Lua may hold, for what it builds beside what it replaces.
-    pub fn with_headroom<R>(&self, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
+    /// Runs `work` with Lua's memory limit doubled, as it builds new data while the old is still there.
+    pub(crate) fn with_headroom<R>(&self, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
         let raised = self.env.lua_memory.max(self.heap.used()).saturating_mul(2);
         let limit = self.heap.set_limit(raised);
         let result = work();
@@ -110,8 +107,8 @@ impl Glue {
         })
     }
 
-    /// Books the state for its next timer, or at once if messages or faults wait.
-    pub fn set_alarm(&self, cx: Context) {
+    /// Schedules the state for its next timer, or at once if messages or faults are waiting.
+    pub(crate) fn schedule_callbacks(&self, cx: Context) {
         let (Registrations { callbacks, timers, .. }, mut core) = (&*self.registered.borrow(), cx.core());
         let may_run = !core.holds_callbacks();
         let has_mail = may_run
@@ -168,6 +165,20 @@ impl Glue {
         self.lua.named_registry_value::<Table>(REGISTRY_KEY)?.raw_get(name)
     }
 
+    /// Calls one of those functions. The caller is inside the fence.
+    pub(crate) fn call_private<R: FromLuaMulti>(
+        &self,
+        name: &str,
+        arguments: impl IntoLuaMulti,
+    ) -> Result<R> {
+        Ok(self.private::<Function>(name)?.call(arguments)?)
+    }
+
+    /// An LSL value as Lua's, or `nil` for none.
+    pub(crate) fn to_lua(&self, value: Option<&Value>) -> Result<mlua::Value> {
+        Ok(value.map_or(Ok(mlua::Nil), |value| self.types.to_lua(&self.lua, value))?)
+    }
+
     pub fn granted(&self) -> Allow {
         self.granted.get()
     }
@@ -200,9 +211,9 @@ impl Glue {
 
     /// If `work` fails, puts back all that glue has registered, its global variables, its modules and the
     /// top of its store.
-    pub fn atomically<T>(&self, cx: Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn atomically<T>(&self, cx: Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let registered = self.registered.borrow().clone();
-        let restore = self.fenced(cx, || self.checkpoint.call::<Function>(()))?;
+        let restore = self.fenced(cx, || self.call_private::<Function>("checkpoint", ()))?;
         let outcome = work();
         if outcome.is_err() {
             self.registered.replace(registered);
@@ -233,7 +244,7 @@ impl Glue {
             return Ok(handle);
         }
         let name = cx.core().scripts.get(id)?.name.clone();
-        Ok(self.handle.call((id.to_bits(), &*name))?)
+        self.call_private("new_handle", (id.to_bits(), &*name))
     }
 
     /// The file of the innermost Lua function that has one.
@@ -249,7 +260,7 @@ impl Glue {
     }
 }
 
-/// Most of Lua's messages name the file already.
+/// Adds the file's name to an error, unless Lua's message has it already.
 fn blame(source: &Source, error: mlua::Error) -> Error {
     let (error, file) = (Error::from(error), source.path.file_name().unwrap_or_default().to_string_lossy());
     if error.to_string().contains(&format!("{file}:")) { error } else { source.error(error) }
@@ -308,7 +319,7 @@ impl Resources for Glue {
 
     /// Finalisers run now, and nothing can stop one that loops. Only what is lent must wait for them.
     fn close(self: Box<Self>, must_wait: bool) -> Result<()> {
-        if must_wait || self.is_lent {
+        if must_wait || self.has_host_allocator {
             Ok(())
         } else {
             threads::spawn("lunatik-close", move || drop(self)).map(drop)

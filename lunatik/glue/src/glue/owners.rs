@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use lunatik_base::{Error, Result};
 use lunatik_state::{Context, family, linking};
-use mlua::Function;
+use mlua::{FromLuaMulti, Function, IntoLuaMulti};
 
 use super::Glue;
-use crate::registered::{Callback, GlueFile, Owner};
+use crate::registered::{Callback, GlueFile, Owner, PolicyKind};
 
 impl Glue {
     pub(crate) fn owner(&self) -> Owner {
@@ -27,7 +27,7 @@ impl Glue {
         result
     }
 
-    /// Runs a function that `owner` has bound. What the world reads meanwhile, it reads for its caller.
+    /// Runs a function that `owner` has bound. Files that the world reads meanwhile go into its caller's archive.
     pub(crate) fn act_for<R>(&self, owner: Owner, work: impl FnOnce() -> R) -> R {
         let client = self.client.replace(self.reader());
         let result = self.on_behalf_of(owner, work);
@@ -40,14 +40,14 @@ impl Glue {
         Some(self.owner()).filter(|&owner| owner != Owner::WORLD).unwrap_or(self.client.get())
     }
 
-    /// Runs a callback inside the fence.
-    pub(crate) fn invoke<R>(
+    /// Calls a callback inside the fence, where its arguments are made too.
+    pub(crate) fn invoke<A: IntoLuaMulti, R: FromLuaMulti>(
         &self,
         cx: Context,
         callback: &Callback,
-        call: impl FnOnce(&Function) -> Result<R>,
+        arguments: impl FnOnce() -> Result<A>,
     ) -> Result<R> {
-        self.on_behalf_of(callback.owner, || self.fenced(cx, || call(&callback.function)))
+        self.on_behalf_of(callback.owner, || self.fenced(cx, || Ok(callback.function.call(arguments()?)?)))
     }
 
     /// Reports the failure of a callback that nobody waits for.
@@ -61,21 +61,25 @@ impl Glue {
     /// Withdraws all that an earlier file of the same name registered, and gives the file's number.
     pub(crate) fn replace_file(&self, file: GlueFile) -> Result<Owner> {
         let owner = self.registered.borrow_mut().replace_file(file);
-        self.private::<Function>("forget_modules")?.call::<()>(owner.0)?;
-        self.private::<Function>("forget_listeners")?.call::<()>(owner.0)?;
+        self.call_private::<()>("forget_modules", owner.0)?;
+        self.call_private::<()>("forget_listeners", owner.0)?;
         Ok(owner)
+    }
+
+    pub(crate) fn admit_serial(&self) -> Option<u64> {
+        self.registered.borrow().callbacks.policy_serial(PolicyKind::Admit)
     }
 
     /// Tells the rest of the state what glue now has.
     pub(crate) fn publish(&self, cx: Context) {
         let (hosted, subscriptions) = {
             let registered = self.registered.borrow();
-            (registered.hosted(), registered.hooks.watching(registered.policies.kinds()))
+            (registered.hosted(), registered.callbacks.subscriptions())
         };
         linking::note_glue_change(cx, hosted);
         cx.core().subscribe(subscriptions);
-        self.set_alarm(cx);
-        let wanted = self.registered.borrow().policies.schedule_serial();
+        self.schedule_callbacks(cx);
+        let wanted = self.registered.borrow().callbacks.policy_serial(PolicyKind::Schedule);
         if std::mem::replace(&mut cx.core().schedule_policy, wanted) != wanted {
             family::reschedule(cx, wanted.is_some());
         }

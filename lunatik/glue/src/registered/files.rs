@@ -8,14 +8,14 @@ use lunatik_base::{Error, Result, next_serial};
 use lunatik_engine::Program;
 use lunatik_files::Source;
 
-use super::timers::Initial;
+use super::timers::InitialTimers;
 
 /// Loading or saving one looks at all the others.
-const MOST_FILES: usize = 1024;
+const MAX_FILES: usize = 1024;
 
 pub fn check_file_count(count: usize) -> Result<()> {
-    if count > MOST_FILES {
-        return Err(Error::Argument(format!("a state can have at most {MOST_FILES} glue files")));
+    if count > MAX_FILES {
+        return Err(Error::Argument(format!("a state can have at most {MAX_FILES} glue files")));
     }
     Ok(())
 }
@@ -39,7 +39,7 @@ pub(crate) struct GlueFile {
     pub loaded: BTreeMap<PathBuf, Arc<Program>>,
     /// What `lsl.script` found while the file ran, by name.
     pub found: BTreeMap<String, Arc<Program>>,
-    pub timers: Initial,
+    pub timers: InitialTimers,
     /// Why it did not come back from a restore.
     pub failure: Option<String>,
 }

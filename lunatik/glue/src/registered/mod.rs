@@ -3,11 +3,7 @@
 
 mod callbacks;
 mod files;
-mod hooks;
 mod owner;
-mod policies;
-#[cfg(feature = "net")]
-mod servers;
 mod timers;
 
 use std::cell::Cell;
@@ -22,20 +18,16 @@ use mlua::Function;
 use rustc_hash::FxHashMap;
 
 use self::callbacks::CallbackTable;
-pub(crate) use self::callbacks::Reporter;
+pub(crate) use self::callbacks::{HOOK_NAMES, HookKind, Policy, PolicyKind, Reporter};
 pub(crate) use self::files::{GlueFile, Provenance, check_file_count};
-use self::hooks::HookTable;
-pub(crate) use self::hooks::{HookKind, NAMES};
 pub(crate) use self::owner::{Callback, Owner};
-use self::policies::PolicyTable;
-pub(crate) use self::policies::{Kind, Policy};
 use self::timers::Timers;
-pub(crate) use self::timers::{Initial, Saved, Timer};
+pub(crate) use self::timers::{InitialTimers, SavedTimer, Timer};
 
 #[derive(Clone, Default)]
 pub(crate) struct Registrations {
     standard: FxHashMap<Builtin, Callback>,
-    /// Beneath those, from the bottom up.
+    /// Asked after `standard`, the last first.
     defaults: Vec<Arc<Defaults>>,
     /// Each with its entry in `declarations`, so that a call looks up one name once.
     added: FxHashMap<String, (Declared, Callback)>,
@@ -46,7 +38,7 @@ pub(crate) struct Registrations {
     declarers: FxHashMap<String, Owner>,
     /// The builtins that did not come back from a restore, and fault their callers. Each has its owner.
     pub lost: BTreeMap<String, Owner>,
-    /// Those that a file has replaced from a callback, and that would come back as it supplies them when it loads.
+    /// The builtins that a file has replaced from a callback. A restore brings back only the version that it loads with.
     pub late: BTreeMap<String, Owner>,
     /// Those that `eval` has withdrawn, which a file would bring back at a restore.
     pub withdrawn: BTreeSet<String>,
@@ -54,10 +46,6 @@ pub(crate) struct Registrations {
     pub world_failure: Option<String>,
     pub timers: Timers,
     pub callbacks: CallbackTable,
-    #[cfg(feature = "net")]
-    pub servers: servers::Servers,
-    pub policies: PolicyTable,
-    pub hooks: HookTable,
     /// The glue files, whose numbers count from 1.
     pub files: Vec<GlueFile>,
     /// Changes whenever `files` does.
@@ -87,11 +75,11 @@ fn name_in(text: &str) -> &str {
 impl Registrations {
     #[inline]
     pub fn standard(&self, builtin: Builtin) -> Option<&Callback> {
-        self.standard.get(&builtin).or_else(|| self.beneath(builtin))
+        self.standard.get(&builtin).or_else(|| self.default_for(builtin))
     }
 
     #[inline(never)]
-    fn beneath(&self, builtin: Builtin) -> Option<&Callback> {
+    fn default_for(&self, builtin: Builtin) -> Option<&Callback> {
         self.defaults.iter().rev().find_map(|layer| layer.functions.get(&builtin))
     }
 
@@ -131,7 +119,7 @@ impl Registrations {
         self.standard
             .keys()
             .copied()
-            .chain(self.policies.watched())
+            .chain(self.callbacks.watched_builtins())
             .filter(|&builtin| lunatik_engine::implements(builtin))
             .chain(self.defaults.iter().flat_map(|layer| layer.hosted.iter().copied()))
             .collect()
@@ -142,7 +130,6 @@ impl Registrations {
         let index = self.files.iter().position(|known| known.name == file.name).unwrap_or(self.files.len());
         self.files.splice(index..self.files.len().min(index + 1), [file]);
         self.version = next_serial();
-        self.hooks.forget(Owner(index as u32 + 1));
         let (owner, declarations) = (Owner(index as u32 + 1), Arc::make_mut(&mut self.declarations));
         self.standard.retain(|_, callback| callback.owner != owner);
         self.defaults.retain(|layer| layer.owner != owner);
@@ -157,9 +144,6 @@ impl Registrations {
         self.late.retain(|_, known| *known != owner);
         self.timers.forget(owner);
         self.callbacks.forget(owner);
-        #[cfg(feature = "net")]
-        self.servers.forget(owner);
-        self.policies.forget(owner);
         owner
     }
 
@@ -238,21 +222,22 @@ impl Registrations {
     /// What supplies a builtin, other than the world's default.
     fn present(&self, name: &str) -> Option<&Callback> {
         match Builtin::by_name(name) {
-            Some(builtin) => {
-                self.standard.get(&builtin).or(self.beneath(builtin).filter(|it| it.owner != Owner::WORLD))
-            }
+            Some(builtin) => self
+                .standard
+                .get(&builtin)
+                .or(self.default_for(builtin).filter(|it| it.owner != Owner::WORLD)),
             None => self.added.get(name).map(|(_, callback)| callback),
         }
     }
 
-    /// Has `fault` stand for a builtin that a file, or else `eval`, once supplied, unless it has come back.
+    /// After a restore: supplies `fault` for a builtin that `file` (or `eval`) had supplied, if it is now missing.
     pub fn require(&mut self, text: &str, file: Option<&str>, fault: &Function) {
         let name = name_in(text);
         let present = self.present(name);
         if file.is_none() && present.is_none() && self.of_host.builtins.contains_key(name) {
             return;
         }
-        // What a file supplies is not what `eval` had put in its place.
+        // If `eval` had replaced a file's builtin, the file's version does not count as restored.
         if present.is_none_or(|present| file.is_none() && present.owner != Owner::default()) {
             let owner = self.owner_for(file);
             if self.builtin_for(owner, text, Some(fault.clone())).is_ok() {
@@ -261,7 +246,7 @@ impl Registrations {
         }
     }
 
-    /// Declares an event that a file, or else `eval`, once did, unless its name is in use.
+    /// After a restore: declares an event that `file` (or `eval`) had declared, unless its name is in use.
     pub fn require_event(&mut self, text: &str, file: Option<&str>) {
         if parse_signature(text).is_ok_and(|it| self.check_free(&it.signature.name).is_ok()) {
             let outer = self.owner.replace(self.owner_for(file));

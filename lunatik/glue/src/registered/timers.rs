@@ -26,7 +26,7 @@ pub(crate) struct Timers {
 
 /// A timer that a file has set as it loaded. `T` is a text.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Saved<T> {
+pub(crate) struct SavedTimer<T> {
     pub site: T,
     pub asked: Duration,
     pub repeats: bool,
@@ -36,18 +36,18 @@ pub(crate) struct Saved<T> {
 
 /// The timers that one file has set as it loaded.
 #[derive(Clone, Default)]
-pub(crate) struct Initial {
+pub(crate) struct InitialTimers {
     /// Each with its serial.
-    pub set: Vec<(u64, Function, Saved<String>)>,
+    pub set: Vec<(u64, Function, SavedTimer<String>)>,
     /// For a file that is about to run again: those that it set before.
-    pub saved: VecDeque<Saved<String>>,
+    pub saved: VecDeque<SavedTimer<String>>,
     /// Whether the file may have been edited since, so that its lines have moved.
     pub is_edited: bool,
 }
 
-impl Initial {
+impl InitialTimers {
     /// Takes the saved timer that a new one stands for. Its seconds may be worked out anew each time.
-    pub fn claim(&mut self, new: &Saved<String>) -> Option<Saved<String>> {
+    pub fn claim(&mut self, new: &SavedTimer<String>) -> Option<SavedTimer<String>> {
         let find = |by_site: bool, by_seconds: bool| {
             self.saved.iter().take(LOOKAHEAD).position(|old| {
                 old.repeats == new.repeats

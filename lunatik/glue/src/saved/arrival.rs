@@ -1,7 +1,7 @@
 //! The order in which scripts, glue, its data and its hooks come into a state that has Lua.
 //!
-//! Glue is brought back by running its files again. They run beside fresh stand-ins for the scripts, whose
-//! saved selves take their places afterwards, so nothing that glue does as it loads happens to them twice.
+//! Glue is restored by running its files again. Meanwhile each script is a stand-in: a fresh instance, which the
+//! saved script replaces afterwards. So what a file does to a script as it loads does not happen twice.
 
 use lunatik_base::snapshot::ScriptRecord;
 use lunatik_base::{Error, Result};
@@ -16,7 +16,7 @@ use super::replay::OnFailure;
 use super::{manifest, replay, restore_data, restore_mail};
 use crate::glue::Glue;
 use crate::registered::{HookKind, Owner};
-use crate::{archive, hooks, policies, world};
+use crate::{archive, hooks, world};
 
 pub(super) fn arrive_alone(
     glue: &Glue,
@@ -58,7 +58,7 @@ pub(super) fn arrive_whole(
         // Before the scripts, which are refused if they need a builtin that is not declared.
         replayed = replayed.and_then(|()| manifest::mark_lost_builtins(glue, cx, manifest));
     }
-    // In a mending, the stand-ins have the places of the only copies.
+    // In a mending, the stand-ins have replaced the only live scripts, so those come back even after a failure.
     let placed = (replayed.is_ok() || occasion == Occasion::Mending)
         .then(|| restore::place_all(cx, arrival, occasion, skip, &mut names));
     let ids = replayed.and(placed.transpose())?.unwrap_or_default();
@@ -74,9 +74,9 @@ pub(super) fn arrive_whole(
         }
         required => required?,
     }
-    // The world is whole before other glue hears of anything.
+    // The world's hooks run first, as other glue's may use the world.
     replay::run_restore_hooks(glue, cx, |owner| owner == Owner::WORLD, on_failure)?;
-    hooks::tell_untold(glue, cx, &names)?;
+    hooks::run_missed_hooks(glue, cx, &names)?;
     let is_back = |owner| owner != Owner::WORLD && (occasion != Occasion::Mending || failed.contains(&owner));
     replay::run_restore_hooks(glue, cx, is_back, on_failure)?;
     manifest::mark_lost_builtins(glue, cx, manifest)?;
@@ -112,10 +112,10 @@ fn replay_with_stand_ins(
 ) -> Result<()> {
     let mut replayed = Ok(());
     if !arrival.glue.is_empty() {
-        names.brings_own_policies = policies::admit_serial(glue).is_none();
+        names.brings_own_policies = glue.admit_serial().is_none();
         replayed = (|| {
             let saved = (arrival.glue, arrival.images);
-            let files = replay::revive_files(glue, cx, saved, occasion, (manifest, arrival.time))?;
+            let files = replay::read_files_and_timers(glue, cx, saved, occasion, (manifest, arrival.time))?;
             for arriving in arrival.scripts {
                 // Whatever is wrong with it is found again when its saved self is placed.
                 let _ = add_stand_in(cx, arriving, arrival.images);
@@ -157,7 +157,7 @@ fn silently<R>(cx: Context, work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// What can go on where it is, is refused rather than suspended.
+/// A state that is moving can run on at its source, so a failure refuses the move. Any other is suspended.
 fn on_failure(occasion: Occasion, manifest: &Manifest<&str>) -> OnFailure {
     match occasion {
         Occasion::Move | Occasion::Handover if !manifest.is_suspended => OnFailure::Refuse,

@@ -10,7 +10,7 @@ use lunatik_base::{
 };
 use lunatik_lso::{Type, Value};
 use lunatik_state::{Context, Names, ScriptId, lifecycle};
-use mlua::{Function, Table, Value as LuaValue};
+use mlua::{Table, Value as LuaValue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -257,15 +257,14 @@ impl Reader<'_> {
             Item::Rotation(members) => types.to_lua(lua, &Value::Rotation(members))?,
             Item::Script { name, is_loaded } => match self.find(name).filter(|_| is_loaded) {
                 Some(id) => self.glue.script_handle(self.cx, id)?,
-                None => self
-                    .glue
-                    .private::<Function>("lost_script")?
-                    .call((name, is_loaded && self.names.only.is_none()))?,
+                None => {
+                    self.glue.call_private("lost_script", (name, is_loaded && self.names.only.is_none()))?
+                }
             },
             Item::Token(script) => {
                 let id = script.and_then(|name| self.find(name));
                 let serial = id.map(|id| *self.names.tokens.entry(id).or_insert_with(next_serial));
-                self.glue.private::<Function>("token")?.call((id.map(ScriptId::to_bits), serial))?
+                self.glue.call_private("token", (id.map(ScriptId::to_bits), serial))?
             }
         };
         self.count += 1;

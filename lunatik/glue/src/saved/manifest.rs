@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::graph;
 use crate::glue::Glue;
-use crate::registered::{HookKind, Owner, Saved};
+use crate::registered::{HookKind, Owner, SavedTimer};
 use crate::timers;
 
 /// No timer is further away.
@@ -25,14 +25,14 @@ pub(crate) struct Manifest<T> {
     shared: Option<u128>,
     pub families: Vec<SavedFamily<T>>,
     /// Each with its file. The time that it has left is counted from the zero of the saver's clock.
-    timers: Vec<(T, Saved<T>)>,
+    timers: Vec<(T, SavedTimer<T>)>,
     /// Each name or signature, with the file that supplies it. There is none for `eval` and the host.
     builtins: Vec<(T, Option<T>)>,
     events: Vec<(T, Option<T>)>,
     /// The builtins that `eval` has withdrawn.
     withdrawn: Vec<T>,
     /// How many of what else each file has registered.
-    census: Vec<(Option<T>, T, u32)>,
+    counts: Vec<(Option<T>, T, u32)>,
 }
 
 impl<'a> Manifest<&'a str> {
@@ -41,10 +41,10 @@ impl<'a> Manifest<&'a str> {
     }
 
     /// Each timer as it is at `now`, with its file.
-    pub fn timers(&self, now: Duration) -> impl Iterator<Item = (&str, Saved<String>)> {
-        self.timers.iter().map(move |&(file, Saved { site, asked, repeats, left })| {
+    pub fn timers(&self, now: Duration) -> impl Iterator<Item = (&str, SavedTimer<String>)> {
+        self.timers.iter().map(move |&(file, SavedTimer { site, asked, repeats, left })| {
             let left = left.map(|due| due.saturating_sub(now).min(LONGEST_WAIT));
-            (file, Saved { site: site.into(), asked, repeats, left })
+            (file, SavedTimer { site: site.into(), asked, repeats, left })
         })
     }
 }
@@ -68,31 +68,36 @@ pub(super) fn manifest(glue: &Glue, cx: Context, time: Duration) -> Vec<u8> {
         builtins: with_files(registered.builtins()),
         events: with_files(registered.events()),
         withdrawn: registered.withdrawn.iter().cloned().collect(),
-        census: census(glue).into_iter().map(|((file, what), count)| (file, what.into(), count)).collect(),
+        counts: count_registrations(glue)
+            .into_iter()
+            .map(|((file, what), count)| (file, what.into(), count))
+            .collect(),
     };
     if manifest == Manifest::default() { Vec::new() } else { encoded(&manifest) }
 }
 
-/// What `eval` has registered, and each file that has no `restore` hook in which to do so again.
-fn census(glue: &Glue) -> BTreeMap<(Option<String>, &'static str), u32> {
+/// Counts what `eval` and each file have registered. A file with a `restore` hook is left out, as it can do so again.
+fn count_registrations(glue: &Glue) -> BTreeMap<(Option<String>, &'static str), u32> {
     let (registered, mut counts) = (glue.registered.borrow(), BTreeMap::<(u32, _), u32>::new());
+    let callbacks = &registered.callbacks;
     let mut count = |what, owners: &mut dyn Iterator<Item = Owner>| {
         owners.filter(|&it| it != Owner::WORLD).for_each(|it| *counts.entry((it.0, what)).or_default() += 1);
     };
     count("builtins", &mut registered.late.values().copied());
     count("timers", &mut registered.timers.owners());
-    count("policies", &mut registered.policies.owners());
-    count("hooks", &mut registered.hooks.owners());
-    count("receivers", &mut registered.callbacks.receiver_owner().into_iter());
+    count("policies", &mut callbacks.policies.iter().map(|policy| policy.callback.owner));
+    count("hooks", &mut callbacks.hooks.iter().flatten().map(|hook| hook.owner));
+    count("receivers", &mut callbacks.receiver.iter().map(|receiver| receiver.owner));
     #[cfg(feature = "net")]
-    count("servers", &mut registered.servers.owners());
+    count("servers", &mut callbacks.servers.values().map(|(handler, _)| handler.owner));
     count("constants", &mut registered.constant_owners());
-    let takes_care = |owner| owner != Owner::default() && registered.hooks.has_own(HookKind::Restore, owner);
-    let counts = counts.into_iter().filter(|((owner, _), _)| !takes_care(Owner(*owner)));
+    let hooks = &callbacks.hooks[HookKind::Restore as usize];
+    let has_hook = |owner| owner != Owner::default() && hooks.iter().any(|hook| hook.owner == owner);
+    let counts = counts.into_iter().filter(|((owner, _), _)| !has_hook(Owner(*owner)));
     counts.map(|((owner, what), count)| ((registered.name_of(Owner(owner)), what), count)).collect()
 }
 
-/// Has the files that are about to run again leave the shared table alone, if it has had their writes.
+/// Notes whether the state was saved with this host's shared table. If so, its files' writes are not repeated.
 pub(super) fn recall_shared(glue: &Glue, manifest: &Manifest<&str>) {
     let is_same = manifest.shared.is_some_and(|it| it == glue.env.exchange.table.identity());
     glue.has_written_shared.set(is_same);
@@ -115,11 +120,11 @@ pub(super) fn mark_lost_builtins(glue: &Glue, cx: Context, manifest: &Manifest<&
 
 /// What else has not come back, each as a sentence.
 pub(super) fn losses(glue: &Glue, manifest: &Manifest<&str>) -> Vec<String> {
-    let (census, registered) = (census(glue), glue.registered.borrow());
+    let (counts, registered) = (count_registrations(glue), glue.registered.borrow());
     let has_failed = |name| registered.files.iter().any(|file| file.name == name && file.failure.is_some());
     let mut losses = Vec::new();
-    for &(file, what, had) in manifest.census.iter().filter(|(file, ..)| !file.is_some_and(has_failed)) {
-        let lost = had.saturating_sub(*census.get(&(file.map(Into::into), what)).unwrap_or(&0));
+    for &(file, what, had) in manifest.counts.iter().filter(|(file, ..)| !file.is_some_and(has_failed)) {
+        let lost = had.saturating_sub(*counts.get(&(file.map(Into::into), what)).unwrap_or(&0));
         losses.extend((lost > 0).then(|| match file {
             Some(file) => format!(
                 "{what} that {file}.lua set after it had loaded are lost: {lost}; set them again in a restore hook"

@@ -14,7 +14,7 @@ use lunatik_engine::Program;
 use lunatik_state::{
     Arrival, Context, Ids, Names, Occasion, SavedData, ScriptId, Skip, lifecycle, load, with_reserve,
 };
-use mlua::{Function, Table};
+use mlua::Table;
 
 use self::graph::Leniency;
 pub(crate) use self::mending::{is_mended_by, mend};
@@ -26,11 +26,11 @@ use crate::{archive, data, hooks};
 
 fn set_restoring(glue: &Glue, cx: Context, is_restoring: bool) -> Result<()> {
     glue.is_restoring.set(is_restoring);
-    glue.with_reserve(cx, || Ok(glue.private::<Function>("set_restoring")?.call(is_restoring)?))
+    glue.with_reserve(cx, || glue.call_private("set_restoring", is_restoring))
 }
 
 /// Runs `work` with a raised memory limit, with no finaliser, and with no time limit, as its time grows with the data alone.
-fn undisturbed<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
+fn without_limits<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
     let without_collector = || {
         let was_collecting = glue.lua.gc_is_running();
         glue.lua.gc_stop();
@@ -52,9 +52,9 @@ fn save_data(
     leniency: Leniency,
     time: Duration,
 ) -> Result<(Vec<u8>, Option<Error>)> {
-    undisturbed(glue, cx, || {
+    without_limits(glue, cx, || {
         let handle = script.map(|id| glue.script_handle(cx, id)).transpose()?;
-        let root: Table = glue.private::<Function>("gather")?.call(handle)?;
+        let root: Table = glue.call_private("gather", handle)?;
         let mut manifest = Vec::new();
         if script.is_none() {
             add_mail(glue, &root)?;
@@ -69,7 +69,7 @@ fn save_data(
 }
 
 fn add_mail(glue: &Glue, root: &Table) -> mlua::Result<()> {
-    let mailbox = glue.registered.borrow().callbacks.mailbox();
+    let mailbox = glue.registered.borrow().callbacks.mailbox.clone();
     let messages = mailbox.map(|mailbox| mailbox.copies()).unwrap_or_default();
     if !messages.is_empty() {
         let mail = glue.lua.create_table()?;
@@ -82,15 +82,15 @@ fn add_mail(glue: &Glue, root: &Table) -> mlua::Result<()> {
 /// A load is stored before its hooks run, so that a full disk can still refuse it.
 fn add_loading(glue: &Glue, cx: Context, root: &Table) -> Result<()> {
     let loading = load::being_loaded(&cx.core());
-    let (add, has_load_hooks) =
-        (glue.private::<Function>("add_loading")?, hooks::has_hooks(glue, HookKind::Load));
     let is_heard = |replaced: &Option<_>| {
-        has_load_hooks || replaced.is_some() && hooks::has_hooks(glue, HookKind::Unload)
+        hooks::has_hooks(glue, HookKind::Load)
+            || replaced.is_some() && hooks::has_hooks(glue, HookKind::Unload)
     };
     for (id, replaced) in loading.into_iter().filter(|(_, replaced)| is_heard(replaced)) {
         // The load's own glue may have unloaded either.
         if let Ok(script) = glue.script_handle(cx, id) {
-            add.call::<()>((root, script, replaced.and_then(|old| glue.script_handle(cx, old).ok())))?;
+            let replaced = replaced.and_then(|old| glue.script_handle(cx, old).ok());
+            glue.call_private::<()>("add_loading", (root, script, replaced))?;
         }
     }
     Ok(())
@@ -107,15 +107,15 @@ fn pack(glue: &Glue, message: &Message) -> mlua::Result<Table> {
 
 fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasion: Occasion) -> Result<()> {
     let only = names.only.as_ref().map(|(_, id)| *id);
-    undisturbed(glue, cx, || {
+    without_limits(glue, cx, || {
         if !occasion.is_foreign() {
-            // It was here once. If the limit has been lowered since, it must still be there to be saved.
+            // This host held the data before. Even if the limit has been lowered since, it must not be lost.
             glue.heap.set_limit(usize::MAX);
         }
         let handle = only.map(|id| glue.script_handle(cx, id)).transpose()?;
-        let root: Table = glue.private::<Function>("gather")?.call((handle.clone(), true))?;
+        let root: Table = glue.call_private("gather", (handle.clone(), true))?;
         graph::read_graph(glue, cx, if data.is_empty() { graph::EMPTY } else { data }, root.clone(), names)?;
-        Ok(glue.private::<Function>("scatter")?.call::<()>((root, handle))?)
+        glue.call_private::<()>("scatter", (root, handle))
     })?;
     let cap = glue.env.lua_memory;
     match glue.heap.used() > with_reserve(cap) && !data.is_empty() {
@@ -131,8 +131,8 @@ fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasi
 
 /// Queues the messages that came with the stored data.
 fn restore_mail(glue: &Glue, cx: Context, occasion: Occasion) -> Result<()> {
-    undisturbed(glue, cx, || {
-        let mail: Table = glue.private::<Function>("take_mail")?.call(())?;
+    without_limits(glue, cx, || {
+        let mail: Table = glue.call_private("take_mail", ())?;
         // A state that is being mended still has them.
         for packed in mail.sequence_values::<Table>().filter(|_| occasion != Occasion::Mending) {
             let packed = packed?;
@@ -215,11 +215,12 @@ pub fn checkpoint(
     is_wanted: bool,
     time: impl FnOnce() -> Duration,
 ) -> Result<Option<(Vec<u8>, Option<Error>)>> {
-    let mailbox = || glue.registered.borrow().callbacks.mailbox();
+    let mailbox = || glue.registered.borrow().callbacks.mailbox.clone();
     // A load's hooks have yet to run, and the data says so.
     let is_loading = cx.core().journal.as_ref().is_some_and(|journal| !journal.is_empty());
+    let has_load_hooks = hooks::has_hooks(glue, HookKind::Load) || hooks::has_hooks(glue, HookKind::Unload);
     let has_changed = glue.has_run.get() || mailbox().is_some_and(|it| it.has_unsaved());
-    if !(is_wanted || has_changed || is_loading && hooks::hears_of_loads(glue)) {
+    if !(is_wanted || has_changed || is_loading && has_load_hooks) {
         return Ok(None);
     }
     let hooked = hooks::run_hooks(glue, cx, HookKind::Save, None);

@@ -11,7 +11,7 @@ use lunatik_state::{Context, Images, Occasion, restore};
 use super::manifest::Manifest;
 use super::set_restoring;
 use crate::glue::Glue;
-use crate::registered::{GlueFile, HookKind, Initial, Owner};
+use crate::registered::{GlueFile, HookKind, InitialTimers, Owner};
 use crate::{archive, hooks, timers};
 
 /// What to do about glue that fails.
@@ -22,7 +22,7 @@ pub(crate) enum OnFailure {
 }
 
 /// Saved files, each with what is left of its timers at `time`.
-pub(super) fn revive_files(
+pub(super) fn read_files_and_timers(
     glue: &Glue,
     cx: Context,
     (saved, images): (&[u8], &Images),
@@ -61,7 +61,7 @@ pub(super) fn replay(glue: &Glue, cx: Context, files: &[GlueFile], on_failure: O
         // The files after one that is to run again may need what it has done before it failed.
         match if runs_again { run() } else { glue.atomically(cx, run) } {
             Err(error) if on_failure == OnFailure::Refuse && !runs_again => Err(error),
-            Err(error) => give_up(glue, cx, file, &error),
+            Err(error) => mark_failed(glue, cx, file, &error),
             Ok(()) => Ok(()),
         }
     });
@@ -76,7 +76,7 @@ fn run_saved(glue: &Glue, cx: Context, file: GlueFile) -> Result<()> {
     glue.run_file(cx, &chunk, file).map(drop)
 }
 
-fn give_up(glue: &Glue, cx: Context, file: GlueFile, error: &Error) -> Result<()> {
+fn mark_failed(glue: &Glue, cx: Context, file: GlueFile, error: &Error) -> Result<()> {
     let file = GlueFile { failure: Some(error.to_string()), ..file };
     glue.with_headroom(cx, || glue.fenced(cx, || glue.replace_file(file))).map(|_| glue.publish(cx))
 }
@@ -104,7 +104,7 @@ pub(crate) fn run_restore_hooks(
             Err(error) if hook.owner == Owner::WORLD => set_world_failure(glue, Some(&error)),
             Err(error) => {
                 let file = glue.registered.borrow().files[hook.owner.index()].clone();
-                give_up(glue, cx, GlueFile { timers: timers_of(glue, cx, &file.name), ..file }, &error)?;
+                mark_failed(glue, cx, GlueFile { timers: timers_of(glue, cx, &file.name), ..file }, &error)?;
             }
         }
     }
@@ -112,8 +112,9 @@ pub(crate) fn run_restore_hooks(
 }
 
 /// The timers of a file, as the next to run under its name takes them over.
-pub(crate) fn timers_of(glue: &Glue, cx: Context, file: &str) -> Initial {
-    let (mut timers, all) = (Initial::default(), timers::initial_timers(glue, cx.state.engine().clock.now()));
+pub(crate) fn timers_of(glue: &Glue, cx: Context, file: &str) -> InitialTimers {
+    let (mut timers, all) =
+        (InitialTimers::default(), timers::initial_timers(glue, cx.state.engine().clock.now()));
     timers.saved.extend(all.into_iter().filter(|(name, _)| name == file).map(|(_, timer)| timer));
     timers.is_edited = true;
     timers
@@ -129,7 +130,7 @@ pub(super) fn swap_files(glue: &Glue, cx: Context, sources: &[&Source]) -> Resul
     let failed = archive::failed_files(glue);
     for source in sources {
         let file = GlueFile { timers: timers_of(glue, cx, &source.name()), ..GlueFile::new(source) };
-        give_up(glue, cx, file, &Error::Abandoned)?;
+        mark_failed(glue, cx, file, &Error::Abandoned)?;
     }
     let registered = &mut *glue.registered.borrow_mut();
     let mut others: Vec<_> =

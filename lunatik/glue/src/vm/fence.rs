@@ -26,14 +26,14 @@ use super::interrupt;
 
 const TICK: Duration = Duration::from_millis(10);
 /// The watchdog parks after this many ticks that find no thread in Lua.
-const TICKS_BEFORE_REST: u32 = 100;
+const TICKS_BEFORE_PARKING: u32 = 100;
 /// The deadline of Lua whose caller has given up.
 const GIVEN_UP: u64 = 0;
 /// A coroutine looks at the clock after so many instructions. Few, as every third may call a slow function.
 const COROUTINE_STRIDE: c_int = 32;
 
 static WATCHDOG: OnceLock<Thread> = OnceLock::new();
-static WATCHDOG_RESTS: AtomicBool = AtomicBool::new(false);
+static WATCHDOG_IS_PARKED: AtomicBool = AtomicBool::new(false);
 /// The live threads that have ever entered Lua.
 static WATCHED: Mutex<Vec<Arc<Watch>>> = Mutex::new(Vec::new());
 /// The threads whose Lua runs for a caller who may give up.
@@ -161,7 +161,7 @@ impl Fence {
             watch.deadline_ms.store(deadline, SeqCst);
             outside
         });
-        if WATCHDOG_RESTS.load(SeqCst) {
+        if WATCHDOG_IS_PARKED.load(SeqCst) {
             WATCHDOG.wait().unpark();
         }
         Inside { restore: Some((state, outside)) }
@@ -226,12 +226,12 @@ fn watch() {
         }
 
         quiet_ticks = if anyone_inside() { 0 } else { quiet_ticks + 1 };
-        if quiet_ticks >= TICKS_BEFORE_REST {
-            WATCHDOG_RESTS.store(true, SeqCst);
+        if quiet_ticks >= TICKS_BEFORE_PARKING {
+            WATCHDOG_IS_PARKED.store(true, SeqCst);
             if !anyone_inside() {
                 thread::park();
             }
-            WATCHDOG_RESTS.store(false, SeqCst);
+            WATCHDOG_IS_PARKED.store(false, SeqCst);
             quiet_ticks = 0;
         }
     }
@@ -250,7 +250,7 @@ pub(crate) fn hook_if_overdue() {
 
 /// Stands down once its deadline no longer applies, so nobody has to find and clear it.
 unsafe extern "C-unwind" fn hook(lua: *mut lua_State, _: *mut ffi::lua_Debug) {
-    // SAFETY: Lua calls a hook with its running coroutine and room on the stack. The error jumps over this
+    // SAFETY: Lua calls a hook with its running coroutine and free stack slots. The error jumps over this
     // frame, which has nothing to drop.
     unsafe {
         let is_standing = ffi::lua_gethookcount(lua) == COROUTINE_STRIDE;

@@ -48,7 +48,7 @@ struct Blocks {
     /// `malloc`, and the set-up fails once it is safe to.
     is_starting: bool,
     was_refused: bool,
-    stopgaps: Vec<*mut u8>,
+    fallback_blocks: Vec<*mut u8>,
 }
 
 #[derive(Clone, Copy)]
@@ -148,7 +148,8 @@ impl Drop for Heap {
 impl Account {
     fn new(allocator: Arc<dyn LuaAllocator>, used: usize, is_starting: bool) -> Arc<Self> {
         let frames = Some(FrameGuard::new());
-        let blocks = Blocks { allocator, frames, is_starting, was_refused: false, stopgaps: Vec::new() };
+        let blocks =
+            Blocks { allocator, frames, is_starting, was_refused: false, fallback_blocks: Vec::new() };
         Arc::new(Self { used: used.into(), limit: usize::MAX.into(), blocks: blocks.into() })
     }
 }
@@ -210,11 +211,11 @@ impl Blocks {
     /// `block` is null, or came from here with `old` bytes.
     #[inline]
     unsafe fn resize(&mut self, block: *mut u8, old: usize, new: usize) -> *mut u8 {
-        let stopgaps = &mut self.stopgaps;
+        let fallback_blocks = &mut self.fallback_blocks;
         // SAFETY: each block goes back to where it came from, and a copy keeps within both sizes.
         unsafe {
-            let moved = if let Some(index) = stopgaps.iter().position(|&stopgap| stopgap == block) {
-                stopgaps.swap_remove(index);
+            let moved = if let Some(index) = fallback_blocks.iter().position(|&fallback| fallback == block) {
+                fallback_blocks.swap_remove(index);
                 if new == 0 {
                     libc::free(block.cast());
                     return ptr::null_mut();
@@ -234,7 +235,7 @@ impl Blocks {
                 moved
             };
             assert!(!moved.is_null(), "malloc has failed");
-            stopgaps.push(moved);
+            fallback_blocks.push(moved);
             moved
         }
     }

@@ -7,8 +7,8 @@ local setmetatable, type = setmetatable, type
 local check, expect, handles = values.check, values.expect, values.handles
 local Script, Token, methods = native.Script, native.Token, native.methods
 
----The identity of no script.
-local NOBODY = -1
+---The id in a handle or a token whose script is gone.
+local NO_SCRIPT = -1
 
 ---Plain data that is saved with the state.
 ---@type table
@@ -27,23 +27,23 @@ function native.lost_builtin()
   error("the glue that supplied it did not come back when the state was restored", 0)
 end
 
----What the data that was last read has for the hooks: loads, as a script and the one that it replaces, and the
----scripts that are gone.
+---The hooks that had yet to run when the restored data was saved. `loading` has each new script with the one that it
+---replaces, and `gone` has the scripts that were unloaded.
 ---@type lsl.Script[][], lsl.Script[]
 local loading, gone = {}, {}
 
 ---@param name string
----@param was_loaded boolean whether it was when the data was saved, so that no hook has heard of its going
+---@param was_loaded boolean whether it was loaded when the data was saved, so that its `unload` hooks have yet to run
 ---@return lsl.Script
 function native.lost_script(name, was_loaded)
-  local script = setmetatable({ NOBODY, name = name }, Script)
+  local script = setmetatable({ NO_SCRIPT, name = name }, Script)
   gone[#gone + 1] = was_loaded and script or nil
   return script
 end
 
 ---@return lsl.Script[][] loading
 ---@return lsl.Script[] gone
-function native.take_untold()
+function native.take_missed_hooks()
   local loads, scripts = loading, gone
   loading, gone = {}, {}
   return loads, scripts
@@ -74,13 +74,13 @@ end
 ---@param serial integer?
 ---@return lsl.Token
 function native.token(id, serial)
-  return setmetatable({ id or NOBODY, serial or 0 }, Token)
+  return setmetatable({ id or NO_SCRIPT, serial or 0 }, Token)
 end
 
 ---@param store any
 ---@param even_empty boolean?
 ---@return boolean
-local function counts(store, even_empty)
+local function should_save(store, even_empty)
   return store ~= nil and (even_empty or type(store) ~= "table" or next(store) ~= nil)
 end
 
@@ -92,7 +92,7 @@ function native.gather(only, even_empty)
   local root, scripts = {}, {}
   for _, script in next, only and { only } or handles do
     local store = rawget(script, "store")
-    if counts(store, even_empty) and native.is_loaded(script[1]) then
+    if should_save(store, even_empty) and native.is_loaded(script[1]) then
       scripts[script] = store
     end
   end
@@ -100,7 +100,7 @@ function native.gather(only, even_empty)
   if not only then
     root.unloading, unloading, gone = unloading, nil, {}
   end
-  if not only and counts(lunatik.store, even_empty) then
+  if not only and should_save(lunatik.store, even_empty) then
     root.store = lunatik.store
   end
   return root
@@ -115,7 +115,7 @@ local function is_script(value)
   return getmetatable(value) == Script
 end
 
----Puts in place what `gather` took. The places of empty tables were not saved.
+---The reverse of `gather`. A store that is not in `root` was empty when it was saved.
 ---@param root table
 ---@param only lsl.Script?
 function native.scatter(root, only)
@@ -132,8 +132,8 @@ function native.scatter(root, only)
     mail, loading = root.mail, {}
     for _, load in ipairs(type(root.loading) == "table" and root.loading or loading) do
       if type(load) == "table" and is_script(load[1]) and (load[2] == nil or is_script(load[2])) then
-        loading[#loading + 1] = load[1][1] ~= NOBODY and load or nil
-        gone[#gone + 1] = load[2] and load[2][1] == NOBODY and load[2] or nil
+        loading[#loading + 1] = load[1][1] ~= NO_SCRIPT and load or nil
+        gone[#gone + 1] = load[2] and load[2][1] == NO_SCRIPT and load[2] or nil
       end
     end
     for _, script in next, gone do
@@ -173,16 +173,7 @@ function native.has_world_data(only)
   return not only and has_some(lunatik)
 end
 
----@return string snapshot
-function methods:save()
-  values.expect_self(self, Script, "script:save()")
-  return check(native.save(self[1]))
-end
-
----@return string snapshot
-function lunatik.save()
-  return check(native.save())
-end
+lunatik.save = values.wrap(native.save_state)
 
 ---Brings a saved script into this state.
 ---@param snapshot string
@@ -200,13 +191,13 @@ end
 function lunatik.restore(snapshot, options)
   expect(snapshot, "string", "the snapshot")
   options = values.options(options, { state = true, name = true, memory = true }, "lunatik.restore")
-  return values.confirm(native.restore(snapshot, options))
+  return check(native.restore(snapshot, options))
 end
 
----A move that nobody asks after still reports its failure.
+---The default callback of a move, so that a failure is reported.
 ---@param has_moved boolean
 ---@param reason string?
-local function insist(has_moved, reason)
+local function raise_failure(has_moved, reason)
   if not has_moved then
     error(reason, 0)
   end
@@ -219,9 +210,9 @@ end
 function methods:migrate(to, options, done)
   values.expect_self(self, Script, "script:migrate(to)")
   expect(to, "string", "the address")
-  expect(done or insist, "function", "the callback")
+  expect(done or raise_failure, "function", "the callback")
   options = values.options(options, { state = true, name = true, memory = true }, "script:migrate")
-  return values.confirm(native.migrate(self[1], to, options, done or insist))
+  return check(native.migrate(self[1], to, options, done or raise_failure))
 end
 
 ---Begins to move the whole state. `done` hears only of a failure: after a success the state is gone.
@@ -230,7 +221,7 @@ end
 ---@param done fun(has_moved: false, reason: string)?
 function lunatik.migrate(to, options, done)
   expect(to, "string", "the address")
-  expect(done or insist, "function", "the callback")
+  expect(done or raise_failure, "function", "the callback")
   options = values.options(options, { state = true, memory = true }, "lunatik.migrate")
-  return values.confirm(native.migrate(nil, to, options, done or insist))
+  return check(native.migrate(nil, to, options, done or raise_failure))
 end

@@ -1,4 +1,4 @@
-//! The Rust functions with which glue saves, restores and moves things.
+//! The Rust functions with which glue saves, restores and moves scripts and states.
 
 use std::sync::Arc;
 
@@ -16,12 +16,16 @@ use crate::{callbacks, loading};
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports
         .add("is_loaded", |cx, _, bits| Ok(cx.core().scripts.name_of(ScriptId::from_bits(bits)).is_some()))?;
-    exports.add("save", |cx, glue, script: Option<i64>| {
-        let snapshot = match script {
-            Some(bits) => save::save_script(cx, cx.state.name(), ScriptId::from_bits(bits), true),
-            None => save::save_state(cx, cx.state.name()),
-        };
-        Ok(glue.lua.create_string(snapshot?)?)
+    exports.add("save", |cx, glue, bits| {
+        Ok(glue.lua.create_string(save::save_script(
+            cx,
+            cx.state.name(),
+            ScriptId::from_bits(bits),
+            true,
+        )?)?)
+    })?;
+    exports.add("save_state", |cx, glue, ()| {
+        Ok(glue.lua.create_string(save::save_state(cx, cx.state.name())?)?)
     })?;
     exports.add("restore_script", restore_script)?;
     exports.add("restore", restore_state)?;
@@ -47,27 +51,25 @@ fn restore_script(cx: Context, glue: &Glue, (bytes, options): (LuaString, Table)
     if snapshot.header.is_whole {
         return Err(Error::Argument("the snapshot is of a whole state; use lunatik.restore".into()));
     }
-    let mut options = options_in(&options)?;
-    if glue.is_restoring() {
-        // This has been done once, and what came of it is among the saved scripts.
-        let (record, programs) = (snapshot.scripts[0], &cx.state.engine().programs);
-        let program = Images::of(&snapshot, programs)?.find(record.image, programs)?;
-        let name = options.name.get_or_insert_with(|| record.name.into());
-        return glue.script_handle(cx, restore::stand_in(cx, name, record.origin, &program, options.memory)?);
-    }
-    let images = Images::of(&snapshot, &cx.state.engine().programs)?;
-    glue.script_handle(
-        cx,
-        restore::restore(cx, &snapshot, &images, &options, Occasion::Restore, &|| cx.persist())?[0],
-    )
+    let (options, programs) = (options_in(&options)?, &cx.state.engine().programs);
+    let images = Images::of(&snapshot, programs)?;
+    let id = if glue.is_restoring() {
+        // The script was restored when the file first ran, and is among the saved scripts.
+        let record = snapshot.scripts[0];
+        let name = options.name.as_deref().unwrap_or(record.name);
+        restore::stand_in(cx, name, record.origin, &images.find(record.image, programs)?, options.memory)?
+    } else {
+        restore::restore(cx, &snapshot, &images, &options, Occasion::Restore, &|| cx.persist())?[0]
+    };
+    glue.script_handle(cx, id)
 }
 
-/// Only a state that is new is locked, so this state waits for no other.
-fn restore_state(_: Context, glue: &Glue, (bytes, options): (LuaString, Table)) -> Result<bool> {
+/// Restores only into a new state, so that this state never waits for the lock of another.
+fn restore_state(_: Context, glue: &Glue, (bytes, options): (LuaString, Table)) -> Result<()> {
     if !glue.is_restoring() {
         neighbours(glue)?.restore_as_new(&bytes.as_bytes(), &options_in(&options)?)?;
     }
-    Ok(true)
+    Ok(())
 }
 
 fn neighbours(glue: &Glue) -> Result<Arc<dyn Neighbours>> {
@@ -80,11 +82,11 @@ fn migrate(
     cx: Context,
     glue: &Glue,
     (script, to, options, done): (Option<i64>, String, Table, Function),
-) -> Result<bool> {
+) -> Result<()> {
     if !glue.allowed().net {
         return Err(Error::Argument("a move leaves this host, which needs --allow net".into()));
     } else if glue.is_restoring() {
-        return Ok(true);
+        return Ok(());
     }
     let name = |bits| cx.core().scripts.name_of(ScriptId::from_bits(bits)).ok_or(Error::Unloaded);
     let (script, neighbours) = (script.map(name).transpose()?, neighbours(glue)?);
@@ -96,5 +98,5 @@ fn migrate(
             Err(error) => vec![Data::Boolean(false), Data::Bytes(error.to_string().as_bytes().into())],
         });
     };
-    threads::spawn("lunatik-migrate", work).map(|_| true)
+    threads::spawn("lunatik-migrate", work).map(drop)
 }
