@@ -96,8 +96,8 @@ impl Instance {
         } else if self.liveness.as_ref().is_some_and(|it| it.strong_count() == 0) {
             return Err(Error::Unloaded);
         }
-        let has_room = self.state.send_event(self.id, event, arguments, detail);
-        Ok(if has_room { Posted::Queued } else { Posted::QueueFull })
+        let is_queued = self.state.send_event(self.id, event, arguments, detail);
+        Ok(if is_queued { Posted::Queued } else { Posted::QueueFull })
     }
 
     /// A snapshot of it, as [`Locked::save`](crate::Locked::save) takes.

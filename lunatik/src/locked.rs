@@ -38,7 +38,7 @@ impl Locked<'_> {
         pub fn start(&self, script: ScriptId) -> Result<()>;
         /// Starts a script afresh, which clears a fault. A stopped one stays stopped.
         pub fn reset(&self, script: ScriptId) -> Result<()>;
-        /// Starts the scripts that came back stopped because glue did not, which [`problems`](crate::State::problems) tells of.
+        /// Starts the scripts that a restore left stopped because their glue failed. [`problems`](crate::State::problems) says why.
         pub fn resume(&self) -> Result<()>;
         /// Opens more to this state's glue. Nothing that was allowed is taken back.
         pub fn allow(&self, allow: Allow) -> Result<()>;

@@ -42,7 +42,7 @@ pub struct Settings {
     pub world: bool,
     /// Whether scripts count the lines that they run, for [`crate::Registry::coverage`]. They are then interpreted.
     pub coverage: bool,
-    /// Whether each script's [processor time](crate::Instance::processor_time) is measured, which makes events dearer.
+    /// Whether each script's [processor time](crate::Instance::processor_time) is measured, which makes events slower.
     pub time_scripts: bool,
     /// Whether native code is named for `perf`, in `/tmp/perf-PID.map`.
     pub perf_map: bool,

@@ -7,7 +7,7 @@ use lunatik::{
     Error, Key, LoadOptions, Registry, Rotation, ScriptId, Settings, Source, State, Value, Vector,
 };
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 fn standalone() -> State {
     State::standalone(Settings { workers: 1, ..Settings::default() }).unwrap()
@@ -80,9 +80,9 @@ fn the_last_handle_ends_a_state_that_still_has_work() {
     let other = state.clone();
     drop(state);
     other.lock().unwrap().post_named(script, "touch", &[Value::Integer(1)]).unwrap();
-    assert_eq!(ticks.recv_timeout(PATIENCE), Ok(()));
+    assert_eq!(ticks.recv_timeout(TIMEOUT), Ok(()));
     drop(other);
-    assert_eq!(ticks.recv_timeout(PATIENCE), Err(RecvTimeoutError::Disconnected));
+    assert_eq!(ticks.recv_timeout(TIMEOUT), Err(RecvTimeoutError::Disconnected));
 }
 
 #[test]

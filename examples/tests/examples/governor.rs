@@ -1,6 +1,6 @@
 use std::time::Instant;
 
-use crate::support::{PATIENCE, Scratch, script, shipped};
+use crate::support::{Scratch, TIMEOUT, script, shipped};
 
 /// A made-up machine, whose CPUs 0 and 1 share a clock.
 fn machine() -> Scratch {
@@ -63,7 +63,7 @@ fn later_rounds_go_by_the_load_since_the_last() {
     set_ticks(&scratch, [(60, 140), (25, 175), (90, 110)]);
     let start = Instant::now();
     while running.line() != "policy0: load 50% at 2000000 kHz, would set 2000000 kHz" {
-        assert!(start.elapsed() < PATIENCE);
+        assert!(start.elapsed() < TIMEOUT);
     }
     assert_eq!(running.line(), "policy2: load 0% at 2000000 kHz, would set 1000000 kHz");
 }

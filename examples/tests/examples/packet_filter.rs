@@ -8,7 +8,7 @@ use lunatik::{LoadOptions, Source};
 use pcap_file::DataLink;
 use pcap_file::pcap::{PcapHeader, PcapPacket, PcapReader, PcapWriter};
 
-use crate::support::{PATIENCE, Running, Scratch, script, shipped};
+use crate::support::{Running, Scratch, TIMEOUT, script, shipped};
 
 fn filter() -> Scratch {
     Scratch::new(env!("CARGO_BIN_EXE_packet-filter"))
@@ -48,7 +48,7 @@ fn connect(scratch: &Scratch) -> Client {
     loop {
         match Client::connect(&SocketPath::choose(Some(scratch.path("socket")))) {
             Ok(client) => return client,
-            Err(error) => assert!(start.elapsed() < PATIENCE, "{error}"),
+            Err(error) => assert!(start.elapsed() < TIMEOUT, "{error}"),
         }
         std::thread::sleep(Duration::from_millis(5));
     }
@@ -222,7 +222,7 @@ fn filter_between_devices() {
     let start = Instant::now();
     let in0 = || Command::new("ip").args(["link", "show", "in0"]).output().unwrap().stdout;
     while !String::from_utf8_lossy(&in0()).contains("state UP") {
-        assert!(start.elapsed() < PATIENCE, "the filter never opened its device");
+        assert!(start.elapsed() < TIMEOUT, "the filter never opened its device");
     }
 
     let sender = UdpSocket::bind("192.0.2.1:4000").unwrap();

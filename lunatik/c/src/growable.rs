@@ -51,7 +51,7 @@ pub(crate) unsafe fn read<T: Growable>(given: *const T) -> Outcome<T> {
 /// Fills in all but the size.
 ///
 /// # Safety
-/// `place` is null, or has room for as many bytes as its `size` says.
+/// `place` is null, or points to as many bytes as its `size` says.
 pub(crate) unsafe fn write<T: Growable>(place: *mut T, value: &T) -> Outcome {
     if place.is_null() {
         return Err(Failure::null(&format!("the {}", T::NAME)));

@@ -13,13 +13,13 @@ pub type lunatik_lock_t = Option<unsafe extern "C" fn(mutex: *mut c_void)>;
 pub(crate) struct Allocator {
     pub function: unsafe extern "C" fn(*mut c_void, *mut c_void, usize, usize) -> *mut c_void,
     pub ud: *mut c_void,
-    /// Stands in for a lock that was not lent. A result is freed even while the state's own cannot be had.
-    pub turn: Option<Mutex<()>>,
+    /// Serialises calls if the program gave no lock. The state's lock will not do: a stuck state must still free results.
+    pub own_lock: Option<Mutex<()>>,
 }
 
 impl Allocator {
     pub fn malloc() -> Self {
-        Self { function: with_malloc, ud: std::ptr::null_mut(), turn: None }
+        Self { function: with_malloc, ud: std::ptr::null_mut(), own_lock: None }
     }
 }
 
@@ -32,7 +32,7 @@ pub(crate) struct Lock {
 
 // SAFETY: lunatik(3) asks for functions that any thread may call.
 unsafe impl Send for Allocator {}
-// SAFETY: and `turn` or the lent lock keeps calls apart, unless the function is `with_malloc`, which needs neither.
+// SAFETY: and `own_lock` or the lent lock keeps calls apart, unless the function is `with_malloc`, which needs neither.
 unsafe impl Sync for Allocator {}
 // SAFETY: as for the allocator.
 unsafe impl Send for Lock {}
@@ -40,7 +40,7 @@ unsafe impl Send for Lock {}
 // SAFETY: the program has promised a `lua_Alloc`, and this crate keeps no Lua value.
 unsafe impl LuaAllocator for Allocator {
     unsafe fn reallocate(&self, block: *mut u8, old_size: usize, new_size: usize) -> *mut u8 {
-        let _turn = self.turn.as_ref().map(Mutex::lock);
+        let _guard = self.own_lock.as_ref().map(Mutex::lock);
         // SAFETY: the caller's promise, and `ud` is valid until the state is closed.
         unsafe { (self.function)(self.ud, block.cast(), old_size, new_size).cast() }
     }

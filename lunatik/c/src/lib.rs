@@ -28,7 +28,6 @@ mod provider;
 mod token;
 
 // States.
-mod callbacks;
 mod lent;
 mod run;
 mod script_data;
@@ -40,7 +39,6 @@ mod event;
 mod function;
 mod instance;
 mod instance_info;
-mod instance_snapshots;
 
 // Scripts by name, and Lua.
 mod lua;

@@ -8,7 +8,7 @@ use lunatik::mlua::ffi::lua_State;
 use lunatik::mlua::{self, LightUserData, Lua};
 
 use crate::state::lunatik_State;
-use crate::status::{Failure, LUNATIK_ERRSYNTAX, Outcome, bytes, report, text};
+use crate::status::{Failure, LUNATIK_ERRSYNTAX, Outcome, bytes, report, report_pointer, text};
 use crate::value::{self, lunatik_Value};
 
 pub type lua_CFunction = Option<unsafe extern "C-unwind" fn(*mut lua_State) -> c_int>;
@@ -17,7 +17,7 @@ pub type lua_CFunction = Option<unsafe extern "C-unwind" fn(*mut lua_State) -> c
 ///
 /// # Safety
 /// Each pointer is null or valid.
-unsafe fn hand_over(
+unsafe fn return_text(
     state: *mut lunatik_State,
     result: *mut *mut c_char,
     size: *mut usize,
@@ -32,7 +32,7 @@ unsafe fn hand_over(
         }
         let own = lunatik_State::borrow(state)?;
         if let Some(text) = make(own)?.filter(|_| !result.is_null()) {
-            (*result, *size) = (own.allocate_text(&text)?, text.len() + 1);
+            (*result, *size) = (own.allocate_copy(&[&text[..], b"\0"].concat())?, text.len() + 1);
         }
         Ok(())
     })
@@ -57,14 +57,11 @@ fn run(
 /// caller's to guard against, which lunatik_runcfunction does for it. Returns NULL on failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lunatik_getluastate(state: *mut lunatik_State) -> *mut lua_State {
-    let mut found = ptr::null_mut();
-    report(|| {
+    report_pointer(|| {
         // SAFETY: the caller passes a state.
         let locked = unsafe { lunatik_State::borrow(state) }?.state.lock()?;
-        found = locked.with_lua(|lua| Ok(lua.current_thread().state()))?;
-        Ok(())
-    });
-    found
+        Ok(locked.with_lua(|lua| Ok(lua.current_thread().state()))?)
+    })
 }
 
 /// Runs Lua statements. `result` gets the first result as text, or NULL for nil, and `size` its bytes with the
@@ -78,7 +75,7 @@ pub unsafe extern "C" fn lunatik_runstring(
 ) -> c_int {
     // SAFETY: the caller passes a state, a string and places for the result.
     unsafe {
-        hand_over(state, result, size, |own| {
+        return_text(state, result, size, |own| {
             let code = bytes(code, "the code")?;
             run(own, |lua| lua.load(code).set_name("=string").set_mode(ChunkMode::Text).call(()))
         })
@@ -97,7 +94,7 @@ pub unsafe extern "C" fn lunatik_runcfunction(
 ) -> c_int {
     // SAFETY: the caller passes a state, a function that keeps to Lua's rules, and places for the result.
     unsafe {
-        hand_over(state, result, size, |own| {
+        return_text(state, result, size, |own| {
             let function = function.ok_or_else(|| Failure::argument("the function is NULL"))?;
             run(own, |lua| lua.create_c_function(function)?.call(LightUserData(ud)))
         })
@@ -131,7 +128,7 @@ pub unsafe extern "C" fn lunatik_readlog(
 ) -> c_int {
     // SAFETY: the caller passes a state and places for the result.
     unsafe {
-        hand_over(state, result, size, |own| {
+        return_text(state, result, size, |own| {
             let lines = own.state.read_log(&mut own.log_cursor.lock());
             let show = |line: &lunatik::report::LogLine| match &line.script {
                 Some(script) => format!("{script}: {}\n", line.text),

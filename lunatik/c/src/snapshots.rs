@@ -1,10 +1,12 @@
-//! Saving, restoring and moving a script or a whole state.
+//! Saving, restoring and moving a whole state, or a script by its name or its handle.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr;
 
-use lunatik::{Allow, Destination, RestoreOptions};
+use lunatik::{Allow, Destination, Instance, RestoreOptions};
 
+use crate::handle::{self, borrow, put};
+use crate::instance::lunatik_Instance;
 use crate::state::lunatik_State;
 use crate::status::{Failure, Outcome, items, optional_text, report, text};
 
@@ -41,6 +43,18 @@ unsafe fn options(arrival: *const lunatik_Arrival) -> Outcome<RestoreOptions> {
     }
 }
 
+fn bad_flags(flags: c_int) -> Failure {
+    Failure::argument(format!("the flags are {flags}, not 0 or LUNATIK_NOIMAGE"))
+}
+
+fn save(script: &Instance, flags: c_int) -> Outcome<Vec<u8>> {
+    match flags {
+        0 => Ok(script.save()?),
+        LUNATIK_NOIMAGE => Ok(script.save_without_image()?),
+        _ => Err(bad_flags(flags)),
+    }
+}
+
 /// Takes a snapshot of a script, even in mid-handler, or of the whole state if `script` is NULL. `flags` is 0
 /// or LUNATIK_NOIMAGE. Pass `*snapshot` and `*size` to lunatik_free.
 #[unsafe(no_mangle)]
@@ -51,7 +65,7 @@ pub unsafe extern "C" fn lunatik_save(
     snapshot: *mut *mut c_void,
     size: *mut usize,
 ) -> c_int {
-    // SAFETY: the caller passes a state, a string and places for the results. The block is new, and fits.
+    // SAFETY: the caller passes a state, a string and places for the results.
     report(|| unsafe {
         if snapshot.is_null() || size.is_null() {
             return Err(Failure::argument("the place for the snapshot or its size is NULL"));
@@ -61,15 +75,12 @@ pub unsafe extern "C" fn lunatik_save(
         let own = lunatik_State::borrow(state)?;
         let locked = own.state.lock()?;
         let bytes = match (optional_text(script, "the script's name")?, flags) {
-            (Some(script), 0) => locked.save(locked.find(script)?)?,
-            (Some(script), LUNATIK_NOIMAGE) => locked.save_without_image(locked.find(script)?)?,
+            (Some(script), 0 | LUNATIK_NOIMAGE) => save(&locked.instance(locked.find(script)?)?, flags)?,
             (None, 0) => locked.save_state()?,
             (None, LUNATIK_NOIMAGE) => return Err(Failure::argument("a whole state keeps its images")),
-            _ => return Err(Failure::argument(format!("the flags are {flags}, not 0 or LUNATIK_NOIMAGE"))),
+            _ => return Err(bad_flags(flags)),
         };
-        let block = own.allocate(bytes.len())?;
-        block.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        snapshot.write(block.cast());
+        snapshot.write(own.allocate_copy(&bytes)?.cast());
         size.write(bytes.len());
         Ok(())
     })
@@ -110,4 +121,70 @@ pub unsafe extern "C" fn lunatik_migrate(
         }
         Ok(own.state.migrate(script, &to, &options(arrival)?)?)
     })
+}
+
+/// The bytes of a saved script. Any thread may use it. lunatik_snapshot_delete frees it.
+pub struct lunatik_Snapshot(Vec<u8>);
+
+/// Takes a snapshot of the script, even in mid-handler, and the script goes on. `flags` is 0 or LUNATIK_NOIMAGE.
+/// Events that were posted since the state's last turn are not in it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lunatik_instance_save(
+    instance: *const lunatik_Instance,
+    flags: c_int,
+    snapshot: *mut *mut lunatik_Snapshot,
+) -> c_int {
+    // SAFETY: the caller passes an instance and a place for the handle.
+    unsafe {
+        handle::create(snapshot, || save(lunatik_Instance::script(instance)?, flags).map(lunatik_Snapshot))
+    }
+}
+
+/// Gives a snapshot's bytes, which are valid until it is freed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lunatik_snapshot_bytes(
+    snapshot: *const lunatik_Snapshot,
+    bytes: *mut *const c_void,
+    size: *mut usize,
+) -> c_int {
+    // SAFETY: the caller passes a snapshot and places for the results.
+    report(|| unsafe {
+        let saved = &borrow(snapshot, "the snapshot")?.0;
+        put(bytes, saved.as_ptr().cast(), "the place for the bytes")?;
+        put(size, saved.len(), "the place for the size")
+    })
+}
+
+/// Frees a snapshot.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lunatik_snapshot_delete(snapshot: *mut lunatik_Snapshot) {
+    // SAFETY: the caller gives up its handle.
+    unsafe { handle::delete(snapshot) }
+}
+
+/// Brings a saved script into the state under `name`, which must be free. It goes on where it was, and gets a
+/// `changed` event with CHANGED_REGION. One that was waiting for a token faults. `data` is as for
+/// lunatik_instance_new.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn lunatik_instance_restore(
+    state: *mut lunatik_State,
+    bytes: *const c_void,
+    size: usize,
+    name: *const c_char,
+    data: *mut c_void,
+    instance: *mut *mut lunatik_Instance,
+) -> c_int {
+    // SAFETY: the caller passes a state, that many bytes, a string and a place for the handle.
+    unsafe {
+        handle::create(instance, || {
+            let (own, name) = (lunatik_State::borrow(state)?, text(name, "the script's name")?);
+            let snapshot = items(bytes.cast::<u8>(), size, "the snapshot")?;
+            lunatik_Instance::add(own, data, |locked| {
+                // With a name, a whole state's snapshot is refused.
+                locked
+                    .restore(snapshot, &RestoreOptions { name: Some(name.into()), ..Default::default() })?;
+                locked.instance(locked.find(name)?)
+            })
+        })
+    }
 }

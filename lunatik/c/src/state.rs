@@ -8,9 +8,10 @@ use lunatik::control::{self, Registration, SocketPath};
 use lunatik::{HostLock, Language, Lent, Locked, LuaAllocator, Settings, State};
 use parking_lot::Mutex;
 
+use crate::handle;
 use crate::lent::{Allocator, Lock, lua_Alloc, lunatik_lock_t, with_malloc};
 use crate::script_data::ScriptData;
-use crate::status::{Failure, LUNATIK_ERRMEM, Outcome, path, report, text};
+use crate::status::{Failure, LUNATIK_ERRMEM, Outcome, path, report, report_pointer, text};
 
 /// For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
 /// nobody supplies.
@@ -38,7 +39,7 @@ impl lunatik_State {
             output: None,
         };
         let state = State::standalone_with(Settings { workers: 1, world, ..Settings::default() }, lent)?;
-        // Lua is made now, so that an allocator with too little to give is found out here.
+        // Lua is made now, so that an allocator with too little memory fails here.
         let made = state.lock().and_then(|locked| locked.with_lua(|_| Ok(())));
         if let Err(error) = made {
             state.close_and_wait()?;
@@ -61,7 +62,7 @@ impl lunatik_State {
     /// `state` is null, or came from this library and is not closed while the result is in use.
     pub(crate) unsafe fn borrow<'a>(state: *mut Self) -> Outcome<&'a Self> {
         // SAFETY: the caller's promise.
-        unsafe { state.as_ref() }.ok_or_else(|| Failure::argument("the state is NULL"))
+        unsafe { handle::borrow(state, "the state") }
     }
 
     /// The allocator is only ever called under the lent lock, even when the state is stuck or moving.
@@ -87,14 +88,10 @@ impl lunatik_State {
         Ok(block)
     }
 
-    /// A copy of `bytes` and a NUL.
-    pub(crate) fn allocate_text(&self, bytes: &[u8]) -> Outcome<*mut c_char> {
-        let block = self.allocate(bytes.len() + 1)?;
-        // SAFETY: the block is new, and has room for both.
-        unsafe {
-            block.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            block.add(bytes.len()).write(0);
-        }
+    pub(crate) fn allocate_copy(&self, bytes: &[u8]) -> Outcome<*mut c_char> {
+        let block = self.allocate(bytes.len())?;
+        // SAFETY: the block is new, and of that size.
+        unsafe { block.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
         Ok(block.cast())
     }
 }
@@ -110,8 +107,7 @@ pub unsafe extern "C" fn lunatik_newstate(
     unlock: lunatik_lock_t,
 ) -> *mut lunatik_State {
     if alloc.is_none() {
-        report(|| Err(Failure::argument("the allocator is NULL")));
-        return ptr::null_mut();
+        return report_pointer(|| Err(Failure::null("the allocator")));
     }
     // SAFETY: the caller's promises.
     unsafe { lunatik_newstatex(alloc, ud, mutex, lock, unlock, 0) }
@@ -127,8 +123,7 @@ pub unsafe extern "C" fn lunatik_newstatex(
     unlock: lunatik_lock_t,
     flags: c_int,
 ) -> *mut lunatik_State {
-    let mut state = ptr::null_mut();
-    report(|| {
+    report_pointer(|| {
         if flags & !LUNATIK_WORLD != 0 {
             return Err(Failure::argument(format!("the flags are {flags}, and must be 0 or LUNATIK_WORLD")));
         }
@@ -137,12 +132,10 @@ pub unsafe extern "C" fn lunatik_newstatex(
             (None, None) => None,
             _ => return Err(Failure::argument("give both a lock and an unlock function, or neither")),
         };
-        let turn = (alloc.is_some() && lock.is_none()).then(Mutex::default);
-        let allocator = Allocator { function: alloc.unwrap_or(with_malloc), ud, turn };
-        state = lunatik_State::open(allocator, lock, flags == LUNATIK_WORLD)?;
-        Ok(())
-    });
-    state
+        let own_lock = (alloc.is_some() && lock.is_none()).then(Mutex::default);
+        let allocator = Allocator { function: alloc.unwrap_or(with_malloc), ud, own_lock };
+        lunatik_State::open(allocator, lock, flags == LUNATIK_WORLD)
+    })
 }
 
 /// Makes a state that uses malloc, and no lock but its own. Returns NULL on failure.
@@ -192,10 +185,8 @@ pub unsafe extern "C" fn lunatik_unlock(state: *mut lunatik_State) -> c_int {
 /// Takes `size` bytes from the state's allocator, outside Lua's cap. Returns NULL on failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn lunatik_alloc(state: *mut lunatik_State, size: usize) -> *mut c_void {
-    let mut block = ptr::null_mut();
     // SAFETY: the caller passes a state.
-    report(|| unsafe { lunatik_State::borrow(state) }?.allocate(size).map(|new| block = new));
-    block.cast()
+    report_pointer(|| unsafe { lunatik_State::borrow(state) }?.allocate(size)).cast()
 }
 
 /// Gives a block of `size` bytes back to the state's allocator. A NULL block is ignored.

@@ -123,6 +123,13 @@ pub(crate) fn report(body: impl FnOnce() -> Outcome) -> c_int {
         .map_or_else(Failure::record, |()| LUNATIK_OK)
 }
 
+/// The same for a function that returns a pointer, which is null on failure.
+pub(crate) fn report_pointer<T>(body: impl FnOnce() -> Outcome<*mut T>) -> *mut T {
+    let mut pointer = std::ptr::null_mut();
+    report(|| body().map(|made| pointer = made));
+    pointer
+}
+
 /// Says why this thread's last call failed, or "" if none has. It is valid until the thread's next failure.
 #[unsafe(no_mangle)]
 pub extern "C" fn lunatik_error() -> *const c_char {

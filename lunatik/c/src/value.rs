@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char, c_int};
 
 use lunatik::Value;
 
+use crate::handle::borrow_mut;
 use crate::state::lunatik_State;
 use crate::status::{Failure, Outcome, bytes, items, report};
 use crate::value_ref::{
@@ -73,7 +74,7 @@ impl lunatik_Value {
     fn allocate(own: &lunatik_State, value: &Value) -> Outcome<Self> {
         let text = |text: &str| {
             let text = text.split('\0').next().unwrap_or_default();
-            own.allocate_text(text.as_bytes()).map(|text| lunatik_Content { text })
+            own.allocate_copy(&[text.as_bytes(), b"\0"].concat()).map(|text| lunatik_Content { text })
         };
         let (r#type, r#as) = match value {
             &Value::Integer(integer) => (LUNATIK_TINTEGER, lunatik_Content { integer }),
@@ -95,7 +96,7 @@ impl lunatik_Value {
             r#type: LUNATIK_TLIST,
             r#as: lunatik_Content { list: lunatik_List { items: first, count } },
         };
-        // SAFETY: the block has room for `count` values, and all are set before any can be freed.
+        // SAFETY: the block holds `count` values, and all are set before any can be freed.
         unsafe {
             (0..count).for_each(|index| first.add(index).write(Self::none()));
             for (index, value) in values.iter().enumerate() {
@@ -164,8 +165,7 @@ pub unsafe extern "C" fn lunatik_freevalue(state: *mut lunatik_State, value: *mu
     // SAFETY: the caller passes a state, and a result that came from it.
     report(|| unsafe {
         let own = lunatik_State::borrow(state)?;
-        let value = value.as_mut().ok_or_else(|| Failure::argument("the value is NULL"))?;
-        std::mem::replace(value, lunatik_Value::none()).free(own);
+        std::mem::replace(borrow_mut(value, "the value")?, lunatik_Value::none()).free(own);
         Ok(())
     })
 }

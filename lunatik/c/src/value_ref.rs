@@ -186,30 +186,14 @@ fn not_a_type(code: c_int) -> Failure {
     Failure::new(LUNATIK_ERRTYPE, format!("{code} is not the type of a value"))
 }
 
+/// The codes of C's types are those of an image's.
 pub(crate) fn type_of_code(code: c_int) -> Outcome<Type> {
-    Ok(match code {
-        LUNATIK_TINTEGER => Type::Integer,
-        LUNATIK_TFLOAT => Type::Float,
-        LUNATIK_TSTRING => Type::String,
-        LUNATIK_TKEY => Type::Key,
-        LUNATIK_TVECTOR => Type::Vector,
-        LUNATIK_TROTATION => Type::Rotation,
-        LUNATIK_TLIST => Type::List,
-        other => return Err(not_a_type(other)),
-    })
+    code.try_into().ok().and_then(Type::from_code).ok_or_else(|| not_a_type(code))
 }
 
+#[inline(always)]
 pub(crate) fn code_of_type(ty: Option<Type>) -> c_int {
-    match ty {
-        None => LUNATIK_TNONE,
-        Some(Type::Integer) => LUNATIK_TINTEGER,
-        Some(Type::Float) => LUNATIK_TFLOAT,
-        Some(Type::String) => LUNATIK_TSTRING,
-        Some(Type::Key) => LUNATIK_TKEY,
-        Some(Type::Vector) => LUNATIK_TVECTOR,
-        Some(Type::Rotation) => LUNATIK_TROTATION,
-        Some(Type::List) => LUNATIK_TLIST,
-    }
+    ty.map_or(LUNATIK_TNONE, |ty| ty.code().into())
 }
 
 /// Copies an array of values as one list, or gives nothing for an empty one.

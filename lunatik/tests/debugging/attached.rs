@@ -167,7 +167,7 @@ fn a_held_script_with_a_timer_and_a_sleep_leaves_its_state_idle() {
     says(&fixture.state, "tick");
     let session = Session::attach(&fixture, "clock");
     eventually("its timer queues a tick", || session.queue().unwrap().len() == 1);
-    assert!(fixture.state.run_ready(crate::support::PATIENCE).unwrap().is_over());
+    assert!(fixture.state.run_ready(crate::support::TIMEOUT).unwrap().is_over());
     session.run_to(2);
     session.run_to(2);
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use lunatik::debug::{Debugger, Ending, Launch, Motion, Notice, Place, Reason, Scope, Target, Variable};
 use lunatik::{ClockKind, Settings, Source};
 
-use crate::support::{Fixture, PATIENCE};
+use crate::support::{Fixture, TIMEOUT};
 
 pub struct Session {
     debugger: Debugger,
@@ -38,7 +38,7 @@ pub fn shown(variable: &Variable) -> &str {
 
 impl Session {
     pub fn new(debugger: Debugger) -> Self {
-        let first = debugger.wait(PATIENCE);
+        let first = debugger.wait(TIMEOUT);
         assert!(matches!(first, Some(Notice::Stopped { reason: Reason::Entry, .. })), "{first:?}");
         Self { debugger, output: RefCell::default() }
     }
@@ -59,7 +59,7 @@ impl Session {
     #[track_caller]
     pub fn next(&self) -> Notice {
         loop {
-            match self.wait(PATIENCE).expect("no notice has come") {
+            match self.wait(TIMEOUT).expect("no notice has come") {
                 Notice::Output { text, .. } => self.output.borrow_mut().push(text),
                 notice => return notice,
             }

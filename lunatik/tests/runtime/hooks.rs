@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 
 use lunatik::RestoreOptions;
 
-use crate::support::{Fixture, PATIENCE, fails_with};
+use crate::support::{Fixture, TIMEOUT, fails_with};
 
 const IDLE: &str = "default { timer() {} }";
 
@@ -208,7 +208,7 @@ fn a_state_that_is_closed_during_its_save_hook_leaves_no_problem_behind() {
     }
 
     let folder = tempfile::tempdir().unwrap();
-    let by_hand = lunatik::Settings { checkpoint_interval: 100 * PATIENCE, ..Default::default() };
+    let by_hand = lunatik::Settings { checkpoint_interval: 100 * TIMEOUT, ..Default::default() };
     let registry = Arc::new(lunatik::Registry::open(by_hand, folder.path()).unwrap());
     let state = registry.create_with_output("s", Box::new(Closer(Arc::downgrade(&registry)))).unwrap();
     let hook = b"require('lunatik').on('save', function() print(); error('too late') end)";

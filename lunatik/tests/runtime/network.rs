@@ -9,7 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
-use crate::support::{Fixture, PATIENCE, eventually, fails_with, log_of};
+use crate::support::{Fixture, TIMEOUT, eventually, fails_with, log_of};
 
 /// A server that gives every request the same bytes, or with none keeps it waiting.
 struct Origin {
@@ -71,7 +71,7 @@ fn fetch(fixture: &Fixture, url: &str, fields: &str) -> String {
 fn send(url: &str, request: &str) -> TcpStream {
     let (address, path) = url["http://".len()..].split_once('/').unwrap();
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream.write_all(request.replace('@', &format!("/{path}")).as_bytes()).unwrap();
     stream
 }

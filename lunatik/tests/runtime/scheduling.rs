@@ -95,7 +95,7 @@ fn rendezvous(fixture: &Fixture) -> Arc<AtomicUsize> {
             *arrived.lock().unwrap() += 1;
             arrival.notify_all();
             let (_arrived, wait) =
-                arrival.wait_timeout_while(arrived.lock().unwrap(), PATIENCE, |n| *n < 2).unwrap();
+                arrival.wait_timeout_while(arrived.lock().unwrap(), TIMEOUT, |n| *n < 2).unwrap();
             met.fetch_add(usize::from(!wait.timed_out()), SeqCst);
         });
         fixture.registry.create_with_output(name, Box::new(probe)).unwrap();

@@ -13,7 +13,7 @@ const GREETING: &[u8] = b"\0lunatik\0\0\0\x02";
 
 fn connect(fixture: &Fixture) -> UnixStream {
     let stream = UnixStream::connect(fixture.socket().path()).unwrap();
-    stream.set_read_timeout(Some(PATIENCE)).unwrap();
+    stream.set_read_timeout(Some(TIMEOUT)).unwrap();
     stream
 }
 

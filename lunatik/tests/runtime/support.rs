@@ -9,7 +9,7 @@ use lunatik::{ClockKind, LoadOptions, Registry, Result, ScriptId, Settings, Sour
 use tempfile::TempDir;
 
 /// Long enough that only a hang reaches it.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub const NO_ARGUMENTS: &[&str] = &[];
 
@@ -45,7 +45,7 @@ pub fn log_of(state: &State) -> Vec<String> {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < PATIENCE, "it never happened that {what}");
+        assert!(start.elapsed() < TIMEOUT, "it never happened that {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
@@ -135,7 +135,7 @@ impl Fixture {
 
     /// Runs the state until nothing more can happen, and returns its log.
     pub fn run(&self) -> Vec<String> {
-        self.state.run(Some(PATIENCE)).unwrap();
+        self.state.run(Some(TIMEOUT)).unwrap();
         log_of(&self.state)
     }
 

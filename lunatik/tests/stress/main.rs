@@ -28,17 +28,17 @@ const RING: u32 = 4;
 const FLEETING: u32 = 3;
 const HOPS: u32 = 40;
 /// Long enough that only a hang reaches it.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 #[test]
 fn many_threads_neither_deadlock_nor_leak() {
     let (_alive, watched) = mpsc::channel::<()>();
     thread::spawn(move || {
-        if watched.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+        if watched.recv_timeout(TIMEOUT) == Err(RecvTimeoutError::Timeout) {
             use std::io::Write;
             // A panic would end only this thread, and the harness would hide its message.
             let _ =
-                writeln!(std::io::stderr(), "deadlock: the stress test is still running after {PATIENCE:?}");
+                writeln!(std::io::stderr(), "deadlock: the stress test is still running after {TIMEOUT:?}");
             std::process::abort();
         }
     });

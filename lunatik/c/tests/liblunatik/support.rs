@@ -11,7 +11,7 @@ use std::{env, thread};
 use tempfile::TempDir;
 
 /// Long enough that only a hang reaches it.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn tree(path: impl AsRef<Path>) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
@@ -34,7 +34,7 @@ pub fn succeed(command: &mut Command) -> String {
 pub fn eventually(mut condition: impl FnMut() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < PATIENCE, "it never happened");
+        assert!(start.elapsed() < TIMEOUT, "it never happened");
         thread::sleep(Duration::from_millis(10));
     }
 }
@@ -119,7 +119,7 @@ impl Session {
 
     #[track_caller]
     pub fn read_line(&self) -> String {
-        self.lines.recv_timeout(PATIENCE).unwrap()
+        self.lines.recv_timeout(TIMEOUT).unwrap()
     }
 
     pub fn write_line(&mut self, line: &str) {
