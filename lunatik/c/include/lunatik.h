@@ -197,6 +197,17 @@ extern "C" {
 #define LUNATIK_DECLINED 1
 
 /**
+ * As a time: no limit, or never.
+ */
+#define LUNATIK_FOREVER UINT64_MAX
+
+/**
+ * For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
+ * nobody supplies.
+ */
+#define LUNATIK_WORLD 1
+
+/**
  * What a script has said, or Lua has printed.
  */
 #define LUNATIK_OUTPUT_LINE 0
@@ -235,17 +246,6 @@ extern "C" {
  * A builtin has failed.
  */
 #define LUNATIK_FAULT_HOST 5
-
-/**
- * As a time: no limit, or never.
- */
-#define LUNATIK_FOREVER UINT64_MAX
-
-/**
- * For lunatik_newstatex: the state has the headless world, which makes up answers to the builtins that
- * nobody supplies.
- */
-#define LUNATIK_WORLD 1
 
 /**
  * The script waits for an event.
@@ -1028,36 +1028,6 @@ int lunatik_instance_time(const struct lunatik_Instance *instance,
                           uint64_t *nanoseconds);
 
 /**
- * Takes a snapshot of the script, even in mid-handler, and the script goes on. `flags` is 0 or LUNATIK_NOIMAGE.
- * Events that were posted since the state's last turn are not in it.
- */
-int lunatik_instance_save(const struct lunatik_Instance *instance,
-                          int flags,
-                          struct lunatik_Snapshot **snapshot);
-
-/**
- * Gives a snapshot's bytes, which are valid until it is freed.
- */
-int lunatik_snapshot_bytes(const struct lunatik_Snapshot *snapshot, const void **bytes, size_t *size);
-
-/**
- * Frees a snapshot.
- */
-void lunatik_snapshot_delete(struct lunatik_Snapshot *snapshot);
-
-/**
- * Brings a saved script into the state under `name`, which must be free. It goes on where it was, and gets a
- * `changed` event with CHANGED_REGION. One that was waiting for a token faults. `data` is as for
- * lunatik_instance_new.
- */
-int lunatik_instance_restore(struct lunatik_State *state,
-                             const void *bytes,
-                             size_t size,
-                             const char *name,
-                             void *data,
-                             struct lunatik_Instance **instance);
-
-/**
  * The state's Lua, for use only between lunatik_lock and lunatik_unlock. Errors and time are then the
  * caller's to guard against, which lunatik_runcfunction does for it. Returns NULL on failure.
  */
@@ -1154,6 +1124,36 @@ int lunatik_migrate(struct lunatik_State *state,
                     const char *script,
                     const char *address,
                     const struct lunatik_Arrival *arrival);
+
+/**
+ * Takes a snapshot of the script, even in mid-handler, and the script goes on. `flags` is 0 or LUNATIK_NOIMAGE.
+ * Events that were posted since the state's last turn are not in it.
+ */
+int lunatik_instance_save(const struct lunatik_Instance *instance,
+                          int flags,
+                          struct lunatik_Snapshot **snapshot);
+
+/**
+ * Gives a snapshot's bytes, which are valid until it is freed.
+ */
+int lunatik_snapshot_bytes(const struct lunatik_Snapshot *snapshot, const void **bytes, size_t *size);
+
+/**
+ * Frees a snapshot.
+ */
+void lunatik_snapshot_delete(struct lunatik_Snapshot *snapshot);
+
+/**
+ * Brings a saved script into the state under `name`, which must be free. It goes on where it was, and gets a
+ * `changed` event with CHANGED_REGION. One that was waiting for a token faults. `data` is as for
+ * lunatik_instance_new.
+ */
+int lunatik_instance_restore(struct lunatik_State *state,
+                             const void *bytes,
+                             size_t size,
+                             const char *name,
+                             void *data,
+                             struct lunatik_Instance **instance);
 
 /**
  * Frees what a result holds, and leaves it of type LUNATIK_TNONE.
