@@ -26,6 +26,10 @@ fn foundation(settings: &Settings, is_durable: bool) -> Result<Foundation> {
     Ok(Foundation { workers, glue, cache, checkpoint_interval: settings.checkpoint_interval })
 }
 
+fn with_scripts((state, scripts): (lunatik_state::State, Vec<ScriptId>)) -> (State, Vec<ScriptId>) {
+    (State::of_registry(state), scripts)
+}
+
 impl Registry {
     /// An empty registry, with its workers started.
     pub fn new(settings: Settings) -> Result<Self> {
@@ -51,43 +55,27 @@ impl Registry {
         Ok(Self { inner: lunatik_daemon::Registry::join(foundation(&settings, true)?, joining)?.into() })
     }
 
-    /// Makes a state whose output goes to its log.
-    pub fn create(&self, name: &str) -> Result<State> {
-        self.inner.create(name).map(State::of_registry)
-    }
-
-    /// Makes a state whose output goes to `output`.
-    pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> {
-        self.inner.create_with_output(name, output).map(State::of_registry)
-    }
-
-    /// The state of that name.
-    pub fn get(&self, name: &str) -> Result<State> {
-        self.inner.get(name).map(State::of_registry)
-    }
-
     /// Every state, in order of name.
     pub fn states(&self) -> Vec<State> {
         self.inner.states().into_iter().map(State::of_registry).collect()
     }
 
-    /// Loads into the state of that name, which is made if need be, and kept only if the load succeeds.
-    pub fn load(
-        &self,
-        name: &str,
-        sources: &[Source],
-        options: &LoadOptions,
-    ) -> Result<(State, Vec<ScriptId>)> {
-        self.inner.load(name, sources, options).map(|(state, scripts)| (State::of_registry(state), scripts))
-    }
-
-    /// Brings a snapshot into the state that it was saved from, or that `options` names, as
-    /// [`Locked::restore`](crate::Locked::restore) does. The state is made if need be, and kept only if that succeeds.
-    pub fn restore(&self, snapshot: &[u8], options: &RestoreOptions) -> Result<(State, Vec<ScriptId>)> {
-        self.inner.restore(snapshot, options).map(|(state, scripts)| (State::of_registry(state), scripts))
-    }
-
     forward! {
+        /// Makes a state whose output goes to its log.
+        pub fn create(&self, name: &str) -> Result<State> => State::of_registry;
+        /// Makes a state whose output goes to `output`.
+        pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> => State::of_registry;
+        /// The state of that name.
+        pub fn get(&self, name: &str) -> Result<State> => State::of_registry;
+        /// Loads into the state of that name, which is made if need be, and kept only if the load succeeds.
+        pub fn load(
+            &self, name: &str, sources: &[Source], options: &LoadOptions
+        ) -> Result<(State, Vec<ScriptId>)> => with_scripts;
+        /// Brings a snapshot into the state that it was saved from, or that `options` names, as
+        /// [`Locked::restore`](crate::Locked::restore) does. The state is made if need be, and kept only if that succeeds.
+        pub fn restore(
+            &self, snapshot: &[u8], options: &RestoreOptions
+        ) -> Result<(State, Vec<ScriptId>)> => with_scripts;
         /// Closes a state and frees its name. This does not wait for the state, whatever it is doing.
         /// Of a state that another process registered, only the name goes.
         pub fn close(&self, name: &str) -> Result<()>;

@@ -41,13 +41,8 @@ pub fn version(glue: &Glue) -> u64 {
 }
 
 pub(crate) fn programs(glue: &Glue) -> Vec<Arc<Program>> {
-    let registered = glue.registered.borrow();
-    registered
-        .files
-        .iter()
-        .flat_map(|file| file.loaded.values().chain(file.found.values()))
-        .cloned()
-        .collect()
+    let files = &glue.registered.borrow().files;
+    files.iter().flat_map(|file| file.loaded.values().chain(file.found.values())).cloned().collect()
 }
 
 /// Nothing, if there are none.
@@ -104,12 +99,8 @@ pub(crate) fn read_object(glue: &Glue, cx: Context, path: &Path) -> Result<Folde
         return Folder::unpack(&Source::new(path, &*packed));
     }
     check_readable(glue, path)?;
-    let language = glue.language();
-    let folder = read::read_object(path)?.compile(
-        &Source::from_disk(path, Vec::new()),
-        &language,
-        &cx.declarations(),
-    )?;
+    let (folder, source) = (read::read_object(path)?, Source::from_disk(path, Vec::new()));
+    let folder = folder.compile(&source, &glue.language(), &cx.declarations())?;
     archive(glue, |file| {
         let packed: Arc<[u8]> = folder.pack().into();
         file.modules.insert(path.into(), packed.clone()).is_none_or(|old| old != packed)
@@ -192,12 +183,7 @@ fn file_of_record(record: FileRecord, cx: Context, images: &Images, occasion: Oc
 
 pub(crate) fn failed_files(glue: &Glue) -> Vec<Owner> {
     let files = &glue.registered.borrow().files;
-    files
-        .iter()
-        .zip(1..)
-        .filter(|(file, _)| file.failure.is_some())
-        .map(|(_, number)| Owner(number))
-        .collect()
+    files.iter().zip(1..).filter_map(|(file, number)| file.failure.as_ref().map(|_| Owner(number))).collect()
 }
 
 /// Why the file of that name did not come back, if it did not.

@@ -3,16 +3,16 @@
 
 use std::time::Duration;
 
-use lunatik_base::{Error, Result, next_serial};
+use lunatik_base::{Result, next_serial};
 use lunatik_engine::Fuel;
 use lunatik_state::{Callbacks, Context, coarse_milliseconds};
-use mlua::{Function, LuaString, Value as LuaValue, Variadic};
+use mlua::{Function, Value as LuaValue, Variadic};
 
 use crate::exchange::{Data, Message};
 use crate::exports::Exports;
 use crate::glue::Glue;
 use crate::registered::Reporter;
-use crate::{archive, data};
+use crate::{archive, data, expect};
 
 const MAX_OPERATIONS: usize = 1024;
 /// The time for timers in one turn, and again for messages. The rest wait until the scripts have had a turn.
@@ -29,16 +29,17 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
 fn send(
     cx: Context,
     glue: &Glue,
-    (to, values): (LuaString, Variadic<LuaValue>),
+    (to, values): (LuaValue, Variadic<LuaValue>),
 ) -> Result<Option<&'static str>> {
+    let to = expect::text(&to, "the state's name")?;
     let (values, bytes) = data::copy_out(glue, &values)?;
     if glue.is_restoring() {
         return Ok(None);
     }
     let message = Message { sender: cx.state.name().into(), values, bytes };
     let refusal = match &glue.neighbours {
-        Some(neighbours) => neighbours.send(cx.state, &to.to_string_lossy(), message),
-        None => glue.env.exchange.send(&to.to_string_lossy(), message),
+        Some(neighbours) => neighbours.send(cx.state, &to, message),
+        None => glue.env.exchange.send(&to, message),
     }
     .err();
     // Without this, a state that has no worker would not notice a message that it sends to itself.
@@ -46,8 +47,8 @@ fn send(
     Ok(refusal)
 }
 
-fn receive(cx: Context, glue: &Glue, function: Option<Function>) -> Result<()> {
-    let receiver = function.map(|function| glue.callback(function));
+fn receive(cx: Context, glue: &Glue, function: LuaValue) -> Result<()> {
+    let receiver = expect::optional_function(&function, "the receiver")?.map(|it| glue.callback(it));
     let callbacks = &mut glue.registered.borrow_mut().callbacks;
     callbacks.mailbox = receiver.as_ref().map(|_| callbacks.open_mailbox(&glue.env.exchange, cx));
     callbacks.receiver = receiver;
@@ -58,11 +59,8 @@ fn receive(cx: Context, glue: &Glue, function: Option<Function>) -> Result<()> {
 pub(crate) fn begin_operation(glue: &Glue, cx: Context, function: Function) -> Result<Reporter> {
     let (serial, callback) = (next_serial(), glue.callback(function));
     let operations = &mut glue.registered.borrow_mut().callbacks.operations;
-    if operations.len() == MAX_OPERATIONS {
-        return Err(Error::Argument(format!(
-            "a state has at most {MAX_OPERATIONS} moves and requests under way"
-        )));
-    }
+    let is_full = operations.len() == MAX_OPERATIONS;
+    ensure!(!is_full, "a state has at most {MAX_OPERATIONS} moves and requests under way");
     operations.insert(serial, callback);
     let forget = move |cx: Context| {
         _ = Glue::existing(cx).map(|glue| glue.registered.borrow_mut().callbacks.operations.remove(&serial))

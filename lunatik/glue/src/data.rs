@@ -2,27 +2,34 @@
 
 use lunatik_base::{Error, Result};
 use lunatik_lso::Type;
-use mlua::{LuaString, MultiValue, Value as LuaValue};
+use mlua::{MultiValue, Value as LuaValue};
 
 use crate::exchange::{Data, MAX_DEPTH, SharedTable};
+use crate::expect;
 use crate::exports::Exports;
 use crate::glue::Glue;
 
 const MAX_BYTES: usize = 1 << 20;
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
-    exports.add("shared_get", |_, glue, key: LuaString| {
+    const KEY: &str = "a key of the shared table";
+    exports.add("shared_get", |_, glue, (_, key): (LuaValue, LuaValue)| {
+        let key = expect::string(&key, KEY)?;
         Ok(copy_in(glue, &shared_table(glue).get(&key.as_bytes()))?)
     })?;
-    exports.add("shared_set", |_, glue, (key, value): (LuaString, LuaValue)| {
+    exports.add("shared_set", |_, glue, (_, key, value): (LuaValue, LuaValue, LuaValue)| {
+        let key = expect::string(&key, KEY)?;
         let (mut copy, bytes) = copy_out(glue, &[value])?;
         if !is_repeating_writes(glue) {
             shared_table(glue).set(&key.as_bytes(), copy.remove(0), bytes).map_err(Error::Argument)?;
         }
         Ok(())
     })?;
-    exports.add("shared_add", |_, glue, (key, amount): (LuaString, i64)| {
-        let (table, key) = (shared_table(glue), key.as_bytes());
+    exports.add("add", |_, glue, (key, amount): (LuaValue, LuaValue)| {
+        let key = expect::string(&key, KEY)?.as_bytes();
+        let amount = if amount.is_string() { None } else { glue.lua.coerce_integer(amount)? };
+        let Some(amount) = amount else { bail!("the amount: an integer expected") };
+        let table = shared_table(glue);
         match is_repeating_writes(glue).then(|| table.get(&key)) {
             Some(Data::Integer(sum)) => Ok(sum),
             Some(_) => Ok(amount),
@@ -64,7 +71,7 @@ fn copy_one(glue: &Glue, value: &LuaValue, depth: usize, bytes: &mut usize) -> R
         (LuaValue::Boolean(truth), _) => Data::Boolean(*truth),
         (LuaValue::Integer(integer), _) => Data::Integer(*integer),
         (LuaValue::Number(float), _) => Data::Float(*float),
-        (LuaValue::String(text), _) => Data::Bytes(text.as_bytes()[..].into()),
+        (LuaValue::String(text), _) => Data::bytes(text.as_bytes()),
         (_, Some(Type::List)) if depth == MAX_DEPTH => {
             return Err(format!(
                 "a table that leaves its state nests at most {MAX_DEPTH} deep, and never holds itself"

@@ -27,7 +27,7 @@ pub fn call_global(cx: Context, name: &str, arguments: &[Value]) -> Result<Optio
     let glue = Glue::of(cx)?;
     glue.fenced(cx, || {
         let LuaValue::Function(function) = glue.lua.globals().get(name)? else {
-            return Err(Error::Argument(format!("Lua has no global function named {name:?}")));
+            bail!("Lua has no global function named {name:?}");
         };
         let result: LuaValue = function.call(glue.types.all_to_lua(&glue.lua, arguments)?)?;
         let read = match glue.types.type_of(&result) {

@@ -4,11 +4,20 @@
 //! at the caller's line. None keeps the state's core borrowed while it touches Lua.
 
 use lunatik_base::{Error, Result};
-use lunatik_state::{Context, State};
-use mlua::{FromLuaMulti, IntoLuaMulti, Lua, Table};
+use lunatik_state::{Context, ScriptId, State};
+use mlua::{FromLua, FromLuaMulti, IntoLuaMulti, Lua, Table};
 
 use crate::glue::Glue;
 use crate::vm::fence;
+
+/// The number in a script's handle, as an argument.
+pub(crate) struct Id(pub ScriptId);
+
+impl FromLua for Id {
+    fn from_lua(value: mlua::Value, lua: &Lua) -> mlua::Result<Self> {
+        i64::from_lua(value, lua).map(|bits| Self(ScriptId::from_bits(bits)))
+    }
+}
 
 pub(crate) struct Exports<'a> {
     pub lua: &'a Lua,

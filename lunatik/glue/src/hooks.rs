@@ -13,9 +13,7 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("on", |cx, glue, (name, function): (String, Function)| {
         let Some(kind) = HOOK_NAMES.iter().position(|known| *known == name) else {
             let known = HOOK_NAMES.join(", ");
-            return Err(Error::Argument(format!(
-                "there is no hook {name:?}; there are {known}, and a signal's name has a dot"
-            )));
+            bail!("there is no hook {name:?}; there are {known}, and a signal's name has a dot");
         };
         let callback = glue.callback(function);
         glue.registered.borrow_mut().callbacks.hooks[kind].push(callback);
@@ -93,8 +91,8 @@ fn notify<A: IntoLuaMulti>(
 }
 
 /// After a restore: runs the `load` and `unload` hooks that had yet to run when the state was saved.
-pub(crate) fn run_missed_hooks(glue: &Glue, cx: Context, names: &Names) -> Result<()> {
-    let (loading, gone): (Table, Table) = glue.fenced(cx, || glue.call_private("take_missed_hooks", ()))?;
+pub(crate) fn run_missed_hooks(glue: &Glue, cx: Context, pending: &Table, names: &Names) -> Result<()> {
+    let (loading, gone): (Table, Table) = (pending.raw_get("loading")?, pending.raw_get("gone")?);
     for pair in loading.sequence_values::<Table>() {
         let pair = pair?;
         let (script, replaced) = (pair.raw_get(1)?, pair.raw_get::<LuaValue>(2)?);

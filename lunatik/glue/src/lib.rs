@@ -5,6 +5,16 @@
 
 #![allow(missing_docs, reason = "the facade documents what programs use; the rest is for its sibling crates")]
 
+/// Returns an `Error::Argument` with a formatted message.
+macro_rules! bail {
+    ($($message:tt)*) => { return Err(lunatik_base::Error::Argument(format!($($message)*))) };
+}
+
+/// The same, unless a condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)*) => { if !$holds { bail!($($message)*) } };
+}
+
 mod api;
 mod archive;
 mod callbacks;
@@ -13,6 +23,7 @@ mod data;
 mod embedded;
 mod environment;
 pub mod exchange;
+mod expect;
 mod exports;
 mod factory;
 mod glue;

@@ -35,10 +35,6 @@ fn find_server(glue: &Glue, serial: u64) -> Option<(Callback, Arc<Site>)> {
     glue.registered.borrow().callbacks.servers.get(&serial).cloned()
 }
 
-fn require_network(glue: &Glue) -> Result<()> {
-    if glue.allowed().net { Ok(()) } else { Err(Error::Argument("HTTP needs --allow net".into())) }
-}
-
 /// Each name has a string, or a list of them.
 fn headers_in(table: Option<Table>) -> Result<Headers> {
     let mut headers = Headers::default();
@@ -59,7 +55,7 @@ fn headers_in(table: Option<Table>) -> Result<Headers> {
 
 /// The Lua side has checked the types of the request's fields.
 fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result<()> {
-    require_network(glue)?;
+    ensure!(glue.allowed().net, "HTTP needs --allow net");
     let field = |name| request.raw_get::<LuaString>(name).map(|text| text.as_bytes().to_vec());
     let mut fetch =
         Fetch::new(&field("method")?, &field("url")?, &field("body")?).map_err(Error::Argument)?;
@@ -87,10 +83,9 @@ fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result
 
 /// Returns the server's object: its number at index 1, its `url`, and whether that is `secure`.
 fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<Table> {
-    require_network(glue)?;
-    if glue.registered.borrow().callbacks.servers.len() == MAX_SERVERS {
-        return Err(Error::Argument(format!("a state has at most {MAX_SERVERS} servers")));
-    }
+    ensure!(glue.allowed().net, "HTTP needs --allow net");
+    let count = glue.registered.borrow().callbacks.servers.len();
+    ensure!(count < MAX_SERVERS, "a state has at most {MAX_SERVERS} servers");
     let (serial, handler, env) = (next_serial(), glue.callback(handler), &glue.env);
     let reporter = reporter_for_servers(cx, glue, dispatch)?;
     let announce =
@@ -131,38 +126,34 @@ fn respond(
     Ok(find_server(glue, server).is_some_and(|(_, site)| site.respond(serial, response)))
 }
 
-fn bytes(content: impl AsRef<[u8]>) -> Data {
-    Data::Bytes(content.as_ref().into())
-}
-
 fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Data)>) -> Data {
-    Data::Table(fields.into_iter().map(|(name, value)| (bytes(name), value)).collect())
+    Data::Table(fields.into_iter().map(|(name, value)| (Data::bytes(name), value)).collect())
 }
 
 fn describe_headers(headers: &Fields) -> Data {
-    record(headers.0.iter().map(|(name, value)| (name.as_str(), bytes(value))))
+    record(headers.0.iter().map(|(name, value)| (name.as_str(), Data::bytes(value))))
 }
 
 fn describe_request(Request { method, path, query, headers, body, address }: Request) -> Data {
     record([
-        ("method", bytes(method)),
-        ("path", bytes(path)),
-        ("query", bytes(query)),
+        ("method", Data::bytes(method)),
+        ("path", Data::bytes(path)),
+        ("query", Data::bytes(query)),
         ("headers", describe_headers(&headers)),
-        ("text", bytes(headers.text_of(&body, true))),
-        ("body", bytes(body)),
-        ("address", bytes(address.to_string())),
+        ("text", Data::bytes(headers.text_of(&body, true))),
+        ("body", Data::bytes(body)),
+        ("address", Data::bytes(address.to_string())),
     ])
 }
 
 fn describe_outcome(outcome: Result<Fetched, Failure>) -> Vec<Data> {
     match outcome {
         Ok(Fetched { url, status, headers, body, is_truncated }) => vec![record([
-            ("url", bytes(url)),
+            ("url", Data::bytes(url)),
             ("status", Data::Integer(status.into())),
             ("headers", describe_headers(&headers)),
-            ("text", bytes(headers.text_of(&body, !is_truncated))),
-            ("body", bytes(body)),
+            ("text", Data::bytes(headers.text_of(&body, !is_truncated))),
+            ("body", Data::bytes(body)),
             ("truncated", Data::Boolean(is_truncated)),
         ])],
         Err(failure) => {
@@ -172,7 +163,7 @@ fn describe_outcome(outcome: Result<Fetched, Failure>) -> Vec<Data> {
                 Failure::Busy => "busy",
                 Failure::Failed(_) => "failed",
             };
-            vec![Data::Nil, bytes(failure.to_string()), bytes(kind)]
+            vec![Data::Nil, Data::bytes(failure.to_string()), Data::bytes(kind)]
         }
     }
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lunatik_base::{Error, Result, next_serial};
+use lunatik_compiler::Declarations;
 use lunatik_engine::{MAX_MEMORY_LIMIT, Program};
 use lunatik_lso::{Builtin, BuiltinRef, Event, EventRef, Value};
 use lunatik_state::{Context, Policies, ScriptId, Share, Verdict};
-use mlua::{Function, IntoLuaMulti, LuaString, Table, Value as LuaValue};
+use mlua::{IntoLuaMulti, LuaString, Table, Value as LuaValue};
 
+use crate::expect;
 use crate::exports::Exports;
 use crate::glue::Glue;
 use crate::registered::{Callback, HookKind, Owner, Policy, PolicyKind};
@@ -24,35 +26,33 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
 fn set_policy(
     cx: Context,
     glue: &Glue,
-    (kind, names, function): (String, Option<Vec<String>>, Option<Function>),
+    (kind, names, function): (LuaValue, LuaValue, LuaValue),
 ) -> Result<()> {
-    let refuse = |reason: String| Err(Error::Argument(reason));
-    let (declarations, what) = (cx.declarations(), kind.as_str());
-    let kind = match what {
+    let (what, has_names) =
+        (expect::text(&kind, "the policy's kind")?, names.is_table() || !function.is_nil());
+    let (names, function) = if has_names { (names, function) } else { (LuaValue::Nil, names) };
+    let names = (!names.is_nil()).then(|| names_in(&names)).transpose()?;
+    let function = expect::optional_function(&function, "the policy")?;
+    let kind = match &*what {
         "admit" => PolicyKind::Admit,
         "call" => PolicyKind::Call,
         "event" => PolicyKind::Event,
         "schedule" => PolicyKind::Schedule,
         "fault" => PolicyKind::Fault,
-        _ => {
-            return refuse(format!(
-                "there is no policy {what:?}; there are admit, call, event, schedule and fault"
-            ));
-        }
+        _ => bail!("there is no policy {what:?}; there are admit, call, event, schedule and fault"),
     };
+    let Declarations { builtins, events, .. } = &*cx.declarations();
     // A name that is misspelt would leave open what the policy is there to close.
     for name in names.iter().flatten() {
-        match kind {
-            PolicyKind::Call
-                if Builtin::by_name(name).is_some() || declarations.builtins.contains_key(name) => {}
-            PolicyKind::Call => return refuse(format!("there is no builtin named {name:?}")),
-            PolicyKind::Event if matches!(&**name, "state_entry" | "state_exit" | "timer") => {
-                return refuse(format!("a script raises {name} itself, so no policy sees it"));
+        match (kind, &**name) {
+            (PolicyKind::Call, _) if Builtin::by_name(name).is_some() || builtins.contains_key(name) => {}
+            (PolicyKind::Call, _) => bail!("there is no builtin named {name:?}"),
+            (PolicyKind::Event, "state_entry" | "state_exit" | "timer") => {
+                bail!("a script raises {name} itself, so no policy sees it")
             }
-            PolicyKind::Event if Event::by_name(name).is_some() || declarations.events.contains_key(name) => {
-            }
-            PolicyKind::Event => return refuse(format!("there is no event named {name:?}")),
-            _ => return refuse(format!("the {what} policy takes no names")),
+            (PolicyKind::Event, _) if Event::by_name(name).is_some() || events.contains_key(name) => {}
+            (PolicyKind::Event, _) => bail!("there is no event named {name:?}"),
+            _ => bail!("the {what} policy takes no names"),
         }
     }
     let (names, owner) = (names.map(BTreeSet::from_iter), glue.owner());
@@ -65,6 +65,16 @@ fn set_policy(
     }
     glue.publish(cx);
     Ok(())
+}
+
+fn names_in(list: &LuaValue) -> Result<Vec<String>> {
+    let read = |pair: mlua::Result<(LuaValue, LuaValue)>| match pair? {
+        (LuaValue::Integer(_) | LuaValue::Number(_), name) => {
+            expect::text(&name, "one of the policy's names")
+        }
+        (index, _) => Err(expect::mismatch(&index, "number", "an index among the policy's names")),
+    };
+    expect::table(list, "the policy's names")?.pairs().map(read).collect()
 }
 
 /// Why a policy has not allowed something.

@@ -34,18 +34,15 @@ fn timer(cx: Context, glue: &Glue, (seconds, repeats, function): (f64, bool, Fun
         .map_err(|_| Error::Argument("a timer's seconds must be a number".into()))?;
     let interval = repeats.then(|| asked.max(SHORTEST_INTERVAL));
     let (serial, timer) = (next_serial(), Timer { callback: glue.callback(function), interval });
-    let too_many = || Error::Argument(format!("a state has at most {MAX_TIMERS} timers"));
     // The world keeps its own agenda.
     let loading = glue.loading.get().filter(|_| timer.callback.owner != Owner::WORLD);
     let loading = loading.map(|file| (file, site(&timer.callback.function)));
     {
         let (registered, mut wait) = (&mut *glue.registered.borrow_mut(), Some(asked));
-        if registered.timers.due.len() == MAX_TIMERS {
-            return Err(too_many());
-        } else if let Some((file, site)) = loading {
-            if registered.files.iter().map(|file| file.timers.set.len()).sum::<usize>() == MAX_TIMERS {
-                return Err(too_many());
-            }
+        ensure!(registered.timers.due.len() < MAX_TIMERS, "a state has at most {MAX_TIMERS} timers");
+        if let Some((file, site)) = loading {
+            let count: usize = registered.files.iter().map(|file| file.timers.set.len()).sum();
+            ensure!(count < MAX_TIMERS, "a state has at most {MAX_TIMERS} timers");
             let initial = &mut registered.files[file.index()].timers;
             let new = SavedTimer { site, asked, repeats, left: None };
             wait = initial.claim(&new).map_or(wait, |old| old.left);

@@ -12,17 +12,26 @@ use crate::{archive, loading};
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("load", load)?;
-    exports.add("compile", |cx, glue, (text, origin, options): (LuaString, LuaString, Table)| {
-        let source = Source::new(origin.to_string_lossy(), &*text.as_bytes());
+    exports.add("compile", |cx, glue, (text, options): (LuaString, Table)| {
+        let origin = text_option(&options, "origin")?.unwrap_or_else(|| "source".into());
+        let source = Source::new(origin, &*text.as_bytes());
         let image = source.compile_alone(&language(glue, &options)?, &cx.declarations())?;
         Ok(glue.lua.create_string(image)?)
     })
 }
 
+fn text_option(options: &Table, key: &str) -> Result<Option<String>> {
+    Ok(options.raw_get::<Option<LuaString>>(key)?.map(|text| text.to_string_lossy()))
+}
+
+pub(super) fn memory_option(options: &Table) -> Result<Option<u32>> {
+    Ok(options.raw_get::<Option<i64>>("memory")?.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX)))
+}
+
 /// The current language settings, with the dialect that the options name. The Lua side has checked them.
 fn language(glue: &Glue, options: &Table) -> Result<Language> {
     let mut language = glue.language();
-    if let Some(dialect) = options.raw_get::<Option<LuaString>>("dialect")? {
+    if let Some(dialect) = text_option(options, "dialect")? {
         language.dialect = if dialect == "lso" { Dialect::Lso } else { Dialect::Mono };
     }
     Ok(language)
@@ -40,12 +49,12 @@ fn given_image(cx: Context, named: &Source, language: &Language, options: &Table
     }
 }
 
-pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)) -> Result<LuaValue> {
+fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)) -> Result<LuaValue> {
+    let has_both = options.contains_key("image")? && options.contains_key("source")?;
+    ensure!(!has_both, "lsl.load takes an image or source, not both");
     loading::add_pending(glue, cx)?;
     let (named, language) = (Source::new(path.to_string_lossy(), []), language(glue, &options)?);
-    if named.label.len() > ORIGIN_BYTES {
-        return Err(Error::Argument(format!("a script's path is at most {ORIGIN_BYTES} bytes")));
-    }
+    ensure!(named.label.len() <= ORIGIN_BYTES, "a script's path is at most {ORIGIN_BYTES} bytes");
     let image = |label: String, bytes: Vec<u8>| Source { label, ..Source::new("image.lso", bytes) };
     let (source, file) = match given_image(cx, &named, &language, &options)? {
         Some(bytes) => (image(named.label.clone(), bytes), None),
@@ -63,10 +72,8 @@ pub(crate) fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)
         SourceKind::Object => return Err(source.error("lsl.load takes a script, and this is an object")),
         SourceKind::Image | SourceKind::Lsl => {}
     }
-    let name =
-        options.raw_get::<Option<LuaString>>("name")?.map_or_else(|| named.name(), |it| it.to_string_lossy());
-    let memory =
-        options.raw_get::<Option<i64>>("memory")?.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
+    let name = text_option(&options, "name")?.unwrap_or_else(|| named.name());
+    let memory = memory_option(&options)?;
     if glue.is_restoring() {
         let program = cx.state.engine().programs.get(&source, &language, &cx.declarations())?;
         file.inspect(|path| archive::archive_loaded(glue, path, &program));

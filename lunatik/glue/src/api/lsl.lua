@@ -5,39 +5,14 @@
 local native, values, lsl = ...
 
 local error, next, rawset, setmetatable, type = error, next, rawset, setmetatable, type
-local check, expect, wrap = values.check, values.expect, values.wrap
 
 lsl.key, lsl.vector, lsl.rotation = values.key, values.vector, values.rotation
 
----Supplies, replaces or adds a builtin for every script of this state. `nil` withdraws it.
----@param name string a builtin's name, or the signature of a new one, such as "float load(integer cpu)"
----@param func (fun(script: lsl.Script, ...: any): lsl.Value?)?
-function lsl.builtin(name, func)
-  expect(name, "string", "the builtin's name")
-  if func ~= nil then
-    expect(func, "function", name)
-  end
-  return check(native.builtin(name, func))
+for _, name in next, {
+  "builtin", "defaults", "constant", "event", "builtins", "signature", "pure", "script", "scripts",
+} do
+  lsl[name] = values.wrap(native[name])
 end
-
----Supplies many of LSL's builtins, each for as long as no `lsl.builtin` does.
----@param functions table<string, fun(script: lsl.Script, ...: any): lsl.Value?>
-function lsl.defaults(functions)
-  expect(functions, "table", "the defaults")
-  for name, func in next, functions do
-    expect(name, "string", "a builtin's name")
-    expect(func, "function", name)
-  end
-  return check(native.defaults(functions))
-end
-
-lsl.constant = wrap(native.constant, { "string", "the constant's name" })
-lsl.event = wrap(native.event, { "string", "the event's signature" })
-lsl.builtins = wrap(native.builtins)
-lsl.signature = wrap(native.signature, { "string", "the builtin's name" })
-lsl.pure = wrap(native.pure, { "string", "the builtin's name" })
-lsl.script = wrap(native.find, { "string", "the script's name" })
-lsl.scripts = wrap(native.all)
 
 local Constants = { __name = "lsl.constants" }
 
@@ -62,44 +37,21 @@ end
 ---@type table<string, lsl.Value>
 lsl.constants = setmetatable({}, Constants)
 
+---Makes public a native function of a string and options. It can see which file has called it.
+---@param name string
+---@param what string what a message calls the string
+---@param allowed table<string, true>? its options
+local function export(name, what, allowed)
+  local caller, func = 3, native[name] -- beyond keep_caller's frame
+  lsl[name] = native.keep_caller(function(text, options)
+    values.expect(text, "string", what, caller)
+    local result, problem = func(text, allowed and values.options(options, allowed, "lsl." .. name, caller))
+    return result or error(problem, caller)
+  end)
+end
+
 local LOAD_OPTIONS = { name = true, memory = true, dialect = true, image = true, source = true, family = true }
-
----Loads a script, in place of any of the same name.
----@param path string relative to the calling file; with an image or source, only what messages call it
----@param options lsl.LoadOptions?
----@return lsl.Script
-function lsl.load(path, options)
-  local caller = 3 -- beyond keep_caller's frame
-  expect(path, "string", "the script's path", caller)
-  options = values.options(options, LOAD_OPTIONS, "lsl.load", caller)
-  if options.image and options.source then
-    error("lsl.load takes an image or source, not both", caller)
-  end
-  local script, problem = native.load(path, options)
-  return script or error(problem, caller)
-end
-
----@param source string
----@param options { origin: string?, dialect: "mono"|"lso"|nil }?
----@return string image
-function lsl.compile(source, options)
-  local caller = 3
-  expect(source, "string", "the source", caller)
-  options = values.options(options, { origin = true, dialect = true }, "lsl.compile", caller)
-  local image, problem = native.compile(source, options.origin or "source", options)
-  return image or error(problem, caller)
-end
-
----Describes an object's folder, with its scripts compiled.
----@param path string relative to the calling file
----@return table
-function lsl.read_object(path)
-  local caller = 3
-  expect(path, "string", "the object's path", caller)
-  local description, problem = native.read_object(path)
-  return description or error(problem, caller)
-end
-
-for _, name in next, { "load", "compile", "read_object" } do
-  lsl[name] = native.keep_caller(lsl[name])
-end
+export("load", "the script's path", LOAD_OPTIONS)
+export("compile", "the source", { origin = true, dialect = true })
+export("restore", "the snapshot", { name = true, memory = true })
+export("read_object", "the object's path")

@@ -6,10 +6,14 @@ local native, values, _, lunatik = ...
 
 local error, next, setmetatable, type = error, next, setmetatable, type
 local maxinteger, tointeger = math.maxinteger, math.tointeger
-local check, expect, wrap = values.check, values.expect, values.wrap
+local expect, wrap = values.expect, values.wrap
 
 lunatik.state, lunatik.version, lunatik.allowed = native.state, native.version, native.allowed
-lunatik.time, lunatik.unix_time = wrap(native.time), wrap(native.unix_time)
+lunatik.send = wrap(native.send, values.check_queued)
+
+for _, name in next, { "time", "unix_time", "policy", "receive", "add", "script_pattern", "save" } do
+  lunatik[name] = wrap(native[name])
+end
 
 ---It holds its number at index 1.
 local Timer = { __name = "lunatik.timer", __index = {} }
@@ -28,58 +32,7 @@ end
 
 lunatik.after, lunatik.every = timer_maker(false), timer_maker(true)
 
----Sets this file's policy of a kind, for those builtins or events if it names any. `nil` withdraws it.
----@param kind "admit"|"call"|"event"|"schedule"|"fault"
----@param names string[]|function|nil
----@param func function?
-function lunatik.policy(kind, names, func)
-  expect(kind, "string", "the policy's kind")
-  if type(names) ~= "table" and func == nil then
-    names, func = nil, names --[[@as function?]]
-  end
-  if names ~= nil then
-    expect(names, "table", "the policy's names")
-    for index, name in next, names do
-      expect(index, "number", "an index among the policy's names")
-      expect(name, "string", "one of the policy's names")
-    end
-  end
-  if func ~= nil then
-    expect(func, "function", "the policy")
-  end
-  return check(native.policy(kind, names, func))
-end
-
----Sends copies of the values to another state's receiver, without waiting for it.
----@param state string
----@param ... any
----@return boolean queued
----@return "no receiver"|"mailbox full"|nil reason
-function lunatik.send(state, ...)
-  expect(state, "string", "the state's name")
-  return values.check_queued(native.send(state, ...))
-end
-
----Sets the function that gets this state's messages. `nil` withdraws it.
----@param func fun(sender: string, ...: any)?
-function lunatik.receive(func)
-  if func ~= nil then
-    expect(func, "function", "the receiver")
-  end
-  native.receive(func)
-end
-
-local Shared = { __name = "lunatik.shared" }
-
-function Shared.__index(_, key)
-  expect(key, "string", "a key of the shared table")
-  return check(native.shared_get(key))
-end
-
-function Shared.__newindex(_, key, value)
-  expect(key, "string", "a key of the shared table")
-  return check(native.shared_set(key, value))
-end
+local Shared = { __name = "lunatik.shared", __index = wrap(native.shared_get), __newindex = wrap(native.shared_set) }
 
 function Shared.__pairs()
   local copy, problem = native.shared_all()
@@ -88,20 +41,6 @@ end
 
 ---@type table<string, any>
 lunatik.shared = setmetatable({}, Shared)
-
----Adds to an integer of the shared table in one step, and returns the sum.
----@param key string
----@param amount integer
----@return integer
-function lunatik.add(key, amount)
-  expect(key, "string", "a key of the shared table")
-  if type(amount) ~= "number" or not tointeger(amount) then
-    error("the amount: an integer expected", 2)
-  end
-  return check(native.shared_add(key, amount))
-end
-
-lunatik.script_pattern = wrap(native.script_pattern, { "string", "the pattern" })
 
 ---The texts that a regular expression is found in. A bad pattern may be a script's, so it raises no error.
 ---@param pattern string

@@ -13,18 +13,23 @@ use std::path::PathBuf;
 use lunatik_base::{Error, Result};
 use lunatik_engine::Posted;
 use lunatik_library::plain;
-use lunatik_lso::{BinaryOp, Dialect, Type, Value};
+use lunatik_lso::BinaryOp::{self, Add, Div, Mod, Mul, Sub};
+use lunatik_lso::{Dialect, Type, Value};
 use lunatik_state::arguments::Selector;
 use lunatik_state::load::Loaded;
-use lunatik_state::{CallBudget, Context, ScriptId, State, arguments, calls, linking, load, posting};
+use lunatik_state::{CallBudget, Context, State, arguments, calls, linking, load, posting};
 use mlua::{Function, Lua, LuaString, MultiValue, Table, Value as LuaValue, Variadic, ffi};
 
 use crate::environment::Environment;
-use crate::exports::Exports;
+use crate::exports::{Exports, Id};
 use crate::glue::{Glue, REGISTRY_KEY};
 use crate::registered::Owner;
 use crate::vm::fence;
-use crate::{archive, callbacks, data, embedded, hooks, loading, policies, timers, world};
+use crate::{archive, callbacks, data, embedded, expect, hooks, loading, policies, timers, world};
+
+/// The metamethods of vectors and rotations that the library computes.
+const OPERATORS: [(&str, BinaryOp); 5] =
+    [("__add", Add), ("__sub", Sub), ("__mul", Mul), ("__div", Div), ("__mod", Mod)];
 
 pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table> {
     let exports = Exports { lua, state, table: lua.create_table()? };
@@ -45,42 +50,48 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
     exports.add("owner", |_, glue, ()| Ok(glue.owner().0))?;
     exports.table.set("act_for", act_for(lua, state)?)?;
     exports.add("builtin", builtin)?;
-    exports.add("constant", constant)?;
-    exports.add("event", |_, glue, signature: LuaString| {
-        glue.registered.borrow_mut().event(&signature.to_string_lossy())
+    exports.add("constant", |_, glue, (name, value)| {
+        let (name, value) = (expect::text(&name, "the constant's name")?, any_value(glue, &value)?);
+        glue.registered.borrow_mut().constant(&name, value)
     })?;
-    exports.add("find", find)?;
-    exports.add("all", all)?;
+    exports.add("event", |_, glue, signature| {
+        glue.registered.borrow_mut().event(&expect::text(&signature, "the event's signature")?)
+    })?;
+    exports.add("script", find)?;
+    exports.add("scripts", all)?;
     exports.add("post", post)?;
     exports.add("post_with", post_with)?;
     exports.add("call", call)?;
     exports.add("original", original)?;
     exports.add("get_global", get_global)?;
     exports.add("set_global", set_global)?;
-    exports.add("operate", operate)?;
+    let operators = Exports { lua, state, table: lua.create_table()? };
+    for (metamethod, operator) in OPERATORS {
+        operators.add(metamethod, move |_, glue, (left, right)| {
+            let result = plain::binary(operator, &any_value(glue, &left)?, &any_value(glue, &right)?);
+            glue.to_lua(Some(&result.map_err(|error| Error::Argument(error.to_string()))?))
+        })?;
+    }
+    exports.table.set("operators", operators.table)?;
     exports.add("to_text", |_, glue, value| Ok(plain::to_text(&any_value(glue, &value)?, Dialect::Mono)))?;
     exports.add("read_module", read_module)?;
-    for export in [
-        callbacks::export,
-        data::export,
-        hooks::export,
-        library::export,
-        compiling::export,
-        patterns::export,
-        policies::export,
-        supervision::export,
-        timers::export,
-        snapshots::export,
-        world::export,
-    ] {
-        export(&exports)?;
-    }
+    callbacks::export(&exports)?;
+    data::export(&exports)?;
+    hooks::export(&exports)?;
+    library::export(&exports)?;
+    compiling::export(&exports)?;
+    patterns::export(&exports)?;
+    policies::export(&exports)?;
+    supervision::export(&exports)?;
+    timers::export(&exports)?;
+    snapshots::export(&exports)?;
+    world::export(&exports)?;
     #[cfg(feature = "net")]
     crate::network::export(&exports)?;
     #[cfg(not(feature = "net"))]
     for name in ["fetch", "serve", "close_server"] {
-        exports.add(name, |_, _, ()| {
-            Err::<(), _>(Error::Argument("HTTP needs the feature `net`, which this build lacks".into()))
+        exports.add(name, |_, _, ()| -> Result<()> {
+            bail!("HTTP needs the feature `net`, which this build lacks")
         })?;
     }
     let allow = env.allow;
@@ -129,8 +140,9 @@ fn select<R>(glue: &Glue, choice: &LuaValue, find: impl FnOnce(Selector) -> Resu
     }
 }
 
-fn builtin(cx: Context, glue: &Glue, (name, function): (LuaString, Option<Function>)) -> Result<()> {
-    let name = name.to_string_lossy();
+fn builtin(cx: Context, glue: &Glue, (name, function): (LuaValue, LuaValue)) -> Result<()> {
+    let name = expect::text(&name, "the builtin's name")?;
+    let function = expect::optional_function(&function, &name)?;
     let mut registered = glue.registered.borrow_mut();
     registered.of_host = linking::host_declarations(cx);
     registered.builtin(&name, function, glue.loading.get().is_some())?;
@@ -138,13 +150,8 @@ fn builtin(cx: Context, glue: &Glue, (name, function): (LuaString, Option<Functi
     Ok(())
 }
 
-fn constant(_: Context, glue: &Glue, (name, value): (LuaString, LuaValue)) -> Result<()> {
-    let (name, value) = (name.to_string_lossy(), any_value(glue, &value)?);
-    glue.registered.borrow_mut().constant(&name, value)
-}
-
-fn find(cx: Context, glue: &Glue, name: LuaString) -> Result<Option<LuaValue>> {
-    let name = name.to_string_lossy();
+fn find(cx: Context, glue: &Glue, name: LuaValue) -> Result<Option<LuaValue>> {
+    let name = expect::text(&name, "the script's name")?;
     loading::add_pending(glue, cx)?;
     let Some(id) = cx.core().scripts.find(&name) else { return Ok(None) };
     if glue.pending_options().is_some() {
@@ -161,23 +168,22 @@ fn all(cx: Context, glue: &Glue, (): ()) -> Result<Table> {
     Ok(handles)
 }
 
-/// Returns nothing if the event was queued, or else the reason.
-fn post(
-    cx: Context,
-    glue: &Glue,
-    (id, event, values): (i64, LuaString, Variadic<LuaValue>),
-) -> Result<Option<Cow<'static, str>>> {
-    let mut reader = glue.types.reader();
-    let read = |value: &LuaValue, ty| reader.read(value, ty);
-    why_dropped(posting::post_named(cx, ScriptId::from_bits(id), &event.to_str()?, &values, read))
+/// Nothing if an event was queued, or else the reason.
+type Dropped = Option<Cow<'static, str>>;
+/// A script, the name of its event or function, and the arguments.
+type Invocation = (Id, LuaValue, Variadic<LuaValue>);
+
+fn post(cx: Context, glue: &Glue, (Id(id), event, values): Invocation) -> Result<Dropped> {
+    let (event, mut reader) = (expect::string(&event, "the event's name")?, glue.types.reader());
+    why_dropped(posting::post_named(cx, id, &event.to_str()?, &values, |value, ty| reader.read(value, ty)))
 }
 
 fn post_with(
     cx: Context,
     glue: &Glue,
-    (id, detail, event, values): (i64, LuaValue, LuaString, Variadic<LuaValue>),
-) -> Result<Option<Cow<'static, str>>> {
-    let (id, mut reader) = (ScriptId::from_bits(id), glue.types.reader());
+    (Id(id), detail, event, values): (Id, LuaValue, LuaValue, Variadic<LuaValue>),
+) -> Result<Dropped> {
+    let (event, mut reader) = (expect::string(&event, "the event's name")?, glue.types.reader());
     let detail =
         reader.read(&detail, Type::List).map_err(|error| Error::Argument(format!("the detail: {error}")))?;
     let read = |value: &LuaValue, ty| reader.read(value, ty);
@@ -185,7 +191,7 @@ fn post_with(
     why_dropped(posting::read_event(cx, id, &event.to_str()?, &values, read, post))
 }
 
-fn why_dropped(posted: Result<Posted>) -> Result<Option<Cow<'static, str>>> {
+fn why_dropped(posted: Result<Posted>) -> Result<Dropped> {
     let posted = match posted {
         Err(away @ Error::Away { .. }) => return Ok(Some(away.to_string().into())),
         posted => posted?,
@@ -200,12 +206,7 @@ fn why_dropped(posted: Result<Posted>) -> Result<Option<Cow<'static, str>>> {
     })))
 }
 
-fn call(
-    cx: Context,
-    glue: &Glue,
-    (id, function, values): (i64, LuaValue, Variadic<LuaValue>),
-) -> Result<LuaValue> {
-    let id = ScriptId::from_bits(id);
+fn call(cx: Context, glue: &Glue, (Id(id), function, values): Invocation) -> Result<LuaValue> {
     let Loaded { name: script, program, .. } = load::describe(cx, id)?;
     let index = select(glue, &function, |selector| selector.function(&script, program.image()))?;
     let callee = || format!("function {} of {script}", function.to_string().unwrap_or_default());
@@ -216,8 +217,7 @@ fn call(
     glue.to_lua(calls::finish_call_from_glue(cx, id, started)?.as_ref())
 }
 
-fn original(cx: Context, glue: &Glue, (id, values): (i64, Variadic<LuaValue>)) -> Result<LuaValue> {
-    let id = ScriptId::from_bits(id);
+fn original(cx: Context, glue: &Glue, (Id(id), values): (Id, Variadic<LuaValue>)) -> Result<LuaValue> {
     let (program, builtin) = {
         let core = cx.core();
         let entry = core.scripts.peek(id)?;
@@ -232,16 +232,14 @@ fn original(cx: Context, glue: &Glue, (id, values): (i64, Variadic<LuaValue>)) -
     glue.to_lua(linking::call_original(cx, id, builtin, &values)?.as_ref())
 }
 
-fn get_global(cx: Context, glue: &Glue, (id, global): (i64, LuaValue)) -> Result<LuaValue> {
-    let id = ScriptId::from_bits(id);
+fn get_global(cx: Context, glue: &Glue, (Id(id), global): (Id, LuaValue)) -> Result<LuaValue> {
     let Loaded { name: script, program, .. } = load::describe(cx, id)?;
     let index = select(glue, &global, |selector| selector.global(&script, program.image()))?;
     let value = cx.core().scripts.peek(id)?.script.global(index);
     glue.to_lua(value.as_ref())
 }
 
-fn set_global(cx: Context, glue: &Glue, (id, global, value): (i64, LuaValue, LuaValue)) -> Result<()> {
-    let id = ScriptId::from_bits(id);
+fn set_global(cx: Context, glue: &Glue, (Id(id), global, value): (Id, LuaValue, LuaValue)) -> Result<()> {
     let Loaded { name: script, program, .. } = load::describe(cx, id)?;
     let index = select(glue, &global, |selector| selector.global(&script, program.image()))?;
     let value = glue.types.reader().read(&value, program.image().globals()[index].ty).map_err(|error| {
@@ -257,43 +255,21 @@ fn any_value(glue: &Glue, value: &LuaValue) -> Result<Value> {
     ty.and_then(|ty| glue.types.reader().read(value, ty)).map_err(Error::Argument)
 }
 
-fn operate(
-    _: Context,
-    glue: &Glue,
-    (symbol, left, right): (LuaString, LuaValue, LuaValue),
-) -> Result<LuaValue> {
-    let operator = match &*symbol.as_bytes() {
-        b"+" => BinaryOp::Add,
-        b"-" => BinaryOp::Sub,
-        b"*" => BinaryOp::Mul,
-        b"/" => BinaryOp::Div,
-        _ => BinaryOp::Mod,
-    };
-    let result = plain::binary(operator, &any_value(glue, &left)?, &any_value(glue, &right)?);
-    Ok(glue.types.to_lua(&glue.lua, &result.map_err(|error| Error::Argument(error.to_string()))?)?)
-}
-
 /// Finds a module in the calling glue's folder. Returns its `path` and its `source`.
 fn read_module(_: Context, glue: &Glue, name: LuaString) -> Result<Table> {
     let name = name.to_string_lossy();
-    if name.split('.').any(|part| part.is_empty() || part.contains('/')) {
-        return Err(Error::Argument(format!(
-            "{name:?} is not a module's name, such as \"util\" or \"lib.util\""
-        )));
-    }
+    let is_name = name.split('.').all(|part| !part.is_empty() && !part.contains('/'));
+    ensure!(is_name, "{name:?} is not a module's name, such as \"util\" or \"lib.util\"");
     let caller = glue.calling_file();
     let inherited = caller.as_ref().and_then(|file| glue.module_roots.borrow().get(file).cloned());
     let root = inherited.unwrap_or_else(|| glue.folder_of(caller.as_deref()));
+    let not_found = |error| match world::find(&name) {
+        Some(_) => Error::NoWorld(format!("module {name:?}")),
+        None => Error::Argument(format!("module {name:?} not found: {error}")),
+    };
     let source =
-        archive::read_module(glue, &root.join(name.split('.').collect::<PathBuf>())).map_err(|error| {
-            match world::find(&name) {
-                Some(_) => Error::NoWorld(format!("module {name:?}")),
-                None => Error::Argument(format!("module {name:?} not found: {error}")),
-            }
-        })?;
+        archive::read_module(glue, &root.join(name.split('.').collect::<PathBuf>())).map_err(not_found)?;
     glue.module_roots.borrow_mut().insert(source.path.clone(), root);
-    let fields = [("path", source.label.as_bytes()), ("source", source.lua_code())];
-    let module = glue.lua.create_table()?;
-    fields.into_iter().try_for_each(|(key, bytes)| module.raw_set(key, glue.lua.create_string(bytes)?))?;
-    Ok(module)
+    let (path, code) = (glue.lua.create_string(&source.label)?, glue.lua.create_string(source.lua_code())?);
+    Ok(glue.lua.create_table_from([("path", path), ("source", code)])?)
 }

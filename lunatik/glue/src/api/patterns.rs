@@ -7,6 +7,7 @@ use lunatik_state::{Context, processor_nanoseconds};
 use mlua::{LuaString, Table};
 use regex_lite::{Regex, RegexBuilder};
 
+use crate::expect;
 use crate::exports::Exports;
 use crate::glue::Glue;
 use crate::registered::Owner;
@@ -39,9 +40,9 @@ impl SearchLimits {
 }
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
-    exports.add("script_pattern", |_, _, written: LuaString| {
+    exports.add("script_pattern", |_, _, written| {
         // One that is too long is refused where it is used.
-        let written = written.to_string_lossy();
+        let written = expect::text(&written, "the pattern")?;
         Ok(if written.len() > PATTERN_BYTES { written } else { pattern::translate(&written) })
     })?;
     exports.add("grep", grep)?;
@@ -59,9 +60,7 @@ impl Searcher {
     fn new(glue: &Glue, pattern: &LuaString, texts: &Table) -> Result<Self> {
         let (limits, pattern) = (SearchLimits::of(glue), pattern.to_string_lossy());
         let deadline = processor_nanoseconds() + limits.nanoseconds;
-        if pattern.len() > PATTERN_BYTES {
-            return Err(Error::Argument(format!("bad pattern: it has more than {PATTERN_BYTES} bytes")));
-        }
+        ensure!(pattern.len() <= PATTERN_BYTES, "bad pattern: it has more than {PATTERN_BYTES} bytes");
         let build = |bytes| RegexBuilder::new(&pattern).size_limit(bytes).build();
         let regex =
             build(COMPILED_BYTES).map_err(|error| Error::Argument(format!("bad pattern: {error}")))?;
@@ -81,9 +80,10 @@ impl Searcher {
         self.bytes_since_clock += bytes + 1;
         if self.bytes_since_clock >= BYTES_BETWEEN_CLOCKS {
             self.bytes_since_clock = 0;
-            if fence::is_overdue() || processor_nanoseconds() > self.deadline {
-                return Err(Error::Argument("the search took too long".into()));
-            }
+            ensure!(
+                !fence::is_overdue() && processor_nanoseconds() <= self.deadline,
+                "the search took too long"
+            );
         }
         Ok(())
     }

@@ -5,10 +5,8 @@
 
 local native, values = ...
 
-local error, getmetatable, next, rawset, setmetatable = error, getmetatable, next, rawset, setmetatable
-local tointeger, tostring = math.tointeger, tostring
-local check, expect, expect_self, handles = values.check, values.expect, values.expect_self, values.handles
-local check_queued, native_post = values.check_queued, native.post
+local error, next, rawset, setmetatable = error, next, rawset, setmetatable
+local check, expect_self, handles, tostring = values.check, values.expect_self, values.handles, tostring
 
 ---lunatik/annotations/lsl.lua has their types and their reference.
 local methods = {}
@@ -40,26 +38,14 @@ function Globals.__pairs(globals)
 end
 
 ---The fields of a script that the host is asked for each time.
-local LIVE_FIELDS = {
-  activity = true,
-  dialect = true,
-  fault = true,
-  image = true,
-  loaded = true,
-  lsl_state = true,
-  memory_limit = true,
-  memory_used = true,
-  origin = true,
-  queued = true,
-  running = true,
-}
+local LIVE_FIELDS = native.fields
 
 function Script.__index(script, field)
   local method = methods[field]
   if method then
     return method
   elseif LIVE_FIELDS[field] then
-    return check(native.field(script[1], field))
+    return check(LIVE_FIELDS[field](script[1]))
   elseif field == "globals" then
     local globals = setmetatable({}, Globals)
     owners[globals] = script[1]
@@ -91,19 +77,6 @@ function Script.__tostring(script)
   return "script " .. script.name
 end
 
----Queues an event. It is handled when the script next has a turn.
----@param event string
----@param ... lsl.Value
----@return boolean queued
----@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason why it was dropped
-function methods:post(event, ...)
-  if getmetatable(self) ~= Script then
-    error("post is a method: write script:post(...)", 2)
-  end
-  expect(event, "string", "the event's name")
-  return check_queued(native_post(self[1], event, ...))
-end
-
 ---Calls a function, once the script is out of any handler that it is in.
 ---`func` is its name, or its number from 0.
 ---@type fun(self: lsl.Script, func: string|integer, ...: lsl.Value): lsl.Value?
@@ -111,39 +84,16 @@ methods.call = native.call_method(Script, native.call)
 
 for _, name in next, {
   "start", "stop", "stop_after_slice", "reset", "unload", "unload_after_slice",
-  "handlers", "functions", "drop_detail", "save",
+  "handlers", "functions", "drop_detail",
 } do
   methods[name] = values.method(Script, "script:" .. name .. "()", native[name])
 end
+methods.save = values.method(Script, "script:save()", native.save_script)
 methods.original = values.method(Script, "script:original(...)", native.original)
-
----As `post`, with a list that waits with the event, and that `detail` reads while it is handled.
----@param detail lsl.Value[]
----@param event string
----@param ... lsl.Value
----@return boolean queued
----@return string? reason why it was dropped
-function methods:post_with(detail, event, ...)
-  expect_self(self, Script, "script:post_with(detail, event, ...)")
-  expect(event, "string", "the event's name")
-  return check_queued(native.post_with(self[1], detail, event, ...))
-end
-
----@param index integer from 1
----@return lsl.Value?
-function methods:detail(index)
-  expect_self(self, Script, "script:detail(index)")
-  return check(native.detail(self[1], tointeger(index) or error("the index: an integer expected", 2)))
-end
-
----Removes the waiting events of that name.
----@param event string
----@return integer count
-function methods:withdraw(event)
-  expect_self(self, Script, "script:withdraw(event)")
-  expect(event, "string", "the event's name")
-  return check(native.withdraw(self[1], event))
-end
+methods.detail = values.method(Script, "script:detail(index)", native.detail)
+methods.withdraw = values.method(Script, "script:withdraw(event)", native.withdraw)
+methods.post = values.method(Script, "script:post(...)", native.post, values.check_queued)
+methods.post_with = values.method(Script, "script:post_with(detail, event, ...)", native.post_with, values.check_queued)
 
 for name, is_warning in next, { print = false, warn = true } do
   local call = "script:" .. name .. "(text)"

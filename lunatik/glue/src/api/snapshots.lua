@@ -1,6 +1,6 @@
 -- Stored data, and the functions with which glue saves, restores and moves scripts and states.
 
-local native, values, lsl, lunatik = ...
+local native, values, _, lunatik = ...
 
 local error, getmetatable, ipairs, next, rawget, rawset = error, getmetatable, ipairs, next, rawget, rawset
 local setmetatable, type = setmetatable, type
@@ -27,10 +27,9 @@ function native.lost_builtin()
   error("the glue that supplied it did not come back when the state was restored", 0)
 end
 
----The hooks that had yet to run when the restored data was saved. `loading` has each new script with the one that it
----replaces, and `gone` has the scripts that were unloaded.
----@type lsl.Script[][], lsl.Script[]
-local loading, gone = {}, {}
+---The scripts of the data being restored that were unloaded, and whose hooks had yet to run.
+---@type lsl.Script[]
+local gone = {}
 
 ---@param name string
 ---@param was_loaded boolean whether it was loaded when the data was saved, so that its `unload` hooks have yet to run
@@ -39,14 +38,6 @@ function native.lost_script(name, was_loaded)
   local script = setmetatable({ NO_SCRIPT, name = name }, Script)
   gone[#gone + 1] = was_loaded and script or nil
   return script
-end
-
----@return lsl.Script[][] loading
----@return lsl.Script[] gone
-function native.take_missed_hooks()
-  local loads, scripts = loading, gone
-  loading, gone = {}, {}
-  return loads, scripts
 end
 
 ---The script that is being unloaded.
@@ -92,7 +83,7 @@ function native.gather(only, even_empty)
   local root, scripts = {}, {}
   for _, script in next, only and { only } or handles do
     local store = rawget(script, "store")
-    if should_save(store, even_empty) and native.is_loaded(script[1]) then
+    if should_save(store, even_empty) and native.fields.loaded(script[1]) then
       scripts[script] = store
     end
   end
@@ -106,9 +97,6 @@ function native.gather(only, even_empty)
   return root
 end
 
----@type table?
-local mail
-
 ---@param value any
 ---@return boolean
 local function is_script(value)
@@ -118,6 +106,8 @@ end
 ---The reverse of `gather`. A store that is not in `root` was empty when it was saved.
 ---@param root table
 ---@param only lsl.Script?
+---@return table pending for a whole state: its `mail`, and the scripts whose hooks had yet to run. `loading` has each
+---new script with the one that it replaces, and `gone` those that were unloaded.
 function native.scatter(root, only)
   local scripts = type(root.scripts) == "table" and root.scripts or {}
   for _, script in next, only and { only } or handles do
@@ -128,32 +118,29 @@ function native.scatter(root, only)
       rawset(script, "store", nil)
     end
   end
-  if not only then
-    mail, loading = root.mail, {}
-    for _, load in ipairs(type(root.loading) == "table" and root.loading or loading) do
-      if type(load) == "table" and is_script(load[1]) and (load[2] == nil or is_script(load[2])) then
-        loading[#loading + 1] = load[1][1] ~= NO_SCRIPT and load or nil
-        gone[#gone + 1] = load[2] and load[2][1] == NO_SCRIPT and load[2] or nil
-      end
-    end
-    for _, script in next, gone do
-      rawset(script, "store", type(scripts[script]) == "table" and scripts[script] or nil)
-    end
-    if root.store ~= nil then
-      lunatik.store = root.store
-    elseif type(lunatik.store) == "table" then
-      for key in next, lunatik.store do
-        lunatik.store[key] = nil
-      end
+  if only then
+    return {}
+  end
+  local loading = {}
+  for _, load in ipairs(type(root.loading) == "table" and root.loading or loading) do
+    if type(load) == "table" and is_script(load[1]) and (load[2] == nil or is_script(load[2])) then
+      loading[#loading + 1] = load[1][1] ~= NO_SCRIPT and load or nil
+      gone[#gone + 1] = load[2] and load[2][1] == NO_SCRIPT and load[2] or nil
     end
   end
-end
-
----@return table
-function native.take_mail()
-  local taken = mail
-  mail = nil
-  return type(taken) == "table" and taken or {}
+  for _, script in next, gone do
+    rawset(script, "store", type(scripts[script]) == "table" and scripts[script] or nil)
+  end
+  if root.store ~= nil then
+    lunatik.store = root.store
+  elseif type(lunatik.store) == "table" then
+    for key in next, lunatik.store do
+      lunatik.store[key] = nil
+    end
+  end
+  local pending = { mail = type(root.mail) == "table" and root.mail or {}, loading = loading, gone = gone }
+  gone = {}
+  return pending
 end
 
 ---@param only lsl.Script?
@@ -173,25 +160,13 @@ function native.has_world_data(only)
   return not only and has_some(lunatik)
 end
 
-lunatik.save = values.wrap(native.save_state)
-
----Brings a saved script into this state.
----@param snapshot string
----@param options { name: string?, memory: integer? }?
----@return lsl.Script
-function lsl.restore(snapshot, options)
-  expect(snapshot, "string", "the snapshot")
-  options = values.options(options, { name = true, memory = true }, "lsl.restore")
-  return check(native.restore_script(snapshot, options))
-end
-
 ---Brings a snapshot into a new state.
 ---@param snapshot string
 ---@param options { state: string?, name: string?, memory: integer? }?
 function lunatik.restore(snapshot, options)
   expect(snapshot, "string", "the snapshot")
   options = values.options(options, { state = true, name = true, memory = true }, "lunatik.restore")
-  return check(native.restore(snapshot, options))
+  return check(native.restore_state(snapshot, options))
 end
 
 ---The default callback of a move, so that a failure is reported.

@@ -4,53 +4,38 @@ use std::sync::Arc;
 
 use lunatik_base::snapshot::Snapshot;
 use lunatik_base::{Error, RestoreOptions, Result, threads};
-use lunatik_state::{Context, Images, Occasion, ScriptId, restore, save};
+use lunatik_state::{Context, Images, Occasion, restore, save};
 use mlua::{Function, LuaString, Table, Value as LuaValue};
 
+use super::compiling::memory_option;
 use crate::environment::Neighbours;
 use crate::exchange::Data;
-use crate::exports::Exports;
+use crate::exports::{Exports, Id};
 use crate::glue::Glue;
 use crate::{callbacks, loading};
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("save_script", |cx, glue, Id(id)| {
+        Ok(glue.lua.create_string(save::save_script(cx, cx.state.name(), id, true)?)?)
+    })?;
     exports
-        .add("is_loaded", |cx, _, bits| Ok(cx.core().scripts.name_of(ScriptId::from_bits(bits)).is_some()))?;
-    exports.add("save", |cx, glue, bits| {
-        Ok(glue.lua.create_string(save::save_script(
-            cx,
-            cx.state.name(),
-            ScriptId::from_bits(bits),
-            true,
-        )?)?)
-    })?;
-    exports.add("save_state", |cx, glue, ()| {
-        Ok(glue.lua.create_string(save::save_state(cx, cx.state.name())?)?)
-    })?;
-    exports.add("restore_script", restore_script)?;
-    exports.add("restore", restore_state)?;
+        .add("save", |cx, glue, ()| Ok(glue.lua.create_string(save::save_state(cx, cx.state.name())?)?))?;
+    exports.add("restore", restore_script)?;
+    exports.add("restore_state", restore_state)?;
     exports.add("migrate", migrate)
 }
 
 /// The `state`, `name` and `memory` that the Lua side has checked.
 fn options_in(table: &Table) -> Result<RestoreOptions> {
-    let memory =
-        table.raw_get::<Option<i64>>("memory")?.map(|bytes| u32::try_from(bytes).unwrap_or(u32::MAX));
-    Ok(RestoreOptions {
-        state: table.raw_get("state")?,
-        name: table.raw_get("name")?,
-        memory,
-        ..Default::default()
-    })
+    let (state, name) = (table.raw_get("state")?, table.raw_get("name")?);
+    Ok(RestoreOptions { state, name, memory: memory_option(table)?, ..Default::default() })
 }
 
 fn restore_script(cx: Context, glue: &Glue, (bytes, options): (LuaString, Table)) -> Result<LuaValue> {
     loading::add_pending(glue, cx)?;
     let bytes = bytes.as_bytes();
     let snapshot = Snapshot::parse(&bytes)?;
-    if snapshot.header.is_whole {
-        return Err(Error::Argument("the snapshot is of a whole state; use lunatik.restore".into()));
-    }
+    ensure!(!snapshot.header.is_whole, "the snapshot is of a whole state; use lunatik.restore");
     let (options, programs) = (options_in(&options)?, &cx.state.engine().programs);
     let images = Images::of(&snapshot, programs)?;
     let id = if glue.is_restoring() {
@@ -81,21 +66,20 @@ fn neighbours(glue: &Glue) -> Result<Arc<dyn Neighbours>> {
 fn migrate(
     cx: Context,
     glue: &Glue,
-    (script, to, options, done): (Option<i64>, String, Table, Function),
+    (script, to, options, done): (Option<Id>, String, Table, Function),
 ) -> Result<()> {
-    if !glue.allowed().net {
-        return Err(Error::Argument("a move leaves this host, which needs --allow net".into()));
-    } else if glue.is_restoring() {
+    ensure!(glue.allowed().net, "a move leaves this host, which needs --allow net");
+    if glue.is_restoring() {
         return Ok(());
     }
-    let name = |bits| cx.core().scripts.name_of(ScriptId::from_bits(bits)).ok_or(Error::Unloaded);
+    let name = |Id(id)| cx.core().scripts.name_of(id).ok_or(Error::Unloaded);
     let (script, neighbours) = (script.map(name).transpose()?, neighbours(glue)?);
     let options = neighbours.check_address(&to).and_then(|()| options_in(&options))?;
     let (state, reporter) = (cx.state.clone(), callbacks::begin_operation(glue, cx, done)?);
     let work = move || {
         reporter.report(match neighbours.migrate(&state, script.as_deref(), &to, &options) {
             Ok(()) => vec![Data::Boolean(true)],
-            Err(error) => vec![Data::Boolean(false), Data::Bytes(error.to_string().as_bytes().into())],
+            Err(error) => vec![Data::Boolean(false), Data::bytes(error.to_string())],
         });
     };
     threads::spawn("lunatik-migrate", work).map(drop)

@@ -1,44 +1,69 @@
 //! The Rust functions with which glue looks at a script, stops and starts it, and answers it later.
 
 use lunatik_base::{Error, MESSAGE_BYTES, Result};
-use lunatik_state::{AfterSlice, Context, Output as _, ScriptId, lifecycle};
-use mlua::{IntoLua, LuaString, Table, Value as LuaValue};
+use lunatik_state::{AfterSlice, Context, Entry, Output as _, lifecycle};
+use mlua::{LuaString, Table, Value as LuaValue};
 
-use crate::exports::Exports;
+use super::library::describe_types;
+use crate::exchange::Data;
+use crate::exports::{Exports, Id};
 use crate::glue::Glue;
+use crate::{data, expect};
+
+type Getter = fn(&Entry) -> Data;
+
+/// The fields of a handle that are read from its script's entry.
+const FIELDS: [(&str, Getter); 9] = [
+    ("running", |entry| Data::Boolean(!entry.is_stopped && entry.script.fault().is_none())),
+    ("memory_used", |entry| Data::Integer(entry.script.memory_used().into())),
+    ("memory_limit", |entry| Data::Integer(entry.script.memory_limit().into())),
+    ("queued", |entry| Data::Integer(entry.script.queue_len() as i64)),
+    ("lsl_state", |entry| Data::bytes(entry.lsl_state())),
+    ("dialect", |entry| Data::bytes(entry.script.program().image().dialect().to_string())),
+    ("origin", |entry| Data::bytes(&*entry.origin)),
+    ("image", |entry| Data::bytes(entry.script.program().image().bytes())),
+    ("fault", |entry| entry.fault().map_or(Data::Nil, |fault| Data::bytes(fault.to_string()))),
+];
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
-    let id = ScriptId::from_bits;
-    exports.add("start", move |cx, _, bits| lifecycle::start(cx, id(bits)).map(|()| true))?;
-    exports.add("stop", move |cx, _, bits| lifecycle::stop(cx, id(bits)).map(|()| true))?;
-    for (name, action) in [("stop_after_slice", AfterSlice::Stop), ("unload_after_slice", AfterSlice::Unload)]
-    {
-        exports
-            .add(name, move |cx, _, bits| lifecycle::end_after_slice(cx, id(bits), action).map(|()| true))?;
+    let fields = Exports { table: exports.lua.create_table()?, ..*exports };
+    for (name, get) in FIELDS {
+        fields.add(name, move |cx, glue, Id(id)| {
+            let value = get(cx.core().scripts.peek(id)?);
+            Ok(data::copy_in(glue, &value)?)
+        })?;
     }
-    exports.add("reset", move |cx, _, bits| lifecycle::reset(cx, id(bits)).map(|()| true))?;
-    exports.add("unload", move |cx, _, bits| lifecycle::unload(cx, id(bits)).map(|()| true))?;
-    exports.add("field", field)?;
+    fields.add("loaded", |cx, _, Id(id)| Ok(cx.core().scripts.name_of(id).is_some()))?;
+    fields.add("activity", |cx, _, Id(id)| Ok(format!("{:?}", cx.core().activity(id)?).to_lowercase()))?;
+    exports.table.set("fields", fields.table)?;
+
+    exports.add("start", |cx, _, Id(id)| lifecycle::start(cx, id).map(|()| true))?;
+    exports.add("stop", |cx, _, Id(id)| lifecycle::stop(cx, id).map(|()| true))?;
+    let end_after_slice = |cx: Context, id, action| lifecycle::end_after_slice(cx, id, action).map(|()| true);
+    exports.add("stop_after_slice", move |cx, _, Id(id)| end_after_slice(cx, id, AfterSlice::Stop))?;
+    exports.add("unload_after_slice", move |cx, _, Id(id)| end_after_slice(cx, id, AfterSlice::Unload))?;
+    exports.add("reset", |cx, _, Id(id)| lifecycle::reset(cx, id).map(|()| true))?;
+    exports.add("unload", |cx, _, Id(id)| lifecycle::unload(cx, id).map(|()| true))?;
     exports.add("say", say)?;
     exports.add("detail", detail)?;
-    exports.add("drop_detail", move |cx, _, bits| {
-        cx.core().scripts.get(id(bits))?.script.drop_detail();
+    exports.add("drop_detail", |cx, _, Id(id)| {
+        cx.core().scripts.get(id)?.script.drop_detail();
         Ok(true)
     })?;
-    exports.add("withdraw", move |cx, _, (bits, event): (i64, LuaString)| {
-        lifecycle::withdraw_events(cx, id(bits), &event.to_string_lossy())
+    exports.add("withdraw", |cx, _, (Id(id), event)| {
+        lifecycle::withdraw_events(cx, id, &expect::text(&event, "the event's name")?)
     })?;
-    exports.add("handlers", move |cx, _, bits| Ok(cx.core().scripts.peek(id(bits))?.handlers()))?;
+    exports.add("handlers", |cx, _, Id(id)| Ok(cx.core().scripts.peek(id)?.handlers()))?;
     exports.add("functions", functions)?;
-    exports.add("global_names", move |cx, _, bits| {
-        let program = cx.core().scripts.get(id(bits))?.script.program().clone();
+    exports.add("global_names", |cx, _, Id(id)| {
+        let program = cx.core().scripts.get(id)?.script.program().clone();
         Ok(program.image().globals().iter().map(|global| global.name.clone()).collect::<Vec<_>>())
     })?;
-    exports.add("wait", move |cx, glue, bits| lifecycle::defer(cx, id(bits), glue.owner().0))?;
+    exports.add("wait", |cx, glue, Id(id)| lifecycle::defer(cx, id, glue.owner().0))?;
     exports.add("answer", answer)?;
-    exports.add("fail", move |cx, _, (bits, serial, reason): (i64, u64, LuaString)| {
+    exports.add("fail", |cx, _, (Id(id), serial, reason): (Id, u64, LuaString)| {
         let reason = reason.to_string_lossy();
-        lifecycle::redeem(cx, id(bits), serial, Err(&reason[..reason.floor_char_boundary(MESSAGE_BYTES)]))
+        lifecycle::redeem(cx, id, serial, Err(&reason[..reason.floor_char_boundary(MESSAGE_BYTES)]))
     })
 }
 
@@ -54,52 +79,25 @@ fn say(cx: Context, _: &Glue, (name, text, is_warning): (LuaString, LuaString, b
     Ok(true)
 }
 
-fn field(cx: Context, glue: &Glue, (id, name): (i64, LuaString)) -> Result<LuaValue> {
-    let (id, name) = (ScriptId::from_bits(id), name.as_bytes());
-    let core = cx.core();
-    if *name == *b"loaded" {
-        return Ok(LuaValue::Boolean(core.scripts.name_of(id).is_some()));
-    }
-    let entry = core.scripts.peek(id)?;
-    let script = &entry.script;
-    let bytes = match &*name {
-        b"running" => return Ok(LuaValue::Boolean(!entry.is_stopped && script.fault().is_none())),
-        b"memory_used" => return Ok(LuaValue::Integer(script.memory_used().into())),
-        b"memory_limit" => return Ok(LuaValue::Integer(script.memory_limit().into())),
-        b"queued" => return Ok(LuaValue::Integer(script.queue_len() as i64)),
-        b"lsl_state" => Some(entry.lsl_state().into_bytes()),
-        b"activity" => Some(format!("{:?}", core.activity(id)?).to_lowercase().into_bytes()),
-        b"dialect" => Some(script.program().image().dialect().to_string().into_bytes()),
-        b"origin" => Some(entry.origin.as_bytes().into()),
-        b"image" => Some(script.program().image().bytes().into()),
-        _ => entry.fault().map(|fault| fault.to_string().into_bytes()),
-    };
-    drop(core);
-    Ok(bytes.map(|bytes| glue.lua.create_string(bytes)).transpose()?.into_lua(&glue.lua)?)
-}
-
-fn detail(cx: Context, glue: &Glue, (id, index): (i64, i64)) -> Result<LuaValue> {
+fn detail(cx: Context, glue: &Glue, (Id(id), index): (Id, LuaValue)) -> Result<LuaValue> {
+    let Some(index) = glue.lua.coerce_integer(index)? else { bail!("the index: an integer expected") };
     let index = usize::try_from(index).unwrap_or(0).wrapping_sub(1);
-    let value = cx.core().scripts.peek(ScriptId::from_bits(id))?.script.detail().get(index).cloned();
+    let value = cx.core().scripts.peek(id)?.script.detail().get(index).cloned();
     glue.to_lua(value.as_ref())
 }
 
-fn functions(cx: Context, glue: &Glue, id: i64) -> Result<Vec<Table>> {
-    let program = cx.core().scripts.get(ScriptId::from_bits(id))?.script.program().clone();
+fn functions(cx: Context, glue: &Glue, Id(id): Id) -> Result<Vec<Table>> {
+    let program = cx.core().scripts.get(id)?.script.program().clone();
     let describe = |(number, function): (usize, &lunatik_lso::Function)| {
-        let described = glue.lua.create_table()?;
+        let described = describe_types(glue, &function.parameters, function.result)?;
         described.set("number", number)?;
         described.set("name", Some(&*function.name).filter(|name| !name.is_empty()))?;
-        described
-            .set("parameters", function.parameters.iter().map(ToString::to_string).collect::<Vec<_>>())?;
-        described.set("result", function.result.map(|ty| ty.to_string()))?;
         Ok(described)
     };
     program.image().functions().iter().enumerate().map(describe).collect()
 }
 
-fn answer(cx: Context, glue: &Glue, (id, serial, value): (i64, u64, LuaValue)) -> Result<bool> {
-    let id = ScriptId::from_bits(id);
+fn answer(cx: Context, glue: &Glue, (Id(id), serial, value): (Id, u64, LuaValue)) -> Result<bool> {
     let Some(wanted) = lifecycle::awaited_type(cx, id, serial) else { return Ok(false) };
     match wanted.map(|ty| glue.types.reader().read(&value, ty)).transpose() {
         Ok(result) => lifecycle::redeem(cx, id, serial, Ok(result.as_ref())),

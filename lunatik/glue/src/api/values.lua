@@ -58,17 +58,14 @@ end
 
 local expect, expect_self = values.expect, values.expect_self
 
----Makes a native function public. The result checks its first arguments, and raises a failure in its caller.
+---Makes a native function public. The result raises a failure in its caller.
 ---@param func function
----@param ... [type, string] for each argument to check, its type and what a message calls it
+---@param finish function? in place of `check`
 ---@return function
-function values.wrap(func, ...)
-  local parameters = { ... }
+function values.wrap(func, finish)
+  finish = finish or check
   return function(...)
-    for index = 1, #parameters do
-      expect((select(index, ...)), parameters[index][1], parameters[index][2])
-    end
-    return check(func(...))
+    return finish(func(...))
   end
 end
 
@@ -76,11 +73,13 @@ end
 ---@param metatable table
 ---@param call string as for `expect_self`
 ---@param func function
+---@param finish function? in place of `check`
 ---@return function
-function values.method(metatable, call, func)
+function values.method(metatable, call, func, finish)
+  finish = finish or check
   return function(object, ...)
     expect_self(object, metatable, call)
-    return check(func(object[1], ...))
+    return finish(func(object[1], ...))
   end
 end
 
@@ -152,10 +151,8 @@ end
 ---@return table
 local function geometric(name)
   local metatable = { __name = name, __concat = join, __tostring = values.wrap(native.to_text) }
-  for event, symbol in next, { __add = "+", __sub = "-", __mul = "*", __div = "/", __mod = "%" } do
-    metatable[event] = function(left, right)
-      return check(native.operate(symbol, left, right))
-    end
+  for event, operate in next, native.operators do
+    metatable[event] = values.wrap(operate)
   end
   function metatable.__unm(v)
     return setmetatable({ x = -v.x, y = -v.y, z = -v.z, s = v.s and -v.s }, metatable)

@@ -23,6 +23,12 @@ pub enum Data {
     Table(Arc<[(Data, Data)]>),
 }
 
+impl Data {
+    pub fn bytes(content: impl AsRef<[u8]>) -> Self {
+        Self::Bytes(content.as_ref().into())
+    }
+}
+
 #[derive(Clone)]
 pub struct Message {
     pub sender: Arc<str>,

@@ -69,9 +69,7 @@ impl SharedTable {
 
     pub fn entries(&self) -> Data {
         let entries = &self.0.lock().entries;
-        Data::Table(
-            entries.iter().map(|(key, entry)| (Data::Bytes(key[..].into()), entry.0.clone())).collect(),
-        )
+        Data::Table(entries.iter().map(|(key, entry)| (Data::bytes(key), entry.0.clone())).collect())
     }
 
     /// Its record, if it has changed since that was last taken.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use lunatik_base::{Error, Result, next_serial};
+use lunatik_base::{Result, next_serial};
 use lunatik_engine::Program;
 use lunatik_files::Source;
 
@@ -14,9 +14,7 @@ use super::timers::InitialTimers;
 const MAX_FILES: usize = 1024;
 
 pub fn check_file_count(count: usize) -> Result<()> {
-    if count > MAX_FILES {
-        return Err(Error::Argument(format!("a state can have at most {MAX_FILES} glue files")));
-    }
+    ensure!(count <= MAX_FILES, "a state can have at most {MAX_FILES} glue files");
     Ok(())
 }
 

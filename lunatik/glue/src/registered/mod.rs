@@ -63,10 +63,6 @@ struct Defaults {
     hosted: BTreeSet<Builtin>,
 }
 
-fn refuse<T>(reason: String) -> Result<T> {
-    Err(Error::Argument(reason))
-}
-
 /// The name in a signature, or a name alone.
 fn name_in(text: &str) -> &str {
     text.split('(').next().and_then(|head| head.split_whitespace().next_back()).unwrap_or_default()
@@ -180,11 +176,9 @@ impl Registrations {
             of_host.is_none_or(|own| !own.is_variadic && has_same_types(&own.signature, builtin.signature()))
         };
         if let Some(builtin) = Builtin::by_name(&name).filter(keeps_types) {
-            if declared
-                .is_some_and(|new| new.is_variadic || !has_same_types(&new.signature, builtin.signature()))
-            {
-                return refuse(format!("{name} is LSL's own, and stays {}", builtin.signature()));
-            }
+            let is_same =
+                |new: Declared| !new.is_variadic && has_same_types(&new.signature, builtin.signature());
+            ensure!(declared.is_none_or(is_same), "{name} is LSL's own, and stays {}", builtin.signature());
             match function {
                 Some(function) => self.standard.insert(builtin, function),
                 None => self.standard.remove(&builtin),
@@ -192,11 +186,8 @@ impl Registrations {
             return Ok(());
         }
         if !self.added.contains_key(&name) && of_host.is_none() {
-            if declared.is_none() {
-                return refuse(format!(
-                    "there is no builtin named {name:?}; to add one, give its signature, such as \"integer twice(integer n)\""
-                ));
-            }
+            let advice = "to add one, give its signature, such as \"integer twice(integer n)\"";
+            ensure!(declared.is_some(), "there is no builtin named {name:?}; {advice}");
             self.check_free(&name)?;
         }
         let builtins = &mut Arc::make_mut(&mut self.declarations).builtins;
@@ -298,9 +289,9 @@ impl Registrations {
 
     pub fn event(&mut self, text: &str) -> Result<()> {
         let Declared { signature, is_variadic } = parse_signature(text).map_err(Error::Argument)?;
-        if is_variadic || signature.result.is_some() {
-            return refuse(format!("the event {} can have no result and no `...`", signature.name));
-        } else if !self.declarations.events.contains_key(&signature.name) {
+        let is_plain = !is_variadic && signature.result.is_none();
+        ensure!(is_plain, "the event {} can have no result and no `...`", signature.name);
+        if !self.declarations.events.contains_key(&signature.name) {
             self.check_free(&signature.name)?;
         }
         self.declarers.insert(signature.name.clone(), self.owner.get());
@@ -311,14 +302,12 @@ impl Registrations {
     fn check_free(&self, name: &str) -> Result<()> {
         let Declarations { builtins, constants, events } = &*self.declarations;
         let is_word = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if !is_word || name.bytes().next().is_none_or(|first| first.is_ascii_digit()) {
-            refuse(format!("{name:?} is not a name that LSL allows"))
-        } else if is_reserved(name) {
-            refuse(format!("LSL itself has the name {name}"))
-        } else if builtins.contains_key(name) || constants.contains_key(name) || events.contains_key(name) {
-            refuse(format!("glue has already declared {name} as something else"))
-        } else {
-            Ok(())
-        }
+        let starts_well = name.bytes().next().is_some_and(|first| !first.is_ascii_digit());
+        ensure!(is_word && starts_well, "{name:?} is not a name that LSL allows");
+        ensure!(!is_reserved(name), "LSL itself has the name {name}");
+        let is_taken =
+            builtins.contains_key(name) || constants.contains_key(name) || events.contains_key(name);
+        ensure!(!is_taken, "glue has already declared {name} as something else");
+        Ok(())
     }
 }

@@ -10,6 +10,7 @@ use lunatik_state::{
     Arrival, Context, Ids, Images, Names, Occasion, Outputs, SavedScript, ScriptId, Silence, Skip, family,
     lifecycle, load, restore, with_reserve,
 };
+use rustc_hash::FxHashMap;
 
 use super::manifest::Manifest;
 use super::replay::OnFailure;
@@ -54,6 +55,7 @@ pub(super) fn arrive_whole(
     manifest::recall_shared(glue, manifest);
     replay::set_world_failure(glue, None);
     let mut replayed = replay_with_stand_ins(glue, cx, arrival, occasion, manifest, &mut names);
+    names.stand_ins = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
     if on_failure == OnFailure::GoOn {
         // Before the scripts, which are refused if they need a builtin that is not declared.
         replayed = replayed.and_then(|()| manifest::mark_lost_builtins(glue, cx, manifest));
@@ -63,8 +65,9 @@ pub(super) fn arrive_whole(
         .then(|| restore::place_all(cx, arrival, occasion, skip, &mut names));
     let ids = replayed.and(placed.transpose())?.unwrap_or_default();
     names.stand_ins.drain().for_each(|unclaimed| _ = lifecycle::remove(cx, unclaimed));
-    restore_data(glue, cx, arrival.data, &mut names, occasion)?;
-    restore_mail(glue, cx, occasion)?;
+    let pending = restore_data(glue, cx, arrival.data, &mut names, occasion)?;
+    restore_mail(glue, cx, pending.raw_get("mail")?, occasion)?;
+    pending.raw_remove("mail")?;
     ids.iter().for_each(|&id| lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied()));
     family::reunite(cx, &manifest.families, arrival.images);
 
@@ -76,7 +79,7 @@ pub(super) fn arrive_whole(
     }
     // The world's hooks run first, as other glue's may use the world.
     replay::run_restore_hooks(glue, cx, |owner| owner == Owner::WORLD, on_failure)?;
-    hooks::run_missed_hooks(glue, cx, &names)?;
+    hooks::run_missed_hooks(glue, cx, &pending, &names)?;
     let is_back = |owner| owner != Owner::WORLD && (occasion != Occasion::Mending || failed.contains(&owner));
     replay::run_restore_hooks(glue, cx, is_back, on_failure)?;
     manifest::mark_lost_builtins(glue, cx, manifest)?;
@@ -101,7 +104,7 @@ pub(super) fn arrive_whole(
     Ok(ids)
 }
 
-/// Runs the saved files beside stand-ins for the scripts, which it notes in `names`.
+/// Runs the saved files beside stand-ins for the scripts, each file with what is left of its timers.
 fn replay_with_stand_ins(
     glue: &Glue,
     cx: Context,
@@ -110,22 +113,28 @@ fn replay_with_stand_ins(
     manifest: &Manifest<&str>,
     names: &mut Names,
 ) -> Result<()> {
-    let mut replayed = Ok(());
-    if !arrival.glue.is_empty() {
-        names.brings_own_policies = glue.admit_serial().is_none();
-        replayed = (|| {
-            let saved = (arrival.glue, arrival.images);
-            let files = replay::read_files_and_timers(glue, cx, saved, occasion, (manifest, arrival.time))?;
-            for arriving in arrival.scripts {
-                // Whatever is wrong with it is found again when its saved self is placed.
-                let _ = add_stand_in(cx, arriving, arrival.images);
-            }
-            restore_data(glue, cx, arrival.data, names, occasion)?;
-            silently(cx, || replay::replay(glue, cx, &files, on_failure(occasion, manifest)))
-        })();
+    if arrival.glue.is_empty() {
+        return Ok(());
     }
-    names.stand_ins = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
-    replayed
+    names.brings_own_policies = glue.admit_serial().is_none();
+    let mut files = archive::read_files(cx, arrival.glue, arrival.images, occasion)?;
+    let indexes: FxHashMap<_, usize> = files.iter().map(|file| file.name.clone()).zip(0..).collect();
+    for (file, timer) in manifest.timers(arrival.time) {
+        if let Some(&index) = indexes.get(file) {
+            files[index].timers.saved.push_back(timer);
+        }
+    }
+    if occasion == Occasion::Mending {
+        // The others are running as they should.
+        files.retain(|file| archive::failure_of(glue, &file.name).is_some());
+        files.iter_mut().for_each(|file| file.timers.is_edited = true);
+    }
+    for arriving in arrival.scripts {
+        // Whatever is wrong with it is found again when its saved self is placed.
+        let _ = add_stand_in(cx, arriving, arrival.images);
+    }
+    restore_data(glue, cx, arrival.data, names, occasion)?;
+    silently(cx, || replay::replay(glue, cx, &files, on_failure(occasion, manifest)))
 }
 
 fn require_world_for(glue: &Glue, cx: Context, only: Option<ScriptId>) -> Result<()> {

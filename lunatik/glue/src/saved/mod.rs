@@ -105,9 +105,16 @@ fn pack(glue: &Glue, message: &Message) -> mlua::Result<Table> {
     Ok(packed)
 }
 
-fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasion: Occasion) -> Result<()> {
+/// Returns what `scatter` does: for a whole state, its mail and the hooks that had yet to run.
+fn restore_data(
+    glue: &Glue,
+    cx: Context,
+    data: &[u8],
+    names: &mut Names,
+    occasion: Occasion,
+) -> Result<Table> {
     let only = names.only.as_ref().map(|(_, id)| *id);
-    without_limits(glue, cx, || {
+    let pending = without_limits(glue, cx, || {
         if !occasion.is_foreign() {
             // This host held the data before. Even if the limit has been lowered since, it must not be lost.
             glue.heap.set_limit(usize::MAX);
@@ -115,7 +122,7 @@ fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasi
         let handle = only.map(|id| glue.script_handle(cx, id)).transpose()?;
         let root: Table = glue.call_private("gather", (handle.clone(), true))?;
         graph::read_graph(glue, cx, if data.is_empty() { graph::EMPTY } else { data }, root.clone(), names)?;
-        glue.call_private::<()>("scatter", (root, handle))
+        glue.call_private("scatter", (root, handle))
     })?;
     let cap = glue.env.lua_memory;
     match glue.heap.used() > with_reserve(cap) && !data.is_empty() {
@@ -126,13 +133,12 @@ fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasi
         true => _ = glue.heap.set_limit(glue.heap.used().saturating_mul(2)),
         false => {}
     }
-    Ok(())
+    Ok(pending)
 }
 
 /// Queues the messages that came with the stored data.
-fn restore_mail(glue: &Glue, cx: Context, occasion: Occasion) -> Result<()> {
+fn restore_mail(glue: &Glue, cx: Context, mail: Table, occasion: Occasion) -> Result<()> {
     without_limits(glue, cx, || {
-        let mail: Table = glue.call_private("take_mail", ())?;
         // A state that is being mended still has them.
         for packed in mail.sequence_values::<Table>().filter(|_| occasion != Occasion::Mending) {
             let packed = packed?;

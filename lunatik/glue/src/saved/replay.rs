@@ -2,13 +2,10 @@
 //!
 //! A file that fails is kept, with all that it had registered withdrawn, so that it can be saved and mended.
 
-use std::time::Duration;
-
 use lunatik_base::{Error, Result, next_serial};
 use lunatik_files::Source;
-use lunatik_state::{Context, Images, Occasion, restore};
+use lunatik_state::{Context, restore};
 
-use super::manifest::Manifest;
 use super::set_restoring;
 use crate::glue::Glue;
 use crate::registered::{GlueFile, HookKind, InitialTimers, Owner};
@@ -19,29 +16,6 @@ use crate::{archive, hooks, timers};
 pub(crate) enum OnFailure {
     Refuse,
     GoOn,
-}
-
-/// Saved files, each with what is left of its timers at `time`.
-pub(super) fn read_files_and_timers(
-    glue: &Glue,
-    cx: Context,
-    (saved, images): (&[u8], &Images),
-    occasion: Occasion,
-    (manifest, time): (&Manifest<&str>, Duration),
-) -> Result<Vec<GlueFile>> {
-    let mut files = archive::read_files(cx, saved, images, occasion)?;
-    let indexes: rustc_hash::FxHashMap<_, _> = files.iter().map(|file| file.name.clone()).zip(0..).collect();
-    for (file, timer) in manifest.timers(time) {
-        if let Some(file) = indexes.get(file).map(|&index: &usize| &mut files[index]) {
-            file.timers.saved.push_back(timer);
-        }
-    }
-    if occasion == Occasion::Mending {
-        // The others are running as they should.
-        files.retain(|file| archive::failure_of(glue, &file.name).is_some());
-        files.iter_mut().for_each(|file| file.timers.is_edited = true);
-    }
-    Ok(files)
 }
 
 /// Runs files in the order in which they were first loaded, as each may need those before it.
@@ -113,11 +87,9 @@ pub(crate) fn run_restore_hooks(
 
 /// The timers of a file, as the next to run under its name takes them over.
 pub(crate) fn timers_of(glue: &Glue, cx: Context, file: &str) -> InitialTimers {
-    let (mut timers, all) =
-        (InitialTimers::default(), timers::initial_timers(glue, cx.state.engine().clock.now()));
-    timers.saved.extend(all.into_iter().filter(|(name, _)| name == file).map(|(_, timer)| timer));
-    timers.is_edited = true;
-    timers
+    let all = timers::initial_timers(glue, cx.state.engine().clock.now());
+    let saved = all.into_iter().filter(|(name, _)| name == file).map(|(_, timer)| timer).collect();
+    InitialTimers { saved, is_edited: true, set: Vec::new() }
 }
 
 pub(super) fn set_world_failure(glue: &Glue, error: Option<&Error>) {

@@ -36,8 +36,6 @@ static WATCHDOG: OnceLock<Thread> = OnceLock::new();
 static WATCHDOG_IS_PARKED: AtomicBool = AtomicBool::new(false);
 /// The live threads that have ever entered Lua.
 static WATCHED: Mutex<Vec<Arc<Watch>>> = Mutex::new(Vec::new());
-/// The threads whose Lua runs for a caller who may give up.
-static CALLERS: Mutex<Vec<Arc<Caller>>> = Mutex::new(Vec::new());
 
 thread_local! {
     /// The coroutine that this thread is running, or else the main thread of its Lua.
@@ -51,13 +49,16 @@ struct Watch {
     deadline_ms: AtomicU64,
     /// The main thread of the Lua that it is in, or null.
     main: AtomicPtr<lua_State>,
+    /// For each caller that its Lua runs for: whether that has given up.
+    callers: Mutex<Vec<Box<dyn Fn() -> bool + Send>>>,
 }
 
 struct Watched(Arc<Watch>);
 
 impl Watched {
     fn new() -> Self {
-        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), main: AtomicPtr::default() });
+        let (main, callers) = Default::default();
+        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), main, callers });
         WATCHED.lock().push(watch.clone());
         Self(watch)
     }
@@ -69,24 +70,16 @@ impl Drop for Watched {
     }
 }
 
-struct Caller {
-    watch: Arc<Watch>,
-    gave_up: Mutex<Box<dyn Fn() -> bool + Send>>,
-}
-
 /// Runs `work`, whose Lua is out of time as soon as `gave_up` says yes. The watchdog asks it at every tick.
 pub fn until_given_up<R>(gave_up: impl Fn() -> bool + Send + 'static, work: impl FnOnce() -> R) -> R {
-    struct Listed(Arc<Caller>);
-
-    impl Drop for Listed {
+    struct Unlist;
+    impl Drop for Unlist {
         fn drop(&mut self) {
-            CALLERS.lock().retain(|caller| !Arc::ptr_eq(caller, &self.0));
+            WATCH.with(|watch| watch.0.callers.lock().pop());
         }
     }
-
-    let watch = WATCH.with(|watch| watch.0.clone());
-    let listed = Listed(Arc::new(Caller { watch, gave_up: Mutex::new(Box::new(gave_up)) }));
-    CALLERS.lock().push(listed.0.clone());
+    WATCH.with(|watch| watch.0.callers.lock().push(Box::new(gave_up)));
+    let _unlist = Unlist;
     work()
 }
 
@@ -204,13 +197,14 @@ fn watch() {
         let now = awake.as_millis() as u64;
         let before = set_coarse_milliseconds(now);
 
-        for caller in CALLERS.lock().iter().filter(|caller| caller.gave_up.lock()()) {
-            // Leaving Lua puts the deadline back.
-            let cut_short = |deadline| (deadline != NEVER).then_some(GIVEN_UP);
-            let _ = caller.watch.deadline_ms.fetch_update(Relaxed, Relaxed, cut_short);
-        }
         let mut newly_stuck = false;
         for watch in WATCHED.lock().iter() {
+            // The lock is held meanwhile, so that the thread cannot have gone on to another caller's work.
+            if let Some(_caller) = watch.callers.lock().iter().find(|gave_up| gave_up()) {
+                // Leaving Lua puts the deadline back.
+                let cut_short = |deadline| (deadline != NEVER).then_some(GIVEN_UP);
+                let _ = watch.deadline_ms.fetch_update(Relaxed, Relaxed, cut_short);
+            }
             let deadline = watch.deadline_ms.load(Relaxed);
             if now >= deadline {
                 // SAFETY: `Fence::enter` puts only a heap's Lua there, and takes it out before the heap is dropped.
