@@ -19,6 +19,9 @@ use rustc_hash::{FxHashMap, FxHasher};
 use super::{Program, SavedBatch, Tier, short_file_name};
 use crate::code::{Code, NativeEntry};
 
+/// What `RUST_LOG` knows these records by.
+const LOG_TARGET: &str = "lunatik_engine::tiering";
+
 /// The fuel of one turn of the interpreter, after which native code is looked for again.
 pub(crate) const TURN_FUEL: i32 = 4000;
 /// A body is hot once the interpreter has had about a tenth of the time that compiling it will take.
@@ -208,7 +211,7 @@ impl Program {
 
     fn compile(&self, entered: Vec<(BodyId, Start)>, takes_all: bool) {
         if let Err(error) = self.compile_and_keep(entered, takes_all) {
-            log::debug!("native code is not kept: {error}");
+            log::debug!(target: LOG_TARGET, "native code is not kept: {error}");
         }
     }
 
@@ -265,9 +268,9 @@ impl Program {
             return None;
         }
         let gathered = Some(self.gather(entered)).filter(|gathered| gathered.entered().next().is_some())?;
-        let warn = |error| log::warn!("code stays with the interpreter: {error}");
+        let warn = |error| log::warn!(target: LOG_TARGET, "code stays with the interpreter: {error}");
         let (compiled, shape) = (compiler.compile(&gathered.units).map_err(warn).ok()?, gathered.shape());
-        log::debug!("compiled {} to native code", self.describe(&gathered));
+        log::debug!(target: LOG_TARGET, "compiled {} to native code", self.describe(&gathered));
         gathered.publish(self, compiled, batches);
         Some(shape)
     }
@@ -289,7 +292,7 @@ impl Program {
             // SAFETY: the cache's promise.
             let Ok(compiled) = (unsafe { compiler.restore(&batch.code) }) else { return false };
             cache.count_hit();
-            log::debug!("took native code for {} from the cache", self.describe(&gathered));
+            log::debug!(target: LOG_TARGET, "took native code for {} from the cache", self.describe(&gathered));
             gathered.publish(self, compiled, &mut batches.of_bodies);
             true
         });
