@@ -18,14 +18,10 @@ use crate::user_data::UserData;
 /// lunatik_instance_delete frees it, unless it is the one that a callback is lent.
 pub struct lunatik_Instance {
     pub(crate) inner: Instance,
-    data: UserData,
+    pub(crate) data: UserData,
 }
 
 impl lunatik_Instance {
-    pub(crate) fn new(inner: Instance, data: UserData) -> Self {
-        Self { inner, data }
-    }
-
     /// Has `add` bring a script in, and gives that its data before the lock lets it run.
     pub(crate) fn add(
         own: &lunatik_State,
@@ -33,7 +29,7 @@ impl lunatik_Instance {
         add: impl FnOnce(&Locked) -> lunatik::Result<Instance>,
     ) -> Outcome<Self> {
         let locked = own.state.lock()?;
-        let instance = Self::new(add(&locked)?, UserData::new(data));
+        let instance = Self { inner: add(&locked)?, data: UserData(data) };
         own.script_data.set(instance.inner.id(), instance.data);
         Ok(instance)
     }
@@ -80,7 +76,7 @@ pub unsafe extern "C" fn lunatik_instance_find(
             let own = lunatik_State::borrow(state)?;
             let locked = own.state.lock()?;
             let script = locked.find(text(name, "the script's name")?)?;
-            Ok(lunatik_Instance::new(locked.instance(script)?, own.script_data.get(script)))
+            Ok(lunatik_Instance { inner: locked.instance(script)?, data: own.script_data.get(script) })
         })
     }
 }

@@ -1,6 +1,8 @@
 //! A C program's allocator and lock, as the runtime takes them.
 
 use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
 
 use lunatik::{HostLock, LuaAllocator};
 use parking_lot::Mutex;
@@ -11,15 +13,17 @@ pub type lua_Alloc = Option<unsafe extern "C" fn(*mut c_void, *mut c_void, usize
 pub type lunatik_lock_t = Option<unsafe extern "C" fn(mutex: *mut c_void)>;
 
 pub(crate) struct Allocator {
-    pub function: unsafe extern "C" fn(*mut c_void, *mut c_void, usize, usize) -> *mut c_void,
-    pub ud: *mut c_void,
+    function: lua_Alloc,
+    ud: *mut c_void,
     /// Serialises calls if the program gave no lock. The state's lock will not do: a stuck state must still free results.
-    pub own_lock: Option<Mutex<()>>,
+    own_lock: Option<Mutex<()>>,
 }
 
 impl Allocator {
-    pub fn malloc() -> Self {
-        Self { function: with_malloc, ud: std::ptr::null_mut(), own_lock: None }
+    /// With no function it uses malloc, which needs no lock.
+    pub fn new(function: lua_Alloc, ud: *mut c_void, has_lock: bool) -> Arc<Self> {
+        let own_lock = (function.is_some() && !has_lock).then(Mutex::default);
+        Arc::new(Self { function, ud, own_lock })
     }
 }
 
@@ -32,7 +36,7 @@ pub(crate) struct Lock {
 
 // SAFETY: lunatik(3) asks for functions that any thread may call.
 unsafe impl Send for Allocator {}
-// SAFETY: and `own_lock` or the lent lock keeps calls apart, unless the function is `with_malloc`, which needs neither.
+// SAFETY: and `own_lock` or the lent lock keeps calls apart, unless they go to malloc, which needs neither.
 unsafe impl Sync for Allocator {}
 // SAFETY: as for the allocator.
 unsafe impl Send for Lock {}
@@ -42,7 +46,16 @@ unsafe impl LuaAllocator for Allocator {
     unsafe fn reallocate(&self, block: *mut u8, old_size: usize, new_size: usize) -> *mut u8 {
         let _guard = self.own_lock.as_ref().map(Mutex::lock);
         // SAFETY: the caller's promise, and `ud` is valid until the state is closed.
-        unsafe { (self.function)(self.ud, block.cast(), old_size, new_size).cast() }
+        unsafe {
+            match self.function {
+                Some(function) => function(self.ud, block.cast(), old_size, new_size).cast(),
+                None if new_size > 0 => libc::realloc(block.cast(), new_size).cast(),
+                None => {
+                    libc::free(block.cast());
+                    ptr::null_mut()
+                }
+            }
+        }
     }
 }
 
@@ -56,20 +69,4 @@ impl HostLock for Lock {
         // SAFETY: the same, and this thread has locked it.
         unsafe { (self.unlock)(self.mutex) }
     }
-}
-
-pub(crate) unsafe extern "C" fn with_malloc(
-    _: *mut c_void,
-    block: *mut c_void,
-    _: usize,
-    size: usize,
-) -> *mut c_void {
-    // SAFETY: the block is null, or came from here.
-    unsafe {
-        if size > 0 {
-            return libc::realloc(block, size);
-        }
-        libc::free(block);
-    }
-    std::ptr::null_mut()
 }

@@ -9,7 +9,7 @@ use lunatik::{HostLock, Language, Lent, Locked, LuaAllocator, Settings, State};
 use parking_lot::Mutex;
 
 use crate::handle;
-use crate::lent::{Allocator, Lock, lua_Alloc, lunatik_lock_t, with_malloc};
+use crate::lent::{Allocator, Lock, lua_Alloc, lunatik_lock_t};
 use crate::script_data::ScriptData;
 use crate::status::{Failure, LUNATIK_ERRMEM, Outcome, path, report, report_pointer, text};
 
@@ -31,23 +31,6 @@ pub struct lunatik_State {
 }
 
 impl lunatik_State {
-    fn open(allocator: Allocator, lock: Option<Lock>, world: bool) -> Outcome<*mut Self> {
-        let allocator = Arc::new(allocator);
-        let lent = Lent {
-            allocator: Some(allocator.clone()),
-            lock: lock.map(|lock| Box::new(lock) as _),
-            output: None,
-        };
-        let state = State::standalone_with(Settings { workers: 1, world, ..Settings::default() }, lent)?;
-        // Lua is made now, so that an allocator with too little memory fails here.
-        let made = state.lock().and_then(|locked| locked.with_lua(|_| Ok(())));
-        if let Err(error) = made {
-            state.close_and_wait()?;
-            return Err(error.into());
-        }
-        Ok(Box::into_raw(Box::new(Self::new(state, Arc::default(), allocator, lock))))
-    }
-
     pub(crate) fn new(
         state: State,
         script_data: Arc<ScriptData>,
@@ -132,9 +115,15 @@ pub unsafe extern "C" fn lunatik_newstatex(
             (None, None) => None,
             _ => return Err(Failure::argument("give both a lock and an unlock function, or neither")),
         };
-        let own_lock = (alloc.is_some() && lock.is_none()).then(Mutex::default);
-        let allocator = Allocator { function: alloc.unwrap_or(with_malloc), ud, own_lock };
-        lunatik_State::open(allocator, lock, flags == LUNATIK_WORLD)
+        let allocator = Allocator::new(alloc, ud, lock.is_some());
+        let lent =
+            Lent { allocator: Some(allocator.clone()), lock: lock.map(|it| Box::new(it) as _), output: None };
+        let settings = Settings { workers: 1, world: flags == LUNATIK_WORLD, ..Settings::default() };
+        let state = State::standalone_with(settings, lent)?;
+        // Lua is made now, so that an allocator with too little memory fails here.
+        let made = state.lock().and_then(|locked| locked.with_lua(|_| Ok(())));
+        made.or_else(|error| state.close_and_wait().and(Err(error)))?;
+        Ok(Box::into_raw(Box::new(lunatik_State::new(state, Arc::default(), allocator, lock))))
     })
 }
 

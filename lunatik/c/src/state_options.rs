@@ -97,7 +97,8 @@ impl lunatik_StateOptions {
 
     fn listen(self, state: &State, script_data: &Arc<ScriptData>) -> Outcome {
         let script_data = script_data.clone();
-        let handle = move |it: &Instance| lunatik_Instance::new(it.clone(), script_data.get(it.id()));
+        let handle =
+            move |it: &Instance| lunatik_Instance { inner: it.clone(), data: script_data.get(it.id()) };
         if let Some(callback) = self.on_fault {
             let handle = handle.clone();
             state.on_fault(move |instance, fault| {
@@ -176,7 +177,12 @@ pub unsafe extern "C" fn lunatik_state_new(
                 state.lock()?.link(Arc::new(Provider { linker, script_data: Arc::clone(&script_data) }));
             }
             options.listen(&state, &script_data)?;
-            Ok(lunatik_State::new(state, script_data, Allocator::malloc().into(), None))
+            Ok(lunatik_State::new(
+                state,
+                script_data,
+                Allocator::new(None, std::ptr::null_mut(), false),
+                None,
+            ))
         })
     }
 }

@@ -6,7 +6,7 @@ use std::ffi::c_void;
 pub type lunatik_finalize_t = Option<unsafe extern "C" fn(data: *mut c_void)>;
 
 #[derive(Clone, Copy)]
-pub(crate) struct UserData(*mut c_void);
+pub(crate) struct UserData(pub *mut c_void);
 
 // SAFETY: the library never reads through it, and the header tells the program that any thread may be given it.
 unsafe impl Send for UserData {}
@@ -15,10 +15,6 @@ unsafe impl Sync for UserData {}
 
 impl UserData {
     pub const NULL: Self = Self(std::ptr::null_mut());
-
-    pub fn new(pointer: *mut c_void) -> Self {
-        Self(pointer)
-    }
 
     pub fn pointer(self) -> *mut c_void {
         self.0

@@ -92,10 +92,8 @@ impl lunatik_Value {
         let count = values.len();
         let first = if count == 0 { std::ptr::null_mut() } else { own.allocate(count * size_of::<Self>())? };
         let first = first.cast::<Self>();
-        let list = Self {
-            r#type: LUNATIK_TLIST,
-            r#as: lunatik_Content { list: lunatik_List { items: first, count } },
-        };
+        let r#as = lunatik_Content { list: lunatik_List { items: first, count } };
+        let list = Self { r#type: LUNATIK_TLIST, r#as };
         // SAFETY: the block holds `count` values, and all are set before any can be freed.
         unsafe {
             (0..count).for_each(|index| first.add(index).write(Self::none()));

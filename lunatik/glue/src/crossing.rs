@@ -4,7 +4,7 @@
 //! about a wrong one, is left to `convert.rs`.
 //!
 //! A Lua error is a long jump, which must pass over no Rust frame that has something to drop. So only
-//! [`call`] and [`bind_call`] use parts of Lua's interface that can raise one. The rest keep to those that
+//! [`call`] uses parts of Lua's interface that can raise one. The rest keep to those that
 //! cannot, and to mlua, which protects its own.
 
 use std::ffi::c_int;
@@ -20,7 +20,7 @@ use lunatik_engine::Reply;
 use lunatik_lso::{BuiltinRef, Image, Signature, Type, Value};
 use lunatik_state::{Binding, Builtins, CallBudget, Caller, Context, ScriptId, calls};
 use mlua::ffi::lua_State;
-use mlua::{Function, IntoLua, LightUserData, Lua, Value as LuaValue, ffi};
+use mlua::{Function, IntoLua, LightUserData, Lua, Table, Value as LuaValue, ffi};
 use smallvec::SmallVec;
 
 use crate::glue::{Crossing, Entered, Glue};
@@ -43,17 +43,12 @@ const GENERAL_CALL: c_int = ffi::lua_upvalueindex(3);
 pub fn call_method(crossing: &Arc<Crossing>, lua: &Lua) -> mlua::Result<Function> {
     // A host may keep the Lua beyond its state.
     lua.set_app_data(crossing.clone());
-    // SAFETY: `bind_call` keeps to the rules of a Lua C function, and the Lua now keeps this address alive.
-    unsafe { lua.create_c_function(bind_call) }?.bind(LightUserData(Arc::as_ptr(crossing).cast_mut().cast()))
-}
-
-unsafe extern "C-unwind" fn bind_call(lua: *mut lua_State) -> c_int {
-    // SAFETY: the stack is set to the three upvalues, and an error jumps over a frame with nothing to drop.
-    unsafe {
-        ffi::lua_settop(lua, 3);
-        ffi::lua_pushcclosure(lua, call, 3);
-    }
-    1
+    let crossing = LightUserData(Arc::as_ptr(crossing).cast_mut().cast());
+    // SAFETY: the stack has the three upvalues of `call`, and the Lua now keeps the first alive.
+    let close = |lua: &Lua, upvalues: (LightUserData, Table, Function)| unsafe {
+        lua.exec_raw::<Function>(upvalues, |lua| ffi::lua_pushcclosure(lua, call, 3))
+    };
+    lua.create_function(close)?.bind(crossing)
 }
 
 /// What became of a call from Lua.
@@ -70,7 +65,7 @@ enum Called {
 
 /// `script:call(function, ...)`.
 unsafe extern "C-unwind" fn call(lua: *mut lua_State) -> c_int {
-    // SAFETY: Lua calls this with free stack slots and the upvalues of `bind_call`, of which the first
+    // SAFETY: Lua calls this with free stack slots and the upvalues from `call_method`, of which the first
     // outlives it. `lend` keeps `entered` alive while it is set, on the thread that is running this Lua.
     // Errors jump over a frame with nothing to drop.
     unsafe {
@@ -140,14 +135,8 @@ unsafe fn call_script(glue: &Glue, lua: *mut lua_State, cx: Context, id: ScriptI
         }
         if filled == parameters.len() {
             drop(core);
-            return call_with(
-                glue,
-                lua,
-                cx,
-                id,
-                function,
-                slice::from_raw_parts(numbers.as_ptr().cast(), filled),
-            );
+            let arguments = slice::from_raw_parts(numbers.as_ptr().cast(), filled);
+            return call_with(glue, lua, cx, id, function, arguments);
         }
         // mlua may allocate, and a finaliser then call back in.
         let (parameters, mut reader) = (SmallVec::<[Type; 16]>::from_slice(parameters), glue.types.reader());
@@ -310,21 +299,14 @@ fn answer(
     arguments: &[Value],
     result: &mut Option<Value>,
 ) -> Option<Result<(), Box<Error>>> {
-    struct Truncate(*mut lua_State, c_int);
-    impl Drop for Truncate {
-        #[inline]
-        fn drop(&mut self) {
-            // SAFETY: the slots above are ours, and none is to be closed.
-            unsafe { ffi::lua_settop(self.0, self.1) }
-        }
-    }
     // SAFETY: mlua holds its lock and names the coroutine, stack space is reserved first, and the call is protected.
     glue.lua.exec_raw_lua(|raw| unsafe {
         let (lua, count) = (raw.state(), arguments.len() as c_int);
         if ffi::lua_checkstack(lua, count + SPARE_SLOTS) == 0 {
             return Some(Err(boxed(mlua::Error::StackError)));
         }
-        let _truncate = Truncate(lua, ffi::lua_gettop(lua));
+        // The slots above are ours, and none is to be closed.
+        let _truncate = scopeguard::guard(ffi::lua_gettop(lua), |top| ffi::lua_settop(lua, top));
         let (result_type, owner) = {
             let (registered, mut core) = (glue.registered.borrow(), cx.core());
             let signature = core.scripts.lookup(id)?.script.program().image().builtin_signature(builtin);

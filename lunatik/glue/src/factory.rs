@@ -59,7 +59,6 @@ fn start(Factory { env, allocator, neighbours }: &Factory, state: &State) -> Res
         env: env.clone(),
         neighbours: neighbours.clone(),
         fence: Fence::new(env.lua_time),
-        has_host_allocator: allocator.is_some(),
         pending: RefCell::default(),
         main: lua.current_thread(),
         types: Types::new(&values)?,

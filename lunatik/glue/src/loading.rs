@@ -4,7 +4,6 @@ use lunatik_base::{Allow, Result, next_serial};
 use lunatik_files::Source;
 use lunatik_state::load::Loaded;
 use lunatik_state::{Batch, Callbacks, Context, Loader, ScriptId, lifecycle, load};
-use mlua::Function;
 
 use crate::glue::{Glue, Pending};
 use crate::registered::GlueFile;
@@ -29,12 +28,8 @@ fn load_files(
             glue.run_file(cx, chunk, GlueFile { timers: timers.unwrap_or_default(), ..GlueFile::new(source) })
         };
         let owners = chunks.iter().zip(sources).map(run).collect::<Result<Vec<_>>>()?;
-        saved::run_restore_hooks(
-            glue,
-            cx,
-            |it| failed.contains(&it) && owners.contains(&it),
-            OnFailure::Refuse,
-        )?;
+        let is_back = |owner| failed.contains(&owner) && owners.contains(&owner);
+        saved::run_restore_hooks(glue, cx, is_back, OnFailure::Refuse)?;
         finish().map(|()| owners)
     })?;
     glue.hold_messages(cx);
@@ -112,12 +107,16 @@ impl Loader for Glue {
     }
 
     fn allow(&self, cx: Context, allow: Allow, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let grant = || self.call_private::<Function>("allow", (allow.io, allow.net));
-        let revoke = self.with_reserve(cx, grant)?;
-        let before = self.granted.replace(self.granted().with(allow));
+        let grant = |granted: Allow| {
+            let Allow { io, net } = granted.with(self.env.allow);
+            self.with_reserve(cx, || self.call_private::<()>("allow", (io, net)))
+        };
+        let before = self.granted();
+        grant(before.with(allow))?;
+        self.granted.set(before.with(allow));
         work().or_else(|error| {
             self.granted.set(before);
-            self.with_reserve(cx, || Ok(revoke.call::<()>(())?)).and(Err(error))
+            grant(before).and(Err(error))
         })
     }
 }

@@ -10,7 +10,7 @@ use mlua::{Function, LuaString, Table, Value as LuaValue};
 use crate::exchange::Data;
 use crate::exports::Exports;
 use crate::glue::Glue;
-use crate::registered::{Callback, Owner, Reporter};
+use crate::registered::{Callback, Reporter};
 use crate::{callbacks, data};
 
 const MAX_SERVERS: usize = 20_000;
@@ -103,17 +103,14 @@ fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) ->
 
 fn reporter_for_servers(cx: Context, glue: &Glue, dispatch: Function) -> Result<Arc<Reporter>> {
     let owner = glue.owner();
-    let of_owner =
-        |(known, reporter): &(Owner, Weak<Reporter>)| reporter.upgrade().filter(|_| *known == owner);
-    if let Some(reporter) = glue.registered.borrow().callbacks.server_operations.iter().find_map(of_owner) {
+    let known = glue.registered.borrow().callbacks.server_operations.get(&owner).and_then(Weak::upgrade);
+    if let Some(reporter) = known {
         return Ok(reporter);
     }
     let mut reporter = callbacks::begin_operation(glue, cx, dispatch)?;
     reporter.operation.make_open_ended();
     let reporter = Arc::new(reporter);
-    let operations = &mut glue.registered.borrow_mut().callbacks.server_operations;
-    operations.retain(|(known, _)| *known != owner);
-    operations.push((owner, Arc::downgrade(&reporter)));
+    glue.registered.borrow_mut().callbacks.server_operations.insert(owner, Arc::downgrade(&reporter));
     Ok(reporter)
 }
 

@@ -38,8 +38,7 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
     exports.table.set("is_overdue", lua.create_function(|_, ()| Ok(fence::is_overdue()))?)?;
     // SAFETY: `switch_coroutine` keeps to the rules of a Lua C function.
     exports.table.set("switch", unsafe { lua.create_c_function(fence::switch_coroutine) }?)?;
-    // SAFETY: and so does `keep_caller`.
-    exports.table.set("keep_caller", unsafe { lua.create_c_function(keep_caller) }?)?;
+    exports.table.set("keep_caller", lua.create_function(keep_caller)?)?;
 
     exports.add("time", |cx, _, ()| Ok(cx.state.engine().clock.now().as_secs_f64()))?;
     exports.add("unix_time", |cx, _, ()| Ok(cx.state.engine().clock.unix_time().as_secs_f64()))?;
@@ -55,7 +54,8 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
         glue.registered.borrow_mut().constant(&name, value)
     })?;
     exports.add("event", |_, glue, signature| {
-        glue.registered.borrow_mut().event(&expect::text(&signature, "the event's signature")?)
+        let (owner, signature) = (glue.owner(), expect::text(&signature, "the event's signature")?);
+        glue.registered.borrow_mut().event(owner, &signature)
     })?;
     exports.add("script", find)?;
     exports.add("scripts", all)?;
@@ -114,7 +114,7 @@ fn act_for(lua: &Lua, state: &State) -> mlua::Result<Function> {
 
 /// `keep_caller(f)` in Lua: returns `f` wrapped in a C function. A tail call to a Lua function erases the
 /// caller's frame, and `return require "x"` needs that frame to know which file is asking.
-unsafe extern "C-unwind" fn keep_caller(lua: *mut ffi::lua_State) -> c_int {
+fn keep_caller(lua: &Lua, function: Function) -> mlua::Result<Function> {
     unsafe extern "C-unwind" fn forward(lua: *mut ffi::lua_State) -> c_int {
         // SAFETY: Lua calls this with free stack slots, and an error jumps over a frame with nothing to drop.
         unsafe {
@@ -124,12 +124,8 @@ unsafe extern "C-unwind" fn keep_caller(lua: *mut ffi::lua_State) -> c_int {
         }
         1
     }
-    // SAFETY: the stack is set to one value, which becomes the upvalue that `forward` reads.
-    unsafe {
-        ffi::lua_settop(lua, 1);
-        ffi::lua_pushcclosure(lua, forward, 1);
-    }
-    1
+    // SAFETY: the stack has one value, which becomes the upvalue that `forward` reads.
+    unsafe { lua.exec_raw(function, |lua| ffi::lua_pushcclosure(lua, forward, 1)) }
 }
 
 fn select<R>(glue: &Glue, choice: &LuaValue, find: impl FnOnce(Selector) -> Result<R>) -> Result<R> {

@@ -131,36 +131,23 @@ local file_functions = {
   tmpname = whole_os.tmpname,
 }
 
----@param library table?
-local function set_file_library(library)
-  built_in.io, globals.io = library, library
-  for name, func in next, file_functions do
-    built_in.os[name] = library and func
-  end
-end
-
----Opens files, or notes that the network is open. Starting other programs stays withheld.
+---Opens or closes files, and notes whether the network is open. Starting other programs stays withheld.
 ---@param files boolean
 ---@param network boolean
----@return fun() revoke takes back what this call has added
 function native.allow(files, network)
-  local allowed = native.allowed
-  local had_io, had_files, had_network = built_in.io, allowed.io, allowed.net
-  allowed.io, allowed.net = had_files or files, had_network or network
-  if files and not had_io then
-    if not file_library then
-      native.load_io()
-      file_library = globals.io
-      file_library.popen = nil
-      drop_repeated_writes(file_library)
-    end
-    set_file_library(file_library)
+  if files and not file_library then
+    native.load_io()
+    file_library = globals.io
+    file_library.popen = nil
+    drop_repeated_writes(file_library)
   end
-  return function()
-    allowed.io, allowed.net = had_files, had_network
-    if not had_io then
-      set_file_library(nil)
+  local library = files and file_library or nil
+  if library ~= built_in.io then
+    built_in.io, globals.io = library, library
+    for name, func in next, file_functions do
+      built_in.os[name] = library and func
     end
   end
+  native.allowed.io, native.allowed.net = files, network
 end
 native.allow(native.allowed.io, native.allowed.net)

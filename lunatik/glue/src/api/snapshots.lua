@@ -178,25 +178,21 @@ local function raise_failure(has_moved, reason)
   end
 end
 
----Begins to move the script to another daemon.
----@param to string a socket's path, or "ssh://HOST"
----@param options { state: string?, name: string?, memory: integer? }?
----@param done fun(has_moved: boolean, reason: string?)?
-function methods:migrate(to, options, done)
-  values.expect_self(self, Script, "script:migrate(to)")
+---Begins to move a script, or else the whole state. It is tail-called, so its errors blame its caller's caller.
+---@param id integer?
+---@param func string the public function
+---@param allowed table<string, true> its options
+local function migrate(id, func, allowed, to, options, done)
   expect(to, "string", "the address")
   expect(done or raise_failure, "function", "the callback")
-  options = values.options(options, { state = true, name = true, memory = true }, "script:migrate")
-  return check(native.migrate(self[1], to, options, done or raise_failure))
+  return check(native.migrate(id, to, values.options(options, allowed, func), done or raise_failure))
 end
 
----Begins to move the whole state. `done` hears only of a failure: after a success the state is gone.
----@param to string
----@param options { state: string?, memory: integer? }?
----@param done fun(has_moved: false, reason: string)?
-function lunatik.migrate(to, options, done)
-  expect(to, "string", "the address")
-  expect(done or raise_failure, "function", "the callback")
-  options = values.options(options, { state = true, memory = true }, "lunatik.migrate")
-  return check(native.migrate(nil, to, options, done or raise_failure))
+function methods:migrate(...)
+  values.expect_self(self, Script, "script:migrate(to)")
+  return migrate(self[1], "script:migrate", { state = true, name = true, memory = true }, ...)
+end
+
+function lunatik.migrate(...)
+  return migrate(nil, "lunatik.migrate", { state = true, memory = true }, ...)
 end

@@ -6,8 +6,6 @@ pub(crate) mod data;
 mod table;
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use lunatik_state::WeakState;
@@ -25,23 +23,26 @@ pub const MAILBOX_FULL: &str = "mailbox full";
 /// The messages that wait for one state. Senders find it for as long as that state keeps it.
 pub struct Mailbox {
     state: WeakState,
-    waiting: Mutex<(VecDeque<Message>, usize)>,
-    has_unsaved: AtomicBool,
+    /// One lock for all, so that no message that was taken before a state froze is missed by its checkpoint.
+    pub(crate) queue: Mutex<Queue>,
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    pub messages: VecDeque<Message>,
+    bytes: usize,
+    pub has_unsaved: bool,
 }
 
 impl Mailbox {
     pub fn take(&self) -> Option<Message> {
-        let (messages, bytes) = &mut *self.waiting.lock();
+        let Queue { messages, bytes, .. } = &mut *self.queue.lock();
         messages.pop_front().inspect(|message| *bytes -= message.bytes)
-    }
-
-    pub fn copies(&self) -> Vec<Message> {
-        self.waiting.lock().0.iter().cloned().collect()
     }
 
     /// `is_open` is asked under the lock, so a state that has been frozen and saved takes nothing more.
     pub fn push(&self, message: Message, is_open: impl FnOnce() -> bool) -> Result<(), &'static str> {
-        let (messages, bytes) = &mut *self.waiting.lock();
+        let Queue { messages, bytes, has_unsaved } = &mut *self.queue.lock();
         if !is_open() {
             return Err(NO_RECEIVER);
         } else if messages.len() == MAILBOX_MESSAGES || *bytes + message.bytes > MAILBOX_BYTES {
@@ -49,22 +50,12 @@ impl Mailbox {
         }
         *bytes += message.bytes;
         messages.push_back(message);
-        self.has_unsaved.store(true, Relaxed);
+        *has_unsaved = true;
         Ok(())
     }
 
-    /// Asked under the lock, so that no message that was taken before a state froze is missed.
-    pub fn has_unsaved(&self) -> bool {
-        let _waiting = self.waiting.lock();
-        self.has_unsaved.load(Relaxed)
-    }
-
-    pub fn mark_saved(&self) {
-        self.has_unsaved.store(false, Relaxed);
-    }
-
     pub(crate) fn len(&self) -> usize {
-        self.waiting.lock().0.len()
+        self.queue.lock().messages.len()
     }
 }
 
@@ -76,10 +67,8 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn open_mailbox(&self, name: &str, state: WeakState) -> Arc<Mailbox> {
-        let (mailbox, mut all) = (
-            Arc::new(Mailbox { state, waiting: Mutex::default(), has_unsaved: false.into() }),
-            self.mailboxes.lock(),
-        );
+        let mailbox = Arc::new(Mailbox { state, queue: Mutex::default() });
+        let mut all = self.mailboxes.lock();
         // Only before the map would grow, so that the sweep is amortised.
         if all.len() == all.capacity() {
             all.retain(|_, other| other.strong_count() > 0);

@@ -33,15 +33,9 @@ impl Crossing {
     /// No other thread runs that Lua meanwhile.
     #[inline(always)]
     pub unsafe fn lend<R>(&self, glue: &Glue, cx: Context, work: impl FnOnce() -> R) -> R {
-        struct Restore<'a>(&'a AtomicPtr<()>, *mut ());
-        impl Drop for Restore<'_> {
-            #[inline]
-            fn drop(&mut self) {
-                self.0.store(self.1, Relaxed);
-            }
-        }
         let entered: Entered = (glue, cx);
-        let _restore = Restore(&self.entered, self.entered.load(Relaxed));
+        let _restore =
+            scopeguard::guard(self.entered.load(Relaxed), |outer| self.entered.store(outer, Relaxed));
         self.entered.store(ptr::from_ref(&entered).cast_mut().cast(), Relaxed);
         work()
     }

@@ -20,7 +20,7 @@ use mlua::{FromLuaMulti, Function, IntoLuaMulti, Lua, Table};
 pub(crate) use self::entered::{Crossing, Entered};
 use crate::environment::{Environment, Neighbours};
 use crate::registered::{GlueFile, Owner, Registrations, check_file_count};
-use crate::vm::{Fence, Heap, Types};
+use crate::vm::{Fence, Heap, Types, fence};
 
 /// What an evaluation may allocate in a Lua that is full, so that it can still be told to free something.
 const EVAL_RESERVE_BYTES: usize = 64 << 10;
@@ -31,8 +31,6 @@ pub struct Glue {
     pub(crate) env: Arc<Environment>,
     pub(crate) neighbours: Option<Arc<dyn Neighbours>>,
     pub(crate) fence: Fence,
-    /// Whether its memory comes from the host's allocator.
-    pub(crate) has_host_allocator: bool,
     /// The scripts of the load whose files are running.
     pub(crate) pending: RefCell<Option<Pending>>,
     pub(crate) lua: Lua,
@@ -314,12 +312,12 @@ impl Resources for Glue {
     }
 
     fn time(&self, cx: Context) -> (Duration, Duration) {
-        (self.fence.time_left(cx.state.deadline()), self.fence.limit())
+        (fence::time_left(cx.state.deadline()), self.env.lua_time)
     }
 
     /// Finalisers run now, and nothing can stop one that loops. Only what is lent must wait for them.
     fn close(self: Box<Self>, must_wait: bool) -> Result<()> {
-        if must_wait || self.has_host_allocator {
+        if must_wait || self.heap.shared.is_none() {
             Ok(())
         } else {
             threads::spawn("lunatik-close", move || drop(self)).map(drop)

@@ -64,7 +64,7 @@ pub(crate) struct CallbackTable {
     #[cfg(feature = "net")]
     pub servers: FxHashMap<u64, (Callback, Arc<lunatik_net::Site>)>,
     /// The servers of one file share an operation, which lasts as long as any of them.
-    pub server_operations: Vec<(Owner, std::sync::Weak<Reporter>)>,
+    pub server_operations: FxHashMap<Owner, std::sync::Weak<Reporter>>,
 }
 
 impl CallbackTable {
@@ -75,7 +75,7 @@ impl CallbackTable {
         self.operations.retain(|_, callback| callback.owner != owner);
         #[cfg(feature = "net")]
         self.servers.retain(|_, (handler, _)| handler.owner != owner);
-        self.server_operations.retain(|(known, _)| *known != owner);
+        self.server_operations.remove(&owner);
     }
 
     pub fn has_hook(&self, kind: HookKind) -> bool {

@@ -240,9 +240,7 @@ impl Registrations {
     /// After a restore: declares an event that `file` (or `eval`) had declared, unless its name is in use.
     pub fn require_event(&mut self, text: &str, file: Option<&str>) {
         if parse_signature(text).is_ok_and(|it| self.check_free(&it.signature.name).is_ok()) {
-            let outer = self.owner.replace(self.owner_for(file));
-            _ = self.event(text);
-            self.owner.set(outer);
+            _ = self.event(self.owner_for(file), text);
         }
     }
 
@@ -287,14 +285,14 @@ impl Registrations {
         Ok(())
     }
 
-    pub fn event(&mut self, text: &str) -> Result<()> {
+    pub fn event(&mut self, owner: Owner, text: &str) -> Result<()> {
         let Declared { signature, is_variadic } = parse_signature(text).map_err(Error::Argument)?;
         let is_plain = !is_variadic && signature.result.is_none();
         ensure!(is_plain, "the event {} can have no result and no `...`", signature.name);
         if !self.declarations.events.contains_key(&signature.name) {
             self.check_free(&signature.name)?;
         }
-        self.declarers.insert(signature.name.clone(), self.owner.get());
+        self.declarers.insert(signature.name.clone(), owner);
         Arc::make_mut(&mut self.declarations).events.insert(signature.name.clone(), signature);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use mlua::Function;
 
 /// A glue file, by its number in its state. The default is evaluated code, which has none.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Owner(pub u32);
 
 impl Owner {

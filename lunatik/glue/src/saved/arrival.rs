@@ -19,17 +19,11 @@ use crate::glue::Glue;
 use crate::registered::{HookKind, Owner};
 use crate::{archive, hooks, world};
 
-pub(super) fn arrive_alone(
-    glue: &Glue,
-    cx: Context,
-    arrival: &Arrival,
-    name: &str,
-    occasion: Occasion,
-) -> Result<Ids> {
+pub(super) fn arrive_alone(glue: &Glue, cx: Context, arrival: &Arrival, occasion: Occasion) -> Result<Ids> {
     let mut names = Names::default();
     let ids = restore::place_all(cx, arrival, occasion, &mut |_, error| Err(error), &mut names)?;
     let id = ids[0];
-    names.only = Some((name.into(), id));
+    names.only = arrival.only.map(|name| (name.into(), id));
     restore_data(glue, cx, arrival.data, &mut names, occasion)?;
     lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied());
     require_world_for(glue, cx, Some(id))?;
@@ -93,10 +87,8 @@ pub(super) fn arrive_whole(
             .iter()
             .for_each(|loss| cx.state.warn(&format!("state {name:?}: {loss}")));
         if !occasion.is_foreign() && glue.heap.used() > with_reserve(glue.env.lua_memory) {
-            lifecycle::suspend(
-                cx,
-                vec!["its Lua holds more than --lua-memory allows; restart with more".into()],
-            );
+            let problem = "its Lua holds more than --lua-memory allows; restart with more";
+            lifecycle::suspend(cx, vec![problem.into()]);
         } else if archive::has_failures(glue) || manifest.is_suspended && !is_told {
             lifecycle::suspend(cx, Vec::new());
         }

@@ -52,12 +52,8 @@ pub(super) fn manifest_in(mut data: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// What to do about a value that is not plain data.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Leniency {
-    Refuse,
-    LeaveOut,
-}
+/// The bytes, and the first value that was left out as it is not plain data.
+pub(super) type Written = (Vec<u8>, Option<Error>);
 
 struct Writer<'a> {
     glue: &'a Glue,
@@ -137,15 +133,8 @@ fn not_plain(key: &LuaValue, value: &LuaValue) -> Error {
     Error::Lua(format!("the {what} that glue has stored{place} cannot be saved, as it is not plain data"))
 }
 
-/// The bytes of all that `root` leads to, and the first thing that was left out. Lua must not collect
-/// meanwhile: a finaliser could change a table that is being read.
-pub(super) fn write_graph(
-    glue: &Glue,
-    cx: Context,
-    root: Table,
-    manifest: &[u8],
-    leniency: Leniency,
-) -> Result<(Vec<u8>, Option<Error>)> {
+/// Writes all that `root` leads to. Lua must not collect meanwhile: a finaliser could change a table that is being read.
+pub(super) fn write_graph(glue: &Glue, cx: Context, root: Table, manifest: &[u8]) -> Result<Written> {
     let metatables =
         [glue.private::<Table>("Script")?.to_pointer(), glue.private::<Table>("Token")?.to_pointer()];
     let (numbers, queue) =
@@ -162,7 +151,6 @@ pub(super) fn write_graph(
         let read = writer.queue.raw_get::<Table>(written)?.for_each(|key: LuaValue, value: LuaValue| {
             let outcome = match [&key, &value].into_iter().find(|it| !writer.is_plain(it)) {
                 None => writer.write(&key).and_then(|()| writer.write(&value)),
-                Some(odd) if leniency == Leniency::Refuse => Err(not_plain(&key, odd)),
                 Some(odd) => Ok(_ = left_out.get_or_insert_with(|| not_plain(&key, odd))),
             };
             outcome.map_err(|error| mlua::Error::runtime(failure.insert(error)))
@@ -243,14 +231,10 @@ impl Reader<'_> {
             Item::Text(bytes) => LuaValue::String(lua.create_string(bytes)?),
             Item::Table => {
                 self.tables.push(self.count + 1);
-                match in_place()? {
-                    old if types.type_of(&old) == Some(Type::List)
-                        && self.claimed.insert(old.to_pointer()) =>
-                    {
-                        old
-                    }
-                    _ => LuaValue::Table(lua.create_table()?),
-                }
+                let old = in_place()?;
+                let is_free =
+                    types.type_of(&old) == Some(Type::List) && self.claimed.insert(old.to_pointer());
+                if is_free { old } else { LuaValue::Table(lua.create_table()?) }
             }
             Item::Key(text) => types.to_lua(lua, &Value::Key(text.into()))?,
             Item::Vector(members) => types.to_lua(lua, &Value::Vector(members))?,

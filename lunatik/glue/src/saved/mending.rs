@@ -7,7 +7,6 @@ use lunatik_base::{Error, Result, decoded, encoded};
 use lunatik_files::Source;
 use lunatik_state::{Arrival, Batch, Context, Core, Images, Occasion, SavedScript, lifecycle, restore};
 
-use super::graph::Leniency;
 use super::{replay, save_data};
 use crate::glue::{Glue, Pending};
 use crate::registered::HookKind;
@@ -25,7 +24,7 @@ pub(crate) fn mend(glue: &Glue, cx: Context, batch: &Batch, sources: &[&Source])
     let now = cx.state.engine().clock.now();
     hooks::run_hooks(glue, cx, HookKind::Save, None)?;
     replay::swap_files(glue, cx, sources)?;
-    let data = &save_data(glue, cx, None, Leniency::LeaveOut, Duration::ZERO)?.0;
+    let data = &save_data(glue, cx, None, Duration::ZERO)?.0;
     let (mut images, mut saved) = (Images::default(), Vec::new());
     archive::programs(glue).into_iter().for_each(|program| images.insert(program));
     {

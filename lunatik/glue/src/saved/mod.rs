@@ -16,7 +16,7 @@ use lunatik_state::{
 };
 use mlua::Table;
 
-use self::graph::Leniency;
+use self::graph::Written;
 pub(crate) use self::mending::{is_mended_by, mend};
 pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};
 use crate::exchange::Message;
@@ -45,13 +45,7 @@ fn without_limits<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>)
 
 /// The stored data of one script, or of the whole state with its messages and its manifest. Nothing, if there
 /// is none. Timers are due by a clock that shows `time` now.
-fn save_data(
-    glue: &Glue,
-    cx: Context,
-    script: Option<ScriptId>,
-    leniency: Leniency,
-    time: Duration,
-) -> Result<(Vec<u8>, Option<Error>)> {
+fn save_data(glue: &Glue, cx: Context, script: Option<ScriptId>, time: Duration) -> Result<Written> {
     without_limits(glue, cx, || {
         let handle = script.map(|id| glue.script_handle(cx, id)).transpose()?;
         let root: Table = glue.call_private("gather", handle)?;
@@ -64,13 +58,13 @@ fn save_data(
         if root.is_empty() && manifest.is_empty() {
             return Ok((Vec::new(), None));
         }
-        graph::write_graph(glue, cx, root, &manifest, leniency)
+        graph::write_graph(glue, cx, root, &manifest)
     })
 }
 
 fn add_mail(glue: &Glue, root: &Table) -> mlua::Result<()> {
     let mailbox = glue.registered.borrow().callbacks.mailbox.clone();
-    let messages = mailbox.map(|mailbox| mailbox.copies()).unwrap_or_default();
+    let messages = mailbox.map(|mailbox| mailbox.queue.lock().messages.clone()).unwrap_or_default();
     if !messages.is_empty() {
         let mail = glue.lua.create_table()?;
         messages.iter().try_for_each(|message| mail.raw_push(pack(glue, message)?))?;
@@ -158,7 +152,8 @@ fn restore_mail(glue: &Glue, cx: Context, mail: Table, occasion: Occasion) -> Re
 impl SavedData for Glue {
     fn snapshot_data(&self, cx: Context, script: Option<ScriptId>) -> Result<Vec<u8>> {
         hooks::run_hooks(self, cx, HookKind::Save, script)?;
-        Ok(save_data(self, cx, script, Leniency::Refuse, Duration::ZERO)?.0)
+        let (data, left_out) = save_data(self, cx, script, Duration::ZERO)?;
+        left_out.map_or(Ok(data), Err)
     }
 
     fn snapshot_files(&self) -> (Vec<u8>, Vec<Arc<Program>>) {
@@ -173,9 +168,8 @@ impl SavedData for Glue {
         skip: Skip,
         finish: &dyn Fn() -> Result<()>,
     ) -> Result<Ids> {
-        if let Some(name) = arrival.only {
-            return arrival::arrive_alone(self, cx, arrival, name, occasion)
-                .and_then(|ids| finish().map(|()| ids));
+        if arrival.only.is_some() {
+            return arrival::arrive_alone(self, cx, arrival, occasion).and_then(|ids| finish().map(|()| ids));
         }
         let mut work = || {
             let ids = self.with_headroom(cx, || arrival::arrive_whole(self, cx, arrival, occasion, skip))?;
@@ -193,11 +187,8 @@ impl SavedData for Glue {
             format!("the world could not be brought back ({reason}); put that right, and restart the daemon")
         });
         let files = registered.files.iter().filter_map(|file| {
-            let reason = file.failure.as_ref()?;
-            Some(format!(
-                "{}.lua could not be brought back ({reason}); mend it, and load it again",
-                file.name
-            ))
+            let (name, reason) = (&file.name, file.failure.as_ref()?);
+            Some(format!("{name}.lua could not be brought back ({reason}); mend it, and load it again"))
         });
         let is_explained = |owner| match registered.file(owner) {
             Some(file) => file.failure.is_some(),
@@ -225,14 +216,14 @@ pub fn checkpoint(
     // A load's hooks have yet to run, and the data says so.
     let is_loading = cx.core().journal.as_ref().is_some_and(|journal| !journal.is_empty());
     let has_load_hooks = hooks::has_hooks(glue, HookKind::Load) || hooks::has_hooks(glue, HookKind::Unload);
-    let has_changed = glue.has_run.get() || mailbox().is_some_and(|it| it.has_unsaved());
+    let has_changed = glue.has_run.get() || mailbox().is_some_and(|it| it.queue.lock().has_unsaved);
     if !(is_wanted || has_changed || is_loading && has_load_hooks) {
         return Ok(None);
     }
     let hooked = hooks::run_hooks(glue, cx, HookKind::Save, None);
     // Before the mail is saved, as more may come meanwhile.
-    mailbox().inspect(|mailbox| mailbox.mark_saved());
-    let (data, left_out) = save_data(glue, cx, None, Leniency::LeaveOut, time())?;
+    mailbox().inspect(|mailbox| mailbox.queue.lock().has_unsaved = false);
+    let (data, left_out) = save_data(glue, cx, None, time())?;
     glue.has_run.set(false);
     Ok(Some((data, hooked.err().or(left_out))))
 }

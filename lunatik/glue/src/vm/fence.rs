@@ -11,7 +11,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
@@ -34,16 +34,21 @@ const COROUTINE_STRIDE: c_int = 32;
 
 static WATCHDOG: OnceLock<Thread> = OnceLock::new();
 static WATCHDOG_IS_PARKED: AtomicBool = AtomicBool::new(false);
-/// The live threads that have ever entered Lua.
-static WATCHED: Mutex<Vec<Arc<Watch>>> = Mutex::new(Vec::new());
+/// The threads that have ever entered Lua. The watchdog removes those that have ended.
+static WATCHED: Mutex<Vec<Weak<Watch>>> = Mutex::new(Vec::new());
 
 thread_local! {
     /// The coroutine that this thread is running, or else the main thread of its Lua.
     static RUNNING: Cell<*mut lua_State> = const { Cell::new(ptr::null_mut()) };
-    static WATCH: Watched = Watched::new();
+    static WATCH: Arc<Watch> = {
+        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), ..Watch::default() });
+        WATCHED.lock().push(Arc::downgrade(&watch));
+        watch
+    };
 }
 
 /// What the watchdog knows of a thread. It is written at every entry, so it has a cache line of its own.
+#[derive(Default)]
 #[repr(align(64))]
 struct Watch {
     deadline_ms: AtomicU64,
@@ -53,71 +58,33 @@ struct Watch {
     callers: Mutex<Vec<Box<dyn Fn() -> bool + Send>>>,
 }
 
-struct Watched(Arc<Watch>);
-
-impl Watched {
-    fn new() -> Self {
-        let (main, callers) = Default::default();
-        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), main, callers });
-        WATCHED.lock().push(watch.clone());
-        Self(watch)
-    }
-}
-
-impl Drop for Watched {
-    fn drop(&mut self) {
-        WATCHED.lock().retain(|watch| !Arc::ptr_eq(watch, &self.0));
-    }
-}
-
 /// Runs `work`, whose Lua is out of time as soon as `gave_up` says yes. The watchdog asks it at every tick.
 pub fn until_given_up<R>(gave_up: impl Fn() -> bool + Send + 'static, work: impl FnOnce() -> R) -> R {
-    struct Unlist;
-    impl Drop for Unlist {
-        fn drop(&mut self) {
-            WATCH.with(|watch| watch.0.callers.lock().pop());
-        }
-    }
-    WATCH.with(|watch| watch.0.callers.lock().push(Box::new(gave_up)));
-    let _unlist = Unlist;
+    WATCH.with(|watch| watch.callers.lock().push(Box::new(gave_up)));
+    scopeguard::defer! { WATCH.with(|watch| watch.callers.lock().pop()); }
     work()
 }
 
 /// Whether the Lua on this thread has run out of time.
 #[inline]
 pub(crate) fn is_overdue() -> bool {
-    WATCH.try_with(|watch| coarse_milliseconds() >= watch.0.deadline_ms.load(Relaxed)).unwrap_or(false)
+    WATCH.try_with(|watch| coarse_milliseconds() >= watch.deadline_ms.load(Relaxed)).unwrap_or(false)
+}
+
+pub(crate) fn time_left(state: &Deadline) -> Duration {
+    Duration::from_millis(if is_overdue() { 0 } else { state.get().saturating_sub(coarse_milliseconds()) })
 }
 
 /// One state's time limit.
 pub(crate) struct Fence {
-    limit: Duration,
     limit_ms: AtomicU64,
-}
-
-/// While this lives, the thread is in a state's Lua and the limit applies.
-pub(crate) struct Inside<'a> {
-    /// None for a nested entry, which shares the outermost one's deadline.
-    restore: Option<(&'a Deadline, Outside)>,
-}
-
-/// What the thread was in before: another state's Lua, or none.
-#[derive(Clone, Copy)]
-struct Outside {
-    deadline_ms: u64,
-    main: *mut lua_State,
-    running: *mut lua_State,
 }
 
 impl Fence {
     pub fn new(limit: Duration) -> Self {
         // The clock may be a tick behind on entry, which must not shorten the limit.
         let limit_ms = u64::try_from(limit.saturating_add(TICK).as_millis()).unwrap_or(NEVER);
-        Self { limit, limit_ms: limit_ms.into() }
-    }
-
-    pub fn limit(&self) -> Duration {
-        self.limit
+        Self { limit_ms: limit_ms.into() }
     }
 
     /// Runs `work`, which enters only the runtime's own Lua, with no limit. The caller holds the state's lock.
@@ -128,27 +95,23 @@ impl Fence {
         result
     }
 
-    pub fn time_left(&self, state: &Deadline) -> Duration {
-        if is_overdue() {
-            return Duration::ZERO;
-        }
-        Duration::from_millis(state.get().saturating_sub(coarse_milliseconds()))
-    }
-
+    /// While the result lives, the thread is in a state's Lua and the limit applies. A nested entry shares the
+    /// outermost one's deadline.
+    ///
     /// # Safety
     ///
     /// `main` is the main thread of a [`Heap`](super::heap::Heap)'s Lua that outlives the result, and that only
     /// this thread uses meanwhile.
     #[inline]
-    pub unsafe fn enter<'a>(&self, state: &'a Deadline, main: *mut lua_State) -> Inside<'a> {
+    pub unsafe fn enter(&self, state: &Deadline, main: *mut lua_State) -> Option<impl Drop> {
         if state.get() != NEVER {
-            return Inside { restore: None };
+            return None;
         }
         let deadline = coarse_milliseconds().saturating_add(self.limit_ms.load(Relaxed)).min(NEVER - 1);
         state.set(deadline);
-        let outside = WATCH.with(|Watched(watch)| {
-            let (deadline_ms, running) = (watch.deadline_ms.load(Relaxed), RUNNING.replace(main));
-            let outside = Outside { deadline_ms, main: watch.main.load(Relaxed), running };
+        // What the thread was in before: another state's Lua, or none.
+        let outside = WATCH.with(|watch| {
+            let outside = (watch.deadline_ms.load(Relaxed), watch.main.load(Relaxed), RUNNING.replace(main));
             watch.main.store(main, Release);
             // Sequentially consistent with the watchdog's last look before it parks.
             watch.deadline_ms.store(deadline, SeqCst);
@@ -157,21 +120,14 @@ impl Fence {
         if WATCHDOG_IS_PARKED.load(SeqCst) {
             WATCHDOG.wait().unpark();
         }
-        Inside { restore: Some((state, outside)) }
-    }
-}
-
-impl Drop for Inside<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some((state, outside)) = self.restore {
-            WATCH.with(|Watched(watch)| {
-                watch.deadline_ms.store(outside.deadline_ms, Relaxed);
-                watch.main.store(outside.main, Release);
+        Some(scopeguard::guard(outside, |(deadline_ms, main, running)| {
+            WATCH.with(|watch| {
+                watch.deadline_ms.store(deadline_ms, Relaxed);
+                watch.main.store(main, Release);
             });
-            RUNNING.set(outside.running);
+            RUNNING.set(running);
             state.set(NEVER);
-        }
+        }))
     }
 }
 
@@ -187,7 +143,8 @@ pub(crate) fn start_watchdog() -> Result<()> {
 }
 
 fn watch() {
-    let anyone_inside = || WATCHED.lock().iter().any(|watch| watch.deadline_ms.load(SeqCst) != NEVER);
+    let anyone_inside =
+        || WATCHED.lock().iter().filter_map(Weak::upgrade).any(|it| it.deadline_ms.load(SeqCst) != NEVER);
     let (mut awake, mut quiet_ticks) = (Duration::ZERO, 0);
     loop {
         let start = Instant::now();
@@ -198,7 +155,8 @@ fn watch() {
         let before = set_coarse_milliseconds(now);
 
         let mut newly_stuck = false;
-        for watch in WATCHED.lock().iter() {
+        WATCHED.lock().retain(|watch| watch.strong_count() > 0);
+        for watch in WATCHED.lock().iter().filter_map(Weak::upgrade) {
             // The lock is held meanwhile, so that the thread cannot have gone on to another caller's work.
             if let Some(_caller) = watch.callers.lock().iter().find(|gave_up| gave_up()) {
                 // Leaving Lua puts the deadline back.

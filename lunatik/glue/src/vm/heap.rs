@@ -15,15 +15,14 @@ use lunatik_base::Result;
 use mlua::ffi::lua_State;
 use mlua::{Lua, LuaOptions, StdLib, ffi};
 
-use super::interrupt;
-use super::interrupt::FrameGuard;
+use super::interrupt::{self, FrameGuard};
 
 /// It must be dropped after the `Lua` that came with it, and after every value of that.
 pub(crate) struct Heap {
     main: *mut lua_State,
     account: Arc<Account>,
-    /// A Lua that mlua closes, once the host too has let go of it.
-    shared: Option<(Lua, MluaAllocator)>,
+    /// A Lua that mlua closes, once the host too has let go of it. There is none with the host's allocator.
+    pub shared: Option<(Lua, MluaAllocator)>,
 }
 
 // SAFETY: only the holder of the state's lock uses it.
@@ -52,7 +51,7 @@ struct Blocks {
 }
 
 #[derive(Clone, Copy)]
-struct MluaAllocator(ffi::lua_Alloc, *mut c_void);
+pub(crate) struct MluaAllocator(ffi::lua_Alloc, *mut c_void);
 
 // SAFETY: it is called only by the thread that has the Lua to itself.
 unsafe impl Send for MluaAllocator {}
