@@ -5,6 +5,16 @@
 
 #![allow(missing_docs, reason = "the facade documents what programs use; the rest is for its sibling crates")]
 
+/// Returns an `Error::Argument` with a formatted message.
+macro_rules! bail {
+    ($($message:tt)*) => { return Err(lunatik_base::Error::Argument(format!($($message)*))) };
+}
+
+/// The same, unless a condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)*) => { if !$holds { bail!($($message)*) } };
+}
+
 mod api;
 mod archive;
 mod callbacks;
@@ -12,8 +22,8 @@ mod crossing;
 mod data;
 mod embedded;
 mod environment;
-mod eval;
 pub mod exchange;
+mod expect;
 mod exports;
 mod factory;
 mod glue;
@@ -30,9 +40,8 @@ pub mod world;
 mod network;
 
 pub use crate::archive::version;
-pub use crate::embedded::{call_global, set_language, with_lua};
+pub use crate::embedded::{call_global, eval, set_language, with_lua};
 pub use crate::environment::{Environment, Factory, Neighbours};
-pub use crate::eval::eval;
 pub use crate::glue::Glue;
 pub use crate::saved::checkpoint;
 pub use crate::vm::{LuaAllocator, until_given_up};

@@ -10,16 +10,16 @@ use mlua::{Function, LuaString, Table, Value as LuaValue};
 use crate::exchange::Data;
 use crate::exports::Exports;
 use crate::glue::Glue;
-use crate::registered::{Callback, Owner, Reporter};
+use crate::registered::{Callback, Reporter};
 use crate::{callbacks, data};
 
-const MOST_SERVERS: usize = 20_000;
+const MAX_SERVERS: usize = 20_000;
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("fetch", fetch)?;
     exports.add("serve", serve)?;
     exports.add("close_server", |_, glue, server: u64| {
-        Ok(glue.registered.borrow_mut().servers.open.remove(&server).is_some())
+        Ok(glue.registered.borrow_mut().callbacks.servers.remove(&server).is_some())
     })?;
     exports.add("handler_of", |_, glue, server| {
         Ok(find_server(glue, server).map(|(handler, _)| handler.function))
@@ -32,11 +32,7 @@ pub fn export(exports: &Exports) -> mlua::Result<()> {
 }
 
 fn find_server(glue: &Glue, serial: u64) -> Option<(Callback, Arc<Site>)> {
-    glue.registered.borrow().servers.open.get(&serial).cloned()
-}
-
-fn require_network(glue: &Glue) -> Result<()> {
-    if glue.allowed().net { Ok(()) } else { Err(Error::Argument("HTTP needs --allow net".into())) }
+    glue.registered.borrow().callbacks.servers.get(&serial).cloned()
 }
 
 /// Each name has a string, or a list of them.
@@ -58,8 +54,8 @@ fn headers_in(table: Option<Table>) -> Result<Headers> {
 }
 
 /// The Lua side has checked the types of the request's fields.
-fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result<bool> {
-    require_network(glue)?;
+fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result<()> {
+    ensure!(glue.allowed().net, "HTTP needs --allow net");
     let field = |name| request.raw_get::<LuaString>(name).map(|text| text.as_bytes().to_vec());
     let mut fetch =
         Fetch::new(&field("method")?, &field("url")?, &field("body")?).map_err(Error::Argument)?;
@@ -72,24 +68,24 @@ fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result
         fetch.set_max_bytes(bytes).map_err(Error::Argument)?;
     }
     if glue.is_restoring() {
-        return Ok(true);
+        return Ok(());
     }
     let reporter = callbacks::begin_operation(glue, cx, done)?;
     let report = move |outcome| reporter.report(describe_outcome(outcome));
     // It may be running on another node by now.
     if cx.state.lacks_lease() || cx.state.is_closed() {
         report(Err(Failure::Failed("the state has been stopped here".into())));
-        return Ok(true);
+        return Ok(());
     }
     let allowed = &glue.env.network.allowed_hosts;
-    fetch.start(cx.state.name(), allowed, report).map(|()| true).map_err(Error::Thread)
+    fetch.start(cx.state.name(), allowed, report).map_err(Error::Thread)
 }
 
-fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<LuaValue> {
-    require_network(glue)?;
-    if glue.registered.borrow().servers.open.len() == MOST_SERVERS {
-        return Err(Error::Argument(format!("a state has at most {MOST_SERVERS} servers")));
-    }
+/// Returns the server's object: its number at index 1, its `url`, and whether that is `secure`.
+fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<Table> {
+    ensure!(glue.allowed().net, "HTTP needs --allow net");
+    let count = glue.registered.borrow().callbacks.servers.len();
+    ensure!(count < MAX_SERVERS, "a state has at most {MAX_SERVERS} servers");
     let (serial, handler, env) = (next_serial(), glue.callback(handler), &glue.env);
     let reporter = reporter_for_servers(cx, glue, dispatch)?;
     let announce =
@@ -98,31 +94,23 @@ fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) ->
         .listener
         .open(&env.network, announce)
         .map_err(|error| Error::Argument(format!("cannot listen on {}: {error}", env.network.listen)))?;
-    let described = data::copy_in(
-        glue,
-        &record([
-            ("serial", Data::Integer(serial as i64)),
-            ("url", bytes(&site.url)),
-            ("secure", Data::Boolean(site.is_secure)),
-        ]),
-    )?;
-    glue.registered.borrow_mut().servers.open.insert(serial, (handler, Arc::new(site)));
+    let described = glue.lua.create_sequence_from([serial])?;
+    described.set("url", &*site.url)?;
+    described.set("secure", site.is_secure)?;
+    glue.registered.borrow_mut().callbacks.servers.insert(serial, (handler, Arc::new(site)));
     Ok(described)
 }
 
 fn reporter_for_servers(cx: Context, glue: &Glue, dispatch: Function) -> Result<Arc<Reporter>> {
     let owner = glue.owner();
-    let of_owner =
-        |(known, reporter): &(Owner, Weak<Reporter>)| reporter.upgrade().filter(|_| *known == owner);
-    if let Some(reporter) = glue.registered.borrow().servers.operations.iter().find_map(of_owner) {
+    let known = glue.registered.borrow().callbacks.server_operations.get(&owner).and_then(Weak::upgrade);
+    if let Some(reporter) = known {
         return Ok(reporter);
     }
     let mut reporter = callbacks::begin_operation(glue, cx, dispatch)?;
     reporter.operation.make_open_ended();
     let reporter = Arc::new(reporter);
-    let operations = &mut glue.registered.borrow_mut().servers.operations;
-    operations.retain(|(known, _)| *known != owner);
-    operations.push((owner, Arc::downgrade(&reporter)));
+    glue.registered.borrow_mut().callbacks.server_operations.insert(owner, Arc::downgrade(&reporter));
     Ok(reporter)
 }
 
@@ -135,38 +123,34 @@ fn respond(
     Ok(find_server(glue, server).is_some_and(|(_, site)| site.respond(serial, response)))
 }
 
-fn bytes(content: impl AsRef<[u8]>) -> Data {
-    Data::Bytes(content.as_ref().into())
-}
-
 fn record<'a>(fields: impl IntoIterator<Item = (&'a str, Data)>) -> Data {
-    Data::Table(fields.into_iter().map(|(name, value)| (bytes(name), value)).collect())
+    Data::Table(fields.into_iter().map(|(name, value)| (Data::bytes(name), value)).collect())
 }
 
 fn describe_headers(headers: &Fields) -> Data {
-    record(headers.0.iter().map(|(name, value)| (name.as_str(), bytes(value))))
+    record(headers.0.iter().map(|(name, value)| (name.as_str(), Data::bytes(value))))
 }
 
 fn describe_request(Request { method, path, query, headers, body, address }: Request) -> Data {
     record([
-        ("method", bytes(method)),
-        ("path", bytes(path)),
-        ("query", bytes(query)),
+        ("method", Data::bytes(method)),
+        ("path", Data::bytes(path)),
+        ("query", Data::bytes(query)),
         ("headers", describe_headers(&headers)),
-        ("text", bytes(headers.text_of(&body, true))),
-        ("body", bytes(body)),
-        ("address", bytes(address.to_string())),
+        ("text", Data::bytes(headers.text_of(&body, true))),
+        ("body", Data::bytes(body)),
+        ("address", Data::bytes(address.to_string())),
     ])
 }
 
 fn describe_outcome(outcome: Result<Fetched, Failure>) -> Vec<Data> {
     match outcome {
         Ok(Fetched { url, status, headers, body, is_truncated }) => vec![record([
-            ("url", bytes(url)),
+            ("url", Data::bytes(url)),
             ("status", Data::Integer(status.into())),
             ("headers", describe_headers(&headers)),
-            ("text", bytes(headers.text_of(&body, !is_truncated))),
-            ("body", bytes(body)),
+            ("text", Data::bytes(headers.text_of(&body, !is_truncated))),
+            ("body", Data::bytes(body)),
             ("truncated", Data::Boolean(is_truncated)),
         ])],
         Err(failure) => {
@@ -176,7 +160,7 @@ fn describe_outcome(outcome: Result<Fetched, Failure>) -> Vec<Data> {
                 Failure::Busy => "busy",
                 Failure::Failed(_) => "failed",
             };
-            vec![Data::Nil, bytes(failure.to_string()), bytes(kind)]
+            vec![Data::Nil, Data::bytes(failure.to_string()), Data::bytes(kind)]
         }
     }
 }

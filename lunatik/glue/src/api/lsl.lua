@@ -1,92 +1,57 @@
--- The module `lsl`: adding to the language, and loading and finding scripts.
+-- The module `lsl`: adding to the language, looking up what it has, and loading and finding scripts.
+--
+-- lunatik/annotations/lsl.lua has the types and the reference.
 
-local native, values = ...
+local native, values, lsl = ...
 
-local error, next = error, next
-local check, expect = values.check, values.expect
+local error, next, rawset, setmetatable, type = error, next, rawset, setmetatable, type
 
----@class lsl
-local lsl = { key = values.key, vector = values.vector, rotation = values.rotation }
+lsl.key, lsl.vector, lsl.rotation = values.key, values.vector, values.rotation
 
----Supplies, replaces or adds a builtin for every script of this state. `nil` withdraws it.
----@param name string a builtin's name, or the signature of a new one, such as "float load(integer cpu)"
----@param func (fun(script: lsl.Script, ...: any): lsl.Value?)?
-function lsl.builtin(name, func)
-  expect(name, "string", "the builtin's name")
-  if func ~= nil then
-    expect(func, "function", name)
+for _, name in next, {
+  "builtin", "defaults", "constant", "event", "builtins", "signature", "pure", "script", "scripts",
+} do
+  lsl[name] = values.wrap(native[name])
+end
+
+local Constants = { __name = "lsl.constants" }
+
+---Caches only LSL's numbers and strings: glue's constants can be withdrawn, and a vector can be changed.
+function Constants.__index(constants, name)
+  if type(name) ~= "string" then
+    return nil
   end
-  return values.confirm(native.builtin(name, func))
+  local value = native.standard_constant(name)
+  if value == nil then
+    return (native.declared_constant(name))
+  elseif type(value) ~= "table" then
+    rawset(constants, name, value)
+  end
+  return value
 end
 
----Adds a constant to the source that this state compiles from now on.
+function Constants.__newindex()
+  error("lsl.constants cannot be set; use lsl.constant(name, value)", 2)
+end
+
+---@type table<string, lsl.Value>
+lsl.constants = setmetatable({}, Constants)
+
+---Makes public a native function of a string and options. It can see which file has called it.
 ---@param name string
----@param value lsl.Value
-function lsl.constant(name, value)
-  expect(name, "string", "the constant's name")
-  return values.confirm(native.constant(name, value))
-end
-
----Adds an event that scripts may handle and the host may post.
----@param signature string such as "packet(string source, integer port)"
-function lsl.event(signature)
-  expect(signature, "string", "the event's signature")
-  return values.confirm(native.event(signature))
+---@param what string what a message calls the string
+---@param allowed table<string, true>? its options
+local function export(name, what, allowed)
+  local caller, func = 3, native[name] -- beyond keep_caller's frame
+  lsl[name] = native.keep_caller(function(text, options)
+    values.expect(text, "string", what, caller)
+    local result, problem = func(text, allowed and values.options(options, allowed, "lsl." .. name, caller))
+    return result or error(problem, caller)
+  end)
 end
 
 local LOAD_OPTIONS = { name = true, memory = true, dialect = true, image = true, source = true, family = true }
-
----Loads a script, in place of any of the same name.
----@param path string relative to the calling file; with an image or source, only what messages call it
----@param options lsl.LoadOptions?
----@return lsl.Script
-function lsl.load(path, options)
-  local caller = 3 -- beyond keep_caller's frame
-  expect(path, "string", "the script's path", caller)
-  options = values.options(options, LOAD_OPTIONS, "lsl.load", caller)
-  if options.image and options.source then
-    error("lsl.load takes an image or source, not both", caller)
-  end
-  local script, problem = native.load(path, options)
-  return script or error(problem, caller)
-end
-
----@param source string
----@param options { origin: string?, dialect: "mono"|"lso"|nil }?
----@return string image
-function lsl.compile(source, options)
-  local caller = 3
-  expect(source, "string", "the source", caller)
-  options = values.options(options, { origin = true, dialect = true }, "lsl.compile", caller)
-  local image, problem = native.compile(source, options.origin or "source", options)
-  return image or error(problem, caller)
-end
-
----Describes an object's folder, with its scripts compiled.
----@param path string relative to the calling file
----@return table
-function lsl.read_object(path)
-  local caller = 3
-  expect(path, "string", "the object's path", caller)
-  local description, problem = native.read_object(path)
-  return description or error(problem, caller)
-end
-
-for _, name in next, { "load", "compile", "read_object" } do
-  lsl[name] = native.keep_caller(lsl[name])
-end
-
----@param name string
----@return lsl.Script?
-function lsl.script(name)
-  expect(name, "string", "the script's name")
-  return check(native.find(name))
-end
-
----Every script of this state, in order of name.
----@return lsl.Script[]
-function lsl.scripts()
-  return check(native.all())
-end
-
-return lsl
+export("load", "the script's path", LOAD_OPTIONS)
+export("compile", "the source", { origin = true, dialect = true })
+export("restore", "the snapshot", { name = true, memory = true })
+export("read_object", "the object's path")

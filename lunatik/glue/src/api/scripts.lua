@@ -5,18 +5,10 @@
 
 local native, values = ...
 
-local error, getmetatable, next, rawset, setmetatable = error, getmetatable, next, rawset, setmetatable
-local tointeger, tostring = math.tointeger, tostring
-local check, expect, expect_self, handles = values.check, values.expect, values.expect_self, values.handles
-local native_post = native.post
+local error, next, rawset, setmetatable = error, next, rawset, setmetatable
+local check, expect_self, handles, tostring = values.check, values.expect_self, values.handles, tostring
 
----@alias lsl.Value integer|number|boolean|string|lsl.Key|lsl.Vector|lsl.Rotation|lsl.Value[]
-
----@class lsl.Script
----@field name string
----@field lsl_state string the name of its current LSL state
----@field globals table<string|integer, lsl.Value> by name, or by number from 0
----@field store table plain data that is saved with the script
+---lunatik/annotations/lsl.lua has their types and their reference.
 local methods = {}
 
 local Script = { __name = "lsl.script" }
@@ -46,26 +38,14 @@ function Globals.__pairs(globals)
 end
 
 ---The fields of a script that the host is asked for each time.
-local LIVE_FIELDS = {
-  activity = true,
-  dialect = true,
-  fault = true,
-  image = true,
-  loaded = true,
-  lsl_state = true,
-  memory_limit = true,
-  memory_used = true,
-  origin = true,
-  queued = true,
-  running = true,
-}
+local LIVE_FIELDS = native.fields
 
 function Script.__index(script, field)
   local method = methods[field]
   if method then
     return method
   elseif LIVE_FIELDS[field] then
-    return check(native.field(script[1], field))
+    return check(LIVE_FIELDS[field](script[1]))
   elseif field == "globals" then
     local globals = setmetatable({}, Globals)
     owners[globals] = script[1]
@@ -97,73 +77,23 @@ function Script.__tostring(script)
   return "script " .. script.name
 end
 
----Queues an event. It is handled when the script next has a turn.
----@param event string
----@param ... lsl.Value
----@return boolean queued
----@return "unhandled"|"queue full"|"faulted"|"stopped"|"filtered"|string|nil reason why it was dropped
-function methods:post(event, ...)
-  if getmetatable(self) ~= Script then
-    error("post is a method: write script:post(...)", 2)
-  end
-  expect(event, "string", "the event's name")
-  local dropped, problem = native_post(self[1], event, ...)
-  if problem then
-    error(problem, 2)
-  elseif dropped then
-    return false, dropped
-  end
-  return true
-end
-
 ---Calls a function, once the script is out of any handler that it is in.
 ---`func` is its name, or its number from 0.
 ---@type fun(self: lsl.Script, func: string|integer, ...: lsl.Value): lsl.Value?
 methods.call = native.call_method(Script, native.call)
 
 for _, name in next, {
-  "start", "stop", "stop_after_slice", "reset", "unload", "unload_after_slice", "handlers", "functions", "drop_detail",
+  "start", "stop", "stop_after_slice", "reset", "unload", "unload_after_slice",
+  "handlers", "functions", "drop_detail",
 } do
-  local call = "script:" .. name .. "()"
-  methods[name] = function(script)
-    expect_self(script, Script, call)
-    return check(native[name](script[1]))
-  end
+  methods[name] = values.method(Script, "script:" .. name .. "()", native[name])
 end
-
----As `post`, with a list that waits with the event, and that `detail` reads while it is handled.
----@param detail lsl.Value[]
----@param event string
----@param ... lsl.Value
----@return boolean queued
----@return string? reason why it was dropped
-function methods:post_with(detail, event, ...)
-  expect_self(self, Script, "script:post_with(detail, event, ...)")
-  expect(event, "string", "the event's name")
-  local dropped, problem = native.post_with(self[1], detail, event, ...)
-  if problem then
-    error(problem, 2)
-  elseif dropped then
-    return false, dropped
-  end
-  return true
-end
-
----@param index integer from 1
----@return lsl.Value?
-function methods:detail(index)
-  expect_self(self, Script, "script:detail(index)")
-  return check(native.detail(self[1], tointeger(index) or error("the index: an integer expected", 2)))
-end
-
----Removes the waiting events of that name.
----@param event string
----@return integer count
-function methods:withdraw(event)
-  expect_self(self, Script, "script:withdraw(event)")
-  expect(event, "string", "the event's name")
-  return check(native.withdraw(self[1], event))
-end
+methods.save = values.method(Script, "script:save()", native.save_script)
+methods.original = values.method(Script, "script:original(...)", native.original)
+methods.detail = values.method(Script, "script:detail(index)", native.detail)
+methods.withdraw = values.method(Script, "script:withdraw(event)", native.withdraw)
+methods.post = values.method(Script, "script:post(...)", native.post, values.check_queued)
+methods.post_with = values.method(Script, "script:post_with(detail, event, ...)", native.post_with, values.check_queued)
 
 for name, is_warning in next, { print = false, warn = true } do
   local call = "script:" .. name .. "(text)"
@@ -174,7 +104,6 @@ for name, is_warning in next, { print = false, warn = true } do
 end
 
 ---It holds its script's identity at index 1, and its own number at 2.
----@class lsl.Token
 local Token = { __name = "lsl.token", __index = {} }
 
 native.Script, native.Token, native.methods = Script, Token, methods
@@ -185,11 +114,6 @@ function methods:wait()
   expect_self(self, Script, "script:wait()")
   local serial, problem = native.wait(self[1])
   return setmetatable({ self[1], serial or error(problem, 2) }, Token)
-end
-
-function methods:original(...)
-  expect_self(self, Script, "script:original(...)")
-  return check(native.original(self[1], ...))
 end
 
 ---@param token lsl.Token
@@ -212,10 +136,8 @@ end
 ---@param id integer
 ---@param name string
 ---@return lsl.Script
-local function new_handle(id, name)
+function native.new_handle(id, name)
   local handle = setmetatable({ id, name = name }, Script)
   handles[id & 0xffffffff] = handle
   return handle
 end
-
-return new_handle

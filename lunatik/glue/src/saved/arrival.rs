@@ -1,7 +1,7 @@
 //! The order in which scripts, glue, its data and its hooks come into a state that has Lua.
 //!
-//! Glue is brought back by running its files again. They run beside fresh stand-ins for the scripts, whose
-//! saved selves take their places afterwards, so nothing that glue does as it loads happens to them twice.
+//! Glue is restored by running its files again. Meanwhile each script is a stand-in: a fresh instance, which the
+//! saved script replaces afterwards. So what a file does to a script as it loads does not happen twice.
 
 use lunatik_base::snapshot::ScriptRecord;
 use lunatik_base::{Error, Result};
@@ -10,25 +10,20 @@ use lunatik_state::{
     Arrival, Context, Ids, Images, Names, Occasion, Outputs, SavedScript, ScriptId, Silence, Skip, family,
     lifecycle, load, restore, with_reserve,
 };
+use rustc_hash::FxHashMap;
 
 use super::manifest::Manifest;
 use super::replay::OnFailure;
 use super::{manifest, replay, restore_data, restore_mail};
 use crate::glue::Glue;
 use crate::registered::{HookKind, Owner};
-use crate::{archive, hooks, policies, world};
+use crate::{archive, hooks, world};
 
-pub(super) fn arrive_alone(
-    glue: &Glue,
-    cx: Context,
-    arrival: &Arrival,
-    name: &str,
-    occasion: Occasion,
-) -> Result<Ids> {
+pub(super) fn arrive_alone(glue: &Glue, cx: Context, arrival: &Arrival, occasion: Occasion) -> Result<Ids> {
     let mut names = Names::default();
     let ids = restore::place_all(cx, arrival, occasion, &mut |_, error| Err(error), &mut names)?;
     let id = ids[0];
-    names.only = Some((name.into(), id));
+    names.only = arrival.only.map(|name| (name.into(), id));
     restore_data(glue, cx, arrival.data, &mut names, occasion)?;
     lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied());
     require_world_for(glue, cx, Some(id))?;
@@ -54,17 +49,19 @@ pub(super) fn arrive_whole(
     manifest::recall_shared(glue, manifest);
     replay::set_world_failure(glue, None);
     let mut replayed = replay_with_stand_ins(glue, cx, arrival, occasion, manifest, &mut names);
+    names.stand_ins = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
     if on_failure == OnFailure::GoOn {
         // Before the scripts, which are refused if they need a builtin that is not declared.
         replayed = replayed.and_then(|()| manifest::mark_lost_builtins(glue, cx, manifest));
     }
-    // In a mending, the stand-ins have the places of the only copies.
+    // In a mending, the stand-ins have replaced the only live scripts, so those come back even after a failure.
     let placed = (replayed.is_ok() || occasion == Occasion::Mending)
         .then(|| restore::place_all(cx, arrival, occasion, skip, &mut names));
     let ids = replayed.and(placed.transpose())?.unwrap_or_default();
     names.stand_ins.drain().for_each(|unclaimed| _ = lifecycle::remove(cx, unclaimed));
-    restore_data(glue, cx, arrival.data, &mut names, occasion)?;
-    restore_mail(glue, cx, occasion)?;
+    let pending = restore_data(glue, cx, arrival.data, &mut names, occasion)?;
+    restore_mail(glue, cx, pending.raw_get("mail")?, occasion)?;
+    pending.raw_remove("mail")?;
     ids.iter().for_each(|&id| lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied()));
     family::reunite(cx, &manifest.families, arrival.images);
 
@@ -74,9 +71,9 @@ pub(super) fn arrive_whole(
         }
         required => required?,
     }
-    // The world is whole before other glue hears of anything.
+    // The world's hooks run first, as other glue's may use the world.
     replay::run_restore_hooks(glue, cx, |owner| owner == Owner::WORLD, on_failure)?;
-    hooks::tell_untold(glue, cx, &names)?;
+    hooks::run_missed_hooks(glue, cx, &pending, &names)?;
     let is_back = |owner| owner != Owner::WORLD && (occasion != Occasion::Mending || failed.contains(&owner));
     replay::run_restore_hooks(glue, cx, is_back, on_failure)?;
     manifest::mark_lost_builtins(glue, cx, manifest)?;
@@ -90,10 +87,8 @@ pub(super) fn arrive_whole(
             .iter()
             .for_each(|loss| cx.state.warn(&format!("state {name:?}: {loss}")));
         if !occasion.is_foreign() && glue.heap.used() > with_reserve(glue.env.lua_memory) {
-            lifecycle::suspend(
-                cx,
-                vec!["its Lua holds more than --lua-memory allows; restart with more".into()],
-            );
+            let problem = "its Lua holds more than --lua-memory allows; restart with more";
+            lifecycle::suspend(cx, vec![problem.into()]);
         } else if archive::has_failures(glue) || manifest.is_suspended && !is_told {
             lifecycle::suspend(cx, Vec::new());
         }
@@ -101,7 +96,7 @@ pub(super) fn arrive_whole(
     Ok(ids)
 }
 
-/// Runs the saved files beside stand-ins for the scripts, which it notes in `names`.
+/// Runs the saved files beside stand-ins for the scripts, each file with what is left of its timers.
 fn replay_with_stand_ins(
     glue: &Glue,
     cx: Context,
@@ -110,22 +105,28 @@ fn replay_with_stand_ins(
     manifest: &Manifest<&str>,
     names: &mut Names,
 ) -> Result<()> {
-    let mut replayed = Ok(());
-    if !arrival.glue.is_empty() {
-        names.brings_own_policies = policies::admit_serial(glue).is_none();
-        replayed = (|| {
-            let saved = (arrival.glue, arrival.images);
-            let files = replay::revive_files(glue, cx, saved, occasion, (manifest, arrival.time))?;
-            for arriving in arrival.scripts {
-                // Whatever is wrong with it is found again when its saved self is placed.
-                let _ = add_stand_in(cx, arriving, arrival.images);
-            }
-            restore_data(glue, cx, arrival.data, names, occasion)?;
-            silently(cx, || replay::replay(glue, cx, &files, on_failure(occasion, manifest)))
-        })();
+    if arrival.glue.is_empty() {
+        return Ok(());
     }
-    names.stand_ins = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
-    replayed
+    names.brings_own_policies = glue.admit_serial().is_none();
+    let mut files = archive::read_files(cx, arrival.glue, arrival.images, occasion)?;
+    let indexes: FxHashMap<_, usize> = files.iter().map(|file| file.name.clone()).zip(0..).collect();
+    for (file, timer) in manifest.timers(arrival.time) {
+        if let Some(&index) = indexes.get(file) {
+            files[index].timers.saved.push_back(timer);
+        }
+    }
+    if occasion == Occasion::Mending {
+        // The others are running as they should.
+        files.retain(|file| archive::failure_of(glue, &file.name).is_some());
+        files.iter_mut().for_each(|file| file.timers.is_edited = true);
+    }
+    for arriving in arrival.scripts {
+        // Whatever is wrong with it is found again when its saved self is placed.
+        let _ = add_stand_in(cx, arriving, arrival.images);
+    }
+    restore_data(glue, cx, arrival.data, names, occasion)?;
+    silently(cx, || replay::replay(glue, cx, &files, on_failure(occasion, manifest)))
 }
 
 fn require_world_for(glue: &Glue, cx: Context, only: Option<ScriptId>) -> Result<()> {
@@ -157,7 +158,7 @@ fn silently<R>(cx: Context, work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// What can go on where it is, is refused rather than suspended.
+/// A state that is moving can run on at its source, so a failure refuses the move. Any other is suspended.
 fn on_failure(occasion: Occasion, manifest: &Manifest<&str>) -> OnFailure {
     match occasion {
         Occasion::Move | Occasion::Handover if !manifest.is_suspended => OnFailure::Refuse,

@@ -1,14 +1,14 @@
 -- Stored data, and the functions with which glue saves, restores and moves scripts and states.
 
-local native, values, lsl, lunatik = ...
+local native, values, _, lunatik = ...
 
 local error, getmetatable, ipairs, next, rawget, rawset = error, getmetatable, ipairs, next, rawget, rawset
 local setmetatable, type = setmetatable, type
 local check, expect, handles = values.check, values.expect, values.handles
 local Script, Token, methods = native.Script, native.Token, native.methods
 
----The identity of no script.
-local NOBODY = -1
+---The id in a handle or a token whose script is gone.
+local NO_SCRIPT = -1
 
 ---Plain data that is saved with the state.
 ---@type table
@@ -27,26 +27,17 @@ function native.lost_builtin()
   error("the glue that supplied it did not come back when the state was restored", 0)
 end
 
----What the data that was last read has for the hooks: loads, as a script and the one that it replaces, and the
----scripts that are gone.
----@type lsl.Script[][], lsl.Script[]
-local loading, gone = {}, {}
+---The scripts of the data being restored that were unloaded, and whose hooks had yet to run.
+---@type lsl.Script[]
+local gone = {}
 
 ---@param name string
----@param was_loaded boolean whether it was when the data was saved, so that no hook has heard of its going
+---@param was_loaded boolean whether it was loaded when the data was saved, so that its `unload` hooks have yet to run
 ---@return lsl.Script
 function native.lost_script(name, was_loaded)
-  local script = setmetatable({ NOBODY, name = name }, Script)
+  local script = setmetatable({ NO_SCRIPT, name = name }, Script)
   gone[#gone + 1] = was_loaded and script or nil
   return script
-end
-
----@return lsl.Script[][] loading
----@return lsl.Script[] gone
-function native.take_untold()
-  local loads, scripts = loading, gone
-  loading, gone = {}, {}
-  return loads, scripts
 end
 
 ---The script that is being unloaded.
@@ -74,13 +65,13 @@ end
 ---@param serial integer?
 ---@return lsl.Token
 function native.token(id, serial)
-  return setmetatable({ id or NOBODY, serial or 0 }, Token)
+  return setmetatable({ id or NO_SCRIPT, serial or 0 }, Token)
 end
 
 ---@param store any
 ---@param even_empty boolean?
 ---@return boolean
-local function counts(store, even_empty)
+local function should_save(store, even_empty)
   return store ~= nil and (even_empty or type(store) ~= "table" or next(store) ~= nil)
 end
 
@@ -92,7 +83,7 @@ function native.gather(only, even_empty)
   local root, scripts = {}, {}
   for _, script in next, only and { only } or handles do
     local store = rawget(script, "store")
-    if counts(store, even_empty) and native.is_loaded(script[1]) then
+    if should_save(store, even_empty) and native.fields.loaded(script[1]) then
       scripts[script] = store
     end
   end
@@ -100,14 +91,11 @@ function native.gather(only, even_empty)
   if not only then
     root.unloading, unloading, gone = unloading, nil, {}
   end
-  if not only and counts(lunatik.store, even_empty) then
+  if not only and should_save(lunatik.store, even_empty) then
     root.store = lunatik.store
   end
   return root
 end
-
----@type table?
-local mail
 
 ---@param value any
 ---@return boolean
@@ -115,9 +103,11 @@ local function is_script(value)
   return getmetatable(value) == Script
 end
 
----Puts in place what `gather` took. The places of empty tables were not saved.
+---The reverse of `gather`. A store that is not in `root` was empty when it was saved.
 ---@param root table
 ---@param only lsl.Script?
+---@return table pending for a whole state: its `mail`, and the scripts whose hooks had yet to run. `loading` has each
+---new script with the one that it replaces, and `gone` those that were unloaded.
 function native.scatter(root, only)
   local scripts = type(root.scripts) == "table" and root.scripts or {}
   for _, script in next, only and { only } or handles do
@@ -128,32 +118,29 @@ function native.scatter(root, only)
       rawset(script, "store", nil)
     end
   end
-  if not only then
-    mail, loading = root.mail, {}
-    for _, load in ipairs(type(root.loading) == "table" and root.loading or loading) do
-      if type(load) == "table" and is_script(load[1]) and (load[2] == nil or is_script(load[2])) then
-        loading[#loading + 1] = load[1][1] ~= NOBODY and load or nil
-        gone[#gone + 1] = load[2] and load[2][1] == NOBODY and load[2] or nil
-      end
-    end
-    for _, script in next, gone do
-      rawset(script, "store", type(scripts[script]) == "table" and scripts[script] or nil)
-    end
-    if root.store ~= nil then
-      lunatik.store = root.store
-    elseif type(lunatik.store) == "table" then
-      for key in next, lunatik.store do
-        lunatik.store[key] = nil
-      end
+  if only then
+    return {}
+  end
+  local loading = {}
+  for _, load in ipairs(type(root.loading) == "table" and root.loading or loading) do
+    if type(load) == "table" and is_script(load[1]) and (load[2] == nil or is_script(load[2])) then
+      loading[#loading + 1] = load[1][1] ~= NO_SCRIPT and load or nil
+      gone[#gone + 1] = load[2] and load[2][1] == NO_SCRIPT and load[2] or nil
     end
   end
-end
-
----@return table
-function native.take_mail()
-  local taken = mail
-  mail = nil
-  return type(taken) == "table" and taken or {}
+  for _, script in next, gone do
+    rawset(script, "store", type(scripts[script]) == "table" and scripts[script] or nil)
+  end
+  if root.store ~= nil then
+    lunatik.store = root.store
+  elseif type(lunatik.store) == "table" then
+    for key in next, lunatik.store do
+      lunatik.store[key] = nil
+    end
+  end
+  local pending = { mail = type(root.mail) == "table" and root.mail or {}, loading = loading, gone = gone }
+  gone = {}
+  return pending
 end
 
 ---@param only lsl.Script?
@@ -173,64 +160,39 @@ function native.has_world_data(only)
   return not only and has_some(lunatik)
 end
 
----@return string snapshot
-function methods:save()
-  values.expect_self(self, Script, "script:save()")
-  return check(native.save(self[1]))
-end
-
----@return string snapshot
-function lunatik.save()
-  return check(native.save())
-end
-
----Brings a saved script into this state.
----@param snapshot string
----@param options { name: string?, memory: integer? }?
----@return lsl.Script
-function lsl.restore(snapshot, options)
-  expect(snapshot, "string", "the snapshot")
-  options = values.options(options, { name = true, memory = true }, "lsl.restore")
-  return check(native.restore_script(snapshot, options))
-end
-
 ---Brings a snapshot into a new state.
 ---@param snapshot string
 ---@param options { state: string?, name: string?, memory: integer? }?
 function lunatik.restore(snapshot, options)
   expect(snapshot, "string", "the snapshot")
   options = values.options(options, { state = true, name = true, memory = true }, "lunatik.restore")
-  return values.confirm(native.restore(snapshot, options))
+  return check(native.restore_state(snapshot, options))
 end
 
----A move that nobody asks after still reports its failure.
+---The default callback of a move, so that a failure is reported.
 ---@param has_moved boolean
 ---@param reason string?
-local function insist(has_moved, reason)
+local function raise_failure(has_moved, reason)
   if not has_moved then
     error(reason, 0)
   end
 end
 
----Begins to move the script to another daemon.
----@param to string a socket's path, or "ssh://HOST"
----@param options { state: string?, name: string?, memory: integer? }?
----@param done fun(has_moved: boolean, reason: string?)?
-function methods:migrate(to, options, done)
-  values.expect_self(self, Script, "script:migrate(to)")
+---Begins to move a script, or else the whole state. It is tail-called, so its errors blame its caller's caller.
+---@param id integer?
+---@param func string the public function
+---@param allowed table<string, true> its options
+local function migrate(id, func, allowed, to, options, done)
   expect(to, "string", "the address")
-  expect(done or insist, "function", "the callback")
-  options = values.options(options, { state = true, name = true, memory = true }, "script:migrate")
-  return values.confirm(native.migrate(self[1], to, options, done or insist))
+  expect(done or raise_failure, "function", "the callback")
+  return check(native.migrate(id, to, values.options(options, allowed, func), done or raise_failure))
 end
 
----Begins to move the whole state. `done` hears only of a failure: after a success the state is gone.
----@param to string
----@param options { state: string?, memory: integer? }?
----@param done fun(has_moved: false, reason: string)?
-function lunatik.migrate(to, options, done)
-  expect(to, "string", "the address")
-  expect(done or insist, "function", "the callback")
-  options = values.options(options, { state = true, memory = true }, "lunatik.migrate")
-  return values.confirm(native.migrate(nil, to, options, done or insist))
+function methods:migrate(...)
+  values.expect_self(self, Script, "script:migrate(to)")
+  return migrate(self[1], "script:migrate", { state = true, name = true, memory = true }, ...)
+end
+
+function lunatik.migrate(...)
+  return migrate(nil, "lunatik.migrate", { state = true, memory = true }, ...)
 end
