@@ -38,11 +38,9 @@ pub(crate) fn unreached_includes(
             let last = namesakes[namesakes.len() - 1];
             for index in namesakes.into_iter().filter(|&index| items[index].is_included) {
                 if index != last && is_function(&items[index]) {
+                    let message = format!("this replaces the included function `{}`", name.0);
                     problems
-                        .warning(
-                            items[last].name().at,
-                            format!("this replaces the included function `{}`", name.0),
-                        )
+                        .warning(items[last].name().at, message)
                         .note(items[index].name().at, "which is declared here");
                 } else {
                     is_kept[index] = true;

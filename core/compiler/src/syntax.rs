@@ -37,7 +37,7 @@ pub(crate) struct Item<'s> {
 
 pub(crate) enum ItemKind<'s> {
     Global(Declaration<'s>),
-    Function(Routine<'s>),
+    Function(Procedure<'s>),
 }
 
 impl<'s> Item<'s> {
@@ -57,11 +57,11 @@ pub(crate) struct Declaration<'s> {
 
 pub(crate) struct State<'s> {
     pub name: Name<'s>,
-    pub handlers: Vec<Routine<'s>>,
+    pub handlers: Vec<Procedure<'s>>,
 }
 
 /// A function or a handler.
-pub(crate) struct Routine<'s> {
+pub(crate) struct Procedure<'s> {
     pub name: Name<'s>,
     pub result: Option<Type>,
     pub parameters: Vec<Parameter<'s>>,

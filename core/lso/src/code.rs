@@ -2,7 +2,7 @@
 //!
 //! Only the encoding is known here. Whether an operand makes sense is the verifier's question.
 
-use crate::{Format, Opcode, text};
+use crate::{Format, Opcode, Operation, Shape, text};
 
 /// The operand that follows an opcode in the code.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -74,6 +74,15 @@ impl<'a> Instruction<'a> {
     /// Its operand.
     pub fn immediate(self) -> Immediate<'a> {
         self.immediate
+    }
+
+    /// The position and shape of the local that it reads or writes.
+    pub(crate) fn local(self) -> Option<(i32, Shape)> {
+        use Operation::{PopInto, Push, Store};
+        match (self.opcode.format(), self.opcode.operation(), self.immediate) {
+            (Format::Local, Push(it) | Store(it) | PopInto(it), Immediate::Integer(at)) => Some((at, it)),
+            _ => None,
+        }
     }
 
     /// Appends its bytes to `code`. A jump's distance is the last four of them.

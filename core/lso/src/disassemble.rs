@@ -81,11 +81,8 @@ fn write_body(f: &mut Formatter, verified: &Verified, id: BodyId) -> fmt::Result
         Ok(body) => {
             writeln!(f, "  // frame of {} bytes", body.frame_size)?;
             for row in body.locals().chunks(SHOWN_OPERANDS) {
-                writeln!(
-                    f,
-                    "    // locals: {}",
-                    joined(row.iter().map(|(position, kind)| format!("{position} {kind}")))
-                )?;
+                let locals = row.iter().map(|(position, kind)| format!("{position} {kind}"));
+                writeln!(f, "    // locals: {}", joined(locals))?;
             }
         }
     }
@@ -108,16 +105,10 @@ fn title(image: &Image, id: BodyId) -> String {
         return format!("on {}", image.event_signature(handler.event));
     }
     let function = &image.functions()[id.0 as usize];
-    let signature = Signature {
-        name: text::shown_name(&function.name, || id.0.to_string()),
-        parameters: function.parameters.clone(),
-        parameter_names: function
-            .parameter_names
-            .iter()
-            .map(|name| text::shown_name(name, String::new))
-            .collect(),
-        result: function.result,
-    };
+    let (name, parameters) =
+        (text::shown_name(&function.name, || id.0.to_string()), function.parameters.clone());
+    let parameter_names = function.parameter_names.iter().map(|it| it.escape_debug().to_string()).collect();
+    let signature = Signature { name, parameters, parameter_names, result: function.result };
     format!("function {signature}")
 }
 
@@ -253,11 +244,8 @@ fn operands(body: &Body, step: usize) -> Vec<String> {
         );
         above = position;
     }
-    shown.extend(if slots.next().is_some() {
-        Some("...".to_owned())
-    } else {
-        zeros(above - body.steps[step].floor)
-    });
+    let is_cut = slots.next().is_some();
+    shown.extend(if is_cut { Some("...".into()) } else { zeros(above - body.steps[step].floor) });
     shown.reverse();
     shown
 }

@@ -5,6 +5,17 @@
 
 #![forbid(unsafe_code)]
 
+/// Implements formatting traits for a type by its method `name`.
+macro_rules! show_by_name {
+    ($ty:ty: $($format:ident),+) => {$(
+        impl std::fmt::$format for $ty {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                f.pad(self.name())
+            }
+        }
+    )+};
+}
+
 pub mod assemble;
 mod code;
 mod constants;

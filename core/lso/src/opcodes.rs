@@ -2,7 +2,7 @@
 //!
 //! The decoder, encoder, verifier, assembler and disassembler all derive from it.
 
-use crate::{BinaryOp, Shape};
+use crate::{BinaryOp, Shape, Type};
 
 /// What follows an opcode's byte, and what it refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -259,17 +259,19 @@ opcodes! {
 }
 
 impl Opcode {
+    /// The opcode that pushes an untyped zero of that type's size.
+    pub fn zero_of(ty: Type) -> Opcode {
+        match ty {
+            Type::Vector => Opcode::PUSHEV,
+            Type::Rotation => Opcode::PUSHEQ,
+            _ => Opcode::PUSHE,
+        }
+    }
+
     /// The opcode that performs `operation` with an operand of this format.
     pub fn find(operation: Operation, format: Format) -> Option<Opcode> {
-        Opcode::ALL
-            .iter()
-            .copied()
-            .find(|opcode| opcode.operation() == operation && opcode.format() == format)
+        Self::ALL.iter().copied().find(|it| it.operation() == operation && it.format() == format)
     }
 }
 
-impl std::fmt::Display for Opcode {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.pad(self.name())
-    }
-}
+show_by_name!(Opcode: Display);

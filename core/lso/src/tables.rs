@@ -3,7 +3,6 @@
 //! A `Builtin` or `Event` always names a row, so its accessors cannot fail. The first use only
 //! splits the rows; a builtin's signature is built when someone asks for it.
 
-use std::fmt;
 use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
@@ -40,18 +39,14 @@ impl Class {
     }
 }
 
-impl fmt::Display for Class {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+show_by_name!(Class: Display);
 
 struct BuiltinRow {
     name: &'static str,
     result: &'static str,
     parameters: &'static str,
-    mono_delay_seconds: f32,
-    lso_delay_seconds: f32,
+    /// By [`Dialect`]: lso, then mono.
+    delay_seconds: [f32; 2],
     class: Class,
     signature: OnceLock<Signature>,
 }
@@ -64,17 +59,10 @@ static BUILTINS: LazyLock<Vec<Option<BuiltinRow>>> = LazyLock::new(|| {
         let number: usize = number.parse().expect("a builtin's number");
         by_number.resize_with(by_number.len().max(number + 1), || None);
         let delay = delay.parse().expect("a builtin's delay");
-        let (mono_delay_seconds, lso_delay_seconds) =
-            if name == "llTextBox" { (0.0, 1.0) } else { (delay, delay) };
-        by_number[number] = Some(BuiltinRow {
-            name,
-            result,
-            parameters,
-            mono_delay_seconds,
-            lso_delay_seconds,
-            class: Class::ALL.into_iter().find(|known| known.name() == class).expect("a builtin's class"),
-            signature: OnceLock::new(),
-        });
+        let delay_seconds = if name == "llTextBox" { [1.0, 0.0] } else { [delay; 2] };
+        let class = Class::ALL.into_iter().find(|known| known.name() == class).expect("a builtin's class");
+        let signature = OnceLock::new();
+        by_number[number] = Some(BuiltinRow { name, result, parameters, delay_seconds, class, signature });
     }
     by_number
 });
@@ -147,10 +135,7 @@ impl Builtin {
     /// How long the script sleeps after calling it.
     #[inline]
     pub fn delay_seconds(self, dialect: Dialect) -> f32 {
-        match dialect {
-            Dialect::Mono => self.row().mono_delay_seconds,
-            Dialect::Lso => self.row().lso_delay_seconds,
-        }
+        self.row().delay_seconds[dialect as usize]
     }
 
     /// What it needs from its surroundings.
@@ -164,17 +149,7 @@ impl Builtin {
     }
 }
 
-impl fmt::Display for Builtin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Debug for Builtin {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+show_by_name!(Builtin: Display, Debug);
 
 /// An event that an LSL state may handle.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -224,14 +199,4 @@ impl Event {
     }
 }
 
-impl fmt::Display for Event {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl fmt::Debug for Event {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+show_by_name!(Event: Display, Debug);

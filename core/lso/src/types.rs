@@ -87,11 +87,7 @@ impl Type {
     }
 }
 
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+show_by_name!(Type: Display);
 
 /// What the opcodes that only move a value know about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -36,11 +36,8 @@ impl<'s> Checker<'s, '_> {
         } else if let Some(declared) = self.declarations.builtins.get(name.text) {
             let arguments =
                 self.arguments(call, arguments, (&declared.signature, declared.is_variadic), declared, at)?;
-            node(
-                Callee::Builtin(self.import(name, declared, &arguments)?),
-                arguments,
-                declared.signature.result,
-            )
+            let number = self.import(name, declared, &arguments)?;
+            node(Callee::Builtin(number), arguments, declared.signature.result)
         } else {
             let functions =
                 self.names.iter().filter(|(_, (meaning, _))| matches!(meaning, Meaning::Function(_)));

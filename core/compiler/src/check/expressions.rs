@@ -85,10 +85,9 @@ impl<'s> Checker<'s, '_> {
     }
 
     pub(super) fn mismatch(&mut self, found: Type, wanted: Type, at: At, heading: &str) -> &mut Problem {
-        let error = self.problems.error(
-            at,
-            format!("{heading}: expected {}, found {}", wanted.with_article(), found.with_article()),
-        );
+        let message =
+            format!("{heading}: expected {}, found {}", wanted.with_article(), found.with_article());
+        let error = self.problems.error(at, message);
         error.label(format!("this is {}", found.with_article()));
         match wanted {
             Type::List => error.help("to make a list of it, write `[...]`"),
@@ -153,9 +152,7 @@ impl<'s> Checker<'s, '_> {
             return None;
         }
         if (from, to) == (Type::Key, Type::List) {
-            self.miscompiled(at, || {
-                "a key that was made from a string goes into this list as a string".into()
-            });
+            self.miscompiled(at, "a key that was made from a string goes into this list as a string");
         }
         Some(())
     }
@@ -163,7 +160,7 @@ impl<'s> Checker<'s, '_> {
     fn print(&mut self, operand: &Expr<'s>, at: At) -> Option<Node> {
         let node = self.value(operand)?;
         if node.ty == Some(Type::Key) {
-            self.miscompiled(at, || "`print` of a key prints nothing".into());
+            self.miscompiled(at, "`print` of a key prints nothing");
         }
         Some(Node { kind: NodeKind::Print(Box::new(node)), ty: None, at })
     }

@@ -89,20 +89,18 @@ impl Checker<'_, '_> {
             let flow = &mut self.frame.flow;
             if let Some(&last) = last_jumps.get(name.text) {
                 flow.steps[step] = Step::LostJump;
-                self.miscompiled(name.at, || {
-                    format!("this jump does nothing: only the last jump to `{}` works", name.text)
-                })
-                .note(last, "the last jump is here");
+                let message =
+                    format_args!("this jump does nothing: only the last jump to `{}` works", name.text);
+                self.miscompiled(name.at, message).note(last, "the last jump is here");
                 continue;
             }
             last_jumps.insert(name.text, name.at);
             let (label, at) = flow.last_labels[name.text];
             let meant = std::mem::replace(&mut flow.steps[step], Step::Jump(label));
             if !matches!(meant, Step::Jump(meant) if meant == label) {
-                self.miscompiled(name.at, || {
-                    format!("this jump goes to the last label named `{}`, not the nearest", name.text)
-                })
-                .note(at, "it goes here");
+                let message =
+                    format_args!("this jump goes to the last label named `{}`, not the nearest", name.text);
+                self.miscompiled(name.at, message).note(at, "it goes here");
             }
         }
     }

@@ -43,10 +43,8 @@ impl<'s> Checker<'s, '_> {
             }
             None => {
                 let default = Some(Value::default_of(ty));
-                (
-                    Some(Initial { ty, value: default.clone().filter(|_| self.dialect == Dialect::Mono) }),
-                    default,
-                )
+                let value = default.clone().filter(|_| self.dialect == Dialect::Mono);
+                (Some(Initial { ty, value }), default)
             }
         };
         // The original writes every text as a string.
@@ -71,17 +69,17 @@ impl<'s> Checker<'s, '_> {
         let held = match initial.value.clone() {
             Some(Value::Integer(bits)) if initial.ty == Type::Float => {
                 if bits != 0 {
-                    self.miscompiled(expr.at, || {
-                        format!("this float gets the bits of the integer {bits}, unconverted")
-                    });
+                    let message = format_args!("this float gets the bits of the integer {bits}, unconverted");
+                    self.miscompiled(expr.at, message);
                 }
                 Some(Value::Float(f32::from_bits(bits.cast_unsigned())))
             }
             None if matches!(ty, Type::Integer | Type::Float | Type::Vector) => None,
             None => {
-                self.miscompiled(expr.at, || {
-                    format!("a global without an initialiser gives zero bytes here, not the default {ty}")
-                });
+                let message = format_args!(
+                    "a global without an initialiser gives zero bytes here, not the default {ty}"
+                );
+                self.miscompiled(expr.at, message);
                 None
             }
             Some(value) => Some(convert(value, ty)),
@@ -120,14 +118,9 @@ impl<'s> Checker<'s, '_> {
                     ExprKind::Variable(_) => "a member",
                     _ => "an expression",
                 };
-                self.problems
-                    .error(
-                        expr.at,
-                        format!(
-                            "a global's initialiser must be a literal or an earlier global, found {found}"
-                        ),
-                    )
-                    .help("compute the value in `state_entry`");
+                let message =
+                    format!("a global's initialiser must be a literal or an earlier global, found {found}");
+                self.problems.error(expr.at, message).help("compute the value in `state_entry`");
                 None
             }
         }
@@ -168,9 +161,8 @@ impl<'s> Checker<'s, '_> {
             return None;
         };
         if value.ty() != ty {
-            self.miscompiled(element.at, || {
-                format!("this {ty} goes into the list as {}", value.ty().with_article())
-            });
+            let message = format_args!("this {ty} goes into the list as {}", value.ty().with_article());
+            self.miscompiled(element.at, message);
         }
         Some(value)
     }

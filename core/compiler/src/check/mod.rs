@@ -13,12 +13,13 @@ mod statements;
 mod switches;
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 
 use lunatik_lso::{Builtin, Dialect, Event, EventRef, Limit, Signature, Type};
 
 use crate::problems::{At, Problem, Problems, counted};
 use crate::program::{self, Program};
-use crate::syntax::{ItemKind, Name, Routine, Script, State};
+use crate::syntax::{ItemKind, Name, Procedure, Script, State};
 use crate::{Declarations, Options};
 
 /// `None` if this or an earlier pass has reported an error.
@@ -126,23 +127,17 @@ impl<'s> Checker<'s, '_> {
             return self.redeclared(name, meaning.noun(), first);
         }
         if Builtin::by_name(name.text).is_some() {
-            let message = format!(
-                "`{}` is a builtin function, so it cannot be the name of a {}",
-                name.text,
-                meaning.noun()
-            );
+            let (text, noun) = (name.text, meaning.noun());
+            let message = format!("`{text}` is a builtin function, so it cannot be the name of a {noun}");
             self.problems.error(name.at, message).help("choose another name");
         }
         self.names.insert(name.text, (meaning, name.at));
     }
 
     fn redeclared(&mut self, name: Name, noun: &str, first: At) {
-        self.problems
-            .error(
-                name.at,
-                format!("redeclared {noun} `{}`: the name is already declared in this scope", name.text),
-            )
-            .note(first, "it is first declared here");
+        let message =
+            format!("redeclared {noun} `{}`: the name is already declared in this scope", name.text);
+        self.problems.error(name.at, message).note(first, "it is first declared here");
     }
 
     /// Reports a name that stands for no `noun`, unless text that could not be parsed may have declared it.
@@ -159,11 +154,11 @@ impl<'s> Checker<'s, '_> {
     }
 
     /// Warns of something that the original compiler or engine gets wrong, if that is what is asked for.
-    fn miscompiled(&mut self, at: At, message: impl FnOnce() -> String) -> &mut Problem {
+    fn miscompiled(&mut self, at: At, message: impl Display) -> &mut Problem {
         if self.dialect == Dialect::Mono {
             return self.problems.discard();
         }
-        let message = format!("in the lso dialect, {}", message());
+        let message = format!("in the lso dialect, {message}");
         self.problems.warning(at, message).help("the default dialect, mono, does what is written")
     }
 
@@ -177,11 +172,10 @@ impl<'s> Checker<'s, '_> {
     }
 
     fn refuse_declared(&mut self, name: Name, noun: &str) {
+        let message =
+            format!("the {noun} `{}` is declared by glue, which the lso dialect cannot use", name.text);
         self.problems
-            .error(
-                name.at,
-                format!("the {noun} `{}` is declared by glue, which the lso dialect cannot use", name.text),
-            )
+            .error(name.at, message)
             .note(None, "an lso image has no trailer in which to name it")
             .help("use the default dialect, mono");
     }
@@ -192,12 +186,9 @@ impl<'s> Checker<'s, '_> {
         for handler in &state.handlers {
             let name = handler.name;
             if let Some(first) = seen.insert(name.text, name.at) {
-                self.problems
-                    .error(
-                        name.at,
-                        format!("the state `{}` already has a handler for `{}`", state.name.text, name.text),
-                    )
-                    .note(first, "the first is here");
+                let message =
+                    format!("the state `{}` already has a handler for `{}`", state.name.text, name.text);
+                self.problems.error(name.at, message).note(first, "the first is here");
             }
             let event = self.event(handler);
             let body = self.body(handler, false);
@@ -206,7 +197,7 @@ impl<'s> Checker<'s, '_> {
         self.program.states.push(program::State { name: state.name, handlers });
     }
 
-    fn event(&mut self, handler: &Routine<'s>) -> Option<EventRef> {
+    fn event(&mut self, handler: &Procedure<'s>) -> Option<EventRef> {
         let name = handler.name;
         if let Some(event) = Event::by_name(name.text) {
             self.event_parameters(handler, event.signature());
@@ -239,14 +230,13 @@ impl<'s> Checker<'s, '_> {
         Some(EventRef::Declared(index as u8))
     }
 
-    fn event_parameters(&mut self, handler: &Routine, event: &Signature) {
+    fn event_parameters(&mut self, handler: &Procedure, event: &Signature) {
         let (name, found, wanted) = (handler.name, &handler.parameters, &event.parameters);
         let error = if found.len() != wanted.len() {
             let wanted = counted(wanted.len(), "parameter");
-            self.problems.error(
-                name.at,
-                format!("the event `{}` has {wanted}, but this handler has {}", name.text, found.len()),
-            )
+            let message =
+                format!("the event `{}` has {wanted}, but this handler has {}", name.text, found.len());
+            self.problems.error(name.at, message)
         } else if let Some((found, &wanted)) =
             found.iter().zip(wanted).find(|(found, wanted)| found.ty != **wanted)
         {
@@ -265,7 +255,7 @@ impl<'s> Checker<'s, '_> {
     }
 }
 
-fn signature(function: &Routine) -> Signature {
+fn signature(function: &Procedure) -> Signature {
     let parameters =
         function.parameters.iter().map(|parameter| (parameter.ty, parameter.name.text.to_owned()));
     let (parameters, parameter_names) = parameters.unzip();

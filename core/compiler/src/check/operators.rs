@@ -10,7 +10,7 @@ use crate::syntax::{self, Assignment, Expr, Path, UnaryOp, operator};
 /// All the operands of a chain are on the stack at once, which the verifier limits. So a longer chain than
 /// this goes in pieces, where nothing can tell.
 const LONGEST_CHAIN: usize = 256;
-/// A float is rounded where a piece ends, so its pieces are as long as the verifier allows with room to spare.
+/// A float is rounded where a piece ends, so its pieces are nearly as long as the verifier allows.
 const LONGEST_FLOAT_CHAIN: usize = 2048;
 
 impl<'s> Checker<'s, '_> {
@@ -32,20 +32,11 @@ impl<'s> Checker<'s, '_> {
     }
 
     fn result(&mut self, left: Type, op: BinaryOp, right: Type, at: At, suffix: &str) -> Option<Type> {
-        use BinaryOp::{
-            Add, BitAnd, BitOr, BitXor, BoolAnd, BoolOr, Geq, Greater, Leq, Less, Mod, Mul, Shl, Shr,
-        };
+        use BinaryOp::*;
         let result = op.result(left, right);
         if result.is_none() {
             let symbol = operator(op).0;
-            let error = self.problems.error(
-                at,
-                format!(
-                    "cannot apply `{symbol}{suffix}` to {} and {}",
-                    left.with_article(),
-                    right.with_article()
-                ),
-            );
+            let error = self.problems.error(at, cannot_apply(left, op, suffix, right));
             match (op, left, right) {
                 (Add, Type::String, other) | (Add, other, Type::String) => {
                     error.help(format!("to join them, write `(string)` before the {other}"))
@@ -130,19 +121,12 @@ impl<'s> Checker<'s, '_> {
             return Some(store(place, apply(left, old, op, value, result, at), at));
         }
         if (left, op, right) != (Type::Integer, BinaryOp::Mul, Type::Float) {
-            let message = format!(
-                "cannot apply `{}=` to {} and {}",
-                operator(op).0,
-                left.with_article(),
-                right.with_article()
-            );
-            self.problems.error(
-                at,
-                format!("{message}: the result is {}, which the variable cannot hold", result.with_article()),
-            );
+            let (heading, result) = (cannot_apply(left, op, "=", right), result.with_article());
+            self.problems
+                .error(at, format!("{heading}: the result is {result}, which the variable cannot hold"));
             return None;
         }
-        self.miscompiled(at, || "`integer *= float` takes the integer's bits for a float, and back".into());
+        self.miscompiled(at, "`integer *= float` takes the integer's bits for a float, and back");
         Some(match self.dialect {
             Dialect::Mono => {
                 store(place, apply(left, old, op, value, result, at).converted(left), at).converted(result)
@@ -161,20 +145,27 @@ impl<'s> Checker<'s, '_> {
             ty => {
                 let (verb, symbol) =
                     if op == BinaryOp::Add { ("increment", "++") } else { ("decrement", "--") };
-                self.problems.error(
-                    at,
-                    format!("cannot {verb} {}: `{symbol}` takes an integer or a float", ty.with_article()),
-                );
+                let message =
+                    format!("cannot {verb} {}: `{symbol}` takes an integer or a float", ty.with_article());
+                self.problems.error(at, message);
                 return None;
             }
         };
         let stepped = self.update(place, op, Node::constant(one, at), at)?;
-        Some(if is_prefix {
-            stepped
-        } else {
-            Node::new(NodeKind::ValueBefore(place, Box::new(stepped)), place.ty(), at)
-        })
+        if is_prefix {
+            return Some(stepped);
+        }
+        Some(Node::new(NodeKind::ValueBefore(place, Box::new(stepped)), place.ty(), at))
     }
+}
+
+fn cannot_apply(left: Type, op: BinaryOp, suffix: &str, right: Type) -> String {
+    format!(
+        "cannot apply `{}{suffix}` to {} and {}",
+        operator(op).0,
+        left.with_article(),
+        right.with_article()
+    )
 }
 
 fn apply(left: Type, first: Node, op: BinaryOp, operand: Node, result: Type, at: At) -> Node {
@@ -200,10 +191,7 @@ pub(super) fn is_inert(node: &Node) -> bool {
             Builtin::by_number(*number).is_some_and(|builtin| builtin.class() == Class::Pure)
                 && arguments.iter().all(is_inert)
         }
-        NodeKind::Store(..)
-        | NodeKind::ValueBefore(..)
-        | NodeKind::Pieces(_)
-        | NodeKind::Call(..)
-        | NodeKind::Print(_) => false,
+        NodeKind::Store(..) | NodeKind::ValueBefore(..) | NodeKind::Pieces(_) => false,
+        NodeKind::Call(..) | NodeKind::Print(_) => false,
     }
 }

@@ -67,7 +67,7 @@ impl<'s> Checker<'s, '_> {
         }
     }
 
-    /// Makes room in the frame, for a variable or for the compiler's own use.
+    /// Adds a local to the frame, for a variable or for the compiler's own use.
     pub(super) fn allocate(&mut self, ty: Type, name: Option<Name<'s>>) -> Place {
         let frame = &mut self.frame;
         let here = frame.flow.steps.len();
@@ -123,16 +123,10 @@ impl<'s> Checker<'s, '_> {
         };
         let index = members.iter().position(|known| *known == member.text);
         if index.is_none() {
+            let (name, ty) = (path.name.text, whole.with_article());
+            let message = format!("`{name}` is {ty}, which has no member `{}`", member.text);
             self.problems
-                .error(
-                    member.at,
-                    format!(
-                        "`{}` is {}, which has no member `{}`",
-                        path.name.text,
-                        whole.with_article(),
-                        member.text
-                    ),
-                )
+                .error(member.at, message)
                 .help("a vector has the members x, y and z, and a rotation also s");
         }
         Some(Place { variable, whole, member: Some(index? as u8) })
@@ -145,12 +139,9 @@ impl<'s> Checker<'s, '_> {
                 return Some((Variable::Local(*local), self.frame.locals[*local as usize].ty));
             }
             Some([.., label]) => {
-                self.problems
-                    .error(
-                        name.at,
-                        format!("`{}` is a label here, which hides any variable of that name", name.text),
-                    )
-                    .note(label.at, "the label is here");
+                let message =
+                    format!("`{}` is a label here, which hides any variable of that name", name.text);
+                self.problems.error(name.at, message).note(label.at, "the label is here");
                 return None;
             }
             _ => {}

@@ -8,19 +8,19 @@ use super::scopes::Frame;
 use super::{Checker, Meaning};
 use crate::problems::At;
 use crate::program::{Body, Label, Node, Step};
-use crate::syntax::{Block, Declaration, Expr, ExprKind, Loop, Name, Routine, Statement, StatementKind};
+use crate::syntax::{Block, Declaration, Expr, ExprKind, Loop, Name, Procedure, Statement, StatementKind};
 
 /// Whether the original compiler looks at a statement for `state` in a function and for a returned call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scrutiny {
+pub(super) enum Strictness {
     Strict,
     /// In a loop, in an `if` without `else`, or directly after a statement that ends in a return.
     Lax,
 }
 
 impl<'s> Checker<'s, '_> {
-    pub(super) fn body(&mut self, routine: &Routine<'s>, is_function: bool) -> Body<'s> {
-        let &Routine { name, result, ref parameters, ref body } = routine;
+    pub(super) fn body(&mut self, procedure: &Procedure<'s>, is_function: bool) -> Body<'s> {
+        let &Procedure { name, result, ref parameters, ref body } = procedure;
         self.frame = Frame::default();
         (self.frame.result, self.frame.is_function) = (result, is_function);
         self.frame.parameter_count = parameters.len();
@@ -32,9 +32,9 @@ impl<'s> Checker<'s, '_> {
             let place = self.allocate(parameter.ty, Some(parameter.name));
             self.bind(parameter.name, Some(place));
         }
-        if !self.block(body, Scrutiny::Strict) {
+        if !self.block(body, Strictness::Strict) {
             match result {
-                Some(result) => self.missing_return(routine, result),
+                Some(result) => self.missing_return(procedure, result),
                 None => {
                     self.push(Step::Statement(body.closing_brace));
                     self.push(Step::Return(None));
@@ -42,7 +42,7 @@ impl<'s> Checker<'s, '_> {
             }
         }
         self.close_scope(scope, &[]);
-        self.excuse_required_return(routine);
+        self.excuse_required_return(procedure);
         self.finish_flow();
 
         let Frame { locals, size, flow, .. } = std::mem::take(&mut self.frame);
@@ -50,14 +50,11 @@ impl<'s> Checker<'s, '_> {
         Body { name, result, parameter_count: parameters.len(), locals, frame_size: size, steps, label_count }
     }
 
-    fn missing_return(&mut self, function: &Routine, result: Type) {
-        let name = function.name;
-        let message = format!(
-            "missing return: `{}` returns {}, so its last statement must be a `return`",
-            name.text,
-            result.with_article()
-        );
-        let error = self.problems.error(name.at, message);
+    fn missing_return(&mut self, function: &Procedure, result: Type) {
+        let (Name { text, at }, result) = (function.name, result.with_article());
+        let message =
+            format!("missing return: `{text}` returns {result}, so its last statement must be a `return`");
+        let error = self.problems.error(at, message);
         error.note(function.body.closing_brace, "it ends here");
         match function.body.statements.last() {
             Some(Statement { kind: StatementKind::Loop(_) | StatementKind::DoWhile(_), .. }) => {
@@ -74,9 +71,9 @@ impl<'s> Checker<'s, '_> {
     }
 
     /// A function must end in a return even after a jump, so that one is no mistake.
-    fn excuse_required_return(&mut self, routine: &Routine) {
-        if let [.., Statement { kind: StatementKind::Jump(_), .. }, _] = routine.body.statements[..]
-            && routine.result.is_some()
+    fn excuse_required_return(&mut self, procedure: &Procedure) {
+        if let [.., Statement { kind: StatementKind::Jump(_), .. }, _] = procedure.body.statements[..]
+            && procedure.result.is_some()
         {
             self.frame.flow.statements.pop();
         }
@@ -100,32 +97,32 @@ impl<'s> Checker<'s, '_> {
         self.push(Step::Statement(at));
     }
 
-    fn block(&mut self, block: &Block<'s>, scrutiny: Scrutiny) -> bool {
+    fn block(&mut self, block: &Block<'s>, strictness: Strictness) -> bool {
         let scope = self.open_scope(&block.labels);
         let mut returns = false;
         for statement in &block.statements {
-            returns = self.statement(statement, if returns { Scrutiny::Lax } else { scrutiny });
+            returns = self.statement(statement, if returns { Strictness::Lax } else { strictness });
         }
         self.close_scope(scope, &block.labels);
         returns
     }
 
-    pub(super) fn statement(&mut self, statement: &Statement<'s>, scrutiny: Scrutiny) -> bool {
+    pub(super) fn statement(&mut self, statement: &Statement<'s>, strictness: Strictness) -> bool {
         let at = statement.at;
         match &statement.kind {
-            StatementKind::Block(block) => return self.block(block, scrutiny),
+            StatementKind::Block(block) => return self.block(block, strictness),
             StatementKind::If(arms, otherwise) => {
-                return self.if_statement(arms, otherwise.as_deref(), scrutiny);
+                return self.if_statement(arms, otherwise.as_deref(), strictness);
             }
-            StatementKind::Switch(subject, block) => return self.switch(subject, block, scrutiny),
-            StatementKind::Return(value) => self.return_statement(value.as_deref(), at, scrutiny),
+            StatementKind::Switch(subject, block) => return self.switch(subject, block, strictness),
+            StatementKind::Return(value) => self.return_statement(value.as_deref(), at, strictness),
             StatementKind::Loop(parts) => self.loop_statement(parts),
             StatementKind::DoWhile(parts) => self.do_statement(parts),
             StatementKind::Expression(expr) => self.evaluate(std::slice::from_ref(expr)),
             StatementKind::Declare(declaration) => self.local(declaration, at),
             StatementKind::Jump(name) => self.jump(*name, at),
             StatementKind::Label(name) => self.pass_label(*name),
-            StatementKind::State(name) => self.state_change(*name, at, scrutiny),
+            StatementKind::State(name) => self.state_change(*name, at, strictness),
             StatementKind::Break => self.break_statement(at),
             StatementKind::Empty | StatementKind::Case(_) => {}
             StatementKind::Error => self.frame.flow.has_gaps = true,
@@ -163,7 +160,7 @@ impl<'s> Checker<'s, '_> {
         }
         let node = self.value(condition);
         if node.as_ref().is_some_and(|node| node.ty == Some(Type::List)) {
-            self.miscompiled(condition.at, || "a list of one element is false as a condition".into());
+            self.miscompiled(condition.at, "a list of one element is false as a condition");
         }
         self.push_checked(node.map(|node| Step::Branch(node, when, to)));
     }
@@ -172,7 +169,7 @@ impl<'s> Checker<'s, '_> {
         &mut self,
         arms: &[(Expr<'s>, Statement<'s>)],
         otherwise: Option<&Statement<'s>>,
-        scrutiny: Scrutiny,
+        strictness: Strictness,
     ) -> bool {
         let end = self.frame.flow.label();
         let mut returns = otherwise.is_some();
@@ -181,14 +178,14 @@ impl<'s> Checker<'s, '_> {
             let next = self.frame.flow.label();
             self.begin(condition.at);
             self.branch(condition, false, next);
-            returns &= self.statement(arm, if has_else { scrutiny } else { Scrutiny::Lax });
+            returns &= self.statement(arm, if has_else { strictness } else { Strictness::Lax });
             if has_else {
                 self.push(Step::Jump(end));
             }
             self.push(Step::Label(next));
         }
         if let Some(otherwise) = otherwise {
-            returns &= self.statement(otherwise, scrutiny);
+            returns &= self.statement(otherwise, strictness);
         }
         self.push(Step::Label(end));
         returns
@@ -202,7 +199,7 @@ impl<'s> Checker<'s, '_> {
         self.branch(&parts.condition, false, end);
         // The step is checked first, as a label in a bare body must not hide its variables.
         let step: Vec<_> = parts.step.iter().map(|expr| (expr.at, self.expression(expr))).collect();
-        self.statement(&parts.body, Scrutiny::Lax);
+        self.statement(&parts.body, Strictness::Lax);
         for (at, node) in step {
             self.push(Step::Statement(at));
             self.push_checked(node.map(Step::Evaluate));
@@ -214,7 +211,7 @@ impl<'s> Checker<'s, '_> {
     fn do_statement(&mut self, parts: &Loop<'s>) {
         let top = self.frame.flow.label();
         self.push(Step::Label(top));
-        self.statement(&parts.body, Scrutiny::Lax);
+        self.statement(&parts.body, Strictness::Lax);
         self.push(Step::Statement(parts.condition.at));
         self.branch(&parts.condition, true, top);
     }
@@ -233,9 +230,9 @@ impl<'s> Checker<'s, '_> {
         self.bind(name, None);
     }
 
-    fn state_change(&mut self, name: Name<'s>, at: At, scrutiny: Scrutiny) {
+    fn state_change(&mut self, name: Name<'s>, at: At, strictness: Strictness) {
         self.begin(at);
-        if self.frame.is_function && scrutiny == Scrutiny::Strict {
+        if self.frame.is_function && strictness == Strictness::Strict {
             self.problems
                 .error(at, "a state change is not allowed in a function")
                 .help("change state in the handler that calls it, or write `if (TRUE) state ...;`, which is allowed");
@@ -249,19 +246,18 @@ impl<'s> Checker<'s, '_> {
         self.push_checked(None);
     }
 
-    fn return_statement(&mut self, value: Option<&Expr<'s>>, at: At, scrutiny: Scrutiny) {
+    fn return_statement(&mut self, value: Option<&Expr<'s>>, at: At, strictness: Strictness) {
         self.begin(at);
         let returned = match (value, self.frame.result) {
             (None, None) => Some(None),
             (None, Some(result)) => {
-                self.problems.error(
-                    at,
-                    format!("this `return` has no value, but the function returns {}", result.with_article()),
-                );
+                let message =
+                    format!("this `return` has no value, but the function returns {}", result.with_article());
+                self.problems.error(at, message);
                 None
             }
             (Some(expr), Some(result)) => self.returned_value(expr, result).map(Some),
-            (Some(expr), None) => self.returned_call(expr, scrutiny).map(Some),
+            (Some(expr), None) => self.returned_call(expr, strictness).map(Some),
         };
         self.push_checked(returned.map(Step::Return));
     }
@@ -273,19 +269,16 @@ impl<'s> Checker<'s, '_> {
             return None;
         }
         if (node.ty, result) == (Some(Type::Integer), Type::Float) {
-            self.miscompiled(expr.at, || {
-                "this integer is returned as a float without being converted".into()
-            });
+            self.miscompiled(expr.at, "this integer is returned as a float without being converted");
         }
         Some(if self.dialect == Dialect::Mono { node.converted(result) } else { node })
     }
 
-    fn returned_call(&mut self, expr: &Expr<'s>, scrutiny: Scrutiny) -> Option<Node> {
+    fn returned_call(&mut self, expr: &Expr<'s>, strictness: Strictness) -> Option<Node> {
         let node = self.expression(expr)?;
-        if node.ty.is_none() && scrutiny == Scrutiny::Lax {
-            self.miscompiled(expr.at, || {
-                "the original engine corrupts its stack on returning a call without a result".into()
-            });
+        if node.ty.is_none() && strictness == Strictness::Lax {
+            let message = "the original engine corrupts its stack on returning a call without a result";
+            self.miscompiled(expr.at, message);
             return Some(node);
         }
         let (what, help) = match (self.frame.is_function, node.ty) {

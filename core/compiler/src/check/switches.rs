@@ -6,7 +6,7 @@ use lunatik_lso::{BinaryOp, Builtin, Class, Type};
 
 use super::Checker;
 use super::operators::is_inert;
-use super::statements::Scrutiny;
+use super::statements::Strictness;
 use crate::problems::At;
 use crate::program::{Callee, Label, Node, NodeKind, Step};
 use crate::syntax::{Block, Expr, StatementKind};
@@ -16,7 +16,7 @@ const MOST_COPIED_BYTES: usize = 4 << 20;
 
 impl<'s> Checker<'s, '_> {
     /// Each case's test jumps to its place, and the rest falls through.
-    pub(super) fn switch(&mut self, subject: &Expr<'s>, block: &Block<'s>, scrutiny: Scrutiny) -> bool {
+    pub(super) fn switch(&mut self, subject: &Expr<'s>, block: &Block<'s>, strictness: Strictness) -> bool {
         let end = self.frame.flow.label();
         let (labels, has_default) = self.dispatch(subject, block, end);
         let mut labels = labels.into_iter();
@@ -27,7 +27,7 @@ impl<'s> Checker<'s, '_> {
             if let StatementKind::Case(_) = statement.kind {
                 self.push_checked(labels.next().map(Step::Label));
             }
-            returns = self.statement(statement, if returns { Scrutiny::Lax } else { scrutiny });
+            returns = self.statement(statement, if returns { Strictness::Lax } else { strictness });
         }
         self.close_scope(scope, &block.labels);
         self.push(Step::Label(end));
@@ -43,11 +43,9 @@ impl<'s> Checker<'s, '_> {
             StatementKind::Case(case) => Some((case.as_deref(), statement.at)),
             _ => None,
         });
-        let last: HashMap<_, _> = cases
-            .clone()
-            .enumerate()
-            .map(|(index, (case, at))| (case.map(|(_, text)| text), (index, at)))
-            .collect();
+        let numbered = cases.clone().enumerate();
+        let last: HashMap<_, _> =
+            numbered.map(|(index, (case, at))| (case.map(|it| &it.1), (index, at))).collect();
         let (mut labels, mut default, mut tests) = (Vec::new(), None, Vec::new());
         for (index, (case, at)) in cases.enumerate() {
             let label = *labels.push_mut(self.frame.flow.label());

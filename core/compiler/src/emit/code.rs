@@ -23,25 +23,19 @@ pub(super) struct Mark {
     pub is_statement: bool,
 }
 
-/// `None` if the code would take more than `room` bytes.
-pub(super) fn body(
-    program: &Program,
-    body: &Body,
-    dialect: Dialect,
-    global_offsets: &[u32],
-    room: usize,
-) -> Option<Code> {
+/// What the code of every body depends on.
+pub(super) struct Layout<'a> {
+    pub program: &'a Program<'a>,
+    pub dialect: Dialect,
+    pub global_offsets: Vec<u32>,
+    /// The bytes of code that may still be emitted.
+    pub capacity: usize,
+}
+
+/// `None` if the code would take more than the layout's capacity.
+pub(super) fn body(layout: &Layout, body: &Body) -> Option<Code> {
     let labels = vec![0; body.label_count];
-    let mut writer = Writer {
-        program,
-        body,
-        dialect,
-        global_offsets,
-        room,
-        code: Code::default(),
-        labels,
-        jumps: Vec::new(),
-    };
+    let mut writer = Writer { layout, body, code: Code::default(), labels, jumps: Vec::new() };
     for step in &body.steps {
         writer.code.step_offsets.push(writer.offset());
         writer.step(step);
@@ -52,18 +46,14 @@ pub(super) fn body(
     writer.code.step_offsets.push(writer.offset());
     let Writer { mut code, labels, jumps, .. } = writer;
     for (end, Label(label)) in jumps {
-        code.bytes[end as usize - 4..end as usize]
-            .copy_from_slice(&labels[label].wrapping_sub(end).to_be_bytes());
+        code.bytes[end as usize - 4..][..4].copy_from_slice(&labels[label].wrapping_sub(end).to_be_bytes());
     }
     Some(code)
 }
 
 struct Writer<'a> {
-    program: &'a Program<'a>,
+    layout: &'a Layout<'a>,
     body: &'a Body<'a>,
-    dialect: Dialect,
-    global_offsets: &'a [u32],
-    room: usize,
     code: Code,
     /// The offset of each label.
     labels: Vec<u32>,
@@ -85,7 +75,7 @@ impl Writer<'_> {
     }
 
     fn is_full(&self) -> bool {
-        self.code.bytes.len() > self.room
+        self.code.bytes.len() > self.layout.capacity
     }
 
     fn emit(&mut self, opcode: Opcode, immediate: Immediate) {
@@ -153,7 +143,8 @@ impl Writer<'_> {
     fn result(&mut self, value: &Node) {
         self.node(value);
         // The original stores a word even after a call that has left none.
-        if let Some(ty) = self.body.result.or((self.dialect == Dialect::Lso).then_some(Type::Integer)) {
+        if let Some(ty) = self.body.result.or((self.layout.dialect == Dialect::Lso).then_some(Type::Integer))
+        {
             let position = (LINKAGE_BYTES + ty.size()).wrapping_neg();
             self.counted(opcode(Operation::PopInto(ty.shape()), Format::Local), position);
         }
@@ -161,7 +152,7 @@ impl Writer<'_> {
 
     /// RETURN and STATE drop the frame anyway, and popping it at every exit makes code grow quadratically.
     fn drop_frame(&mut self) {
-        if self.dialect == Dialect::Lso {
+        if self.layout.dialect == Dialect::Lso {
             self.body.locals.iter().rev().for_each(|local| self.drop_value(local.ty));
         }
     }
@@ -175,7 +166,7 @@ impl Writer<'_> {
             // A global's members lie last first.
             Variable::Global(global) => {
                 let within = member.map_or(0, |member| place.whole.size() - 4 - member);
-                (Format::Global, self.global_offsets[global as usize] + within)
+                (Format::Global, self.layout.global_offsets[global as usize] + within)
             }
         };
         self.counted(opcode(operation, format), operand);
@@ -288,12 +279,7 @@ impl Writer<'_> {
     }
 
     fn call(&mut self, callee: Callee, arguments: &[Node], call: &Node) {
-        match call.ty {
-            None => {}
-            Some(Type::Vector) => self.plain(Opcode::PUSHEV),
-            Some(Type::Rotation) => self.plain(Opcode::PUSHEQ),
-            Some(_) => self.plain(Opcode::PUSHE),
-        }
+        call.ty.into_iter().for_each(|ty| self.plain(Opcode::zero_of(ty)));
         self.plain(Opcode::PUSHE);
         self.plain(Opcode::PUSHBP);
         let mut argument_bytes = 0;
@@ -302,7 +288,7 @@ impl Writer<'_> {
             argument_bytes += argument.value_type().size();
         }
         let frame_size = match callee {
-            Callee::Function(function) => self.program.functions[function as usize].frame_size,
+            Callee::Function(function) => self.layout.program.functions[function as usize].frame_size,
             Callee::Builtin(_) => argument_bytes,
         };
         self.mark(call.at, false);

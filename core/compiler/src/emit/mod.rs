@@ -4,7 +4,7 @@
 
 mod code;
 
-use code::{Code, Mark};
+use code::{Code, Layout, Mark};
 use lunatik_lso::{
     BodyDebug, Cause, Dialect, Draft, FunctionDraft, GlobalDraft, HandlerDraft, Image, Limit, Line, Local,
     ORIGINAL_MEMORY_BYTES, Register, StateDraft, Trailer, VerifyError, WriteError, verify,
@@ -12,7 +12,7 @@ use lunatik_lso::{
 use lunatik_source::{Expanded, FileId, Files};
 
 use crate::problems::{At, Problems};
-use crate::program::{Body, Program};
+use crate::program::{Body, Global, Program};
 use crate::syntax::Name;
 
 pub(crate) fn image(
@@ -22,43 +22,24 @@ pub(crate) fn image(
     files: &Files,
     problems: &mut Problems,
 ) -> Option<Vec<u8>> {
-    let room = Limit::ImageBytes.maximum() as usize;
-    let mut emitter =
-        Emitter { program, dialect, source, files, global_offsets: Vec::new(), room, marks: Vec::new() };
-    let whole = program.states[0].name.at;
-    let (at, failure) = match emitter.draft() {
-        Err(at) => (at, Failure::Limit(Limit::ImageBytes)),
-        Ok(draft) => match draft.write() {
-            Ok(bytes) => match emitter.verify(&bytes) {
-                Ok(()) => return Some(bytes),
-                Err((at, failure)) => (at.unwrap_or(whole), failure),
-            },
-            Err(WriteError::Limit(limit)) => (whole, Failure::Limit(limit)),
-            Err(other) => (whole, Failure::Other(other.to_string())),
-        },
+    let capacity = Limit::ImageBytes.maximum() as usize;
+    let layout = Layout { program, dialect, global_offsets: Vec::new(), capacity };
+    let (at, failure) = match (Emitter { layout, source, files, marks: Vec::new() }).image() {
+        Ok(bytes) => return Some(bytes),
+        Err((at, failure)) => (at.unwrap_or(program.states[0].name.at), failure),
     };
-    let mut too_large_for_lso = |size: String| {
-        problems
-            .error(
-                at,
-                format!(
-                    "the script needs {size} bytes, but the lso dialect allows less than {ORIGINAL_MEMORY_BYTES}"
-                ),
-            )
-            .help("use the default dialect, mono, whose images may take 1 MiB");
+    let too_large_for_lso = |size: String| {
+        format!("the script needs {size} bytes, but the lso dialect allows less than {ORIGINAL_MEMORY_BYTES}")
     };
-    match (failure, dialect) {
-        (Failure::LsoMemory(bytes), _) => too_large_for_lso(bytes.to_string()),
-        (Failure::Limit(limit @ Limit::ImageBytes), Dialect::Lso) => {
-            too_large_for_lso(format!("over {}", limit.maximum()))
+    let use_mono = "use the default dialect, mono, whose images may take 1 MiB";
+    match failure {
+        Failure::LsoMemory(bytes) => problems.error(at, too_large_for_lso(bytes.to_string())).help(use_mono),
+        Failure::Limit(Limit::ImageBytes) if dialect == Dialect::Lso => {
+            problems.error(at, too_large_for_lso(format!("over {capacity}"))).help(use_mono)
         }
-        (Failure::Limit(limit), _) => {
-            _ = problems.error(at, format!("the script is too large: it needs {limit}"))
-        }
-        (Failure::Other(cause), _) => {
-            _ = problems.error(at, format!("the script has no valid image: {cause}"))
-        }
-    }
+        Failure::Limit(limit) => problems.error(at, format!("the script is too large: it needs {limit}")),
+        Failure::Other(cause) => problems.error(at, format!("the script has no valid image: {cause}")),
+    };
     None
 }
 
@@ -69,13 +50,9 @@ enum Failure {
 }
 
 struct Emitter<'a> {
-    program: &'a Program<'a>,
-    dialect: Dialect,
+    layout: Layout<'a>,
     source: &'a Expanded,
     files: &'a Files,
-    global_offsets: Vec<u32>,
-    /// The bytes of code that may still be emitted.
-    room: usize,
     /// Of each body so far.
     marks: Vec<Vec<Mark>>,
 }
@@ -83,21 +60,18 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     /// The original compiler writes no names.
     fn name(&self, name: Option<Name>) -> String {
-        name.filter(|_| self.dialect == Dialect::Mono).map_or_else(String::new, |name| name.text.into())
+        name.filter(|_| self.layout.dialect == Dialect::Mono)
+            .map_or_else(String::new, |name| name.text.into())
     }
 
-    /// The error is the name of the body at which the room ran out.
+    /// The error is the name of the body that did not fit.
     fn draft(&mut self) -> Result<Draft, At> {
-        let program = self.program;
+        let program = self.layout.program;
         let mut draft = Draft::default();
-        for global in &program.globals {
-            draft.globals.push(GlobalDraft {
-                name: self.name(Some(global.name)),
-                ty: global.ty,
-                value: global.value.clone(),
-            });
+        for &Global { name, ty, ref value } in &program.globals {
+            draft.globals.push(GlobalDraft { name: self.name(Some(name)), ty, value: value.clone() });
         }
-        self.global_offsets = draft.global_offsets().collect();
+        self.layout.global_offsets = draft.global_offsets().collect();
         for function in &program.functions {
             let (code, debug) = self.body(function)?;
             let parameters = &function.locals[..function.parameter_count];
@@ -113,7 +87,7 @@ impl Emitter<'_> {
             }
             draft.states.push(StateDraft { name: self.name(Some(state.name)), handlers });
         }
-        draft.trailer = (self.dialect == Dialect::Mono).then(|| Trailer {
+        draft.trailer = (self.layout.dialect == Dialect::Mono).then(|| Trailer {
             files: (0..self.files.count() as u32).map(|file| self.files.name(FileId(file)).into()).collect(),
             imports: program.imports.clone(),
             events: program.events.clone(),
@@ -122,10 +96,8 @@ impl Emitter<'_> {
     }
 
     fn body(&mut self, body: &Body) -> Result<(Vec<u8>, BodyDebug), At> {
-        let Code { bytes, marks, step_offsets } =
-            code::body(self.program, body, self.dialect, &self.global_offsets, self.room)
-                .ok_or(body.name.at)?;
-        self.room -= bytes.len();
+        let Code { bytes, marks, step_offsets } = code::body(&self.layout, body).ok_or(body.name.at)?;
+        self.layout.capacity -= bytes.len();
         let locals = body.locals.iter().filter_map(|local| {
             let scope = step_offsets[local.scope.start]..step_offsets[local.scope.end];
             Some(Local { name: local.name?.text.into(), ty: local.ty, position: local.position, scope })
@@ -149,26 +121,30 @@ impl Emitter<'_> {
         lines
     }
 
-    fn verify(&self, bytes: &[u8]) -> Result<(), (Option<At>, Failure)> {
-        let image = Image::parse(bytes).map_err(|error| (None, Failure::Other(error.to_string())))?;
+    /// Writes the image, and verifies it.
+    fn image(&mut self) -> Result<Vec<u8>, (Option<At>, Failure)> {
+        let draft = self.draft().map_err(|at| (Some(at), Failure::Limit(Limit::ImageBytes)))?;
+        let bytes = draft.write().map_err(|error| match error {
+            WriteError::Limit(limit) => (None, Failure::Limit(limit)),
+            other => (None, Failure::Other(other.to_string())),
+        })?;
+        let image = Image::parse(&bytes).map_err(|error| (None, Failure::Other(error.to_string())))?;
         let size = image.register(Register::HP);
         // The last byte of the original's memory is not for the image.
-        if self.dialect == Dialect::Lso && size >= ORIGINAL_MEMORY_BYTES as u64 {
+        if self.layout.dialect == Dialect::Lso && size >= ORIGINAL_MEMORY_BYTES as u64 {
             return Err((None, Failure::LsoMemory(size)));
         }
         let error = match verify(image) {
-            Ok(verified) => match verified
-                .image()
-                .body_ids()
-                .filter_map(|body| verified.body(body).err())
-                .max_by_key(is_limit)
-            {
-                Some(error) => error.clone(),
-                None => return Ok(()),
-            },
+            Ok(verified) => {
+                let errors = verified.image().body_ids().filter_map(|body| verified.body(body).err());
+                // The callers of a function that passes a limit are refused too, but that is not the cause.
+                let cause = errors.max_by_key(|error| matches!(error.cause, Cause::Limit(_)));
+                let Some(error) = cause else { return Ok(bytes) };
+                error.clone()
+            }
             Err(error) => error,
         };
-        let at = self.locate(bytes, &error);
+        let at = self.locate(&bytes, &error);
         Err(match error.cause {
             Cause::Limit(limit) => (at, Failure::Limit(limit)),
             Cause::Rule(_) => (at, Failure::Other(error.to_string())),
@@ -177,16 +153,11 @@ impl Emitter<'_> {
 
     fn locate(&self, bytes: &[u8], error: &VerifyError) -> Option<At> {
         let image = Image::parse(bytes).ok()?;
-        let handlers = self.program.states.iter().zip(image.states()).flat_map(|(state, written)| {
+        let handlers = self.layout.program.states.iter().zip(image.states()).flat_map(|(state, written)| {
             state.handlers.iter().filter_map(|(event, _)| written.handler(*event))
         });
-        let mut bodies = image.body_ids().take(self.program.functions.len()).chain(handlers);
+        let mut bodies = image.body_ids().take(self.layout.program.functions.len()).chain(handlers);
         let marks = &self.marks[bodies.position(|body| image.body_name(body) == error.body)?];
         marks.iter().rfind(|mark| mark.offset <= error.offset).map(|mark| mark.at)
     }
-}
-
-/// The callers of a function that passes a limit are refused too, but that is not the cause.
-fn is_limit(error: &&VerifyError) -> bool {
-    matches!(error.cause, Cause::Limit(_))
 }

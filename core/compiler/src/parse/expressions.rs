@@ -3,7 +3,7 @@
 
 use lunatik_lso::{BinaryOp, Type, Value};
 
-use super::{Parsed, Parser, Stop};
+use super::{Parsed, Parser, Reported};
 use crate::lex::{self, Keyword, Kind};
 use crate::problems::At;
 use crate::syntax::{Assignment, Call, Expr, ExprKind, Link, Path, UnaryOp, operator};
@@ -100,11 +100,9 @@ impl<'s> Parser<'s, '_> {
             _ if op != BinaryOp::Greater || only_starts_operand => {}
             Within::Member => return None,
             Within::LooseOperator(at) if next != MINUS && next != LESS => {
-                self.error(
-                    at,
-                    "the last member of a vector or rotation needs parentheses around this operator",
-                )
-                .label("binds more loosely than the closing `>`");
+                let message =
+                    "the last member of a vector or rotation needs parentheses around this operator";
+                self.error(at, message).label("binds more loosely than the closing `>`");
                 return None;
             }
             Within::LooseOperator(_) | Within::Anything => {}
@@ -143,7 +141,7 @@ impl<'s> Parser<'s, '_> {
             }
             _ => return Ok(()),
         };
-        Err(Stop)
+        Err(Reported)
     }
 
     fn unary(&mut self, within: Within) -> Parsed<ExprKind<'s>> {
@@ -217,12 +215,12 @@ impl<'s> Parser<'s, '_> {
         Ok(kind)
     }
 
-    fn refuse_cast_of_operator(&mut self, ty: Type) -> Stop {
+    fn refuse_cast_of_operator(&mut self, ty: Type) -> Reported {
         let token = self.token();
         let what = if token.kind == MINUS { "a negation".into() } else { format!("`{}`", token.text) };
         self.error(token.at, format!("a cast of {what} needs parentheses"))
             .help(format!("write `({ty})({}...)`", token.text));
-        Stop
+        Reported
     }
 
     /// Whether a token ahead is a number that a minus may be part of.
@@ -323,11 +321,11 @@ impl<'s> Parser<'s, '_> {
                     }
                     _ => error,
                 };
-                return Err(Stop);
+                return Err(Reported);
             }
             (Kind::Type(ty), _) if self.ahead(1).kind == Kind::Mark(b'(') => {
                 self.unexpected("an expression").help(format!("a cast is written `({ty})value`"));
-                return Err(Stop);
+                return Err(Reported);
             }
             _ => return self.fail("an expression"),
         };

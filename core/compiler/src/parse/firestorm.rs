@@ -4,7 +4,7 @@
 
 use lunatik_lso::Type;
 
-use super::{Parsed, Parser, Stop};
+use super::{Parsed, Parser, Reported};
 use crate::lex::{self, Keyword, Kind};
 use crate::problems::At;
 use crate::syntax::{Assignment, Call, Expr, ExprKind, ItemKind, Name, Path, StatementKind};
@@ -41,20 +41,20 @@ impl<'s> Parser<'s, '_> {
         self.open_switches -= 1;
         match block {
             Ok(block) => Ok(StatementKind::Switch(Box::new(call.arguments.remove(0)), block)),
-            Err(Stop) => {
+            Err(Reported) => {
                 self.abandon(self.tokens.partition_point(|token| token.at.start < head.at.start));
                 Ok(StatementKind::Error)
             }
         }
     }
 
-    fn refuse_switch(&mut self, at: At) -> Stop {
+    fn refuse_switch(&mut self, at: At) -> Reported {
         self.error(at, "`switch` is not part of LSL, but of Firestorm's preprocessor")
             .help("add the line `#define USE_SWITCHES` at the top of the script");
         self.skip_statement();
         // Its colons were taken for stray characters.
         self.problems.withdraw_warnings(self.since(at));
-        Stop
+        Reported
     }
 
     pub(super) fn is_at_case(&self) -> bool {
@@ -76,10 +76,8 @@ impl<'s> Parser<'s, '_> {
             Kind::Name => {
                 let start = self.position;
                 let value = self.inner_expression()?;
-                Some(Box::new((
-                    value,
-                    self.tokens[start..self.position].iter().map(|token| token.text).collect(),
-                )))
+                let text = self.tokens[start..self.position].iter().map(|token| token.text).collect();
+                Some(Box::new((value, text)))
             }
             _ => None,
         };
@@ -92,7 +90,7 @@ impl<'s> Parser<'s, '_> {
         if !self.has_extensions {
             self.error(self.token().at, "indexing with `[` is not part of LSL, but of Firestorm's preprocessor")
                 .help("use the llList2 functions, or add the line `#define USE_LAZY_LISTS` at the top of the script");
-            return Err(Stop);
+            return Err(Reported);
         }
         self.take();
         let path = || Path { name, member: None };

@@ -2,9 +2,9 @@
 
 use lunatik_lso::{Event, Type};
 
-use super::{Parsed, Parser, Stop};
+use super::{Parsed, Parser, Reported};
 use crate::lex::{Keyword, Kind};
-use crate::syntax::{Item, ItemKind, Name, Parameter, Routine, State};
+use crate::syntax::{Item, ItemKind, Name, Parameter, Procedure, State};
 
 impl<'s> Parser<'s, '_> {
     pub(super) fn script(&mut self) {
@@ -45,18 +45,15 @@ impl<'s> Parser<'s, '_> {
 
     /// Whether the head of a handler or function starts here, as no statement can.
     pub(super) fn is_at_handler(&self) -> bool {
-        matches!(
-            self.kinds(),
-            [Kind::Event | Kind::Name, Kind::Mark(b'('), Kind::Mark(b')'), Kind::Mark(b'{'), _]
-                | [
-                    Kind::Event | Kind::Name,
-                    Kind::Mark(b'('),
-                    Kind::Type(_),
-                    Kind::Name,
-                    Kind::Mark(b',' | b')')
-                ]
-        ) && self.token().starts_line
-            && (self.kind() == Kind::Event || self.has_body_ahead())
+        let has_head = match self.kinds::<5>() {
+            [Kind::Event | Kind::Name, Kind::Mark(b'('), rest @ ..] => matches!(
+                rest,
+                [Kind::Mark(b')'), Kind::Mark(b'{'), _]
+                    | [Kind::Type(_), Kind::Name, Kind::Mark(b',' | b')')]
+            ),
+            _ => false,
+        };
+        has_head && self.token().starts_line && (self.kind() == Kind::Event || self.has_body_ahead())
     }
 
     /// Tells `f(integer i) {` from a call whose argument was given a type by mistake.
@@ -95,18 +92,14 @@ impl<'s> Parser<'s, '_> {
         let start = self.position;
         let kind = match ty {
             Some(ty) if !is_function => ItemKind::Global(self.declaration(ty, name)),
-            _ => ItemKind::Function(self.routine(name, ty)?),
+            _ => ItemKind::Function(self.procedure(name, ty)?),
         };
-        self.script.items.push(Item {
-            kind,
-            tokens: start..self.position,
-            is_included: false,
-            is_implied: false,
-        });
+        let tokens = start..self.position;
+        self.script.items.push(Item { kind, tokens, is_included: false, is_implied: false });
         Ok(())
     }
 
-    fn refuse_item(&mut self) -> Stop {
+    fn refuse_item(&mut self) -> Reported {
         let token = self.token();
         match self.kinds() {
             [Kind::Name, Kind::Name] => self.refuse_type(),
@@ -128,7 +121,7 @@ impl<'s> Parser<'s, '_> {
             _ if self.script.states.is_empty() => _ = self.unexpected("a global, a function or `default`"),
             _ => _ = self.unexpected("`state` or the end of the file"),
         }
-        Stop
+        Reported
     }
 
     /// Reports the current name, which stands where a type must.
@@ -165,11 +158,8 @@ impl<'s> Parser<'s, '_> {
         let opening = self.token().at;
         self.expect(b'{')?;
         if self.is(b'}') {
-            self.error(
-                name.at,
-                format!("the state `{}` is empty: it needs at least one event handler", name.text),
-            )
-            .help("add one, such as `state_entry() { }`");
+            let message = format!("the state `{}` is empty: it needs at least one event handler", name.text);
+            self.error(name.at, message).help("add one, such as `state_entry() { }`");
         }
         let mut handlers = Vec::new();
         while !self.eat(b'}') {
@@ -180,27 +170,27 @@ impl<'s> Parser<'s, '_> {
             let start = self.position;
             match self.handler() {
                 Ok(handler) => handlers.push(handler),
-                Err(Stop) => self.skip_to_handler(start),
+                Err(Reported) => self.skip_to_handler(start),
             }
         }
         self.script.states.push(State { name, handlers });
         Ok(())
     }
 
-    fn handler(&mut self) -> Parsed<Routine<'s>> {
+    fn handler(&mut self) -> Parsed<Procedure<'s>> {
         if let [Kind::Event, _, _]
         | [Kind::Name, Kind::Mark(b'('), Kind::Type(_) | Kind::Name | Kind::Mark(b')')] = self.kinds()
             && (self.kind() == Kind::Event || self.has_body_ahead())
         {
             let name = self.take_name();
-            return self.routine(name, None);
+            return self.procedure(name, None);
         }
         let help = match self.kind() {
             Kind::Type(_) => "globals and functions are declared before `default`",
             _ => "a state holds only handlers; check for a `}` too many before this",
         };
         self.unexpected("an event handler").help(help);
-        Err(Stop)
+        Err(Reported)
     }
 
     /// The braces can no longer be trusted, so only an event's name or a state ends the skipping.
@@ -216,21 +206,21 @@ impl<'s> Parser<'s, '_> {
         self.quiet_before = self.quiet_before.max(self.position + 1);
     }
 
-    fn routine(&mut self, name: Name<'s>, result: Option<Type>) -> Parsed<Routine<'s>> {
+    fn procedure(&mut self, name: Name<'s>, result: Option<Type>) -> Parsed<Procedure<'s>> {
         self.expect(b'(')?;
         if !matches!(self.kinds(), [Kind::Type(_) | Kind::Name | Kind::Mark(b')')]) {
             self.unexpected("a parameter or `)`")
                 .help("a call can stand only inside a function or a handler");
-            return Err(Stop);
+            return Err(Reported);
         }
         let parameters = self.separated(b')', |parser| {
             let (Kind::Type(ty), ty_at) = (parser.kind(), parser.token().at) else {
                 parser.refuse_type();
-                return Err(Stop);
+                return Err(Reported);
             };
             parser.take();
             Ok(Parameter { ty, ty_at, name: parser.name("a parameter")? })
         })?;
-        Ok(Routine { name, result, parameters, body: *self.block(false)? })
+        Ok(Procedure { name, result, parameters, body: *self.block(false)? })
     }
 }

@@ -20,9 +20,9 @@ use crate::syntax::{Name, Script};
 pub const MAX_NESTING: usize = 300;
 
 /// An error, which has been reported.
-struct Stop;
+struct Reported;
 
-type Parsed<T> = Result<T, Stop>;
+type Parsed<T> = Result<T, Reported>;
 
 /// `None` if the nesting limit was passed.
 pub(crate) fn script<'s>(
@@ -190,11 +190,9 @@ impl<'s, 'a> Parser<'s, 'a> {
             && first_line.len() < previous.text.len()
         {
             let start = previous.at.start as usize + offset;
+            let at = At::new(start..start + quote.len_utf8());
             return self
-                .error(
-                    At::new(start..start + quote.len_utf8()),
-                    format!("curly quote {quote} does not end a string"),
-                )
+                .error(at, format!("curly quote {quote} does not end a string"))
                 .help("replace it with \"");
         }
         let error = self.error(self.token().at, message).label(format!("expected {wanted}"));
@@ -207,7 +205,7 @@ impl<'s, 'a> Parser<'s, 'a> {
 
     fn fail<T>(&mut self, wanted: &str) -> Parsed<T> {
         self.unexpected(wanted);
-        Err(Stop)
+        Err(Reported)
     }
 
     fn found(&self) -> String {
@@ -226,7 +224,7 @@ impl<'s, 'a> Parser<'s, 'a> {
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.depth == MAX_NESTING {
             self.refuse_depth();
-            return Err(Stop);
+            return Err(Reported);
         }
         self.depth += 1;
         let parsed = parse(self);

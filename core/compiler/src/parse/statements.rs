@@ -2,7 +2,7 @@
 
 use lunatik_lso::Type;
 
-use super::{Parsed, Parser, Stop};
+use super::{Parsed, Parser, Reported};
 use crate::lex::{Keyword, Kind};
 use crate::syntax::{Block, Declaration, Expr, ExprKind, Loop, Name, Statement, StatementKind};
 
@@ -35,7 +35,7 @@ impl<'s> Parser<'s, '_> {
 
     fn recovering(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<StatementKind<'s>>) -> Statement<'s> {
         let (start, at) = (self.position, self.token().at);
-        let kind = parse(self).unwrap_or_else(|Stop| {
+        let kind = parse(self).unwrap_or_else(|Reported| {
             self.skip_statement();
             self.abandon(start);
             StatementKind::Error
@@ -104,7 +104,7 @@ impl<'s> Parser<'s, '_> {
             [Kind::Keyword(Keyword::Else), _] => {
                 self.error(self.token().at, "this `else` follows no `if`")
                     .help("check for a `;` after the condition, or for several statements without braces");
-                return Err(Stop);
+                return Err(Reported);
             }
             _ => return self.expression_statement(),
         };
@@ -114,15 +114,13 @@ impl<'s> Parser<'s, '_> {
 
     fn expression_statement(&mut self) -> Parsed<StatementKind<'s>> {
         if self.has_extensions && self.is_at_case() && self.is_colon_ahead() {
-            self.error(
-                self.token().at,
-                format!("`{}` must stand directly inside a `switch`", self.token().text),
-            );
-            return Err(Stop);
+            let message = format!("`{}` must stand directly inside a `switch`", self.token().text);
+            self.error(self.token().at, message);
+            return Err(Reported);
         }
         if self.kinds() == [Kind::Name; 2] && !self.ahead(1).starts_line {
             self.refuse_type();
-            return Err(Stop);
+            return Err(Reported);
         }
         let is_lazy = self.kinds() == [Kind::Name, Kind::Mark(b'[')];
         let mut expression = Box::new(self.expression()?);
@@ -138,7 +136,7 @@ impl<'s> Parser<'s, '_> {
     /// What follows a variable's name. The name is declared even if that is broken.
     pub(super) fn declaration(&mut self, ty: Type, name: Name<'s>) -> Declaration<'s> {
         let start = self.position;
-        let value = self.initialiser().unwrap_or_else(|Stop| {
+        let value = self.initialiser().unwrap_or_else(|Reported| {
             self.skip_statement();
             self.abandon(start);
             Some(Expr { kind: ExprKind::Error, at: name.at })
@@ -150,7 +148,7 @@ impl<'s> Parser<'s, '_> {
         let value = if self.eat_kind(Kind::Assign(None)) { Some(self.expression()?) } else { None };
         if self.is(b',') {
             self.unexpected("`;`").help("each variable needs a declaration of its own");
-            return Err(Stop);
+            return Err(Reported);
         }
         self.semicolon()?;
         Ok(value)
@@ -193,7 +191,7 @@ impl<'s> Parser<'s, '_> {
         } else {
             let opening = self.position;
             self.expect(b'(')?;
-            self.for_clauses().unwrap_or_else(|Stop| (Vec::new(), self.skip_head(opening, 2), Vec::new()))
+            self.for_clauses().unwrap_or_else(|Reported| (Vec::new(), self.skip_head(opening, 2), Vec::new()))
         };
         let body = Statement { kind: StatementKind::Empty, at: keyword.at };
         Ok(Box::new(Loop { start, condition, step, body }))
@@ -201,19 +199,17 @@ impl<'s> Parser<'s, '_> {
 
     fn for_clauses(&mut self) -> Parsed<(Vec<Expr<'s>>, Expr<'s>, Vec<Expr<'s>>)> {
         if let [Kind::Type(_), Kind::Name] = self.kinds() {
-            self.error(
-                self.token().at.to(self.ahead(1).at),
-                "a declaration cannot stand in the head of a `for`",
-            )
-            .help("declare the variable before the loop");
-            return Err(Stop);
+            let message = "a declaration cannot stand in the head of a `for`";
+            self.error(self.token().at.to(self.ahead(1).at), message)
+                .help("declare the variable before the loop");
+            return Err(Reported);
         }
         let start = self.separated(b';', Self::expression)?;
         if self.is(b';') {
             self.error(self.token().at, "a `for` needs a condition")
                 .label("expected a condition before this")
                 .help("write `TRUE` for a loop without end");
-            return Err(Stop);
+            return Err(Reported);
         }
         let condition = self.expression()?;
         self.expect(b';')?;
@@ -224,7 +220,7 @@ impl<'s> Parser<'s, '_> {
         let opening = self.position;
         self.expect(b'(')?;
         let condition = self.expression().and_then(|condition| self.expect(b')').map(|()| condition));
-        Ok(condition.unwrap_or_else(|Stop| self.skip_head(opening, 0)))
+        Ok(condition.unwrap_or_else(|Reported| self.skip_head(opening, 0)))
     }
 
     /// Skips the rest of a broken `(...)`, so that the body after it is still parsed.

@@ -45,7 +45,7 @@ mod tokens;
 
 use std::collections::HashMap;
 
-use crate::{Builtin, Draft, Format, Immediate, Instruction, Opcode, Shape, Type};
+use crate::{Builtin, Draft, Format, Immediate, Instruction, Opcode, Type};
 
 /// What is wrong with a listing.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -169,15 +169,8 @@ struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     fn encode(listing: &'a Listing, names: &'a Names, body: &'a Body) -> Result<Vec<u8>, AssembleError> {
-        let mut encoder = Encoder {
-            listing,
-            names,
-            source: body.source,
-            code: Vec::new(),
-            labels: HashMap::new(),
-            jumps: Vec::new(),
-            calls: Vec::new(),
-        };
+        let (code, labels, jumps, calls) = Default::default();
+        let mut encoder = Encoder { listing, names, source: body.source, code, labels, jumps, calls };
         for line in &body.lines {
             encoder.line(line).map_err(|message| AssembleError { line: line.number, message })?;
         }
@@ -209,10 +202,8 @@ impl<'a> Encoder<'a> {
             Statement::Instruction(opcode, Operand::Label(ty, label)) => {
                 let raw = tokens::integer(label);
                 let distance = raw.unwrap_or(0);
-                self.emit(
-                    *opcode,
-                    ty.map_or(Immediate::Integer(distance), |ty| Immediate::Branch(ty, distance)),
-                )?;
+                let immediate = ty.map_or(Immediate::Integer(distance), |ty| Immediate::Branch(ty, distance));
+                self.emit(*opcode, immediate)?;
                 if raw.is_none() {
                     self.jumps.push((line.number, label, self.code.len()));
                 }
@@ -255,14 +246,8 @@ impl<'a> Encoder<'a> {
             (Type::size_of_all(&signature.parameters), signature.result, 0, call)
         };
         self.calls.push(OpenCall { line, locals, frame_size: parameter_bytes + locals, call });
-        let room = result.map(|ty| match ty.shape() {
-            Shape::Word | Shape::Text | Shape::List => Opcode::PUSHE,
-            Shape::Vector => Opcode::PUSHEV,
-            Shape::Rotation => Opcode::PUSHEQ,
-        });
-        room.into_iter()
-            .chain([Opcode::PUSHE, Opcode::PUSHBP])
-            .try_for_each(|opcode| self.emit(opcode, Immediate::None))
+        let mut opening = result.map(Opcode::zero_of).into_iter().chain([Opcode::PUSHE, Opcode::PUSHBP]);
+        opening.try_for_each(|opcode| self.emit(opcode, Immediate::None))
     }
 
     fn resolve(&self, opcode: Opcode, name: &str) -> Result<Immediate<'static>, String> {

@@ -1,7 +1,7 @@
 //! Reads a listing's directives and statements. Names are resolved later, so they may come in any order.
 
 use super::tokens::{Token, Tokens, integer};
-use super::{AssembleError, Line, Listing, Operand, Source, Statement};
+use super::{AssembleError, Body, Line, Listing, Operand, Source, Statement};
 use crate::{
     Event, Format, FunctionDraft, GlobalDraft, HandlerDraft, Limit, Opcode, StateDraft, Type, Value,
 };
@@ -84,9 +84,8 @@ impl<'a> Parser<'a> {
             _ => self.scalar()?,
         };
         if value.ty().shape() != ty.shape() {
-            return Err(self
-                .tokens
-                .error(format!("wanted a literal of type {ty}, found one of type {}", value.ty())));
+            let message = format!("wanted a literal of type {ty}, found one of type {}", value.ty());
+            return Err(self.tokens.error(message));
         }
         self.listing.draft.globals.push(GlobalDraft { name, ty, value: Some(value) });
         Ok(())
@@ -158,15 +157,8 @@ impl<'a> Parser<'a> {
         Limit::Parameters.check(parameters.len()).map_err(|limit| self.tokens.error(limit.to_string()))?;
         let locals = self.locals()?;
         let functions = &mut self.listing.draft.functions;
-        self.listing
-            .bodies
-            .push(super::Body { source: Source::Function(functions.len()), lines: Vec::new() });
-        functions.push(FunctionDraft {
-            name: name.to_owned(),
-            parameters,
-            result,
-            ..FunctionDraft::default()
-        });
+        self.listing.bodies.push(Body { source: Source::Function(functions.len()), lines: Vec::new() });
+        functions.push(FunctionDraft { name: name.into(), parameters, result, ..Default::default() });
         self.listing.function_locals.push(locals);
         Ok(())
     }
@@ -198,15 +190,9 @@ impl<'a> Parser<'a> {
         if handlers.iter().any(|handler| handler.event == event) {
             return Err(self.tokens.error(format!("this state already handles {event}")));
         }
-        self.listing
-            .bodies
-            .push(super::Body { source: Source::Handler(state, handlers.len()), lines: Vec::new() });
-        handlers.push(HandlerDraft {
-            event: event.into(),
-            frame_size,
-            code: Vec::new(),
-            debug: Default::default(),
-        });
+        self.listing.bodies.push(Body { source: Source::Handler(state, handlers.len()), lines: Vec::new() });
+        let (code, debug) = Default::default();
+        handlers.push(HandlerDraft { event: event.into(), frame_size, code, debug });
         Ok(())
     }
 

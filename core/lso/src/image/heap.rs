@@ -2,9 +2,8 @@
 //!
 //! Values are copied out, so nothing later depends on a handle or a reference count from the file.
 
-use super::ImageError;
 use super::header::ORIGINAL_MEMORY_BYTES;
-use super::read::{Allowance, damaged};
+use super::read::{Allowance, Result, damaged};
 use crate::code::{put_members, take, take_members};
 use crate::{Kind, Type, Value, text};
 
@@ -20,7 +19,7 @@ struct Entry<'a> {
 pub(super) struct Heap<'a>(Vec<Entry<'a>>);
 
 impl<'a> Heap<'a> {
-    pub(super) fn read(section: &'a [u8]) -> Result<Heap<'a>, ImageError> {
+    pub(super) fn read(section: &'a [u8]) -> Result<Heap<'a>> {
         let mut entries = Vec::new();
         let mut rest = section;
         while !rest.is_empty() {
@@ -46,13 +45,7 @@ impl<'a> Heap<'a> {
     }
 
     /// The value for a global of type `ty` that holds this handle, which is not null.
-    pub(super) fn copy(
-        &self,
-        ty: Type,
-        handle: u32,
-        global: usize,
-        allowance: &mut Allowance,
-    ) -> Result<Value, ImageError> {
+    pub fn copy(&self, ty: Type, handle: u32, global: usize, allowance: &mut Allowance) -> Result<Value> {
         let fault = |what: String| damaged(format!("global {global} {what}"));
         let entry = self
             .entry(handle)
@@ -114,7 +107,7 @@ pub(super) fn take_scalar(ty: Type, rest: &mut &[u8]) -> Option<Value> {
     })
 }
 
-/// The inverse of [`take_scalar`]. For a list it writes the length, and room for the handles.
+/// The inverse of [`take_scalar`]. For a list it writes the length, and zeros for the handles.
 pub(super) fn put_payload(bytes: &mut Vec<u8>, value: &Value) {
     match value {
         Value::Integer(integer) => bytes.extend(integer.to_be_bytes()),

@@ -12,6 +12,8 @@ use super::{Function, Global, Handler, Image, ImageError, Register, State, trail
 use crate::code::take;
 use crate::{EventRef, Kind, Limit, Type, Value, text};
 
+pub(super) type Result<T, E = ImageError> = std::result::Result<T, E>;
+
 pub(super) fn damaged(how: String) -> ImageError {
     ImageError::Damaged(how)
 }
@@ -27,7 +29,7 @@ impl Allowance {
     }
 }
 
-pub(super) fn read(bytes: &[u8]) -> Result<Image, ImageError> {
+pub(super) fn read(bytes: &[u8]) -> Result<Image> {
     check_header(bytes)?;
     let [globals, functions, states, heap] = sections(bytes)?;
     let mut reader = Reader {
@@ -57,7 +59,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image, ImageError> {
     Ok(Image { bytes: bytes.into(), globals, functions, states, handlers, code, trailer, debug })
 }
 
-fn check_header(bytes: &[u8]) -> Result<(), ImageError> {
+fn check_header(bytes: &[u8]) -> Result<()> {
     if bytes.is_empty() {
         return Err(ImageError::NotAnImage("the file is empty"));
     }
@@ -83,7 +85,7 @@ fn check_header(bytes: &[u8]) -> Result<(), ImageError> {
 }
 
 /// The globals, the functions, the states and the heap.
-fn sections(bytes: &[u8]) -> Result<[Range<usize>; 4], ImageError> {
+fn sections(bytes: &[u8]) -> Result<[Range<usize>; 4]> {
     use Register::{GFR, GVR, HP, HR, SR, TM};
     let [gvr, gfr, sr, hr, hp, tm] = [GVR, GFR, SR, HR, HP, TM].map(|register| register.read(bytes) as usize);
     if ![HEADER_BYTES, gvr, gfr, sr, hr, hp].is_sorted() {
@@ -112,66 +114,61 @@ pub(super) struct Cursor<'a, D> {
 }
 
 impl<'a, D: Display> Cursor<'a, D> {
-    pub(super) fn new(
-        bytes: &'a [u8],
-        section: &Range<usize>,
-        start: usize,
-        record: D,
-    ) -> Result<Self, ImageError> {
-        match bytes.get(start..section.end) {
-            Some(rest) => Ok(Cursor { start, rest, section_end: section.end, record }),
-            None => Err(damaged(format!("{record} lies outside its section"))),
-        }
+    pub(super) fn new(bytes: &'a [u8], section_end: usize, start: usize, record: D) -> Result<Self> {
+        let rest = bytes
+            .get(start..section_end)
+            .ok_or_else(|| damaged(format!("{record} lies outside its section")))?;
+        Ok(Cursor { start, rest, section_end, record })
     }
 
     pub(super) fn position(&self) -> usize {
         self.section_end - self.rest.len()
     }
 
-    fn overrun(&self) -> ImageError {
-        damaged(format!("{} runs past the end of its section", self.record))
+    /// An error about this record.
+    fn damaged(&self, how: impl Display) -> ImageError {
+        damaged(format!("{} {how}", self.record))
     }
 
-    pub(super) fn bytes<const N: usize>(&mut self) -> Result<[u8; N], ImageError> {
+    fn overrun(&self) -> ImageError {
+        self.damaged("runs past the end of its section")
+    }
+
+    pub(super) fn bytes<const N: usize>(&mut self) -> Result<[u8; N]> {
         take(&mut self.rest).ok_or_else(|| self.overrun())
     }
 
-    pub(super) fn u32(&mut self) -> Result<u32, ImageError> {
+    pub(super) fn u32(&mut self) -> Result<u32> {
         self.bytes().map(u32::from_be_bytes)
     }
 
     /// Reads an offset from `base`.
-    fn offset(&mut self, base: usize) -> Result<usize, ImageError> {
+    fn offset(&mut self, base: usize) -> Result<usize> {
         Ok(base.saturating_add(self.u32()? as usize))
     }
 
     /// Reads the length of a table, all of which must be there.
-    pub(super) fn count(&mut self, entry_bytes: usize) -> Result<usize, ImageError> {
+    pub(super) fn count(&mut self, entry_bytes: usize) -> Result<usize> {
         let count = self.u32()? as usize;
         if count > self.rest.len() / entry_bytes {
-            return Err(damaged(format!(
-                "{} claims {count} entries, which do not fit its section",
-                self.record
-            )));
+            return Err(self.damaged(format!("claims {count} entries, which do not fit its section")));
         }
         Ok(count)
     }
 
-    pub(super) fn ty(&mut self) -> Result<Option<Type>, ImageError> {
-        match self.bytes()? {
-            [0] => Ok(None),
-            [code] => match Type::from_code(code) {
-                None => Err(damaged(format!("{} has unknown type {code}", self.record))),
-                ty => Ok(ty),
-            },
+    pub(super) fn ty(&mut self) -> Result<Option<Type>> {
+        let [code] = self.bytes()?;
+        match Type::from_code(code) {
+            None if code != 0 => Err(self.damaged(format!("has unknown type {code}"))),
+            ty => Ok(ty),
         }
     }
 
-    pub(super) fn name(&mut self, allowance: &mut Allowance) -> Result<String, ImageError> {
+    pub(super) fn name(&mut self, allowance: &mut Allowance) -> Result<String> {
         self.text(Limit::NameBytes, allowance)
     }
 
-    pub(super) fn text(&mut self, limit: Limit, allowance: &mut Allowance) -> Result<String, ImageError> {
+    pub(super) fn text(&mut self, limit: Limit, allowance: &mut Allowance) -> Result<String> {
         let name = text::until_nul(self.rest).ok_or_else(|| self.overrun())?;
         limit.check(name.len())?;
         // The `String` itself is paid for, so that a shared record cannot buy millions of empty ones.
@@ -181,12 +178,9 @@ impl<'a, D: Display> Cursor<'a, D> {
     }
 
     /// Moves on to the record's contents, which start this far from the record's own start.
-    fn skip_to(&mut self, distance: u32) -> Result<usize, ImageError> {
+    fn skip_to(&mut self, distance: u32) -> Result<usize> {
         let gap = (distance as usize).checked_sub(self.position() - self.start).ok_or_else(|| {
-            damaged(format!(
-                "{} puts its contents at distance {distance}, inside its own header",
-                self.record
-            ))
+            self.damaged(format!("puts its contents at distance {distance}, inside its own header"))
         })?;
         self.rest = self.rest.get(gap..).ok_or_else(|| self.overrun())?;
         Ok(self.position())
@@ -203,13 +197,13 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn globals(&mut self, section: Range<usize>, heap: &Heap) -> Result<Vec<Global>, ImageError> {
+    fn globals(&mut self, section: Range<usize>, heap: &Heap) -> Result<Vec<Global>> {
         let mut globals = Vec::new();
         let mut start = section.start;
         while start < section.end {
             let index = globals.len();
             let record = format_args!("global {index}");
-            let mut cursor = Cursor::new(self.bytes, &section, start, record)?;
+            let mut cursor = Cursor::new(self.bytes, section.end, start, record)?;
             let distance = cursor.u32()?;
             let ty = cursor.ty()?.ok_or_else(|| damaged(format!("global {index} has no type")))?;
             let name = cursor.name(&mut self.allowance)?;
@@ -227,24 +221,21 @@ impl Reader<'_> {
         Ok(globals)
     }
 
-    fn functions(&mut self, section: Range<usize>) -> Result<Vec<Function>, ImageError> {
+    fn functions(&mut self, section: Range<usize>) -> Result<Vec<Function>> {
         if section.is_empty() {
             return Ok(Vec::new());
         }
-        let mut table = Cursor::new(self.bytes, &section, section.start, "the function table")?;
+        let mut table = Cursor::new(self.bytes, section.end, section.start, "the function table")?;
         let count = table.count(4)?;
         Limit::Bodies.check(count)?;
-        (0..count).map(|index| self.function(&section, table.offset(section.start)?, index)).collect()
+        let function = |index| {
+            let start = table.offset(section.start)?;
+            self.function(Cursor::new(self.bytes, section.end, start, format_args!("function {index}"))?)
+        };
+        (0..count).map(function).collect()
     }
 
-    fn function(
-        &mut self,
-        section: &Range<usize>,
-        start: usize,
-        index: usize,
-    ) -> Result<Function, ImageError> {
-        let record = format_args!("function {index}");
-        let mut cursor = Cursor::new(self.bytes, section, start, record)?;
+    fn function(&mut self, mut cursor: Cursor<impl Display>) -> Result<Function> {
         let distance = cursor.u32()?;
         let name = cursor.name(&mut self.allowance)?;
         let result = cursor.ty()?;
@@ -254,7 +245,7 @@ impl Reader<'_> {
             parameter_names.push(cursor.name(&mut self.allowance)?);
             Limit::Parameters.check(parameters.len())?;
         }
-        self.add_body(start, cursor.skip_to(distance)?)?;
+        self.add_body(cursor.start, cursor.skip_to(distance)?)?;
         Ok(Function { name, parameters, parameter_names, result })
     }
 
@@ -262,8 +253,8 @@ impl Reader<'_> {
         &mut self,
         section: Range<usize>,
         declared_events: usize,
-    ) -> Result<(Vec<State>, Vec<Handler>), ImageError> {
-        let mut table = Cursor::new(self.bytes, &section, section.start, "the state table")?;
+    ) -> Result<(Vec<State>, Vec<Handler>)> {
+        let mut table = Cursor::new(self.bytes, section.end, section.start, "the state table")?;
         let count = table.count(12)? as u32;
         if count == 0 {
             return Err(damaged("it has no states, not even default".into()));
@@ -273,7 +264,7 @@ impl Reader<'_> {
             let start = table.offset(section.start)?;
             let event_mask = u64::from_be_bytes(table.bytes()?);
             let record = format_args!("state {state}");
-            let mut cursor = Cursor::new(self.bytes, &section, start, record)?;
+            let mut cursor = Cursor::new(self.bytes, section.end, start, record)?;
             let distance = cursor.u32()?;
             let name = cursor.name(&mut self.allowance)?;
             let entries = cursor.skip_to(distance)?;
@@ -288,7 +279,7 @@ impl Reader<'_> {
                 let name =
                     if let EventRef::Standard(event) = event { event.name() } else { "declared event's" };
                 let record = format_args!("the {name} handler of state {state}");
-                let mut handler = Cursor::new(self.bytes, &section, start, record)?;
+                let mut handler = Cursor::new(self.bytes, section.end, start, record)?;
                 let distance = handler.u32()?;
                 self.add_body(start, handler.skip_to(distance)?)?;
             }

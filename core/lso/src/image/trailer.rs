@@ -5,7 +5,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::read::{Allowance, Cursor, damaged};
+use super::read::{Allowance, Cursor, Result, damaged};
 use super::{ImageError, WriteError};
 use crate::{EventRef, FIRST_IMPORT, Limit, Signature, Type};
 
@@ -82,8 +82,8 @@ pub(super) fn read(
     bytes: &[u8],
     start: usize,
     allowance: &mut Allowance,
-) -> Result<(Trailer, Vec<BodyDebug>), ImageError> {
-    let mut cursor = Cursor::new(bytes, &(start..bytes.len()), start, "the trailer")?;
+) -> Result<(Trailer, Vec<BodyDebug>)> {
+    let mut cursor = Cursor::new(bytes, bytes.len(), start, "the trailer")?;
     if cursor.bytes().ok() != Some(MAGIC) {
         return Err(damaged("the header announces a trailer, but none follows the heap".into()));
     }
@@ -110,17 +110,17 @@ impl<D: Display> Reader<'_, '_, D> {
     fn table<T>(
         &mut self,
         least_bytes: usize,
-        mut entry: impl FnMut(&mut Self) -> Result<T, ImageError>,
-    ) -> Result<Vec<T>, ImageError> {
+        mut entry: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         (0..self.cursor.count(least_bytes)?).map(|_| entry(self)).collect()
     }
 
-    fn variable(&mut self) -> Result<(Type, String), ImageError> {
+    fn variable(&mut self) -> Result<(Type, String)> {
         let ty = self.cursor.ty()?.ok_or_else(|| damaged("a variable in the trailer has no type".into()))?;
         Ok((ty, self.cursor.name(self.allowance)?))
     }
 
-    fn signature(&mut self) -> Result<Signature, ImageError> {
+    fn signature(&mut self) -> Result<Signature> {
         let (name, result) = (self.cursor.name(self.allowance)?, self.cursor.ty()?);
         let (parameters, parameter_names): (Vec<_>, Vec<_>) =
             self.table(2, Self::variable)?.into_iter().unzip();
@@ -128,14 +128,13 @@ impl<D: Display> Reader<'_, '_, D> {
         // Unlike an image's own names, these go to the host and into its messages as they are.
         let is_plain = |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if name.is_empty() || !is_plain(&name) || !parameter_names.iter().all(is_plain) {
-            return Err(damaged(format!(
-                "the trailer's declaration of {name:?} has a name that LSL does not allow"
-            )));
+            let how = format!("the trailer's declaration of {name:?} has a name that LSL does not allow");
+            return Err(damaged(how));
         }
         Ok(Signature { name, parameters, parameter_names, result })
     }
 
-    fn body(&mut self, files: usize) -> Result<BodyDebug, ImageError> {
+    fn body(&mut self, files: usize) -> Result<BodyDebug> {
         let lines = self.table(13, |Reader { cursor, .. }| {
             let (offset, file, line, [flags]) =
                 (cursor.u32()?, cursor.u32()?, cursor.u32()?, cursor.bytes()?);

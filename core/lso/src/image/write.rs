@@ -207,7 +207,7 @@ impl Writer {
         register.write(&mut self.0, here);
     }
 
-    /// Leaves room for `bytes` bytes, and says where it starts.
+    /// Appends so many zero bytes, and says where they start.
     fn reserve(&mut self, bytes: usize) -> usize {
         let start = self.0.len();
         self.0.resize(start + bytes, 0);

@@ -35,13 +35,8 @@ impl Body {
     /// The operands before a step, bottom first, with their positions from BP. Untyped zeros and
     /// addresses are left out. Positions need not be multiples of 4.
     pub fn operands(&self, step: usize) -> Vec<(i32, Operand)> {
-        let mut operands: Vec<_> = self
-            .slots(step)
-            .filter_map(|(position, slot)| match slot {
-                Slot::Value(operand) => Some((position as i32, operand)),
-                Slot::Address(_) => None,
-            })
-            .collect();
+        let operand = |(at, slot)| if let Slot::Value(it) = slot { Some((at as i32, it)) } else { None };
+        let mut operands: Vec<_> = self.slots(step).filter_map(operand).collect();
         operands.reverse();
         operands
     }

@@ -130,11 +130,7 @@ impl Machine<'_> {
     }
 
     fn count(&self, operand: i32) -> Result<u32, Cause> {
-        if operand < 0 {
-            refuse!("{} has the negative count {operand}", self.opcode)
-        } else {
-            Ok(operand as u32)
-        }
+        u32::try_from(operand).or_else(|_| refuse!("{} has the negative count {operand}", self.opcode))
     }
 
     fn push_zeros(&mut self, bytes: u32) -> Result<Action, Cause> {
@@ -309,12 +305,8 @@ impl Machine<'_> {
         }
         for (index, &ty) in parameters.iter().enumerate().rev() {
             if let Err(found) = self.try_pop(ty.shape())? {
-                return refuse!(
-                    "{} wants {} as argument {}, found {found}",
-                    callee(),
-                    ty.with_article(),
-                    index + 1
-                );
+                let (wanted, number) = (ty.with_article(), index + 1);
+                return refuse!("{} wants {wanted} as argument {number}, found {found}", callee());
             }
         }
         if self.pop_if_address() != Some(Address::Frame) {
@@ -324,12 +316,9 @@ impl Machine<'_> {
             return refuse!("the room for the return address of {} is not an untyped zero", callee());
         }
         let Some(result) = result else { return Ok(()) };
-        if !self.arena.pop_zeros(&mut self.stack, result.size()) {
-            return refuse!(
-                "the room for the result of {} is not {} untyped zero bytes",
-                callee(),
-                result.size()
-            );
+        let size = result.size();
+        if !self.arena.pop_zeros(&mut self.stack, size) {
+            return refuse!("the room for the result of {} is not {size} untyped zero bytes", callee());
         }
         self.push(result.shape())
     }

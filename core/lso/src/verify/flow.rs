@@ -149,14 +149,9 @@ impl Flow<'_> {
     /// Brings the machine's stack to an instruction that several paths may reach.
     fn join(&mut self, index: usize) -> Result<(), Cause> {
         let arriving = self.machine.stack;
-        let joined = match self.points[index].stack {
-            None => arriving,
-            Some(known) => self
-                .machine
-                .arena
-                .join(known, arriving)
-                .inspect_err(|_| self.offset = self.code[index].offset)?,
-        };
+        let joined =
+            self.points[index].stack.map_or(Ok(arriving), |it| self.machine.arena.join(it, arriving));
+        let joined = joined.inspect_err(|_| self.offset = self.code[index].offset)?;
         if self.points[index].stack.replace(joined) != Some(joined) {
             self.pending.insert(index);
         }
@@ -176,25 +171,17 @@ impl Flow<'_> {
     fn into_body(self, body: BodyId) -> Body {
         let Flow { machine: Machine { image, result, frame_size, arena, locals, .. }, code, points, .. } =
             self;
-        let mut step_count = 0;
-        let step_of: Vec<usize> = points
-            .iter()
-            .map(|point| {
-                let step = step_count;
-                step_count += usize::from(point.stack.is_some());
-                step
-            })
-            .collect();
+        let reached: Vec<usize> = (0..points.len()).filter(|&index| points[index].stack.is_some()).collect();
 
         let mut jump_targets = 0;
-        let mut steps = Vec::with_capacity(step_count);
+        let mut steps = Vec::with_capacity(reached.len());
         for (index, (Point { stack, is_target, mut action, .. }, decoded)) in
             points.into_iter().zip(code).enumerate()
         {
             let Some(Stack { top, depth, floor }) = stack else { continue };
             jump_targets += usize::from(is_target && index > 0);
             if let Action::Jump(to) | Action::Branch { to, .. } = &mut action {
-                *to = step_of[*to];
+                *to = reached.partition_point(|index| index < to);
             }
             steps.push(Step { offset: decoded.offset, depth, floor, action, top });
         }

@@ -10,8 +10,7 @@ use std::fmt::Display;
 use super::Cause;
 use super::stack::{Arena, Cell, Slot, Stack};
 use crate::{
-    BodyId, Dialect, Format, Image, Immediate, Kind, LINKAGE_BYTES, Limit, Opcode, Operand, Operation, Place,
-    Shape, Type, decode,
+    BodyId, Dialect, Format, Image, Kind, LINKAGE_BYTES, Limit, Opcode, Operand, Place, Shape, Type, decode,
 };
 
 /// The cells of one value, bottom first. Only as many as its shape has words mean anything.
@@ -78,17 +77,8 @@ impl<'a> Machine<'a> {
                 *end += i64::from(ty.size());
                 Some((*end - i64::from(ty.size()), ty.shape()))
             });
-            let moved = decode(self.image.code(self.body)).filter_map(|decoded| {
-                let instruction =
-                    decoded.instruction.ok().filter(|it| it.opcode().format() == Format::Local)?;
-                match (instruction.opcode().operation(), instruction.immediate()) {
-                    (
-                        Operation::Push(shape) | Operation::Store(shape) | Operation::PopInto(shape),
-                        Immediate::Integer(start),
-                    ) => Some((start.into(), shape)),
-                    _ => None,
-                }
-            });
+            let moved = decode(self.image.code(self.body)).filter_map(|it| it.instruction.ok()?.local());
+            let moved = moved.map(|(start, shape)| (start.into(), shape));
             let wholes = parameters.chain(moved).filter(|(_, shape)| shape.words() > 1);
             wholes.flat_map(|(start, shape)| (start..start + i64::from(shape.size())).step_by(4)).collect()
         };

@@ -13,7 +13,8 @@
 //!   callee's kinds and its one frame size, and the callee is verified too;
 //! - the states, functions and builtins that it names exist.
 //!
-//! It also finds the floats that Mono has not yet rounded, as [`Operand::Double`]. It does not show that code ends, or that it stays within a memory limit.
+//! It also finds the floats that Mono has not yet rounded, as [`Operand::Double`]. It does not show that code
+//! ends, or that it stays within a memory limit.
 //!
 //! This file decides which bodies are checked, and with which frame sizes.
 
@@ -33,8 +34,9 @@ pub(crate) mod stack;
 
 pub use body::{Action, Body, LINKAGE_BYTES, Operand, Place, Step};
 use flow::CallSite;
+use machine::check_frame_size;
 
-use crate::{BodyId, Format, Image, Immediate, Limit, Opcode, Operation, Type, decode};
+use crate::{BodyId, Image, Immediate, Limit, Opcode, Type, decode};
 
 /// Where and why a body was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -212,36 +214,26 @@ impl Verifier<'_> {
                 let opcode = instruction.opcode();
                 let operand =
                     if let Immediate::Integer(operand) = instruction.immediate() { operand } else { 0 };
-                match (opcode.operation(), recent) {
-                    (Operation::Push(shape) | Operation::Store(shape) | Operation::PopInto(shape), _)
-                        if opcode.format() == Format::Local && operand % 4 == 0 =>
-                    {
-                        let end = i64::from(operand) + i64::from(shape.size());
-                        if Limit::FrameBytes.check(end).is_ok() {
-                            extent = extent.max(end as u32);
-                        }
+                if let Some((start, shape)) = instruction.local().filter(|local| local.0 % 4 == 0) {
+                    let end = i64::from(start) + i64::from(shape.size());
+                    if Limit::FrameBytes.check(end).is_ok() {
+                        extent = extent.max(end as u32);
                     }
-                    (Operation::Call, [(Opcode::PUSHARGI, frame), (Opcode::ADD, _), (Opcode::POPBP, _)]) => {
-                        if let Some(size) = from_calls.get_mut(operand as usize)
-                            && machine::check_frame_size(
-                                frame as u32,
-                                image.body_types(BodyId(operand as u32)).0,
-                            )
-                            .is_ok()
-                        {
-                            size.get_or_insert(frame as u32);
-                        }
-                    }
-                    _ => {}
+                } else if let (
+                    Opcode::CALL,
+                    [(Opcode::PUSHARGI, frame), (Opcode::ADD, _), (Opcode::POPBP, _)],
+                ) = (opcode, recent)
+                    && let Some(size) = from_calls.get_mut(operand as usize)
+                    && check_frame_size(frame as u32, image.body_types(BodyId(operand as u32)).0).is_ok()
+                {
+                    size.get_or_insert(frame as u32);
                 }
                 recent = [recent[1], recent[2], (opcode, operand)];
             }
             from_code.push((function, extent));
         }
-        Ok(from_code
-            .into_iter()
-            .map(|(body, extent)| (body, from_calls[body.0 as usize].unwrap_or(extent)))
-            .collect())
+        let guess = |(body, extent): (BodyId, u32)| (body, from_calls[body.0 as usize].unwrap_or(extent));
+        Ok(from_code.into_iter().map(guess).collect())
     }
 
     fn error(&self, body: BodyId, offset: u32, cause: Cause) -> VerifyError {

@@ -114,7 +114,7 @@ impl Preprocessor<'_> {
             self.warn(Diagnostic::warning(span, "this backslash makes the next line part of the comment"));
         }
         let lexeme = lexeme?;
-        let starts_line = std::mem::replace(&mut self.file.is_at_line_start, lexeme.kind == Kind::LineBreak);
+        let starts_line = !std::mem::replace(&mut self.file.is_mid_line, lexeme.kind != Kind::LineBreak);
         let spelling = lexeme.spelling(self.files.text(self.file.id));
         let token = self.symbols.token(lexeme.kind, &spelling, lexeme.follows_space || starts_line);
         Some(Placed { token, span: Span::new(self.file.id, lexeme.bytes), starts_line })
@@ -144,13 +144,8 @@ impl Preprocessor<'_> {
             Directive::If | Directive::Ifdef | Directive::Ifndef => {
                 let is_reached = self.is_taken();
                 let is_taken = is_reached && self.holds(directive, operands)?;
-                let is_settled = is_taken || !is_reached;
-                self.file.conditionals.push(Conditional {
-                    span: self.site,
-                    is_taken,
-                    is_settled,
-                    otherwise: None,
-                });
+                let (span, is_settled) = (self.site, is_taken || !is_reached);
+                self.file.conditionals.push(Conditional { span, is_taken, is_settled, otherwise: None });
             }
             Directive::Elif | Directive::Else | Directive::Endif => self.end_arm(directive, operands)?,
             _ if !self.is_taken() => {}

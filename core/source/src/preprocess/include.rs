@@ -11,18 +11,20 @@ use crate::diagnostic::Diagnostic;
 use crate::files::{FileId, Span};
 
 /// Whether all of a file so far lies within one `#ifndef`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub enum Guard {
+    #[default]
     Unseen,
     Macro(Symbol),
     Absent,
 }
 
 /// A file that is being read.
+#[derive(Default)]
 pub struct OpenFile {
     pub id: FileId,
     pub lexer: Lexer,
-    pub is_at_line_start: bool,
+    pub is_mid_line: bool,
     pub conditionals: Vec<Conditional>,
     pub guard: Guard,
     /// What `#line` has added to the numbers of lines.
@@ -31,21 +33,6 @@ pub struct OpenFile {
     pub given_name: Option<String>,
     /// [`Preprocessor::changes`] when it was opened.
     changes: usize,
-}
-
-impl OpenFile {
-    pub fn new(id: FileId, changes: usize) -> Self {
-        Self {
-            id,
-            lexer: Lexer::default(),
-            is_at_line_start: true,
-            conditionals: Vec::new(),
-            guard: Guard::Unseen,
-            line_shift: 0,
-            given_name: None,
-            changes,
-        }
-    }
 }
 
 /// What is remembered of the files included so far.
@@ -90,7 +77,8 @@ impl Preprocessor<'_> {
         }
         self.inclusions.bytes_opened += self.files.text(id).len();
         self.refuse_too_much()?;
-        let includer = std::mem::replace(&mut self.file, OpenFile::new(id, self.changes));
+        let included = OpenFile { id, changes: self.changes, ..OpenFile::default() };
+        let includer = std::mem::replace(&mut self.file, included);
         self.includers.push((includer, self.site));
         Ok(())
     }
@@ -146,12 +134,8 @@ impl Preprocessor<'_> {
     /// A file that is open already would come back here for ever if no macro has changed since. If one
     /// has, it may be a guard, so the file is let in until the includes are too deep.
     fn refuse_cycle(&self, id: FileId) -> Fatal<()> {
-        let open: Vec<(&OpenFile, Span)> = self
-            .includers
-            .iter()
-            .map(|(file, site)| (file, *site))
-            .chain([(&self.file, self.site)])
-            .collect();
+        let includers = self.includers.iter().map(|(file, site)| (file, *site));
+        let open: Vec<(&OpenFile, Span)> = includers.chain([(&self.file, self.site)]).collect();
         let Some(start) = open.iter().rposition(|(file, _)| file.id == id) else { return Ok(()) };
         if open[start].0.changes != self.changes && self.includers.len() < MAX_INCLUDE_DEPTH {
             return Ok(());

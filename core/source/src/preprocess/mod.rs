@@ -100,7 +100,7 @@ impl<'a> Preprocessor<'a> {
             files,
             includes,
             symbols,
-            file: OpenFile::new(FileId::MAIN, 0),
+            file: OpenFile::default(),
             includers: Vec::new(),
             inclusions: Inclusions::default(),
             changes: 0,
