@@ -11,10 +11,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lunatik_lso::{Action, BinaryOp, Body, BodyId, Builtin, BuiltinRef, Image};
+use lunatik_lso::{Action, BinaryOp, Body, BodyId, Image};
 
 use crate::module::{Module, successors};
-use crate::op::Op;
 
 /// The most values that the frame states of an image's debug code may list.
 const MOST_VALUES: usize = 1 << 22;
@@ -103,29 +102,12 @@ impl DebugPolls {
         self.roles[body.0 as usize][step] == Role::Statement
     }
 
-    /// Whether it polls there, whatever builtins are hosted.
+    /// Whether it polls there. The lifter adds the polls before host calls.
     pub fn include(&self, module: &Module, id: BodyId, step: usize) -> bool {
         let body = module.body(id);
         let values = body.steps.len() * (body.locals().len() + body.deepest_operand_count() as usize);
         self.roles[id.0 as usize][step] != Role::Passed
             || self.by_instruction && values <= MOST_VALUES_BY_INSTRUCTION
             || self.extra.contains(&(id, step))
-    }
-
-    pub(crate) fn polls_before(
-        &self,
-        module: &Module,
-        hosted: &BTreeSet<Builtin>,
-        id: BodyId,
-        step: usize,
-    ) -> bool {
-        let is_host_call = match module.body(id).steps[step].action {
-            Action::CallBuiltin(BuiltinRef::Standard(builtin)) => {
-                hosted.contains(&builtin) || Op::of_builtin(builtin).is_none()
-            }
-            Action::CallBuiltin(BuiltinRef::Import(_)) => true,
-            _ => false,
-        };
-        is_host_call || self.include(module, id, step)
     }
 }

@@ -29,6 +29,8 @@ pub type Entry =
 
 /// The most members of a result.
 pub const RESULT_REGISTERS: usize = 4;
+/// The members of a host call's result.
+pub type HostResult = [u64; RESULT_REGISTERS];
 
 /// Offers the call of a [builtin](crate::Module::callable) to the host, with `stack` bytes of frames
 /// counted. `true` means that the arguments are consumed and the result is written. Otherwise the code must stop at
@@ -37,7 +39,7 @@ pub type HostCall = unsafe extern "C" fn(
     context: &Context,
     builtin: u32,
     arguments: *const u64,
-    result: &mut [u64; RESULT_REGISTERS],
+    result: &mut HostResult,
     stack: i64,
 ) -> bool;
 
@@ -124,6 +126,13 @@ pub enum Role {
     Called(usize),
     /// It makes rare calls for all units.
     Relay,
+}
+
+impl Role {
+    /// The index of its unit, unless it is the relay.
+    pub fn unit(self) -> Option<usize> {
+        if let Self::Entered(unit) | Self::Called(unit) = self { Some(unit) } else { None }
+    }
 }
 
 /// A function of machine code.

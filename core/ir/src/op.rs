@@ -169,13 +169,13 @@ operations! { |module|
         it.allocates().then_some(OutOfMemory), if it.allocates() { 16 } else { 8 }, ("{it:?}");
 
     /// Copies a slot of the globals.
-    LoadGlobal(slot: u32) = [] => [module.loaded_ty(slot)], Reads(slot), Consumes, None, 1, ("LoadGlobal({})", module.slot_name(slot));
+    LoadGlobal(slot: u32) = [] => [module.slot_ty(slot)], Reads(slot), Consumes, None, 1, ("LoadGlobal({})", module.slot_name(slot));
     /// Reads a text or list without owning it. Its last use comes before the global can change.
-    BorrowGlobal(slot: u32) = [] => [module.loaded_ty(slot)], Reads(slot), Lends, None, 1, ("BorrowGlobal({})", module.slot_name(slot));
+    BorrowGlobal(slot: u32) = [] => [module.slot_ty(slot)], Reads(slot), Lends, None, 1, ("BorrowGlobal({})", module.slot_name(slot));
     /// Moves a text or list out, and leaves the global empty. A store follows before the next safepoint.
-    TakeGlobal(slot: u32) = [] => [module.loaded_ty(slot)], Writes(slot), Consumes, None, 1, ("TakeGlobal({})", module.slot_name(slot));
+    TakeGlobal(slot: u32) = [] => [module.slot_ty(slot)], Writes(slot), Consumes, None, 1, ("TakeGlobal({})", module.slot_name(slot));
     /// Replaces a slot of the globals, releasing what it held.
-    StoreGlobal(slot: u32) = [module.stored_ty(slot)] => [], Writes(slot), Consumes, None, 1, ("StoreGlobal({})", module.slot_name(slot));
+    StoreGlobal(slot: u32) = [module.slot_ty(slot)] => [], Writes(slot), Consumes, None, 1, ("StoreGlobal({})", module.slot_name(slot));
 
     /// Adds a reference to a value of that type.
     Retain(ty: Ty) = [ty] => [], Hidden, Retains, None, 1, ("Retain");

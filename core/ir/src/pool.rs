@@ -47,12 +47,11 @@ impl Pool {
         Self { allowance: admitted_bytes(image_bytes), ..Self::default() }
     }
 
-    /// A record's text, if the pool has it or has room for it.
+    /// A record's text, if the pool has it or its allowance covers it.
     pub fn admit_text(&mut self, content: &str) -> Option<u64> {
-        if let Some(&handle) = self.texts.get(content) {
-            return Some(handle);
+        if !self.texts.contains_key(content) {
+            self.allowance = self.allowance.checked_sub(TEXT_COST + content.len())?;
         }
-        self.allowance = self.allowance.checked_sub(TEXT_COST + content.len())?;
         Some(self.text(content))
     }
 
@@ -63,11 +62,6 @@ impl Pool {
             self.allowance = self.allowance.checked_sub(LIST_COST + ITEM_COST * list.len())?;
         }
         Some(*self.lists.entry(content).or_insert_with(|| self.constants.list(list)))
-    }
-
-    fn intern(&mut self, list: &List) -> u64 {
-        let content = content_of(list).expect("its texts are constants");
-        *self.lists.entry(content).or_insert_with(|| self.constants.list(list))
     }
 
     pub fn text(&mut self, content: &str) -> u64 {
@@ -86,8 +80,12 @@ impl Pool {
         let push = |list, (routine, [a, b, c, d]): (Routine, [u64; 4])| unsafe {
             routine.call(&[list, a, b, c, d])[0]
         };
-        // SAFETY: we own the last push's result.
-        unmetered(|| self.intern(&unsafe { List::from_bits(pushes.into_iter().fold(0, push)) }))
+        unmetered(|| {
+            // SAFETY: we own the last push's result.
+            let list = unsafe { List::from_bits(pushes.into_iter().fold(0, push)) };
+            let content = content_of(&list).expect("its texts are constants");
+            *self.lists.entry(content).or_insert_with(|| self.constants.list(&list))
+        })
     }
 
     /// The members of a global's first value.

@@ -59,10 +59,10 @@ fn verify(function: &Function, module: &Module, stage: Stage) -> Checked {
     let blocks = &function.blocks;
     let first = blocks.first().and_then(|entry| entry.instructions.first());
     ensure!(first.is_some_and(|it| it.op.is_safepoint()), "the entry does not start with a safepoint");
-    for target in blocks.iter().flat_map(|block| block.exit.edges()).map(|edge| edge.target) {
+    for target in blocks.iter().flat_map(|block| block.successors()) {
         ensure!((1..blocks.len()).contains(&target), "an edge leads to b{target}");
     }
-    let mut order = postorder(blocks.len(), [0], |block| successors(function, block));
+    let mut order = postorder(blocks.len(), [0], |block| blocks[block].successors());
     order.reverse();
 
     let verifier = Verifier { function, module, stage, order };
@@ -73,10 +73,6 @@ fn verify(function: &Function, module: &Module, stage: Stage) -> Checked {
     }
     verifier.check_polls()?;
     if stage >= Stage::Counted { verifier.check_references() } else { Ok(()) }
-}
-
-fn successors(function: &Function, block: BlockId) -> impl Iterator<Item = BlockId> {
-    function.blocks[block].exit.edges().iter().map(|edge| edge.target)
 }
 
 /// Each block's rank in an order, or `usize::MAX` if it is not in it.
@@ -101,7 +97,7 @@ impl Verifier<'_> {
         let mut predecessors = vec![Vec::new(); count];
         // Latest first, so that a long chain of tests that all lead to one block is climbed once.
         for (rank, &block) in self.order.iter().enumerate().rev() {
-            successors(self.function, block).for_each(|to| predecessors[ranks[to]].push(rank));
+            self.function.blocks[block].successors().for_each(|to| predecessors[ranks[to]].push(rank));
         }
         let (mut parents, mut has_changed) = (vec![usize::MAX; count], true);
         parents[0] = 0;
@@ -134,11 +130,21 @@ impl Verifier<'_> {
         // The block, and whether the value is only borrowed.
         let mut homes = PerValue::new(values, None);
         for &number in &self.order {
+            let check_use = |homes: &PerValue<Option<(BlockId, bool)>>, value: Value| {
+                let reaches = |(home, is_borrowed): (_, bool)| {
+                    home == number || !is_borrowed && dominates(home, number)
+                };
+                let is_defined = values.constant(value).is_some() || homes[value].is_some_and(reaches);
+                ensure!(is_defined, "b{number}: v{} is not defined there", value.0);
+                Ok(())
+            };
             let block = &blocks[number];
             let steps = block.instructions.iter().map(|it| (Some(it), &it.results[..]));
             for (instruction, defined) in [(None, &block.parameters[..])].into_iter().chain(steps) {
-                let uses = instruction.into_iter().flat_map(Instruction::uses);
-                self.check_uses(uses, number, &homes, &dominates)?;
+                instruction
+                    .into_iter()
+                    .flat_map(Instruction::uses)
+                    .try_for_each(|it| check_use(&homes, it))?;
                 let is_borrowed = instruction.is_some_and(|it| it.op.ownership() == Ownership::Lends);
                 for &value in defined {
                     let is_new = homes[value].replace((number, is_borrowed)).is_none();
@@ -147,22 +153,7 @@ impl Verifier<'_> {
                     ensure!(is_typed, "v{} has no type", value.0);
                 }
             }
-            self.check_uses(block.exit.uses(), number, &homes, &dominates)?;
-        }
-        Ok(())
-    }
-
-    fn check_uses(
-        &self,
-        uses: impl Iterator<Item = Value>,
-        block: BlockId,
-        homes: &PerValue<Option<(BlockId, bool)>>,
-        dominates: impl Fn(BlockId, BlockId) -> bool,
-    ) -> Checked {
-        for value in uses.filter(|&value| self.function.values.constant(value).is_none()) {
-            let reaches =
-                |(home, is_borrowed): (_, bool)| home == block || !is_borrowed && dominates(home, block);
-            ensure!(homes[value].is_some_and(reaches), "b{block}: v{} is not defined there", value.0);
+            block.exit.uses().try_for_each(|it| check_use(&homes, it))?;
         }
         Ok(())
     }
@@ -239,16 +230,11 @@ impl Verifier<'_> {
     /// Without the edges that leave a polling block, the graph must have no cycle.
     fn check_polls(&self) -> Checked {
         let blocks = &self.function.blocks;
-        let unpolled = |block: BlockId| {
-            let polls = blocks[block].instructions.iter().any(|it| it.op.is_poll());
-            successors(self.function, block).filter(move |_| !polls)
-        };
+        let unpolled = |block: BlockId| blocks[block].unpolled_successors();
         let ranks = ranks(&postorder(blocks.len(), self.order.iter().copied(), unpolled), blocks.len());
         for &block in &self.order {
-            ensure!(
-                unpolled(block).all(|to| ranks[to] < ranks[block]),
-                "a cycle through b{block} has no poll"
-            );
+            let leads_on = unpolled(block).all(|to| ranks[to] < ranks[block]);
+            ensure!(leads_on, "a cycle through b{block} has no poll");
         }
         Ok(())
     }
@@ -256,10 +242,12 @@ impl Verifier<'_> {
     fn check_references(&self) -> Checked {
         let Function { blocks, values, .. } = self.function;
         let is_counted = |value: &Value| values.ty(*value).is_handle() && values.constant(*value).is_none();
-        let give_up = |owned: &mut BTreeMap<Value, u32>, value: Value| {
-            let count =
-                owned.remove(&value).ok_or_else(|| format!("v{} is consumed but not owned", value.0))?;
-            owned.extend((count > 1).then_some((value, count - 1)));
+        let give_up = |owned: &mut BTreeMap<Value, u32>, given: &[Value]| {
+            for &value in given.iter().filter(|it| is_counted(it)) {
+                let count =
+                    owned.remove(&value).ok_or_else(|| format!("v{} is consumed but not owned", value.0))?;
+                owned.extend((count > 1).then_some((value, count - 1)));
+            }
             Checked::Ok(())
         };
         let mut at_start = vec![None; blocks.len()];
@@ -268,10 +256,8 @@ impl Verifier<'_> {
             let mut owned: BTreeMap<_, _> = at_start[number].clone().unwrap_or_default();
             owned.extend(block.parameters.iter().copied().filter(is_counted).map(|value| (value, 1)));
             for Instruction { op, arguments, results, state, .. } in &block.instructions {
-                for (index, &value) in arguments.iter().enumerate().filter(|it| is_counted(it.1)) {
-                    if op.consumes(index) {
-                        give_up(&mut owned, value)?;
-                    }
+                for index in (0..arguments.len()).filter(|&index| op.consumes(index)) {
+                    give_up(&mut owned, &arguments[index..=index])?;
                 }
                 let kept = arguments.iter().enumerate().filter(|it| !op.consumes(it.0)).map(|it| *it.1);
                 for value in kept.chain(state.iter().map(|slot| slot.value)).filter(is_counted) {
@@ -283,16 +269,12 @@ impl Verifier<'_> {
                 gainers.iter().copied().filter(is_counted).for_each(|it| *counts.entry(it).or_default() += 1);
             }
             if let Exit::Return(members) = &block.exit {
-                members.iter().copied().filter(is_counted).try_for_each(|it| give_up(&mut owned, it))?;
+                give_up(&mut owned, members)?;
                 ensure!(owned.is_empty(), "b{number} returns and leaks a reference");
             }
             for edge in block.exit.edges() {
                 let mut left = owned.clone();
-                edge.arguments
-                    .iter()
-                    .copied()
-                    .filter(is_counted)
-                    .try_for_each(|it| give_up(&mut left, it))?;
+                give_up(&mut left, &edge.arguments)?;
                 let expected = at_start[edge.target].get_or_insert_with(|| left.clone());
                 ensure!(*expected == left, "the paths into b{} own different references", edge.target);
             }

@@ -55,7 +55,7 @@ fn search_with_long_texts<'a>(
     accepts: &mut dyn FnMut(usize) -> bool,
 ) -> Result<Option<usize>> {
     ensure_memo(items)?;
-    let (mut numbers, mut memo) = (HashMap::new(), Memo::new());
+    let (mut numbers, mut memo) = (HashMap::new(), Memo::default());
     let mut token = |item: &'a Item| {
         let Some(text) = long_text(item) else { return Token::Short(item) };
         let number = memo.get(text, || {

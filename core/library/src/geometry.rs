@@ -3,40 +3,37 @@
 //! They are written once over any [`Arithmetic`]: plain floats compute them, and the engine's builder
 //! emits them as code, so the two round alike.
 
-/// Float arithmetic, or something that stands for it.
-pub trait Arithmetic {
-    /// A float.
-    type Float: Copy;
+use std::ops::{Add, Mul, Neg, Sub};
+
+/// Arithmetic on `F`, which is a float or stands for one.
+pub trait Arithmetic<F> {
     /// `a + b`
-    fn add(&mut self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn add(&mut self, a: F, b: F) -> F;
     /// `a - b`
-    fn subtract(&mut self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn subtract(&mut self, a: F, b: F) -> F;
     /// `a * b`
-    fn multiply(&mut self, a: Self::Float, b: Self::Float) -> Self::Float;
+    fn multiply(&mut self, a: F, b: F) -> F;
     /// `-a`
-    fn negate(&mut self, a: Self::Float) -> Self::Float;
+    fn negate(&mut self, a: F) -> F;
 }
 
-/// Computes with `f32`.
-#[derive(Clone, Copy, Debug)]
-pub struct Floats;
+/// Computes with `f32` or `f64`.
+pub(crate) struct Floats;
 
-impl Arithmetic for Floats {
-    type Float = f32;
-
-    fn add(&mut self, a: f32, b: f32) -> f32 {
+impl<F: Add<Output = F> + Sub<Output = F> + Mul<Output = F> + Neg<Output = F>> Arithmetic<F> for Floats {
+    fn add(&mut self, a: F, b: F) -> F {
         a + b
     }
 
-    fn subtract(&mut self, a: f32, b: f32) -> f32 {
+    fn subtract(&mut self, a: F, b: F) -> F {
         a - b
     }
 
-    fn multiply(&mut self, a: f32, b: f32) -> f32 {
+    fn multiply(&mut self, a: F, b: F) -> F {
         a * b
     }
 
-    fn negate(&mut self, a: f32) -> f32 {
+    fn negate(&mut self, a: F) -> F {
         -a
     }
 }
@@ -53,18 +50,18 @@ macro_rules! sum {
 }
 
 /// `vector * vector`
-pub fn dot<A: Arithmetic>(on: &mut A, [ax, ay, az]: [A::Float; 3], [bx, by, bz]: [A::Float; 3]) -> A::Float {
+pub fn dot<F: Copy>(on: &mut impl Arithmetic<F>, [ax, ay, az]: [F; 3], [bx, by, bz]: [F; 3]) -> F {
     sum!(on: ax * bx + ay * by + az * bz)
 }
 
 /// `vector % vector`
-pub fn cross<A: Arithmetic>(on: &mut A, a: [A::Float; 3], b: [A::Float; 3]) -> [A::Float; 3] {
+pub fn cross<F: Copy>(on: &mut impl Arithmetic<F>, a: [F; 3], b: [F; 3]) -> [F; 3] {
     let ([ax, ay, az], [bx, by, bz]) = (a, b);
     [sum!(on: ay * bz - az * by), sum!(on: az * bx - ax * bz), sum!(on: ax * by - ay * bx)]
 }
 
 /// `rotation * rotation`
-pub fn compose<A: Arithmetic>(on: &mut A, a: [A::Float; 4], b: [A::Float; 4]) -> [A::Float; 4] {
+pub fn compose<F: Copy>(on: &mut impl Arithmetic<F>, a: [F; 4], b: [F; 4]) -> [F; 4] {
     let ([ax, ay, az, aw], [bx, by, bz, bw]) = (a, b);
     [
         sum!(on: bw * ax + bx * aw + by * az - bz * ay),
@@ -75,7 +72,7 @@ pub fn compose<A: Arithmetic>(on: &mut A, a: [A::Float; 4], b: [A::Float; 4]) ->
 }
 
 /// `vector * rotation`
-pub fn rotate<A: Arithmetic>(on: &mut A, vector: [A::Float; 3], by: [A::Float; 4]) -> [A::Float; 3] {
+pub fn rotate<F: Copy>(on: &mut impl Arithmetic<F>, vector: [F; 3], by: [F; 4]) -> [F; 3] {
     let ([vx, vy, vz], [qx, qy, qz, qs]) = (vector, by);
     let minus_qx = on.negate(qx);
     let w = sum!(on: minus_qx * vx - qy * vy - qz * vz);
@@ -91,6 +88,6 @@ pub fn rotate<A: Arithmetic>(on: &mut A, vector: [A::Float; 3], by: [A::Float; 4
 }
 
 /// What a division by that rotation multiplies by.
-pub fn conjugate<A: Arithmetic>(on: &mut A, [x, y, z, s]: [A::Float; 4]) -> [A::Float; 4] {
+pub fn conjugate<F: Copy>(on: &mut impl Arithmetic<F>, [x, y, z, s]: [F; 4]) -> [F; 4] {
     [on.negate(x), on.negate(y), on.negate(z), s]
 }

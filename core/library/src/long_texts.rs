@@ -26,13 +26,10 @@ pub(crate) fn ensure_memo(items: &[Item]) -> Result<()> {
 }
 
 /// What has been worked out for each long text, by its address. The texts must outlive it.
+#[derive(Default)]
 pub(crate) struct Memo<T>(HashMap<*const u8, T>);
 
 impl<T: Copy> Memo<T> {
-    pub fn new() -> Self {
-        Self(HashMap::new())
-    }
-
     pub fn get(&mut self, text: &Text, work_out: impl FnOnce() -> T) -> T {
         spend_fuel(32);
         *self.0.entry(text.as_ptr()).or_insert_with(work_out)

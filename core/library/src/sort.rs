@@ -76,7 +76,7 @@ pub fn by_member(mut list: List, stride: i32, member: i32, ascending: i32) -> Re
         list.rearrange(|items| sort_alike(items, is_upward))?;
     } else {
         ensure_scratch(SCRATCH_BYTES_PER_BLOCK * blocks)?;
-        // Any copy is made first, so that no time goes to a list for which there is no room.
+        // Any copy is made first, so that no time goes to a list that does not fit in memory.
         list.rearrange(|_| {})?;
         let order = order(keys(&list[member..], stride), is_upward)?;
         list.rearrange(|items| move_blocks(items, stride, order))?;
@@ -117,7 +117,7 @@ fn float_rank(float: f32) -> u32 {
 /// The keys that are every `stride`th of `items`.
 fn keys(items: &[Item], stride: usize) -> Vec<Key> {
     // A block that repeats the long text of an earlier one takes its rank, and is not compared.
-    let (mut texts, mut repeats, mut first_blocks) = (Vec::new(), Vec::new(), Memo::new());
+    let (mut texts, mut repeats, mut first_blocks) = (Vec::new(), Vec::new(), Memo::default());
     let key = |(item, block): (&Item, u32)| {
         let rank = match item.get() {
             Element::Integer(integer) => integer as u32 ^ 1 << 31,

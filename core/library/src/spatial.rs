@@ -7,33 +7,11 @@ use std::array::from_fn;
 use lunatik_value::spend_fuel;
 
 use crate::cast::ZERO_ROTATION;
-use crate::geometry::{Arithmetic, compose, conjugate, cross, dot, rotate};
+use crate::geometry::{Floats, compose, conjugate, cross, dot, rotate};
 use crate::math::FUNCTION_FUEL;
 
 type Vector = [f32; 3];
 type Rotation = [f32; 4];
-
-struct Doubles;
-
-impl Arithmetic for Doubles {
-    type Float = f64;
-
-    fn add(&mut self, a: f64, b: f64) -> f64 {
-        a + b
-    }
-
-    fn subtract(&mut self, a: f64, b: f64) -> f64 {
-        a - b
-    }
-
-    fn multiply(&mut self, a: f64, b: f64) -> f64 {
-        a * b
-    }
-
-    fn negate(&mut self, a: f64) -> f64 {
-        -a
-    }
-}
 
 fn wide<const N: usize>(members: [f32; N]) -> [f64; N] {
     members.map(f64::from)
@@ -134,7 +112,7 @@ pub fn from_axes(forward: Vector, left: Vector, up: Vector) -> Rotation {
 
 fn turned(axis: [f64; 3], rotation: Rotation) -> Vector {
     spend_fuel(FUNCTION_FUEL);
-    narrow(unit(rotate(&mut Doubles, axis, wide_rotation(rotation))))
+    narrow(unit(rotate(&mut Floats, axis, wide_rotation(rotation))))
 }
 
 /// llRot2Fwd
@@ -155,7 +133,7 @@ pub fn up(rotation: Rotation) -> Vector {
 /// llRotBetween
 pub fn between(start: Vector, end: Vector) -> Rotation {
     spend_fuel(2 * FUNCTION_FUEL);
-    let (on, a, b) = (&mut Doubles, unit(wide(start)), unit(wide(end)));
+    let (on, a, b) = (&mut Floats, unit(wide(start)), unit(wide(end)));
     let cosine = dot(on, a, b);
     let nearly_one = 1.0 - f64::from(f32::EPSILON);
     if cosine > nearly_one {
@@ -200,6 +178,6 @@ pub fn angle(rotation: Rotation) -> f32 {
 
 /// llAngleBetween
 pub fn angle_between(a: Rotation, b: Rotation) -> f32 {
-    let inverse = conjugate(&mut Doubles, wide_rotation(b));
-    wide_angle(compose(&mut Doubles, wide_rotation(a), inverse))
+    let inverse = conjugate(&mut Floats, wide_rotation(b));
+    wide_angle(compose(&mut Floats, wide_rotation(a), inverse))
 }

@@ -19,14 +19,14 @@ use lunatik_ir::native::{Compiled, Compiler, Disassembly, MachineCode, Role, Uni
 
 use link::{Linked, Linker};
 use listing::Noted;
-use translate::{Batch, Form, relay};
+use translate::Batch;
 
 /// The native tier, if there is one for this processor. It sets Cranelift up only when first used.
 pub fn compiler() -> Option<Arc<dyn Compiler>> {
     cfg!(any(target_arch = "x86_64", target_arch = "aarch64")).then(|| Arc::new(Cranelift) as _)
 }
 
-/// The engine hands over no function with so many values that it should need more.
+/// The largest native frame. The virtual machine's limit on a unit's registers should keep each one far below it.
 const LARGEST_FRAME_BYTES: u32 = 8 * 1024;
 
 struct Cranelift;
@@ -65,21 +65,10 @@ fn build(units: &[Unit], mut noted: Option<&mut Vec<Noted>>) -> Result<MachineCo
     });
     for role in [Role::Relay].into_iter().chain(forms.flatten()) {
         context.clear();
-        let output = &mut context.func;
-        let notes = match role {
-            Role::Called(unit) => batch.translate(&units[unit], Form::Called, output, &mut scratch),
-            Role::Entered(unit) => batch.translate(&units[unit], Form::Entered, output, &mut scratch),
-            Role::Relay => {
-                relay::build(isa, output, &mut scratch);
-                Vec::new()
-            }
-        };
+        let notes = batch.translate(role, &mut context.func, &mut scratch);
         context.compile(isa, &mut ControlPlane::default()).map_err(|error| format!("{:?}", error.inner))?;
-        let frame_bytes = context
-            .compiled_code()
-            .and_then(|code| code.buffer.frame_layout())
-            .map(|it| it.frame_to_fp_offset);
-        if frame_bytes.is_none_or(|bytes| bytes > LARGEST_FRAME_BYTES) {
+        let layout = context.compiled_code().and_then(|code| code.buffer.frame_layout());
+        if layout.is_none_or(|it| it.frame_to_fp_offset > LARGEST_FRAME_BYTES) {
             return Err(format!("a frame would take more than {LARGEST_FRAME_BYTES} bytes of the stack"));
         }
         linker.add(role, &context)?;

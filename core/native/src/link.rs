@@ -61,12 +61,8 @@ impl Linker {
                 return Err(format!("the code needs {:?}", relocation.target));
             };
             let unit = context.func.params.user_named_funcs()[name].index as usize;
-            self.calls.push(Call {
-                at: start + relocation.offset as usize,
-                kind: relocation.kind,
-                addend: relocation.addend,
-                unit,
-            });
+            let at = start + relocation.offset as usize;
+            self.calls.push(Call { at, kind: relocation.kind, addend: relocation.addend, unit });
         }
         Ok(())
     }

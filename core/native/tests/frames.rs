@@ -118,3 +118,21 @@ fn a_probe_stops_before_the_first_instruction_of_a_handler() {
     let first = probe.advance(&mut script, &mut Machine::new(), &mut world, &mut { Fuel::SLICE }).unwrap();
     assert_eq!((first.position.offset, first.is_entry), (0, true));
 }
+
+#[test]
+fn a_debugger_shows_an_integer_that_is_read_only_as_a_float_and_has_the_bits_of_a_nan() {
+    // The lso dialect returns an integer from a float function unconverted.
+    for start in ["integer i = -8; if (g > 0) i = -9;", "integer i = g;"] {
+        let source = format!(
+            "integer g = -8; float f() {{ {start} llSleep(1); print(1); return i; }}
+             default {{ state_entry() {{ print(f()); }} }}"
+        );
+        for tier in [Tier::Interpreter, Tier::Native] {
+            let mut script = harness::script(&program(&compiled(&source, Dialect::Lso), tier));
+            let mut world = World::default();
+            assert_eq!(world.turn(&mut script, Fuel::SLICE), Outcome::Sleeping);
+            let probe = Probe::attach(&mut script).unwrap();
+            assert_eq!(probe.local(&script, 0, 0), Some(lunatik_engine::Cell::Word(-8i32 as u32)), "{start}");
+        }
+    }
+}

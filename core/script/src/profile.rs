@@ -63,12 +63,7 @@ impl Script {
         peak_memory: &mut u32,
         sampler: Option<&mut Sampler>,
     ) -> Status {
-        drive(
-            self,
-            machine,
-            host,
-            fuel,
-            &mut Profiler { sampler, peak_memory, memory_limit: 0, halted_at: 0 },
-        )
+        let mut profiler = Profiler { sampler, peak_memory, memory_limit: 0, halted_at: 0 };
+        drive(self, machine, host, fuel, &mut profiler)
     }
 }

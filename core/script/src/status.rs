@@ -4,8 +4,8 @@ use lunatik_lso::{Builtin, BuiltinRef, EventRef, Value};
 
 use crate::fault::Fault;
 
-/// Why [`Script::resume`](crate::Script::resume) returned. Each variant means what [`Outcome`]'s does, but it fits in a register:
-/// copying the larger type would be a third of a short event's time.
+/// Why [`Script::resume`](crate::Script::resume) returned. Each variant means what [`Outcome`]'s does, but this type
+/// fits in a register: copying the larger one would take a third of a short event's time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Status {

@@ -27,7 +27,7 @@ pub(crate) fn forced_delay(builtin: BuiltinRef, dialect: Dialect) -> Option<Dura
     wait_of(builtin.delay_seconds(dialect))
 }
 
-/// The nanoseconds from an origin until now. Likewise, the origin that lies so many nanoseconds back.
+/// `now` less so many nanoseconds: the time elapsed since an origin, or the origin for a time elapsed.
 pub(crate) fn since(nanoseconds: i64, now: Duration) -> i64 {
     (now.as_nanos() as i64).wrapping_sub(nanoseconds)
 }

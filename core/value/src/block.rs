@@ -95,7 +95,7 @@ pub(crate) fn acquire(size: usize, header: Header, charged: usize) -> Result<*mu
         Some(block) => block,
         None => from_system(size, charged).ok_or(OutOfMemory::Host)?.as_ptr(),
     };
-    meter::hold(size);
+    meter::count_allocated(size);
     // SAFETY: the block is ours, aligned, and larger than a header.
     unsafe { block.write(header) };
     Ok(block)
@@ -128,7 +128,7 @@ pub(crate) fn allocate(size: usize) -> *mut Header {
 /// The block came from `acquire` with that size, and nothing refers to it any more.
 #[inline(always)]
 pub(crate) unsafe fn release(block: *mut Header, size: usize) {
-    meter::let_go(size);
+    meter::count_freed(size);
     let class = class_of(size);
     CACHE.with(|cache| match cache.vacancies.get(class) {
         Some(vacancies) if vacancies.get() > 0 => {

@@ -64,7 +64,7 @@ impl Constants {
         let copy = block::allocate(HEADER_BYTES + bytes);
         self.bytes += HEADER_BYTES + bytes;
         self.blocks.push((copy, HEADER_BYTES + bytes));
-        // SAFETY: the new block has room for both.
+        // SAFETY: the new block has the capacity for both.
         unsafe {
             copy.write(header);
             ptr::copy_nonoverlapping(payload, layout::payload(copy), bytes);

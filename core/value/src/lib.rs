@@ -22,7 +22,7 @@ pub use item::borrowed::{LONG_TEXT, ListRef, ValueRef};
 pub use item::{Element, Item};
 pub use list::List;
 pub use meter::{
-    Balance, Meter, OutOfMemory, Result, ensure_available, ensure_scratch, ensure_under_cap, hold, let_go,
-    spend_fuel, spend_on_bytes, spend_on_items,
+    Balance, Meter, OutOfMemory, Result, count_allocated, count_freed, ensure_available, ensure_scratch,
+    ensure_under_cap, spend_fuel, spend_on_bytes, spend_on_items,
 };
 pub use text::Text;

@@ -14,7 +14,7 @@ use crate::{Item, ListRef, block};
 /// No block holds fewer items, as most lists that start small grow a little.
 const SMALLEST_CAPACITY: usize = 6;
 
-/// A shorter list that is pushed onto grows fourfold, as moving costs it more than the spare room does...
+/// A shorter list that is pushed onto grows fourfold, as moving costs it more than the spare capacity does...
 const FAST_GROWTH: usize = 32;
 /// ...while its script holds fewer bytes than this.
 const FAST_GROWTH_HELD_BYTES: usize = 32 * 1024;
@@ -38,7 +38,7 @@ fn is_sparse(capacity: u32, length: usize) -> bool {
     capacity as usize > (3 * length).max(SMALLEST_CAPACITY)
 }
 
-/// An empty block with room for at least that many items. Without one, what was `charged` is refunded.
+/// An empty block with the capacity for at least that many items. Without one, what was `charged` is refunded.
 #[inline(always)]
 fn new_block(capacity: usize, charged: usize) -> Result<*mut Header> {
     let size = block::size_for(block_size(capacity.max(SMALLEST_CAPACITY)));
@@ -80,7 +80,7 @@ impl List {
         meter::charge(cost(length), cost(length))?;
         let header = new_block(length, cost(length))?;
         for part in parts {
-            // SAFETY: the new block has room for all the parts.
+            // SAFETY: the new block has the capacity for all the parts.
             unsafe {
                 write_copies(header, (*header).length as usize, part);
                 (*header).length += part.len() as u32;
@@ -121,11 +121,11 @@ impl List {
     #[inline(always)]
     pub fn push(&mut self, item: Item) -> Result<()> {
         // SAFETY: a unique list's header is ours.
-        let spacious =
+        let has_capacity =
             self.unique_header().filter(|&header| unsafe { (*header).length < (*header).capacity });
-        let header = match spacious {
+        let header = match has_capacity {
             Some(header) => header,
-            None => self.make_room_for_one()?,
+            None => self.reserve_one()?,
         };
         meter::charge(ITEM_COST, 0)?;
         // SAFETY: the list is unique, and has a spare place.
@@ -137,7 +137,7 @@ impl List {
         Ok(())
     }
 
-    fn make_room_for_one(&mut self) -> Result<*mut Header> {
+    fn reserve_one(&mut self) -> Result<*mut Header> {
         let length = self.len();
         if self.unique_header().is_some() {
             meter::charge(0, cost(length + 1))?;
@@ -147,7 +147,7 @@ impl List {
         }
         meter::charge(cost(length), cost(length + 1))?;
         let header = new_block(length + 1, cost(length))?;
-        // SAFETY: the new block has room for the copies.
+        // SAFETY: the new block has the capacity for the copies.
         unsafe {
             write_copies(header, 0, self);
             (*header).length = length as u32;

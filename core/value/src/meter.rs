@@ -216,17 +216,17 @@ pub(crate) fn held_bytes() -> usize {
     with_current(0, |meter| meter.balance().held_bytes())
 }
 
-/// Counts real bytes that were allocated. The count wraps, as a passing meter may free what it did not count.
+/// Counts real bytes that were allocated. The count wraps, as a temporary meter may free what it did not count.
 #[inline(always)]
-pub fn hold(bytes: usize) {
+pub fn count_allocated(bytes: usize) {
     with_current((), |meter| {
         meter.held_units.update(|units| units.wrapping_add((bytes / UNIT_BYTES) as u32))
     });
 }
 
-/// The same for bytes that were freed.
+/// Counts real bytes that were freed.
 #[inline(always)]
-pub fn let_go(bytes: usize) {
+pub fn count_freed(bytes: usize) {
     with_current((), |meter| {
         meter.held_units.update(|units| units.wrapping_sub((bytes / UNIT_BYTES) as u32))
     });

@@ -69,7 +69,7 @@ impl Text {
             },
             charged,
         )?;
-        // SAFETY: the new block has room for both parts.
+        // SAFETY: the new block has the capacity for both parts.
         unsafe {
             copy(first.bytes, layout::payload(header));
             copy(second.bytes, layout::payload::<u8>(header).add(first.bytes.len()));
@@ -329,7 +329,7 @@ fn pack(bytes: &[u8]) -> u64 {
 }
 
 /// # Safety
-/// `to` has room for the bytes, and lies elsewhere.
+/// `to` has the capacity for the bytes, and lies elsewhere.
 #[inline(always)]
 unsafe fn copy(bytes: &[u8], to: *mut u8) {
     /// Copies from `N` to `2 * N` bytes, as two pieces that may overlap.

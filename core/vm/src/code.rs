@@ -35,7 +35,7 @@ impl Source {
     pub fn read(self, registers: &[u64]) -> (Ty, u64) {
         match self {
             Self::Constant(bits, ty) => (ty, bits),
-            // Here a word has no type, so the next code may read it as an integer.
+            // A NaN gets fixed bits, as the code that takes the frame up may read the word as an integer.
             Self::Register(register, Ty::Float) => {
                 (Ty::Float, Unary::FloatBits.evaluate(registers[usize::from(register)]).unwrap_or_default())
             }
@@ -67,7 +67,7 @@ pub struct Site {
 /// Where a frame that rests at some place in bytecode goes in this code.
 #[derive(Clone, Copy)]
 pub(crate) enum Landing {
-    /// A site whose state says all that its registers must hold.
+    /// A site whose frame state lists all of its live registers.
     Site(u32),
     /// A call that is inlined as that scope.
     Inlined(u32),
@@ -125,14 +125,13 @@ impl Code {
             Some(bits) => Source::Constant(bits, values.ty(value)),
             None => Source::Register(function.registers[value], values.ty(value)),
         };
-        let all = function.ir.blocks.iter().flat_map(|block| &block.instructions);
-        let stopping = all.filter(|instruction| instruction.site.is_some());
+        let stopping = function.ir.instructions().filter(|instruction| instruction.site.is_some());
         let sites = stopping.zip(&function.sites).zip(positions).map(|((instruction, site), position)| {
             let live = site.live.iter().map(|&value| (function.registers[value], values.ty(value)));
-            let slot = |slot: &FrameSlot| FrameSlot {
-                scope: slot.scope,
-                position: slot.position,
-                value: source(slot.value),
+            let slot = |&FrameSlot { scope, position, value }: &_| FrameSlot {
+                scope,
+                position,
+                value: source(value),
             };
             Site {
                 position,

@@ -20,7 +20,7 @@ use crate::program::Program;
 const LARGEST_COMPARED: usize = 1024;
 
 /// A frame that owns its values. One that is absent is zero or empty.
-pub struct LooseFrame {
+pub struct OwnedFrame {
     body: BodyId,
     offset: u32,
     start: Start,
@@ -28,7 +28,7 @@ pub struct LooseFrame {
     values: SmallVec<[(i32, Ty, u64); 8]>,
 }
 
-impl LooseFrame {
+impl OwnedFrame {
     /// With no values yet. It rests before that step, or waits within it.
     #[inline]
     pub fn new(program: &Program, body: BodyId, step: usize, is_waiting: bool) -> Self {
@@ -68,7 +68,7 @@ impl LooseFrame {
     }
 }
 
-impl Drop for LooseFrame {
+impl Drop for OwnedFrame {
     fn drop(&mut self) {
         // SAFETY: it owns them.
         self.values.iter().for_each(|&(_, ty, bits)| unsafe { slots::release(bits, ty) });
@@ -97,7 +97,7 @@ pub struct Rebuilder<'a> {
     fibre: &'a mut Fibre,
     program: &'a Program,
     /// Frames that may yet turn out to be inlined into the first of them.
-    pending: SmallVec<[LooseFrame; DEEPEST_INLINING]>,
+    pending: SmallVec<[OwnedFrame; DEEPEST_INLINING]>,
     /// What the frames on the fibre count against the memory limit while they wait for the next.
     stack: i64,
     /// The registers that they need.
@@ -118,7 +118,7 @@ impl<'a> Rebuilder<'a> {
     /// # Safety
     /// The program outlives the frame, and the frame before it waits in a call of its body.
     #[inline]
-    pub unsafe fn push(&mut self, frame: LooseFrame) {
+    pub unsafe fn push(&mut self, frame: OwnedFrame) {
         self.pending.push(frame);
         if self.pending.len() == DEEPEST_INLINING {
             self.place_first();
@@ -169,15 +169,13 @@ impl<'a> Rebuilder<'a> {
             self.fibre.push(code, Some(site), self.stack + i64::from(module.frame_bytes(code.body())));
         }
         self.live_registers += live.len();
-        for frame in self.pending.drain(..count) {
-            self.stack += i64::from(
-                module.frame_bytes(frame.body) + module.plan(frame.body).operand_bytes(frame.offset),
-            );
+        for OwnedFrame { body, offset, .. } in self.pending.drain(..count) {
+            self.stack += i64::from(module.frame_bytes(body) + module.plan(body).operand_bytes(offset));
         }
     }
 
     fn continuation(&mut self) -> &'a Code {
-        let LooseFrame { body, start, .. } = self.pending[0];
+        let OwnedFrame { body, start, .. } = self.pending[0];
         self.program.kept_continuation(body, start).unwrap_or_else(|| {
             let (continuation, weight) = self.program.continuation(body, start);
             self.lifted += weight;
@@ -216,13 +214,12 @@ impl<'a> Rebuilder<'a> {
 ///
 /// # Safety
 /// The frames are of a program of the same module, and `program` outlives the new ones.
-pub unsafe fn copy(fibre: &Fibre, program: &Program, mut edit: impl FnMut(usize, &mut LooseFrame)) -> Fibre {
+pub unsafe fn copy(fibre: &Fibre, program: &Program, mut edit: impl FnMut(usize, &mut OwnedFrame)) -> Fibre {
     let (mut copy, mut index) = (Fibre::default(), 0);
     let mut rebuilder = Rebuilder::new(&mut copy, program);
     portable::describe(fibre, |frame| {
-        let step =
-            program.module.body(frame.body).step_at(frame.offset).expect("code debug_polls only at steps");
-        let mut loose = LooseFrame::new(program, frame.body, step, frame.is_waiting);
+        let step = program.module.body(frame.body).step_at(frame.offset).expect("code stops only at steps");
+        let mut owned = OwnedFrame::new(program, frame.body, step, frame.is_waiting);
         // SAFETY: a frame state's handles are alive at its site, and the verifier proved the same kind for each
         // position in both programs.
         unsafe {
@@ -230,10 +227,10 @@ pub unsafe fn copy(fibre: &Fibre, program: &Program, mut edit: impl FnMut(usize,
                 if ty.is_handle() {
                     retain(bits);
                 }
-                loose.set(position, ty, bits);
+                owned.set(position, ty, bits);
             }
-            edit(index, &mut loose);
-            rebuilder.push(loose);
+            edit(index, &mut owned);
+            rebuilder.push(owned);
         }
         index += 1;
     });

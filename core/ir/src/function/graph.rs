@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use super::{Block, BlockId, Edge, Exit, Function, PerValue};
+use super::{Block, BlockId, Edge, Exit, Function, Instruction, PerValue, Replacements, Value};
 
 /// The nodes that `roots` reach, each after those of its successors that don't lead back to it.
 pub(crate) fn postorder<I: Iterator<Item = usize>>(
@@ -28,7 +28,29 @@ pub(crate) fn postorder<I: Iterator<Item = usize>>(
     order
 }
 
+/// What each of a block's `predecessors` passes to its parameter of that index.
+pub(crate) fn incoming(
+    blocks: &[Block],
+    predecessors: &[(BlockId, usize)],
+    index: usize,
+) -> impl Iterator<Item = Value> {
+    predecessors.iter().map(move |&(from, edge)| blocks[from].exit.edges()[edge].arguments[index])
+}
+
 impl Function {
+    /// Every instruction, in the order of the blocks.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    /// Replaces every use of a value that has a replacement.
+    pub(crate) fn replace_uses(&mut self, replacements: &Replacements) {
+        for block in &mut self.blocks {
+            let uses = block.instructions.iter_mut().flat_map(Instruction::uses_mut);
+            uses.chain(block.exit.uses_mut()).for_each(|value| *value = replacements.resolve(*value));
+        }
+    }
+
     pub(crate) fn add_block(&mut self, block: Block) -> BlockId {
         self.blocks.push(block);
         self.blocks.len() - 1
@@ -37,8 +59,7 @@ impl Function {
     /// Drops unreachable blocks, and numbers the rest so that definitions come before uses and a
     /// branch's first target tends to follow it.
     pub(crate) fn sort_blocks(&mut self) {
-        let targets = |block: usize| self.blocks[block].exit.edges().iter().rev().map(|edge| edge.target);
-        let mut order = postorder(self.blocks.len(), [0], targets);
+        let mut order = postorder(self.blocks.len(), [0], |block| self.blocks[block].successors().rev());
         order.reverse();
         let mut numbers = vec![0; self.blocks.len()];
         order.iter().enumerate().for_each(|(new, &old)| numbers[old] = new);
@@ -49,7 +70,7 @@ impl Function {
     }
 
     /// For each block, the edges into it: a block, and an index among its edges.
-    pub(crate) fn predecessors(&self) -> Vec<Vec<(BlockId, usize)>> {
+    pub fn predecessors(&self) -> Vec<Vec<(BlockId, usize)>> {
         let mut predecessors = vec![Vec::new(); self.blocks.len()];
         for (from, block) in self.blocks.iter().enumerate() {
             for (index, edge) in block.exit.edges().iter().enumerate() {

@@ -13,8 +13,9 @@ mod values;
 use lunatik_lso::BodyId;
 use smallvec::SmallVec;
 
-pub(crate) use graph::postorder;
+pub(crate) use graph::{incoming, postorder};
 pub use origins::chain;
+pub(crate) use values::Replacements;
 pub use values::{PerValue, ValueTable};
 
 use crate::op::Op;
@@ -78,14 +79,8 @@ pub struct Instruction {
 impl Instruction {
     /// One with no frame state.
     pub fn new(op: Op, arguments: &[Value], results: &[Value], origin: Origin) -> Self {
-        Self {
-            op,
-            arguments: arguments.into(),
-            results: results.into(),
-            origin,
-            state: Vec::new(),
-            site: None,
-        }
+        let (arguments, results) = (arguments.into(), results.into());
+        Self { op, arguments, results, origin, state: Vec::new(), site: None }
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = Value> {
@@ -191,6 +186,17 @@ pub struct Block {
 }
 
 impl Block {
+    /// The blocks that its exit may lead to.
+    pub fn successors(&self) -> impl DoubleEndedIterator<Item = BlockId> {
+        self.exit.edges().iter().map(|edge| edge.target)
+    }
+
+    /// Its successors, or none if it has a poll. These edges form no cycle.
+    pub(crate) fn unpolled_successors(&self) -> impl Iterator<Item = BlockId> {
+        let polls = self.instructions.iter().any(|it| it.op.is_poll());
+        self.successors().filter(move |_| !polls)
+    }
+
     pub(crate) fn uses(&self) -> impl Iterator<Item = Value> {
         self.instructions.iter().flat_map(Instruction::uses).chain(self.exit.uses())
     }

@@ -24,7 +24,7 @@ impl Function {
         for (number, block) in self.blocks.iter().enumerate() {
             let origin = block.instructions.last().map(|last| last.origin).or(origins[number]);
             origins[number] = origin;
-            block.exit.edges().iter().for_each(|edge| origins[edge.target] = origins[edge.target].or(origin));
+            block.successors().for_each(|next| origins[next] = origins[next].or(origin));
         }
         origins.into_iter().map(Option::unwrap_or_default).collect()
     }

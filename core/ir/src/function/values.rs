@@ -36,8 +36,18 @@ impl ValueTable {
         self.constant(value).filter(|_| self.ty(value) != Ty::Double).map(|bits| bits as i32)
     }
 
-    pub(crate) fn types(&self) -> PerValue<Ty> {
-        PerValue(self.types.clone())
+    /// Whether it is the constant zero, or the empty text or list.
+    pub(crate) fn is_zero(&self, value: Value) -> bool {
+        self.constant(value) == Some(0)
+    }
+
+    /// The bits of up to four members, if all are constant.
+    pub(crate) fn constants(&self, members: &[Value]) -> Option<[u64; 4]> {
+        let mut bits = [0; 4];
+        for (slot, &member) in bits.iter_mut().zip(members) {
+            *slot = self.constant(member)?;
+        }
+        Some(bits)
     }
 
     pub(crate) fn set_ty(&mut self, value: Value, ty: Ty) {
@@ -85,6 +95,18 @@ impl<T: Clone> PerValue<T> {
     /// What is known of a value that may be newer than this table.
     pub(crate) fn get(&self, value: Value) -> Option<&T> {
         self.0.get(value.0 as usize)
+    }
+}
+
+/// For each value, the one that a pass has replaced it by, which may have been replaced in turn.
+pub(crate) type Replacements = PerValue<Option<Value>>;
+
+impl Replacements {
+    pub(crate) fn resolve(&self, mut value: Value) -> Value {
+        while let Some(&Some(replacement)) = self.get(value) {
+            value = replacement;
+        }
+        value
     }
 }
 

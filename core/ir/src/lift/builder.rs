@@ -109,9 +109,7 @@ impl Builder<'_> {
     }
 }
 
-impl Arithmetic for Builder<'_> {
-    type Float = Value;
-
+impl Arithmetic<Value> for Builder<'_> {
     fn add(&mut self, a: Value, b: Value) -> Value {
         self.binary(Binary::FloatAdd, a, b)
     }

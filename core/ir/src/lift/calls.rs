@@ -47,14 +47,8 @@ impl<'a> Lifter<'a> {
     }
 
     /// Takes the arguments, and leaves the frame ready for the result.
-    fn pop_call(
-        &mut self,
-        frame: &mut Frame,
-        parameters: &[Type],
-        frame_size: u32,
-        results: &[Ty],
-    ) -> Values {
-        let base = frame.depth - frame_size as i32;
+    fn pop_call(&mut self, frame: &mut Frame, parameters: &[Type], size: u32, results: &[Ty]) -> Values {
+        let base = frame.depth - size as i32;
         let types: Vec<Ty> = Ty::flatten(parameters.iter().copied()).collect();
         let arguments = frame.read(&mut self.builder, base, &types);
         frame.set_depth(base - LINKAGE_BYTES as i32 - 4 * results.len() as i32);
@@ -87,31 +81,16 @@ impl<'a> Lifter<'a> {
     ) -> Values {
         let parameters = &self.builder.module.image().builtin_signature(builtin).parameters;
         let results = self.results_of(&walk.body.steps[step].action);
-        let arguments =
-            self.pop_call(frame, parameters, parameters.iter().map(|ty| ty.size()).sum(), results);
-        let inline = match builtin {
-            BuiltinRef::Standard(builtin) if !self.recipe.hosted.contains(&builtin) => {
-                Op::of_builtin(builtin)
-            }
-            _ => None,
+        let mut arguments = self.pop_call(frame, parameters, Type::size_of_all(parameters), results);
+        let Some(op) = self.recipe.operation(builtin) else {
+            let request = Request::Builtin(self.builder.module.callable_index(builtin));
+            return self.host_call(walk, step, frame, request, &arguments);
         };
-        let Some(op) = inline else {
-            return self.host_call(
-                walk,
-                step,
-                frame,
-                Request::Builtin(self.builder.module.callable_index(builtin)),
-                &arguments,
-            );
-        };
-        match op.routine() {
-            Some(routine) if routine.is_random() => {
-                let draw = self.builder.next_draw();
-                self.builder.routine(routine, &[&arguments[..], &draw].concat())
-            }
-            Some(routine) => self.builder.routine(routine, &arguments),
-            None => self.builder.emit(op, &arguments),
+        let Some(routine) = op.routine() else { return self.builder.emit(op, &arguments) };
+        if routine.is_random() {
+            arguments.extend(self.builder.next_draw());
         }
+        self.builder.routine(routine, &arguments)
     }
 
     pub(super) fn call(&mut self, walk: &Walk, step: usize, frame: &mut Frame, callee: BodyId) -> Values {

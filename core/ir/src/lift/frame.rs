@@ -7,7 +7,7 @@ use lunatik_lso::{Body, BodyId, Kind, Operand, Type};
 use super::calls::result_of;
 use super::{Builder, Start};
 use crate::function::{Value, Values};
-use crate::module::{Module, Plan, unpopped_locals};
+use crate::module::{Module, unpopped_locals};
 use crate::number::{Binary, Unary};
 use crate::ty::Ty;
 
@@ -21,11 +21,6 @@ pub struct Slot {
     pub constant: Option<i32>,
 }
 
-/// The values that are needed before a step, by position.
-pub(crate) fn layout(body: &Body, plan: &Plan, step: usize) -> Vec<Slot> {
-    with_operands(body, step, plan.live_locals(body, step).into_iter())
-}
-
 /// All that a frame may hold where a continuation starts, needed or not, by position. It rests on the
 /// verifier's proof alone.
 pub fn proven(module: &Module, body: BodyId, start: Start) -> Vec<Slot> {
@@ -35,17 +30,17 @@ pub fn proven(module: &Module, body: BodyId, start: Start) -> Vec<Slot> {
         Start::Before(step) => (step, 0),
         Start::Within(step) => (step + 1, Ty::flatten(result_of(module, &body.steps[step].action)).count()),
     };
-    let mut slots = whole_layout(body, step);
+    let mut slots = with_operands(body, step, unpopped_locals(body, step));
     slots.retain(|slot| slot.position < body.steps[step].depth as i32 - 4 * results as i32);
     slots
 }
 
-/// The values that are there before a step, needed or not, by position.
-pub(super) fn whole_layout(body: &Body, step: usize) -> Vec<Slot> {
-    with_operands(body, step, unpopped_locals(body, step))
-}
-
-fn with_operands(body: &Body, step: usize, locals: impl Iterator<Item = (i32, Kind)>) -> Vec<Slot> {
+/// Those locals, and the operands before a step, by position.
+pub(super) fn with_operands(
+    body: &Body,
+    step: usize,
+    locals: impl Iterator<Item = (i32, Kind)>,
+) -> Vec<Slot> {
     let locals =
         locals.map(|(position, kind)| Slot { position, ty: kind.into(), is_byte: false, constant: None });
     let operands = body.operands(step).into_iter().map(|(position, operand)| {

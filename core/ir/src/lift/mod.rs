@@ -12,7 +12,7 @@ mod steps;
 
 use std::collections::BTreeSet;
 
-use lunatik_lso::{Action, Body, BodyId, Builtin};
+use lunatik_lso::{Action, Body, BodyId, Builtin, BuiltinRef};
 use rustc_hash::FxHashMap;
 
 use builder::Builder;
@@ -23,7 +23,7 @@ pub use frame::{Slot, proven};
 use crate::coverage::Coverage;
 use crate::debug_polls::DebugPolls;
 use crate::function::{BlockId, Edge, Exit, FrameSlot, Function, Origin, Scope, Value};
-use crate::module::{Module, Plan};
+use crate::module::{Module, Plan, unpopped_locals};
 use crate::op::{Op, Request};
 use crate::ty::Ty;
 
@@ -124,10 +124,11 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// The values of the frame before a step: those still needed, or in debug code all of them.
     fn layout(&self, step: usize) -> Vec<Slot> {
         match self.debug_polls {
-            Some(_) => frame::whole_layout(self.body, step),
-            None => frame::layout(self.body, self.plan, step),
+            Some(_) => frame::with_operands(self.body, step, unpopped_locals(self.body, step)),
+            None => frame::with_operands(self.body, step, self.plan.live_locals(self.body, step).into_iter()),
         }
     }
 
@@ -145,6 +146,14 @@ impl<'a> Walk<'a> {
 
     fn origin(&self, step: usize) -> Origin {
         Origin { scope: self.scope, offset: self.body.steps[step].offset }
+    }
+}
+
+impl Recipe<'_> {
+    /// The operation that stands for a builtin, unless it is a host call.
+    fn operation(&self, builtin: BuiltinRef) -> Option<Op> {
+        let BuiltinRef::Standard(builtin) = builtin else { return None };
+        Op::of_builtin(builtin).filter(|_| !self.hosted.contains(&builtin))
     }
 }
 
@@ -170,6 +179,15 @@ impl<'a> Lifter<'a> {
         } else {
             Frame::fresh(&mut self.builder, &slots)
         };
+        if walk.debug_polls.is_some() {
+            // A debugger shows a word's own bits, which a register of floats would lose if they were a NaN's.
+            let values = &mut self.builder.function.values;
+            for &parameter in &parameters {
+                if values.ty(parameter) == Ty::Word {
+                    values.set_ty(parameter, Ty::Int);
+                }
+            }
+        }
         self.builder.function.blocks[0].parameters = parameters;
         self.builder.origin = walk.origin(step);
         let state = self.state(walk, &slots, &frame);
@@ -231,8 +249,11 @@ impl<'a> Lifter<'a> {
 
     fn polls_before(&self, walk: &Walk, step: usize) -> bool {
         let (module, body) = (self.builder.module, self.builder.function.scopes[0].body);
+        let action = &walk.body.steps[step].action;
+        let is_host_call =
+            || matches!(*action, Action::CallBuiltin(it) if self.recipe.operation(it).is_none());
         walk.plan.marks[step].polls
-            || walk.debug_polls.is_some_and(|it| it.polls_before(module, self.recipe.hosted, body, step))
+            || walk.debug_polls.is_some_and(|it| is_host_call() || it.include(module, body, step))
     }
 
     fn count(&mut self, walk: &mut Walk, step: usize) {

@@ -54,18 +54,15 @@ fn array<const N: usize>(members: &[Value]) -> [Value; N] {
     members.try_into().expect(VERIFIED)
 }
 
-fn one(value: Value) -> Values {
+pub(super) fn one(value: Value) -> Values {
     Values::from_slice(&[value])
 }
 
 impl Builder<'_> {
     /// Whether operators on those types work in binary64.
     pub fn computes_in_doubles(&self, left: Type, right: Type) -> bool {
-        let is_scalar = matches!(
-            (left, right),
-            (Type::Float, Type::Float | Type::Integer) | (Type::Integer, Type::Float)
-        );
-        is_scalar && self.dialect() == Dialect::Mono
+        let is_scalar = [left, right].iter().all(|ty| matches!(ty, Type::Float | Type::Integer));
+        is_scalar && [left, right].contains(&Type::Float) && self.dialect() == Dialect::Mono
     }
 
     pub fn double_operator(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
@@ -155,15 +152,11 @@ impl Builder<'_> {
 
     /// The list that those pushes make of an empty one. A list of one is left for the optimiser to fuse.
     pub fn list(&mut self, pushes: Vec<(Routine, Values)>) -> Value {
-        let constant = |(routine, members): &(Routine, Values)| {
-            let mut bits = [0; 4];
-            for (slot, &member) in bits.iter_mut().zip(members) {
-                *slot = self.function.values.constant(member).filter(|_| self.folds)?;
-            }
-            Some((*routine, bits))
-        };
-        if let Some(pushes) =
-            pushes.iter().map(constant).collect::<Option<Vec<_>>>().filter(|pushes| pushes.len() != 1)
+        let constant =
+            |(push, members): &(Routine, Values)| Some((*push, self.function.values.constants(members)?));
+        if self.folds
+            && pushes.len() != 1
+            && let Some(pushes) = pushes.iter().map(constant).collect()
         {
             // SAFETY: the verifier proved each element's kind, and constant texts come from the pool.
             let handle = unsafe { self.module.pool().list(pushes) };

@@ -2,6 +2,7 @@
 
 use lunatik_lso::{Action, Dialect, LINKAGE_BYTES, Place, Shape, Type};
 
+use super::operators::one;
 use super::{Frame, Lifter, Walk};
 use crate::function::{Edge, Exit, Value, Values};
 use crate::number::{Binary, Unary};
@@ -52,17 +53,17 @@ impl<'a> Lifter<'a> {
                 frame.push_byte(builder.word(byte.into()));
                 return true;
             }
-            Action::PushInteger(integer) => [builder.word(integer)][..].into(),
-            Action::PushFloat(float) => [builder.float(float)][..].into(),
+            Action::PushInteger(integer) => one(builder.word(integer)),
+            Action::PushFloat(float) => one(builder.float(float)),
             Action::PushVector(floats) => floats.iter().map(|&float| builder.float(float)).collect(),
             Action::PushRotation(floats) => floats.iter().map(|&float| builder.float(float)).collect(),
             Action::PushText(ref text) => {
                 let handle = builder.module.pool().text(text);
-                [builder.function.values.intern(Ty::Text, handle)][..].into()
+                one(builder.function.values.intern(Ty::Text, handle))
             }
             Action::Binary(op, left, right) if builder.computes_in_doubles(left, right) => {
                 let [a, b] = [left, right].map(|ty| frame.pop_double(builder, ty));
-                [builder.double_operator(op, a, b)][..].into()
+                one(builder.double_operator(op, a, b))
             }
             Action::Binary(op, left, right) => {
                 let [a, b] = [left, right].map(|ty| frame.pop(builder, Ty::members(ty)));
@@ -70,7 +71,7 @@ impl<'a> Lifter<'a> {
             }
             Action::Negate(Type::Float) if takes_double() => {
                 let operand = frame.pop_double(builder, Type::Float);
-                [builder.unary(Unary::DoubleNeg, operand)][..].into()
+                one(builder.unary(Unary::DoubleNeg, operand))
             }
             Action::Negate(ty) => {
                 let operand = frame.pop(builder, Ty::members(ty));
@@ -79,7 +80,7 @@ impl<'a> Lifter<'a> {
             Action::BitNot => self.with_top(frame, Binary::Xor, -1),
             Action::BoolNot => self.with_top(frame, Binary::IntEq, 0),
             Action::Cast(Type::Integer, Type::Float) if builder.dialect() == Dialect::Mono => {
-                [frame.pop_double(builder, Type::Integer)][..].into()
+                one(frame.pop_double(builder, Type::Integer))
             }
             Action::Cast(from, to) => {
                 let operand = frame.pop(builder, Ty::members(from));
@@ -87,7 +88,7 @@ impl<'a> Lifter<'a> {
             }
             Action::StackToText(count) => {
                 let start = frame.depth - 4 - count as i32;
-                let push = |at| (Routine::PushInteger, [frame.read_byte(builder, at)][..].into());
+                let push = |at| (Routine::PushInteger, one(frame.read_byte(builder, at)));
                 let pushes = (start..frame.depth - 4).map(push).collect();
                 frame.set_depth(start);
                 let bytes = builder.list(pushes);
@@ -100,7 +101,7 @@ impl<'a> Lifter<'a> {
                 };
                 let mut pushes: Vec<_> = types.iter().rev().map(pop).collect();
                 pushes.reverse();
-                [builder.list(pushes)][..].into()
+                one(builder.list(pushes))
             }
             Action::Print(Type::Key) if builder.dialect() == Dialect::Lso => return true,
             Action::Print(ty) => {
@@ -146,7 +147,7 @@ impl<'a> Lifter<'a> {
 
     fn with_top(&mut self, frame: &mut Frame, op: Binary, constant: i32) -> Values {
         let top = frame.pop(&mut self.builder, &[Ty::Int])[0];
-        [self.builder.binary_with(op, top, constant)][..].into()
+        one(self.builder.binary_with(op, top, constant))
     }
 
     /// The slots of each member, x first.

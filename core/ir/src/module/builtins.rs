@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use lunatik_lso::{BuiltinRef, Signature};
+use lunatik_lso::{Builtin, BuiltinRef, Image, Signature};
 
 use super::Module;
 use crate::ty::Ty;
@@ -30,25 +30,20 @@ impl Callable {
     }
 }
 
-impl Module {
-    /// Its imports, and then its [`builtins`](Self::builtins).
-    pub(super) fn list_callables(&self) -> Box<[Callable]> {
-        let image = self.image();
-        let describe = |builtin| {
-            let signature = image.builtin_signature(builtin);
-            let mut types = Ty::flatten(signature.parameters.iter().copied().chain(signature.result));
-            let has_delay =
-                matches!(builtin, BuiltinRef::Standard(it) if it.delay_seconds(image.dialect()) > 0.0);
-            Callable {
-                builtin,
-                is_simple: !has_delay && !types.any(Ty::is_handle),
-                signature: signature.into(),
-            }
-        };
-        let imports = (0..image.imports().len()).map(|index| BuiltinRef::Import(index as u16));
-        imports.chain(self.builtins.iter().copied().map(BuiltinRef::Standard)).map(describe).collect()
-    }
+/// An image's imports, and then those builtins. The image must be kept beside the result.
+pub(super) fn callables(image: &Image, builtins: &[Builtin]) -> Box<[Callable]> {
+    let describe = |builtin| {
+        let signature = image.builtin_signature(builtin);
+        let mut types = Ty::flatten(signature.parameters.iter().copied().chain(signature.result));
+        let has_delay =
+            matches!(builtin, BuiltinRef::Standard(it) if it.delay_seconds(image.dialect()) > 0.0);
+        Callable { builtin, is_simple: !has_delay && !types.any(Ty::is_handle), signature: signature.into() }
+    };
+    let imports = (0..image.imports().len()).map(|index| BuiltinRef::Import(index as u16));
+    imports.chain(builtins.iter().copied().map(BuiltinRef::Standard)).map(describe).collect()
+}
 
+impl Module {
     /// The builtin that a [`Request::Builtin`](crate::Request::Builtin) names.
     #[inline(always)]
     pub fn callable(&self, index: u32) -> &Callable {

@@ -8,7 +8,7 @@ mod polls;
 
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
-use lunatik_lso::{Action, Body, BodyId, Builtin, BuiltinRef, Image, Verified};
+use lunatik_lso::{Action, Body, BodyId, Builtin, Image, Verified};
 use lunatik_value::layout::LIST_COST;
 use lunatik_value::{List, Text};
 
@@ -16,7 +16,7 @@ pub use builtins::Callable;
 pub use marks::successors;
 pub use plan::Plan;
 pub(crate) use plan::unpopped_locals;
-use polls::handles_values;
+use polls::{builtin_of, handles_values};
 
 use crate::pool::{LARGEST_FOLDED_BYTES, Pool, admitted_bytes};
 use crate::routine::Routine;
@@ -80,14 +80,7 @@ impl Module {
             globals.bytes += global.ty.size();
         }
         let steps = verified.runnable().flat_map(|(_, body)| &body.steps);
-        let called = |action: &Action| {
-            if let Action::CallBuiltin(BuiltinRef::Standard(builtin)) = action {
-                Some(*builtin)
-            } else {
-                None
-            }
-        };
-        let mut builtins: Vec<_> = steps.clone().filter_map(|step| called(&step.action)).collect();
+        let mut builtins: Vec<_> = steps.clone().filter_map(|step| builtin_of(&step.action)).collect();
         builtins.sort_unstable();
         builtins.dedup();
         if builtins.iter().filter_map(|&builtin| Routine::of(builtin)).any(Routine::is_random) {
@@ -95,23 +88,18 @@ impl Module {
             globals.initial.extend([0; 2]);
             globals.types.extend([Ty::Int; 2]);
         }
-        let total_steps = steps.count();
-        let plans = (0..image.body_count()).map(|_| OnceLock::new()).collect();
-        let (digest, pool, has_pooled_literals) = (OnceLock::new(), Mutex::new(pool), Once::new());
-        let mut module = Self {
-            callables: Box::default(),
+        Self {
+            total_steps: steps.count(),
+            plans: image.body_ids().map(|_| OnceLock::new()).collect(),
+            callables: builtins::callables(image, &builtins),
             verified,
             builtins,
-            total_steps,
             globals,
-            digest,
-            plans,
+            digest: OnceLock::new(),
             handles_values: OnceLock::new(),
-            pool,
-            has_pooled_literals,
-        };
-        module.callables = module.list_callables();
-        module
+            pool: Mutex::new(pool),
+            has_pooled_literals: Once::new(),
+        }
     }
 
     /// The image.
@@ -192,13 +180,9 @@ impl Module {
         FRAME_COST + self.body(body).frame_size
     }
 
-    /// The type of a load from that slot. Bytecode may read a word either way.
-    pub(crate) fn loaded_ty(&self, slot: u32) -> Ty {
-        Some(self.globals.types[slot as usize]).filter(|ty| ty.is_handle()).unwrap_or(Ty::Word)
-    }
-
-    /// The type of a store to it. An integer must not be given the bits of a NaN, which differ between processors.
-    pub(crate) fn stored_ty(&self, slot: u32) -> Ty {
+    /// The type of a load from that slot, or of a store to it. Bytecode may use a float's word either way, but an
+    /// integer must not pass for a float, whose NaNs differ between processors.
+    pub(crate) fn slot_ty(&self, slot: u32) -> Ty {
         Some(self.globals.types[slot as usize]).filter(|&ty| ty != Ty::Float).unwrap_or(Ty::Word)
     }
 

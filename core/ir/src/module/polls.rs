@@ -4,7 +4,7 @@
 //! must follow before much more of it is done. That poll waits for a store that comes next, as a global that has
 //! lent its value to be changed in place cannot be seen until then.
 
-use lunatik_lso::{Action, BinaryOp, BodyId, BuiltinRef, Image, Type};
+use lunatik_lso::{Action, BinaryOp, BodyId, Builtin, BuiltinRef, Image, Type};
 
 use super::Module;
 use super::marks::{Mark, successors};
@@ -30,14 +30,15 @@ fn is_sized(ty: Type) -> bool {
     matches!(ty, Type::String | Type::Key | Type::List)
 }
 
-fn routine_of(action: &Action) -> Option<Routine> {
-    if let Action::CallBuiltin(BuiltinRef::Standard(builtin)) = *action { Routine::of(builtin) } else { None }
+/// The standard builtin that a step calls.
+pub(super) fn builtin_of(action: &Action) -> Option<Builtin> {
+    if let Action::CallBuiltin(BuiltinRef::Standard(builtin)) = *action { Some(builtin) } else { None }
 }
 
 /// The weight of a step's own work. What the host or the driver answers has none, as both look at the fuel.
 fn weight(action: &Action) -> u32 {
     use Routine::*;
-    match (action, routine_of(action)) {
+    match (action, builtin_of(action).and_then(Routine::of)) {
         (&Action::Binary(BinaryOp::Add, a, b), _) if is_sized(a) || is_sized(b) => COPY,
         (Action::Binary(_, Type::String | Type::Key, _), _) => PEEK,
         (Action::Cast(Type::List, Type::String), _) => SCAN,
@@ -56,7 +57,7 @@ pub(crate) fn handles_values(image: &Image, action: &Action) -> bool {
     let returns_one = |builtin| image.builtin_signature(builtin).result.is_some_and(is_sized);
     weight(action) > 0
         || matches!(*action, Action::CallBuiltin(builtin) if returns_one(builtin))
-        || routine_of(action).is_some_and(Routine::allocates)
+        || builtin_of(action).and_then(Routine::of).is_some_and(Routine::allocates)
         || matches!(*action, Action::StackToText(_) | Action::StackToList(_))
         || matches!(*action, Action::Cast(_, to) if is_sized(to))
 }

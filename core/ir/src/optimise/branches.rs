@@ -70,28 +70,23 @@ pub(super) fn convert_to_selects(function: &mut Function) -> bool {
             _ => (&[][..], edge.clone()),
         };
         let (condition, [(yes_work, yes), (no_work, no)]) = (*condition, [arm(&edges[0]), arm(&edges[1])]);
-        let differing = yes.arguments.iter().zip(&no.arguments).filter(|(yes, no)| yes != no);
+        let mut differing = yes.arguments.iter().zip(&no.arguments).filter(|(yes, no)| yes != no);
+        let is_wide = |value| matches!(function.values.ty(value), Ty::Double | Ty::Text | Ty::List);
         if yes.target != no.target
             || yes_work.len() + no_work.len() + differing.clone().count() > MOST_SPECULATED
-            || differing
-                .clone()
-                .any(|(&value, _)| matches!(function.values.ty(value), Ty::Double | Ty::Text | Ty::List))
+            || differing.any(|(&value, _)| is_wide(value))
         {
             continue;
         }
         let mut work = [yes_work, no_work].concat();
-        let origin = work.first().or(function.blocks[block].instructions.last()).map(|known| known.origin);
+        let nearest = work.first().or(function.blocks[block].instructions.last());
+        let origin = nearest.map(|it| it.origin).unwrap_or_default();
         let mut select = |(&yes, &no)| {
             if yes == no {
                 return yes;
             }
             let selected = function.values.variable(Ty::Word);
-            work.push(Instruction::new(
-                Op::Select,
-                &[condition, yes, no],
-                &[selected],
-                origin.unwrap_or_default(),
-            ));
+            work.push(Instruction::new(Op::Select, &[condition, yes, no], &[selected], origin));
             selected
         };
         let arguments = yes.arguments.iter().zip(&no.arguments).map(&mut select).collect();

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use crate::function::{Function, Instruction, PerValue, Value, ValueTable};
+use crate::function::{Function, Instruction, PerValue, Value, ValueTable, incoming};
 use crate::op::{Effect, SiteKind};
 
 #[derive(Clone, Copy)]
@@ -29,10 +29,8 @@ pub(super) fn remove_dead_code(function: &mut Function) {
         }
         for (index, instruction) in block.instructions.iter().enumerate() {
             if is_pure(values, instruction) {
-                instruction
-                    .results
-                    .iter()
-                    .for_each(|&result| definitions[result] = Definition::Result { block: number, index });
+                let definition = Definition::Result { block: number, index };
+                instruction.results.iter().for_each(|&result| definitions[result] = definition);
             } else {
                 pending.extend(instruction.uses());
             }
@@ -49,9 +47,7 @@ pub(super) fn remove_dead_code(function: &mut Function) {
             Definition::Constant => {}
             Definition::Result { block, index } => pending.extend(blocks[block].instructions[index].uses()),
             Definition::Parameter { block, index } => {
-                let argument =
-                    |&(from, edge): &(usize, usize)| blocks[from].exit.edges()[edge].arguments[index];
-                pending.extend(predecessors[block].iter().map(argument));
+                pending.extend(incoming(blocks, &predecessors[block], index))
             }
         }
     }

@@ -17,18 +17,13 @@ use crate::ty::Ty;
 /// A routine is run on constants only if none has more bytes and items.
 const LARGEST_FOLDED_ARGUMENT: usize = 128;
 
-pub(super) enum Folded {
-    /// The instruction is not needed: its results are these.
-    To(Values),
-    Kept {
-        is_rewritten: bool,
-    },
-}
+/// An operation with its two operands.
+type Computation = (Binary, Value, Value);
 
 pub(super) struct Folder<'a> {
     pub values: &'a mut ValueTable,
     module: &'a Module,
-    definitions: FxHashMap<Value, (Binary, Value, Value)>,
+    definitions: FxHashMap<Value, Computation>,
     booleans: FxHashSet<Value>,
 }
 
@@ -48,13 +43,13 @@ impl<'a> Folder<'a> {
         (self.definitions, self.booleans) = Default::default();
     }
 
-    pub fn fold(&mut self, instruction: &mut Instruction) -> Folded {
-        let before = (instruction.op, instruction.arguments.clone());
+    /// The values that an instruction's results equal, if it is not needed. Otherwise it may be rewritten in place.
+    pub fn fold(&mut self, instruction: &mut Instruction) -> Option<Values> {
         let same = if let Op::Unary(op) = instruction.op {
             let bits = self.values.constant(instruction.arguments[0]).and_then(|a| op.fold(a));
             bits.map(|bits| self.values.intern(op.result_ty(), bits))
         } else if let (Op::Binary(op), &[a, b]) = (instruction.op, &instruction.arguments[..]) {
-            self.binary(instruction, op, a, b)
+            self.binary(instruction, (op, a, b))
         } else if let (Op::Select, [condition, yes, no]) = (instruction.op, &mut instruction.arguments[..]) {
             let is_negated;
             (*condition, is_negated) = self.condition(*condition);
@@ -62,19 +57,10 @@ impl<'a> Folder<'a> {
                 std::mem::swap(yes, no);
             }
             self.select(*condition, *yes, *no)
-        } else if let Some(values) =
-            instruction.op.routine().and_then(|routine| self.routine(instruction, routine))
-        {
-            return Folded::To(values);
         } else {
-            None
+            return self.routine(instruction, instruction.op.routine()?);
         };
-        match same {
-            Some(value) => Folded::To(Values::from_slice(&[value])),
-            None => {
-                Folded::Kept { is_rewritten: before.0 != instruction.op || before.1 != instruction.arguments }
-            }
-        }
+        Some(Values::from_slice(&[same?]))
     }
 
     /// A simpler word to test, and whether it is zero when `condition` is not.
@@ -86,12 +72,8 @@ impl<'a> Folder<'a> {
         (condition, is_negated)
     }
 
-    fn definition(&self, value: Value) -> Option<(Binary, Value, Value)> {
-        self.definitions.get(&value).copied()
-    }
-
     fn with_constant(&self, value: Value) -> Option<(Binary, Value, i32)> {
-        let (op, a, b) = self.definition(value)?;
+        let (op, a, b) = *self.definitions.get(&value)?;
         Some((op, a, self.values.integer(b)?))
     }
 
@@ -111,15 +93,12 @@ impl<'a> Folder<'a> {
     fn binary(
         &mut self,
         instruction: &mut Instruction,
-        mut op: Binary,
-        mut a: Value,
-        mut b: Value,
+        (mut op, mut a, mut b): Computation,
     ) -> Option<Value> {
-        loop {
-            match self.simpler(op, a, b) {
-                Some(Simpler::Value(value)) => return Some(value),
-                Some(Simpler::Binary(simpler, left, right)) => (op, a, b) = (simpler, left, right),
-                None => break,
+        while let Some(simpler) = self.simpler(op, a, b) {
+            match simpler {
+                Simpler::Value(value) => return Some(value),
+                Simpler::Binary(simpler, left, right) => (op, a, b) = (simpler, left, right),
             }
         }
         (instruction.op, instruction.arguments) = (Op::Binary(op), Values::from_slice(&[a, b]));
@@ -155,7 +134,7 @@ impl<'a> Folder<'a> {
                 (op, first, op.evaluate(constant as u64, other as u64)? as i32)
             }
             (IntEq, 0, _) => {
-                let (inner, left, right) = self.definition(a)?;
+                let (inner, left, right) = *self.definitions.get(&a)?;
                 let inverse = if matches!(inner, IntSub | Xor) { IntEq } else { inner.negated()? };
                 return Some(Simpler::Binary(inverse, left, right));
             }
@@ -165,9 +144,8 @@ impl<'a> Folder<'a> {
     }
 
     fn routine(&mut self, instruction: &mut Instruction, routine: Routine) -> Option<Values> {
-        let is_empty = |&value: &Value| self.values.constant(value) == Some(0);
         match (routine, &instruction.arguments[..]) {
-            (Routine::AppendList, [empty, kept] | [kept, empty]) if is_empty(empty) => {
+            (Routine::AppendList, [empty, kept] | [kept, empty]) if self.values.is_zero(*empty) => {
                 return Some(Values::from_slice(&[*kept]));
             }
             (Routine::SubString, [_, start, end]) if start == end => {

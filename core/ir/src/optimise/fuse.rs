@@ -7,15 +7,27 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use crate::function::{Exit, Function, Instruction, PerValue, Value, ValueTable, Values};
+use crate::function::{Exit, Function, Instruction, PerValue, Replacements, Value, ValueTable};
 use crate::module::Module;
 use crate::number::Binary;
 use crate::op::Op;
-use crate::routine::Routine;
+use crate::routine::Routine::{self, *};
 use crate::ty::Ty;
 
 /// How many parts of a temporary are followed, which keeps nested sums linear.
 const LONGEST_CHAIN: usize = 32;
+
+/// For each push, the routine that searches a list for such an item.
+const FINDS: &[(Routine, Routine)] =
+    &[(PushInteger, FindInteger), (PushString, FindString), (PushKey, FindKey), (PushAsMade, FindAsMade)];
+/// For each push, the routine that replaces one item of a list by such an item.
+const SETS: &[(Routine, Routine)] = &[
+    (PushInteger, SetInteger),
+    (PushFloat, SetFloat),
+    (PushString, SetString),
+    (PushKey, SetKey),
+    (PushVector, SetVector),
+];
 
 struct Fuser<'a> {
     values: &'a mut ValueTable,
@@ -28,12 +40,8 @@ struct Fuser<'a> {
 pub(super) fn fuse(function: &mut Function, module: &Module) {
     let uses = function.use_counts();
     for block in &mut function.blocks {
-        let mut fuser = Fuser {
-            values: &mut function.values,
-            uses: &uses,
-            output: Vec::new(),
-            defined_at: FxHashMap::default(),
-        };
+        let (output, defined_at) = Default::default();
+        let mut fuser = Fuser { values: &mut function.values, uses: &uses, output, defined_at };
         for instruction in mem::take(&mut block.instructions) {
             let Instruction { op, arguments, .. } = &instruction;
             let is_equality = matches!(op, Op::Binary(Binary::IntEq | Binary::IntNe));
@@ -41,13 +49,13 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
                 fuser.only_tested(arguments[0]);
             }
             match op.routine() {
-                Some(Routine::AppendText | Routine::AppendList) => fuser.append(instruction),
-                Some(Routine::ReplaceList) => fuser.replace(instruction),
-                Some(Routine::DeleteSubList) if arguments[1] == arguments[2] => {
+                Some(AppendText | AppendList) => fuser.append(instruction),
+                Some(ReplaceList) => fuser.replace(instruction),
+                Some(DeleteSubList) if arguments[1] == arguments[2] => {
                     let arguments = arguments[..2].into();
-                    fuser.emit(Instruction { op: Op::Routine(Routine::Remove), arguments, ..instruction });
+                    fuser.emit(Instruction { op: Op::Routine(Remove), arguments, ..instruction });
                 }
-                Some(Routine::FindList) => fuser.find(instruction),
+                Some(FindList) => fuser.find(instruction),
                 _ => fuser.emit(instruction),
             }
         }
@@ -63,25 +71,19 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
 fn make_constant_lists(function: &mut Function, module: &Module) {
     super::dead::remove_dead_code(function);
     let Function { blocks, values, .. } = function;
-    let mut constants = PerValue::new(values, None);
+    let mut constants = Replacements::new(values, None);
     for instruction in blocks.iter().flat_map(|block| &block.instructions) {
         if let (Op::Routine(push), [list, members @ ..]) = (instruction.op, &instruction.arguments[..])
             && push.pushes()
-            && values.constant(*list) == Some(0)
-            && members.iter().all(|&member| values.constant(member).is_some())
+            && values.is_zero(*list)
+            && let Some(bits) = values.constants(members)
         {
-            let bits = std::array::from_fn(|at| {
-                members.get(at).and_then(|&member| values.constant(member)).unwrap_or(0)
-            });
             // SAFETY: these are the push's own arguments, and constant texts come from the pool.
             let handle = unsafe { module.pool().list(vec![(push, bits)]) };
             constants[instruction.results[0]] = Some(values.intern(Ty::List, handle));
         }
     }
-    for block in blocks {
-        let used = block.instructions.iter_mut().flat_map(Instruction::uses_mut).chain(block.exit.uses_mut());
-        used.for_each(|value| *value = constants.get(*value).copied().flatten().unwrap_or(*value));
-    }
+    function.replace_uses(&constants);
 }
 
 impl Fuser<'_> {
@@ -95,10 +97,6 @@ impl Fuser<'_> {
         self.defined_at.get(&value).copied().filter(|_| self.uses.get(value).is_none_or(|&uses| uses == 1))
     }
 
-    fn is_empty(&self, value: Value) -> bool {
-        self.values.constant(value) == Some(0)
-    }
-
     fn append(&mut self, mut append: Instruction) {
         let (mut built, mut tail_start) = (append.arguments[0], append.arguments[1]);
         let is_extension =
@@ -110,15 +108,13 @@ impl Fuser<'_> {
             tail_start = self.output[at].arguments[0];
             parts.push(self.output[at].clone());
         }
-        if append.op == Op::Routine(Routine::AppendList)
-            && self.is_literal(built)
-            && !self.is_empty(tail_start)
+        if append.op == Op::Routine(AppendList) && self.is_literal(built) && !self.values.is_zero(tail_start)
         {
-            append.op = Op::Routine(Routine::PrependList);
+            append.op = Op::Routine(PrependList);
             return self.emit(append);
         }
         let result = append.results[0];
-        if parts.is_empty() || !self.is_empty(tail_start) {
+        if parts.is_empty() || !self.values.is_zero(tail_start) {
             append.arguments[1] = tail_start;
             parts.push(append);
         }
@@ -140,48 +136,26 @@ impl Fuser<'_> {
         self.values.constant(list).is_some()
     }
 
-    /// The push that makes a temporary list of one, and that item's members.
-    fn only_item(&self, list: Value) -> Option<(Routine, &[Value])> {
-        let Instruction { op: Op::Routine(push), arguments, .. } = &self.output[self.temporary(list)?] else {
-            return None;
-        };
-        (push.pushes() && self.is_empty(arguments[0])).then(|| (*push, &arguments[1..]))
+    /// If `list` is a temporary list of one, made by a push among `fusions`: the fused operation, and the item's members.
+    fn only_item(&self, list: Value, fusions: &[(Routine, Routine)]) -> Option<(Op, &[Value])> {
+        let Instruction { op, arguments, .. } = &self.output[self.temporary(list)?];
+        let &(_, fused) = fusions.iter().find(|(push, _)| *op == Op::Routine(*push))?;
+        self.values.is_zero(arguments[0]).then(|| (Op::Routine(fused), &arguments[1..]))
     }
 
     fn find(&mut self, mut find: Instruction) {
-        let fused = self.only_item(find.arguments[1]).and_then(|(push, members)| {
-            let routine = match push {
-                Routine::PushInteger => Routine::FindInteger,
-                Routine::PushString => Routine::FindString,
-                Routine::PushKey => Routine::FindKey,
-                Routine::PushAsMade => Routine::FindAsMade,
-                _ => return None,
-            };
-            Some((Op::Routine(routine), members[0]))
-        });
-        if let Some(fused) = fused {
-            (find.op, find.arguments[1]) = fused;
+        if let Some((op, item)) = self.only_item(find.arguments[1], FINDS) {
+            (find.op, find.arguments[1]) = (op, item[0]);
         }
         self.emit(find);
     }
 
     fn replace(&mut self, mut replace: Instruction) {
-        let [list, with, start, end] = replace.arguments[..] else {
-            unreachable!("llListReplaceList takes four")
-        };
-        let fused = self.only_item(with).filter(|_| start == end).and_then(|(push, members)| {
-            let routine = match push {
-                Routine::PushInteger => Routine::SetInteger,
-                Routine::PushFloat => Routine::SetFloat,
-                Routine::PushString => Routine::SetString,
-                Routine::PushKey => Routine::SetKey,
-                Routine::PushVector => Routine::SetVector,
-                _ => return None,
-            };
-            Some((Op::Routine(routine), [list, start].iter().chain(members).copied().collect::<Values>()))
-        });
-        if let Some(fused) = fused {
-            (replace.op, replace.arguments) = fused;
+        if let [list, with, start, end] = replace.arguments[..]
+            && start == end
+            && let Some((op, item)) = self.only_item(with, SETS)
+        {
+            (replace.op, replace.arguments) = (op, [&[list, start], item].concat().into());
         }
         self.emit(replace);
     }

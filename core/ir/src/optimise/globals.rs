@@ -31,17 +31,12 @@ pub(super) fn give_up_before_changing(function: &mut Function) {
                     last_access.insert(slot, index);
                 }
                 Effect::Pure if instruction.op.routine().is_some() => {
-                    let Some(argument) =
-                        (0..instruction.arguments.len()).find(|&at| instruction.op.consumes(at))
-                    else {
-                        continue;
-                    };
+                    let mut consumed =
+                        (0..instruction.arguments.len()).filter(|&at| instruction.op.consumes(at));
+                    let Some(argument) = consumed.next() else { continue };
                     let changed = instruction.arguments[argument];
-                    let first = loaded_from.get(changed).copied().flatten().map(|slot| Change {
-                        slot,
-                        instruction: index,
-                        argument,
-                    });
+                    let slot = loaded_from.get(changed).copied().flatten();
+                    let first = slot.map(|slot| Change { slot, instruction: index, argument });
                     let change = first.or(derived_by.get(&changed).copied());
                     derived_by.extend(change.map(|change| (instruction.results[0], change)));
                 }
@@ -63,12 +58,8 @@ pub(super) fn give_up_before_changing(function: &mut Function) {
                         *changed = values.variable(values.ty(*changed));
                         Instruction::new(Op::TakeGlobal(slot), &[], &[*changed], origin)
                     } else {
-                        Instruction::new(
-                            Op::StoreGlobal(slot),
-                            &[values.intern(values.ty(stored), 0)],
-                            &[],
-                            origin,
-                        )
+                        let empty = values.intern(values.ty(stored), 0);
+                        Instruction::new(Op::StoreGlobal(slot), &[empty], &[], origin)
                     };
                     inserted.insert(change.instruction, giving_up);
                 }
@@ -96,9 +87,8 @@ pub(super) fn borrow(function: &mut Function) {
                 Effect::Reads(slot) if block.instructions[index].op == Op::LoadGlobal(slot) => {
                     _ = loads.insert(block.instructions[index].results[0], (slot, index))
                 }
-                Effect::Reads(_) => {}
                 Effect::Safepoint => last_safepoint = Some(index),
-                Effect::Pure | Effect::Hidden => {}
+                Effect::Pure | Effect::Reads(_) | Effect::Hidden => {}
             }
             for argument in block.instructions[index].arguments.clone() {
                 unseen_uses[argument] -= 1;

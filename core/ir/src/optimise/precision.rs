@@ -5,7 +5,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::function::{Function, Instruction, PerValue, Value, ValueTable};
+use crate::function::{Function, Instruction, Replacements, Value, ValueTable};
 use crate::number::{Binary, Unary, as_float};
 use crate::op::Op;
 use crate::ty::Ty;
@@ -23,29 +23,23 @@ struct Narrower<'a> {
 
 /// Says whether it changed anything.
 pub(super) fn narrow(function: &mut Function) -> bool {
-    let instructions = || function.blocks.iter().flat_map(|block| &block.instructions);
-    if !instructions().any(|it| it.arguments.iter().any(|&used| function.values.ty(used) == Ty::Double)) {
+    let is_double = |&used: &Value| function.values.ty(used) == Ty::Double;
+    if !function.instructions().any(|it| it.arguments.iter().any(is_double)) {
         return false;
     }
     let mut exact_uses = function.use_counts();
-    for rounding in instructions().filter(|it| it.op == Op::Unary(Unary::Narrow)) {
+    for rounding in function.instructions().filter(|it| it.op == Op::Unary(Unary::Narrow)) {
         exact_uses[rounding.arguments[0]] -= 1;
     }
 
     let Function { blocks, values, .. } = function;
-    let mut replacements = PerValue::new(values, None);
+    let mut replacements = Replacements::new(values, None);
     let mut has_changed = false;
     for block in blocks.iter_mut() {
-        let mut narrower = Narrower {
-            values,
-            floats: Default::default(),
-            integers: Default::default(),
-            scaled: Default::default(),
-        };
+        let (floats, integers, scaled) = Default::default();
+        let mut narrower = Narrower { values, floats, integers, scaled };
         block.instructions.retain_mut(|instruction| {
-            let replace =
-                |used: &mut Value| *used = replacements.get(*used).copied().flatten().unwrap_or(*used);
-            instruction.uses_mut().for_each(replace);
+            instruction.uses_mut().for_each(|used| *used = replacements.resolve(*used));
             if instruction.op.is_safepoint() {
                 (narrower.floats, narrower.scaled) = Default::default();
             } else if instruction.op == Op::Unary(Unary::Narrow) {
@@ -61,20 +55,14 @@ pub(super) fn narrow(function: &mut Function) -> bool {
             true
         });
     }
-    for used in blocks.iter_mut().flat_map(|block| block.exit.uses_mut()) {
-        *used = replacements.get(*used).copied().flatten().unwrap_or(*used);
-    }
+    function.replace_uses(&replacements);
     has_changed
 }
 
 impl Narrower<'_> {
     fn float(&mut self, double: Value) -> Option<Value> {
-        match self.values.constant(double) {
-            Some(bits) => {
-                Some(self.values.intern(Ty::Float, as_float(f64::from_bits(bits))?.to_bits().into()))
-            }
-            None => self.floats.get(&double).copied(),
-        }
+        let Some(bits) = self.values.constant(double) else { return self.floats.get(&double).copied() };
+        Some(self.values.intern(Ty::Float, as_float(f64::from_bits(bits))?.to_bits().into()))
     }
 
     /// Notes what an instruction makes of a float, or turns it into one on floats. `is_only_rounded` says that

@@ -5,8 +5,8 @@ use std::mem;
 
 use rustc_hash::FxHashMap;
 
-use super::fold::{Folded, Folder};
-use crate::function::{Edge, Exit, Function, PerValue, Value, Values};
+use super::fold::Folder;
+use crate::function::{Edge, Exit, Function, Replacements, Value, Values, incoming};
 use crate::module::Module;
 use crate::op::{Effect, Op};
 
@@ -14,35 +14,22 @@ use crate::op::{Effect, Op};
 /// locals and operands, which are all that the verifier's limits count.
 const MOST_REMEMBERED: usize = 256;
 
-struct Aliases(PerValue<Option<Value>>);
-
-impl Aliases {
-    fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&Some(alias)) = self.0.get(value) {
-            value = alias;
-        }
-        value
-    }
-}
-
 /// Says whether it changed anything.
 pub(super) fn simplify(function: &mut Function, module: &Module) -> bool {
     let predecessors = function.predecessors();
     let Function { blocks, values, .. } = function;
-    let mut aliases = Aliases(PerValue::new(values, None));
+    let mut aliases = Replacements::new(values, None);
     let mut folder = Folder::new(values, module);
     let mut has_changed = false;
     let mut decided = Vec::new();
 
     for block in 0..blocks.len() {
         for (index, &parameter) in blocks[block].parameters.iter().enumerate() {
-            let argument = |&(from, edge): &(usize, usize)| blocks[from].exit.edges()[edge].arguments[index];
-            let incoming = predecessors[block].iter().map(argument).map(|value| aliases.resolve(value));
-            let mut incoming = incoming.filter(|&value| value != parameter);
-            if let Some(only) = incoming.next().filter(|&first| incoming.all(|value| value == first)) {
-                aliases.0[parameter] = Some(only);
-                has_changed = true;
-            }
+            let passed = incoming(blocks, &predecessors[block], index).map(|value| aliases.resolve(value));
+            let mut others = passed.filter(|&value| value != parameter);
+            let only = others.next().filter(move |&first| others.all(|value| value == first));
+            aliases[parameter] = only;
+            has_changed |= only.is_some();
         }
 
         folder.forget();
@@ -51,10 +38,11 @@ pub(super) fn simplify(function: &mut Function, module: &Module) -> bool {
         blocks[block].instructions.retain_mut(|instruction| {
             instruction.uses_mut().for_each(|value| *value = aliases.resolve(*value));
             let is_word = |folder: &Folder, values: &Values| !folder.values.ty(values[0]).is_handle();
+            let before = (instruction.op, instruction.arguments.clone());
             let same = match folder.fold(instruction) {
-                Folded::To(values) => Some(values),
-                Folded::Kept { is_rewritten } => {
-                    has_changed |= is_rewritten;
+                Some(values) => Some(values),
+                None => {
+                    has_changed |= before.0 != instruction.op || before.1 != instruction.arguments;
                     let results = &instruction.results;
                     let known = match instruction.op.effect() {
                         Effect::Reads(slot) => {
@@ -89,7 +77,7 @@ pub(super) fn simplify(function: &mut Function, module: &Module) -> bool {
                 }
             };
             let Some(same) = same else { return true };
-            instruction.results.iter().zip(same).for_each(|(&result, value)| aliases.0[result] = Some(value));
+            instruction.results.iter().zip(same).for_each(|(&result, value)| aliases[result] = Some(value));
             has_changed = true;
             false
         });
@@ -113,10 +101,7 @@ pub(super) fn simplify(function: &mut Function, module: &Module) -> bool {
             has_changed = true;
         }
     }
-    for block in blocks.iter_mut() {
-        let used = block.instructions.iter_mut().flat_map(|instruction| instruction.uses_mut());
-        used.chain(block.exit.uses_mut()).for_each(|value| *value = aliases.resolve(*value));
-    }
+    function.replace_uses(&aliases);
     function.sort_blocks();
     has_changed
 }

@@ -23,11 +23,8 @@ struct Test<'a> {
 }
 
 fn test_of<'a>(function: &'a Function, uses: &PerValue<u32>, block: BlockId) -> Option<Test<'a>> {
-    let Block { parameters, instructions, exit: Exit::Branch(condition, [yes, no]) } =
-        &function.blocks[block]
-    else {
-        return None;
-    };
+    let Block { parameters, instructions, exit } = &function.blocks[block];
+    let Exit::Branch(condition, [yes, no]) = exit else { return None };
     let is_alone = |own: usize| parameters.is_empty() && instructions.len() == own;
     let comparison = instructions
         .last()
@@ -62,10 +59,8 @@ impl Search<'_> {
             (1..).zip(cases).for_each(|(index, (case, _))| table[case.abs_diff(low) as usize] = index);
             let edges =
                 [&self.default].into_iter().chain(cases.iter().map(|case| &case.1)).cloned().collect();
-            Block {
-                exit: Exit::Switch { subject: self.subject, first: low, table, edges },
-                ..Block::default()
-            }
+            let exit = Exit::Switch { subject: self.subject, first: low, table, edges };
+            Block { exit, ..Block::default() }
         } else {
             // The widest gap near the middle keeps dense runs whole and the search shallow.
             let middle = cases.len() / 4..cases.len() - cases.len() / 4;

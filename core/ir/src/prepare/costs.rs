@@ -3,7 +3,7 @@
 
 use crate::function::{Function, Instruction, postorder};
 
-/// Leaves room to subtract a cost from the deepest debt.
+/// Low enough that a cost can be subtracted from the deepest debt without overflow.
 const HIGHEST_COST: u32 = 1 << 20;
 
 /// Prices a block's polls, given the work after its end, and gives the work before its first poll.
@@ -19,19 +19,13 @@ fn price_block(instructions: &mut [Instruction], after_end: u32) -> u32 {
 
 pub(super) fn price_polls(function: &mut Function) {
     let blocks = &mut function.blocks;
-    let polls: Vec<bool> =
-        blocks.iter().map(|block| block.instructions.iter().any(|it| it.op.is_poll())).collect();
-    // Without the edges that leave a polling block there is no cycle, so this order is topological.
-    let successors = |block: usize| {
-        let polls = polls[block];
-        blocks[block].exit.edges().iter().filter(move |_| !polls).map(|edge| edge.target)
-    };
-    let order = postorder(blocks.len(), 0..blocks.len(), successors);
+    // These edges form no cycle, so the order is topological.
+    let order = postorder(blocks.len(), 0..blocks.len(), |block| blocks[block].unpolled_successors());
 
     // The first round finds the work before each block's first poll; the second prices the last ones.
     let mut before_poll = vec![0; blocks.len()];
-    for &block in order.iter().chain(order.iter().filter(|&&block| polls[block])) {
-        let after_end = blocks[block].exit.edges().iter().map(|edge| before_poll[edge.target]).max();
+    for &block in order.iter().chain(&order) {
+        let after_end = blocks[block].successors().map(|next| before_poll[next]).max();
         before_poll[block] = price_block(&mut blocks[block].instructions, after_end.unwrap_or(0));
     }
 }

@@ -24,12 +24,8 @@ impl Liveness {
             for &defined in block.parameters.iter().chain(results) {
                 (home[defined], is_tracked[defined]) = (number, is_wanted(defined));
             }
-            uses.extend(
-                block
-                    .uses()
-                    .filter(|&used| is_tracked[used] && home[used] != number)
-                    .map(|used| (used, number)),
-            );
+            let is_foreign = |&used: &Value| is_tracked[used] && home[used] != number;
+            uses.extend(block.uses().filter(is_foreign).map(|used| (used, number)));
         }
         uses.sort_unstable();
 
@@ -58,7 +54,7 @@ impl Liveness {
 
     /// What is needed after a block's last instruction.
     pub fn at_exit(&self, block: &Block) -> Live {
-        let beyond = block.exit.edges().iter().flat_map(|edge| &self.live_in[edge.target]).copied();
+        let beyond = block.successors().flat_map(|next| &self.live_in[next]).copied();
         beyond.chain(block.exit.uses().filter(|&used| self.tracks(used))).collect()
     }
 }

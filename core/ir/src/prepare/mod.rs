@@ -68,7 +68,7 @@ pub(crate) fn prepare(mut ir: Function, module: &Module) -> Prepared {
     let frame_registers = used + SCRATCH_REGISTERS;
     let sites = sites::describe(&mut ir, &liveness, module);
     let reserve_bytes = reserve::reserve_frames(&mut ir, module);
-    let calls = ir.blocks.iter().flat_map(|block| &block.instructions).filter(|call| call.op.is_call());
+    let calls = ir.instructions().filter(|call| call.op.is_call());
     let outgoing_registers = calls.map(|call| call.arguments.len()).fold(EXTRA_WORDS, usize::max);
     Prepared { ir, registers, frame_registers, outgoing_registers, reserve_bytes, sites }
 }

@@ -7,17 +7,23 @@
 use std::mem;
 
 use super::liveness::Liveness;
-use crate::function::{Exit, Function, Instruction, Origin, PerValue, Value, Values};
+use crate::function::{Exit, Function, Instruction, Origin, PerValue, Value, ValueTable, Values};
 use crate::op::{Op, Ownership, Request};
 use crate::ty::Ty;
 
-fn counting(op: fn(Ty) -> Op, types: &PerValue<Ty>, value: Value, origin: Origin) -> Instruction {
-    Instruction::new(op(types[value]), &[value], &[], origin)
+/// A `Retain` or a `Release` for each of those values.
+fn counts(
+    op: fn(Ty) -> Op,
+    counted: impl IntoIterator<Item = Value>,
+    values: &ValueTable,
+    origin: Origin,
+) -> impl Iterator<Item = Instruction> {
+    counted.into_iter().map(move |value| Instruction::new(op(values.ty(value)), &[value], &[], origin))
 }
 
 pub(super) fn borrowed_values(function: &Function) -> PerValue<bool> {
     let mut is_borrowed = PerValue::new(&function.values, false);
-    for instruction in function.blocks.iter().flat_map(|block| &block.instructions) {
+    for instruction in function.instructions() {
         if instruction.op.ownership() == Ownership::Lends {
             is_borrowed[instruction.results[0]] = true;
         }
@@ -26,11 +32,11 @@ pub(super) fn borrowed_values(function: &Function) -> PerValue<bool> {
 }
 
 pub(super) fn count_references(function: &mut Function) {
-    let (is_borrowed, types) = (borrowed_values(function), function.values.types());
+    let is_borrowed = borrowed_values(function);
     let liveness =
         Liveness::of(function, |value| function.values.ty(value).is_handle() && !is_borrowed[value]);
     for number in 0..function.blocks.len() {
-        let block = &mut function.blocks[number];
+        let (block, values) = (&mut function.blocks[number], &function.values);
         let at_exit = liveness.at_exit(block);
         let exit_origin = block.instructions.last().map(|last| last.origin).unwrap_or_default();
         let mut live = at_exit.clone();
@@ -39,36 +45,25 @@ pub(super) fn count_references(function: &mut Function) {
             let origin = instruction.origin;
             let is_unused = |&result: &Value| liveness.tracks(result) && !live.remove(&result);
             let mut released: Values = instruction.results.iter().copied().filter(is_unused).collect();
-            let (consumed, borrowed): (Vec<_>, Vec<_>) = instruction
-                .uses()
-                .enumerate()
-                .partition(|use_| use_.0 < instruction.arguments.len() && instruction.op.consumes(use_.0));
+            let is_consumed = |at: usize| at < instruction.arguments.len() && instruction.op.consumes(at);
+            let uses =
+                |consumed| instruction.uses().enumerate().filter(move |it| is_consumed(it.0) == consumed);
             released.extend(
-                borrowed
-                    .into_iter()
-                    .map(|use_| use_.1)
-                    .filter(|&used| liveness.tracks(used) && live.insert(used)),
+                uses(false).map(|it| it.1).filter(|&used| liveness.tracks(used) && live.insert(used)),
             );
             let is_needed_again =
                 |&used: &Value| is_borrowed[used] || liveness.tracks(used) && !live.insert(used);
-            let retained: Values = consumed.into_iter().map(|use_| use_.1).filter(is_needed_again).collect();
+            let retained: Values = uses(true).map(|it| it.1).filter(is_needed_again).collect();
 
-            reversed.extend(released.into_iter().map(|value| counting(Op::Release, &types, value, origin)));
+            reversed.extend(counts(Op::Release, released, values, origin));
             reversed.push(instruction);
-            reversed.extend(retained.into_iter().map(|value| counting(Op::Retain, &types, value, origin)));
+            reversed.extend(counts(Op::Retain, retained, values, origin));
         }
         // A poll stays first in its block, where both tiers have a fast way to it.
         let leading_poll = reversed
             .pop_if(|first| first.op.is_poll() || matches!(first.op, Op::HostCall(Request::Resume(_))));
-        let unused = block
-            .parameters
-            .iter()
-            .filter(|&&parameter| liveness.tracks(parameter) && !live.contains(&parameter));
-        reversed.extend(
-            unused
-                .map(|&parameter| counting(Op::Release, &types, parameter, exit_origin))
-                .chain(leading_poll),
-        );
+        let unused = block.parameters.iter().copied().filter(|it| liveness.tracks(*it) && !live.contains(it));
+        reversed.extend(counts(Op::Release, unused, values, exit_origin).chain(leading_poll));
         block.instructions = reversed.into_iter().rev().collect();
 
         for index in 0..block.exit.edges().len() {
@@ -76,14 +71,13 @@ pub(super) fn count_references(function: &mut Function) {
             let mut spare = at_exit.clone();
             liveness.at_start(edge.target).iter().for_each(|kept| _ = spare.remove(kept));
             let retained =
-                edge.arguments.iter().filter(|&&passed| liveness.tracks(passed) && !spare.remove(&passed));
-            let mut counts: Vec<_> =
-                retained.map(|&value| counting(Op::Retain, &types, value, exit_origin)).collect();
-            counts.extend(spare.into_iter().map(|value| counting(Op::Release, &types, value, exit_origin)));
-            if !counts.is_empty() {
+                edge.arguments.iter().copied().filter(|it| liveness.tracks(*it) && !spare.remove(it));
+            let mut added: Vec<_> = counts(Op::Retain, retained, &function.values, exit_origin).collect();
+            added.extend(counts(Op::Release, spare, &function.values, exit_origin));
+            if !added.is_empty() {
                 let is_only_edge = matches!(function.blocks[number].exit, Exit::Jump(_));
                 let on_edge = if is_only_edge { number } else { function.split_edge(number, index) };
-                function.blocks[on_edge].instructions.append(&mut counts);
+                function.blocks[on_edge].instructions.append(&mut added);
             }
         }
     }

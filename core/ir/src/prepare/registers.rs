@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::liveness::Liveness;
-use crate::function::{Function, PerValue, Value};
+use crate::function::{Function, PerValue, Value, incoming};
 
 /// An index into a frame. The verifier's limits on locals and operands keep a frame within its range.
 pub type Register = u16;
@@ -22,22 +22,16 @@ struct Allocator {
 
 impl Allocator {
     fn assign(&mut self, value: Value, preferred: impl IntoIterator<Item = Value>) {
-        let liked = preferred
-            .into_iter()
-            .map(|other| self.registers[other])
-            .find(|register| self.free.remove(register));
+        let liked = preferred.into_iter().map(|other| self.registers[other]).find(|it| self.free.remove(it));
         self.registers[value] = liked.or_else(|| self.free.pop_first()).unwrap_or_else(|| {
-            self.used = self
-                .used
-                .checked_add(1)
-                .filter(|&used| used < NONE - 1024)
-                .expect("the verifier bounds a frame");
+            self.used += 1;
+            assert!(self.used < NONE - 1024, "the verifier bounds a frame");
             self.used - 1
         });
     }
 
-    fn release(&mut self, value: Value) {
-        self.free.insert(self.registers[value]);
+    fn release(&mut self, values: impl IntoIterator<Item = Value>) {
+        self.free.extend(values.into_iter().map(|value| self.registers[value]));
     }
 }
 
@@ -60,34 +54,26 @@ pub(super) fn allocate(function: &Function, liveness: &Liveness) -> (PerValue<Re
         let mut deaths: Vec<(Vec<Value>, Vec<Value>)> = Vec::new();
         for instruction in block.instructions.iter().rev() {
             let unused = instruction.results.iter().copied().filter(|result| !live.remove(result)).collect();
-            deaths.push((
-                instruction.uses().filter(|&used| liveness.tracks(used) && live.insert(used)).collect(),
-                unused,
-            ));
+            let last_used = instruction.uses().filter(|&used| liveness.tracks(used) && live.insert(used));
+            deaths.push((last_used.collect(), unused));
         }
 
         allocator.free = (0..allocator.used).collect();
-        liveness
-            .at_start(number)
-            .iter()
-            .for_each(|&value| _ = allocator.free.remove(&allocator.registers[value]));
+        for &value in liveness.at_start(number) {
+            allocator.free.remove(&allocator.registers[value]);
+        }
         for (index, &parameter) in block.parameters.iter().enumerate() {
-            let argument =
-                |&(from, edge): &(usize, usize)| function.blocks[from].exit.edges()[edge].arguments[index];
-            let preferred = destinations(parameter).chain(predecessors[number].iter().map(argument));
+            let preferred =
+                destinations(parameter).chain(incoming(&function.blocks, &predecessors[number], index));
             allocator.assign(parameter, preferred.filter(|_| number > 0));
         }
-        block
-            .parameters
-            .iter()
-            .filter(|parameter| !live.contains(parameter))
-            .for_each(|&unused| allocator.release(unused));
+        allocator.release(block.parameters.iter().copied().filter(|parameter| !live.contains(parameter)));
         for (instruction, (last_used, unused)) in block.instructions.iter().zip(deaths.into_iter().rev()) {
-            last_used.into_iter().for_each(|value| allocator.release(value));
+            allocator.release(last_used);
             for &result in &instruction.results {
                 allocator.assign(result, destinations(result).chain(instruction.arguments.first().copied()));
             }
-            unused.into_iter().for_each(|value| allocator.release(value));
+            allocator.release(unused);
         }
     }
     (allocator.registers, allocator.used.into())

@@ -22,11 +22,8 @@ pub(super) fn reserve_frames(function: &mut Function, module: &Module) -> u32 {
     let mut pending: Vec<_> =
         blocks.iter().filter(|block| block.instructions.iter().any(allocates)).collect();
     while let Some(block) = pending.pop() {
-        for edge in block.exit.edges() {
-            if !std::mem::replace(&mut follows_allocation[edge.target], true) {
-                pending.push(&blocks[edge.target]);
-            }
-        }
+        let new = block.successors().filter(|&next| !std::mem::replace(&mut follows_allocation[next], true));
+        pending.extend(new.map(|next| &blocks[next]));
     }
     let mut bytes = 0;
     for (block, _) in blocks.iter_mut().zip(follows_allocation).filter(|(_, follows)| !follows) {

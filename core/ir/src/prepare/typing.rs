@@ -8,7 +8,7 @@ use std::mem;
 
 use crate::function::{Exit, Function, Instruction, Origin, PerValue, Value, ValueTable};
 use crate::module::Module;
-use crate::number::Unary;
+use crate::number::{Unary, is_nan};
 use crate::op::Op;
 use crate::ty::Ty;
 
@@ -38,7 +38,12 @@ impl Webs {
     fn flow(&mut self, values: &ValueTable, from: Value, into: Value) {
         if values.ty(from) != Ty::Word {
             self.vote(into, values.ty(from));
-        } else if values.constant(from).is_none() {
+        } else if let Some(bits) = values.constant(from) {
+            // No folded float is a NaN, so this is an integer, such as -8.
+            if is_nan(Ty::Float, bits) {
+                self.vote(into, Ty::Int);
+            }
+        } else {
             let (from, into) = (self.root(from), self.root(into));
             if from != into {
                 self.parents[from] = Some(into);
@@ -63,16 +68,10 @@ fn settle_words(function: &mut Function, module: &Module) {
     let values = &function.values;
     let mut webs = Webs { parents: PerValue::new(values, None), votes: PerValue::new(values, Ty::Word) };
     for (number, block) in function.blocks.iter().enumerate() {
-        for instruction in &block.instructions {
-            instruction
-                .arguments
-                .iter()
-                .zip(instruction.op.argument_types(module))
-                .for_each(|(&used, ty)| webs.vote(used, ty));
-            if instruction.op == Op::Select {
-                instruction.arguments[1..]
-                    .iter()
-                    .for_each(|&arm| webs.flow(values, arm, instruction.results[0]));
+        for Instruction { op, arguments, results, .. } in &block.instructions {
+            arguments.iter().zip(op.argument_types(module)).for_each(|(&used, ty)| webs.vote(used, ty));
+            if *op == Op::Select {
+                arguments[1..].iter().for_each(|&arm| webs.flow(values, arm, results[0]));
             }
         }
         block.exit.uses().zip(exit_types(function, number)).for_each(|(used, ty)| webs.vote(used, ty));
@@ -90,20 +89,15 @@ fn settle_words(function: &mut Function, module: &Module) {
     }
 }
 
-fn convert(
-    values: &mut ValueTable,
-    output: &mut Vec<Instruction>,
-    value: &mut Value,
-    to: Ty,
-    origin: Origin,
-) {
+/// Makes `value` one of that type, and gives the instruction that this takes, if any.
+fn convert(values: &mut ValueTable, value: &mut Value, to: Ty, origin: Origin) -> Option<Instruction> {
     let op = match (values.ty(*value), to) {
         (Ty::Float, Ty::Int) => Unary::FloatBits,
         (Ty::Int, Ty::Float) => Unary::BitsFloat,
-        _ => return,
+        _ => return None,
     };
     let converted = values.variable(to);
-    output.push(Instruction::new(Op::Unary(op), &[mem::replace(value, converted)], &[converted], origin));
+    Some(Instruction::new(Op::Unary(op), &[mem::replace(value, converted)], &[converted], origin))
 }
 
 pub(super) fn assign_types(function: &mut Function, module: &Module) {
@@ -119,12 +113,12 @@ pub(super) fn assign_types(function: &mut Function, module: &Module) {
                 types[1..].fill(values.ty(instruction.results[0]));
             }
             for (argument, ty) in instruction.arguments.iter_mut().zip(types) {
-                convert(values, &mut block.instructions, argument, ty, origin);
+                block.instructions.extend(convert(values, argument, ty, origin));
             }
             block.instructions.push(instruction);
         }
         for (used, ty) in block.exit.uses_mut().zip(exit_types) {
-            convert(values, &mut block.instructions, used, ty, origin);
+            block.instructions.extend(convert(values, used, ty, origin));
         }
     }
 }

@@ -114,7 +114,7 @@ pub(super) trait Returned {
     const ALLOCATES: bool = false;
 
     /// # Safety
-    /// `extra` has room for all members but the first.
+    /// `extra` has the capacity for all members but the first.
     unsafe fn give(self, extra: *mut u64) -> u64;
 }
 

@@ -78,7 +78,7 @@ pub fn from_list(kind: &Text, list: &List) -> Result<Text> {
     };
     spend_fuel(24 * list.len());
     ensure_memo(list)?;
-    let (mut json, mut trims) = (Text::EMPTY, Memo::new());
+    let (mut json, mut trims) = (Text::EMPTY, Memo::default());
     write_byte(&mut json, container.opener())?;
     for (index, item) in list.iter().enumerate() {
         let is_object = container == Container::Object;

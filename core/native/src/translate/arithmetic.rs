@@ -60,7 +60,7 @@ impl Translator<'_> {
             Binary::IntAdd => return ins.iadd(a, b),
             Binary::IntSub => return ins.isub(a, b),
             Binary::IntMul => return ins.imul(a, b),
-            Binary::IntDiv | Binary::IntRem => return self.divide(op, a, b, instruction),
+            Binary::IntDiv | Binary::IntRem => return self.divide(op, [a, b], instruction),
             Binary::And => return ins.band(a, b),
             Binary::Or => return ins.bor(a, b),
             Binary::Xor => return ins.bxor(a, b),
@@ -136,24 +136,13 @@ impl Translator<'_> {
         }
     }
 
-    fn divide(
-        &mut self,
-        op: Binary,
-        a: clif::Value,
-        b: clif::Value,
-        instruction: &Instruction,
-    ) -> clif::Value {
+    fn divide(&mut self, op: Binary, [a, b]: [clif::Value; 2], instruction: &Instruction) -> clif::Value {
         let usual = |translator: &mut Self| match op {
             Binary::IntDiv => translator.builder.ins().sdiv(a, b),
             _ => translator.builder.ins().srem(a, b),
         };
-        if self
-            .function
-            .ir
-            .values
-            .integer(instruction.arguments[1])
-            .is_some_and(|divisor| !matches!(divisor, -1 | 0))
-        {
+        let known = self.function.ir.values.integer(instruction.arguments[1]);
+        if known.is_some_and(|divisor| !matches!(divisor, -1 | 0)) {
             return usual(self);
         }
         let done = self.builder.create_block();

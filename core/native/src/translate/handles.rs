@@ -9,7 +9,7 @@ use lunatik_ir::Ty;
 use lunatik_ir::native::{Callee, Context};
 use lunatik_value::layout::{ADDRESS, COUNTED, Header};
 
-use super::{TRUSTED, Translator};
+use super::Translator;
 
 pub(crate) const REFERENCES: i32 = offset_of!(Header, references) as i32;
 pub(crate) const LENGTH: i32 = offset_of!(Header, length) as i32;
@@ -26,7 +26,7 @@ impl Translator<'_> {
     }
 
     pub fn field(&mut self, header: clif::Value, field: i32) -> clif::Value {
-        self.builder.ins().load(I32, TRUSTED, header, field)
+        self.load(I32, header, field)
     }
 
     /// Goes on only for a counted handle, and gives its header.
@@ -49,7 +49,7 @@ impl Translator<'_> {
         let header = self.counted_header(handle, uncounted);
         let references = self.field(header, REFERENCES);
         let references = self.builder.ins().iadd_imm_s(references, change);
-        self.builder.ins().store(TRUSTED, references, header, REFERENCES);
+        self.store(references, header, REFERENCES);
         references
     }
 

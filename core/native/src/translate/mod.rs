@@ -6,7 +6,7 @@
 mod arithmetic;
 mod handles;
 mod inline;
-pub(crate) mod relay;
+mod relay;
 mod routines;
 mod sites;
 
@@ -21,7 +21,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
-use lunatik_ir::native::{Callee, Context, Unit};
+use lunatik_ir::native::{Callee, Context, Role, Unit};
 use lunatik_ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Prepared, Register, Request, Ty, Value};
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
@@ -37,12 +37,6 @@ const FIXED: MemFlagsData = TRUSTED.with_readonly();
 
 /// A loop's test is repeated at its end if it has no more instructions, which saves a jump in each round.
 const LONGEST_REPEATED_TEST: usize = 4;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Form {
-    Called,
-    Entered,
-}
 
 /// The units that are compiled together.
 pub(crate) struct Batch<'a> {
@@ -70,6 +64,19 @@ pub(crate) fn signature(
     Signature { params: abi(parameters), returns: abi(results), call_conv: convention }
 }
 
+/// A builder that stands in a function's first block, and the function's parameters.
+fn start_function<'a>(
+    output: &'a mut clif::Function,
+    scratch: &'a mut FunctionBuilderContext,
+) -> (FunctionBuilder<'a>, Vec<clif::Value>) {
+    let mut builder = FunctionBuilder::new(output, scratch);
+    let start = builder.create_block();
+    builder.append_block_params_for_function_params(start);
+    builder.switch_to_block(start);
+    let parameters = builder.block_params(start).to_vec();
+    (builder, parameters)
+}
+
 fn parameter_types(function: &Prepared, block: BlockId) -> impl Iterator<Item = Ty> {
     function.ir.blocks[block].parameters.iter().map(|&parameter| function.ir.values.ty(parameter))
 }
@@ -85,12 +92,11 @@ pub(crate) struct Translator<'a> {
     batch: &'a Batch<'a>,
     pub unit: &'a Unit,
     pub function: &'a Prepared,
-    pub form: Form,
     pub context: clif::Value,
     /// What the frames count against the memory limit.
     pub stack: clif::Value,
     pub fuel: Variable,
-    /// In the entered form: the interpreter's frame.
+    /// The interpreter's frame in the entered form, and `None` in the called form.
     pub frame: Option<clif::Value>,
     /// Where every stop ends, given its site.
     pub stopping: clif::Block,
@@ -114,34 +120,32 @@ impl<'a> Batch<'a> {
         Self { isa, units, callable, is_for_listing }
     }
 
-    /// Gives the notes, which only a listing has.
+    /// Builds the function that has that role. Gives the notes, which only a listing has.
     pub fn translate(
         &self,
-        unit: &Unit,
-        form: Form,
+        role: Role,
         output: &mut clif::Function,
         scratch: &mut FunctionBuilderContext,
     ) -> Vec<Note> {
-        let function = &unit.function;
-        output.signature = match form {
-            Form::Called => called_signature(function),
-            Form::Entered => signature(self.isa.default_call_conv(), &[I64, I64, I32, I64], &[I32]),
+        let Some(unit) = role.unit().map(|index| &self.units[index]) else {
+            relay::build(self.isa, output, scratch);
+            return Vec::new();
         };
-        let mut builder = FunctionBuilder::new(output, scratch);
-        let start = builder.create_block();
-        builder.append_block_params_for_function_params(start);
-        builder.switch_to_block(start);
+        let (function, is_entered) = (&unit.function, matches!(role, Role::Entered(_)));
+        output.signature = match is_entered {
+            true => signature(self.isa.default_call_conv(), &[I64, I64, I32, I64], &[I32]),
+            false => called_signature(function),
+        };
+        let (mut builder, given) = start_function(output, scratch);
         builder.ensure_inserted_block();
-        let given = builder.block_params(start).to_vec();
         let mut translator = Translator {
             batch: self,
             unit,
             function,
-            form,
             context: given[0],
-            stack: given[if form == Form::Called { 2 } else { 3 }],
+            stack: given[if is_entered { 3 } else { 2 }],
             fuel: builder.declare_var(I32),
-            frame: (form == Form::Entered).then_some(given[1]),
+            frame: is_entered.then_some(given[1]),
             stopping: builder.create_block(),
             resumptions: vec![None; function.sites.len()],
             carries_floats: (1..function.ir.blocks.len())
@@ -170,7 +174,7 @@ impl Translator<'_> {
         }
         self.builder.append_block_param(self.stopping, I32);
         let dispatch = self.builder.create_block();
-        if self.form == Form::Called {
+        if self.frame.is_none() {
             self.builder.def_var(self.fuel, given[1]);
             self.jump(self.blocks[0], &given[3..]);
         } else {
@@ -178,14 +182,13 @@ impl Translator<'_> {
         }
         for number in 0..self.blocks.len() {
             self.builder.switch_to_block(self.blocks[number]);
-            let arguments = self.builder.block_params(self.blocks[number])
-                [..self.function.ir.blocks[number].parameters.len()]
-                .to_vec();
+            let count = self.function.ir.blocks[number].parameters.len();
+            let arguments = self.builder.block_params(self.blocks[number])[..count].to_vec();
             self.block(number, &arguments, number);
         }
         self.note_origin(None);
         self.finish_stopping();
-        if self.form == Form::Entered {
+        if self.frame.is_some() {
             self.dispatch(dispatch, given[2], self.blocks[0]);
         }
     }
@@ -214,13 +217,8 @@ impl Translator<'_> {
             Exit::Branch(condition, edges) => {
                 let condition = self.get(*condition, Ty::Int);
                 let [yes, no] = edges.each_ref().map(|edge| block_arguments(&self.edge_arguments(edge)));
-                self.builder.ins().brif(
-                    condition,
-                    self.blocks[edges[0].target],
-                    &yes,
-                    self.blocks[edges[1].target],
-                    &no,
-                );
+                let [if_yes, if_no] = edges.each_ref().map(|edge| self.blocks[edge.target]);
+                self.builder.ins().brif(condition, if_yes, &yes, if_no, &no);
             }
             Exit::Switch { subject, first, table, edges } => {
                 let subject = self.get(*subject, Ty::Int);
@@ -259,11 +257,10 @@ impl Translator<'_> {
             Op::Routine(routine) => return self.routine(routine, instruction),
             Op::LoadGlobal(slot) | Op::BorrowGlobal(slot) | Op::TakeGlobal(slot) => {
                 let (globals, ty) = (self.globals(), self.ty(results[0]));
-                let value =
-                    self.builder.ins().load(machine_type(ty), TRUSTED, globals, slot_offset(slot as usize));
+                let value = self.load(machine_type(ty), globals, slot_offset(slot as usize));
                 if instruction.op == Op::TakeGlobal(slot) {
                     let empty = self.builder.ins().iconst(I64, 0);
-                    self.builder.ins().store(TRUSTED, empty, globals, slot_offset(slot as usize));
+                    self.store(empty, globals, slot_offset(slot as usize));
                 } else if instruction.op == Op::LoadGlobal(slot) && ty.is_handle() {
                     self.retain(value);
                 }
@@ -272,8 +269,8 @@ impl Translator<'_> {
             Op::StoreGlobal(slot) => {
                 let (globals, offset) = (self.globals(), slot_offset(slot as usize));
                 let (ty, value) = (self.ty(arguments[0]), self.get_as_is(arguments[0]));
-                let old = ty.is_handle().then(|| self.builder.ins().load(I64, TRUSTED, globals, offset));
-                self.builder.ins().store(TRUSTED, value, globals, offset);
+                let old = ty.is_handle().then(|| self.load(I64, globals, offset));
+                self.store(value, globals, offset);
                 return old.into_iter().for_each(|old| self.release(old, ty));
             }
             Op::Retain(_) => {
@@ -287,13 +284,7 @@ impl Translator<'_> {
             Op::Count(_) => unreachable!("a program that counts its lines is interpreted"),
             Op::SetState(state) => {
                 let state = self.builder.ins().iconst(I32, i64::from(state));
-                self.builder.ins().store(
-                    TRUSTED,
-                    state,
-                    self.context,
-                    offset_of!(Context, chosen_state) as i32,
-                );
-                return;
+                return self.store(state, self.context, offset_of!(Context, chosen_state) as i32);
             }
             Op::Enter { cost } | Op::Poll { cost } => return self.poll(instruction, cost, is_copy),
             Op::CheckFrame { is_reserved: true } => return,
@@ -343,11 +334,6 @@ impl Translator<'_> {
         self.note(|last| Note { callee: Some(callee), ..last });
     }
 
-    /// The relay is linked as if it were one more unit.
-    pub fn relay_index(&self) -> usize {
-        self.batch.units.len()
-    }
-
     pub fn import(&mut self, unit: usize, signature: Signature) -> clif::FuncRef {
         let name = self.builder.func.declare_imported_user_function(UserExternalName::new(0, unit as u32));
         let (name, signature) = (ExternalName::User(name), self.builder.import_signature(signature));
@@ -364,10 +350,8 @@ impl Translator<'_> {
 
     fn variable(&mut self, value: Value) -> Variable {
         let ty = machine_type(self.ty(value));
-        *self
-            .variables
-            .entry((self.function.registers[value], ty))
-            .or_insert_with(|| self.builder.declare_var(ty))
+        let key = (self.function.registers[value], ty);
+        *self.variables.entry(key).or_insert_with(|| self.builder.declare_var(ty))
     }
 
     pub fn define(&mut self, value: Value, computed: clif::Value) {
@@ -401,6 +385,16 @@ impl Translator<'_> {
         values.iter().zip(types).map(|(&value, ty)| self.get(value, ty)).collect()
     }
 
+    /// Stores to memory that is always there and aligned.
+    pub fn store(&mut self, value: clif::Value, base: clif::Value, offset: i32) {
+        self.builder.ins().store(TRUSTED, value, base, offset);
+    }
+
+    /// Loads from such memory.
+    pub fn load(&mut self, ty: clif::Type, base: clif::Value, offset: i32) -> clif::Value {
+        self.builder.ins().load(ty, TRUSTED, base, offset)
+    }
+
     pub fn context_field(&mut self, offset: usize) -> clif::Value {
         self.fixed(self.context, offset as i32)
     }
@@ -415,13 +409,13 @@ impl Translator<'_> {
     }
 
     pub fn load_fuel(&mut self) {
-        let fuel = self.builder.ins().load(I32, TRUSTED, self.context, FUEL);
+        let fuel = self.load(I32, self.context, FUEL);
         self.builder.def_var(self.fuel, fuel);
     }
 
     pub fn store_fuel(&mut self) {
         let fuel = self.builder.use_var(self.fuel);
-        self.builder.ins().store(TRUSTED, fuel, self.context, FUEL);
+        self.store(fuel, self.context, FUEL);
     }
 
     /// Calls a function of the engine.

@@ -7,10 +7,10 @@
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder, Signature, StackSlotData, StackSlotKind};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
-use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_frontend::FunctionBuilderContext;
 use lunatik_ir::routine::{EXTRA_WORDS, REGISTER_ARGUMENTS};
 
-use super::{TRUSTED, Translator, signature, slot_offset};
+use super::{TRUSTED, Translator, signature, slot_offset, start_function};
 
 /// Where in the buffer a routine finds further arguments, and leaves further results.
 pub(crate) const EXTRA: i32 = (REGISTER_ARGUMENTS * size_of::<u64>()) as i32;
@@ -22,11 +22,8 @@ fn relay_signature() -> Signature {
 /// Builds `relay(callee, buffer)`.
 pub(crate) fn build(isa: &dyn TargetIsa, output: &mut clif::Function, scratch: &mut FunctionBuilderContext) {
     output.signature = relay_signature();
-    let mut builder = FunctionBuilder::new(output, scratch);
-    let block = builder.create_block();
-    builder.append_block_params_for_function_params(block);
-    builder.switch_to_block(block);
-    let (callee, buffer) = (builder.block_params(block)[0], builder.block_params(block)[1]);
+    let (mut builder, given) = start_function(output, scratch);
+    let (callee, buffer) = (given[0], given[1]);
     let mut arguments: Vec<_> =
         (0..REGISTER_ARGUMENTS).map(|at| builder.ins().load(I64, TRUSTED, buffer, slot_offset(at))).collect();
     arguments.push(builder.ins().iadd_imm_u(buffer, i64::from(EXTRA)));
@@ -41,13 +38,10 @@ pub(crate) fn build(isa: &dyn TargetIsa, output: &mut clif::Function, scratch: &
 }
 
 impl Translator<'_> {
-    /// Room for the arguments and results of any routine.
+    /// A stack slot that holds the arguments and results of any routine.
     pub fn buffer(&mut self) -> clif::Value {
-        let slot = StackSlotData::new(
-            StackSlotKind::ExplicitSlot,
-            slot_offset(REGISTER_ARGUMENTS + EXTRA_WORDS) as u32,
-            3,
-        );
+        let bytes = slot_offset(REGISTER_ARGUMENTS + EXTRA_WORDS) as u32;
+        let slot = StackSlotData::new(StackSlotKind::ExplicitSlot, bytes, 3);
         let slot = *self.buffer_slot.get_or_insert_with(|| self.builder.create_sized_stack_slot(slot));
         self.builder.ins().stack_addr(I64, slot, 0)
     }
@@ -60,9 +54,10 @@ impl Translator<'_> {
             let bits = self.as_bits(argument);
             let is_wide = self.builder.func.dfg.value_type(bits) == I64;
             let slot = if is_wide { bits } else { self.builder.ins().uextend(I64, bits) };
-            self.builder.ins().store(TRUSTED, slot, buffer, slot_offset(at));
+            self.store(slot, buffer, slot_offset(at));
         }
-        let relay = self.import(self.relay_index(), relay_signature());
+        // The relay is linked as if it were one more unit.
+        let relay = self.import(self.batch.units.len(), relay_signature());
         self.builder.ins().call(relay, &[callee, buffer]);
         buffer
     }

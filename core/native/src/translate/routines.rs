@@ -10,7 +10,7 @@ use lunatik_ir::{Instruction, Ty};
 
 use super::inline::Call;
 use super::relay::EXTRA;
-use super::{TRUSTED, Translator, machine_type, slot_offset};
+use super::{Translator, machine_type, slot_offset};
 
 impl Translator<'_> {
     pub fn routine(&mut self, routine: Routine, instruction: &Instruction) {
@@ -50,19 +50,14 @@ impl Translator<'_> {
         let (entry, results) = (self.fixed(entries, slot_offset(routine as usize)), routine.results());
         let mut members = vec![if is_relayed {
             let buffer = self.relay(entry, arguments);
-            self.builder.ins().load(machine_type(results[0]), TRUSTED, buffer, 0)
+            self.load(machine_type(results[0]), buffer, 0)
         } else {
             self.call_directly(entry, arguments, results)
         }];
         self.load_fuel();
         for (index, &ty) in results[1..].iter().enumerate() {
             let buffer = self.buffer();
-            members.push(self.builder.ins().load(
-                machine_type(ty),
-                TRUSTED,
-                buffer,
-                EXTRA + slot_offset(index),
-            ));
+            members.push(self.load(machine_type(ty), buffer, EXTRA + slot_offset(index)));
         }
         self.define_all(&instruction.results, &members);
         if routine.allocates() {
@@ -83,7 +78,7 @@ impl Translator<'_> {
             let buffer = self.buffer();
             let extra = self.builder.ins().iadd_imm_u(buffer, i64::from(EXTRA));
             for (at, &argument) in rest.iter().enumerate() {
-                self.builder.ins().store(TRUSTED, argument, extra, slot_offset(at));
+                self.store(argument, extra, slot_offset(at));
             }
             passed.resize(REGISTER_ARGUMENTS + 1, extra);
         }

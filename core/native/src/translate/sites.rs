@@ -8,7 +8,7 @@ use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData};
 use lunatik_ir::native::{Callee, Context, RETURNED};
 use lunatik_ir::{Instruction, Op, Site, Value};
 
-use super::{Form, TRUSTED, Translator, machine_type, slot_offset};
+use super::{Translator, machine_type, slot_offset};
 
 /// The fuel that a called form returns when it has stopped. No real debt is so deep.
 pub(crate) const STOPPED: i32 = i32::MIN;
@@ -35,7 +35,7 @@ impl<'a> Translator<'a> {
         let ((index, site), frame) = (self.site(instruction), self.frame_to_write());
         for &value in &site.live {
             let (bits, offset) = (self.get_as_is(value), self.register_offset(value));
-            self.builder.ins().store(TRUSTED, bits, frame, offset);
+            self.store(bits, frame, offset);
         }
         self.store_fuel();
         let index = self.builder.ins().iconst(I32, index as i64);
@@ -53,7 +53,7 @@ impl<'a> Translator<'a> {
 
     /// Stops at the instruction's site unless the frames, inlined ones too, still fit.
     pub fn check_memory(&mut self, instruction: &Instruction) {
-        let available = self.builder.ins().load(I64, TRUSTED, self.context, AVAILABLE);
+        let available = self.load(I64, self.context, AVAILABLE);
         let stack = self.stack_and(self.function.inlined_bytes(instruction));
         let is_out = self.builder.ins().icmp(IntCC::SignedLessThan, available, stack);
         self.stop_if(is_out, instruction);
@@ -70,11 +70,11 @@ impl<'a> Translator<'a> {
 
         let (stopping, next) = (self.cold_block(), self.builder.create_block());
         if let Op::Enter { .. } = instruction.op {
-            let available = self.builder.ins().load(I64, TRUSTED, self.context, AVAILABLE);
+            let available = self.load(I64, self.context, AVAILABLE);
             let needed = self.stack_and(self.function.reserve_bytes);
             let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, available, needed);
             self.require(fits, stopping);
-            if self.form == Form::Called && self.function.callees().next().is_some() {
+            if self.frame.is_none() && self.function.callees().next().is_some() {
                 let limit = self.context_field(offset_of!(Context, stack_limit));
                 let pointer = self.builder.ins().get_stack_pointer(I64);
                 let has_stack = self.builder.ins().icmp(IntCC::UnsignedGreaterThan, pointer, limit);
@@ -93,12 +93,7 @@ impl<'a> Translator<'a> {
         let frame = self.frame_to_write();
         for (index, &argument) in instruction.arguments.iter().enumerate() {
             let argument = self.get_as_is(argument);
-            self.builder.ins().store(
-                TRUSTED,
-                argument,
-                frame,
-                slot_offset(self.function.frame_registers + index),
-            );
+            self.store(argument, frame, slot_offset(self.function.frame_registers + index));
         }
         frame
     }
@@ -119,7 +114,7 @@ impl<'a> Translator<'a> {
         self.stop_if(must_stop, instruction);
         for (index, &member) in instruction.results.iter().enumerate() {
             let ty = machine_type(self.ty(member));
-            let loaded = self.builder.ins().load(ty, TRUSTED, result, slot_offset(index));
+            let loaded = self.load(ty, result, slot_offset(index));
             self.define(member, loaded);
         }
         self.resume_here(instruction, 0);
@@ -131,7 +126,7 @@ impl<'a> Translator<'a> {
         self.stop(instruction);
         // Only a resumption leads to what follows; in the called form it is dead.
         let after = self.builder.create_block();
-        if self.form == Form::Entered {
+        if self.frame.is_some() {
             self.add_resumption(instruction, 0, after);
         }
         self.continue_in(after);
@@ -139,7 +134,7 @@ impl<'a> Translator<'a> {
 
     /// Lets the entered form take up the instruction's site at this point.
     pub fn resume_here(&mut self, instruction: &Instruction, refund: u32) {
-        if self.form == Form::Entered {
+        if self.frame.is_some() {
             let here = self.builder.create_block();
             self.jump(here, &[]);
             self.add_resumption(instruction, refund, here);
@@ -149,7 +144,7 @@ impl<'a> Translator<'a> {
 
     fn load_value(&mut self, value: Value, offset: i32) -> clif::Value {
         let (ty, frame) = (machine_type(self.ty(value)), self.frame_to_write());
-        self.builder.ins().load(ty, TRUSTED, frame, offset)
+        self.load(ty, frame, offset)
     }
 
     fn add_resumption(&mut self, instruction: &Instruction, refund: u32, target: clif::Block) {
@@ -158,13 +153,12 @@ impl<'a> Translator<'a> {
         self.builder.switch_to_block(resumption);
         let kept = site.live.iter().map(|&value| (value, self.register_offset(value)));
         let answers = instruction.results.iter().zip(self.function.frame_registers..);
-        for (value, offset) in
-            kept.chain(answers.map(|(&value, at)| (value, slot_offset(at)))).collect::<Vec<_>>()
-        {
+        let loads: Vec<_> = kept.chain(answers.map(|(&value, at)| (value, slot_offset(at)))).collect();
+        for (value, offset) in loads {
             let loaded = self.load_value(value, offset);
             self.define(value, loaded);
         }
-        let fuel = self.builder.ins().load(I32, TRUSTED, self.context, FUEL);
+        let fuel = self.load(I32, self.context, FUEL);
         let fuel = self.builder.ins().iadd_imm_u(fuel, i64::from(refund));
         self.builder.def_var(self.fuel, fuel);
         self.jump(target, &[]);
@@ -197,7 +191,7 @@ impl<'a> Translator<'a> {
             return;
         };
         for (index, &member) in members.iter().enumerate() {
-            self.builder.ins().store(TRUSTED, member, frame, slot_offset(index));
+            self.store(member, frame, slot_offset(index));
         }
         self.store_fuel();
         let returned = self.builder.ins().iconst(I32, i64::from(RETURNED));
@@ -209,7 +203,7 @@ impl<'a> Translator<'a> {
         let site = self.builder.block_params(self.stopping)[0];
         self.builder.set_cold_block(self.stopping);
         self.builder.switch_to_block(self.stopping);
-        if self.form == Form::Entered {
+        if self.frame.is_some() {
             self.builder.ins().return_(&[site]);
             return;
         }
@@ -218,12 +212,8 @@ impl<'a> Translator<'a> {
         self.call_out(spill, &[self.context, unit, site, self.stack], &[]);
         let mut returned = vec![self.builder.ins().iconst(I32, i64::from(STOPPED as u32))];
         for &ty in &self.function.ir.results {
-            let ins = self.builder.ins();
-            returned.push(if machine_type(ty) == F32 {
-                ins.f32const(0.0)
-            } else {
-                ins.iconst(machine_type(ty), 0)
-            });
+            let (ins, ty) = (self.builder.ins(), machine_type(ty));
+            returned.push(if ty == F32 { ins.f32const(0.0) } else { ins.iconst(ty, 0) });
         }
         self.builder.ins().return_(&returned);
     }

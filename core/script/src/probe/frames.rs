@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lunatik_ir::{Module, Ty, slots};
 use lunatik_lso::{BodyId, Kind, Operand, Type, Value};
 use lunatik_value::layout::COUNTED;
-use lunatik_vm::rebuild::LooseFrame;
+use lunatik_vm::rebuild::OwnedFrame;
 use lunatik_vm::{Fibre, Frame};
 
 use super::Probe;
@@ -47,7 +47,7 @@ pub enum Cell {
 /// Where a frame of debug code rests.
 pub(super) fn step_of(module: &Module, frame: &Frame) -> (BodyId, usize) {
     let Position { body, offset } = Position::of(frame);
-    (body, module.body(body).step_at(offset).expect("code debug_polls only at steps"))
+    (body, module.body(body).step_at(offset).expect("code stops only at steps"))
 }
 
 /// Reads the frames that a debugged script has, or had when it faulted.
@@ -123,10 +123,8 @@ impl Probe {
     /// The instruction that a frame will run next, is waiting in, or has faulted in.
     pub fn position(&self, script: &Script, frame: usize) -> Option<Position> {
         let position = Position::of(find(script, frame)?.1);
-        Some(Position {
-            offset: self.fault_offset.filter(|_| frame == 0).unwrap_or(position.offset),
-            ..position
-        })
+        let offset = self.fault_offset.filter(|_| frame == 0).unwrap_or(position.offset);
+        Some(Position { offset, ..position })
     }
 
     /// The parameters and locals that a frame's code uses and has not popped, by position.
@@ -181,11 +179,9 @@ impl Probe {
             found => found.ok_or_else(|| CallError::Arguments(format!("the code has no such {ty} there")))?,
         };
         let mut bits = [0; 4];
-        script
-            .memory
-            .beside(script.stack_bytes(), || slots::write(&mut bits, &value))
-            .map_err(|_| CallError::OutOfMemory)?;
-        let edit = |at, frame: &mut LooseFrame| {
+        let written = script.memory.beside(script.stack_bytes(), || slots::write(&mut bits, &value));
+        written.map_err(|_| CallError::OutOfMemory)?;
+        let edit = |at, frame: &mut OwnedFrame| {
             for ((position, &ty), bits) in positions.clone().zip(members).zip(bits).filter(|_| at == index) {
                 // SAFETY: `is_proven` found this kind there, and we own the value.
                 unsafe { frame.set(position, ty, bits) }

@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::frames::{Inspector, step_of};
 use crate::script::Script;
 
-struct Gaps {
+struct LostLocals {
     /// Ascending.
     positions: Vec<i32>,
     /// Where the frame was last seen.
@@ -22,17 +22,15 @@ struct Gaps {
 
 /// By the index of a frame, from the outermost.
 #[derive(Default)]
-pub(super) struct Lost(BTreeMap<usize, Gaps>);
+pub(super) struct Lost(BTreeMap<usize, LostLocals>);
 
 /// For each frame, the positions of the locals that will not be read before they are assigned.
 pub(super) fn dead_locals(script: &Script) -> Vec<Vec<i32>> {
     let (module, mut known) = (script.program.module(), FxHashMap::<(BodyId, usize), Vec<i32>>::default());
     let of_frame = |frame: &Frame| {
         let (body, step) = step_of(module, frame);
-        known
-            .entry((body, step))
-            .or_insert_with(|| module.plan(body).dead_locals(module.body(body), step))
-            .clone()
+        let find = || module.plan(body).dead_locals(module.body(body), step);
+        known.entry((body, step)).or_insert_with(find).clone()
     };
     Inspector(script).frames().iter().map(of_frame).collect()
 }
@@ -47,21 +45,21 @@ impl Lost {
 
     pub fn add(&mut self, script: &Script, index: usize, mut positions: Vec<i32>) {
         if !positions.is_empty() {
-            positions.extend(self.0.remove(&index).into_iter().flat_map(|gaps| gaps.positions));
+            positions.extend(self.0.remove(&index).into_iter().flat_map(|lost| lost.positions));
             positions.sort_unstable();
             positions.dedup();
             let (_, step) = step_of(script.program.module(), &Inspector(script).frames()[index]);
-            self.0.insert(index, Gaps { positions, step });
+            self.0.insert(index, LostLocals { positions, step });
         }
     }
 
     pub fn has(&self, index: usize, position: i32) -> bool {
-        self.0.get(&index).is_some_and(|gaps| gaps.positions.binary_search(&position).is_ok())
+        self.0.get(&index).is_some_and(|lost| lost.positions.binary_search(&position).is_ok())
     }
 
     pub fn assign(&mut self, index: usize, start: i32, bytes: u32) {
-        if let Some(gaps) = self.0.get_mut(&index) {
-            gaps.positions.retain(|position| !(start..start + bytes as i32).contains(position));
+        if let Some(lost) = self.0.get_mut(&index) {
+            lost.positions.retain(|position| !(start..start + bytes as i32).contains(position));
         }
     }
 
@@ -71,9 +69,9 @@ impl Lost {
             returned.remove();
         }
         let Some((index, top)) = frames.iter().enumerate().next_back() else { return };
-        let Some(gaps) = self.0.get_mut(&index) else { return };
+        let Some(lost) = self.0.get_mut(&index) else { return };
         let (body, end) = step_of(module, top);
-        let mut step = std::mem::replace(&mut gaps.step, end);
+        let mut step = std::mem::replace(&mut lost.step, end);
         // A frame that has not moved rests at a call, and every way on from a branch polls.
         if step == end && matches!(module.body(body).steps[step].action, Action::Call(_)) {
             return;

@@ -6,7 +6,7 @@
 
 use lunatik_ir::DEEPEST_INLINING;
 use lunatik_lso::Kind;
-use lunatik_vm::rebuild::LooseFrame;
+use lunatik_vm::rebuild::OwnedFrame;
 
 use super::frames::Inspector;
 use super::{Probe, Waypoint, lost, polls_of};
@@ -65,7 +65,7 @@ impl Probe {
         if dead.iter().all(Vec::is_empty) {
             return 0;
         }
-        let edit = |index: usize, frame: &mut LooseFrame| dead[index].iter().for_each(|&at| frame.empty(at));
+        let edit = |index: usize, frame: &mut OwnedFrame| dead[index].iter().for_each(|&at| frame.empty(at));
         // SAFETY: the program is the same.
         unsafe { script.rebuild(script.program.clone(), edit) };
         dead.into_iter().enumerate().for_each(|(index, positions)| self.lost.add(script, index, positions));

@@ -42,6 +42,7 @@ pub struct Waypoint {
 
 /// A debugger's attachment to one script. Every method must be given that script, and only while it
 /// [is debugged](Script::is_debugged).
+#[derive(Default)]
 pub struct Probe {
     lost: Lost,
     /// The last waypoint of the handler that is under way.
@@ -51,7 +52,7 @@ pub struct Probe {
     may_hold_copies: bool,
     /// Where the top frame has faulted, if it rests further on.
     fault_offset: Option<u32>,
-    /// The variant that it last left, as steps of the two sizes often alternate.
+    /// The previous debug variant, kept because steps by statement and by instruction often alternate.
     spare: Option<Arc<Program>>,
 }
 
@@ -106,15 +107,7 @@ impl Probe {
     /// Moves a script, wherever it is, to code that can stop anywhere. It must have no other probe.
     pub fn attach(script: &mut Script) -> Result<Self, TooLarge> {
         script.move_to(script.program.debug_variant(DebugPolls::new(script.program.module())?));
-        let lost = Lost::at_rest(script);
-        Ok(Self {
-            lost,
-            last: None,
-            has_entered: false,
-            may_hold_copies: true,
-            fault_offset: None,
-            spare: None,
-        })
+        Ok(Self { lost: Lost::at_rest(script), may_hold_copies: true, ..Self::default() })
     }
 
     /// Returns the script to its ordinary code and tier.
@@ -191,11 +184,8 @@ fn is_about_to_divide_badly(script: &Script) -> bool {
     let Action::Binary(op @ (BinaryOp::Div | BinaryOp::Mod), left, right) = step.action else {
         return false;
     };
-    let (dividend_at, divisor_at) = (step.depth as i32 - 4, (step.depth - left.size()) as i32 - 4);
-    let (dividend, divisor) = (
-        Inspector(script).number_at(top, dividend_at, left),
-        Inspector(script).number_at(top, divisor_at, right),
-    );
+    let dividend = Inspector(script).number_at(top, step.depth as i32 - 4, left);
+    let divisor = Inspector(script).number_at(top, (step.depth - left.size()) as i32 - 4, right);
     let rounded = |number: f64| u64::from((number as f32).to_bits());
     match (op, left, right) {
         (_, Type::Integer, Type::Integer) => divisor == 0.0,

@@ -12,6 +12,7 @@ use lunatik_value::Meter;
 
 use super::RestoreError;
 use super::bytes::Input;
+use super::restore::fits;
 use super::values::{Holder, OVERRUN_BYTES, Reader, Writer};
 use crate::arguments::CallError;
 use crate::lsl_state::LslState;
@@ -86,12 +87,8 @@ impl Script {
         });
         self.memory.balance = meter.balance();
         self.memory.balance.available -= OVERRUN_BYTES;
-        match copied.map_err(|error| *error) {
-            Ok(()) if self.memory.balance.available >= 0 => Ok(()),
-            Ok(()) => Err(CallError::Inheritance {
-                needed: u64::from(limit) + self.memory.balance.available.unsigned_abs(),
-                limit,
-            }),
+        match copied.and_then(|()| fits(limit, self.memory.balance.available)).map_err(|error| *error) {
+            Ok(()) => Ok(()),
             Err(RestoreError::Memory { needed, limit }) => Err(CallError::Inheritance { needed, limit }),
             Err(RestoreError::Budget) => Err(CallError::OutOfMemory),
             Err(error) => unreachable!("values that were just written: {error}"),

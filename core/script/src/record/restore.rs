@@ -18,7 +18,7 @@ use std::time::Duration;
 use lunatik_ir::{DEEPEST_INLINING, Slot, proven};
 use lunatik_lso::{Action, BodyId, Builtin, BuiltinRef, Event, Type, Value};
 use lunatik_value::Meter;
-use lunatik_vm::rebuild::{LooseFrame, Rebuilder};
+use lunatik_vm::rebuild::{OwnedFrame, Rebuilder};
 use lunatik_vm::{Fibre, Program, escape_controls};
 
 use super::bytes::Input;
@@ -36,8 +36,8 @@ use crate::time::{SERVER_TICK, Timer, since};
 /// The weight of code that one record may have lifted: so much, and so much more for each step of the image.
 const LIFTED_WEIGHT: usize = 400_000;
 const LIFTED_WEIGHT_PER_STEP: usize = 16;
-/// The registers that frames on credit may need for each byte of the limit. A script could once have five, with
-/// operands that counted nothing. Each byte of the record allows one more, and so does the largest frame.
+/// The registers that frames on credit may need for each byte of the limit. Records that count nothing for operands
+/// need up to five. Each byte of the record allows one more, and so does the largest frame.
 const REGISTERS_PER_BYTE: usize = 8;
 /// Script time stops at 146 years, so that it can be added to.
 const LONGEST_LIFE_NANOSECONDS: u128 = 1 << 62;
@@ -118,7 +118,8 @@ impl Script {
     }
 }
 
-fn fits(limit: u32, spare: i64) -> Result {
+/// Fails if less than nothing is spare.
+pub(super) fn fits(limit: u32, spare: i64) -> Result {
     if spare >= 0 {
         return Ok(());
     }
@@ -292,23 +293,20 @@ impl<'a> Restorer<'a> {
         let (mut rebuilder, mut last, mut stack) = (Rebuilder::new(fibre, program), None, 0);
         for index in 0..depth {
             let (body, offset) = (BodyId(self.input.number()?), self.input.number()?);
-            match (last, job) {
-                (Some(action), _) => self.input.ensure(
-                    matches!(action, &Action::Call(callee) if callee == body),
+            let is_handler =
+                || program.image().handler(body).is_some_and(|it| it.state == self.script.state.number);
+            let (is_expected, why) = match (last, job) {
+                (Some(action), _) => (
+                    action == &Action::Call(body),
                     "a frame is not of the function that the one before it calls",
                 ),
-                (None, Job::Exit(_)) => self.input.ensure(
+                (None, Job::Exit(_)) => (
                     self.script.handler(Event::STATE_EXIT) == Some(body),
                     "its first frame is not state_exit",
                 ),
-                (None, _) => self.input.ensure(
-                    program
-                        .image()
-                        .handler(body)
-                        .is_some_and(|handler| handler.state == self.script.state.number),
-                    "its first frame is not a handler of its LSL state",
-                ),
-            }?;
+                (None, _) => (is_handler(), "its first frame is not a handler of its LSL state"),
+            };
+            self.input.ensure(is_expected, why)?;
             let refuse = |why| impossible(program, body, offset, why);
             let proof = module.body(body);
             let step =
@@ -320,7 +318,7 @@ impl<'a> Restorer<'a> {
                 | (false, Action::Call(_)) => true,
                 _ => return Err(refuse("the instruction there does not wait for that")),
             };
-            let mut frame = LooseFrame::new(program, body, step, waits);
+            let mut frame = OwnedFrame::new(program, body, step, waits);
             let slots = proven(module, body, frame.start());
             self.fill(&mut frame, &slots, refuse)?;
             // SAFETY: the script keeps the program, and the call is checked above.
@@ -346,7 +344,7 @@ impl<'a> Restorer<'a> {
 
     fn fill(
         &mut self,
-        frame: &mut LooseFrame,
+        frame: &mut OwnedFrame,
         slots: &[Slot],
         refuse: impl Fn(&'static str) -> Box<RestoreError>,
     ) -> Result {
@@ -400,10 +398,8 @@ impl<'a> Restorer<'a> {
 
     fn fault(&mut self) -> Result<Fault> {
         let Script { queue, timer, extras, .. } = &*self.script;
-        self.input.ensure(
-            queue.is_empty() && timer.is_none() && extras.is_none(),
-            "it has a fault and work to do",
-        )?;
+        let is_idle = queue.is_empty() && timer.is_none() && extras.is_none();
+        self.input.ensure(is_idle, "it has a fault and work to do")?;
         let kind = match self.input.byte()? {
             fault::MATH => Some(FaultKind::Math),
             fault::MEMORY => Some(FaultKind::Memory),
@@ -419,12 +415,10 @@ impl<'a> Restorer<'a> {
         self.input.ensure(usize::from(count) <= INNERMOST_CALLS + 1, "its backtrace is too long")?;
         let backtrace = (0..count).map(|_| {
             let (body, offset) = (escape_controls(self.input.text()?), self.input.number()?);
-            let source = if self.boolean()? {
-                Some((escape_controls(self.input.text()?), self.input.number()?))
-            } else {
-                None
-            };
-            Ok(Location { body, offset, source })
+            let has_source = self.boolean()?;
+            let source =
+                has_source.then(|| Result::Ok((escape_controls(self.input.text()?), self.input.number()?)));
+            Ok(Location { body, offset, source: source.transpose()? })
         });
         Ok(Fault { kind, backtrace: backtrace.collect::<Result<_>>()?, omitted_calls })
     }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use lunatik_ir::Ty;
-use lunatik_lso::{Action, Type, Value};
+use lunatik_ir::{SiteKind, Ty};
+use lunatik_lso::Value;
 use lunatik_vm::portable;
 
 use super::bytes::Put;
@@ -83,11 +83,8 @@ impl Saver<'_> {
 
     fn globals(&mut self) {
         let layout = &self.script.program.module().globals;
-        let slots = self.script.globals.slots[..layout.declared_slots()]
-            .iter()
-            .zip(&layout.initial)
-            .zip(&layout.types);
-        for ((&bits, &initial), &ty) in slots {
+        let slots = &self.script.globals.slots[..layout.declared_slots()];
+        for ((&bits, &initial), &ty) in slots.iter().zip(&layout.initial).zip(&layout.types) {
             if bits == initial || !ty.is_handle() && bits as u32 == initial as u32 {
                 self.out.push(tag::INITIAL);
             } else {
@@ -117,11 +114,8 @@ impl Saver<'_> {
             (Some(fault), ..) => self.fault(fault),
             (_, Some(activity @ Activity { job: Job::Handler, .. }), _) => {
                 let detail = script.extras.as_ref().map_or(&[][..], |extras| extras.detail.as_slice());
-                self.out.push(if detail.is_empty() {
-                    phase::IN_HANDLER
-                } else {
-                    phase::IN_HANDLER_WITH_DETAIL
-                });
+                let phase = if detail.is_empty() { phase::IN_HANDLER } else { phase::IN_HANDLER_WITH_DETAIL };
+                self.out.push(phase);
                 self.plain(detail);
                 self.activity(activity);
             }
@@ -167,7 +161,13 @@ impl Saver<'_> {
         match &activity.wait {
             Wait::Fuel | Wait::Word(None) => {}
             Wait::Answer(_, arguments) => self.plain(arguments.as_deref().unwrap_or_default()),
-            &Wait::Word(Some(word)) => self.word_answer(activity, word),
+            Wait::Word(Some(_)) => {
+                let SiteKind::HostCall(request) = activity.fibre.top().expect("it waits").site().kind else {
+                    unreachable!("only a host call has an answer")
+                };
+                let (_, result) = request.signature(self.script.program.module());
+                self.plain(result.and_then(|ty| self.script.unused_answer(ty)).as_slice());
+            }
             Wait::Delay(delay, answer) => {
                 delay.inspect(|&delay| self.out.duration(delay));
                 self.plain(answer.as_slice());
@@ -177,21 +177,6 @@ impl Saver<'_> {
                 self.plain(answer.as_slice());
             }
         }
-    }
-
-    fn word_answer(&mut self, activity: &Activity, word: u32) {
-        let (module, top) = (self.script.program.module(), activity.fibre.top().expect("it waits"));
-        let origin = top.site().origin;
-        let body = module.body(top.code().scopes[origin.scope as usize].body);
-        let is_float = body.step_at(origin.offset).is_some_and(|step| {
-            matches!(body.steps[step].action, Action::CallBuiltin(builtin)
-                if module.image().builtin_signature(builtin).result == Some(Type::Float))
-        });
-        self.plain(&[if is_float {
-            Value::Float(f32::from_bits(word))
-        } else {
-            Value::Integer(word as i32)
-        }]);
     }
 
     fn fault(&mut self, Fault { kind, backtrace, omitted_calls }: &Fault) {

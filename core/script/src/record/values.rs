@@ -149,12 +149,12 @@ enum Object {
     List(List),
 }
 
-/// Makes values, under a meter with [`OVERRUN_BYTES`] more room than the limit.
+/// Makes values, under a meter with [`OVERRUN_BYTES`] more than the limit.
 pub(super) struct Reader<'a> {
     module: &'a Module,
     limit: u32,
     numbered: SmallVec<[Object; FEW]>,
-    /// The constants for which the module has no room. It comes after `numbered`, whose objects refer to it.
+    /// The constants that the module's pool cannot take. It comes after `numbered`, whose objects refer to it.
     own: Option<Box<Constants>>,
     /// How much more of them there may be, as a script would count it.
     own_allowance: usize,
@@ -262,10 +262,9 @@ impl<'a> Reader<'a> {
                 Object::Item(Item::text(text.with_key_mark(ty == Type::Key)))
             }
             Type::Vector | Type::Rotation => {
-                let item = if ty == Type::Vector {
-                    Item::vector(input.floats()?)
-                } else {
-                    Item::rotation(input.floats()?)
+                let item = match ty {
+                    Type::Vector => Item::vector(input.floats()?),
+                    _ => Item::rotation(input.floats()?),
                 };
                 let item = item.map_err(too_large)?;
                 Object::Item(match is_constant {

@@ -22,13 +22,9 @@ impl Script {
 
     /// Leaves the awaited builtin's arguments with the script, so that they are [saved](Self::save) with it.
     fn keep_arguments(&mut self, arguments: &[Value]) {
-        if let (Some(builtin), Some(activity)) = (self.awaited(), &mut self.activity)
-            && let Ok(kept) = coerce_all(
-                arguments,
-                &self.program.image().builtin_signature(builtin).parameters,
-                &String::new,
-            )
-        {
+        let (Some(builtin), Some(activity)) = (self.awaited(), &mut self.activity) else { return };
+        let parameters = &self.program.image().builtin_signature(builtin).parameters;
+        if let Ok(kept) = coerce_all(arguments, parameters, &String::new) {
             activity.wait_for(Wait::Answer(builtin, Some(kept)));
         }
     }
@@ -59,11 +55,8 @@ impl Script {
 
     /// As [`answer`](Self::answer), but the script sleeps for `delay` in place of any forced delay.
     pub fn answer_with_delay(&mut self, result: Option<&Value>, delay: Duration) -> Result<(), CallError> {
-        self.activity.as_mut().ok_or(CallError::NotWaiting)?.answer(
-            self.program.image(),
-            result,
-            host_delay(delay),
-        )
+        let activity = self.activity.as_mut().ok_or(CallError::NotWaiting)?;
+        activity.answer(self.program.image(), result, host_delay(delay))
     }
 
     /// The answer of type `ty` that it has been given and has yet to use.

@@ -18,7 +18,7 @@ use lunatik_ir::routine::scramble;
 use lunatik_lso::{BodyId, Event, EventRef, Value};
 use lunatik_value::{Constants, Meter};
 use lunatik_vm::Program;
-use lunatik_vm::rebuild::{self, LooseFrame};
+use lunatik_vm::rebuild::{self, OwnedFrame};
 
 pub(crate) use driver::{Observer, Step, drive};
 
@@ -257,17 +257,13 @@ impl Script {
     }
 
     fn move_times(&mut self, now: Duration, change: impl Fn(Duration) -> Duration) {
-        // The origin and the time since it turn into each other.
+        // A paused script keeps the time elapsed in place of the origin. `since` converts either way.
         self.time_origin = self.time_origin.map(|time| since(time, now));
-        let sleep = self.activity.as_mut().and_then(|activity| match &mut activity.wait {
-            Wait::Until(end, _) => Some(end),
-            _ => None,
-        });
-        let others = [
-            self.timer.as_mut().map(|timer| &mut timer.due),
-            self.extras.as_mut().map(|extras| &mut extras.next_event_at),
-        ];
-        others.into_iter().chain([sleep]).flatten().for_each(|time| *time = change(*time));
+        if let Some(Activity { wait: Wait::Until(end, _), .. }) = self.activity.as_deref_mut() {
+            *end = change(*end);
+        }
+        self.timer.iter_mut().for_each(|timer| timer.due = change(timer.due));
+        self.extras.iter_mut().for_each(|extras| extras.next_event_at = change(extras.next_event_at));
     }
 
     /// Gives it another memory limit. If its texts, lists and frames no longer fit, it faults and is
@@ -335,8 +331,7 @@ impl Script {
     pub fn rebind(&mut self, program: Arc<Program>) {
         let debug_polls = self.program.debug_polls().cloned();
         self.move_to(
-            debug_polls
-                .map_or_else(|| program.plain().clone(), |debug_polls| program.debug_variant(debug_polls)),
+            debug_polls.map_or_else(|| program.plain().clone(), |polls| program.debug_variant(polls)),
         );
     }
 
@@ -346,11 +341,12 @@ impl Script {
         unsafe { self.rebuild(program, |_, _| {}) };
     }
 
-    /// Rebuilds its frames in that program, after `edit` has seen each. If the host has no memory for the new frames, the script faults.
+    /// Rebuilds its frames in that program, after `edit` has seen each. If the host has no memory for the new
+    /// frames, the script faults.
     ///
     /// # Safety
     /// `program` is of its module.
-    pub(crate) unsafe fn rebuild(&mut self, program: Arc<Program>, edit: impl FnMut(usize, &mut LooseFrame)) {
+    pub(crate) unsafe fn rebuild(&mut self, program: Arc<Program>, edit: impl FnMut(usize, &mut OwnedFrame)) {
         let meter = Meter::of(self.memory.balance, 0);
         if let Some(Activity { fibre, .. }) = self.activity.as_deref_mut() {
             meter.install(|| {

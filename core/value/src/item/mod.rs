@@ -65,7 +65,7 @@ impl Item {
         meter::charge(floats_cost(tag), 0)?;
         let header = Header { references: 1, length: 4, capacity: 4, summary: 0 };
         let header = block::acquire(FLOATS_BLOCK, header, floats_cost(tag))?;
-        // SAFETY: the block has room for four floats.
+        // SAFETY: the block has the capacity for four floats.
         unsafe { layout::payload::<[f32; 4]>(header).write(members) };
         Ok(Self(layout::handle(header, COUNTED | FLOATS | tag), PhantomData))
     }
@@ -94,14 +94,7 @@ impl Item {
 
     /// A plain copy.
     pub fn to_value(&self) -> Value {
-        match self.get() {
-            Element::Integer(integer) => Value::Integer(integer),
-            Element::Float(float) => Value::Float(float),
-            Element::String(text) => Value::String(text.as_str().into()),
-            Element::Key(text) => Value::Key(text.as_str().into()),
-            Element::Vector(members) => Value::Vector(members),
-            Element::Rotation(members) => Value::Rotation(members),
-        }
+        ValueRef::from(self).to_value()
     }
 
     /// Its handle, which is only borrowed.

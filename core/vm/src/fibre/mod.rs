@@ -148,7 +148,7 @@ impl Fibre {
         registers <= self.registers.len() && self.frames.len() < self.frames.capacity()
     }
 
-    /// Makes room for a frame on top, and gives the registers in which it will find its parameters. They hold
+    /// Reserves a frame on top, and gives the registers in which it will find its parameters. They hold
     /// what the outgoing ones did.
     #[inline(always)]
     pub fn reserve(&mut self, code: &Code, program: &Program) -> &mut [u64] {

@@ -3,7 +3,7 @@
 //! Those are the locals and operands that the verifier proved, or fewer. A frame counts 8 bytes and 4 for each of
 //! them, and here it takes 16 and 8: twice what it counts, whatever the optimiser made of its code.
 
-use lunatik_value::{OutOfMemory, Result, ensure_under_cap, hold, let_go};
+use lunatik_value::{OutOfMemory, Result, count_allocated, count_freed, ensure_under_cap};
 
 use super::Frame;
 use crate::code::Code;
@@ -11,6 +11,7 @@ use crate::code::Code;
 const PAGE_BYTES: usize = 2048;
 
 /// A stack that never moves, and so never needs its memory twice. The installed meter counts its pages.
+#[derive(Default)]
 struct Paged<T> {
     /// All but the last are full, and none is empty.
     pages: Vec<Vec<T>>,
@@ -35,7 +36,7 @@ impl<T: Copy> Paged<T> {
         let mut page = Vec::new();
         ensure_under_cap(PAGE_BYTES)?;
         self.pages.try_reserve(1).and(page.try_reserve_exact(Self::PAGE)).map_err(|_| OutOfMemory::Host)?;
-        hold(PAGE_BYTES);
+        count_allocated(PAGE_BYTES);
         page.push(item);
         self.pages.push(page);
         Ok(())
@@ -44,13 +45,13 @@ impl<T: Copy> Paged<T> {
     fn pop(&mut self) -> Option<T> {
         let item = self.pages.last_mut()?.pop();
         if self.pages.pop_if(|last| last.is_empty()).is_some() {
-            let_go(PAGE_BYTES);
+            count_freed(PAGE_BYTES);
         }
         item
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Header {
     code: *const Code,
     site: u32,
@@ -65,15 +66,10 @@ impl Header {
 }
 
 /// Its owner must pop every frame, under its script's meter.
+#[derive(Default)]
 pub(crate) struct Packed {
     headers: Paged<Header>,
     values: Paged<u64>,
-}
-
-impl Default for Packed {
-    fn default() -> Self {
-        Self { headers: Paged { pages: Vec::new() }, values: Paged { pages: Vec::new() } }
-    }
 }
 
 impl Packed {
@@ -123,10 +119,8 @@ impl Packed {
 
     /// Replaces what each frame counts, outermost first.
     pub fn recount(&mut self, mut stack: impl FnMut(&Frame) -> i64) {
-        self.headers
-            .pages
-            .iter_mut()
-            .flatten()
-            .for_each(|header| header.stack = stack(&header.frame()) as i32);
+        for header in self.headers.pages.iter_mut().flatten() {
+            header.stack = stack(&header.frame()) as i32;
+        }
     }
 }

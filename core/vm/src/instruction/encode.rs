@@ -22,15 +22,9 @@ pub(super) struct Encoder<'a> {
 
 /// The instructions, and for each site the index of the one after its own.
 pub(crate) fn encode(function: &Prepared) -> (Vec<Instruction>, Vec<u32>) {
-    let uses = function.ir.use_counts();
-    let mut encoder = Encoder {
-        function,
-        uses,
-        code: Vec::new(),
-        site_positions: Vec::new(),
-        jumps: Vec::new(),
-        detours: Vec::new(),
-    };
+    let (code, site_positions, jumps, detours) = Default::default();
+    let mut encoder =
+        Encoder { function, uses: function.ir.use_counts(), code, site_positions, jumps, detours };
     let mut positions = Vec::new();
     for (number, block) in function.ir.blocks.iter().enumerate() {
         positions.push(encoder.code.len());
@@ -125,17 +119,12 @@ impl<'a> Encoder<'a> {
                 self.take_edge(other, Some(next));
             }
             Exit::Switch { subject, first, table, edges } => {
-                let subject = self.register(*subject, 0);
-                self.code.push(Instruction::Switch {
-                    subject,
-                    first: *first as u32,
-                    count: table.len() as u32,
-                });
+                let (subject, first, count) = (self.register(*subject, 0), *first as u32, table.len() as u32);
+                self.code.push(Instruction::Switch { subject, first, count });
                 let labels: Vec<_> = edges.iter().map(|edge| self.label(edge)).collect();
-                table
-                    .iter()
-                    .chain([&0])
-                    .for_each(|&edge| self.jump(Instruction::Jump { jump: 0 }, labels[edge]));
+                for &edge in table.iter().chain([&0]) {
+                    self.jump(Instruction::Jump { jump: 0 }, labels[edge]);
+                }
             }
             Exit::Return(members) => {
                 let first = if let [only] = members[..] {

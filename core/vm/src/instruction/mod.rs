@@ -249,11 +249,10 @@ impl Encoder<'_> {
             Op::Unary(op) => Instruction::unary(op, to, self.register(arguments[0], 0)),
             Op::Binary(op) => {
                 let a = self.register(arguments[0], 0);
-                Instruction::binary(op, to, a, self.operand(arguments[1]))
-                    .or_else(|| {
-                        Instruction::binary(op, to, a, Operand::Register(self.register(arguments[1], 1)))
-                    })
-                    .expect("every operation has a form for registers")
+                Instruction::binary(op, to, a, self.operand(arguments[1])).unwrap_or_else(|| {
+                    let b = Operand::Register(self.register(arguments[1], 1));
+                    Instruction::binary(op, to, a, b).expect("every operation has a form for registers")
+                })
             }
             Op::Select => {
                 let [condition, yes, no] = self.arguments(arguments, 0);
@@ -291,12 +290,8 @@ impl Encoder<'_> {
             Op::Call(callee) => {
                 let stack_bytes = function.sites[site.expect("every call is a site") as usize].callee_bytes;
                 let callee = callee.0.try_into().expect("the reader bounds the number of bodies");
-                Instruction::Call {
-                    callee,
-                    outgoing,
-                    arguments: self.arguments(arguments, CALL_ARGUMENTS),
-                    stack_bytes,
-                }
+                let arguments = self.arguments(arguments, CALL_ARGUMENTS);
+                Instruction::Call { callee, outgoing, arguments, stack_bytes }
             }
             Op::HostCall(Request::Builtin(builtin)) => {
                 self.arguments::<0>(arguments, 0);

@@ -28,29 +28,19 @@ fn weight(code: &Code, module: &Module) -> usize {
 }
 
 /// Two places for each step of a body: before it, and within it.
-type Places = Box<[OnceLock<Arc<Code>>]>;
+pub(super) type Places = Box<[OnceLock<Arc<Code>>]>;
 
+#[derive(Default)]
 pub(crate) struct Continuations {
-    kept: Box<[OnceLock<Places>]>,
     kept_weight: AtomicUsize,
     /// Locked while one is lifted, so that each is lifted once.
-    passing: Mutex<FxHashMap<(BodyId, Start), Weak<Code>>>,
-}
-
-impl Continuations {
-    pub fn new(bodies: usize) -> Self {
-        Self {
-            kept: (0..bodies).map(|_| OnceLock::new()).collect(),
-            kept_weight: 0.into(),
-            passing: Mutex::default(),
-        }
-    }
+    transient: Mutex<FxHashMap<(BodyId, Start), Weak<Code>>>,
 }
 
 impl Program {
     #[inline]
     fn place(&self, body: BodyId, start: Start) -> &OnceLock<Arc<Code>> {
-        let places = self.continuations.kept[body.0 as usize]
+        let places = self.kept_continuations[body.0 as usize]
             .get_or_init(|| (0..2 * self.module.body(body).steps.len()).map(|_| OnceLock::new()).collect());
         match start {
             Start::Before(step) => &places[2 * step],
@@ -65,13 +55,13 @@ impl Program {
         self.place(body, start).get().map(|kept| &**kept)
     }
 
-    /// Any one, and the weight that was lifted to get it.
+    /// Finds or lifts a continuation, and gives the weight that had to be lifted.
     #[cold]
     pub(crate) fn continuation(&self, body: BodyId, start: Start) -> (Arc<Code>, usize) {
-        let Continuations { kept_weight, passing, .. } = &self.continuations;
-        let (place, mut passing) =
-            (self.place(body, start), passing.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some(found) = place.get().cloned().or_else(|| passing.get(&(body, start))?.upgrade()) {
+        let Continuations { kept_weight, transient, .. } = &self.continuations;
+        let (place, mut transient) =
+            (self.place(body, start), transient.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some(found) = place.get().cloned().or_else(|| transient.get(&(body, start))?.upgrade()) {
             return (found, 0);
         }
         let lifted = Arc::new(Code::new(&self.prepare(body, start), start));
@@ -83,7 +73,7 @@ impl Program {
         } else {
             // Native code is never unmapped, so it must not be asked for.
             lifted.heat.store(REQUESTED, Relaxed);
-            passing.insert((body, start), Arc::downgrade(&lifted));
+            transient.insert((body, start), Arc::downgrade(&lifted));
         }
         (lifted, weight)
     }

@@ -3,7 +3,6 @@
 //! Both are made as they are for running, and then thrown away: a listing changes nothing in its program.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use lunatik_ir::native::{Callee, Disassembly, Role, Unit};
 use lunatik_ir::{Function, Origin, Printer, Start};
@@ -35,12 +34,8 @@ fn place(image: &Image, function: &Function, origin: Origin) -> String {
     calls.collect::<Vec<_>>().join(" < ")
 }
 
-fn add_line(out: &mut String, code: &str, width: usize, place: Option<String>) {
-    match place {
-        Some(place) => writeln!(out, "    {code:width$}  // {place}"),
-        None => writeln!(out, "    {code}"),
-    }
-    .expect("a string takes all");
+fn listing_line(code: &str, width: usize, place: Option<String>) -> String {
+    place.map_or(format!("    {code}\n"), |place| format!("    {code:width$}  // {place}\n"))
 }
 
 fn machine_code(image: &Image, units: &[Unit], unit: usize, code: &Disassembly) -> String {
@@ -56,7 +51,7 @@ fn machine_code(image: &Image, units: &[Unit], unit: usize, code: &Disassembly) 
             Callee::Service(service) => format!(" <{service}>"),
         });
         let text = format!("{:04x}  {bytes:20}  {}{callee}", line.address, line.text);
-        add_line(&mut out, &text, 64, line.origin.map(|origin| place(image, function, origin)));
+        out += &listing_line(&text, 64, line.origin.map(|origin| place(image, function, origin)));
     }
     out
 }
@@ -81,7 +76,7 @@ impl Program {
                 out += &format!("{}\n", printer.label(number));
                 let lines = block.instructions.iter().map(|it| (printer.instruction(it), it.origin));
                 for (text, origin) in lines.chain([(printer.exit(&block.exit), exit)]) {
-                    add_line(&mut out, &text, 40, Some(place(image, function, origin)));
+                    out += &listing_line(&text, 40, Some(place(image, function, origin)));
                 }
             }
             out
@@ -96,12 +91,12 @@ impl Program {
         let mut pending: BTreeMap<_, _> =
             self.verified().runnable().map(|(body, _)| (body.0, (body, Start::Call))).collect();
         loop {
-            let units = self.units_for(&Vec::from_iter(pending.values().copied()));
+            let units = self.gather(&Vec::from_iter(pending.values().copied())).units;
             if !units.iter().any(|unit| unit.is_entered) {
                 break;
             }
             for code in compiler.disassemble(&units)? {
-                let (Role::Entered(unit) | Role::Called(unit)) = code.symbol.role else { continue };
+                let Some(unit) = code.symbol.role.unit() else { continue };
                 let (body, is_called) =
                     (units[unit].function.ir.scopes[0].body, code.symbol.role == Role::Called(unit));
                 if !is_called {

@@ -15,7 +15,7 @@ use lunatik_lso::{BodyId, Builtin, Image, Verified};
 use sha2::{Digest, Sha256};
 
 pub use cache::{Cache, CodeMap, SavedBatch};
-use continuations::Continuations;
+use continuations::{Continuations, Places};
 pub use listing::{escape_controls, short_file_name};
 pub(crate) use tiering::TURN_FUEL;
 use tiering::Tiering;
@@ -70,11 +70,7 @@ impl Default for Options {
 impl fmt::Debug for Options {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Self { tier, hosted, optimise, .. } = self;
-        out.debug_struct("Options")
-            .field("tier", tier)
-            .field("hosted", hosted)
-            .field("optimise", optimise)
-            .finish()
+        write!(out, "Options {{ tier: {tier:?}, hosted: {hosted:?}, optimise: {optimise} }}")
     }
 }
 
@@ -88,6 +84,7 @@ pub struct Program {
     pub(crate) module: Arc<Module>,
     options: Options,
     bodies: Box<[OnceLock<Box<Code>>]>,
+    kept_continuations: Box<[OnceLock<Places>]>,
     continuations: Continuations,
     tiering: Tiering,
     pub(crate) debugging: Option<Box<Debugging>>,
@@ -127,9 +124,10 @@ impl Program {
         if options.compiler.is_none() || options.coverage.is_some() {
             (options.tier, options.compiler) = (Tier::Interpreter, None);
         }
-        let bodies = (0..module.image().body_count()).map(|_| OnceLock::new()).collect();
-        let continuations = Continuations::new(module.image().body_count());
-        Arc::new(Self { module, options, bodies, continuations, tiering: Tiering::new(), debugging })
+        let bodies = module.image().body_ids().map(|_| OnceLock::new()).collect();
+        let kept_continuations = module.image().body_ids().map(|_| OnceLock::new()).collect();
+        let (continuations, tiering) = Default::default();
+        Arc::new(Self { module, options, bodies, kept_continuations, continuations, tiering, debugging })
     }
 
     /// The image.
@@ -204,15 +202,9 @@ impl Program {
     }
 
     pub(crate) fn prepare(&self, body: BodyId, start: Start) -> Prepared {
-        let (Options { hosted, optimise, coverage, .. }, debug_polls) = (&self.options, self.debug_polls());
-        Recipe {
-            module: &self.module,
-            hosted,
-            coverage: coverage.as_deref(),
-            debug_polls,
-            optimise: *optimise,
-        }
-        .build(body, start)
+        let Options { hosted, optimise, coverage, .. } = &self.options;
+        let (coverage, debug_polls) = (coverage.as_deref(), self.debug_polls());
+        Recipe { module: &self.module, hosted, coverage, debug_polls, optimise: *optimise }.build(body, start)
     }
 
     /// A verified body's code.

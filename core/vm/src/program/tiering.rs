@@ -8,9 +8,9 @@
 use std::hash::{Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use lunatik_ir::native::{Compiled, Compiler, Role, Symbol, Unit};
+use lunatik_ir::native::{Compiled, Compiler, Symbol, Unit};
 use lunatik_ir::{Prepared, Start, Value};
 use lunatik_lso::BodyId;
 use lunatik_value::layout::BOXED;
@@ -53,8 +53,8 @@ struct Batches {
 
 /// A batch that lacks only its code.
 #[derive(Default)]
-struct Gathered<'a> {
-    units: Vec<Unit>,
+pub(super) struct Gathered<'a> {
+    pub units: Vec<Unit>,
     codes: Vec<&'a Code>,
     table: Vec<u64>,
 }
@@ -83,12 +83,9 @@ impl Gathered<'_> {
         if let Some(map) = &program.options().code_map {
             let (base, symbols) = compiled.symbols();
             let named = symbols.iter().map(|Symbol { role, range }| {
-                let name = match *role {
-                    Role::Entered(unit) | Role::Called(unit) => {
-                        program.image().body_name(self.codes[unit].body())
-                    }
-                    Role::Relay => "(relay)".into(),
-                };
+                let name = role
+                    .unit()
+                    .map_or("(relay)".into(), |it| program.image().body_name(self.codes[it].body()));
                 (base + range.start..base + range.end, name)
             });
             map.add(&named.collect::<Vec<_>>());
@@ -102,25 +99,14 @@ impl Gathered<'_> {
     }
 }
 
+#[derive(Default)]
 pub(crate) struct Tiering {
     hot: Mutex<Vec<(BodyId, Start)>>,
     is_requested: AtomicBool,
     /// Locked while a batch is compiled.
     batches: Mutex<Batches>,
-    ahead_of_time: Once,
+    ahead_of_time: OnceLock<()>,
     eager_continuations: AtomicUsize,
-}
-
-impl Tiering {
-    pub fn new() -> Self {
-        Self {
-            hot: Mutex::default(),
-            is_requested: false.into(),
-            batches: Mutex::default(),
-            ahead_of_time: Once::new(),
-            eager_continuations: 0.into(),
-        }
-    }
 }
 
 fn weight(function: &Prepared) -> usize {
@@ -170,7 +156,7 @@ impl Program {
     /// Under [`Tier::Native`], compiles the code if that was never tried.
     pub(crate) fn compile_before_use(&self, code: &Code) {
         debug_assert_eq!(self.options().tier, Tier::Native);
-        self.tiering.ahead_of_time.call_once(|| self.compile(vec![(code.body(), Start::Call)], true));
+        self.tiering.ahead_of_time.get_or_init(|| self.compile(vec![(code.body(), Start::Call)], true));
         let (eager, is_continuation) = (&self.tiering.eager_continuations, code.start != Start::Call);
         if is_continuation && eager.load(Relaxed) >= EAGER_CONTINUATIONS {
             return;
@@ -221,12 +207,8 @@ impl Program {
         let batches = &mut *self.tiering.batches.lock().unwrap_or_else(PoisonError::into_inner);
         // Code for a rebuilt frame is of no use to another run, so it is not kept.
         let continuations: Vec<_> = entered.extract_if(.., |key| key.1 != Start::Call).collect();
-        self.compile_batch(
-            compiler,
-            &continuations,
-            &mut batches.of_continuations,
-            MOST_CONTINUATION_BATCHES,
-        );
+        let list = &mut batches.of_continuations;
+        self.compile_batch(compiler, &continuations, list, MOST_CONTINUATION_BATCHES);
         if batches.of_bodies.len() == MOST_BATCHES
             || !(takes_all || entered.iter().any(|key| self.lacks_native(key)))
         {
@@ -307,13 +289,8 @@ impl Program {
         }
     }
 
-    /// The units of the batch that would be compiled for those entries.
-    pub(crate) fn units_for(&self, entered: &[(BodyId, Start)]) -> Vec<Unit> {
-        self.gather(entered).units
-    }
-
     /// The units for those entries and for all that they call, as far as sizes allow.
-    fn gather(&self, entered: &[(BodyId, Start)]) -> Gathered<'_> {
+    pub(super) fn gather(&self, entered: &[(BodyId, Start)]) -> Gathered<'_> {
         let (Gathered { mut units, mut codes, mut table }, mut total) = (Gathered::default(), 0);
         let mut indices = FxHashMap::default();
         let mut pending: Vec<_> = entered.iter().rev().map(|&key| (key, true)).collect();

@@ -9,7 +9,7 @@ use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
 use super::SampledFrame;
-use super::shape::Shape;
+use super::graph::FlowGraph;
 use crate::code::Code;
 use crate::counters::{FIRST_EDGE, TAKEN_EDGES};
 use crate::execution::{Execution, Halt};
@@ -23,8 +23,8 @@ const TRACES: (u64, u64) = (64, 16);
 
 struct Instrumented {
     code: Code,
-    shape: Shape,
-    /// By site: how often the frames have gone on from it, and its [`Shape::used_share`].
+    graph: FlowGraph,
+    /// By site: how often the frames have gone on from it, and its [`FlowGraph::used_share`].
     sites: Vec<(u64, f64)>,
 }
 
@@ -55,21 +55,18 @@ impl Branches {
             function.ir.blocks.extend(detours);
             let code = Code::new(&function, start);
             function.ir.blocks = plain;
-            self.copies.push(Instrumented {
-                sites: vec![(0, 1.0); code.sites.len()],
-                code,
-                shape: Shape::new(function.ir),
-            });
+            let sites = vec![(0, 1.0); code.sites.len()];
+            self.copies.push(Instrumented { code, graph: FlowGraph::new(function.ir), sites });
             copy
         })
     }
 
-    /// That code's shape, if any of it was traced.
-    pub fn shape(&self, body: BodyId, start: Start) -> Option<&Shape> {
-        self.indices.get(&(body, start)).map(|&copy| &self.copies[copy].shape)
+    /// That code's graph, if any of it was traced.
+    pub fn graph(&self, body: BodyId, start: Start) -> Option<&FlowGraph> {
+        self.indices.get(&(body, start)).map(|&copy| &self.copies[copy].graph)
     }
 
-    /// As [`Shape::used_share`], by what was known a little while ago.
+    /// As [`FlowGraph::used_share`], by what was known a little while ago.
     pub fn used_share(&self, SampledFrame { body, start, site }: SampledFrame) -> f64 {
         let known = self.indices.get(&(body, start)).zip(site);
         known.map_or(1.0, |(&copy, site)| self.copies[copy].sites[site as usize].1)
@@ -80,11 +77,11 @@ impl Branches {
         let frames = &fibre.window()[fibre.window().len().saturating_sub(TRACED_FRAMES)..];
         let top = SampledFrame::of(*frames.last().expect("a frame is ready"));
         let (copy, site) = (self.copy(program, top), top.site.expect("it is at rest"));
-        let Instrumented { shape, sites, .. } = &mut self.copies[copy];
+        let Instrumented { graph, sites, .. } = &mut self.copies[copy];
         let (passes, used_share) = &mut sites[site as usize];
         *passes += 1;
         if *passes > 1 && (passes.is_power_of_two() || *passes % 1024 == 0) {
-            *used_share = shape.used_share(site);
+            *used_share = graph.used_share(site);
         }
         // By a hash, so as not to keep step with a script that alternates.
         let is_drawn = (passes.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % TRACES.1 == 0;
@@ -110,7 +107,7 @@ impl Branches {
     pub fn collect(&mut self) {
         TAKEN_EDGES.with_borrow_mut(|taken| {
             for (copy, block, index) in taken.drain(..).map(|edge| self.edges[edge as usize]) {
-                self.copies[copy].shape.taken[block][index] += 1;
+                self.copies[copy].graph.taken[block][index] += 1;
             }
         });
     }

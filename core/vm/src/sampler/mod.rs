@@ -7,12 +7,12 @@
 
 mod attribution;
 mod branches;
+mod graph;
 mod routines;
-mod shape;
 
 use std::sync::Arc;
 
-use lunatik_ir::native::{Context, RESULT_REGISTERS};
+use lunatik_ir::native::{Context, HostResult};
 use lunatik_ir::routine::Routine;
 use lunatik_ir::{Request, Start};
 use lunatik_lso::BodyId;
@@ -187,13 +187,7 @@ impl Sampler {
     /// As for that, and the top frame is at a site.
     #[doc(hidden)]
     pub unsafe fn run(&mut self, execution: &mut Execution, at_stop: &mut dyn FnMut(&Execution)) -> Halt {
-        extern "C" fn halt(
-            _: &Context,
-            _: u32,
-            _: *const u64,
-            _: &mut [u64; RESULT_REGISTERS],
-            _: i64,
-        ) -> bool {
+        extern "C" fn halt(_: &Context, _: u32, _: *const u64, _: &mut HostResult, _: i64) -> bool {
             false
         }
         assert!(std::ptr::eq(&*self.program, execution.program), "a sampler is for one program");
@@ -248,14 +242,14 @@ impl Sampler {
                     as i32;
             }
             let given = slice.min(fuel.get());
-            self.stopwatch.withhold(fuel.replace(given) - given);
+            let withheld = fuel.replace(given) - given;
 
             let copies = self.branches.choose(&self.program, execution.fibre);
             let started = clock();
             // SAFETY: the caller's promise, and the frames are as they were for `choose`.
             let run =
                 || unsafe { self.branches.trace(&copies, execution).unwrap_or_else(|| execution.run()) };
-            let halt = self.stopwatch.install(meter, run);
+            let halt = self.stopwatch.install(meter, withheld, run);
             let lap = self.stopwatch.lap((clock() - started).saturating_sub(self.reading_cost));
             self.branches.collect();
             at_stop(execution);

@@ -48,11 +48,9 @@ impl Stopwatch {
         Self { clock, reading_cost, lap: Lap::default(), calls: 0, times, called: Vec::new() }
     }
 
-    pub fn withhold(&mut self, fuel: i32) {
-        self.lap.withheld = fuel;
-    }
-
-    pub fn install<R>(&mut self, meter: &Meter, work: impl FnOnce() -> R) -> R {
+    /// Times the routines that `work` calls, with so much of the script's fuel kept out of its meter.
+    pub fn install<R>(&mut self, meter: &Meter, withheld: i32, work: impl FnOnce() -> R) -> R {
+        self.lap.withheld = withheld;
         CURRENT.set((self, meter));
         work()
     }

@@ -6,8 +6,8 @@ use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, COUNTED, FLOAT, FLOATS, INTEGER, ITEM_COST, KEY, ROTATION};
 
 use super::{Call, PAYLOAD};
+use crate::translate::Translator;
 use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY};
-use crate::translate::{TRUSTED, Translator};
 
 const ITEM_SHIFT: i64 = 3;
 
@@ -37,14 +37,14 @@ impl Translator<'_> {
     pub(super) fn number_at(&mut self, call: &Call) -> Vec<clif::Value> {
         let (tag, ty) = if call.routine == Routine::IntegerAt { (INTEGER, I32) } else { (FLOAT, F32) };
         let place = self.place(call);
-        let low_half = self.builder.ins().load(I32, TRUSTED, place, PAYLOAD);
+        let low_half = self.load(I32, place, PAYLOAD);
         self.require_equal(low_half, tag, call.slow);
-        vec![self.builder.ins().load(ty, TRUSTED, place, PAYLOAD + 4)]
+        vec![self.load(ty, place, PAYLOAD + 4)]
     }
 
     pub(super) fn text_at(&mut self, call: &Call) -> Vec<clif::Value> {
         let place = self.place(call);
-        let item = self.builder.ins().load(I64, TRUSTED, place, PAYLOAD);
+        let item = self.load(I64, place, PAYLOAD);
         let is_boxed = self.masked(item, BOXED);
         let [if_boxed, if_not] =
             [FLOATS, INTEGER | FLOAT].map(|mask| self.builder.ins().iconst(I64, mask as i64));
@@ -62,11 +62,11 @@ impl Translator<'_> {
     pub(super) fn members_at(&mut self, call: &Call) -> Vec<clif::Value> {
         let (count, kind) = if call.routine == Routine::VectorAt { (3, 0) } else { (4, ROTATION) };
         let place = self.place(call);
-        let item = self.builder.ins().load(I64, TRUSTED, place, PAYLOAD);
+        let item = self.load(I64, place, PAYLOAD);
         let tag = self.masked(item, BOXED | FLOATS | ROTATION);
         self.require_equal(tag, BOXED | FLOATS | kind, call.slow);
         let header = self.header(item);
-        (0..count).map(|member| self.builder.ins().load(F32, TRUSTED, header, PAYLOAD + 4 * member)).collect()
+        (0..count).map(|member| self.load(F32, header, PAYLOAD + 4 * member)).collect()
     }
 
     fn store_number(&mut self, number: clif::Value, place: clif::Value) {
@@ -75,13 +75,13 @@ impl Translator<'_> {
         let bits = self.builder.ins().uextend(I64, bits);
         let high_half = self.builder.ins().ishl_imm_u(bits, 32);
         let item = self.builder.ins().bor_imm_u(high_half, tag as i64);
-        self.builder.ins().store(TRUSTED, item, place, PAYLOAD);
+        self.store(item, place, PAYLOAD);
     }
 
     pub(super) fn set_number(&mut self, call: &Call) -> Vec<clif::Value> {
         let header = self.unique_header(call.arguments[0], call.slow);
         let place = self.place_in(header, call);
-        let old = self.builder.ins().load(I32, TRUSTED, place, PAYLOAD);
+        let old = self.load(I32, place, PAYLOAD);
         let is_counted = self.masked(old, COUNTED);
         self.require_equal(is_counted, 0, call.slow);
         self.store_number(call.arguments[2], place);
@@ -102,15 +102,15 @@ impl Translator<'_> {
         } else {
             let (summary, low_half) = (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, value));
             let summary = self.builder.ins().bor(summary, low_half);
-            self.builder.ins().store(TRUSTED, summary, header, SUMMARY);
+            self.store(summary, header, SUMMARY);
             let item = match call.routine {
                 Routine::PushAsMade => value,
                 routine => self.with_key_mark(value, routine == Routine::PushKey),
             };
-            self.builder.ins().store(TRUSTED, item, place, PAYLOAD);
+            self.store(item, place, PAYLOAD);
         }
         let length = self.builder.ins().iadd_imm_u(length, 1);
-        self.builder.ins().store(TRUSTED, length, header, LENGTH);
+        self.store(length, header, LENGTH);
         vec![list]
     }
 }

@@ -13,8 +13,8 @@ use lunatik_ir::Instruction;
 use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, HEADER_BYTES, LENGTH_SHIFT};
 
+use crate::translate::Translator;
 use crate::translate::sites::AVAILABLE;
-use crate::translate::{TRUSTED, Translator};
 
 const PAYLOAD: i32 = HEADER_BYTES as i32;
 
@@ -94,12 +94,12 @@ impl<'a> Translator<'a> {
 
     /// Counts that many more bytes, if they fit beside the frames.
     fn charge(&mut self, bytes: clif::Value, call: &Call) {
-        let available = self.builder.ins().load(I64, TRUSTED, self.context, AVAILABLE);
+        let available = self.load(I64, self.context, AVAILABLE);
         let available = self.builder.ins().isub(available, bytes);
         let stack = self.stack_and(self.function.inlined_bytes(call.instruction));
         let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, available, stack);
         self.require(fits, call.slow);
-        self.builder.ins().store(TRUSTED, available, self.context, AVAILABLE);
+        self.store(available, self.context, AVAILABLE);
     }
 
     /// The value of one of two pieces of code.
@@ -134,16 +134,10 @@ impl<'a> Translator<'a> {
         let truncated = self.builder.ins().fcvt_to_sint_sat(I32, float);
         let back = self.builder.ins().fcvt_from_sint(F32, truncated);
         let is_ceiling = call.routine == Routine::Ceil;
-        let is_off = self.builder.ins().fcmp(
-            if is_ceiling { FloatCC::LessThan } else { FloatCC::GreaterThan },
-            back,
-            float,
-        );
+        let direction = if is_ceiling { FloatCC::LessThan } else { FloatCC::GreaterThan };
+        let is_off = self.builder.ins().fcmp(direction, back, float);
         let step = self.builder.ins().uextend(I32, is_off);
-        vec![if is_ceiling {
-            self.builder.ins().iadd(truncated, step)
-        } else {
-            self.builder.ins().isub(truncated, step)
-        }]
+        let ins = self.builder.ins();
+        vec![if is_ceiling { ins.iadd(truncated, step) } else { ins.isub(truncated, step) }]
     }
 }

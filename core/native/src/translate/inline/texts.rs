@@ -54,7 +54,7 @@ impl Translator<'_> {
             let end = translator.element(header, length, 0);
             translator.builder.ins().store(UNALIGNED, bytes, end, PAYLOAD);
             let length = translator.builder.ins().iadd(length, more);
-            translator.builder.ins().store(TRUSTED, length, header, LENGTH);
+            translator.store(length, header, LENGTH);
             translator.masked(text, !KEY)
         };
         self.either(is_boxed, boxed, |translator| {
@@ -62,10 +62,8 @@ impl Translator<'_> {
             let (total, limit) =
                 (translator.builder.ins().iadd(length, more), translator.integer(SHORT_TEXT as i32 + 1));
             translator.require_below(total, limit, call.slow);
-            let (head, shift) = (
-                translator.builder.ins().ushr_imm_u(text, 8),
-                translator.builder.ins().ishl_imm_u(length, 3),
-            );
+            let head = translator.builder.ins().ushr_imm_u(text, 8);
+            let shift = translator.builder.ins().ishl_imm_u(length, 3);
             let tail = translator.builder.ins().ishl(bytes, shift);
             let all = translator.builder.ins().bor(head, tail);
             translator.short_text(all, total)

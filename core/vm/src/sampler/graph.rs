@@ -18,27 +18,26 @@ pub(super) type Call = (BodyId, u32);
 /// A block, and an index among its instructions.
 pub(super) type Position = (usize, usize);
 
-pub(super) struct Shape {
+pub(super) struct FlowGraph {
     pub ir: Function,
     pub sites: Vec<Position>,
-    pub predecessors: Vec<Vec<usize>>,
+    pub predecessors: Vec<Vec<(usize, usize)>>,
     /// By block and edge, how often it was seen to be taken.
     pub taken: Vec<Vec<u64>>,
     loop_depths: Vec<u32>,
 }
 
-impl Shape {
+impl FlowGraph {
     pub fn new(ir: Function) -> Self {
-        let (mut sites, mut predecessors) = (Vec::new(), vec![Vec::new(); ir.blocks.len()]);
+        let (mut sites, predecessors) = (Vec::new(), ir.predecessors());
         for (number, block) in ir.blocks.iter().enumerate() {
             let stopping = block.instructions.iter().enumerate().filter(|(_, it)| it.site.is_some());
             sites.extend(stopping.map(|(index, _)| (number, index)));
-            block.exit.edges().iter().for_each(|edge| predecessors[edge.target].push(number));
         }
         let mut loop_depths = vec![0; ir.blocks.len()];
         for head in 0..ir.blocks.len() {
             let (mut pending, mut inside) = (predecessors[head].clone(), FxHashSet::default());
-            while let Some(block) = pending.pop() {
+            while let Some((block, _)) = pending.pop() {
                 if block >= head && loop_depths[block] < DEEPEST_LOOP && inside.insert(block) {
                     loop_depths[block] += 1;
                     pending.extend(predecessors[block].iter().filter(|_| block != head));
@@ -94,7 +93,7 @@ impl Shape {
         chances
     }
 
-    /// Visits what follows a site, with its chance, as far as `is_end`. Gives the blocks that are to be expected.
+    /// Visits what follows a site, with its chance, as far as `is_end`. Gives the expected number of exits passed.
     fn walk(&self, site: u32, is_end: fn(Op) -> bool, mut visit: impl FnMut(&Instruction, f64)) -> f64 {
         let (block, index) = self.sites[site as usize];
         let (mut pending, mut blocks) = (BTreeMap::from([((block, index + 1), 1.0)]), 0.0);
@@ -117,14 +116,11 @@ impl Shape {
     pub fn ahead(&self, site: u32) -> Vec<(Origin, f64)> {
         let place = |instruction: &Instruction| (instruction.origin.scope, instruction.origin.offset);
         let mut work = BTreeMap::from([(place(self.at(site)), 1.0)]);
-        self.walk(
-            site,
-            |op| matches!(op, Op::Poll { .. } | Op::HostCall(_)),
-            |instruction, chance| {
-                let amount = if matches!(instruction.op, Op::Routine(_) | Op::Call(_)) { 3.0 } else { 1.0 };
-                *work.entry(place(instruction)).or_default() += amount * chance;
-            },
-        );
+        let is_stop = |op| matches!(op, Op::Poll { .. } | Op::HostCall(_));
+        self.walk(site, is_stop, |instruction, chance| {
+            let amount = if matches!(instruction.op, Op::Routine(_) | Op::Call(_)) { 3.0 } else { 1.0 };
+            *work.entry(place(instruction)).or_default() += amount * chance;
+        });
         work.into_iter().map(|((scope, offset), amount)| (Origin { scope, offset }, amount)).collect()
     }
 
