@@ -5,6 +5,7 @@ use lunatik_lso::{Constant, Event, Type};
 use lunatik_source::{MALFORMED, MALFORMED_CAUSE, MALFORMED_HELP};
 
 use crate::problems::{At, Problems};
+use crate::syntax::leading_operator;
 
 pub(crate) const MAX_NAME_BYTES: usize = 254;
 /// The names of later events are not reserved.
@@ -172,9 +173,6 @@ impl Lexer<'_, '_> {
     }
 
     fn token(&mut self, first: char, rest: &str) -> Option<(Kind, usize)> {
-        let one = |op| Some((Kind::Operator(op), 1));
-        let two = |op| Some((Kind::Operator(op), 2));
-        let assign = |op| Some((Kind::Assign(Some(op)), 2));
         match *rest.as_bytes() {
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => Some(number(rest)),
             [b'"', ..] => self.string(1),
@@ -182,32 +180,14 @@ impl Lexer<'_, '_> {
             [byte, ..] if is_name_byte(byte) => Some(self.name(rest)),
             [b'+', b'+', ..] => Some((Kind::Step(Add), 2)),
             [b'-', b'-', ..] => Some((Kind::Step(Sub), 2)),
-            [b'+', b'=', ..] => assign(Add),
-            [b'-', b'=', ..] => assign(Sub),
-            [b'*', b'=', ..] => assign(Mul),
-            [b'/', b'=', ..] => assign(Div),
-            [b'%', b'=', ..] => assign(Mod),
-            [b'=', b'=', ..] => two(Eq),
-            [b'!', b'=', ..] => two(Neq),
-            [b'<', b'=', ..] => two(Leq),
-            [b'>', b'=', ..] => two(Geq),
-            [b'<', b'<', ..] => two(Shl),
-            [b'>', b'>', ..] => two(Shr),
-            [b'&', b'&', ..] => two(BoolAnd),
-            [b'|', b'|', ..] => two(BoolOr),
+            [mark, ..] if b"(){}[],;.@~".contains(&mark) => Some((Kind::Mark(mark), 1)),
+            _ if let Some((op, length)) = leading_operator(rest) => Some(match op {
+                Add | Sub | Mul | Div | Mod if rest[1..].starts_with('=') => (Kind::Assign(Some(op)), 2),
+                _ => (Kind::Operator(op), length),
+            }),
             [b'=', ..] => Some((Kind::Assign(None), 1)),
-            [b'+', ..] => one(Add),
-            [b'-', ..] => one(Sub),
-            [b'*', ..] => one(Mul),
-            [b'/', ..] => one(Div),
-            [b'%', ..] => one(Mod),
-            [b'<', ..] => one(Less),
-            [b'>', ..] => one(Greater),
-            [b'&', ..] => one(BitAnd),
-            [b'|', ..] => one(BitOr),
-            [b'^', ..] => one(BitXor),
+            [b'!', ..] => Some((Kind::Mark(b'!'), 1)),
             [b':', ..] if self.wants_colon => Some((Kind::Mark(b':'), 1)),
-            [mark, ..] if b"(){}[],;.@!~".contains(&mark) => Some((Kind::Mark(mark), 1)),
             _ if CURLY_QUOTES.contains(&first) => Some(self.curly_string(first, rest)),
             _ => None,
         }

@@ -193,26 +193,32 @@ impl UnaryOp {
     }
 }
 
-/// How an operator is written, and how tightly it binds.
-pub(crate) const fn operator(op: BinaryOp) -> (&'static str, u8) {
-    match op {
-        BinaryOp::BoolAnd => ("&&", 1),
-        BinaryOp::BoolOr => ("||", 1),
-        BinaryOp::BitOr => ("|", 2),
-        BinaryOp::BitXor => ("^", 3),
-        BinaryOp::BitAnd => ("&", 4),
-        BinaryOp::Eq => ("==", 5),
-        BinaryOp::Neq => ("!=", 5),
-        BinaryOp::Less => ("<", 6),
-        BinaryOp::Leq => ("<=", 6),
-        BinaryOp::Greater => (">", 6),
-        BinaryOp::Geq => (">=", 6),
-        BinaryOp::Shl => ("<<", 7),
-        BinaryOp::Shr => (">>", 7),
-        BinaryOp::Add => ("+", 8),
-        BinaryOp::Sub => ("-", 8),
-        BinaryOp::Mul => ("*", 9),
-        BinaryOp::Div => ("/", 9),
-        BinaryOp::Mod => ("%", 9),
-    }
+/// Makes both directions of the mapping from lines of `precedence: Operator "symbol"...;`.
+macro_rules! operators {
+    ($($level:literal: $($op:ident $symbol:literal)+;)*) => {
+        /// How an operator is written, and how tightly it binds.
+        pub(crate) const fn operator(op: BinaryOp) -> (&'static str, u8) {
+            match op { $($(BinaryOp::$op => ($symbol, $level),)+)* }
+        }
+
+        /// The longest operator that `text` starts with, and its length.
+        pub(crate) fn leading_operator(text: &str) -> Option<(BinaryOp, usize)> {
+            [2, 1].into_iter().find_map(|length| match text.get(..length)? {
+                $($($symbol => Some((BinaryOp::$op, length)),)+)*
+                _ => None,
+            })
+        }
+    };
+}
+
+operators! {
+    1: BoolAnd "&&" BoolOr "||";
+    2: BitOr "|";
+    3: BitXor "^";
+    4: BitAnd "&";
+    5: Eq "==" Neq "!=";
+    6: Less "<" Leq "<=" Greater ">" Geq ">=";
+    7: Shl "<<" Shr ">>";
+    8: Add "+" Sub "-";
+    9: Mul "*" Div "/" Mod "%";
 }

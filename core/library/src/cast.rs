@@ -7,6 +7,7 @@ use lunatik_value::{Element, Item, List, Result, Text, spend_fuel};
 
 use crate::decimal::{write_float, write_integer, write_members};
 use crate::scan;
+pub use crate::scan::{float as text_to_float, integer as text_to_integer};
 
 /// The rotation that is false as a condition, and that a failed conversion gives.
 pub const ZERO_ROTATION: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
@@ -18,18 +19,6 @@ const FLOAT_FUEL: usize = 30;
 #[inline(always)]
 pub fn float_to_integer(value: f32) -> i32 {
     if value < 2_147_483_648.0 { value as i32 } else { i32::MIN }
-}
-
-/// `(integer)text`
-#[inline]
-pub fn text_to_integer(text: &Text) -> i32 {
-    scan::integer(text)
-}
-
-/// `(float)text`
-#[inline]
-pub fn text_to_float(text: &Text) -> f32 {
-    scan::float(text)
 }
 
 /// `(vector)text`

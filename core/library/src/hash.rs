@@ -20,6 +20,18 @@ pub(crate) enum Algorithm {
     Sha512,
 }
 
+/// Evaluates `$body` with `$digest` as the type of the algorithm, which must be one of those listed.
+macro_rules! with_digest {
+    ($algorithm:expr, [$($name:ident),+], $digest:ident => $body:expr) => {
+        match $algorithm {
+            $(Algorithm::$name => { type $digest = $name; $body })+
+            _ => unreachable!("the caller has checked the algorithm"),
+        }
+    };
+}
+#[cfg(feature = "rsa")]
+pub(crate) use with_digest;
+
 impl Algorithm {
     pub const ALL: &[Self] =
         &[Self::Md5AndSha1, Self::Md5, Self::Sha1, Self::Sha224, Self::Sha256, Self::Sha384, Self::Sha512];
@@ -43,12 +55,9 @@ impl Algorithm {
     pub fn hex_digest(self, message: &str) -> String {
         match self {
             Self::Md5AndSha1 => Self::Md5.hex_digest(message) + &Self::Sha1.hex_digest(message),
-            Self::Md5 => hex(&Md5::digest(message)),
-            Self::Sha1 => hex(&Sha1::digest(message)),
-            Self::Sha224 => hex(&Sha224::digest(message)),
-            Self::Sha256 => hex(&Sha256::digest(message)),
-            Self::Sha384 => hex(&Sha384::digest(message)),
-            Self::Sha512 => hex(&Sha512::digest(message)),
+            _ => {
+                with_digest!(self, [Md5, Sha1, Sha224, Sha256, Sha384, Sha512], D => hex(&D::digest(message)))
+            }
         }
     }
 }
@@ -93,13 +102,7 @@ pub(crate) fn hmac(key: &str, message: &str, algorithm: &str) -> std::result::Re
         let mac = M::new_from_slice(key.as_bytes()).expect("an HMAC takes a key of any length");
         BASE64.encode(mac.chain_update(message).finalize().into_bytes())
     }
-    Ok(match Algorithm::named(algorithm, Algorithm::FOR_HMAC)? {
-        Algorithm::Md5AndSha1 => unreachable!("not one for an HMAC"),
-        Algorithm::Md5 => code::<Hmac<Md5>>(key, message),
-        Algorithm::Sha1 => code::<Hmac<Sha1>>(key, message),
-        Algorithm::Sha224 => code::<Hmac<Sha224>>(key, message),
-        Algorithm::Sha256 => code::<Hmac<Sha256>>(key, message),
-        Algorithm::Sha384 => code::<Hmac<Sha384>>(key, message),
-        Algorithm::Sha512 => code::<Hmac<Sha512>>(key, message),
-    })
+    let algorithm = Algorithm::named(algorithm, Algorithm::FOR_HMAC)?;
+    Ok(with_digest!(algorithm, [Md5, Sha1, Sha224, Sha256, Sha384, Sha512], D =>
+        code::<Hmac<D>>(key, message)))
 }

@@ -93,13 +93,7 @@ fn ends_in_range(members: &str) -> bool {
     members.ends_with('-') && !members.ends_with("\\-")
 }
 
+/// A class may be named by its initial.
 fn long_name(name: &str) -> &str {
-    match name {
-        "d" => "digit",
-        "l" => "lower",
-        "s" => "space",
-        "u" => "upper",
-        "w" => "word",
-        _ => name,
-    }
+    ["digit", "lower", "space", "upper", "word"].into_iter().find(|long| long[..1] == *name).unwrap_or(name)
 }

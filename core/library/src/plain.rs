@@ -1,7 +1,6 @@
 //! LSL's casts and operators on plain values, for hosts and their glue.
 
 use std::array::from_fn;
-use std::fmt;
 
 use lunatik_lso::{BinaryOp, Dialect, Type, Value};
 use lunatik_value::Text;
@@ -31,26 +30,22 @@ fn write(to: &mut String, value: &Value, member_decimals: u32, dialect: Dialect)
 }
 
 /// A text that is not a value of the type wanted.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{found:?} is not {}", described(*.wanted))]
 pub struct ParseError {
     found: String,
     wanted: Type,
 }
 
-impl fmt::Display for ParseError {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let wanted = match self.wanted {
-            Type::Integer => "an integer of 32 bits, such as 42 or 0x2a",
-            Type::Float => "a float, such as 1.5",
-            Type::Vector => "a vector, such as <1, 2, 3>",
-            Type::Rotation => "a rotation, such as <0, 0, 0, 1>",
-            Type::List | Type::String | Type::Key => r#"a list, such as [1, 2.5, "text", <1, 2, 3>]"#,
-        };
-        write!(formatter, "{:?} is not {wanted}", self.found)
+fn described(ty: Type) -> &'static str {
+    match ty {
+        Type::Integer => "an integer of 32 bits, such as 42 or 0x2a",
+        Type::Float => "a float, such as 1.5",
+        Type::Vector => "a vector, such as <1, 2, 3>",
+        Type::Rotation => "a rotation, such as <0, 0, 0, 1>",
+        Type::List | Type::String | Type::Key => r#"a list, such as [1, 2.5, "text", <1, 2, 3>]"#,
     }
 }
-
-impl std::error::Error for ParseError {}
 
 /// Reads a value as a cast from string would, but refuses what the cast would cut short or turn to zero.
 /// A list is written as in LSL, with `(key)"..."` for a key.
@@ -126,24 +121,15 @@ fn quoted(text: &str) -> Option<(String, &str)> {
 }
 
 /// Why an operator has no result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum OperatorError {
     /// It takes no such pair of types.
+    #[error("LSL has no such operator for {0} and {1}")]
     Types(Type, Type),
     /// A zero divisor.
+    #[error("Math Error: division by zero")]
     Math,
 }
-
-impl fmt::Display for OperatorError {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Types(left, right) => write!(formatter, "LSL has no such operator for {left} and {right}"),
-            Self::Math => formatter.write_str("Math Error: division by zero"),
-        }
-    }
-}
-
-impl std::error::Error for OperatorError {}
 
 /// `left op right`, for the arithmetic of which one side at least is a vector or a rotation.
 pub fn binary(op: BinaryOp, left: &Value, right: &Value) -> Result<Value, OperatorError> {

@@ -33,7 +33,7 @@ fn pay_for(text: &str) {
     }
 }
 
-/// `strtoul` with a 32-bit long; hexadecimal only if the very first characters say so.
+/// `(integer)text`: `strtoul` with a 32-bit long; hexadecimal only if the very first characters say so.
 pub fn integer(text: &str) -> i32 {
     pay_for(text);
     let (radix, (is_negative, digits)) = match strip_any_case(text, "0x") {
@@ -101,7 +101,7 @@ impl<'a> Numeral<'a> {
     }
 }
 
-/// `atof`, rounded to a float.
+/// `(float)text`: `atof`, rounded to a float.
 pub fn float(text: &str) -> f32 {
     pay_for(text);
     let (is_negative, text) = strip_sign(skip_space(text));

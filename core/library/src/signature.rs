@@ -13,25 +13,11 @@ use sha1::Sha1;
 use sha2::{Sha224, Sha256, Sha384, Sha512};
 
 use crate::encoding::BASE64;
-use crate::hash::Algorithm;
+use crate::hash::{Algorithm, with_digest};
 
 const KEY_BITS: RangeInclusive<usize> = 1024..=4096;
 /// Twice what the largest private key takes. Its primes are multiplied before they are known to fit its modulus.
 const PRIVATE_KEY_BYTES: usize = 5000;
-
-/// Calls a method that is generic over the digest.
-macro_rules! with_digest {
-    ($algorithm:expr, $key:ident.$method:ident($($argument:expr),*)) => {
-        match $algorithm {
-            Algorithm::Md5AndSha1 | Algorithm::Md5 => unreachable!("not one for RSA"),
-            Algorithm::Sha1 => $key.$method::<Sha1>($($argument),*),
-            Algorithm::Sha224 => $key.$method::<Sha224>($($argument),*),
-            Algorithm::Sha256 => $key.$method::<Sha256>($($argument),*),
-            Algorithm::Sha384 => $key.$method::<Sha384>($($argument),*),
-            Algorithm::Sha512 => $key.$method::<Sha512>($($argument),*),
-        }
-    };
-}
 
 fn decode_spaced(text: &str) -> Option<Vec<u8>> {
     BASE64.decode(text.split_ascii_whitespace().collect::<String>()).ok()
@@ -71,7 +57,8 @@ pub fn sign(key: &str, message: &str, algorithm: &str, fuel: &mut usize) -> Resu
         return Err("the key's numbers are too large for its modulus".into());
     }
     let key = PrivateKey::try_from(parts).map_err(|_| malformed())?;
-    let signature = with_digest!(algorithm, key.pkcs1v15_sign(message.as_bytes()));
+    let signature = with_digest!(algorithm, [Sha1, Sha224, Sha256, Sha384, Sha512], D =>
+        key.pkcs1v15_sign::<D>(message.as_bytes()));
     signature.map(|bytes| BASE64.encode(bytes)).map_err(|_| malformed())
 }
 
@@ -97,5 +84,6 @@ pub fn verify(
     *fuel += checked_bits(parts.modulus.as_bytes(), parts.public_exponent.as_bytes())?.pow(2) / 8;
     let key = PublicKey::try_from(parts).map_err(|_| malformed())?;
     let Some(signature) = decode_spaced(signature) else { return Ok(false) };
-    Ok(with_digest!(algorithm, key.pkcs1v15_verify(message.as_bytes(), &signature)).is_ok())
+    Ok(with_digest!(algorithm, [Sha1, Sha224, Sha256, Sha384, Sha512], D =>
+        key.pkcs1v15_verify::<D>(message.as_bytes(), &signature).is_ok()))
 }

@@ -2,6 +2,8 @@
 //!
 //! Only the encoding is known here. Whether an operand makes sense is the verifier's question.
 
+use std::mem::discriminant;
+
 use crate::{Format, Opcode, Operation, Shape, text};
 
 /// The operand that follows an opcode in the code.
@@ -48,22 +50,11 @@ pub enum DecodeError {
 impl<'a> Instruction<'a> {
     /// `None` if the operand is not of the opcode's format, or is text with a NUL in it.
     pub fn new(opcode: Opcode, immediate: Immediate<'a>) -> Option<Instruction<'a>> {
-        use Format as F;
-        let format = opcode.format();
-        let fits = match immediate {
-            Immediate::None => format == F::None,
-            Immediate::Byte(_) => matches!(format, F::Byte | F::ShortBuiltin),
-            Immediate::Short(_) => format == F::Builtin,
-            Immediate::Integer(_) => {
-                matches!(format, F::Integer | F::Local | F::Global | F::Function | F::State | F::Jump)
-            }
-            Immediate::Branch(..) => format == F::Branch,
-            Immediate::Float(_) => format == F::Float,
-            Immediate::Text(text) => format == F::Text && !text.contains(&0),
-            Immediate::Vector(_) => format == F::Vector,
-            Immediate::Rotation(_) => format == F::Rotation,
-        };
-        fits.then_some(Instruction { opcode, immediate })
+        // The decoder knows which kind of operand each format has, and 16 zero bytes make one of any kind.
+        let wanted = take_immediate(opcode.format(), &mut &[0; 16][..])?;
+        let has_nul = matches!(immediate, Immediate::Text(text) if text.contains(&0));
+        (discriminant(&immediate) == discriminant(&wanted) && !has_nul)
+            .then_some(Instruction { opcode, immediate })
     }
 
     /// Its opcode.

@@ -67,7 +67,7 @@ fn write_globals(f: &mut Formatter, image: &Image) -> fmt::Result {
         if !global.name.is_empty() {
             write!(f, "{} ", image.global_name(index))?;
         }
-        writeln!(f, "= {}  // global {index}, at {}", Literal(&global.value), global.offset)?;
+        writeln!(f, "= {}  // global {index}, at {}", literal(&global.value), global.offset)?;
     }
     Ok(())
 }
@@ -198,8 +198,8 @@ impl Listing<'_> {
             }
             (_, Immediate::Float(float)) => format!("{float:?}"),
             (_, Immediate::Text(bytes)) => format!("{:?}", text::decode(bytes)),
-            (_, Immediate::Vector(members)) => Literal(&Value::Vector(members)).to_string(),
-            (_, Immediate::Rotation(members)) => Literal(&Value::Rotation(members)).to_string(),
+            (_, Immediate::Vector(members)) => literal(&Value::Vector(members)),
+            (_, Immediate::Rotation(members)) => literal(&Value::Rotation(members)),
         };
         format!("{opcode} {operand}")
     }
@@ -255,18 +255,14 @@ fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
 }
 
 /// A value as the assembler reads it.
-struct Literal<'a>(&'a Value);
-
-impl Display for Literal<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match self.0 {
-            Value::Integer(integer) => write!(f, "{integer}"),
-            Value::Float(float) => write!(f, "{float:?}"),
-            Value::String(text) => write!(f, "{text:?}"),
-            Value::Key(text) => write!(f, "key {text:?}"),
-            Value::Vector([x, y, z]) => write!(f, "<{x:?}, {y:?}, {z:?}>"),
-            Value::Rotation([x, y, z, s]) => write!(f, "<{x:?}, {y:?}, {z:?}, {s:?}>"),
-            Value::List(elements) => write!(f, "[{}]", joined(elements.iter().map(Literal))),
-        }
+fn literal(value: &Value) -> String {
+    match value {
+        Value::Integer(integer) => integer.to_string(),
+        Value::Float(float) => format!("{float:?}"),
+        Value::String(text) => format!("{text:?}"),
+        Value::Key(text) => format!("key {text:?}"),
+        Value::Vector([x, y, z]) => format!("<{x:?}, {y:?}, {z:?}>"),
+        Value::Rotation([x, y, z, s]) => format!("<{x:?}, {y:?}, {z:?}, {s:?}>"),
+        Value::List(elements) => format!("[{}]", joined(elements.iter().map(literal))),
     }
 }

@@ -1,5 +1,7 @@
 //! The limits that keep the cost of loading any image bounded.
 
+use std::cell::Cell;
+
 /// Makes [`Limit`] from lines of `Name = maximum, "what is counted";`.
 macro_rules! limits {
     ($($(#[$doc:meta])* $name:ident = $maximum:expr, $unit:literal;)*) => {
@@ -51,5 +53,19 @@ limits! {
 impl Limit {
     pub(crate) fn check(self, quantity: impl TryInto<u64>) -> Result<(), Limit> {
         if quantity.try_into().is_ok_and(|quantity| quantity <= self.maximum()) { Ok(()) } else { Err(self) }
+    }
+}
+
+/// Counts what has been spent of a limit.
+pub(crate) struct Allowance(Limit, Cell<u64>);
+
+impl Allowance {
+    pub fn new(limit: Limit) -> Self {
+        Self(limit, Cell::new(0))
+    }
+
+    pub fn spend(&self, units: u64) -> Result<(), Limit> {
+        self.1.update(|spent| spent + units);
+        self.0.check(self.1.get())
     }
 }

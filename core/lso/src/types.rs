@@ -53,15 +53,7 @@ impl Type {
 
     /// The type's name in LSL.
     pub const fn name(self) -> &'static str {
-        match self {
-            Type::Integer => "integer",
-            Type::Float => "float",
-            Type::String => "string",
-            Type::Key => "key",
-            Type::Vector => "vector",
-            Type::Rotation => "rotation",
-            Type::List => "list",
-        }
+        ["integer", "float", "string", "key", "vector", "rotation", "list"][self as usize - 1]
     }
 
     /// Its name for a message: "an integer", "a list".

@@ -13,25 +13,14 @@ pub const MALFORMED_CAUSE: &str =
 pub const MALFORMED_HELP: &str = "open the file in the encoding it was written in, and save it as UTF-8";
 
 /// Why a file gives no text.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NotText {
     /// It has a NUL, after this text.
+    #[error("this file has a NUL byte: it is binary, or UTF-16 without a byte-order mark")]
     Binary(String),
     /// It has more than [`MAX_SOURCE_BYTES`].
+    #[error("this file is too large: the limit is {} MiB of text", MAX_SOURCE_BYTES >> 20)]
     TooLarge,
-}
-
-impl std::fmt::Display for NotText {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Binary(_) => {
-                write!(out, "this file has a NUL byte: it is binary, or UTF-16 without a byte-order mark")
-            }
-            Self::TooLarge => {
-                write!(out, "this file is too large: the limit is {} MiB of text", MAX_SOURCE_BYTES >> 20)
-            }
-        }
-    }
 }
 
 /// A file's text, with every line break a bare LF. It may end in NUL, as Second Life's assets do.

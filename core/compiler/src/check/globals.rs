@@ -169,16 +169,10 @@ impl<'s> Checker<'s, '_> {
 
     /// Values are shared until they are written, so a short script could name far more than fits.
     fn count_heap(&mut self, value: Option<&Value>, at: At) {
-        fn bytes(value: &Value) -> u64 {
-            match value {
-                Value::String(text) | Value::Key(text) => text.len() as u64,
-                Value::List(elements) => elements.iter().map(|element| 4 + bytes(element)).sum(),
-                _ => 0,
-            }
-        }
+        let handles = |value: &Value| if let Value::List(items) = value { 4 * items.len() } else { 0 };
         let limit = Limit::ImageBytes;
         if self.globals.heap_bytes <= limit.maximum() {
-            self.globals.heap_bytes += value.map_or(0, bytes);
+            self.globals.heap_bytes += value.map_or(0, |it| it.text_bytes() + handles(it)) as u64;
             if self.globals.heap_bytes > limit.maximum() {
                 self.problems.error(at, format!("the script is too large: its globals need {limit}"));
             }

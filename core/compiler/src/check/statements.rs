@@ -32,7 +32,7 @@ impl<'s> Checker<'s, '_> {
             let place = self.allocate(parameter.ty, Some(parameter.name));
             self.bind(parameter.name, Some(place));
         }
-        if !self.block(body, Strictness::Strict) {
+        if !self.block(body, &[], Strictness::Strict) {
             match result {
                 Some(result) => self.missing_return(procedure, result),
                 None => {
@@ -97,10 +97,14 @@ impl<'s> Checker<'s, '_> {
         self.push(Step::Statement(at));
     }
 
-    fn block(&mut self, block: &Block<'s>, strictness: Strictness) -> bool {
+    /// `cases` has a label for each `case` and `default` in the block of a switch.
+    pub(super) fn block(&mut self, block: &Block<'s>, mut cases: &[Label], strictness: Strictness) -> bool {
         let scope = self.open_scope(&block.labels);
         let mut returns = false;
         for statement in &block.statements {
+            if let StatementKind::Case(_) = statement.kind {
+                self.push_checked(cases.split_off_first().copied().map(Step::Label));
+            }
             returns = self.statement(statement, if returns { Strictness::Lax } else { strictness });
         }
         self.close_scope(scope, &block.labels);
@@ -110,7 +114,7 @@ impl<'s> Checker<'s, '_> {
     pub(super) fn statement(&mut self, statement: &Statement<'s>, strictness: Strictness) -> bool {
         let at = statement.at;
         match &statement.kind {
-            StatementKind::Block(block) => return self.block(block, strictness),
+            StatementKind::Block(block) => return self.block(block, &[], strictness),
             StatementKind::If(arms, otherwise) => {
                 return self.if_statement(arms, otherwise.as_deref(), strictness);
             }

@@ -19,17 +19,8 @@ impl<'s> Checker<'s, '_> {
     pub(super) fn switch(&mut self, subject: &Expr<'s>, block: &Block<'s>, strictness: Strictness) -> bool {
         let end = self.frame.flow.label();
         let (labels, has_default) = self.dispatch(subject, block, end);
-        let mut labels = labels.into_iter();
         self.frame.flow.breaks.push((end, !has_default));
-        let scope = self.open_scope(&block.labels);
-        let mut returns = false;
-        for statement in &block.statements {
-            if let StatementKind::Case(_) = statement.kind {
-                self.push_checked(labels.next().map(Step::Label));
-            }
-            returns = self.statement(statement, if returns { Strictness::Lax } else { strictness });
-        }
-        self.close_scope(scope, &block.labels);
+        let returns = self.block(block, &labels, strictness);
         self.push(Step::Label(end));
         let is_left = self.frame.flow.breaks.pop().is_some_and(|(_, is_used)| is_used);
         returns && !is_left

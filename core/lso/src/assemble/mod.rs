@@ -61,7 +61,7 @@ pub struct AssembleError {
 pub fn assemble(listing: &str) -> Result<Vec<u8>, AssembleError> {
     let whole = |message: String| AssembleError { line: 0, message };
     let listing = parse::parse(listing)?;
-    let names = Names::of(&listing.draft).map_err(whole)?;
+    let names = names(&listing.draft).map_err(whole)?;
     let codes = listing.bodies.iter().map(|body| Encoder::encode(&listing, &names, body));
     let codes = codes.collect::<Result<Vec<_>, _>>()?;
 
@@ -86,7 +86,10 @@ struct Listing<'a> {
 
 struct Body<'a> {
     source: Source,
-    lines: Vec<Line<'a>>,
+    /// The types and names of its parameters.
+    parameters: Vec<(Type, String)>,
+    /// Each with its line number.
+    statements: Vec<(usize, Statement<'a>)>,
 }
 
 /// Where a body's code belongs in the draft.
@@ -96,55 +99,33 @@ enum Source {
     Handler(usize, usize),
 }
 
-struct Line<'a> {
-    number: usize,
-    statement: Statement<'a>,
-}
-
 enum Statement<'a> {
     Label(&'a str),
-    Instruction(Opcode, Operand<'a>),
+    Instruction(Opcode, Immediate<'static>),
+    Text(Opcode, String),
+    /// The operand is a name or a number, of the sort that the opcode's format says.
+    Named(Opcode, &'a str),
+    /// With the type byte of a branch, and the target.
+    Jump(Opcode, Option<u8>, &'a str),
     OpenCall(&'a str),
     CloseCall,
 }
 
-enum Operand<'a> {
-    Ready(Immediate<'static>),
-    Text(String),
-    /// A name or a number, of the sort that the opcode's format says.
-    Name(&'a str),
-    /// A jump's target, after the type byte of a branch.
-    Label(Option<u8>, &'a str),
-}
+/// The operand that each name stands for, by its sort and the name.
+type Names<'a> = HashMap<(&'static str, &'a str), i32>;
 
-type Table<'a> = HashMap<&'a str, i32>;
-
-/// The operand that each name stands for.
-struct Names<'a> {
-    globals: Table<'a>,
-    functions: Table<'a>,
-    states: Table<'a>,
-}
-
-impl<'a> Names<'a> {
-    fn of(draft: &'a Draft) -> Result<Names<'a>, String> {
-        let offsets = draft.global_offsets().map(u32::cast_signed);
-        Ok(Names {
-            globals: table("global", draft.globals.iter().map(|global| &global.name).zip(offsets))?,
-            functions: table("function", draft.functions.iter().map(|function| &function.name).zip(0..))?,
-            states: table("state", draft.states.iter().map(|state| &state.name).zip(0..))?,
-        })
-    }
-}
-
-fn table<'a>(sort: &str, entries: impl Iterator<Item = (&'a String, i32)>) -> Result<Table<'a>, String> {
-    let mut table = Table::new();
-    for (name, operand) in entries.filter(|(name, _)| !name.is_empty()) {
-        if table.insert(name, operand).is_some() {
+fn names(draft: &Draft) -> Result<Names<'_>, String> {
+    let offsets = draft.global_offsets().map(u32::cast_signed);
+    let globals = draft.globals.iter().map(|global| ("global", &*global.name)).zip(offsets);
+    let functions = draft.functions.iter().map(|function| ("function", &*function.name)).zip(0..);
+    let states = draft.states.iter().map(|state| ("state", &*state.name)).zip(0..);
+    let mut names = Names::new();
+    for ((sort, name), operand) in globals.chain(functions).chain(states) {
+        if !name.is_empty() && names.insert((sort, name), operand).is_some() {
             return Err(format!("{sort} `{}` is defined twice", name.escape_debug()));
         }
     }
-    Ok(table)
+    Ok(names)
 }
 
 /// A call whose arguments are being assembled.
@@ -159,7 +140,7 @@ struct OpenCall {
 struct Encoder<'a> {
     listing: &'a Listing<'a>,
     names: &'a Names<'a>,
-    source: Source,
+    body: &'a Body<'a>,
     code: Vec<u8>,
     labels: HashMap<&'a str, usize>,
     /// The line, the label and the end of each jump to a label.
@@ -170,9 +151,9 @@ struct Encoder<'a> {
 impl<'a> Encoder<'a> {
     fn encode(listing: &'a Listing, names: &'a Names, body: &'a Body) -> Result<Vec<u8>, AssembleError> {
         let (code, labels, jumps, calls) = Default::default();
-        let mut encoder = Encoder { listing, names, source: body.source, code, labels, jumps, calls };
-        for line in &body.lines {
-            encoder.line(line).map_err(|message| AssembleError { line: line.number, message })?;
+        let mut encoder = Encoder { listing, names, body, code, labels, jumps, calls };
+        for &(line, ref statement) in &body.statements {
+            encoder.statement(statement, line).map_err(|message| AssembleError { line, message })?;
         }
         let Encoder { mut code, labels, jumps, calls, .. } = encoder;
         if let Some(call) = calls.last() {
@@ -186,30 +167,26 @@ impl<'a> Encoder<'a> {
         Ok(code)
     }
 
-    fn line(&mut self, line: &'a Line) -> Result<(), String> {
-        match &line.statement {
+    fn statement(&mut self, statement: &'a Statement, line: usize) -> Result<(), String> {
+        match statement {
             Statement::Label(label) => match self.labels.insert(label, self.code.len()) {
                 Some(_) => Err(format!("label `{}` is defined twice", label.escape_debug())),
                 None => Ok(()),
             },
-            Statement::Instruction(opcode, Operand::Ready(immediate)) => self.emit(*opcode, *immediate),
-            Statement::Instruction(opcode, Operand::Text(text)) => {
-                self.emit(*opcode, Immediate::Text(text.as_bytes()))
-            }
-            Statement::Instruction(opcode, Operand::Name(name)) => {
-                self.emit(*opcode, self.resolve(*opcode, name)?)
-            }
-            Statement::Instruction(opcode, Operand::Label(ty, label)) => {
+            Statement::Instruction(opcode, immediate) => self.emit(*opcode, *immediate),
+            Statement::Text(opcode, text) => self.emit(*opcode, Immediate::Text(text.as_bytes())),
+            Statement::Named(opcode, name) => self.emit(*opcode, self.resolve(*opcode, name)?),
+            Statement::Jump(opcode, ty, label) => {
                 let raw = tokens::integer(label);
                 let distance = raw.unwrap_or(0);
                 let immediate = ty.map_or(Immediate::Integer(distance), |ty| Immediate::Branch(ty, distance));
                 self.emit(*opcode, immediate)?;
                 if raw.is_none() {
-                    self.jumps.push((line.number, label, self.code.len()));
+                    self.jumps.push((line, label, self.code.len()));
                 }
                 Ok(())
             }
-            Statement::OpenCall(callee) => self.open_call(callee, line.number),
+            Statement::OpenCall(callee) => self.open_call(callee, line),
             Statement::CloseCall => {
                 let OpenCall { locals, frame_size, call, .. } =
                     self.calls.pop().ok_or("`}` closes no call")?;
@@ -234,7 +211,8 @@ impl<'a> Encoder<'a> {
     }
 
     fn open_call(&mut self, name: &str, line: usize) -> Result<(), String> {
-        let (parameter_bytes, result, locals, call) = if let Some(&number) = self.names.functions.get(name) {
+        let function = self.names.get(&("function", name)).copied();
+        let (parameter_bytes, result, locals, call) = if let Some(number) = function {
             let function = &self.listing.draft.functions[number as usize];
             let parameter_bytes = function.parameters.iter().map(|(ty, _)| ty.size()).sum();
             let locals = self.listing.function_locals[number as usize];
@@ -252,11 +230,12 @@ impl<'a> Encoder<'a> {
 
     fn resolve(&self, opcode: Opcode, name: &str) -> Result<Immediate<'static>, String> {
         let format = opcode.format();
+        let declared = |sort| (sort, self.names.get(&(sort, name)).copied());
         let (sort, named) = match format {
             Format::Local => ("parameter", self.parameter(name)),
-            Format::Global => ("global", self.names.globals.get(name).copied()),
-            Format::Function => ("function", self.names.functions.get(name).copied()),
-            Format::State => ("state", self.names.states.get(name).copied()),
+            Format::Global => declared("global"),
+            Format::Function => declared("function"),
+            Format::State => declared("state"),
             _ => ("builtin", Builtin::by_name(name).map(|builtin| builtin.number().into())),
         };
         let number = tokens::integer(name).or(named).ok_or_else(|| unknown(sort, name))?;
@@ -270,24 +249,8 @@ impl<'a> Encoder<'a> {
 
     /// The position of this body's parameter of that name.
     fn parameter(&self, wanted: &str) -> Option<i32> {
-        let draft = &self.listing.draft;
-        let mut position = 0;
-        let find = |(ty, name): (&Type, &String)| {
-            position += ty.size() as i32;
-            (name == wanted).then(|| position - ty.size() as i32)
-        };
-        match self.source {
-            Source::Function(number) => {
-                draft.functions[number].parameters.iter().map(|(ty, name)| (ty, name)).find_map(find)
-            }
-            Source::Handler(state, index) => {
-                let crate::EventRef::Standard(event) = draft.states[state].handlers[index].event else {
-                    return None;
-                };
-                let signature = event.signature();
-                signature.parameters.iter().zip(&signature.parameter_names).find_map(find)
-            }
-        }
+        let index = self.body.parameters.iter().position(|(_, name)| name == wanted)?;
+        Some(self.body.parameters[..index].iter().map(|(ty, _)| ty.size() as i32).sum())
     }
 }
 

@@ -1,9 +1,9 @@
 //! Reads a listing's directives and statements. Names are resolved later, so they may come in any order.
 
 use super::tokens::{Token, Tokens, integer};
-use super::{AssembleError, Body, Line, Listing, Operand, Source, Statement};
+use super::{AssembleError, Body, Listing, Source, Statement};
 use crate::{
-    Event, Format, FunctionDraft, GlobalDraft, HandlerDraft, Limit, Opcode, StateDraft, Type, Value,
+    Event, FunctionDraft, GlobalDraft, HandlerDraft, Limit, Opcode, Signature, StateDraft, Type, Value,
 };
 
 type Parsed<T> = Result<T, AssembleError>;
@@ -62,7 +62,7 @@ impl<'a> Parser<'a> {
         let Some(body) = self.listing.bodies.last_mut() else {
             return Err(self.tokens.error("code must follow `function` or `on`".into()));
         };
-        body.lines.push(Line { number: self.tokens.line, statement });
+        body.statements.push((self.tokens.line, statement));
         Ok(())
     }
 
@@ -157,7 +157,8 @@ impl<'a> Parser<'a> {
         Limit::Parameters.check(parameters.len()).map_err(|limit| self.tokens.error(limit.to_string()))?;
         let locals = self.locals()?;
         let functions = &mut self.listing.draft.functions;
-        self.listing.bodies.push(Body { source: Source::Function(functions.len()), lines: Vec::new() });
+        let source = Source::Function(functions.len());
+        self.listing.bodies.push(Body { source, parameters: parameters.clone(), statements: Vec::new() });
         functions.push(FunctionDraft { name: name.into(), parameters, result, ..Default::default() });
         self.listing.function_locals.push(locals);
         Ok(())
@@ -184,13 +185,16 @@ impl<'a> Parser<'a> {
 
     fn handler(&mut self) -> Parsed<()> {
         let event = self.tokens.word("an event", Event::by_name)?;
-        let frame_size = Type::size_of_all(&event.signature().parameters) + self.locals()?;
+        let Signature { parameters, parameter_names, .. } = event.signature().clone();
+        let frame_size = Type::size_of_all(&parameters) + self.locals()?;
         let state = self.current_state();
         let handlers = &mut self.listing.draft.states[state].handlers;
         if handlers.iter().any(|handler| handler.event == event) {
             return Err(self.tokens.error(format!("this state already handles {event}")));
         }
-        self.listing.bodies.push(Body { source: Source::Handler(state, handlers.len()), lines: Vec::new() });
+        let source = Source::Handler(state, handlers.len());
+        let parameters = parameters.into_iter().zip(parameter_names).collect();
+        self.listing.bodies.push(Body { source, parameters, statements: Vec::new() });
         let (code, debug) = Default::default();
         handlers.push(HandlerDraft { event: event.into(), frame_size, code, debug });
         Ok(())
@@ -203,24 +207,22 @@ impl<'a> Parser<'a> {
     }
 
     fn instruction(&mut self, opcode: Opcode) -> Parsed<()> {
-        use crate::Immediate as I;
-        let operand = match opcode.format() {
-            Format::None => Operand::Ready(I::None),
-            Format::Byte => Operand::Ready(I::Byte(self.byte()?)),
-            Format::Integer => Operand::Ready(I::Integer(self.tokens.word("an integer", integer)?)),
-            Format::Float => Operand::Ready(I::Float(self.float()?)),
-            Format::Vector => Operand::Ready(I::Vector(self.members()?)),
-            Format::Rotation => Operand::Ready(I::Rotation(self.members()?)),
-            Format::Text => Operand::Text(self.text()?),
-            Format::Jump => Operand::Label(None, self.tokens.word("a label", Some)?),
-            Format::Branch => Operand::Label(Some(self.byte()?), self.tokens.word("a label", Some)?),
-            Format::Local
-            | Format::Global
-            | Format::Function
-            | Format::State
-            | Format::ShortBuiltin
-            | Format::Builtin => Operand::Name(self.tokens.word("a name or a number", Some)?),
+        use crate::{Format as F, Immediate as I};
+        let ready = |immediate| Statement::Instruction(opcode, immediate);
+        let statement = match opcode.format() {
+            F::None => ready(I::None),
+            F::Byte => ready(I::Byte(self.byte()?)),
+            F::Integer => ready(I::Integer(self.tokens.word("an integer", integer)?)),
+            F::Float => ready(I::Float(self.float()?)),
+            F::Vector => ready(I::Vector(self.members()?)),
+            F::Rotation => ready(I::Rotation(self.members()?)),
+            F::Text => Statement::Text(opcode, self.text()?),
+            F::Jump => Statement::Jump(opcode, None, self.tokens.word("a label", Some)?),
+            F::Branch => Statement::Jump(opcode, Some(self.byte()?), self.tokens.word("a label", Some)?),
+            F::Local | F::Global | F::Function | F::State | F::ShortBuiltin | F::Builtin => {
+                Statement::Named(opcode, self.tokens.word("a name or a number", Some)?)
+            }
         };
-        self.add(Statement::Instruction(opcode, operand))
+        self.add(statement)
     }
 }

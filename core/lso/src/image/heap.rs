@@ -2,9 +2,11 @@
 //!
 //! Values are copied out, so nothing later depends on a handle or a reference count from the file.
 
+use super::ImageError::Damaged;
 use super::header::ORIGINAL_MEMORY_BYTES;
-use super::read::{Allowance, Result, damaged};
+use super::read::Result;
 use crate::code::{put_members, take, take_members};
+use crate::limits::Allowance;
 use crate::{Kind, Type, Value, text};
 
 const ENTRY_HEADER_BYTES: usize = 7;
@@ -24,7 +26,7 @@ impl<'a> Heap<'a> {
         let mut rest = section;
         while !rest.is_empty() {
             let handle = (section.len() - rest.len() + 1) as u32;
-            let fault = |what: &str| damaged(format!("the heap entry with handle {handle} {what}"));
+            let fault = |what: &str| Damaged(format!("the heap entry with handle {handle} {what}"));
             let [size @ .., code, _, _] =
                 take::<ENTRY_HEADER_BYTES>(&mut rest).ok_or_else(|| fault("is cut short"))?;
             let payload = rest.split_off(..u32::from_be_bytes(size) as usize);
@@ -45,15 +47,15 @@ impl<'a> Heap<'a> {
     }
 
     /// The value for a global of type `ty` that holds this handle, which is not null.
-    pub fn copy(&self, ty: Type, handle: u32, global: usize, allowance: &mut Allowance) -> Result<Value> {
-        let fault = |what: String| damaged(format!("global {global} {what}"));
+    pub fn copy(&self, ty: Type, handle: u32, global: usize, allowance: &Allowance) -> Result<Value> {
+        let fault = |what: String| Damaged(format!("global {global} {what}"));
         let entry = self
             .entry(handle)
             .ok_or_else(|| fault(format!("has handle {handle}, which is not the start of a heap entry")))?;
         if entry.ty.shape() != ty.shape() {
             return Err(fault(format!("is a {ty}, but its heap entry has type {}", entry.ty)));
         }
-        allowance.spend(ENTRY_HEADER_BYTES + entry.payload.len())?;
+        allowance.spend((ENTRY_HEADER_BYTES + entry.payload.len()) as u64)?;
         if ty != Type::List {
             return Ok(entry.scalar());
         }
@@ -62,7 +64,7 @@ impl<'a> Heap<'a> {
             None => Err(fault("has a list element that is null or not the start of a heap entry".into())),
             Some(Entry { ty: Type::List, .. }) => Err(fault("has a list inside its list".into())),
             Some(element) => {
-                allowance.spend(ENTRY_HEADER_BYTES + element.payload.len())?;
+                allowance.spend((ENTRY_HEADER_BYTES + element.payload.len()) as u64)?;
                 Ok(element.scalar())
             }
         });

@@ -6,42 +6,23 @@
 use std::fmt::Display;
 use std::ops::Range;
 
+use super::ImageError::Damaged;
 use super::header::{HEADER_BYTES, VERSION};
 use super::heap::{Heap, take_scalar};
 use super::{Function, Global, Handler, Image, ImageError, Register, State, trailer};
 use crate::code::take;
+use crate::limits::Allowance;
 use crate::{EventRef, Kind, Limit, Type, Value, text};
 
 pub(super) type Result<T, E = ImageError> = std::result::Result<T, E>;
 
-pub(super) fn damaged(how: String) -> ImageError {
-    ImageError::Damaged(how)
-}
-
-/// Counts the bytes that have been copied out of the image.
-#[derive(Default)]
-pub(super) struct Allowance(usize);
-
-impl Allowance {
-    pub(super) fn spend(&mut self, bytes: usize) -> Result<(), Limit> {
-        self.0 += bytes;
-        Limit::CopiedBytes.check(self.0)
-    }
-}
-
 pub(super) fn read(bytes: &[u8]) -> Result<Image> {
     check_header(bytes)?;
     let [globals, functions, states, heap] = sections(bytes)?;
-    let mut reader = Reader {
-        bytes,
-        allowance: Allowance::default(),
-        code_starts: Vec::new(),
-        boundaries: vec![states.start, heap.start],
-    };
+    let (allowance, boundaries) = (&Allowance::new(Limit::CopiedBytes), vec![states.start, heap.start]);
+    let mut reader = Reader { bytes, allowance, code_starts: Vec::new(), boundaries };
     let (trailer, debug) = match Register::CE.read(bytes) {
-        trailer::ANNOUNCEMENT => {
-            trailer::read(bytes, heap.end, &mut reader.allowance).map(|read| (Some(read.0), read.1))?
-        }
+        trailer::ANNOUNCEMENT => trailer::read(reader.cursor(heap.end..bytes.len(), "the trailer")?)?,
         _ => (None, Vec::new()),
     };
     let globals = reader.globals(globals, &Heap::read(&bytes[heap])?)?;
@@ -49,7 +30,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image> {
     let (states, handlers) =
         reader.states(states, trailer.as_ref().map_or(0, |trailer| trailer.events.len()))?;
     if trailer.is_some() && debug.len() != reader.code_starts.len() {
-        return Err(damaged("the trailer describes another number of bodies than there are".into()));
+        return Err(Damaged("the trailer describes another number of bodies than there are".into()));
     }
 
     let Reader { code_starts, mut boundaries, .. } = reader;
@@ -89,17 +70,17 @@ fn sections(bytes: &[u8]) -> Result<[Range<usize>; 4]> {
     use Register::{GFR, GVR, HP, HR, SR, TM};
     let [gvr, gfr, sr, hr, hp, tm] = [GVR, GFR, SR, HR, HP, TM].map(|register| register.read(bytes) as usize);
     if ![HEADER_BYTES, gvr, gfr, sr, hr, hp].is_sorted() {
-        return Err(damaged(format!(
+        return Err(Damaged(format!(
             "the sections are out of order: after the header's {HEADER_BYTES} bytes come globals at {gvr}, \
              functions at {gfr}, states at {sr} and the heap from {hr} to {hp}"
         )));
     }
     if hp > bytes.len() {
-        return Err(damaged(format!("the heap ends at {hp}, but the file is cut short at {}", bytes.len())));
+        return Err(Damaged(format!("the heap ends at {hp}, but the file is cut short at {}", bytes.len())));
     }
     Limit::ImageBytes.check(hp)?;
     if hp > tm {
-        return Err(damaged(format!("the heap ends at {hp}, beyond the {tm} bytes of memory")));
+        return Err(Damaged(format!("the heap ends at {hp}, beyond the {tm} bytes of memory")));
     }
     Ok([gvr..gfr, gfr..sr, sr..hr, hr..hp])
 }
@@ -108,26 +89,20 @@ fn sections(bytes: &[u8]) -> Result<[Range<usize>; 4]> {
 pub(super) struct Cursor<'a, D> {
     start: usize,
     /// From the cursor to the end of the section.
-    rest: &'a [u8],
+    pub rest: &'a [u8],
     section_end: usize,
     record: D,
+    allowance: &'a Allowance,
 }
 
-impl<'a, D: Display> Cursor<'a, D> {
-    pub(super) fn new(bytes: &'a [u8], section_end: usize, start: usize, record: D) -> Result<Self> {
-        let rest = bytes
-            .get(start..section_end)
-            .ok_or_else(|| damaged(format!("{record} lies outside its section")))?;
-        Ok(Cursor { start, rest, section_end, record })
-    }
-
-    pub(super) fn position(&self) -> usize {
+impl<D: Display> Cursor<'_, D> {
+    fn position(&self) -> usize {
         self.section_end - self.rest.len()
     }
 
     /// An error about this record.
     fn damaged(&self, how: impl Display) -> ImageError {
-        damaged(format!("{} {how}", self.record))
+        Damaged(format!("{} {how}", self.record))
     }
 
     fn overrun(&self) -> ImageError {
@@ -164,15 +139,15 @@ impl<'a, D: Display> Cursor<'a, D> {
         }
     }
 
-    pub(super) fn name(&mut self, allowance: &mut Allowance) -> Result<String> {
-        self.text(Limit::NameBytes, allowance)
+    pub(super) fn name(&mut self) -> Result<String> {
+        self.text(Limit::NameBytes)
     }
 
-    pub(super) fn text(&mut self, limit: Limit, allowance: &mut Allowance) -> Result<String> {
+    pub(super) fn text(&mut self, limit: Limit) -> Result<String> {
         let name = text::until_nul(self.rest).ok_or_else(|| self.overrun())?;
         limit.check(name.len())?;
         // The `String` itself is paid for, so that a shared record cannot buy millions of empty ones.
-        allowance.spend(name.len() + 24)?;
+        self.allowance.spend(name.len() as u64 + 24)?;
         self.rest = &self.rest[name.len() + 1..];
         Ok(text::decode(name))
     }
@@ -189,30 +164,38 @@ impl<'a, D: Display> Cursor<'a, D> {
 
 struct Reader<'a> {
     bytes: &'a [u8],
-    allowance: Allowance,
+    allowance: &'a Allowance,
     /// By `BodyId`.
     code_starts: Vec<usize>,
     /// The start of every function, handler, state and later section: where a body may end.
     boundaries: Vec<usize>,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    /// A cursor on the record that starts `within`, which reaches to the end of the record's section.
+    fn cursor<D: Display>(&self, within: Range<usize>, record: D) -> Result<Cursor<'a, D>> {
+        let (start, section_end) = (within.start, within.end);
+        let outside = || Damaged(format!("{record} lies outside its section"));
+        let rest = self.bytes.get(within).ok_or_else(outside)?;
+        Ok(Cursor { start, rest, section_end, record, allowance: self.allowance })
+    }
+
     fn globals(&mut self, section: Range<usize>, heap: &Heap) -> Result<Vec<Global>> {
         let mut globals = Vec::new();
         let mut start = section.start;
         while start < section.end {
             let index = globals.len();
             let record = format_args!("global {index}");
-            let mut cursor = Cursor::new(self.bytes, section.end, start, record)?;
+            let mut cursor = self.cursor(start..section.end, record)?;
             let distance = cursor.u32()?;
-            let ty = cursor.ty()?.ok_or_else(|| damaged(format!("global {index} has no type")))?;
-            let name = cursor.name(&mut self.allowance)?;
+            let ty = cursor.ty()?.ok_or_else(|| Damaged(format!("global {index} has no type")))?;
+            let name = cursor.name()?;
             let offset = (cursor.skip_to(distance)? - section.start) as u32;
             let (value, is_null) = match ty.shape().kind() {
                 Kind::Word => (take_scalar(ty, &mut cursor.rest).ok_or_else(|| cursor.overrun())?, false),
                 kind => match cursor.u32()? {
                     0 => (Value::default_of(if kind == Kind::Text { Type::String } else { ty }), true),
-                    handle => (heap.copy(ty, handle, index, &mut self.allowance)?, false),
+                    handle => (heap.copy(ty, handle, index, self.allowance)?, false),
                 },
             };
             globals.push(Global { name, ty, offset, value, is_null });
@@ -225,24 +208,24 @@ impl Reader<'_> {
         if section.is_empty() {
             return Ok(Vec::new());
         }
-        let mut table = Cursor::new(self.bytes, section.end, section.start, "the function table")?;
+        let mut table = self.cursor(section.clone(), "the function table")?;
         let count = table.count(4)?;
         Limit::Bodies.check(count)?;
         let function = |index| {
             let start = table.offset(section.start)?;
-            self.function(Cursor::new(self.bytes, section.end, start, format_args!("function {index}"))?)
+            self.function(self.cursor(start..section.end, format_args!("function {index}"))?)
         };
         (0..count).map(function).collect()
     }
 
     fn function(&mut self, mut cursor: Cursor<impl Display>) -> Result<Function> {
         let distance = cursor.u32()?;
-        let name = cursor.name(&mut self.allowance)?;
+        let name = cursor.name()?;
         let result = cursor.ty()?;
         let (mut parameters, mut parameter_names) = (Vec::new(), Vec::new());
         while let Some(ty) = cursor.ty()? {
             parameters.push(ty);
-            parameter_names.push(cursor.name(&mut self.allowance)?);
+            parameter_names.push(cursor.name()?);
             Limit::Parameters.check(parameters.len())?;
         }
         self.add_body(cursor.start, cursor.skip_to(distance)?)?;
@@ -254,32 +237,32 @@ impl Reader<'_> {
         section: Range<usize>,
         declared_events: usize,
     ) -> Result<(Vec<State>, Vec<Handler>)> {
-        let mut table = Cursor::new(self.bytes, section.end, section.start, "the state table")?;
+        let mut table = self.cursor(section.clone(), "the state table")?;
         let count = table.count(12)? as u32;
         if count == 0 {
-            return Err(damaged("it has no states, not even default".into()));
+            return Err(Damaged("it has no states, not even default".into()));
         }
         let (mut states, mut handlers) = (Vec::new(), Vec::new());
         for state in 0..count {
             let start = table.offset(section.start)?;
             let event_mask = u64::from_be_bytes(table.bytes()?);
             let record = format_args!("state {state}");
-            let mut cursor = Cursor::new(self.bytes, section.end, start, record)?;
+            let mut cursor = self.cursor(start..section.end, record)?;
             let distance = cursor.u32()?;
-            let name = cursor.name(&mut self.allowance)?;
+            let name = cursor.name()?;
             let entries = cursor.skip_to(distance)?;
             self.boundaries.push(start);
             states.push(State { name, event_mask, first_handler: self.code_starts.len() as u32 });
 
             for bit in (0..64).filter(|bit| event_mask >> bit & 1 != 0) {
                 let event = EventRef::by_bit(bit, declared_events)
-                    .ok_or_else(|| damaged(format!("state {state} handles unknown event bit {bit}")))?;
+                    .ok_or_else(|| Damaged(format!("state {state} handles unknown event bit {bit}")))?;
                 let start = cursor.offset(entries)?;
                 handlers.push(Handler { state, event, frame_size: cursor.u32()? });
                 let name =
                     if let EventRef::Standard(event) = event { event.name() } else { "declared event's" };
                 let record = format_args!("the {name} handler of state {state}");
-                let mut handler = Cursor::new(self.bytes, section.end, start, record)?;
+                let mut handler = self.cursor(start..section.end, record)?;
                 let distance = handler.u32()?;
                 self.add_body(start, handler.skip_to(distance)?)?;
             }

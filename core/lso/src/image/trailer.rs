@@ -5,7 +5,8 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use super::read::{Allowance, Cursor, Result, damaged};
+use super::ImageError::Damaged;
+use super::read::{Cursor, Result};
 use super::{ImageError, WriteError};
 use crate::{EventRef, FIRST_IMPORT, Limit, Signature, Type};
 
@@ -72,56 +73,45 @@ impl Trailer {
 const _: () = assert!(Limit::Imports.maximum() == (u16::MAX - FIRST_IMPORT) as u64 + 1);
 const _: () = assert!(Limit::DeclaredEvents.maximum() == EventRef::MOST_DECLARED as u64);
 
-struct Reader<'a, 'b, D> {
-    cursor: Cursor<'a, D>,
-    allowance: &'b mut Allowance,
-}
-
-/// Reads the trailer that fills `bytes` from `start`, with an entry for each body.
-pub(super) fn read(
-    bytes: &[u8],
-    start: usize,
-    allowance: &mut Allowance,
-) -> Result<(Trailer, Vec<BodyDebug>)> {
-    let mut cursor = Cursor::new(bytes, bytes.len(), start, "the trailer")?;
+/// Reads the trailer that fills the rest of the image, with an entry for each body.
+pub(super) fn read(mut cursor: Cursor<&str>) -> Result<(Option<Trailer>, Vec<BodyDebug>)> {
     if cursor.bytes().ok() != Some(MAGIC) {
-        return Err(damaged("the header announces a trailer, but none follows the heap".into()));
+        return Err(Damaged("the header announces a trailer, but none follows the heap".into()));
     }
     match cursor.u32()? {
         VERSION => {}
         version => return Err(ImageError::UnknownTrailerVersion(version)),
     }
-    let mut reader = Reader { cursor, allowance };
-    let files = reader.table(1, |reader| reader.cursor.text(Limit::PathBytes, reader.allowance))?;
-    let (imports, events) = (reader.table(6, Reader::signature)?, reader.table(6, Reader::signature)?);
-    let bodies = reader.table(8, |reader| reader.body(files.len()))?;
-    if reader.cursor.position() != bytes.len() {
-        return Err(damaged("something follows the trailer".into()));
+    let files = cursor.table(1, |cursor| cursor.text(Limit::PathBytes))?;
+    let (imports, events) = (cursor.table(6, Cursor::signature)?, cursor.table(6, Cursor::signature)?);
+    let bodies = cursor.table(8, |cursor| cursor.body(files.len()))?;
+    if !cursor.rest.is_empty() {
+        return Err(Damaged("something follows the trailer".into()));
     }
     if events.iter().any(|event| event.result.is_some()) {
-        return Err(damaged("the trailer declares an event with a result".into()));
+        return Err(Damaged("the trailer declares an event with a result".into()));
     }
     let trailer = Trailer { files, imports, events };
     trailer.check_counts()?;
-    Ok((trailer, bodies))
+    Ok((Some(trailer), bodies))
 }
 
-impl<D: Display> Reader<'_, '_, D> {
+impl<D: Display> Cursor<'_, D> {
     fn table<T>(
         &mut self,
         least_bytes: usize,
         mut entry: impl FnMut(&mut Self) -> Result<T>,
     ) -> Result<Vec<T>> {
-        (0..self.cursor.count(least_bytes)?).map(|_| entry(self)).collect()
+        (0..self.count(least_bytes)?).map(|_| entry(self)).collect()
     }
 
     fn variable(&mut self) -> Result<(Type, String)> {
-        let ty = self.cursor.ty()?.ok_or_else(|| damaged("a variable in the trailer has no type".into()))?;
-        Ok((ty, self.cursor.name(self.allowance)?))
+        let ty = self.ty()?.ok_or_else(|| Damaged("a variable in the trailer has no type".into()))?;
+        Ok((ty, self.name()?))
     }
 
     fn signature(&mut self) -> Result<Signature> {
-        let (name, result) = (self.cursor.name(self.allowance)?, self.cursor.ty()?);
+        let (name, result) = (self.name()?, self.ty()?);
         let (parameters, parameter_names): (Vec<_>, Vec<_>) =
             self.table(2, Self::variable)?.into_iter().unzip();
         Limit::Parameters.check(parameters.len())?;
@@ -129,23 +119,23 @@ impl<D: Display> Reader<'_, '_, D> {
         let is_plain = |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if name.is_empty() || !is_plain(&name) || !parameter_names.iter().all(is_plain) {
             let how = format!("the trailer's declaration of {name:?} has a name that LSL does not allow");
-            return Err(damaged(how));
+            return Err(Damaged(how));
         }
         Ok(Signature { name, parameters, parameter_names, result })
     }
 
     fn body(&mut self, files: usize) -> Result<BodyDebug> {
-        let lines = self.table(13, |Reader { cursor, .. }| {
+        let lines = self.table(13, |cursor| {
             let (offset, file, line, [flags]) =
                 (cursor.u32()?, cursor.u32()?, cursor.u32()?, cursor.bytes()?);
             Ok(Line { offset, file, line, is_statement: flags & STARTS_STATEMENT != 0 })
         })?;
         if !lines.is_sorted_by_key(|line| line.offset) || lines.iter().any(|line| line.file as usize >= files)
         {
-            return Err(damaged("a line table in the trailer is out of order, or names no file".into()));
+            return Err(Damaged("a line table in the trailer is out of order, or names no file".into()));
         }
-        let locals = self.table(14, |reader| {
-            let ((ty, name), cursor) = (reader.variable()?, &mut reader.cursor);
+        let locals = self.table(14, |cursor| {
+            let (ty, name) = cursor.variable()?;
             Ok(Local { name, ty, position: cursor.u32()?, scope: cursor.u32()?..cursor.u32()? })
         })?;
         Ok(BodyDebug { lines, locals })

@@ -46,13 +46,12 @@ pub(super) fn verify_body(
     image: &Image,
     body: BodyId,
     frame_size: u32,
-    budget: &mut Budget,
+    budget: &Budget,
 ) -> Result<(Body, Vec<CallSite>), VerifyError> {
     let at = |offset: u32, cause: Cause| VerifyError { body: image.body_name(body), offset, cause };
     let machine = Machine::new(image, body, frame_size).map_err(|cause| at(0, cause))?;
-    budget
-        .work((image.code(body).len() + machine.locals.len()) as u64)
-        .map_err(|limit| at(0, limit.into()))?;
+    let size = image.code(body).len() + machine.locals.len();
+    budget.work.spend(size as u64).map_err(|limit| at(0, limit.into()))?;
     let code: Vec<Decoded> = decode(image.code(body)).collect();
     let points =
         vec![Point { stack: None, call_frame: None, is_target: false, action: Action::Nothing }; code.len()];
@@ -61,12 +60,12 @@ pub(super) fn verify_body(
 
     let calls = flow.call_sites();
     let verified = flow.into_body(body);
-    budget.complexity(verified.complexity).map_err(|limit| at(0, limit.into()))?;
+    budget.complexity.spend(verified.complexity).map_err(|limit| at(0, limit.into()))?;
     Ok((verified, calls))
 }
 
 impl Flow<'_> {
-    fn run(&mut self, budget: &mut Budget) -> Result<(), Cause> {
+    fn run(&mut self, budget: &Budget) -> Result<(), Cause> {
         if self.code.is_empty() {
             return refuse!("the body is empty");
         }
@@ -78,7 +77,7 @@ impl Flow<'_> {
                 let outcome = self.step(index);
                 // Even a step that fails is paid for: an image may hold many functions that do.
                 let Decoded { offset, end, .. } = self.code[index];
-                budget.work(1 + u64::from(end - offset) / 32 + self.machine.arena.take_work())?;
+                budget.work.spend(1 + u64::from(end - offset) / 32 + self.machine.arena.take_work())?;
                 next = outcome?;
             }
         }

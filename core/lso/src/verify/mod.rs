@@ -36,6 +36,7 @@ pub use body::{Action, Body, LINKAGE_BYTES, Operand, Place, Step};
 use flow::CallSite;
 use machine::check_frame_size;
 
+use crate::limits::Allowance;
 use crate::{BodyId, Image, Immediate, Limit, Opcode, Type, decode};
 
 /// Where and why a body was refused.
@@ -91,15 +92,15 @@ impl Verified {
 pub fn verify(image: Image) -> Result<Verified, VerifyError> {
     let mut verifier = Verifier {
         image: &image,
-        budget: Budget::default(),
+        budget: Budget { work: Allowance::new(Limit::Work), complexity: Allowance::new(Limit::Complexity) },
         frame_sizes: image.body_ids().map(|body| Some(image.handler(body)?.frame_size)).collect(),
         pending: image.body_ids().skip(image.functions().len()).collect(),
         bodies: vec![None; image.body_count()],
         callers: vec![Vec::new(); image.functions().len()],
     };
     verifier.pending.reverse();
-    while let Some((body, frame_size)) = verifier.next_pending() {
-        verifier.check(body, frame_size)?;
+    while let Some(body) = verifier.pending.pop() {
+        verifier.check(body)?;
     }
     verifier.check_unreached()?;
     let bodies = verifier.bodies.into_iter().map(|body| body.expect("every body was checked")).collect();
@@ -107,22 +108,9 @@ pub fn verify(image: Image) -> Result<Verified, VerifyError> {
 }
 
 /// What the whole image has cost so far.
-#[derive(Default)]
 struct Budget {
-    work: u64,
-    complexity: u64,
-}
-
-impl Budget {
-    fn work(&mut self, units: u64) -> Result<(), Limit> {
-        self.work += units;
-        Limit::Work.check(self.work)
-    }
-
-    fn complexity(&mut self, units: u64) -> Result<(), Limit> {
-        self.complexity += units;
-        Limit::Complexity.check(self.complexity)
-    }
+    work: Allowance,
+    complexity: Allowance,
 }
 
 struct Verifier<'a> {
@@ -137,14 +125,10 @@ struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    fn next_pending(&mut self) -> Option<(BodyId, u32)> {
-        let body = self.pending.pop()?;
-        Some((body, self.frame_sizes[body.0 as usize].expect("a pending body has a frame size")))
-    }
-
     /// Checks one body, and queues the functions whose frame sizes it is the first to give.
-    fn check(&mut self, body: BodyId, frame_size: u32) -> Result<(), VerifyError> {
-        let (verified, calls) = flow::verify_body(self.image, body, frame_size, &mut self.budget)?;
+    fn check(&mut self, body: BodyId) -> Result<(), VerifyError> {
+        let frame_size = self.frame_sizes[body.0 as usize].expect("a pending body has a frame size");
+        let (verified, calls) = flow::verify_body(self.image, body, frame_size, &self.budget)?;
         for CallSite { offset, callee, frame_size } in calls {
             let known = *self.frame_sizes[callee.0 as usize].get_or_insert_with(|| {
                 self.pending.push(callee);
@@ -172,8 +156,8 @@ impl Verifier<'_> {
                 self.pending.push(function);
                 guess
             });
-            while let Some((body, frame_size)) = self.next_pending() {
-                match self.check(body, frame_size) {
+            while let Some(body) = self.pending.pop() {
+                match self.check(body) {
                     Ok(()) => {}
                     Err(error @ VerifyError { cause: Cause::Limit(Limit::Work | Limit::Complexity), .. }) => {
                         return Err(error);
@@ -207,7 +191,8 @@ impl Verifier<'_> {
         let mut from_code = Vec::new();
         for function in image.body_ids().filter(|body| self.frame_sizes[body.0 as usize].is_none()) {
             let code = image.code(function);
-            self.budget.work(code.len() as u64).map_err(|limit| self.error(function, 0, limit.into()))?;
+            let spent = self.budget.work.spend(code.len() as u64);
+            spent.map_err(|limit| self.error(function, 0, limit.into()))?;
             let mut extent = Type::size_of_all(image.body_types(function).0);
             let mut recent = [(Opcode::NOOP, 0); 3];
             for instruction in decode(code).filter_map(|decoded| decoded.instruction.ok()) {

@@ -30,24 +30,13 @@ pub fn evaluate(tokens: &[Token], symbols: &Symbols) -> Result<bool, String> {
     if parser.tokens.is_empty() { Ok(value.bits != 0) } else { Err(parser.expected("an operator")) }
 }
 
+/// The binary operators by precedence, loosest first.
+const LEVELS: [&str; 11] = ["?", "||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"];
 /// Binds tighter than every binary operator.
-const UNARY: u8 = 12;
+const UNARY: usize = LEVELS.len();
 
-fn precedence(operator: &str) -> Option<u8> {
-    Some(match operator {
-        "?" => 1,
-        "||" => 2,
-        "&&" => 3,
-        "|" => 4,
-        "^" => 5,
-        "&" => 6,
-        "==" | "!=" => 7,
-        "<" | "<=" | ">" | ">=" => 8,
-        "<<" | ">>" => 9,
-        "+" | "-" => 10,
-        "*" | "/" | "%" => 11,
-        _ => return None,
-    })
+fn precedence(operator: &str) -> Option<usize> {
+    LEVELS.iter().position(|level| level.split(' ').any(|known| known == operator))
 }
 
 struct Parser<'a> {
@@ -86,7 +75,7 @@ impl<'a> Parser<'a> {
 
     /// Reads operators that bind at least as tightly as `loosest`. What `&&`, `||` and `?:` pass over
     /// is not live, and may divide by zero.
-    fn expression(&mut self, loosest: u8, is_live: bool) -> Result<Integer, String> {
+    fn expression(&mut self, loosest: usize, is_live: bool) -> Result<Integer, String> {
         if self.depth > MAX_NESTING {
             return Err(format!("this condition is nested more than {MAX_NESTING} deep"));
         }

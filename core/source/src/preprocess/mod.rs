@@ -48,7 +48,7 @@ type Fatal<T> = Result<T, Box<Diagnostic>>;
 pub(crate) fn is_wanted(text: &str, has_defines: bool) -> bool {
     (has_defines || directives::has_directive(text))
         && !text.contains("//fspreprocessor off")
-        && !saved::is_saved(text)
+        && saved::commented(text).is_none()
 }
 
 /// Preprocesses the main file of `files`.

@@ -4,12 +4,8 @@ const OPENING: &str = "//start_unprocessed_text\n/*";
 const CLOSING: &str = "*/\n//end_unprocessed_text";
 
 /// The author's text as it stands in the comment, where `|` keeps `/` and `*` apart.
-fn commented(text: &str) -> Option<&str> {
+pub fn commented(text: &str) -> Option<&str> {
     text.strip_prefix(OPENING)?.split_once(CLOSING).map(|(commented, _)| commented)
-}
-
-pub fn is_saved(text: &str) -> bool {
-    commented(text).is_some()
 }
 
 /// What including a file gives. Of a saved script that is the author's text, since the output has
