@@ -2,6 +2,7 @@
 //! folding of constants; the native tier is tested against it.
 
 use lunatik_library::cast::float_to_integer;
+use lunatik_lso::BinaryOp;
 
 use crate::ty::Ty;
 
@@ -84,6 +85,11 @@ macro_rules! operations {
             pub fn evaluate(self, $($operand: u64),+) -> Option<u64> {
                 match self { $(Self::$op => operations!(@evaluate $operands $from, $to, $meaning),)* }
             }
+
+            /// The result for constants. A NaN is left to run time, where its bits are hidden.
+            pub(crate) fn fold(self, $($operand: u64),+) -> Option<u64> {
+                self.evaluate($($operand),+).filter(|&bits| !is_nan(self.result_ty(), bits))
+            }
         }
     };
     (@evaluate ($($operand:ident),+) $from:ty, $to:ty, $meaning:expr) => {{
@@ -115,11 +121,6 @@ operations! {
 }
 
 impl Unary {
-    /// As [`Binary::fold`].
-    pub(crate) fn fold(self, a: u64) -> Option<u64> {
-        self.evaluate(a).filter(|&bits| !is_nan(self.result_ty(), bits))
-    }
-
     /// The bits of every NaN, as a script sees them.
     pub const NAN_BITS: i32 = 0x7fc0_0000;
 }
@@ -178,11 +179,6 @@ operations! {
 }
 
 impl Binary {
-    /// The result for two constants. A NaN is left to run time, where its bits are hidden.
-    pub(crate) fn fold(self, a: u64, b: u64) -> Option<u64> {
-        self.evaluate(a, b).filter(|&bits| !is_nan(self.result_ty(), bits))
-    }
-
     /// The operation that gives the same for swapped operands.
     pub(crate) fn swapped(self) -> Option<Self> {
         use Binary::*;
@@ -209,20 +205,28 @@ impl Binary {
         })
     }
 
-    /// Each operation on floats, with the same on doubles.
-    pub(crate) const PRECISIONS: [(Self, Self); 10] = {
+    /// For each of LSL's operators, its operation on integers and then, if it has them, on floats and on doubles.
+    pub(crate) const OPERATORS: [(BinaryOp, &[Self]); 18] = {
         use Binary::*;
         [
-            (FloatAdd, DoubleAdd),
-            (FloatSub, DoubleSub),
-            (FloatMul, DoubleMul),
-            (FloatDiv, DoubleDiv),
-            (FloatEq, DoubleEq),
-            (FloatNe, DoubleNe),
-            (FloatLt, DoubleLt),
-            (FloatLe, DoubleLe),
-            (FloatGt, DoubleGt),
-            (FloatGe, DoubleGe),
+            (BinaryOp::Add, &[IntAdd, FloatAdd, DoubleAdd]),
+            (BinaryOp::Sub, &[IntSub, FloatSub, DoubleSub]),
+            (BinaryOp::Mul, &[IntMul, FloatMul, DoubleMul]),
+            (BinaryOp::Div, &[IntDiv, FloatDiv, DoubleDiv]),
+            (BinaryOp::Eq, &[IntEq, FloatEq, DoubleEq]),
+            (BinaryOp::Neq, &[IntNe, FloatNe, DoubleNe]),
+            (BinaryOp::Less, &[IntLt, FloatLt, DoubleLt]),
+            (BinaryOp::Leq, &[IntLe, FloatLe, DoubleLe]),
+            (BinaryOp::Greater, &[IntGt, FloatGt, DoubleGt]),
+            (BinaryOp::Geq, &[IntGe, FloatGe, DoubleGe]),
+            (BinaryOp::Mod, &[IntRem]),
+            (BinaryOp::BitAnd, &[And]),
+            (BinaryOp::BoolAnd, &[And]),
+            (BinaryOp::BitOr, &[Or]),
+            (BinaryOp::BoolOr, &[Or]),
+            (BinaryOp::BitXor, &[Xor]),
+            (BinaryOp::Shl, &[ShiftLeft]),
+            (BinaryOp::Shr, &[ShiftRight]),
         ]
     };
 

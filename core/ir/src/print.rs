@@ -1,10 +1,8 @@
 //! The IR as text.
 
-use std::fmt;
-
 use lunatik_value::{List, Text};
 
-use crate::function::{BlockId, Edge, Exit, Function, Instruction, Value};
+use crate::function::{Edge, Exit, Function, Instruction, Origin, Value};
 use crate::module::Module;
 use crate::op::{Effect, Op};
 use crate::ty::Ty;
@@ -68,13 +66,20 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// The line that starts a block.
-    pub fn label(&self, block: BlockId) -> String {
-        format!("b{block}({}):", self.list(&self.function.blocks[block].parameters, |_| Ty::Word))
+    /// The whole function. `line` lays out the text of an instruction or an exit, with its line break.
+    pub fn print(&self, line: impl Fn(&str, Origin) -> String) -> String {
+        let mut out = String::new();
+        let blocks = self.function.blocks.iter().zip(self.function.exit_origins());
+        for (number, (block, exit)) in blocks.enumerate() {
+            out += &format!("b{number}({}):\n", self.list(&block.parameters, |_| Ty::Word));
+            out.extend(block.instructions.iter().map(|it| line(&self.instruction(it), it.origin)));
+            out += &line(&self.exit(&block.exit), exit);
+        }
+        out
     }
 
     /// The line of an instruction.
-    pub fn instruction(&self, instruction: &Instruction) -> String {
+    fn instruction(&self, instruction: &Instruction) -> String {
         let results = self.list(&instruction.results, |_| Ty::Word);
         let arguments = self.list(&instruction.arguments, |at| self.argument_ty(instruction, at));
         let (equals, space) =
@@ -88,7 +93,7 @@ impl<'a> Printer<'a> {
     }
 
     /// The line that ends a block.
-    pub fn exit(&self, exit: &Exit) -> String {
+    fn exit(&self, exit: &Exit) -> String {
         match exit {
             Exit::Jump(to) => format!("Jump {}", self.edge(to)),
             Exit::Branch(on, [yes, no]) => {
@@ -103,18 +108,5 @@ impl<'a> Printer<'a> {
             Exit::Return(values) if values.is_empty() => "Return".into(),
             Exit::Return(values) => format!("Return {}", self.list(values, |at| self.function.results[at])),
         }
-    }
-}
-
-impl fmt::Display for Printer<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        for (number, block) in self.function.blocks.iter().enumerate() {
-            writeln!(out, "{}", self.label(number))?;
-            for instruction in &block.instructions {
-                writeln!(out, "  {:04x}  {}", instruction.origin.offset, self.instruction(instruction))?;
-            }
-            writeln!(out, "        {}", self.exit(&block.exit))?;
-        }
-        Ok(())
     }
 }

@@ -51,7 +51,8 @@ pub(crate) fn after(pass: &str, function: &Function, module: &Module, stage: Sta
         && let Err(why) = verify(function, module, stage)
     {
         let name = module.image().body_name(function.scopes[0].body);
-        panic!("the IR of {name} is broken after {pass}: {why}\n{}", Printer { function, module });
+        let listing = Printer { function, module }.print(|text, at| format!("  {:04x}  {text}\n", at.offset));
+        panic!("the IR of {name} is broken after {pass}: {why}\n{listing}");
     }
 }
 

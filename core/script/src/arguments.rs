@@ -111,7 +111,8 @@ pub(crate) fn footprint_of(count: usize, bytes: u32) -> usize {
     256 * count + bytes as usize * 5 / 2
 }
 
-fn write_all(registers: &mut [u64], values: &[Value]) -> lunatik_value::Result<()> {
+/// Writes copies, which the registers then own. On an error they own nothing.
+pub(crate) fn write_all(registers: &mut [u64], values: &[Value]) -> lunatik_value::Result<()> {
     let mut filled = 0;
     for value in values {
         if let Err(error) = slots::write(&mut registers[filled..], value) {

@@ -6,7 +6,7 @@ use lunatik_library::checked::{self, Checked};
 use lunatik_lso::{Builtin, Class, Dialect, Type, Value};
 use lunatik_value::Meter;
 
-use crate::arguments::{CallError, coerce_all};
+use crate::arguments::{CallError, coerce_all, write_all};
 
 /// What the arguments and result of a host's call may take.
 const MOST_BYTES: i64 = 16 << 20;
@@ -39,29 +39,21 @@ pub(crate) fn compute(
     hidden: impl FnOnce(Routine) -> Vec<u64>,
 ) -> Option<Value> {
     let types: Vec<Ty> = Ty::flatten(arguments.iter().map(Value::ty)).collect();
-    let (mut bits, mut filled) = (vec![0; types.len()], 0);
-    let is_written = arguments.iter().all(|argument| {
-        let start = filled;
-        filled += Ty::members(argument.ty()).len();
-        slots::write(&mut bits[start..], argument).is_ok()
-    });
-    let called = op.routine().filter(|_| is_written);
-    let members = if let Op::Unary(op) = op {
-        op.evaluate(bits[0]).map(|word| [word; 4])
-    } else {
-        let all = called.map(|routine| (routine, [&bits[..], &hidden(routine)].concat()));
-        // SAFETY: the arguments have the builtin's types, and we own them.
-        all.map(|(routine, all)| unsafe { routine.call(&all) })
-    };
-    // SAFETY: we own the result, and each argument that no routine took over.
+    let mut bits = vec![0; types.len()];
+    write_all(&mut bits, arguments).ok()?;
+    // SAFETY: the arguments have the builtin's types. We own the result, and each argument that was not taken over.
     unsafe {
-        let kept =
-            (0..types.len()).filter(|&at| called.is_none_or(|routine| !routine.parameter(at).is_consumed));
-        kept.for_each(|at| slots::release(bits[at], types[at]));
-        members.map(|members| {
-            let result = slots::read(&members, result_type);
-            slots::release(members[0], Ty::members(result_type)[0]);
-            result
-        })
+        let members = if let Op::Unary(op) = op {
+            [op.evaluate(bits[0])?; 4]
+        } else {
+            let routine = op.routine()?;
+            let members = routine.call(&[&bits[..], &hidden(routine)].concat());
+            let kept = (0..types.len()).filter(|&at| !routine.parameter(at).is_consumed);
+            kept.for_each(|at| slots::release(bits[at], types[at]));
+            members
+        };
+        let result = slots::read(&members, result_type);
+        slots::release(members[0], Ty::members(result_type)[0]);
+        Some(result)
     }
 }

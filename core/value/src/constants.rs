@@ -24,7 +24,7 @@ impl Constants {
 
     /// The handle of an immortal copy of a text.
     pub fn text(&mut self, text: &Text) -> u64 {
-        self.keep_if_counted(text.bits(), text.len())
+        self.keep_if_counted(text.bits())
     }
 
     /// The handle of an immortal copy of a list. Any constants in it must outlive the copy.
@@ -32,29 +32,23 @@ impl Constants {
         if list.is_empty() {
             return 0;
         }
-        let items: Vec<u64> = list.iter().map(|item| self.item(item.bits())).collect();
+        let items: Vec<u64> = list.iter().map(|item| self.keep_if_counted(item.bits())).collect();
         let length = items.len() as u32;
         let header = Header { references: 0, length, capacity: length, summary: 0 };
         // SAFETY: the bytes are those of `items`.
         layout::handle(unsafe { self.keep(header, items.as_ptr().cast(), mem::size_of_val(&items[..])) }, 0)
     }
 
-    fn item(&mut self, handle: u64) -> u64 {
-        if handle & COUNTED == 0 {
-            return handle;
-        }
-        // SAFETY: the handle is borrowed from a live list.
-        let length = unsafe { (*layout::header(handle)).length } as usize;
-        self.keep_if_counted(handle, if handle & FLOATS == 0 { length } else { length * size_of::<f32>() })
-    }
-
-    fn keep_if_counted(&mut self, handle: u64, bytes: usize) -> u64 {
+    fn keep_if_counted(&mut self, handle: u64) -> u64 {
         if handle & COUNTED == 0 {
             return handle;
         }
         let source = layout::header(handle);
-        // SAFETY: both callers borrow a live handle, and pass the size of its payload.
-        let copy = unsafe { self.keep(source.read(), layout::payload(source), bytes) };
+        let unit_bytes = if handle & FLOATS == 0 { 1 } else { size_of::<f32>() };
+        // SAFETY: both callers borrow a live handle, whose header has the length of its payload.
+        let copy = unsafe {
+            self.keep(source.read(), layout::payload(source), (*source).length as usize * unit_bytes)
+        };
         layout::handle(copy, handle & !ADDRESS & !COUNTED)
     }
 

@@ -7,6 +7,55 @@
 #[cfg(target_endian = "big")]
 compile_error!("short texts are read in place from their handles, which needs a little-endian processor");
 
+/// Implements ownership for a type that is one handle and has a function `free`. `$content` is what it shows.
+macro_rules! owns_handle {
+    ($ty:ident, $content:ident) => {
+        impl $ty {
+            /// Takes over a handle.
+            ///
+            /// # Safety
+            /// The caller owns `bits`, a handle of this type, and gives it up.
+            #[inline(always)]
+            pub unsafe fn from_bits(bits: u64) -> Self {
+                Self(bits, PhantomData)
+            }
+
+            /// Gives the handle to the caller, who then owns its reference.
+            #[inline(always)]
+            pub fn into_bits(self) -> u64 {
+                std::mem::ManuallyDrop::new(self).0
+            }
+        }
+
+        impl Drop for $ty {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // SAFETY: it owns its handle.
+                unsafe {
+                    if layout::release(self.0) {
+                        Self::free(self.0);
+                    }
+                }
+            }
+        }
+
+        impl Clone for $ty {
+            #[inline(always)]
+            fn clone(&self) -> Self {
+                // SAFETY: it owns its handle.
+                unsafe { layout::retain_checked(self.0) };
+                Self(self.0, PhantomData)
+            }
+        }
+
+        impl std::fmt::Debug for $ty {
+            fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+                self.$content().fmt(out)
+            }
+        }
+    };
+}
+
 mod block;
 mod constants;
 mod item;

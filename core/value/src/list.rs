@@ -3,7 +3,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
-use std::{fmt, mem, ptr, slice};
+use std::{ptr, slice};
 
 use lunatik_lso::Value;
 
@@ -23,6 +23,8 @@ const FAST_GROWTH_HELD_BYTES: usize = 32 * 1024;
 #[repr(transparent)]
 #[derive(Default)]
 pub struct List(u64, PhantomData<*const ()>);
+
+owns_handle!(List, deref);
 
 fn cost(length: usize) -> usize {
     LIST_COST + ITEM_COST * length
@@ -92,23 +94,8 @@ impl List {
     /// A copy of plain values, of which none may be a list.
     pub fn from_values(values: &[Value]) -> Result<Self> {
         let mut list = Self::EMPTY;
-        values.iter().try_for_each(|value| list.push(Item::from_value(value)?))?;
+        values.iter().try_for_each(|value| list.push(Item::copy_of(value)?))?;
         Ok(list)
-    }
-
-    /// Takes over a handle.
-    ///
-    /// # Safety
-    /// The caller owns `bits`, a list's handle, and gives it up.
-    #[inline(always)]
-    pub unsafe fn from_bits(bits: u64) -> Self {
-        Self(bits, PhantomData)
-    }
-
-    /// Gives the handle to the caller, who then owns its reference.
-    #[inline(always)]
-    pub fn into_bits(self) -> u64 {
-        mem::ManuallyDrop::new(self).0
     }
 
     #[inline(always)]
@@ -307,32 +294,5 @@ impl<'a> From<&'a List> for ListRef<'a> {
     #[inline]
     fn from(list: &'a List) -> Self {
         list[..].into()
-    }
-}
-
-impl Drop for List {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: a `List` owns its handle.
-        unsafe {
-            if layout::release(self.0) {
-                Self::free(self.0);
-            }
-        }
-    }
-}
-
-impl Clone for List {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        // SAFETY: a `List` owns its handle.
-        unsafe { layout::retain_checked(self.0) };
-        Self(self.0, PhantomData)
-    }
-}
-
-impl fmt::Debug for List {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self[..].fmt(formatter)
     }
 }

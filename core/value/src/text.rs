@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
-use std::{fmt, mem, ptr, slice};
+use std::{mem, ptr, slice};
 
 use crate::block;
 use crate::layout::{self, BOXED, COUNTED, HEADER_BYTES, Header, KEY, LENGTH_SHIFT, SHORT_TEXT, TEXT_COST};
@@ -15,6 +15,8 @@ const SLACK: usize = 8;
 #[repr(transparent)]
 #[derive(Default)]
 pub struct Text(u64, PhantomData<*const ()>);
+
+owns_handle!(Text, as_str);
 
 impl Text {
     /// The empty string.
@@ -75,21 +77,6 @@ impl Text {
             copy(second.bytes, layout::payload::<u8>(header).add(first.bytes.len()));
         }
         Ok(Self(layout::handle(header, COUNTED), PhantomData))
-    }
-
-    /// Takes over a handle.
-    ///
-    /// # Safety
-    /// The caller owns `bits`, a text's handle, and gives it up.
-    #[inline(always)]
-    pub unsafe fn from_bits(bits: u64) -> Self {
-        Self(bits, PhantomData)
-    }
-
-    /// Gives the handle to the caller, who then owns its reference.
-    #[inline(always)]
-    pub fn into_bits(self) -> u64 {
-        mem::ManuallyDrop::new(self).0
     }
 
     #[inline(always)]
@@ -377,27 +364,6 @@ impl Text {
     }
 }
 
-impl Drop for Text {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: a `Text` owns its handle.
-        unsafe {
-            if layout::release(self.0) {
-                Self::free(self.0);
-            }
-        }
-    }
-}
-
-impl Clone for Text {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        // SAFETY: a `Text` owns its handle.
-        unsafe { layout::retain_checked(self.0) };
-        Self(self.0, PhantomData)
-    }
-}
-
 impl Deref for Text {
     type Target = str;
 
@@ -416,11 +382,5 @@ impl PartialEq for Text {
                 spend_on_bytes(self.len());
                 self.as_bytes() == other.as_bytes()
             }
-    }
-}
-
-impl fmt::Debug for Text {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.as_str().fmt(formatter)
     }
 }

@@ -101,7 +101,7 @@ fn lists_have_value_semantics() {
                 }
                 5 if !range.is_empty() => {
                     models[to][start] = random_value(&mut random);
-                    lists[to].set(start, Item::from_value(&models[to][start]).unwrap()).unwrap();
+                    lists[to].set(start, Item::copy_of(&models[to][start]).unwrap()).unwrap();
                 }
                 6 if !models[to].is_empty() => {
                     let index = if random.bool() { models[to].len() - 1 } else { start % models[to].len() };
@@ -114,7 +114,7 @@ fn lists_have_value_semantics() {
                 }
                 _ => {
                     let value = random_value(&mut random);
-                    let item = Item::from_value(&value).unwrap();
+                    let item = Item::copy_of(&value).unwrap();
                     assert_eq!(item.position_in(&other), other_model.iter().position(|held| *held == value));
                     drop(other);
                     lists[to].push(item).unwrap();
@@ -135,7 +135,7 @@ fn a_change_that_does_not_fit_leaves_the_value_whole() {
         let (mut list, mut text, mut refusals) = (List::EMPTY, Text::EMPTY, 0);
         for _ in 0..3000 {
             let (item, tail) =
-                (Item::from_value(&random_value(&mut random)).unwrap(), random_string(&mut random));
+                (Item::copy_of(&random_value(&mut random)).unwrap(), random_string(&mut random));
             let show = |list: &List, text: &Text| format!("{list:?} {text:?}");
             let (before, shared) = (show(&list, &text), random.bool().then(|| (list.clone(), text.clone())));
             let withheld = meter.available.get() - random.i64(0..200);

@@ -13,41 +13,10 @@ use crate::ty::Ty;
 
 const VERIFIED: &str = "the verifier admits only the pairs of types that exist";
 
-fn integer_op(op: BinaryOp) -> Binary {
-    match op {
-        BinaryOp::Add => Binary::IntAdd,
-        BinaryOp::Sub => Binary::IntSub,
-        BinaryOp::Mul => Binary::IntMul,
-        BinaryOp::Div => Binary::IntDiv,
-        BinaryOp::Mod => Binary::IntRem,
-        BinaryOp::Eq => Binary::IntEq,
-        BinaryOp::Neq => Binary::IntNe,
-        BinaryOp::Leq => Binary::IntLe,
-        BinaryOp::Geq => Binary::IntGe,
-        BinaryOp::Less => Binary::IntLt,
-        BinaryOp::Greater => Binary::IntGt,
-        BinaryOp::BitAnd | BinaryOp::BoolAnd => Binary::And,
-        BinaryOp::BitOr | BinaryOp::BoolOr => Binary::Or,
-        BinaryOp::BitXor => Binary::Xor,
-        BinaryOp::Shl => Binary::ShiftLeft,
-        BinaryOp::Shr => Binary::ShiftRight,
-    }
-}
-
-fn float_op(op: BinaryOp) -> Binary {
-    match op {
-        BinaryOp::Add => Binary::FloatAdd,
-        BinaryOp::Sub => Binary::FloatSub,
-        BinaryOp::Mul => Binary::FloatMul,
-        BinaryOp::Div => Binary::FloatDiv,
-        BinaryOp::Eq => Binary::FloatEq,
-        BinaryOp::Neq => Binary::FloatNe,
-        BinaryOp::Leq => Binary::FloatLe,
-        BinaryOp::Geq => Binary::FloatGe,
-        BinaryOp::Less => Binary::FloatLt,
-        BinaryOp::Greater => Binary::FloatGt,
-        _ => unreachable!("{VERIFIED}"),
-    }
+/// The operation for an operator on numbers of that type.
+pub(super) fn operation(op: BinaryOp, ty: Ty) -> Binary {
+    let (_, forms) = Binary::OPERATORS.iter().find(|row| row.0 == op).expect("each operator has a row");
+    *forms.iter().find(|form| form.operand_ty() == ty).expect(VERIFIED)
 }
 
 fn array<const N: usize>(members: &[Value]) -> [Value; N] {
@@ -65,11 +34,6 @@ impl Builder<'_> {
         is_scalar && [left, right].contains(&Type::Float) && self.dialect() == Dialect::Mono
     }
 
-    pub fn double_operator(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
-        let (_, op) = Binary::PRECISIONS.into_iter().find(|pair| pair.0 == float_op(op)).expect(VERIFIED);
-        self.binary(op, a, b)
-    }
-
     pub fn operator(&mut self, op: BinaryOp, left: (Type, &[Value]), right: (Type, &[Value])) -> Values {
         let (a, b) = (left.1[0], right.1[0]);
         one(match (left.0, right.0) {
@@ -77,9 +41,9 @@ impl Builder<'_> {
             (Type::String | Type::Key, _) => self.text_operator(op, a, b),
             (Type::Integer, Type::Integer) if matches!(op, BinaryOp::BoolAnd | BinaryOp::BoolOr) => {
                 let [a, b] = [a, b].map(|side| self.binary_with(Binary::IntNe, side, 0));
-                self.binary(integer_op(op), a, b)
+                self.binary(operation(op, Ty::Int), a, b)
             }
-            (Type::Integer, Type::Integer) => self.binary(integer_op(op), a, b),
+            (Type::Integer, Type::Integer) => self.binary(operation(op, Ty::Int), a, b),
             _ => {
                 let [left, right] = [left, right].map(|(ty, members)| match ty {
                     Type::Integer => one(self.unary(Unary::IntToFloat, members[0])),
@@ -94,7 +58,7 @@ impl Builder<'_> {
     fn float_operator(&mut self, op: BinaryOp, left: &[Value], right: &[Value]) -> Values {
         use BinaryOp::{Add, Div, Eq, Mod, Mul, Neq, Sub};
         match (op, left.len(), right.len()) {
-            (_, 1, 1) | (Add | Sub, ..) => self.memberwise(float_op(op), left, right),
+            (_, 1, 1) | (Add | Sub, ..) => self.memberwise(operation(op, Ty::Float), left, right),
             (Eq, ..) => one(self.any_or_all(Binary::FloatEq, Binary::And, left, right)),
             (Neq, ..) => one(self.any_or_all(Binary::FloatNe, Binary::Or, left, right)),
             (Mul, 1, 3) => self.float_operator(Mul, right, left),

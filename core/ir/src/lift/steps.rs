@@ -2,7 +2,7 @@
 
 use lunatik_lso::{Action, Dialect, LINKAGE_BYTES, Place, Shape, Type};
 
-use super::operators::one;
+use super::operators::{one, operation};
 use super::{Frame, Lifter, Walk};
 use crate::function::{Edge, Exit, Value, Values};
 use crate::number::{Binary, Unary};
@@ -63,7 +63,7 @@ impl<'a> Lifter<'a> {
             }
             Action::Binary(op, left, right) if builder.computes_in_doubles(left, right) => {
                 let [a, b] = [left, right].map(|ty| frame.pop_double(builder, ty));
-                one(builder.double_operator(op, a, b))
+                one(builder.binary(operation(op, Ty::Double), a, b))
             }
             Action::Binary(op, left, right) => {
                 let [a, b] = [left, right].map(|ty| frame.pop(builder, Ty::members(ty)));

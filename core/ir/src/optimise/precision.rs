@@ -114,7 +114,8 @@ impl Narrower<'_> {
 
     fn binary(&mut self, op: Binary, a: Value, b: Value) -> Option<(Binary, Value, Value)> {
         if let (Some(a), Some(b)) = (self.float(a), self.float(b)) {
-            return Binary::PRECISIONS.into_iter().find(|pair| pair.1 == op).map(|pair| (pair.0, a, b));
+            let (_, forms) = Binary::OPERATORS.iter().find(|row| row.1.get(2) == Some(&op))?;
+            return Some((forms[1], a, b));
         }
         [(a, b), (b, a)].into_iter().filter(|_| op == Binary::DoubleMul).find_map(|(scaled, other)| {
             let (product, float) = *self.scaled.get(&scaled)?;

@@ -13,7 +13,7 @@ use lunatik_value::Meter;
 use super::RestoreError;
 use super::bytes::Input;
 use super::restore::fits;
-use super::values::{Holder, OVERRUN_BYTES, Reader, Writer};
+use super::values::{Holder, Numbers, OVERRUN_BYTES, Reader};
 use crate::arguments::CallError;
 use crate::lsl_state::LslState;
 use crate::script::Script;
@@ -66,12 +66,12 @@ impl Script {
         let old_globals = old_module.image().globals().iter().zip(&old_module.globals.starts);
         let mut starts: HashMap<_, _> =
             old_globals.map(|(global, &start)| ((&global.name, global.ty), start as usize)).collect();
-        let (mut bytes, mut writer, mut targets) = (Vec::new(), Writer::default(), Vec::new());
+        let (mut bytes, mut numbers, mut targets) = (Vec::new(), Numbers::default(), Vec::new());
         for (global, &start) in module.image().globals().iter().zip(&module.globals.starts) {
             let Some(from) = starts.remove(&(&global.name, global.ty)) else { continue };
             for (member, &ty) in Ty::members(global.ty).iter().enumerate() {
                 // SAFETY: a global's slot holds a value of its type, and `old` is borrowed.
-                unsafe { writer.slot(&mut bytes, ty, old.globals.slots[from + member], Holder::Owner) };
+                unsafe { numbers.slot(&mut bytes, ty, old.globals.slots[from + member], Holder::Owner) };
                 targets.push((start as usize + member, ty));
             }
         }

@@ -7,7 +7,7 @@ use lunatik_lso::Value;
 use lunatik_vm::portable;
 
 use super::bytes::Put;
-use super::values::{Holder, Numbers, Writer};
+use super::values::{Holder, Numbers};
 use super::{FRAME_ORIGIN, HAS_DETAIL, fault, flag, phase, plain, tag, wait};
 use crate::activity::{Activity, Job, Wait};
 use crate::fault::{Fault, FaultKind};
@@ -19,7 +19,7 @@ struct Saver<'a> {
     out: &'a mut Vec<u8>,
     /// A paused script's deadlines count from zero.
     now: Duration,
-    values: Writer,
+    values: Numbers,
     plain: Numbers,
 }
 

@@ -57,14 +57,10 @@ pub(super) enum Holder {
     ConstantList,
 }
 
-#[derive(Default)]
-pub(super) struct Writer {
-    numbers: Numbers,
-}
-
-impl Writer {
+/// Writes a script's own values.
+impl Numbers {
     /// # Safety
-    /// `bits` is a live value of that type, and stays so as long as the writer.
+    /// `bits` is a live value of that type, and stays so as long as the numbers.
     #[inline]
     pub unsafe fn slot(&mut self, out: &mut Vec<u8>, ty: Ty, bits: u64, holder: Holder) {
         // SAFETY: the caller's promise; the handles are only borrowed.
@@ -109,10 +105,10 @@ impl Writer {
         if bits & BOXED == 0 || is_part || is_alone {
             out.push(ty.code());
             content(self, out);
-        } else if !self.numbers.refer(out, ty, bits & ADDRESS) {
+        } else if !self.refer(out, ty, bits & ADDRESS) {
             out.push(ty.code() | tag::NUMBERED | if bits & COUNTED == 0 { tag::CONSTANT } else { 0 });
             content(self, out);
-            self.numbers.add(bits & ADDRESS);
+            self.add(bits & ADDRESS);
         }
     }
 

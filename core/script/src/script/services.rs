@@ -101,7 +101,7 @@ impl Services<'_> {
                 self.host.print("list");
                 items.iter().try_for_each(|item| self.print(item))?;
             }
-            number => unmetered(|| print_item(&Item::from_value(number)?, |line| self.host.print(line)))
+            number => unmetered(|| print_item(&Item::copy_of(number)?, |line| self.host.print(line)))
                 .expect("a number's text is short"),
         }
         Ok(())

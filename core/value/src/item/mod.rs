@@ -3,7 +3,7 @@
 pub(crate) mod borrowed;
 
 use std::marker::PhantomData;
-use std::{fmt, mem, ptr};
+use std::ptr;
 
 use lunatik_lso::{Type, Value};
 
@@ -16,6 +16,8 @@ const FLOATS_BLOCK: usize = HEADER_BYTES + size_of::<[f32; 4]>();
 /// An owned element of a list.
 #[repr(transparent)]
 pub struct Item(u64, PhantomData<*const ()>);
+
+owns_handle!(Item, get);
 
 /// What an [`Item`] holds.
 #[derive(Clone, Copy, Debug)]
@@ -74,14 +76,9 @@ impl Item {
     ///
     /// # Panics
     /// If it is a list, as lists don't nest.
-    pub fn from_value(value: &Value) -> Result<Self> {
-        Self::copy_of(value.into())
-    }
-
-    /// As [`from_value`](Self::from_value).
     #[inline]
-    pub fn copy_of(value: ValueRef) -> Result<Self> {
-        match value {
+    pub fn copy_of<'a>(value: impl Into<ValueRef<'a>>) -> Result<Self> {
+        match value.into() {
             ValueRef::Integer(integer) => Ok(Self::integer(integer)),
             ValueRef::Float(float) => Ok(Self::float(float)),
             ValueRef::String(text) => Text::new(text).map(Self::text),
@@ -101,12 +98,6 @@ impl Item {
     #[inline(always)]
     pub fn bits(&self) -> u64 {
         self.0
-    }
-
-    /// Gives the handle to the caller, who then owns its reference.
-    #[inline(always)]
-    pub fn into_bits(self) -> u64 {
-        mem::ManuallyDrop::new(self).0
     }
 
     /// What it holds.
@@ -200,27 +191,6 @@ fn floats_cost(tag: u64) -> usize {
     if tag & ROTATION == 0 { 8 } else { 12 }
 }
 
-impl Drop for Item {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: an `Item` owns its handle.
-        unsafe {
-            if layout::release(self.0) {
-                Self::free(self.0);
-            }
-        }
-    }
-}
-
-impl Clone for Item {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        // SAFETY: an `Item` owns its handle.
-        unsafe { layout::retain_checked(self.0) };
-        Self(self.0, PhantomData)
-    }
-}
-
 /// As searching a list compares: the types must be the same, and a NaN float finds a NaN.
 impl PartialEq for Item {
     #[inline]
@@ -233,11 +203,5 @@ impl PartialEq for Item {
             (Element::Rotation(a), Element::Rotation(b)) => a == b,
             _ => false,
         }
-    }
-}
-
-impl fmt::Debug for Item {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.get().fmt(formatter)
     }
 }

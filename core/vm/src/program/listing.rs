@@ -71,15 +71,8 @@ impl Program {
             let (function, image) = (&self.prepare(body, Start::Call).ir, self.image());
             // SAFETY: it was just made from this module.
             let printer = unsafe { Printer::new(function, &self.module) };
-            let mut out = format!("{}\n", image.body_name(body));
-            for ((number, block), exit) in function.blocks.iter().enumerate().zip(function.exit_origins()) {
-                out += &format!("{}\n", printer.label(number));
-                let lines = block.instructions.iter().map(|it| (printer.instruction(it), it.origin));
-                for (text, origin) in lines.chain([(printer.exit(&block.exit), exit)]) {
-                    out += &listing_line(&text, 40, Some(place(image, function, origin)));
-                }
-            }
-            out
+            let lines = printer.print(|text, at| listing_line(text, 40, Some(place(image, function, at))));
+            format!("{}\n{lines}", image.body_name(body))
         })
     }
 
