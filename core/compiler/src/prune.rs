@@ -21,8 +21,8 @@ pub(crate) fn unreached_includes(
     let mut pending = Vec::new();
     let mut start = 0;
     for (index, item) in script.items.iter_mut().enumerate() {
-        item.is_included = !item.is_implied && is_included(item.name().at);
-        unreached.entry((item.name().text, is_function(item))).or_default().push(index);
+        item.is_included = !item.is_implied && is_included(item.name.at);
+        unreached.entry((item.name.text, is_function(item))).or_default().push(index);
         if item.is_included {
             pending.push(start..item.tokens.start - 1);
             start = item.tokens.end;
@@ -40,8 +40,8 @@ pub(crate) fn unreached_includes(
                 if index != last && is_function(&items[index]) {
                     let message = format!("this replaces the included function `{}`", name.0);
                     problems
-                        .warning(items[last].name().at, message)
-                        .note(items[index].name().at, "which is declared here");
+                        .warning(items[last].name.at, message)
+                        .note(items[index].name.at, "which is declared here");
                 } else {
                     is_kept[index] = true;
                     pending.push(items[index].tokens.clone());

@@ -27,6 +27,7 @@ pub(crate) struct Script<'s> {
 
 /// A global or a function.
 pub(crate) struct Item<'s> {
+    pub name: Name<'s>,
     pub kind: ItemKind<'s>,
     /// The indices of its tokens after its name.
     pub tokens: Range<usize>,
@@ -38,15 +39,6 @@ pub(crate) struct Item<'s> {
 pub(crate) enum ItemKind<'s> {
     Global(Declaration<'s>),
     Function(Procedure<'s>),
-}
-
-impl<'s> Item<'s> {
-    pub fn name(&self) -> Name<'s> {
-        match &self.kind {
-            ItemKind::Global(global) => global.name,
-            ItemKind::Function(function) => function.name,
-        }
-    }
 }
 
 pub(crate) struct Declaration<'s> {
@@ -181,16 +173,6 @@ pub(crate) enum UnaryOp {
     Negate,
     BitNot,
     BoolNot,
-}
-
-impl UnaryOp {
-    pub fn symbol(self) -> &'static str {
-        match self {
-            UnaryOp::Negate => "-",
-            UnaryOp::BitNot => "~",
-            UnaryOp::BoolNot => "!",
-        }
-    }
 }
 
 /// Makes both directions of the mapping from lines of `precedence: Operator "symbol"...;`.

@@ -8,26 +8,17 @@ use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use lunatik_lso::{BodyId, Image};
+use lunatik_lso::{BodyId, Image, Line};
 use rustc_hash::FxHashMap;
 
 use crate::function::Function;
-
-#[derive(Debug)]
-struct Statement {
-    /// The number of its body, and its offset there.
-    place: (u32, u32),
-    file: u32,
-    line: u32,
-    runs: AtomicU64,
-}
 
 /// The counts of one image, which any number of its programs may share and which outlasts them.
 #[derive(Debug)]
 pub struct Coverage {
     files: Vec<String>,
-    /// By place.
-    statements: Vec<Statement>,
+    /// By body and offset, each with how often it has run.
+    statements: Vec<(BodyId, Line, AtomicU64)>,
 }
 
 impl Coverage {
@@ -36,12 +27,7 @@ impl Coverage {
         let mut statements = Vec::new();
         for body in image.body_ids() {
             let lines = image.debug(body).into_iter().flat_map(|debug| &debug.lines);
-            statements.extend(lines.filter(|line| line.is_statement).map(|line| Statement {
-                place: (body.0, line.offset),
-                file: line.file,
-                line: line.line,
-                runs: AtomicU64::new(0),
-            }));
+            statements.extend(lines.filter(|it| it.is_statement).map(|&it| (body, it, AtomicU64::new(0))));
         }
         Self { files: image.files().to_vec(), statements }
     }
@@ -49,7 +35,7 @@ impl Coverage {
     /// By file and line. A line with several statements has the count of the one that ran most.
     pub fn lines(&self) -> BTreeMap<(&str, u32), u64> {
         let mut lines = BTreeMap::new();
-        for Statement { file, line, runs, .. } in &self.statements {
+        for (_, Line { file, line, .. }, runs) in &self.statements {
             let most = lines.entry((&*self.files[*file as usize], *line)).or_default();
             *most = runs.load(Relaxed).max(*most);
         }
@@ -58,13 +44,14 @@ impl Coverage {
 
     /// The number of the statement that starts there, if one does.
     pub(crate) fn statement_at(&self, body: BodyId, offset: u32) -> Option<u32> {
-        let found = self.statements.binary_search_by_key(&(body.0, offset), |statement| statement.place);
+        let found =
+            self.statements.binary_search_by_key(&(body, offset), |(body, line, _)| (*body, line.offset));
         found.ok().map(|index| index as u32)
     }
 
     /// Notes that the statement of that number runs.
     pub fn count(&self, statement: u32) {
-        self.statements[statement as usize].runs.fetch_add(1, Relaxed);
+        self.statements[statement as usize].2.fetch_add(1, Relaxed);
     }
 }
 

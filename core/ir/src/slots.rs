@@ -60,7 +60,7 @@ pub unsafe fn borrow<'a>(first: *const u64, ty: Type) -> ValueRef<'a> {
             Type::Key => ValueRef::Key((*first.cast::<Text>()).as_str()),
             Type::Vector => ValueRef::Vector(std::array::from_fn(float)),
             Type::Rotation => ValueRef::Rotation(std::array::from_fn(float)),
-            Type::List => ValueRef::List((&*first.cast::<List>()).into()),
+            Type::List => ValueRef::List((&*first.cast::<List>())[..].into()),
         }
     }
 }

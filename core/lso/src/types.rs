@@ -144,11 +144,7 @@ pub enum Kind {
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Kind::Word => "word",
-            Kind::Text => "text",
-            Kind::List => "list",
-        })
+        f.pad(["word", "text", "list"][*self as usize])
     }
 }
 
@@ -163,10 +159,7 @@ pub enum Dialect {
 
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Dialect::Lso => "lso",
-            Dialect::Mono => "mono",
-        })
+        f.pad(["lso", "mono"][*self as usize])
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) struct Queue {
     /// What the texts and lists of the events hold.
     bytes: u32,
     len: u8,
-    holds_timer: bool,
+    pub holds_timer: bool,
     on_rez_count: u8,
 }
 
@@ -31,11 +31,6 @@ impl Queue {
     #[inline]
     pub fn len(&self) -> usize {
         self.len.into()
-    }
-
-    #[inline]
-    pub fn holds_timer(&self) -> bool {
-        self.holds_timer
     }
 
     #[inline]

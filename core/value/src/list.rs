@@ -9,7 +9,7 @@ use lunatik_lso::Value;
 
 use crate::layout::{self, COUNTED, HEADER_BYTES, Header, ITEM_COST, LIST_COST};
 use crate::meter::{self, Result, spend_on_items};
-use crate::{Item, ListRef, block};
+use crate::{Item, block};
 
 /// No block holds fewer items, as most lists that start small grow a little.
 const SMALLEST_CAPACITY: usize = 6;
@@ -287,12 +287,5 @@ impl Deref for List {
         let header = layout::header(self.0);
         // SAFETY: any other handle points to a header, which that many items follow.
         unsafe { slice::from_raw_parts(layout::payload(header), (*header).length as usize) }
-    }
-}
-
-impl<'a> From<&'a List> for ListRef<'a> {
-    #[inline]
-    fn from(list: &'a List) -> Self {
-        list[..].into()
     }
 }

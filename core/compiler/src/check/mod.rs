@@ -115,7 +115,7 @@ impl<'s> Checker<'s, '_> {
                     Meaning::Function(self.signatures.len() as u32 - 1)
                 }
             };
-            self.declare(item.name(), meaning);
+            self.declare(item.name, meaning);
         }
         for (index, state) in (0..).zip(&script.states) {
             self.declare(state.name, Meaning::State(index));

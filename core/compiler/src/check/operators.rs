@@ -25,9 +25,12 @@ impl<'s> Checker<'s, '_> {
     }
 
     fn refuse_unary(&mut self, op: UnaryOp, found: Type, at: At) {
-        let wanted = if op == UnaryOp::Negate { "a number, a vector or a rotation" } else { "an integer" };
-        let message =
-            format!("cannot apply `{}` to {}: it takes {wanted}", op.symbol(), found.with_article());
+        let (symbol, wanted) = match op {
+            UnaryOp::Negate => ('-', "a number, a vector or a rotation"),
+            UnaryOp::BitNot => ('~', "an integer"),
+            UnaryOp::BoolNot => ('!', "an integer"),
+        };
+        let message = format!("cannot apply `{symbol}` to {}: it takes {wanted}", found.with_article());
         self.problems.error(at, message);
     }
 

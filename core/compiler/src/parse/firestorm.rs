@@ -12,19 +12,14 @@ use crate::syntax::{Assignment, Call, Expr, ExprKind, ItemKind, Name, Path, Stat
 const SET: &str = "lazy_list_set";
 const SLICE: &str = "lazy_list_slice";
 
-/// The source of a function that lazy lists call. A script may define its own instead.
-fn helper_source(name: &str) -> &'static str {
-    match name {
-        SET => {
-            "list lazy_list_set(list items, integer index, list values) {
-                integer length;
-                for (length = llGetListLength(items); length < index; ++length) items += 0;
-                return llListReplaceList(items, values, index, index);
-            }"
-        }
-        _ => "list lazy_list_slice(list items, integer index) { return llList2List(items, index, index); }",
-    }
-}
+// The functions that lazy lists call. A script may define its own instead.
+const SET_SOURCE: &str = "list lazy_list_set(list items, integer index, list values) {
+    integer length;
+    for (length = llGetListLength(items); length < index; ++length) items += 0;
+    return llListReplaceList(items, values, index, index);
+}";
+const SLICE_SOURCE: &str =
+    "list lazy_list_slice(list items, integer index) { return llList2List(items, index, index); }";
 
 impl<'s> Parser<'s, '_> {
     /// Whether a statement that began as this call is a switch.
@@ -155,12 +150,13 @@ impl<'s> Parser<'s, '_> {
         for helper in std::mem::take(&mut self.helpers) {
             let mut items = self.script.items.iter_mut();
             if let Some(own) =
-                items.find(|it| matches!(it.kind, ItemKind::Function(_)) && it.name().text == helper.text)
+                items.find(|it| matches!(it.kind, ItemKind::Function(_)) && it.name.text == helper.text)
             {
                 own.is_implied = true;
                 continue;
             }
-            let mut tokens = lex::tokens(helper_source(helper.text), false, self.problems);
+            let source = if helper.text == SET { SET_SOURCE } else { SLICE_SOURCE };
+            let mut tokens = lex::tokens(source, false, self.problems);
             tokens.iter_mut().for_each(|token| token.at = helper.at);
             let mut parser = Parser::new(&tokens, false, self.declarations, self.problems);
             if parser.item().is_ok() {

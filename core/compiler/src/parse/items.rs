@@ -95,7 +95,7 @@ impl<'s> Parser<'s, '_> {
             _ => ItemKind::Function(self.procedure(name, ty)?),
         };
         let tokens = start..self.position;
-        self.script.items.push(Item { kind, tokens, is_included: false, is_implied: false });
+        self.script.items.push(Item { name, kind, tokens, is_included: false, is_implied: false });
         Ok(())
     }
 

@@ -54,7 +54,7 @@ impl Body {
 
     /// The most operands that the stack ever holds, addresses included and untyped zeros left out.
     pub fn deepest_operand_count(&self) -> u32 {
-        self.arena.deepest()
+        self.arena.deepest
     }
 
     /// A bound on the work of a pass that handles every variable wherever paths part or join, or code can stop:

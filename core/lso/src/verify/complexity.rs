@@ -25,5 +25,5 @@ pub(super) fn of(steps: &[Step], jump_targets: usize, locals: usize, arena: &Are
         Action::StackToList(items) => items.len() as u64 * variables(arena.count(pair[1].top)),
         _ => 0,
     });
-    points as u64 * variables(arena.deepest()) + lists.sum::<u64>()
+    points as u64 * variables(arena.deepest) + lists.sum::<u64>()
 }

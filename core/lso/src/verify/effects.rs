@@ -130,7 +130,8 @@ impl Machine<'_> {
     }
 
     fn count(&self, operand: i32) -> Result<u32, Cause> {
-        u32::try_from(operand).or_else(|_| refuse!("{} has the negative count {operand}", self.opcode))
+        u32::try_from(operand)
+            .map_or_else(|_| refuse!("{} has the negative count {operand}", self.opcode), Ok)
     }
 
     fn push_zeros(&mut self, bytes: u32) -> Result<Action, Cause> {

@@ -77,7 +77,8 @@ impl Flow<'_> {
                 let outcome = self.step(index);
                 // Even a step that fails is paid for: an image may hold many functions that do.
                 let Decoded { offset, end, .. } = self.code[index];
-                budget.work.spend(1 + u64::from(end - offset) / 32 + self.machine.arena.take_work())?;
+                let nodes = std::mem::take(&mut self.machine.arena.work);
+                budget.work.spend(1 + u64::from(end - offset) / 32 + nodes)?;
                 next = outcome?;
             }
         }

@@ -168,23 +168,15 @@ impl Stack {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Arena {
     nodes: Vec<Node>,
-    deepest: u32,
-    /// The nodes made or passed over since `take_work`.
-    work: u64,
+    pub deepest: u32,
+    /// The nodes made or passed over that are not yet paid for.
+    pub work: u64,
 }
 
 impl Arena {
-    pub(super) fn deepest(&self) -> u32 {
-        self.deepest
-    }
-
     /// How many slots there are from `top` down.
     pub(super) fn count(&self, top: NodeId) -> u32 {
         self.node(top).map_or(0, |node| node.count)
-    }
-
-    pub(super) fn take_work(&mut self) -> u64 {
-        std::mem::take(&mut self.work)
     }
 
     /// The slots from `top` down, with their positions.

@@ -78,7 +78,7 @@ impl Script {
 
         let meter = Meter::new(self.memory.balance.available + OVERRUN_BYTES, 0);
         let copied = meter.install(|| {
-            let (mut input, mut reader) = (Input::new(&bytes), Reader::new(module, limit));
+            let (mut input, mut reader) = (Input::new(&bytes), Reader::new(module, limit, 0));
             targets.iter().try_for_each(|&(slot, ty)| {
                 self.globals.slots[slot] =
                     reader.slot(&mut input, ty)?.expect("it was written with that type");

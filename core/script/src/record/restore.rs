@@ -79,7 +79,7 @@ impl Script {
         let ceiling = script.memory.ceiling;
         let restored = meter.install(|| {
             let mut restorer = Restorer {
-                values: Reader::new(program.module(), ceiling).keeping_constants(),
+                values: Reader::new(program.module(), ceiling, program.module().most_unpooled_bytes()),
                 plain: plain::Reader::default(),
                 script: &mut script,
                 program,

@@ -165,14 +165,10 @@ pub(super) fn read_tag(input: &mut Input) -> Result<(Type, u8)> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(module: &'a Module, limit: u32) -> Self {
-        Self { module, limit, numbered: SmallVec::new(), own: None, own_allowance: 0 }
-    }
-
-    /// Lets it keep all the constants that a script of the module can have, even if other records have filled the
-    /// module's pool. The script must then own [them](Self::take_constants).
-    pub fn keeping_constants(self) -> Self {
-        Self { own_allowance: self.module.most_unpooled_bytes(), ..self }
+    /// It may keep `own_allowance` bytes of constants if other records have filled the module's pool. The script
+    /// must then own [them](Self::take_constants).
+    pub fn new(module: &'a Module, limit: u32, own_allowance: usize) -> Self {
+        Self { module, limit, numbered: SmallVec::new(), own: None, own_allowance }
     }
 
     /// Ends the reading.

@@ -165,7 +165,7 @@ impl Script {
     }
 
     fn earliest_wake(&self) -> Option<Duration> {
-        let tick = self.timer.filter(|_| !self.queue.holds_timer() && self.handler(Event::TIMER).is_some());
+        let tick = self.timer.filter(|_| !self.queue.holds_timer && self.handler(Event::TIMER).is_some());
         let sleep = self.activity.as_ref().and_then(|activity| match activity.wait {
             Wait::Until(end, _) => Some(end),
             _ => None,

@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use serde::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
+
 use super::include::Guard;
 use super::lexer::{Kind, Lexer, sole_token};
 use super::macros::Macro;
@@ -10,7 +13,8 @@ use super::{Fatal, Preprocessor, condition};
 use crate::diagnostic::Diagnostic;
 use crate::files::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 enum Directive {
     Include,
     Define,
@@ -30,22 +34,7 @@ enum Directive {
 impl Directive {
     /// The directive whose name is next for `lexer`.
     fn ahead(lexer: &mut Lexer, text: &str) -> Option<Self> {
-        Some(match &*lexer.peek(text)?.spelling(text) {
-            "include" => Self::Include,
-            "define" => Self::Define,
-            "undef" => Self::Undef,
-            "if" => Self::If,
-            "ifdef" => Self::Ifdef,
-            "ifndef" => Self::Ifndef,
-            "elif" => Self::Elif,
-            "else" => Self::Else,
-            "endif" => Self::Endif,
-            "error" => Self::Error,
-            "warning" => Self::Warning,
-            "pragma" => Self::Pragma,
-            "line" => Self::Line,
-            _ => return None,
-        })
+        Self::deserialize(StrDeserializer::<Error>::new(&lexer.peek(text)?.spelling(text))).ok()
     }
 }
 

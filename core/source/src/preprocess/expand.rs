@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use super::lexer::{Kind, sole_token};
-use super::macros::{Item, Macro, Parameters, Place};
+use super::macros::{Item, Macro, Parameters};
 use super::tokens::{Symbol, Token};
 use super::{Fatal, MAX_EXPANSION_STEPS, MAX_NESTING, Preprocessor};
 use crate::diagnostic::Diagnostic;
@@ -249,17 +249,17 @@ impl Preprocessor<'_> {
         Ok(self.symbols.string(&text))
     }
 
-    fn place(&mut self, place: Place) -> Fatal<Token> {
+    fn place(&mut self, place: Symbol) -> Fatal<Token> {
         let name = self.files.name(self.file.id);
         let line = i64::from(self.files.line(self.site.file, self.site.start)) + self.file.line_shift;
         let text = match place {
-            Place::Line => return Ok(self.symbols.token(Kind::Number, &line.max(0).to_string(), false)),
-            Place::IncludeLevel => {
+            Symbol::LINE => return Ok(self.symbols.token(Kind::Number, &line.max(0).to_string(), false)),
+            Symbol::INCLUDE_LEVEL => {
                 return Ok(self.symbols.token(Kind::Number, &self.includers.len().to_string(), false));
             }
-            Place::File => self.file.given_name.as_deref().unwrap_or(name),
-            Place::ShortFile => name.rsplit('/').next().unwrap_or(name),
-            Place::MainFile => self.files.name(FileId::MAIN),
+            Symbol::FILE => self.file.given_name.as_deref().unwrap_or(name),
+            Symbol::SHORT_FILE => name.rsplit('/').next().unwrap_or(name),
+            _ => self.files.name(FileId::MAIN),
         };
         let token = self.symbols.string(text);
         self.pay(text.len())?;

@@ -28,24 +28,6 @@ const PREDEFINED: [&str; 16] = [
     "list(...) ((list)(__VA_ARGS__))",
 ];
 
-const PLACES: [(&str, Place); 5] = [
-    ("__LINE__", Place::Line),
-    ("__FILE__", Place::File),
-    ("__SHORTFILE__", Place::ShortFile),
-    ("__BASE_FILE__", Place::MainFile),
-    ("__INCLUDE_LEVEL__", Place::IncludeLevel),
-];
-
-/// A fact about where a macro is used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
-    Line,
-    File,
-    ShortFile,
-    MainFile,
-    IncludeLevel,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
     Token(Token),
@@ -53,7 +35,8 @@ pub enum Item {
     Argument(usize),
     /// `#parameter`.
     Quoted(usize),
-    Place(Place),
+    /// The fact about where it is used for which that predefined name stands.
+    Place(Symbol),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -189,9 +172,8 @@ pub fn predefine(symbols: &mut Symbols) {
         let (name, definition) = Macro::parse_text(text, symbols).expect("the table is well formed");
         symbols[name].definition = Some(Rc::new(definition));
     }
-    for (name, place) in PLACES {
-        let body = vec![Part { item: Item::Place(place), follows_space: false, is_pasted: false }];
-        let name = symbols.intern(name);
+    for name in [Symbol::LINE, Symbol::FILE, Symbol::SHORT_FILE, Symbol::BASE_FILE, Symbol::INCLUDE_LEVEL] {
+        let body = vec![Part { item: Item::Place(name), follows_space: false, is_pasted: false }];
         symbols[name].definition = Some(Rc::new(Macro { parameters: None, body, span: None }));
     }
 }

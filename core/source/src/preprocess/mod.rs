@@ -57,7 +57,26 @@ pub(crate) fn run(
     defines: &[(String, String)],
     includes: &mut dyn Includes,
 ) -> (Files, Option<Expanded>, Vec<Diagnostic>) {
-    let mut preprocessor = Preprocessor::new(files, includes);
+    let mut symbols = Symbols::new();
+    macros::predefine(&mut symbols);
+    let mut preprocessor = Preprocessor {
+        files,
+        includes,
+        symbols,
+        file: OpenFile::default(),
+        includers: Vec::new(),
+        inclusions: Inclusions::default(),
+        changes: 0,
+        lookahead: None,
+        site: Span::default(),
+        expansions: Vec::new(),
+        nesting: 0,
+        steps: 0,
+        is_in_condition: false,
+        output: Expanded::default(),
+        diagnostics: Vec::new(),
+        errors: 0,
+    };
     let outcome = preprocessor.run(defines);
     let Preprocessor { files, output, mut diagnostics, .. } = preprocessor;
     diagnostics.extend(outcome.err().map(|fault| *fault));
@@ -92,30 +111,7 @@ struct Preprocessor<'a> {
     errors: usize,
 }
 
-impl<'a> Preprocessor<'a> {
-    fn new(files: Files, includes: &'a mut dyn Includes) -> Self {
-        let mut symbols = Symbols::new();
-        macros::predefine(&mut symbols);
-        Self {
-            files,
-            includes,
-            symbols,
-            file: OpenFile::default(),
-            includers: Vec::new(),
-            inclusions: Inclusions::default(),
-            changes: 0,
-            lookahead: None,
-            site: Span::default(),
-            expansions: Vec::new(),
-            nesting: 0,
-            steps: 0,
-            is_in_condition: false,
-            output: Expanded::default(),
-            diagnostics: Vec::new(),
-            errors: 0,
-        }
-    }
-
+impl Preprocessor<'_> {
     fn run(&mut self, defines: &[(String, String)]) -> Fatal<()> {
         for (name, body) in defines {
             self.define_given(name, body)?;

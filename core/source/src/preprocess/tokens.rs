@@ -23,7 +23,8 @@ macro_rules! known_symbols {
 
 known_symbols! {
     OPEN "(" CLOSE ")" COMMA "," HASH "#" PASTE "##" ELLIPSIS "..." LESS "<" GREATER ">"
-    DEFINED "defined" VA_ARGS "__VA_ARGS__" ONCE "once"
+    DEFINED "defined" VA_ARGS "__VA_ARGS__" ONCE "once" LINE "__LINE__" FILE "__FILE__"
+    SHORT_FILE "__SHORTFILE__" BASE_FILE "__BASE_FILE__" INCLUDE_LEVEL "__INCLUDE_LEVEL__"
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
