@@ -128,7 +128,8 @@ pub(crate) fn write_exact(
     Ok(())
 }
 
-fn write_all(registers: &mut [u64], values: &[Value]) -> lunatik_value::Result<()> {
+/// Writes copies, which the registers then own. On an error they own nothing.
+pub(crate) fn write_all(registers: &mut [u64], values: &[Value]) -> lunatik_value::Result<()> {
     let mut filled = 0;
     for value in values {
         if let Err(error) = slots::write(&mut registers[filled..], value) {

@@ -13,64 +13,25 @@ use crate::ty::Ty;
 
 const VERIFIED: &str = "the verifier admits only the pairs of types that exist";
 
-fn integer_op(op: BinaryOp) -> Binary {
-    match op {
-        BinaryOp::Add => Binary::IntAdd,
-        BinaryOp::Sub => Binary::IntSub,
-        BinaryOp::Mul => Binary::IntMul,
-        BinaryOp::Div => Binary::IntDiv,
-        BinaryOp::Mod => Binary::IntRem,
-        BinaryOp::Eq => Binary::IntEq,
-        BinaryOp::Neq => Binary::IntNe,
-        BinaryOp::Leq => Binary::IntLe,
-        BinaryOp::Geq => Binary::IntGe,
-        BinaryOp::Less => Binary::IntLt,
-        BinaryOp::Greater => Binary::IntGt,
-        BinaryOp::BitAnd | BinaryOp::BoolAnd => Binary::And,
-        BinaryOp::BitOr | BinaryOp::BoolOr => Binary::Or,
-        BinaryOp::BitXor => Binary::Xor,
-        BinaryOp::Shl => Binary::ShiftLeft,
-        BinaryOp::Shr => Binary::ShiftRight,
-    }
-}
-
-fn float_op(op: BinaryOp) -> Binary {
-    match op {
-        BinaryOp::Add => Binary::FloatAdd,
-        BinaryOp::Sub => Binary::FloatSub,
-        BinaryOp::Mul => Binary::FloatMul,
-        BinaryOp::Div => Binary::FloatDiv,
-        BinaryOp::Eq => Binary::FloatEq,
-        BinaryOp::Neq => Binary::FloatNe,
-        BinaryOp::Leq => Binary::FloatLe,
-        BinaryOp::Geq => Binary::FloatGe,
-        BinaryOp::Less => Binary::FloatLt,
-        BinaryOp::Greater => Binary::FloatGt,
-        _ => unreachable!("{VERIFIED}"),
-    }
+/// The operation for an operator on numbers of that type.
+pub(super) fn operation(op: BinaryOp, ty: Ty) -> Binary {
+    let (_, forms) = Binary::OPERATORS.iter().find(|row| row.0 == op).expect("each operator has a row");
+    *forms.iter().find(|form| form.operand_ty() == ty).expect(VERIFIED)
 }
 
 fn array<const N: usize>(members: &[Value]) -> [Value; N] {
     members.try_into().expect(VERIFIED)
 }
 
-fn one(value: Value) -> Values {
+pub(super) fn one(value: Value) -> Values {
     Values::from_slice(&[value])
 }
 
 impl Builder<'_> {
     /// Whether operators on those types work in binary64.
     pub fn computes_in_doubles(&self, left: Type, right: Type) -> bool {
-        let is_scalar = matches!(
-            (left, right),
-            (Type::Float, Type::Float | Type::Integer) | (Type::Integer, Type::Float)
-        );
-        is_scalar && self.dialect() == Dialect::Mono
-    }
-
-    pub fn double_operator(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
-        let (_, op) = Binary::PRECISIONS.into_iter().find(|pair| pair.0 == float_op(op)).expect(VERIFIED);
-        self.binary(op, a, b)
+        let is_scalar = [left, right].iter().all(|ty| matches!(ty, Type::Float | Type::Integer));
+        is_scalar && [left, right].contains(&Type::Float) && self.dialect() == Dialect::Mono
     }
 
     pub fn operator(&mut self, op: BinaryOp, left: (Type, &[Value]), right: (Type, &[Value])) -> Values {
@@ -80,9 +41,9 @@ impl Builder<'_> {
             (Type::String | Type::Key, _) => self.text_operator(op, a, b),
             (Type::Integer, Type::Integer) if matches!(op, BinaryOp::BoolAnd | BinaryOp::BoolOr) => {
                 let [a, b] = [a, b].map(|side| self.binary_with(Binary::IntNe, side, 0));
-                self.binary(integer_op(op), a, b)
+                self.binary(operation(op, Ty::Int), a, b)
             }
-            (Type::Integer, Type::Integer) => self.binary(integer_op(op), a, b),
+            (Type::Integer, Type::Integer) => self.binary(operation(op, Ty::Int), a, b),
             _ => {
                 let [left, right] = [left, right].map(|(ty, members)| match ty {
                     Type::Integer => one(self.unary(Unary::IntToFloat, members[0])),
@@ -97,7 +58,7 @@ impl Builder<'_> {
     fn float_operator(&mut self, op: BinaryOp, left: &[Value], right: &[Value]) -> Values {
         use BinaryOp::{Add, Div, Eq, Mod, Mul, Neq, Sub};
         match (op, left.len(), right.len()) {
-            (_, 1, 1) | (Add | Sub, ..) => self.memberwise(float_op(op), left, right),
+            (_, 1, 1) | (Add | Sub, ..) => self.memberwise(operation(op, Ty::Float), left, right),
             (Eq, ..) => one(self.any_or_all(Binary::FloatEq, Binary::And, left, right)),
             (Neq, ..) => one(self.any_or_all(Binary::FloatNe, Binary::Or, left, right)),
             (Mul, 1, 3) => self.float_operator(Mul, right, left),
@@ -155,15 +116,11 @@ impl Builder<'_> {
 
     /// The list that those pushes make of an empty one. A list of one is left for the optimiser to fuse.
     pub fn list(&mut self, pushes: Vec<(Routine, Values)>) -> Value {
-        let constant = |(routine, members): &(Routine, Values)| {
-            let mut bits = [0; 4];
-            for (slot, &member) in bits.iter_mut().zip(members) {
-                *slot = self.function.values.constant(member).filter(|_| self.folds)?;
-            }
-            Some((*routine, bits))
-        };
-        if let Some(pushes) =
-            pushes.iter().map(constant).collect::<Option<Vec<_>>>().filter(|pushes| pushes.len() != 1)
+        let constant =
+            |(push, members): &(Routine, Values)| Some((*push, self.function.values.constants(members)?));
+        if self.folds
+            && pushes.len() != 1
+            && let Some(pushes) = pushes.iter().map(constant).collect()
         {
             // SAFETY: the verifier proved each element's kind, and constant texts come from the pool.
             let handle = unsafe { self.module.pool().list(pushes) };

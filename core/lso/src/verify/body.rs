@@ -35,13 +35,8 @@ impl Body {
     /// The operands before a step, bottom first, with their positions from BP. Untyped zeros and
     /// addresses are left out. Positions need not be multiples of 4.
     pub fn operands(&self, step: usize) -> Vec<(i32, Operand)> {
-        let mut operands: Vec<_> = self
-            .slots(step)
-            .filter_map(|(position, slot)| match slot {
-                Slot::Value(operand) => Some((position as i32, operand)),
-                Slot::Address(_) => None,
-            })
-            .collect();
+        let operand = |(at, slot)| if let Slot::Value(it) = slot { Some((at as i32, it)) } else { None };
+        let mut operands: Vec<_> = self.slots(step).filter_map(operand).collect();
         operands.reverse();
         operands
     }
@@ -59,7 +54,7 @@ impl Body {
 
     /// The most operands that the stack ever holds, addresses included and untyped zeros left out.
     pub fn deepest_operand_count(&self) -> u32 {
-        self.arena.deepest()
+        self.arena.deepest
     }
 
     /// A bound on the work of a pass that handles every variable wherever paths part or join, or code can stop:

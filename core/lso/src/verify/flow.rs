@@ -46,13 +46,12 @@ pub(super) fn verify_body(
     image: &Image,
     body: BodyId,
     frame_size: u32,
-    budget: &mut Budget,
+    budget: &Budget,
 ) -> Result<(Body, Vec<CallSite>), VerifyError> {
     let at = |offset: u32, cause: Cause| VerifyError { body: image.body_name(body), offset, cause };
     let machine = Machine::new(image, body, frame_size).map_err(|cause| at(0, cause))?;
-    budget
-        .work((image.code(body).len() + machine.locals.len()) as u64)
-        .map_err(|limit| at(0, limit.into()))?;
+    let size = image.code(body).len() + machine.locals.len();
+    budget.work.spend(size as u64).map_err(|limit| at(0, limit.into()))?;
     let code: Vec<Decoded> = decode(image.code(body)).collect();
     let points =
         vec![Point { stack: None, call_frame: None, is_target: false, action: Action::Nothing }; code.len()];
@@ -61,12 +60,12 @@ pub(super) fn verify_body(
 
     let calls = flow.call_sites();
     let verified = flow.into_body(body);
-    budget.complexity(verified.complexity).map_err(|limit| at(0, limit.into()))?;
+    budget.complexity.spend(verified.complexity).map_err(|limit| at(0, limit.into()))?;
     Ok((verified, calls))
 }
 
 impl Flow<'_> {
-    fn run(&mut self, budget: &mut Budget) -> Result<(), Cause> {
+    fn run(&mut self, budget: &Budget) -> Result<(), Cause> {
         if self.code.is_empty() {
             return refuse!("the body is empty");
         }
@@ -78,7 +77,8 @@ impl Flow<'_> {
                 let outcome = self.step(index);
                 // Even a step that fails is paid for: an image may hold many functions that do.
                 let Decoded { offset, end, .. } = self.code[index];
-                budget.work(1 + u64::from(end - offset) / 32 + self.machine.arena.take_work())?;
+                let nodes = std::mem::take(&mut self.machine.arena.work);
+                budget.work.spend(1 + u64::from(end - offset) / 32 + nodes)?;
                 next = outcome?;
             }
         }
@@ -149,14 +149,9 @@ impl Flow<'_> {
     /// Brings the machine's stack to an instruction that several paths may reach.
     fn join(&mut self, index: usize) -> Result<(), Cause> {
         let arriving = self.machine.stack;
-        let joined = match self.points[index].stack {
-            None => arriving,
-            Some(known) => self
-                .machine
-                .arena
-                .join(known, arriving)
-                .inspect_err(|_| self.offset = self.code[index].offset)?,
-        };
+        let joined =
+            self.points[index].stack.map_or(Ok(arriving), |it| self.machine.arena.join(it, arriving));
+        let joined = joined.inspect_err(|_| self.offset = self.code[index].offset)?;
         if self.points[index].stack.replace(joined) != Some(joined) {
             self.pending.insert(index);
         }
@@ -176,25 +171,17 @@ impl Flow<'_> {
     fn into_body(self, body: BodyId) -> Body {
         let Flow { machine: Machine { image, result, frame_size, arena, locals, .. }, code, points, .. } =
             self;
-        let mut step_count = 0;
-        let step_of: Vec<usize> = points
-            .iter()
-            .map(|point| {
-                let step = step_count;
-                step_count += usize::from(point.stack.is_some());
-                step
-            })
-            .collect();
+        let reached: Vec<usize> = (0..points.len()).filter(|&index| points[index].stack.is_some()).collect();
 
         let mut jump_targets = 0;
-        let mut steps = Vec::with_capacity(step_count);
+        let mut steps = Vec::with_capacity(reached.len());
         for (index, (Point { stack, is_target, mut action, .. }, decoded)) in
             points.into_iter().zip(code).enumerate()
         {
             let Some(Stack { top, depth, floor }) = stack else { continue };
             jump_targets += usize::from(is_target && index > 0);
             if let Action::Jump(to) | Action::Branch { to, .. } = &mut action {
-                *to = step_of[*to];
+                *to = reached.partition_point(|index| index < to);
             }
             steps.push(Step { offset: decoded.offset, depth, floor, action, top });
         }

@@ -57,14 +57,10 @@ pub(super) enum Holder {
     ConstantList,
 }
 
-#[derive(Default)]
-pub(super) struct Writer {
-    numbers: Numbers,
-}
-
-impl Writer {
+/// Writes a script's own values.
+impl Numbers {
     /// # Safety
-    /// `bits` is a live value of that type, and stays so as long as the writer.
+    /// `bits` is a live value of that type, and stays so as long as the numbers.
     #[inline]
     pub unsafe fn slot(&mut self, out: &mut Vec<u8>, ty: Ty, bits: u64, holder: Holder) {
         // SAFETY: the caller's promise; the handles are only borrowed.
@@ -109,10 +105,10 @@ impl Writer {
         if bits & BOXED == 0 || is_part || is_alone {
             out.push(ty.code());
             content(self, out);
-        } else if !self.numbers.refer(out, ty, bits & ADDRESS) {
+        } else if !self.refer(out, ty, bits & ADDRESS) {
             out.push(ty.code() | tag::NUMBERED | if bits & COUNTED == 0 { tag::CONSTANT } else { 0 });
             content(self, out);
-            self.numbers.add(bits & ADDRESS);
+            self.add(bits & ADDRESS);
         }
     }
 
@@ -149,12 +145,12 @@ enum Object {
     List(List),
 }
 
-/// Makes values, under a meter with [`OVERRUN_BYTES`] more room than the limit.
+/// Makes values, under a meter with [`OVERRUN_BYTES`] more than the limit.
 pub(super) struct Reader<'a> {
     module: &'a Module,
     limit: u32,
     numbered: SmallVec<[Object; FEW]>,
-    /// The constants for which the module has no room. It comes after `numbered`, whose objects refer to it.
+    /// The constants that the module's pool cannot take. It comes after `numbered`, whose objects refer to it.
     own: Option<Box<Constants>>,
     /// How much more of them there may be, as a script would count it.
     own_allowance: usize,
@@ -169,14 +165,10 @@ pub(super) fn read_tag(input: &mut Input) -> Result<(Type, u8)> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(module: &'a Module, limit: u32) -> Self {
-        Self { module, limit, numbered: SmallVec::new(), own: None, own_allowance: 0 }
-    }
-
-    /// Lets it keep all the constants that a script of the module can have, even if other records have filled the
-    /// module's pool. The script must then own [them](Self::take_constants).
-    pub fn keeping_constants(self) -> Self {
-        Self { own_allowance: self.module.most_unpooled_bytes(), ..self }
+    /// It may keep `own_allowance` bytes of constants if other records have filled the module's pool. The script
+    /// must then own [them](Self::take_constants).
+    pub fn new(module: &'a Module, limit: u32, own_allowance: usize) -> Self {
+        Self { module, limit, numbered: SmallVec::new(), own: None, own_allowance }
     }
 
     /// Ends the reading.
@@ -262,10 +254,9 @@ impl<'a> Reader<'a> {
                 Object::Item(Item::text(text.with_key_mark(ty == Type::Key)))
             }
             Type::Vector | Type::Rotation => {
-                let item = if ty == Type::Vector {
-                    Item::vector(input.floats()?)
-                } else {
-                    Item::rotation(input.floats()?)
+                let item = match ty {
+                    Type::Vector => Item::vector(input.floats()?),
+                    _ => Item::rotation(input.floats()?),
                 };
                 let item = item.map_err(too_large)?;
                 Object::Item(match is_constant {

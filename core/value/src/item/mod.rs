@@ -3,7 +3,7 @@
 pub(crate) mod borrowed;
 
 use std::marker::PhantomData;
-use std::{fmt, mem, ptr};
+use std::ptr;
 
 use lunatik_lso::{Type, Value};
 
@@ -16,6 +16,8 @@ const FLOATS_BLOCK: usize = HEADER_BYTES + size_of::<[f32; 4]>();
 /// An owned element of a list.
 #[repr(transparent)]
 pub struct Item(u64, PhantomData<*const ()>);
+
+owns_handle!(Item, get);
 
 /// What an [`Item`] holds.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +67,7 @@ impl Item {
         meter::charge(floats_cost(tag), 0)?;
         let header = Header { references: 1, length: 4, capacity: 4, summary: 0 };
         let header = block::acquire(FLOATS_BLOCK, header, floats_cost(tag))?;
-        // SAFETY: the block has room for four floats.
+        // SAFETY: the block has the capacity for four floats.
         unsafe { layout::payload::<[f32; 4]>(header).write(members) };
         Ok(Self(layout::handle(header, COUNTED | FLOATS | tag), PhantomData))
     }
@@ -74,14 +76,9 @@ impl Item {
     ///
     /// # Panics
     /// If it is a list, as lists don't nest.
-    pub fn from_value(value: &Value) -> Result<Self> {
-        Self::copy_of(value.into())
-    }
-
-    /// As [`from_value`](Self::from_value).
     #[inline]
-    pub fn copy_of(value: ValueRef) -> Result<Self> {
-        match value {
+    pub fn copy_of<'a>(value: impl Into<ValueRef<'a>>) -> Result<Self> {
+        match value.into() {
             ValueRef::Integer(integer) => Ok(Self::integer(integer)),
             ValueRef::Float(float) => Ok(Self::float(float)),
             ValueRef::String(text) => Text::new(text).map(Self::text),
@@ -94,26 +91,13 @@ impl Item {
 
     /// A plain copy.
     pub fn to_value(&self) -> Value {
-        match self.get() {
-            Element::Integer(integer) => Value::Integer(integer),
-            Element::Float(float) => Value::Float(float),
-            Element::String(text) => Value::String(text.as_str().into()),
-            Element::Key(text) => Value::Key(text.as_str().into()),
-            Element::Vector(members) => Value::Vector(members),
-            Element::Rotation(members) => Value::Rotation(members),
-        }
+        ValueRef::from(self).to_value()
     }
 
     /// Its handle, which is only borrowed.
     #[inline(always)]
     pub fn bits(&self) -> u64 {
         self.0
-    }
-
-    /// Gives the handle to the caller, who then owns its reference.
-    #[inline(always)]
-    pub fn into_bits(self) -> u64 {
-        mem::ManuallyDrop::new(self).0
     }
 
     /// What it holds.
@@ -207,27 +191,6 @@ fn floats_cost(tag: u64) -> usize {
     if tag & ROTATION == 0 { 8 } else { 12 }
 }
 
-impl Drop for Item {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: an `Item` owns its handle.
-        unsafe {
-            if layout::release(self.0) {
-                Self::free(self.0);
-            }
-        }
-    }
-}
-
-impl Clone for Item {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        // SAFETY: an `Item` owns its handle.
-        unsafe { layout::retain_checked(self.0) };
-        Self(self.0, PhantomData)
-    }
-}
-
 /// As searching a list compares: the types must be the same, and a NaN float finds a NaN.
 impl PartialEq for Item {
     #[inline]
@@ -240,11 +203,5 @@ impl PartialEq for Item {
             (Element::Rotation(a), Element::Rotation(b)) => a == b,
             _ => false,
         }
-    }
-}
-
-impl fmt::Debug for Item {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.get().fmt(formatter)
     }
 }
