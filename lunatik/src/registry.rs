@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lunatik_base::report::Status;
 use lunatik_base::{LoadOptions, RestoreOptions, Result};
-use lunatik_daemon::Foundation;
+use lunatik_daemon::{Foundation, Owner};
 use lunatik_engine::Program;
 use lunatik_files::Source;
 use lunatik_state::{Output, ScriptId};
@@ -18,7 +18,7 @@ use crate::state::State;
 
 /// Named states, and the workers that run them. Dropping it [shuts it down](Self::shut_down).
 pub struct Registry {
-    pub(crate) inner: Arc<lunatik_daemon::Registry>,
+    pub(crate) inner: Arc<Owner>,
 }
 
 fn foundation(settings: &Settings, is_durable: bool) -> Result<Foundation> {
@@ -26,10 +26,14 @@ fn foundation(settings: &Settings, is_durable: bool) -> Result<Foundation> {
     Ok(Foundation { workers, glue, cache, checkpoint_interval: settings.checkpoint_interval })
 }
 
+fn with_scripts((state, scripts): (lunatik_state::State, Vec<ScriptId>)) -> (State, Vec<ScriptId>) {
+    (State::of_registry(state), scripts)
+}
+
 impl Registry {
     /// An empty registry, with its workers started.
     pub fn new(settings: Settings) -> Result<Self> {
-        Ok(Self { inner: lunatik_daemon::Registry::new(foundation(&settings, false)?).into() })
+        Ok(Self { inner: Owner::new(foundation(&settings, false)?).into() })
     }
 
     /// A durable registry, with the states that `folder` holds. No other may use the folder meanwhile.
@@ -38,7 +42,7 @@ impl Registry {
     /// at every [interval](Settings::checkpoint_interval), and when the registry shuts down. Records that
     /// are damaged are kept, and are listed in [`Status::problems`].
     pub fn open(settings: Settings, folder: &Path) -> Result<Self> {
-        Ok(Self { inner: lunatik_daemon::Registry::open(foundation(&settings, true)?, folder)?.into() })
+        Ok(Self { inner: Owner::open(foundation(&settings, true)?, folder)?.into() })
     }
 
     /// A registry that is a node of a cluster, and keeps its states there. A [`Server`](crate::control::Server) on it
@@ -48,22 +52,7 @@ impl Registry {
     /// [shuts down](Self::shut_down), it hands its states to the other nodes.
     #[cfg(feature = "cluster")]
     pub fn join(settings: Settings, joining: &lunatik_daemon::ClusterSettings) -> Result<Self> {
-        Ok(Self { inner: lunatik_daemon::Registry::join(foundation(&settings, true)?, joining)?.into() })
-    }
-
-    /// Makes a state whose output goes to its log.
-    pub fn create(&self, name: &str) -> Result<State> {
-        self.inner.create(name).map(State::of_registry)
-    }
-
-    /// Makes a state whose output goes to `output`.
-    pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> {
-        self.inner.create_with_output(name, output).map(State::of_registry)
-    }
-
-    /// The state of that name.
-    pub fn get(&self, name: &str) -> Result<State> {
-        self.inner.get(name).map(State::of_registry)
+        Ok(Self { inner: Owner::join(foundation(&settings, true)?, joining)?.into() })
     }
 
     /// Every state, in order of name.
@@ -71,23 +60,22 @@ impl Registry {
         self.inner.states().into_iter().map(State::of_registry).collect()
     }
 
-    /// Loads into the state of that name, which is made if need be, and kept only if the load succeeds.
-    pub fn load(
-        &self,
-        name: &str,
-        sources: &[Source],
-        options: &LoadOptions,
-    ) -> Result<(State, Vec<ScriptId>)> {
-        self.inner.load(name, sources, options).map(|(state, scripts)| (State::of_registry(state), scripts))
-    }
-
-    /// Brings a snapshot into the state that it was saved from, or that `options` names, as
-    /// [`Locked::restore`](crate::Locked::restore) does. The state is made if need be, and kept only if that succeeds.
-    pub fn restore(&self, snapshot: &[u8], options: &RestoreOptions) -> Result<(State, Vec<ScriptId>)> {
-        self.inner.restore(snapshot, options).map(|(state, scripts)| (State::of_registry(state), scripts))
-    }
-
     forward! {
+        /// Makes a state whose output goes to its log.
+        pub fn create(&self, name: &str) -> Result<State> => State::of_registry;
+        /// Makes a state whose output goes to `output`.
+        pub fn create_with_output(&self, name: &str, output: Box<dyn Output>) -> Result<State> => State::of_registry;
+        /// The state of that name.
+        pub fn get(&self, name: &str) -> Result<State> => State::of_registry;
+        /// Loads into the state of that name, which is made if need be, and kept only if the load succeeds.
+        pub fn load(
+            &self, name: &str, sources: &[Source], options: &LoadOptions
+        ) -> Result<(State, Vec<ScriptId>)> => with_scripts;
+        /// Brings a snapshot into the state that it was saved from, or that `options` names, as
+        /// [`Locked::restore`](crate::Locked::restore) does. The state is made if need be, and kept only if that succeeds.
+        pub fn restore(
+            &self, snapshot: &[u8], options: &RestoreOptions
+        ) -> Result<(State, Vec<ScriptId>)> => with_scripts;
         /// Closes a state and frees its name. This does not wait for the state, whatever it is doing.
         /// Of a state that another process registered, only the name goes.
         pub fn close(&self, name: &str) -> Result<()>;

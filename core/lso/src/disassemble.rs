@@ -67,7 +67,7 @@ fn write_globals(f: &mut Formatter, image: &Image) -> fmt::Result {
         if !global.name.is_empty() {
             write!(f, "{} ", image.global_name(index))?;
         }
-        writeln!(f, "= {}  // global {index}, at {}", Literal(&global.value), global.offset)?;
+        writeln!(f, "= {}  // global {index}, at {}", literal(&global.value), global.offset)?;
     }
     Ok(())
 }
@@ -81,11 +81,8 @@ fn write_body(f: &mut Formatter, verified: &Verified, id: BodyId) -> fmt::Result
         Ok(body) => {
             writeln!(f, "  // frame of {} bytes", body.frame_size)?;
             for row in body.locals().chunks(SHOWN_OPERANDS) {
-                writeln!(
-                    f,
-                    "    // locals: {}",
-                    joined(row.iter().map(|(position, kind)| format!("{position} {kind}")))
-                )?;
+                let locals = row.iter().map(|(position, kind)| format!("{position} {kind}"));
+                writeln!(f, "    // locals: {}", joined(locals))?;
             }
         }
     }
@@ -108,16 +105,10 @@ fn title(image: &Image, id: BodyId) -> String {
         return format!("on {}", image.event_signature(handler.event));
     }
     let function = &image.functions()[id.0 as usize];
-    let signature = Signature {
-        name: text::shown_name(&function.name, || id.0.to_string()),
-        parameters: function.parameters.clone(),
-        parameter_names: function
-            .parameter_names
-            .iter()
-            .map(|name| text::shown_name(name, String::new))
-            .collect(),
-        result: function.result,
-    };
+    let (name, parameters) =
+        (text::shown_name(&function.name, || id.0.to_string()), function.parameters.clone());
+    let parameter_names = function.parameter_names.iter().map(|it| it.escape_debug().to_string()).collect();
+    let signature = Signature { name, parameters, parameter_names, result: function.result };
     format!("function {signature}")
 }
 
@@ -207,8 +198,8 @@ impl Listing<'_> {
             }
             (_, Immediate::Float(float)) => format!("{float:?}"),
             (_, Immediate::Text(bytes)) => format!("{:?}", text::decode(bytes)),
-            (_, Immediate::Vector(members)) => Literal(&Value::Vector(members)).to_string(),
-            (_, Immediate::Rotation(members)) => Literal(&Value::Rotation(members)).to_string(),
+            (_, Immediate::Vector(members)) => literal(&Value::Vector(members)),
+            (_, Immediate::Rotation(members)) => literal(&Value::Rotation(members)),
         };
         format!("{opcode} {operand}")
     }
@@ -253,11 +244,8 @@ fn operands(body: &Body, step: usize) -> Vec<String> {
         );
         above = position;
     }
-    shown.extend(if slots.next().is_some() {
-        Some("...".to_owned())
-    } else {
-        zeros(above - body.steps[step].floor)
-    });
+    let is_cut = slots.next().is_some();
+    shown.extend(if is_cut { Some("...".into()) } else { zeros(above - body.steps[step].floor) });
     shown.reverse();
     shown
 }
@@ -267,18 +255,14 @@ fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
 }
 
 /// A value as the assembler reads it.
-struct Literal<'a>(&'a Value);
-
-impl Display for Literal<'_> {
-    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
-        match self.0 {
-            Value::Integer(integer) => write!(f, "{integer}"),
-            Value::Float(float) => write!(f, "{float:?}"),
-            Value::String(text) => write!(f, "{text:?}"),
-            Value::Key(text) => write!(f, "key {text:?}"),
-            Value::Vector([x, y, z]) => write!(f, "<{x:?}, {y:?}, {z:?}>"),
-            Value::Rotation([x, y, z, s]) => write!(f, "<{x:?}, {y:?}, {z:?}, {s:?}>"),
-            Value::List(elements) => write!(f, "[{}]", joined(elements.iter().map(Literal))),
-        }
+fn literal(value: &Value) -> String {
+    match value {
+        Value::Integer(integer) => integer.to_string(),
+        Value::Float(float) => format!("{float:?}"),
+        Value::String(text) => format!("{text:?}"),
+        Value::Key(text) => format!("key {text:?}"),
+        Value::Vector([x, y, z]) => format!("<{x:?}, {y:?}, {z:?}>"),
+        Value::Rotation([x, y, z, s]) => format!("<{x:?}, {y:?}, {z:?}, {s:?}>"),
+        Value::List(elements) => format!("[{}]", joined(elements.iter().map(literal))),
     }
 }

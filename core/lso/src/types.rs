@@ -53,15 +53,7 @@ impl Type {
 
     /// The type's name in LSL.
     pub const fn name(self) -> &'static str {
-        match self {
-            Type::Integer => "integer",
-            Type::Float => "float",
-            Type::String => "string",
-            Type::Key => "key",
-            Type::Vector => "vector",
-            Type::Rotation => "rotation",
-            Type::List => "list",
-        }
+        ["integer", "float", "string", "key", "vector", "rotation", "list"][self as usize - 1]
     }
 
     /// Its name for a message: "an integer", "a list".
@@ -87,11 +79,7 @@ impl Type {
     }
 }
 
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
+show_by_name!(Type: Display);
 
 /// What the opcodes that only move a value know about it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -156,11 +144,7 @@ pub enum Kind {
 
 impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Kind::Word => "word",
-            Kind::Text => "text",
-            Kind::List => "list",
-        })
+        f.pad(["word", "text", "list"][*self as usize])
     }
 }
 
@@ -175,10 +159,7 @@ pub enum Dialect {
 
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(match self {
-            Dialect::Lso => "lso",
-            Dialect::Mono => "mono",
-        })
+        f.pad(["lso", "mono"][*self as usize])
     }
 }
 

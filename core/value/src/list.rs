@@ -3,18 +3,18 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
-use std::{fmt, mem, ptr, slice};
+use std::{ptr, slice};
 
 use lunatik_lso::Value;
 
 use crate::layout::{self, COUNTED, HEADER_BYTES, Header, ITEM_COST, LIST_COST};
 use crate::meter::{self, Result, spend_on_items};
-use crate::{Item, ListRef, block};
+use crate::{Item, block};
 
 /// No block holds fewer items, as most lists that start small grow a little.
 const SMALLEST_CAPACITY: usize = 6;
 
-/// A shorter list that is pushed onto grows fourfold, as moving costs it more than the spare room does...
+/// A shorter list that is pushed onto grows fourfold, as moving costs it more than the spare capacity does...
 const FAST_GROWTH: usize = 32;
 /// ...while its script holds fewer bytes than this.
 const FAST_GROWTH_HELD_BYTES: usize = 32 * 1024;
@@ -23,6 +23,8 @@ const FAST_GROWTH_HELD_BYTES: usize = 32 * 1024;
 #[repr(transparent)]
 #[derive(Default)]
 pub struct List(u64, PhantomData<*const ()>);
+
+owns_handle!(List, deref);
 
 fn cost(length: usize) -> usize {
     LIST_COST + ITEM_COST * length
@@ -38,7 +40,7 @@ fn is_sparse(capacity: u32, length: usize) -> bool {
     capacity as usize > (3 * length).max(SMALLEST_CAPACITY)
 }
 
-/// An empty block with room for at least that many items. Without one, what was `charged` is refunded.
+/// An empty block with the capacity for at least that many items. Without one, what was `charged` is refunded.
 #[inline(always)]
 fn new_block(capacity: usize, charged: usize) -> Result<*mut Header> {
     let size = block::size_for(block_size(capacity.max(SMALLEST_CAPACITY)));
@@ -80,7 +82,7 @@ impl List {
         meter::charge(cost(length), cost(length))?;
         let header = new_block(length, cost(length))?;
         for part in parts {
-            // SAFETY: the new block has room for all the parts.
+            // SAFETY: the new block has the capacity for all the parts.
             unsafe {
                 write_copies(header, (*header).length as usize, part);
                 (*header).length += part.len() as u32;
@@ -92,23 +94,8 @@ impl List {
     /// A copy of plain values, of which none may be a list.
     pub fn from_values(values: &[Value]) -> Result<Self> {
         let mut list = Self::EMPTY;
-        values.iter().try_for_each(|value| list.push(Item::from_value(value)?))?;
+        values.iter().try_for_each(|value| list.push(Item::copy_of(value)?))?;
         Ok(list)
-    }
-
-    /// Takes over a handle.
-    ///
-    /// # Safety
-    /// The caller owns `bits`, a list's handle, and gives it up.
-    #[inline(always)]
-    pub unsafe fn from_bits(bits: u64) -> Self {
-        Self(bits, PhantomData)
-    }
-
-    /// Gives the handle to the caller, who then owns its reference.
-    #[inline(always)]
-    pub fn into_bits(self) -> u64 {
-        mem::ManuallyDrop::new(self).0
     }
 
     #[inline(always)]
@@ -121,11 +108,11 @@ impl List {
     #[inline(always)]
     pub fn push(&mut self, item: Item) -> Result<()> {
         // SAFETY: a unique list's header is ours.
-        let spacious =
+        let has_capacity =
             self.unique_header().filter(|&header| unsafe { (*header).length < (*header).capacity });
-        let header = match spacious {
+        let header = match has_capacity {
             Some(header) => header,
-            None => self.make_room_for_one()?,
+            None => self.reserve_one()?,
         };
         meter::charge(ITEM_COST, 0)?;
         // SAFETY: the list is unique, and has a spare place.
@@ -137,7 +124,7 @@ impl List {
         Ok(())
     }
 
-    fn make_room_for_one(&mut self) -> Result<*mut Header> {
+    fn reserve_one(&mut self) -> Result<*mut Header> {
         let length = self.len();
         if self.unique_header().is_some() {
             meter::charge(0, cost(length + 1))?;
@@ -147,7 +134,7 @@ impl List {
         }
         meter::charge(cost(length), cost(length + 1))?;
         let header = new_block(length + 1, cost(length))?;
-        // SAFETY: the new block has room for the copies.
+        // SAFETY: the new block has the capacity for the copies.
         unsafe {
             write_copies(header, 0, self);
             (*header).length = length as u32;
@@ -300,39 +287,5 @@ impl Deref for List {
         let header = layout::header(self.0);
         // SAFETY: any other handle points to a header, which that many items follow.
         unsafe { slice::from_raw_parts(layout::payload(header), (*header).length as usize) }
-    }
-}
-
-impl<'a> From<&'a List> for ListRef<'a> {
-    #[inline]
-    fn from(list: &'a List) -> Self {
-        list[..].into()
-    }
-}
-
-impl Drop for List {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: a `List` owns its handle.
-        unsafe {
-            if layout::release(self.0) {
-                Self::free(self.0);
-            }
-        }
-    }
-}
-
-impl Clone for List {
-    #[inline(always)]
-    fn clone(&self) -> Self {
-        // SAFETY: a `List` owns its handle.
-        unsafe { layout::retain_checked(self.0) };
-        Self(self.0, PhantomData)
-    }
-}
-
-impl fmt::Debug for List {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self[..].fmt(formatter)
     }
 }

@@ -7,8 +7,7 @@ use std::path::Path;
 use lunatik_base::{Error, Result};
 use serde_bytes::ByteBuf;
 
-use crate::disk;
-use crate::disk::{Answer, Query};
+use crate::disk::{self, Answer, Query};
 use crate::object::Folder;
 use crate::source::Source;
 
@@ -24,7 +23,7 @@ fn local_object(path: &Path) -> Result<Vec<u8>> {
 
 /// The object in a folder of the machine whose request this thread is performing.
 pub fn read_object(path: &Path) -> Result<Folder> {
-    Folder::unpack(&Source::new(path, disk::ask(Query::Object, path, local_object)?))
+    Folder::unpack(&Source::new(path, disk::query_disk(Query::Object, path, local_object)?))
 }
 
 /// What this machine says to another's query.

@@ -1,7 +1,7 @@
 //! What it takes to run a state's glue again elsewhere: each file, and the modules and scripts that it has read.
 //!
-//! Glue that was brought back reads from here first. If it came in a snapshot it reads nothing else, unless
-//! its state may use files: its paths are its author's choice, and this machine is not its author's.
+//! Restored glue reads from this archive first. Glue that came in a snapshot may be a stranger's, so it reads
+//! nothing from this machine's disk unless its state has been allowed `io`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -41,13 +41,8 @@ pub fn version(glue: &Glue) -> u64 {
 }
 
 pub(crate) fn programs(glue: &Glue) -> Vec<Arc<Program>> {
-    let registered = glue.registered.borrow();
-    registered
-        .files
-        .iter()
-        .flat_map(|file| file.loaded.values().chain(file.found.values()))
-        .cloned()
-        .collect()
+    let files = &glue.registered.borrow().files;
+    files.iter().flat_map(|file| file.loaded.values().chain(file.found.values())).cloned().collect()
 }
 
 /// Nothing, if there are none.
@@ -104,12 +99,8 @@ pub(crate) fn read_object(glue: &Glue, cx: Context, path: &Path) -> Result<Folde
         return Folder::unpack(&Source::new(path, &*packed));
     }
     check_readable(glue, path)?;
-    let language = glue.language();
-    let folder = read::read_object(path)?.compile(
-        &Source::from_disk(path, Vec::new()),
-        &language,
-        &cx.declarations(),
-    )?;
+    let (folder, source) = (read::read_object(path)?, Source::from_disk(path, Vec::new()));
+    let folder = folder.compile(&source, &glue.language(), &cx.declarations())?;
     archive(glue, |file| {
         let packed: Arc<[u8]> = folder.pack().into();
         file.modules.insert(path.into(), packed.clone()).is_none_or(|old| old != packed)
@@ -151,7 +142,7 @@ fn is_new(old: Option<Arc<Program>>, new: &Program) -> bool {
     old.is_none_or(|old| old.digest() != new.digest())
 }
 
-/// The files that [`Glue::save_files`] has written.
+/// The files that [`save_files`] has written.
 pub(crate) fn read_files(
     cx: Context,
     saved: &[u8],
@@ -163,10 +154,10 @@ pub(crate) fn read_files(
     }
     let records = decoded::<Vec<FileRecord>>(saved)?;
     check_file_count(records.len())?;
-    records.into_iter().map(|record| revive(record, cx, images, occasion)).collect()
+    records.into_iter().map(|record| file_of_record(record, cx, images, occasion)).collect()
 }
 
-fn revive(record: FileRecord, cx: Context, images: &Images, occasion: Occasion) -> Result<GlueFile> {
+fn file_of_record(record: FileRecord, cx: Context, images: &Images, occasion: Occasion) -> Result<GlueFile> {
     /// An image that is missing is looked for on disk, if the file asks for it.
     fn programs<K: Ord + for<'a> From<&'a str>>(
         list: &[(&str, Digest)],
@@ -192,12 +183,7 @@ fn revive(record: FileRecord, cx: Context, images: &Images, occasion: Occasion) 
 
 pub(crate) fn failed_files(glue: &Glue) -> Vec<Owner> {
     let files = &glue.registered.borrow().files;
-    files
-        .iter()
-        .zip(1..)
-        .filter(|(file, _)| file.failure.is_some())
-        .map(|(_, number)| Owner(number))
-        .collect()
+    files.iter().zip(1..).filter_map(|(file, number)| file.failure.as_ref().map(|_| Owner(number))).collect()
 }
 
 /// Why the file of that name did not come back, if it did not.

@@ -7,8 +7,12 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Write};
 use std::os::fd::AsFd;
 
+use lunatik::Result;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+
+use crate::debug::grammar::invalid;
 
 const MAX_MESSAGE_BYTES: u64 = 4 << 20;
 const MAX_HEADER_BYTES: u64 = 8 << 10;
@@ -22,67 +26,66 @@ pub struct Request {
     pub arguments: Value,
 }
 
+pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
+    T::deserialize(value).map_err(|error| invalid(format!("bad arguments: {error}")))
+}
+
+/// An argument that must be given.
+pub fn required<T: DeserializeOwned>(arguments: &Value, name: &str) -> Result<T> {
+    read(arguments.get(name).ok_or_else(|| invalid(format!("bad arguments: missing field `{name}`")))?)
+}
+
+/// An argument that has a default.
+pub fn optional<T: DeserializeOwned + Default>(arguments: &Value, name: &str) -> Result<T> {
+    match arguments {
+        Value::Object(_) | Value::Null => arguments.get(name).map_or_else(|| Ok(T::default()), read),
+        _ => Err(invalid("bad arguments: an object is wanted")),
+    }
+}
+
 /// Hands each message, or what is wrong with it, to `deliver` until the input ends.
 pub fn read_all(mut input: impl BufRead, mut deliver: impl FnMut(Result<Request, String>)) -> io::Result<()> {
-    let (mut length, mut is_lost, mut line) = (None, false, Vec::new());
+    let (mut length, mut is_resyncing, mut line) = (None, false, Vec::new());
     loop {
-        line.clear();
-        if input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)? == 0 {
+        // The end of an unfinished line stays, or a header that the limit cuts in two would be missed.
+        let kept = if line.ends_with(b"\n") { 0 } else { 64 };
+        line.drain(..line.len().saturating_sub(kept));
+        let count = input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut line)?;
+        if count == 0 {
             return Ok(());
         }
         let header = String::from_utf8_lossy(&line).to_ascii_lowercase();
-        let mut mistake = None;
-        if line.len() as u64 == MAX_HEADER_BYTES && !line.ends_with(b"\n") {
-            mistake = Some("a header is at most 8 KiB");
+        let mut problem = None;
+        if count as u64 == MAX_HEADER_BYTES && !line.ends_with(b"\n") {
+            (length, problem) = (None, Some("a header is at most 8 KiB"));
         } else if let Some((_, number)) = header.rsplit_once(LENGTH) {
             // It may follow the remains of a bad message on the same line.
             length = number.trim().parse::<u64>().ok();
-            is_lost = false;
-            mistake = length.is_none().then_some("Content-Length must be a number of bytes");
+            is_resyncing = false;
+            problem = length.is_none().then_some("Content-Length must be a number of bytes");
         } else if header.trim().is_empty() {
             match length.take() {
-                None => mistake = Some("a message must begin with Content-Length"),
+                None => problem = Some("a message must begin with Content-Length"),
                 Some(length @ ..=MAX_MESSAGE_BYTES) => {
                     let mut body = vec![0; length as usize];
                     input.read_exact(&mut body)?;
-                    deliver(parse(&body));
+                    let request = serde_json::from_slice(&body);
+                    deliver(request.map_err(|error| format!("the message is not a request: {error}")));
                 }
                 Some(length) => {
                     let most = MAX_MESSAGE_BYTES >> 20;
                     deliver(Err(format!("a message is at most {most} MiB, and this one has {length} bytes")));
-                    is_lost = true;
+                    is_resyncing = true;
                 }
             }
         } else if length.is_none() && !header.starts_with("content-type:") {
-            mistake = Some("a message must begin with Content-Length");
+            problem = Some("a message must begin with Content-Length");
         }
-        if let Some(mistake) = mistake.filter(|_| !is_lost) {
-            is_lost = true;
-            deliver(Err(mistake.into()));
-        }
-        if is_lost && !line.ends_with(b"\n") {
-            // A header cut in two by the limit on a line would be missed.
-            let tail = line.split_off(line.len().saturating_sub(64));
-            length = finish_header(&mut input, tail)?;
-            is_lost = length.is_none();
+        if let Some(problem) = problem.filter(|_| !is_resyncing) {
+            is_resyncing = true;
+            deliver(Err(problem.into()));
         }
     }
-}
-
-/// Reads to the end of an overlong line, and gives the length with which it ends, if it does.
-fn finish_header(input: &mut impl BufRead, mut tail: Vec<u8>) -> io::Result<Option<u64>> {
-    while !tail.ends_with(b"\n") {
-        tail.drain(..tail.len().saturating_sub(64));
-        if input.by_ref().take(MAX_HEADER_BYTES).read_until(b'\n', &mut tail)? == 0 {
-            break;
-        }
-    }
-    let tail = String::from_utf8_lossy(&tail).to_ascii_lowercase();
-    Ok(tail.rsplit_once(LENGTH).and_then(|(_, number)| number.trim().parse().ok()))
-}
-
-fn parse(body: &[u8]) -> Result<Request, String> {
-    serde_json::from_slice(body).map_err(|error| format!("the message is not a request: {error}"))
 }
 
 /// Numbers messages and writes them to standard output.

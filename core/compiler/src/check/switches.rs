@@ -6,7 +6,7 @@ use lunatik_lso::{BinaryOp, Builtin, Class, Type};
 
 use super::Checker;
 use super::operators::is_inert;
-use super::statements::Scrutiny;
+use super::statements::Strictness;
 use crate::problems::At;
 use crate::program::{Callee, Label, Node, NodeKind, Step};
 use crate::syntax::{Block, Expr, StatementKind};
@@ -16,20 +16,11 @@ const MOST_COPIED_BYTES: usize = 4 << 20;
 
 impl<'s> Checker<'s, '_> {
     /// Each case's test jumps to its place, and the rest falls through.
-    pub(super) fn switch(&mut self, subject: &Expr<'s>, block: &Block<'s>, scrutiny: Scrutiny) -> bool {
+    pub(super) fn switch(&mut self, subject: &Expr<'s>, block: &Block<'s>, strictness: Strictness) -> bool {
         let end = self.frame.flow.label();
         let (labels, has_default) = self.dispatch(subject, block, end);
-        let mut labels = labels.into_iter();
         self.frame.flow.breaks.push((end, !has_default));
-        let scope = self.open_scope(&block.labels);
-        let mut returns = false;
-        for statement in &block.statements {
-            if let StatementKind::Case(_) = statement.kind {
-                self.push_checked(labels.next().map(Step::Label));
-            }
-            returns = self.statement(statement, if returns { Scrutiny::Lax } else { scrutiny });
-        }
-        self.close_scope(scope, &block.labels);
+        let returns = self.block(block, &labels, strictness);
         self.push(Step::Label(end));
         let is_left = self.frame.flow.breaks.pop().is_some_and(|(_, is_used)| is_used);
         returns && !is_left
@@ -43,11 +34,9 @@ impl<'s> Checker<'s, '_> {
             StatementKind::Case(case) => Some((case.as_deref(), statement.at)),
             _ => None,
         });
-        let last: HashMap<_, _> = cases
-            .clone()
-            .enumerate()
-            .map(|(index, (case, at))| (case.map(|(_, text)| text), (index, at)))
-            .collect();
+        let numbered = cases.clone().enumerate();
+        let last: HashMap<_, _> =
+            numbered.map(|(index, (case, at))| (case.map(|it| &it.1), (index, at))).collect();
         let (mut labels, mut default, mut tests) = (Vec::new(), None, Vec::new());
         for (index, (case, at)) in cases.enumerate() {
             let label = *labels.push_mut(self.frame.flow.label());

@@ -4,7 +4,7 @@
 
 use lunatik_lso::Type;
 
-use super::{Parsed, Parser, Stop};
+use super::{Parsed, Parser, Reported};
 use crate::lex::{self, Keyword, Kind};
 use crate::problems::At;
 use crate::syntax::{Assignment, Call, Expr, ExprKind, ItemKind, Name, Path, StatementKind};
@@ -12,19 +12,14 @@ use crate::syntax::{Assignment, Call, Expr, ExprKind, ItemKind, Name, Path, Stat
 const SET: &str = "lazy_list_set";
 const SLICE: &str = "lazy_list_slice";
 
-/// The source of a function that lazy lists call. A script may define its own instead.
-fn helper_source(name: &str) -> &'static str {
-    match name {
-        SET => {
-            "list lazy_list_set(list items, integer index, list values) {
-                integer length;
-                for (length = llGetListLength(items); length < index; ++length) items += 0;
-                return llListReplaceList(items, values, index, index);
-            }"
-        }
-        _ => "list lazy_list_slice(list items, integer index) { return llList2List(items, index, index); }",
-    }
-}
+// The functions that lazy lists call. A script may define its own instead.
+const SET_SOURCE: &str = "list lazy_list_set(list items, integer index, list values) {
+    integer length;
+    for (length = llGetListLength(items); length < index; ++length) items += 0;
+    return llListReplaceList(items, values, index, index);
+}";
+const SLICE_SOURCE: &str =
+    "list lazy_list_slice(list items, integer index) { return llList2List(items, index, index); }";
 
 impl<'s> Parser<'s, '_> {
     /// Whether a statement that began as this call is a switch.
@@ -41,20 +36,20 @@ impl<'s> Parser<'s, '_> {
         self.open_switches -= 1;
         match block {
             Ok(block) => Ok(StatementKind::Switch(Box::new(call.arguments.remove(0)), block)),
-            Err(Stop) => {
+            Err(Reported) => {
                 self.abandon(self.tokens.partition_point(|token| token.at.start < head.at.start));
                 Ok(StatementKind::Error)
             }
         }
     }
 
-    fn refuse_switch(&mut self, at: At) -> Stop {
+    fn refuse_switch(&mut self, at: At) -> Reported {
         self.error(at, "`switch` is not part of LSL, but of Firestorm's preprocessor")
             .help("add the line `#define USE_SWITCHES` at the top of the script");
         self.skip_statement();
         // Its colons were taken for stray characters.
         self.problems.withdraw_warnings(self.since(at));
-        Stop
+        Reported
     }
 
     pub(super) fn is_at_case(&self) -> bool {
@@ -76,10 +71,8 @@ impl<'s> Parser<'s, '_> {
             Kind::Name => {
                 let start = self.position;
                 let value = self.inner_expression()?;
-                Some(Box::new((
-                    value,
-                    self.tokens[start..self.position].iter().map(|token| token.text).collect(),
-                )))
+                let text = self.tokens[start..self.position].iter().map(|token| token.text).collect();
+                Some(Box::new((value, text)))
             }
             _ => None,
         };
@@ -92,7 +85,7 @@ impl<'s> Parser<'s, '_> {
         if !self.has_extensions {
             self.error(self.token().at, "indexing with `[` is not part of LSL, but of Firestorm's preprocessor")
                 .help("use the llList2 functions, or add the line `#define USE_LAZY_LISTS` at the top of the script");
-            return Err(Stop);
+            return Err(Reported);
         }
         self.take();
         let path = || Path { name, member: None };
@@ -157,12 +150,13 @@ impl<'s> Parser<'s, '_> {
         for helper in std::mem::take(&mut self.helpers) {
             let mut items = self.script.items.iter_mut();
             if let Some(own) =
-                items.find(|it| matches!(it.kind, ItemKind::Function(_)) && it.name().text == helper.text)
+                items.find(|it| matches!(it.kind, ItemKind::Function(_)) && it.name.text == helper.text)
             {
                 own.is_implied = true;
                 continue;
             }
-            let mut tokens = lex::tokens(helper_source(helper.text), false, self.problems);
+            let source = if helper.text == SET { SET_SOURCE } else { SLICE_SOURCE };
+            let mut tokens = lex::tokens(source, false, self.problems);
             tokens.iter_mut().for_each(|token| token.at = helper.at);
             let mut parser = Parser::new(&tokens, false, self.declarations, self.problems);
             if parser.item().is_ok() {

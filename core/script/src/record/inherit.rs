@@ -12,7 +12,8 @@ use lunatik_value::Meter;
 
 use super::RestoreError;
 use super::bytes::Input;
-use super::values::{Holder, OVERRUN_BYTES, Reader, Writer};
+use super::restore::fits;
+use super::values::{Holder, Numbers, OVERRUN_BYTES, Reader};
 use crate::arguments::CallError;
 use crate::lsl_state::LslState;
 use crate::script::Script;
@@ -65,19 +66,19 @@ impl Script {
         let old_globals = old_module.image().globals().iter().zip(&old_module.globals.starts);
         let mut starts: HashMap<_, _> =
             old_globals.map(|(global, &start)| ((&global.name, global.ty), start as usize)).collect();
-        let (mut bytes, mut writer, mut targets) = (Vec::new(), Writer::default(), Vec::new());
+        let (mut bytes, mut numbers, mut targets) = (Vec::new(), Numbers::default(), Vec::new());
         for (global, &start) in module.image().globals().iter().zip(&module.globals.starts) {
             let Some(from) = starts.remove(&(&global.name, global.ty)) else { continue };
             for (member, &ty) in Ty::members(global.ty).iter().enumerate() {
                 // SAFETY: a global's slot holds a value of its type, and `old` is borrowed.
-                unsafe { writer.slot(&mut bytes, ty, old.globals.slots[from + member], Holder::Owner) };
+                unsafe { numbers.slot(&mut bytes, ty, old.globals.slots[from + member], Holder::Owner) };
                 targets.push((start as usize + member, ty));
             }
         }
 
         let meter = Meter::new(self.memory.balance.available + OVERRUN_BYTES, 0);
         let copied = meter.install(|| {
-            let (mut input, mut reader) = (Input::new(&bytes), Reader::new(module, limit));
+            let (mut input, mut reader) = (Input::new(&bytes), Reader::new(module, limit, 0));
             targets.iter().try_for_each(|&(slot, ty)| {
                 self.globals.slots[slot] =
                     reader.slot(&mut input, ty)?.expect("it was written with that type");
@@ -86,12 +87,8 @@ impl Script {
         });
         self.memory.balance = meter.balance();
         self.memory.balance.available -= OVERRUN_BYTES;
-        match copied.map_err(|error| *error) {
-            Ok(()) if self.memory.balance.available >= 0 => Ok(()),
-            Ok(()) => Err(CallError::Inheritance {
-                needed: u64::from(limit) + self.memory.balance.available.unsigned_abs(),
-                limit,
-            }),
+        match copied.and_then(|()| fits(limit, self.memory.balance.available)).map_err(|error| *error) {
+            Ok(()) => Ok(()),
             Err(RestoreError::Memory { needed, limit }) => Err(CallError::Inheritance { needed, limit }),
             Err(RestoreError::Budget) => Err(CallError::OutOfMemory),
             Err(error) => unreachable!("values that were just written: {error}"),

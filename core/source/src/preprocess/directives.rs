@@ -2,6 +2,9 @@
 
 use std::rc::Rc;
 
+use serde::Deserialize;
+use serde::de::value::{Error, StrDeserializer};
+
 use super::include::Guard;
 use super::lexer::{Kind, Lexer, sole_token};
 use super::macros::Macro;
@@ -10,7 +13,8 @@ use super::{Fatal, Preprocessor, condition};
 use crate::diagnostic::Diagnostic;
 use crate::files::Span;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 enum Directive {
     Include,
     Define,
@@ -30,22 +34,7 @@ enum Directive {
 impl Directive {
     /// The directive whose name is next for `lexer`.
     fn ahead(lexer: &mut Lexer, text: &str) -> Option<Self> {
-        Some(match &*lexer.peek(text)?.spelling(text) {
-            "include" => Self::Include,
-            "define" => Self::Define,
-            "undef" => Self::Undef,
-            "if" => Self::If,
-            "ifdef" => Self::Ifdef,
-            "ifndef" => Self::Ifndef,
-            "elif" => Self::Elif,
-            "else" => Self::Else,
-            "endif" => Self::Endif,
-            "error" => Self::Error,
-            "warning" => Self::Warning,
-            "pragma" => Self::Pragma,
-            "line" => Self::Line,
-            _ => return None,
-        })
+        Self::deserialize(StrDeserializer::<Error>::new(&lexer.peek(text)?.spelling(text))).ok()
     }
 }
 
@@ -114,7 +103,7 @@ impl Preprocessor<'_> {
             self.warn(Diagnostic::warning(span, "this backslash makes the next line part of the comment"));
         }
         let lexeme = lexeme?;
-        let starts_line = std::mem::replace(&mut self.file.is_at_line_start, lexeme.kind == Kind::LineBreak);
+        let starts_line = !std::mem::replace(&mut self.file.is_mid_line, lexeme.kind != Kind::LineBreak);
         let spelling = lexeme.spelling(self.files.text(self.file.id));
         let token = self.symbols.token(lexeme.kind, &spelling, lexeme.follows_space || starts_line);
         Some(Placed { token, span: Span::new(self.file.id, lexeme.bytes), starts_line })
@@ -144,13 +133,8 @@ impl Preprocessor<'_> {
             Directive::If | Directive::Ifdef | Directive::Ifndef => {
                 let is_reached = self.is_taken();
                 let is_taken = is_reached && self.holds(directive, operands)?;
-                let is_settled = is_taken || !is_reached;
-                self.file.conditionals.push(Conditional {
-                    span: self.site,
-                    is_taken,
-                    is_settled,
-                    otherwise: None,
-                });
+                let (span, is_settled) = (self.site, is_taken || !is_reached);
+                self.file.conditionals.push(Conditional { span, is_taken, is_settled, otherwise: None });
             }
             Directive::Elif | Directive::Else | Directive::Endif => self.end_arm(directive, operands)?,
             _ if !self.is_taken() => {}

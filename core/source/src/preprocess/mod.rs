@@ -48,7 +48,7 @@ type Fatal<T> = Result<T, Box<Diagnostic>>;
 pub(crate) fn is_wanted(text: &str, has_defines: bool) -> bool {
     (has_defines || directives::has_directive(text))
         && !text.contains("//fspreprocessor off")
-        && !saved::is_saved(text)
+        && saved::commented(text).is_none()
 }
 
 /// Preprocesses the main file of `files`.
@@ -57,7 +57,26 @@ pub(crate) fn run(
     defines: &[(String, String)],
     includes: &mut dyn Includes,
 ) -> (Files, Option<Expanded>, Vec<Diagnostic>) {
-    let mut preprocessor = Preprocessor::new(files, includes);
+    let mut symbols = Symbols::new();
+    macros::predefine(&mut symbols);
+    let mut preprocessor = Preprocessor {
+        files,
+        includes,
+        symbols,
+        file: OpenFile::default(),
+        includers: Vec::new(),
+        inclusions: Inclusions::default(),
+        changes: 0,
+        lookahead: None,
+        site: Span::default(),
+        expansions: Vec::new(),
+        nesting: 0,
+        steps: 0,
+        is_in_condition: false,
+        output: Expanded::default(),
+        diagnostics: Vec::new(),
+        errors: 0,
+    };
     let outcome = preprocessor.run(defines);
     let Preprocessor { files, output, mut diagnostics, .. } = preprocessor;
     diagnostics.extend(outcome.err().map(|fault| *fault));
@@ -92,30 +111,7 @@ struct Preprocessor<'a> {
     errors: usize,
 }
 
-impl<'a> Preprocessor<'a> {
-    fn new(files: Files, includes: &'a mut dyn Includes) -> Self {
-        let mut symbols = Symbols::new();
-        macros::predefine(&mut symbols);
-        Self {
-            files,
-            includes,
-            symbols,
-            file: OpenFile::new(FileId::MAIN, 0),
-            includers: Vec::new(),
-            inclusions: Inclusions::default(),
-            changes: 0,
-            lookahead: None,
-            site: Span::default(),
-            expansions: Vec::new(),
-            nesting: 0,
-            steps: 0,
-            is_in_condition: false,
-            output: Expanded::default(),
-            diagnostics: Vec::new(),
-            errors: 0,
-        }
-    }
-
+impl Preprocessor<'_> {
     fn run(&mut self, defines: &[(String, String)]) -> Fatal<()> {
         for (name, body) in defines {
             self.define_given(name, body)?;

@@ -1,4 +1,4 @@
-//! Accepts connections, watches the idle ones, and gives a thread to each that has something to ask.
+//! Accepts connections, watches the idle ones, and gives a thread to each that sends a request.
 //!
 //! Nothing that a client does or leaves undone affects another: no lock is held while reading or writing,
 //! and a request that has begun must arrive in time. An idle connection costs a descriptor and no thread.
@@ -8,6 +8,7 @@ use std::io;
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -19,9 +20,9 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use nix::sys::resource::{Resource, getrlimit};
 use parking_lot::Mutex;
 
-use super::session::{Pause, Session};
+use super::session::Session;
 use crate::caller::socket::ARRIVAL_TIMEOUT;
-use crate::registry::Registry;
+use crate::registry::Owner;
 
 const MAX_CONNECTIONS: u64 = 4096;
 /// The pause after a failure to accept, most likely for want of a descriptor.
@@ -50,7 +51,7 @@ impl Listener {
 }
 
 impl Server {
-    pub fn start(registry: Arc<Registry>, Listener(listener, claim, socket): Listener) -> Result<Self> {
+    pub fn start(registry: Arc<Owner>, Listener(listener, claim, socket): Listener) -> Result<Self> {
         let watch = || -> io::Result<_> {
             let poll = Poll::new()?;
             listener.set_nonblocking(true)?;
@@ -85,14 +86,14 @@ impl Drop for Server {
 fn accept_loop(
     mut poll: Poll,
     listener: &UnixListener,
-    registry: &Arc<Registry>,
+    registry: &Arc<Owner>,
     connections: &Arc<Connections>,
 ) {
     let (mut events, mut next_token) = (Events::with_capacity(256), 0);
-    // When each newcomer must have spoken.
+    // When each new connection must have sent its first byte.
     let mut deadlines = VecDeque::new();
     loop {
-        // The listener is announced only as it becomes ready, so it is asked until it has nobody.
+        // The poll is edge-triggered, so accept until that would block.
         let next_accept = match listener.accept() {
             Ok((stream, _)) => {
                 next_token += 1;
@@ -135,22 +136,6 @@ struct Connection {
     idle: Option<Session>,
 }
 
-/// A connection while a thread serves it. Dropping this closes the connection, unless it was left idle.
-struct Checkout {
-    connections: Arc<Connections>,
-    token: Token,
-    idle: Option<Session>,
-}
-
-impl Drop for Checkout {
-    fn drop(&mut self) {
-        match self.idle.take() {
-            Some(session) => self.connections.leave_idle(self.token, session),
-            None => drop(self.connections.open.lock().remove(&self.token)),
-        }
-    }
-}
-
 impl Connections {
     fn admit(&self, token: Token, stream: Arc<UnixStream>) {
         let reason = match stream.set_nonblocking(false).and_then(|()| socket::foreign_user(&stream)) {
@@ -180,38 +165,36 @@ impl Connections {
         }
     }
 
-    /// Takes a connection's session, if that is idle and wanted.
-    fn take_up(
-        &self,
-        token: Token,
-        is_wanted: fn(&mut Session) -> bool,
-    ) -> Option<(Session, Arc<UnixStream>)> {
+    /// Takes a connection's session, if it is idle and `filter` accepts it.
+    fn take(&self, token: Token, filter: fn(&mut Session) -> bool) -> Option<(Session, Arc<UnixStream>)> {
         let mut open = self.open.lock();
         let Connection { stream, idle } = open.get_mut(&token)?;
-        let session = idle.take_if(is_wanted)?;
+        let session = idle.take_if(filter)?;
         // It fails only for a descriptor that is not watched.
         let _ = self.watcher.deregister(&mut SourceFd(&stream.as_raw_fd()));
         Some((session, stream.clone()))
     }
 
-    fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Registry>) {
-        let Some((mut session, stream)) = self.take_up(token, |_| true) else { return };
-        let (checkout, registry) =
-            (Checkout { connections: self.clone(), token, idle: None }, registry.clone());
+    fn wake(self: &Arc<Self>, token: Token, registry: &Arc<Owner>) {
+        let Some((mut session, stream)) = self.take(token, |_| true) else { return };
+        let (connections, registry) = (self.clone(), registry.clone());
         let work = move || {
-            let mut checkout = checkout;
-            match session.serve(&registry) {
-                Ok(pause) => checkout.idle = (pause == Pause::Idle).then_some(session),
-                Err(error) => log::warn!("dropped a client: {error}"),
+            match catch_unwind(AssertUnwindSafe(|| session.serve(&registry))) {
+                Ok(Ok(true)) => return connections.leave_idle(token, session),
+                Ok(Err(error)) => log::warn!("dropped a client: {error}"),
+                // The client has finished, or the panic has been reported.
+                Ok(Ok(false)) | Err(_) => {}
             }
+            connections.open.lock().remove(&token);
         };
         if let Err(error) = threads::spawn("lunatik-client", work) {
             refuse(&stream, error.to_string());
+            self.open.lock().remove(&token);
         }
     }
 
     fn drop_if_silent(&self, token: Token) {
-        if self.take_up(token, |session| !session.is_greeted).is_some() {
+        if self.take(token, |session| !session.is_greeted).is_some() {
             log::warn!("dropped a client: it has said nothing for {ARRIVAL_TIMEOUT:?}");
             self.open.lock().remove(&token);
         }

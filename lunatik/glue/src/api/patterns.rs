@@ -7,6 +7,7 @@ use lunatik_state::{Context, processor_nanoseconds};
 use mlua::{LuaString, Table};
 use regex_lite::{Regex, RegexBuilder};
 
+use crate::expect;
 use crate::exports::Exports;
 use crate::glue::Glue;
 use crate::registered::Owner;
@@ -21,14 +22,14 @@ const BYTES_BETWEEN_CLOCKS: usize = 256;
 
 /// How much one call may search.
 #[derive(Clone, Copy)]
-struct Allowance {
+struct SearchLimits {
     /// The search of one text cannot be interrupted, so its length times the compiled size is bounded.
     product: usize,
     /// The processor time after which no further search starts.
     nanoseconds: u64,
 }
 
-impl Allowance {
+impl SearchLimits {
     /// The world searches for scripts, none of which may hold up its neighbours.
     fn of(glue: &Glue) -> Self {
         match glue.owner() {
@@ -39,9 +40,9 @@ impl Allowance {
 }
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
-    exports.add("script_pattern", |_, _, written: LuaString| {
+    exports.add("script_pattern", |_, _, written| {
         // One that is too long is refused where it is used.
-        let written = written.to_string_lossy();
+        let written = expect::text(&written, "the pattern")?;
         Ok(if written.len() > PATTERN_BYTES { written } else { pattern::translate(&written) })
     })?;
     exports.add("grep", grep)?;
@@ -57,21 +58,18 @@ struct Searcher {
 
 impl Searcher {
     fn new(glue: &Glue, pattern: &LuaString, texts: &Table) -> Result<Self> {
-        let (allowance, pattern) = (Allowance::of(glue), pattern.to_string_lossy());
-        let deadline = processor_nanoseconds() + allowance.nanoseconds;
-        if pattern.len() > PATTERN_BYTES {
-            return Err(Error::Argument(format!("bad pattern: it has more than {PATTERN_BYTES} bytes")));
-        }
+        let (limits, pattern) = (SearchLimits::of(glue), pattern.to_string_lossy());
+        let deadline = processor_nanoseconds() + limits.nanoseconds;
+        ensure!(pattern.len() <= PATTERN_BYTES, "bad pattern: it has more than {PATTERN_BYTES} bytes");
         let build = |bytes| RegexBuilder::new(&pattern).size_limit(bytes).build();
         let regex =
             build(COMPILED_BYTES).map_err(|error| Error::Argument(format!("bad pattern: {error}")))?;
         let lengths = texts.sequence_values::<LuaString>().flatten().map(|text| text.as_bytes().len());
         let regex = match lengths.max() {
-            Some(longest) if longest > allowance.product / COMPILED_BYTES => {
-                build(allowance.product / longest).map_err(|_| {
+            Some(longest) if longest > limits.product / COMPILED_BYTES => build(limits.product / longest)
+                .map_err(|_| {
                     Error::Argument(format!("the pattern is too large for a text of {longest} bytes"))
-                })?
-            }
+                })?,
             _ => regex,
         };
         Ok(Self { regex, deadline, bytes_since_clock: 0 })
@@ -82,9 +80,10 @@ impl Searcher {
         self.bytes_since_clock += bytes + 1;
         if self.bytes_since_clock >= BYTES_BETWEEN_CLOCKS {
             self.bytes_since_clock = 0;
-            if fence::is_overdue() || processor_nanoseconds() > self.deadline {
-                return Err(Error::Argument("the search took too long".into()));
-            }
+            ensure!(
+                !fence::is_overdue() && processor_nanoseconds() <= self.deadline,
+                "the search took too long"
+            );
         }
         Ok(())
     }

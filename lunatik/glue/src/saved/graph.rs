@@ -10,7 +10,7 @@ use lunatik_base::{
 };
 use lunatik_lso::{Type, Value};
 use lunatik_state::{Context, Names, ScriptId, lifecycle};
-use mlua::{Function, Table, Value as LuaValue};
+use mlua::{Table, Value as LuaValue};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -52,12 +52,8 @@ pub(super) fn manifest_in(mut data: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// What to do about a value that is not plain data.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Leniency {
-    Refuse,
-    LeaveOut,
-}
+/// The bytes, and the first value that was left out as it is not plain data.
+pub(super) type Written = (Vec<u8>, Option<Error>);
 
 struct Writer<'a> {
     glue: &'a Glue,
@@ -137,15 +133,8 @@ fn not_plain(key: &LuaValue, value: &LuaValue) -> Error {
     Error::Lua(format!("the {what} that glue has stored{place} cannot be saved, as it is not plain data"))
 }
 
-/// The bytes of all that `root` leads to, and the first thing that was left out. Lua must not collect
-/// meanwhile: a finaliser could change a table that is being read.
-pub(super) fn write_graph(
-    glue: &Glue,
-    cx: Context,
-    root: Table,
-    manifest: &[u8],
-    leniency: Leniency,
-) -> Result<(Vec<u8>, Option<Error>)> {
+/// Writes all that `root` leads to. Lua must not collect meanwhile: a finaliser could change a table that is being read.
+pub(super) fn write_graph(glue: &Glue, cx: Context, root: Table, manifest: &[u8]) -> Result<Written> {
     let metatables =
         [glue.private::<Table>("Script")?.to_pointer(), glue.private::<Table>("Token")?.to_pointer()];
     let (numbers, queue) =
@@ -162,7 +151,6 @@ pub(super) fn write_graph(
         let read = writer.queue.raw_get::<Table>(written)?.for_each(|key: LuaValue, value: LuaValue| {
             let outcome = match [&key, &value].into_iter().find(|it| !writer.is_plain(it)) {
                 None => writer.write(&key).and_then(|()| writer.write(&value)),
-                Some(odd) if leniency == Leniency::Refuse => Err(not_plain(&key, odd)),
                 Some(odd) => Ok(_ = left_out.get_or_insert_with(|| not_plain(&key, odd))),
             };
             outcome.map_err(|error| mlua::Error::runtime(failure.insert(error)))
@@ -243,29 +231,24 @@ impl Reader<'_> {
             Item::Text(bytes) => LuaValue::String(lua.create_string(bytes)?),
             Item::Table => {
                 self.tables.push(self.count + 1);
-                match in_place()? {
-                    old if types.type_of(&old) == Some(Type::List)
-                        && self.claimed.insert(old.to_pointer()) =>
-                    {
-                        old
-                    }
-                    _ => LuaValue::Table(lua.create_table()?),
-                }
+                let old = in_place()?;
+                let is_free =
+                    types.type_of(&old) == Some(Type::List) && self.claimed.insert(old.to_pointer());
+                if is_free { old } else { LuaValue::Table(lua.create_table()?) }
             }
             Item::Key(text) => types.to_lua(lua, &Value::Key(text.into()))?,
             Item::Vector(members) => types.to_lua(lua, &Value::Vector(members))?,
             Item::Rotation(members) => types.to_lua(lua, &Value::Rotation(members))?,
             Item::Script { name, is_loaded } => match self.find(name).filter(|_| is_loaded) {
                 Some(id) => self.glue.script_handle(self.cx, id)?,
-                None => self
-                    .glue
-                    .private::<Function>("lost_script")?
-                    .call((name, is_loaded && self.names.only.is_none()))?,
+                None => {
+                    self.glue.call_private("lost_script", (name, is_loaded && self.names.only.is_none()))?
+                }
             },
             Item::Token(script) => {
                 let id = script.and_then(|name| self.find(name));
                 let serial = id.map(|id| *self.names.tokens.entry(id).or_insert_with(next_serial));
-                self.glue.private::<Function>("token")?.call((id.map(ScriptId::to_bits), serial))?
+                self.glue.call_private("token", (id.map(ScriptId::to_bits), serial))?
             }
         };
         self.count += 1;

@@ -14,9 +14,9 @@ use lunatik_engine::Program;
 use lunatik_state::{
     Arrival, Context, Ids, Names, Occasion, SavedData, ScriptId, Skip, lifecycle, load, with_reserve,
 };
-use mlua::{Function, Table};
+use mlua::Table;
 
-use self::graph::Leniency;
+use self::graph::Written;
 pub(crate) use self::mending::{is_mended_by, mend};
 pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};
 use crate::exchange::Message;
@@ -26,11 +26,11 @@ use crate::{archive, data, hooks};
 
 fn set_restoring(glue: &Glue, cx: Context, is_restoring: bool) -> Result<()> {
     glue.is_restoring.set(is_restoring);
-    glue.with_reserve(cx, || Ok(glue.private::<Function>("set_restoring")?.call(is_restoring)?))
+    glue.with_reserve(cx, || glue.call_private("set_restoring", is_restoring))
 }
 
 /// Runs `work` with a raised memory limit, with no finaliser, and with no time limit, as its time grows with the data alone.
-fn undisturbed<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
+fn without_limits<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>) -> Result<R> {
     let without_collector = || {
         let was_collecting = glue.lua.gc_is_running();
         glue.lua.gc_stop();
@@ -45,16 +45,10 @@ fn undisturbed<R>(glue: &Glue, cx: Context, work: impl FnOnce() -> Result<R>) ->
 
 /// The stored data of one script, or of the whole state with its messages and its manifest. Nothing, if there
 /// is none. Timers are due by a clock that shows `time` now.
-fn save_data(
-    glue: &Glue,
-    cx: Context,
-    script: Option<ScriptId>,
-    leniency: Leniency,
-    time: Duration,
-) -> Result<(Vec<u8>, Option<Error>)> {
-    undisturbed(glue, cx, || {
+fn save_data(glue: &Glue, cx: Context, script: Option<ScriptId>, time: Duration) -> Result<Written> {
+    without_limits(glue, cx, || {
         let handle = script.map(|id| glue.script_handle(cx, id)).transpose()?;
-        let root: Table = glue.private::<Function>("gather")?.call(handle)?;
+        let root: Table = glue.call_private("gather", handle)?;
         let mut manifest = Vec::new();
         if script.is_none() {
             add_mail(glue, &root)?;
@@ -64,13 +58,13 @@ fn save_data(
         if root.is_empty() && manifest.is_empty() {
             return Ok((Vec::new(), None));
         }
-        graph::write_graph(glue, cx, root, &manifest, leniency)
+        graph::write_graph(glue, cx, root, &manifest)
     })
 }
 
 fn add_mail(glue: &Glue, root: &Table) -> mlua::Result<()> {
-    let mailbox = glue.registered.borrow().callbacks.mailbox();
-    let messages = mailbox.map(|mailbox| mailbox.copies()).unwrap_or_default();
+    let mailbox = glue.registered.borrow().callbacks.mailbox.clone();
+    let messages = mailbox.map(|mailbox| mailbox.queue.lock().messages.clone()).unwrap_or_default();
     if !messages.is_empty() {
         let mail = glue.lua.create_table()?;
         messages.iter().try_for_each(|message| mail.raw_push(pack(glue, message)?))?;
@@ -82,15 +76,15 @@ fn add_mail(glue: &Glue, root: &Table) -> mlua::Result<()> {
 /// A load is stored before its hooks run, so that a full disk can still refuse it.
 fn add_loading(glue: &Glue, cx: Context, root: &Table) -> Result<()> {
     let loading = load::being_loaded(&cx.core());
-    let (add, has_load_hooks) =
-        (glue.private::<Function>("add_loading")?, hooks::has_hooks(glue, HookKind::Load));
     let is_heard = |replaced: &Option<_>| {
-        has_load_hooks || replaced.is_some() && hooks::has_hooks(glue, HookKind::Unload)
+        hooks::has_hooks(glue, HookKind::Load)
+            || replaced.is_some() && hooks::has_hooks(glue, HookKind::Unload)
     };
     for (id, replaced) in loading.into_iter().filter(|(_, replaced)| is_heard(replaced)) {
         // The load's own glue may have unloaded either.
         if let Ok(script) = glue.script_handle(cx, id) {
-            add.call::<()>((root, script, replaced.and_then(|old| glue.script_handle(cx, old).ok())))?;
+            let replaced = replaced.and_then(|old| glue.script_handle(cx, old).ok());
+            glue.call_private::<()>("add_loading", (root, script, replaced))?;
         }
     }
     Ok(())
@@ -105,17 +99,24 @@ fn pack(glue: &Glue, message: &Message) -> mlua::Result<Table> {
     Ok(packed)
 }
 
-fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasion: Occasion) -> Result<()> {
+/// Returns what `scatter` does: for a whole state, its mail and the hooks that had yet to run.
+fn restore_data(
+    glue: &Glue,
+    cx: Context,
+    data: &[u8],
+    names: &mut Names,
+    occasion: Occasion,
+) -> Result<Table> {
     let only = names.only.as_ref().map(|(_, id)| *id);
-    undisturbed(glue, cx, || {
+    let pending = without_limits(glue, cx, || {
         if !occasion.is_foreign() {
-            // It was here once. If the limit has been lowered since, it must still be there to be saved.
+            // This host held the data before. Even if the limit has been lowered since, it must not be lost.
             glue.heap.set_limit(usize::MAX);
         }
         let handle = only.map(|id| glue.script_handle(cx, id)).transpose()?;
-        let root: Table = glue.private::<Function>("gather")?.call((handle.clone(), true))?;
+        let root: Table = glue.call_private("gather", (handle.clone(), true))?;
         graph::read_graph(glue, cx, if data.is_empty() { graph::EMPTY } else { data }, root.clone(), names)?;
-        Ok(glue.private::<Function>("scatter")?.call::<()>((root, handle))?)
+        glue.call_private("scatter", (root, handle))
     })?;
     let cap = glue.env.lua_memory;
     match glue.heap.used() > with_reserve(cap) && !data.is_empty() {
@@ -126,13 +127,12 @@ fn restore_data(glue: &Glue, cx: Context, data: &[u8], names: &mut Names, occasi
         true => _ = glue.heap.set_limit(glue.heap.used().saturating_mul(2)),
         false => {}
     }
-    Ok(())
+    Ok(pending)
 }
 
 /// Queues the messages that came with the stored data.
-fn restore_mail(glue: &Glue, cx: Context, occasion: Occasion) -> Result<()> {
-    undisturbed(glue, cx, || {
-        let mail: Table = glue.private::<Function>("take_mail")?.call(())?;
+fn restore_mail(glue: &Glue, cx: Context, mail: Table, occasion: Occasion) -> Result<()> {
+    without_limits(glue, cx, || {
         // A state that is being mended still has them.
         for packed in mail.sequence_values::<Table>().filter(|_| occasion != Occasion::Mending) {
             let packed = packed?;
@@ -152,7 +152,8 @@ fn restore_mail(glue: &Glue, cx: Context, occasion: Occasion) -> Result<()> {
 impl SavedData for Glue {
     fn snapshot_data(&self, cx: Context, script: Option<ScriptId>) -> Result<Vec<u8>> {
         hooks::run_hooks(self, cx, HookKind::Save, script)?;
-        Ok(save_data(self, cx, script, Leniency::Refuse, Duration::ZERO)?.0)
+        let (data, left_out) = save_data(self, cx, script, Duration::ZERO)?;
+        left_out.map_or(Ok(data), Err)
     }
 
     fn snapshot_files(&self) -> (Vec<u8>, Vec<Arc<Program>>) {
@@ -167,9 +168,8 @@ impl SavedData for Glue {
         skip: Skip,
         finish: &dyn Fn() -> Result<()>,
     ) -> Result<Ids> {
-        if let Some(name) = arrival.only {
-            return arrival::arrive_alone(self, cx, arrival, name, occasion)
-                .and_then(|ids| finish().map(|()| ids));
+        if arrival.only.is_some() {
+            return arrival::arrive_alone(self, cx, arrival, occasion).and_then(|ids| finish().map(|()| ids));
         }
         let mut work = || {
             let ids = self.with_headroom(cx, || arrival::arrive_whole(self, cx, arrival, occasion, skip))?;
@@ -187,11 +187,8 @@ impl SavedData for Glue {
             format!("the world could not be brought back ({reason}); put that right, and restart the daemon")
         });
         let files = registered.files.iter().filter_map(|file| {
-            let reason = file.failure.as_ref()?;
-            Some(format!(
-                "{}.lua could not be brought back ({reason}); mend it, and load it again",
-                file.name
-            ))
+            let (name, reason) = (&file.name, file.failure.as_ref()?);
+            Some(format!("{name}.lua could not be brought back ({reason}); mend it, and load it again"))
         });
         let is_explained = |owner| match registered.file(owner) {
             Some(file) => file.failure.is_some(),
@@ -215,17 +212,18 @@ pub fn checkpoint(
     is_wanted: bool,
     time: impl FnOnce() -> Duration,
 ) -> Result<Option<(Vec<u8>, Option<Error>)>> {
-    let mailbox = || glue.registered.borrow().callbacks.mailbox();
+    let mailbox = || glue.registered.borrow().callbacks.mailbox.clone();
     // A load's hooks have yet to run, and the data says so.
     let is_loading = cx.core().journal.as_ref().is_some_and(|journal| !journal.is_empty());
-    let has_changed = glue.has_run.get() || mailbox().is_some_and(|it| it.has_unsaved());
-    if !(is_wanted || has_changed || is_loading && hooks::hears_of_loads(glue)) {
+    let has_load_hooks = hooks::has_hooks(glue, HookKind::Load) || hooks::has_hooks(glue, HookKind::Unload);
+    let has_changed = glue.has_run.get() || mailbox().is_some_and(|it| it.queue.lock().has_unsaved);
+    if !(is_wanted || has_changed || is_loading && has_load_hooks) {
         return Ok(None);
     }
     let hooked = hooks::run_hooks(glue, cx, HookKind::Save, None);
     // Before the mail is saved, as more may come meanwhile.
-    mailbox().inspect(|mailbox| mailbox.mark_saved());
-    let (data, left_out) = save_data(glue, cx, None, Leniency::LeaveOut, time())?;
+    mailbox().inspect(|mailbox| mailbox.queue.lock().has_unsaved = false);
+    let (data, left_out) = save_data(glue, cx, None, time())?;
     glue.has_run.set(false);
     Ok(Some((data, hooked.err().or(left_out))))
 }

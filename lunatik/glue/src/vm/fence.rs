@@ -11,7 +11,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 use std::thread::Thread;
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
@@ -26,105 +26,65 @@ use super::interrupt;
 
 const TICK: Duration = Duration::from_millis(10);
 /// The watchdog parks after this many ticks that find no thread in Lua.
-const TICKS_BEFORE_REST: u32 = 100;
+const TICKS_BEFORE_PARKING: u32 = 100;
 /// The deadline of Lua whose caller has given up.
 const GIVEN_UP: u64 = 0;
 /// A coroutine looks at the clock after so many instructions. Few, as every third may call a slow function.
 const COROUTINE_STRIDE: c_int = 32;
 
 static WATCHDOG: OnceLock<Thread> = OnceLock::new();
-static WATCHDOG_RESTS: AtomicBool = AtomicBool::new(false);
-/// The live threads that have ever entered Lua.
-static WATCHED: Mutex<Vec<Arc<Watch>>> = Mutex::new(Vec::new());
-/// The threads whose Lua runs for a caller who may give up.
-static CALLERS: Mutex<Vec<Arc<Caller>>> = Mutex::new(Vec::new());
+static WATCHDOG_IS_PARKED: AtomicBool = AtomicBool::new(false);
+/// The threads that have ever entered Lua. The watchdog removes those that have ended.
+static WATCHED: Mutex<Vec<Weak<Watch>>> = Mutex::new(Vec::new());
 
 thread_local! {
     /// The coroutine that this thread is running, or else the main thread of its Lua.
     static RUNNING: Cell<*mut lua_State> = const { Cell::new(ptr::null_mut()) };
-    static WATCH: Watched = Watched::new();
+    static WATCH: Arc<Watch> = {
+        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), ..Watch::default() });
+        WATCHED.lock().push(Arc::downgrade(&watch));
+        watch
+    };
 }
 
 /// What the watchdog knows of a thread. It is written at every entry, so it has a cache line of its own.
+#[derive(Default)]
 #[repr(align(64))]
 struct Watch {
     deadline_ms: AtomicU64,
     /// The main thread of the Lua that it is in, or null.
     main: AtomicPtr<lua_State>,
-}
-
-struct Watched(Arc<Watch>);
-
-impl Watched {
-    fn new() -> Self {
-        let watch = Arc::new(Watch { deadline_ms: NEVER.into(), main: AtomicPtr::default() });
-        WATCHED.lock().push(watch.clone());
-        Self(watch)
-    }
-}
-
-impl Drop for Watched {
-    fn drop(&mut self) {
-        WATCHED.lock().retain(|watch| !Arc::ptr_eq(watch, &self.0));
-    }
-}
-
-struct Caller {
-    watch: Arc<Watch>,
-    gave_up: Mutex<Box<dyn Fn() -> bool + Send>>,
+    /// For each caller that its Lua runs for: whether that has given up.
+    callers: Mutex<Vec<Box<dyn Fn() -> bool + Send>>>,
 }
 
 /// Runs `work`, whose Lua is out of time as soon as `gave_up` says yes. The watchdog asks it at every tick.
 pub fn until_given_up<R>(gave_up: impl Fn() -> bool + Send + 'static, work: impl FnOnce() -> R) -> R {
-    struct Listed(Arc<Caller>);
-
-    impl Drop for Listed {
-        fn drop(&mut self) {
-            CALLERS.lock().retain(|caller| !Arc::ptr_eq(caller, &self.0));
-        }
-    }
-
-    let watch = WATCH.with(|watch| watch.0.clone());
-    let listed = Listed(Arc::new(Caller { watch, gave_up: Mutex::new(Box::new(gave_up)) }));
-    CALLERS.lock().push(listed.0.clone());
+    WATCH.with(|watch| watch.callers.lock().push(Box::new(gave_up)));
+    scopeguard::defer! { WATCH.with(|watch| watch.callers.lock().pop()); }
     work()
 }
 
 /// Whether the Lua on this thread has run out of time.
 #[inline]
 pub(crate) fn is_overdue() -> bool {
-    WATCH.try_with(|watch| coarse_milliseconds() >= watch.0.deadline_ms.load(Relaxed)).unwrap_or(false)
+    WATCH.try_with(|watch| coarse_milliseconds() >= watch.deadline_ms.load(Relaxed)).unwrap_or(false)
+}
+
+pub(crate) fn time_left(state: &Deadline) -> Duration {
+    Duration::from_millis(if is_overdue() { 0 } else { state.get().saturating_sub(coarse_milliseconds()) })
 }
 
 /// One state's time limit.
 pub(crate) struct Fence {
-    limit: Duration,
     limit_ms: AtomicU64,
-}
-
-/// While this lives, the thread is in a state's Lua and the limit applies.
-pub(crate) struct Inside<'a> {
-    /// None for a nested entry, which shares the outermost one's deadline.
-    restore: Option<(&'a Deadline, Outside)>,
-}
-
-/// What the thread was in before: another state's Lua, or none.
-#[derive(Clone, Copy)]
-struct Outside {
-    deadline_ms: u64,
-    main: *mut lua_State,
-    running: *mut lua_State,
 }
 
 impl Fence {
     pub fn new(limit: Duration) -> Self {
         // The clock may be a tick behind on entry, which must not shorten the limit.
         let limit_ms = u64::try_from(limit.saturating_add(TICK).as_millis()).unwrap_or(NEVER);
-        Self { limit, limit_ms: limit_ms.into() }
-    }
-
-    pub fn limit(&self) -> Duration {
-        self.limit
+        Self { limit_ms: limit_ms.into() }
     }
 
     /// Runs `work`, which enters only the runtime's own Lua, with no limit. The caller holds the state's lock.
@@ -135,50 +95,39 @@ impl Fence {
         result
     }
 
-    pub fn time_left(&self, state: &Deadline) -> Duration {
-        if is_overdue() {
-            return Duration::ZERO;
-        }
-        Duration::from_millis(state.get().saturating_sub(coarse_milliseconds()))
-    }
-
+    /// While the result lives, the thread is in a state's Lua and the limit applies. A nested entry shares the
+    /// outermost one's deadline.
+    ///
     /// # Safety
     ///
     /// `main` is the main thread of a [`Heap`](super::heap::Heap)'s Lua that outlives the result, and that only
     /// this thread uses meanwhile.
     #[inline]
-    pub unsafe fn enter<'a>(&self, state: &'a Deadline, main: *mut lua_State) -> Inside<'a> {
+    pub unsafe fn enter(&self, state: &Deadline, main: *mut lua_State) -> Option<impl Drop> {
         if state.get() != NEVER {
-            return Inside { restore: None };
+            return None;
         }
         let deadline = coarse_milliseconds().saturating_add(self.limit_ms.load(Relaxed)).min(NEVER - 1);
         state.set(deadline);
-        let outside = WATCH.with(|Watched(watch)| {
-            let (deadline_ms, running) = (watch.deadline_ms.load(Relaxed), RUNNING.replace(main));
-            let outside = Outside { deadline_ms, main: watch.main.load(Relaxed), running };
+        // What the thread was in before: another state's Lua, or none.
+        let outside = WATCH.with(|watch| {
+            let outside = (watch.deadline_ms.load(Relaxed), watch.main.load(Relaxed), RUNNING.replace(main));
             watch.main.store(main, Release);
             // Sequentially consistent with the watchdog's last look before it parks.
             watch.deadline_ms.store(deadline, SeqCst);
             outside
         });
-        if WATCHDOG_RESTS.load(SeqCst) {
+        if WATCHDOG_IS_PARKED.load(SeqCst) {
             WATCHDOG.wait().unpark();
         }
-        Inside { restore: Some((state, outside)) }
-    }
-}
-
-impl Drop for Inside<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some((state, outside)) = self.restore {
-            WATCH.with(|Watched(watch)| {
-                watch.deadline_ms.store(outside.deadline_ms, Relaxed);
-                watch.main.store(outside.main, Release);
+        Some(scopeguard::guard(outside, |(deadline_ms, main, running)| {
+            WATCH.with(|watch| {
+                watch.deadline_ms.store(deadline_ms, Relaxed);
+                watch.main.store(main, Release);
             });
-            RUNNING.set(outside.running);
+            RUNNING.set(running);
             state.set(NEVER);
-        }
+        }))
     }
 }
 
@@ -194,7 +143,8 @@ pub(crate) fn start_watchdog() -> Result<()> {
 }
 
 fn watch() {
-    let anyone_inside = || WATCHED.lock().iter().any(|watch| watch.deadline_ms.load(SeqCst) != NEVER);
+    let anyone_inside =
+        || WATCHED.lock().iter().filter_map(Weak::upgrade).any(|it| it.deadline_ms.load(SeqCst) != NEVER);
     let (mut awake, mut quiet_ticks) = (Duration::ZERO, 0);
     loop {
         let start = Instant::now();
@@ -204,13 +154,15 @@ fn watch() {
         let now = awake.as_millis() as u64;
         let before = set_coarse_milliseconds(now);
 
-        for caller in CALLERS.lock().iter().filter(|caller| caller.gave_up.lock()()) {
-            // Leaving Lua puts the deadline back.
-            let cut_short = |deadline| (deadline != NEVER).then_some(GIVEN_UP);
-            let _ = caller.watch.deadline_ms.fetch_update(Relaxed, Relaxed, cut_short);
-        }
         let mut newly_stuck = false;
-        for watch in WATCHED.lock().iter() {
+        WATCHED.lock().retain(|watch| watch.strong_count() > 0);
+        for watch in WATCHED.lock().iter().filter_map(Weak::upgrade) {
+            // The lock is held meanwhile, so that the thread cannot have gone on to another caller's work.
+            if let Some(_caller) = watch.callers.lock().iter().find(|gave_up| gave_up()) {
+                // Leaving Lua puts the deadline back.
+                let cut_short = |deadline| (deadline != NEVER).then_some(GIVEN_UP);
+                let _ = watch.deadline_ms.fetch_update(Relaxed, Relaxed, cut_short);
+            }
             let deadline = watch.deadline_ms.load(Relaxed);
             if now >= deadline {
                 // SAFETY: `Fence::enter` puts only a heap's Lua there, and takes it out before the heap is dropped.
@@ -226,12 +178,12 @@ fn watch() {
         }
 
         quiet_ticks = if anyone_inside() { 0 } else { quiet_ticks + 1 };
-        if quiet_ticks >= TICKS_BEFORE_REST {
-            WATCHDOG_RESTS.store(true, SeqCst);
+        if quiet_ticks >= TICKS_BEFORE_PARKING {
+            WATCHDOG_IS_PARKED.store(true, SeqCst);
             if !anyone_inside() {
                 thread::park();
             }
-            WATCHDOG_RESTS.store(false, SeqCst);
+            WATCHDOG_IS_PARKED.store(false, SeqCst);
             quiet_ticks = 0;
         }
     }
@@ -250,7 +202,7 @@ pub(crate) fn hook_if_overdue() {
 
 /// Stands down once its deadline no longer applies, so nobody has to find and clear it.
 unsafe extern "C-unwind" fn hook(lua: *mut lua_State, _: *mut ffi::lua_Debug) {
-    // SAFETY: Lua calls a hook with its running coroutine and room on the stack. The error jumps over this
+    // SAFETY: Lua calls a hook with its running coroutine and free stack slots. The error jumps over this
     // frame, which has nothing to drop.
     unsafe {
         let is_standing = ffi::lua_gethookcount(lua) == COROUTINE_STRIDE;
