@@ -18,7 +18,7 @@ pub trait Arithmetic<F> {
 }
 
 /// Computes with `f32` or `f64`.
-pub(crate) struct Floats;
+pub struct Floats;
 
 impl<F: Add<Output = F> + Sub<Output = F> + Mul<Output = F> + Neg<Output = F>> Arithmetic<F> for Floats {
     fn add(&mut self, a: F, b: F) -> F {

@@ -8,7 +8,7 @@ use lunatik_base::snapshot::{Digest, ScriptRecord};
 use lunatik_base::{Allow, Departure, Result, encoded};
 use lunatik_engine::Program;
 use lunatik_glue::Glue;
-use lunatik_state::{Context, Core, SavedData as _, State, Storage, Touched};
+use lunatik_state::{Context, Core, SavedData as _, State, Storage, Touched, WorldChange};
 use lunatik_store::keys::Part;
 use lunatik_store::{Changes, Partition, Store, keys, set};
 use parking_lot::Mutex;
@@ -58,6 +58,14 @@ impl Recorded {
             let key = keys::of_part(state, Part::Image(program.digest()));
             changes.push(set(key, program.image().bytes().into()));
         }
+    }
+}
+
+/// Sets a record, or deletes it.
+fn entry(key: Vec<u8>, value: Option<Vec<u8>>) -> <Changes as IntoIterator>::Item {
+    match value {
+        Some(value) => set(key, value),
+        None => (key, None),
     }
 }
 
@@ -137,6 +145,7 @@ impl Recorder {
         changes.extend(more);
         self.store.commit(&self.partition, changes).inspect_err(|_| {
             cx.core().scripts.touch_again(touched);
+            cx.existing_world().inspect(|world| world.return_changes());
             let recorded = &mut *self.recorded.lock();
             let Recorded { keeps_images, keeps_glue, .. } = *recorded;
             *recorded = Recorded { keeps_images, keeps_glue, ..Recorded::default() };
@@ -165,6 +174,9 @@ impl Recorder {
         // Glue goes first, as its hook may change scripts.
         let mut changes = self.capture_glue(cx)?;
         let (state, store) = (cx.state.name(), &self.store);
+        let of_world = cx.existing_world().map(|world| world.take_changes(cx)).unwrap_or_default();
+        let entry = |(key, value): WorldChange| entry(keys::of_part(state, Part::World(&key)), value);
+        changes.extend(of_world.into_iter().map(entry));
         let allow = Glue::existing(cx).map(|glue| glue.granted()).unwrap_or_default();
         let recorded = &mut *self.recorded.lock();
         let Core { scripts, departures, scratch, schedule, .. } = &mut *cx.core();
@@ -210,10 +222,8 @@ impl Recorder {
         let Some(glue) = Glue::existing(cx).filter(|_| !self.recorded.lock().keeps_glue) else {
             return Ok(changes);
         };
-        let entry = |part, value: Vec<u8>| match keys::of_part(state, part) {
-            key if value.is_empty() => (key, None),
-            key => set(key, value),
-        };
+        let entry =
+            |part, value: Vec<u8>| entry(keys::of_part(state, part), Some(value).filter(|it| !it.is_empty()));
         let is_wanted = self.recorded.lock().data.is_none();
         if let Some((data, problem)) = lunatik_glue::checkpoint(&glue, cx, is_wanted, || self.store.time())? {
             let problem = problem.map(|error| format!("state {state:?}: {error}"));

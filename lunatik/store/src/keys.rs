@@ -16,6 +16,8 @@ pub enum Part<'a> {
     Data,
     Image(&'a Digest),
     Script(&'a str),
+    /// With the world's own key for it.
+    World(&'a [u8]),
 }
 
 /// No name holds a slash.
@@ -34,6 +36,7 @@ pub fn of_part(state: &str, part: Part) -> Vec<u8> {
         Part::Data => (b"/d", b""),
         Part::Image(digest) => (b"/i", digest),
         Part::Script(name) => (b"/s", name.as_bytes()),
+        Part::World(key) => (b"/w", key),
     };
     [STATES, state.as_bytes(), kind, rest].concat()
 }
@@ -47,6 +50,7 @@ pub fn parse(key: &[u8]) -> Option<(&str, Part<'_>)> {
         b"d" => Part::Data,
         [b'i', digest @ ..] => Part::Image(digest.try_into().ok()?),
         [b's', name @ ..] => Part::Script(str::from_utf8(name).ok()?),
+        [b'w', key @ ..] => Part::World(key),
         _ => return None,
     };
     Some((str::from_utf8(state).ok()?, part))

@@ -64,7 +64,7 @@ impl Registry {
         let time = store.resumed_at();
         // A state need have no record of glue or data. `None` is one that is damaged.
         let (mut glue, mut data) = (Some(&[][..]), Some(&[][..]));
-        let (mut head, mut images) = (None, Images::default());
+        let (mut head, mut images, mut world) = (None, Images::default(), Vec::new());
         let (mut scripts, mut stored, mut lost) = (Vec::new(), Vec::<Digest>::new(), Vec::new());
         let lose = |script: &str, reason: &dyn std::fmt::Display| {
             let problem = format!(
@@ -77,6 +77,7 @@ impl Registry {
                 (Part::Head, _) => head = value.and_then(|value| decoded::<Head>(value).ok()),
                 (Part::Glue, _) => glue = value,
                 (Part::Data, _) => data = value,
+                (Part::World(key), _) => world.push((key, value)),
                 (Part::Image(digest), Some(image)) => {
                     let (source, programs) = (Source::new("image.lso", image), &self.engine.programs);
                     // One that does not verify is missed, and reported, by the scripts that need it.
@@ -115,7 +116,14 @@ impl Registry {
             let (keeps_glue, head) = (glue.is_none() || data.is_none(), head.clone().unwrap_or_default());
             let (glue, data) = (glue.unwrap_or_default(), data.unwrap_or_default());
             self.create_frozen(name, head.is_dedicated, |locked| {
-                let arrival = Arrival { glue, data, lost: &lost, time, ..Arrival::of(&scripts, &images) };
+                let arrival = Arrival {
+                    glue,
+                    data,
+                    world: &world,
+                    lost: &lost,
+                    time,
+                    ..Arrival::of(&scripts, &images)
+                };
                 let mut is_whole = lost.is_empty() && damage.is_empty();
                 let mut skip = |script: &str, error: Error| {
                     if occasion == Occasion::Handover || matches!(error, Error::OverBudget { .. }) {

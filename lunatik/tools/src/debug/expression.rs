@@ -46,7 +46,7 @@ impl Host for Sandbox {
 
     fn print(&mut self, _: &str) {}
 
-    fn warn(&mut self, message: &str) {
+    fn warn(&mut self, message: &str, _: Option<lunatik_engine::Location>, _: &lunatik_lso::Image) {
         self.warning.get_or_insert_with(|| message.into());
     }
 }
