@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::account::Charge;
 use super::agenda::Appointment;
 use super::item::{Inventory, Item};
+use super::throttle::Throttle;
 use crate::key::Key;
 use crate::math::{Pose, Rotation, Vector};
 use crate::text::{Text, Values};
@@ -35,8 +36,8 @@ pub struct Avatar {
     pub experience: Option<bool>,
     /// Oldest first.
     pub animations: Vec<Animation>,
-    /// The animations that replace those of states.
-    pub overrides: BTreeMap<Text, Text>,
+    /// The animations that replace those of states, by state.
+    pub overrides: BTreeMap<Text, Animation>,
     /// The `CONTROL_` keys that it holds down.
     pub held_keys: i32,
     /// The prim on which it holds a click.
@@ -50,6 +51,10 @@ pub struct Avatar {
     pub worn_last: Vec<Key>,
     /// When its objects last made HTTP requests, oldest first.
     pub http_times: Vec<Duration>,
+    /// The payments and the requests for names that its objects make, and its teleports by scripts.
+    pub payments: Throttle,
+    pub name_requests: Throttle,
+    pub teleports: Throttle,
     pub velocity: Vector,
     // Where these are `None`, scripts read a default.
     pub balance: Option<i64>,
@@ -91,7 +96,7 @@ pub struct Dialog {
 pub struct Animation {
     pub name: Text,
     pub asset: Key,
-    /// The prim that started it.
+    /// The prim that started it. An override has none.
     pub prim: Key,
 }
 

@@ -14,6 +14,7 @@ mod prim;
 mod region;
 mod resident;
 mod store;
+mod throttle;
 
 pub use self::account::*;
 pub use self::agenda::*;
@@ -27,6 +28,7 @@ pub use self::prim::*;
 pub use self::region::*;
 pub use self::resident::*;
 pub use self::store::*;
+pub use self::throttle::*;
 
 /// What a vector keeps allocated, with what `each` says that its items do.
 fn vector_bytes<T>(items: &Vec<T>, each: impl FnMut(&T) -> usize) -> usize {

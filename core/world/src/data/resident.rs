@@ -87,6 +87,8 @@ pub struct Permissions {
     pub mask: i32,
     /// The `CONTROL_` keys that it has taken.
     pub controls: i32,
+    /// Those of them that keep their usual effect too.
+    pub passed_controls: i32,
     pub steers_camera: bool,
     pub request: Option<PermissionRequest>,
 }

@@ -14,6 +14,7 @@ pub mod objects;
 pub mod permissions;
 pub mod quota;
 pub mod recording;
+pub mod region;
 pub mod replies;
 pub mod residents;
 pub mod seats;
