@@ -23,6 +23,8 @@ pub mod load;
 pub mod locked;
 mod memory;
 mod output;
+#[cfg(feature = "patterns")]
+pub mod patterns;
 mod pool;
 pub mod posting;
 pub mod programs;

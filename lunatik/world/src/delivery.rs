@@ -58,12 +58,24 @@ fn post_event(cx: Context, cell: &WorldCell, script: ScriptRef, post: &Post) {
     let shortened = (arguments.iter().map(Value::text_bytes).sum::<usize>() > USUAL_MEMORY_BYTES)
         .then(|| shorten(cx, id, arguments));
     let arguments = shortened.as_deref().unwrap_or(arguments);
-    if let Ok(Posted::QueueFull) = posting::post_filtered(cx, id, (*event).into(), arguments, detail.clone())
-    {
-        let simulator = &mut *cell.simulator.borrow_mut();
-        simulator
-            .command(script, Command::Warn(format!("{} was dropped, as the queue is full", event.name())));
-        simulator.signal(Topic::Dropped, |_| Signal::Dropped { script, event: *event });
+    match posting::post_filtered(cx, id, (*event).into(), arguments, detail.clone()) {
+        Ok(Posted::QueueFull) => {
+            let simulator = &mut *cell.simulator.borrow_mut();
+            let warning = format!("{} was dropped, as the queue is full", event.name());
+            simulator.command(script, Command::Warn(warning));
+            simulator.signal(Topic::Dropped, |_| Signal::Dropped { script, event: *event });
+        }
+        Ok(Posted::Unhandled) => note_handlers(cx, cell, script),
+        _ => {}
+    }
+}
+
+/// So that an event which the script can never handle is not even made for it again.
+fn note_handlers(cx: Context, cell: &WorldCell, script: ScriptRef) {
+    if let Ok(entry) = cx.core().scripts.peek(script_id(script)) {
+        let states = entry.script.program().image().states().iter();
+        let events = states.fold(0, |events, state| events | state.event_mask());
+        cell.simulator.borrow_mut().note_handlers(script, events);
     }
 }
 

@@ -157,9 +157,8 @@ impl Simulator {
         arguments: [Value; N],
     ) {
         let choose = |world: &World, audience: &mut Vec<_>| {
-            prims
-                .into_iter()
-                .for_each(|prim| audience.extend(world[prim].scripts.iter().map(|it| it.script)));
+            let scripts = prims.into_iter().flat_map(|prim| &world[prim].scripts).map(|it| it.script);
+            scripts.filter(|&script| world.may_handle(script, event)).for_each(|it| audience.push(it));
         };
         self.post_to(choose, event, |_| arguments, None);
     }

@@ -179,7 +179,8 @@ impl World {
         if self.script_places.len() <= script.slot() {
             self.script_places.resize(script.slot() + 1, None);
         }
-        self.script_places[script.slot()] = Some(ScriptPlace { script, prim, index: index as u32 });
+        self.script_places[script.slot()] =
+            Some(ScriptPlace { script, prim, index: index as u32, unhandled: 0 });
         self.grants.extend(granters(&resident.extras.permissions).map(|avatar| (avatar, script)));
         for (listen, cell) in resident.listens.iter().filter_map(|listen| Some((listen, slot.cell?))) {
             self.grid.set_listening(listen.channel, cell, prim.object, true);

@@ -13,6 +13,7 @@ mod timetable;
 use std::collections::BTreeSet;
 use std::ops::{Index, IndexMut};
 
+use lunatik_lso::Event;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -77,6 +78,8 @@ struct ScriptPlace {
     prim: PrimId,
     /// Among the prim's scripts.
     index: u32,
+    /// A bit for each event that none of its LSL states handles, as far as that is known.
+    unhandled: u64,
 }
 
 /// A notecard whose key a script has learnt, so that any prim can read it.
@@ -285,6 +288,18 @@ impl World {
     #[inline]
     pub fn prim_of(&self, script: ScriptRef) -> Option<PrimId> {
         Some(self.place_of(script)?.prim)
+    }
+
+    /// False only if the script is known to have no handler for the event, in any LSL state.
+    #[inline]
+    pub fn may_handle(&self, script: ScriptRef, event: Event) -> bool {
+        self.place_of(script).is_none_or(|place| place.unhandled & 1 << event.bit() == 0)
+    }
+
+    /// Notes which events a script has handlers for, with a bit for each. The note may be forgotten.
+    pub fn note_handlers(&mut self, script: ScriptRef, events: u64) {
+        let place = self.script_places.get_mut(script.slot()).and_then(Option::as_mut);
+        place.filter(|place| place.script == script).into_iter().for_each(|place| place.unhandled = !events);
     }
 
     /// The scripts that hold permissions from an avatar, or have asked it for some.

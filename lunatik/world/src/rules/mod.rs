@@ -7,6 +7,7 @@ pub mod chat;
 pub mod constants;
 pub mod homes;
 pub mod inventory;
+pub mod key_values;
 pub mod links;
 pub mod linkset_data;
 pub mod listens;

@@ -6,8 +6,11 @@ use lunatik_base::Result;
 use lunatik_lso::{Event, Value};
 use lunatik_world_model::{Action, Key, ScriptAddress, ScriptRef, Text};
 
-use super::quota;
+use super::{chat, quota};
 use crate::simulator::{FRAME, Me, Simulator};
+
+const MOST_WAITING: u16 = 256;
+const ANSWER_BYTES: usize = 4096;
 
 /// A script that is in a prim, in a form that can be stored.
 pub fn address(simulator: &Simulator, script: ScriptRef) -> ScriptAddress {
@@ -48,6 +51,28 @@ pub fn reply(simulator: &mut Simulator, me: Me, delay: Duration, answer: impl In
         Action::PostToPrim { prim, event: Event::DATASERVER.bit(), arguments },
     )?;
     Ok(key)
+}
+
+/// For a builtin that has no forced delay, so that a script could make any number of requests at once. The `work` is
+/// done now, and its answer comes in the next frame. Without an answer the request's key is null.
+pub fn reply_at_once(
+    simulator: &mut Simulator,
+    me: Me,
+    builtin: &str,
+    work: impl FnOnce(&mut Simulator) -> Result<Option<String>>,
+) -> Result<Key> {
+    if simulator[me.prim].extras.waiting_requests >= MOST_WAITING {
+        let mistake = format!("{builtin}: {MOST_WAITING} requests of this prim are waiting already");
+        chat::complain(simulator, me, mistake);
+        return Ok(Key::NULL);
+    }
+    // There must be room for the longest answer, as the work cannot be undone.
+    quota::demand(simulator, me.object(), ANSWER_BYTES)?;
+    let Some(answer) = work(simulator)? else { return Ok(Key::NULL) };
+    let (request, prim) = (simulator.new_key(), simulator[me.prim].key);
+    simulator.after(me.object(), FRAME, Action::Answer { prim, request, answer: answer.into() });
+    simulator[me.prim].extras.waiting_requests += 1;
+    Ok(request)
 }
 
 /// Answers one of a prim's waiting requests.
