@@ -1,9 +1,8 @@
-//! The command `builtins`: every builtin with its kind, as the tables and the world's code have it.
+//! The command `builtins`: every builtin with its kind, as the tables and the world have it.
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use lunatik::{Error, Registry, Result, Settings};
+use lunatik::{Error, Result};
 use lunatik_lso::Builtin;
 use serde::Serialize;
 
@@ -17,19 +16,10 @@ struct Row<'a> {
     kind: &'a str,
 }
 
-/// A line of "NAME KIND" for each builtin that the world defines.
-fn world_kinds() -> Result<Vec<String>> {
-    let code = b"for name, kind in pairs(require('world').kinds) do print(name .. ' ' .. kind) end";
-    let registry = Registry::new(Settings { world: true, ..Settings::default() })?;
-    let mut lines = Vec::new();
-    registry.create("main")?.lock()?.eval(code, Path::new("."), &mut lines)?;
-    Ok(lines)
-}
-
 /// Prints the builtins of the kind that `filter` names, or else those whose names hold it in any case.
 pub fn list(filter: Option<&str>, json: bool) -> Result<()> {
-    let lines = world_kinds()?;
-    let kinds: HashMap<_, _> = lines.iter().filter_map(|line| line.split_once(' ')).collect();
+    let defined = lunatik_world::definitions().iter();
+    let kinds: HashMap<_, _> = defined.map(|it| (&*it.signature.name, it.kind.name())).collect();
     let wanted = filter.unwrap_or_default().to_lowercase();
     let row = |builtin: Builtin| Row {
         name: builtin.name(),

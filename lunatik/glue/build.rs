@@ -1,4 +1,4 @@
-//! Lists the Lua files of `src/world`, for `src/world/mod.rs` to embed.
+//! Lists the Lua files of `src/world`, for `src/modules.rs` to embed.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};

@@ -69,17 +69,20 @@ impl Assembly {
         };
         #[cfg(feature = "world")]
         let config = {
-            let overrides = lunatik_glue::world::OVERRIDES.into_iter().filter(|_| world);
+            let overrides = lunatik_world::OVERRIDES.into_iter().filter(|_| world);
             Config { always_hosted: overrides.filter_map(lunatik_lso::Builtin::by_name).collect(), ..config }
         };
+        #[cfg(feature = "world")]
+        let world = world.then(|| Arc::new(lunatik_world::Factory) as _);
+        #[cfg(not(feature = "world"))]
+        let world = None;
         Ok(Self {
-            workers: lunatik_state::Engine::start(config)?,
+            workers: lunatik_state::Engine::start(config, world)?,
             #[cfg(feature = "lua")]
             glue: Arc::new(lunatik_glue::Environment {
                 lua_memory: settings.lua_memory,
                 lua_time: settings.lua_time,
                 allow: settings.allow,
-                world,
                 #[cfg(feature = "net")]
                 network: settings.network.clone(),
                 ..Default::default()

@@ -136,7 +136,7 @@ impl Locked<'_> {
     /// As [`State::instantiate`](crate::State::instantiate).
     pub fn instantiate_module(&self, module: &Module, name: &str) -> Result<Instance> {
         let cx = self.inner.context();
-        if !std::ptr::eq(cx.state.engine(), &**module.engine.inner()) {
+        if !std::sync::Arc::ptr_eq(cx.state.engine(), module.engine.inner()) {
             return Err(Error::Argument(
                 "the module was compiled for another engine than this state's".into(),
             ));

@@ -62,7 +62,7 @@ pub(crate) fn save_files(glue: &Glue) -> Vec<u8> {
 }
 
 fn with_own_file<R>(glue: &Glue, work: impl FnOnce(&mut GlueFile) -> R) -> Option<R> {
-    let index = glue.reader().index();
+    let index = glue.owner().index();
     glue.registered.borrow_mut().files.get_mut(index).map(work)
 }
 
@@ -79,9 +79,10 @@ fn archive(glue: &Glue, note: impl FnOnce(&mut GlueFile) -> bool) {
 
 fn check_readable(glue: &Glue, path: &Path) -> Result<()> {
     let came = |file: &GlueFile| file.provenance == Provenance::Foreign;
-    // Any glue can have the world run a function of its own.
-    let is_foreign = with_own_file(glue, |file| came(file))
-        .unwrap_or_else(|| glue.owner() == Owner::WORLD && glue.registered.borrow().files.iter().any(came));
+    // Any glue can have an embedded module run a function of its own.
+    let is_foreign = with_own_file(glue, |file| came(file)).unwrap_or_else(|| {
+        glue.owner() == Owner::EMBEDDED && glue.registered.borrow().files.iter().any(came)
+    });
     if is_foreign && !glue.allowed().io {
         let reason = "it did not come with the snapshot, whose glue reads no file here without --allow io";
         return Err(Error::of_file(path, reason));
@@ -193,6 +194,5 @@ pub(crate) fn failure_of(glue: &Glue, name: &str) -> Option<String> {
 }
 
 pub(crate) fn has_failures(glue: &Glue) -> bool {
-    let registered = glue.registered.borrow();
-    registered.world_failure.is_some() || registered.files.iter().any(|file| file.failure.is_some())
+    glue.registered.borrow().files.iter().any(|file| file.failure.is_some())
 }

@@ -24,9 +24,7 @@ use mlua::{Function, IntoLua, LightUserData, Lua, Table, Value as LuaValue, ffi}
 use smallvec::SmallVec;
 
 use crate::glue::{Crossing, Entered, Glue};
-use crate::registered::Owner;
 use crate::vm::{INTEGERS, Reader, fence};
-use crate::world;
 
 /// Stack slots beside the arguments: a function, a handle, and what mlua and we need to push one value.
 const SPARE_SLOTS: c_int = 8;
@@ -319,11 +317,6 @@ fn answer(
             }
             (signature.result, callback.owner)
         };
-        if owner == Owner::WORLD
-            && let Err(error) = world::check_arguments(arguments)
-        {
-            return Some(Err(error));
-        }
         Some(glue.fenced_alone(cx, || {
             let is_known = ffi::lua_rawgeti(lua, -2, (id.to_bits() as u32).into()) == ffi::LUA_TTABLE && {
                 ffi::lua_rawgeti(lua, -1, 1);

@@ -18,7 +18,6 @@ pub struct Environment {
     pub lua_memory: usize,
     pub lua_time: Duration,
     pub allow: Allow,
-    pub world: bool,
     #[cfg(feature = "net")]
     pub network: NetworkSettings,
     #[cfg(feature = "net")]

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use lunatik_base::Result;
+use lunatik_lso::{Builtin, Signature};
 use lunatik_state::{Context, GlueFactory, State};
 use mlua::{Function, StdLib, Table};
 
@@ -13,7 +14,7 @@ use crate::vm::{Fence, Heap, Types, fence};
 use crate::{api, crossing};
 
 /// Each file fills in the tables `native`, `values`, `lsl` and `lunatik`, and may use what the earlier ones put there.
-const API_SOURCES: [&str; 10] = [
+const API_SOURCES: [&str; 11] = [
     include_str!("api/values.lua"),
     include_str!("api/scripts.lua"),
     include_str!("api/lsl.lua"),
@@ -22,6 +23,7 @@ const API_SOURCES: [&str; 10] = [
     include_str!("api/hooks.lua"),
     include_str!("api/network.lua"),
     include_str!("api/modules.lua"),
+    include_str!("api/things.lua"),
     include_str!("api/sandbox.lua"),
     include_str!("api/checkpoint.lua"),
 ];
@@ -30,13 +32,18 @@ impl GlueFactory for Factory {
     fn make(&self, cx: Context) -> Result<Box<dyn lunatik_state::Glue>> {
         Ok(Box::new(start(self, cx.state)?))
     }
-
-    fn has_world(&self) -> bool {
-        self.env.world
-    }
 }
 
-impl lunatik_state::Glue for Glue {}
+impl lunatik_state::Glue for Glue {
+    fn has_default(&self, signature: &Signature) -> bool {
+        Builtin::by_name(&signature.name).is_some_and(|it| self.registered.borrow().default_for(it).is_some())
+    }
+
+    fn subscribe_to_world(&self, _cx: Context) {
+        #[cfg(feature = "world")]
+        crate::world::subscribe(self, _cx);
+    }
+}
 
 fn start(Factory { env, allocator, neighbours }: &Factory, state: &State) -> Result<Glue> {
     fence::start_watchdog()?;
@@ -74,7 +81,6 @@ fn start(Factory { env, allocator, neighbours }: &Factory, state: &State) -> Res
         uses_shared: Cell::default(),
         has_written_shared: Cell::default(),
         is_confined: Cell::default(),
-        client: Cell::default(),
         lua,
         heap,
         crossing,

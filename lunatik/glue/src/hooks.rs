@@ -149,9 +149,8 @@ impl Hooks for Glue {
     }
 
     fn note_unloading(&self, cx: Context, id: ScriptId) -> bool {
-        let has_hooks = hooks_at(self, HookKind::Unload).iter().any(|hook| hook.owner != Owner::WORLD);
         let note = || self.call_private::<()>("note_unloading", self.script_handle(cx, id)?);
-        has_hooks && self.fenced(cx, note).is_ok()
+        has_hooks(self, HookKind::Unload) && self.fenced(cx, note).is_ok()
     }
 
     fn around_unload(&self, cx: Context, id: ScriptId, unload: &dyn Fn() -> bool) -> bool {

@@ -29,15 +29,18 @@ mod factory;
 mod glue;
 mod hooks;
 mod loading;
+mod modules;
+mod pending;
 mod policies;
 mod registered;
 mod saved;
 mod timers;
 mod vm;
-pub mod world;
 
 #[cfg(feature = "net")]
 mod network;
+#[cfg(feature = "world")]
+mod world;
 
 pub use crate::archive::version;
 pub use crate::embedded::{call_global, eval, set_language, with_lua};

@@ -2,13 +2,13 @@
 
 use lunatik_base::{Allow, Result, next_serial};
 use lunatik_files::Source;
-use lunatik_state::load::Loaded;
-use lunatik_state::{Batch, Callbacks, Context, Loader, ScriptId, lifecycle, load};
+use lunatik_state::{Batch, Callbacks, Context, Loader, ScriptId, lifecycle};
 
 use crate::glue::{Glue, Pending};
+use crate::pending::{add_pending, admit_pending_again};
 use crate::registered::GlueFile;
 use crate::saved::OnFailure;
-use crate::{archive, saved, world};
+use crate::{archive, saved};
 
 /// Runs glue files, each in place of any of its name, and then `finish`, all or nothing.
 fn load_files(
@@ -37,36 +37,6 @@ fn load_files(
     Ok(())
 }
 
-/// Adds the scripts that came with the running glue. That happens as late as it can, so that they know
-/// what the glue declares: when it first loads or looks for a script, or else when it ends.
-pub(crate) fn add_pending(glue: &Glue, cx: Context) -> Result<()> {
-    let (scripts, admitted_by) = match &mut *glue.pending.borrow_mut() {
-        Some(pending) if pending.added.is_none() => {
-            // Set first, as a policy that is asked meanwhile may look for scripts too.
-            (pending.added, pending.admitted_by) = (Some(Vec::new()), glue.admit_serial());
-            (pending.scripts.clone(), pending.admitted_by)
-        }
-        _ => return Ok(()),
-    };
-    let added = load::add_scripts(cx, &scripts);
-    glue.pending.replace(Some(Pending { scripts, added: added.as_ref().ok().cloned(), admitted_by }));
-    added.map(drop)
-}
-
-/// An `admit` policy holds for the scripts that came with its file, even if it was set after they were added.
-fn admit_pending_again(glue: &Glue, cx: Context) -> Result<()> {
-    let unseen = match &*glue.pending.borrow() {
-        Some(pending) if pending.admitted_by != glue.admit_serial() => pending.added.clone(),
-        _ => None,
-    };
-    for id in unseen.into_iter().flatten() {
-        let Ok(Loaded { name, origin, program, memory, .. }) = load::describe(cx, id) else { continue };
-        let memory = load::admit(cx, &name, &origin, &program, memory)?;
-        cx.core().scripts.lookup(id).into_iter().for_each(|entry| entry.script.set_memory_limit(memory));
-    }
-    Ok(())
-}
-
 impl Loader for Glue {
     fn load(&self, cx: Context, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>> {
         let begin =
@@ -76,7 +46,7 @@ impl Loader for Glue {
             if !batch.glue.is_empty() {
                 cx.invalidate_stored_glue();
             }
-            world::load_objects(self, cx, batch, finish)
+            finish()
         };
         let loaded = if saved::is_mended_by(self, cx, batch) {
             self.atomically(cx, || {
@@ -96,14 +66,6 @@ impl Loader for Glue {
             let _ = saved::mend(self, cx, batch, &[]);
             cx.persist_if_possible();
         }
-    }
-
-    fn require_world(&self, cx: Context) -> Result<()> {
-        if !world::is_world_loaded(self)? {
-            load::journaled(cx, || self.atomically(cx, || world::world_module(self, cx).map(drop)))?;
-            cx.core().has_loaded_world = true;
-        }
-        Ok(())
     }
 
     fn allow(&self, cx: Context, allow: Allow, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::exports::Exports;
 use crate::glue::Glue;
-use crate::registered::{Owner, SavedTimer, Timer};
+use crate::registered::{SavedTimer, Timer};
 
 const MAX_TIMERS: usize = 100_000;
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
@@ -34,9 +34,7 @@ fn timer(cx: Context, glue: &Glue, (seconds, repeats, function): (f64, bool, Fun
         .map_err(|_| Error::Argument("a timer's seconds must be a number".into()))?;
     let interval = repeats.then(|| asked.max(SHORTEST_INTERVAL));
     let (serial, timer) = (next_serial(), Timer { callback: glue.callback(function), interval });
-    // The world keeps its own agenda.
-    let loading = glue.loading.get().filter(|_| timer.callback.owner != Owner::WORLD);
-    let loading = loading.map(|file| (file, site(&timer.callback.function)));
+    let loading = glue.loading.get().map(|file| (file, site(&timer.callback.function)));
     {
         let (registered, mut wait) = (&mut *glue.registered.borrow_mut(), Some(asked));
         ensure!(registered.timers.due.len() < MAX_TIMERS, "a state has at most {MAX_TIMERS} timers");
@@ -85,7 +83,7 @@ pub(crate) fn initial_timers(glue: &Glue, now: Duration) -> Vec<(String, SavedTi
     if serials().any(|serial| !timers.due.contains_key(&serial)) {
         let initial: FxHashSet<_> = serials().collect();
         for (&(due, serial), timer) in &timers.by_due {
-            if timer.callback.owner != Owner::WORLD && !initial.contains(&serial) {
+            if !initial.contains(&serial) {
                 let kind = (timer.interval.is_some(), closure(glue, &timer.callback.function));
                 later.entry(kind).or_default().push_back(due);
             }

@@ -148,7 +148,7 @@ fn panicked(panic: Box<dyn Any + Send>) -> Reply {
     Reply::Fault(format!("the host panicked: {}", text.unwrap_or("no message")))
 }
 
-/// For glue that wraps a builtin: has the host answer the one that the script is in, given these arguments.
+/// For glue that wraps a builtin: has the host, or else the world, answer the one that the script is in, given these arguments.
 pub fn call_original(
     cx: Context,
     id: ScriptId,
@@ -157,6 +157,7 @@ pub fn call_original(
 ) -> Result<Option<Value>> {
     let mut call = StoppedCall { builtin, arguments, result: None, identity: None };
     match call_provider(cx, id, &mut call, |approach| approach != Approach::World).0 {
+        Reply::Declined if cx.state.has_world() => return call_in_world(cx, id, builtin, arguments),
         Reply::Declined => return Err(Error::Argument("the host does not supply this builtin".into())),
         Reply::Fault(reason) => return Err(Error::Argument(reason)),
         Reply::Sleep(delay) => cx.linkage().pending_delay = Some(delay),

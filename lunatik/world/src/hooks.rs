@@ -17,14 +17,6 @@ use crate::{actions, delivery, folders, records};
 /// So many actions are a turn's worth. The scripts then have theirs.
 const ACTIONS_PER_TURN: usize = 256;
 
-impl WorldCell {
-    fn supervise<T>(&self, cx: Context, work: impl FnOnce(&mut Supervisor) -> T) -> T {
-        let result = work(&mut Supervisor::new(cx, self));
-        cx.deliver_effects(None);
-        result
-    }
-}
-
 impl World for WorldCell {
     fn bytes(&self) -> usize {
         // Glue may lock and unlock the state while it is looking at the world.

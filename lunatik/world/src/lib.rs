@@ -29,5 +29,5 @@ pub use crate::folders::blueprint_of;
 pub use crate::outbox::Command;
 pub use crate::signal::{Line, Listener, Signal, Topic, Voice};
 pub use crate::simulator::{FRAME, Me, Simulator, script_id, script_ref};
-pub use crate::supervisor::{Supervisor, supervise};
+pub use crate::supervisor::{Supervisor, listen, supervise};
 pub use crate::table::{Definition, Kind};

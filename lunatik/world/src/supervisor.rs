@@ -14,6 +14,7 @@ use lunatik_state::{Context, Entry, Urgency};
 use lunatik_world_model::{Asset, AssetContent, Content, Item, PrimId, ScriptRef, cut};
 
 use crate::cell::WorldCell;
+use crate::signal::{Listener, Topic};
 use crate::simulator::{Simulator, script_id, script_ref};
 
 /// The most names whose last numbers are remembered.
@@ -31,9 +32,22 @@ pub struct Supervisor<'a> {
 /// Does some work in a state's world, which is made if need be, and then delivers its effects.
 pub fn supervise<T>(cx: Context, work: impl FnOnce(&mut Supervisor) -> Result<T>) -> Result<T> {
     cx.world("this")?;
-    let result = work(&mut Supervisor::new(cx, WorldCell::of(cx).expect("it has just been made")));
-    cx.deliver_effects(None);
-    result
+    WorldCell::of(cx).expect("it has just been made").supervise(cx, work)
+}
+
+/// Has `listener` hear of those topics and no others, if the state has a world.
+pub fn listen(cx: Context, listener: Listener, topics: impl IntoIterator<Item = Topic>) {
+    WorldCell::of(cx).inspect(|cell| cell.simulator.borrow_mut().listen(listener, topics));
+}
+
+impl WorldCell {
+    pub fn supervise<T>(&self, cx: Context, work: impl FnOnce(&mut Supervisor) -> T) -> T {
+        let result = work(&mut Supervisor::new(cx, self));
+        // No script pays for this work.
+        self.simulator.borrow_mut().take_work();
+        cx.deliver_effects(None);
+        result
+    }
 }
 
 impl<'a> Supervisor<'a> {

@@ -8,7 +8,7 @@ use mlua::{LuaString, Table, Value as LuaValue};
 
 use crate::exports::Exports;
 use crate::glue::Glue;
-use crate::{archive, loading};
+use crate::{archive, pending};
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("load", load)?;
@@ -52,7 +52,7 @@ fn given_image(cx: Context, named: &Source, language: &Language, options: &Table
 fn load(cx: Context, glue: &Glue, (path, options): (LuaString, Table)) -> Result<LuaValue> {
     let has_both = options.contains_key("image")? && options.contains_key("source")?;
     ensure!(!has_both, "lsl.load takes an image or source, not both");
-    loading::add_pending(glue, cx)?;
+    pending::add_pending(glue, cx)?;
     let (named, language) = (Source::new(path.to_string_lossy(), []), language(glue, &options)?);
     ensure!(named.label.len() <= ORIGIN_BYTES, "a script's path is at most {ORIGIN_BYTES} bytes");
     let image = |label: String, bytes: Vec<u8>| Source { label, ..Source::new("image.lso", bytes) };

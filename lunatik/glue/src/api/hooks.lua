@@ -69,7 +69,7 @@ function lunatik.on(name, func)
     local list = copy_of(name)
     list[#list + 1] = { owner = native.owner(), func = func }
     listeners[name] = list
-    return
+    return native.hear and values.check(native.hear(name))
   end
   return values.check(native.on(name, func))
 end
@@ -90,3 +90,5 @@ function lunatik.emit(signal, ...)
     error('a signal\'s name has a dot, as "door.opened" has', 2)
   end
 end
+
+native.emit = lunatik.emit

@@ -2,6 +2,7 @@
 
 mod compiling;
 mod library;
+mod objects;
 mod patterns;
 mod snapshots;
 mod supervision;
@@ -25,7 +26,7 @@ use crate::exports::{Exports, Id};
 use crate::glue::{Glue, REGISTRY_KEY};
 use crate::registered::Owner;
 use crate::vm::fence;
-use crate::{archive, callbacks, data, embedded, expect, hooks, loading, policies, timers, world};
+use crate::{archive, callbacks, data, embedded, expect, hooks, modules, pending, policies, timers};
 
 /// The metamethods of vectors and rotations that the library computes.
 const OPERATORS: [(&str, BinaryOp); 5] =
@@ -85,7 +86,10 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
     supervision::export(&exports)?;
     timers::export(&exports)?;
     snapshots::export(&exports)?;
-    world::export(&exports)?;
+    modules::export(&exports)?;
+    objects::export(&exports)?;
+    #[cfg(feature = "world")]
+    crate::world::export(&exports)?;
     #[cfg(feature = "net")]
     crate::network::export(&exports)?;
     #[cfg(not(feature = "net"))]
@@ -106,7 +110,7 @@ fn act_for(lua: &Lua, state: &State) -> mlua::Result<Function> {
     let state = state.downgrade();
     lua.create_function(move |_, (owner, function, arguments): (u32, Function, MultiValue)| {
         let call = || function.call::<MultiValue>(arguments);
-        let results = state.reenter(|cx| Ok(Glue::of(cx)?.act_for(Owner(owner), call)));
+        let results = state.reenter(|cx| Ok(Glue::of(cx)?.on_behalf_of(Owner(owner), call)));
         fence::hook_if_overdue();
         results.map_err(mlua::Error::runtime)?
     })
@@ -148,7 +152,7 @@ fn builtin(cx: Context, glue: &Glue, (name, function): (LuaValue, LuaValue)) -> 
 
 fn find(cx: Context, glue: &Glue, name: LuaValue) -> Result<Option<LuaValue>> {
     let name = expect::text(&name, "the script's name")?;
-    loading::add_pending(glue, cx)?;
+    pending::add_pending(glue, cx)?;
     let Some(id) = cx.core().scripts.find(&name) else { return Ok(None) };
     if glue.pending_options().is_some() {
         archive::archive_found(glue, &name, &load::describe(cx, id)?.program);
@@ -157,7 +161,7 @@ fn find(cx: Context, glue: &Glue, name: LuaValue) -> Result<Option<LuaValue>> {
 }
 
 fn all(cx: Context, glue: &Glue, (): ()) -> Result<Table> {
-    loading::add_pending(glue, cx)?;
+    pending::add_pending(glue, cx)?;
     let ids = cx.core().scripts.in_order();
     let handles = glue.lua.create_table_with_capacity(ids.len(), 0)?;
     ids.into_iter().try_for_each(|id| Ok::<_, Error>(handles.raw_push(glue.script_handle(cx, id)?)?))?;
@@ -259,7 +263,7 @@ fn read_module(_: Context, glue: &Glue, name: LuaString) -> Result<Table> {
     let caller = glue.calling_file();
     let inherited = caller.as_ref().and_then(|file| glue.module_roots.borrow().get(file).cloned());
     let root = inherited.unwrap_or_else(|| glue.folder_of(caller.as_deref()));
-    let not_found = |error| match world::find(&name) {
+    let not_found = |error| match modules::find(&name) {
         Some(_) => Error::NoWorld(format!("module {name:?}")),
         None => Error::Argument(format!("module {name:?} not found: {error}")),
     };

@@ -18,8 +18,8 @@ local function require_embedded(name)
     if not chunk then
       return syntax_error and error(syntax_error, 0)
     end
-    local owner = native.world_owner()
-    local value = native.call_as(owner, chunk, name)
+    local owner = native.embedded_owner
+    local value = native.call_as(owner, chunk, name, native.world_members())
     modules[name] = { value = value == nil or value, owner = owner }
   end
   return not modules[name].source and modules[name].value or nil

@@ -143,23 +143,6 @@ function native.scatter(root, only)
   return pending
 end
 
----@param only lsl.Script?
----@return boolean
-function native.has_world_data(only)
-  local function has_some(holder)
-    local store = rawget(holder, "store")
-    local data = type(store) == "table" and rawget(store, "world")
-    -- A host that has no world may use the name for data of its own.
-    return type(data) == "table" and rawget(data, holder == lunatik and "prims" or "prim") ~= nil
-  end
-  for _, script in next, only and { only } or handles do
-    if has_some(script) then
-      return true
-    end
-  end
-  return not only and has_some(lunatik)
-end
-
 ---Brings a snapshot into a new state.
 ---@param snapshot string
 ---@param options { state: string?, name: string?, memory: integer? }?

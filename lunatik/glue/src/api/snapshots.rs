@@ -12,7 +12,7 @@ use crate::environment::Neighbours;
 use crate::exchange::Data;
 use crate::exports::{Exports, Id};
 use crate::glue::Glue;
-use crate::{callbacks, loading};
+use crate::{callbacks, pending};
 
 pub fn export(exports: &Exports) -> mlua::Result<()> {
     exports.add("save_script", |cx, glue, Id(id)| {
@@ -32,7 +32,7 @@ fn options_in(table: &Table) -> Result<RestoreOptions> {
 }
 
 fn restore_script(cx: Context, glue: &Glue, (bytes, options): (LuaString, Table)) -> Result<LuaValue> {
-    loading::add_pending(glue, cx)?;
+    pending::add_pending(glue, cx)?;
     let bytes = bytes.as_bytes();
     let snapshot = Snapshot::parse(&bytes)?;
     ensure!(!snapshot.header.is_whole, "the snapshot is of a whole state; use lunatik.restore");

@@ -56,8 +56,6 @@ pub struct Glue {
     pub(crate) has_written_shared: Cell<bool>,
     /// Whether Lua's limit has been lowered, as the host is short of memory.
     pub(crate) is_confined: Cell<bool>,
-    /// While a bound function of the world runs: the file that called it.
-    pub(crate) client: Cell<Owner>,
     /// It may own the interpreter, so it is dropped after all that refers to that.
     pub(crate) heap: Heap,
     pub(crate) crossing: Arc<Crossing>,

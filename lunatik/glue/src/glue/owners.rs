@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use lunatik_base::{Error, Result};
-use lunatik_state::{Context, family, linking};
+use lunatik_state::{Context, Glue as _, family, linking};
 use mlua::{FromLuaMulti, Function, IntoLuaMulti};
 
 use super::Glue;
@@ -27,19 +27,6 @@ impl Glue {
         result
     }
 
-    /// Runs a function that `owner` has bound. Files that the world reads meanwhile go into its caller's archive.
-    pub(crate) fn act_for<R>(&self, owner: Owner, work: impl FnOnce() -> R) -> R {
-        let client = self.client.replace(self.reader());
-        let result = self.on_behalf_of(owner, work);
-        self.client.set(client);
-        result
-    }
-
-    /// Whose archive holds the files that are read now.
-    pub(crate) fn reader(&self) -> Owner {
-        Some(self.owner()).filter(|&owner| owner != Owner::WORLD).unwrap_or(self.client.get())
-    }
-
     /// Calls a callback inside the fence, where its arguments are made too.
     pub(crate) fn invoke<A: IntoLuaMulti, R: FromLuaMulti>(
         &self,
@@ -54,7 +41,7 @@ impl Glue {
     pub(crate) fn report(&self, cx: Context, owner: Owner, what: &str, error: &Error) {
         let file = self.registered.borrow().file(owner).map(|file| file.name.clone());
         let name: Arc<str> =
-            file.unwrap_or_else(|| if owner == Owner::WORLD { "world" } else { "eval" }.into()).into();
+            file.unwrap_or_else(|| if owner == Owner::EMBEDDED { "world" } else { "eval" }.into()).into();
         cx.core().report_glue_fault(&name, &format!("{what}: {error}"));
     }
 
@@ -78,6 +65,7 @@ impl Glue {
         };
         linking::note_glue_change(cx, hosted);
         cx.core().subscribe(subscriptions);
+        self.subscribe_to_world(cx);
         self.schedule_callbacks(cx);
         let wanted = self.registered.borrow().callbacks.policy_serial(PolicyKind::Schedule);
         if std::mem::replace(&mut cx.core().schedule_policy, wanted) != wanted {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lunatik_lso::Builtin;
 use lunatik_state::{Context, Operation, Subscriptions};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::owner::{Callback, Owner};
 use crate::exchange::{Exchange, Mailbox};
@@ -56,6 +56,8 @@ pub(crate) struct Reporter {
 pub(crate) struct CallbackTable {
     pub hooks: [Vec<Callback>; HOOK_NAMES.len()],
     pub policies: Vec<Arc<Policy>>,
+    /// The world's signals that each file listens for.
+    pub topics: FxHashSet<(Owner, &'static str)>,
     pub receiver: Option<Callback>,
     /// It outlasts a reload of the receiver's file, so that no message is lost.
     pub mailbox: Option<Arc<Mailbox>>,
@@ -71,6 +73,7 @@ impl CallbackTable {
     pub fn forget(&mut self, owner: Owner) {
         self.hooks.iter_mut().for_each(|hooks| hooks.retain(|hook| hook.owner != owner));
         self.policies.retain(|policy| policy.callback.owner != owner);
+        self.topics.retain(|(listener, _)| *listener != owner);
         self.receiver.take_if(|receiver| receiver.owner == owner);
         self.operations.retain(|_, callback| callback.owner != owner);
         #[cfg(feature = "net")]

@@ -38,6 +38,9 @@ pub(crate) struct GlueFile {
     /// What `lsl.script` found while the file ran, by name.
     pub found: BTreeMap<String, Arc<Program>>,
     pub timers: InitialTimers,
+    /// How many objects of each path or name it has rezzed as it loaded.
+    #[cfg(feature = "world")]
+    pub rezzed: BTreeMap<String, u32>,
     /// Why it did not come back from a restore.
     pub failure: Option<String>,
 }
@@ -46,6 +49,18 @@ impl GlueFile {
     pub fn new(source: &Source) -> Self {
         let (modules, loaded, found, timers, failure) = Default::default();
         let (name, source, provenance) = (source.name(), Arc::new(source.clone()), Provenance::Loaded);
-        Self { name, source, provenance, rank: next_serial(), modules, loaded, found, timers, failure }
+        Self {
+            name,
+            source,
+            provenance,
+            rank: next_serial(),
+            modules,
+            loaded,
+            found,
+            timers,
+            #[cfg(feature = "world")]
+            rezzed: BTreeMap::new(),
+            failure,
+        }
     }
 }

@@ -42,8 +42,6 @@ pub(crate) struct Registrations {
     pub late: BTreeMap<String, Owner>,
     /// Those that `eval` has withdrawn, which a file would bring back at a restore.
     pub withdrawn: BTreeSet<String>,
-    /// Why the world did not come back from a restore.
-    pub world_failure: Option<String>,
     pub timers: Timers,
     pub callbacks: CallbackTable,
     /// The glue files, whose numbers count from 1.
@@ -75,20 +73,19 @@ impl Registrations {
     }
 
     #[inline(never)]
-    fn default_for(&self, builtin: Builtin) -> Option<&Callback> {
+    pub fn default_for(&self, builtin: Builtin) -> Option<&Callback> {
         self.defaults.iter().rev().find_map(|layer| layer.functions.get(&builtin))
     }
 
     pub fn add_defaults(&mut self, functions: Vec<(Builtin, Function)>) {
         let owner = self.owner.get();
         let index = self.defaults.iter().position(|layer| layer.owner == owner).unwrap_or_else(|| {
-            let index = if owner == Owner::WORLD { 0 } else { self.defaults.len() };
-            self.defaults.insert(index, Arc::new(Defaults { owner, ..Defaults::default() }));
-            index
+            self.defaults.push(Arc::new(Defaults { owner, ..Defaults::default() }));
+            self.defaults.len() - 1
         });
         let layer = Arc::make_mut(&mut self.defaults[index]);
         for (builtin, function) in functions {
-            if owner != Owner::WORLD && self.lost.remove(builtin.name()).is_some() {
+            if self.lost.remove(builtin.name()).is_some() {
                 self.standard.remove(&builtin);
             }
             layer.hosted.extend(lunatik_engine::implements(builtin).then_some(builtin));
@@ -185,7 +182,7 @@ impl Registrations {
             };
             return Ok(());
         }
-        if !self.added.contains_key(&name) && of_host.is_none() {
+        if !self.declarations.builtins.contains_key(&name) && of_host.is_none() {
             let advice = "to add one, give its signature, such as \"integer twice(integer n)\"";
             ensure!(declared.is_some(), "there is no builtin named {name:?}; {advice}");
             self.check_free(&name)?;
@@ -202,27 +199,38 @@ impl Registrations {
         Ok(())
     }
 
-    /// The name or signature of each builtin that is not the world's default, with its owner.
+    /// Declares a builtin that has no function here, as the world answers it.
+    pub fn declare(&mut self, declared: Declared) -> Result<()> {
+        let name = declared.signature.name.clone();
+        if !self.declarations.builtins.contains_key(&name) {
+            self.check_free(&name)?;
+            Arc::make_mut(&mut self.declarations).builtins.insert(name, declared);
+        }
+        Ok(())
+    }
+
+    /// The name or signature of each builtin, with its owner.
     pub fn builtins(&self) -> BTreeMap<String, Owner> {
-        let layers = self.defaults.iter().filter(|layer| layer.owner != Owner::WORLD);
-        let standard = layers.flat_map(|layer| &layer.functions).chain(&self.standard);
-        let added = self.added.values().map(|(declared, callback)| (declared.to_string(), callback.owner));
+        let standard = self.defaults.iter().flat_map(|layer| &layer.functions).chain(&self.standard);
+        let owner = |name| self.added.get(name).map_or(Owner::EMBEDDED, |(_, callback)| callback.owner);
+        let added = self.declarations.builtins.iter().map(|(name, it)| (it.to_string(), owner(name)));
         standard.map(|(builtin, callback)| (builtin.name().into(), callback.owner)).chain(added).collect()
     }
 
-    /// What supplies a builtin, other than the world's default.
+    /// The function that supplies a builtin.
     fn present(&self, name: &str) -> Option<&Callback> {
         match Builtin::by_name(name) {
-            Some(builtin) => self
-                .standard
-                .get(&builtin)
-                .or(self.default_for(builtin).filter(|it| it.owner != Owner::WORLD)),
+            Some(builtin) => self.standard(builtin),
             None => self.added.get(name).map(|(_, callback)| callback),
         }
     }
 
     /// After a restore: supplies `fault` for a builtin that `file` (or `eval`) had supplied, if it is now missing.
     pub fn require(&mut self, text: &str, file: Option<&str>, fault: &Function) {
+        if self.owner_for(file) == Owner::EMBEDDED {
+            // A name that this state has given another meaning keeps that.
+            return parse_signature(text).into_iter().for_each(|declared| _ = self.declare(declared));
+        }
         let name = name_in(text);
         let present = self.present(name);
         if file.is_none() && present.is_none() && self.of_host.builtins.contains_key(name) {
@@ -265,12 +273,12 @@ impl Registrations {
     /// The reverse of [`Self::name_of`]. What a file that is gone has supplied is `eval`'s.
     fn owner_for(&self, file: Option<&str>) -> Owner {
         match file {
-            Some("") => Owner::WORLD,
+            Some("") => Owner::EMBEDDED,
             file => file.and_then(|file| self.owner_named(file)).unwrap_or_default(),
         }
     }
 
-    /// Its file's name, which is empty for the world. `eval` has none.
+    /// Its file's name, which is empty for an embedded module. `eval` has none.
     pub fn name_of(&self, owner: Owner) -> Option<String> {
         (owner != Owner::default())
             .then(|| self.file(owner).map(|file| file.name.clone()).unwrap_or_default())

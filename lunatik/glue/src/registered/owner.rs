@@ -7,10 +7,10 @@ use mlua::Function;
 pub(crate) struct Owner(pub u32);
 
 impl Owner {
-    /// The embedded world, which has no file that could be reloaded or archived.
-    pub const WORLD: Self = Self(u32::MAX);
+    /// The modules that are built into the program, which have no file that could be reloaded or archived.
+    pub const EMBEDDED: Self = Self(u32::MAX);
 
-    /// Its place among the files. That of `eval` and of the world is past their end.
+    /// Its place among the files. That of `eval` and of the embedded modules is past their end.
     pub fn index(self) -> usize {
         (self.0 as usize).wrapping_sub(1)
     }

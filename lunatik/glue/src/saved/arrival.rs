@@ -3,12 +3,12 @@
 //! Glue is restored by running its files again. Meanwhile each script is a stand-in: a fresh instance, which the
 //! saved script replaces afterwards. So what a file does to a script as it loads does not happen twice.
 
+use lunatik_base::Result;
 use lunatik_base::snapshot::ScriptRecord;
-use lunatik_base::{Error, Result};
 use lunatik_engine::MAX_MEMORY_LIMIT;
 use lunatik_state::{
     Arrival, Context, Ids, Images, Names, Occasion, Outputs, SavedScript, ScriptId, Silence, Skip, family,
-    lifecycle, load, restore, with_reserve,
+    lifecycle, restore, with_reserve,
 };
 use rustc_hash::FxHashMap;
 
@@ -16,8 +16,8 @@ use super::manifest::Manifest;
 use super::replay::OnFailure;
 use super::{manifest, replay, restore_data, restore_mail};
 use crate::glue::Glue;
-use crate::registered::{HookKind, Owner};
-use crate::{archive, hooks, world};
+use crate::registered::HookKind;
+use crate::{archive, hooks};
 
 pub(super) fn arrive_alone(glue: &Glue, cx: Context, arrival: &Arrival, occasion: Occasion) -> Result<Ids> {
     let mut names = Names::default();
@@ -26,7 +26,7 @@ pub(super) fn arrive_alone(glue: &Glue, cx: Context, arrival: &Arrival, occasion
     names.only = arrival.only.map(|name| (name.into(), id));
     restore_data(glue, cx, arrival.data, &mut names, occasion)?;
     lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied());
-    require_world_for(glue, cx, Some(id))?;
+    restore::place_world(cx, arrival, occasion, &ids)?;
     family::assign_shares(cx, &ids);
     hooks::run_hooks(glue, cx, HookKind::Restore, Some(id))?;
     restore::announce_arrival(cx, id, occasion);
@@ -47,7 +47,6 @@ pub(super) fn arrive_whole(
     // A mending brings back only the files that have failed.
     let failed = archive::failed_files(glue);
     manifest::recall_shared(glue, manifest);
-    replay::set_world_failure(glue, None);
     let mut replayed = replay_with_stand_ins(glue, cx, arrival, occasion, manifest, &mut names);
     names.stand_ins = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
     if on_failure == OnFailure::GoOn {
@@ -65,16 +64,9 @@ pub(super) fn arrive_whole(
     ids.iter().for_each(|&id| lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied()));
     family::reunite(cx, &manifest.families, arrival.images);
 
-    match require_world_for(glue, cx, None) {
-        Err(error) if on_failure == OnFailure::GoOn && occasion != Occasion::Restore => {
-            replay::set_world_failure(glue, Some(&error))
-        }
-        required => required?,
-    }
-    // The world's hooks run first, as other glue's may use the world.
-    replay::run_restore_hooks(glue, cx, |owner| owner == Owner::WORLD, on_failure)?;
+    restore::place_world(cx, arrival, occasion, &ids)?;
     hooks::run_missed_hooks(glue, cx, &pending, &names)?;
-    let is_back = |owner| owner != Owner::WORLD && (occasion != Occasion::Mending || failed.contains(&owner));
+    let is_back = |owner| occasion != Occasion::Mending || failed.contains(&owner);
     replay::run_restore_hooks(glue, cx, is_back, on_failure)?;
     manifest::mark_lost_builtins(glue, cx, manifest)?;
     cx.core().has_problems = true;
@@ -126,14 +118,8 @@ fn replay_with_stand_ins(
         let _ = add_stand_in(cx, arriving, arrival.images);
     }
     restore_data(glue, cx, arrival.data, names, occasion)?;
+    restore::place_world(cx, arrival, occasion, &[])?;
     silently(cx, || replay::replay(glue, cx, &files, on_failure(occasion, manifest)))
-}
-
-fn require_world_for(glue: &Glue, cx: Context, only: Option<ScriptId>) -> Result<()> {
-    match world::has_world_data(glue, cx, only)? && !load::require_world(cx)? {
-        true => Err(Error::NoWorld("what was saved".into())),
-        false => Ok(()),
-    }
 }
 
 fn add_stand_in(cx: Context, arriving: &SavedScript, images: &Images) -> Result<ScriptId> {

@@ -1,4 +1,4 @@
-//! Plain Lua data as bytes, and back: tables with their sharing and cycles, LSL's values, scripts and tokens.
+//! Plain Lua data as bytes, and back: tables with their sharing and cycles, LSL's values, and handles.
 //!
 //! Tables are written breadth first, so no depth of nesting needs a deep stack. Everything but a boolean or
 //! a number is numbered as it first appears, and is named by that number afterwards.
@@ -36,6 +36,11 @@ enum Item<'a> {
     },
     /// The script that waits on it, if that still does.
     Token(Option<&'a str>),
+    /// A handle of the world's.
+    Thing {
+        key: &'a str,
+        is_avatar: bool,
+    },
 }
 
 /// The graph of one table with nothing in it.
@@ -68,7 +73,9 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn is_plain(&self, value: &LuaValue) -> bool {
-        self.glue.types.type_of(value).is_some() || self.kind_of_handle(value).is_some()
+        self.glue.types.type_of(value).is_some()
+            || self.kind_of_handle(value).is_some()
+            || self.glue.types.thing_of(value).is_some()
     }
 
     /// 0 for a script and 1 for a token.
@@ -105,9 +112,10 @@ impl Writer<'_> {
                 Value::Key(text) => self.put(&Item::Key(&text)),
                 _ => unreachable!("the other types are not tables"),
             },
-            (_, LuaValue::Table(handle), None) => {
-                self.write_handle(handle, self.kind_of_handle(value) == Some(1))
-            }
+            (_, LuaValue::Table(handle), None) => match self.glue.types.thing_of(value) {
+                Some((key, is_avatar)) => self.put(&Item::Thing { key: &key, is_avatar }),
+                None => self.write_handle(handle, self.kind_of_handle(value) == Some(1)),
+            },
             _ => unreachable!("only plain values are written"),
         }
     }
@@ -245,6 +253,7 @@ impl Reader<'_> {
                     self.glue.call_private("lost_script", (name, is_loaded && self.names.only.is_none()))?
                 }
             },
+            Item::Thing { key, is_avatar } => types.new_thing.call((key, is_avatar))?,
             Item::Token(script) => {
                 let id = script.and_then(|name| self.find(name));
                 let serial = id.map(|id| *self.names.tokens.entry(id).or_insert_with(next_serial));

@@ -81,7 +81,9 @@ fn count_registrations(glue: &Glue) -> BTreeMap<(Option<String>, &'static str), 
     let (registered, mut counts) = (glue.registered.borrow(), BTreeMap::<(u32, _), u32>::new());
     let callbacks = &registered.callbacks;
     let mut count = |what, owners: &mut dyn Iterator<Item = Owner>| {
-        owners.filter(|&it| it != Owner::WORLD).for_each(|it| *counts.entry((it.0, what)).or_default() += 1);
+        owners
+            .filter(|&it| it != Owner::EMBEDDED)
+            .for_each(|it| *counts.entry((it.0, what)).or_default() += 1);
     };
     count("builtins", &mut registered.late.values().copied());
     count("timers", &mut registered.timers.owners());

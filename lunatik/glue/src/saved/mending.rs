@@ -43,7 +43,9 @@ pub(crate) fn mend(glue: &Glue, cx: Context, batch: &Batch, sources: &[&Source])
         })
     });
     let scripts = &arriving.collect::<Result<Vec<_>>>()?;
-    let arrival = Arrival { glue: &archive::save_files(glue), data, ..Arrival::of(scripts, &images) };
+    let records = cx.existing_world().map(|world| world.records(cx, None)).unwrap_or_default();
+    let world = &Vec::from_iter(records.iter().map(|(key, value)| (&key[..], Some(&value[..]))));
+    let arrival = Arrival { glue: &archive::save_files(glue), data, world, ..Arrival::of(scripts, &images) };
 
     // What the files do to the stand-ins must not end the suspension. They compile as the load says.
     let suspension = cx.core().suspension.take();

@@ -21,7 +21,7 @@ pub(crate) use self::mending::{is_mended_by, mend};
 pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};
 use crate::exchange::Message;
 use crate::glue::Glue;
-use crate::registered::{HookKind, Owner};
+use crate::registered::HookKind;
 use crate::{archive, data, hooks};
 
 fn set_restoring(glue: &Glue, cx: Context, is_restoring: bool) -> Result<()> {
@@ -183,24 +183,18 @@ impl SavedData for Glue {
 
     fn problems(&self) -> Vec<String> {
         let registered = self.registered.borrow();
-        let world = registered.world_failure.iter().map(|reason| {
-            format!("the world could not be brought back ({reason}); put that right, and restart the daemon")
-        });
         let files = registered.files.iter().filter_map(|file| {
             let (name, reason) = (&file.name, file.failure.as_ref()?);
             Some(format!("{name}.lua could not be brought back ({reason}); mend it, and load it again"))
         });
-        let is_explained = |owner| match registered.file(owner) {
-            Some(file) => file.failure.is_some(),
-            None => owner == Owner::WORLD && archive::has_failures(self),
-        };
+        let is_explained = |owner| registered.file(owner).is_some_and(|file| file.failure.is_some());
         let builtins = registered.lost.iter().filter(|(_, owner)| !is_explained(**owner)).map(|(name, _)| {
             format!(
                 "the builtin {name} is lost, as no glue file supplies it when it loads; its callers fault until \
                  lsl.builtin supplies or withdraws it"
             )
         });
-        world.chain(files).chain(builtins).collect()
+        files.chain(builtins).collect()
     }
 }
 

@@ -72,10 +72,9 @@ pub(crate) fn run_restore_hooks(
         };
         match ran {
             Ok(()) => {}
-            Err(error) if on_failure == OnFailure::Refuse || hook.owner == Owner::default() => {
+            Err(error) if on_failure == OnFailure::Refuse || has_failed.is_none() => {
                 return Err(error);
             }
-            Err(error) if hook.owner == Owner::WORLD => set_world_failure(glue, Some(&error)),
             Err(error) => {
                 let file = glue.registered.borrow().files[hook.owner.index()].clone();
                 mark_failed(glue, cx, GlueFile { timers: timers_of(glue, cx, &file.name), ..file }, &error)?;
@@ -90,10 +89,6 @@ pub(crate) fn timers_of(glue: &Glue, cx: Context, file: &str) -> InitialTimers {
     let all = timers::initial_timers(glue, cx.state.engine().clock.now());
     let saved = all.into_iter().filter(|(name, _)| name == file).map(|(_, timer)| timer).collect();
     InitialTimers { saved, is_edited: true, set: Vec::new() }
-}
-
-pub(super) fn set_world_failure(glue: &Glue, error: Option<&Error>) {
-    glue.registered.borrow_mut().world_failure = error.map(Error::to_string);
 }
 
 /// Puts files in the place of any of their names, to be run by a mending. The others that have failed run

@@ -23,6 +23,10 @@ pub(crate) struct Types {
     vector: Table,
     rotation: Table,
     new_key: Function,
+    /// The metatables of the handles of prims, and of avatars.
+    things: [Table; 2],
+    /// Gives the one handle of a key's text, and is told whether that is an avatar's.
+    pub new_thing: Function,
     /// Script handles by slot, and the handle's own identity at its index 1.
     pub handles: Table,
 }
@@ -34,6 +38,8 @@ impl Types {
             vector: values.get("Vector")?,
             rotation: values.get("Rotation")?,
             new_key: values.get("key")?,
+            things: [values.get("Prim")?, values.get("Avatar")?],
+            new_thing: values.get("thing")?,
             handles: values.get("handles")?,
         })
     }
@@ -43,6 +49,14 @@ impl Types {
             return Ok(None);
         };
         Ok((handle.raw_get::<Option<i64>>(1)? == Some(id.to_bits())).then_some(LuaValue::Table(handle)))
+    }
+
+    /// For a handle of the world's: its key, and whether it is an avatar's.
+    pub fn thing_of(&self, value: &LuaValue) -> Option<(Arc<str>, bool)> {
+        let (handle, metatable) = value.as_table().and_then(|it| Some((it, it.metatable()?.to_pointer())))?;
+        let kind = self.things.iter().position(|known| known.to_pointer() == metatable)?;
+        let Ok(Value::Key(key)) = self.reader().read(&field(handle, "key"), Type::Key) else { return None };
+        Some((key, kind == 1))
     }
 
     pub fn to_lua(&self, lua: &Lua, value: &Value) -> mlua::Result<LuaValue> {

@@ -1,27 +1,44 @@
-//! The headless world is the Lua in this folder. `build.rs` lists the files, and this embeds them.
+//! The world as Lua sees it: the fields and methods of handles, the functions behind `require "world"`, and signals.
+//!
+//! Each subject's `define` adds its own to one table of [`Members`]. Lua's values become [plain data](datum) before
+//! the world is borrowed, and results become Lua's afterwards, as any allocation of Lua's may run a finaliser.
 
-mod objects;
+mod avatars;
+mod convert;
+mod datum;
+mod descriptions;
+mod functions;
+mod inventory;
+mod members;
+mod prims;
+mod rezzing;
+mod signals;
+mod things;
+mod tools;
 
-pub(crate) use self::objects::{
-    check_arguments, export, has_world_data, is_world_loaded, load_objects, world_module,
-};
+use std::sync::LazyLock;
 
-pub(crate) struct Module {
-    /// What `require` is given, such as `world.chat`.
-    pub name: &'static str,
-    /// What messages call it, such as `world/chat.lua`.
-    pub file: &'static str,
-    pub source: &'static str,
-}
+use self::members::Members;
+pub(crate) use self::signals::subscribe;
+use crate::exports::Exports;
 
-/// The builtins that both the world and the engine have. In a host that offers the world they always come to
-/// the host, so that loading the world makes no state translate its scripts again.
-pub const OVERRIDES: [&str; 4] =
-    ["llGetPermissions", "llGetPermissionsKey", "llGetScriptName", "llGetStartParameter"];
+static MEMBERS: LazyLock<Members> = LazyLock::new(|| {
+    let mut members = Members::default();
+    for define in [
+        things::define,
+        prims::define,
+        avatars::define,
+        functions::define,
+        inventory::define,
+        rezzing::define,
+        tools::define,
+    ] {
+        define(&mut members);
+    }
+    members
+});
 
-const MODULES: &[Module] = include!(concat!(env!("OUT_DIR"), "/world.rs"));
-
-pub(crate) fn find(name: &str) -> Option<&'static Module> {
-    let name = if name == "test" { "world.tools.test" } else { name };
-    MODULES.iter().find(|module| module.name == name)
+pub fn export(exports: &Exports) -> mlua::Result<()> {
+    exports.add("make_members", |cx, glue, ()| Ok(MEMBERS.to_lua(&glue.lua, cx.state)?))?;
+    exports.add("hear", signals::hear)
 }

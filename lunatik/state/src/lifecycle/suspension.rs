@@ -9,7 +9,7 @@ use super::{stop, unstop};
 use crate::state::Context;
 
 /// Stops every script that is running, until the state is resumed.
-pub fn suspend(cx: Context, damage: Vec<String>) {
+pub fn suspend(cx: Context, mut damage: Vec<String>) {
     let ids: Vec<_> = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
     for id in ids {
         let is_running = cx.core().scripts.peek(id).is_ok_and(|entry| !entry.is_stopped);
@@ -17,6 +17,8 @@ pub fn suspend(cx: Context, damage: Vec<String>) {
             cx.core().scripts.lookup(id).into_iter().for_each(|entry| entry.is_suspended = true);
         }
     }
+    // A restore with glue reads the world twice.
+    damage.retain(|it| !cx.core().suspension.iter().flatten().any(|known| known == it));
     cx.core().suspension.get_or_insert_default().extend(damage);
     cx.core().has_problems = true;
     if let Some(glue) = cx.existing_glue() {

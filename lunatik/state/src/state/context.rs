@@ -11,7 +11,7 @@ use super::core::Core;
 use super::glue::Glue;
 use super::linkage::Linkage;
 use super::parts::HostLock;
-use super::world::{Urgency, World};
+use super::world::{Urgency, World, WorldFactory};
 use crate::script_id::ScriptId;
 
 pub(crate) struct Guarded {
@@ -120,16 +120,21 @@ impl<'a> Context<'a> {
     /// The state's world, made if need be. The error says that `what` needs it.
     pub fn world(self, what: &str) -> Result<&'a dyn World> {
         let factory = self.state.engine().world.as_ref().ok_or_else(|| Error::NoWorld(what.into()))?;
-        let make = || {
-            let (world, core) = (factory.make(self), &mut *self.core());
-            core.journal.iter().for_each(|_| _ = world.begin());
-            core.has_world = true;
-            core.subscribe(core.subscriptions);
-            self.guarded.is_linked.set(true);
-            self.linkage().forget_routes();
-            world
-        };
-        Ok(&**self.guarded.world.get_or_init(make))
+        Ok(self.existing_world().unwrap_or_else(|| self.make_world(&**factory)))
+    }
+
+    #[cold]
+    fn make_world(self, factory: &dyn WorldFactory) -> &'a dyn World {
+        let (world, mut core) = (self.guarded.world.get_or_init(|| factory.make(self)), self.core());
+        core.journal.iter().for_each(|_| _ = world.begin());
+        core.has_world = true;
+        let subscriptions = core.subscriptions;
+        core.subscribe(subscriptions);
+        drop(core);
+        self.guarded.is_linked.set(true);
+        self.linkage().forget_routes();
+        self.existing_glue().inspect(|glue| glue.subscribe_to_world(self));
+        &**world
     }
 
     /// Notes that the world has effects to deliver.

@@ -28,6 +28,8 @@ pub trait Glue:
 {
     /// Whether it has a default for that builtin, which comes before the world's.
     fn has_default(&self, signature: &Signature) -> bool;
+    /// Tells the state's world, if it has one, which signals the glue listens for.
+    fn subscribe_to_world(&self, cx: Context);
 }
 
 /// Decides what scripts may do. The state asks only where [`Subscriptions`] says that there is a policy.

@@ -13,6 +13,7 @@ pub mod linkset_data;
 pub mod listens;
 pub mod objects;
 pub mod permissions;
+pub mod presence;
 pub mod quota;
 pub mod recording;
 pub mod region;

@@ -1,8 +1,7 @@
 -- The console of `lunatik run`: what each typed line has the current avatar do.
 
-local lsl, world = require "lsl", require "world"
-local agenda, attachments = require "world.agenda", require "world.attachments"
-local handles, model, values = require "world.handles", require "world.model", require "world.tools.values"
+local _, members = ...
+local lsl, world, values = require "lsl", require "world", require "world.tools.values"
 
 local console = {}
 
@@ -182,24 +181,14 @@ function console.is_calm()
       return false
     end
   end
-  for _, entry in pairs(model.data.agenda) do
-    if entry.due - agenda.now() < 0.5 then
-      return false
-    end
-  end
-  return true
+  local due = members.functions.next_due()
+  return not due or due - world.time() >= 0.5
 end
 
 ---`--worn`: has each object's owner wear it from the start.
 ---@param point string? a name or a number
 function console.wear_all(point)
-  local number = attachments.point(point and (math.tointeger(tonumber(point)) or point))
-  for _, root in ipairs(world.objects()) do
-    local object = handles.data(root).object
-    if not object.wearer and not object.is_taken then
-      attachments.put_on(model.data.avatars[object.owner], object, number)
-    end
-  end
+  members.functions.wear_all(point and math.tointeger(tonumber(point)) or point or true)
 end
 
 return console

@@ -1,8 +1,8 @@
 -- What has happened in a test's world: chat, calls and dropped events for assertions, and the last of
 -- everything for the report of a failure. Each record is bounded, and loses its oldest entries first.
 
-local lunatik = require "lunatik"
-local agenda, model, values = require "world.agenda", require "world.model", require "world.tools.values"
+local _, members = ...
+local lunatik, world, values = require "lunatik", require "world", require "world.tools.values"
 require "world.tools.calls"
 
 local MOST_LINES, MOST_CALLS, MOST_SHOWN, SHOWN_BYTES = 20000, 10000, 20, 240
@@ -44,7 +44,7 @@ local recent = new_record(MOST_SHOWN)
 ---@param describe fun(...: any): string
 ---@param ... any
 local function note(describe, ...)
-  append(recent, { agenda.now(), describe, ... })
+  append(recent, { world.time(), describe, ... })
 end
 
 ---@param line world.Line
@@ -60,7 +60,7 @@ end
 local function describe_dialog(dialog)
   local buttons = dialog.buttons and values.show_lsl(dialog.buttons) or "(a text box)"
   return ("%s asks %s: %s %s"):format(
-    dialog.name, model.data.avatars[dialog.avatar].name, values.show(dialog.message), buttons)
+    dialog.name, world.find(dialog.avatar) or dialog.avatar, values.show(dialog.message), buttons)
 end
 
 ---@param script lsl.Script
@@ -86,10 +86,10 @@ lunatik.on("world.dropped", function(script, event)
 end)
 
 lunatik.on("call", function(script, name, result, ...)
-  local own = script.store.world or script
+  local own = members.functions.place_of(script) or script
   calls[name] = calls[name] or new_record(MOST_CALLS)
   append(calls[name], {
-    name = name, script = own.name, prim = own.prim, time = agenda.now(), result = result, ...
+    name = name, script = own.name, prim = own.prim, time = world.time(), result = result, ...
   })
 end)
 
@@ -107,7 +107,7 @@ function history.recent()
   for number = recent.first, recent.last do
     local entry = recent[number]
     local text = entry[2](table.unpack(entry, 3))
-    text = #text > SHOWN_BYTES and model.cut(text, SHOWN_BYTES) .. "..." or text
+    text = #text > SHOWN_BYTES and text:sub(1, utf8.offset(text, 0, SHOWN_BYTES + 1) - 1) .. "..." or text
     lines[#lines + 1] = ("%9.3f  %s"):format(entry[1], text)
   end
   return lines

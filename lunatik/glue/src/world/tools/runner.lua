@@ -2,8 +2,8 @@
 --
 -- The host lists `runner.tests`, calls `runner.begin`, and then `runner.resume` until the test has ended.
 
-local world = require "world"
-local handles, history = require "world.handles", require "world.tools.history"
+local _, members = ...
+local world, history = require "world", require "world.tools.history"
 
 ---What the host lends to a test.
 ---@class world.TestHost
@@ -78,7 +78,7 @@ end
 
 local function wrap_actions()
   world.rez = settling(world.rez)
-  local Prim, Avatar = handles.Prim, handles.Avatar
+  local Prim, Avatar = members.Prim, members.Avatar
   for _, actions in ipairs { Prim.methods, Avatar.methods, Prim.setters, Avatar.setters } do
     for name, action in pairs(actions) do
       actions[name] = settling(action)

@@ -1,7 +1,7 @@
 -- The module `test`: declaring tests, waiting and asserting. annotations/test.lua describes each function.
 
+local _, members = ...
 local lsl, lunatik = require "lsl", require "lunatik"
-local handles, inventory, objects = require "world.handles", require "world.inventory", require "world.objects"
 local history, runner = require "world.tools.history", require "world.tools.runner"
 local values = require "world.tools.values"
 
@@ -218,9 +218,9 @@ end
 ---@param seconds number?
 ---@return world.Dialog
 function test.dialog(avatar, seconds)
-  local data = handles.data(avatar or require("world").owner, true)
-  return poll(function() return data.dialogs[#data.dialogs] end, seconds or PATIENCE)
-    or fail("%s got no dialog within %g s", data.name, seconds or PATIENCE)
+  avatar = members.functions.as_avatar(avatar or require("world").owner)
+  return poll(function() return avatar.dialog end, seconds or PATIENCE)
+    or fail("%s got no dialog within %g s", avatar.name, seconds or PATIENCE)
 end
 
 ---@param name string
@@ -258,22 +258,21 @@ end
 ---It hands back its result in globals, as the lso dialect cannot call a builtin of glue's.
 local THROWAWAY = "list _result; integer _has_ended; _test() { %s\n} "
   .. "default { state_entry() { _test(); _has_ended = TRUE; } }"
-local RESULT, HAS_ENDED = 0, 1
+local RESULT, HAS_ENDED, ORIGIN = 0, 1, "<inline>/~test.lsl"
 
 ---@param statements string
----@return world.Item
+---@return string image
 local function throwaway(statements)
-  -- Its name sorts after others, so that they keep their numbers in inventory.
-  return objects.item { name = "~test", type = "script", source = THROWAWAY:format(statements) }
+  return lsl.compile(THROWAWAY:format(statements), { origin = ORIGIN })
 end
 
 ---Runs a throwaway script in a prim until it ends, faults or is gone. The prim's scripts get no `changed`.
 ---@param prim world.Prim
----@param item world.Item
+---@param image string
 ---@return lsl.Value[]? result if it ended
-local function run_in(prim, item)
-  local data = handles.data(prim, false)
-  local script = inventory.add(data, item, inventory.free_name(data, item.name)).script --[[@as lsl.Script]]
+local function run_in(prim, image)
+  -- Its name sorts after others, so that they keep their numbers in inventory.
+  local script = members.functions.slip_in(prim, { name = "~test", type = "script", image = image, origin = ORIGIN })
   local is_over = poll(function()
     return not (script.loaded and script.running) or script.globals[HAS_ENDED] == 1
   end, DAY)
@@ -293,8 +292,8 @@ end
 function test.eval(prim, expression)
   expect(expression, "string", "test.eval(prim, expression)")
   -- Only the compiler can tell a list of one from its item.
-  local is_list, item = pcall(throwaway, "_result = (" .. expression .. "\n);")
-  local result = run_in(prim, is_list and item or throwaway("_result = [" .. expression .. "\n];"))
+  local is_list, image = pcall(throwaway, "_result = (" .. expression .. "\n);")
+  local result = run_in(prim, is_list and image or throwaway("_result = [" .. expression .. "\n];"))
   return result and (is_list and result or result[1])
 end
 
