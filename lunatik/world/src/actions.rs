@@ -3,7 +3,7 @@
 use lunatik_lso::{Event, Value};
 use lunatik_world_model::{Action, ObjectId};
 
-use crate::rules::{attachments, objects, permissions, replies, residents, space};
+use crate::rules::{attachments, objects, permissions, replies, residents, sensors, space};
 use crate::supervisor::Supervisor;
 
 /// The `holder` is the object in whose agenda it was.
@@ -34,7 +34,7 @@ pub(crate) fn perform(supervisor: &mut Supervisor, holder: Option<ObjectId>, act
         (Action::Expire, Some(object)) => objects::expire(supervisor, object),
         (Action::Detach, Some(object)) => attachments::finish_detaching(supervisor, object),
         (Action::ComeToRest | Action::Expire | Action::Detach, None) => {}
-        (Action::Sweep { .. }, _) => todo!("sensors"),
+        (Action::Sweep { script }, _) => sensors::sweep(supervisor, &script),
         (Action::CheckTargets { .. }, _) => todo!("targets"),
         (Action::LandBlow { .. }, _) => todo!("damage"),
         (Action::RepeatInput { .. }, _) => todo!("controls"),

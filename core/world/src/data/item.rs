@@ -1,5 +1,6 @@
 //! What prims and avatars hold, in order of name.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
 use std::ops::Deref;
 
@@ -103,6 +104,20 @@ impl Masks {
         let set = usize::try_from(mask).ok().and_then(|index| *self.0.get(index)?);
         set.unwrap_or(if matches!(mask, lsl::MASK_GROUP | lsl::MASK_EVERYONE) { 0 } else { lsl::PERM_ALL })
     }
+
+    /// Whether its owner has all of those `PERM_` bits.
+    pub fn allow(&self, bits: i32) -> bool {
+        self.get(lsl::MASK_OWNER) & bits == bits
+    }
+
+    /// Leaves a new owner only what the next owner was to have.
+    pub fn pass_on(&mut self) {
+        if let Some(next) = self.0[lsl::MASK_NEXT as usize] {
+            for mask in [lsl::MASK_BASE, lsl::MASK_OWNER] {
+                self.0[mask as usize] = Some(self.get(mask) & next);
+            }
+        }
+    }
 }
 
 impl Item {
@@ -142,7 +157,14 @@ impl Item {
 
 /// Items in order of name. The order ignores the case of ASCII letters, except to break a tie.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Inventory(pub(crate) Vec<Item>);
+pub struct Inventory(pub(crate) Vec<Item>, #[serde(skip)] ByKind);
+
+/// The indexes of the items, in order of kind and then of name. It is made when a script first walks a large
+/// inventory by number, and dropped when an item comes or goes.
+type ByKind = OnceCell<Box<[u32]>>;
+
+/// So few items are searched without an index.
+const FEW_ITEMS: usize = 16;
 
 fn compare(a: &str, b: &str) -> Ordering {
     let folded = |name| str::bytes(name).map(|byte| byte.to_ascii_lowercase());
@@ -173,8 +195,37 @@ impl Inventory {
         self.0.iter().filter(move |item| item.kind == kind || kind == lsl::INVENTORY_ALL)
     }
 
+    /// How many items are of a kind, which may be `INVENTORY_ALL`.
+    pub fn count(&self, kind: i32) -> usize {
+        match kind {
+            lsl::INVENTORY_ALL => self.len(),
+            _ if self.len() <= FEW_ITEMS => self.of_kind(kind).count(),
+            _ => self.indexes_of(kind).len(),
+        }
+    }
+
+    /// The item that has that number among those.
+    pub fn nth(&self, kind: i32, number: usize) -> Option<&Item> {
+        match kind {
+            lsl::INVENTORY_ALL => self.get(number),
+            _ if self.len() <= FEW_ITEMS => self.of_kind(kind).nth(number),
+            _ => self.get(*self.indexes_of(kind).get(number)? as usize),
+        }
+    }
+
+    fn indexes_of(&self, kind: i32) -> &[u32] {
+        let kind_at = |index: &u32| self.0[*index as usize].kind;
+        let all = self.1.get_or_init(|| {
+            let mut all: Box<[u32]> = (0..self.len() as u32).collect();
+            all.sort_by_key(kind_at);
+            all
+        });
+        &all[all.partition_point(|it| kind_at(it) < kind)..all.partition_point(|it| kind_at(it) <= kind)]
+    }
+
     /// Gives back the item that had its name.
     pub fn insert(&mut self, item: Item) -> Option<Item> {
+        self.1.take();
         match self.search(&item.name) {
             Ok(index) => return Some(std::mem::replace(&mut self.0[index], item)),
             // Most prims hold one script and no more.
@@ -185,6 +236,7 @@ impl Inventory {
     }
 
     pub fn remove(&mut self, name: &str) -> Option<Item> {
+        self.1.take();
         self.search(name).ok().map(|index| self.0.remove(index))
     }
 
@@ -208,6 +260,7 @@ impl Inventory {
 
     /// Puts in order what has been read from a record.
     pub(crate) fn repair(&mut self) {
+        self.1.take();
         self.0.sort_by(|a, b| compare(&a.name, &b.name));
         self.0.dedup_by(|a, b| a.name == b.name);
     }
@@ -216,6 +269,7 @@ impl Inventory {
     pub(crate) fn heap_bytes(&self) -> usize {
         let paid_for = self.iter().filter(|item| item.extras.charge.is_some()).count() * size_of::<Item>();
         vector_bytes(&self.0, |item| if item.extras.charge.is_some() { 0 } else { item.heap_bytes() })
+            + self.1.get().map_or(0, |indexes| size_of_val(&**indexes))
             - paid_for
     }
 }

@@ -59,6 +59,10 @@ pub struct ObjectExtras {
     pub masks: Masks,
     /// The prim that rezzed it, unless its creator did.
     pub rezzer: Option<Key>,
+    /// The name of the item from which that prim rezzed it.
+    pub source_item: Text,
+    /// The `REZ_FLAG_` bits that it was rezzed with.
+    pub rez_flags: i32,
     pub start_parameter: i32,
     pub start_string: Text,
     pub wearer: Option<Wearer>,

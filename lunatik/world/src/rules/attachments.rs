@@ -33,14 +33,17 @@ pub fn attach(supervisor: &mut Supervisor, avatar: AvatarId, object: ObjectId, p
         objects::bring_back(supervisor, object, 0);
     }
     let key = supervisor[avatar].key;
-    objects::give(supervisor, object, key);
     supervisor.post_object(object, Event::ATTACH, [key.into()]);
+    objects::give(supervisor, object, key);
     Ok(())
 }
 
 /// Detaches an object into its owner's inventory, once its scripts have had a moment for `attach`.
+/// A temporary attachment is deleted at once.
 pub fn detach(simulator: &mut Simulator, object: ObjectId) {
-    if simulator[object].wearer().is_some() && simulator[object].extras.detachment.is_none() {
+    if simulator[object].extras.is_temporary_attachment {
+        objects::delete(simulator, object);
+    } else if simulator[object].wearer().is_some() && simulator[object].extras.detachment.is_none() {
         simulator.post_object(object, Event::ATTACH, [Key::NULL.into()]);
         simulator[object].extras.detachment = Some(simulator.after(object, FAREWELL, Action::Detach));
     }
@@ -53,9 +56,9 @@ pub(crate) fn finish_detaching(supervisor: &mut Supervisor, object: ObjectId) {
     }
 }
 
-/// Detaches an object onto the ground.
+/// Detaches an object onto the ground, unless it is a temporary attachment.
 pub fn drop(simulator: &mut Simulator, object: ObjectId) {
-    if simulator[object].wearer().is_some() {
+    if simulator[object].wearer().is_some() && !simulator[object].extras.is_temporary_attachment {
         wearing::take_off(simulator, object);
         simulator.post_object(object, Event::ATTACH, [Key::NULL.into()]);
     }

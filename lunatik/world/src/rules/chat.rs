@@ -63,6 +63,13 @@ pub fn complain(simulator: &mut Simulator, me: Me, text: impl AsRef<str>) {
     speak(simulator, Some(me.script), Voice::Error, message);
 }
 
+/// Tells the author of a failure that is silent in Second Life, and that no listen hears here either.
+pub fn advise(simulator: &mut Simulator, me: Me, text: impl AsRef<str>) {
+    let message =
+        Message { speaker: me.prim.into(), channel: DEBUG_CHANNEL, text: cut(text.as_ref(), TEXT_BYTES) };
+    publish(simulator, Some(me.script), Voice::Error, message, None);
+}
+
 /// Reports an asset that the prim lacks, but only once, as an author offline often has no such files.
 /// `what` is a word such as "texture".
 pub fn complain_of_lack(simulator: &mut Simulator, me: Me, what: &str, name: &str) {

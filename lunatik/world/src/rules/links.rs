@@ -33,6 +33,8 @@ pub fn join(simulator: &mut Simulator, object: ObjectId, other: ObjectId) -> Res
     let (ours, theirs) = (&simulator[object], &simulator[other]);
     if object == other || ours.wearer().or(theirs.wearer()).is_some() || ours.owner != theirs.owner {
         return Err("only two objects of one owner, neither worn, can be linked".into());
+    } else if ours.is_taken || theirs.is_taken {
+        return Err("only objects in the region can be linked".into());
     } else if ours.prims.len() + theirs.prims.len() > MOST_LINKS {
         return Err(format!("an object has at most {MOST_LINKS} prims"));
     }
@@ -49,11 +51,12 @@ pub fn join(simulator: &mut Simulator, object: ObjectId, other: ObjectId) -> Res
 }
 
 /// Makes each prim that `leaves` an object of its own. What the object had stays with its old root. No handle of it
-/// outlasts this.
+/// outlasts this. An object that is worn or taken stays whole.
 pub fn split(simulator: &mut Simulator, object: ObjectId, leaves: impl Fn(PrimId) -> bool) {
     seats::clear(simulator, object);
     let leaving: Vec<_> = simulator.prims(object).map(leaves).collect();
-    if leaving.len() == 1 || !leaving.contains(&true) {
+    let is_at_hand = simulator[object].wearer().is_none() && !simulator[object].is_taken;
+    if leaving.len() == 1 || !leaving.contains(&true) || !is_at_hand {
         return;
     }
     // The parts go on sharing one quota.
@@ -75,7 +78,10 @@ pub fn split(simulator: &mut Simulator, object: ObjectId, leaves: impl Fn(PrimId
         (extras.account, extras.agenda, extras.rezzer) = (Some(account.clone()), agenda, old.extras.rezzer);
         (extras.creator, extras.group, extras.masks) =
             (Some(old.creator()), old.extras.group, old.extras.masks);
-        put_together(simulator, part);
+        (extras.last_owner, extras.start_parameter) = (old.extras.last_owner, old.extras.start_parameter);
+        (extras.is_physical, extras.is_phantom) = (old.extras.is_physical, old.extras.is_phantom);
+        let part = put_together(simulator, part);
+        objects::set_temporary(simulator, part, old.extras.is_temporary);
     }
     put_together(simulator, old);
 }

@@ -1,12 +1,20 @@
 //! Carries a message to the listens that hear it.
 
 use lunatik_lso::{Event, Value};
-use lunatik_world_model::{PrimId, ScriptRef, Thing, Vector, World};
+use lunatik_world_model::{ListenFilter, PrimId, ScriptRef, Text, Thing, Vector, World, cut};
 
 use crate::simulator::Simulator;
 
 /// The fuel for each object that listens on the channel nearby.
 const OBJECT_FUEL: usize = 30;
+
+/// A longer filter matches nothing, and nor does what is left of it at this length.
+const FILTER_BYTES: usize = 1024 + 4;
+
+/// A name or a text to be matched, as it is kept.
+pub fn filter_text(text: &str) -> Text {
+    if text.is_empty() { Text::default() } else { cut(text, FILTER_BYTES).into() }
+}
 
 /// What is said, and by whom.
 #[derive(Clone, Copy)]
@@ -20,7 +28,7 @@ impl Message<'_> {
     /// Adds the scripts of a prim that hear it. No prim hears itself.
     #[inline]
     fn add_hearers(self, world: &World, prim: PrimId, audience: &mut Vec<ScriptRef>) {
-        let passes = |filter: &lunatik_world_model::ListenFilter| {
+        let passes = |filter: &ListenFilter| {
             filter.speaker.passes(world.name_of(self.speaker), world.key_of(self.speaker))
                 && (filter.text.is_empty() || &*filter.text == self.text)
         };

@@ -157,8 +157,9 @@ pub fn bring_back(supervisor: &mut Supervisor, object: ObjectId, parameter: i32)
     (back.is_taken, back.rezzed_at, back.extras.start_parameter) = (false, now, parameter);
     space::settle(supervisor, object);
     for script in scripts(supervisor, object) {
-        supervisor[script].extras.start_parameter = None;
-        if std::mem::take(&mut supervisor[script].extras.was_running) {
+        let extras = &mut *supervisor[script].extras;
+        (extras.start_parameter, extras.is_disabled) = (None, false);
+        if std::mem::take(&mut extras.was_running) {
             supervisor.command(script, Command::Start);
         } else if !supervisor.has_faulted(script) {
             supervisor.command(script, Command::Reset);
@@ -184,7 +185,7 @@ pub fn delete(simulator: &mut Simulator, object: ObjectId) {
     simulator.remove_object(object);
 }
 
-/// Gives an object another owner. Its scripts lose their permissions, but for those that the new owner has granted.
+/// Gives an object another owner. Its scripts lose their permissions, and the next owner's masks take effect.
 pub fn give(simulator: &mut Simulator, object: ObjectId, owner: Key) {
     let (last_owner, creator) = (simulator[object].owner, simulator[object].creator());
     if owner == last_owner {
@@ -192,11 +193,9 @@ pub fn give(simulator: &mut Simulator, object: ObjectId, owner: Key) {
     }
     let given = &mut simulator[object];
     (given.owner, given.extras.last_owner, given.extras.creator) = (owner, last_owner, Some(creator));
-    for script in scripts(simulator, object) {
-        if simulator[script].extras.permissions.granter != owner {
-            permissions::revoke(simulator, script);
-        }
-    }
+    given.extras.masks.pass_on();
+    given.items_mut().filter_map(|item| item.extras.get_mut()).for_each(|extras| extras.masks.pass_on());
+    scripts(simulator, object).into_iter().for_each(|script| permissions::revoke(simulator, script));
     simulator.post_object(object, Event::CHANGED, [Value::Integer(CHANGED_OWNER)]);
 }
 

@@ -69,6 +69,18 @@ pub fn holder(simulator: &mut Simulator, me: Me, permission: i32, builtin: &str)
     simulator.present_avatar(held.granter)
 }
 
+/// Whether the caller holds that permission from its owner, who need not be in the region. If not, that is reported.
+pub fn is_held_from_owner(simulator: &mut Simulator, me: Me, permission: i32, builtin: &str) -> bool {
+    let held = simulator[me.script].extras.permissions;
+    let lack = match held.mask & permission {
+        0 => "is not set",
+        _ if held.granter != simulator[me.object()].owner => "was not granted by the owner",
+        _ => return true,
+    };
+    chat::complain(simulator, me, format!("{builtin}: {} {lack}", describe(permission)));
+    false
+}
+
 /// The scripts that wait for an avatar to answer, oldest first.
 pub fn requests(world: &World, avatar: AvatarId) -> Vec<ScriptRef> {
     let key = world[avatar].key;

@@ -33,6 +33,9 @@ pub fn clear(simulator: &mut Simulator, script: ScriptRef, why: Why) {
     if why != Why::StateChange && simulator[script].last_listen != 0 {
         simulator[script].last_listen = 0;
     }
+    if why == Why::Reset {
+        forget_start_parameter(simulator, script);
+    }
     if simulator[script].extras.get().is_none() {
         return;
     }
@@ -40,7 +43,15 @@ pub fn clear(simulator: &mut Simulator, script: ScriptRef, why: Why) {
     let extras = &mut *simulator[script].extras;
     (extras.targets, extras.rotation_targets) = Default::default();
     if why != Why::StateChange {
+        extras.collision_filter = None;
         permissions::revoke(simulator, script);
+    }
+}
+
+fn forget_start_parameter(world: &mut World, script: ScriptRef) {
+    let of_object = world.prim_of(script).map_or(0, |prim| world[prim.object].extras.start_parameter);
+    if world[script].extras.start_parameter.unwrap_or(of_object) != 0 {
+        world[script].extras.start_parameter = Some(0);
     }
 }
 

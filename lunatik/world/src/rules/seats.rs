@@ -8,8 +8,10 @@ use lunatik_world_model::{AvatarId, MOST_LINKS, ObjectId, Pose, Prim, PrimId, Si
 use super::{animations, permissions, space};
 use crate::simulator::Simulator;
 
-/// How far above its sit target an avatar's centre is.
-const LIFT: Vector = Vector::new(0.0, 0.0, 0.35);
+/// An avatar's centre is this far above its sit target, along the prim's axis...
+const LIFT: Vector = Vector::new(0.0, 0.0, 0.4);
+/// ...and then this far below, along its own.
+const SINK: Vector = Vector::new(0.0, 0.0, 0.05);
 /// How far a sit target may be from its prim, along each axis.
 const TARGET_METRES: f32 = 300.0;
 
@@ -25,8 +27,12 @@ pub fn set_flags(prim: &mut Prim, bits: i32) {
 }
 
 pub fn set_target(prim: &mut Prim, target: Option<Pose>) {
-    let near =
-        |it: Pose| Pose { position: it.position.map(|at| at.clamp(-TARGET_METRES, TARGET_METRES)), ..it };
+    let near = |it: Pose| Pose {
+        position: it
+            .position
+            .map(|at| if at.is_nan() { 0.0 } else { at.clamp(-TARGET_METRES, TARGET_METRES) }),
+        rotation: it.rotation.normalised().unwrap_or_default(),
+    };
     prim.extras.sit_target = target.map(near);
 }
 
@@ -51,6 +57,19 @@ pub fn is_free(world: &World, prim: PrimId, is_scripted: bool) -> bool {
     world[prim].extras.sit_target.is_some() && world.sitter_on(prim).is_none() && !is_reserved
 }
 
+/// Whether an object keeps a seat for scripts, and has no other that is free.
+fn is_closed(world: &World, object: ObjectId) -> bool {
+    world.prims(object).any(|prim| flags(&world[prim]) & SIT_FLAG_SCRIPTED_ONLY != 0)
+        && !world.prims(object).any(|prim| is_free(world, prim, false))
+}
+
+/// Whether an avatar can stand up by itself. A seat can hold one that has joined the experience.
+pub fn may_stand(world: &World, avatar: AvatarId) -> bool {
+    let holds =
+        |seat| world.sitter_on(seat) == Some(avatar) && flags(&world[seat]) & SIT_FLAG_ALLOW_UNSIT == 0;
+    world[avatar].experience != Some(true) || !world.seat_of(avatar).is_some_and(holds)
+}
+
 /// Whether the object has a link number for that avatar, or has given it one already.
 pub fn has_room(world: &World, avatar: AvatarId, object: ObjectId) -> bool {
     world.seat_of(avatar).is_some_and(|seat| seat.object == object) || world[object].link_count() < MOST_LINKS
@@ -63,6 +82,8 @@ pub fn sit(simulator: &mut Simulator, avatar: AvatarId, prim: PrimId, is_scripte
         return Err(Error::Argument(format!("{name} is worn, so nobody can sit on it")));
     } else if !has_room(simulator, avatar, object) {
         return Err(Error::Argument(format!("{name} has no room for another to sit")));
+    } else if !is_scripted && is_closed(simulator, object) {
+        return Err(Error::Argument(format!("only a script can seat an avatar on {name}")));
     }
     stand(simulator, avatar);
     let free =
@@ -70,7 +91,8 @@ pub fn sit(simulator: &mut Simulator, avatar: AvatarId, prim: PrimId, is_scripte
     let on_top = Pose { position: Vector::new(0.0, 0.0, simulator[prim].size.z / 2.0), ..Pose::default() };
     let (seat, target) =
         (free.unwrap_or(prim), free.and_then(|it| simulator[it].extras.sit_target).unwrap_or(on_top));
-    let pose = Pose { position: target.position + LIFT, ..target }.under(simulator.pose(seat));
+    let pose = Pose { position: target.position + (LIFT - SINK * target.rotation), ..target }
+        .under(simulator.pose(seat));
     let sitter =
         Sitter { avatar: simulator[avatar].key, prim: simulator[seat].key, is_on_target: free.is_some() };
     space::carry(simulator, avatar.into(), |simulator| {

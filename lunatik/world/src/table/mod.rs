@@ -99,6 +99,16 @@ impl Table {
         self.insert(kind, signature_of(name), Body::InPlace(Box::new(function)));
     }
 
+    /// The same for one that must look at scripts or load them.
+    pub fn untyped_supervised(
+        &mut self,
+        kind: Kind,
+        name: &str,
+        function: impl Fn(&mut Supervisor, Me, &mut Caller) -> Result<()> + Send + Sync + 'static,
+    ) {
+        self.insert(kind, signature_of(name), Body::Supervised(Box::new(function)));
+    }
+
     pub fn define<Shape, F: Function<Shape>>(&mut self, kind: Kind, name: &str, function: F) {
         let signature = signature_of(name);
         assert!(F::suits(&signature), "the function for {signature} has other types");

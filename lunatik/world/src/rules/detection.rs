@@ -1,0 +1,60 @@
+//! The details of an event that detects things, which the `llDetected` builtins read.
+//!
+//! They are one list: how many values each thing has, and then those values. Stored scripts hold such lists, so the
+//! order of the values never changes.
+
+use lunatik_lso::Value;
+use lunatik_lso::lsl::*;
+use lunatik_world_model::{Key, PrimId, Thing, World};
+
+/// How many values a thing has before the link number. A sensor's details have no more.
+pub const SENSED_VALUES: usize = 9;
+
+/// What `llDetectedType` gives.
+pub fn type_of(world: &World, thing: Thing) -> i32 {
+    match thing {
+        Thing::Avatar(avatar) => AGENT | world.seat_of(avatar).map_or(ACTIVE, |_| PASSIVE),
+        Thing::Prim(prim) => {
+            let object = &world[prim.object];
+            let motion = if object.extras.is_physical { ACTIVE } else { PASSIVE };
+            motion | object.residents().next().map_or(0, |_| SCRIPTED)
+        }
+    }
+}
+
+/// The details of some things, as a prim detects them. `more` follows each, from the link number on.
+pub fn details(world: &World, detector: PrimId, things: &[Thing], more: &[Value]) -> Value {
+    let stride = SENSED_VALUES + more.len();
+    let mut values = Vec::with_capacity(1 + things.len() * stride);
+    values.push(Value::Integer(stride as i32));
+    for &thing in things {
+        let (velocity, group, rezzer) = match thing {
+            Thing::Avatar(avatar) => (world[avatar].velocity, world[avatar].group, Key::NULL),
+            Thing::Prim(prim) => {
+                let object = &world[prim.object];
+                (object.extras.dynamics.velocity, object.extras.group, object.rezzer())
+            }
+        };
+        let pose = world.pose(thing);
+        let sensed: [Value; SENSED_VALUES] = [
+            world.key_of(thing).into(),
+            world.name_of(thing).clone().into(),
+            world.owner_of(thing).into(),
+            Value::Integer(type_of(world, thing)),
+            pose.position.into(),
+            pose.rotation.into(),
+            velocity.into(),
+            Value::Integer((group == world[detector.object].extras.group).into()),
+            rezzer.into(),
+        ];
+        values.extend(sensed.into_iter().chain(more.iter().cloned()));
+    }
+    Value::List(values.into())
+}
+
+/// The prims that are told of a touch or a collision: the prim itself, and its root unless the prim keeps it.
+/// `pass` is a `PASS_` constant.
+pub fn told(prim: PrimId, pass: i32, is_handled: impl FnOnce() -> bool) -> impl Iterator<Item = PrimId> {
+    let is_passed = !prim.is_root() && (pass == PASS_ALWAYS || pass == PASS_IF_NOT_HANDLED && !is_handled());
+    [prim].into_iter().chain(is_passed.then(|| prim.root()))
+}
