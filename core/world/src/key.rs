@@ -23,6 +23,10 @@ fn mix(mut state: u64) -> u64 {
 impl Key {
     pub const NULL: Self = Self([0, 0]);
 
+    pub const fn from_bits(bits: u128) -> Self {
+        Self([(bits >> 64) as u64, bits as u64])
+    }
+
     /// The key that a text spells in either letter case, or else [`NULL`](Self::NULL).
     pub fn parse(text: &str) -> Self {
         const VALUES: [u8; 256] = {

@@ -1,8 +1,8 @@
 //! Performs what the world has put off.
 
-use lunatik_lso::{Event, Value};
 use lunatik_world_model::{Action, ObjectId};
 
+use crate::rules::prim::{changes, targets};
 use crate::rules::{attachments, objects, permissions, replies, residents, sensors, space};
 use crate::supervisor::Supervisor;
 
@@ -20,12 +20,7 @@ pub(crate) fn perform(supervisor: &mut Supervisor, holder: Option<ObjectId>, act
             supervisor.post_stored(script.as_slice(), event, &arguments);
         }
         (Action::Answer { prim, request, answer }, _) => replies::answer(supervisor, prim, request, answer),
-        (Action::AnnounceChanges { prim }, _) => {
-            if let Some(prim) = supervisor.find_prim(prim) {
-                let bits = std::mem::take(&mut supervisor[prim].extras.changes);
-                supervisor.post_prim(prim, Event::CHANGED, [Value::Integer(bits)]);
-            }
-        }
+        (Action::AnnounceChanges { prim }, _) => changes::announce(supervisor, prim),
         (Action::AnswerPermissions { script, is_granted }, _) => {
             residents::find(supervisor, &script)
                 .inspect(|&it| permissions::answer(supervisor, it, is_granted));
@@ -35,7 +30,7 @@ pub(crate) fn perform(supervisor: &mut Supervisor, holder: Option<ObjectId>, act
         (Action::Detach, Some(object)) => attachments::finish_detaching(supervisor, object),
         (Action::ComeToRest | Action::Expire | Action::Detach, None) => {}
         (Action::Sweep { script }, _) => sensors::sweep(supervisor, &script),
-        (Action::CheckTargets { .. }, _) => todo!("targets"),
+        (Action::CheckTargets { prim, first }, _) => targets::check(supervisor, prim, first),
         (Action::LandBlow { .. }, _) => todo!("damage"),
         (Action::RepeatInput { .. }, _) => todo!("controls"),
     }

@@ -33,8 +33,9 @@ pub struct Prim {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct PrimExtras {
     pub description: Text,
+    /// By rule. `lunatik_world::rules::prim::stored` reads them, and `restore` there takes them as LSL's values.
     pub parameters: Parameters,
-    /// By face and setting, with the setting in place of the rule. A face that has media has its first setting.
+    /// By face, and then by `PRIM_MEDIA_` constant. See `lunatik_world::rules::prim::media::restore`.
     pub media: Parameters,
     /// The `CHANGED_` bits that it will be told of in the next frame.
     pub changes: i32,
@@ -53,6 +54,12 @@ pub struct PrimExtras {
     /// The price and the four buttons.
     pub pay_price: Option<[i32; 5]>,
     pub allows_drop: bool,
+    /// `STATUS_BLOCK_GRAB`, which is the only status that is not its object's.
+    pub blocks_grab: bool,
+    /// In the region, as it was last worked out while the prim was physical.
+    pub centre_of_mass: Option<Vector>,
+    /// The name and description that a worn root has in its wearer's inventory, once a script has changed either.
+    pub inventory_labels: Option<Box<[Text; 2]>>,
     /// For llRemoteLoadScriptPin. 0 lets nobody in.
     pub pin: i32,
     pub health: f32,
@@ -101,10 +108,13 @@ impl Prim {
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
+        let of_labels = |it: &[Text; 2]| size_of_val(it) + it[0].heap_bytes() + it[1].heap_bytes();
         let of_extras = |it: &PrimExtras| {
             it.description.heap_bytes()
                 + it.parameters.heap_bytes()
                 + it.media.heap_bytes()
+                + it.texture_animation.as_deref().map_or(0, size_of_val)
+                + it.inventory_labels.as_deref().map_or(0, of_labels)
                 + optional_text_bytes(&it.touch_text)
                 + optional_text_bytes(&it.sit_text)
                 + vector_bytes(&it.animations, Text::heap_bytes)

@@ -12,6 +12,7 @@ mod linkset_data;
 mod listens;
 mod notecards;
 mod permissions;
+mod prim;
 mod rezzing;
 mod scripts;
 mod seats;
@@ -34,6 +35,7 @@ pub(crate) fn table() -> Table {
         listens::define,
         notecards::define,
         permissions::define,
+        prim::define,
         rezzing::define,
         scripts::define,
         seats::define,

@@ -18,6 +18,7 @@ pub mod notecards;
 pub mod objects;
 pub mod permissions;
 pub mod presence;
+pub mod prim;
 pub mod quota;
 pub mod recording;
 pub mod region;

@@ -10,6 +10,7 @@ use lunatik_world_model::{
     PrimId, Rotation, ScriptRef, Text, Vector, World, cut,
 };
 
+use super::prim::labels;
 use super::residents::{self, Why};
 use super::{avatars, inventory, permissions, seats, space, wearing};
 use crate::outbox::Command;
@@ -141,6 +142,7 @@ pub fn take(supervisor: &mut Supervisor, object: ObjectId) {
     if supervisor[object].is_taken {
         return;
     }
+    labels::take_off(supervisor, object, true);
     leave(supervisor, object);
     supervisor[object].is_taken = true;
     supervisor.relocate(object);

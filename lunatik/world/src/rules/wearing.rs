@@ -4,6 +4,7 @@ use lunatik_base::{Error, Result};
 use lunatik_lso::lsl;
 use lunatik_world_model::{AvatarId, ObjectId, Pose, Wearer};
 
+use super::prim::labels;
 use super::{animations, permissions, seats, space};
 use crate::simulator::Simulator;
 
@@ -38,6 +39,7 @@ pub fn take_off(simulator: &mut Simulator, object: ObjectId) {
     simulator.restructure(object, |object| {
         (object.extras.wearer, object.prims[0].pose.position) = (None, position)
     });
+    labels::take_off(simulator, object, false);
     animations::stop_those_of(simulator, wearer, object);
     permissions::let_go(simulator, wearer, object);
 }

@@ -42,10 +42,14 @@ impl Kind {
     }
 }
 
+type Test = fn(&Caller) -> bool;
+
 pub struct Definition {
     pub signature: Cow<'static, Signature>,
     pub kind: Kind,
     pub(crate) body: Body,
+    /// Another body, for the calls that the test picks.
+    detour: Option<Box<(Test, Body)>>,
     /// Whether it takes any text or list.
     has_bulk: bool,
 }
@@ -66,6 +70,20 @@ fn signature_of(name: &str) -> Cow<'static, Signature> {
 impl Table {
     pub fn modelled<Shape>(&mut self, name: &str, function: impl Function<Shape>) {
         self.define(Kind::Modelled, name, function);
+    }
+
+    /// Defines a builtin that runs in place, except for the calls that `needs_stop` picks.
+    pub fn either<Usual, Rare, F: Function<Rare>>(
+        &mut self,
+        name: &str,
+        needs_stop: Test,
+        usual: impl Function<Usual>,
+        rare: F,
+    ) {
+        self.modelled(name, usual);
+        let definition = self.definitions.last_mut().expect("it has just been defined");
+        assert!(F::suits(&definition.signature), "the second function for {name} has other types");
+        definition.detour = Some(Box::new((needs_stop, rare.into_body())));
     }
 
     pub fn described<Shape>(&mut self, name: &str, function: impl Function<Shape>) {
@@ -120,7 +138,7 @@ impl Table {
         assert!(is_new, "{} is defined twice", signature.name);
         let has_bulk =
             signature.parameters.iter().any(|ty| matches!(ty, Type::String | Type::Key | Type::List));
-        self.definitions.push(Definition { signature, kind, body, has_bulk });
+        self.definitions.push(Definition { signature, kind, body, detour: None, has_bulk });
     }
 
     pub(crate) fn slot_of(&self, signature: &Signature) -> Option<usize> {
@@ -134,7 +152,7 @@ impl Definition {
     #[inline(always)]
     pub(crate) fn call_in_place(&self, caller: &mut Caller) -> Reply {
         let (cx, script) = (caller.context(), script_ref(caller.script()));
-        let (Some(cell), Body::InPlace(function)) = (WorldCell::of(cx), &self.body) else {
+        let (Some(cell), Body::InPlace(function)) = (WorldCell::of(cx), self.body_for(caller)) else {
             return Reply::Declined;
         };
         let simulator = &mut *cell.simulator.borrow_mut();
@@ -157,7 +175,7 @@ impl Definition {
         let outcome = self.check_arguments(caller).and_then(|()| {
             let supervisor = &mut Supervisor::new(cx, cell);
             let me = Me { script, prim: homes::prim_of(supervisor, script)? };
-            match &self.body {
+            match self.body_for(caller) {
                 Body::InPlace(function) => function(supervisor, me, caller),
                 Body::Supervised(function) => function(supervisor, me, caller),
             }
@@ -166,6 +184,14 @@ impl Definition {
         cell.simulator.borrow_mut().take_work();
         cx.deliver_effects(None);
         reply(outcome)
+    }
+
+    #[inline(always)]
+    fn body_for(&self, caller: &Caller) -> &Body {
+        match self.detour.as_deref() {
+            Some((is_taken, body)) if is_taken(caller) => body,
+            _ => &self.body,
+        }
     }
 
     #[inline(always)]
