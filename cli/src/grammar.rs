@@ -119,7 +119,7 @@ pub enum Command {
         #[command(flatten)]
         offline: Offline,
     },
-    /// List the builtins, each with its kind: engine, modelled, described, recorded or missing
+    /// List the builtins, each with its kind: engine, modelled, described or recorded
     Builtins {
         /// A kind, or a part of a name
         filter: Option<String>,

@@ -236,7 +236,7 @@
 ---@field quiet boolean whether chat and dialogs are only signalled, and not printed
 ---@field http world.Http
 ---@field builtins table<string, fun(script: lsl.Script, ...: any): lsl.Value?>
----@field kinds table<string, "modelled"|"described"|"recorded"|"missing">
+---@field kinds table<string, "modelled"|"described"|"recorded">
 local world = {}
 
 ---Puts an object in the region, with its scripts as if they had just been saved.

@@ -10,8 +10,8 @@ fn builtins_are_listed_with_their_kinds() {
         ["engine", "float"]
     );
     assert_eq!(shell.ok(&["builtins", "stopsound"]).lines().last(), Some("recorded   llStopSound()"));
-    let missing = shell.ok(&["builtins", "missing"]);
-    assert!(missing.contains("llOpenFloater") && missing.lines().all(|line| line.starts_with("missing")));
+    let recorded = shell.ok(&["builtins", "recorded"]);
+    assert!(recorded.contains("llOpenFloater") && recorded.lines().all(|line| line.starts_with("recorded")));
     shell.fails(&["builtins", "no such"], "no builtin's name or kind matches");
 
     let all = shell.json(&["builtins", "--json"]);

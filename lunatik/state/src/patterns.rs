@@ -26,7 +26,7 @@ pub struct SearchLimits {
 }
 
 /// No script may hold up its neighbours.
-const SCRIPT_LIMITS: SearchLimits =
+pub const SCRIPT_LIMITS: SearchLimits =
     SearchLimits { product: 100_000_000, nanoseconds: 20_000_000, is_overdue: || false };
 
 /// Where a pattern was found, in characters from 0.

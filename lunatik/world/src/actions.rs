@@ -3,7 +3,7 @@
 use lunatik_world_model::{Action, ObjectId};
 
 use crate::rules::prim::{changes, targets};
-use crate::rules::{attachments, objects, permissions, replies, residents, sensors, space};
+use crate::rules::{attachments, controls, damage, objects, permissions, replies, residents, sensors, space};
 use crate::supervisor::Supervisor;
 
 /// The `holder` is the object in whose agenda it was.
@@ -31,7 +31,7 @@ pub(crate) fn perform(supervisor: &mut Supervisor, holder: Option<ObjectId>, act
         (Action::ComeToRest | Action::Expire | Action::Detach, None) => {}
         (Action::Sweep { script }, _) => sensors::sweep(supervisor, &script),
         (Action::CheckTargets { prim, first }, _) => targets::check(supervisor, prim, first),
-        (Action::LandBlow { .. }, _) => todo!("damage"),
-        (Action::RepeatInput { .. }, _) => todo!("controls"),
+        (Action::LandBlow { number }, _) => damage::land(supervisor, number),
+        (Action::RepeatInput { avatar }, _) => controls::repeat(supervisor, avatar),
     }
 }

@@ -24,6 +24,7 @@ mod simulator;
 mod supervisor;
 mod table;
 
+pub use crate::builtins::OSSL_CONSTANTS;
 pub use crate::factory::{Factory, OVERRIDES, definitions};
 pub use crate::folders::blueprint_of;
 pub use crate::outbox::Command;

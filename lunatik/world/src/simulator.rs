@@ -53,6 +53,8 @@ pub struct Simulator {
     work: usize,
     /// Whether chat and dialogs are only signalled, and not printed.
     pub is_quiet: bool,
+    /// The builtins of which it has said that they are only recorded.
+    pub(crate) warned_of: BTreeSet<&'static str>,
     pub(crate) listener: Option<Listener>,
     /// A bit for each topic that the listener wants.
     topics: u32,
@@ -69,6 +71,7 @@ impl Simulator {
             outbox: Outbox::default(),
             work: 0,
             is_quiet: false,
+            warned_of: BTreeSet::new(),
             listener: None,
             topics: 0,
             homeless: None,

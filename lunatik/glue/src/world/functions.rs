@@ -7,7 +7,7 @@ use lunatik_compiler::Declared;
 use lunatik_lso::{Builtin, BuiltinRef};
 use lunatik_state::{Context, arguments, linking};
 use lunatik_world::rules::{avatars, homes};
-use lunatik_world::{Supervisor, definitions, script_id};
+use lunatik_world::{OSSL_CONSTANTS, Supervisor, definitions, script_id};
 use lunatik_world_model::{Key, ObjectId, PrimId, RecordedCall, ScriptRef, Text, Thing, World};
 use mlua::Value as LuaValue;
 
@@ -89,11 +89,15 @@ fn call_builtin(cx: Context, glue: &Glue, values: &[LuaValue]) -> Result<Datum> 
     Ok(result.map_or(Datum::Nil, Datum::Lsl))
 }
 
-/// Declares the world's builtins that are not LSL's own.
+/// Declares the world's builtins that are not LSL's own, and their constants.
 fn declare_ossl(_: Context, glue: &Glue, _: &[LuaValue]) -> Result<Datum> {
     for definition in definitions().iter().filter(|it| Builtin::by_name(&it.signature.name).is_none()) {
-        let declared = Declared { signature: (*definition.signature).clone(), is_variadic: false };
+        let declared =
+            Declared { signature: (*definition.signature).clone(), is_variadic: definition.is_variadic };
         glue.registered.borrow_mut().declare(declared)?;
+    }
+    for (name, value) in OSSL_CONSTANTS {
+        glue.registered.borrow_mut().constant(name, value.into())?;
     }
     Ok(Datum::Nil)
 }

@@ -1,14 +1,15 @@
-//! Avatars: who there is, and their names.
+//! Avatars: who there is, their names, and what scripts read of them.
 
 use lunatik_base::{Error, Result};
 use lunatik_lso::{Event, Value, lsl};
-use lunatik_world_model::{Avatar, AvatarId, Key, Pose, Vector, World};
+use lunatik_world_model::{Action, Avatar, AvatarId, Key, Pose, Text, Vector, World};
 
 use super::space;
-use crate::simulator::Simulator;
+use crate::simulator::{FRAME, Simulator};
 
 /// Where an avatar first stands.
 const LANDING_POINT: Vector = Vector::new(130.0, 128.0, 21.0);
+const USUAL_SIZE: Vector = Vector::new(0.45, 0.6, 1.9);
 
 /// The first and last name for one such as "Ann Smith", "ann.smith" or "Ann".
 pub fn full_name(name: &str) -> Option<String> {
@@ -23,6 +24,24 @@ pub fn full_name(name: &str) -> Option<String> {
 pub fn username(full_name: &str) -> String {
     let name = full_name.to_ascii_lowercase();
     name.strip_suffix(" resident").unwrap_or(&name).replace(' ', ".")
+}
+
+pub fn display_name(avatar: &Avatar) -> Text {
+    let plain = || avatar.name.strip_suffix(" Resident").map_or_else(|| avatar.name.clone(), Text::from);
+    avatar.display_name.clone().unwrap_or_else(plain)
+}
+
+pub fn size(avatar: &Avatar) -> Vector {
+    avatar.size.unwrap_or(USUAL_SIZE)
+}
+
+/// Its animation state, such as "Walking".
+pub fn motion(world: &World, avatar: AvatarId) -> &str {
+    if world.seat_of(avatar).is_some() {
+        "Sitting"
+    } else {
+        world[avatar].motion.as_deref().unwrap_or("Standing")
+    }
 }
 
 /// The avatar of that name, in the region or not.
@@ -53,4 +72,17 @@ pub fn teleport(simulator: &mut Simulator, avatar: AvatarId, position: Vector) {
     space::set_position(simulator, avatar, position);
     let roots: Vec<_> = simulator.attachments(avatar).iter().map(|object| object.root()).collect();
     simulator.post_prims(roots, Event::CHANGED, [Value::Integer(lsl::CHANGED_TELEPORT)]);
+}
+
+/// Whether it has joined the region's experience.
+pub fn is_in_experience(world: &World, avatar: AvatarId) -> bool {
+    world.region().experience.is_some() && world[avatar].experience == Some(true)
+}
+
+/// Has what an avatar holds down repeat in the next frame.
+pub fn repeat_input_soon(simulator: &mut Simulator, avatar: AvatarId) {
+    if simulator[avatar].input_repeat.is_none() {
+        let action = Action::RepeatInput { avatar: simulator[avatar].key };
+        simulator[avatar].input_repeat = Some(simulator.after(None, FRAME, action));
+    }
 }

@@ -4,7 +4,7 @@ use lunatik_lso::lsl::*;
 use lunatik_lso::{Event, Value};
 use lunatik_world_model::{PrimId, Resident, Thing, World};
 
-use super::{detection, objects};
+use super::{damage, detection, objects};
 use crate::supervisor::Supervisor;
 
 const EVENTS: [Event; 3] = [Event::COLLISION_START, Event::COLLISION, Event::COLLISION_END];
@@ -35,6 +35,11 @@ pub fn collide(supervisor: &mut Supervisor, thing: Thing, prim: PrimId) {
         return;
     }
     let sides = [(a, b), (b, a)];
+    if let Some((prim, avatar)) = sides.into_iter().find_map(|(own, other)| own.prim().zip(other.avatar()))
+        && damage::strike_on_contact(supervisor, prim, avatar)
+    {
+        return;
+    }
     for (own, other) in sides.into_iter().take(if a == b { 1 } else { 2 }) {
         if !detects_volume(supervisor, other) {
             tell(supervisor, own, other);

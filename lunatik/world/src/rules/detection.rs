@@ -5,10 +5,11 @@
 
 use lunatik_lso::Value;
 use lunatik_lso::lsl::*;
-use lunatik_world_model::{Key, PrimId, Thing, World};
+use lunatik_world_model::{Key, PrimId, Thing, Vector, World};
 
 /// How many values a thing has before the link number. A sensor's details have no more.
 pub const SENSED_VALUES: usize = 9;
+const TOUCH_VALUES: usize = 17;
 
 /// What `llDetectedType` gives.
 pub fn type_of(world: &World, thing: Thing) -> i32 {
@@ -57,4 +58,27 @@ pub fn details(world: &World, detector: PrimId, things: &[Thing], more: &[Value]
 pub fn told(prim: PrimId, pass: i32, is_handled: impl FnOnce() -> bool) -> impl Iterator<Item = PrimId> {
     let is_passed = !prim.is_root() && (pass == PASS_ALWAYS || pass == PASS_IF_NOT_HANDLED && !is_handled());
     [prim].into_iter().chain(is_passed.then(|| prim.root()))
+}
+
+/// A blow's details: a touch's, all zero, and then its number, amount, type and first amount.
+pub fn of_blow(world: &World, detector: PrimId, source: Thing, facts: [Value; 4]) -> Value {
+    let mut more = vec![Value::from(Vector::ZERO); TOUCH_VALUES - SENSED_VALUES];
+    (more[0], more[2]) = (Value::Integer(0), Value::Integer(TOUCH_INVALID_FACE));
+    more.extend(facts);
+    details(world, detector, &[source], &more)
+}
+
+/// Those four, if the details are a blow's.
+pub fn blow_in(details: &[Value]) -> Option<&[Value; 4]> {
+    details
+        .get(1 + TOUCH_VALUES..)?
+        .try_into()
+        .ok()
+        .filter(|_| details[0] == Value::Integer(TOUCH_VALUES as i32 + 4))
+}
+
+/// Who touches, if the details are a touch's.
+pub fn toucher_in(details: &[Value]) -> Option<Key> {
+    let [Value::Integer(stride), Value::Key(key), ..] = details else { return None };
+    (*stride == TOUCH_VALUES as i32).then(|| Key::parse(key))
 }

@@ -28,20 +28,23 @@ pub fn describe(mask: i32) -> String {
     names.collect::<Vec<_>>().join(", ")
 }
 
-/// Replaces what a script holds. If it loses any, it lets go of the keys and the camera. No event is raised.
+/// Replaces what a script holds. It lets go of the keys and the camera if it loses them. No event is raised.
 pub fn set(world: &mut World, script: ScriptRef, granter: Key, mask: i32) {
     let old = world[script].extras.permissions;
     if (old.granter, old.mask) == (granter, mask) {
         return;
     }
-    let loses = old.granter != granter || old.mask & !mask != 0;
-    if let Some(avatar) = world.find_avatar(old.granter).filter(|_| loses && old.steers_camera) {
+    let loses = |permission: i32| old.granter != granter || mask & permission == 0;
+    if let Some(avatar) =
+        world.find_avatar(old.granter).filter(|_| loses(PERMISSION_CONTROL_CAMERA) && old.steers_camera)
+    {
         world[avatar].camera.clear();
     }
     world.change_permissions(script, |permissions| {
         (permissions.granter, permissions.mask) = (granter, mask);
-        if loses {
-            (permissions.controls, permissions.steers_camera) = (0, false);
+        permissions.steers_camera &= !loses(PERMISSION_CONTROL_CAMERA);
+        if loses(PERMISSION_TAKE_CONTROLS) {
+            permissions.controls = 0;
         }
     });
 }

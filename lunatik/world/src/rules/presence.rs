@@ -3,7 +3,7 @@
 use lunatik_base::Result;
 use lunatik_world_model::AvatarId;
 
-use super::{attachments, objects, seats};
+use super::{animations, attachments, objects, seats};
 use crate::supervisor::Supervisor;
 
 pub fn leave(supervisor: &mut Supervisor, avatar: AvatarId) {
@@ -13,6 +13,8 @@ pub fn leave(supervisor: &mut Supervisor, avatar: AvatarId) {
     worn.into_iter().for_each(|object| objects::take(supervisor, object));
     let gone = &mut supervisor[avatar];
     (gone.is_present, gone.dialogs, gone.held_keys, gone.held_click) = (false, Vec::new(), 0, None);
+    gone.overrides.clear();
+    animations::stop(supervisor, avatar, |_, _| true);
 }
 
 pub fn arrive(supervisor: &mut Supervisor, avatar: AvatarId) -> Result<()> {

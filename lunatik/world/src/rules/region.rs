@@ -18,3 +18,8 @@ pub fn contains(position: Vector) -> bool {
 pub fn allows_damage(region: &Region) -> bool {
     region.flags & REGION_FLAG_ALLOW_DAMAGE != 0 || region.parcel.flags & PARCEL_FLAG_ALLOW_DAMAGE != 0
 }
+
+/// A number that `env` has in place of llGetEnv's own answer.
+pub fn setting(region: &Region, name: &str) -> Option<f32> {
+    region.env.get(name)?.parse().ok()
+}

@@ -53,6 +53,14 @@ pub fn reply(simulator: &mut Simulator, me: Me, delay: Duration, answer: impl In
     Ok(key)
 }
 
+/// The same if there is an answer. Otherwise the request only gets a key.
+pub fn reply_if_any(simulator: &mut Simulator, me: Me, delay: Duration, answer: Option<Text>) -> Result<Key> {
+    match answer {
+        Some(answer) => reply(simulator, me, delay, answer),
+        None => Ok(simulator.new_key()),
+    }
+}
+
 /// For a builtin that has no forced delay, so that a script could make any number of requests at once. The `work` is
 /// done now, and its answer comes in the next frame. Without an answer the request's key is null.
 pub fn reply_at_once(

@@ -42,6 +42,7 @@ pub fn stand(simulator: &mut Simulator, avatar: AvatarId) {
     simulator.set_seat(avatar, None);
     simulator[avatar].pose = pose;
     animations::stop_those_of(simulator, avatar, object);
+    animations::follow_state(simulator, avatar);
     permissions::let_go(simulator, avatar, object);
     simulator.post_object(object, Event::CHANGED, [Value::Integer(CHANGED_LINK)]);
 }
@@ -99,6 +100,7 @@ pub fn sit(simulator: &mut Simulator, avatar: AvatarId, prim: PrimId, is_scripte
         simulator.set_seat(avatar, Some((object, sitter)));
         simulator[avatar].pose = pose.relative_to(simulator.pose(object.root()));
     });
+    animations::follow_state(simulator, avatar);
     simulator.post_object(object, Event::CHANGED, [Value::Integer(CHANGED_LINK)]);
     Ok(())
 }

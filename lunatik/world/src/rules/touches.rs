@@ -3,7 +3,7 @@
 use lunatik_lso::{Event, Value};
 use lunatik_world_model::{AvatarId, PrimId, ScriptRef, Touch, Vector, World};
 
-use super::detection;
+use super::{avatars, detection};
 use crate::supervisor::Supervisor;
 
 const EVENTS: [Event; 3] = [Event::TOUCH_START, Event::TOUCH, Event::TOUCH_END];
@@ -71,6 +71,7 @@ pub fn click(supervisor: &mut Supervisor, avatar: AvatarId, prim: PrimId, touch:
 pub fn press(supervisor: &mut Supervisor, avatar: AvatarId, prim: PrimId, touch: Touch) {
     Click { avatar, prim, touch: &touch }.raise(supervisor, &EVENTS[..2]);
     supervisor[avatar].held_click = Some((supervisor[prim].key, touch));
+    avatars::repeat_input_soon(supervisor, avatar);
 }
 
 pub fn release(supervisor: &mut Supervisor, avatar: AvatarId, prim: PrimId, touch: Touch) {

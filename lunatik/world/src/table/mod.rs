@@ -14,6 +14,7 @@ use lunatik_state::{Caller, Urgency};
 use rustc_hash::FxHashMap;
 
 pub use self::functions::{Body, Function};
+pub use self::values::Answer;
 use crate::cell::WorldCell;
 use crate::rules::{homes, recording};
 use crate::simulator::{Me, Simulator, script_ref};
@@ -32,13 +33,11 @@ pub enum Kind {
     Recorded,
     /// It reads the region's settings.
     Described,
-    /// It faults.
-    Missing,
 }
 
 impl Kind {
     pub fn name(self) -> &'static str {
-        ["modelled", "recorded", "described", "missing"][self as usize]
+        ["modelled", "recorded", "described"][self as usize]
     }
 }
 
@@ -46,6 +45,8 @@ type Test = fn(&Caller) -> bool;
 
 pub struct Definition {
     pub signature: Cow<'static, Signature>,
+    /// Whether more arguments, of any types, may follow those. Only some of OSSL's functions take any.
+    pub is_variadic: bool,
     pub kind: Kind,
     pub(crate) body: Body,
     /// Another body, for the calls that the test picks.
@@ -61,10 +62,13 @@ pub struct Table {
     slots: FxHashMap<String, usize>,
 }
 
-fn signature_of(name: &str) -> Cow<'static, Signature> {
-    let declared =
-        || Cow::Owned(parse_signature(name).unwrap_or_else(|why| panic!("{name}: {why}")).signature);
-    Builtin::by_name(name).map_or_else(declared, |builtin| Cow::Borrowed(builtin.signature()))
+/// With whether it is variadic.
+fn signature_of(name: &str) -> (Cow<'static, Signature>, bool) {
+    if let Some(builtin) = Builtin::by_name(name) {
+        return (Cow::Borrowed(builtin.signature()), false);
+    }
+    let declared = parse_signature(name).unwrap_or_else(|why| panic!("{why}"));
+    (Cow::Owned(declared.signature), declared.is_variadic)
 }
 
 impl Table {
@@ -99,11 +103,23 @@ impl Table {
         });
     }
 
-    /// Defines a builtin that faults, and says how to supply it.
-    pub fn missing(&mut self, name: &'static str) {
-        self.untyped(Kind::Missing, name, move |_, _, _| {
-            let advice = format!("supply one in glue, with lsl.builtin({name:?}, func)");
-            Err(Error::Argument(format!("the world has no behaviour for it; {advice}")))
+    /// The same for one whose effect a script could wait for. Its first call says that there will be none.
+    pub fn awaited(&mut self, name: &'static str, result: Option<Value>) {
+        self.untyped(Kind::Recorded, name, move |simulator, me, caller| {
+            recording::record(simulator, me, caller);
+            recording::warn_once(simulator, me, name);
+            result.iter().for_each(|result| caller.set_result(result));
+            Ok(())
+        });
+    }
+
+    /// Defines a builtin whose calls are recorded, and then given to a function that takes a `&mut Simulator`.
+    pub fn recording<Shape, F: Function<Shape>>(&mut self, kind: Kind, name: &str, function: F) {
+        assert!(F::suits(&signature_of(name).0), "the function for {name} has other types");
+        let Body::InPlace(function) = function.into_body() else { panic!("{name} takes a supervisor") };
+        self.untyped(kind, name, move |simulator, me, caller| {
+            recording::record(simulator, me, caller);
+            function(simulator, me, caller)
         });
     }
 
@@ -129,21 +145,25 @@ impl Table {
 
     pub fn define<Shape, F: Function<Shape>>(&mut self, kind: Kind, name: &str, function: F) {
         let signature = signature_of(name);
-        assert!(F::suits(&signature), "the function for {signature} has other types");
+        assert!(F::suits(&signature.0), "the function for {name} has other types");
         self.insert(kind, signature, function.into_body());
     }
 
-    fn insert(&mut self, kind: Kind, signature: Cow<'static, Signature>, body: Body) {
+    fn insert(&mut self, kind: Kind, (signature, is_variadic): (Cow<'static, Signature>, bool), body: Body) {
         let is_new = self.slots.insert(signature.name.clone(), self.definitions.len()).is_none();
         assert!(is_new, "{} is defined twice", signature.name);
-        let has_bulk =
-            signature.parameters.iter().any(|ty| matches!(ty, Type::String | Type::Key | Type::List));
-        self.definitions.push(Definition { signature, kind, body, detour: None, has_bulk });
+        let has_bulk = is_variadic
+            || signature.parameters.iter().any(|ty| matches!(ty, Type::String | Type::Key | Type::List));
+        self.definitions.push(Definition { signature, is_variadic, kind, body, detour: None, has_bulk });
     }
 
     pub(crate) fn slot_of(&self, signature: &Signature) -> Option<usize> {
-        let slot = self.slots.get(&signature.name).copied();
-        slot.filter(|&slot| has_same_types(&self.definitions[slot].signature, signature))
+        let slot = *self.slots.get(&signature.name)?;
+        let Definition { signature: own, is_variadic, .. } = &self.definitions[slot];
+        let takes_more = *is_variadic
+            && own.result == signature.result
+            && signature.parameters.starts_with(&own.parameters);
+        (takes_more || has_same_types(own, signature)).then_some(slot)
     }
 }
 
