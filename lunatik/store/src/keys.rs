@@ -2,7 +2,8 @@
 
 use lunatik_base::snapshot::Digest;
 
-pub(crate) const STORE: &[u8] = b"!";
+/// Its value starts with the version of the store.
+pub const STORE: &[u8] = b"!";
 pub const STATES: &[u8] = b"s";
 pub const RECEIPTS: &[u8] = b"r";
 pub const FORWARDS: &[u8] = b"f";

@@ -19,7 +19,9 @@ use serde::{Deserialize, Serialize};
 use crate::backend::{Backend, Changes};
 use crate::{folder, keys};
 
-const VERSION: u32 = 1;
+/// A store of the first version has no records of a world. Any transaction makes it one of the latest.
+const FIRST_VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The subject of the problem that writes are failing. No state has this name.
 const WRITING: &str = "";
 const CLOSED: &str = "the host has shut down";
@@ -135,8 +137,8 @@ fn read_metadata(backend: &mut dyn Backend) -> Result<Metadata, String> {
     backend
         .read(keys::STORE, &mut |key, it| metadata = Record::checked(key, it).value.unwrap_or_default())?;
     match take::<u32>(&mut &metadata[..]) {
-        Ok(version) if version != VERSION => Err(format!(
-            "the store has format version {version}, and this release reads only version {VERSION}"
+        Ok(version) if !(FIRST_VERSION..=VERSION).contains(&version) => Err(format!(
+            "the store has format version {version}, and this release reads versions up to {VERSION}"
         )),
         _ => decoded(&metadata).map_err(|_| folder::damaged("its first record is missing or damaged")),
     }

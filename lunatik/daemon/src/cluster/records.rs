@@ -4,9 +4,11 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::{StreamExt, stream};
-use lunatik_base::{Error, Result};
+use lunatik_base::{Error, Result, take};
 use lunatik_store::keys::Part;
 use lunatik_store::{Backend, Changes, keys, set};
 use serde_bytes::Bytes;
@@ -22,6 +24,8 @@ const STATES_IN_FLIGHT: usize = 32;
 pub(super) struct Records {
     nats: Arc<Nats>,
     deeds: Arc<Deeds>,
+    /// Whether the cluster is known to have this release's version of the store.
+    is_upgraded: AtomicBool,
 }
 
 impl Records {
@@ -30,7 +34,7 @@ impl Records {
         for (key, value) in first {
             nats.wait(deeds.notes.write(key, value.clone().unwrap_or_default(), NO_REVISION))?;
         }
-        Ok(Self { nats, deeds })
+        Ok(Self { nats, deeds, is_upgraded: false.into() })
     }
 
     /// A receipt is noted before its state is written and confirmed after, so in between the deed decides.
@@ -41,6 +45,19 @@ impl Records {
             || self.deeds.has_receipt(&String::from_utf8_lossy(&note), ticket).await?
             || self.deeds.notes.read(key).await?.value.is_some_and(|note| note == CONFIRMED);
         Ok(set(key.into(), Vec::new()).1.filter(|_| has_arrived))
+    }
+
+    /// Puts the store's own record in the place of one of an earlier version. That comes before any state is written,
+    /// so that a release which would drop some of its records can no longer join.
+    async fn upgrade(&self, record: &[u8]) -> Result<()> {
+        let version = |mut record: &[u8]| take::<u32>(&mut record).ok();
+        while !self.is_upgraded.load(Relaxed) {
+            let found = self.deeds.notes.read(keys::STORE).await?;
+            let is_upgraded = found.value.as_deref().and_then(version) >= version(record)
+                || self.deeds.notes.write(keys::STORE, record.into(), found.revision).await?.is_some();
+            self.is_upgraded.store(is_upgraded, Relaxed);
+        }
+        Ok(())
     }
 
     async fn write_all(&self, erased: Option<&[u8]>, changes: &[&Changes]) -> Result<()> {
@@ -59,6 +76,7 @@ impl Records {
                 (None, Some(_), None) => {
                     self.deeds.notes.delete(key, self.deeds.notes.read(key).await?.revision).await?;
                 }
+                (None, None, Some(record)) if key == keys::STORE => self.upgrade(record).await?,
                 (None, None, _) => {}
             }
         }
