@@ -2,6 +2,9 @@
 //!
 //! Each `world-` file has glue, an object `till` with linkset data, and three copies of a script that has heard it once.
 //! The store is as `kill -9` left it just after `unload s/ear.1`, with that script still in the world's data.
+//!
+//! The `plaza-` files hold some of everything that a world kept. `released/plaza/` has their sources, and in `look.txt`
+//! and `logs.txt` what that release itself made of them.
 
 use std::process::Command;
 
@@ -9,6 +12,14 @@ use crate::support::*;
 
 fn released(name: &str) -> String {
     format!("{}/tests/commands/released/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn with_store(name: &str) -> Shell {
+    let shell = Shell::new();
+    std::fs::create_dir(shell.path("data")).unwrap();
+    let unpacked = Command::new("gzip").arg("-dc").arg(released(name)).output().unwrap();
+    shell.write("data/store.redb", unpacked.stdout);
+    shell
 }
 
 #[track_caller]
@@ -23,10 +34,7 @@ fn assert_whole(shell: &Shell, scripts: usize) {
 
 #[test]
 fn a_store_with_a_world_opens_even_after_an_unload_and_a_crash() {
-    let shell = Shell::new();
-    std::fs::create_dir(shell.path("data")).unwrap();
-    let unpacked = Command::new("gzip").arg("-dc").arg(released("world-1.redb.gz")).output().unwrap();
-    shell.write("data/store.redb", unpacked.stdout);
+    let shell = with_store("world-1.redb.gz");
     let _daemon = shell.daemon();
     assert_whole(&shell, 3);
 }
@@ -46,4 +54,96 @@ fn a_script_that_was_saved_within_an_expression_of_floats_goes_on_in_binary64() 
     let _daemon = shell.daemon();
     shell.ok(&["restore", &released("float-1.snapshot")]);
     assert_eq!(shell.ok(&["call", "s/sum", "shown"]), "4 3\n");
+}
+
+fn plaza_file(name: &str) -> String {
+    std::fs::read_to_string(released(&format!("plaza/{name}"))).unwrap()
+}
+
+#[track_caller]
+fn assert_plaza(shell: &Shell) {
+    let eval = |code: &str| shell.ok(&["eval", "plaza", "--", code]);
+    assert_eq!(shell.problems(), [""; 0]);
+    eventually("the temporary object has gone", || eval("#require('world').objects()") == "13\n");
+    assert_eq!(
+        eval("require('lunatik').store.world, require('lsl').script('lone').store.world"),
+        "nil\tnil\n"
+    );
+    for (found, wanted) in eval(&plaza_file("look.lua")).lines().zip(plaza_file("look.txt").lines()) {
+        assert_eq!(found, wanted);
+    }
+    eventually("all have heard what they did in that release", || {
+        let logs = eval(&plaza_file("logs.lua"));
+        eprintln!("{logs}");
+        logs == plaza_file("logs.txt")
+    });
+}
+
+#[test]
+fn all_that_a_world_kept_comes_back_from_a_snapshot() {
+    let shell = Shell::new();
+    let _daemon = shell.daemon();
+    shell.ok(&["restore", &released("plaza-1.snapshot")]);
+    assert_plaza(&shell);
+}
+
+#[test]
+fn all_that_a_world_kept_comes_back_from_a_store_and_outlasts_crashes() {
+    let shell = with_store("plaza-1.redb.gz");
+    // Before any checkpoint, and then after one, which a load makes.
+    drop(shell.daemon_with(&["--checkpoint", "3600s"]));
+    let daemon = shell.daemon_with(&["--checkpoint", "3600s"]);
+    shell.write("empty.lua", "");
+    shell.ok(&["load", "plaza", "empty.lua"]);
+    drop(daemon);
+    let _daemon = shell.daemon();
+    assert_plaza(&shell);
+}
+
+#[test]
+fn a_daemon_with_no_world_keeps_an_old_one() {
+    let shell = with_store("plaza-1.redb.gz");
+    let daemon = shell.daemon_with(&["--no-world"]);
+    assert!(shell.problems().iter().any(|problem| problem.contains("plaza") && problem.contains("world")));
+    shell.fails(&["restore", &released("plaza-script-1.snapshot")], "world");
+    daemon.terminate();
+    let _daemon = shell.daemon();
+    assert_plaza(&shell);
+}
+
+#[test]
+fn an_old_world_needs_no_lua_once_it_has_been_stored_again() {
+    let shell = with_store("plaza-1.redb.gz");
+    shell.daemon().terminate();
+    let _daemon = shell.daemon();
+    let states = shell.json(&["list", "--json"]);
+    let bare = states.as_array().unwrap().iter().find(|state| state["name"] == "bare").unwrap();
+    assert_eq!(bare["lua_bytes"], 0);
+    assert_eq!(shell.ok(&["eval", "bare", "require('world').find('chair').linkset_data.kept"]), "1\n");
+}
+
+#[test]
+fn an_object_that_was_stored_as_it_was_being_replaced_goes() {
+    let shell = with_store("plaza-1.redb.gz");
+    let _daemon = shell.daemon();
+    let count =
+        "#require('world').objects(), #require('world').find('chair').scripts, #require('lsl').scripts()";
+    assert_eq!(shell.ok(&["eval", "twice", count]), "1\t1\t1\n");
+}
+
+#[test]
+fn a_script_that_was_saved_alone_keeps_what_it_held() {
+    let shell = Shell::new();
+    let _daemon = shell.daemon();
+    shell.ok(&["restore", &released("plaza-script-1.snapshot")]);
+    let poke = "local lone, world = require('lsl').script 'lone', require 'world'
+        world.avatar 'Bob'
+        world.avatar('Ann'):say('pong', 7)
+        world.avatar('Ann'):say('ping', 7)
+        world.prim_of(lone).position = { 100, 100, 30 }
+        world.avatar('Bob').position = { 101, 100, 30 }
+        return lone.store.note, lone.store.world, world.builtins.llGetPermissions(lone)";
+    assert_eq!(shell.ok(&["eval", "plaza", poke]), "mine\tnil\t16\n");
+    let wanted = "at_target 1; listen 7 Ann Resident ping; moving_end; sensor 1 Bob Resident\n";
+    eventually("it has heard", || shell.ok(&["call", "plaza/lone", "log"]) == wanted);
 }

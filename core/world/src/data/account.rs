@@ -21,7 +21,7 @@ struct Totals {
 }
 
 impl Account {
-    pub(crate) fn new(number: u64) -> Self {
+    pub fn new(number: u64) -> Self {
         Self(Arc::new(Totals { number, ..Totals::default() }))
     }
 

@@ -274,6 +274,15 @@ impl Inventory {
     }
 }
 
+/// Of items that have one name, the first stays.
+impl FromIterator<Item> for Inventory {
+    fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Self {
+        let mut inventory = Self(items.into_iter().collect(), ByKind::new());
+        inventory.repair();
+        inventory
+    }
+}
+
 impl Deref for Inventory {
     type Target = [Item];
 

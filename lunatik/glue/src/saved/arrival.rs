@@ -19,14 +19,23 @@ use crate::glue::Glue;
 use crate::registered::HookKind;
 use crate::{archive, hooks};
 
-pub(super) fn arrive_alone(glue: &Glue, cx: Context, arrival: &Arrival, occasion: Occasion) -> Result<Ids> {
+/// Brings in the world, once those scripts are there.
+pub(super) type PlaceWorld<'a> = &'a dyn Fn(&[ScriptId]) -> Result<()>;
+
+pub(super) fn arrive_alone(
+    glue: &Glue,
+    cx: Context,
+    arrival: &Arrival,
+    occasion: Occasion,
+    place_world: PlaceWorld,
+) -> Result<Ids> {
     let mut names = Names::default();
     let ids = restore::place_all(cx, arrival, occasion, &mut |_, error| Err(error), &mut names)?;
     let id = ids[0];
     names.only = arrival.only.map(|name| (name.into(), id));
     restore_data(glue, cx, arrival.data, &mut names, occasion)?;
     lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied());
-    restore::place_world(cx, arrival, occasion, &ids)?;
+    place_world(&ids)?;
     family::assign_shares(cx, &ids);
     hooks::run_hooks(glue, cx, HookKind::Restore, Some(id))?;
     restore::announce_arrival(cx, id, occasion);
@@ -39,6 +48,7 @@ pub(super) fn arrive_whole(
     arrival: &Arrival,
     occasion: Occasion,
     skip: Skip,
+    place_world: PlaceWorld,
 ) -> Result<Ids> {
     let manifest = &Manifest::of(arrival.data)?;
     let on_failure = on_failure(occasion, manifest);
@@ -47,7 +57,7 @@ pub(super) fn arrive_whole(
     // A mending brings back only the files that have failed.
     let failed = archive::failed_files(glue);
     manifest::recall_shared(glue, manifest);
-    let mut replayed = replay_with_stand_ins(glue, cx, arrival, occasion, manifest, &mut names);
+    let mut replayed = replay_with_stand_ins(glue, cx, arrival, occasion, manifest, &mut names, place_world);
     names.stand_ins = cx.core().scripts.iter_mut().map(|(id, _)| id).collect();
     if on_failure == OnFailure::GoOn {
         // Before the scripts, which are refused if they need a builtin that is not declared.
@@ -64,7 +74,7 @@ pub(super) fn arrive_whole(
     ids.iter().for_each(|&id| lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied()));
     family::reunite(cx, &manifest.families, arrival.images);
 
-    restore::place_world(cx, arrival, occasion, &ids)?;
+    place_world(&ids)?;
     hooks::run_missed_hooks(glue, cx, &pending, &names)?;
     let is_back = |owner| occasion != Occasion::Mending || failed.contains(&owner);
     replay::run_restore_hooks(glue, cx, is_back, on_failure)?;
@@ -96,6 +106,7 @@ fn replay_with_stand_ins(
     occasion: Occasion,
     manifest: &Manifest<&str>,
     names: &mut Names,
+    place_world: PlaceWorld,
 ) -> Result<()> {
     if arrival.glue.is_empty() {
         return Ok(());
@@ -118,7 +129,7 @@ fn replay_with_stand_ins(
         let _ = add_stand_in(cx, arriving, arrival.images);
     }
     restore_data(glue, cx, arrival.data, names, occasion)?;
-    restore::place_world(cx, arrival, occasion, &[])?;
+    place_world(&[])?;
     silently(cx, || replay::replay(glue, cx, &files, on_failure(occasion, manifest)))
 }
 

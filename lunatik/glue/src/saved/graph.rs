@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::glue::Glue;
 
 #[derive(Serialize, Deserialize)]
-enum Item<'a> {
+pub(crate) enum Item<'a> {
     /// In a key's place: the table has no more pairs.
     End,
     Boolean(bool),

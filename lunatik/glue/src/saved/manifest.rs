@@ -60,10 +60,10 @@ pub(super) fn manifest(glue: &Glue, cx: Context, time: Duration) -> Vec<u8> {
     let with_files = |owned: BTreeMap<String, Owner>| {
         owned.into_iter().map(|(text, owner)| (text, registered.name_of(owner))).collect()
     };
-    let manifest = Manifest {
+    let mut manifest = Manifest {
         is_suspended: core.is_suspended(),
         shared: glue.uses_shared.get().then(|| glue.env.exchange.table.identity()),
-        families: family::saved_families(&mut core),
+        families: Vec::new(),
         timers,
         builtins: with_files(registered.builtins()),
         events: with_files(registered.events()),
@@ -73,6 +73,10 @@ pub(super) fn manifest(glue: &Glue, cx: Context, time: Duration) -> Vec<u8> {
             .map(|((file, what), count)| (file, what.into(), count))
             .collect(),
     };
+    // With no glue, the families are the world's objects, and a restore needs no Lua to reunite those.
+    if manifest != Manifest::default() || !registered.files.is_empty() {
+        manifest.families = family::saved_families(&mut core);
+    }
     if manifest == Manifest::default() { Vec::new() } else { encoded(&manifest) }
 }
 

@@ -12,10 +12,13 @@ use std::time::Duration;
 use lunatik_base::{Error, Result};
 use lunatik_engine::Program;
 use lunatik_state::{
-    Arrival, Context, Ids, Names, Occasion, SavedData, ScriptId, Skip, lifecycle, load, with_reserve,
+    Arrival, Context, Ids, Names, Occasion, SavedData, ScriptId, Skip, lifecycle, load, restore, with_reserve,
 };
 use mlua::Table;
 
+use self::arrival::PlaceWorld;
+#[cfg(feature = "world")]
+pub(crate) use self::graph::Item;
 use self::graph::Written;
 pub(crate) use self::mending::{is_mended_by, mend};
 pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};
@@ -116,6 +119,8 @@ fn restore_data(
         let handle = only.map(|id| glue.script_handle(cx, id)).transpose()?;
         let root: Table = glue.call_private("gather", (handle.clone(), true))?;
         graph::read_graph(glue, cx, if data.is_empty() { graph::EMPTY } else { data }, root.clone(), names)?;
+        #[cfg(not(feature = "world"))]
+        refuse_old_world(&root)?;
         glue.call_private("scatter", (root, handle))
     })?;
     let cap = glue.env.lua_memory;
@@ -128,6 +133,19 @@ fn restore_data(
         false => {}
     }
     Ok(pending)
+}
+
+/// A build that has no world cannot bring in one that 0.1.0 kept in the stores, and must not run without it.
+#[cfg(not(feature = "world"))]
+fn refuse_old_world(root: &Table) -> Result<()> {
+    let holds = |store: &Table, field| {
+        store.raw_get::<Table>("world").is_ok_and(|it| it.raw_get(field).unwrap_or(false))
+    };
+    let scripts = root.raw_get::<Table>("scripts");
+    let mut stores = scripts.iter().flat_map(Table::pairs::<mlua::Value, Table>).flatten();
+    let has_world = root.raw_get("store").is_ok_and(|store| holds(&store, "prims"))
+        || stores.any(|(_, store)| holds(&store, "prim"));
+    if has_world { Err(Error::NoWorld("what was saved".into())) } else { Ok(()) }
 }
 
 /// Queues the messages that came with the stored data.
@@ -149,6 +167,31 @@ fn restore_mail(glue: &Glue, cx: Context, mail: Table, occasion: Occasion) -> Re
     })
 }
 
+/// `finish` is the last thing that may fail.
+fn arrive(
+    glue: &Glue,
+    cx: Context,
+    arrival: &Arrival,
+    occasion: Occasion,
+    skip: Skip,
+    place_world: PlaceWorld,
+    finish: &dyn Fn() -> Result<()>,
+) -> Result<Ids> {
+    if arrival.only.is_some() {
+        return arrival::arrive_alone(glue, cx, arrival, occasion, place_world)
+            .and_then(|ids| finish().map(|()| ids));
+    }
+    let mut work = || {
+        let ids =
+            glue.with_headroom(cx, || arrival::arrive_whole(glue, cx, arrival, occasion, skip, place_world))?;
+        finish().map(|()| ids)
+    };
+    match occasion {
+        Occasion::Mending => work(),
+        _ => glue.atomically(cx, work).inspect_err(|_| lifecycle::end_suspension(cx)),
+    }
+}
+
 impl SavedData for Glue {
     fn snapshot_data(&self, cx: Context, script: Option<ScriptId>) -> Result<Vec<u8>> {
         hooks::run_hooks(self, cx, HookKind::Save, script)?;
@@ -168,17 +211,14 @@ impl SavedData for Glue {
         skip: Skip,
         finish: &dyn Fn() -> Result<()>,
     ) -> Result<Ids> {
-        if arrival.only.is_some() {
-            return arrival::arrive_alone(self, cx, arrival, occasion).and_then(|ids| finish().map(|()| ids));
+        #[cfg(feature = "world")]
+        if let Some(old) = crate::world::OldWorld::find(arrival, occasion)? {
+            let arrival = &Arrival { data: &old.other_data()?, ..*arrival };
+            let finish = || old.delete_replaced(cx).and_then(|()| finish());
+            return arrive(self, cx, arrival, occasion, skip, &|ids| old.place(self, cx, ids), &finish);
         }
-        let mut work = || {
-            let ids = self.with_headroom(cx, || arrival::arrive_whole(self, cx, arrival, occasion, skip))?;
-            finish().map(|()| ids)
-        };
-        match occasion {
-            Occasion::Mending => work(),
-            _ => self.atomically(cx, work).inspect_err(|_| lifecycle::end_suspension(cx)),
-        }
+        let place_world = |ids: &_| restore::place_world(cx, arrival, occasion, ids);
+        arrive(self, cx, arrival, occasion, skip, &place_world, finish)
     }
 
     fn problems(&self) -> Vec<String> {

@@ -10,6 +10,7 @@ mod descriptions;
 mod functions;
 mod inventory;
 mod members;
+mod migration;
 mod prims;
 mod rezzing;
 mod signals;
@@ -19,6 +20,7 @@ mod tools;
 use std::sync::LazyLock;
 
 use self::members::Members;
+pub(crate) use self::migration::OldWorld;
 pub(crate) use self::signals::subscribe;
 use crate::exports::Exports;
 

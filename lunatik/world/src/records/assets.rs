@@ -2,7 +2,7 @@
 
 use lunatik_base::snapshot::WorldRecord;
 use lunatik_base::{decoded, encoded};
-use lunatik_world_model::{Asset, AssetContent, Blueprint, Digest, Item};
+use lunatik_world_model::{Asset, AssetContent, Blueprint, Content, Digest, Item};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::format::{self, ASSET};
@@ -75,6 +75,9 @@ impl Assets {
     }
 
     fn resolve_blueprint_item(&self, item: &mut Item) {
+        if item.script().is_some() {
+            item.content = Content::None;
+        }
         item.asset_mut().into_iter().for_each(|asset| self.resolve(asset));
         item.extras.get_mut().into_iter().for_each(|extras| extras.charge = None);
     }

@@ -21,7 +21,8 @@ pub(super) const OBJECT: u8 = b'o';
 /// Followed by its script's name in the state.
 pub(super) const TRAVELLER: u8 = b'x';
 
-pub(super) type Record = (Vec<u8>, Vec<u8>);
+/// A key and its value.
+pub type Record = (Vec<u8>, Vec<u8>);
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Header {

@@ -8,6 +8,9 @@ mod parts;
 mod read;
 mod write;
 
+pub use self::format::Record;
+pub use self::parts::record_of_traveller;
 pub(crate) use self::parts::{restore_part, write_part};
 pub(crate) use self::read::restore_all;
+pub use self::write::records_of;
 pub(crate) use self::write::{return_changes, write_all, write_changes};

@@ -9,7 +9,7 @@ use std::time::Duration;
 use lunatik_base::snapshot::WorldRecord;
 use lunatik_base::{Result, decoded, encoded, malformed};
 use lunatik_state::ScriptId;
-use lunatik_world_model::{Avatar, Change, Key, Object, ObjectId, Resident, ScriptRef, Text};
+use lunatik_world_model::{Avatar, Change, Item, Key, Object, ObjectId, Resident, ScriptRef, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::assets::Assets;
@@ -22,6 +22,11 @@ use crate::supervisor::Supervisor;
 fn granters(resident: &Resident) -> impl Iterator<Item = Key> + use<> {
     let permissions = resident.extras.permissions;
     permissions.request.map(|request| request.avatar).into_iter().chain([permissions.granter])
+}
+
+/// The record of a script that leaves its prim behind.
+pub fn record_of_traveller(prim: Key, item: Item, resident: Resident) -> Record {
+    (format::key(TRAVELLER, resident.script_name.as_bytes()), encoded(&Traveller { prim, item, resident }))
 }
 
 pub(crate) fn write_part(simulator: &Simulator, scripts: &[ScriptId]) -> Vec<Record> {
@@ -53,9 +58,7 @@ pub(crate) fn write_part(simulator: &Simulator, scripts: &[ScriptId]) -> Vec<Rec
         if let Some(item) =
             simulator[prim].inventory.find(&resident.name).filter(|_| others.contains(&prim.object))
         {
-            let traveller =
-                Traveller { prim: simulator[prim].key, item: item.clone(), resident: resident.clone() };
-            records.push((format::key(TRAVELLER, resident.script_name.as_bytes()), encoded(&traveller)));
+            records.push(record_of_traveller(simulator[prim].key, item.clone(), resident.clone()));
         }
     }
     for avatar in known.into_iter().filter_map(|key| simulator.find_avatar(key)) {

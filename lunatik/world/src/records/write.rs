@@ -1,5 +1,7 @@
 //! Writes all of the world's records, or those that have changed.
 
+use std::time::Duration;
+
 use lunatik_base::encoded;
 use lunatik_state::WorldChange;
 use lunatik_world_model::{Asset, AssetContent, Change, Digest, Item, World};
@@ -11,7 +13,11 @@ use crate::cell::Stored;
 use crate::simulator::Simulator;
 
 pub(super) fn header(simulator: &Simulator) -> Record {
-    (vec![HEADER], encoded(&Header { counters: simulator.counters(), now: simulator.now() }))
+    header_at(simulator, simulator.now())
+}
+
+fn header_at(world: &World, now: Duration) -> Record {
+    (vec![HEADER], encoded(&Header { counters: world.counters(), now }))
 }
 
 fn assets_in<'a>(world: &'a World, change: &Change) -> Vec<&'a Asset> {
@@ -60,9 +66,14 @@ pub(super) fn write_records(
 }
 
 pub(crate) fn write_all(simulator: &Simulator) -> Vec<Record> {
-    let mut records = vec![header(simulator)];
+    records_of(simulator, simulator.now())
+}
+
+/// All the records of a world whose clock shows `now`.
+pub fn records_of(world: &World, now: Duration) -> Vec<Record> {
+    let mut records = vec![header_at(world, now)];
     let write = |key, value: Option<_>, _: Option<&Asset>| records.extend(value.map(|value| (key, value)));
-    write_records(simulator, &simulator.all_records(), &mut FxHashSet::default(), write);
+    write_records(world, &world.all_records(), &mut FxHashSet::default(), write);
     records
 }
 

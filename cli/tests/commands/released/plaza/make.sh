@@ -1,0 +1,43 @@
+#!/bin/sh
+# How the files ../plaza-* were made: sh make.sh PROGRAM, where that is lunatik 0.1.0. They are never written again.
+set -eu
+lunatik=$1 here=$(cd "$(dirname "$0")" && pwd) work=$(mktemp -d)
+export LUNATIK_SOCKET="$work/socket"
+cp -r "$here"/. "$work"
+cd "$work"
+cp probe.lsl chair/seat.lsl
+
+start() {
+    "$lunatik" daemon --data data --checkpoint 3600s --allow io --no-cache &
+    daemon=$!
+    sleep 1
+}
+run() { "$lunatik" eval plaza "$(sed 1d "$1")"; }
+trap 'kill -9 $daemon; rm -r "$work"' EXIT
+
+start
+"$lunatik" load plaza glue.lua chair --allow io
+"$lunatik" load plaza probe.lsl --copies 3
+"$lunatik" load plaza probe.lsl --as lone
+# A state that has Lua only for its world.
+"$lunatik" load bare chair
+"$lunatik" eval bare 'require("world").find("chair"):write_data("kept", "1")'
+# One that is stored before the object that it replaces has gone.
+"$lunatik" load twice chair
+"$lunatik" load twice chair --ossl
+run act.lua
+# The temporary object has three seconds left.
+sleep "${AGE:-57}"
+"$lunatik" load plaza pend.lua
+kill -9 $daemon
+wait $daemon || true
+gzip -9nc data/store.redb > "$here/../plaza-1.redb.gz"
+cp state.snapshot "$here/../plaza-1.snapshot"
+cp script.snapshot "$here/../plaza-script-1.snapshot"
+
+# What that release itself makes of its store.
+start
+sleep 4
+run look.lua > "$here/look.txt"
+sleep 1
+run logs.lua > "$here/logs.txt"
