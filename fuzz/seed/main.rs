@@ -77,6 +77,17 @@ fn snapshots_of(source: Source) -> Seeds {
     snapshots
 }
 
+/// A world that holds some of everything: as 0.1.0 saved it, and then each of its scripts with what that takes along.
+fn worlds() -> Seeds {
+    let old = files(&["cli/tests/commands/released"], "snapshot").into_iter().map(|it| it.bytes);
+    let registry =
+        Registry::new(Settings { clock: ClockKind::Virtual, world: true, ..Settings::default() }).unwrap();
+    let whole = fs::read(in_project("lunatik/tests/runtime/golden/world-2.snapshot")).unwrap();
+    let (state, scripts) = registry.restore(&whole, &Default::default()).unwrap();
+    let locked = state.lock().unwrap();
+    old.chain(scripts.into_iter().map(|script| locked.save(script).unwrap())).chain([whole]).collect()
+}
+
 fn snapshots() -> Seeds {
     let glue =
         ["examples/door/door.lua", "fuzz/seed/keeper.lua"].map(|it| Source::read(&in_project(it)).unwrap());
@@ -127,6 +138,9 @@ fn main() -> std::io::Result<()> {
     ];
     for (target, mut seeds) in targets {
         seeds.retain(|seed| seed.len() <= LARGEST_BYTES);
+        if target == "snapshot" {
+            seeds.extend(worlds());
+        }
         fs::create_dir_all(corpus.join(target))?;
         for (number, seed) in seeds.iter().enumerate() {
             fs::write(corpus.join(target).join(format!("seed-{number}")), seed)?;

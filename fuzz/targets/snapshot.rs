@@ -14,6 +14,9 @@ use lunatik_value::live_objects;
 
 /// Of the virtual clock, which comes to two slices of fuel.
 const RUNNING_TIME: Duration = Duration::from_micros(500);
+/// The same with a world, which puts things off for some frames.
+const WORLD_TIME: Duration = Duration::from_millis(150);
+const USE_WORLD: &str = include_str!("../seed/use_world.lua");
 /// The magic number and the version.
 const OPENING_BYTES: usize = 9;
 const CHECKSUM_BYTES: usize = 4;
@@ -45,6 +48,12 @@ fn restore_and_run(snapshot: &[u8], tier: Tier) -> Corpus {
         _ = locked.post(script, Event::by_name("touch_start").unwrap(), &[1.into()]);
     }
     _ = state.run(Some(RUNNING_TIME));
+    // In version 1, a world is Lua's data.
+    if snapshot[OPENING_BYTES - 1] > 1 || snapshot.windows(5).any(|bytes| bytes == b"world") {
+        _ = state.run(Some(WORLD_TIME));
+        _ = state.lock().and_then(|locked| locked.run_string(USE_WORLD));
+        _ = state.run(Some(WORLD_TIME));
+    }
     move_again(&state);
     Corpus::Keep
 }
@@ -63,16 +72,20 @@ fuzz_target!(|bytes: &[u8]| -> Corpus {
 type Header = (String, bool, Vec<u8>, Vec<u8>, u32, u32);
 /// A name, an origin, an image's digest, whether it is stopped, and the engine's record.
 type Script = (String, String, Vec<u8>, bool, Vec<u8>);
+/// A key and a value.
+type WorldRecord = (Vec<u8>, Vec<u8>);
 
-/// Mutates the glue, the data or one script's record, and mends the length before it.
+/// Mutates the glue, the data, or one record of a script or of the world, and mends the length before it.
 fn with_part_mutated(snapshot: &[u8], random: &mut fastrand::Rng) -> Option<Vec<u8>> {
     let (opening, mut rest) = snapshot.split_at_checked(OPENING_BYTES)?;
     let mut header: Header = take(&mut rest)?;
     let images: Vec<Vec<u8>> = (0..header.4).map(|_| take(&mut rest)).collect::<Option<_>>()?;
     let mut scripts: Vec<Script> = (0..header.5).map(|_| take(&mut rest)).collect::<Option<_>>()?;
+    let (mut rest, checksum) = rest.split_last_chunk::<CHECKSUM_BYTES>()?;
+    let mut world: Vec<WorldRecord> = std::iter::from_fn(|| take(&mut rest)).collect();
 
-    let parts =
-        [&mut header.2, &mut header.3].into_iter().chain(scripts.iter_mut().map(|script| &mut script.4));
+    let records = scripts.iter_mut().map(|script| &mut script.4).chain(world.iter_mut().map(|it| &mut it.1));
+    let parts = [&mut header.2, &mut header.3].into_iter().chain(records);
     let part = random.choice(parts.filter(|part| !part.is_empty()).collect::<Vec<_>>())?;
     let size = part.len();
     if random.u8(..4) == 0 {
@@ -85,10 +98,10 @@ fn with_part_mutated(snapshot: &[u8], random: &mut fastrand::Rng) -> Option<Vec<
         part[at] = [random.u8(..), random.u8(..12), part[at].wrapping_add(1), part[at] ^ 1 << random.u8(..8)]
             [random.usize(..4)];
     }
-    let records = images.iter().map(encoded).chain(scripts.iter().map(encoded));
-    Some(
-        [opening.into(), encoded(header)].into_iter().chain(records).chain([rest.into()]).flatten().collect(),
-    )
+    let records =
+        images.iter().map(encoded).chain(scripts.iter().map(encoded)).chain(world.iter().map(encoded));
+    let all = [opening.into(), encoded(header)].into_iter().chain(records).chain([checksum.into()]);
+    Some(all.flatten().collect())
 }
 
 // Most of a snapshot is images, and a changed image no longer has the digest by which its scripts name it.

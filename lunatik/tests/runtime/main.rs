@@ -19,3 +19,4 @@ mod socket;
 mod spares;
 mod supervision;
 mod support;
+mod world_records;

@@ -406,7 +406,7 @@ fn damage_is_named() {
     refusal(b"", "not a snapshot");
     refusal(&GOLDEN_SCRIPT[..9], "damaged or cut short");
     refusal(&GOLDEN_SCRIPT[..GOLDEN_SCRIPT.len() - 1], "damaged or cut short");
-    refusal(&[&GOLDEN_SCRIPT[..8], &[2], &GOLDEN_SCRIPT[9..]].concat(), "format version 2");
+    refusal(&[&GOLDEN_SCRIPT[..8], &[3], &GOLDEN_SCRIPT[9..]].concat(), "format version 3");
 }
 
 #[test]
