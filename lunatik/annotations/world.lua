@@ -145,10 +145,10 @@
 ---@field born string?
 ---@field balance integer
 ---@field motion string what llGetAnimation gives
----@field info integer? AGENT_ bits
----@field pay_info integer?
----@field is_friend boolean?
----@field visual_params table?
+---@field info integer AGENT_ bits
+---@field pay_info integer
+---@field is_friend boolean
+---@field visual_params table<string|integer, number> it is set as a whole
 ---@field camera_position lsl.Vector
 ---@field camera_rotation lsl.Rotation
 ---@field grants boolean? how it answers requests for permissions by itself, if it does
@@ -157,7 +157,7 @@
 ---@field seat world.Prim?
 ---@field attachments world.Prim[]
 ---@field animations string[]
----@field overrides table<string, string>?
+---@field overrides table<string, string> by state
 ---@field dialog world.Dialog? the newest
 ---@field dialogs world.Dialog[]
 ---@field request integer? the permissions that the oldest request asks for
@@ -184,6 +184,18 @@
 ---@field leave fun(self)
 ---@field arrive fun(self)
 
+---@class world.Parcel
+---@field name string
+---@field description string
+---@field key lsl.Key
+---@field group lsl.Key
+---@field flags integer
+---@field area integer
+---@field landing_point world.Position?
+---@field music string
+---@field bans table<lsl.Key, number> a copy, with the world's time at which each lapses
+---@field passes table<lsl.Key, number> the same
+
 ---@class world.Region
 ---@field name string
 ---@field hostname string
@@ -204,11 +216,13 @@
 ---@field time_dilation number
 ---@field env table<string, string> replaces what llGetEnv gives
 ---@field stats table<integer, number> replaces what llGetSimStats gives
----@field parcel { name: string, description: string, key: lsl.Key, flags: integer, music: string }
+---@field parcel world.Parcel
 ---@field max_prims integer
----@field max_urls integer?
+---@field neighbours { north: boolean, east: boolean, south: boolean, west: boolean }
+---@field grid string what osGetGridName gives
+---@field max_urls integer
 ---@field key_value_quota integer
----@field object_quota integer? bytes for an object and all that it rezzes; 8 MiB unless it is set
+---@field object_quota integer bytes for an object and all that it rezzes
 
 ---@class world.HttpRequest
 ---@field method string

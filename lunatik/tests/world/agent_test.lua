@@ -84,10 +84,11 @@ test("control reports the keys that were taken, until they are released", functi
 end)
 
 test("a scripted camera lapses with its permission", function()
-  local box = granted("PERMISSION_CONTROL_CAMERA", "llSetCameraParams([CAMERA_ACTIVE, 1, CAMERA_POSITION, <1,2,3>]);")
+  local usual, steer = world.owner.camera_position, "llSetCameraParams([CAMERA_ACTIVE, 1, CAMERA_POSITION, <1,2,3>]);"
+  local box = granted("PERMISSION_CONTROL_CAMERA", steer, nil, { worn = true })
   test.equal(world.owner.camera_position, vector(1, 2, 3))
-  box:reset()
-  test.equal(world.owner.camera, nil)
+  box:script("main"):unload()
+  test.equal(world.owner.camera_position, usual)
 end)
 
 test("money moves between balances, and not beyond them", function()

@@ -1,6 +1,6 @@
 local world, test, lsl = require "world", require "test", require "lsl"
 
-local KINDS = { modelled = true, described = true, recorded = true, missing = true }
+local KINDS = { modelled = true, described = true, recorded = true }
 
 test("every builtin is the engine's or has one kind in the world", function()
   local without = {}
@@ -48,10 +48,10 @@ local SOURCE = [[
     run_time_permissions(integer mask) { if (runs++) return; %s }
   }]]
 
--- These fault by design: for a bad URL, and for want of a behaviour.
+-- llHTTPRequest faults for a bad URL, by design.
 local names = {}
-for name, kind in pairs(world.kinds) do
-  names[#names + 1] = kind ~= "missing" and name ~= "llHTTPRequest" and name or nil
+for name in pairs(world.kinds) do
+  names[#names + 1] = name ~= "llHTTPRequest" and name or nil
 end
 local declare, takes_more = lsl.builtin, {}
 function lsl.builtin(signature, func)

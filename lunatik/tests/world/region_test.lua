@@ -64,8 +64,3 @@ test("a prim turns at once to face a point", function()
   test.run(box, "llLookAt(llGetPos() + <5, 0, 0>, 1, 1); llTargetOmega(<0, 0, 1>, 2, 1);")
   test.near(test.eval(box, "[llRot2Up(llGetRot()), llGetOmega()]"), { vector(1, 0, 0), vector(0, 0, 2) }, 0.001)
 end)
-
-test("a missing builtin says how to supply it", function()
-  world.rez { scripts = { main = "default { state_entry() { llOpenRemoteDataChannel(); } }" } }
-  test.faults 'lsl.builtin("llOpenRemoteDataChannel", func)'
-end)

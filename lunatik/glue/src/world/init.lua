@@ -44,6 +44,10 @@ end
 
 local getters = { owner = functions.owner, quiet = functions.is_quiet }
 
+function getters.region()
+  return (require "world.region")
+end
+
 return setmetatable(world, {
   __index = function(_, field)
     return getters[field] and getters[field]()

@@ -3,6 +3,7 @@
 //! Each subject's `define` adds its own to one table of [`Members`]. Lua's values become [plain data](datum) before
 //! the world is borrowed, and results become Lua's afterwards, as any allocation of Lua's may run a finaliser.
 
+mod agents;
 mod avatars;
 mod convert;
 mod datum;
@@ -12,6 +13,7 @@ mod inventory;
 mod members;
 mod migration;
 mod prims;
+mod region;
 mod rezzing;
 mod signals;
 mod things;
@@ -30,8 +32,10 @@ static MEMBERS: LazyLock<Members> = LazyLock::new(|| {
         things::define,
         prims::define,
         avatars::define,
+        agents::define,
         functions::define,
         inventory::define,
+        region::define,
         rezzing::define,
         tools::define,
     ] {

@@ -5,12 +5,12 @@ use lunatik_world_model::{Object, ObjectId, Pose, Prim, PrimId, Thing, Vector, W
 
 use super::slots::clamp;
 use super::{changes, stored};
+use crate::rules::avatars;
 use crate::rules::links::LINK_METRES;
 use crate::simulator::Simulator;
 
 const SMALLEST_METRES: f32 = 0.01;
 const LARGEST_METRES: f32 = 64.0;
-const AVATAR_SIZE: Vector = Vector::new(0.45, 0.6, 1.9);
 const AVATAR_KILOGRAMS_PER_METRE: f32 = 42.0;
 pub const KILOGRAMS_PER_LINDOGRAM: f32 = 100.0;
 
@@ -29,7 +29,7 @@ const SURFACES: [(f32, f32); 8] =
 pub fn size(world: &World, thing: impl Into<Thing>) -> Vector {
     match thing.into() {
         Thing::Prim(prim) => world[prim].size,
-        Thing::Avatar(avatar) => world[avatar].size.unwrap_or(AVATAR_SIZE),
+        Thing::Avatar(avatar) => avatars::size(&world[avatar]),
     }
 }
 

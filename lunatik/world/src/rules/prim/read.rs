@@ -8,9 +8,8 @@ use lunatik_world_model::{Key, PrimId, Row, Setting, Thing, World};
 use super::slots::{Range, lend};
 use super::table::Rule;
 use super::{body, stored};
-use crate::rules::seats;
+use crate::rules::{damage, seats};
 
-const FULL_HEALTH: f32 = 100.0;
 const FULL_PERMISSIONS: i32 = PERM_COPY | PERM_MODIFY | PERM_TRANSFER;
 
 /// An asset as a script reads it: by name from a prim that holds it, and by key only with full permissions.
@@ -54,10 +53,7 @@ pub fn rule(world: &World, thing: Thing, rule: &Rule, face: i32, take: &mut impl
             give(Setting::Float(prim.map_or(0.0, |prim| prim.extras.damage)));
             give(Setting::Integer(prim.map_or(DAMAGE_TYPE_GENERIC, |prim| prim.extras.damage_type)));
         }
-        (PRIM_HEALTH, Thing::Prim(prim)) => give(Setting::Float(world[prim].extras.health)),
-        (PRIM_HEALTH, Thing::Avatar(avatar)) => {
-            give(Setting::Float(world[avatar].health.unwrap_or(FULL_HEALTH)))
-        }
+        (PRIM_HEALTH, _) => give(Setting::Float(damage::health(world, thing))),
         (PRIM_MATERIAL, Thing::Avatar(_)) => give(Setting::Integer(PRIM_MATERIAL_FLESH)),
         (_, Thing::Avatar(_)) if rule.is_per_face => {}
         (_, Thing::Avatar(_)) => stored::values(&Row::default(), rule, 0).for_each(|it| lend(it.1, take)),
