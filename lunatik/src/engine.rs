@@ -48,6 +48,8 @@ impl Assembly {
             .map(|folder| Arc::new(lunatik_cache::Cache::new(folder, settings.cache_bytes)));
         #[cfg(feature = "native")]
         settings.perf_map.then(lunatik_cache::perf_map::open).transpose()?;
+        #[cfg(feature = "net")]
+        let network = Arc::new(lunatik_net::Network::new(settings.network.clone()));
         let config = Config {
             workers,
             tier,
@@ -56,6 +58,7 @@ impl Assembly {
             is_durable,
             clock,
             seed,
+            allow: settings.allow,
             coverage,
             times_scripts: settings.time_scripts,
             ..Config::default()
@@ -72,8 +75,10 @@ impl Assembly {
             let overrides = lunatik_world::OVERRIDES.into_iter().filter(|_| world);
             Config { always_hosted: overrides.filter_map(lunatik_lso::Builtin::by_name).collect(), ..config }
         };
-        #[cfg(feature = "world")]
-        let world = world.then(|| Arc::new(lunatik_world::Factory) as _);
+        #[cfg(all(feature = "world", feature = "net"))]
+        let world = world.then(|| Arc::new(lunatik_world::Factory { network: network.clone() }) as _);
+        #[cfg(all(feature = "world", not(feature = "net")))]
+        let world = world.then(|| Arc::new(lunatik_world::Factory::default()) as _);
         #[cfg(not(feature = "world"))]
         let world = None;
         Ok(Self {
@@ -82,9 +87,8 @@ impl Assembly {
             glue: Arc::new(lunatik_glue::Environment {
                 lua_memory: settings.lua_memory,
                 lua_time: settings.lua_time,
-                allow: settings.allow,
                 #[cfg(feature = "net")]
-                network: settings.network.clone(),
+                network,
                 ..Default::default()
             }),
             #[cfg(any(feature = "native", feature = "daemon"))]

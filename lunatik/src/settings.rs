@@ -30,9 +30,9 @@ pub struct Settings {
     pub clock: ClockKind,
     /// Makes randomness repeatable, in scripts and in Lua.
     pub seed: Option<u64>,
-    /// What every state's glue may use.
+    /// What every state's glue and scripts may use.
     pub allow: Allow,
-    /// Where glue that has the network may reach, and be reached.
+    /// Where a state that has the network may reach, and be reached.
     #[cfg(feature = "net")]
     pub network: lunatik_net::NetworkSettings,
     /// How often a [durable](crate::Registry::open) registry writes what has changed.

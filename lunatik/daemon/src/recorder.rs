@@ -177,7 +177,7 @@ impl Recorder {
         let of_world = cx.existing_world().map(|world| world.take_changes(cx)).unwrap_or_default();
         let entry = |(key, value): WorldChange| entry(keys::of_part(state, Part::World(&key)), value);
         changes.extend(of_world.into_iter().map(entry));
-        let allow = Glue::existing(cx).map(|glue| glue.granted()).unwrap_or_default();
+        let allow = cx.core().granted;
         let recorded = &mut *self.recorded.lock();
         let Core { scripts, departures, scratch, schedule, .. } = &mut *cx.core();
 

@@ -3,25 +3,22 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::{Allow, RestoreOptions, Result};
+use lunatik_base::{RestoreOptions, Result};
 use lunatik_state::State;
 
 use crate::exchange::{Exchange, Message};
 use crate::vm::LuaAllocator;
 
 #[cfg(feature = "net")]
-use lunatik_net::{Listener, NetworkSettings};
+use lunatik_net::Network;
 
-/// The limits and grants of every state's glue, and what those states have between them.
+/// The limits of every state's glue, and what those states have between them.
 #[derive(Default)]
 pub struct Environment {
     pub lua_memory: usize,
     pub lua_time: Duration,
-    pub allow: Allow,
     #[cfg(feature = "net")]
-    pub network: NetworkSettings,
-    #[cfg(feature = "net")]
-    pub listener: Listener,
+    pub network: Arc<Network>,
     pub exchange: Exchange,
 }
 

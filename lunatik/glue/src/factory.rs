@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
-use lunatik_base::Result;
+use lunatik_base::{Allow, Result};
 use lunatik_lso::{Builtin, Signature};
 use lunatik_state::{Context, GlueFactory, State};
 use mlua::{Function, StdLib, Table};
@@ -30,7 +30,7 @@ const API_SOURCES: [&str; 11] = [
 
 impl GlueFactory for Factory {
     fn make(&self, cx: Context) -> Result<Box<dyn lunatik_state::Glue>> {
-        Ok(Box::new(start(self, cx.state)?))
+        Ok(Box::new(start(self, cx.state, cx.allowed())?))
     }
 }
 
@@ -45,13 +45,13 @@ impl lunatik_state::Glue for Glue {
     }
 }
 
-fn start(Factory { env, allocator, neighbours }: &Factory, state: &State) -> Result<Glue> {
+fn start(Factory { env, allocator, neighbours }: &Factory, state: &State, allowed: Allow) -> Result<Glue> {
     fence::start_watchdog()?;
     let libraries =
         StdLib::COROUTINE | StdLib::TABLE | StdLib::STRING | StdLib::UTF8 | StdLib::MATH | StdLib::OS;
     let crossing = Arc::new(Crossing::new());
     let (heap, lua) = Heap::open(libraries, allocator.clone())?;
-    let native = api::table(&lua, state, env)?;
+    let native = api::table(&lua, state, allowed)?;
     native.set("call_method", crossing::call_method(&crossing, &lua)?)?;
     let (values, lsl, lunatik) = (lua.create_table()?, lua.create_table()?, lua.create_table()?);
     for source in API_SOURCES {
@@ -74,7 +74,7 @@ fn start(Factory { env, allocator, neighbours }: &Factory, state: &State) -> Res
         module_roots: RefCell::default(),
         eval_folder: RefCell::default(),
         echo: RefCell::default(),
-        granted: Cell::default(),
+        allowed: Cell::new(allowed),
         has_run: Cell::new(true),
         is_restoring: Cell::new(false),
         loading: Cell::default(),

@@ -68,17 +68,9 @@ impl Loader for Glue {
         }
     }
 
-    fn allow(&self, cx: Context, allow: Allow, work: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let grant = |granted: Allow| {
-            let Allow { io, net } = granted.with(self.env.allow);
-            self.with_reserve(cx, || self.call_private::<()>("allow", (io, net)))
-        };
-        let before = self.granted();
-        grant(before.with(allow))?;
-        self.granted.set(before.with(allow));
-        work().or_else(|error| {
-            self.granted.set(before);
-            grant(before).and(Err(error))
-        })
+    fn follow_grants(&self, cx: Context) -> Result<()> {
+        let allowed @ Allow { io, net } = cx.allowed();
+        self.allowed.set(allowed);
+        self.with_reserve(cx, || self.call_private::<()>("allow", (io, net)))
     }
 }

@@ -55,7 +55,7 @@ fn headers_in(table: Option<Table>) -> Result<Headers> {
 
 /// The Lua side has checked the types of the request's fields.
 fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result<()> {
-    ensure!(glue.allowed().net, "HTTP needs --allow net");
+    cx.check_http()?;
     let field = |name| request.raw_get::<LuaString>(name).map(|text| text.as_bytes().to_vec());
     let mut fetch =
         Fetch::new(&field("method")?, &field("url")?, &field("body")?).map_err(Error::Argument)?;
@@ -72,28 +72,23 @@ fn fetch(cx: Context, glue: &Glue, (request, done): (Table, Function)) -> Result
     }
     let reporter = callbacks::begin_operation(glue, cx, done)?;
     let report = move |outcome| reporter.report(describe_outcome(outcome));
-    // It may be running on another node by now.
-    if cx.state.lacks_lease() || cx.state.is_closed() {
-        report(Err(Failure::Failed("the state has been stopped here".into())));
+    if let Err(error) = cx.check_presence() {
+        report(Err(Failure::Failed(error.to_string())));
         return Ok(());
     }
-    let allowed = &glue.env.network.allowed_hosts;
-    fetch.start(cx.state.name(), allowed, report).map_err(Error::Thread)
+    glue.env.network.fetch(fetch, cx.state.name(), report).map_err(Error::Thread)
 }
 
 /// Returns the server's object: its number at index 1, its `url`, and whether that is `secure`.
 fn serve(cx: Context, glue: &Glue, (handler, dispatch): (Function, Function)) -> Result<Table> {
-    ensure!(glue.allowed().net, "HTTP needs --allow net");
+    cx.check_http()?;
     let count = glue.registered.borrow().callbacks.servers.len();
     ensure!(count < MAX_SERVERS, "a state has at most {MAX_SERVERS} servers");
-    let (serial, handler, env) = (next_serial(), glue.callback(handler), &glue.env);
+    let (serial, handler) = (next_serial(), glue.callback(handler));
     let reporter = reporter_for_servers(cx, glue, dispatch)?;
     let announce =
         move |request| reporter.report([serial, request].map(|it| Data::Integer(it as i64)).into());
-    let site = env
-        .listener
-        .open(&env.network, announce)
-        .map_err(|error| Error::Argument(format!("cannot listen on {}: {error}", env.network.listen)))?;
+    let site = glue.env.network.open(announce).map_err(Error::Argument)?;
     let described = glue.lua.create_sequence_from([serial])?;
     described.set("url", &*site.url)?;
     described.set("secure", site.is_secure)?;

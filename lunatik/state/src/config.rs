@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use lunatik_base::ClockKind;
+use lunatik_base::{Allow, ClockKind};
 use lunatik_engine::native::{Cache, CodeMap};
 use lunatik_engine::{Compiler, DEFAULT_MEMORY_LIMIT, Tier};
 use lunatik_lso::{Builtin, Image};
@@ -25,6 +25,8 @@ pub struct Config {
     pub is_durable: bool,
     pub clock: ClockKind,
     pub seed: Option<u64>,
+    /// What every state may use.
+    pub allow: Allow,
     pub coverage: bool,
     /// Whether the processor time of each script is measured.
     pub times_scripts: bool,
@@ -46,6 +48,7 @@ impl Default for Config {
             is_durable: false,
             clock,
             seed: None,
+            allow: Allow::default(),
             coverage: false,
             times_scripts: false,
             compiler: None,

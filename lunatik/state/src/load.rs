@@ -164,14 +164,17 @@ fn roll_back(cx: Context, keep: usize) {
     }
 }
 
-/// Grants more to the state's glue, and takes it back if `work` fails.
-pub fn allowing<T>(cx: Context, allow: Allow, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+/// Grants more to the state, and takes it back if `work` fails.
+pub fn allowing<T>(cx: Context, allow: Allow, work: impl FnOnce() -> Result<T>) -> Result<T> {
     if allow == Allow::default() {
         return work();
     }
-    let mut result = None;
-    cx.glue()?.allow(cx, allow, &mut || work().map(|done| result = Some(done)))?;
-    Ok(result.expect("the work has succeeded"))
+    let grant = |granted| {
+        cx.core().granted = granted;
+        cx.existing_glue().map_or(Ok(()), |glue| glue.follow_grants(cx))
+    };
+    let before = cx.core().granted;
+    grant(before.with(allow)).and_then(|()| work()).or_else(|error| grant(before).and(Err(error)))
 }
 
 /// Adds a fresh script like `model`, in place of any of that name.

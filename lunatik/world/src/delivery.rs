@@ -9,7 +9,6 @@ use lunatik_world_model::{ScriptRef, cut};
 
 use crate::cell::WorldCell;
 use crate::outbox::{Command, Effect, Post};
-use crate::signal::{Signal, Topic};
 use crate::simulator::{script_id, script_ref};
 
 /// Texts of so many bytes fit in any script's queue as they are.
@@ -24,7 +23,7 @@ pub(crate) fn deliver(cx: Context, cell: &WorldCell, sender: Option<ScriptId>) {
     loop {
         let mut simulator = cell.simulator.borrow_mut();
         if simulator.outbox.effects.is_empty() && simulator.outbox.doomed.is_empty() {
-            let next = simulator.take_next_due().map(|due| simulator.host_time(due));
+            let next = simulator.take_next_wake();
             let mut core = cx.core();
             core.schedule.world_at = next.filter(|_| !core.holds_callbacks());
             return;
@@ -59,12 +58,7 @@ fn post_event(cx: Context, cell: &WorldCell, script: ScriptRef, post: &Post) {
         .then(|| shorten(cx, id, arguments));
     let arguments = shortened.as_deref().unwrap_or(arguments);
     match posting::post_filtered(cx, id, (*event).into(), arguments, detail.clone()) {
-        Ok(Posted::QueueFull) => {
-            let simulator = &mut *cell.simulator.borrow_mut();
-            let warning = format!("{} was dropped, as the queue is full", event.name());
-            simulator.command(script, Command::Warn(warning));
-            simulator.signal(Topic::Dropped, |_| Signal::Dropped { script, event: *event });
-        }
+        Ok(Posted::QueueFull) => cell.simulator.borrow_mut().report_dropped(script, *event),
         Ok(Posted::Unhandled) => note_handlers(cx, cell, script),
         _ => {}
     }

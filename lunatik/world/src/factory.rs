@@ -9,6 +9,7 @@ use lunatik_state::{Binding, Builtins, Caller, Closure, Context, World, WorldFac
 
 use crate::builtins;
 use crate::cell::WorldCell;
+use crate::http::{Http, Network};
 use crate::simulator::Simulator;
 use crate::table::{Body, Definition, Table};
 
@@ -24,14 +25,18 @@ pub fn definitions() -> &'static [Definition] {
     &TABLE.definitions
 }
 
-pub struct Factory;
+#[derive(Default)]
+pub struct Factory {
+    pub network: Arc<Network>,
+}
 
 impl WorldFactory for Factory {
     fn make(&self, cx: Context) -> Box<dyn World> {
         let engine = cx.state.engine();
         // No script has that name.
         let seed = engine.config.seed_for(cx.state.name(), "/world");
-        Box::new(WorldCell::new(Simulator::new(engine.clone(), seed, cx.state.storage().is_some())))
+        let (is_stored, http) = (cx.state.storage().is_some(), Http::new(self.network.clone()));
+        Box::new(WorldCell::new(Simulator::new(engine.clone(), seed, is_stored, http)))
     }
 }
 

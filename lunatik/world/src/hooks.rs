@@ -9,7 +9,7 @@ use lunatik_state::{
 
 use crate::cell::WorldCell;
 use crate::rules::residents::{self, Why};
-use crate::rules::{chat, homes};
+use crate::rules::{chat, homes, http};
 use crate::simulator::script_ref;
 use crate::supervisor::Supervisor;
 use crate::{actions, delivery, folders, records};
@@ -20,11 +20,12 @@ const ACTIONS_PER_TURN: usize = 256;
 impl World for WorldCell {
     fn bytes(&self) -> usize {
         // Glue may lock and unlock the state while it is looking at the world.
-        self.simulator.try_borrow().map_or(0, |simulator| simulator.bytes())
+        self.simulator.try_borrow().map_or(0, |simulator| simulator.bytes() + simulator.http.bytes())
     }
 
     fn close(&self) {
         let simulator = &mut *self.simulator.borrow_mut();
+        simulator.http.clear();
         (**simulator, simulator.outbox, simulator.homeless) = Default::default();
     }
 }
@@ -38,7 +39,9 @@ impl Effects for WorldCell {
         let now = self.simulator.borrow().now();
         for _ in 0..ACTIONS_PER_TURN {
             let perform = |supervisor: &mut Supervisor| {
-                supervisor.take_due(now).map(|(holder, action)| actions::perform(supervisor, holder, action))
+                let action =
+                    supervisor.take_due(now).map(|(holder, it)| actions::perform(supervisor, holder, it));
+                http::perform_due(supervisor, now).or(action)
             };
             if self.supervise(cx, perform).is_none() {
                 break;
@@ -94,6 +97,7 @@ impl Transactions for WorldCell {
             supervisor.outbox.clear();
             let objects = supervisor.roll_back(mark);
             homes::note_roll_back(supervisor, &objects);
+            http::urls::release_strays(supervisor);
         });
     }
 

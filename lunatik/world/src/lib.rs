@@ -16,6 +16,7 @@ mod delivery;
 mod factory;
 mod folders;
 mod hooks;
+pub mod http;
 mod outbox;
 mod records;
 pub mod rules;

@@ -1,10 +1,13 @@
 //! What the world tells glue of, as plain data.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_lso::Event;
 use lunatik_state::Context;
 use lunatik_world_model::{Dialog, Item, Key, RecordedCall, ScriptRef, Text};
+
+use crate::http::Request;
 
 /// Is given each signal that it wants, between a script's builtins. It may enter the state and the world.
 pub type Listener = fn(Context, &Signal);
@@ -17,6 +20,7 @@ pub enum Topic {
     Dialog,
     Dropped,
     Gift,
+    Http,
     Payment,
     Request,
 }
@@ -30,6 +34,7 @@ impl Topic {
         (Self::Dialog, "world.dialog"),
         (Self::Dropped, "world.dropped"),
         (Self::Gift, "world.gift"),
+        (Self::Http, "world.http"),
         (Self::Payment, "world.payment"),
         (Self::Request, "world.request"),
     ];
@@ -56,6 +61,8 @@ pub enum Signal {
         receiver: Key,
         item: Item,
     },
+    /// A script has sent a request.
+    Http(Arc<Request>),
     Payment {
         payer: Key,
         payee: Key,

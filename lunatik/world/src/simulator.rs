@@ -9,6 +9,7 @@ use lunatik_lso::{Event, Value};
 use lunatik_state::{Engine, ScriptId, Urgency};
 use lunatik_world_model::{Action, Appointment, ObjectId, PrimId, ScriptRef, World};
 
+use crate::http::Http;
 use crate::outbox::{Command, Effect, Outbox};
 use crate::signal::{Listener, Signal, Topic};
 
@@ -49,6 +50,7 @@ pub struct Simulator {
     /// What the host's clock and the world's showed at one moment. The host's starts again with each host.
     epoch: (Duration, Duration),
     pub(crate) outbox: Outbox,
+    pub http: Http,
     /// Fuel that the builtin in hand has yet to pay.
     work: usize,
     /// Whether chat and dialogs are only signalled, and not printed.
@@ -63,12 +65,13 @@ pub struct Simulator {
 }
 
 impl Simulator {
-    pub(crate) fn new(engine: Arc<Engine>, seed: u64, is_stored: bool) -> Self {
+    pub(crate) fn new(engine: Arc<Engine>, seed: u64, is_stored: bool, http: Http) -> Self {
         Self {
             world: World::new(seed, is_stored),
             epoch: (engine.clock.now(), Duration::ZERO),
             engine,
             outbox: Outbox::default(),
+            http,
             work: 0,
             is_quiet: false,
             warned_of: BTreeSet::new(),
@@ -89,7 +92,7 @@ impl Simulator {
     }
 
     /// When the host's clock will show that time of the world's.
-    pub(crate) fn host_time(&self, time: Duration) -> Duration {
+    fn host_time(&self, time: Duration) -> Duration {
         time.saturating_sub(self.epoch.1).saturating_add(self.epoch.0)
     }
 
@@ -123,11 +126,17 @@ impl Simulator {
     /// How soon the state must have it deliver its effects and book its next action.
     #[inline]
     pub(crate) fn urgency(&self) -> Urgency {
-        self.outbox.urgency().max(if self.world.has_agenda_changed() {
+        self.outbox.urgency().max(if self.world.has_agenda_changed() | self.http.steps.has_changed() {
             Urgency::AtNextStop
         } else {
             Urgency::None
         })
+    }
+
+    /// When it next has something to do, by the host's clock.
+    pub(crate) fn take_next_wake(&mut self) -> Option<Duration> {
+        let times = [self.world.take_next_due(), self.http.steps.take_next_due()];
+        times.into_iter().flatten().min().map(|due| self.host_time(due))
     }
 
     /// Posts an event to the scripts that `choose` adds to the vector. The arguments are made only if there are any.
@@ -186,6 +195,13 @@ impl Simulator {
     /// Has something done to a script, before the one that is running goes on.
     pub fn command(&mut self, script: ScriptRef, command: Command) {
         self.outbox.push_urgent(Effect::Command(script, command));
+    }
+
+    /// Tells of an event that has found a script's queue full.
+    #[cold]
+    pub(crate) fn report_dropped(&mut self, script: ScriptRef, event: Event) {
+        self.command(script, Command::Warn(format!("{} was dropped, as the queue is full", event.name())));
+        self.signal(Topic::Dropped, |_| Signal::Dropped { script, event });
     }
 
     /// Shows a line that a person in the region would see, unless the world is quiet.

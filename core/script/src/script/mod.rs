@@ -133,6 +133,12 @@ impl Script {
         Some(Location::new(self.program.image(), body, origin.offset))
     }
 
+    /// The event whose handler it is in.
+    pub fn event_in_hand(&self) -> Option<EventRef> {
+        let (body, _) = self.activity.as_ref()?.fibre.frames().next()?.calls().last()?;
+        Some(self.program.image().handler(body)?.event)
+    }
+
     /// Whether it has been reset or has changed its LSL state, and nobody has [taken](Self::take_transition) that yet.
     #[inline]
     pub fn has_transition(&self) -> bool {

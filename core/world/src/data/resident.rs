@@ -140,6 +140,7 @@ impl Resident {
                 + vector_bytes(&it.targets, |_| 0)
                 + vector_bytes(&it.rotation_targets, |_| 0)
                 + vector_bytes(&it.http_requests, |_| 0)
+                + vector_bytes(&it.http_errors, |_| 0)
         };
         vector_bytes(&self.listens, Listen::heap_bytes) + self.extras.heap_bytes(of_extras)
     }

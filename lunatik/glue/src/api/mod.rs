@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::ffi::c_int;
 use std::path::PathBuf;
 
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, Result};
 use lunatik_engine::Posted;
 use lunatik_library::plain;
 use lunatik_lso::BinaryOp::{self, Add, Div, Mod, Mul, Sub};
@@ -21,7 +21,6 @@ use lunatik_state::load::Loaded;
 use lunatik_state::{CallBudget, Context, State, arguments, calls, linking, load, posting};
 use mlua::{Function, Lua, LuaString, MultiValue, Table, Value as LuaValue, Variadic, ffi};
 
-use crate::environment::Environment;
 use crate::exports::{Exports, Id};
 use crate::glue::{Glue, REGISTRY_KEY};
 use crate::registered::Owner;
@@ -32,7 +31,7 @@ use crate::{archive, callbacks, data, embedded, expect, hooks, modules, pending,
 const OPERATORS: [(&str, BinaryOp); 5] =
     [("__add", Add), ("__sub", Sub), ("__mul", Mul), ("__div", Div), ("__mod", Mod)];
 
-pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table> {
+pub fn table(lua: &Lua, state: &State, allow: Allow) -> mlua::Result<Table> {
     let exports = Exports { lua, state, table: lua.create_table()? };
     exports.table.set("state", state.name())?;
     exports.table.set("version", env!("CARGO_PKG_VERSION"))?;
@@ -98,7 +97,6 @@ pub fn table(lua: &Lua, state: &State, env: &Environment) -> mlua::Result<Table>
             bail!("HTTP needs the feature `net`, which this build lacks")
         })?;
     }
-    let allow = env.allow;
     exports.table.set("allowed", lua.create_table_from([("io", allow.io), ("net", allow.net)])?)?;
     exports.table.set("load_io", lua.create_function(|lua, ()| lua.load_std_libs(mlua::StdLib::IO))?)?;
     lua.set_named_registry_value(REGISTRY_KEY, &exports.table)?;

@@ -44,8 +44,8 @@ pub struct Glue {
     /// Where evaluated code, which has no file, finds files.
     pub(crate) eval_folder: RefCell<PathBuf>,
     pub(crate) echo: RefCell<Option<Echo>>,
-    /// What this state has been allowed, beyond what its host allows to all. Lua has only a copy.
-    pub(crate) granted: Cell<Allow>,
+    /// A copy of what the state is allowed. Lua has another.
+    pub(crate) allowed: Cell<Allow>,
     /// Whether Lua has been entered since the last checkpoint.
     pub(crate) has_run: Cell<bool>,
     pub(crate) is_restoring: Cell<bool>,
@@ -175,12 +175,8 @@ impl Glue {
         Ok(value.map_or(Ok(mlua::Nil), |value| self.types.to_lua(&self.lua, value))?)
     }
 
-    pub fn granted(&self) -> Allow {
-        self.granted.get()
-    }
-
     pub(crate) fn allowed(&self) -> Allow {
-        self.granted().with(self.env.allow)
+        self.allowed.get()
     }
 
     /// Gives a Lua error that came from the compiler its whole report back.

@@ -9,7 +9,9 @@ mod convert;
 mod datum;
 mod descriptions;
 mod functions;
+mod http;
 mod inventory;
+mod linkset_data;
 mod members;
 mod migration;
 mod prims;
@@ -34,7 +36,9 @@ static MEMBERS: LazyLock<Members> = LazyLock::new(|| {
         avatars::define,
         agents::define,
         functions::define,
+        http::define,
         inventory::define,
+        linkset_data::define,
         region::define,
         rezzing::define,
         tools::define,

@@ -67,6 +67,7 @@ fn arguments(world: &World, signal: &Signal) -> (Topic, Vec<Datum>) {
         Signal::Dialog { avatar, dialog: opened } => (Topic::Dialog, vec![dialog(world, *avatar, opened)]),
         Signal::Dropped { script, event } => (Topic::Dropped, all![script, event.name()]),
         Signal::Gift { receiver, item } => (Topic::Gift, all![receiver, item]),
+        Signal::Http(request) => (Topic::Http, all![&**request]),
         Signal::Payment { payer, payee, amount } => (Topic::Payment, all![payer, payee, amount]),
         Signal::Request { avatar, script, mask } => (Topic::Request, all![avatar, script, mask]),
     }

@@ -3,6 +3,7 @@
 mod client;
 mod guard;
 mod message;
+mod network;
 mod page;
 mod quota;
 mod redirect;
@@ -17,5 +18,6 @@ pub use hyper::StatusCode;
 
 pub use self::client::{Failure, Fetch, Fetched};
 pub use self::message::{Fields, Headers, Request, Response};
+pub use self::network::Network;
 pub use self::page::Page;
 pub use self::site::{Listener, Site};

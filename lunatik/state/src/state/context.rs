@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell, Ref, RefCell, RefMut};
 use std::sync::Arc;
 
-use lunatik_base::{Error, Result};
+use lunatik_base::{Allow, Error, Result};
 use lunatik_compiler::Declarations;
 
 use super::State;
@@ -89,6 +89,24 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn linkage(self) -> RefMut<'a, Linkage> {
         self.guarded.linkage.borrow_mut()
+    }
+
+    /// What the state's glue and its scripts may use.
+    pub fn allowed(self) -> Allow {
+        self.core().granted.with(self.state.engine().config.allow)
+    }
+
+    /// Comes before any use of HTTP.
+    pub fn check_http(self) -> Result<()> {
+        if self.allowed().net { Ok(()) } else { Err(Error::Argument("HTTP needs --allow net".into())) }
+    }
+
+    /// Comes before sending anything out, as the state may be running on another node by now.
+    pub fn check_presence(self) -> Result<()> {
+        match self.state.lacks_lease() || self.state.is_closed() {
+            true => Err(Error::Argument("the state has been stopped here".into())),
+            false => Ok(()),
+        }
     }
 
     /// The state's glue, if it has any yet.

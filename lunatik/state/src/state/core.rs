@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use lunatik_base::debug::Ending;
 use lunatik_base::report::{ScriptActivity, ScriptInfo};
-use lunatik_base::{Departure, Error, Result};
+use lunatik_base::{Allow, Departure, Error, Result};
 use lunatik_engine::{CallError, FaultKind, Machine, Status};
 use lunatik_lso::{Builtin, Value};
 use rustc_hash::FxHashMap;
@@ -27,6 +27,8 @@ pub struct Core {
     pub output: Outputs,
     pub schedule: Schedule,
     pub account: Account,
+    /// What it has been allowed, beyond what its host allows to all.
+    pub granted: Allow,
     /// The script whose family is joined by those that are loaded now: the one whose builtin is being answered.
     pub sponsor: Option<ScriptId>,
     /// The engine's builtins that glue has replaced.
@@ -82,6 +84,7 @@ impl Core {
             output: Outputs::new(output),
             schedule: Schedule::default(),
             account,
+            granted: Allow::default(),
             sponsor: None,
             hosted: BTreeSet::new(),
             journal: None,

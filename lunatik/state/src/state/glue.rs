@@ -6,7 +6,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_base::{Allow, Result};
+use lunatik_base::Result;
 use lunatik_engine::Program;
 use lunatik_lso::{BuiltinRef, EventRef, Signature, Value};
 
@@ -117,8 +117,8 @@ pub trait Loader {
     fn load(&self, cx: Context, batch: &Batch, finish: &dyn Fn() -> Result<()>) -> Result<Vec<ScriptId>>;
     /// Tries the files that did not come back from a restore again, as they may have needed this batch.
     fn retry_after(&self, cx: Context, batch: &Batch);
-    /// Grants more, and takes that back if `work` fails.
-    fn allow(&self, cx: Context, allow: Allow, work: &mut dyn FnMut() -> Result<()>) -> Result<()>;
+    /// Hears that what the state is [allowed](Context::allowed) has changed.
+    fn follow_grants(&self, cx: Context) -> Result<()>;
 }
 
 /// The glue's part in snapshots.

@@ -6,6 +6,7 @@ mod chat;
 mod detection;
 mod dialogs;
 mod gifts;
+mod http;
 mod inventory;
 mod key_values;
 mod links;
@@ -18,6 +19,7 @@ mod prim;
 mod region;
 mod rezzing;
 mod scripts;
+mod searches;
 mod seats;
 mod sensors;
 
@@ -33,6 +35,7 @@ pub(crate) fn table() -> Table {
         detection::define,
         dialogs::define,
         gifts::define,
+        http::define,
         inventory::define,
         key_values::define,
         links::define,
@@ -45,6 +48,7 @@ pub(crate) fn table() -> Table {
         region::define,
         rezzing::define,
         scripts::define,
+        searches::define,
         seats::define,
         sensors::define,
     ] {

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use lunatik_base::Result;
+use lunatik_lso::lsl::EOF;
 use lunatik_world_model::{Asset, Key, Text};
 
-use crate::rules::{notecards, replies};
+use crate::rules::notecards::{self, NAK};
+use crate::rules::replies;
 use crate::simulator::{Me, Simulator};
 use crate::table::Table;
 
-const EOF: &str = "\n\n\n";
-const NAK: &str = "\n\u{15}\n";
 const FORCED_DELAY: Duration = Duration::from_millis(100);
 
 pub(super) fn define(table: &mut Table) {

@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::assets::Assets;
 use super::format::{self, AVATAR, HEADER, Header, OBJECT, Record, TRAVELLER, Traveller};
 use super::{read, write};
-use crate::rules::{homes, inventory, residents};
+use crate::rules::{homes, http, inventory, residents};
 use crate::simulator::{Simulator, script_ref};
 use crate::supervisor::Supervisor;
 
@@ -117,6 +117,7 @@ pub(crate) fn restore_part(
         naturalise(supervisor, &mut object, then, is_copy);
         let object = supervisor.admit_object(object, |name| scripts.get(name).cloned()).map_err(malformed)?;
         visitors.iter().filter(|_| !is_copy).for_each(|visitor| bring_along(supervisor, visitor, object));
+        http::outbound::end_lost(supervisor, object);
         objects.push(object);
     }
     read::reunite(supervisor, &objects, &mut supervisor.cx.core());
@@ -142,6 +143,10 @@ fn naturalise(simulator: &mut Simulator, object: &mut Object, then: Duration, is
     if let Some(wearer) = object.wearer().and_then(|key| simulator.find_avatar(key)).filter(|_| is_copy) {
         object.prims.iter_mut().take(1).for_each(|root| root.pose = simulator.pose(wearer));
     }
+    // They were timed by another world's clock.
+    let held =
+        object.prims.iter_mut().flat_map(|prim| &mut prim.scripts).filter_map(|it| it.extras.get_mut());
+    held.for_each(|extras| extras.http_errors.clear());
     let Some(extras) = object.extras.get_mut() else { return };
     extras.agenda.rebase(then, simulator.now());
     extras.agenda.rename_prims(|key| renamed.get(&key).copied().unwrap_or(key));
@@ -185,5 +190,6 @@ fn take_in(
         None => _ = homes::join(supervisor, resident)?,
     }
     residents::resume_alone(supervisor, script);
+    http::outbound::end_lost_alone(supervisor, script);
     Ok(())
 }

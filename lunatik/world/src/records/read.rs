@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use super::assets::Assets;
 use super::format::{ASSET, AVATAR, CALLS, CARD, HEADER, Header, KEY_VALUE, OBJECT, REGION};
 use crate::cell::Stored;
+use crate::rules::http;
 use crate::simulator::{script_id, script_ref};
 use crate::supervisor::Supervisor;
 
@@ -45,6 +46,10 @@ pub(crate) fn restore_all(
         counters.random = cx.state.engine().config.seed_for("", "");
     }
     reunite(supervisor, &objects, &mut cx.core());
+    if occasion != Occasion::Mending {
+        supervisor.http.clear();
+        objects.iter().for_each(|&object| http::outbound::end_lost(supervisor, object));
+    }
 
     if let Some((_, error)) = damaged.first() {
         let advice = "put back a copy of the store, or go on without them";

@@ -13,6 +13,7 @@ pub mod detection;
 pub mod dialogs;
 pub mod email;
 pub mod homes;
+pub mod http;
 pub mod inventory;
 pub mod key_values;
 pub mod links;

@@ -8,6 +8,8 @@ use super::chat;
 use crate::simulator::{Me, Simulator};
 
 pub const LINE_BYTES: usize = 1024;
+/// What a synchronous read gives if there is no such card.
+pub const NAK: &str = "\n\u{15}\n";
 
 /// The card of that name in the caller's prim, or of that key anywhere. If there is none, that is reported.
 /// It fails if the card's file could not be read.

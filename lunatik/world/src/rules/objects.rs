@@ -12,7 +12,7 @@ use lunatik_world_model::{
 
 use super::prim::labels;
 use super::residents::{self, Why};
-use super::{avatars, inventory, permissions, seats, space, wearing};
+use super::{avatars, http, inventory, permissions, seats, space, wearing};
 use crate::outbox::Command;
 use crate::simulator::Simulator;
 use crate::supervisor::Supervisor;
@@ -135,6 +135,7 @@ pub fn scripts(world: &World, object: ObjectId) -> Vec<ScriptRef> {
 fn leave(simulator: &mut Simulator, object: ObjectId) {
     seats::clear(simulator, object);
     wearing::take_off(simulator, object);
+    http::urls::release_object(simulator, object);
 }
 
 /// Takes an object out of the region. Its scripts keep their place in their work, and their waiting events.

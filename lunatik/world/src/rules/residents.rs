@@ -3,7 +3,7 @@
 use lunatik_lso::lsl;
 use lunatik_world_model::{Action, Item, ScriptAddress, ScriptRef, World};
 
-use super::{listens, permissions, replies, space};
+use super::{http, listens, permissions, replies, space};
 use crate::outbox::Command;
 use crate::simulator::Simulator;
 use crate::supervisor::Supervisor;
@@ -35,6 +35,9 @@ pub fn clear(simulator: &mut Simulator, script: ScriptRef, why: Why) {
     }
     if why == Why::Reset {
         forget_start_parameter(simulator, script);
+    }
+    if why != Why::StateChange {
+        http::urls::release_all(simulator, script);
     }
     if simulator[script].extras.get().is_none() {
         return;
