@@ -24,7 +24,7 @@
 -- file registered, including from its timers and callbacks: builtins, defaults, constants, events, timers, policies,
 -- hooks, servers and the receiver. Scripts that wait on its tokens fault. Scripts that it loaded stay, and so do
 -- global variables. If the new file fails, the old registrations and scripts are put back. No script runs between
--- the two versions. The world's registrations are never withdrawn.
+-- the two versions. What a built-in module registers is never withdrawn.
 --
 -- Paths are relative to the calling file, or for `eval` to the client's working folder. Below, a type that ends in
 -- `?` may be nil.
@@ -42,7 +42,7 @@ local lsl = {}
 ---If the function raises an error or returns the wrong type, the calling script faults with a message that names
 ---the builtin. The builtin's forced delay still applies.
 ---
----The first call of a builtin that nobody supplies loads [the world](world.md), unless the host has left that out.
+---The first call of a builtin that nobody supplies makes [the world](world.md), unless the host has left that out.
 ---If the builtin is still not supplied, or has been withdrawn, the script faults.
 ---@param name string a builtin's name, or the signature of a new one, such as `"float hostLoad(integer cpu)"`
 ---@param func lsl.Builtin? nil withdraws it

@@ -19,7 +19,7 @@ fn the_world_loads_only_when_a_script_needs_it_and_the_host_has_asked_for_it() {
     let fixture = Fixture::with_virtual_clock();
     fixture.load_source("pong", PONG).unwrap();
     fixture.run();
-    fixture.check("lunatik.store.world", "nil");
+    assert!(!fixture.has_world());
     fixture.load_source("ping", PING).unwrap();
     assert_eq!(fixture.run(), ["ping"]);
 
@@ -43,7 +43,7 @@ fn what_was_saved_in_a_world_is_refused_by_a_host_without_one_and_is_not_harmed(
         for snapshot in state.lock().map(|it| [it.save_state(), it.save(ids[0])]).unwrap() {
             let restored = bare.state.lock().unwrap().restore(&snapshot.unwrap(), &RestoreOptions::default());
             fails_with(restored, "set `Settings::world`");
-            bare.check("#lsl.scripts(), lunatik.store.world", "0\tnil");
+            bare.check("#lsl.scripts()", "0");
         }
         registry.shut_down().unwrap();
         drop((state, registry));
@@ -194,14 +194,18 @@ fn glue_that_rezzes_gets_the_same_object_after_a_restore() {
 fn a_folder_that_is_loaded_again_leaves_no_notecard_behind() {
     let fixture = Fixture::with_virtual_clock();
     fixture.write("shop/prices.txt", "tea 5");
+    fixture.eval("world = require 'world'").unwrap();
     let till =
         fixture.write("shop/till.lsl", r#"default { state_entry() { llGetInventoryKey("prices"); } }"#);
     for _ in 0..3 {
         load(&fixture, &[Source::read(till.parent().unwrap()).unwrap()], &LoadOptions::default()).unwrap();
         fixture.run();
+        fixture.eval("keys = keys or {}; table.insert(keys, world.find('shop'):item('prices').key)").unwrap();
     }
-    fixture
-        .check("local n = 0; for _ in pairs(lunatik.store.world.notecards) do n = n + 1 end; return n", "1");
+    let read = "return world.builtins.llGetNotecardLineSync(lsl.script 'till', keys[%], 0) == 'tea 5'";
+    for (number, is_there) in [("1", "false"), ("2", "false"), ("3", "true")] {
+        fixture.check(&read.replace('%', number), is_there);
+    }
 }
 
 #[test]
@@ -233,8 +237,5 @@ fn the_overrides_are_those_that_the_world_has() {
         for name in pairs(require('world').builtins) do names[#names + 1] = require('lsl').signature(name).native and name or nil end
         table.sort(names)
         return table.concat(names, ' ')";
-    assert_eq!(
-        state.lock().unwrap().run_string(code).unwrap(),
-        Some(lunatik_glue::world::OVERRIDES.join(" "))
-    );
+    assert_eq!(state.lock().unwrap().run_string(code).unwrap(), Some(lunatik_world::OVERRIDES.join(" ")));
 }

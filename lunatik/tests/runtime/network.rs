@@ -361,7 +361,7 @@ fn a_script_serves_and_a_restore_loses_its_url_and_ends_its_request() {
     there.state.lock().unwrap().restore(&snapshot, &RestoreOptions::default()).unwrap();
     let log = there.run_for(100.0);
     assert!(log.len() == 1 && log[0].starts_with("499") && silent.heads().len() == 1, "{log:?}");
-    there.check("require('world').objects()[1].urls, lunatik.store.world.agenda", "{}\t{}");
+    there.check("require('world').objects()[1].urls", "{}");
     here.eval("site:unload()").unwrap();
     eventually("the URL lapsed", || ask(&url, GET) == "404 Not Found");
 }

@@ -22,10 +22,6 @@ fn with_listing() -> Fixture {
     fixture
 }
 
-fn has_world(fixture: &Fixture) -> bool {
-    fixture.eval("require('lunatik').store.world ~= nil").unwrap() == "true"
-}
-
 #[test]
 fn each_file_of_a_folder_has_its_role() {
     let fixture = with_listing();
@@ -127,7 +123,7 @@ fn every_compile_error_of_a_folder_is_reported_and_nothing_stays() {
         panic!("it must not compile")
     };
     assert!(rendered.contains("bad/a.lsl:1:") && rendered.contains("bad/leg/b.lsl:2:"), "{rendered}");
-    assert!(fixture.state.lock().unwrap().scripts().is_empty() && !has_world(&fixture));
+    assert!(fixture.state.lock().unwrap().scripts().is_empty() && !fixture.has_world());
     fails_with(load(&fixture, &["good"], &LoadOptions { keep: true, ..LoadOptions::default() }), "--keep");
     load(&fixture, &["good"], &LoadOptions { copies: Some(3), ..LoadOptions::default() }).unwrap();
     assert_eq!(fixture.state.lock().unwrap().scripts().len(), 3);
@@ -163,12 +159,12 @@ fn the_world_comes_only_when_a_script_or_a_snapshot_needs_it() {
     let (here, there) = (Fixture::new(), Fixture::new());
     here.load_source("hello", "default { state_entry() { llSay(0, \"hi\"); } }").unwrap();
     here.run();
-    assert!(!has_world(&here));
+    assert!(!here.has_world());
     here.load_source("a", "default { state_entry() { llOwnerSay((string)llGetNumberOfPrims()); } }").unwrap();
     assert_eq!(here.run(), ["Object: hi", "1"]);
     let snapshot = here.state.lock().unwrap().save_state().unwrap();
     there.state.lock().unwrap().restore(&snapshot, &RestoreOptions::default()).unwrap();
-    assert!(has_world(&here) && has_world(&there));
+    assert!(here.has_world() && there.has_world());
 }
 
 #[test]

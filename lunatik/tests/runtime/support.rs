@@ -144,6 +144,12 @@ impl Fixture {
         log_of(&self.state)
     }
 
+    /// Whether anything has needed the state's world yet.
+    pub fn has_world(&self) -> bool {
+        let snapshot = self.state.lock().unwrap().save_state().unwrap();
+        !lunatik_base::snapshot::Snapshot::parse(&snapshot).unwrap().world.is_empty()
+    }
+
     pub fn socket(&self) -> SocketPath {
         SocketPath::choose(Some(self.folder.path().join("socket")))
     }

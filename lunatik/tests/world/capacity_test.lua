@@ -18,7 +18,7 @@ local function idle_script()
   return world.rez { scripts = { main = "default { touch(integer n) { } }" } }:script "main"
 end
 
-test("the region holds 30,000 prims", function()
+test("scripts rez no more than 30,000 prims, and glue does", function()
   local box = world.rez { inventory = { { name = "bare", type = "object", object = {} } } }
   for _ = 1, 29998 // 256 do
     world.rez(linked(256))
@@ -28,8 +28,8 @@ test("the region holds 30,000 prims", function()
   test.equal({ #world.objects(), test.chat() }, { 120, {} })
   test.equal(test.eval(box, 'llRezObjectWithParams("bare", [])'), lsl.key())
   test.said "the region is full"
-  test.errors(function() world.rez {} end, "it holds 30000 prims")
-  test.equal(#world.objects(), 120)
+  world.rez {}
+  test.equal(#world.objects(), 121)
 end)
 
 test("an object has 256 prims and sitters", function()

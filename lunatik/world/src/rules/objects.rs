@@ -34,6 +34,9 @@ pub struct Making {
     /// The memory limit of each script.
     pub memory: Option<u32>,
     pub origin: Option<Origin>,
+    /// The names and keys of the prims of an object that it replaces. The root keeps its key, and so does each
+    /// other prim that has the same name.
+    pub predecessors: Vec<(Text, Key)>,
     /// The prim whose script rezzes it, and whose quota it shares.
     pub rezzer: Option<PrimId>,
 }
@@ -72,6 +75,7 @@ pub fn make(supervisor: &mut Supervisor, blueprint: &Asset, root: u32, making: &
         (None, None) => avatars::owner(supervisor).map(|avatar| supervisor[avatar].key)?,
     };
     let mut prims: Vec<_> = parts.iter().map(|part| prim_of(supervisor, part)).collect();
+    inherit_keys(&mut prims, &making.predecessors);
     let (Prim { name, pose, .. }, keys) = (&mut prims[0], &mut Vec::new());
     *name = making.name.clone().unwrap_or_else(|| name.clone());
     pose.position = making.position.or(parts[0].position).unwrap_or(MIDDLE);
@@ -102,6 +106,17 @@ pub fn make(supervisor: &mut Supervisor, blueprint: &Asset, root: u32, making: &
         wearing::put_on(supervisor, avatar, object, point)?;
     }
     Ok(object)
+}
+
+fn inherit_keys(prims: &mut [Prim], predecessors: &[(Text, Key)]) {
+    let Some(((_, root), children)) = predecessors.split_first() else { return };
+    prims[0].key = *root;
+    let mut children = children.to_vec();
+    for prim in &mut prims[1..] {
+        if let Some(index) = children.iter().position(|(name, _)| *name == prim.name) {
+            prim.key = children.remove(index).1;
+        }
+    }
 }
 
 fn prim_of(world: &mut World, part: &PrimBlueprint) -> Prim {
