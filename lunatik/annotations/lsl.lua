@@ -285,8 +285,9 @@ function Script:migrate(to, options, done) end
 ---@nodiscard
 function Script:wait() end
 
----In a builtin's function, calls the [embedding program's](embedding.md) builtin that the function has replaced. If
----that answers later, the script waits for it, and the function's own result is ignored.
+---In a builtin's function, calls the builtin that the function has replaced: the [embedding program's](embedding.md),
+---or else [the world's](world.md). If that answers later, the script waits for it, and the function's own result is
+---ignored.
 ---@param ... lsl.Value the arguments
 ---@return lsl.Value?
 function Script:original(...) end
