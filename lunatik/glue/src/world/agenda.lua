@@ -1,7 +1,7 @@
 -- What the world will do later, kept as data so that it is still done after a restore.
 
 local lunatik = require "lunatik"
-local model, quota = require "world.model", require "world.quota"
+local arrays, model, quota = require "world.arrays", require "world.model", require "world.quota"
 
 ---An entry with its timer, and a short answer.
 local ENTRY_BYTES = 1024
@@ -121,11 +121,8 @@ model.on("rebuild", function()
     timer:cancel()
   end
   timers, offset = {}, (model.data.now or 0) - lunatik.time()
-  local entries, numbers = model.data.agenda, {}
-  for number in pairs(entries) do
-    numbers[#numbers + 1] = number
-  end
-  table.sort(numbers, function(a, b)
+  local entries = model.data.agenda
+  local numbers = arrays.sorted_keys(entries, function(a, b)
     return entries[a].due < entries[b].due or entries[a].due == entries[b].due and a < b
   end)
   for _, number in ipairs(numbers) do

@@ -1,4 +1,4 @@
--- What the world does with plain arrays, beyond the `table` library.
+-- What the world does with plain arrays and tables, beyond the `table` library.
 
 local arrays = {}
 
@@ -21,6 +21,40 @@ end
 ---@return T[]
 function arrays.copy(array)
   return table.move(array, 1, #array, 1, {})
+end
+
+---Copies every field of one table into another.
+---@param into table
+---@param from table
+---@return table into
+function arrays.merge(into, from)
+  for field, value in pairs(from) do
+    into[field] = value
+  end
+  return into
+end
+
+---@generic K
+---@param map table<K, any>
+---@param is_before (fun(a: K, b: K): boolean)?
+---@return K[]
+function arrays.sorted_keys(map, is_before)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, is_before)
+  return keys
+end
+
+---@param words string
+---@return table<string, true>
+function arrays.set_of(words)
+  local set = {}
+  for word in words:gmatch("%S+") do
+    set[word] = true
+  end
+  return set
 end
 
 ---A binary search for the first index from `low` that is not before what is sought. It is `high` if none below is.

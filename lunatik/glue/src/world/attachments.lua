@@ -110,11 +110,10 @@ local function attaching(name, is_temporary)
   end
 end
 
----@type world.Builtins
-local ll = {
+local ll = library.define("modelled", {
   llAttachToAvatar = attaching "llAttachToAvatar",
   llAttachToAvatarTemp = attaching("llAttachToAvatarTemp", true),
-}
+})
 
 function ll.llDetachFromAvatar(script)
   if permissions.holder(script, C.PERMISSION_ATTACH, "llDetachFromAvatar") then
@@ -154,7 +153,5 @@ end
 function ll.llGetAttachedList(script, key)
   return ll.llGetAttachedListFiltered(script, key, {})
 end
-
-library.define("modelled", ll)
 
 return attachments

@@ -94,8 +94,9 @@ local function speaking(kind)
   end
 end
 
----@type world.Builtins
-local ll = { llWhisper = speaking "whisper", llSay = speaking "say", llShout = speaking "shout" }
+local ll = library.define "modelled"
+
+ll.llWhisper, ll.llSay, ll.llShout = speaking "whisper", speaking "say", speaking "shout"
 
 function ll.llRegionSay(script, channel, text)
   if channel == 0 then
@@ -137,7 +138,5 @@ function ll.llInstantMessage(script, key, text)
     publish(script, model.place(script), "im", 0, model.cut(text, TEXT_BYTES - 1), to)
   end
 end
-
-library.define("modelled", ll)
 
 return chat

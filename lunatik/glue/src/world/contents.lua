@@ -7,8 +7,7 @@ local library, model, quota = require "world.library", require "world.model", re
 local C = lsl.constants
 local MOST_GIVEN_AT_ONCE, IMAGE_BYTES_AT_ONCE = 256, 8 << 20
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 ---The item of that name in the script's prim. If there is none, that is reported.
 ---@param script lsl.Script
@@ -218,5 +217,3 @@ function ll.llRemoteLoadScriptPin(script, key, name, pin, is_running, start_para
   end
   inventory.announce(target, copy)
 end
-
-library.define("modelled", ll)

@@ -23,8 +23,7 @@ local detection = {}
 ---How many values a thing has before the link number. A sensor's details have no more.
 detection.SENSED_VALUES = 9
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 for field, entry in ipairs(FIELDS) do
   ll[entry[1]] = function(script, number)
@@ -148,7 +147,5 @@ end
 function ll.llVolumeDetect(script, is_on)
   model.object(script).is_volume_detect = is_on ~= 0 or nil
 end
-
-library.define("modelled", ll)
 
 return detection

@@ -198,10 +198,7 @@ inventory.loading = nil
 ---@param name string? in place of its own
 ---@return world.Item
 function inventory.add(holder, original, name)
-  local item = {}
-  for field, value in pairs(original) do
-    item[field] = value
-  end
+  local item = arrays.merge({}, original)
   item.name, item.payer, item.charge = name or item.name, nil, nil
   item.listen_bytes, item.target_bytes = nil, nil
   if original.script then

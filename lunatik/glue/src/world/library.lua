@@ -18,13 +18,17 @@ library.kinds = {}
 
 local MOST_CALLS, KEPT_BYTES = 1000, 4 << 20
 
+---@type table<world.Builtins, world.Kind>
+local groups = {}
+
+---A group of builtins of one kind. More may be put in it until the library is installed.
 ---@param kind world.Kind
----@param functions world.Builtins
+---@param functions world.Builtins?
+---@return world.Builtins
 function library.define(kind, functions)
-  for name, func in pairs(functions) do
-    assert(not library.kinds[name], name .. " is defined twice")
-    library.functions[name], library.kinds[name] = func, kind
-  end
+  functions = functions or {}
+  groups[functions] = kind
+  return functions
 end
 
 ---@class world.Call
@@ -79,26 +83,22 @@ end
 ---Defines builtins that are only recorded, each with the result given for it, or with none for `true`.
 ---@param results table<string, lsl.Value|true>
 function library.define_recorded(results)
+  local recorded = library.define "recorded"
   for name, result in pairs(results) do
-    library.define("recorded", {
-      [name] = function(script, ...)
-        library.record(script, name, ...)
-        return result ~= true and result or nil
-      end,
-    })
-  end
-end
-
----Defines builtins that fault, and say how to supply them.
----@param names string[]
-function library.define_missing(names)
-  for _, name in ipairs(names) do
-    local advice = "the world has no behaviour for it; supply one in glue, with lsl.builtin(%q, func)"
-    library.define("missing", { [name] = function() error(advice:format(name), 0) end })
+    recorded[name] = function(script, ...)
+      library.record(script, name, ...)
+      return result ~= true and result or nil
+    end
   end
 end
 
 function library.install()
+  for functions, kind in pairs(groups) do
+    for name, func in pairs(functions) do
+      assert(not library.kinds[name], name .. " is defined twice")
+      library.functions[name], library.kinds[name] = func, kind
+    end
+  end
   lsl.defaults(library.functions)
 end
 

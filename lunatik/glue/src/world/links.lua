@@ -80,8 +80,7 @@ function links.split(object, leaves)
   end
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llMessageLinked(script, link, number, text, key)
   local prim = model.place(script)
@@ -160,7 +159,5 @@ function ll.llBreakAllLinks(script)
     links.split(object, function() return true end)
   end
 end
-
-library.define("modelled", ll)
 
 return links

@@ -186,8 +186,7 @@ function listens.carry_to(speaker, channel, text, prim)
   end
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 ---@param name string?
 ---@param text string?
@@ -246,7 +245,5 @@ function ll.llListenRemove(script, handle)
     arrays.delete(script.store.world.listens, listen)
   end
 end
-
-library.define("modelled", ll)
 
 return listens

@@ -42,8 +42,7 @@ function notecards.find(script, name)
   chat.complain(script, ("Couldn't find notecard %s"):format(name))
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llGetNotecardLine(script, name, number)
   local card = notecards.find(script, name)
@@ -59,7 +58,5 @@ function ll.llGetNotecardLineSync(script, name, number)
   local card = notecards.find(script, name)
   return card and (notecards.lines(card)[number + 1] or C.EOF) or C.NAK
 end
-
-library.define("modelled", ll)
 
 return notecards

@@ -49,10 +49,7 @@ end
 ---@param memory integer? the limit of scripts
 ---@return world.Item
 function objects.item(described, memory)
-  local item = { memory = memory }
-  for field, value in pairs(described) do
-    item[field] = value
-  end
+  local item = arrays.merge({ memory = memory }, described)
   item.type, item.position = inventory.type_of(described.type), objects.vector(described.position)
   if type(item.name) ~= "string" or item.name == "" then
     error("an item of inventory needs a name", 0)

@@ -2,7 +2,7 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local agenda, arrays, chat = require "world.agenda", require "world.arrays", require "world.chat"
-local library, model = require "world.library", require "world.model"
+local library, model, objects = require "world.library", require "world.model", require "world.objects"
 
 local C = lsl.constants
 local OF_SITTER = C.PERMISSION_TAKE_CONTROLS | C.PERMISSION_TRIGGER_ANIMATION
@@ -85,21 +85,18 @@ end)
 ---@param avatar world.AvatarData
 ---@param object world.ObjectData
 local function let_go(avatar, object)
-  for _, prim in ipairs(object.prims) do
-    for _, script in ipairs(prim.scripts) do
-      local own = script.store.world
-      if own.granter == avatar.key then
-        local lapsing = C.PERMISSION_TAKE_CONTROLS | C.PERMISSION_CONTROL_CAMERA
-        permissions.set(script, avatar.key, own.permissions & ~lapsing)
-      end
+  for _, script in ipairs(objects.scripts(object)) do
+    local own = script.store.world
+    if own.granter == avatar.key then
+      local lapsing = C.PERMISSION_TAKE_CONTROLS | C.PERMISSION_CONTROL_CAMERA
+      permissions.set(script, avatar.key, own.permissions & ~lapsing)
     end
   end
 end
 model.on("stand", let_go)
 model.on("detach", let_go)
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llRequestPermissions(script, key, mask)
   local prim, own = model.place(script)
@@ -135,7 +132,5 @@ end
 function ll.llGetPermissionsKey(script)
   return model.own(script).granter or model.NULL_KEY
 end
-
-library.define("modelled", ll)
 
 return permissions

@@ -78,18 +78,12 @@ function model.adopt(script)
   return model.data.prims[script.store.world.prim], script.store.world
 end
 
----@param why "state"|"reset"|"fault"|"unload"
----@return fun(script: lsl.Script)
-local function clearing(why)
-  return function(script)
+for _, why in ipairs { "state", "reset", "fault", "unload" } do
+  lunatik.on(why, function(script)
     if script.store.world then
       model.tell("clear", script, script.store.world, why)
     end
-  end
-end
-
-for _, why in ipairs { "state", "reset", "fault", "unload" } do
-  lunatik.on(why, clearing(why))
+  end)
 end
 
 lunatik.on("load", function(script, replaced)

@@ -76,8 +76,7 @@ local function rez(script, name, position, rotation, parameter)
   return object
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llRezAtRoot(script, name, position, _, rotation, parameter)
   rez(script, name, position, rotation, parameter)
@@ -135,7 +134,5 @@ function ll.llDerezObject(script, key, how)
   end
   return true
 end
-
-library.define("modelled", ll)
 
 return rezzing

@@ -99,8 +99,7 @@ function seats.set_target(prim, position, rotation)
   prim.sit_target = position and { position = position, rotation = rotation }
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llLinkSitTarget(script, link, position, rotation)
   for _, prim in ipairs(space.links(model.place(script), link)) do
@@ -161,7 +160,5 @@ function ll.llSitOnLink(script, key, link)
   seats.sit(avatar, prim, true)
   return C.SIT_OK
 end
-
-library.define("modelled", ll)
 
 return seats

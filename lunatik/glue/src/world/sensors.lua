@@ -21,8 +21,7 @@ local WORK_PER_SECOND, WORK_OF_SWEEP = 50000, 20
 ---@field interval number? if it repeats
 ---@field next integer? its next sweep's number in the agenda
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 ---What a sensor finds, nearest first.
 ---@param prim world.PrimData
@@ -139,5 +138,3 @@ function ll.llSensorRemove(script)
     script:drop_detail()
   end
 end
-
-library.define("modelled", ll)

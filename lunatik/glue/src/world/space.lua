@@ -1,7 +1,7 @@
 -- Where things are: link numbers, positions, and a grid that finds what is near without looking at the rest.
 
 local lsl = require "lsl"
-local model, sets = require "world.model", require "world.sets"
+local model = require "world.model"
 
 local C = lsl.constants
 local NONE = {}
@@ -147,9 +147,31 @@ function space.each_cell(map, base, centre, reach, visit)
   end
 end
 
----The objects in each cell.
+---The objects in each cell, in an order that is the same in every run. Each array also maps them to their indices.
 ---@type table<integer, world.ObjectData[]>
 local cells = {}
+
+---@param object world.ObjectData
+local function enter_cell(object)
+  if object.cell then
+    local set = cells[object.cell] or {}
+    local index = set[object] or #set + 1
+    cells[object.cell], set[index], set[object] = set, object, index
+  end
+end
+
+---@param object world.ObjectData
+local function leave_cell(object)
+  local set = cells[object.cell]
+  local index = set and set[object]
+  if index then
+    local count = #set
+    local last = set[count]
+    set[index], set[last] = last, index
+    set[count], set[object] = nil, nil
+    cells[object.cell] = count > 1 and set or nil
+  end
+end
 
 ---Visits the objects whose roots may be within reach.
 ---@param centre lsl.Vector
@@ -171,11 +193,9 @@ function space.settle(object)
   local column = position and line(position.x, ACROSS) * ACROSS + line(position.y, ACROSS)
   local cell = column and column * LAYERS + line(position.z, LAYERS) or nil
   if cell ~= object.cell then
-    sets.remove(cells, object.cell or -1, object)
+    leave_cell(object)
     object.cell = cell
-    if cell then
-      sets.add(cells, cell, object)
-    end
+    enter_cell(object)
   end
   model.tell("move", object)
   for _, sitter in ipairs(object.sitters or NONE) do
@@ -230,9 +250,7 @@ end
 model.on("rebuild", function()
   cells = {}
   for _, object in ipairs(space.objects()) do
-    if object.cell then
-      sets.add(cells, object.cell, object)
-    end
+    enter_cell(object)
   end
 end)
 

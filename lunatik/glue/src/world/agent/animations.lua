@@ -21,11 +21,7 @@ local DEFAULTS = {
   ["Turning Left"] = "turnleft", ["Turning Right"] = "turnright", Walking = "walk",
 }
 
-local BUILT_IN = {}
-for _, name in pairs(DEFAULTS) do
-  BUILT_IN[name] = true
-end
-for name in ([[
+local BUILT_IN = arrays.set_of [[
   aim_l_bow aim_r_bazooka aim_r_handgun aim_r_rifle angry_fingerwag angry_tantrum away backflip blowkiss bow brush
   busy clap courtbow dance1 dance2 dance3 dance4 dance5 dance6 dance7 dance8 dead drink express_afraid
   express_afraid_emote express_anger express_anger_emote express_bored express_bored_emote express_cry
@@ -39,7 +35,8 @@ for name in ([[
   shout sit_female sit_generic sit_ground sit_to_stand sleep smoke_idle smoke_inhale smoke_throw_down snapshot
   stand_1 stand_2 stand_3 stand_4 stretch surf sword_strike_r talk throw_r tryon_shirt turn_180 turnback_180 type
   whisper whistle wink_hollywood yes_happy yes_head yoga_float
-]]):gmatch("%S+") do
+]]
+for _, name in pairs(DEFAULTS) do
   BUILT_IN[name] = true
 end
 
@@ -106,8 +103,7 @@ end
 model.on("stand", stop_those_of)
 model.on("detach", stop_those_of)
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llStartAnimation(script, name)
   local avatar = permissions.holder(script, C.PERMISSION_TRIGGER_ANIMATION, "llStartAnimation")
@@ -168,7 +164,5 @@ function ll.llGetAnimationOverride(script, state)
   local overrides = overrides_of(script, "llGetAnimationOverride", state, either)
   return overrides and (overrides[state] or DEFAULTS[state]) or ""
 end
-
-library.define("modelled", ll)
 
 return animations

@@ -48,8 +48,7 @@ function handles.Avatar.methods:control(held)
   end
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llTakeControls(script, controls, accepts)
   if permissions.holder(script, C.PERMISSION_TAKE_CONTROLS, "llTakeControls") then
@@ -136,5 +135,3 @@ function ll.llSetAgentRot(script, rotation)
     space.move(avatar, nil, lsl.rotation(0, 0, math.sin(yaw / 2), math.cos(yaw / 2)))
   end
 end
-
-library.define("modelled", ll)

@@ -89,8 +89,7 @@ function handles.Avatar.methods:damage(target, amount, damage_type)
   strike(handles.data(self, true), handles.data(target), amount, damage_type or 0)
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llDamage(script, key, amount, damage_type)
   if not settings.allows_damage() then
@@ -130,5 +129,3 @@ end
 function ll.llSetDamage(script, amount)
   model.place(script).damage = amount
 end
-
-library.define("modelled", ll)

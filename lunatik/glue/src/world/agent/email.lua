@@ -48,8 +48,7 @@ local function header(prim)
   return format:format(prim.name, model.data.region.name, corner.x, corner.y, at.x // 1, at.y // 1, at.z // 1)
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llEmail(script, address, subject, body)
   library.record(script, "llEmail", address, subject, body)
@@ -72,5 +71,4 @@ function ll.llGetNextEmail(script, address, subject)
   end
 end
 
-library.define("modelled", ll)
 library.define_recorded { llTargetedEmail = true }

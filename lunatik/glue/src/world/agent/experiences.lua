@@ -15,8 +15,7 @@ local GRANTED = C.PERMISSION_TAKE_CONTROLS | C.PERMISSION_TRIGGER_ANIMATION | C.
 settings.default { experience = "Lunatik" }
 handles.allow(handles.Avatar, { experience = "boolean" })
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llRequestExperiencePermissions(script, key)
   local avatar = model.avatar(key)
@@ -51,5 +50,3 @@ function ll.llGetExperienceDetails(_, key)
   local state = C.XP_ERROR_NONE
   return { name, settings.owner(), KEY, state, lsl.pure("llGetExperienceErrorMessage", state), model.NULL_KEY }
 end
-
-library.define("modelled", ll)

@@ -61,8 +61,7 @@ local function debit(script, key, amount)
   transfer(from, to, amount)
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llGiveMoney(script, key, amount)
   local refusal = debit(script, key, amount)
@@ -115,5 +114,3 @@ function ll.llTransferOwnership(script, key, flags)
   end
   return C.TRANSFER_OK
 end
-
-library.define("modelled", ll)

@@ -85,8 +85,7 @@ local function info(avatar)
   return bits | (avatar.seat and C.AGENT_SITTING | C.AGENT_ON_OBJECT or 0)
 end
 
----@type world.Builtins
-local ll = {
+local ll = library.define("modelled", {
   llGetAgentInfo = reading(info, 0),
   llGetAgentLanguage = reading(function(avatar) return avatar.language or "en-us" end, ""),
   llGetAgentSize = reading(queries.size, model.ZERO_VECTOR),
@@ -96,7 +95,7 @@ local ll = {
   llIsFriend = reading(function(avatar) return avatar.is_friend == true end, 0),
   llRequestDisplayName = requesting(queries.display_name),
   llRequestUsername = requesting(avatars.username),
-}
+})
 
 function ll.llName2Key(_, name)
   local avatar = #name <= 64 and avatars.named(name)
@@ -143,7 +142,5 @@ function ll.llGetVisualParams(_, key, names)
   end
   return values
 end
-
-library.define("modelled", ll)
 
 return queries

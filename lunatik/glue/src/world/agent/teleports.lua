@@ -32,8 +32,7 @@ local function traveller(script, builtin, key, ...)
   return avatar
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llTeleportAgent(script, key, landmark, position, look_at)
   local avatar = traveller(script, "llTeleportAgent", key, landmark, position, look_at)
@@ -54,7 +53,6 @@ function ll.llTeleportAgentGlobalCoords(script, key, global, position, look_at)
   end
 end
 
-library.define("modelled", ll)
 library.define_recorded { llEjectFromLand = true, llTeleportAgentHome = true }
 
 return teleports

@@ -1,6 +1,7 @@
 -- Linkset data: one store for each object, some of whose pairs have a password.
 
 local lsl, lunatik = require "lsl", require "lunatik"
+local arrays = require "world.arrays"
 local chat, handles, library = require "world.chat", require "world.handles", require "world.library"
 local model, quota, stores = require "world.model", require "world.quota", require "world.data.stores"
 
@@ -103,8 +104,7 @@ end)
 
 model.on("delete", function(object) quota.refund(object.linkset_data) end)
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llLinksetDataWriteProtected(script, name, value, password)
   return write(model.object(script), name, value, password)
@@ -165,10 +165,8 @@ function ll.llLinksetDataDeleteFound(script, pattern, password)
   return { #deleted, #found - #deleted }
 end
 
-library.define("modelled", ll)
-
 function handles.Prim.getters.linkset_data(prim)
-  return stores.copy(prim.object.linkset_data)
+  return arrays.merge({}, (prim.object.linkset_data or EMPTY).values)
 end
 
 ---Writes a pair as a script of the object would.

@@ -21,8 +21,7 @@ local function search(script, builtin, card, pattern, skip, most)
   return matches or { total = 0 }
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 ll.llFindNotecardTextCount = requests.builtin("llFindNotecardTextCount", function(script, name, pattern)
   local card = notecards.find(script, name)
@@ -41,5 +40,3 @@ function ll.llFindNotecardTextSync(script, name, pattern, start, count)
   end
   return found
 end
-
-library.define("modelled", ll)

@@ -26,14 +26,7 @@ end
 ---@param store world.Store
 ---@return string[]
 function stores.names(store)
-  if not sorted[store] then
-    local names = {}
-    for name in pairs(store.values) do
-      names[#names + 1] = name
-    end
-    table.sort(names)
-    sorted[store] = names
-  end
+  sorted[store] = sorted[store] or arrays.sorted_keys(store.values)
   sorted[store].unseen = 0
   return sorted[store]
 end
@@ -78,17 +71,6 @@ end
 function stores.page(names, start, count)
   start = math.max(start, 0)
   return table.move(names, start + 1, count < 1 and #names or math.min(start + count, #names), 1, {})
-end
-
----A copy, for glue and tests.
----@param store world.Store?
----@return table<string, string>
-function stores.copy(store)
-  local copy = {}
-  for name, value in pairs(store and store.values or copy) do
-    copy[name] = value
-  end
-  return copy
 end
 
 return stores

@@ -1,7 +1,7 @@
 -- Reads the parameters of llHTTPRequest. No text that passes here can make more than its own header line.
 
 local lsl = require "lsl"
-local common = require "world.http.common"
+local arrays, common = require "world.arrays", require "world.http.common"
 
 local C = lsl.constants
 
@@ -22,18 +22,8 @@ local CUSTOM_BYTES, MOST_CUSTOM, VALUE_BYTES, MOST_ACCEPTED = 4096, 64, 255, 8
 local TOKEN = "[%w!#$%%&'*+.^_`|~-]+"
 local MEDIA_TYPE = "^%s*(" .. TOKEN .. "/" .. TOKEN .. ")%s*"
 
----@param words string
----@return table<string, true>
-local function set_of(words)
-  local set = {}
-  for word in words:gmatch("%S+") do
-    set[word] = true
-  end
-  return set
-end
-
-local METHODS = set_of "GET HEAD POST PUT PATCH DELETE"
-local RESERVED = set_of [[
+local METHODS = arrays.set_of "GET HEAD POST PUT PATCH DELETE"
+local RESERVED = arrays.set_of [[
   accept accept-charset accept-encoding connection content-length content-type expect forwarded host keep-alive te
   trailer transfer-encoding upgrade user-agent via x-forwarded-for
 ]]

@@ -2,7 +2,7 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local agenda, chat, library = require "world.agenda", require "world.chat", require "world.library"
-local model, space = require "world.model", require "world.space"
+local arrays, model, space = require "world.arrays", require "world.model", require "world.space"
 local common, inbound = require "world.http.common", require "world.http.inbound"
 local parameters, settings = require "world.http.options", require "world.region.settings"
 
@@ -139,12 +139,7 @@ local function post_response(key, ...)
 end
 
 model.on("rebuild", function()
-  local keys = {}
-  for key in pairs(model.part("http_requests")) do
-    keys[#keys + 1] = key
-  end
-  table.sort(keys)
-  for _, key in ipairs(keys) do
+  for _, key in ipairs(arrays.sorted_keys(model.part("http_requests"))) do
     common.after(model.TICK, function() post_response(lsl.key(key), NO_ANSWER, {}, "") end)
   end
 end)

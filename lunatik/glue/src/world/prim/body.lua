@@ -3,7 +3,7 @@
 local lsl = require "lsl"
 local library, model, objects = require "world.library", require "world.model", require "world.objects"
 local queries, rules, slots = require "world.agent.queries", require "world.prim.rules", require "world.prim.slots"
-local space = require "world.space"
+local arrays, space = require "world.arrays", require "world.space"
 
 local C, ZERO, clamp = lsl.constants, model.ZERO_VECTOR, slots.clamp
 local SMALLEST, LARGEST = 0.01, 64
@@ -42,11 +42,7 @@ rules.define { PRIM_SIZE = { size_slot, get = function(thing) return { body.size
 ---@return number[] values in the order of PHYSICS
 local function physics_of(object)
   local surface = SURFACES[rules.read(object.prims[1], C.PRIM_MATERIAL)[1]]
-  local values = { 1.0, surface[1], surface[2], 1000.0 }
-  for index, value in pairs(object.physics_material or {}) do
-    values[index] = value
-  end
-  return values
+  return arrays.merge({ 1.0, surface[1], surface[2], 1000.0 }, object.physics_material or {})
 end
 
 ---@param prim world.PrimData
@@ -99,8 +95,7 @@ local function scale_range(object)
   return least, most
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llSetScale(script, size) body.resize(model.place(script), size) end
 function ll.llGetScale(script) return model.place(script).size end
@@ -181,7 +176,5 @@ end
 function ll.llGetPhysicsMaterial(script)
   return physics_of(model.object(script))
 end
-
-library.define("modelled", ll)
 
 return body

@@ -166,8 +166,7 @@ for name, detail in pairs(NAMED) do
   DETAILS[C["OBJECT_" .. name]] = detail
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llGetObjectDetails(_, key, wanted)
   local thing, found, known = model.thing(key), {}, {}
@@ -206,5 +205,3 @@ function ll.llSameGroup(script, key)
   local thing = model.thing(key)
   return flag(group_of((model.place(script))) == (thing and group_of(thing) or key))
 end
-
-library.define("modelled", ll)

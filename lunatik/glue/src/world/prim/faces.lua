@@ -98,8 +98,7 @@ local function getter(number, index)
   return function(script, face) return rules.show(model.place(script), number, face, {})[index] end
 end
 
----@type world.Builtins
-local ll = {
+local ll = library.define("modelled", {
   llSetLinkColor = setter(C.PRIM_COLOR, 1),
   llSetLinkAlpha = setter(C.PRIM_COLOR, 2),
   llSetLinkTexture = setter(C.PRIM_TEXTURE, 1),
@@ -110,7 +109,7 @@ local ll = {
   llGetTextureOffset = getter(C.PRIM_TEXTURE, 3),
   llGetTextureRot = getter(C.PRIM_TEXTURE, 4),
   llGetRenderMaterial = getter(C.PRIM_RENDER_MATERIAL, 1),
-}
+})
 ll.llSetColor, ll.llSetAlpha = rules.here(ll.llSetLinkColor), rules.here(ll.llSetLinkAlpha)
 ll.llSetTexture, ll.llSetRenderMaterial = rules.here(ll.llSetLinkTexture), rules.here(ll.llSetLinkRenderMaterial)
 
@@ -176,5 +175,3 @@ function ll.llSetLinkTextureAnim(script, link, mode, face, columns, rows, start,
   end
 end
 ll.llSetTextureAnim = rules.here(ll.llSetLinkTextureAnim)
-
-library.define("modelled", ll)

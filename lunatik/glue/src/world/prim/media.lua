@@ -49,8 +49,7 @@ local function change_faces(script, link, face, change)
   return status
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llSetLinkMedia(script, link, face, list)
   local given = {}
@@ -109,5 +108,3 @@ model.on("delete", function(object)
     end
   end
 end)
-
-library.define("modelled", ll)

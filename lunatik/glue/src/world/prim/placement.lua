@@ -67,8 +67,7 @@ local function local_position(thing) return thing.position end
 ---@return lsl.Rotation
 local function local_rotation(thing) return thing.rotation end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 for name, form in pairs {
   PRIM_POSITION = { point, space.position, set_position, "llGetPos", "llSetPos" },
@@ -97,5 +96,3 @@ function ll.llSetRegionPos(script, position)
   space.move(object.prims[1], nearest)
   return space.distance(position, nearest) <= 0.1 and 1 or 0
 end
-
-library.define("modelled", ll)

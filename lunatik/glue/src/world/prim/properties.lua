@@ -100,14 +100,13 @@ local function setter(number)
   return function(script, ...) rules.write(script, C.LINK_THIS, number, nil, { ... }) end
 end
 
----@type world.Builtins
-local ll = {
+local ll = library.define("modelled", {
   llSetObjectName = setter(C.PRIM_NAME),
   llSetObjectDesc = setter(C.PRIM_DESC),
   llSetText = setter(C.PRIM_TEXT),
   llTargetOmega = setter(C.PRIM_OMEGA),
   llSetClickAction = setter(C.PRIM_CLICK_ACTION),
-}
+})
 
 function ll.llGetObjectName(script) return model.place(script).name end
 function ll.llGetObjectDesc(script) return model.place(script).description or "" end
@@ -173,5 +172,3 @@ end
 function ll.llGetObjectAnimationNames(script)
   return model.place(script).animations or {}
 end
-
-library.define("modelled", ll)

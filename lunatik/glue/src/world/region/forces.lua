@@ -15,36 +15,31 @@ local SETTERS = {
   llSetVelocity = { "velocity" },
 }
 
+local ll, recorded = library.define "modelled", library.define "recorded"
+
 for name, fields in pairs(SETTERS) do
-  library.define("recorded", {
-    [name] = function(script, ...)
-      library.record(script, name, ...)
-      local object, is_local = model.object(script), select(#fields + 1, ...) ~= 0
-      for index, field in ipairs(fields) do
-        local value = select(index, ...)
-        object[field] = is_local and value * space.rotation(object.prims[1]) or value
-      end
-    end,
-  })
+  recorded[name] = function(script, ...)
+    library.record(script, name, ...)
+    local object, is_local = model.object(script), select(#fields + 1, ...) ~= 0
+    for index, field in ipairs(fields) do
+      local value = select(index, ...)
+      object[field] = is_local and value * space.rotation(object.prims[1]) or value
+    end
+  end
 end
 
 for name, field in pairs {
   llGetAccel = "acceleration", llGetForce = "force", llGetTorque = "torque", llGetVel = "velocity",
 } do
-  library.define("modelled", {
-    [name] = function(script)
-      local object = model.object(script)
-      return field == "velocity" and object.wearer and object.wearer.velocity or object[field] or model.ZERO_VECTOR
-    end,
-  })
+  ll[name] = function(script)
+    local object = model.object(script)
+    return field == "velocity" and object.wearer and object.wearer.velocity or object[field] or model.ZERO_VECTOR
+  end
   for _, class in ipairs { handles.Prim, field == "velocity" and handles.Avatar or nil } do
     class.getters[field] = function(thing) return (thing.object or thing)[field] or model.ZERO_VECTOR end
     class.setters[field] = function(thing, value) (thing.object or thing)[field] = objects.vector(value) end
   end
 end
-
----@type world.Builtins
-local ll = {}
 
 function ll.llGetOmega(script)
   local object = model.object(script)
@@ -72,6 +67,5 @@ function ll.llLookAt(script, target, ...)
   turn(script, parent and rotation / space.rotation(parent) or rotation)
 end
 
-library.define("modelled", ll)
 library.define("described", { llGetEnergy = function() return 1 end })
 library.define_recorded { llMoveToTarget = true, llStopLookAt = true, llStopMoveToTarget = true }

@@ -76,8 +76,7 @@ local DETAILS = {
   [C.PARCEL_DETAILS_SCRIPT_DANGER] = danger,
 }
 
----@type world.Builtins
-local described = { llScriptDanger = danger }
+local described = library.define("described", { llScriptDanger = danger })
 
 function described.llGetParcelDetails(_, _, wanted)
   local values, known = {}, {}
@@ -117,10 +116,7 @@ function described.llGetParcelPrimOwners(script)
   return values
 end
 
-library.define("described", described)
-
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 ---Puts a key on a list, or takes it off. Each is kept with the world's time at which it lapses.
 ---@param list table<lsl.Key, number>
@@ -242,5 +238,3 @@ function ll.llReturnObjectsByID(script, keys)
   end
   return send_back(script, function(object) return wanted[object] end)
 end
-
-library.define("modelled", ll)

@@ -1,15 +1,13 @@
 -- The builtins that act only on what this world lacks, and the few that it has no behaviour for.
 
 local lsl = require "lsl"
-local library = require "world.library"
+local arrays, library = require "world.arrays", require "world.library"
 
 local C = lsl.constants
 
 ---@param names string
 local function record(names)
-  for name in names:gmatch("%S+") do
-    library.define_recorded { [name] = true }
-  end
+  library.define_recorded(arrays.set_of(names))
 end
 
 -- Sounds.
@@ -55,4 +53,7 @@ library.define_recorded {
 }
 
 -- A script would wait for ever on XML-RPC, and only Linden's own experiences may open a floater.
-library.define_missing { "llOpenFloater", "llOpenRemoteDataChannel", "llSendRemoteData" }
+for _, name in ipairs { "llOpenFloater", "llOpenRemoteDataChannel", "llSendRemoteData" } do
+  local advice = "the world has no behaviour for it; supply one in glue, with lsl.builtin(%q, func)"
+  library.define("missing", { [name] = function() error(advice:format(name), 0) end })
+end

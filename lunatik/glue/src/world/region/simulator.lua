@@ -37,8 +37,7 @@ local STATS = {
   [C.SIM_STAT_ACTIVE_SCRIPT_COUNT] = function() return #lsl.scripts() end,
 }
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "described"
 
 for name, field in pairs {
   llCloud = "cloud", llGetRegionFlags = "flags", llGetRegionFPS = "fps", llGetRegionName = "name",
@@ -107,5 +106,3 @@ function ll.llGetStaticPath(_, from, to)
   end
   return { on_ground(from), on_ground(to), 0 }
 end
-
-library.define("described", ll)

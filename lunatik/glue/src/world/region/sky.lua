@@ -2,7 +2,7 @@
 
 local lsl, lunatik = require "lsl", require "lunatik"
 local chat, library, model = require "world.chat", require "world.library", require "world.model"
-local settings = require "world.region.settings"
+local arrays, settings = require "world.arrays", require "world.region.settings"
 
 local C, vector = lsl.constants, lsl.vector
 local EAST, WHITE, GREY = vector(1, 0, 0), vector(1, 1, 1), vector(0.25, 0.25, 0.25)
@@ -65,8 +65,7 @@ local function first_values(rule)
   return type(RULES[rule]) == "function" and RULES[rule]() or RULES[rule]
 end
 
----@type world.Builtins
-local described = {}
+local described = library.define "described"
 
 for _, prefix in ipairs { "llGet", "llGetRegion" } do
   for word, body in pairs { Sun = "sun", Moon = "moon" } do
@@ -94,8 +93,6 @@ function described.llGetEnvironment(script, _, wanted)
   return values
 end
 
-library.define("described", described)
-
 ---@param value lsl.Value?
 ---@param like lsl.Value
 ---@return lsl.Value?
@@ -108,8 +105,7 @@ local function conform(value, like)
   return getmetatable(value) == getmetatable(like) and value or nil
 end
 
----@type world.Builtins
-local ll = {}
+local ll = library.define "modelled"
 
 function ll.llSetEnvironment(script, _, rules)
   local region, changes, index = model.data.region, {}, 1
@@ -129,10 +125,7 @@ function ll.llSetEnvironment(script, _, rules)
     end
     changes[rules[index]], index = values, index + first.settable + 1
   end
-  region.environment = #rules > 0 and region.environment or {}
-  for rule, values in pairs(changes) do
-    region.environment[rule] = values
-  end
+  region.environment = arrays.merge(#rules > 0 and region.environment or {}, changes)
   return C.ENV_OK
 end
 
@@ -145,5 +138,3 @@ function ll.llReplaceEnvironment(script, position, name, track, day_length, day_
   end
   return status
 end
-
-library.define("modelled", ll)
