@@ -36,10 +36,9 @@ pub fn decoded<'a, T: Deserialize<'a>>(mut input: &'a [u8]) -> Result<T> {
 }
 
 pub fn expect_end(input: &[u8]) -> Result<()> {
-    if input.is_empty() {
-        Ok(())
-    } else {
-        Err(malformed(format_args!("{} bytes are left over", input.len())))
+    match input.len() {
+        0 => Ok(()),
+        left => Err(malformed(format_args!("{left} bytes are left over"))),
     }
 }
 

@@ -117,11 +117,9 @@ impl Overview {
             by.compare(&usage(a), &usage(b)).then_with(|| natural_key(&a.name).cmp(&natural_key(&b.name)))
         });
         Column::keep_leading(&mut self.scripts, rows, |a, b| {
-            by.compare(&a.usage, &b.usage).then_with(|| {
-                [&a.state, &a.name]
-                    .map(|it| natural_key(it))
-                    .cmp(&[&b.state, &b.name].map(|it| natural_key(it)))
-            })
+            let by_state = || natural_key(&a.state).cmp(&natural_key(&b.state));
+            let by_name = || natural_key(&a.name).cmp(&natural_key(&b.name));
+            by.compare(&a.usage, &b.usage).then_with(by_state).then_with(by_name)
         });
     }
 }

@@ -71,24 +71,14 @@ pub fn convert<A, E: std::fmt::Display>(
             1 => format!("1 argument ({types})"),
             count => format!("{count} arguments ({types})"),
         };
-        return Err(Error::Argument(format!(
-            "{} takes {wanted}, but was given {}",
-            callee(),
-            arguments.len()
-        )));
+        let reason = format!("{} takes {wanted}, but was given {}", callee(), arguments.len());
+        return Err(Error::Argument(reason));
     }
     let mut values = Vec::with_capacity(arguments.len());
     for (argument, &ty) in arguments.iter().zip(parameters) {
-        match convert(argument, ty) {
-            Ok(value) => values.push(value),
-            Err(error) => {
-                return Err(Error::Argument(format!(
-                    "argument {} of {}: {error}",
-                    values.len() + 1,
-                    callee()
-                )));
-            }
-        }
+        let number = values.len() + 1;
+        let refuse = |error| Error::Argument(format!("argument {number} of {}: {error}", callee()));
+        values.push(convert(argument, ty).map_err(refuse)?);
     }
     Ok(values)
 }

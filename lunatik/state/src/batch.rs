@@ -119,8 +119,4 @@ impl<'a> Batch<'a> {
     pub fn is_current(&self, declarations: &Declarations) -> bool {
         *self.scripts.declared_ahead == *declarations
     }
-
-    pub fn options(&self) -> &LoadOptions {
-        &self.scripts.options
-    }
 }

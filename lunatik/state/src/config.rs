@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lunatik_base::ClockKind;
 use lunatik_engine::native::{Cache, CodeMap};
-use lunatik_engine::{Compiler, DEFAULT_MEMORY_LIMIT, Tier};
+use lunatik_engine::{Compiler, Tier};
 use lunatik_lso::{Builtin, Image};
 
 use crate::budget::Budgets;
@@ -15,10 +15,11 @@ use crate::budget::Budgets;
 pub type CodeMapper = fn(&Image, &str) -> Arc<dyn CodeMap>;
 
 /// What all the states of one engine have in common.
+#[derive(Default)]
 pub struct Config {
     pub workers: usize,
     pub tier: Tier,
-    /// The memory limit of a script whose load gives none.
+    /// The memory limit of a script whose load gives none. The default, 0, refuses such a load.
     pub script_memory: u32,
     pub budgets: Budgets,
     /// Whether checkpoints will copy what changes, which halves the default budget.
@@ -33,27 +34,6 @@ pub struct Config {
     pub code_mapper: Option<CodeMapper>,
     /// The engine's own builtins that every program leaves to the host.
     pub always_hosted: BTreeSet<Builtin>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        let (budgets, clock, always_hosted) = Default::default();
-        Self {
-            workers: 0,
-            tier: Tier::Auto,
-            script_memory: DEFAULT_MEMORY_LIMIT,
-            budgets,
-            is_durable: false,
-            clock,
-            seed: None,
-            coverage: false,
-            times_scripts: false,
-            compiler: None,
-            cache: None,
-            code_mapper: None,
-            always_hosted,
-        }
-    }
 }
 
 impl Config {

@@ -34,16 +34,13 @@ pub fn release(cx: Context, departure: &Departure) {
 
 pub fn recall_departures(cx: Context, departures: &[Departure]) {
     for departure in departures {
-        match departure.script.as_ref().map(|name| cx.core().scripts.find(name)) {
-            Some(None) => {}
-            id => {
-                let _ = hold(cx, id.flatten(), departure);
-                // It came back stopped, and so has not been told, but may yet go on here.
-                let mut core = cx.core();
-                let running =
-                    id.flatten().filter(|_| !departure.was_stopped).and_then(|id| core.scripts.lookup(id));
-                running.into_iter().for_each(|entry| entry.script.announce(CHANGED_REGION_START));
-            }
+        let found = departure.script.as_ref().map(|name| cx.core().scripts.find(name));
+        if found != Some(None) {
+            let _ = hold(cx, found.flatten(), departure);
+        }
+        // It came back stopped, and so has not been told, but may yet go on here.
+        if let Some(id) = found.flatten().filter(|_| !departure.was_stopped) {
+            cx.core().scripts.lookup(id).into_iter().for_each(|it| it.script.announce(CHANGED_REGION_START));
         }
     }
 }

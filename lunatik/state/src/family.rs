@@ -40,11 +40,6 @@ pub fn keep_for_family(core: &mut Core, id: ScriptId, programs: impl IntoIterato
     }
 }
 
-/// The programs that families keep.
-pub(crate) fn kept_programs(core: &Core) -> Vec<Arc<Program>> {
-    core.schedule.families.programs().cloned().collect()
-}
-
 /// The first script of a script's family, or the script itself if it stands alone.
 pub fn founder(core: &Core, id: ScriptId) -> ScriptId {
     let family = core.scripts.peek(id).ok().and_then(|entry| entry.place.family);

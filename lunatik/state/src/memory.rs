@@ -90,11 +90,8 @@ pub(crate) fn weigh_step(cx: Context, id: ScriptId, status: Status) -> Status {
     if !account.weigh(entry, &mut schedule.families) || entry.script.fault().is_some() {
         return status;
     } else if let Some(bytes) = account.is_past(entry, &schedule.families, |budget| budget) {
-        fail_for_memory(
-            &mut core,
-            id,
-            &Error::over_budget("its object", bytes, "--object-budget").to_string(),
-        );
+        let reason = Error::over_budget("its object", bytes, "--object-budget");
+        fail_for_memory(&mut core, id, &reason.to_string());
         return Status::Faulted;
     } else if account.excess() == 0 {
         return status;

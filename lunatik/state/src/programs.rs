@@ -52,16 +52,12 @@ impl Programs {
         if tier == Tier::Native && compiler.is_none() {
             return Err(Error::NoNativeTier);
         }
+        let (by_content, by_text) = Default::default();
         Ok(Self {
             options: Options { tier, compiler, cache, ..Options::default() },
             code_mapper: config.code_mapper,
             always_hosted: config.always_hosted.clone(),
-            known: Mutex::new(Known {
-                by_content: FxHashMap::default(),
-                by_text: FxHashMap::default(),
-                budget,
-                sweep_at: 0,
-            }),
+            known: Mutex::new(Known { budget, by_content, by_text, sweep_at: 0 }),
             coverage: config.coverage.then(Mutex::default),
             compiler: OnceLock::new(),
         })
@@ -79,7 +75,11 @@ impl Programs {
         declarations: &Declarations,
     ) -> Result<Arc<Program>> {
         let text = self.is_shareable(source).then(|| Digest::from(Sha256::digest(&source.bytes)));
-        if let Some(program) = text.and_then(|text| self.find_by_text(&text, source, language, declarations))
+        // An image holds the name of its file, so the same text is compiled under the name that it had before.
+        if let Some((label, _)) = text.and_then(|text| self.known.lock().by_text.get(&text).cloned())
+            && label != source.label
+            && let Ok(image) = (Source { label, ..source.clone() }).image_bytes(language, declarations)
+            && let Some(program) = self.find(&Sha256::digest(image).into())
         {
             return Ok(program);
         }
@@ -92,25 +92,6 @@ impl Programs {
     fn is_shareable(&self, source: &Source) -> bool {
         let reads_name = || source.bytes.windows(6).any(|word| word == b"FILE__");
         source.kind() == SourceKind::Lsl && !source.is_from_disk && self.coverage.is_none() && !reads_name()
-    }
-
-    /// An image holds the name of its file, so the same text is compiled under the name that it had before.
-    fn find_by_text(
-        &self,
-        text: &Digest,
-        source: &Source,
-        language: &Language,
-        declarations: &Declarations,
-    ) -> Option<Arc<Program>> {
-        let label = self
-            .known
-            .lock()
-            .by_text
-            .get(text)
-            .map(|(label, _)| label.clone())
-            .filter(|it| *it != source.label)?;
-        let alias = Source { label, ..source.clone() };
-        self.find(&Sha256::digest(alias.image_bytes(language, declarations).ok()?).into())
     }
 
     fn get_by_image(&self, source: &Source, image: &[u8]) -> Result<Arc<Program>> {
@@ -168,14 +149,9 @@ impl Programs {
 
     /// How many programs are alive, and how many of their bodies run as native code.
     pub fn census(&self) -> (usize, usize) {
-        let alive: Vec<_> = self
-            .known
-            .lock()
-            .by_content
-            .values()
-            .flat_map(|(all, _)| all)
-            .filter_map(Weak::upgrade)
-            .collect();
+        let known = self.known.lock();
+        let alive: Vec<_> = known.by_content.keys().flat_map(|digest| known.variants(digest)).collect();
+        drop(known);
         (alive.len(), alive.iter().map(|program| program.native_bodies()).sum())
     }
 

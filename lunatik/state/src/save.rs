@@ -7,7 +7,6 @@ use lunatik_base::snapshot::{Header, ScriptRecord, Writer, check_glue_size};
 use lunatik_engine::Program;
 use rustc_hash::FxHashSet;
 
-use crate::family;
 use crate::script_id::ScriptId;
 use crate::state::{Context, Core};
 
@@ -42,8 +41,8 @@ pub fn save_state(cx: Context, state: &str) -> Result<Vec<u8>> {
     let data = &glue_data(cx, None)?;
     let (glue, of_glue) = &cx.existing_glue().map(|glue| glue.snapshot_files()).unwrap_or_default();
     check_glue_size(glue)?;
-    let kept = &family::kept_programs(&cx.core());
-    let Core { scripts, scratch, .. } = &mut *cx.core();
+    let Core { scripts, schedule, scratch, .. } = &mut *cx.core();
+    let kept = schedule.families.programs();
     let mut seen = FxHashSet::default();
     let programs =
         scripts.programs().chain(of_glue).chain(kept).filter(|program| seen.insert(*program.digest()));

@@ -80,7 +80,7 @@ pub(crate) fn load_objects(
 }
 
 fn load_object(glue: &Glue, cx: Context, object: &Object, batch: &Batch) -> Result<Option<Function>> {
-    let (Object { source: object, ahead }, options) = (object, batch.options());
+    let (Object { source: object, ahead }, options) = (object, &batch.scripts.options);
     if !load::require_world(cx)? {
         return Err(object.error(Error::NoWorld("an object's folder".into())));
     }

@@ -31,7 +31,7 @@ impl State {
             return Err(cannot_reenter());
         }
         let locked = Locked::new(self, guard);
-        if self.0.turn_owed.load(Relaxed) && locked.is_outermost() && self.is_open() {
+        if self.0.turn_owed.load(Relaxed) && locked.context().guarded.depth.get() == 1 && self.is_open() {
             locked.turn();
         }
         if self.is_open() { Ok(locked) } else { Err(self.refusal()) }

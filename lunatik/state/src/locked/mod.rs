@@ -44,11 +44,6 @@ impl<'a> Locked<'a> {
         Context { state: self.state, guarded: self.guard.as_ref().expect("a released guard is only dropped") }
     }
 
-    #[inline]
-    pub(crate) fn is_outermost(&self) -> bool {
-        self.context().guarded.depth.get() == 1
-    }
-
     pub fn load(&self, sources: &[Source], options: &LoadOptions) -> Result<Vec<ScriptId>> {
         self.load_batch(&self.state.engine().prepare(sources, options, || self.context().declarations())?)
     }
@@ -144,12 +139,9 @@ impl<'a> Locked<'a> {
 
     pub fn scripts(&self) -> Vec<ScriptInfo> {
         let (core, is_frozen) = (self.context().core(), !self.state.is_open());
-        let infos = core.scripts.in_order().into_iter().filter_map(|id| core.info(id).ok());
+        let mut infos: Vec<_> = core.scripts.in_order().into_iter().flat_map(|id| core.info(id)).collect();
+        infos.iter_mut().filter(|_| is_frozen).for_each(|info| info.activity = ScriptActivity::Moving);
         infos
-            .map(
-                |info| if is_frozen { ScriptInfo { activity: ScriptActivity::Moving, ..info } } else { info },
-            )
-            .collect()
     }
 
     /// Lets those who are waiting for the lock go first.
@@ -235,14 +227,9 @@ impl Drop for Locked<'_> {
 /// Does now the compiling and translating that a state's scripts would have to wait for, on the guess that
 /// the load's glue changes nothing. What fails is done again, and reported, when the load comes to it.
 pub fn work_ahead(batch: &mut Batch, state: &State) {
-    let Some((declarations, hosted)) =
-        state.lock().ok().filter(|it| it.context().core().scripts.len() > 0).map(|it| {
-            let hosted = it.context().core().hosted.clone();
-            (it.context().declarations(), hosted)
-        })
-    else {
-        return;
-    };
+    let Some(locked) = state.lock().ok().filter(|it| it.context().core().scripts.len() > 0) else { return };
+    let (declarations, hosted) = (locked.context().declarations(), locked.context().core().hosted.clone());
+    drop(locked);
     let Blueprints { each, options, declared_ahead, .. } =
         Arc::get_mut(&mut batch.scripts).expect("the load has not begun");
     let programs = &state.engine().programs;

@@ -58,17 +58,14 @@ impl State {
         loop {
             let is_waiting = {
                 let schedule = &locked.context().core().schedule;
-                !schedule.has_served(mark)
-                    || schedule.held_back != held_back
-                        && schedule.holds_back_any()
-                        && spare_turns.next().is_some()
+                let is_held_back = || schedule.held_back != held_back && schedule.holds_back_any();
+                !schedule.has_served(mark) || is_held_back() && spare_turns.next().is_some()
             };
             if !is_waiting || !locked.turn() {
-                break;
+                return Ok(());
             }
             locked = locked.make_way()?;
         }
-        Ok(())
     }
 
     pub fn run(&self, limit: Option<Duration>) -> Result<()> {
@@ -168,12 +165,8 @@ impl Task for State {
         let mut locked = Locked::new(self, guard);
         locked.context().core().schedule.is_hurried = lane == Lane::Fresh;
         for _ in 0..TURNS_PER_VISIT {
-            if !self.is_open()
-                || !locked.turn()
-                || lane == Lane::Fresh
-                || self.is_wanted()
-                || is_called_away()
-            {
+            let is_last = || lane == Lane::Fresh || self.is_wanted() || is_called_away();
+            if !self.is_open() || !locked.turn() || is_last() {
                 break;
             }
         }

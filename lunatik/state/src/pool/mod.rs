@@ -220,11 +220,8 @@ impl<T: Task> Board<T> {
     }
 
     fn fresh_at_ns(&self) -> u64 {
-        if self.ready[Lane::Fresh as usize].is_empty() {
-            self.next_alarm().map_or(NO_ALARM, nanoseconds)
-        } else {
-            0
-        }
+        let has_fresh = !self.ready[Lane::Fresh as usize].is_empty();
+        if has_fresh { 0 } else { self.next_alarm().map_or(NO_ALARM, nanoseconds) }
     }
 
     fn cancel_alarm(&mut self, state: &T) {

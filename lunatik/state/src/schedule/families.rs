@@ -56,16 +56,12 @@ impl Families {
     pub fn found(&mut self, founder: ScriptId) -> FamilyId {
         let (members, bytes, largest_limit, programs, line) = Default::default();
         let family = Family { founder, members, bytes, largest_limit, programs, line };
-        match self.vacant.pop() {
-            Some(id) => {
-                self[id] = family;
-                id
-            }
-            None => {
-                self.all.push(family);
-                FamilyId(NonZeroU32::MIN.saturating_add(self.all.len() as u32 - 1))
-            }
+        if let Some(id) = self.vacant.pop() {
+            self[id] = family;
+            return id;
         }
+        self.all.push(family);
+        FamilyId(NonZeroU32::MIN.saturating_add(self.all.len() as u32 - 1))
     }
 
     /// To be called when a family loses a member or its place in the spent lane.

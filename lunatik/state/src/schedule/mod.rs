@@ -196,11 +196,9 @@ impl Schedule {
     /// For a script that is unloaded.
     pub fn forget(&mut self, id: ScriptId, place: &mut Place) {
         self.set_alarm(id, place, None);
-        self.shares
-            .as_mut()
-            .zip(place.group.take())
-            .into_iter()
-            .for_each(|(shares, group)| shares.leave(group));
+        if let (Some(shares), Some(group)) = (&mut self.shares, place.group.take()) {
+            shares.leave(group);
+        }
     }
 
     pub(crate) fn next_by_share(&mut self, now: Duration) -> Option<ScriptId> {
@@ -209,11 +207,9 @@ impl Schedule {
     }
 
     pub(crate) fn charge_time(&mut self, place: &Place, used: Duration, now: Duration) {
-        self.shares
-            .as_mut()
-            .zip(place.group)
-            .into_iter()
-            .for_each(|(shares, group)| shares.charge(group, used, now));
+        if let (Some(shares), Some(group)) = (&mut self.shares, place.group) {
+            shares.charge(group, used, now);
+        }
     }
 
     /// The script whose turn it is. It may have been unloaded since it joined its lane.

@@ -103,11 +103,9 @@ impl Entry {
     }
 
     pub(crate) fn fail_calls(&mut self, reason: impl Fn() -> Error) {
-        self.calls
-            .take()
-            .into_iter()
-            .flat_map(|calls| calls.line)
-            .for_each(|call| call.answer(Err(reason())));
+        for call in self.calls.take().into_iter().flat_map(|calls| calls.line) {
+            call.answer(Err(reason()));
+        }
     }
 
     /// Fails every call, and takes the one that has begun out of the script.

@@ -178,11 +178,8 @@ impl Scripts {
 
     /// Every script that has a name, in order of name.
     pub fn in_order(&self) -> Vec<ScriptId> {
-        let mut named: Vec<_> = self
-            .by_name
-            .iter()
-            .map(|named| (names::natural_key(self.name_at(named.slot)), self.id_at(named.slot)))
-            .collect();
+        let keyed = |named: &Named| (names::natural_key(self.name_at(named.slot)), self.id_at(named.slot));
+        let mut named: Vec<_> = self.by_name.iter().map(keyed).collect();
         named.sort_unstable();
         named.into_iter().map(|(_, id)| id).collect()
     }

@@ -12,15 +12,10 @@ impl State {
     /// Closes the state and frees its name. This does not wait: the state is emptied at once if it is free,
     /// or else by whoever releases it.
     pub fn close(&self) {
-        if let Err(error) = self.try_close() {
+        if let Some(Err(error)) = self.storage().map(Storage::erase) {
             log::warn!("state {:?} is closed, but will be back after a restart: {error}", self.name());
-            self.shut();
         }
-    }
-
-    /// Closes the state only once its records are gone.
-    pub(crate) fn try_close(&self) -> Result<()> {
-        self.storage().map_or(Ok(()), Storage::erase).map(|()| self.shut())
+        self.shut();
     }
 
     /// Closes the state, and leaves its records as they are.

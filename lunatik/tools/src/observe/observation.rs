@@ -246,7 +246,7 @@ mod tests {
 
     #[test]
     fn turns_are_plain_again_once_the_profiler_has_gone_and_the_lease_has_lapsed() {
-        let workers = Engine::start(Config::default()).unwrap();
+        let workers = Engine::start(Config { script_memory: 1 << 16, ..Config::default() }).unwrap();
         let state = State::new(&workers.0, "s", Parts::default());
         let source = Source::new("s.lsl", "default { touch_start(integer n) {} }");
         let scripts = state.lock().unwrap().load(&[source], &LoadOptions::default()).unwrap();
