@@ -26,6 +26,11 @@ pub trait BuiltinFn<Arguments>: Send + 'static {
 
 const WRONG_ARGUMENTS: &str = "the arguments have other types than the host's closure takes";
 
+#[cold]
+fn wrong_arguments() -> Reply {
+    Reply::Fault(WRONG_ARGUMENTS.into())
+}
+
 macro_rules! for_parameters {
     (@one $($parameter:ident)*) => {
         #[allow(non_snake_case, unused_mut, unused_variables, reason = "they are named by their types, and may be none")]
@@ -106,7 +111,7 @@ macro_rules! for_parameters {
     (@read $caller:ident $($parameter:ident)*) => {
         let mut arguments = $caller.arguments();
         $(let Some($parameter) = arguments.next().and_then($parameter::read) else {
-            return Reply::Fault(WRONG_ARGUMENTS.into());
+            return wrong_arguments();
         };)*
     };
     () => { for_parameters!(@one); };

@@ -71,7 +71,7 @@ lsl_values! {
     f32: Float, |float| float, |float| float, float;
     String: String, |text| text.to_string(), |text| text.into(), &text;
     Key: Key, |text| Key(text.to_string()), |key| key.0.into(), &key.0;
-    Vector: Vector, |members| Vector(members), |vector| vector.0, vector.0;
+    Vector: Vector, |members| Vector(members), |vector| vector.0, [vector.0[0], vector.0[1], vector.0[2]];
     Rotation: Rotation, |members| Rotation(members), |rotation| rotation.0, rotation.0;
     Vec<Value>: List, |items| items.to_vec(), |items| items.into();
 }

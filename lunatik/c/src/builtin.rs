@@ -91,7 +91,7 @@ impl Builtin {
         caller.for_each_argument(
             #[inline(always)]
             |value| {
-                arguments[count].write(lunatik_ValueRef::lend(value, &mut lists[count]));
+                lunatik_ValueRef::lend_in(&mut arguments[count], value, &mut lists[count]);
                 count += 1;
             },
         );
@@ -100,15 +100,14 @@ impl Builtin {
         let status = unsafe {
             (self.function)(self.data.pointer(), &mut caller, arguments.as_ptr().cast(), count, &mut result)
         };
-        if status != LUNATIK_OK || caller.fault.is_some() {
-            return unanswered(status, caller.fault);
-        } else if result.is_none() {
-            return Reply::Done;
-        }
-        // SAFETY: the function's contract is that its result is still valid.
-        match unsafe { caller.set_result(&result) } {
-            Ok(()) => Reply::Done,
-            Err(failure) => unreadable_result(&failure),
+        let lunatik_Caller { inner: caller, fault, .. } = caller;
+        match fault {
+            // SAFETY: the function's contract is that its result is still valid.
+            None if status == LUNATIK_OK => match unsafe { result.give(caller) } {
+                Ok(()) => Reply::Done,
+                Err(failure) => unreadable_result(failure),
+            },
+            fault => unanswered(status, fault),
         }
     }
 }
@@ -123,6 +122,6 @@ fn unanswered(status: c_int, fault: Option<String>) -> Reply {
 }
 
 #[cold]
-fn unreadable_result(failure: &Failure) -> Reply {
+fn unreadable_result(failure: Failure) -> Reply {
     Reply::Fault(format!("the result cannot be read: {}", failure.message()))
 }

@@ -9,17 +9,14 @@ use lunatik::{Caller, ListRef, ValueRef};
 
 use crate::handle::{self, borrow, borrow_mut, put};
 use crate::script_data::ScriptData;
-use crate::status::{Failure, LUNATIK_ERRFAULT, Outcome, bytes, report};
+use crate::status::{Failure, LUNATIK_ERRFAULT, bytes, report};
 use crate::token::lunatik_Token;
-use crate::value_ref::{
-    LUNATIK_TFLOAT, LUNATIK_TINTEGER, LUNATIK_TROTATION, LUNATIK_TVECTOR, code_of_type, lunatik_Text,
-    lunatik_ValueRef,
-};
+use crate::value_ref::{code_of_type, lunatik_Text, lunatik_ValueRef};
 
 /// One call of a builtin. Only that builtin may use it, on its own thread and until it returns. The same holds for
 /// the texts and lists that it gives.
 pub struct lunatik_Caller<'call, 'a, 'b> {
-    inner: &'call mut Caller<'a, 'b>,
+    pub(crate) inner: &'call mut Caller<'a, 'b>,
     script_data: &'call ScriptData,
     /// Where C reads the detail, once it has asked for that.
     detail: MaybeUninit<ListRef<'b>>,
@@ -30,38 +27,6 @@ impl<'call, 'a, 'b> lunatik_Caller<'call, 'a, 'b> {
     #[inline(always)]
     pub(crate) fn new(inner: &'call mut Caller<'a, 'b>, script_data: &'call ScriptData) -> Self {
         Self { inner, script_data, detail: MaybeUninit::uninit(), fault: None }
-    }
-
-    /// # Safety
-    /// What `result` borrows is still there.
-    #[inline(always)]
-    pub(crate) unsafe fn set_result(&mut self, result: &lunatik_ValueRef) -> Outcome {
-        // SAFETY: the caller's promise.
-        unsafe {
-            // Tests of a few types are faster than the indirect jump that one match of them all becomes.
-            if result.r#type >= LUNATIK_TVECTOR {
-                match result.r#type {
-                    LUNATIK_TVECTOR => self.inner.set_result(ValueRef::Vector(result.r#as.vector)),
-                    LUNATIK_TROTATION => self.inner.set_result(ValueRef::Rotation(result.r#as.rotation)),
-                    _ => return self.set_any_result(result),
-                }
-            } else {
-                match result.r#type {
-                    LUNATIK_TINTEGER => self.inner.set_result(ValueRef::Integer(result.r#as.integer)),
-                    LUNATIK_TFLOAT => self.inner.set_result(ValueRef::Float(result.r#as.number)),
-                    _ => return self.set_any_result(result),
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// # Safety
-    /// As for [`Self::set_result`].
-    #[inline(never)]
-    unsafe fn set_any_result(&mut self, result: &lunatik_ValueRef) -> Outcome {
-        // SAFETY: the caller's promise.
-        unsafe { result.read(|value| self.inner.set_result(value)) }
     }
 }
 
@@ -121,7 +86,10 @@ pub unsafe extern "C" fn lunatik_caller_set_result(
     result: *const lunatik_ValueRef,
 ) -> c_int {
     // SAFETY: a builtin passes its own caller, and a value.
-    report(|| unsafe { borrow_mut(caller, "the caller")?.set_result(borrow(result, "the result")?) })
+    report(|| unsafe {
+        let caller = borrow_mut(caller, "the caller")?;
+        borrow(result, "the result")?.give_any(caller.inner)
+    })
 }
 
 /// Has the script fault for that reason once the builtin returns. It returns LUNATIK_ERRFAULT.

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 
-use lunatik::{ListRef, Type, Value, ValueRef};
+use lunatik::{Caller, ListRef, Type, Value, ValueRef};
 
 use crate::handle::{borrow, put};
 use crate::status::{Failure, LUNATIK_ERRTYPE, Outcome, items, report};
@@ -131,6 +131,57 @@ impl lunatik_ValueRef {
             }
         };
         Self { r#type, r#as }
+    }
+
+    /// The same into an argument's slot, with only the stores that a number needs.
+    #[inline(always)]
+    pub(crate) fn lend_in<'a>(
+        slot: &mut MaybeUninit<Self>,
+        value: ValueRef<'a>,
+        place: &mut MaybeUninit<ListRef<'a>>,
+    ) {
+        let slot = slot.as_mut_ptr();
+        // SAFETY: these only write, within the slot.
+        unsafe {
+            match value {
+                ValueRef::Integer(integer) => {
+                    ((*slot).r#type, (*slot).r#as.integer) = (LUNATIK_TINTEGER, integer)
+                }
+                ValueRef::Float(number) => ((*slot).r#type, (*slot).r#as.number) = (LUNATIK_TFLOAT, number),
+                other => slot.write(Self::lend(other, place)),
+            }
+        }
+    }
+
+    /// Makes it a caller's result, unless it is no value.
+    ///
+    /// # Safety
+    /// As for [`read`](Self::read).
+    #[inline(always)]
+    pub(crate) unsafe fn give(&self, caller: &mut Caller) -> Outcome {
+        // SAFETY: the caller's promise. C has just stored the members one by one, so a wide load would stall.
+        unsafe {
+            let member = |index: usize| ptr::read_volatile(&raw const self.r#as.rotation[index]);
+            // Tests of a few types are faster than the indirect jump that one match of them all becomes.
+            if self.r#type == LUNATIK_TVECTOR {
+                caller.set_result(ValueRef::Vector([member(0), member(1), member(2)]));
+            } else if self.r#type > LUNATIK_TFLOAT {
+                return self.give_any(caller);
+            } else if self.r#type == LUNATIK_TINTEGER {
+                caller.set_result(ValueRef::Integer(self.r#as.integer));
+            } else if !self.is_none() {
+                return self.give_any(caller);
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`read`](Self::read).
+    #[inline(never)]
+    pub(crate) unsafe fn give_any(&self, caller: &mut Caller) -> Outcome {
+        // SAFETY: the caller's promise.
+        unsafe { self.read(|value| caller.set_result(value)) }
     }
 
     #[inline(always)]

@@ -95,9 +95,10 @@ fn call_provider(
     let identity = Identity { name, program, detail: entry.script.detail().into() };
     drop((core, linkage));
     let (mut own, mut wait) = (StoppedCall { result: None, identity: Some(&identity), ..*call }, None);
-    let mut caller = Caller::stopped(cx, id, &mut own, delay);
+    let mut caller = Caller::stopped(cx, id, &mut own);
+    delay.inspect(|&delay| caller.sleep(delay));
     let reply = catch_unwind(AssertUnwindSafe(|| closure.call(&mut caller))).unwrap_or_else(panicked);
-    let reply = settle(reply, caller.delay, caller.token, &mut wait);
+    let reply = settle(reply, caller.wishes, &mut wait);
     if let Some(entry) =
         cx.core().scripts.lookup(id).filter(|entry| wait.is_some() && entry.wants_answer_now())
     {

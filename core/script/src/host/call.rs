@@ -50,19 +50,19 @@ enum ResultState {
     Refused(OutOfMemory),
 }
 
-/// What a host may know of the script that calls it.
-#[derive(Clone, Copy)]
-pub(crate) struct Caller<'a> {
+/// What a host may know of the script that calls it, and the place for what the driver must do.
+pub(crate) struct Run<'a> {
     pub program: &'a Arc<Program>,
     pub name: &'a Arc<str>,
     pub extras: &'a Option<Box<Extras>>,
     pub memory_limit: u32,
+    pub deferred: &'a mut Option<Deferred>,
 }
 
 /// A call of a builtin, while its script waits inside it.
 pub struct BuiltinCall<'a> {
     callable: &'a Callable,
-    caller: &'a Caller<'a>,
+    run: &'a mut Run<'a>,
     meter: &'a Meter,
     /// The members of the arguments, which own them.
     arguments: *const u64,
@@ -71,7 +71,6 @@ pub struct BuiltinCall<'a> {
     /// Memory that is lent for the result, as the arguments are freed only after it is made.
     lent_bytes: u32,
     stack_bytes: i64,
-    deferred: &'a mut Option<Deferred>,
 }
 
 /// A call that a host may answer, once.
@@ -131,19 +130,19 @@ impl<'a> BuiltinCall<'a> {
     /// The script's program. All variants of one program have the same [`Program::image`], at one address.
     #[inline]
     pub fn program(&self) -> &'a Arc<Program> {
-        self.caller.program
+        self.run.program
     }
 
     /// As [`Script::name`](crate::Script::name).
     #[inline]
     pub fn script_name(&self) -> &'a Arc<str> {
-        self.caller.name
+        self.run.name
     }
 
     /// As [`Script::detail`](crate::Script::detail).
     #[inline]
     pub fn detail(&self) -> &'a [Value] {
-        self.caller.extras.as_deref().map_or(&[], Extras::detail)
+        self.run.extras.as_deref().map_or(&[], Extras::detail)
     }
 
     /// The arguments, which have the signature's types.
@@ -179,10 +178,7 @@ impl<'a> BuiltinCall<'a> {
             (value @ (ValueRef::String(_) | ValueRef::Key(_) | ValueRef::List(_)), _) => {
                 self.allocate_result(value)
             }
-            (number, _) => {
-                self.meter.install(|| self.drop_result());
-                ResultState::WrongType(number.ty())
-            }
+            (number, _) => self.refuse_result(number.ty()),
         };
     }
 
@@ -194,13 +190,19 @@ impl<'a> BuiltinCall<'a> {
         self.meter.fuel.set(fuel.0);
     }
 
+    #[cold]
+    fn refuse_result(&mut self, ty: Type) -> ResultState {
+        self.meter.install(|| self.drop_result());
+        ResultState::WrongType(ty)
+    }
+
     fn allocate_result(&mut self, value: ValueRef) -> ResultState {
         // The host may be running another script by now, whose meter is then the installed one.
         let meter = self.meter;
         meter.install(|| {
             self.drop_result();
             if self.lent_bytes == 0 && !self.callable.is_simple {
-                self.lent_bytes = self.caller.memory_limit;
+                self.lent_bytes = self.run.memory_limit;
                 meter.lend(self.lent_bytes);
             }
             let handle = match (value, self.signature().result) {
@@ -294,7 +296,7 @@ impl<'a> BuiltinCall<'a> {
         if !goes_on {
             // SAFETY: the result is set, if the builtin has one.
             let result = || self.signature().result.map(|ty| unsafe { slots::read(self.result, ty) });
-            *self.deferred =
+            *self.run.deferred =
                 delay.map_or_else(|other| other, |delay| Some(Deferred::Answered(delay, result())));
             self.drop_result();
         }
@@ -315,8 +317,7 @@ pub(crate) enum Deferred {
 /// The host, as running code calls it.
 pub(crate) struct HostCalls<'a> {
     pub host: &'a mut dyn Host,
-    pub caller: Caller<'a>,
-    pub deferred: &'a mut Option<Deferred>,
+    pub run: Run<'a>,
 }
 
 impl HostCalls<'_> {
@@ -343,28 +344,19 @@ impl HostCalls<'_> {
         stack_bytes: i64,
     ) -> bool {
         // SAFETY: the caller's promise.
-        let Self { host, caller, deferred } = unsafe { &mut *context.host.cast::<Self>() };
-        let callable = caller.program.module().callable(builtin);
+        let HostCalls { host, run } = unsafe { &mut *context.host.cast::<HostCalls>() };
+        let callable = run.program.module().callable(builtin);
         if !MAY_BE_SERVICE && Service::may_serve(callable.builtin) {
             // SAFETY: the caller's promise.
             return unsafe { Self::call::<true>(context, builtin, arguments, result, stack_bytes) };
-        } else if MAY_BE_SERVICE && Service::serving(callable.builtin, caller.program).is_some() {
+        } else if MAY_BE_SERVICE && Service::serving(callable.builtin, run.program).is_some() {
             return false;
         }
         let state =
             if callable.signature().result.is_some() { ResultState::Missing } else { ResultState::Set };
         let (meter, lent_bytes) = (&context.meter, 0);
-        let mut call = BuiltinCall {
-            callable,
-            caller,
-            meter,
-            arguments,
-            result,
-            state,
-            lent_bytes,
-            stack_bytes,
-            deferred,
-        };
+        let mut call =
+            BuiltinCall { callable, run, meter, arguments, result, state, lent_bytes, stack_bytes };
         host.builtin(Offer(&mut call)).goes_on
     }
 }

@@ -5,7 +5,7 @@ mod call;
 use std::time::Duration;
 
 pub use call::{Answered, BuiltinCall, Offer, Reply};
-pub(crate) use call::{Caller, Deferred, HostCalls};
+pub(crate) use call::{Deferred, HostCalls, Run};
 
 /// What a script needs from whoever runs it.
 pub trait Host {

@@ -14,7 +14,7 @@ use super::{Script, Urgent};
 use crate::activity::{Job, Wait};
 use crate::arguments::Arguments;
 use crate::fault::FaultKind;
-use crate::host::{Caller, Deferred, Fuel, Host, HostCalls};
+use crate::host::{Deferred, Fuel, Host, HostCalls, Run};
 use crate::lsl_state::LslState;
 use crate::machine::Machine;
 use crate::memory::STACK_BYTES;
@@ -119,8 +119,8 @@ pub(crate) fn drive<O: Observer>(
 macro_rules! host_calls {
     ($script:ident, $host:ident, $machine:ident) => {{
         let (program, name, extras) = (&$script.program, &$script.name, &$script.extras);
-        let caller = Caller { program, name, extras, memory_limit: $script.memory.limit };
-        HostCalls { host: &mut *$host, caller, deferred: &mut $machine.deferred }
+        let (memory_limit, deferred) = ($script.memory.limit, &mut $machine.deferred);
+        HostCalls { host: &mut *$host, run: Run { program, name, extras, memory_limit, deferred } }
     }};
 }
 

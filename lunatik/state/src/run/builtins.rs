@@ -175,7 +175,7 @@ fn supply(
     let (mut reply, mut delay) =
         if is_linked { linking::call_after_stop(cx, id, &mut call) } else { (Reply::Declined, None) };
     if let (Reply::Declined, Some(glue)) = (&reply, cx.existing_glue()) {
-        reply = glue.call(0, &mut Caller::stopped(cx, id, &mut call, None));
+        reply = glue.call(0, &mut Caller::stopped(cx, id, &mut call));
         if is_linked {
             delay = cx.linkage().pending_delay.take().or(delay);
         }

@@ -29,13 +29,13 @@ impl<'a> ScriptHost<'a> {
         wait: &'a mut Option<Box<Wait>>,
         output: &'a mut Outputs,
     ) -> Self {
-        Self { script: RunningScript { cx, id, wait }, name, output, linkage: None }
+        Self { script: RunningScript { place: (cx, id), wait }, name, output, linkage: None }
     }
 
     /// Finds the builtin's route first. The common case calls nothing but its provider, and so saves no registers.
     #[inline(never)]
     fn route_builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {
-        let (cx, call) = (self.script.cx, offer.call());
+        let (cx, call) = (self.script.place.0, offer.call());
         if !cx.guarded.is_linked.get() {
             return offer.decline();
         }
@@ -49,7 +49,7 @@ impl<'a> ScriptHost<'a> {
 
 impl Host for ScriptHost<'_> {
     fn now(&mut self) -> Duration {
-        self.script.cx.state.engine().clock.now()
+        self.script.place.0.state.engine().clock.now()
     }
 
     fn print(&mut self, line: &str) {
@@ -57,7 +57,7 @@ impl Host for ScriptHost<'_> {
     }
 
     fn unix_time(&mut self) -> Duration {
-        self.script.cx.state.engine().clock.unix_time()
+        self.script.place.0.state.engine().clock.unix_time()
     }
 
     fn warn(&mut self, message: &str) {

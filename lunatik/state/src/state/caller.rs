@@ -13,18 +13,23 @@ use crate::script_id::ScriptId;
 
 /// One call of a builtin: the script that makes it, the arguments, and the place for the result.
 pub struct Caller<'a, 'b> {
-    cx: Context<'a>,
-    script: ScriptId,
     site: Site<'a, 'b>,
-    /// What the script is to sleep for, in place of the builtin's forced delay.
-    pub(crate) delay: Option<Duration>,
-    /// The serial of the token that has been taken.
-    pub(crate) token: Option<u64>,
+    /// Boxed, so that a call which asks for neither sets and tests one word.
+    pub(crate) wishes: Option<Box<Wishes>>,
+}
+
+/// What a script is to do once its provider has returned.
+#[derive(Default)]
+pub(crate) struct Wishes {
+    /// Sleep for so long, in place of the builtin's forced delay.
+    pub delay: Option<Duration>,
+    /// Wait on the token of that serial.
+    pub token: Option<u64>,
 }
 
 enum Site<'a, 'b> {
-    Running(&'a mut BuiltinCall<'b>),
-    Stopped(&'a mut StoppedCall<'b>),
+    Running(&'a (Context<'a>, ScriptId), &'a mut BuiltinCall<'b>),
+    Stopped((Context<'a>, ScriptId), &'a mut StoppedCall<'b>),
 }
 
 /// A call for which the script has stopped.
@@ -51,37 +56,33 @@ impl<'b> StoppedCall<'b> {
 
 impl<'a, 'b> Caller<'a, 'b> {
     #[inline(always)]
-    pub(crate) fn running(
-        cx: Context<'a>,
-        script: ScriptId,
-        call: &'a mut BuiltinCall<'b>,
-        delay: Option<Duration>,
-    ) -> Self {
-        Self { cx, script, site: Site::Running(call), delay, token: None }
+    pub(crate) fn running(script: &'a (Context<'a>, ScriptId), call: &'a mut BuiltinCall<'b>) -> Self {
+        Self { site: Site::Running(script, call), wishes: None }
     }
 
     #[inline(always)]
-    pub(crate) fn stopped(
-        cx: Context<'a>,
-        script: ScriptId,
-        call: &'a mut StoppedCall<'b>,
-        delay: Option<Duration>,
-    ) -> Self {
-        Self { cx, script, site: Site::Stopped(call), delay, token: None }
+    pub(crate) fn stopped(cx: Context<'a>, script: ScriptId, call: &'a mut StoppedCall<'b>) -> Self {
+        Self { site: Site::Stopped((cx, script), call), wishes: None }
+    }
+
+    #[inline(always)]
+    fn place(&self) -> (Context<'a>, ScriptId) {
+        let (Site::Running(&place, _) | Site::Stopped(place, _)) = self.site;
+        place
     }
 
     /// The script that calls.
     #[inline]
     pub fn script(&self) -> ScriptId {
-        self.script
+        self.place().1
     }
 
     /// That script's name.
     #[inline]
     pub fn name(&self) -> &'b Arc<str> {
         match &self.site {
-            Site::Running(call) => call.script_name(),
-            Site::Stopped(call) => &call.identity().name,
+            Site::Running(_, call) => call.script_name(),
+            Site::Stopped(_, call) => &call.identity().name,
         }
     }
 
@@ -89,8 +90,8 @@ impl<'a, 'b> Caller<'a, 'b> {
     #[inline]
     pub fn program(&self) -> &'b Arc<Program> {
         match &self.site {
-            Site::Running(call) => call.program(),
-            Site::Stopped(call) => &call.identity().program,
+            Site::Running(_, call) => call.program(),
+            Site::Stopped(_, call) => &call.identity().program,
         }
     }
 
@@ -98,8 +99,8 @@ impl<'a, 'b> Caller<'a, 'b> {
     #[inline]
     pub fn signature(&self) -> &'b Signature {
         match &self.site {
-            Site::Running(call) => call.signature(),
-            Site::Stopped(call) => call.identity().program.image().builtin_signature(call.builtin),
+            Site::Running(_, call) => call.signature(),
+            Site::Stopped(_, call) => call.identity().program.image().builtin_signature(call.builtin),
         }
     }
 
@@ -107,8 +108,8 @@ impl<'a, 'b> Caller<'a, 'b> {
     #[inline]
     pub fn detail(&self) -> &'b [Value] {
         match &self.site {
-            Site::Running(call) => call.detail(),
-            Site::Stopped(call) => &call.identity().detail,
+            Site::Running(_, call) => call.detail(),
+            Site::Stopped(_, call) => &call.identity().detail,
         }
     }
 
@@ -116,8 +117,8 @@ impl<'a, 'b> Caller<'a, 'b> {
     #[inline(always)]
     pub fn arguments(&self) -> impl Iterator<Item = ValueRef<'b>> + use<'b> {
         let (mut running, mut copies) = match &self.site {
-            Site::Running(call) => (Some(call.arguments()), [].iter()),
-            Site::Stopped(call) => (None, call.arguments.iter()),
+            Site::Running(_, call) => (Some(call.arguments()), [].iter()),
+            Site::Stopped(_, call) => (None, call.arguments.iter()),
         };
         std::iter::from_fn(
             #[inline(always)]
@@ -129,12 +130,12 @@ impl<'a, 'b> Caller<'a, 'b> {
     #[inline(always)]
     pub fn for_each_argument(&self, mut visit: impl FnMut(ValueRef<'b>)) {
         match &self.site {
-            Site::Running(call) => {
+            Site::Running(_, call) => {
                 for argument in call.arguments() {
                     visit(argument);
                 }
             }
-            Site::Stopped(call) => call.arguments.iter().map(Into::into).for_each(visit),
+            Site::Stopped(_, call) => call.arguments.iter().map(Into::into).for_each(visit),
         }
     }
 
@@ -143,42 +144,43 @@ impl<'a, 'b> Caller<'a, 'b> {
     #[inline(always)]
     pub fn set_result<'v>(&mut self, value: impl Into<ValueRef<'v>>) {
         match &mut self.site {
-            Site::Running(call) => call.set_result(value),
-            Site::Stopped(call) => call.result = Some(value.into().to_value()),
+            Site::Running(_, call) => call.set_result(value),
+            Site::Stopped(_, call) => call.result = Some(value.into().to_value()),
         }
     }
 
     /// Has the script sleep for so long once it has the result, in place of any forced delay.
     #[inline]
     pub fn sleep(&mut self, time: Duration) {
-        self.delay = Some(time);
+        self.wishes.get_or_insert_default().delay = Some(time);
     }
 
     /// Charges the script for the provider's work, so that its turn ends sooner. A unit is about a nanosecond.
     /// A call for which the script has stopped is charged its time anyway.
     #[inline]
     pub fn spend(&mut self, fuel: u32) {
-        if let Site::Running(call) = &mut self.site {
+        if let Site::Running(_, call) = &mut self.site {
             call.spend(fuel);
         }
     }
 
     /// Has the script wait until the token is used, whatever the provider replies, unless that is a fault.
     pub fn token(&mut self) -> Token {
-        let token = Token::new(self.cx.state, self.script, self.delay);
-        self.token = Some(token.serial());
+        let ((cx, script), wishes) = (self.place(), self.wishes.get_or_insert_default());
+        let token = Token::new(cx.state, script, wishes.delay);
+        wishes.token = Some(token.serial());
         token
     }
 
     #[doc(hidden)]
     pub fn state(&self) -> &'a State {
-        self.cx.state
+        self.place().0.state
     }
 
     /// For glue: the way into the state, and the call itself, unless the script is still running.
     #[doc(hidden)]
     #[inline(always)]
     pub fn as_stopped(&mut self) -> Option<(Context<'a>, &mut StoppedCall<'b>)> {
-        if let Site::Stopped(call) = &mut self.site { Some((self.cx, call)) } else { None }
+        if let Site::Stopped((cx, _), call) = &mut self.site { Some((*cx, call)) } else { None }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lunatik_engine::{Answered, Offer, Reply};
 
-use super::caller::Caller;
+use super::caller::{Caller, Wishes};
 use super::context::Context;
 use crate::script_id::ScriptId;
 use crate::scripts::Wait;
@@ -21,8 +21,7 @@ type Enter = for<'c> unsafe fn(&mut RunningScript, Offer<'c, '_>, &Route) -> Ans
 
 /// The state's side of a script whose code is running.
 pub(crate) struct RunningScript<'a> {
-    pub cx: Context<'a>,
-    pub id: ScriptId,
+    pub place: (Context<'a>, ScriptId),
     /// The token that it waits on.
     pub wait: &'a mut Option<Box<Wait>>,
 }
@@ -62,6 +61,7 @@ pub(crate) enum Approach {
 impl Route {
     pub fn new(target: Option<(Approach, Closure)>, delay: Option<Duration>) -> Self {
         let (enter, address): (Enter, _) = match &target {
+            Some((Approach::InPlace, _)) if delay.is_some() => (enter_with_delay, 0),
             Some((Approach::InPlace, it)) => (it.enter, Arc::as_ptr(&it.function).expose_provenance()),
             _ => (|_, offer, _| offer.decline(), 0),
         };
@@ -91,23 +91,29 @@ unsafe fn enter<'c, F: Fn(&mut Caller) -> Reply>(
     offer.answer(
         #[inline(always)]
         |call| {
-            let mut caller = Caller::running(script.cx, script.id, call, route.delay);
-            match function(&mut caller) {
-                Reply::Done if caller.delay.is_none() && caller.token.is_none() => Reply::Done,
-                reply => settle(reply, caller.delay, caller.token, script.wait),
+            let mut caller = Caller::running(&script.place, call);
+            match (function(&mut caller), caller.wishes) {
+                (Reply::Done, None) => Reply::Done,
+                (reply, wishes) => settle(reply, wishes, script.wait),
             }
         },
     )
 }
 
+/// The same for a builtin to which a provider has given a forced delay.
+fn enter_with_delay<'c>(script: &mut RunningScript, offer: Offer<'c, '_>, route: &Route) -> Answered<'c> {
+    offer.answer(|call| {
+        let mut caller = Caller::running(&script.place, call);
+        route.delay.inspect(|&delay| caller.sleep(delay));
+        let reply = route.target.as_ref().map_or(Reply::Declined, |(_, closure)| closure.call(&mut caller));
+        settle(reply, caller.wishes, script.wait)
+    })
+}
+
 /// A provider's reply, with the sleep or the token that it asked its caller for.
 #[inline(never)]
-pub(crate) fn settle(
-    reply: Reply,
-    delay: Option<Duration>,
-    token: Option<u64>,
-    wait: &mut Option<Box<Wait>>,
-) -> Reply {
+pub(crate) fn settle(reply: Reply, wishes: Option<Box<Wishes>>, wait: &mut Option<Box<Wait>>) -> Reply {
+    let Wishes { delay, token } = wishes.map(|it| *it).unwrap_or_default();
     match (reply, token) {
         (fault @ Reply::Fault(_), _) => fault,
         (_, Some(serial)) => {
