@@ -8,7 +8,7 @@ use lunatik_lso::Image;
 
 use crate::fault::Location;
 pub use call::{Answered, BuiltinCall, Offer, Reply};
-pub(crate) use call::{Caller, Deferred, HostCalls};
+pub(crate) use call::{Deferred, HostCalls, Run};
 
 /// What a script needs from whoever runs it.
 pub trait Host {

@@ -33,13 +33,13 @@ impl<'a> ScriptHost<'a> {
     ) -> (&'a mut Script, Self) {
         let Entry { script, name, origin, is_compiled_here, token: wait, .. } = entry;
         let own_file = is_compiled_here.then_some(&*origin);
-        (script, Self { script: RunningScript { cx, id, wait }, name, own_file, output, linkage: None })
+        (script, Self { script: RunningScript { place: (cx, id), wait }, name, own_file, output, linkage: None })
     }
 
     /// Finds the builtin's route first. The common case calls nothing but its provider, and so saves no registers.
     #[inline(never)]
     fn route_builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {
-        let (cx, call) = (self.script.cx, offer.call());
+        let (cx, call) = (self.script.place.0, offer.call());
         if !cx.guarded.is_linked.get() {
             return offer.decline();
         }
@@ -53,7 +53,7 @@ impl<'a> ScriptHost<'a> {
 
 impl Host for ScriptHost<'_> {
     fn now(&mut self) -> Duration {
-        self.script.cx.state.engine().clock.now()
+        self.script.place.0.state.engine().clock.now()
     }
 
     fn print(&mut self, line: &str) {
@@ -61,7 +61,7 @@ impl Host for ScriptHost<'_> {
     }
 
     fn unix_time(&mut self) -> Duration {
-        self.script.cx.state.engine().clock.unix_time()
+        self.script.place.0.state.engine().clock.unix_time()
     }
 
     fn warn(&mut self, message: &str, mut location: Option<Location>, image: &Image) {
