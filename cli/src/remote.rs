@@ -51,7 +51,7 @@ pub enum Command {
         #[command(flatten)]
         placement: Placement,
     },
-    /// Write a snapshot of a script or a whole state, which goes on running
+    /// Write a snapshot of a script, an object or a whole state, which goes on running
     Save {
         /// What to save
         #[arg(value_name = "STATE[/NAME]", value_parser = place)]
@@ -69,7 +69,7 @@ pub enum Command {
         #[command(flatten)]
         placement: Placement,
     },
-    /// Move a script or a whole state to another daemon or node, even in mid-handler
+    /// Move a script, an object or a whole state to another daemon or node, even in mid-handler
     Migrate {
         /// What to move
         #[arg(value_name = "STATE[/NAME]", value_parser = place)]

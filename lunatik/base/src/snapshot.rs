@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::codec::{expect_end, malformed, put, take};
+use crate::codec::{decoded, encoded, expect_end, malformed, put, take};
 use crate::error::{Error, Result};
 use crate::limits::{MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES};
 
@@ -22,13 +22,16 @@ pub const MAGIC: [u8; 8] = *b"\x89LSLsnap";
 const FIRST_VERSION: u8 = 1;
 const VERSION: u8 = 2;
 
+/// The key, among the world's records, of [`Snapshot::stores`].
+const STORES: &[u8] = b"=";
+
 /// The SHA-256 of an image.
 pub type Digest = [u8; 32];
 
 #[derive(Serialize, Deserialize)]
 pub struct Header<'a> {
     pub state: &'a str,
-    /// Whether this is all of the state, or else one script.
+    /// Whether this is all of the state, or else one script or object.
     pub is_whole: bool,
     #[serde(with = "serde_bytes")]
     pub glue: &'a [u8],
@@ -107,6 +110,14 @@ impl Writer {
         self.add(&(serde_bytes::Bytes::new(key), serde_bytes::Bytes::new(value)), value.len())
     }
 
+    /// Makes it an object's snapshot. Glue has that data for each of its scripts.
+    pub fn stores(&mut self, stores: &[Vec<u8>]) -> Result<()> {
+        self.world_record(
+            STORES,
+            &encoded(&stores.iter().map(|it| serde_bytes::Bytes::new(it)).collect::<Vec<_>>()),
+        )
+    }
+
     fn add(&mut self, part: &impl Serialize, least_bytes: usize) -> Result<()> {
         reserve(&mut self.0, least_bytes)?;
         put(&mut self.0, part);
@@ -131,6 +142,8 @@ pub struct Snapshot<'a> {
     pub images: Vec<&'a [u8]>,
     pub scripts: SmallVec<[ScriptRecord<'a>; 1]>,
     pub world: Vec<WorldRecord<'a>>,
+    /// In an object's snapshot, glue's data for each script.
+    pub stores: Option<Vec<&'a [u8]>>,
 }
 
 impl<'a> Snapshot<'a> {
@@ -139,8 +152,6 @@ impl<'a> Snapshot<'a> {
         let header: Header = take(&mut input)?;
         if header.scripts as usize > MAX_SCRIPTS || header.images as usize > 2 * MAX_SCRIPTS {
             return Err(Error::TooManyScripts(MAX_SCRIPTS));
-        } else if !header.is_whole && (header.scripts != 1 || !header.glue.is_empty()) {
-            return Err(malformed("it says that it holds one script and no glue, but does not"));
         }
         let image = |_| match take::<&[u8]>(&mut input)? {
             image if image.len() > MAX_SOURCE_BYTES => Err(malformed("an image is larger than any may be")),
@@ -159,7 +170,16 @@ impl<'a> Snapshot<'a> {
             }
             world.push((key, Some(value)));
         }
-        expect_end(input).map(|()| Self { header, images, scripts, world })
+        let stores = world.extract_if(.., |(key, _)| *key == STORES).next().and_then(|(_, value)| value);
+        let stores: Option<Vec<_>> = stores.map(decoded).transpose()?;
+        let is_part = scripts.len() == stores.as_ref().map_or(1, Vec::len) && header.glue.is_empty();
+        let is_consistent = if header.is_whole { stores.is_none() } else { is_part };
+        if !is_consistent {
+            return Err(malformed(
+                "it says that it holds one script or one object, and no glue, but does not",
+            ));
+        }
+        expect_end(input).map(|()| Self { header, images, scripts, world, stores })
     }
 
     /// What stands between the version and the checksum.

@@ -1,4 +1,4 @@
-//! Moves a script or a state to another daemon, so that it runs in exactly one place whoever dies when.
+//! Moves a script, an object or a state to another daemon, so that it runs in exactly one place whoever dies when.
 //!
 //! 1. The receiver issues a *ticket*, which it keeps only in memory.
 //! 2. The sender takes the snapshot, holds the script, and records the departure with that ticket.
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use lunatik_base::debug::Ending;
 use lunatik_base::{Departure, Error, RestoreOptions, Result, threads};
-use lunatik_state::{State, departure, lifecycle, save};
+use lunatik_state::{State, cargo, departure, save};
 use lunatik_wire::request::{ForgetTicket, IssueTicket, Offer, ResolveTicket};
 use lunatik_wire::{Client, Destination};
 
@@ -24,13 +24,14 @@ const MAX_RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// A remote login costs more than a local connection.
 const MAX_REMOTE_RETRY_PAUSE: Duration = Duration::from_secs(30);
 
-/// Moves the script of that name, or else the whole state, to another daemon.
+/// Moves the script or object of that name, or else the whole state, to another daemon.
 pub fn migrate(
     state: &State,
     script: Option<&str>,
     to: &Destination,
     options: &RestoreOptions,
 ) -> Result<()> {
+    script.map(|name| cargo::find(state.enter()?.context(), name)).transpose()?;
     let earlier = departure_of(state, script)?.filter(|earlier| earlier.address == to.to_string());
     let mut receiver = to.connect()?;
     if let Some(earlier) = earlier
@@ -40,7 +41,7 @@ pub fn migrate(
     }
     let new_state = options.state.as_deref().unwrap_or(state.name());
     let new_name = match script {
-        Some(script) => format!("{new_state}/{}", options.name.as_deref().unwrap_or(script)),
+        Some(script) => format!("{new_state}/{}", options.name.as_deref().unwrap_or(bare(script))),
         None => new_state.into(),
     };
     let (script, address, ticket) =
@@ -115,32 +116,37 @@ pub(crate) fn resolve_in_background(state: &State, departure: Departure) {
     }
 }
 
-/// The move of that script, or of the whole state, that has begun and not ended.
+fn bare(name: &str) -> &str {
+    name.trim_end_matches('/')
+}
+
+/// The move of that script or object, or of the whole state, that has begun and not ended.
 fn departure_of(state: &State, script: Option<&str>) -> Result<Option<Departure>> {
     let locked = state.enter()?;
-    let id = script.map(|name| locked.find(name)).transpose()?;
-    Ok(locked.context().core().departure_of(id).cloned())
+    let is_it = |it: &&Departure| it.script.as_deref().map(bare) == script.map(bare);
+    Ok(locked.context().core().departures.iter().map(|(_, it)| it).find(is_it).cloned())
 }
 
 /// Takes the snapshot, and holds what is in it from then on.
 fn depart(state: &State, departure: &mut Departure) -> Result<Vec<u8>> {
     let locked = state.lock()?;
-    let (cx, id) = (locked.context(), departure.script.as_ref().map(|name| locked.find(name)).transpose()?);
-    let leaving: Vec<_> = cx.core().departures.iter().filter_map(|(id, _)| *id).collect();
-    let mut conflicting = leaving.into_iter().filter(|&other| id.is_none_or(|id| id == other));
-    conflicting.try_for_each(|other| cx.core().check_staying(other))?;
-
-    let snapshot = match id {
-        Some(id) => {
-            let snapshot = save::save_script(cx, cx.state.name(), id, true)?;
-            departure.was_stopped = cx.core().scripts.get(id)?.is_stopped;
-            departure::hold(cx, Some(id), departure).map(|()| snapshot)
+    let cx = locked.context();
+    let snapshot = match &mut departure.script {
+        Some(name) => {
+            let cargo = cargo::find(cx, name)?;
+            departure::check_staying(cx, &cargo)?;
+            *name = format!("{}{}", bare(name), if cargo.is_of_object { "/" } else { "" });
+            let snapshot = save::save_cargo(cx, cx.state.name(), &cargo, true)?;
+            departure::hold_cargo(cx, &cargo, departure).map(|()| snapshot)
         }
-        // Frozen first, so that no message is taken after those that are saved.
-        None => departure::hold(cx, None, departure).and_then(|()| save::save_state(cx, cx.state.name())),
+        None => {
+            cx.core().departures.first().map_or(Ok(()), |(_, other)| Err(other.refusal(cx.state.name())))?;
+            // Frozen first, so that no message is taken after those that are saved.
+            departure::hold(cx, None, departure).and_then(|()| save::save_state(cx, cx.state.name()))
+        }
     };
     let recorded = snapshot.and_then(|snapshot| cx.persist().map(|()| snapshot));
-    recorded.inspect_err(|_| departure::release(cx, departure))
+    recorded.inspect_err(|_| departure::release(cx, departure.ticket))
 }
 
 /// Ends a move: drops the local copy if it has arrived, and else resumes it.
@@ -156,22 +162,22 @@ fn conclude(state: &State, departure: &Departure, has_arrived: bool) -> Result<(
     let outcome = if has_arrived { "has moved" } else { "stays here, and has not moved" };
     log::info!("{} {outcome} to {}", departure.old_name(state.name()), departure.address);
     if !has_arrived {
-        departure::release(cx, departure);
+        departure::release(cx, departure.ticket);
         cx.persist_if_possible();
         return Ok(());
     }
-    let name = departure.old_name(state.name());
+    let (name, home) = (departure.old_name(state.name()), Home::of(state));
     let forward =
-        Home::of(state).map(|home| home.ledger.forward(&name, departure.place(&name))).unwrap_or_default();
+        |from: &str| home.map(|home| home.ledger.forward(from, departure.place(from))).unwrap_or_default();
+    let mut changes = forward(&name);
     if departure.script.is_none() {
         cx.core().debuggers.end_all(&Ending::Moved);
-        return recorder::close_with(state, forward);
+        return recorder::close_with(state, changes);
     }
-    if let Some(id) = departure::take_departure(cx, departure.ticket).flatten() {
-        cx.core().end_debugging(id, Ending::Moved);
-        lifecycle::remove(cx, id);
-    }
-    recorder::persist_with(cx, forward)
+    let scripts =
+        departure::drop_cargo(cx, departure.ticket).into_iter().map(|it| format!("{}/{it}", state.name()));
+    changes.extend(scripts.filter(|script| *script != name).flat_map(|script| forward(&script)));
+    recorder::persist_with(cx, changes)
 }
 
 /// Lets a state that was brought back run, and resolves the moves that were under way in it.
@@ -181,5 +187,7 @@ pub(crate) fn resume_departures(state: &State) {
     if departures.iter().all(|(id, _)| id.is_some()) {
         state.thaw();
     }
-    departures.into_iter().for_each(|(_, departure)| resolve_in_background(state, departure));
+    for of_one_move in departures.chunk_by(|(_, a), (_, b)| a.ticket == b.ticket) {
+        resolve_in_background(state, of_one_move[0].1.clone());
+    }
 }

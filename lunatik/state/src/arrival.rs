@@ -59,8 +59,8 @@ pub struct Arrival<'a> {
     pub glue: &'a [u8],
     pub data: &'a [u8],
     pub world: &'a [WorldRecord<'a>],
-    /// The name that the script had, if one comes without its state.
-    pub only: Option<&'a str>,
+    /// If the scripts come without their state: the name that each had, and glue's data for it.
+    pub only: Option<&'a [(&'a str, &'a [u8])]>,
     /// The scripts whose records could not be read.
     pub lost: &'a [&'a str],
     /// The present, by the clock on which glue's timers were saved.
@@ -128,8 +128,10 @@ impl SavedScript<'_> {
 /// How saved names become scripts during one arrival.
 #[derive(Default)]
 pub struct Names {
-    /// A script that comes alone, by its old name. Every other name is then of a script that is gone.
-    pub only: Option<(String, ScriptId)>,
+    /// The script whose own data is being read, if it comes without its state.
+    pub only: Option<ScriptId>,
+    /// That script and those that come with it, by their old names. Any other name is of a script that is gone.
+    pub companions: FxHashMap<String, ScriptId>,
     /// The serial of the token that each script is to wait on.
     pub tokens: FxHashMap<ScriptId, u64>,
     /// The fresh instances whose saved selves have yet to take their places.

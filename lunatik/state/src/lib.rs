@@ -12,6 +12,7 @@ mod arrival;
 mod batch;
 mod budget;
 pub mod calls;
+pub mod cargo;
 mod complaints;
 mod config;
 mod deadline;
@@ -49,10 +50,10 @@ pub use crate::schedule::{Lane, Need, Share};
 pub use crate::script_id::ScriptId;
 pub use crate::scripts::{AfterSlice, Entry, Touched};
 pub use crate::state::{
-    Binding, Builtins, CallWatcher, Callbacks, Caller, Closure, Context, Core, Debugger, Debuggers,
+    Binding, Builtins, CallWatcher, Callbacks, Caller, Cargo, Closure, Context, Core, Debugger, Debuggers,
     Directory, Effects, Engine, Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader,
-    Observer, Operation, Parts, Policies, Provider, Records, Residence, Resources, SavedData, State, Storage,
-    Subscriptions, Token, Transactions, Urgency, Verdict, WeakState, Workers, World, WorldChange,
+    Moves, Observer, Operation, Parts, Policies, Provider, Records, Residence, Resources, SavedData, State,
+    Storage, Subscriptions, Token, Transactions, Urgency, Verdict, WeakState, Workers, World, WorldChange,
     WorldFactory,
 };
 pub use crate::thread_time::{processor_nanoseconds, quick_nanoseconds};

@@ -6,6 +6,7 @@ use std::time::Duration;
 use lunatik_base::snapshot::{ScriptRecord, Snapshot};
 use lunatik_base::{Error, RestoreOptions, Result, malformed, names};
 use lunatik_engine::{Program, Script};
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use crate::arrival::{
@@ -28,19 +29,28 @@ pub fn restore(
     finish: &dyn Fn() -> Result<()>,
 ) -> Result<Vec<ScriptId>> {
     let (header, state) = (&snapshot.header, cx.state.name());
-    if header.is_whole && options.name.is_some() {
-        return Err(Error::Argument("the snapshot is of a whole state, so it takes no script's name".into()));
+    if options.name.is_some() && (header.is_whole || snapshot.stores.is_some()) {
+        let what = if header.is_whole { "a whole state" } else { "an object" };
+        return Err(Error::Argument(format!("the snapshot is of {what}, so it takes no script's name")));
     } else if header.is_whole && !is_empty(cx) {
         return Err(Error::StateExists(state.into()));
     }
     options.memory.map_or(Ok(()), batch::check_memory)?;
-    let arriving = snapshot.scripts.iter().map(|record| SavedScript {
-        record: ScriptRecord { name: options.name.as_deref().unwrap_or(record.name), ..*record },
+    let names = if snapshot.stores.is_some() {
+        free_names(cx, snapshot)
+    } else {
+        options.name.iter().cloned().collect()
+    };
+    let arriving = snapshot.scripts.iter().enumerate().map(|(index, record)| SavedScript {
+        record: ScriptRecord { name: names.get(index).map_or(record.name, String::as_str), ..*record },
         memory: options.memory,
         age: Duration::ZERO,
     });
     let scripts: &SmallVec<[_; 1]> = &arriving.collect();
-    let only = (!header.is_whole).then(|| snapshot.scripts[0].name);
+    let stores = snapshot.stores.as_deref().unwrap_or(std::slice::from_ref(&header.data));
+    let travellers: SmallVec<[_; 1]> =
+        snapshot.scripts.iter().map(|it| it.name).zip(stores.iter().copied()).collect();
+    let only = (!header.is_whole).then_some(&travellers[..]);
     let arrival = Arrival {
         glue: header.glue,
         data: header.data,
@@ -50,6 +60,25 @@ pub fn restore(
     };
 
     arrive(cx, &arrival, occasion, &mut |_, error| Err(error), finish).map(Ids::into_vec)
+}
+
+/// A name for each script of an object: its own, or that with another number if the state has it.
+fn free_names(cx: Context, snapshot: &Snapshot) -> Vec<String> {
+    let (core, mut taken, mut numbers) = (cx.core(), FxHashSet::default(), FxHashMap::default());
+    let free = |record: &ScriptRecord<'_>| {
+        let stem = record
+            .name
+            .rsplit_once('#')
+            .filter(|(_, it)| it.parse::<u32>().is_ok())
+            .map_or(record.name, |it| it.0);
+        let (mut name, number) = (record.name.to_owned(), numbers.entry(stem.to_owned()).or_insert(1u32));
+        while core.scripts.find(&name).is_some() || !taken.insert(name.clone()) {
+            *number += 1;
+            name = format!("{stem}#{number}");
+        }
+        name
+    };
+    snapshot.scripts.iter().map(free).collect()
 }
 
 fn is_empty(cx: Context) -> bool {
@@ -64,8 +93,14 @@ pub fn arrive(
     skip: Skip,
     finish: &dyn Fn() -> Result<()>,
 ) -> Result<Ids> {
+    let has_data =
+        !arrival.data.is_empty() || arrival.only.into_iter().flatten().any(|(_, data)| !data.is_empty());
+    let finish = &|| {
+        cx.existing_world().inspect(|world| world.adopt(cx));
+        finish()
+    };
     load::journaled(cx, || {
-        if arrival.glue.is_empty() && arrival.data.is_empty() && cx.existing_glue().is_none() {
+        if arrival.glue.is_empty() && !has_data && cx.existing_glue().is_none() {
             let ids = place_all(cx, arrival, occasion, skip, &mut Names::default())?;
             place_world(cx, arrival, occasion, &ids)?;
             for &id in &ids {
@@ -85,7 +120,10 @@ pub fn place_world(cx: Context, arrival: &Arrival, occasion: Occasion, ids: &[Sc
         _ => cx.world("what was saved")?,
     };
     match arrival.only {
-        Some(name) => world.restore_part(cx, arrival.world, &[(name, ids[0])]),
+        Some(only) => {
+            let scripts: Vec<_> = only.iter().map(|(name, _)| *name).zip(ids.iter().copied()).collect();
+            world.restore_part(cx, arrival.world, &scripts)
+        }
         None => world.restore(cx, arrival.world, occasion),
     }
 }

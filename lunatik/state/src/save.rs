@@ -1,4 +1,4 @@
-//! Takes snapshots of a script and of a whole state. What is saved goes on unharmed.
+//! Takes snapshots of a script, an object and a whole state. What is saved goes on unharmed.
 
 use std::sync::Arc;
 
@@ -6,17 +6,18 @@ use lunatik_base::Result;
 use lunatik_base::snapshot::{Header, ScriptRecord, Writer, check_glue_size};
 use lunatik_engine::Program;
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use crate::script_id::ScriptId;
-use crate::state::{Context, Core};
+use crate::state::{Cargo, Context, Core};
 
 /// Runs glue's hooks, and gives its data.
 fn glue_data(cx: Context, script: Option<ScriptId>) -> Result<Vec<u8>> {
     cx.existing_glue().map_or(Ok(Vec::new()), |glue| glue.snapshot_data(cx, script))
 }
 
-/// Ends a snapshot with the world, or with the part of it that travels with some scripts.
-fn finish(cx: Context, mut writer: Writer, only: Option<&[ScriptId]>) -> Result<Vec<u8>> {
+/// Ends a snapshot with the world, or with the part of it that travels with a cargo.
+fn finish(cx: Context, mut writer: Writer, only: Option<&Cargo>) -> Result<Vec<u8>> {
     let records = cx.existing_world().map(|world| world.records(cx, only)).unwrap_or_default();
     records.into_iter().try_for_each(|(key, value)| writer.world_record(&key, &value))?;
     writer.finish()
@@ -24,26 +25,36 @@ fn finish(cx: Context, mut writer: Writer, only: Option<&[ScriptId]>) -> Result<
 
 /// `state` is the name that the snapshot gives this state, here and below.
 pub fn save_script(cx: Context, state: &str, id: ScriptId, has_image: bool) -> Result<Vec<u8>> {
-    cx.core().scripts.get(id)?;
-    let data = &glue_data(cx, Some(id))?;
-    let mut writer = Writer::new(&Header {
-        state,
-        is_whole: false,
-        glue: &[],
-        data,
-        images: has_image.into(),
-        scripts: 1,
-    });
-    let mut core = cx.core();
-    let (was_running, Core { scripts, scratch, .. }) = (core.left_running(id), &mut *core);
-    let entry = scripts.get(id)?;
-    if has_image {
-        writer.image(entry.script.program().image().bytes())?;
+    let object =
+        cx.existing_world().and_then(|world| world.object_of(id).filter(|it| it.scripts == [id])?.object);
+    save_cargo(cx, state, &Cargo { scripts: vec![id], object, is_of_object: false }, has_image)
+}
+
+pub fn save_cargo(cx: Context, state: &str, cargo: &Cargo, has_images: bool) -> Result<Vec<u8>> {
+    let (mut stores, mut programs) = (Vec::new(), SmallVec::<[Arc<Program>; 1]>::new());
+    for &id in &cargo.scripts {
+        cx.core().scripts.peek(id)?;
+        stores.push(glue_data(cx, Some(id))?);
+        programs.extend(
+            cx.core().scripts.peek(id).ok().filter(|_| has_images).map(|it| it.script.program().clone()),
+        );
     }
-    let record = entry.record(cx.state.engine().clock.now(), scratch);
-    writer.script(&ScriptRecord { is_stopped: record.is_stopped && !was_running, ..record })?;
-    drop(core);
-    finish(cx, writer, Some(&[id]))
+    programs.sort_by_key(|program| *program.digest());
+    programs.dedup_by_key(|program| *program.digest());
+    let (images, scripts) = (programs.len() as u32, cargo.scripts.len() as u32);
+    let data = if cargo.is_of_object { &[][..] } else { &stores[0] };
+    let mut writer = Writer::new(&Header { state, is_whole: false, glue: &[], data, images, scripts });
+    programs.iter().try_for_each(|program| writer.image(program.image().bytes()))?;
+    for &id in &cargo.scripts {
+        let mut core = cx.core();
+        let (was_running, Core { scripts, scratch, .. }) = (core.left_running(id), &mut *core);
+        let record = scripts.get(id)?.record(cx.state.time(), scratch);
+        writer.script(&ScriptRecord { is_stopped: record.is_stopped && !was_running, ..record })?;
+    }
+    if cargo.is_of_object {
+        writer.stores(&stores)?;
+    }
+    finish(cx, writer, Some(cargo))
 }
 
 pub fn save_state(cx: Context, state: &str) -> Result<Vec<u8>> {

@@ -8,6 +8,9 @@ pub struct ScriptId {
 }
 
 impl ScriptId {
+    /// It names no script.
+    pub(crate) const NONE: Self = Self { slot: u32::MAX, generation: 0 };
+
     /// The form that Lua holds. The slot is in the low half.
     #[doc(hidden)]
     #[inline]

@@ -63,7 +63,7 @@ pub(crate) fn load(
     batch: &Batch,
     Object { source, ahead }: &Object,
 ) -> Result<()> {
-    let (cx, options) = (supervisor.cx, batch.options());
+    let (cx, options) = (supervisor.cx, &batch.scripts.options);
     let (declarations, compiled);
     declarations = cx.declarations();
     let folder = match ahead.as_ref().filter(|_| batch.is_current(&declarations)) {

@@ -3,16 +3,19 @@
 use lunatik_base::Result;
 use lunatik_base::snapshot::WorldRecord;
 use lunatik_state::{
-    Batch, Context, Effects, Happening, Occasion, Records, Residence, ScriptId, Transactions, World,
-    WorldChange,
+    Batch, Cargo, Context, Effects, Happening, Moves, Occasion, Records, Residence, ScriptId, Transactions,
+    World, WorldChange,
 };
 
+use lunatik_world_model::Key;
+
 use crate::cell::WorldCell;
+use crate::rules::objects;
 use crate::rules::residents::{self, Why};
 use crate::rules::{chat, homes, http};
 use crate::simulator::script_ref;
 use crate::supervisor::Supervisor;
-use crate::{actions, delivery, folders, records};
+use crate::{actions, cargo, delivery, folders, records};
 
 /// So many actions are a turn's worth. The scripts then have theirs.
 const ACTIONS_PER_TURN: usize = 256;
@@ -107,9 +110,9 @@ impl Transactions for WorldCell {
 }
 
 impl Records for WorldCell {
-    fn records(&self, _: Context, only: Option<&[ScriptId]>) -> Vec<(Vec<u8>, Vec<u8>)> {
+    fn records(&self, _: Context, only: Option<&Cargo>) -> Vec<(Vec<u8>, Vec<u8>)> {
         let simulator = &self.simulator.borrow();
-        only.map_or_else(|| records::write_all(simulator), |scripts| records::write_part(simulator, scripts))
+        only.map_or_else(|| records::write_all(simulator), |cargo| records::write_part(simulator, cargo))
     }
 
     fn take_changes(&self, cx: Context) -> Vec<WorldChange> {
@@ -127,5 +130,20 @@ impl Records for WorldCell {
 
     fn restore_part(&self, cx: Context, records: &[WorldRecord], scripts: &[(&str, ScriptId)]) -> Result<()> {
         self.supervise(cx, |supervisor| records::restore_part(supervisor, records, scripts))
+    }
+}
+
+impl Moves for WorldCell {
+    fn object_of(&self, script: ScriptId) -> Option<Cargo> {
+        let simulator = &self.simulator.borrow();
+        Some(cargo::of(simulator, simulator.prim_of(script_ref(script))?.object))
+    }
+
+    fn find_object(&self, name: &str) -> Result<Option<Cargo>> {
+        cargo::find(&self.simulator.borrow(), name)
+    }
+
+    fn delete_object(&self, cx: Context, key: &str) {
+        self.supervise(cx, |it| it.find_prim(Key::parse(key)).map(|prim| objects::delete(it, prim.object)));
     }
 }

@@ -11,6 +11,7 @@
 
 mod actions;
 mod builtins;
+mod cargo;
 mod cell;
 mod delivery;
 mod factory;

@@ -6,7 +6,7 @@ use lunatik_base::report::StateInfo;
 use lunatik_base::{Allow, Error, Result, Ticket};
 use lunatik_library::plain;
 use lunatik_state::arguments::Selector;
-use lunatik_state::{Locked, State, arguments, locked, posting, save};
+use lunatik_state::{Locked, State, arguments, cargo, locked, posting, save};
 use lunatik_tools::{debug, observe};
 use lunatik_wire::Destination;
 use lunatik_wire::frame::PIECE_BYTES;
@@ -226,7 +226,9 @@ fn save(state: &State, Save { state: name, script }: &Save) -> Result<Vec<u8>> {
     // A state that is held for a move can still be saved, in case its receiver never comes back.
     let locked = state.enter()?;
     match script {
-        Some(script) => save::save_script(locked.context(), name, locked.find(script)?, true),
+        Some(script) => {
+            save::save_cargo(locked.context(), name, &cargo::find(locked.context(), script)?, true)
+        }
         None => save::save_state(locked.context(), name),
     }
 }

@@ -36,6 +36,7 @@ fn restore_script(cx: Context, glue: &Glue, (bytes, options): (LuaString, Table)
     let bytes = bytes.as_bytes();
     let snapshot = Snapshot::parse(&bytes)?;
     ensure!(!snapshot.header.is_whole, "the snapshot is of a whole state; use lunatik.restore");
+    ensure!(snapshot.stores.is_none(), "the snapshot is of an object; use `lunatik restore`");
     let (options, programs) = (options_in(&options)?, &cx.state.engine().programs);
     let images = Images::of(&snapshot, programs)?;
     let id = if glue.is_restoring() {

@@ -31,14 +31,17 @@ pub(super) fn arrive_alone(
 ) -> Result<Ids> {
     let mut names = Names::default();
     let ids = restore::place_all(cx, arrival, occasion, &mut |_, error| Err(error), &mut names)?;
-    let id = ids[0];
-    names.only = arrival.only.map(|name| (name.into(), id));
-    restore_data(glue, cx, arrival.data, &mut names, occasion)?;
-    lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied());
+    let travellers = || arrival.only.into_iter().flatten().zip(ids.iter().copied());
+    names.companions = travellers().map(|(it, id)| (it.0.into(), id)).collect();
+    for (&(_, data), id) in travellers() {
+        names.only = Some(id);
+        restore_data(glue, cx, data, &mut names, occasion)?;
+    }
+    ids.iter().for_each(|&id| lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied()));
     place_world(&ids)?;
     family::assign_shares(cx, &ids);
-    hooks::run_hooks(glue, cx, HookKind::Restore, Some(id))?;
-    restore::announce_arrival(cx, id, occasion);
+    ids.iter().try_for_each(|&id| hooks::run_hooks(glue, cx, HookKind::Restore, Some(id)))?;
+    ids.iter().for_each(|&id| restore::announce_arrival(cx, id, occasion));
     Ok(ids)
 }
 

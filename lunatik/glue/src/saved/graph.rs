@@ -267,7 +267,7 @@ impl Reader<'_> {
 
     fn find(&self, name: &str) -> Option<ScriptId> {
         match &self.names.only {
-            Some((only, id)) => (only == name).then_some(*id),
+            Some(_) => self.names.companions.get(name).copied(),
             None => self.cx.core().scripts.find(name),
         }
     }

@@ -110,7 +110,7 @@ fn restore_data(
     names: &mut Names,
     occasion: Occasion,
 ) -> Result<Table> {
-    let only = names.only.as_ref().map(|(_, id)| *id);
+    let only = names.only;
     let pending = without_limits(glue, cx, || {
         if !occasion.is_foreign() {
             // This host held the data before. Even if the limit has been lowered since, it must not be lost.

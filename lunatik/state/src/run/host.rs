@@ -33,7 +33,10 @@ impl<'a> ScriptHost<'a> {
     ) -> (&'a mut Script, Self) {
         let Entry { script, name, origin, is_compiled_here, token: wait, .. } = entry;
         let own_file = is_compiled_here.then_some(&*origin);
-        (script, Self { script: RunningScript { place: (cx, id), wait }, name, own_file, output, linkage: None })
+        (
+            script,
+            Self { script: RunningScript { place: (cx, id), wait }, name, own_file, output, linkage: None },
+        )
     }
 
     /// Finds the builtin's route first. The common case calls nothing but its provider, and so saves no registers.

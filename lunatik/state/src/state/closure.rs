@@ -64,7 +64,9 @@ impl Route {
     pub fn new(target: Option<(Approach, Closure)>, delay: Option<Duration>) -> Self {
         let (enter, address): (Enter, _) = match &target {
             Some((Approach::InPlace | Approach::World, _)) if delay.is_some() => (enter_with_delay, 0),
-            Some((Approach::InPlace | Approach::World, it)) => (it.enter, Arc::as_ptr(&it.function).expose_provenance()),
+            Some((Approach::InPlace | Approach::World, it)) => {
+                (it.enter, Arc::as_ptr(&it.function).expose_provenance())
+            }
             _ => (|_, offer, _| offer.decline(), 0),
         };
         Self { target, delay, enter, address }

@@ -268,10 +268,7 @@ impl Core {
     /// Refuses a script that is leaving, with its new address.
     #[cold]
     pub fn check_staying(&self, id: ScriptId) -> Result<()> {
-        self.departure_of(Some(id)).map_or(Ok(()), |departure| {
-            let name = departure.old_name(&self.state_name);
-            Err(Error::Away { reason: departure.absence(&name), name })
-        })
+        self.departure_of(Some(id)).map_or(Ok(()), |departure| Err(departure.refusal(&self.state_name)))
     }
 
     /// Sleeps and timers that end meanwhile are seen to when it is let go.

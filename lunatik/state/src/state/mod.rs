@@ -49,7 +49,9 @@ pub use self::parts::Listeners;
 pub use self::parts::{Directory, HostLock, Lease, Parts, Storage};
 pub use self::token::Token;
 pub use self::tools::{Debugger, Debuggers, Observer};
-pub use self::world::{Effects, Records, Residence, Transactions, Urgency, World, WorldChange, WorldFactory};
+pub use self::world::{
+    Cargo, Effects, Moves, Records, Residence, Transactions, Urgency, World, WorldChange, WorldFactory,
+};
 use crate::account::Account;
 use crate::deadline::{Deadline, NEVER};
 use crate::output::Log;

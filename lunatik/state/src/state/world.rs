@@ -22,7 +22,7 @@ pub trait WorldFactory: Builtins + Send + Sync {
     fn make(&self, cx: Context) -> Box<dyn World>;
 }
 
-pub trait World: Any + Send + Effects + Residence + Transactions + Records {
+pub trait World: Any + Send + Effects + Residence + Transactions + Records + Moves {
     /// The memory that it keeps.
     fn bytes(&self) -> usize;
     /// Frees all that it holds.
@@ -72,8 +72,8 @@ pub type WorldChange = (Vec<u8>, Option<Vec<u8>>);
 
 /// The world's part in snapshots and checkpoints.
 pub trait Records {
-    /// All of its records, or those that travel with some scripts. An object goes if all of its scripts do.
-    fn records(&self, cx: Context, only: Option<&[ScriptId]>) -> Vec<(Vec<u8>, Vec<u8>)>;
+    /// All of its records, or those that travel with a cargo.
+    fn records(&self, cx: Context, only: Option<&Cargo>) -> Vec<(Vec<u8>, Vec<u8>)>;
     /// What has changed since this was last asked.
     fn take_changes(&self, cx: Context) -> Vec<WorldChange>;
     /// Takes back the changes that were taken last, as they could not be written.
@@ -82,4 +82,23 @@ pub trait Records {
     fn restore(&self, cx: Context, records: &[WorldRecord], occasion: Occasion) -> Result<()>;
     /// Adds what has travelled with some scripts. Each comes with the name that it had.
     fn restore_part(&self, cx: Context, records: &[WorldRecord], scripts: &[(&str, ScriptId)]) -> Result<()>;
+}
+
+/// What is saved or moved without its state.
+pub struct Cargo {
+    pub scripts: Vec<ScriptId>,
+    /// The key of the object that goes with them, which has no other scripts.
+    pub object: Option<String>,
+    /// Whether the object was asked for. Its scripts then arrive under any names that are free.
+    pub is_of_object: bool,
+}
+
+/// The objects that are saved and moved whole.
+pub trait Moves {
+    /// The object that a script is in, if it has joined the world.
+    fn object_of(&self, script: ScriptId) -> Option<Cargo>;
+    /// The object of that name or key. It is an error if several have the name.
+    fn find_object(&self, name: &str) -> Result<Option<Cargo>>;
+    /// Deletes the object of that key, if it is still there.
+    fn delete_object(&self, cx: Context, key: &str);
 }

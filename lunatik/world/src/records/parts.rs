@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use lunatik_base::snapshot::WorldRecord;
 use lunatik_base::{Result, decoded, encoded, malformed};
-use lunatik_state::ScriptId;
+use lunatik_state::{Cargo, ScriptId};
 use lunatik_world_model::{Avatar, Change, Item, Key, Object, ObjectId, Resident, ScriptRef, Text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,12 +29,10 @@ pub fn record_of_traveller(prim: Key, item: Item, resident: Resident) -> Record 
     (format::key(TRAVELLER, resident.script_name.as_bytes()), encoded(&Traveller { prim, item, resident }))
 }
 
-pub(crate) fn write_part(simulator: &Simulator, scripts: &[ScriptId]) -> Vec<Record> {
-    let scripts: BTreeSet<_> = scripts.iter().copied().map(script_ref).collect();
-    let objects: BTreeSet<_> = scripts.iter().filter_map(|&it| Some(simulator.prim_of(it)?.object)).collect();
+pub(crate) fn write_part(simulator: &Simulator, cargo: &Cargo) -> Vec<Record> {
     let (mut records, mut known) = (Vec::new(), BTreeSet::new());
-    let (whole, others): (Vec<ObjectId>, Vec<_>) =
-        objects.iter().partition(|&&it| simulator[it].residents().all(|it| scripts.contains(&it.script)));
+    let whole = cargo.object.iter().filter_map(|key| Some(simulator.find_prim(Key::parse(key))?.object));
+    let whole: Vec<_> = whole.collect();
 
     let changes: Vec<_> = whole.iter().map(|&it| Change::Object(simulator[it].number, Some(it))).collect();
     write::write_records(simulator, &changes, &mut FxHashSet::default(), |key, value, _| {
@@ -51,12 +49,12 @@ pub(crate) fn write_part(simulator: &Simulator, scripts: &[ScriptId]) -> Vec<Rec
                 .chain(object.wearer()),
         );
     }
-    for &script in &scripts {
+    for script in cargo.scripts.iter().copied().map(script_ref) {
         let Some(prim) = simulator.prim_of(script) else { continue };
         let resident = &simulator[script];
         known.extend(granters(resident));
         if let Some(item) =
-            simulator[prim].inventory.find(&resident.name).filter(|_| others.contains(&prim.object))
+            simulator[prim].inventory.find(&resident.name).filter(|_| !whole.contains(&prim.object))
         {
             records.push(record_of_traveller(simulator[prim].key, item.clone(), resident.clone()));
         }
