@@ -26,7 +26,7 @@ test("each rule reads back what was set", function()
     { "PRIM_PROJECTOR", "TEXTURE_BLANK, 1.0, 2.0, 0.5" }, { "PRIM_COLLISION_SOUND", "TEXTURE_BLANK, 0.5" },
     { "PRIM_POSITION", "<129, 128, 22>" }, { "PRIM_ROT_LOCAL", "<1, 0, 0, 0>" }, { "PRIM_CAST_SHADOWS", "0" },
     { "PRIM_PHANTOM", "1" }, { "PRIM_PHYSICS", "1" }, { "PRIM_TEMP_ON_REZ", "1" },
-    { "PRIM_COLOR, 1", "<1, 0, 0>, 0.5" }, { "PRIM_TEXTURE, 1", texture }, { "PRIM_NORMAL, 1", texture },
+    { "PRIM_COLOR, 1", "<1, 0, 0>, 0.2" }, { "PRIM_TEXTURE, 1", texture }, { "PRIM_NORMAL, 1", texture },
     { "PRIM_SPECULAR, 1", texture .. ", <0, 1, 0>, 3, 4" }, { "PRIM_BUMP_SHINY, 1", "2, 5" },
     { "PRIM_FULLBRIGHT, 1", "1" }, { "PRIM_TEXGEN, 1", "1" }, { "PRIM_GLOW, 1", "0.25" },
     { "PRIM_ALPHA_MODE, 1", "2, 9" }, { "PRIM_RENDER_MATERIAL, 1", "TEXTURE_BLANK" },
@@ -94,12 +94,12 @@ end)
 
 test("a shorthand changes only its own value", function()
   local box = world.rez { inventory = { { name = "Oak", type = "texture" } } }
-  test.run(box, [[llSetAlpha(0.5, ALL_SIDES); llSetColor(<1, 0, 0>, 2); llScaleTexture(2, 3, 2);
-    llSetTexture("Oak", 2); llSetTexture("Elm", 2); llSetText("hi", <1, 1, 1>, 1);]])
+  test.run(box, [[llSetAlpha(0.0, ALL_SIDES); llSetAlpha(1.0, 0); llSetAlpha(1.0, 1); llSetColor(<1, 0, 0>, 2);
+    llScaleTexture(2, 3, 2); llSetTexture("Oak", 2); llSetTexture("Elm", 2); llSetText("hi", <1, 1, 1>, 1);]])
   test.said "Could not find texture 'Elm'"
-  test.equal(box:face(2), { color = v(1, 0, 0), alpha = 0.5, texture = "Oak", glow = 0.0, is_fullbright = false })
+  test.equal(box:face(2), { color = v(1, 0, 0), alpha = 0.0, texture = "Oak", glow = 0.0, is_fullbright = false })
   test.equal(test.eval(box, "[llGetAlpha(ALL_SIDES), llGetTextureScale(2), llGetTexture(9)]"),
-    { 3.0, v(2, 3, 0), C.NULL_KEY })
+    { 2.0, v(2, 3, 0), C.NULL_KEY })
   test.equal(box.text, "hi")
 end)
 
@@ -187,6 +187,7 @@ end)
 test("extent and mass follow scale", function()
   local root = pair()
   test.equal(test.eval(root, "[llScaleByFactor(1000), llScaleByFactor(2)]"), { 0, 1 })
+  set(root, "PRIM_PHYSICS, TRUE")
   test.near(test.eval(root, "llGetBoundingBox(llGetKey()) + [llGetMass(), llGetCenterOfMass(), llGetMaxScaleFactor()]"),
     { v(-0.5, -0.5, -0.5), v(2.5, 0.5, 0.5), 20.0, v(101, 100, 30), 27.0 }, 1e-4)
 end)

@@ -29,11 +29,16 @@ pub(super) fn define(members: &mut Members) {
         Thing::Prim(prim) => world[prim].extras.health = health.unwrap_or_default(),
         Thing::Avatar(avatar) => world[avatar].health = health,
     });
-    members.method("damage", |world: &mut Supervisor, source: AvatarId, target: Thing, amount: f32, kind: Option<i32>| {
-        damage::strike(world, source.into(), target, amount, kind.unwrap_or(0));
-    });
+    members.method(
+        "damage",
+        |world: &mut Supervisor, source: AvatarId, target: Thing, amount: f32, kind: Option<i32>| {
+            damage::strike(world, source.into(), target, amount, kind.unwrap_or(0));
+        },
+    );
     members.method("control", |world: &mut Supervisor, Present(avatar): Present<AvatarId>, keys: Datum| {
-        let Ok(keys) = i32::from_datum(keys, world) else { bail!("write avatar:control(bits), with CONTROL_ constants or 0") };
+        let Ok(keys) = i32::from_datum(keys, world) else {
+            bail!("write avatar:control(bits), with CONTROL_ constants or 0")
+        };
         controls::hold(world, avatar, keys);
         Ok(())
     });
@@ -41,12 +46,17 @@ pub(super) fn define(members: &mut Members) {
         let amount = i32::from_datum(amount, world).unwrap_or(0);
         money::pay(world, avatar, prim, amount)
     });
-    members.method("email", |world: &mut Supervisor, prim: PrimId, address: Text, subject: Text, body: Option<Text>| {
-        email::deliver(world, None, prim, &address, &subject, &body.unwrap_or_default());
-    });
+    members.method(
+        "email",
+        |world: &mut Supervisor, prim: PrimId, address: Text, subject: Text, body: Option<Text>| {
+            email::deliver(world, None, prim, &address, &subject, &body.unwrap_or_default());
+        },
+    );
     members.get("mail", |world, prim: PrimId| {
         let waiting = world[prim].extras.mail.iter();
-        Vec::from_iter(waiting.map(|it| vec![it.time.to_string().into(), it.address.clone(), it.subject.clone(), it.body.clone()]))
+        Vec::from_iter(waiting.map(|it| {
+            vec![it.time.to_string().into(), it.address.clone(), it.subject.clone(), it.body.clone()]
+        }))
     });
 }
 
@@ -67,7 +77,9 @@ fn define_profile(members: &mut Members) {
 }
 
 fn set_visual_params(world: &mut Supervisor, avatar: AvatarId, Fields(pairs): Fields) -> Result<()> {
-    let pair = |(name, value)| Ok((as_text(name, world)?.to_ascii_lowercase().into(), f32::from_datum(value, world)?));
+    let pair = |(name, value)| {
+        Ok((as_text(name, world)?.to_ascii_lowercase().into(), f32::from_datum(value, world)?))
+    };
     world[avatar].visual_params = pairs.into_iter().map(pair).collect::<Result<_>>()?;
     Ok(())
 }
@@ -86,7 +98,9 @@ fn define_motion(members: &mut Members) {
         Vec::from_iter(world[avatar].animations.iter().map(|it| it.name.clone()))
     });
     members.get("overrides", |world, avatar: AvatarId| {
-        BTreeMap::from_iter(world[avatar].overrides.iter().map(|(state, it)| (state.clone(), it.name.clone())))
+        BTreeMap::from_iter(
+            world[avatar].overrides.iter().map(|(state, it)| (state.clone(), it.name.clone())),
+        )
     });
     macro_rules! dynamics {
         ($($field:ident),*) => {$(

@@ -14,6 +14,7 @@ mod inventory;
 mod linkset_data;
 mod members;
 mod migration;
+mod parameters;
 mod prims;
 mod region;
 mod rezzing;
@@ -33,6 +34,7 @@ static MEMBERS: LazyLock<Members> = LazyLock::new(|| {
     for define in [
         things::define,
         prims::define,
+        parameters::define,
         avatars::define,
         agents::define,
         functions::define,

@@ -66,7 +66,9 @@ pub(super) fn define(members: &mut Members) {
         find(&name).map(|field| (field.get)(world.region(), world))
     });
     members.function("set_region", |world: &mut Supervisor, name: Text, value: Datum| {
-        let set = find(&name)?.set.ok_or_else(|| Error::Argument(format!("world.region.{name} can only be read")))?;
+        let set = find(&name)?
+            .set
+            .ok_or_else(|| Error::Argument(format!("world.region.{name} can only be read")))?;
         set(world, value).map_err(|error| Error::Argument(format!("world.region.{name}: {error}")))
     });
 }

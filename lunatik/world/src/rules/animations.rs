@@ -54,7 +54,7 @@ const BUILT_IN: &str = "\
     stand_1 stand_2 stand_3 stand_4 stretch surf sword_strike_r talk throw_r tryon_shirt turn_180 turnback_180 type \
     whisper whistle wink_hollywood yes_happy yes_head yoga_float";
 
-fn is_built_in(name: &str) -> bool {
+pub fn is_built_in(name: &str) -> bool {
     static NAMES: std::sync::LazyLock<rustc_hash::FxHashSet<&str>> =
         std::sync::LazyLock::new(|| BUILT_IN.split(' ').chain(STATES.map(|(_, name)| name)).collect());
     NAMES.contains(name)

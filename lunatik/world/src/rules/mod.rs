@@ -16,6 +16,7 @@ pub mod homes;
 pub mod http;
 pub mod inventory;
 pub mod key_values;
+pub mod labels;
 pub mod links;
 pub mod linkset_data;
 pub mod listens;

@@ -10,9 +10,8 @@ use lunatik_world_model::{
     PrimId, Rotation, ScriptRef, Text, Vector, World, cut,
 };
 
-use super::prim::labels;
 use super::residents::{self, Why};
-use super::{avatars, http, inventory, permissions, seats, space, wearing};
+use super::{avatars, http, inventory, labels, permissions, seats, space, wearing};
 use crate::outbox::Command;
 use crate::simulator::Simulator;
 use crate::supervisor::Supervisor;

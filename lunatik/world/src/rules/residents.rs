@@ -60,8 +60,12 @@ fn forget_start_parameter(world: &mut World, script: ScriptRef) {
 
 /// Takes a script out of its prim, and gives its item. The script stays loaded.
 pub fn remove(simulator: &mut Simulator, script: ScriptRef) -> Option<Item> {
-    simulator.prim_of(script)?;
+    let prim = simulator.prim_of(script)?;
     clear(simulator, script, Why::Unload);
+    // A round of targets that is under way would skip the script that takes its place.
+    if simulator[prim].extras.target_check.is_some() {
+        space::check_targets_soon(simulator, prim);
+    }
     simulator.remove_script(script).map(|(item, _)| item)
 }
 

@@ -4,8 +4,7 @@ use lunatik_base::{Error, Result};
 use lunatik_lso::lsl;
 use lunatik_world_model::{AvatarId, ObjectId, Pose, Wearer};
 
-use super::prim::labels;
-use super::{animations, permissions, seats, space};
+use super::{animations, labels, permissions, seats, space};
 use crate::simulator::Simulator;
 
 /// The most objects that an avatar wears.

@@ -6,8 +6,8 @@ use lunatik_lso::lsl::*;
 use lunatik_lso::{Event, Value};
 use lunatik_world_model::{Key, Text, Vector};
 
-use crate::rules::chat;
-use crate::rules::prim::{clamp, labels, status, write};
+use crate::rules::prim::{clamp, status, write};
+use crate::rules::{animations, chat, labels};
 use crate::simulator::{Me, Simulator};
 use crate::supervisor::Supervisor;
 use crate::table::{Kind, Table};
@@ -102,7 +102,7 @@ fn camera_offset(offset: Vector) -> Vector {
 fn start_animation(simulator: &mut Simulator, me: Me, name: &str) {
     let prim = &simulator[me.prim];
     let playing = &prim.extras.animations;
-    if prim.inventory.find_kind(name, INVENTORY_ANIMATION).is_none() {
+    if prim.inventory.find_kind(name, INVENTORY_ANIMATION).is_none() && !animations::is_built_in(name) {
         chat::complain_of_lack(simulator, me, "animation", name);
     } else if playing.len() < MOST_ANIMATIONS && !playing.iter().any(|it| &**it == name) {
         simulator.charge(me.object(), size_of::<Text>() + name.len());

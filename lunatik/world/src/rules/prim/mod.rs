@@ -6,7 +6,6 @@
 pub mod body;
 pub mod changes;
 pub mod details;
-pub mod labels;
 pub mod lists;
 pub mod media;
 pub mod placement;

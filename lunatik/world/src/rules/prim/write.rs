@@ -7,8 +7,8 @@ use lunatik_world_model::{Key, Pose, PrimId, Setting, Thing, Vector};
 
 use super::slots::{Range, Slot, clamp, spelled_key};
 use super::table::{MOST_VALUES, PLACING_END, Rule, shape};
-use super::{body, labels, placement, status, stored};
-use crate::rules::{chat, objects, seats};
+use super::{body, placement, status, stored};
+use crate::rules::{chat, labels, objects, seats};
 use crate::simulator::{Me, Simulator};
 
 /// The fuel for each prim that a rule is set on.
