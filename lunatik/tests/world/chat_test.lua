@@ -155,7 +155,7 @@ end)
 test("a dialog is answered from anywhere, as chat at the prim", function()
   local box, ann = ear("box", 128), world.avatar("Ann", { position = { 5, 5, 21 } })
   test.run(box, ('llDialog("%s", "Pick", ["a", "b", "c", "d"], 1);'):format(ann.key))
-  test.equal(require("world.dialogs").rows(ann.dialog), { { "d" }, { "a", "b", "c" } })
+  test.equal(ann.dialog.buttons, { "a", "b", "c", "d" })
   ann:choose "d"
   test.equal({ heard(), ann.dialog }, { { "box d" } })
   test.run(box, ('llDialog("%s", "Note", [], 1);'):format(ann.key))

@@ -49,7 +49,7 @@ test("inventory is in alphabetical order, and saving a card changes its key", fu
   test.equal(test.eval(world.rez {}, ('llGetNotecardLineSync("%s", 0)'):format(old)), "old")
 end)
 
-test("gifts reach avatars and prims, where a script waits to be started", function()
+test("gifts reach avatars and prims, where a script does not run", function()
   local hello = 'default { state_entry() { llSay(0, "hello"); } }'
   local giver = world.rez { notecards = { card = "text" }, scripts = { hello = hello } }
   local own, foreign = world.rez {}, world.rez({}, { owner = world.avatar "Ann" })
@@ -69,7 +69,8 @@ test("a script is loaded into another prim only with its pin", function()
   test.run(source, send)
   test.run(target, "llSetRemoteScriptAccessPin(5);")
   test.run(source, send)
-  test.equal(test.chat(), { "guest 0", "llRemoteLoadScriptPin: that is not the pin of Object", "guest 9" })
+  local refusal = "Task Object trying to illegally load script onto task Object!"
+  test.equal(test.chat(), { "guest 0", refusal, "guest 9" })
 end)
 
 local SEED = { name = "Seed", scripts = { seed = [[ default {

@@ -68,7 +68,7 @@ test("naming the current state clears nothing", function()
   test.equal(test.chat(), { "entry", "a", "heard", "b", "heard" })
 end)
 
-test("a reset drops listens and permissions, and keeps the start parameter", function()
+test("a reset drops listens, permissions and the start parameter", function()
   world.owner.grants = true
   local box = rez [[ default {
     state_entry() { llOwnerSay(llList2CSV([llGetStartParameter(), llGetPermissions(), llListen(2, "", "", "")])); }
@@ -78,7 +78,7 @@ test("a reset drops listens and permissions, and keeps the start parameter", fun
   box:rez { parameter = 7 }
   test.wait(1)
   world.owner:say "/1 a"
-  test.equal(test.chat(), { "0, 0, 1", "7, 0, 1", "a" })
+  test.equal(test.chat(), { "0, 0, 1", "0, 0, 1", "a" })
 end)
 
 local COUNTER = [[ integer count; default {

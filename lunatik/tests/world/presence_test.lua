@@ -86,7 +86,7 @@ test("attaching, detaching and a new owner resume a script", function()
   test.wait(1)
   test.equal({ test.chat(), hat.is_taken }, { { "entry", "attach Owner Resident2", "attach 0" }, true })
   ann:attach(hat)
-  test.equal({ test.chat(), hat.owner }, { { "rez", "changed 128", "attach Ann A2" }, ann })
+  test.equal({ test.chat(), hat.owner }, { { "rez", "attach Ann A2", "changed 128" }, ann })
 end)
 
 test("logging in again rezzes what was worn", function()

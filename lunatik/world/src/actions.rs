@@ -27,7 +27,7 @@ pub(crate) fn perform(supervisor: &mut Supervisor, holder: Option<ObjectId>, act
         }
         (Action::ComeToRest, Some(object)) => space::come_to_rest(supervisor, object),
         (Action::Expire, Some(object)) => objects::expire(supervisor, object),
-        (Action::Detach, Some(object)) => attachments::finish_detaching(supervisor, object),
+        (Action::Detach, Some(object)) => attachments::put_away(supervisor, object),
         (Action::ComeToRest | Action::Expire | Action::Detach, None) => {}
         (Action::Sweep { script }, _) => sensors::sweep(supervisor, &script),
         (Action::CheckTargets { prim, first }, _) => targets::check(supervisor, prim, first),

@@ -52,7 +52,7 @@ pub(super) fn define(members: &mut Members) {
             seats::sit(world, avatar, prim, false)
         },
     );
-    members.method("stand", |world: &mut Supervisor, Present(avatar): Actor| seats::stand(world, avatar));
+    members.method("stand", stand);
     members.method("attach", attach);
     members.method("detach", |world: &mut Supervisor, avatar: Actor, object: ObjectId| {
         check_worn(world, avatar, object).map(|()| attachments::detach(world, object))
@@ -98,6 +98,12 @@ fn answer(world: &mut Supervisor, Present(avatar): Actor, is_granted: bool) -> R
     let unasked = || Error::Argument(format!("{} has not been asked for permissions", world[avatar].name));
     let script = *permissions::requests(world, avatar).first().ok_or_else(unasked)?;
     permissions::answer(world, script, is_granted);
+    Ok(())
+}
+
+fn stand(world: &mut Supervisor, Present(avatar): Actor) -> Result<()> {
+    ensure!(seats::may_stand(world, avatar), "the seat does not let {} stand up", world[avatar].name);
+    seats::stand(world, avatar);
     Ok(())
 }
 

@@ -5,9 +5,11 @@
 
 mod agents;
 mod avatars;
+mod contacts;
 mod convert;
 mod datum;
 mod descriptions;
+mod dialogs;
 mod functions;
 mod http;
 mod inventory;
@@ -37,6 +39,8 @@ static MEMBERS: LazyLock<Members> = LazyLock::new(|| {
         parameters::define,
         avatars::define,
         agents::define,
+        contacts::define,
+        dialogs::define,
         functions::define,
         http::define,
         inventory::define,

@@ -166,9 +166,11 @@ fn derez(simulator: &mut Simulator, me: Me, key: Key, how: i32) -> Option<bool> 
     if target.owner != own.owner || target.wearer().is_some() || !target.extras.masks.allow(PERM_COPY) {
         return None;
     }
+    // An object that an older release stored does not know its item.
+    let item = &target.extras.source_item;
     let can_return = own.wearer().is_none()
         && own.extras.masks.allow(PERM_MODIFY)
-        && simulator[rezzer].inventory.find_kind(&target.extras.source_item, INVENTORY_OBJECT).is_some();
+        && (item.is_empty() || simulator[rezzer].inventory.find_kind(item, INVENTORY_OBJECT).is_some());
     match how {
         DEREZ_DIE => objects::delete(simulator, id),
         DEREZ_MAKE_TEMP => objects::set_temporary(simulator, id, true),

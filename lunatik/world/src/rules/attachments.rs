@@ -49,7 +49,8 @@ pub fn detach(simulator: &mut Simulator, object: ObjectId) {
     }
 }
 
-pub(crate) fn finish_detaching(supervisor: &mut Supervisor, object: ObjectId) {
+/// Takes a worn object into inventory, or deletes it if it is a temporary attachment. No event is raised.
+pub(crate) fn put_away(supervisor: &mut Supervisor, object: ObjectId) {
     match supervisor[object].extras.is_temporary_attachment {
         true => objects::delete(supervisor, object),
         false => objects::take(supervisor, object),

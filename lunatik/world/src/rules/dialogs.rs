@@ -13,13 +13,8 @@ const BUTTONS_PER_ROW: usize = 3;
 /// A viewer takes these for its own buttons, which say nothing.
 const SILENT_LABELS: [&str; 2] = ["Client_Side_Ignore", "Client_Side_Mute"];
 
-/// The buttons as the viewer lays them out, which is from the bottom. The top row comes first.
-pub fn rows(buttons: &[Text]) -> impl Iterator<Item = &[Text]> {
-    buttons.chunks(BUTTONS_PER_ROW).rev()
-}
-
-/// A dialog as lines of text. Each button has its number in the script's list, from 1.
-pub fn draw(dialog: &Dialog, avatar_name: &str) -> String {
+/// A dialog as lines of text. Its rows fill from the bottom, and each button has its number in the script's list.
+fn draw(dialog: &Dialog, avatar_name: &str) -> String {
     let mut lines = vec![format!("┌ {}, to {avatar_name}", dialog.name)];
     let message = dialog.message.trim_end_matches('\n').split('\n');
     lines.extend(message.map(|line| format!("│ {line}").trim_end_matches(' ').to_owned()));

@@ -10,7 +10,7 @@ pub fn leave(supervisor: &mut Supervisor, avatar: AvatarId) {
     seats::stand(supervisor, avatar);
     let worn = supervisor.attachments(avatar).to_vec();
     supervisor[avatar].worn_last = worn.iter().map(|object| supervisor[object.root()].key).collect();
-    worn.into_iter().for_each(|object| objects::take(supervisor, object));
+    worn.into_iter().for_each(|object| attachments::put_away(supervisor, object));
     let gone = &mut supervisor[avatar];
     (gone.is_present, gone.dialogs, gone.held_keys, gone.held_click) = (false, Vec::new(), 0, None);
     gone.overrides.clear();
