@@ -23,7 +23,7 @@ pub(crate) fn perform(supervisor: &mut Supervisor, holder: Option<ObjectId>, act
         (Action::AnnounceChanges { prim }, _) => changes::announce(supervisor, prim),
         (Action::AnswerPermissions { script, is_granted }, _) => {
             residents::find(supervisor, &script)
-                .inspect(|&it| permissions::answer(supervisor, it, is_granted));
+                .inspect(|&it| permissions::answer_by_itself(supervisor, it, is_granted));
         }
         (Action::ComeToRest, Some(object)) => space::come_to_rest(supervisor, object),
         (Action::Expire, Some(object)) => objects::expire(supervisor, object),

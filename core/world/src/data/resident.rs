@@ -80,7 +80,7 @@ pub struct ResidentExtras {
 }
 blank!(ResidentExtras);
 
-/// What a script holds from one avatar, and what it has asked of one.
+/// What a script holds from one avatar, and what it has asked for.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Permissions {
     pub granter: Key,
@@ -91,6 +91,20 @@ pub struct Permissions {
     pub passed_controls: i32,
     pub steers_camera: bool,
     pub request: Option<PermissionRequest>,
+    /// One that another avatar had yet to answer when that was made.
+    pub earlier_request: Option<PermissionRequest>,
+}
+
+impl Permissions {
+    pub fn requests(&self) -> impl Iterator<Item = PermissionRequest> + use<> {
+        self.earlier_request.into_iter().chain(self.request)
+    }
+
+    /// The avatars that it holds permissions from, or has asked.
+    pub fn avatars(&self) -> impl Iterator<Item = Key> + use<> {
+        let granter = Some(self.granter).filter(|key| !key.is_null());
+        granter.into_iter().chain(self.requests().map(|request| request.avatar))
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

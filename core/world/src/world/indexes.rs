@@ -7,14 +7,7 @@ use crate::data::{
     Avatar, Content, Inventory, Item, Listen, MOST_LINKS, Object, Permissions, Prim, Resident, Sitter,
 };
 use crate::ids::{AvatarId, ObjectId, PrimId, ScriptRef};
-use crate::key::Key;
 use crate::text::Text;
-
-/// The avatars that a script holds permissions from, or has asked.
-fn granters(permissions: &Permissions) -> impl Iterator<Item = Key> + use<> {
-    let asked = permissions.request.map(|request| request.avatar);
-    Some(permissions.granter).filter(|key| !key.is_null()).into_iter().chain(asked)
-}
 
 impl World {
     /// Adds an avatar. Its key must be free, and its name too unless it is an NPC.
@@ -158,7 +151,7 @@ impl World {
         change: impl FnOnce(&mut Permissions) -> R,
     ) -> R {
         let permissions = &mut self[script].extras.permissions;
-        let (before, result, after) = (granters(permissions), change(permissions), granters(permissions));
+        let (before, result, after) = (permissions.avatars(), change(permissions), permissions.avatars());
         before.for_each(|avatar| _ = self.grants.remove(&(avatar, script)));
         self.grants.extend(after.map(|avatar| (avatar, script)));
         result
@@ -181,7 +174,7 @@ impl World {
         }
         self.script_places[script.slot()] =
             Some(ScriptPlace { script, prim, index: index as u32, unhandled: 0 });
-        self.grants.extend(granters(&resident.extras.permissions).map(|avatar| (avatar, script)));
+        self.grants.extend(resident.extras.permissions.avatars().map(|avatar| (avatar, script)));
         for (listen, cell) in resident.listens.iter().filter_map(|listen| Some((listen, slot.cell?))) {
             self.grid.set_listening(listen.channel, cell, prim.object, true);
         }
@@ -190,7 +183,7 @@ impl World {
     fn unindex_script(&mut self, prim: PrimId, index: usize) {
         let resident = &self[prim].scripts[index];
         let script = resident.script;
-        granters(&resident.extras.permissions).for_each(|avatar| _ = self.grants.remove(&(avatar, script)));
+        resident.extras.permissions.avatars().for_each(|avatar| _ = self.grants.remove(&(avatar, script)));
         self.script_places[script.slot()].take_if(|place| place.script == script);
     }
 

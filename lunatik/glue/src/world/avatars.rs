@@ -36,7 +36,7 @@ pub(super) fn define(members: &mut Members) {
         world[avatar].grants = grants;
     });
     members.get("request", |world, avatar: AvatarId| {
-        Some(world[*permissions::requests(world, avatar).first()?].extras.permissions.request?.mask)
+        permissions::oldest_request(world, avatar).map(|(_, request)| request.mask)
     });
     for voice in [Voice::Whisper, Voice::Say, Voice::Shout] {
         members.method(voice.name(), move |world: &mut Supervisor, avatar: Actor, text, channel| {
@@ -96,8 +96,8 @@ fn speak(
 /// Answers the oldest request for permissions.
 fn answer(world: &mut Supervisor, Present(avatar): Actor, is_granted: bool) -> Result<()> {
     let unasked = || Error::Argument(format!("{} has not been asked for permissions", world[avatar].name));
-    let script = *permissions::requests(world, avatar).first().ok_or_else(unasked)?;
-    permissions::answer(world, script, is_granted);
+    let (script, request) = permissions::oldest_request(world, avatar).ok_or_else(unasked)?;
+    permissions::answer(world, script, request, is_granted);
     Ok(())
 }
 

@@ -54,9 +54,9 @@ fn request(simulator: &mut Simulator, me: Me, key: Key, mask: i32) -> Result<()>
     let grants = simulator[avatar].grants;
     let serial = (!is_automatic && grants.is_none()).then(|| simulator.new_serial());
     let request = PermissionRequest { avatar: key, mask, serial };
-    simulator.change_permissions(me.script, |permissions| permissions.request = Some(request));
+    permissions::ask(simulator, me.script, request);
     if is_automatic {
-        permissions::answer(simulator, me.script, true);
+        permissions::answer(simulator, me.script, request, true);
     } else if let Some(is_granted) = grants {
         let script = replies::address(simulator, me.script);
         replies::request(simulator, me, FRAME, Action::AnswerPermissions { script, is_granted })?;

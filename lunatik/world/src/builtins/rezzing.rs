@@ -2,17 +2,26 @@
 
 use lunatik_base::Result;
 use lunatik_engine::{ListRef, ValueRef};
+use lunatik_lso::Value;
 use lunatik_lso::lsl::*;
-use lunatik_world_model::{Key, ObjectId, Pose, Rotation, Vector, cut};
+use lunatik_world_model::{Key, ObjectId, Pose, Rotation, Row, Vector, cut};
 
 use crate::rules::chat::complain;
 use crate::rules::objects;
+use crate::rules::prim::{status, stored};
 use crate::rules::rezzing::{self, Rez};
 use crate::simulator::{Me, Simulator};
 use crate::supervisor::Supervisor;
 use crate::table::Table;
 
 const START_STRING_BYTES: usize = 1024;
+
+const STATUS_OF_FLAGS: [(i32, i32); 4] = [
+    (REZ_FLAG_PHYSICAL, STATUS_PHYSICS),
+    (REZ_FLAG_PHANTOM, STATUS_PHANTOM),
+    (REZ_FLAG_DIE_ON_NOENTRY, STATUS_DIE_AT_NO_ENTRY),
+    (REZ_FLAG_BLOCK_GRAB_OBJECT, STATUS_BLOCK_GRAB_OBJECT),
+];
 
 pub(super) fn define(table: &mut Table) {
     for (builtin, is_at_root) in [("llRezAtRoot", true), ("llRezObject", false)] {
@@ -119,14 +128,30 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// Sets all the rest in the new object.
-    fn apply(&self, simulator: &mut Simulator, object: ObjectId, rezzer_velocity: Vector) {
-        let (flags, frame) = (self.integer(REZ_FLAGS), simulator.rotation(object.root()));
+    fn apply_flags(&self, simulator: &mut Simulator, object: ObjectId) {
+        let flags = self.integer(REZ_FLAGS);
+        simulator[object].extras.rez_flags = flags;
         objects::set_temporary(simulator, object, flags & REZ_FLAG_TEMP != 0);
+        for (flag, bit) in STATUS_OF_FLAGS {
+            status::set(simulator, object.root(), bit, flags & flag != 0);
+        }
+        if let Some(ValueRef::Vector(locks)) = self.first(REZ_LOCK_AXES) {
+            for (lock, bit) in locks.into_iter().zip([STATUS_ROTATE_X, STATUS_ROTATE_Y, STATUS_ROTATE_Z]) {
+                status::set(simulator, object.root(), bit, lock == 0.0);
+            }
+        }
+    }
+
+    /// Sets all the rest in the new object, but for its sounds, which this world lacks.
+    fn apply(&self, simulator: &mut Simulator, object: ObjectId, rezzer_velocity: Vector) {
+        self.apply_flags(simulator, object);
+        let frame = simulator.rotation(object.root());
+        if let Some(rule) = self.get(REZ_OMEGA) {
+            let values = [rule.vector(frame).into(), Value::Float(rule.float(2)), Value::Float(rule.float(3))];
+            stored::restore(&mut simulator[object.root()], PRIM_OMEGA, 0, &values);
+            simulator.charge(object, Row::bytes_of(values.len()));
+        }
         let extras = &mut *simulator[object].extras;
-        (extras.is_physical, extras.is_phantom) =
-            (flags & REZ_FLAG_PHYSICAL != 0, flags & REZ_FLAG_PHANTOM != 0);
-        extras.rez_flags = flags;
         if let Some(rule) = self.get(REZ_VEL).filter(|_| extras.is_physical) {
             let inherited = if rule.integer(2) != 0 { rezzer_velocity } else { Vector::ZERO };
             extras.dynamics.velocity = rule.vector(frame) + inherited;

@@ -19,11 +19,6 @@ use crate::rules::{homes, http, inventory, residents};
 use crate::simulator::{Simulator, script_ref};
 use crate::supervisor::Supervisor;
 
-fn granters(resident: &Resident) -> impl Iterator<Item = Key> + use<> {
-    let permissions = resident.extras.permissions;
-    permissions.request.map(|request| request.avatar).into_iter().chain([permissions.granter])
-}
-
 /// The record of a script that leaves its prim behind.
 pub fn record_of_traveller(prim: Key, item: Item, resident: Resident) -> Record {
     (format::key(TRAVELLER, resident.script_name.as_bytes()), encoded(&Traveller { prim, item, resident }))
@@ -54,7 +49,7 @@ pub(crate) fn write_part(simulator: &Simulator, scripts: &[ScriptId]) -> Vec<Rec
     for &script in &scripts {
         let Some(prim) = simulator.prim_of(script) else { continue };
         let resident = &simulator[script];
-        known.extend(granters(resident));
+        known.extend(resident.extras.permissions.avatars());
         if let Some(item) =
             simulator[prim].inventory.find(&resident.name).filter(|_| others.contains(&prim.object))
         {

@@ -160,9 +160,6 @@ pub fn take(supervisor: &mut Supervisor, object: ObjectId) {
     labels::take_off(supervisor, object, true);
     leave(supervisor, object);
     supervisor[object].is_taken = true;
-    if supervisor[object].extras.is_temporary_attachment {
-        supervisor[object].extras.is_temporary_attachment = false;
-    }
     supervisor.relocate(object);
     for script in scripts(supervisor, object) {
         supervisor[script].extras.was_running = supervisor.is_running(script);

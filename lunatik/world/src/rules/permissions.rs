@@ -2,7 +2,7 @@
 
 use lunatik_lso::lsl::*;
 use lunatik_lso::{Event, Value};
-use lunatik_world_model::{AvatarId, Key, ObjectId, ScriptRef, World};
+use lunatik_world_model::{AvatarId, Key, ObjectId, PermissionRequest, ScriptRef, World};
 
 use super::chat;
 use crate::simulator::{Me, Simulator};
@@ -49,17 +49,26 @@ pub fn set(world: &mut World, script: ScriptRef, granter: Key, mask: i32) {
     });
 }
 
-/// Takes away all that a script holds, and its request.
+/// Takes away all that a script holds, and its requests.
 pub fn revoke(world: &mut World, script: ScriptRef) {
     withdraw(world, script);
     set(world, script, Key::NULL, 0);
 }
 
-/// Takes back the request that a script has made.
+/// Takes back the requests that a script has made.
 pub fn withdraw(world: &mut World, script: ScriptRef) {
-    if world[script].extras.permissions.request.is_some() {
-        world.change_permissions(script, |permissions| permissions.request = None);
+    if world[script].extras.permissions.requests().next().is_some() {
+        world.change_permissions(script, |it| (it.request, it.earlier_request) = (None, None));
     }
+}
+
+/// Notes a request, in place of any that the script has made of that avatar. One to another avatar can still be
+/// answered, and the last answer counts.
+pub fn ask(world: &mut World, script: ScriptRef, request: PermissionRequest) {
+    world.change_permissions(script, |permissions| {
+        let waiting = permissions.requests().filter(|it| it.serial.is_some() && it.avatar != request.avatar);
+        (permissions.earlier_request, permissions.request) = (waiting.last(), Some(request));
+    });
 }
 
 /// The avatar from whom the caller holds that permission, if it is in the region. If it holds none, that is reported.
@@ -84,24 +93,30 @@ pub fn is_held_from_owner(simulator: &mut Simulator, me: Me, permission: i32, bu
     false
 }
 
-/// The scripts that wait for an avatar to answer, oldest first.
-pub fn requests(world: &World, avatar: AvatarId) -> Vec<ScriptRef> {
+/// The oldest request that waits for an avatar to answer, with its script.
+pub fn oldest_request(world: &World, avatar: AvatarId) -> Option<(ScriptRef, PermissionRequest)> {
     let key = world[avatar].key;
-    let numbered = |script: ScriptRef| {
-        Some((world[script].extras.permissions.request.filter(|it| it.avatar == key)?.serial?, script))
-    };
-    let mut waiting: Vec<_> = world.scripts_granted_by(key).filter_map(numbered).collect();
-    waiting.sort_unstable();
-    waiting.into_iter().map(|(_, script)| script).collect()
+    let of_script = |script: ScriptRef| world[script].extras.permissions.requests().map(move |it| (script, it));
+    let all = world.scripts_granted_by(key).flat_map(of_script);
+    all.filter(|(_, it)| it.avatar == key && it.serial.is_some()).min_by_key(|(_, it)| it.serial)
 }
 
-/// Answers the request that a script has made, if it has.
-pub fn answer(simulator: &mut Simulator, script: ScriptRef, is_granted: bool) {
-    if let Some(request) = simulator[script].extras.permissions.request {
-        let mask = if is_granted { request.mask } else { 0 };
-        withdraw(simulator, script);
-        set(simulator, script, request.avatar, mask);
-        simulator.post(script, Event::RUN_TIME_PERMISSIONS, [Value::Integer(mask)]);
+/// Answers one of a script's requests.
+pub fn answer(simulator: &mut Simulator, script: ScriptRef, request: PermissionRequest, is_granted: bool) {
+    simulator.change_permissions(script, |permissions| {
+        for made in [&mut permissions.request, &mut permissions.earlier_request] {
+            made.take_if(|it| it.avatar == request.avatar);
+        }
+    });
+    let mask = if is_granted { request.mask } else { 0 };
+    set(simulator, script, request.avatar, mask);
+    simulator.post(script, Event::RUN_TIME_PERMISSIONS, [Value::Integer(mask)]);
+}
+
+/// Gives the answer of an avatar that answers by itself, unless the script has asked for something else since.
+pub(crate) fn answer_by_itself(simulator: &mut Simulator, script: ScriptRef, is_granted: bool) {
+    if let Some(request) = simulator[script].extras.permissions.request.filter(|it| it.serial.is_none()) {
+        answer(simulator, script, request, is_granted);
     }
 }
 

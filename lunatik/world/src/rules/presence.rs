@@ -3,7 +3,7 @@
 use lunatik_base::Result;
 use lunatik_world_model::AvatarId;
 
-use super::{animations, attachments, objects, seats};
+use super::{animations, attachments, seats};
 use crate::supervisor::Supervisor;
 
 pub fn leave(supervisor: &mut Supervisor, avatar: AvatarId) {

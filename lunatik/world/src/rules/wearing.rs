@@ -36,7 +36,8 @@ pub fn take_off(simulator: &mut Simulator, object: ObjectId) {
     let (detachment, position) = (simulator[object].extras.detachment.take(), simulator.position(wearer));
     simulator.cancel(Some(object), detachment);
     simulator.restructure(object, |object| {
-        (object.extras.wearer, object.prims[0].pose.position) = (None, position)
+        (object.extras.wearer, object.extras.is_temporary_attachment) = (None, false);
+        object.prims[0].pose.position = position;
     });
     labels::take_off(simulator, object, false);
     animations::stop_those_of(simulator, wearer, object);
