@@ -343,6 +343,17 @@ fn without_the_grant_a_script_fails_and_the_log_says_why() {
 }
 
 #[test]
+fn a_grant_to_one_state_reaches_its_scripts_and_the_glue_that_comes_later() {
+    let origin = Origin::answering("200 OK", b"");
+    let fixture =
+        Fixture::with(Settings { clock: ClockKind::Virtual, allow: Allow::default(), ..online(&[&origin]) });
+    fixture.state.lock().unwrap().allow(Allow { net: true, io: false }).unwrap();
+    fixture.load_source("a", &client_of(&origin)).unwrap();
+    assert_eq!(fixture.run(), ["200"]);
+    fixture.check("lunatik.allowed.net, lunatik.allowed.io", "true\tfalse");
+}
+
+#[test]
 fn a_script_serves_and_a_restore_loses_its_url_and_ends_its_request() {
     let silent = Origin::start(Vec::new());
     let here = Fixture::with(Settings { workers: 1, ..online(&[&silent]) });

@@ -96,3 +96,15 @@ test("the key-value store answers in order, within its quota", function()
   test.wait(1)
   test.equal(test.chat(), { "1,1", "0,13", "0,15", "1,4", "0,11", "1,a,b", "1,4,6", "1,1", "0,14", "1,1" })
 end)
+
+test("a script that handles linkset_data in only one LSL state hears of it there", function()
+  local box = world.rez { scripts = { main = [[
+    default { link_message(integer link, integer n, string text, key id) { state hearing; } }
+    state hearing { linkset_data(integer action, string name, string value) { llOwnerSay(value); } }]] } }
+  box:write_data("a", "unheard")
+  test.run(box, 'llMessageLinked(LINK_THIS, 0, "", "");')
+  test.wait(1)
+  box:write_data("a", "heard")
+  test.wait(1)
+  test.equal(test.chat(), { "heard" })
+end)

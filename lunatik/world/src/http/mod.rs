@@ -11,9 +11,7 @@ mod steps;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
-use lunatik_world_model::Key;
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::hosting::{Client, Hosting, Pool, Url, Visit};
@@ -38,27 +36,15 @@ pub struct Http {
     pub(crate) hosting: Hosting,
     /// The requests that are out on the network, each under a serial that no other in the process has.
     pub(crate) fetches: FxHashMap<u64, Exchange>,
-    /// When each owner's objects last made requests, oldest first.
-    pub(crate) owner_times: FxHashMap<Key, Vec<Duration>>,
     listed: VecDeque<Arc<Request>>,
     listed_bytes: usize,
 }
 
 impl Http {
     pub(crate) fn new(network: Arc<Network>) -> Self {
-        let (steps, hosting, fetches, owner_times, listed) = Default::default();
+        let (steps, hosting, fetches, listed) = Default::default();
         let gateway = Gateway::new(network);
-        Self {
-            mocks: None,
-            has_fake_urls: false,
-            gateway,
-            steps,
-            hosting,
-            fetches,
-            owner_times,
-            listed,
-            listed_bytes: 0,
-        }
+        Self { mocks: None, has_fake_urls: false, gateway, steps, hosting, fetches, listed, listed_bytes: 0 }
     }
 
     /// The latest that scripts have sent, oldest first.
@@ -78,7 +64,7 @@ impl Http {
 
     /// Closes every URL and forgets every request, and tells no script.
     pub(crate) fn clear(&mut self) {
-        (self.steps, self.hosting, self.fetches, self.owner_times) = Default::default();
+        (self.steps, self.hosting, self.fetches) = Default::default();
         (self.listed, self.listed_bytes) = Default::default();
     }
 

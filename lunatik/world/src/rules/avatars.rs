@@ -4,6 +4,7 @@ use lunatik_base::{Error, Result};
 use lunatik_lso::{Event, Value, lsl};
 use lunatik_world_model::{Action, Avatar, AvatarId, Key, Pose, Text, Vector, World};
 
+use super::http::urls;
 use super::space;
 use crate::simulator::{FRAME, Simulator};
 
@@ -67,10 +68,11 @@ pub fn owner(world: &mut World) -> Result<AvatarId> {
     get(world, &name, None)
 }
 
-/// Moves an avatar that stands, and tells the roots of what it wears.
+/// Moves an avatar that stands, and tells the roots of what it wears. Those objects lose their URLs.
 pub fn teleport(simulator: &mut Simulator, avatar: AvatarId, position: Vector) {
     space::set_position(simulator, avatar, position);
     let roots: Vec<_> = simulator.attachments(avatar).iter().map(|object| object.root()).collect();
+    roots.iter().for_each(|root| urls::release_object(simulator, root.object));
     simulator.post_prims(roots, Event::CHANGED, [Value::Integer(lsl::CHANGED_TELEPORT)]);
 }
 

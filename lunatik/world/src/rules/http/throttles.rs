@@ -39,19 +39,16 @@ impl Window {
 pub(super) fn refusal(simulator: &Simulator, me: Me) -> Option<&'static str> {
     let (object, now) = (&simulator[me.object()], simulator.now());
     (PER_OBJECT.refusal(&object.extras.http_times, now))
-        .or_else(|| PER_OWNER.refusal(simulator.http.owner_times.get(&object.owner)?, now))
+        .or_else(|| PER_OWNER.refusal(&simulator[simulator.find_avatar(object.owner)?].http_times, now))
         .or_else(|| ERRORS.refusal(&simulator[me.script].extras.http_errors, now))
 }
 
 pub(super) fn count_request(simulator: &mut Simulator, object: ObjectId) {
-    let (owner, now) = (simulator[object].owner, simulator.now());
+    let now = simulator.now();
     PER_OBJECT.count(&mut simulator[object].extras.http_times, now);
-    let owners = &mut simulator.http.owner_times;
-    // Only before the map would grow, so that the sweep is amortised.
-    if owners.len() == owners.capacity() {
-        owners.retain(|_, times| times.last().is_some_and(|&last| PER_OWNER.holds(last, now)));
+    if let Some(owner) = simulator.find_avatar(simulator[object].owner) {
+        PER_OWNER.count(&mut simulator[owner].http_times, now);
     }
-    PER_OWNER.count(owners.entry(owner).or_default(), now);
 }
 
 pub(super) fn count_error(simulator: &mut Simulator, script: ScriptRef) {
