@@ -36,7 +36,7 @@ pub(super) fn define(members: &mut Members) {
         world[avatar].grants = grants;
     });
     members.get("request", |world, avatar: AvatarId| {
-        Some(world[*permissions::requests(world, avatar).first()?].extras.permissions.request?.mask)
+        permissions::oldest_request(world, avatar).map(|(_, request)| request.mask)
     });
     for voice in [Voice::Whisper, Voice::Say, Voice::Shout] {
         members.method(voice.name(), move |world: &mut Supervisor, avatar: Actor, text, channel| {
@@ -52,7 +52,7 @@ pub(super) fn define(members: &mut Members) {
             seats::sit(world, avatar, prim, false)
         },
     );
-    members.method("stand", |world: &mut Supervisor, Present(avatar): Actor| seats::stand(world, avatar));
+    members.method("stand", stand);
     members.method("attach", attach);
     members.method("detach", |world: &mut Supervisor, avatar: Actor, object: ObjectId| {
         check_worn(world, avatar, object).map(|()| attachments::detach(world, object))
@@ -96,8 +96,14 @@ fn speak(
 /// Answers the oldest request for permissions.
 fn answer(world: &mut Supervisor, Present(avatar): Actor, is_granted: bool) -> Result<()> {
     let unasked = || Error::Argument(format!("{} has not been asked for permissions", world[avatar].name));
-    let script = *permissions::requests(world, avatar).first().ok_or_else(unasked)?;
-    permissions::answer(world, script, is_granted);
+    let (script, request) = permissions::oldest_request(world, avatar).ok_or_else(unasked)?;
+    permissions::answer(world, script, request, is_granted);
+    Ok(())
+}
+
+fn stand(world: &mut Supervisor, Present(avatar): Actor) -> Result<()> {
+    ensure!(seats::may_stand(world, avatar), "the seat does not let {} stand up", world[avatar].name);
+    seats::stand(world, avatar);
     Ok(())
 }
 
