@@ -68,6 +68,14 @@ fn a_load_that_fails_leaves_the_world_and_its_listeners_as_they_were() {
 }
 
 #[test]
+fn a_world_that_only_a_failed_load_has_needed_is_not_kept() {
+    let fixture = Fixture::with_virtual_clock();
+    fails_with(fixture.load_glue("g.lua", "require('world').rez {}; error 'no'"), "no");
+    assert!(!fixture.has_world());
+    fixture.check("require('world').rez {}; return #require('world').objects()", "1");
+}
+
+#[test]
 fn a_listener_hears_a_world_that_is_made_later() {
     let fixture = Fixture::with_virtual_clock();
     fixture.eval("lunatik.on('world.chat', function(line) heard = line.text end)").unwrap();

@@ -115,11 +115,17 @@ pub fn retire(cx: Context, id: ScriptId) {
 pub fn journaled<T>(cx: Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = cx.core().journal.as_ref().map(Vec::len);
     cx.core().journal.get_or_insert_default();
-    let mark = cx.existing_world().map_or(0, |world| world.begin());
+    let mark = cx.existing_world().map(|world| world.begin());
     let loaded = work();
     if loaded.is_err() {
         roll_back(cx, outer.unwrap_or(0));
-        cx.existing_world().inspect(|world| world.roll_back(cx, mark));
+        if let Some(world) = cx.existing_world() {
+            world.roll_back(cx, mark.unwrap_or(0));
+            if mark.is_none() {
+                world.commit();
+                cx.use_world(false);
+            }
+        }
     }
     if outer.is_none() {
         commit(cx);

@@ -15,12 +15,22 @@ local new_key, wrap = values.key, values.wrap
 ---@type { Prim: world.Class, Avatar: world.Class, functions: table<string, function> }?
 local members
 
+---@param result any a userdata stands for no result at all
+---@param problem string?
+local function finish(result, problem)
+  if problem then
+    error(problem, 2)
+  elseif type(result) ~= "userdata" then
+    return result
+  end
+end
+
 ---Has each function of a tree raise its failure in its caller.
 ---@param tree table
 ---@return table
 local function wrap_all(tree)
   for name, member in next, tree do
-    tree[name] = type(member) == "table" and wrap_all(member) or wrap(member)
+    tree[name] = type(member) == "table" and wrap_all(member) or wrap(member, finish)
   end
   return tree
 end

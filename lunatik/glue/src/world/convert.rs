@@ -208,7 +208,7 @@ macro_rules! into_datum {
 
 into_datum! { it, world;
     Datum => it,
-    () => Datum::Nil,
+    () => Datum::Nothing,
     bool => Datum::Boolean(it),
     i32 => Datum::Integer(it.into()),
     i64 => Datum::Integer(it),

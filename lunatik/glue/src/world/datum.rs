@@ -19,6 +19,8 @@ const MOST_FIELDS: usize = 10_000;
 pub(crate) enum Datum {
     #[default]
     Nil,
+    /// No result at all, which is `nil` wherever there must be a value.
+    Nothing,
     Boolean(bool),
     Integer(i64),
     Number(f64),
@@ -40,7 +42,7 @@ impl Datum {
     /// The error for one that is not what is `wanted`.
     pub fn mismatch(&self, wanted: &str) -> Error {
         let found = match self {
-            Self::Nil => "nil",
+            Self::Nil | Self::Nothing => "nil",
             Self::Boolean(_) => "boolean",
             Self::Integer(_) | Self::Number(_) => "number",
             Self::Text(_) | Self::Bytes(_) => "string",
@@ -57,7 +59,7 @@ impl Datum {
     pub fn to_lua(&self, glue: &Glue, cx: Context) -> Result<LuaValue> {
         let Glue { lua, types, .. } = glue;
         Ok(match self {
-            Self::Nil => LuaValue::Nil,
+            Self::Nil | Self::Nothing => LuaValue::Nil,
             Self::Boolean(truth) => LuaValue::Boolean(*truth),
             Self::Integer(integer) => LuaValue::Integer(*integer),
             Self::Number(number) => LuaValue::Number(*number),

@@ -130,8 +130,10 @@ impl Members {
             let holders = classes.iter().map(|class| branch(&tree, class));
             for holder in holders.chain(classes.is_empty().then(|| Ok(tree.clone()))) {
                 let exports = Exports { lua, state, table: branch(&holder?, section)? };
-                exports
-                    .add(name, |cx, glue, values: Variadic<_>| body(cx, glue, &values)?.to_lua(glue, cx))?;
+                exports.add(name, |cx, glue, values: Variadic<_>| match body(cx, glue, &values)? {
+                    Datum::Nothing => Ok(LuaValue::NULL),
+                    result => result.to_lua(glue, cx),
+                })?;
             }
         }
         Ok(tree)

@@ -21,6 +21,8 @@ pub(crate) struct Guarded {
     pub glue: RefCell<Option<Box<dyn Glue>>>,
     /// Likewise.
     pub world: OnceCell<Box<dyn World>>,
+    /// A world that only a failed load has needed is kept, empty, and counts as none.
+    is_world_in_use: Cell<bool>,
     /// That of the world's effects which wait.
     pub urgency: Cell<Urgency>,
     /// Borrowed while a provider is called in place, which cannot enter the state.
@@ -41,6 +43,7 @@ impl Guarded {
             core: core.into(),
             glue: None.into(),
             world: OnceCell::new(),
+            is_world_in_use: false.into(),
             urgency: Urgency::None.into(),
             linkage: RefCell::default(),
             is_linked: false.into(),
@@ -132,7 +135,7 @@ impl<'a> Context<'a> {
     /// The state's world, if it has one yet.
     #[inline]
     pub fn existing_world(self) -> Option<&'a dyn World> {
-        self.guarded.world.get().map(Box::as_ref)
+        self.guarded.world.get().filter(|_| self.guarded.is_world_in_use.get()).map(Box::as_ref)
     }
 
     /// The state's world, made if need be. The error says that `what` needs it.
@@ -143,16 +146,20 @@ impl<'a> Context<'a> {
 
     #[cold]
     fn make_world(self, factory: &dyn WorldFactory) -> &'a dyn World {
-        let (world, mut core) = (self.guarded.world.get_or_init(|| factory.make(self)), self.core());
-        core.journal.iter().for_each(|_| _ = world.begin());
-        core.has_world = true;
-        let subscriptions = core.subscriptions;
-        core.subscribe(subscriptions);
-        drop(core);
+        let world = self.guarded.world.get_or_init(|| factory.make(self));
+        self.core().journal.iter().for_each(|_| _ = world.begin());
         self.guarded.is_linked.set(true);
-        self.linkage().forget_routes();
+        self.use_world(true);
         self.existing_glue().inspect(|glue| glue.subscribe_to_world(self));
         &**world
+    }
+
+    pub(crate) fn use_world(self, is_in_use: bool) {
+        self.guarded.is_world_in_use.set(is_in_use);
+        self.linkage().forget_routes();
+        let core = &mut *self.core();
+        core.has_world = is_in_use;
+        core.subscribe(core.subscriptions);
     }
 
     /// Notes that the world has effects to deliver.
