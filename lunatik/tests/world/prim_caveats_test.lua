@@ -132,9 +132,12 @@ end)
 test("of several status flags one is read, shadows never, and a blocked grab is one prim's", function()
   local root, child = pair()
   test.run(child, "llSetStatus(STATUS_PHANTOM | STATUS_CAST_SHADOWS | STATUS_BLOCK_GRAB, TRUE);")
-  test.equal(test.eval(root, [=[[llGetStatus(STATUS_PHANTOM | STATUS_PHYSICS), llGetStatus(STATUS_PHANTOM | STATUS_SANDBOX),
-    llGetStatus(STATUS_CAST_SHADOWS), llGetStatus(STATUS_BLOCK_GRAB), llGetStatus(STATUS_DIE_AT_EDGE)]]=]),
-    { 1, 0, 0, 0, 1 })
+  for flags, is_on in pairs {
+    ["STATUS_PHANTOM | STATUS_PHYSICS"] = 1, ["STATUS_PHANTOM | STATUS_SANDBOX"] = 0,
+    STATUS_CAST_SHADOWS = 0, STATUS_BLOCK_GRAB = 0, STATUS_DIE_AT_EDGE = 1,
+  } do
+    test.equal({ flags, test.eval(root, "llGetStatus(" .. flags .. ")") }, { flags, is_on })
+  end
   test.equal(test.eval(child, "llGetStatus(STATUS_BLOCK_GRAB)"), 1)
 end)
 
@@ -186,10 +189,9 @@ test("details count a script that has faulted as running, and nothing of another
   local box = world.rez {}
   local theirs = world.rez { owner = world.avatar "Ann", scripts = {
     idle = "default { timer() {} }", stopped = "default { timer() {} }",
-    broken = "default { touch_start(integer n) { n /= n - 1; } }",
+    broken = "default { state_entry() { llSleep(1); integer n; n /= n; } }",
   } }
   theirs:script("stopped"):stop()
-  world.owner:touch(theirs)
   test.faults "Math Error"
   test.equal(details(box, theirs, "OBJECT_RUNNING_SCRIPT_COUNT, OBJECT_TOTAL_SCRIPT_COUNT, OBJECT_SCRIPT_MEMORY"),
     { 2, 3, 3 * 65536 })
