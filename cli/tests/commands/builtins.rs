@@ -21,6 +21,16 @@ fn builtins_are_listed_with_their_kinds() {
 }
 
 #[test]
+fn a_recorded_builtin_that_could_be_waited_for_says_so_once() {
+    let shell = Shell::new();
+    let calls = "llStopSound();\nllMoveToTarget(llGetPos(), 1);\nllMoveToTarget(llGetPos(), 2);";
+    shell.write("lift.lsl", format!("default {{ state_entry() {{ {calls} }} }}"));
+    let errors = String::from_utf8(shell.command(&["run", "lift.lsl"]).output().unwrap().stderr).unwrap();
+    assert_eq!(errors.lines().count(), 1, "{errors}");
+    assert!(errors.contains("llMoveToTarget is only recorded") && errors.contains("lift.lsl:2"), "{errors}");
+}
+
+#[test]
 fn ossl_is_declared_only_when_asked_for() {
     let shell = Shell::new();
     shell.write("grid.lsl", "default { state_entry() { llOwnerSay(osGetGridName()); } }");

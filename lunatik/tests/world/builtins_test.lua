@@ -53,14 +53,17 @@ local names = {}
 for name in pairs(world.kinds) do
   names[#names + 1] = name ~= "llHTTPRequest" and name or nil
 end
-local declare, takes_more = lsl.builtin, {}
-function lsl.builtin(signature, func)
-  local name = signature:match "(%w+)%("
-  names[#names + 1], takes_more[name] = name, signature:find "%.%.%."
-  declare(signature, func)
-end
 require "world.ossl"
-lsl.builtin = declare
+-- A plus marks those that take more arguments than their signatures have.
+local OSSL = [[
+  MessageObject GetNotecard GetNotecardLine GetNumberOfNotecardLines MakeNotecard+ AvatarPlayAnimation
+  AvatarStopAnimation TeleportAgent+ TeleportOwner+ GetAvatarList Key2Name AvatarName2Key IsNpc NpcCreate+ NpcRemove
+  NpcGetOwner NpcMoveTo NpcGetPos NpcSetRot NpcSit NpcStand NpcTouch NpcSay+ NpcPlayAnimation NpcStopAnimation
+  DrawImage DrawLine+ SetDynamicTextureData StringReplace ReplaceString RegexIsMatch IsUUID Min]]
+local takes_more = {}
+for name, plus in OSSL:gmatch "(%w+)(%+?)" do
+  names[#names + 1], takes_more["os" .. name] = "os" .. name, plus == "+"
+end
 table.sort(names)
 
 local GROUPS, CALLS = 8, 12

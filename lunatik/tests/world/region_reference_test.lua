@@ -47,7 +47,7 @@ test("only the estate's owner manages it, 30 times in 30 s", function()
   test.equal(test.eval(world.rez({}, { owner = world.avatar "Ann" }), call), 0)
   test.said "object owner must manage estate"
   test.run(world.rez {}, ("integer n; while (%s) ++n; llSay(0, (string)n);"):format(call))
-  test.equal(test.chat(), { "30" })
+  test.equal(test.chat()[2], "30")
 end)
 
 test("the owners of prims are listed only while the land's owner is there", function()

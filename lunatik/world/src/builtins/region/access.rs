@@ -62,10 +62,10 @@ fn add(simulator: &mut Simulator, list: ListOf, key: Key, term: Option<Duration>
 fn manage_estate(simulator: &mut Simulator, me: Me, action: i32, key: Key) -> bool {
     let (list, name): (ListOf, _) = match action {
         ESTATE_ACCESS_ALLOWED_AGENT_ADD | ESTATE_ACCESS_ALLOWED_AGENT_REMOVE => {
-            (|it| &mut it.estate.allowed, "avatars")
+            (|it| &mut it.estate.allowed, "allowed avatars")
         }
         ESTATE_ACCESS_ALLOWED_GROUP_ADD | ESTATE_ACCESS_ALLOWED_GROUP_REMOVE => {
-            (|it| &mut it.estate.groups, "groups")
+            (|it| &mut it.estate.groups, "allowed groups")
         }
         ESTATE_ACCESS_BANNED_AGENT_ADD | ESTATE_ACCESS_BANNED_AGENT_REMOVE => {
             (|it| &mut it.estate.bans, "bans")
@@ -90,8 +90,8 @@ fn manage_estate(simulator: &mut Simulator, me: Me, action: i32, key: Key) -> bo
     if simulator[me.script].extras.permissions.mask & PERMISSION_SILENT_ESTATE_MANAGEMENT == 0 {
         simulator.show(me.script, |world| {
             let (prim, owner, change) =
-                (&world[me.prim].name, &world.region().owner, if adds { "gain" } else { "lose" });
-            format!("{prim} (to {owner}): [estate] its {name} {change} {key}")
+                (&world[me.prim].name, &world.region().owner, if adds { "added to" } else { "removed from" });
+            format!("{prim} (to {owner}): [estate] {key} was {change} the {name}")
         });
     }
     true
