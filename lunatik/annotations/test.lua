@@ -23,6 +23,15 @@ function test.before(func) end
 ---@param body fun()?
 function test.skip(name, body) end
 
+---Sets the timing for the rest of the test, or at the top of a file for all of its tests. Under the grid's, a script
+---starts one handler in each frame of 1/45 s, and what it rezzes starts 2.03 s late.
+---@param timing "grid"|"immediate"
+function test.timing(timing) end
+
+---Has scripts that become ready together run in an order that is drawn from the seed. It lasts as `timing` does.
+---@param seed integer|false|nil that of `--seed` by default; `false` ends the shuffle
+function test.shuffle(seed) end
+
 ---@param message any
 function test.fail(message) end
 

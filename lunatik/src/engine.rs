@@ -58,6 +58,8 @@ impl Assembly {
             is_durable,
             clock,
             seed,
+            timing: settings.timing,
+            shuffle: settings.shuffle,
             allow: settings.allow,
             coverage,
             times_scripts: settings.time_scripts,

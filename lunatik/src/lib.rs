@@ -74,7 +74,8 @@ pub use lunatik_lso::{Dialect, Event, EventRef, Signature, Type, Value};
 #[cfg(feature = "net")]
 pub use lunatik_net::{AllowedHost, NetworkSettings, PublicUrl};
 pub use lunatik_state::{
-    Binding, Budgets, Builtins, CallBudget, Caller, Closure, HostLock, Outlook, Output, ScriptId, Token,
+    Binding, Budgets, Builtins, CallBudget, Caller, Closure, HostLock, Outlook, Output, ScriptId, Timing,
+    Token,
 };
 #[cfg(feature = "daemon")]
 pub use lunatik_wire::{Destination, relay};

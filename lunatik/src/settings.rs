@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use lunatik_base::{Allow, ClockKind};
 use lunatik_engine::{DEFAULT_MEMORY_LIMIT, Tier};
-use lunatik_state::Budgets;
+use lunatik_state::{Budgets, Timing};
 
 /// How an engine or a registry runs its states.
 #[derive(Clone, Debug)]
@@ -30,6 +30,10 @@ pub struct Settings {
     pub clock: ClockKind,
     /// Makes randomness repeatable, in scripts and in Lua.
     pub seed: Option<u64>,
+    /// When scripts may start their handlers. The grid's timing brings out races.
+    pub timing: Timing,
+    /// Whether scripts that become ready together run in an order that is drawn from the seed.
+    pub shuffle: bool,
     /// What every state's glue and scripts may use.
     pub allow: Allow,
     /// Where a state that has the network may reach, and be reached.
@@ -61,6 +65,8 @@ impl Default for Settings {
             lua_time: Duration::from_secs(5),
             clock: ClockKind::Real,
             seed: None,
+            timing: Timing::Immediate,
+            shuffle: false,
             allow: Allow::default(),
             #[cfg(feature = "net")]
             network: Default::default(),

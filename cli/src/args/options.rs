@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use lunatik::{Allow, Budgets, ClockKind, Dialect, LoadOptions, Settings, Source, Tier};
+use lunatik::{Allow, Budgets, ClockKind, Dialect, LoadOptions, Settings, Source, Tier, Timing};
 
 use super::values::{budget, lua_memory, one_of, positive_duration, script_memory};
 
@@ -25,6 +25,21 @@ pub const CLOCKS: &[(&str, &str, ClockKind)] = &[
     ("real", "Timers and sleeps take as long as they say", ClockKind::Real),
     ("virtual", "Every wait is skipped; --for counts in the scripts' time", ClockKind::Virtual),
 ];
+const TIMINGS: &[(&str, &str, Timing)] = &[
+    ("immediate", "A handler starts as soon as there is an event", Timing::Immediate),
+    ("grid", "A script starts one handler in each 1/45 s, and what it rezzes starts 2 s late", Timing::Grid),
+];
+
+/// What brings out races between scripts.
+#[derive(Args)]
+pub struct Races {
+    /// When scripts start their handlers
+    #[arg(long, value_parser = one_of(TIMINGS), default_value = "immediate")]
+    pub timing: Timing,
+    /// Run scripts that become ready together in an order that is drawn from --seed
+    #[arg(long)]
+    pub shuffle: bool,
+}
 
 /// What glue may use beyond its fence.
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod keyboard;
 pub mod session;
 
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -13,7 +14,7 @@ use lunatik::report::ScriptActivity;
 use lunatik::{ClockKind, Error, Output, Registry, Result, Settings, State};
 use mlua::{Function, Lua, LuaString};
 
-use crate::args::{CLOCKS, Engine, Language, duration, one_of};
+use crate::args::{CLOCKS, Engine, Language, Races, duration, one_of};
 use crate::console::{self, Console};
 
 #[derive(Args)]
@@ -47,6 +48,8 @@ pub struct Arguments {
     #[arg(long)]
     pub perf_map: bool,
     #[command(flatten)]
+    pub races: Races,
+    #[command(flatten)]
     pub language: Language,
     #[command(flatten)]
     pub engine: Engine,
@@ -69,7 +72,13 @@ pub fn run_with(
             "standard input cannot hold both a script and the console's lines".into(),
         ));
     }
-    let settings = Settings { clock, world: !no_world, perf_map, ..arguments.engine.settings(0) };
+    let Races { timing, shuffle } = arguments.races;
+    let mut settings =
+        Settings { clock, timing, shuffle, world: !no_world, perf_map, ..arguments.engine.settings(0) };
+    if shuffle && settings.seed.is_none() {
+        let seed = settings.seed.insert(RandomState::new().hash_one(()) % 1_000_000);
+        console::report(&format_args!("shuffling with --seed {seed}"));
+    }
     let has_terminal = keyboard::is_foreground_terminal() && io::stdout().is_terminal();
     let offers_console =
         has_terminal && settings.clock == ClockKind::Real && !(no_console || no_world || reads_input);

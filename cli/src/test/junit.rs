@@ -1,5 +1,6 @@
 //! Results as JUnit's XML, which is well formed whatever the tests' text.
 
+use lunatik::Settings;
 use lunatik::testing::Outcome;
 
 use super::{Case, Suite, describe, tally};
@@ -25,7 +26,7 @@ fn totals<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {
     format!(r#"tests="{tests}" failures="{failed}" errors="0" skipped="{skipped}" time="{seconds:.3}""#)
 }
 
-pub(super) fn report(suites: &[Suite], seed: u64) -> String {
+pub(super) fn report(suites: &[Suite], settings: &Settings) -> String {
     let all = totals(suites.iter().flat_map(|suite| &suite.cases));
     let mut xml = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {all}>\n");
     for Suite { file, cases } in suites {
@@ -36,7 +37,7 @@ pub(super) fn report(suites: &[Suite], seed: u64) -> String {
                 Outcome::Passed => String::new(),
                 Outcome::Skipped(reason) => format!(r#"<skipped message="{}"/>"#, escape(reason)),
                 Outcome::Failed(failure) => {
-                    let text = escape(&describe(failure, seed));
+                    let text = escape(&describe(failure, settings));
                     format!(
                         r#"<failure message="{}">{text}</failure>"#,
                         text.lines().next().unwrap_or_default()

@@ -11,10 +11,10 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use lunatik::testing::{Failure, Outcome, TestFile, TestOptions};
-use lunatik::{Error, Result, Source, SourceKind};
+use lunatik::{Error, Result, Settings, Source, SourceKind, Timing};
 
 use self::coverage::Coverage;
-use crate::args::{Engine, Language, positive_duration};
+use crate::args::{Engine, Language, Races, positive_duration};
 use crate::console::{self, Console};
 
 /// What stands for the tests of a file that has none to run.
@@ -41,6 +41,8 @@ pub struct Arguments {
     #[arg(long = "for", value_name = "DURATION", default_value = "400d", value_parser = positive_duration)]
     pub limit: Duration,
     #[command(flatten)]
+    pub races: Races,
+    #[command(flatten)]
     pub language: Language,
     #[command(flatten)]
     pub engine: Engine,
@@ -66,8 +68,8 @@ struct Run {
 }
 
 pub fn test(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { paths, filter, junit, coverage, timeout, limit, language, engine } = arguments;
-    let mut settings = engine.settings(0);
+    let Arguments { paths, filter, junit, coverage, timeout, limit, races, language, engine } = arguments;
+    let mut settings = Settings { timing: races.timing, shuffle: races.shuffle, ..engine.settings(0) };
     settings.seed.get_or_insert(0);
     settings.coverage = coverage.is_some();
     let glue = language.sources(&[])?;
@@ -86,7 +88,7 @@ pub fn test(arguments: Arguments) -> Result<ExitCode> {
         run.console.print(&format!("\n{passed} passed, {failed} failed{skips}"));
     }
     if let Some(path) = junit {
-        write(&path, &junit::report(&run.suites, run.options.settings.seed.unwrap_or_default()))?;
+        write(&path, &junit::report(&run.suites, &run.options.settings))?;
     }
     if let Some(path) = coverage {
         run.console.print(&format!("\n{}", run.coverage.summary()));
@@ -159,7 +161,7 @@ impl Run {
             Outcome::Skipped(reason) if reason.is_empty() => format!("  skip  {shown}"),
             Outcome::Skipped(reason) => format!("  skip  {shown} ({reason})"),
             Outcome::Failed(failure) => {
-                let report = describe(failure, self.options.settings.seed.unwrap_or_default());
+                let report = describe(failure, &self.options.settings);
                 format!("  FAIL  {shown}\n{}", indented(&report, 8))
             }
         });
@@ -177,12 +179,22 @@ fn indented(text: &str, width: usize) -> String {
     text.lines().map(|line| format!("{:width$}{line}\n", "")).collect()
 }
 
-fn describe(Failure { problems, recent, printed }: &Failure, seed: u64) -> String {
+fn describe(Failure { problems, recent, printed, shuffle_seed }: &Failure, settings: &Settings) -> String {
     let mut text = problems.join("\n") + "\n";
     for (title, lines) in [("the last events", recent), ("printed", printed)] {
         if !lines.is_empty() {
             let _ = write!(text, "{title}:\n{}", indented(&lines.join("\n"), 2));
         }
     }
-    text + &format!("with --seed {seed}")
+    let seed = settings.seed.unwrap_or_default();
+    let _ = write!(text, "with --seed {seed}");
+    for (is_given, option) in
+        [(settings.shuffle, " --shuffle"), (settings.timing == Timing::Grid, " --timing grid")]
+    {
+        text += if is_given { option } else { "" };
+    }
+    if let Some(own) = shuffle_seed.filter(|&own| !settings.shuffle || own != seed) {
+        let _ = write!(text, " and test.shuffle({own})");
+    }
+    text
 }

@@ -273,3 +273,52 @@ fn any_text_stays_text_in_junit_and_on_a_terminal() {
         r#"3 1 '<a b="&">\\u001b[2J\ufffd' a_test.lua:2: ]]>\u0000\u001b[2J\uffff skipped"#
     );
 }
+
+#[test]
+fn the_grids_timing_brings_out_a_race_with_a_rez() {
+    let body = r#"local pup = { scripts = { pup = [[default { state_entry() { llListen(1, "", "", ""); }
+          listen(integer channel, string name, key id, string text) { llOwnerSay(text); } }]] } }
+        world.rez { inventory = { { name = "Pup", type = "object", object = pup } }, scripts = { main = [[default {
+          state_entry() { llRezObject("Pup", llGetPos(), ZERO_VECTOR, ZERO_ROTATION, 0); }
+          object_rez(key id) { llRegionSayTo(id, 1, "sit"); } }]] } }
+        test.wait_for(function() return test.calls("llOwnerSay")[1] end)"#;
+    passes(body);
+    fails(body, &["--timing", "grid"], &["did not happen", "with --seed 0 --timing grid\n"]);
+}
+
+const LISTENER: &str = r#"default { state_entry() { llListen(1, "", "", ""); }
+    listen(integer channel, string name, key id, string text) { llOwnerSay("heard"); } }"#;
+const SPEAKER: &str = r#"default { state_entry() { llSay(1, "hello"); } }"#;
+
+#[test]
+fn a_shuffle_brings_out_a_race_at_the_start_and_names_its_seed() {
+    let body = format!(
+        "world.rez {{ scripts = {{ a = [[{LISTENER}]] }}, links = {{ {{ scripts = {{ b = [[{SPEAKER}]] }} }} }} }}
+        test.said 'heard'"
+    );
+    passes(&body);
+    let shell = shell_with(&format!("test('it', function() {body} end)"));
+    let loses = |seed: &String| !shell.capped(&["test", "--shuffle", "--seed", seed]).0;
+    let seed = (0..20).map(|seed| seed.to_string()).find(loses).expect("one order in two loses");
+    fails(&body, &["--shuffle", "--seed", &seed], &[&format!("with --seed {seed} --shuffle\n")]);
+    let own = format!("test.shuffle({seed}) {body}");
+    fails(&own, &["--seed", "99"], &[&format!("with --seed 99 and test.shuffle({seed})\n")]);
+}
+
+#[test]
+fn a_run_with_races_names_the_seed_that_repeats_it() {
+    let shell = Shell::new();
+    let files = ["a.lsl", "b.lsl", "c.lsl", "d.lsl", "e.lsl"];
+    let source = "default { state_entry() { state next; } }
+        state next { state_entry() { llOwnerSay(llGetScriptName() + (string)llRound(llGetTime() * 45)); } }";
+    files.iter().for_each(|file| shell.write(file, source));
+    let run = |options: &[&str]| {
+        let mut command = shell.command(&["run", "--clock=virtual", "--timing=grid", "--shuffle"]);
+        let output = command.args(options).args(files).output().unwrap();
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap())
+    };
+    let [chat, notice] = run(&[]);
+    let seed = notice.trim_end().strip_prefix("lunatik: shuffling with --seed ").expect(&notice);
+    assert_eq!(chat.lines().filter(|line| line.ends_with('1')).count(), files.len(), "{chat}");
+    assert_eq!(run(&["--seed", seed]), [chat, String::new()]);
+}

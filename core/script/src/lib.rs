@@ -48,6 +48,7 @@ mod status;
 mod time;
 
 pub use lunatik_ir::native::Compiler;
+pub use lunatik_ir::routine::scramble;
 pub use lunatik_ir::{Coverage, TooLarge};
 pub use lunatik_value::{ListRef, ValueRef};
 pub use lunatik_vm::{Account, Clocks, Options, Program, Sampler, Stack, Tier, short_file_name};
@@ -64,6 +65,7 @@ pub use record::RestoreError;
 pub use script::{FunctionCall, Script};
 pub use service::implements;
 pub use status::{Number, Outcome, Posted, Status, Transition, Upcoming};
+pub use time::SERVER_TICK;
 
 /// What a native tier implements, and what keeps or names its code.
 pub mod native {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use lunatik_lso::{BuiltinRef, Dialect};
 
 /// One frame of a region, which runs 45 a second. No sleep or timer is shorter.
-pub(crate) const SERVER_TICK: Duration = Duration::from_nanos(1_000_000_000 / 45);
+pub const SERVER_TICK: Duration = Duration::from_nanos(1_000_000_000 / 45);
 /// Longer waits, infinite ones too, are cut to this, so that times can be added.
 const A_CENTURY_IN_SECONDS: f32 = 3.2e9;
 

@@ -10,6 +10,7 @@ use lunatik_engine::{Compiler, Tier};
 use lunatik_lso::{Builtin, Image};
 
 use crate::budget::Budgets;
+use crate::schedule::Timing;
 
 /// Gives the place where the native code of an image is named. The text stands for the image's file.
 pub type CodeMapper = fn(&Image, &str) -> Arc<dyn CodeMap>;
@@ -26,6 +27,9 @@ pub struct Config {
     pub is_durable: bool,
     pub clock: ClockKind,
     pub seed: Option<u64>,
+    pub timing: Timing,
+    /// Whether the order of scripts that become ready together is drawn from the seed.
+    pub shuffle: bool,
     /// What every state may use.
     pub allow: Allow,
     pub coverage: bool,
@@ -39,6 +43,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// The seed of a shuffle that is given none of its own.
+    pub fn shuffle_seed(&self) -> u64 {
+        self.seed.unwrap_or_else(|| RandomState::new().hash_one(()))
+    }
+
     /// A script's own seed. It depends on no other script, so adding one to a run changes nothing else.
     pub fn seed_for(&self, state: &str, script: &str) -> u64 {
         let Some(seed) = self.seed else { return RandomState::new().hash_one(script) };

@@ -46,7 +46,7 @@ pub use crate::config::{CodeMapper, Config};
 pub use crate::deadline::{Deadline, NEVER, STUCK_AFTER_MS, coarse_milliseconds, set_coarse_milliseconds};
 pub use crate::locked::{Locked, Outlook};
 pub use crate::output::{Output, Outputs, Silence};
-pub use crate::schedule::{Lane, Need, Share};
+pub use crate::schedule::{Lane, Need, Share, Timing};
 pub use crate::script_id::ScriptId;
 pub use crate::scripts::{AfterSlice, Entry, Touched};
 pub use crate::state::{

@@ -1,6 +1,7 @@
 //! What the console and the module `test` need beyond the public handles.
 
 use lunatik_base::Result;
+use lunatik_state::Timing;
 use lunatik_world::Supervisor;
 use lunatik_world::rules::wearing;
 use lunatik_world_model::{AvatarId, ScriptRef};
@@ -16,6 +17,16 @@ pub(super) fn define(members: &mut Members) {
     members.function("place_of", |world: &mut Supervisor, script: ScriptRef| {
         let prim = world.prim_of(script)?;
         Some(record!(world, name: world[script].name.clone(), prim: world[prim].key))
+    });
+    members.function("set_grid_timing", |world: &mut Supervisor, is_on: bool| {
+        world.cx.core().set_timing(if is_on { Timing::Grid } else { Timing::Immediate });
+    });
+    members.function("set_shuffle", |world: &mut Supervisor, is_on: bool, seed: Option<i64>| {
+        let seed = seed.map_or_else(|| world.cx.state.engine().config.shuffle_seed(), i64::cast_unsigned);
+        world.cx.core().set_shuffle(is_on.then_some(seed));
+    });
+    members.function("frame_due_in", |world: &mut Supervisor| {
+        world.cx.core().schedule.frames.as_ref().and_then(|frames| frames.due_in(world.cx.state.time()))
     });
     members.function("wear_all", wear_all);
 }

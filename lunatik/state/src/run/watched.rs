@@ -1,4 +1,5 @@
-//! Steps that hooks, a debugger or an observer must see. They are slower, and only such states take them.
+//! Steps that hooks, a debugger or an observer must see, or that are under the grid's timing or a shuffle.
+//! They are slower, and only such states take them.
 
 use std::time::Duration;
 
@@ -20,12 +21,12 @@ pub(super) fn announce_fault(cx: Context, id: ScriptId) {
     lifecycle::notify(cx, id, Happening::Faulted(&fault.to_string()));
 }
 
-/// A turn in the usual order, whose every step is watched.
+/// A turn of the lanes, whose every step is watched.
 #[inline(never)]
 pub(super) fn watched_turn(cx: Context) -> bool {
     let mut budget = Fuel::SLICE.0;
     while budget > 0 {
-        let next = cx.core().schedule.next();
+        let next = cx.core().schedule.next_shuffled();
         let Some((id, lane)) = next else { return cx.core().schedule.has_shares() };
         let family = {
             let Core { scripts, schedule, .. } = &mut *cx.core();
@@ -59,6 +60,8 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
             .into_iter()
             .for_each(Entry::admit_call);
         return Status::Idle;
+    } else if waits_for_frame(cx, &mut core, id) {
+        return Status::Sleeping;
     }
     let is_announced = core.subscriptions.handlers && !core.is_announcing;
     let observer = core.observer.clone().filter(|_| !core.debuggers.has(id));
@@ -94,6 +97,22 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
         *times.entry(id).or_default() += Duration::from_nanos(processor_nanoseconds() - started);
     }
     status
+}
+
+/// Whether the grid's timing holds back the script's next handler. Its alarm is then set.
+fn waits_for_frame(cx: Context, Core { scripts, schedule, .. }: &mut Core, id: ScriptId) -> bool {
+    let Some(frames) = &mut schedule.frames else { return false };
+    // A host's call waits for no frame, and so neither does a `state_entry` that must run before it.
+    let Some(entry) = scripts.lookup(id).filter(|it| !it.is_stopped && it.calls.is_none()) else {
+        return false;
+    };
+    let now = cx.state.engine().clock.now();
+    let Upcoming::Handler(..) = entry.script.upcoming(now) else { return false };
+    let Err(frame) = frames.claim(id, now) else { return false };
+    // A tick of its timer takes its place in the queue meanwhile.
+    let tick = entry.script.wake_at().filter(|&time| now < time && time < frame);
+    schedule.set_alarm(id, &mut entry.place, tick.or(Some(frame)));
+    true
 }
 
 /// Tells the hooks of a handler that is about to start. Gives a status if the script is not to run now.

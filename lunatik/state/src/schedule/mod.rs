@@ -11,12 +11,15 @@
 //! A [family](super::families) counts as one script. Its members get one slice between them in each round of the
 //! fresh lane. The rest wait in two lanes of the family's own, behind its one place in the spent lane.
 //!
-//! With a `schedule` policy, [`Shares`] takes the place of the lanes.
+//! With a `schedule` policy, [`Shares`] takes the place of the lanes. [`Frames`] and [`Shuffle`] bring out races,
+//! and only watched turns look at them.
 //!
 //! Nothing here runs a script or reads a clock.
 
 mod families;
+mod frames;
 mod shares;
+mod shuffle;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
@@ -25,8 +28,10 @@ use lunatik_engine::Fuel;
 
 pub(crate) use self::families::Families;
 use self::families::FamilyId;
+pub use self::frames::{Frames, Timing};
 pub use self::shares::Share;
 use self::shares::{GroupId, Shares};
+pub(crate) use self::shuffle::Shuffle;
 use crate::script_id::ScriptId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,6 +107,9 @@ pub struct Schedule {
     /// When the world's next action is due.
     pub world_at: Option<Duration>,
     shares: Option<Box<Shares>>,
+    /// Present under the grid's timing.
+    pub frames: Option<Box<Frames>>,
+    pub shuffle: Option<Box<Shuffle>>,
 }
 
 impl Schedule {
@@ -198,6 +206,7 @@ impl Schedule {
     /// For a script that is unloaded.
     pub fn forget(&mut self, id: ScriptId, place: &mut Place) {
         self.set_alarm(id, place, None);
+        self.frames.iter_mut().for_each(|frames| frames.forget(id));
         if let (Some(shares), Some(group)) = (&mut self.shares, place.group.take()) {
             shares.leave(group);
         }
@@ -229,6 +238,14 @@ impl Schedule {
         let id = self.fresh.pop_front()?;
         self.fresh_served += 1;
         Some((id, Lane::Fresh))
+    }
+
+    /// As [`Self::next`], in the shuffle's order if there is one.
+    pub(crate) fn next_shuffled(&mut self) -> Option<(ScriptId, Lane)> {
+        if let Some(shuffle) = &mut self.shuffle {
+            shuffle.newcomers(&mut self.fresh, self.fresh_served);
+        }
+        self.next()
     }
 
     /// The first that owes nothing. If all do, the fresh lane has the turn; with nobody there, debts melt at once.

@@ -17,7 +17,7 @@ use super::parts::Listeners;
 use super::tools::{Debuggers, Observer};
 use crate::account::Account;
 use crate::output::{Output, Outputs};
-use crate::schedule::{Lane, Schedule};
+use crate::schedule::{Lane, Schedule, Shuffle, Timing};
 use crate::script_id::ScriptId;
 use crate::scripts::{Entry, Scripts, name_own_file};
 
@@ -201,7 +201,24 @@ impl Core {
         self.is_watched = self.subscriptions.handlers
             || self.observer.is_some()
             || self.times.is_some()
-            || self.debuggers.is_on();
+            || self.debuggers.is_on()
+            || self.schedule.frames.is_some()
+            || self.schedule.shuffle.is_some();
+    }
+
+    pub fn set_timing(&mut self, timing: Timing) {
+        if timing == Timing::Grid {
+            self.schedule.frames.get_or_insert_default();
+        } else if let Some(frames) = self.schedule.frames.take() {
+            frames.into_waiting().for_each(|id| self.wake(id));
+        }
+        self.choose_turns();
+    }
+
+    /// Starts a shuffle by that seed, or ends one.
+    pub fn set_shuffle(&mut self, seed: Option<u64>) {
+        self.schedule.shuffle = seed.map(|seed| Box::new(Shuffle::new(seed)));
+        self.choose_turns();
     }
 
     /// Records how a step ended, and gives the script its next place.

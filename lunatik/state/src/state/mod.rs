@@ -127,6 +127,8 @@ impl State {
         let account = Account::new(engine.budget.clone(), Arc::clone(&greediest));
         let mut core = Core::new(name.clone(), output, storage.is_some(), account);
         core.times = engine.config.times_scripts.then(Default::default);
+        core.set_timing(engine.config.timing);
+        core.set_shuffle(engine.config.shuffle.then(|| engine.config.shuffle_seed()));
         core.choose_turns();
         let state = Self(Arc::new(Shared {
             name,

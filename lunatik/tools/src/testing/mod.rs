@@ -49,6 +49,8 @@ pub struct Failure {
     pub recent: Vec<String>,
     /// The last lines that the test, its glue and its scripts printed.
     pub printed: Vec<String>,
+    /// The seed by which its scripts were shuffled, if they were.
+    pub shuffle_seed: Option<u64>,
 }
 
 /// How long one test may take, and how much time may pass in its world.
@@ -112,7 +114,9 @@ impl TestFile {
             self.with_runner(|_, runner| runner.get::<Function>("recent")?.call::<Vec<LuaString>>(()));
         // A Lua that is full cannot tell its history, and the problem says so already.
         let recent = recent.unwrap_or_default().iter().map(LuaString::to_string_lossy).collect();
-        Outcome::Failed(Failure { problems, recent, printed: self.capture.printed() })
+        let shuffle_seed =
+            self.state.lock().ok().and_then(|it| Some(it.context().core().schedule.shuffle.as_ref()?.seed));
+        Outcome::Failed(Failure { problems, recent, printed: self.capture.printed(), shuffle_seed })
     }
 
     fn with_runner<R>(&self, work: impl FnOnce(&Lua, Table) -> mlua::Result<R>) -> Result<R> {

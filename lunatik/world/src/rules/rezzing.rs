@@ -11,13 +11,16 @@ use lunatik_world_model::{
 
 use super::objects::{self, Making};
 use super::{chat, inventory, quota, region};
-use crate::simulator::{FRAME, Me, Simulator};
+use crate::simulator::{FRAME, Me, Simulator, script_id};
 use crate::supervisor::Supervisor;
 
 /// How far a prim reaches beyond its own corners.
 const REACH_METRES: f32 = 10.0;
 /// The builtins' own. `object_rez` comes later still, so that what was rezzed has begun to listen.
 const FORCED_DELAY: Duration = Duration::from_millis(100);
+/// Under the grid's timing, from a rez to its scripts' start. Fourmilab's Gridmark measured this in 10 regions of 25,
+/// and 0.03 s in the rest. A script must work in both, and only this one comes after `object_rez`.
+const LATE_START: Duration = Duration::from_millis(2030);
 
 /// Where an object is to be, and what it is told.
 pub struct Rez {
@@ -58,6 +61,16 @@ fn refusal(simulator: &mut Simulator, me: Me, item: &Item, parts: &[&PrimBluepri
         Some(format!("Cannot rez '{}', as {}.", item.name, quota::REASON))
     } else {
         None
+    }
+}
+
+/// Holds a new object's scripts back, if the state has the grid's timing.
+fn start_late(supervisor: &Supervisor, object: ObjectId) {
+    if let Some(frames) = &mut supervisor.cx.core().schedule.frames {
+        let start = supervisor.cx.state.time() + LATE_START;
+        for script in objects::scripts(supervisor, object) {
+            frames.hold_until(script_id(script), start);
+        }
     }
 }
 
@@ -107,6 +120,7 @@ pub fn rez(
         (extras.start_parameter, extras.masks) = (parameter, item.extras.masks);
         (extras.creator, extras.source_item) = (item.extras.creator, item.name.clone());
         prepare(supervisor, object);
+        start_late(supervisor, object);
         supervisor.post_object(object, Event::ON_REZ, [Value::Integer(parameter)]);
         Ok(supervisor[object.root()].key)
     })?;

@@ -3,7 +3,10 @@
 -- The host lists `runner.tests`, calls `runner.begin`, and then `runner.resume` until the test has ended.
 
 local _, members = ...
-local world, history = require "world", require "world.tools.history"
+local lunatik, world, history = require "lunatik", require "world", require "world.tools.history"
+
+---The longest that an action waits for handlers which the grid's timing holds back.
+local SETTLE_SECONDS = 0.1
 
 ---What the host lends to a test.
 ---@class world.TestHost
@@ -50,6 +53,16 @@ function runner.skip(reason)
   coroutine.yield("skipped", reason)
 end
 
+---Lets scripts handle the events of an action.
+local function settle()
+  local deadline = lunatik.time() + SETTLE_SECONDS
+  local wait = 0
+  repeat
+    runner.pause(wait)
+    wait = members.functions.frame_due_in()
+  until not wait or lunatik.time() + wait > deadline
+end
+
 ---@type table<function, true>
 local is_wrapper = {}
 
@@ -69,7 +82,7 @@ local function settling(action)
       is_acting = true
       results = table.pack(action(...))
     end
-    runner.pause(0)
+    settle()
     return table.unpack(results, 1, results.n)
   end
   is_wrapper[wrapper] = true

@@ -54,6 +54,22 @@ function test.skip(name, body)
   declare(name --[[@as string]], body, true)
 end
 
+---@param timing "grid"|"immediate"
+function test.timing(timing)
+  if timing ~= "grid" and timing ~= "immediate" then
+    fail('write test.timing "grid" or test.timing "immediate"; got %s', show(timing))
+  end
+  members.functions.set_grid_timing(timing == "grid")
+end
+
+---@param seed integer|false|nil
+function test.shuffle(seed)
+  if seed and (math.type(seed) ~= "integer" or seed < 0) then
+    fail("write test.shuffle(seed), with an integer from 0, nothing or false; got %s", show(seed))
+  end
+  members.functions.set_shuffle(seed ~= false, seed or nil)
+end
+
 ---@param message any
 function test.fail(message)
   fail("%s", message or "test.fail was called")
