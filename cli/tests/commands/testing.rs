@@ -293,7 +293,7 @@ const SPEAKER: &str = r#"default { state_entry() { llSay(1, "hello"); } }"#;
 #[test]
 fn a_shuffle_brings_out_a_race_at_the_start_and_names_its_seed() {
     let body = format!(
-        "world.rez {{ scripts = {{ a = [[{LISTENER}]] }}, links = {{ {{ scripts = {{ b = [[{SPEAKER}]] }} }} }} }}
+        "world.rez {{ scripts = {{ a = [[{LISTENER}]] }}, children = {{ {{ scripts = {{ b = [[{SPEAKER}]] }} }} }} }}
         test.said 'heard'"
     );
     passes(&body);

@@ -69,7 +69,7 @@ test("two scripts exchange 90 messages a second, as Gridmark's do", function()
     } }]]):format(start, parity)
   end
   world.rez { scripts = { a = player('llMessageLinked(2, 1, "", "")', 0) },
-    links = { { scripts = { b = player("", 1) } } } }
+    children = { { scripts = { b = player("", 1) } } } }
   test.near(test.said("done").time, 10, 0.1)
 end)
 
