@@ -14,7 +14,7 @@ const WORKER_ROUNDS: usize = 7;
 const START_ROUNDS: usize = 50;
 const BUSY_STEPS: i32 = 100_000_000;
 
-fn resident_bytes() -> Result<f64> {
+pub fn resident_bytes() -> Result<f64> {
     let totals = fs::read_to_string("/proc/self/smaps_rollup")?;
     let line = totals.lines().find_map(|line| line.strip_prefix("Rss:")).ok_or("the system gives no Rss")?;
     Ok(1024.0 * line.trim_end_matches("kB").trim().parse::<f64>()?)

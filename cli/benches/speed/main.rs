@@ -7,6 +7,8 @@ mod cluster;
 mod compiler;
 mod costs;
 mod daemon;
+mod events;
+mod footprint;
 mod host;
 mod latency;
 mod neighbour;
@@ -26,9 +28,11 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 type Section = (&'static str, fn() -> Result<()>);
 
-/// `memory` is first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 11] = [
+/// `memory` and `footprint` are first, while the allocator has nothing freed to hand out again.
+const SECTIONS: [Section; 13] = [
     ("memory", host::memory),
+    ("footprint", footprint::report),
+    ("events", events::report),
     ("costs", costs::report),
     ("c", c_host::report),
     ("workers", host::workers),

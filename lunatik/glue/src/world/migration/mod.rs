@@ -74,7 +74,7 @@ impl<'a> OldWorld<'a> {
         let compile =
             |file: &str, text: &[u8]| Source::new(file, text).compile_alone(&language, &declarations).ok();
         let records = self.read(|root| match self.arrival.only {
-            Some(name) => Ok(traveller(root, name)),
+            Some(only) => Ok(only.iter().flat_map(|(name, _)| traveller(root, name)).collect()),
             None => self.whole(root, &compile),
         })?;
         if !self.arrival.world.is_empty() {
