@@ -25,6 +25,7 @@ mod kills;
 mod limits;
 mod monitoring;
 mod moves;
+mod object_moves;
 mod native_code;
 mod profile;
 mod python;
