@@ -181,8 +181,8 @@ test("a spent quota refuses its own object alone, until something is given back"
   world.region.object_quota = 20000
   local box, other = rezzer(), rezzer()
   local first = test.eval(box, REZ)
-  run(box, "while (i++ < N) " .. REZ .. ";", 3)
-  test.equal({ #world.objects(), complaints() }, { 6, "" })
+  run(box, "while (i++ < N) " .. REZ .. ";", 2)
+  test.equal({ #world.objects(), complaints() }, { 5, "" })
   test.equal(test.eval(box, REZ), lsl.key())
   test.contains(complaints(), "object_quota")
   test.equal(test.eval(world.find(first), 'llLinksetDataWrite("a", "b")'), C.LINKSETDATA_EMEMORY)
@@ -202,12 +202,13 @@ test("all that was charged for an object comes back when it dies", function()
     llEmail((string)llGetKey() + "@lsl.secondlife.com", "s", "b");
     llDie();
   } }]]
-  test.eval(box, REZ)
-  test.wait(5)
-  local account = lunatik.store.world.prims[box.key].account
-  assert(account.bytes > 20000)
-  test.wait(60)
-  test.equal({ account.bytes, #world.objects(), next(lunatik.store.world.notecards) }, { 0, 1 })
+  -- There is room for one child at a time.
+  world.region.object_quota = 80000
+  for _ = 1, 100 do
+    assert(test.eval(box, REZ) ~= lsl.key())
+    test.wait(65)
+  end
+  test.equal({ #world.objects(), complaints():find("object_quota") }, { 1 })
 end)
 
 test("an object's repeating sensors take turns at a second's work, and hold up no other's", function()

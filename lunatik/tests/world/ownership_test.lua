@@ -159,8 +159,8 @@ test("links need the owner's permission, but not its presence, and prims that ar
   test.said "was not granted by the owner"
   test.run(box, granted(world.owner, "CHANGE_LINKS", link:format(far.key)))
   test.said "more than 54 m apart"
-  local source = ("default { state_entry() { %s } }"):format(granted(world.owner, "CHANGE_LINKS", link:format(near.key)))
-  box:add { name = "main", type = "script", source = source }
+  local statements = granted(world.owner, "CHANGE_LINKS", link:format(near.key))
+  box:add { name = "main", type = "script", source = ("default { state_entry() { %s } }"):format(statements) }
   test.wait(0.5)
   world.owner:leave()
   test.wait(2)

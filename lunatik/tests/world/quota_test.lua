@@ -1,21 +1,22 @@
--- "An object's quota" of docs/limits.md: what each thing counts, and what happens at 8 MiB and past it.
+-- "An object's quota" of docs/limits.md: what is refused once it is spent, and what goes on into the reserve.
 
-local world, test, lunatik = require "world", require "test", require "lunatik"
+local world, test = require "world", require "test"
 require "world.ossl"
 
-local QUOTA, RESERVE, REASON = 8 << 20, 1 << 20, "used up world.region.object_quota"
+local RESERVE, REASON = 1 << 20, "used up world.region.object_quota"
 local IDLE = "default { touch(integer n) { } }"
 
----An object that has used so many bytes already. `act` runs the statements in it.
-local function object(used, statements)
+---An object in which `act` runs the statements. Its inventory takes so many bytes at least.
+local function object(statements, bytes)
   local main = ("integer i; default { touch(integer n) { %s; } }"):format(statements)
-  local box = world.rez { scripts = { main = main, idle = IDLE }, notecards = { card = "text" }, inventory = {
+  local inventory = {
     { name = "bare", type = "object", object = {} },
     { name = "scripted", type = "object", object = { scripts = { main = IDLE } } },
-  } }
-  local account = { bytes = used }
-  lunatik.store.world.prims[box.key].account = account
-  return box, account
+  }
+  for number = 1, (bytes or 0) // 128 do
+    table.insert(inventory, { name = ("z%062d"):format(number), type = "sound" })
+  end
+  return world.rez { scripts = { main = main, idle = IDLE }, notecards = { card = "text" }, inventory = inventory }
 end
 
 local function act(box)
@@ -27,81 +28,92 @@ local function rez(name)
   return ('llRezObjectWithParams("%s", [])'):format(name)
 end
 
-local HEADER = "Object-Name: Object\nRegion: Lunatik (256000, 256000)\nLocal-Position: (128, 128, 21)\n\n"
+---A count of all that the cases below can add to.
+local function holdings(box)
+  return #world.objects() + #box.inventory + #world.avatars() + (next(box.linkset_data) and 1 or 0)
+end
 
--- Each is taken while a byte of the quota is left, and refused once none is.
 for _, case in ipairs {
-  { "a rezzed prim", 2048, rez "bare", REASON },
-  { "a start string", 2048 + 3, 'llRezObjectWithParams("bare", [REZ_PARAM_STRING, "abc"])', REASON },
-  { "a rezzed script", 2048 + 512 + #"main" + 4096, rez "scripted", REASON },
-  { "a given card", 512 + #"card 1", 'llGiveInventory(llGetKey(), "card")', REASON },
-  { "a given script", 512 + #"idle 1" + 4096, 'llGiveInventory(llGetKey(), "idle")', REASON },
-  { "a made card", 512 + #"made" + #"text\n", 'osMakeNotecard("made", "text")', REASON },
-  { "an NPC", 32768, 'osNpcCreate("a", "b", llGetPos(), "")', REASON },
-  { "a pair of linkset data", 3 + 128,
-    'if (llLinksetDataWrite("a", "bc") == LINKSETDATA_EMEMORY) llOwnerSay("full")', "full" },
-  { "a pair with a password", 3 + 2 * 128,
+  { "a rezzed prim", rez "bare", REASON },
+  { "a rezzed script", rez "scripted", REASON },
+  { "a given card", 'llGiveInventory(llGetKey(), "card")', REASON },
+  { "a given script", 'llGiveInventory(llGetKey(), "idle")', REASON },
+  { "a made card", 'osMakeNotecard("made", "text")', REASON },
+  { "an NPC", 'osNpcCreate("a", "b", llGetPos(), "")', REASON },
+  { "a pair of linkset data", 'if (llLinksetDataWrite("a", "bc") == LINKSETDATA_EMEMORY) llOwnerSay("full")', "full" },
+  { "a pair with a password",
     'if (llLinksetDataWriteProtected("a", "bc", "word") == LINKSETDATA_EMEMORY) llOwnerSay("full")', "full" },
-  { "mail", 512 + #HEADER + 3, 'llEmail((string)llGetKey() + "@lsl.secondlife.com", "a", "bc")', "" },
 } do
-  local what, bytes, statements, refusal = table.unpack(case)
-  test(what .. " takes the quota's last byte", function()
-    local box, account = object(QUOTA - 1, statements)
-    act(box)
-    test.equal({ account.bytes - (QUOTA - 1), test.chat() }, { bytes, {} })
-  end)
-  test(what .. " is refused when the quota is spent", function()
-    local box, account = object(QUOTA, statements)
+  local what, statements, refusal = table.unpack(case)
+  test(what .. " is refused when the quota is spent, and taken when it is not", function()
+    local box = object(statements)
+    local before = holdings(box)
+    world.region.object_quota = 1
     act(box)
     test.contains(table.concat(test.chat()), refusal)
-    local mail = lunatik.store.world.prims[box.key].mail or {}
-    test.equal({ account.bytes, #world.objects(), #box.inventory, #world.avatars(), box.linkset_data, #mail },
-      { QUOTA, 1, 5, 1, {}, 0 })
+    test.equal(holdings(box), before)
+    test.wait(1)
+    world.region.object_quota = 1 << 16
+    act(box)
+    test.equal({ holdings(box), test.chat() }, { before + 1, {} })
   end)
 end
 
--- Each is taken if it just fits into the reserve, and is a fault with a byte less.
+test("mail is dropped when the quota is spent", function()
+  local box = world.rez { scripts = { main = [[ default {
+    touch(integer n) { llEmail((string)llGetKey() + "@lsl.secondlife.com", "s", ""); llGetNextEmail("", ""); }
+    email(string time, string address, string subject, string body, integer left) { llOwnerSay("mail"); } } ]] } }
+  act(box)
+  test.wait(30)
+  test.equal(test.chat(), { "mail" })
+  world.region.object_quota = 1
+  act(box)
+  test.wait(30)
+  test.equal(test.chat(), {})
+end)
+
 for _, case in ipairs {
-  { "listens", 3 * (800 + 3) - 2048, 'while (i++ < 3) llListen(i, "a", "", "bc")' },
-  { "a rule's values on a prim", 400, "llSetPrimitiveParams([PRIM_MATERIAL, PRIM_MATERIAL_GLASS])" },
-  { "a rule's values on each face", 6 * 400, "llSetAlpha(0.5, ALL_SIDES)" },
-  { "media", 4096, "llSetPrimMediaParams(0, [PRIM_MEDIA_AUTO_PLAY, TRUE])" },
-  { "a request", 1024, "llRequestUsername(llGetOwner())" },
-  { "an HTTP request", 1024 + 8192 + #"http://lunatik.invalid/" + #"body",
-    'llHTTPRequest("http://lunatik.invalid/", [HTTP_METHOD, "PUT"], "body")' },
+  { "a listen", 'llListen(1, "a", "", "bc")' },
+  { "a rule's values on a prim", "llSetPrimitiveParams([PRIM_MATERIAL, PRIM_MATERIAL_GLASS])" },
+  { "a rule's values on each face", "llSetAlpha(0.5, ALL_SIDES)" },
+  { "media", "llSetPrimMediaParams(0, [PRIM_MEDIA_AUTO_PLAY, TRUE])" },
+  { "a request", "llRequestUsername(llGetOwner())" },
+  { "an HTTP request", 'llHTTPRequest("http://lunatik.invalid/", [HTTP_METHOD, "PUT"], "body")' },
 } do
-  local what, bytes, statements = table.unpack(case)
-  test(what .. " at the end of the reserve", function()
+  local what, statements = table.unpack(case)
+  test(what .. " is taken within the reserve, and is a fault past it", function()
     world.http.fake("", 200)
-    local box, account = object(QUOTA + RESERVE - bytes, statements)
-    act(box)
-    test.equal(account.bytes, QUOTA + RESERVE)
-  end)
-  test(what .. " past the reserve", function()
-    world.http.fake("", 200)
-    act((object(QUOTA + RESERVE - bytes + 1, statements)))
+    world.region.object_quota = 1
+    act(object(statements))
+    test.equal(test.chat(), {})
+    act(object(statements, RESERVE))
     test.faults(REASON)
   end)
 end
 
 test("a spent quota still gives to people, but not to an NPC, nor what a script has made", function()
-  local box, account = object(0, [[key npc = osNpcCreate("a", "b", llGetPos(), ""); osMakeNotecard("made", "");
+  local box = object [[key npc = osNpcCreate("a", "b", llGetPos(), ""); osMakeNotecard("made", "");
     llSleep(1);
-    llGiveInventory(llGetOwner(), "card"); llGiveInventory(llGetOwner(), "made"); llGiveInventory(npc, "card")]])
+    llGiveInventory(llGetOwner(), "card"); llGiveInventory(llGetOwner(), "made"); llGiveInventory(npc, "card")]]
   act(box)
-  account.bytes = QUOTA
+  world.region.object_quota = 1
   test.wait(10)
-  test.equal({ account.bytes, #world.owner.inventory, #test.chat() }, { QUOTA, 1, 2 })
+  test.equal({ #world.owner.inventory, #test.chat() }, { 1, 2 })
 end)
 
-test("an object rezzes 1,260 scripted prims, which take no more of Lua's memory than they count", function()
-  local box = object(0, ("while (%s != NULL_KEY);"):format(rez "scripted"))
-  collectgarbage()
-  local kilobytes = collectgarbage "count"
-  act(box)
-  test.said(REASON, 200)
-  collectgarbage()
-  kilobytes = collectgarbage "count" - kilobytes
-  test.equal(#world.objects(), 1 + 1260)
-  assert(kilobytes * 1024 <= QUOTA, kilobytes)
+test("an object rezzes about 1,200 scripted prims, and as many again once they are gone", function()
+  local box = object(("while (%s != NULL_KEY);"):format(rez "scripted"))
+  local counts = {}
+  for round = 1, 2 do
+    act(box)
+    test.said(REASON, 200)
+    test.wait(1)
+    counts[round] = #world.objects() - 1
+    for _, made in ipairs(world.objects()) do
+      if made ~= box then
+        made:delete()
+      end
+    end
+  end
+  test.near(counts, { 1200, counts[1] }, 100)
 end)

@@ -28,7 +28,8 @@ test("an object is active only while a script of it has work or waits for some",
   rez("asleep", starting "llSleep(99);", { position = { 131, 128, 21 } })
   world.rez { name = "bare", position = { 132, 128, 21 } }
   for kinds, names in pairs {
-    ACTIVE = "timer, asleep", PASSIVE = "idle, bare", SCRIPTED = "timer, asleep", ["AGENT | SCRIPTED"] = "timer, asleep",
+    ACTIVE = "timer, asleep", PASSIVE = "idle, bare", SCRIPTED = "timer, asleep",
+    ["AGENT | SCRIPTED"] = "timer, asleep",
     ["PASSIVE | SCRIPTED"] = "idle, timer, asleep", ["ACTIVE | PASSIVE"] = "idle, timer, asleep, bare",
   } do
     test.equal({ kinds, sensed(('"", "", %s, 9, PI'):format(kinds)) }, { kinds, names })
@@ -97,7 +98,8 @@ end)
 
 test("llVolumeDetect does nothing in a child", function()
   local child = { scripts = { main = starting "llVolumeDetect(TRUE);" } }
-  world.owner:collide(rez("root", 'default { collision(integer n) { llOwnerSay("solid"); } }', { children = { child } }))
+  local source = 'default { collision(integer n) { llOwnerSay("solid"); } }'
+  world.owner:collide(rez("root", source, { children = { child } }))
   test.equal(test.chat(), { "solid" })
 end)
 

@@ -16,14 +16,20 @@ pub(super) fn define(members: &mut Members) {
     for (name, gesture) in gestures {
         members.method(
             name,
-            move |world: &mut Supervisor, Present(avatar): Present<AvatarId>, Present(prim): Present<PrimId>, how: Fields| {
+            move |world: &mut Supervisor,
+                  Present(avatar): Present<AvatarId>,
+                  Present(prim): Present<PrimId>,
+                  how: Fields| {
                 touch_of(world, prim, how).map(|touch| gesture(world, avatar, prim, touch))
             },
         );
     }
-    members.method("collide", |world: &mut Supervisor, Present(thing): Present<Thing>, Present(prim): Present<PrimId>| {
-        collisions::collide(world, thing, prim);
-    });
+    members.method(
+        "collide",
+        |world: &mut Supervisor, Present(thing): Present<Thing>, Present(prim): Present<PrimId>| {
+            collisions::collide(world, thing, prim);
+        },
+    );
 }
 
 /// Either of `st` and `uv` stands for the other.

@@ -35,7 +35,8 @@ fn choose(world: &mut Supervisor, Present(avatar): Present<AvatarId>, answer: Da
         None => dialog.buttons.contains(&text).then(|| text.clone()),
     };
     let open = &world[avatar].dialogs;
-    let Some((index, spoken)) = open.iter().enumerate().rev().find_map(|(index, it)| Some((index, spoken(it)?)))
+    let Some((index, spoken)) =
+        open.iter().enumerate().rev().find_map(|(index, it)| Some((index, spoken(it)?)))
     else {
         let newest = open.last().map(|it| format!("; the newest has {}", it.buttons.join(", ")));
         bail!("{} has no dialog with the button {text:?}{}", world[avatar].name, newest.unwrap_or_default())

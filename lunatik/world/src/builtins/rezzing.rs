@@ -147,7 +147,8 @@ impl<'a> Rules<'a> {
         self.apply_flags(simulator, object);
         let frame = simulator.rotation(object.root());
         if let Some(rule) = self.get(REZ_OMEGA) {
-            let values = [rule.vector(frame).into(), Value::Float(rule.float(2)), Value::Float(rule.float(3))];
+            let values =
+                [rule.vector(frame).into(), Value::Float(rule.float(2)), Value::Float(rule.float(3))];
             stored::restore(&mut simulator[object.root()], PRIM_OMEGA, 0, &values);
             simulator.charge(object, Row::bytes_of(values.len()));
         }

@@ -96,7 +96,8 @@ pub fn is_held_from_owner(simulator: &mut Simulator, me: Me, permission: i32, bu
 /// The oldest request that waits for an avatar to answer, with its script.
 pub fn oldest_request(world: &World, avatar: AvatarId) -> Option<(ScriptRef, PermissionRequest)> {
     let key = world[avatar].key;
-    let of_script = |script: ScriptRef| world[script].extras.permissions.requests().map(move |it| (script, it));
+    let of_script =
+        |script: ScriptRef| world[script].extras.permissions.requests().map(move |it| (script, it));
     let all = world.scripts_granted_by(key).flat_map(of_script);
     all.filter(|(_, it)| it.avatar == key && it.serial.is_some()).min_by_key(|(_, it)| it.serial)
 }
