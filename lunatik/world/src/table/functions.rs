@@ -8,11 +8,14 @@ use super::values::{Answer, Argument};
 use crate::simulator::{Me, Simulator};
 use crate::supervisor::Supervisor;
 
+type InPlace = dyn Fn(&mut Simulator, Me, &mut Caller) -> Result<()> + Send + Sync;
+type Supervised = dyn Fn(&mut Supervisor, Me, &mut Caller) -> Result<()> + Send + Sync;
+
 pub enum Body {
     /// It is called from the running code.
-    InPlace(Box<dyn Fn(&mut Simulator, Me, &mut Caller) -> Result<()> + Send + Sync>),
+    InPlace(Box<InPlace>),
     /// Its script is stopped first.
-    Supervised(Box<dyn Fn(&mut Supervisor, Me, &mut Caller) -> Result<()> + Send + Sync>),
+    Supervised(Box<Supervised>),
 }
 
 /// A function that takes a `&mut Simulator` or a `&mut Supervisor`, a [`Me`], and then the builtin's [`Argument`]s.
