@@ -33,13 +33,13 @@ test("under the grid's timing, only a handshake reaches what is rezzed", functio
   test.near(test.said("born").time, 2.03, 0.002)
   test.near(test.said("rezzed").time, 2.03 + FRAME, 0.002)
   test.said "heard the answer"
-  test.never_said "too soon"
+  test.never_said "heard too soon"
 end)
 
 test("a late start outlasts a reset, and not the grid's timing", function()
   test.timing "grid"
   rez_rezzer()
-  require("lunatik").script("pup"):reset()
+  require("lsl").script("pup"):reset()
   test.never_said("born", 1)
   test.timing "immediate"
   test.said("born", 0)
