@@ -50,6 +50,8 @@ fn what_was_saved_in_a_world_is_refused_by_a_host_without_one_and_is_not_harmed(
 
         let registry = open(false);
         assert!(registry.status().problems.concat().contains("set `Settings::world`"));
+        let there = restored(&registry.get("s").unwrap().lock().unwrap().save_state().unwrap());
+        there.check("require('world').objects()[1].linkset_data.a", "500");
         registry.shut_down().unwrap();
         drop(registry);
 

@@ -82,12 +82,26 @@ pub fn arrive(
 pub fn place_world(cx: Context, arrival: &Arrival, occasion: Occasion, ids: &[ScriptId]) -> Result<()> {
     let world = match cx.existing_world() {
         None if arrival.world.is_empty() => return Ok(()),
+        None if !cx.state.has_world() => return go_without_world(cx, arrival, occasion),
         _ => cx.world("what was saved")?,
     };
     match arrival.only {
         Some(name) => world.restore_part(cx, arrival.world, &[(name, ids[0])]),
         None => world.restore(cx, arrival.world, occasion),
     }
+}
+
+/// For a host that has left the world out. Only a state that restarts comes in, and it is suspended.
+pub fn go_without_world(cx: Context, arrival: &Arrival, occasion: Occasion) -> Result<()> {
+    let error = Error::NoWorld("what was saved".into());
+    if !matches!(occasion, Occasion::Restart | Occasion::Mending) {
+        return Err(error);
+    }
+    let records = arrival.world.iter().filter_map(|&(key, value)| Some((key.into(), value?.into())));
+    cx.core().absent_world = records.collect();
+    let advice = "put that right, and restart the daemon";
+    lifecycle::suspend(cx, vec![format!("the world could not be brought back ({error}); {advice}")]);
+    Ok(())
 }
 
 /// Puts a fresh instance under that name, keeping the handle of any script that has it.

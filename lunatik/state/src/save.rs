@@ -18,7 +18,8 @@ fn glue_data(cx: Context, script: Option<ScriptId>) -> Result<Vec<u8>> {
 
 /// Ends a snapshot with the world, or with the part of it that travels with some scripts.
 fn finish(cx: Context, mut writer: Writer, only: Option<&[ScriptId]>) -> Result<Vec<u8>> {
-    let records = cx.existing_world().map(|world| world.records(cx, only)).unwrap_or_default();
+    let absent = || only.map_or_else(|| cx.core().absent_world.clone(), |_| Vec::new());
+    let records = cx.existing_world().map_or_else(absent, |world| world.records(cx, only));
     records.into_iter().try_for_each(|(key, value)| writer.world_record(&key, &value))?;
     writer.finish()
 }

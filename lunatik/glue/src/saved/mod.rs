@@ -213,6 +213,10 @@ impl SavedData for Glue {
     ) -> Result<Ids> {
         #[cfg(feature = "world")]
         if let Some(old) = crate::world::OldWorld::find(arrival, occasion)? {
+            if !cx.state.has_world() {
+                let place_world = |_: &_| restore::go_without_world(cx, arrival, occasion);
+                return arrive(self, cx, arrival, occasion, skip, &place_world, finish);
+            }
             let arrival = &Arrival { data: &old.other_data()?, ..*arrival };
             let finish = || old.delete_replaced(cx).and_then(|()| finish());
             return arrive(self, cx, arrival, occasion, skip, &|ids| old.place(self, cx, ids), &finish);

@@ -56,6 +56,8 @@ pub struct Core {
     /// An `event` hook is running, and hears nothing of the handlers that it runs itself.
     pub(crate) is_announcing: bool,
     pub(crate) has_world: bool,
+    /// The records of a world that this host has left out. They stay in its store, and go into snapshots.
+    pub(crate) absent_world: Vec<(Vec<u8>, Vec<u8>)>,
     pub events: u64,
     pub faults: u64,
     pub machine: Machine,
@@ -101,6 +103,7 @@ impl Core {
             faulted: Vec::new(),
             is_announcing: false,
             has_world: false,
+            absent_world: Vec::new(),
             events: 0,
             faults: 0,
             machine: Machine::new(),
