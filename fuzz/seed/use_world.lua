@@ -40,7 +40,10 @@ local calls = {
   llParcelMediaQuery = { { C.PARCEL_MEDIA_COMMAND_URL } },
   llGiveMoney = { world.avatars()[2] and world.avatars()[2].key or lsl.key(), 1 },
 }
-local names = {}
+local names, details = {}, {}
+for detail = 1, 60 do
+  details[detail] = detail
+end
 for name in pairs(calls) do
   names[#names + 1] = name
 end
@@ -49,6 +52,7 @@ for _, script in ipairs(lsl.scripts()) do
   for _, name in ipairs(names) do
     try(ll, name, script, table.unpack(calls[name]))
   end
+  pcall(function() ll.llGetObjectDetails(script, ll.llGetKey(script), details) end)
 end
 
 local has_objects, objects = pcall(world.objects)

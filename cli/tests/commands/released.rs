@@ -112,14 +112,17 @@ fn a_daemon_with_no_world_keeps_an_old_one() {
 }
 
 #[test]
-fn an_old_world_needs_no_lua_once_it_has_been_stored_again() {
+fn a_state_that_had_lua_only_for_its_world_is_stored_without() {
     let shell = with_store("plaza-1.redb.gz");
-    shell.daemon().terminate();
+    let daemon = shell.daemon();
+    shell.ok(&["save", "bare", "-o", "bare.snapshot"]);
+    // After its name: that it is whole, and has neither glue nor data.
+    assert!(
+        std::fs::read(shell.path("bare.snapshot")).unwrap().starts_with(b"\x89LSLsnap\x02\x04bare\x01\0\0")
+    );
+    daemon.terminate();
     let _daemon = shell.daemon();
-    let states = shell.json(&["list", "--json"]);
-    let bare = states.as_array().unwrap().iter().find(|state| state["name"] == "bare").unwrap();
-    assert_eq!(bare["lua_bytes"], 0);
-    assert_eq!(shell.ok(&["eval", "bare", "require('world').find('chair').linkset_data.kept"]), "1\n");
+    assert_eq!(shell.ok(&["eval", "bare", "require('world').find('chair'):item('menu').text"]), "one\ntwo\n\n");
 }
 
 #[test]

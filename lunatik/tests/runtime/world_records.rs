@@ -1,5 +1,6 @@
 //! The world's records in snapshots, and the Lua data in which 0.1.0 kept a world: their bytes, and damage to them.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use lunatik::{ClockKind, Registry, RestoreOptions, Settings, State};
@@ -49,10 +50,10 @@ fn a_world_has_the_bytes_of_version_2() {
     }
     let golden = std::fs::read(GOLDEN).unwrap();
     for snapshot in [migrated, saved_again(&golden, None)] {
-        let [found, wanted] = [&snapshot, &golden].map(|it| Snapshot::parse(it).unwrap().world);
-        let differing = found.iter().zip(&wanted).find(|(found, wanted)| found != wanted);
-        assert_eq!(differing.map(|((key, _), _)| key.escape_ascii().to_string()), None);
-        assert_eq!((snapshot[8], found.len()), (2, wanted.len()));
+        let [found, wanted] =
+            [&snapshot, &golden].map(|it| BTreeSet::from_iter(Snapshot::parse(it).unwrap().world));
+        let differing = found.symmetric_difference(&wanted).map(|(key, _)| key.escape_ascii().to_string());
+        assert_eq!((snapshot[8], differing.collect()), (2, Vec::<String>::new()));
     }
 }
 
@@ -123,6 +124,16 @@ fn a_mutated_object_or_script_is_refused_whole_or_runs_safely() {
 fn a_mutated_old_world_is_refused_whole_or_runs_safely() {
     check_mutations(OLD_STATE, 300);
     check_mutations(OLD_SCRIPT, 100);
+}
+
+#[test]
+fn a_world_at_the_end_of_its_clock_or_its_count_is_refused() {
+    let (snapshot, most) = (saved_again(OLD_STATE, None), [&[253][..], &[0xff; 8]].concat());
+    // The header comes first: the source of keys, the last serial, seconds and nanoseconds.
+    for header in [[&[0, 0][..], &most, &[0]], [&[0], &most, &[0, 0]]] {
+        let damaged = rewritten(&snapshot, |parts| parts[1] = header.concat());
+        fails_with(registry().restore(&damaged, &RestoreOptions::default()), "has run out");
+    }
 }
 
 /// Its key-value store has one long text under many names.

@@ -1,5 +1,7 @@
 //! Replaces the world with one that has been stored.
 
+use std::time::Duration;
+
 use lunatik_base::snapshot::WorldRecord;
 use lunatik_base::{Result, decoded, malformed};
 use lunatik_state::{Core, Occasion, family, lifecycle};
@@ -12,6 +14,11 @@ use crate::cell::Stored;
 use crate::rules::http;
 use crate::simulator::{script_id, script_ref};
 use crate::supervisor::Supervisor;
+
+/// No world gets so far. At the very end of its clock all would be due at once, and at that of its count two objects
+/// would get one number.
+const LATEST: Duration = Duration::from_secs(1 << 40);
+const LAST_SERIAL: u64 = u64::MAX / 4 * 3;
 
 /// A state that restarts goes on without a damaged record, suspended. On any other occasion it is refused.
 pub(crate) fn restore_all(
@@ -71,6 +78,9 @@ fn admit(supervisor: &mut Supervisor, key: &[u8], value: &[u8], assets: &Assets)
     match key {
         [HEADER] => {
             let Header { counters, now } = decoded(value)?;
+            if now > LATEST || counters.serial > LAST_SERIAL {
+                return Err(malformed("the world's clock or its count has run out"));
+            }
             *supervisor.counters_mut() = counters;
             supervisor.set_now(now);
         }
@@ -92,6 +102,8 @@ fn admit(supervisor: &mut Supervisor, key: &[u8], value: &[u8], assets: &Assets)
             let mut object: Object = decoded(value)?;
             if number != object.number.to_be_bytes() {
                 return Err(malformed("an object is under another's number"));
+            } else if object.last_serial() > LAST_SERIAL {
+                return Err(malformed("an object's count has run out"));
             }
             assets.resolve_all(object.items_mut());
             let core = supervisor.cx.core();

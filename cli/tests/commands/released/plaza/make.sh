@@ -21,7 +21,6 @@ start
 "$lunatik" load plaza probe.lsl --as lone
 # A state that has Lua only for its world.
 "$lunatik" load bare chair
-"$lunatik" eval bare 'require("world").find("chair"):write_data("kept", "1")'
 # One that is stored before the object that it replaces has gone.
 "$lunatik" load twice chair
 "$lunatik" load twice chair --ossl
