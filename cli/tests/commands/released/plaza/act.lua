@@ -24,7 +24,7 @@ ll.llListenControl(till, ll.llListen(till, 3, "", NULL, ""), 0)
 ll.llListen(till, 4, "", NULL, "")
 ll.llDialog(till, bob.key, "Tea?", { "Yes", "No" }, 4)
 ll.llTextBox(seat, ann.key, "Name?", 4)
-ll.llCollisionFilter(till, "Bob Resident", NULL, 1)
+ll.llCollisionFilter(seat, "Bob Resident", NULL, 1)
 
 ll.llSitTarget(seat, vector(0, 0, 1), lsl.rotation(0, 0, 0, 1))
 ann:sit(world.prim_of(seat))
@@ -46,7 +46,7 @@ ll.llLinksetDataWriteProtected(till, "takings", "500", "secret")
 ll.llCreateKeyValue(till, "visits", "12")
 ll.llSetLinkPrimitiveParamsFast(till, C.LINK_THIS, {
   C.PRIM_TEXT, "Tea", vector(1, 0, 0), 0.5, C.PRIM_DESC, "A till", C.PRIM_PHANTOM, 1, C.PRIM_MATERIAL, 1,
-  C.PRIM_COLOR, 2, vector(0, 1, 0), 0.25, C.PRIM_TEXTURE, 1, "oak", vector(2, 2, 0), vector(0.5, 0, 0), 1.0,
+  C.PRIM_COLOR, 2, vector(0, 1, 0), 0.2, C.PRIM_TEXTURE, 1, "oak", vector(2, 2, 0), vector(0.5, 0, 0), 1.0,
   C.PRIM_GLOW, C.ALL_SIDES, 0.5, C.PRIM_POINT_LIGHT, 1, vector(1, 1, 0), 0.5, 10.0, 1.0, C.PRIM_CLICK_ACTION, 3,
   C.PRIM_GLTF_EMISSIVE, 0, "", "", "", "", vector(1, 0, 1), C.PRIM_OMEGA, vector(0, 0, 1), 2.0, 1.0,
   C.PRIM_LINK_TARGET, 2, C.PRIM_TYPE, C.PRIM_TYPE_CYLINDER, 0, vector(0, 0.5, 0), 0.5, vector(0, 0, 0), vector(1, 1, 0),
@@ -68,6 +68,11 @@ ll.llGiveInventoryList(till, bob.key, "Shopping", { "prices", "Pod", "till" })
 ll.llGiveInventory(till, world.find("Twin").key, "prices")
 ll.llRezObjectWithParams(till, "Pod", { C.REZ_FLAGS, C.REZ_FLAG_TEMP })
 world.find("Box"):take()
+world.find("Twin"):add { name = "maker", type = "script", source = [[default { state_entry() {
+  osNpcCreate("Robo", "Waiter", <20, 20, 21>, "");
+  osMakeNotecard("diary", ["Dear diary"]);
+  llRemoveInventory("maker");
+} }]] }
 
 ll.llSensorRepeat(lone, "Bob Resident", NULL, C.AGENT, 20, 3.2, 0.2)
 ll.llListen(lone, 7, "", NULL, "ping")

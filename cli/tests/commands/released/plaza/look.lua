@@ -63,6 +63,7 @@ show("body", ll.llGetPhysicsMaterial(till), ll.llGetStatus(till, C.STATUS_BLOCK_
 show("till", root.pay_price.price, root.pay_price.buttons, ll.llGetObjectAnimationNames(till))
 show("items", ll.llGetInventoryDesc(till, "oak"), ll.llGetInventoryPermMask(till, "oak", C.MASK_NEXT))
 show("stamps", ll.llGetInventoryKey(till, "wave"), ll.llGetInventoryAcquireTime(till, "wave"), root:item("home").position)
+show("made", world.find("Twin"):item("diary").text:match "[^\n]*")
 show("card by key", ll.llGetNotecardLineSync(seat, tostring(lunatik.store.card), 1), bob.inventory[1].folder)
 local call = world.calls("llTriggerSound")[1]
 show("call", call.script, call[1], call[2], call.prim == root.key)
@@ -75,8 +76,8 @@ ann:say("to one that is off", 3)
 ann:say("ping", 7)
 bob:choose "Yes"
 show("next listen", ll.llListen(till, 9, "", lsl.key(), ""))
-ann:collide(root)
-bob:collide(root)
+world.avatar("Eve"):collide(world.prim_of(seat))
+bob:collide(world.prim_of(seat))
 ann:control(C.CONTROL_BACK)
 bob:grant()
 bob:deny()
