@@ -122,7 +122,10 @@ fn a_state_that_had_lua_only_for_its_world_is_stored_without() {
     );
     daemon.terminate();
     let _daemon = shell.daemon();
-    assert_eq!(shell.ok(&["eval", "bare", "require('world').find('chair'):item('menu').text"]), "one\ntwo\n\n");
+    assert_eq!(
+        shell.ok(&["eval", "bare", "require('world').find('chair'):item('menu').text"]),
+        "one\ntwo\n\n"
+    );
 }
 
 #[test]

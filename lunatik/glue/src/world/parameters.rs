@@ -15,6 +15,7 @@ use super::members::Members;
 pub(super) fn define(members: &mut Members) {
     members.get("text", |world, prim: PrimId| stored::text(&world[prim]).to_owned());
     members.get("click_action", |world, prim: PrimId| stored::click_action(&world[prim]));
+    members.get("pay_price", |world, prim: PrimId| world[prim].extras.pay_price.map(pay_price));
     members.get("faces", |world, prim: PrimId| stored::face_count(&world[prim]));
     members.get("size", |world, prim: PrimId| world[prim].size);
     members.set("size", |world: &mut Supervisor, prim: PrimId, size: Vector| body::resize(world, prim, size));
@@ -23,6 +24,11 @@ pub(super) fn define(members: &mut Members) {
     members.get("is_temporary", |world, object: ObjectId| world[object].extras.is_temporary);
     members.method("parameter", parameter);
     members.method("face", face);
+}
+
+fn pay_price([price, buttons @ ..]: [i32; 5]) -> BTreeMap<&'static str, Datum> {
+    let amount = |amount: i32| Datum::Integer(amount.into());
+    BTreeMap::from([("price", amount(price)), ("buttons", Datum::List(buttons.map(amount).into()))])
 }
 
 /// What llGetPrimitiveParams gives for one rule, on all faces by default.
