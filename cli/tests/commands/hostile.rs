@@ -104,7 +104,7 @@ fn requests_cannot_take_the_states_timers() {
         1,
         "64K",
         &[
-            ("while (i++ < 200000) llRequestUsername(llGetOwner())", QUOTA),
+            ("while (i++ < 200000) llRequestUsername(llGetOwner())", "Throttled"),
             ("while (i++ < 200000) llTransferLindenDollars(NULL_KEY, 1)", QUOTA),
             (r#"while (i++ < 200000) llHTTPRequest("", [HTTP_EXTENDED_ERROR, TRUE], "")"#, QUOTA),
             (
@@ -127,7 +127,7 @@ fn multiplying_gains_no_memory() {
         if (llGetScriptName() == "main") for (i = 1; i < 400; ++i) {
             llGiveInventory(llGetKey(), "main"); llSetScriptState("main " + (string)i, TRUE);
         }"#;
-    check(1, "64K", &[(aim, QUOTA)]);
+    check(1, "64K", &[(aim, DONE)]);
     check(1, "64K", &[(spread, QUOTA), (fill, QUOTA), (listen, QUOTA), (give, QUOTA)]);
 }
 

@@ -105,7 +105,7 @@ fn a_daemon_with_no_world_keeps_an_old_one() {
     let shell = with_store("plaza-1.redb.gz");
     let daemon = shell.daemon_with(&["--no-world"]);
     assert!(shell.problems().iter().any(|problem| problem.contains("plaza") && problem.contains("world")));
-    shell.fails(&["restore", &released("plaza-script-1.snapshot")], "world");
+    shell.fails(&["restore", &released("plaza-script-1.snapshot"), "--as", "other"], "world");
     daemon.terminate();
     let _daemon = shell.daemon();
     assert_plaza(&shell);

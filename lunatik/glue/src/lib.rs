@@ -34,6 +34,7 @@ mod pending;
 mod policies;
 mod registered;
 mod saved;
+mod stored_item;
 mod timers;
 mod vm;
 

@@ -12,36 +12,9 @@ use lunatik_lso::{Type, Value};
 use lunatik_state::{Context, Names, ScriptId, lifecycle};
 use mlua::{Table, Value as LuaValue};
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Deserialize, Serialize};
 
 use crate::glue::Glue;
-
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Item<'a> {
-    /// In a key's place: the table has no more pairs.
-    End,
-    Boolean(bool),
-    Integer(i64),
-    Float(f64),
-    Seen(u32),
-    Text(#[serde(with = "serde_bytes")] &'a [u8]),
-    /// Its pairs come after those of all tables before it.
-    Table,
-    Key(&'a str),
-    Vector([f32; 3]),
-    Rotation([f32; 4]),
-    Script {
-        name: &'a str,
-        is_loaded: bool,
-    },
-    /// The script that waits on it, if that still does.
-    Token(Option<&'a str>),
-    /// A handle of the world's.
-    Thing {
-        key: &'a str,
-        is_avatar: bool,
-    },
-}
+use crate::stored_item::Item;
 
 /// The graph of one table with nothing in it.
 pub(super) const EMPTY: &[u8] = &[0];

@@ -18,7 +18,6 @@ use mlua::Table;
 
 use self::arrival::PlaceWorld;
 #[cfg(feature = "world")]
-pub(crate) use self::graph::Item;
 use self::graph::Written;
 pub(crate) use self::mending::{is_mended_by, mend};
 pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};

@@ -81,6 +81,9 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
             };
             let resume = |core: &mut Core, fuel: &mut Fuel| resume_watched(cx, core, id, fuel, true);
             status = builtins::answer_builtins_by(cx, id, status, fuel, answer, resume);
+        } else if cx.core().scripts.peek(id).is_ok_and(|entry| entry.after_slice.is_some()) {
+            // A debugger has held it in the slice that it asked to end.
+            lifecycle::end_slice(cx, id, status);
         }
         finish_step(cx, id, status, fuel)
     };

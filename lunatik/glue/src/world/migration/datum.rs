@@ -6,7 +6,7 @@ use lunatik_lso::Value;
 use lunatik_world_model::{Key, Pose, Rotation, Text, Values, Vector};
 
 use super::graph::{Graph, Slot};
-use crate::saved::Item;
+use crate::stored_item::Item;
 
 /// Against the allowance, for each entry of a table that is read: about the bytes of what it becomes.
 const ENTRY_WORK: usize = 64;

@@ -6,7 +6,7 @@ use lunatik_base::{Result, expect_end, malformed, put, take};
 use lunatik_world_model::Text;
 use rustc_hash::FxHashMap;
 
-use crate::saved::Item;
+use crate::stored_item::Item;
 
 #[derive(Clone, Copy)]
 pub(super) enum Slot {
