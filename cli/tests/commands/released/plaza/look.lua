@@ -44,7 +44,8 @@ show("visuals", bob.visual_params.height, ann.overrides.Walking, ann.camera_posi
 show("dialogs", bob.dialog.message, bob.dialog.buttons, bob.dialog.name, ann.dialog.message, ann.dialog.buttons)
 show("permissions", ll.llGetPermissions(till), ll.llGetPermissions(seat), ll.llGetPermissionsKey(hat), bob.request)
 show("seat", world.prim_of(seat).sitter, ll.llGetPrimitiveParams(seat, { C.PRIM_SIT_TARGET }), ll.llGetAttached(hat))
-show("region", ll.llGetRegionName(till), ll.llWind(till, vector(0, 0, 0)), ll.llGetEnv(till, "grid"), world.region.ground)
+show("region", ll.llGetRegionName(till), ll.llWind(till, vector(0, 0, 0)), ll.llGetEnv(till, "grid"),
+  world.region.ground)
 show("limits", world.region.max_prims, ll.llGetSimStats(till, 1), world.region.neighbours.east, world.time() > 1)
 show("parcel", world.region.parcel.name, ll.llGetParcelMusicURL(till), world.region.parcel.bans[cy.key] ~= nil)
 show("media", ll.llParcelMediaQuery(till, { C.PARCEL_MEDIA_COMMAND_URL }))
@@ -62,7 +63,8 @@ show("face's media", ll.llGetPrimMediaParams(till, 3, { C.PRIM_MEDIA_HOME_URL, C
 show("body", ll.llGetPhysicsMaterial(till), ll.llGetStatus(till, C.STATUS_BLOCK_GRAB), ll.llGetForce(till))
 show("till", root.pay_price.price, root.pay_price.buttons, ll.llGetObjectAnimationNames(till))
 show("items", ll.llGetInventoryDesc(till, "oak"), ll.llGetInventoryPermMask(till, "oak", C.MASK_NEXT))
-show("stamps", ll.llGetInventoryKey(till, "wave"), ll.llGetInventoryAcquireTime(till, "wave"), root:item("home").position)
+show("stamps", ll.llGetInventoryKey(till, "wave"), ll.llGetInventoryAcquireTime(till, "wave"),
+  root:item("home").position)
 show("made", world.find("Twin"):item("diary").text:match "[^\n]*")
 show("card by key", ll.llGetNotecardLineSync(seat, tostring(lunatik.store.card), 1), bob.inventory[1].folder)
 local call = world.calls("llTriggerSound")[1]
