@@ -99,7 +99,7 @@ fn flag(datum: Datum, world: &World) -> Result<bool> {
 /// `math.huge` is as good as no limit.
 fn count(datum: Datum, world: &World) -> Result<usize> {
     let number = f64::from_datum(datum, world)?;
-    ensure!(number >= 0.0, "0 or more expected, got {number}");
+    ensure!((0.0..).contains(&number), "0 or more expected, got {number}");
     Ok(number.min(i64::MAX as f64 / 2.0) as usize)
 }
 
