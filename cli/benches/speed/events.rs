@@ -20,7 +20,8 @@ const WORKLOADS: [(&str, &[&str], f64); 5] = [
 ];
 
 pub fn report() -> Result<()> {
-    let (folder, cache) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("../bench/events"), tempfile::tempdir()?);
+    let (folder, cache) =
+        (Path::new(env!("CARGO_MANIFEST_DIR")).join("../bench/events"), tempfile::tempdir()?);
     let mut commands = Vec::new();
     for (name, paths, _) in WORKLOADS {
         let mut lunatik = Command::new(LUNATIK);
@@ -37,9 +38,12 @@ pub fn report() -> Result<()> {
         // Every run compiles its own code.
         let _ = fs::remove_dir_all(cache.path().join("cache"));
     }
-    println!("\nOne operation in the world, by the whole process's processor time; the least of {ROUNDS} runs.\n");
+    println!(
+        "\nOne operation in the world, by the whole process's processor time; the least of {ROUNDS} runs.\n"
+    );
     println!("{:<20}{:>10}{:>16}", "", "time (ns)", "in Lua calls");
-    let each = WORKLOADS.iter().zip(least).map(|(&(name, _, operations), seconds)| (name, seconds / operations));
+    let each =
+        WORKLOADS.iter().zip(least).map(|(&(name, _, operations), seconds)| (name, seconds / operations));
     for (name, seconds) in [("an empty Lua call", unit)].into_iter().chain(each) {
         println!("{name:<20}{:>10.1}{:>16.2}", 1e9 * seconds, seconds / unit);
     }

@@ -30,11 +30,19 @@ pub fn report() -> Result<()> {
     let states = states.collect::<Result<Vec<_>>>()?;
     states.iter().try_for_each(|(state, _)| state.settle())?;
     let before = resident_bytes()?;
-    let seconds =
-        seconds_each(STATES, || states.iter().try_for_each(|(state, scripts)| expect_one(state, scripts[0])))?;
-    println!("\nA state's first call that needs a world, and idle scripts that each have a prim and a listen.\n");
+    let seconds = seconds_each(STATES, || {
+        states.iter().try_for_each(|(state, scripts)| expect_one(state, scripts[0]))
+    })?;
+    println!(
+        "\nA state's first call that needs a world, and idle scripts that each have a prim and a listen.\n"
+    );
     println!("{:<24}{:>14}{:>18}", "", "bytes each", "time each (us)");
-    println!("{:<24}{:>14.0}{:>18.1}", "a world", (resident_bytes()? - before) / STATES as f64, 1e6 * seconds);
+    println!(
+        "{:<24}{:>14.0}{:>18.1}",
+        "a world",
+        (resident_bytes()? - before) / STATES as f64,
+        1e6 * seconds
+    );
 
     for copies in SIZES {
         let before = resident_bytes()?;

@@ -85,7 +85,9 @@ fn an_object_that_is_refused_stays_and_goes_on() {
     till(&here);
     here.fails(&["migrate", "s/Till", "--to", &there.socket()], "needs the world");
     in_world(&here, "world.avatar('Ann'):say('hello', 4)");
-    eventually("both have been told", || ["keeper", "clerk"].iter().all(|it| call(&here, it, "count") == "1"));
+    eventually("both have been told", || {
+        ["keeper", "clerk"].iter().all(|it| call(&here, it, "count") == "1")
+    });
 }
 
 #[test]

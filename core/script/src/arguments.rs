@@ -1,5 +1,7 @@
 //! Checks the values that a host hands to a script. The engine's safety rests on it.
 
+use std::sync::Arc;
+
 use lunatik_ir::{Ty, slots};
 use lunatik_lso::{Type, Value};
 use lunatik_value::Balance;
@@ -14,7 +16,7 @@ pub(crate) enum Arguments {
     /// Integers and floats, 32 bits each, from the low end up.
     Words { count: u32, low: u64, high: u64 },
     /// With `has_detail`, the last is no argument, but the event's [detail](crate::Script::post_with).
-    Values { values: Box<[Value]>, has_detail: bool, bytes: u32 },
+    Values { values: Arc<[Value]>, has_detail: bool, bytes: u32 },
 }
 
 impl Arguments {
@@ -47,9 +49,13 @@ impl Arguments {
     }
 
     /// From values that have exactly the types that are wanted.
-    pub fn general(values: Box<[Value]>, has_detail: bool) -> Self {
-        let items = |value: &Value| if let Value::List(items) = value { size_of_val(&**items) } else { 0 };
-        let bytes: usize = values.iter().map(|value| value.text_bytes() + items(value)).sum();
+    pub fn general(values: Arc<[Value]>, has_detail: bool) -> Self {
+        let bytes_of = |value: &Value| match value {
+            Value::String(text) | Value::Key(text) => text.len(),
+            Value::List(items) => value.text_bytes() + size_of_val(&**items),
+            Value::Integer(_) | Value::Float(_) | Value::Vector(_) | Value::Rotation(_) => 0,
+        };
+        let bytes: usize = values.iter().map(bytes_of).sum();
         Self::Values { values, has_detail, bytes: bytes.try_into().unwrap_or(u32::MAX) }
     }
 
@@ -191,7 +197,7 @@ pub(crate) fn coerce_all(
     arguments: &[Value],
     wanted: &[Type],
     name: &dyn Fn() -> String,
-) -> Result<Box<[Value]>, CallError> {
+) -> Result<Arc<[Value]>, CallError> {
     if arguments.len() != wanted.len() {
         let types = wanted.iter().map(Type::to_string).collect::<Vec<_>>().join(", ");
         let (name, found, plural) = (name(), arguments.len(), if wanted.len() == 1 { "" } else { "s" });
@@ -200,10 +206,12 @@ pub(crate) fn coerce_all(
             wanted.len()
         )));
     }
-    let mut arguments = Box::<[Value]>::from(arguments);
-    arguments.iter_mut().zip(wanted).enumerate().try_for_each(|(index, (argument, &ty))| {
-        coerce(argument, ty)
-            .map_err(|why| CallError::Arguments(format!("argument {} of {} {why}", index + 1, name())))
-    })?;
+    let mut arguments = Arc::<[Value]>::from(arguments);
+    Arc::make_mut(&mut arguments).iter_mut().zip(wanted).enumerate().try_for_each(
+        |(index, (argument, &ty))| {
+            coerce(argument, ty)
+                .map_err(|why| CallError::Arguments(format!("argument {} of {} {why}", index + 1, name())))
+        },
+    )?;
     Ok(arguments)
 }

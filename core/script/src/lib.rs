@@ -29,6 +29,7 @@
 
 mod activity;
 mod arguments;
+mod broadcast;
 mod calendar;
 mod extras;
 mod fault;
@@ -54,6 +55,7 @@ pub use lunatik_value::{ListRef, ValueRef};
 pub use lunatik_vm::{Account, Clocks, Options, Program, Sampler, Stack, Tier, short_file_name};
 
 pub use arguments::CallError;
+pub use broadcast::Broadcast;
 pub use fault::{Fault, FaultKind, Location};
 pub use host::{Answered, BuiltinCall, Fuel, Host, Offer, Reply};
 pub use machine::Machine;

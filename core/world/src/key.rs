@@ -80,7 +80,9 @@ impl Key {
             text[starts[0]..][..4].copy_from_slice(&ascii[..4]);
             text[starts[1]..][..4].copy_from_slice(&ascii[4..]);
         }
-        read(str::from_utf8(&text).expect("it is ASCII"))
+        #[allow(unsafe_code, reason = "a check would cost more than all the rest")]
+        // SAFETY: each byte is a dash or a hexadecimal digit.
+        read(unsafe { str::from_utf8_unchecked(&text) })
     }
 }
 

@@ -5,7 +5,7 @@
 //!
 //! A script is only a number here. Nothing knows LSL's rules, a clock, Lua or a disk.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![allow(missing_docs, reason = "most fields are named as Second Life names them")]
 
 mod data;

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use lunatik_base::{Error, Result};
-use lunatik_engine::{CallError, Posted, Script};
+use lunatik_engine::{Broadcast, CallError, Posted, Script};
 use lunatik_library::plain;
 use lunatik_lso::{EventRef, Type, Value};
 use rustc_hash::FxHashMap;
@@ -28,7 +28,7 @@ fn deliver(
         true => Posted::QueueFull,
         false => post(&mut entry.script).map_err(|error| entry.error(error))?,
     };
-    if entry.script.has_heavy_queue() {
+    if entry.script.has_heavy_queue() && entry.needs_weighing() {
         core.account.weigh(entry, &mut core.schedule.families);
     }
     if posted == Posted::QueueFull {
@@ -54,6 +54,20 @@ pub(crate) fn post(cx: Context, id: ScriptId, event: EventRef, arguments: &[Valu
         #[inline(always)]
         |script| script.post(event, arguments),
     )
+}
+
+/// Posts one of the world's events.
+#[inline]
+pub fn post_broadcast(cx: Context, id: ScriptId, broadcast: &Broadcast) -> Result<Posted> {
+    let (mut core, event) = (cx.core(), broadcast.event().into());
+    if let Some(dropped) = core.scripts.peek(id)?.refusal(event) {
+        return Ok(dropped);
+    } else if core.subscriptions.events {
+        drop(core);
+        let (arguments, detail) = broadcast.values();
+        return post_filtered(cx, id, event, &arguments, detail);
+    }
+    deliver(&mut core, id, |script| Ok(script.post_broadcast(broadcast)))
 }
 
 /// Posts an event if the `event` policies pass it.

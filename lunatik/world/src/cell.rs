@@ -1,7 +1,7 @@
 //! A state's world, as the state holds it.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use lunatik_state::Context;
 use lunatik_world_model::{Asset, Change, Counters, Digest, WeakAsset};
@@ -14,7 +14,7 @@ pub(crate) struct WorldCell {
     /// Never borrowed across a call that may enter the state.
     pub simulator: RefCell<Simulator>,
     /// An empty outbox, which takes the simulator's place while that one is delivered.
-    pub spare: RefCell<Outbox>,
+    pub spare: Cell<Option<Box<Outbox>>>,
     pub copies: RefCell<Copies>,
     pub stored: RefCell<Stored>,
 }

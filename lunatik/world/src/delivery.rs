@@ -2,13 +2,13 @@
 
 use std::mem;
 
-use lunatik_engine::Posted;
+use lunatik_engine::{Broadcast, Posted};
 use lunatik_lso::Value;
 use lunatik_state::{AfterSlice, Context, Output as _, ScriptId, lifecycle, load, posting};
 use lunatik_world_model::{ScriptRef, cut};
 
 use crate::cell::WorldCell;
-use crate::outbox::{Command, Effect, Post};
+use crate::outbox::{Command, Effect};
 use crate::simulator::{script_id, script_ref};
 
 /// Texts of so many bytes fit in any script's queue as they are.
@@ -28,13 +28,13 @@ pub(crate) fn deliver(cx: Context, cell: &WorldCell, sender: Option<ScriptId>) {
             core.schedule.world_at = next.filter(|_| !core.holds_callbacks());
             return;
         }
-        let (mut outbox, listener) =
-            (mem::replace(&mut simulator.outbox, cell.spare.take()), simulator.listener);
+        let (mut outbox, listener) = (cell.spare.take().unwrap_or_default(), simulator.listener);
+        mem::swap(&mut outbox, &mut simulator.outbox);
         drop(simulator);
         for effect in &outbox.effects {
             match effect {
-                Effect::Post(post) => {
-                    let audience = outbox.audience[post.audience.clone()].iter();
+                Effect::Post(post, audience) => {
+                    let audience = outbox.audience[audience.clone()].iter();
                     audience
                         .filter(|&&it| Some(it) != deaf)
                         .for_each(|&script| post_event(cx, cell, script, post));
@@ -44,21 +44,20 @@ pub(crate) fn deliver(cx: Context, cell: &WorldCell, sender: Option<ScriptId>) {
                 Effect::Signal(signal) => _ = listener.inspect(|listener| listener(cx, signal)),
             }
         }
-        outbox.doomed.iter().for_each(|&script| load::retire(cx, script_id(script)));
+        while let Some(script) = outbox.doomed.pop_first() {
+            load::retire(cx, script_id(script));
+        }
         outbox.clear();
-        cell.spare.replace(outbox);
+        cell.spare.set(Some(outbox));
         deaf = None;
     }
 }
 
 #[inline]
-fn post_event(cx: Context, cell: &WorldCell, script: ScriptRef, post: &Post) {
-    let (id, Post { event, arguments, detail, .. }) = (script_id(script), post);
-    let shortened = (arguments.iter().map(Value::text_bytes).sum::<usize>() > USUAL_MEMORY_BYTES)
-        .then(|| shorten(cx, id, arguments));
-    let arguments = shortened.as_deref().unwrap_or(arguments);
-    match posting::post_filtered(cx, id, (*event).into(), arguments, detail.clone()) {
-        Ok(Posted::QueueFull) => cell.simulator.borrow_mut().report_dropped(script, *event),
+fn post_event(cx: Context, cell: &WorldCell, script: ScriptRef, broadcast: &Broadcast) {
+    let post = if broadcast.bytes() > USUAL_MEMORY_BYTES { post_shortened } else { posting::post_broadcast };
+    match post(cx, script_id(script), broadcast) {
+        Ok(Posted::QueueFull) => cell.simulator.borrow_mut().report_dropped(script, broadcast.event()),
         Ok(Posted::Unhandled) => note_handlers(cx, cell, script),
         _ => {}
     }
@@ -75,13 +74,20 @@ fn note_handlers(cx: Context, cell: &WorldCell, script: ScriptRef) {
 
 /// A text that cannot fit in a script will stop it, so no more is kept in its queue than it takes to do that.
 #[cold]
-fn shorten(cx: Context, id: ScriptId, arguments: &[Value]) -> Vec<Value> {
+fn post_shortened(cx: Context, id: ScriptId, broadcast: &Broadcast) -> lunatik_base::Result<Posted> {
+    let (arguments, detail) = broadcast.values();
     let most = cx.core().scripts.peek(id).map_or(0, |it| it.script.memory_limit() as usize) + 4;
     let short = |value: &Value| match value {
         Value::String(text) | Value::Key(text) if text.len() > most => Value::String(cut(text, most).into()),
         other => other.clone(),
     };
-    arguments.iter().map(short).collect()
+    posting::post_filtered(
+        cx,
+        id,
+        broadcast.event().into(),
+        &Vec::from_iter(arguments.iter().map(short)),
+        detail,
+    )
 }
 
 fn perform(cx: Context, id: ScriptId, command: &Command) -> lunatik_base::Result<()> {

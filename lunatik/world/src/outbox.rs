@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use lunatik_lso::{Event, Value};
+use lunatik_engine::Broadcast;
+use lunatik_lso::Event;
 use lunatik_state::Urgency;
 use lunatik_world_model::ScriptRef;
-use smallvec::SmallVec;
 
 use crate::signal::Signal;
 
@@ -14,16 +14,9 @@ use crate::signal::Signal;
 const MOST_EVENTS: usize = 256;
 const BYTES_PER_EVENT: usize = 1024;
 
-/// An event, for some of the outbox's audience.
-pub(crate) struct Post {
-    pub event: Event,
-    pub arguments: SmallVec<[Value; 4]>,
-    pub detail: Option<Value>,
-    pub audience: Range<usize>,
-}
-
 pub(crate) enum Effect {
-    Post(Post),
+    /// An event, for that part of the outbox's audience.
+    Post(Broadcast, Range<usize>),
     Command(ScriptRef, Command),
     Signal(Box<Signal>),
 }
@@ -61,18 +54,11 @@ pub(crate) struct Outbox {
 impl Outbox {
     /// The audience is all that has been added to it since `start`.
     #[inline]
-    pub fn post(
-        &mut self,
-        start: usize,
-        event: Event,
-        arguments: SmallVec<[Value; 4]>,
-        detail: Option<Value>,
-    ) {
+    pub fn post(&mut self, start: usize, broadcast: Broadcast) {
         let audience = start..self.audience.len();
-        self.events +=
-            audience.len() + arguments.iter().map(Value::text_bytes).sum::<usize>() / BYTES_PER_EVENT;
+        self.events += audience.len() + broadcast.bytes() / BYTES_PER_EVENT;
         self.is_urgent |= self.events >= MOST_EVENTS;
-        self.effects.push(Effect::Post(Post { event, arguments, detail, audience }));
+        self.effects.push(Effect::Post(broadcast, audience));
     }
 
     pub fn push_urgent(&mut self, effect: Effect) {

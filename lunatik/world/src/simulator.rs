@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::time::Duration;
 
+use lunatik_engine::Broadcast;
 use lunatik_lso::{Event, Value};
 use lunatik_state::{Engine, ScriptId, Urgency};
 use lunatik_world_model::{Action, Appointment, ObjectId, PrimId, ScriptRef, World};
@@ -49,7 +50,7 @@ pub struct Simulator {
     engine: Arc<Engine>,
     /// What the host's clock and the world's showed at one moment. The host's starts again with each host.
     epoch: (Duration, Duration),
-    pub(crate) outbox: Outbox,
+    pub(crate) outbox: Box<Outbox>,
     pub http: Http,
     /// Fuel that the builtin in hand has yet to pay.
     work: usize,
@@ -70,7 +71,7 @@ impl Simulator {
             world: World::new(seed, is_stored),
             epoch: (engine.clock.now(), Duration::ZERO),
             engine,
-            outbox: Outbox::default(),
+            outbox: Box::default(),
             http,
             work: 0,
             is_quiet: false,
@@ -119,6 +120,11 @@ impl Simulator {
     }
 
     #[inline]
+    pub(crate) fn has_work(&self) -> bool {
+        self.work > 0
+    }
+
+    #[inline]
     pub(crate) fn take_work(&mut self) -> usize {
         std::mem::take(&mut self.work)
     }
@@ -152,7 +158,8 @@ impl Simulator {
         choose(&self.world, &mut self.outbox.audience);
         if self.outbox.audience.len() > start {
             self.work += POST_FUEL * (self.outbox.audience.len() - start);
-            self.outbox.post(start, event, arguments(&self.world).into_iter().collect(), detail);
+            let broadcast = Broadcast::new(event, arguments(&self.world), detail);
+            self.outbox.post(start, broadcast.expect("the arguments suit the event"));
         }
     }
 
@@ -186,9 +193,11 @@ impl Simulator {
     /// Posts arguments that were stored, and so may not suit the event. Then it is dropped.
     pub(crate) fn post_stored(&mut self, scripts: &[ScriptRef], event: u8, arguments: &[Value]) {
         let start = self.outbox.audience.len();
-        if let Some(event) = Event::by_bit(event.into()) {
+        if let Some(broadcast) =
+            Event::by_bit(event).and_then(|event| Broadcast::new(event, arguments.to_vec(), None))
+        {
             self.outbox.audience.extend(scripts);
-            self.outbox.post(start, event, arguments.into(), None);
+            self.outbox.post(start, broadcast);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::ty::Ty;
 pub struct Callable {
     /// Which one it is.
     pub builtin: BuiltinRef,
-    /// Whether it has no forced delay, and neither takes nor returns a text or list.
+    /// Whether it has no forced delay, and takes no text or list.
     pub is_simple: bool,
     signature: NonNull<Signature>,
 }
@@ -34,7 +34,7 @@ impl Callable {
 pub(super) fn callables(image: &Image, builtins: &[Builtin]) -> Box<[Callable]> {
     let describe = |builtin| {
         let signature = image.builtin_signature(builtin);
-        let mut types = Ty::flatten(signature.parameters.iter().copied().chain(signature.result));
+        let mut types = Ty::flatten(signature.parameters.iter().copied());
         let has_delay =
             matches!(builtin, BuiltinRef::Standard(it) if it.delay_seconds(image.dialect()) > 0.0);
         Callable { builtin, is_simple: !has_delay && !types.any(Ty::is_handle), signature: signature.into() }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use lunatik_ir::native::{Context, RESULT_REGISTERS};
 use lunatik_ir::{Callable, Ty, slots};
 use lunatik_lso::{BuiltinRef, Signature, Type, Value};
-use lunatik_value::{Item, List, Meter, OutOfMemory, Text, ValueRef, spend_fuel, spend_on_bytes};
+use lunatik_value::{Item, List, ListRef, Meter, OutOfMemory, Text, ValueRef, spend_fuel, spend_on_bytes};
 use lunatik_vm::Program;
 
 use super::{Fuel, Host};
@@ -177,10 +177,11 @@ impl<'a> BuiltinCall<'a> {
             (ValueRef::Rotation([x, y, z, s]), Some(Type::Rotation)) => {
                 (set(0, x), set(1, y), set(2, z), set(3, s)).3
             }
-            (value @ (ValueRef::String(_) | ValueRef::Key(_) | ValueRef::List(_)), _) => {
-                self.allocate_result(value)
+            (ValueRef::String(text) | ValueRef::Key(text), Some(ty @ (Type::String | Type::Key))) => {
+                self.allocate_text(text, ty == Type::Key)
             }
-            (number, _) => self.refuse_result(number.ty()),
+            (ValueRef::List(items), Some(Type::List)) => self.allocate_list(items),
+            (other, _) => self.refuse_result(other.ty()),
         };
     }
 
@@ -207,36 +208,56 @@ impl<'a> BuiltinCall<'a> {
         ResultState::WrongType(ty)
     }
 
-    fn allocate_result(&mut self, value: ValueRef) -> ResultState {
+    fn allocate_text(&mut self, text: &str, is_key: bool) -> ResultState {
+        self.allocate(
+            #[inline(always)]
+            |_| {
+                spend_on_bytes(text.len());
+                Text::new(text).map(|text| text.with_key_mark(is_key).into_bits())
+            },
+        )
+    }
+
+    fn allocate_list(&mut self, items: ListRef) -> ResultState {
+        if items.iter().any(|item| item.ty() == Type::List) {
+            self.meter.install(|| self.drop_result());
+            return ResultState::NestedList;
+        }
+        self.allocate(|meter| {
+            let (mut list, available) = (List::EMPTY, meter.available.get());
+            let pushed = items.iter().try_for_each(|item| list.push(Item::copy_of(item)?));
+            spend_fuel(ITEM_FUEL * items.len() + (available - meter.available.get()) as usize / 8);
+            pushed.map(|()| list.into_bits())
+        })
+    }
+
+    /// Has `make` give the result's handle, in the script's memory.
+    #[inline(always)]
+    fn allocate(&mut self, make: impl FnOnce(&Meter) -> Result<u64, OutOfMemory>) -> ResultState {
         // The host may be running another script by now, whose meter is then the installed one.
         let meter = self.meter;
-        meter.install(|| {
-            self.drop_result();
-            if self.lent_bytes == 0 && !self.callable.is_simple {
-                self.lent_bytes = self.run.memory_limit;
-                meter.lend(self.lent_bytes);
-            }
-            let handle = match (value, self.signature().result) {
-                (ValueRef::String(text) | ValueRef::Key(text), Some(ty @ (Type::String | Type::Key))) => {
-                    spend_on_bytes(text.len());
-                    Text::new(text).map(|text| text.with_key_mark(ty == Type::Key).into_bits())
+        meter.install(
+            #[inline(always)]
+            || {
+                if !matches!(self.state, ResultState::Missing) {
+                    self.drop_result();
                 }
-                (ValueRef::List(items), Some(Type::List)) => {
-                    if items.iter().any(|item| item.ty() == Type::List) {
-                        return ResultState::NestedList;
-                    }
-                    let (mut list, available) = (List::EMPTY, meter.available.get());
-                    let pushed = items.iter().try_for_each(|item| list.push(Item::copy_of(item)?));
-                    spend_fuel(ITEM_FUEL * items.len() + (available - meter.available.get()) as usize / 8);
-                    pushed.map(|()| list.into_bits())
+                if self.lent_bytes == 0 && !self.callable.is_simple {
+                    self.lent_bytes = self.run.memory_limit;
+                    meter.lend(self.lent_bytes);
                 }
-                _ => return ResultState::WrongType(value.ty()),
-            };
-            handle.map_or_else(ResultState::Refused, |handle| {
-                self.result[0] = handle;
+                match make(meter) {
+                    Ok(handle) => (self.result[0], self.state) = (handle, ResultState::Set),
+                    Err(why) => return ResultState::Refused(why),
+                }
+                // With a loan, this is looked at once the arguments have been freed.
+                if self.lent_bytes == 0 && meter.available.get() < self.stack_bytes {
+                    self.drop_result();
+                    return ResultState::Refused(OutOfMemory::Limit);
+                }
                 ResultState::Set
-            })
-        })
+            },
+        )
     }
 
     fn drop_result(&mut self) {

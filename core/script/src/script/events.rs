@@ -8,6 +8,7 @@ use lunatik_lso::{BodyId, Event, EventRef, Type, Value};
 use super::{Script, Urgent};
 use crate::activity::Job;
 use crate::arguments::{Arguments, CallError, coerce, coerce_all};
+use crate::broadcast::Broadcast;
 use crate::extras::Extras;
 use crate::status::{Posted, Status, Transition, Upcoming};
 
@@ -66,6 +67,16 @@ impl Script {
             self.extras.get_or_insert_default();
         }
         Ok(posted)
+    }
+
+    /// As [`post`](Self::post) or [`post_with`](Self::post_with), with no check and no copy.
+    #[inline]
+    pub fn post_broadcast(&mut self, Broadcast { event, arguments }: &Broadcast) -> Posted {
+        let posted = self.enqueue((*event).into(), arguments.clone());
+        if posted == Posted::Queued && arguments.detail().is_some() {
+            self.extras.get_or_insert_default();
+        }
+        posted
     }
 
     /// What was posted with the event whose handler is running.

@@ -102,13 +102,16 @@ impl Script {
         self.globals.set_draws(layout, old.globals.draws(layout));
     }
 
-    /// As [`reset`](Self::reset), but `state_entry` waits for the region's next frame. So a script that resets itself
-    /// again and again lets time pass.
-    pub fn reset_for_next_frame(&mut self, now: Duration) {
+    /// As [`reset`](Self::reset), but at most once in each of the region's frames: after a second, `state_entry` waits
+    /// for the next. So a script that resets itself again and again lets time pass.
+    pub fn reset_once_a_frame(&mut self, now: Duration) {
+        // Its own clock was started by the last reset, if not since.
+        let is_again = self.time_origin.is_some_and(|origin| since(origin, now) < since(0, SERVER_TICK));
         self.reset();
-        let waiting =
-            Extras { next_event_at: now + SERVER_TICK, is_holding_event: true, ..Extras::default() };
-        self.extras = Some(Box::new(waiting));
+        let start = if is_again { now + SERVER_TICK } else { now };
+        self.time_origin = Some(since(0, start));
+        self.extras = is_again
+            .then(|| Box::new(Extras { next_event_at: start, is_holding_event: true, ..Extras::default() }));
     }
 
     /// Stops the script with a fault, wherever it is. On [`FaultKind::Budget`] it is [released](Self::release) too.

@@ -36,7 +36,7 @@ impl Services<'_> {
         let wait = match (service, arguments) {
             (Service::ResetScript, _) => {
                 let is_call = self.script.activity.as_ref().is_some_and(|it| matches!(it.job, Job::Call(_)));
-                self.script.reset_for_next_frame(self.host.now());
+                self.script.reset_once_a_frame(self.host.now());
                 return Err(if is_call { Status::Interrupted } else { Status::Done });
             }
             (Service::Sleep, &[Value::Float(seconds)]) => Wait::Delay(wait_of(seconds), None),

@@ -18,7 +18,6 @@ use mlua::Table;
 
 use self::arrival::PlaceWorld;
 #[cfg(feature = "world")]
-pub(crate) use self::graph::Item;
 use self::graph::Written;
 pub(crate) use self::mending::{is_mended_by, mend};
 pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};
@@ -213,6 +212,10 @@ impl SavedData for Glue {
     ) -> Result<Ids> {
         #[cfg(feature = "world")]
         if let Some(old) = crate::world::OldWorld::find(arrival, occasion)? {
+            if !cx.state.has_world() {
+                let place_world = |_: &_| restore::go_without_world(cx, arrival, occasion);
+                return arrive(self, cx, arrival, occasion, skip, &place_world, finish);
+            }
             let arrival = &Arrival { data: &old.other_data()?, ..*arrival };
             let finish = || old.delete_replaced(cx).and_then(|()| finish());
             return arrive(self, cx, arrival, occasion, skip, &|ids| old.place(self, cx, ids), &finish);

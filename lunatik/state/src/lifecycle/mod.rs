@@ -120,7 +120,7 @@ pub fn reset(cx: Context, id: ScriptId) -> Result<()> {
     let entry = core.scripts.get(id)?;
     entry.drop_calls("the script was reset before the call returned");
     if is_by_script {
-        entry.script.reset_for_next_frame(cx.state.engine().clock.now());
+        entry.script.reset_once_a_frame(cx.state.engine().clock.now());
     } else {
         entry.script.reset();
     }

@@ -129,7 +129,10 @@ impl<'a, 'b> Caller<'a, 'b> {
         };
         std::iter::from_fn(
             #[inline(always)]
-            move || running.as_mut().map_or_else(|| copies.next().map(Into::into), Iterator::next),
+            move || match &mut running {
+                Some(arguments) => arguments.next(),
+                None => copies.next().map(Into::into),
+            },
         )
     }
 

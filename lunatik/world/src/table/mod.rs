@@ -177,15 +177,12 @@ impl Definition {
         };
         let simulator = &mut *cell.simulator.borrow_mut();
         let Some(prim) = simulator.prim_of(script) else { return Reply::Declined };
-        let outcome =
-            self.check_arguments(caller).and_then(|()| function(simulator, Me { script, prim }, caller));
-        caller.spend(simulator.take_work().try_into().unwrap_or(u32::MAX));
-        match simulator.urgency() {
-            Urgency::None => {}
-            Urgency::AtNextStop => cx.expect_effects(Urgency::AtNextStop),
-            Urgency::Now => (cx.expect_effects(Urgency::Now), caller.pause()).1,
+        let me = Me { script, prim };
+        let reply = reply(self.check_arguments(caller).and_then(|()| function(simulator, me, caller)));
+        if simulator.has_work() || simulator.urgency() != Urgency::None {
+            settle(simulator, caller);
         }
-        reply(outcome)
+        reply
     }
 
     /// Answers a call for which the script has stopped, and delivers its effects.
@@ -220,25 +217,36 @@ impl Definition {
     }
 }
 
+/// Charges a running script for its call, and tells the state of its effects.
+#[inline(never)]
+fn settle(simulator: &mut Simulator, caller: &mut Caller) {
+    caller.spend(simulator.take_work().try_into().unwrap_or(u32::MAX));
+    caller.context().expect_effects(simulator.urgency());
+    if simulator.urgency() == Urgency::Now {
+        caller.pause();
+    }
+}
+
 #[inline(always)]
 fn reply(outcome: Result<()>) -> Reply {
-    outcome.map_or_else(|error| Reply::Fault(error.to_string()), |()| Reply::Done)
+    #[cold]
+    fn fault(error: Error) -> Reply {
+        Reply::Fault(error.to_string())
+    }
+    outcome.map_or_else(fault, |()| Reply::Done)
 }
 
 fn check_bulk(caller: &Caller) -> Result<()> {
     let text_bytes =
         |value| if let ValueRef::String(text) | ValueRef::Key(text) = value { text.len() } else { 0 };
-    let mut bytes = 0;
-    for argument in caller.arguments() {
-        bytes += match argument {
-            ValueRef::List(items) if items.len() > ARGUMENT_ITEMS => {
-                return Err(Error::Argument(format!(
-                    "the world takes lists of at most {ARGUMENT_ITEMS} items"
-                )));
-            }
-            ValueRef::List(items) => items.iter().map(text_bytes).sum(),
-            single => text_bytes(single),
-        };
+    let (mut bytes, mut longest) = (0, 0);
+    caller.for_each_argument(|argument| match argument {
+        ValueRef::List(items) if items.len() > ARGUMENT_ITEMS => longest = items.len(),
+        ValueRef::List(items) => bytes += items.iter().map(text_bytes).sum::<usize>(),
+        single => bytes += text_bytes(single),
+    });
+    if longest > 0 {
+        return Err(Error::Argument(format!("the world takes lists of at most {ARGUMENT_ITEMS} items")));
     }
     let excess = || format!("the world takes at most {} MiB of text in one call", ARGUMENT_BYTES >> 20);
     if bytes > ARGUMENT_BYTES { Err(Error::Argument(excess())) } else { Ok(()) }

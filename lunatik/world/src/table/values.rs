@@ -56,7 +56,8 @@ macro_rules! answers {
                 matches!(ty, $lsl)
             }
 
-            #[inline]
+            // The hundreds of builtins share one copy for each type.
+            #[inline(never)]
             fn give(self, $caller: &mut Caller) -> Result<()> {
                 let $own = self;
                 $give;
@@ -66,14 +67,12 @@ macro_rules! answers {
     )*};
 }
 
-/// Not inlined, so that the hundreds of builtins share one copy.
-#[inline(never)]
+#[inline(always)]
 fn set(caller: &mut Caller, value: ValueRef) {
     caller.set_result(value);
 }
 
 answers! {
-    (): None, |_nothing, _caller| {};
     i32: Some(Type::Integer), |integer, caller| set(caller, ValueRef::Integer(integer));
     bool: Some(Type::Integer), |truth, caller| set(caller, ValueRef::Integer(truth.into()));
     f32: Some(Type::Float), |float, caller| set(caller, ValueRef::Float(float));
@@ -85,6 +84,17 @@ answers! {
     Rotation: Some(Type::Rotation), |rotation, caller| set(caller, ValueRef::Rotation(rotation.members()));
     Vec<Value>: Some(Type::List), |items, caller| set(caller, ValueRef::List(items[..].into()));
     Value: Some(_), |value, caller| set(caller, (&value).into());
+}
+
+impl Answer for () {
+    fn suits(ty: Option<Type>) -> bool {
+        ty.is_none()
+    }
+
+    #[inline]
+    fn give(self, _: &mut Caller) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<T: Answer + Default> Answer for Option<T> {
