@@ -1,6 +1,7 @@
 //! A handler or call that is under way: its frames, and what the top one waits for.
 
 use std::mem;
+use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_ir::slots;
@@ -27,7 +28,7 @@ pub(crate) enum Wait {
     #[default]
     Fuel,
     /// With the arguments, if the host has left them with the script.
-    Answer(BuiltinRef, Option<Box<[Value]>>),
+    Answer(BuiltinRef, Option<Arc<[Value]>>),
     /// Only its next turn, with an answer that is nothing, an integer or a float.
     Word(Option<u32>),
     /// It sleeps for that long from its next turn.
