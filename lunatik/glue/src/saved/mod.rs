@@ -17,7 +17,6 @@ use lunatik_state::{
 use mlua::Table;
 
 use self::arrival::PlaceWorld;
-#[cfg(feature = "world")]
 use self::graph::Written;
 pub(crate) use self::mending::{is_mended_by, mend};
 pub(crate) use self::replay::{OnFailure, run_restore_hooks, timers_of};
