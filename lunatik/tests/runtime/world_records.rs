@@ -28,7 +28,7 @@ fn saved_again(snapshot: &[u8], script: Option<&str>) -> Vec<u8> {
 
 /// The same snapshot without its glue, once `change` has had its data and then each of the world's records.
 fn rewritten(snapshot: &[u8], change: impl FnOnce(&mut [Vec<u8>])) -> Vec<u8> {
-    let Snapshot { header, images, scripts, world } = Snapshot::parse(snapshot).unwrap();
+    let Snapshot { header, images, scripts, world, .. } = Snapshot::parse(snapshot).unwrap();
     let mut parts =
         Vec::from_iter([header.data].into_iter().chain(world.iter().flat_map(|it| it.1)).map(Vec::from));
     change(&mut parts);

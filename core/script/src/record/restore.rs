@@ -382,7 +382,7 @@ impl<'a> Restorer<'a> {
             (wait::ANSWER, Some(builtin)) => Wait::Answer(builtin, None),
             (wait::ANSWER_TO_ARGUMENTS, Some(builtin)) => {
                 let types = &self.program.image().builtin_signature(builtin).parameters;
-                Wait::Answer(builtin, Some(self.plain.values(&mut self.input, types)?.into_boxed_slice()))
+                Wait::Answer(builtin, Some(self.plain.values(&mut self.input, types)?.into_iter().collect()))
             }
             (wait::TURN, _) => Wait::Delay(None, self.answer(builtin)?),
             (wait::DELAY, _) => Wait::Delay(Some(self.input.duration()?), self.answer(builtin)?),
