@@ -177,6 +177,40 @@ fn only_a_reentrant_builtin_can_lock_its_state() {
 }
 
 #[test]
+fn a_time_budget_ends_a_call_whose_reentrant_builtins_block() {
+    let (calls, mut linker) = (Arc::new(AtomicI32::new(0)), Linker::new());
+    let counted = calls.clone();
+    let nap = move || {
+        counted.fetch_add(1, Relaxed);
+        std::thread::sleep(Duration::from_millis(5));
+    };
+    linker.reentrant("nap", nap).unwrap();
+    let (state, script) = start(Settings::default(), &linker, "doze() { while (TRUE) nap(); }");
+    let budget = CallBudget::Time(Duration::from_millis(1));
+    let ended = script.function::<(), ()>("doze").unwrap().with_budget(budget).call(&state, ());
+    assert!(matches!(ended, Err(Error::CallBudget { .. })));
+    assert!(calls.load(Relaxed) <= 32, "{calls:?}");
+}
+
+#[test]
+fn a_thread_that_runs_a_state_hears_of_what_another_does_under_the_lock() {
+    let ((heard, hear), mut linker) = (unbounded(), Linker::new());
+    linker.builtin("tell", move || _ = heard.send(())).unwrap();
+    let code = "default { state_entry() { llSetTimerEvent(3600); tell(); } timer() {} }";
+    let (state, script) = start(Settings::default(), &linker, code);
+    let runner = std::thread::spawn({
+        let state = state.clone();
+        move || state.run(None)
+    });
+    for _ in 0..3 {
+        hear.recv_timeout(TIMEOUT).unwrap();
+        script.reset().unwrap();
+    }
+    script.unload().unwrap();
+    runner.join().unwrap().unwrap();
+}
+
+#[test]
 fn a_function_is_checked_once_and_a_fault_is_a_type() {
     let (state, script) =
         start(Settings::default(), &Linker::new(), "\ninteger div(integer a, integer b) { return a / b; }");

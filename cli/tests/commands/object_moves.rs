@@ -103,6 +103,10 @@ fn a_load_that_fails_changes_nothing_in_the_world() {
     shell.fails(&["load", "s", "bad.lua"], "no");
     assert_eq!(in_world(&shell, "return #world.objects() .. world.objects()[1].name"), "1Till");
     assert_eq!((call(&shell, "clerk", "kept"), shell.activity("s", "ghost")), ("500".into(), None));
+
+    shell.write("bad.lua", "require('world').find('Till'):take() error('no')");
+    shell.fails(&["load", "s", "bad.lua"], "no");
+    assert_eq!(call(&shell, "clerk", "kept"), "500");
 }
 
 #[test]

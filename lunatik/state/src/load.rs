@@ -111,13 +111,15 @@ pub fn retire(cx: Context, id: ScriptId) {
     }
 }
 
-/// Takes back the scripts that `work` adds and its changes of the world, if it fails.
+/// Takes back the scripts that `work` adds, stops or starts, and its changes of the world, if it fails.
 pub fn journaled<T>(cx: Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = cx.core().journal.as_ref().map(Vec::len);
     cx.core().journal.get_or_insert_default();
+    let switched = cx.core().switched.len();
     let mark = cx.existing_world().map(|world| world.begin());
     let loaded = work();
     if loaded.is_err() {
+        switch_back(cx, switched);
         roll_back(cx, outer.unwrap_or(0));
         if let Some(world) = cx.existing_world() {
             world.roll_back(cx, mark.unwrap_or(0));
@@ -140,6 +142,7 @@ fn commit(cx: Context) {
     }
     let (journal, has_hooks) = {
         let mut core = cx.core();
+        core.switched.clear();
         (core.journal.take(), core.subscriptions.loads)
     };
     let listener = cx.existing_glue().filter(|_| has_hooks);
@@ -159,6 +162,17 @@ fn commit(cx: Context) {
     if has_told && cx.state.is_open() {
         cx.persist_if_possible();
     }
+}
+
+/// Undoes all but the first `keep` stops and starts.
+fn switch_back(cx: Context, keep: usize) {
+    let undone = cx.core().switched.split_off(keep);
+    for id in undone.into_iter().rev() {
+        let is_stopped = cx.core().scripts.peek(id).is_ok_and(|entry| entry.is_stopped);
+        // It fails only if the script has gone or faulted.
+        _ = if is_stopped { lifecycle::restart(cx, id) } else { lifecycle::stop(cx, id) };
+    }
+    cx.core().switched.truncate(keep);
 }
 
 /// Undoes all but the first `keep` additions.

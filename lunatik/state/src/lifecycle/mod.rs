@@ -22,6 +22,7 @@ pub(crate) fn unstop(core: &mut Core, id: ScriptId, now: Duration) {
         (entry.is_stopped, entry.is_suspended) = (false, false);
         entry.script.unpause(now);
         core.wake(id);
+        core.switched.extend(core.journal.is_some().then_some(id));
     }
 }
 
@@ -55,6 +56,7 @@ pub fn stop(cx: Context, id: ScriptId) -> Result<()> {
         entry.drop_calls("the script was stopped before the call returned");
         entry.script.pause(cx.state.engine().clock.now());
         core.schedule.set_alarm(id, &mut entry.place, None);
+        core.switched.extend(core.journal.is_some().then_some(id));
     }
     Ok(())
 }

@@ -134,8 +134,7 @@ fn finish_call(
             }
             Need::Nothing => clock.advance_to(end),
         };
-        drop(locked);
-        state.await_job(pause.min(GIVE_UP_CHECK));
+        locked.sleep(pause.min(GIVE_UP_CHECK));
         locked = state.lock()?;
     }
 }

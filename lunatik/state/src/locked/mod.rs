@@ -160,6 +160,9 @@ impl<'a> Locked<'a> {
         if self.context().core().has_problems {
             lifecycle::publish_problems(self.context());
         }
+        if !self.context().core().runners.is_empty() {
+            self.wake_runners();
+        }
         let (shared, core) = (&self.state.0, self.context().core());
         shared.scripts.store(core.scripts.len() as u64, Relaxed);
         shared.events.store(core.events, Relaxed);

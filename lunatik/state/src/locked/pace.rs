@@ -2,6 +2,7 @@
 //! end or a little at a time.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::thread;
 use std::time::Duration;
 
 use lunatik_base::{Error, Result};
@@ -74,7 +75,7 @@ impl State {
         loop {
             match self.run_until(end) {
                 Err(Error::Away { .. }) if self.is_closed() || clock.now() >= end => return Ok(()),
-                Err(Error::Away { .. }) => std::thread::sleep(FLUSH_INTERVAL),
+                Err(Error::Away { .. }) => thread::sleep(FLUSH_INTERVAL),
                 ran => return ran,
             }
         }
@@ -103,8 +104,7 @@ impl State {
                 Need::At(time) if clock.reaches(time.min(end)) => clock.advance_to(time.min(end)),
                 Need::Nothing | Need::At(_) => return Ok(()),
             };
-            drop(locked);
-            self.await_job(wait);
+            locked.sleep(wait);
             locked = self.lock()?;
         }
     }
@@ -123,9 +123,10 @@ impl State {
     }
 
     pub fn idle(&self, limit: Duration) -> Result<()> {
-        let (outlook, clock) = (self.lock()?.outlook(), &self.engine().clock);
+        let (locked, clock) = (self.lock()?, &self.engine().clock);
+        let outlook = locked.outlook();
         let time = outlook.due_in.map_or(limit, |due| due.min(limit));
-        self.await_job(match clock.is_virtual() && outlook.expects_news {
+        locked.sleep(match clock.is_virtual() && outlook.expects_news {
             _ if time.is_zero() => time,
             true => FLUSH_INTERVAL,
             false => clock.advance_to(clock.now().saturating_add(time)),
@@ -178,6 +179,25 @@ impl Task for State {
 }
 
 impl Locked<'_> {
+    /// Unlocks and sleeps for so long, or until there is a job or another thread changes what the state needs.
+    pub(super) fn sleep(self, time: Duration) {
+        let (state, me, mut core) = (self.state, thread::current(), self.context().core());
+        let need = core.schedule.need();
+        core.runners.retain(|(runner, _)| runner.id() != me.id());
+        core.runners.push((me, need));
+        drop(core);
+        drop(self);
+        state.await_job(time);
+    }
+
+    #[cold]
+    pub(super) fn wake_runners(&self) {
+        let (me, mut core) = (thread::current().id(), self.context().core());
+        let need = core.schedule.need();
+        let outdated = core.runners.extract_if(.., |(_, slept_on)| *slept_on != need);
+        outdated.filter(|(runner, _)| runner.id() != me).for_each(|(runner, _)| runner.unpark());
+    }
+
     fn outlook(&self) -> Outlook {
         let state = self.context().state;
         let due_in = match self.context().core().schedule.need() {

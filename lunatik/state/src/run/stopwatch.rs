@@ -11,7 +11,7 @@ use crate::thread_time::{absent_nanoseconds, quick_nanoseconds};
 /// A slice ends when its builtins have taken this much of the processor,
 const PROCESSOR_NANOSECONDS: u64 = 5_000_000;
 /// or this long in all, as glue may block.
-const WALL_MILLISECONDS: u64 = 20;
+const WALL_NANOSECONDS: u64 = 20_000_000;
 /// The fine clock is read after so many builtins, and whenever the coarse one has moved.
 const BUILTINS_PER_READING: u32 = 8;
 
@@ -20,6 +20,8 @@ pub(super) struct Stopwatch {
     is_running: bool,
     fuel: Fuel,
     started_ns: u64,
+    /// The part of the time since then that the thread has spent off its processor.
+    absent_ns: u64,
     started_ms: u64,
     builtins: u32,
 }
@@ -29,7 +31,7 @@ impl Stopwatch {
     pub fn start(cx: Context, fuel: Fuel) -> Self {
         let is_running = !cx.state.engine().clock.is_virtual();
         let started_ns = if is_running { quick_nanoseconds() } else { 0 };
-        Self { is_running, fuel, started_ns, started_ms: coarse_milliseconds(), builtins: 0 }
+        Self { is_running, fuel, started_ns, absent_ns: 0, started_ms: coarse_milliseconds(), builtins: 0 }
     }
 
     /// Counts a builtin, and says whether the slice is over.
@@ -38,14 +40,14 @@ impl Stopwatch {
         self.builtins += 1;
         let is_due =
             self.builtins.is_multiple_of(BUILTINS_PER_READING) || coarse_milliseconds() != self.started_ms;
-        is_due
-            && self.is_running
-            && (self.read() >= PROCESSOR_NANOSECONDS
-                || coarse_milliseconds() - self.started_ms >= WALL_MILLISECONDS)
+        is_due && self.is_running && {
+            let used = self.read();
+            used >= PROCESSOR_NANOSECONDS || used + self.absent_ns >= WALL_NANOSECONDS
+        }
     }
 
     pub fn restart(&mut self) {
-        (self.started_ns, self.started_ms) = (quick_nanoseconds(), coarse_milliseconds());
+        (self.started_ns, self.absent_ns, self.started_ms) = (quick_nanoseconds(), 0, coarse_milliseconds());
     }
 
     /// Takes the time from `fuel`, if it is more than the step has paid.
@@ -60,11 +62,11 @@ impl Stopwatch {
 
     /// The time so far, less what the thread has spent off its processor.
     fn read(&mut self) -> u64 {
-        let now = quick_nanoseconds();
+        let elapsed = quick_nanoseconds() - self.started_ns;
         // Only a long step asks the kernel. The first such may be let off an absence from before it began.
-        if now - self.started_ns > Fuel::SLICE.0 as u64 {
-            self.started_ns = self.started_ns.saturating_add(absent_nanoseconds()).min(now);
+        if elapsed - self.absent_ns > Fuel::SLICE.0 as u64 {
+            self.absent_ns = self.absent_ns.saturating_add(absent_nanoseconds()).min(elapsed);
         }
-        now - self.started_ns
+        elapsed - self.absent_ns
     }
 }

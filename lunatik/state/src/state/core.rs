@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::thread::Thread;
 use std::time::Duration;
 
 use lunatik_base::debug::Ending;
@@ -17,7 +18,7 @@ use super::parts::Listeners;
 use super::tools::{Debuggers, Observer};
 use crate::account::Account;
 use crate::output::{Output, Outputs};
-use crate::schedule::{Lane, Schedule, Shuffle, Timing};
+use crate::schedule::{Lane, Need, Schedule, Shuffle, Timing};
 use crate::script_id::ScriptId;
 use crate::scripts::{Entry, Scripts, name_own_file};
 
@@ -35,6 +36,10 @@ pub struct Core {
     pub hosted: BTreeSet<Builtin>,
     /// Present while a load may still be undone.
     pub journal: Option<Journal>,
+    /// The scripts that such a load has stopped or started.
+    pub(crate) switched: Vec<ScriptId>,
+    /// The threads that run the state themselves, each with the need that it last went to sleep on.
+    pub(crate) runners: Vec<(Thread, Need)>,
 
     /// What the glue and the listeners must see.
     pub subscriptions: Subscriptions,
@@ -90,6 +95,8 @@ impl Core {
             sponsor: None,
             hosted: BTreeSet::new(),
             journal: None,
+            switched: Vec::new(),
+            runners: Vec::new(),
 
             subscriptions: Subscriptions::default(),
             listeners: Listeners::default(),
