@@ -70,7 +70,7 @@ fn a_restored_copy_of_an_object_has_keys_names_and_data_of_its_own() {
     let _daemon = shell.daemon();
     till(&shell);
     shell.ok(&["save", "s/clerk/", "-o", "till.snap"]);
-    shell.fails(&["restore", "till.snap", "--name", "other"], "is of an object");
+    shell.fails(&["restore", "till.snap", "--as", "s/other"], "is of an object");
     shell.ok(&["restore", "till.snap"]);
     shell.ok(&["call", "s/keeper", "keep", "7"]);
     assert_eq!((call(&shell, "clerk", "kept"), call(&shell, "clerk#2", "kept")), ("7".into(), "500".into()));
@@ -117,7 +117,7 @@ fn a_script_and_its_object_agree_after_every_crash() {
         integer get() { return count; }
         default {
             state_entry() { llSetTimerEvent(0.001); }
-            timer() { llLinksetDataWrite("count", (string)++count); }
+            timer() { llLinksetDataWrite("count", (string)(++count)); }
         }"#;
     let (shell, mut random, mut last) = (Shell::new(), fastrand::Rng::with_seed(1), 0);
     shell.write("counter.lsl", COUNTER);

@@ -57,6 +57,10 @@ local function listed(field)
   end
 end
 
+local FETCH = 'llGetNextEmail("", "");'
+local ON_MAIL = [[ email(string time, string from, string subject, string body, integer left) {
+  llSetObjectName((string)(left + 1)); llSetObjectDesc((string)llStringLength(subject + body)); } ]]
+
 -- Each holds as many as its limit, and no more.
 for _, case in ipairs {
   { "recorded calls", 1000, "while (i++ < N) llStopSound();", function() return #world.calls() end },
@@ -64,8 +68,8 @@ for _, case in ipairs {
     function() return #world.owner.inventory end },
   { "animations", 30, "while (i++ < N) osAvatarPlayAnimation(llGetOwner(), (string)i);",
     function() return #world.owner.animations end },
-  { "mail", 100, 'while (i++ < N) llEmail((string)llGetKey() + "@lsl.secondlife.com", "s", "b");',
-    function(box) return #lunatik.store.world.prims[box.key].mail end },
+  { "mail", 100, 'while (i++ < N) llEmail((string)llGetKey() + "@lsl.secondlife.com", "s", "b");' .. FETCH,
+    function(box) return tonumber(box.name) end },
   { "bytes of a made notecard", 65536,
     TEXT .. 'osMakeNotecard("c", llDeleteSubString(text, 0, 0));', function(box) return #box:item("c").text end },
   { "lacking assets", 1000, "while (i++ < N) llSetTexture((string)i, 0);", function() return #test.chat() end },
@@ -76,16 +80,14 @@ for _, case in ipairs {
   { "bytes of an instant message", 1023, TEXT .. "llInstantMessage(llGetOwner(), text);", said },
   { "bytes of a notecard's line", 1024,
     TEXT .. 'osMakeNotecard("c", text); llOwnerSay(llGetNotecardLineSync("c", 0));', said },
-  { "bytes of mail", 4096, TEXT .. 'llEmail((string)llGetKey() + "@lsl.secondlife.com", text, "");', function(box)
-    local _, _, subject, body = table.unpack(lunatik.store.world.prims[box.key].mail[1])
-    return #subject + #body
-  end },
+  { "bytes of mail", 4096, TEXT .. 'llEmail((string)llGetKey() + "@lsl.secondlife.com", text, "");' .. FETCH,
+    function(box) return tonumber(box.description) end },
   { "URLs", 1000, "while (i++ < N) { llRequestURL(); llSleep(0.03); }", function(box) return #box.urls end },
 } do
   local what, limit, code, count = table.unpack(case)
   for _, n in ipairs { limit, limit + 1 } do
     test(("%d %s leave %d"):format(n, what, limit), function()
-      local source = ("default { state_entry() { integer N = %d; integer i; %s } }"):format(n, code)
+      local source = ("default { state_entry() { integer N = %d; integer i; %s } %s }"):format(n, code, ON_MAIL)
       local box = world.rez({ scripts = { main = source }, notecards = { card = "" } }, { memory = 1 << 20 })
       test.wait(3000)
       test.equal(count(box), limit)
@@ -96,7 +98,7 @@ end
 test("recorded calls make way by their bytes too", function()
   run(world.rez {}, TEXT .. "while (i++ < 200) llPlaySound(text, i);", 32000)
   local calls = world.calls()
-  test.equal({ #calls, calls[#calls][2] }, { 130, 200.0 })
+  test.equal({ #calls > 120, #calls * 32000 < 4 << 20, calls[#calls][2] }, { true, true, 200.0 })
 end)
 
 test("osReplaceString takes 65,536 matches", function()

@@ -215,7 +215,9 @@ impl SavedData for Glue {
                 let place_world = |_: &_| restore::go_without_world(cx, arrival, occasion);
                 return arrive(self, cx, arrival, occasion, skip, &place_world, finish);
             }
-            let arrival = &Arrival { data: &old.other_data()?, ..*arrival };
+            let data = &old.other_data()?[..];
+            let only = arrival.only.map(|only| Vec::from_iter(only.iter().map(|&(name, _)| (name, data))));
+            let arrival = &Arrival { data, only: only.as_deref(), ..*arrival };
             let finish = || old.delete_replaced(cx).and_then(|()| finish());
             return arrive(self, cx, arrival, occasion, skip, &|ids| old.place(self, cx, ids), &finish);
         }

@@ -187,7 +187,10 @@ fn hand_over(
     }
     let key = supervisor.key_of(receiver);
     let Some(item) = inventory::give(supervisor, me.object(), receiver, gift)? else { return Ok(false) };
-    item.script().into_iter().for_each(|script| supervisor[script].extras.is_disabled = true);
+    // The rule keeps one object from running code in another.
+    if !matches!(receiver, Thing::Prim(prim) if prim.object == me.object()) {
+        item.script().into_iter().for_each(|script| supervisor[script].extras.is_disabled = true);
+    }
     supervisor.signal(Topic::Gift, |_| Signal::Gift { receiver: key, item });
     if let Some(prim) = supervisor.prim_of(me.script).filter(|_| !is_copied) {
         inventory::remove(supervisor, prim, &name);

@@ -52,6 +52,7 @@ pub trait Answer {
 macro_rules! answers {
     ($($rust:ty: $lsl:pat, |$own:ident, $caller:ident| $give:expr;)*) => {$(
         impl Answer for $rust {
+            #[allow(clippy::redundant_pattern_matching, reason = "one of the patterns is `Some(_)`")]
             fn suits(ty: Option<Type>) -> bool {
                 matches!(ty, $lsl)
             }
