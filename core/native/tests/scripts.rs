@@ -190,10 +190,16 @@ fn a_reset_restores_the_globals_and_drops_the_queue_and_the_timer() {
     );
     (1..=2).for_each(|number| _ = touch(&mut script, number));
     drain(&mut world, &mut script);
-    assert_eq!(world.output, "first value\n");
+    assert_eq!((world.output.as_str(), script.wake_at()), ("first value\nfirst value\n", None));
+
+    // Another in the same frame waits for the next.
+    world.output.clear();
+    _ = touch(&mut script, 3);
+    drain(&mut world, &mut script);
+    assert_eq!(world.output, "");
     world.now = script.wake_at().unwrap();
     world.turn(&mut script, Fuel::SLICE);
-    assert_eq!((world.output.as_str(), script.wake_at()), ("first value\nfirst value\n", None));
+    assert_eq!((world.output.as_str(), script.wake_at()), ("first value\n", None));
 }
 
 #[test]
