@@ -50,6 +50,12 @@ impl Module {
         &self.callables[index as usize]
     }
 
+    /// All of them, by that index.
+    #[inline(always)]
+    pub fn callables(&self) -> &[Callable] {
+        &self.callables
+    }
+
     pub(crate) fn callable_index(&self, builtin: BuiltinRef) -> u32 {
         let position = |it| self.builtins.binary_search(&it).expect("a body that can run calls it");
         match builtin {

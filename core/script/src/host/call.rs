@@ -159,6 +159,25 @@ impl<'a> BuiltinCall<'a> {
         })
     }
 
+    /// Gives `visit` each of the [arguments](Self::arguments), and an integer with no indirect jump.
+    #[inline(always)]
+    pub fn for_each_argument(&self, mut visit: impl FnMut(ValueRef<'a>)) {
+        let mut next = self.arguments;
+        for ty in &self.signature().parameters {
+            // SAFETY: as in `arguments`. The volatile read keeps the compiler from merging the test into the match.
+            unsafe {
+                if *ty == Type::Integer {
+                    visit(slots::borrow(next, Type::Integer));
+                    next = next.add(1);
+                } else {
+                    let ty = std::ptr::read_volatile(ty);
+                    visit(slots::borrow(next, ty));
+                    next = next.add(Ty::members(ty).len());
+                }
+            }
+        }
+    }
+
     /// Sets the result to a copy of a [`ValueRef`] or a `&Value`. An integer will do for a float, and a string and
     /// a key for each other. The script faults on any other type, or if the copy does not fit in its memory.
     #[inline(always)]
@@ -356,6 +375,8 @@ pub(crate) enum Deferred {
 /// The host, as running code calls it.
 pub(crate) struct HostCalls<'a> {
     pub host: &'a mut dyn Host,
+    /// The program's. A call waits for each load on its way to them.
+    pub callables: &'a [Callable],
     pub run: Run<'a>,
 }
 
@@ -383,8 +404,8 @@ impl HostCalls<'_> {
         stack_bytes: i64,
     ) -> bool {
         // SAFETY: the caller's promise.
-        let HostCalls { host, run } = unsafe { &mut *context.host.cast::<HostCalls>() };
-        let callable = run.program.module().callable(builtin);
+        let HostCalls { host, callables, run } = unsafe { &mut *context.host.cast::<HostCalls>() };
+        let callable = &callables[builtin as usize];
         if !MAY_BE_SERVICE && Service::may_serve(callable.builtin) {
             // SAFETY: the caller's promise.
             return unsafe { Self::call::<true>(context, builtin, arguments, result, stack_bytes) };

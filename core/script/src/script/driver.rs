@@ -120,7 +120,8 @@ macro_rules! host_calls {
     ($script:ident, $host:ident, $machine:ident) => {{
         let (program, name, extras) = (&$script.program, &$script.name, &$script.extras);
         let (memory_limit, deferred) = ($script.memory.limit, &mut $machine.deferred);
-        HostCalls { host: &mut *$host, run: Run { program, name, extras, memory_limit, deferred } }
+        let callables = program.module().callables();
+        HostCalls { host: &mut *$host, callables, run: Run { program, name, extras, memory_limit, deferred } }
     }};
 }
 

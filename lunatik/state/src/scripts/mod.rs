@@ -116,7 +116,8 @@ impl Scripts {
     /// A script to be looked at, which the next checkpoint then need not write.
     pub fn peek(&self, id: ScriptId) -> Result<&Entry> {
         let slot = self.slots.get(id.slot as usize).filter(|slot| slot.generation == id.generation);
-        slot.and_then(|slot| slot.entry.as_deref()).ok_or(Error::Unloaded)
+        let Some(entry) = slot.and_then(|slot| slot.entry.as_deref()) else { return Err(Error::Unloaded) };
+        Ok(entry)
     }
 
     pub fn len(&self) -> usize {

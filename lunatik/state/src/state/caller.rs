@@ -138,13 +138,9 @@ impl<'a, 'b> Caller<'a, 'b> {
 
     /// Gives `visit` each argument in turn. Inlined into one that looks at their types, it is faster than the iterator.
     #[inline(always)]
-    pub fn for_each_argument(&self, mut visit: impl FnMut(ValueRef<'b>)) {
+    pub fn for_each_argument(&self, visit: impl FnMut(ValueRef<'b>)) {
         match &self.site {
-            Site::Running(_, call) => {
-                for argument in call.arguments() {
-                    visit(argument);
-                }
-            }
+            Site::Running(_, call) => call.for_each_argument(visit),
             Site::Stopped(_, call) => call.arguments.iter().map(Into::into).for_each(visit),
         }
     }
