@@ -60,22 +60,20 @@ impl Builtin {
     #[inline(always)]
     pub fn call(&self, script_data: &ScriptData, caller: &mut Caller) -> Reply {
         if caller.signature().parameters.len() > STACK_ARGUMENTS {
-            return self.call_with_many(script_data, caller);
+            return *self.call_with_many(script_data, caller);
         }
         let mut arguments = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
         let mut lists = [const { MaybeUninit::uninit() }; STACK_ARGUMENTS];
         self.call_with(script_data, caller, &mut arguments, &mut lists)
     }
 
+    /// No function that is called returns a bare reply, as the usual one could then not stay in a register.
     #[cold]
-    fn call_with_many(&self, script_data: &ScriptData, caller: &mut Caller) -> Reply {
+    #[inline(never)]
+    fn call_with_many(&self, script_data: &ScriptData, caller: &mut Caller) -> Box<Reply> {
         let count = caller.signature().parameters.len();
-        self.call_with(
-            script_data,
-            caller,
-            &mut Box::new_uninit_slice(count),
-            &mut Box::new_uninit_slice(count),
-        )
+        let (arguments, lists) = (&mut Box::new_uninit_slice(count), &mut Box::new_uninit_slice(count));
+        self.call_with(script_data, caller, arguments, lists).into()
     }
 
     /// `arguments` and `lists` each have a place for every argument.
@@ -95,33 +93,31 @@ impl Builtin {
                 count += 1;
             },
         );
-        let (mut caller, mut result) = (lunatik_Caller::new(caller, script_data), lunatik_ValueRef::NONE);
+        let (mut lent, mut result) = (lunatik_Caller::new(caller, script_data), lunatik_ValueRef::NONE);
         // SAFETY: the promise to `new`. The first `count` arguments are set, and all that they borrow outlives this.
         let status = unsafe {
-            (self.function)(self.data.pointer(), &mut caller, arguments.as_ptr().cast(), count, &mut result)
+            (self.function)(self.data.pointer(), &mut lent, arguments.as_ptr().cast(), count, &mut result)
         };
-        let lunatik_Caller { inner: caller, fault, .. } = caller;
-        match fault {
+        match lent.fault {
             // SAFETY: the function's contract is that its result is still valid.
             None if status == LUNATIK_OK => match unsafe { result.give(caller) } {
                 Ok(()) => Reply::Done,
-                Err(failure) => unreadable_result(failure),
+                Err(failure) => Reply::Fault(unreadable_result(failure).into()),
             },
-            fault => unanswered(status, fault),
+            None if status == LUNATIK_DECLINED => Reply::Declined,
+            fault => Reply::Fault(reason(status, fault).into()),
         }
     }
 }
 
+#[cold]
 #[inline(never)]
-fn unanswered(status: c_int, fault: Option<String>) -> Reply {
-    match fault {
-        Some(reason) => Reply::Fault(reason),
-        None if status == LUNATIK_DECLINED => Reply::Declined,
-        None => Reply::Fault(format!("the host's function returned the status {status}")),
-    }
+fn reason(status: c_int, fault: Option<String>) -> Box<str> {
+    fault.unwrap_or_else(|| format!("the host's function returned the status {status}")).into()
 }
 
 #[cold]
-fn unreadable_result(failure: Failure) -> Reply {
-    Reply::Fault(format!("the result cannot be read: {}", failure.message()))
+#[inline(never)]
+fn unreadable_result(failure: Failure) -> Box<str> {
+    format!("the result cannot be read: {}", failure.message()).into()
 }
