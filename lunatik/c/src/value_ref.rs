@@ -161,7 +161,8 @@ impl lunatik_ValueRef {
     pub(crate) unsafe fn give(&self, caller: &mut Caller) -> Outcome {
         // SAFETY: the caller's promise. C has just stored the members one by one, so a wide load would stall.
         unsafe {
-            let member = |index: usize| ptr::read_volatile(&raw const self.r#as.rotation[index]);
+            let bits = |index: usize| (&raw const self.r#as.rotation[index]).cast::<u32>();
+            let member = |index| f32::from_bits(bits(index).read_volatile());
             // Tests of a few types are faster than the indirect jump that one match of them all becomes.
             if self.r#type == LUNATIK_TVECTOR {
                 caller.set_result(ValueRef::Vector([member(0), member(1), member(2)]));
