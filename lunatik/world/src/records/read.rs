@@ -121,13 +121,15 @@ fn admit(supervisor: &mut Supervisor, key: &[u8], value: &[u8], assets: &Assets)
 /// Makes one family of the scripts of each object, with those of all that share its quota.
 pub(super) fn reunite(world: &World, objects: &[ObjectId], core: &mut Core) {
     let mut founders = FxHashMap::default();
-    for object in
-        objects.iter().map(|&it| &world[it]).filter(|it| !matches!(it.origin, Some(Origin::Home(_))))
-    {
-        let Some(first) = object.residents().next().map(|resident| resident.script) else { continue };
+    for object in objects.iter().map(|&it| &world[it]) {
+        let is_home = matches!(object.origin, Some(Origin::Home(_)));
+        let members = || object.residents().filter(|it| !is_home || it.extras.is_lodger);
+        let Some(first) = members().next().and(object.residents().next()).map(|it| it.script) else {
+            continue;
+        };
         let founder =
             object.extras.account.as_ref().map_or(first, |it| *founders.entry(it.number()).or_insert(first));
-        let others = object.residents().map(|resident| resident.script).filter(|&script| script != founder);
+        let others = members().map(|resident| resident.script).filter(|&script| script != founder);
         others.for_each(|script| family::join_family(core, script_id(script), script_id(founder)));
     }
 }

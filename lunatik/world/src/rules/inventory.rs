@@ -3,7 +3,9 @@
 use lunatik_base::{Error, Result};
 use lunatik_lso::lsl::*;
 use lunatik_lso::{Event, Value};
-use lunatik_world_model::{AvatarId, Item, ObjectId, PrimId, Resident, ScriptRef, Text, Thing, World};
+use lunatik_world_model::{
+    AvatarId, Item, ObjectId, Origin, PrimId, Resident, ScriptRef, Text, Thing, World,
+};
 
 use super::{quota, residents};
 use crate::outbox::Command;
@@ -105,6 +107,9 @@ pub(super) fn add_script(supervisor: &mut Supervisor, prim: PrimId, mut item: It
     }
     item.extras.clear_if(|extras| extras.is_blank());
     place(supervisor, prim, item, Resident { script, ..Resident::default() });
+    if matches!(supervisor[prim.object].origin, Some(Origin::Home(_))) {
+        supervisor[script].extras.is_lodger = true;
+    }
     // In an object that has been taken, it waits for the next rez.
     if is_taken {
         supervisor[script].extras.was_running = !is_stopped;
