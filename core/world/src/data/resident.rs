@@ -73,8 +73,8 @@ pub struct ResidentExtras {
     pub was_halted: bool,
     /// A script gave it to its prim, so no script can start it.
     pub is_disabled: bool,
-    /// It was added to a home, so it shares the budget of the first script there. Scripts that were loaded do not.
-    pub is_lodger: bool,
+    /// It is in a home, and has added scripts to it or was added by one. Only such scripts of a home share a budget.
+    pub has_kin: bool,
     /// Its HTTP requests that are under way. A restore ends them with status 499.
     pub http_requests: Vec<Key>,
     /// When it last had server errors, oldest first.

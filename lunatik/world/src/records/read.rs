@@ -123,10 +123,8 @@ pub(super) fn reunite(world: &World, objects: &[ObjectId], core: &mut Core) {
     let mut founders = FxHashMap::default();
     for object in objects.iter().map(|&it| &world[it]) {
         let is_home = matches!(object.origin, Some(Origin::Home(_)));
-        let members = || object.residents().filter(|it| !is_home || it.extras.is_lodger);
-        let Some(first) = members().next().and(object.residents().next()).map(|it| it.script) else {
-            continue;
-        };
+        let members = || object.residents().filter(|it| !is_home || it.extras.has_kin);
+        let Some(first) = members().next().map(|resident| resident.script) else { continue };
         let founder =
             object.extras.account.as_ref().map_or(first, |it| *founders.entry(it.number()).or_insert(first));
         let others = members().map(|resident| resident.script).filter(|&script| script != founder);

@@ -9,7 +9,7 @@ use lunatik_world_model::{
 
 use super::{quota, residents};
 use crate::outbox::Command;
-use crate::simulator::Simulator;
+use crate::simulator::{Simulator, script_ref};
 use crate::supervisor::Supervisor;
 
 /// The most that a prim holds.
@@ -92,7 +92,8 @@ pub(super) fn add_script(supervisor: &mut Supervisor, prim: PrimId, mut item: It
     let lacking = || Error::Argument(format!("the item {} needs its source", item.name));
     let image = item.asset().filter(|asset| asset.image().is_some()).ok_or_else(lacking)?.clone();
     remove(supervisor, prim, &item.name);
-    let kin = supervisor[prim.object].residents().next().map(|resident| resident.script);
+    let is_home = matches!(supervisor[prim.object].origin, Some(Origin::Home(_)));
+    let kin = supervisor[prim.object].residents().next().filter(|_| !is_home).map(|resident| resident.script);
     let key = supervisor[prim].key;
     let script = supervisor.load_script(&item, &image, kin)?;
     // A policy may have looked for the script in the world, and may have done anything else there.
@@ -107,8 +108,12 @@ pub(super) fn add_script(supervisor: &mut Supervisor, prim: PrimId, mut item: It
     }
     item.extras.clear_if(|extras| extras.is_blank());
     place(supervisor, prim, item, Resident { script, ..Resident::default() });
-    if matches!(supervisor[prim.object].origin, Some(Origin::Home(_))) {
-        supervisor[script].extras.is_lodger = true;
+    if let Some(sponsor) = { supervisor.cx.core().sponsor }.filter(|_| is_home) {
+        for member in [script, script_ref(sponsor)] {
+            if supervisor.prim_of(member).is_some_and(|it| it.object == prim.object) {
+                supervisor[member].extras.has_kin = true;
+            }
+        }
     }
     // In an object that has been taken, it waits for the next rez.
     if is_taken {
