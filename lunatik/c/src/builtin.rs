@@ -58,7 +58,7 @@ impl Builtin {
     }
 
     #[inline(always)]
-    pub fn call(&self, script_data: &ScriptData, caller: &mut Caller) -> Reply {
+    pub fn call(&self, script_data: &Arc<ScriptData>, caller: &mut Caller) -> Reply {
         if caller.signature().parameters.len() > STACK_ARGUMENTS {
             return *self.call_with_many(script_data, caller);
         }
@@ -70,7 +70,7 @@ impl Builtin {
     /// No function that is called returns a bare reply, as the usual one could then not stay in a register.
     #[cold]
     #[inline(never)]
-    fn call_with_many(&self, script_data: &ScriptData, caller: &mut Caller) -> Box<Reply> {
+    fn call_with_many(&self, script_data: &Arc<ScriptData>, caller: &mut Caller) -> Box<Reply> {
         let count = caller.signature().parameters.len();
         let (arguments, lists) = (&mut Box::new_uninit_slice(count), &mut Box::new_uninit_slice(count));
         self.call_with(script_data, caller, arguments, lists).into()
@@ -80,7 +80,7 @@ impl Builtin {
     #[inline(always)]
     fn call_with<'b>(
         &self,
-        script_data: &ScriptData,
+        script_data: &Arc<ScriptData>,
         caller: &mut Caller<'_, 'b>,
         arguments: &mut [MaybeUninit<lunatik_ValueRef>],
         lists: &mut [MaybeUninit<ListRef<'b>>],
@@ -93,12 +93,14 @@ impl Builtin {
                 count += 1;
             },
         );
-        let (mut lent, mut result) = (lunatik_Caller::new(caller, script_data), lunatik_ValueRef::NONE);
+        let (mut lent, mut result) = (lunatik_Caller::new(caller, script_data), MaybeUninit::uninit());
+        let result = lunatik_ValueRef::none_in(&mut result);
         // SAFETY: the promise to `new`. The first `count` arguments are set, and all that they borrow outlives this.
         let status = unsafe {
-            (self.function)(self.data.pointer(), &mut lent, arguments.as_ptr().cast(), count, &mut result)
+            (self.function)(self.data.pointer(), &mut lent, arguments.as_ptr().cast(), count, result)
         };
-        match lent.fault {
+        let lunatik_Caller { fault, .. } = lent;
+        match fault {
             // SAFETY: the function's contract is that its result is still valid.
             None if status == LUNATIK_OK => match unsafe { result.give(caller) } {
                 Ok(()) => Reply::Done,

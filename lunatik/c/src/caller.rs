@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik::{Caller, ListRef, ValueRef};
@@ -17,7 +18,7 @@ use crate::value_ref::{code_of_type, lunatik_Text, lunatik_ValueRef};
 /// the texts and lists that it gives.
 pub struct lunatik_Caller<'call, 'a, 'b> {
     pub(crate) inner: &'call mut Caller<'a, 'b>,
-    script_data: &'call ScriptData,
+    script_data: &'call Arc<ScriptData>,
     /// Where C reads the detail, once it has asked for that.
     detail: MaybeUninit<ListRef<'b>>,
     pub(crate) fault: Option<String>,
@@ -25,7 +26,7 @@ pub struct lunatik_Caller<'call, 'a, 'b> {
 
 impl<'call, 'a, 'b> lunatik_Caller<'call, 'a, 'b> {
     #[inline(always)]
-    pub(crate) fn new(inner: &'call mut Caller<'a, 'b>, script_data: &'call ScriptData) -> Self {
+    pub(crate) fn new(inner: &'call mut Caller<'a, 'b>, script_data: &'call Arc<ScriptData>) -> Self {
         Self { inner, script_data, detail: MaybeUninit::uninit(), fault: None }
     }
 }

@@ -114,6 +114,16 @@ impl lunatik_ListRef {
 impl lunatik_ValueRef {
     pub(crate) const NONE: Self = Self { r#type: LUNATIK_TNONE, r#as: lunatik_RefContent { integer: 0 } };
 
+    /// Makes a slot no value, with one store.
+    #[inline(always)]
+    pub(crate) fn none_in(slot: &mut MaybeUninit<Self>) -> &mut Self {
+        // SAFETY: the rest is a union, which needs no value.
+        unsafe {
+            (&raw mut (*slot.as_mut_ptr()).r#type).write(LUNATIK_TNONE);
+            slot.assume_init_mut()
+        }
+    }
+
     /// Shows C a value. A list is put in `place`, and C can read it for as long as it stays there.
     #[inline(always)]
     pub(crate) fn lend<'a>(value: ValueRef<'a>, place: &mut MaybeUninit<ListRef<'a>>) -> Self {

@@ -271,6 +271,8 @@ static void glue_wraps_a_builtin_of_cs(void)
 int main(int argc, char **argv)
 {
     set_up(argc, argv);
+    /* Not last: valgrind takes a handle of mlua's for lost if another thread is still letting go of the glue at exit. */
+    glue_wraps_a_builtin_of_cs();
     every_type_crosses_both_ways(0);
     every_type_crosses_both_ways(LUNATIK_REENTRANT);
     a_builtin_that_fails_faults_its_script();
@@ -279,6 +281,5 @@ int main(int argc, char **argv)
     data_is_finalised_once_after_its_last_user();
     only_a_reentrant_builtin_can_lock_its_state();
     a_token_is_answered_from_another_thread_or_too_late();
-    glue_wraps_a_builtin_of_cs();
     return 0;
 }
