@@ -67,7 +67,8 @@ impl Builtin {
         self.call_with(script_data, caller, &mut arguments, &mut lists)
     }
 
-    /// No function that is called returns a bare reply, as the usual one could then not stay in a register.
+    /// The reply is boxed, as are the texts of faults below. A `Reply` that came back from a call would force the usual
+    /// one through memory too.
     #[cold]
     #[inline(never)]
     fn call_with_many(&self, script_data: &Arc<ScriptData>, caller: &mut Caller) -> Box<Reply> {

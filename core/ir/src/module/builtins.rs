@@ -50,7 +50,7 @@ impl Module {
         &self.callables[index as usize]
     }
 
-    /// All of them, by that index.
+    /// Every builtin that it calls, at the index that [`callable`](Self::callable) takes.
     #[inline(always)]
     pub fn callables(&self) -> &[Callable] {
         &self.callables

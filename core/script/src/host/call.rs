@@ -375,7 +375,7 @@ pub(crate) enum Deferred {
 /// The host, as running code calls it.
 pub(crate) struct HostCalls<'a> {
     pub host: &'a mut dyn Host,
-    /// The program's. A call waits for each load on its way to them.
+    /// The program's builtins. They are kept here to spare each call three dependent loads.
     pub callables: &'a [Callable],
     pub run: Run<'a>,
 }
