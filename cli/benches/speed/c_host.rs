@@ -4,11 +4,10 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::costs::empty_lua_calls;
+use crate::costs::unit;
 use crate::process::{LUNATIK, Result};
 
 const ROUNDS: usize = 25;
-const LUA_CALLS: usize = 200_000;
 
 /// The unit, and then the figures in the order in which c_host.c prints them.
 const FIGURES: [&str; 5] = [
@@ -64,7 +63,7 @@ pub fn report() -> Result<()> {
     // They take turns, so that a noisy moment does not fall on one alone.
     let mut least = FIGURES.map(|_| f64::INFINITY);
     for _ in 0..ROUNDS {
-        least[0] = empty_lua_calls(LUA_CALLS)?.min(least[0]);
+        least[0] = unit()?.min(least[0]);
         // Cargo's own search path would come before the host's.
         let printed = run(Command::new(&host).env_remove("LD_LIBRARY_PATH"))?;
         for (seconds, least) in printed.split_whitespace().zip(&mut least[1..]) {

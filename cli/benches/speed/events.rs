@@ -4,11 +4,10 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::costs::empty_lua_calls;
+use crate::costs;
 use crate::process::{LUNATIK, Result, least_times};
 
 const ROUNDS: usize = 10;
-const LUA_CALLS: usize = 200_000;
 
 /// Each with its paths, and the count of its operations.
 const WORKLOADS: [(&str, &[&str], f64); 5] = [
@@ -32,7 +31,7 @@ pub fn report() -> Result<()> {
     let (mut unit, mut least) = (f64::INFINITY, [f64::INFINITY; WORKLOADS.len()]);
     for _ in 0..ROUNDS {
         for (command, least) in commands.chunks_mut(1).zip(&mut least) {
-            unit = empty_lua_calls(LUA_CALLS)?.min(unit);
+            unit = costs::unit()?.min(unit);
             *least = least_times(command, 1)?[0].min(*least);
         }
         // Every run compiles its own code.

@@ -32,7 +32,7 @@ pub const RESULT_REGISTERS: usize = 4;
 /// The members of a host call's result.
 pub type HostResult = [u64; RESULT_REGISTERS];
 
-/// Offers the call of a [builtin](crate::Module::callable) to the host, with `stack` bytes of frames
+/// Offers the call of a [builtin](crate::Module::callables) to the host, with `stack` bytes of frames
 /// counted. `true` means that the arguments are consumed and the result is written. Otherwise the code must stop at
 /// the call's site. `arguments` are that site's outgoing registers, and the meter's fuel is up to date.
 pub type HostCall = unsafe extern "C" fn(

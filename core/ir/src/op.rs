@@ -36,7 +36,7 @@ impl Request {
     pub fn signature<'a>(&'a self, module: &'a Module) -> (&'a [Type], Option<Type>) {
         match self {
             &Self::Builtin(builtin) => {
-                let signature = module.callable(builtin).signature();
+                let signature = module.callables()[builtin as usize].signature();
                 (&signature.parameters, signature.result)
             }
             Self::Print(ty) => (std::slice::from_ref(ty), None),
@@ -51,7 +51,7 @@ impl Request {
 
     fn name(self, module: &Module) -> String {
         let Self::Builtin(builtin) = self else { return format!("{self:?}") };
-        module.callable(builtin).signature().name.clone()
+        module.callables()[builtin as usize].signature().name.clone()
     }
 }
 

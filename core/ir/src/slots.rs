@@ -28,7 +28,7 @@ pub fn write(slots: &mut [u64], value: &Value) -> Result<()> {
         Value::Integer(integer) => slots[0] = u64::from(*integer as u32),
         Value::String(text) => slots[0] = Text::new(text)?.into_bits(),
         Value::Key(text) => slots[0] = Text::new(text)?.with_key_mark(true).into_bits(),
-        Value::List(values) => slots[0] = List::from_values(values)?.into_bits(),
+        Value::List(values) => slots[0] = List::copy_of(values[..].into())?.into_bits(),
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use lunatik_lso::Value;
 use lunatik_value::{Item, List, Meter, Text};
 
 fn list(values: &[Value]) -> List {
-    List::from_values(values).unwrap()
+    List::copy_of(values[..].into()).unwrap()
 }
 
 fn integers(numbers: impl IntoIterator<Item = i32>) -> List {

@@ -14,11 +14,13 @@ fn string(content: &str) -> Text {
 }
 
 fn get(document: &str, path: &[Value]) -> String {
-    json::get(&string(document), &List::from_values(path).unwrap()).unwrap().to_string()
+    json::get(&string(document), &List::copy_of(path[..].into()).unwrap()).unwrap().to_string()
 }
 
 fn set(document: &str, path: &[Value], value: &str) -> String {
-    json::set(&string(document), &List::from_values(path).unwrap(), &string(value)).unwrap().to_string()
+    json::set(&string(document), &List::copy_of(path[..].into()).unwrap(), &string(value))
+        .unwrap()
+        .to_string()
 }
 
 const WORDS: [&str; 6] = ["a", "", "]} \"[{", "é😀\\", ", :", "\n\u{1}"];

@@ -2,16 +2,17 @@
 
 mod harness;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use harness::{options, record_of, restore, script};
 use lunatik_compiler::{Declarations, NoIncludes, compile, parse_signature};
 use lunatik_engine::{
-    Answered, BuiltinCall, Clocks, Fuel, Host, Machine, Offer, Options, Probe, Program, Reply, Sampler,
+    BuiltinCall, Clocks, Fuel, Host, HostFunction, Links, Machine, Options, Probe, Program, Reply, Sampler,
     Status, Tier, ValueRef,
 };
-use lunatik_lso::{Builtin, Dialect, Image, Value, verify};
+use lunatik_lso::{Builtin, BuiltinRef, Dialect, Image, Value, verify};
 use lunatik_value::live_objects;
 
 const IMPORTS: &[&str] = &[
@@ -32,6 +33,7 @@ struct Recorder {
     now: Duration,
     lines: Vec<String>,
     calls: usize,
+    links: HashMap<*const Program, Links>,
 }
 
 impl Host for Recorder {
@@ -43,8 +45,13 @@ impl Host for Recorder {
         self.lines.push(line.into());
     }
 
-    fn builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {
-        offer.answer(|call| self.reply(call))
+    fn links(&mut self, program: &Arc<Program>) -> Option<&mut Links> {
+        Some(self.links.entry(Arc::as_ptr(program)).or_insert_with(|| Links::new(program)))
+    }
+
+    fn bind(&mut self, _: &Arc<Program>, _: BuiltinRef) -> Option<HostFunction> {
+        // SAFETY: only a recorder binds this.
+        Some(HostFunction::new(|call| unsafe { &mut *call.host().cast::<Self>() }.reply(call)))
     }
 }
 

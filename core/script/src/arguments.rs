@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lunatik_ir::{Ty, slots};
 use lunatik_lso::{Type, Value};
-use lunatik_value::Balance;
+use lunatik_value::{Balance, Packet};
 use smallvec::SmallVec;
 
 /// So many integers and floats wait for their handler or function without an allocation.
@@ -15,6 +15,8 @@ const INLINE_WORDS: usize = 4;
 pub(crate) enum Arguments {
     /// Integers and floats, 32 bits each, from the low end up.
     Words { count: u32, low: u64, high: u64 },
+    /// With the bytes of its texts.
+    Packet(Packet, u32),
     /// With `has_detail`, the last is no argument, but the event's [detail](crate::Script::post_with).
     Values { values: Arc<[Value]>, has_detail: bool, bytes: u32 },
 }
@@ -65,15 +67,17 @@ impl Arguments {
     }
 
     /// What its texts and lists hold.
+    #[inline(always)]
     pub fn bytes(&self) -> u32 {
-        if let Self::Values { bytes, .. } = self { *bytes } else { 0 }
+        if let Self::Values { bytes, .. } | Self::Packet(_, bytes) = self { *bytes } else { 0 }
     }
 
     /// About the bytes that it keeps allocated, erring high.
     pub fn footprint(&self) -> usize {
-        if let Self::Values { bytes, .. } = self { footprint_of(1, *bytes) } else { 0 }
+        if let Self::Words { .. } = self { 0 } else { footprint_of(1, self.bytes()) }
     }
 
+    #[inline(always)]
     pub fn detail(&self) -> Option<&Value> {
         if let Self::Values { values, has_detail: true, .. } = self { values.last() } else { None }
     }
@@ -88,6 +92,7 @@ impl Arguments {
                 };
                 types.iter().zip([low, low >> 32, high, high >> 32]).map(value).collect()
             }
+            Self::Packet(packet, _) => packet.values(types).collect(),
             Self::Values { values, .. } => values[..types.len()].into(),
         }
     }
@@ -104,6 +109,10 @@ impl Arguments {
                 }
                 Ok(())
             }
+            Self::Packet(packet, _) => balance.metered(
+                #[inline(always)]
+                || packet.write(registers),
+            ),
             Self::Values { values, has_detail, .. } => {
                 balance.metered(|| write_all(registers, &values[..values.len() - usize::from(*has_detail)]))
             }

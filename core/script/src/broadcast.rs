@@ -1,6 +1,7 @@
 //! One of LSL's events for any number of scripts. Its arguments are checked once, and their queues share them.
 
 use lunatik_lso::{Event, Type, Value};
+use lunatik_value::{Packet, ValueRef};
 
 use crate::arguments::{Arguments, coerce};
 
@@ -12,26 +13,29 @@ pub struct Broadcast {
 
 impl Broadcast {
     /// Gives `None` if the arguments do not suit the event, or the detail is no list.
-    #[inline]
-    pub fn new<A>(event: Event, mut arguments: A, mut detail: Option<Value>) -> Option<Self>
-    where
-        A: AsMut<[Value]> + Into<std::sync::Arc<[Value]>>,
-    {
-        let (values, types) = (arguments.as_mut(), &event.signature().parameters);
-        let suits = |(value, &ty): (&mut Value, &Type)| {
-            (value.ty() == ty && ty != Type::List) || coerce(value, ty).is_ok()
-        };
-        let mut pairs = values.iter_mut().zip(types).chain(detail.iter_mut().zip([&Type::List]));
-        if !pairs.all(suits) || values.len() != types.len() {
+    pub fn new(event: Event, arguments: &mut [Value], mut detail: Option<Value>) -> Option<Self> {
+        let types = &event.signature().parameters;
+        let mut pairs = arguments.iter_mut().zip(types).chain(detail.iter_mut().zip([&Type::List]));
+        if !pairs.all(|(value, &ty)| coerce(value, ty).is_ok()) || arguments.len() != types.len() {
             return None;
         }
+        let general = || Arguments::general((*arguments).into(), false);
         let arguments = match detail {
-            Some(detail) => Arguments::with_detail(values, detail),
-            None => {
-                Arguments::words(values, types).unwrap_or_else(|| Arguments::general(arguments.into(), false))
-            }
+            Some(detail) => Arguments::with_detail(arguments, detail),
+            None => Arguments::words(arguments, types).unwrap_or_else(general),
         };
         Some(Self { event, arguments })
+    }
+
+    /// The same, faster, for borrowed texts. The types must be exactly the event's, and none a list.
+    #[inline(always)]
+    pub fn packed<const N: usize>(event: Event, arguments: [ValueRef; N]) -> Option<Self> {
+        if event.signature().parameters != arguments.map(|value| value.ty()) {
+            return None;
+        }
+        let length = |value| if let ValueRef::String(it) | ValueRef::Key(it) = value { it.len() } else { 0 };
+        let bytes = arguments.into_iter().map(length).sum::<usize>().try_into().ok()?;
+        Some(Self { event, arguments: Arguments::Packet(Packet::new(&arguments)?, bytes) })
     }
 
     /// Which event it is.

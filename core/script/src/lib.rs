@@ -57,7 +57,7 @@ pub use lunatik_vm::{Account, Clocks, Options, Program, Sampler, Stack, Tier, sh
 pub use arguments::CallError;
 pub use broadcast::Broadcast;
 pub use fault::{Fault, FaultKind, Location};
-pub use host::{Answered, BuiltinCall, Fuel, Host, Offer, Reply};
+pub use host::{BuiltinCall, Fuel, Host, HostFunction, Links, Reply};
 pub use machine::Machine;
 pub use memory::{DEFAULT_MEMORY_LIMIT, MAX_MEMORY_LIMIT};
 pub use probe::{Cell, Position, Probe, Waypoint};

@@ -11,6 +11,9 @@ pub const QUEUE_CAPACITY: usize = 64;
 /// So is one with more than numbers, if those that wait hold this much, and as much as the script's memory.
 const QUEUE_BYTES: u32 = 512 << 10;
 
+/// One event with no more text than this is part of what any script takes, and is not weighed.
+const LIGHT_BYTES: u32 = 128;
+
 type Queued = (EventRef, Arguments);
 
 /// First in, first out, except that `on_rez` goes first.
@@ -40,20 +43,22 @@ impl Queue {
 
     #[inline(always)]
     pub fn is_heavy(&self) -> bool {
-        self.len > 1 || self.bytes > 0
+        self.len > 1 || self.bytes > LIGHT_BYTES
     }
 
     /// About the bytes that it keeps allocated, erring high.
     #[inline]
     pub fn footprint(&self) -> usize {
         let places = |rest: &VecDeque<Queued>| size_of_val(rest) + rest.capacity() * size_of::<Queued>();
-        self.rest.as_deref().map_or(0, places) + footprint_of(self.len(), self.bytes)
+        let events = if self.is_heavy() { footprint_of(self.len(), self.bytes) } else { 0 };
+        self.rest.as_deref().map_or(0, places) + events
     }
 
-    /// Puts an event that has only numbers in an empty queue.
+    /// Puts an event in an empty queue.
     #[inline(always)]
     pub fn push_first(&mut self, event: EventRef, arguments: Arguments) {
         debug_assert!(self.is_empty());
+        self.bytes = arguments.bytes();
         // With nothing to drop first, the arguments are built in place.
         std::mem::forget(self.first.replace((event, arguments)));
         (self.len, self.holds_timer, self.on_rez_count) =

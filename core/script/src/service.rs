@@ -7,7 +7,7 @@ use lunatik_library::checked;
 use lunatik_lso::{Builtin, BuiltinRef};
 use lunatik_vm::Program;
 
-/// Whether that builtin needs no host. Any other is offered to [`Host::builtin`](crate::Host::builtin).
+/// Whether that builtin needs no host. Any other goes to the [host](crate::Host::bind).
 pub fn implements(builtin: Builtin) -> bool {
     Op::of_builtin(builtin).is_some() || Service::of(builtin).is_some()
 }
@@ -70,13 +70,6 @@ impl Service {
             let last = Builtin::all().next_back().map_or(0, Builtin::number);
             (0..=last).map(|number| Builtin::by_number(number).and_then(Service::of)).collect()
         })[usize::from(builtin.number())]
-    }
-
-    /// Whether [`serving`](Self::serving) must be asked. This calls nothing, so its caller saves no registers.
-    #[inline(always)]
-    pub(crate) fn may_serve(builtin: BuiltinRef) -> bool {
-        let BuiltinRef::Standard(builtin) = builtin else { return false };
-        BY_NUMBER.get().and_then(|table| table.get(usize::from(builtin.number()))) != Some(&None)
     }
 
     /// The service that answers that builtin in a program, unless its host does.

@@ -6,7 +6,7 @@ use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
 use crate::layout::Header;
-use crate::meter::{self, OutOfMemory, Result};
+use crate::meter::{self, LARGEST_OBJECT, OutOfMemory, Result};
 
 const SMALLEST: usize = 32;
 const CLASSES: usize = 8;
@@ -39,15 +39,17 @@ thread_local! {
 
 impl Cache {
     #[inline(always)]
-    fn take(&self, class: usize) -> Option<*mut Header> {
-        let block = self.free.get(class)?.get();
-        if block.is_null() {
-            return None;
-        }
+    fn peek(&self, class: usize) -> Option<*mut Header> {
+        Some(self.free.get(class)?.get()).filter(|block| !block.is_null())
+    }
+
+    /// # Safety
+    /// `peek` has just given that block.
+    #[inline(always)]
+    unsafe fn take(&self, class: usize, block: *mut Header) {
         // SAFETY: `release` wrote the next block's address at the start of this one.
         self.free[class].set(unsafe { block.cast::<*mut Header>().read() });
         self.vacancies[class].set(self.vacancies[class].get() + 1);
-        Some(block)
     }
 }
 
@@ -62,10 +64,13 @@ pub fn keep_no_blocks() {
     CACHE.with(|cache| {
         cache.capacity.set(Some(0));
         for class in 0..CLASSES {
-            while let Some(block) = cache.take(class) {
+            while let Some(block) = cache.peek(class) {
                 cache.from_system.set(cache.from_system.get() - 1);
                 // SAFETY: the cache owned the block, and its class gives its size.
-                unsafe { alloc::dealloc(block.cast(), layout(SMALLEST << class)) }
+                unsafe {
+                    cache.take(class, block);
+                    alloc::dealloc(block.cast(), layout(SMALLEST << class));
+                }
             }
             cache.vacancies[class].set(0);
         }
@@ -87,31 +92,36 @@ fn class_of(size: usize) -> usize {
     (size.trailing_zeros() - SMALLEST.trailing_zeros()) as usize
 }
 
-/// A block of a size that `size_for` gave, which starts with `header`. Without one, the bytes that were
-/// `charged` for it are refunded.
+/// A block of a size that `size_for` gave, for which the script is `charged` so many bytes. It has no header yet.
 #[inline(always)]
-pub(crate) fn acquire(size: usize, header: Header, charged: usize) -> Result<*mut Header> {
-    let block = match CACHE.with(|cache| cache.take(class_of(size))) {
-        Some(block) => block,
-        None => from_system(size, charged).ok_or(OutOfMemory::Host)?.as_ptr(),
-    };
-    meter::count_allocated(size);
-    // SAFETY: the block is ours, aligned, and larger than a header.
-    unsafe { block.write(header) };
-    Ok(block)
+pub(crate) fn acquire(size: usize, charged: usize) -> Result<*mut Header> {
+    let class = class_of(size);
+    CACHE.with(
+        #[inline(always)]
+        |cache| {
+            let Some(block) = cache.peek(class) else { return from_system(size, charged) };
+            meter::with_current(Ok(()), |meter| meter.admit(charged, size))?;
+            // SAFETY: `peek` gave it.
+            unsafe { cache.take(class, block) };
+            Ok(block)
+        },
+    )
 }
 
 /// Only here is the cap looked at, as a block from the cache takes nothing more from the system.
 #[cold]
-fn from_system(size: usize, charged: usize) -> Option<NonNull<Header>> {
-    // SAFETY: the size is not zero.
-    let allocate = |()| NonNull::new(unsafe { alloc::alloc(layout(size)) }.cast());
-    let block = meter::ensure_under_cap(size).ok().and_then(allocate);
-    match block {
-        Some(_) => CACHE.with(|cache| cache.from_system.set(cache.from_system.get() + 1)),
-        None => meter::refund(charged),
+#[inline(never)]
+fn from_system(size: usize, charged: usize) -> Result<*mut Header> {
+    if size > LARGEST_OBJECT {
+        return Err(OutOfMemory::Limit);
     }
-    block
+    meter::ensure_available(charged)?;
+    meter::ensure_under_cap(size)?;
+    // SAFETY: the size is not zero.
+    let block = NonNull::new(unsafe { alloc::alloc(layout(size)) }).ok_or(OutOfMemory::Host)?;
+    CACHE.with(|cache| cache.from_system.set(cache.from_system.get() + 1));
+    meter::with_current(Ok(()), |meter| meter.admit(charged, size)).expect("the bytes are available");
+    Ok(block.as_ptr().cast())
 }
 
 pub(crate) fn allocate(size: usize) -> *mut Header {
@@ -124,11 +134,13 @@ pub(crate) fn allocate(size: usize) -> *mut Header {
     block.cast()
 }
 
+/// Frees a block, and gives the script so many bytes back.
+///
 /// # Safety
 /// The block came from `acquire` with that size, and nothing refers to it any more.
 #[inline(always)]
-pub(crate) unsafe fn release(block: *mut Header, size: usize) {
-    meter::count_freed(size);
+pub(crate) unsafe fn release(block: *mut Header, size: usize, refunded: usize) {
+    meter::with_current((), |meter| meter.discharge(refunded, size));
     let class = class_of(size);
     CACHE.with(|cache| match cache.vacancies.get(class) {
         Some(vacancies) if vacancies.get() > 0 => {
@@ -144,6 +156,7 @@ pub(crate) unsafe fn release(block: *mut Header, size: usize) {
 /// # Safety
 /// As for [`release`].
 #[cold]
+#[inline(never)]
 unsafe fn to_system(cache: &Cache, block: *mut Header, size: usize) {
     if cache.capacity.get().is_none() {
         let capacity = DRAIN.try_with(|_| KEPT_OF_EACH).unwrap_or(0);

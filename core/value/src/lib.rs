@@ -57,11 +57,13 @@ macro_rules! owns_handle {
 }
 
 mod block;
+mod bytes;
 mod constants;
 mod item;
 pub mod layout;
 mod list;
 mod meter;
+mod packet;
 mod search;
 mod text;
 
@@ -74,4 +76,5 @@ pub use meter::{
     Balance, Meter, OutOfMemory, Result, count_allocated, count_freed, ensure_available, ensure_scratch,
     ensure_under_cap, spend_fuel, spend_on_bytes, spend_on_items,
 };
+pub use packet::Packet;
 pub use text::Text;

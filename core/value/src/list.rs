@@ -5,11 +5,9 @@ use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::{ptr, slice};
 
-use lunatik_lso::Value;
-
 use crate::layout::{self, COUNTED, HEADER_BYTES, Header, ITEM_COST, LIST_COST};
 use crate::meter::{self, Result, spend_on_items};
-use crate::{Item, block};
+use crate::{Item, ListRef, block};
 
 /// No block holds fewer items, as most lists that start small grow a little.
 const SMALLEST_CAPACITY: usize = 6;
@@ -40,12 +38,15 @@ fn is_sparse(capacity: u32, length: usize) -> bool {
     capacity as usize > (3 * length).max(SMALLEST_CAPACITY)
 }
 
-/// An empty block with the capacity for at least that many items. Without one, what was `charged` is refunded.
+/// An empty block with the capacity for at least that many items. The script is `charged` so many bytes.
 #[inline(always)]
 fn new_block(capacity: usize, charged: usize) -> Result<*mut Header> {
     let size = block::size_for(block_size(capacity.max(SMALLEST_CAPACITY)));
     let capacity = ((size - HEADER_BYTES) / size_of::<Item>()) as u32;
-    block::acquire(size, Header { references: 1, length: 0, capacity, summary: 0 }, charged)
+    let header = block::acquire(size, charged)?;
+    // SAFETY: the block is ours, and larger than a header.
+    unsafe { header.write(Header { references: 1, length: 0, capacity, summary: 0 }) };
+    Ok(header)
 }
 
 /// Writes copies of `items` from `index` on. The length is left to the caller.
@@ -79,7 +80,6 @@ impl List {
         if length == 0 {
             return Ok(Self::EMPTY);
         }
-        meter::charge(cost(length), cost(length))?;
         let header = new_block(length, cost(length))?;
         for part in parts {
             // SAFETY: the new block has the capacity for all the parts.
@@ -91,9 +91,12 @@ impl List {
         Ok(Self(layout::handle(header, COUNTED), PhantomData))
     }
 
-    /// A copy of plain values, of which none may be a list.
-    pub fn from_values(values: &[Value]) -> Result<Self> {
-        let mut list = Self::EMPTY;
+    /// A copy of borrowed values, of which none may be a list.
+    pub fn copy_of(values: ListRef) -> Result<Self> {
+        if values.is_empty() {
+            return Ok(Self::EMPTY);
+        }
+        let mut list = Self(layout::handle(new_block(values.len(), cost(0))?, COUNTED), PhantomData);
         values.iter().try_for_each(|value| list.push(Item::copy_of(value)?))?;
         Ok(list)
     }
@@ -114,7 +117,7 @@ impl List {
             Some(header) => header,
             None => self.reserve_one()?,
         };
-        meter::charge(ITEM_COST, 0)?;
+        meter::charge(ITEM_COST)?;
         // SAFETY: the list is unique, and has a spare place.
         unsafe {
             (*header).summary |= item.bits() as u32;
@@ -127,12 +130,10 @@ impl List {
     fn reserve_one(&mut self) -> Result<*mut Header> {
         let length = self.len();
         if self.unique_header().is_some() {
-            meter::charge(0, cost(length + 1))?;
             let grows_fast = length < FAST_GROWTH && meter::held_bytes() < FAST_GROWTH_HELD_BYTES;
             // SAFETY: the list is unique.
             return unsafe { self.move_to_block(if grows_fast { 4 * length } else { length } + 1, 0) };
         }
-        meter::charge(cost(length), cost(length + 1))?;
         let header = new_block(length + 1, cost(length))?;
         // SAFETY: the new block has the capacity for the copies.
         unsafe {
@@ -155,7 +156,7 @@ impl List {
                 (*old).length as usize,
             );
             ((*new).length, (*new).summary) = ((*old).length, (*old).summary);
-            block::release(old, block_size((*old).capacity as usize));
+            block::release(old, block_size((*old).capacity as usize), 0);
         }
         self.0 = layout::handle(new, COUNTED);
         Ok(new)
@@ -183,16 +184,15 @@ impl List {
             *self = Self::concat(&[&self[..range.start], items, &self[range.end..]])?;
             return Ok(());
         };
-        if length > old_length {
-            meter::charge(ITEM_COST * (length - old_length), cost(length))?;
-        } else {
-            meter::refund(ITEM_COST * (old_length - length));
-        }
         // SAFETY: the list is unique, so `items` lies elsewhere. The range is inside it, and the block
         // holds the longer of the two lengths while the items move.
         unsafe {
             if length > (*header).capacity as usize {
                 header = self.move_to_block(length, ITEM_COST * (length - old_length))?;
+            } else if length > old_length {
+                meter::charge(ITEM_COST * (length - old_length))?;
+            } else {
+                meter::refund(ITEM_COST * (old_length - length));
             }
             let start = layout::payload::<Item>(header).add(range.start);
             ptr::drop_in_place(ptr::slice_from_raw_parts_mut(start, removed));
@@ -270,8 +270,7 @@ impl List {
             if u64::from((*header).summary) & COUNTED != 0 {
                 ptr::drop_in_place(ptr::slice_from_raw_parts_mut(layout::payload::<Item>(header), length));
             }
-            meter::refund(cost(length));
-            block::release(header, block_size((*header).capacity as usize));
+            block::release(header, block_size((*header).capacity as usize), cost(length));
         }
     }
 }

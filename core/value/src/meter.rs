@@ -8,6 +8,8 @@ use std::ptr;
 
 /// Why memory was refused. Nothing was allocated or changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+// As wide as a handle, so that a result of either is returned in registers.
+#[repr(u64)]
 pub enum OutOfMemory {
     /// The script's memory limit does not allow it.
     Limit,
@@ -56,7 +58,7 @@ impl Balance {
     }
 
     /// Runs work that makes or drops the script's values, and needs no fuel.
-    #[inline]
+    #[inline(always)]
     pub fn metered<R>(&mut self, work: impl FnOnce() -> R) -> R {
         let meter = Meter::of(*self, 0);
         let result = meter.install(work);
@@ -86,7 +88,7 @@ thread_local! {
 }
 
 /// No object grows past this, even with no meter, so sizes fit the header's fields.
-const LARGEST_OBJECT: usize = 1 << 30;
+pub(crate) const LARGEST_OBJECT: usize = 1 << 30;
 /// Debt stops here, far from overflow and from the value with which native code says "stopped".
 const DEEPEST_DEBT: i64 = -(1 << 30);
 const EXHAUSTED: i64 = -(1 << 60);
@@ -136,6 +138,33 @@ impl Meter {
         self.available.update(|available| available + i64::from(bytes));
     }
 
+    /// Pays for work whose size the script chose.
+    #[inline]
+    pub fn spend(&self, units: usize) {
+        let left = i64::from(self.fuel.get()) - units.min(1 << 31) as i64;
+        self.fuel.set(left.max(DEEPEST_DEBT) as i32);
+    }
+
+    /// Counts an object of `bytes` in a block of that `size`, unless it does not fit.
+    #[inline(always)]
+    pub(crate) fn admit(&self, bytes: usize, size: usize) -> Result<()> {
+        let available = self.available.get() - bytes as i64;
+        if available < 0 {
+            return Err(OutOfMemory::Limit);
+        }
+        self.available.set(available);
+        self.held_units.update(|units| units.wrapping_add((size / UNIT_BYTES) as u32));
+        Ok(())
+    }
+
+    /// Undoes [`admit`](Self::admit). The count of blocks wraps, as a temporary meter may free what it did not count.
+    #[inline(always)]
+    pub(crate) fn discharge(&self, bytes: usize, size: usize) {
+        self.least_available.set(self.least_available());
+        self.available.update(|available| available + bytes as i64);
+        self.held_units.update(|units| units.wrapping_sub((size / UNIT_BYTES) as u32));
+    }
+
     /// Runs `work` with this meter installed.
     #[inline(always)]
     pub fn install<R>(&self, work: impl FnOnce() -> R) -> R {
@@ -174,7 +203,7 @@ impl Meter {
 }
 
 #[inline(always)]
-fn with_current<R>(unmetered: R, work: impl FnOnce(&Meter) -> R) -> R {
+pub(crate) fn with_current<R>(unmetered: R, work: impl FnOnce(&Meter) -> R) -> R {
     // SAFETY: `install` borrows the meter for as long as its address is in `CURRENT`.
     unsafe { CURRENT.get().as_ref() }.map_or(unmetered, work)
 }
@@ -216,7 +245,7 @@ pub(crate) fn held_bytes() -> usize {
     with_current(0, |meter| meter.balance().held_bytes())
 }
 
-/// Counts real bytes that were allocated. The count wraps, as a temporary meter may free what it did not count.
+/// Counts real bytes that were allocated.
 #[inline(always)]
 pub fn count_allocated(bytes: usize) {
     with_current((), |meter| {
@@ -227,42 +256,24 @@ pub fn count_allocated(bytes: usize) {
 /// Counts real bytes that were freed.
 #[inline(always)]
 pub fn count_freed(bytes: usize) {
-    with_current((), |meter| {
-        meter.held_units.update(|units| units.wrapping_sub((bytes / UNIT_BYTES) as u32))
-    });
+    with_current((), |meter| meter.discharge(0, bytes));
 }
 
-/// Counts `bytes` more for an object that will then count `total`.
+/// Counts `bytes` more for an object that grows within its block.
 #[inline(always)]
-pub(crate) fn charge(bytes: usize, total: usize) -> Result<()> {
-    if total > LARGEST_OBJECT {
-        return Err(OutOfMemory::Limit);
-    }
-    with_current(Ok(()), |meter| {
-        let available = meter.available.get() - bytes as i64;
-        if available < 0 {
-            return Err(OutOfMemory::Limit);
-        }
-        meter.available.set(available);
-        Ok(())
-    })
+pub(crate) fn charge(bytes: usize) -> Result<()> {
+    with_current(Ok(()), |meter| meter.admit(bytes, 0))
 }
 
 #[inline(always)]
 pub(crate) fn refund(bytes: usize) {
-    with_current((), |meter| {
-        meter.least_available.set(meter.least_available());
-        meter.available.set(meter.available.get() + bytes as i64);
-    });
+    with_current((), |meter| meter.discharge(bytes, 0));
 }
 
 /// Pays for work whose size the script chose.
 #[inline]
 pub fn spend_fuel(units: usize) {
-    with_current((), |meter| {
-        let left = i64::from(meter.fuel.get()) - units.min(1 << 31) as i64;
-        meter.fuel.set(left.max(DEEPEST_DEBT) as i32);
-    });
+    with_current((), |meter| meter.spend(units));
 }
 
 /// Pays for copying, comparing or searching that many bytes.

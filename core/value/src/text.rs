@@ -5,6 +5,7 @@ use std::ops::{Deref, Range};
 use std::{mem, ptr, slice};
 
 use crate::block;
+use crate::bytes::{HIGH_BITS, copy, excess, pack};
 use crate::layout::{self, BOXED, COUNTED, HEADER_BYTES, Header, KEY, LENGTH_SHIFT, SHORT_TEXT, TEXT_COST};
 use crate::meter::{self, Result, spend_on_bytes};
 
@@ -23,25 +24,28 @@ impl Text {
     pub const EMPTY: Self = Self(0, PhantomData);
 
     /// A string with that content.
-    #[inline]
+    #[inline(always)]
     pub fn new(content: &str) -> Result<Self> {
-        Self::from_part(Part::measure(content))
+        Self::unboxed(content).map_or_else(|| Self::boxed(content), Ok)
     }
 
+    /// The same, if it fits in a handle.
     #[inline(always)]
-    fn from_part(part: Part) -> Result<Self> {
-        if part.bytes.len() <= SHORT_TEXT && part.excess == 0 {
-            Ok(Self::short(pack(part.bytes), part.bytes.len()))
-        } else {
-            Self::boxed(part, Part { bytes: &[], excess: 0 })
-        }
+    pub fn unboxed(content: &str) -> Option<Self> {
+        let packed = (content.len() <= SHORT_TEXT).then(|| pack(content.as_bytes()))?;
+        (packed & HIGH_BITS == 0).then(|| Self::short(packed, content.len()))
+    }
+
+    #[inline(never)]
+    fn boxed(content: &str) -> Result<Self> {
+        Self::join(Part::measure(content), Part::EMPTY, 0)
     }
 
     /// The string of `length` ASCII characters, at most 7, that are the bytes of `packed`, first lowest.
     #[inline(always)]
     pub fn from_packed(packed: u64, length: usize) -> Self {
         let length = length & SHORT_TEXT;
-        Self::short(packed & 0x7f7f_7f7f_7f7f_7f7f & ((1 << (8 * length)) - 1), length)
+        Self::short(packed & !HIGH_BITS & ((1 << (8 * length)) - 1), length)
     }
 
     #[inline(always)]
@@ -49,34 +53,29 @@ impl Text {
         Self(packed << 8 | (length as u64) << LENGTH_SHIFT, PhantomData)
     }
 
-    #[inline]
-    fn boxed(first: Part, second: Part) -> Result<Self> {
-        let length = first.bytes.len() + second.bytes.len();
-        meter::charge(TEXT_COST + length, length)?;
-        Self::join_paid(first, second, TEXT_COST + length)
-    }
-
+    /// The script has paid `credit` bytes for it already.
     #[inline(always)]
-    fn join_paid(first: Part, second: Part, charged: usize) -> Result<Self> {
+    fn join(first: Part, second: Part, credit: usize) -> Result<Self> {
         let length = first.bytes.len() + second.bytes.len();
-        spend_on_bytes(length);
-        let size = block::size_for(HEADER_BYTES + length + SLACK);
-        let header = block::acquire(
-            size,
-            Header {
-                references: 1,
-                length: length as u32,
-                capacity: (size - HEADER_BYTES) as u32,
-                summary: first.excess + second.excess,
-            },
-            charged,
-        )?;
+        let (text, start) = Self::allocate(length, first.excess + second.excess, credit)?;
         // SAFETY: the new block has the capacity for both parts.
         unsafe {
-            copy(first.bytes, layout::payload(header));
-            copy(second.bytes, layout::payload::<u8>(header).add(first.bytes.len()));
+            copy(first.bytes, start);
+            copy(second.bytes, start.add(first.bytes.len()));
         }
-        Ok(Self(layout::handle(header, COUNTED), PhantomData))
+        Ok(text)
+    }
+
+    /// A text whose bytes the caller must write at that address, where [`SLACK`] more fit.
+    #[inline(always)]
+    pub(crate) fn allocate(length: usize, excess: u32, credit: usize) -> Result<(Self, *mut u8)> {
+        let size = block::size_for(HEADER_BYTES + length + SLACK);
+        let header = block::acquire(size, TEXT_COST + length - credit)?;
+        spend_on_bytes(length);
+        let (length, capacity) = (length as u32, (size - HEADER_BYTES) as u32);
+        // SAFETY: the block is ours, and larger than a header.
+        unsafe { header.write(Header { references: 1, length, capacity, summary: excess }) };
+        Ok((Self(layout::handle(header, COUNTED), PhantomData), layout::payload(header)))
     }
 
     #[inline(always)]
@@ -185,7 +184,11 @@ impl Text {
         if bytes == (0..self.len()) {
             Ok(self.clone().with_key_mark(false))
         } else if self.is_ascii() {
-            Self::from_part(Part { bytes: &self.as_bytes()[bytes], excess: 0 })
+            let bytes = &self.as_bytes()[bytes];
+            match bytes.len() {
+                length @ ..=SHORT_TEXT => Ok(Self::short(pack(bytes), length)),
+                _ => Self::join(Part { bytes, excess: 0 }, Part::EMPTY, 0),
+            }
         } else {
             Self::new(&self[bytes])
         }
@@ -214,6 +217,16 @@ impl Text {
         if self.0 & !KEY == 0 {
             *self = tail.clone().with_key_mark(false);
             return Ok(());
+        } else if (self.0 | tail.0) & BOXED == 0 {
+            let length = self.short_length();
+            let (joined, start) = Self::allocate(length + tail.short_length(), 0, 0)?;
+            // SAFETY: each store ends within the text or the slack after it.
+            unsafe {
+                start.cast::<u64>().write(self.0 >> 8);
+                start.add(length).cast::<u64>().write_unaligned(tail.0 >> 8);
+            }
+            self.0 = joined.into_bits();
+            return Ok(());
         }
         self.push_part(tail.part())
     }
@@ -221,11 +234,9 @@ impl Text {
     /// Appends characters. The result is a string.
     #[inline]
     pub fn push_str(&mut self, tail: &str) -> Result<()> {
-        let part = Part::measure(tail);
-        if tail.len() <= SHORT_TEXT && part.excess == 0 {
-            self.push(&Self::short(pack(part.bytes), tail.len()))
-        } else {
-            self.push_part(part)
+        match Self::unboxed(tail) {
+            Some(short) => self.push(&short),
+            None => self.push_part(Part::measure(tail)),
         }
     }
 
@@ -242,13 +253,11 @@ impl Text {
             // SAFETY: the handle is alive.
             let freed = if unsafe { layout::is_unique(self.0) } { TEXT_COST + self.len() } else { 0 };
             // A text that only moves to a larger block never counts twice.
-            let length = self.len() + more;
-            meter::charge(TEXT_COST + length - freed, length)?;
-            let joined = Self::join_paid(self.part(), tail, TEXT_COST + length - freed)?;
+            let joined = Self::join(self.part(), tail, freed)?;
             let old = mem::replace(self, joined);
             if freed > 0 {
                 // SAFETY: it was the only handle.
-                unsafe { free_block(old.into_bits()) }
+                unsafe { free_block(old.into_bits(), 0) }
             }
         }
         Ok(())
@@ -268,7 +277,7 @@ impl Text {
         if length + needed > header.capacity as usize {
             return Ok(None);
         }
-        meter::charge(more, 0)?;
+        meter::charge(more)?;
         header.length += more as u32;
         header.summary += excess;
         self.0 &= !KEY;
@@ -284,11 +293,11 @@ struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    #[inline]
+    const EMPTY: Self = Self { bytes: &[], excess: 0 };
+
+    #[inline(always)]
     fn measure(content: &'a str) -> Self {
-        spend_on_bytes(content.len());
-        let excess = if content.is_ascii() { 0 } else { content.len() - content.chars().count() };
-        Self { bytes: content.as_bytes(), excess: excess as u32 }
+        Self { bytes: content.as_bytes(), excess: excess(content) }
     }
 }
 
@@ -301,53 +310,13 @@ fn find_character(content: &str, index: usize) -> usize {
     content.len() - rest.as_str().len()
 }
 
-/// At most 7 bytes as a number, first lowest. Overlapping reads spare a loop.
-#[inline(always)]
-fn pack(bytes: &[u8]) -> u64 {
-    let length = bytes.len();
-    if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
-        u64::from(u32::from_le_bytes(*head)) | u64::from(u32::from_le_bytes(*tail)) << (8 * (length - 4))
-    } else if length > 0 {
-        let byte = |index: usize| u64::from(bytes[index]) << (8 * index);
-        byte(0) | byte(length / 2) | byte(length - 1)
-    } else {
-        0
-    }
-}
-
-/// # Safety
-/// `to` has the capacity for the bytes, and lies elsewhere.
-#[inline(always)]
-unsafe fn copy(bytes: &[u8], to: *mut u8) {
-    /// Copies from `N` to `2 * N` bytes, as two pieces that may overlap.
-    #[inline(always)]
-    unsafe fn in_two<const N: usize>(bytes: &[u8], to: *mut u8) {
-        for start in [0, bytes.len() - N] {
-            // SAFETY: both pieces lie within the bytes.
-            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr().add(start), to.add(start), N) }
-        }
-    }
-    // SAFETY: the caller's promise. A call of `memcpy` would cost more than copying a few bytes does.
-    unsafe {
-        match bytes.len() {
-            0 => {}
-            1 => to.write(bytes[0]),
-            2..4 => in_two::<2>(bytes, to),
-            4..8 => in_two::<4>(bytes, to),
-            8..16 => in_two::<8>(bytes, to),
-            16..=32 => in_two::<16>(bytes, to),
-            length => ptr::copy_nonoverlapping(bytes.as_ptr(), to, length),
-        }
-    }
-}
-
 /// # Safety
 /// The handle was the last one of a counted text.
 #[inline(always)]
-unsafe fn free_block(handle: u64) {
+unsafe fn free_block(handle: u64, refunded: usize) {
     let header = layout::header(handle);
-    // SAFETY: the block came from `join_paid`, which set its capacity from its size.
-    unsafe { block::release(header, HEADER_BYTES + (*header).capacity as usize) }
+    // SAFETY: the block came from `allocate`, which set its capacity from its size.
+    unsafe { block::release(header, HEADER_BYTES + (*header).capacity as usize, refunded) }
 }
 
 impl Text {
@@ -357,10 +326,7 @@ impl Text {
     /// The handle was the last one of a counted text.
     pub unsafe extern "C" fn free(handle: u64) {
         // SAFETY: the caller's promise.
-        unsafe {
-            meter::refund(TEXT_COST + (*layout::header(handle)).length as usize);
-            free_block(handle);
-        }
+        unsafe { free_block(handle, TEXT_COST + (*layout::header(handle)).length as usize) }
     }
 }
 

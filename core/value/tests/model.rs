@@ -188,7 +188,7 @@ fn a_unique_text_grows_in_place_up_to_the_limit_and_no_further() {
 fn a_constant_outlives_its_source_and_is_never_changed() {
     let mut constants = Constants::default();
     let values = [Value::Key("a rather long key".into()), Value::Rotation([1.0, 2.0, 3.0, 4.0])];
-    let handle = constants.list(&List::from_values(&values).unwrap());
+    let handle = constants.list(&List::copy_of(values[..].into()).unwrap());
     with_clean_meter(|_| {
         // SAFETY: a constant needs no owner, and the pool outlives both handles.
         let (constant, mut changed) = unsafe { (List::from_bits(handle), List::from_bits(handle)) };

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key([u64; 2]);
 
-/// Where each group of four digits starts in the text.
-const GROUPS: [usize; 8] = [0, 4, 9, 14, 19, 24, 28, 32];
+/// Where each group of digits starts among the digits and in the text, and its length.
+const GROUPS: [(usize, usize, usize); 5] = [(0, 0, 8), (8, 9, 4), (12, 14, 4), (16, 19, 4), (20, 24, 12)];
 const DASHES: [usize; 4] = [8, 13, 18, 23];
 
 /// SplitMix64's finaliser.
@@ -29,26 +29,23 @@ impl Key {
 
     /// The key that a text spells in either letter case, or else [`NULL`](Self::NULL).
     pub fn parse(text: &str) -> Self {
-        const VALUES: [u8; 256] = {
-            let (mut values, mut byte) = ([0xff; 256], 0);
-            while byte < 256 {
-                if let Some(digit) = (byte as u8 as char).to_digit(16) {
-                    values[byte] = digit as u8;
-                }
-                byte += 1;
-            }
-            values
-        };
-        let Ok(bytes) = <&[u8; 36]>::try_from(text.as_bytes()) else { return Self::NULL };
-        let (mut halves, mut all_digits) = ([0, 0], 0);
-        for (group, start) in GROUPS.into_iter().enumerate() {
-            for &byte in &bytes[start..start + 4] {
-                let digit = VALUES[usize::from(byte)];
-                (halves[group / 4], all_digits) =
-                    (halves[group / 4] << 4 | u64::from(digit), all_digits | digit);
-            }
+        let Ok(text) = <&[u8; 36]>::try_from(text.as_bytes()) else { return Self::NULL };
+        let mut digits = [0; 32];
+        GROUPS
+            .into_iter()
+            .for_each(|(to, at, count)| digits[to..][..count].copy_from_slice(&text[at..][..count]));
+        // With no branch in them, the compiler does these loops in vector registers.
+        let (mut bytes, mut is_bad) = ([0; 16], 0);
+        for digit in &mut digits {
+            let (decimal, letter) = (digit.wrapping_sub(b'0'), (*digit | 0x20).wrapping_sub(b'a'));
+            is_bad |= u8::from((decimal > 9) & (letter > 5));
+            *digit = decimal.min(letter.wrapping_add(10));
         }
-        if all_digits < 16 && DASHES.iter().all(|&at| bytes[at] == b'-') { Self(halves) } else { Self::NULL }
+        for (byte, &pair) in bytes.iter_mut().zip(digits.as_chunks().0) {
+            *byte = (u16::from_le_bytes(pair) << 4 | u16::from_le_bytes(pair) >> 8) as u8;
+        }
+        let is_key = is_bad == 0 && DASHES.iter().all(|&at| text[at] == b'-');
+        if is_key { Self::from_bits(u128::from_be_bytes(bytes)) } else { Self::NULL }
     }
 
     pub fn from_seed(seed: u64) -> Self {
@@ -66,23 +63,26 @@ impl Key {
     }
 
     /// Lends `read` its text, with no allocation.
-    #[inline]
+    #[inline(always)]
     pub fn with_text<R>(self, read: impl FnOnce(&str) -> R) -> R {
-        let mut text = [b'-'; 36];
-        for (index, starts) in GROUPS.chunks(2).enumerate() {
-            // Eight digits at once: spread the nibbles over bytes, then add '0', and 39 more above 9.
-            let mut digits = u64::from((self.0[index / 2] >> (32 - index % 2 * 32)) as u32);
-            digits = (digits | digits << 16) & 0x0000_ffff_0000_ffff;
-            digits = (digits | digits << 8) & 0x00ff_00ff_00ff_00ff;
-            digits = (digits | digits << 4) & 0x0f0f_0f0f_0f0f_0f0f;
-            let letters = (digits + 0x0606_0606_0606_0606) >> 4 & 0x0101_0101_0101_0101;
-            let ascii = (digits + 0x3030_3030_3030_3030 + letters * 39).to_be_bytes();
-            text[starts[0]..][..4].copy_from_slice(&ascii[..4]);
-            text[starts[1]..][..4].copy_from_slice(&ascii[4..]);
-        }
+        let text = self.text();
         #[allow(unsafe_code, reason = "a check would cost more than all the rest")]
         // SAFETY: each byte is a dash or a hexadecimal digit.
         read(unsafe { str::from_utf8_unchecked(&text) })
+    }
+
+    fn text(self) -> [u8; 36] {
+        let (mut digits, mut text) = ([0; 32], [b'-'; 36]);
+        // With no branch in them, the compiler does these loops in vector registers.
+        let bytes = (u128::from(self.0[0]) << 64 | u128::from(self.0[1])).to_be_bytes();
+        for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(std::hint::black_box(bytes)) {
+            *pair = [byte >> 4, byte & 15];
+        }
+        digits.iter_mut().for_each(|digit| *digit += if *digit > 9 { b'a' - 10 } else { b'0' });
+        GROUPS
+            .into_iter()
+            .for_each(|(at, to, count)| text[to..][..count].copy_from_slice(&digits[at..][..count]));
+        text
     }
 }
 
@@ -112,8 +112,14 @@ mod tests {
     fn a_key_is_read_in_either_case_and_written_in_lower_case() {
         let text = "0123abcd-4567-89ef-a0b1-c2d3e4f59876";
         assert_eq!(Key::parse(&text.to_uppercase()).to_string(), text);
-        for broken in [&text[1..], &text.replace('-', "0"), &text.replace('f', "g"), ""] {
+        for broken in [&text[1..], &text.replace('-', "0"), ""] {
             assert!(Key::parse(broken).is_null(), "{broken}");
+        }
+        for character in '\0'..='\x7f' {
+            let changed = text.replace('f', &character.to_string());
+            let expected =
+                if character.is_ascii_hexdigit() { changed.to_lowercase() } else { Key::NULL.to_string() };
+            assert_eq!(Key::parse(&changed).to_string(), expected);
         }
     }
 }

@@ -87,13 +87,10 @@ impl Builtin {
         lists: &mut [MaybeUninit<ListRef<'b>>],
     ) -> Reply {
         let mut count = 0;
-        caller.for_each_argument(
-            #[inline(always)]
-            |value| {
-                lunatik_ValueRef::lend_in(&mut arguments[count], value, &mut lists[count]);
-                count += 1;
-            },
-        );
+        for value in caller.arguments() {
+            lunatik_ValueRef::lend_in(&mut arguments[count], value, &mut lists[count]);
+            count += 1;
+        }
         let (mut lent, mut result) = (lunatik_Caller::new(caller, script_data), MaybeUninit::uninit());
         let result = lunatik_ValueRef::none_in(&mut result);
         // SAFETY: the promise to `new`. The first `count` arguments are set, and all that they borrow outlives this.

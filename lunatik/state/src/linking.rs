@@ -1,6 +1,5 @@
 //! Links a host's providers into a state, and calls them: from running code, or for a script that has stopped.
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -106,7 +105,7 @@ fn call_stopped(
     let (mut own, mut wait) = (StoppedCall { result: None, identity: Some(&identity), ..*call }, None);
     let mut caller = Caller::stopped(cx, id, &mut own);
     delay.inspect(|&delay| caller.sleep(delay));
-    let reply = catch_unwind(AssertUnwindSafe(|| function(&mut caller))).unwrap_or_else(panicked);
+    let reply = catch_unwind(AssertUnwindSafe(|| function(&mut caller))).unwrap_or_else(Reply::of_panic);
     let reply = settle(reply, caller.wishes, &mut wait);
     if let Some(entry) =
         cx.core().scripts.lookup(id).filter(|entry| wait.is_some() && entry.wants_answer_now())
@@ -141,12 +140,6 @@ pub fn call_in_world(
         Reply::Fault(reason) => Err(Error::Argument(reason)),
         _ => Ok(call.result),
     }
-}
-
-#[cold]
-fn panicked(panic: Box<dyn Any + Send>) -> Reply {
-    let text = panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref().copied());
-    Reply::Fault(format!("the host panicked: {}", text.unwrap_or("no message")))
 }
 
 /// For glue that wraps a builtin: has the host, or else the world, answer the one that the script is in, given these arguments.

@@ -56,18 +56,24 @@ pub(crate) fn post(cx: Context, id: ScriptId, event: EventRef, arguments: &[Valu
     )
 }
 
-/// Posts one of the world's events.
-#[inline]
-pub fn post_broadcast(cx: Context, id: ScriptId, broadcast: &Broadcast) -> Result<Posted> {
+/// Posts one of the world's events. Gives `None` if the script has gone, or is leaving.
+#[inline(always)]
+pub fn post_broadcast(cx: Context, id: ScriptId, broadcast: &Broadcast) -> Option<Posted> {
     let (mut core, event) = (cx.core(), broadcast.event().into());
-    if let Some(dropped) = core.scripts.peek(id)?.refusal(event) {
-        return Ok(dropped);
+    if let Some(dropped) = core.scripts.peek(id).ok()?.refusal(event) {
+        return Some(dropped);
     } else if core.subscriptions.events {
         drop(core);
         let (arguments, detail) = broadcast.values();
-        return post_filtered(cx, id, event, &arguments, detail);
+        return post_filtered(cx, id, event, &arguments, detail).ok();
     }
-    deliver(&mut core, id, |script| Ok(script.post_broadcast(broadcast)))
+    let posted = deliver(
+        &mut core,
+        id,
+        #[inline(always)]
+        |script| Ok(script.post_broadcast(broadcast)),
+    );
+    posted.ok()
 }
 
 /// Posts an event if the `event` policies pass it.

@@ -1,6 +1,5 @@
 //! A state's world, as the state holds it.
 
-use std::any::Any;
 use std::cell::{Cell, RefCell};
 
 use lunatik_state::Context;
@@ -50,6 +49,6 @@ impl WorldCell {
 
     #[inline(always)]
     pub fn of(cx: Context<'_>) -> Option<&Self> {
-        (cx.existing_world()? as &dyn Any).downcast_ref()
+        cx.world_as()
     }
 }

@@ -34,18 +34,17 @@ pub(crate) fn deliver(cx: Context, cell: &WorldCell, sender: Option<ScriptId>) {
         for effect in &outbox.effects {
             match effect {
                 Effect::Post(post, audience) => {
-                    let audience = outbox.audience[audience.clone()].iter();
-                    audience
-                        .filter(|&&it| Some(it) != deaf)
-                        .for_each(|&script| post_event(cx, cell, script, post));
+                    for &script in outbox.audience[audience.clone()].iter().filter(|&&it| Some(it) != deaf) {
+                        post_event(cx, cell, script, post);
+                    }
                 }
                 // It fails only if the script has gone, or is leaving.
                 Effect::Command(script, command) => _ = perform(cx, script_id(*script), command),
                 Effect::Signal(signal) => _ = listener.inspect(|listener| listener(cx, signal)),
             }
         }
-        while let Some(script) = outbox.doomed.pop_first() {
-            load::retire(cx, script_id(script));
+        while !outbox.doomed.is_empty() {
+            outbox.doomed.pop_first().into_iter().for_each(|script| load::retire(cx, script_id(script)));
         }
         outbox.clear();
         cell.spare.set(Some(outbox));
@@ -53,17 +52,21 @@ pub(crate) fn deliver(cx: Context, cell: &WorldCell, sender: Option<ScriptId>) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn post_event(cx: Context, cell: &WorldCell, script: ScriptRef, broadcast: &Broadcast) {
-    let post = if broadcast.bytes() > USUAL_MEMORY_BYTES { post_shortened } else { posting::post_broadcast };
-    match post(cx, script_id(script), broadcast) {
-        Ok(Posted::QueueFull) => cell.simulator.borrow_mut().report_dropped(script, broadcast.event()),
-        Ok(Posted::Unhandled) => note_handlers(cx, cell, script),
+    let posted = match broadcast.bytes() {
+        ..=USUAL_MEMORY_BYTES => posting::post_broadcast(cx, script_id(script), broadcast),
+        _ => post_shortened(cx, script_id(script), broadcast).ok(),
+    };
+    match posted {
+        Some(Posted::QueueFull) => cell.simulator.borrow_mut().report_dropped(script, broadcast.event()),
+        Some(Posted::Unhandled) => note_handlers(cx, cell, script),
         _ => {}
     }
 }
 
 /// So that an event which the script can never handle is not even made for it again.
+#[cold]
 fn note_handlers(cx: Context, cell: &WorldCell, script: ScriptRef) {
     if let Ok(entry) = cx.core().scripts.peek(script_id(script)) {
         let states = entry.script.program().image().states().iter();
@@ -90,6 +93,7 @@ fn post_shortened(cx: Context, id: ScriptId, broadcast: &Broadcast) -> lunatik_b
     )
 }
 
+#[inline(never)]
 fn perform(cx: Context, id: ScriptId, command: &Command) -> lunatik_base::Result<()> {
     let name = cx.core().scripts.peek(id)?.name.clone();
     match command {

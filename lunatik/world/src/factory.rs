@@ -55,10 +55,6 @@ impl Builtins for Factory {
     }
 
     fn closure(&self, slot: usize) -> Option<Closure> {
-        let definition = &definitions()[slot];
-        Some(Closure::new(
-            #[inline(always)]
-            move |caller: &mut Caller| definition.call_in_place(caller),
-        ))
+        Some(definitions()[slot].closure())
     }
 }

@@ -81,6 +81,7 @@ impl Outbox {
     }
 
     /// Keeps its buffers.
+    #[inline]
     pub fn clear(&mut self) {
         self.effects.clear();
         self.audience.clear();

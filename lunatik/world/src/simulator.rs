@@ -120,11 +120,6 @@ impl Simulator {
     }
 
     #[inline]
-    pub(crate) fn has_work(&self) -> bool {
-        self.work > 0
-    }
-
-    #[inline]
     pub(crate) fn take_work(&mut self) -> usize {
         std::mem::take(&mut self.work)
     }
@@ -145,7 +140,22 @@ impl Simulator {
         times.into_iter().flatten().min().map(|due| self.host_time(due))
     }
 
-    /// Posts an event to the scripts that `choose` adds to the vector. The arguments are made only if there are any.
+    /// Posts an event to the scripts that `choose` adds to the vector. It is made only if there are any.
+    #[inline(always)]
+    pub fn broadcast(
+        &mut self,
+        choose: impl FnOnce(&World, &mut Vec<ScriptRef>),
+        make: impl FnOnce(&World) -> Option<Broadcast>,
+    ) {
+        let start = self.outbox.audience.len();
+        choose(&self.world, &mut self.outbox.audience);
+        if self.outbox.audience.len() > start {
+            self.work += POST_FUEL * (self.outbox.audience.len() - start);
+            self.outbox.post(start, make(&self.world).expect("the arguments suit the event"));
+        }
+    }
+
+    /// The same for plain values.
     #[inline]
     pub fn post_to<const N: usize>(
         &mut self,
@@ -154,13 +164,7 @@ impl Simulator {
         arguments: impl FnOnce(&World) -> [Value; N],
         detail: Option<Value>,
     ) {
-        let start = self.outbox.audience.len();
-        choose(&self.world, &mut self.outbox.audience);
-        if self.outbox.audience.len() > start {
-            self.work += POST_FUEL * (self.outbox.audience.len() - start);
-            let broadcast = Broadcast::new(event, arguments(&self.world), detail);
-            self.outbox.post(start, broadcast.expect("the arguments suit the event"));
-        }
+        self.broadcast(choose, |world| Broadcast::new(event, &mut arguments(world), detail));
     }
 
     pub fn post<const N: usize>(&mut self, script: ScriptRef, event: Event, arguments: [Value; N]) {
@@ -194,7 +198,7 @@ impl Simulator {
     pub(crate) fn post_stored(&mut self, scripts: &[ScriptRef], event: u8, arguments: &[Value]) {
         let start = self.outbox.audience.len();
         if let Some(broadcast) =
-            Event::by_bit(event).and_then(|event| Broadcast::new(event, arguments.to_vec(), None))
+            Event::by_bit(event).and_then(|event| Broadcast::new(event, &mut arguments.to_vec(), None))
         {
             self.outbox.audience.extend(scripts);
             self.outbox.post(start, broadcast);
@@ -226,10 +230,15 @@ impl Simulator {
             (Some(listener), topics.into_iter().map(|topic| 1 << topic as u32).sum());
     }
 
+    #[inline]
+    pub fn is_listening(&self, topic: Topic) -> bool {
+        self.topics & 1 << topic as u32 != 0
+    }
+
     /// Tells the listener, if that wants the topic.
     #[inline]
     pub fn signal(&mut self, topic: Topic, make: impl FnOnce(&Self) -> Signal) {
-        if self.topics & 1 << topic as u32 != 0 {
+        if self.is_listening(topic) {
             let signal = Box::new(make(self));
             self.outbox.push_urgent(Effect::Signal(signal));
         }

@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use lunatik_lso::{Builtin, BuiltinRef, Image, Signature};
+use lunatik_lso::{Builtin, BuiltinRef, Image, Signature, Type};
 
 use super::Module;
 use crate::ty::Ty;
@@ -11,8 +11,14 @@ use crate::ty::Ty;
 pub struct Callable {
     /// Which one it is.
     pub builtin: BuiltinRef,
-    /// Whether it has no forced delay, and takes no text or list.
+    /// The type of its result.
+    pub result: Option<Type>,
+    /// Whether it has a forced delay.
+    pub has_delay: bool,
+    /// Whether it has none, and takes no text or list.
     pub is_simple: bool,
+    /// The members of its arguments that are texts or lists, each with its place.
+    pub handles: Box<[(u32, Ty)]>,
     signature: NonNull<Signature>,
 }
 
@@ -34,23 +40,19 @@ impl Callable {
 pub(super) fn callables(image: &Image, builtins: &[Builtin]) -> Box<[Callable]> {
     let describe = |builtin| {
         let signature = image.builtin_signature(builtin);
-        let mut types = Ty::flatten(signature.parameters.iter().copied());
+        let members = (0..).zip(Ty::flatten(signature.parameters.iter().copied()));
+        let handles: Box<[_]> = members.filter(|(_, ty)| ty.is_handle()).collect();
         let has_delay =
             matches!(builtin, BuiltinRef::Standard(it) if it.delay_seconds(image.dialect()) > 0.0);
-        Callable { builtin, is_simple: !has_delay && !types.any(Ty::is_handle), signature: signature.into() }
+        let (result, is_simple) = (signature.result, !has_delay && handles.is_empty());
+        Callable { builtin, result, has_delay, is_simple, handles, signature: signature.into() }
     };
     let imports = (0..image.imports().len()).map(|index| BuiltinRef::Import(index as u16));
     imports.chain(builtins.iter().copied().map(BuiltinRef::Standard)).map(describe).collect()
 }
 
 impl Module {
-    /// The builtin that a [`Request::Builtin`](crate::Request::Builtin) names.
-    #[inline(always)]
-    pub fn callable(&self, index: u32) -> &Callable {
-        &self.callables[index as usize]
-    }
-
-    /// Every builtin that it calls, at the index that [`callable`](Self::callable) takes.
+    /// Every builtin that it calls, at the index that a [`Request::Builtin`](crate::Request::Builtin) has.
     #[inline(always)]
     pub fn callables(&self) -> &[Callable] {
         &self.callables

@@ -57,7 +57,7 @@ fn values(random: &mut Rng) -> Vec<Value> {
 fn argument(parameter: &Parameter, random: &mut Rng) -> u64 {
     match parameter.ty {
         Ty::Text => Text::new(&string(random)).unwrap().with_key_mark(random.bool()).into_bits(),
-        Ty::List => List::from_values(&values(random)).unwrap().into_bits(),
+        Ty::List => List::copy_of(values(random)[..].into()).unwrap().into_bits(),
         Ty::Float => float(random).to_bits().into(),
         _ if parameter.is_dialect => random.choice([Dialect::Lso, Dialect::Mono]).unwrap() as u64,
         _ => (integer(random) as u32).into(),

@@ -1,6 +1,7 @@
 //! The one loop that runs a script: it starts the next handler, serves the host calls at which the code halts, and
 //! changes the LSL state. The debugger and the profiler take part through an [`Observer`].
 
+use std::cell::Cell;
 use std::{mem, ptr};
 
 use lunatik_ir::native::Context;
@@ -119,9 +120,8 @@ pub(crate) fn drive<O: Observer>(
 macro_rules! host_calls {
     ($script:ident, $host:ident, $machine:ident) => {{
         let (program, name, extras) = (&$script.program, &$script.name, &$script.extras);
-        let (memory_limit, deferred) = ($script.memory.limit, &mut $machine.deferred);
-        let callables = program.module().callables();
-        HostCalls { host: &mut *$host, callables, run: Run { program, name, extras, memory_limit, deferred } }
+        let (memory_limit, deferred) = ($script.memory.limit, Cell::from_mut(&mut $machine.deferred));
+        HostCalls::new(&mut *$host, |host| Run { host, program, name, extras, memory_limit, deferred })
     }};
 }
 
@@ -372,7 +372,7 @@ fn handle_builtin(
     fuel: &mut Fuel,
 ) -> Step {
     let activity = script.activity.as_deref_mut().expect("a frame waits");
-    let builtin = script.program.module().callable(index).builtin;
+    let builtin = script.program.module().callables()[index as usize].builtin;
     // A spill for lack of fuel is free, so that the size of a slice changes no cost.
     fuel.spend(if let Some(Deferred::Answered { delay: None, .. }) = machine.deferred {
         0

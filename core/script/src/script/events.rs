@@ -70,8 +70,21 @@ impl Script {
     }
 
     /// As [`post`](Self::post) or [`post_with`](Self::post_with), with no check and no copy.
-    #[inline]
-    pub fn post_broadcast(&mut self, Broadcast { event, arguments }: &Broadcast) -> Posted {
+    #[inline(always)]
+    pub fn post_broadcast(&mut self, broadcast: &Broadcast) -> Posted {
+        let event = broadcast.event.into();
+        if let Arguments::Packet(packet, bytes) = &broadcast.arguments
+            && self.queue.is_empty()
+            && self.fault.is_none()
+            && self.handler(event).is_some()
+        {
+            self.queue.push_first(event, Arguments::Packet(packet.clone(), *bytes));
+            return Posted::Queued;
+        }
+        self.post_any_broadcast(broadcast)
+    }
+
+    fn post_any_broadcast(&mut self, Broadcast { event, arguments }: &Broadcast) -> Posted {
         let posted = self.enqueue((*event).into(), arguments.clone());
         if posted == Posted::Queued && arguments.detail().is_some() {
             self.extras.get_or_insert_default();

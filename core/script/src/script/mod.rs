@@ -2,7 +2,7 @@
 //! that it is in.
 //!
 //! A script does nothing by itself. Its host posts events and calls [`Script::run`], which returns whenever
-//! fuel runs out or the script must wait. Only [`Host::builtin`] runs above the script's frames.
+//! fuel runs out or the script must wait. Only a [host's function](crate::HostFunction) runs above the script's frames.
 
 mod answers;
 mod direct;
@@ -214,6 +214,7 @@ impl Script {
     }
 
     /// How many events are waiting.
+    #[inline]
     pub fn queue_len(&self) -> usize {
         self.queue.len()
     }
@@ -303,7 +304,7 @@ impl Script {
 
     /// About the bytes that it keeps allocated, erring high: its globals, texts, lists, frames and waiting
     /// events. What it shares with the other scripts of its program is left out. It takes constant time.
-    #[inline]
+    #[inline(always)]
     pub fn footprint(&self) -> usize {
         let data = self.globals.slots.capacity() * size_of::<u64>() + self.memory.balance.held_bytes();
         let is_idle =
@@ -311,7 +312,7 @@ impl Script {
         data + self.queue.footprint() + if is_idle { 0 } else { self.footprint_of_rest() }
     }
 
-    /// Whether its queue holds more than one event of numbers, which needs no allocation.
+    /// Whether its queue holds more than one small event.
     #[inline(always)]
     pub fn has_heavy_queue(&self) -> bool {
         self.queue.is_heavy()

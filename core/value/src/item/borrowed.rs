@@ -82,7 +82,7 @@ impl<'a> From<&'a Value> for ValueRef<'a> {
 }
 
 impl<'a> From<&'a Item> for ValueRef<'a> {
-    #[inline]
+    #[inline(always)]
     fn from(item: &'a Item) -> Self {
         match item.get() {
             Element::Integer(integer) => Self::Integer(integer),
@@ -121,8 +121,23 @@ impl<'a> ListRef<'a> {
         self.len() == 0
     }
 
-    /// The item of that index.
+    /// The bytes of its texts, each as often as it holds it.
     #[inline]
+    pub fn text_bytes(&self) -> usize {
+        match self.0 {
+            Items::Script(items) => items.iter().map(Item::text_bytes).sum(),
+            Items::Host(values) => values.iter().map(Value::text_bytes).sum(),
+        }
+    }
+
+    /// Whether it holds a list, as only a host's can.
+    #[inline]
+    pub fn is_nested(&self) -> bool {
+        matches!(self.0, Items::Host(values) if values.iter().any(|value| value.ty() == Type::List))
+    }
+
+    /// The item of that index.
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Option<ValueRef<'a>> {
         match self.0 {
             Items::Script(items) => items.get(index).map(ValueRef::from),
@@ -134,7 +149,10 @@ impl<'a> ListRef<'a> {
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = ValueRef<'a>> + DoubleEndedIterator + use<'a> {
         let list = *self;
-        (0..list.len()).map(move |index| list.get(index).expect("the index is below the length"))
+        (0..list.len()).map(
+            #[inline(always)]
+            move |index| list.get(index).expect("the index is below the length"),
+        )
     }
 }
 

@@ -7,7 +7,9 @@ use std::ptr;
 
 use lunatik_lso::{Type, Value};
 
-use crate::layout::{self, BOXED, COUNTED, FLOAT, FLOATS, HEADER_BYTES, Header, INTEGER, ROTATION};
+use crate::layout::{
+    self, BOXED, COUNTED, FLOAT, FLOATS, HEADER_BYTES, Header, INTEGER, LENGTH_SHIFT, ROTATION, SHORT_TEXT,
+};
 use crate::meter::{self, Result};
 use crate::{Text, ValueRef, block};
 
@@ -64,11 +66,12 @@ impl Item {
 
     #[inline]
     fn floats(members: [f32; 4], tag: u64) -> Result<Self> {
-        meter::charge(floats_cost(tag), 0)?;
-        let header = Header { references: 1, length: 4, capacity: 4, summary: 0 };
-        let header = block::acquire(FLOATS_BLOCK, header, floats_cost(tag))?;
-        // SAFETY: the block has the capacity for four floats.
-        unsafe { layout::payload::<[f32; 4]>(header).write(members) };
+        let header = block::acquire(FLOATS_BLOCK, floats_cost(tag))?;
+        // SAFETY: the block has the capacity for a header and four floats.
+        unsafe {
+            header.write(Header { references: 1, length: 4, capacity: 4, summary: 0 });
+            layout::payload::<[f32; 4]>(header).write(members);
+        }
         Ok(Self(layout::handle(header, COUNTED | FLOATS | tag), PhantomData))
     }
 
@@ -117,6 +120,20 @@ impl Item {
                 let text = unsafe { &*ptr::from_ref(self).cast::<Text>() };
                 if text.is_key() { Element::Key(text) } else { Element::String(text) }
             }
+        }
+    }
+
+    /// The bytes of its text, if it is one.
+    #[inline(always)]
+    pub fn text_bytes(&self) -> usize {
+        if self.0 & BOXED == 0 {
+            // These bits are clear in a number.
+            (self.0 >> LENGTH_SHIFT) as usize & SHORT_TEXT
+        } else if self.0 & FLOATS == 0 {
+            // SAFETY: a boxed handle points to a header.
+            unsafe { (*layout::header(self.0)).length as usize }
+        } else {
+            0
         }
     }
 
@@ -179,8 +196,7 @@ impl Item {
             if handle & FLOATS == 0 {
                 Text::free(handle);
             } else {
-                meter::refund(floats_cost(handle));
-                block::release(layout::header(handle), FLOATS_BLOCK);
+                block::release(layout::header(handle), FLOATS_BLOCK, floats_cost(handle));
             }
         }
     }

@@ -129,7 +129,7 @@ impl Sampler {
             let nanoseconds = self.nanoseconds[account.0] as f64;
             match *work {
                 Work::Builtin(builtin) => {
-                    let builtin = Some(&*self.program.module.callable(builtin).signature().name);
+                    let builtin = Some(&*self.program.module.callables()[builtin as usize].signature().name);
                     take(Stack { calls: &graphs.calls(frames), builtin, nanoseconds });
                 }
                 Work::Routine(routine) => {

@@ -106,8 +106,18 @@ impl Row {
     }
 
     /// Sets a value that the row reaches. It allocates only for a longer text, and returns how many bytes.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, index: usize, value: Setting<&str>) -> usize {
+        match (&mut self.0[index], value) {
+            (Setting::Integer(stored), Setting::Integer(value)) => *stored = value,
+            (Setting::Float(stored), Setting::Float(value)) => *stored = value,
+            (Setting::Vector(stored), Setting::Vector(value)) => *stored = value,
+            _ => return self.replace(index, value),
+        }
+        0
+    }
+
+    fn replace(&mut self, index: usize, value: Setting<&str>) -> usize {
         match (&mut self.0[index], value) {
             (Setting::Text(Buffer(buffer)), Setting::Text(text)) => {
                 let capacity = buffer.capacity();

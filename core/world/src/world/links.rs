@@ -17,8 +17,12 @@ impl World {
     }
 
     /// In the order of their link numbers.
+    #[inline]
     pub fn sitters(&self, object: ObjectId) -> Vec<AvatarId> {
-        self[object].extras.sitters.iter().filter_map(|sitter| self.find_avatar(sitter.avatar)).collect()
+        match &self[object].extras.sitters[..] {
+            [] => Vec::new(),
+            sitters => sitters.iter().filter_map(|sitter| self.find_avatar(sitter.avatar)).collect(),
+        }
     }
 
     /// The prim that an avatar sits on.
@@ -33,7 +37,7 @@ impl World {
         self.find_avatar(self[prim.object].extras.sitters.iter().find(is_there)?.avatar)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn wearer_of(&self, object: ObjectId) -> Option<AvatarId> {
         self.find_avatar(self[object].wearer()?)
     }
@@ -110,13 +114,16 @@ impl World {
     /// The sitters that it names. There are seldom any, and then nothing is allocated.
     #[inline]
     pub fn linked_sitters(&self, from: PrimId, link: i32) -> Vec<AvatarId> {
+        if self[from.object].extras.sitters.is_empty() {
+            return Vec::new();
+        }
         let span = self.span(from, link).0;
         let indexes = span.start.max(self[from.object].prims.len())..span.end;
         indexes.filter_map(|index| self.link_at(from.object, index)?.avatar()).collect()
     }
 
     /// What a thing's own pose is relative to.
-    #[inline]
+    #[inline(always)]
     pub fn parent(&self, thing: impl Into<Thing>) -> Option<Thing> {
         match thing.into() {
             Thing::Prim(prim) if prim.is_root() => self.wearer_of(prim.object).map(Thing::Avatar),

@@ -1,24 +1,25 @@
 //! The state as a running script sees it: a clock, an output, and the providers that answer in place.
 
 use std::cell::RefMut;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_engine::{Answered, Host, Location, Offer, Script};
-use lunatik_lso::Image;
+use lunatik_engine::{Host, HostFunction, Links, Location, Program, Script};
+use lunatik_lso::{BuiltinRef, Image};
 
 use crate::output::{Output as _, Outputs};
 use crate::script_id::ScriptId;
 use crate::scripts::{Entry, name_own_file};
 use crate::state::{Context, Linkage, RunningScript};
 
+#[repr(C)]
 pub(crate) struct ScriptHost<'a> {
+    /// First, as a provider's closure finds it at the host's address.
     script: RunningScript<'a>,
     name: &'a Arc<str>,
     own_file: Option<&'a Arc<str>>,
     output: &'a mut Outputs,
-    /// Borrowed from the first builtin on, so that nothing is left to do when a provider returns.
+    /// Borrowed from the first builtin on, as the running code keeps its links.
     linkage: Option<RefMut<'a, Linkage>>,
 }
 
@@ -39,18 +40,9 @@ impl<'a> ScriptHost<'a> {
         )
     }
 
-    /// Finds the builtin's route first. The common case calls nothing but its provider, and so saves no registers.
-    #[inline(never)]
-    fn route_builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {
-        let (cx, call) = (self.script.place.0, offer.call());
-        if !cx.guarded.is_linked.get() {
-            return offer.decline();
-        }
-        let linkage = self.linkage.get_or_insert_with(|| cx.linkage());
-        match catch_unwind(AssertUnwindSafe(|| _ = linkage.route(cx, call.program(), call.builtin()))) {
-            Ok(()) => self.builtin(offer),
-            Err(panic) => offer.answer(|_| resume_unwind(panic)),
-        }
+    #[inline(always)]
+    fn linkage(&mut self) -> &mut Linkage {
+        self.linkage.get_or_insert_with(|| self.script.place.0.linkage())
     }
 }
 
@@ -73,11 +65,12 @@ impl Host for ScriptHost<'_> {
         self.output.complain(self.name, (message, location), now);
     }
 
-    #[inline(never)]
-    fn builtin<'c>(&mut self, offer: Offer<'c, '_>) -> Answered<'c> {
-        match self.linkage.as_ref().and_then(|it| it.known_route(offer.call().builtin())) {
-            Some(route) => route.answer(&mut self.script, offer),
-            None => self.route_builtin(offer),
-        }
+    fn links(&mut self, program: &Arc<Program>) -> Option<&mut Links> {
+        self.script.place.0.guarded.is_linked.get().then(|| self.linkage().links(program))
+    }
+
+    fn bind(&mut self, program: &Arc<Program>, builtin: BuiltinRef) -> Option<HostFunction> {
+        let cx = self.script.place.0;
+        self.linkage().route(cx, program, builtin).in_place()
     }
 }

@@ -163,7 +163,7 @@ impl Schedule {
         !place.queued
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn hold_back(&mut self, id: ScriptId, family: FamilyId) -> bool {
         let line = &mut self.families[family].line;
         if self.fresh_served > line.round_end {
@@ -171,11 +171,16 @@ impl Schedule {
         }
         let must_wait = !line.fresh.is_empty() || line.debt.max(line.round_fuel) >= SLICE;
         if must_wait {
-            line.fresh.push_back(id);
-            self.held_back += 1;
-            self.enqueue_family(family);
+            self.send_to_family(id, family);
         }
         must_wait
+    }
+
+    #[inline(never)]
+    fn send_to_family(&mut self, id: ScriptId, family: FamilyId) {
+        self.families[family].line.fresh.push_back(id);
+        self.held_back += 1;
+        self.enqueue_family(family);
     }
 
     /// Whether a script with a new event waits for its family's turn.
@@ -294,8 +299,11 @@ impl Schedule {
         if lane == Lane::Fresh {
             self.fresh_fuel = self.fresh_fuel.saturating_add(fuel);
         }
-        if let Some(family) = family {
+        let Some(family) = family else { return };
+        if lane == Lane::Spent || left.0 < 0 || self.families[family].line.debt >= SLICE {
             self.charge_family(lane, family, fuel.into(), -i64::from(left.0.min(0)));
+        } else if !self.is_idle() {
+            self.families[family].line.round_fuel += i64::from(fuel);
         }
     }
 

@@ -137,6 +137,7 @@ impl Entry {
     }
 
     /// Why it would drop such an event, whatever its queue holds.
+    #[inline(always)]
     pub fn refusal(&self, event: EventRef) -> Option<Posted> {
         match () {
             () if self.script.fault().is_some() => Some(Posted::Faulted),

@@ -114,6 +114,7 @@ impl Scripts {
     }
 
     /// A script to be looked at, which the next checkpoint then need not write.
+    #[inline(always)]
     pub fn peek(&self, id: ScriptId) -> Result<&Entry> {
         let slot = self.slots.get(id.slot as usize).filter(|slot| slot.generation == id.generation);
         let Some(entry) = slot.and_then(|slot| slot.entry.as_deref()) else { return Err(Error::Unloaded) };

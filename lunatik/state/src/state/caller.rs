@@ -136,15 +136,6 @@ impl<'a, 'b> Caller<'a, 'b> {
         )
     }
 
-    /// Gives `visit` each argument in turn. Inlined into one that looks at their types, it is faster than the iterator.
-    #[inline(always)]
-    pub fn for_each_argument(&self, visit: impl FnMut(ValueRef<'b>)) {
-        match &self.site {
-            Site::Running(_, call) => call.for_each_argument(visit),
-            Site::Stopped(_, call) => call.arguments.iter().map(Into::into).for_each(visit),
-        }
-    }
-
     /// Sets the result to a copy of a [`ValueRef`] or a `&Value`. An integer will do for a float, and a string and
     /// a key for each other. The script faults on any other type, or if the copy does not fit in its memory.
     #[inline(always)]

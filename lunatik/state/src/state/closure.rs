@@ -1,9 +1,9 @@
-//! A builtin's function, and the route to it from running code, whose last step is compiled for it alone.
+//! A builtin's function, and the route by which a state calls it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use lunatik_engine::{Answered, Offer, Reply};
+use lunatik_engine::{HostFunction, Reply};
 
 use super::caller::{Caller, Wishes};
 use super::context::Context;
@@ -14,10 +14,9 @@ use crate::scripts::Wait;
 #[derive(Clone)]
 pub struct Closure {
     function: Arc<dyn Fn(&mut Caller) -> Reply + Send + Sync>,
-    enter: Enter,
+    /// The same, as running code calls it. Only a host that starts with a [`RunningScript`] may bind this.
+    in_place: HostFunction,
 }
-
-type Enter = for<'c> unsafe fn(&mut RunningScript, Offer<'c, '_>, &Route) -> Answered<'c>;
 
 /// The state's side of a script whose code is running.
 pub(crate) struct RunningScript<'a> {
@@ -29,7 +28,21 @@ pub(crate) struct RunningScript<'a> {
 impl Closure {
     /// Compiles `function` into the end of a call, so that its caller, arguments and result can stay in registers.
     pub fn new<F: Fn(&mut Caller) -> Reply + Send + Sync + 'static>(function: F) -> Self {
-        Self { function: Arc::new(function), enter: enter::<F> }
+        let function = Arc::new(function);
+        let shared = function.clone();
+        let in_place = HostFunction::new(
+            #[inline(always)]
+            move |call| {
+                // SAFETY: see `in_place`.
+                let script = unsafe { &mut *call.host().cast::<RunningScript>() };
+                let mut caller = Caller::running(&script.place, call);
+                match (shared(&mut caller), caller.wishes) {
+                    (Reply::Done, None) => Reply::Done,
+                    (reply, wishes) => settle(reply, wishes, script.wait),
+                }
+            },
+        );
+        Self { function, in_place }
     }
 
     /// Calls it.
@@ -40,12 +53,9 @@ impl Closure {
 
 /// Where a state sends the calls of one builtin.
 pub(crate) struct Route {
-    target: Option<(Approach, Closure)>,
+    pub target: Option<(Approach, Closure)>,
     /// The forced delay that a provider has set.
     pub delay: Option<Duration>,
-    /// The closure's, if it is called in place.
-    enter: Enter,
-    address: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -61,57 +71,20 @@ pub(crate) enum Approach {
 }
 
 impl Route {
-    pub fn new(target: Option<(Approach, Closure)>, delay: Option<Duration>) -> Self {
-        let (enter, address): (Enter, _) = match &target {
-            Some((Approach::InPlace | Approach::World, _)) if delay.is_some() => (enter_with_delay, 0),
-            Some((Approach::InPlace | Approach::World, it)) => {
-                (it.enter, Arc::as_ptr(&it.function).expose_provenance())
-            }
-            _ => (|_, offer, _| offer.decline(), 0),
-        };
-        Self { target, delay, enter, address }
-    }
-
     pub fn closure(&self, is_wanted: fn(Approach) -> bool) -> Option<Closure> {
         self.target.as_ref().filter(|(approach, _)| is_wanted(*approach)).map(|(_, closure)| closure.clone())
     }
 
-    #[inline(always)]
-    pub fn answer<'c>(&self, script: &mut RunningScript, offer: Offer<'c, '_>) -> Answered<'c> {
-        // SAFETY: `new` took the two from the target, which this keeps.
-        unsafe { (self.enter)(script, offer, self) }
+    /// What running code calls, for a host that starts with a [`RunningScript`].
+    pub fn in_place(&self) -> Option<HostFunction> {
+        let closure = self.closure(|approach| matches!(approach, Approach::InPlace | Approach::World))?;
+        let Some(delay) = self.delay else { return Some(closure.in_place) };
+        let delayed = Closure::new(move |caller| {
+            caller.sleep(delay);
+            closure.call(caller)
+        });
+        Some(delayed.in_place)
     }
-}
-
-/// # Safety
-/// A live `F` is at the route's address.
-unsafe fn enter<'c, F: Fn(&mut Caller) -> Reply>(
-    script: &mut RunningScript,
-    offer: Offer<'c, '_>,
-    route: &Route,
-) -> Answered<'c> {
-    // SAFETY: the caller's promise.
-    let function = unsafe { &*std::ptr::with_exposed_provenance::<F>(route.address) };
-    offer.answer(
-        #[inline(always)]
-        |call| {
-            let mut caller = Caller::running(&script.place, call);
-            match (function(&mut caller), caller.wishes) {
-                (Reply::Done, None) => Reply::Done,
-                (reply, wishes) => settle(reply, wishes, script.wait),
-            }
-        },
-    )
-}
-
-/// The same for a builtin to which a provider has given a forced delay.
-fn enter_with_delay<'c>(script: &mut RunningScript, offer: Offer<'c, '_>, route: &Route) -> Answered<'c> {
-    offer.answer(|call| {
-        let mut caller = Caller::running(&script.place, call);
-        route.delay.inspect(|&delay| caller.sleep(delay));
-        let reply = route.target.as_ref().map_or(Reply::Declined, |(_, closure)| closure.call(&mut caller));
-        settle(reply, caller.wishes, script.wait)
-    })
 }
 
 /// A provider's reply, with the sleep or the token that it asked its caller for.

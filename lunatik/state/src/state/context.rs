@@ -1,6 +1,8 @@
 //! What a state's lock guards, and the proof that this thread holds it.
 
+use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, Ref, RefCell, RefMut};
+use std::ptr;
 use std::sync::Arc;
 
 use lunatik_base::{Allow, Error, Result};
@@ -21,8 +23,8 @@ pub(crate) struct Guarded {
     pub glue: RefCell<Option<Box<dyn Glue>>>,
     /// Likewise.
     pub world: OnceCell<Box<dyn World>>,
-    /// A world that only a failed load has needed is kept, empty, and counts as none.
-    is_world_in_use: Cell<bool>,
+    /// Its type, while it is in use. One that only a failed load has needed is kept, empty, and counts as none.
+    world_type: Cell<Option<TypeId>>,
     /// That of the world's effects which wait.
     pub urgency: Cell<Urgency>,
     /// Borrowed while a provider is called in place, which cannot enter the state.
@@ -43,7 +45,7 @@ impl Guarded {
             core: core.into(),
             glue: None.into(),
             world: OnceCell::new(),
-            is_world_in_use: false.into(),
+            world_type: None.into(),
             urgency: Urgency::None.into(),
             linkage: RefCell::default(),
             is_linked: false.into(),
@@ -135,7 +137,15 @@ impl<'a> Context<'a> {
     /// The state's world, if it has one yet.
     #[inline]
     pub fn existing_world(self) -> Option<&'a dyn World> {
-        self.guarded.world.get().filter(|_| self.guarded.is_world_in_use.get()).map(Box::as_ref)
+        self.guarded.world.get().filter(|_| self.guarded.world_type.get().is_some()).map(Box::as_ref)
+    }
+
+    /// The same as its own type. Unlike a downcast, this calls nothing.
+    #[inline(always)]
+    pub fn world_as<T: World>(self) -> Option<&'a T> {
+        // SAFETY: the type is noted only of a world that is there, and that is never replaced.
+        let world = || unsafe { &*ptr::from_ref(&**self.guarded.world.get().unwrap_unchecked()).cast() };
+        (self.guarded.world_type.get() == Some(TypeId::of::<T>())).then(world)
     }
 
     /// The state's world, made if need be. The error says that `what` needs it.
@@ -155,7 +165,8 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn use_world(self, is_in_use: bool) {
-        self.guarded.is_world_in_use.set(is_in_use);
+        let world = self.guarded.world.get().filter(|_| is_in_use);
+        self.guarded.world_type.set(world.map(|world| (&**world as &dyn Any).type_id()));
         self.linkage().forget_routes();
         let core = &mut *self.core();
         core.has_world = is_in_use;

@@ -3,11 +3,11 @@
 //! A route is found when a builtin is first called, and kept until the providers or the glue change.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use lunatik_compiler::Declarations;
-use lunatik_engine::Program;
+use lunatik_engine::{Links, Program};
 use lunatik_lso::{Builtin, BuiltinRef, Signature};
 use rustc_hash::FxHashMap;
 
@@ -18,9 +18,36 @@ use super::context::Context;
 /// A host's provider, which any number of states may share.
 pub type Provider = Arc<dyn Builtins + Send + Sync>;
 
-/// The routes of one program's imports. The weak handle keeps the program's address from being used again.
+/// What a program's code calls in place, and the routes of its imports.
+struct Linked {
+    links: Links,
+    imports: Vec<Option<Route>>,
+}
+
+/// By the program's address.
 #[derive(Default)]
-struct Imports(Weak<Program>, Vec<Option<Route>>);
+struct Programs {
+    linked: FxHashMap<usize, Linked>,
+    /// Those that have gone are dropped when there are so many, so that the sweep is amortised.
+    sweep_at: usize,
+}
+
+impl Programs {
+    #[inline(always)]
+    fn of(&mut self, program: &Arc<Program>) -> &mut Linked {
+        if self.linked.len() > self.sweep_at {
+            self.sweep();
+        }
+        let unlinked = || Linked { links: Links::new(program), imports: Vec::new() };
+        self.linked.entry(Arc::as_ptr(program).addr()).or_insert_with(unlinked)
+    }
+
+    #[cold]
+    fn sweep(&mut self) {
+        self.linked.retain(|_, linked| linked.links.is_live());
+        self.sweep_at = 2 * self.linked.len();
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Linkage {
@@ -36,9 +63,7 @@ pub(crate) struct Linkage {
     pub pending_delay: Option<Duration>,
     /// By the builtin's number.
     standard: Vec<Option<Route>>,
-    /// Those of the program that called last, and the others by address.
-    current: Imports,
-    others: FxHashMap<usize, Imports>,
+    programs: Programs,
 }
 
 fn overlay(under: &mut Declarations, over: &Declarations) {
@@ -64,7 +89,7 @@ impl Linkage {
     }
 
     pub fn forget_routes(&mut self) {
-        (self.standard, self.current, self.others) = Default::default();
+        (self.standard, self.programs) = Default::default();
     }
 
     /// The providers' declarations, under the glue's.
@@ -85,40 +110,20 @@ impl Linkage {
         self.providers.iter().rev().find_map(|(provider, _)| provider.delay(signature))
     }
 
-    /// The route, if it has been found. An import is one of the program that called last.
     #[inline(always)]
-    pub fn known_route(&self, builtin: BuiltinRef) -> Option<&Route> {
-        match builtin {
-            BuiltinRef::Standard(builtin) => self.standard.get(usize::from(builtin.number()))?.as_ref(),
-            BuiltinRef::Import(index) => self.current.1.get(usize::from(index))?.as_ref(),
-        }
+    pub fn links(&mut self, program: &Arc<Program>) -> &mut Links {
+        &mut self.programs.of(program).links
     }
 
-    /// Finds the route if need be. It is then [known](Self::known_route).
     pub fn route(&mut self, cx: Context, program: &Arc<Program>, builtin: BuiltinRef) -> &Route {
-        if self.current.0.as_ptr() != Arc::as_ptr(program) && !program.image().imports().is_empty() {
-            self.switch_to(program);
-        }
         let (routes, index) = match builtin {
             BuiltinRef::Standard(builtin) => (&mut self.standard, usize::from(builtin.number())),
-            BuiltinRef::Import(index) => (&mut self.current.1, usize::from(index)),
+            BuiltinRef::Import(index) => (&mut self.programs.of(program).imports, usize::from(index)),
         };
         routes.resize_with(routes.len().max(index + 1), || None);
         routes[index].get_or_insert_with(|| {
             find_route(&self.providers, cx, program.image().builtin_signature(builtin))
         })
-    }
-
-    fn switch_to(&mut self, program: &Arc<Program>) {
-        let next = self.others.remove(&Arc::as_ptr(program).addr()).unwrap_or_else(|| {
-            // Only before the map would grow, so that the sweep is amortised.
-            if self.others.len() == self.others.capacity() {
-                self.others.retain(|_, imports| imports.0.strong_count() > 0);
-            }
-            Imports(Arc::downgrade(program), Vec::new())
-        });
-        let last = std::mem::replace(&mut self.current, next);
-        self.others.insert(last.0.as_ptr().addr(), last);
     }
 }
 
@@ -150,5 +155,5 @@ fn find_route(providers: &[(Provider, Option<String>)], cx: Context, signature: 
         let binding = world.bind(signature).filter(|it| !it.is_reentrant && !is_of_glue)?;
         Some((Approach::World, world.closure(binding.slot)?))
     };
-    Route::new(target.or_else(of_world), delay)
+    Route { target: target.or_else(of_world), delay }
 }

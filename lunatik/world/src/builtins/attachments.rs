@@ -26,8 +26,8 @@ pub(super) fn define(table: &mut Table) {
             attachments::detach(simulator, me.object());
         }
     });
-    table.modelled("llGetAttached", |simulator: &mut Simulator, me: Me| {
-        let extras = simulator[me.object()].extras.get()?;
+    table.getter("llGetAttached", |world, me| {
+        let extras = world[me.object()].extras.get()?;
         (extras.wearer.is_some() && extras.detachment.is_none()).then_some(extras.attach_point)
     });
     table.modelled("llGetAttachedList", |simulator: &mut Simulator, _: Me, key: Key| {

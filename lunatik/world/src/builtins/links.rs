@@ -1,7 +1,8 @@
 //! Link numbers and link messages, and linking and unlinking prims.
 
+use lunatik_engine::{Broadcast, ValueRef};
+use lunatik_lso::Event;
 use lunatik_lso::lsl::*;
-use lunatik_lso::{Event, Value};
 use lunatik_world_model::{Key, ObjectId, Text, Thing, World};
 
 use crate::rules::chat::complain;
@@ -12,11 +13,9 @@ use crate::table::Table;
 
 pub(super) fn define(table: &mut Table) {
     table.modelled("llMessageLinked", message_linked);
-    table.modelled("llGetKey", |simulator: &mut Simulator, me: Me| simulator.key_of(me.prim));
-    table.modelled("llGetLinkNumber", |simulator: &mut Simulator, me: Me| simulator.link_number(me.prim));
-    table.modelled("llGetNumberOfPrims", |simulator: &mut Simulator, me: Me| {
-        simulator[me.object()].link_count() as i32
-    });
+    table.getter("llGetKey", |world, me| world.key_of(me.prim));
+    table.getter("llGetLinkNumber", |world, me| world.link_number(me.prim));
+    table.getter("llGetNumberOfPrims", |world, me| world[me.object()].link_count() as i32);
     table.modelled("llGetObjectPrimCount", |simulator: &mut Simulator, _: Me, key: Key| {
         let object = &simulator[simulator.present_prim(key)?.object];
         object.wearer().is_none().then_some(object.prims.len() as i32)
@@ -46,17 +45,10 @@ fn message_linked(simulator: &mut Simulator, me: Me, link: i32, number: i32, tex
             audience.extend(world[prim].scripts.iter().map(|it| it.script));
         }
     };
-    let arguments = |world: &World| {
-        // An empty one allocates nothing.
-        let [text, key] = [text, key].map(|it| if it.is_empty() { Default::default() } else { it.into() });
-        [
-            Value::Integer(world.link_number(me.prim)),
-            Value::Integer(number),
-            Value::String(text),
-            Value::Key(key),
-        ]
-    };
-    simulator.post_to(choose, Event::LINK_MESSAGE, arguments, None);
+    simulator.broadcast(choose, |world| {
+        let [sender, number] = [world.link_number(me.prim), number].map(ValueRef::Integer);
+        Broadcast::packed(Event::LINK_MESSAGE, [sender, number, ValueRef::String(text), ValueRef::Key(key)])
+    });
 }
 
 /// If the caller may not, that is reported, unless it is worn.

@@ -35,12 +35,8 @@ pub(super) fn define(table: &mut Table) {
     table.modelled("llLinksetDataReset", |simulator: &mut Simulator, me: Me| {
         linkset_data::reset(simulator, me.object());
     });
-    table.modelled("llLinksetDataAvailable", |simulator: &mut Simulator, me: Me| {
-        available_bytes(of(simulator, me.object())) as i32
-    });
-    table.modelled("llLinksetDataCountKeys", |simulator: &mut Simulator, me: Me| {
-        of(simulator, me.object()).store.count() as i32
-    });
+    table.getter("llLinksetDataAvailable", |world, me| available_bytes(of(world, me.object())) as i32);
+    table.getter("llLinksetDataCountKeys", |world, me| of(world, me.object()).store.count() as i32);
     table.modelled("llLinksetDataListKeys", list_keys);
     table.modelled("llLinksetDataFindKeys", find_keys);
     table.modelled("llLinksetDataCountFound", |supervisor: &mut Supervisor, me: Me, pattern: &str| {

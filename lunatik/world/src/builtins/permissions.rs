@@ -18,12 +18,8 @@ const OF_WEARER: i32 = OF_SITTER | PERMISSION_OVERRIDE_ANIMATIONS | PERMISSION_A
 
 pub(super) fn define(table: &mut Table) {
     table.modelled("llRequestPermissions", request);
-    table.modelled("llGetPermissions", |simulator: &mut Simulator, me: Me| {
-        simulator[me.script].extras.permissions.mask
-    });
-    table.modelled("llGetPermissionsKey", |simulator: &mut Simulator, me: Me| {
-        simulator[me.script].extras.permissions.granter
-    });
+    table.getter("llGetPermissions", |world, me| world[me.script].extras.permissions.mask);
+    table.getter("llGetPermissionsKey", |world, me| world[me.script].extras.permissions.granter);
 }
 
 /// What an avatar grants an object without being asked.

@@ -12,13 +12,11 @@ use crate::supervisor::Supervisor;
 use crate::table::Table;
 
 pub(super) fn define(table: &mut Table) {
-    table.modelled("llGetScriptName", |simulator: &mut Simulator, me: Me| simulator[me.script].name.clone());
-    table.modelled("llGetStartParameter", |simulator: &mut Simulator, me: Me| {
-        simulator[me.script].extras.start_parameter.unwrap_or(simulator[me.object()].extras.start_parameter)
+    table.text("llGetScriptName", |world, me| &world[me.script].name);
+    table.getter("llGetStartParameter", |world, me| {
+        world[me.script].extras.start_parameter.unwrap_or(world[me.object()].extras.start_parameter)
     });
-    table.modelled("llGetStartString", |simulator: &mut Simulator, me: Me| {
-        simulator[me.object()].extras.start_string.clone()
-    });
+    table.text("llGetStartString", |world, me| &world[me.object()].extras.start_string);
     table.modelled("llGetScriptState", |supervisor: &mut Supervisor, me: Me, name: &str| {
         neighbour(supervisor, me, name).is_some_and(|script| supervisor.is_running(script))
     });

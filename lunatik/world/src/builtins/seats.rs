@@ -2,7 +2,7 @@
 
 use lunatik_base::Result;
 use lunatik_lso::lsl::*;
-use lunatik_world_model::{Key, Pose, Rotation, Thing, Vector};
+use lunatik_world_model::{Key, Pose, Rotation, Thing, Vector, World};
 
 use crate::rules::{region, seats};
 use crate::simulator::{Me, Simulator};
@@ -19,10 +19,10 @@ pub(super) fn define(table: &mut Table) {
             set_target(simulator, me, LINK_THIS, position, rotation);
         },
     );
-    table.modelled("llAvatarOnLinkSitTarget", sitter);
-    table.modelled("llAvatarOnSitTarget", |simulator: &mut Simulator, me: Me| {
-        sitter(simulator, me, LINK_THIS)
+    table.modelled("llAvatarOnLinkSitTarget", |simulator: &mut Simulator, me: Me, link: i32| {
+        sitter(simulator, me, link)
     });
+    table.getter("llAvatarOnSitTarget", |world, me| sitter(world, me, LINK_THIS));
     table.modelled("llSetLinkSitFlags", |simulator: &mut Simulator, me: Me, link: i32, flags: i32| {
         for prim in simulator.linked_prims(me.prim, link) {
             seats::set_flags(&mut simulator[prim], flags);
@@ -46,10 +46,10 @@ fn set_target(simulator: &mut Simulator, me: Me, link: i32, position: Vector, ro
     }
 }
 
-fn sitter(simulator: &mut Simulator, me: Me, link: i32) -> Option<Key> {
-    let prim = simulator.link(me.prim, link)?.prim()?;
-    simulator[prim].extras.sit_target?;
-    Some(simulator.key_of(simulator.sitter_on(prim)?))
+fn sitter(world: &World, me: Me, link: i32) -> Option<Key> {
+    let prim = world.link(me.prim, link)?.prim()?;
+    world[prim].extras.sit_target?;
+    Some(world.key_of(world.sitter_on(prim)?))
 }
 
 fn unseat(simulator: &mut Simulator, me: Me, key: Key) {

@@ -15,7 +15,20 @@ pub const TEXT_BYTES: usize = 1024;
 const MOST_LACKING: usize = 1000;
 
 /// Signals a line, and prints it if a person would see it. There is no script if an avatar speaks.
+#[inline(always)]
 pub fn publish(
+    simulator: &mut Simulator,
+    script: Option<ScriptRef>,
+    voice: Voice,
+    message: Message,
+    to: Option<Key>,
+) {
+    if matches!(message.channel, 0 | DEBUG_CHANNEL) || simulator.is_listening(Topic::Chat) {
+        signal_and_print(simulator, script, voice, message, to);
+    }
+}
+
+fn signal_and_print(
     simulator: &mut Simulator,
     script: Option<ScriptRef>,
     voice: Voice,

@@ -1,7 +1,8 @@
 //! An object's linkset data. Some of its pairs are locked with a password.
 
+use lunatik_engine::{Broadcast, ValueRef};
+use lunatik_lso::Event;
 use lunatik_lso::lsl::*;
-use lunatik_lso::{Event, Value};
 use lunatik_world_model::{Digest, LinksetData, ObjectId, Store, Text, World};
 use sha2::{Digest as _, Sha256};
 
@@ -137,8 +138,7 @@ fn announce(simulator: &mut Simulator, object: ObjectId, action: i32, name: &str
         let scripts = world[object].residents().map(|resident| resident.script);
         scripts.filter(|&it| world.may_handle(it, Event::LINKSET_DATA)).for_each(|it| audience.push(it));
     };
-    let arguments =
-        |_: &World| [Value::Integer(action), Value::String(name.into()), Value::String(value.into())];
+    let arguments = [ValueRef::Integer(action), ValueRef::String(name), ValueRef::String(value)];
     simulator.spend(simulator[object].prims.len());
-    simulator.post_to(choose, Event::LINKSET_DATA, arguments, None);
+    simulator.broadcast(choose, |_| Broadcast::packed(Event::LINKSET_DATA, arguments));
 }

@@ -1,6 +1,7 @@
 //! Carries a message to the listens that hear it.
 
-use lunatik_lso::{Event, Value};
+use lunatik_engine::{Broadcast, ValueRef};
+use lunatik_lso::Event;
 use lunatik_world_model::{ListenFilter, PrimId, ScriptRef, Text, Thing, Vector, World, cut};
 
 use crate::simulator::Simulator;
@@ -26,13 +27,16 @@ pub struct Message<'a> {
 
 impl Message<'_> {
     /// Adds the scripts of a prim that hear it. No prim hears itself.
-    #[inline]
+    #[inline(always)]
     fn add_hearers(self, world: &World, prim: PrimId, audience: &mut Vec<ScriptRef>) {
         let passes = |filter: &ListenFilter| {
             filter.speaker.passes(world.name_of(self.speaker), world.key_of(self.speaker))
                 && (filter.text.is_empty() || &*filter.text == self.text)
         };
-        for resident in world[prim].scripts.iter().filter(|_| Thing::Prim(prim) != self.speaker) {
+        if Thing::Prim(prim) == self.speaker {
+            return;
+        }
+        for resident in &world[prim].scripts {
             let mut open = resident.listens.iter().filter(|it| it.channel == self.channel && it.is_on);
             if open.any(|listen| listen.filter.as_deref().is_none_or(passes)) {
                 audience.push(resident.script);
@@ -42,11 +46,20 @@ impl Message<'_> {
 
     #[inline]
     fn post(self, simulator: &mut Simulator, choose: impl FnOnce(&World, &mut Vec<ScriptRef>)) {
-        let arguments = |world: &World| {
-            let (name, key) = (world.name_of(self.speaker).clone(), world.key_of(self.speaker));
-            [Value::Integer(self.channel), name.into(), key.into(), Value::String(self.text.into())]
-        };
-        simulator.post_to(choose, Event::LISTEN, arguments, None);
+        simulator.broadcast(choose, |world| self.event(world));
+    }
+
+    fn event(self, world: &World) -> Option<Broadcast> {
+        let (name, text) = (ValueRef::String(world.name_of(self.speaker)), ValueRef::String(self.text));
+        world.key_of(self.speaker).with_text(
+            #[inline(always)]
+            |key| {
+                Broadcast::packed(
+                    Event::LISTEN,
+                    [ValueRef::Integer(self.channel), name, ValueRef::Key(key), text],
+                )
+            },
+        )
     }
 
     /// Posts `listen` once to each script that hears it, and whose object's root is within range.

@@ -40,8 +40,8 @@ pub fn carry(simulator: &mut Simulator, carrier: Thing, change: impl FnOnce(&mut
         Thing::Prim(root) => (Some(placed(root.object)), simulator.sitters(root.object)),
         Thing::Avatar(avatar) => (None, vec![avatar]),
     };
-    let worn: Vec<_> =
-        avatars.into_iter().flat_map(|it| simulator.attachments(it)).copied().map(placed).collect();
+    let mut worn = Vec::new();
+    avatars.into_iter().for_each(|it| worn.extend(simulator.attachments(it).iter().copied().map(placed)));
     change(simulator);
     for (object, before) in own.into_iter().chain(worn) {
         if simulator.position(object.root()) != before && !simulator[object].is_taken {

@@ -2,8 +2,9 @@
 
 use lunatik_base::{Error, Result};
 use lunatik_lso::Signature;
-use lunatik_state::Caller;
+use lunatik_state::{Caller, Closure as Compiled};
 
+use super::bulk::Bulk;
 use super::values::{Answer, Argument};
 use crate::simulator::{Me, Simulator};
 use crate::supervisor::Supervisor;
@@ -12,6 +13,8 @@ type InPlace = dyn Fn(&mut Simulator, Me, &mut Caller) -> Result<()> + Send + Sy
 type Supervised = dyn Fn(&mut Supervisor, Me, &mut Caller) -> Result<()> + Send + Sync;
 
 pub enum Body {
+    /// It only reads the world, and is compiled into the call from running code.
+    Getter(Compiled),
     /// It is called from the running code.
     InPlace(Box<InPlace>),
     /// Its script is stopped first.
@@ -55,9 +58,12 @@ macro_rules! functions {
                     closure(world, me, $($parameter),*)
                 }
                 Body::$body(Box::new(move |world, me, caller| {
-                    let mut arguments = caller.arguments();
-                    $(let $parameter = arguments.next().and_then($parameter::read).ok_or_else(wrong_arguments)?;)*
-                    call::<R, $($parameter::Borrowed<'_>),*>(&self, world, me, $($parameter),*).give(caller)
+                    let (mut arguments, mut bulk) = (caller.arguments(), Bulk::default());
+                    $(let Some($parameter) = arguments.next().and_then(|it| $parameter::read(it, &mut bulk)) else {
+                        return Err(wrong_arguments());
+                    };)*
+                    bulk.check()?;
+                    call::<R, $($parameter::Borrowed<'_>),*>(&self, world, me, $($parameter),*).give_by_call(caller)
                 }))
             }
         }

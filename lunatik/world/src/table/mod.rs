@@ -1,5 +1,6 @@
 //! The table of the world's builtins, and the way of a call through it.
 
+mod bulk;
 mod functions;
 mod values;
 
@@ -10,19 +11,17 @@ use lunatik_compiler::parse_signature;
 use lunatik_engine::{Reply, ValueRef};
 use lunatik_lso::{Builtin, Signature, Type, Value};
 use lunatik_state::load::has_same_types;
-use lunatik_state::{Caller, Urgency};
+use lunatik_state::{Caller, Closure, Urgency};
+use lunatik_world_model::World;
 use rustc_hash::FxHashMap;
 
+use self::bulk::Bulk;
 pub use self::functions::{Body, Function};
 pub use self::values::Answer;
 use crate::cell::WorldCell;
 use crate::rules::{homes, recording};
 use crate::simulator::{Me, Simulator, script_ref};
 use crate::supervisor::Supervisor;
-
-/// What the arguments of one call may come to. It bounds the call's time, whatever memory the caller has.
-const ARGUMENT_BYTES: usize = 4 << 20;
-const ARGUMENT_ITEMS: usize = 16_384;
 
 /// The behaviour that a builtin has here.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,8 +50,6 @@ pub struct Definition {
     pub(crate) body: Body,
     /// Another body, for the calls that the test picks.
     detour: Option<Box<(Test, Body)>>,
-    /// Whether it takes any text or list.
-    has_bulk: bool,
 }
 
 /// A builtin is named by its name if it is LSL's, and otherwise by its whole signature.
@@ -74,6 +71,45 @@ fn signature_of(name: &str) -> (Cow<'static, Signature>, bool) {
 impl Table {
     pub fn modelled<Shape>(&mut self, name: &str, function: impl Function<Shape>) {
         self.define(Kind::Modelled, name, function);
+    }
+
+    /// Defines a builtin that takes nothing, and only reads the world.
+    pub fn getter<R: Answer>(&mut self, name: &str, read: impl Fn(&World, Me) -> R + Send + Sync + 'static) {
+        assert!(R::suits(signature_of(name).0.result), "the function for {name} has another type");
+        self.insert_getter(
+            name,
+            #[inline(always)]
+            move |world, me, caller| read(world, me).give(caller),
+        );
+    }
+
+    /// The same for a text that the world holds.
+    pub fn text(&mut self, name: &str, read: impl Fn(&World, Me) -> &str + Send + Sync + 'static) {
+        self.insert_getter(
+            name,
+            #[inline(always)]
+            move |world, me, caller| {
+                caller.set_result(ValueRef::String(read(world, me)));
+                Ok(())
+            },
+        );
+    }
+
+    fn insert_getter(
+        &mut self,
+        name: &str,
+        answer: impl Fn(&World, Me, &mut Caller) -> Result<()> + Send + Sync + 'static,
+    ) {
+        let closure = Closure::new(
+            #[inline(always)]
+            move |caller: &mut Caller| {
+                let Some(cell) = WorldCell::of(caller.context()) else { return Reply::Declined };
+                let (world, script) = (cell.simulator.borrow(), script_ref(caller.script()));
+                let Some(prim) = world.prim_of(script) else { return Reply::Declined };
+                reply(answer(&world, Me { script, prim }, caller))
+            },
+        );
+        self.insert(Kind::Modelled, signature_of(name), Body::Getter(closure));
     }
 
     /// Defines a builtin that runs in place, except for the calls that `needs_stop` picks.
@@ -130,7 +166,14 @@ impl Table {
         name: &str,
         function: impl Fn(&mut Simulator, Me, &mut Caller) -> Result<()> + Send + Sync + 'static,
     ) {
-        self.insert(kind, signature_of(name), Body::InPlace(Box::new(function)));
+        let signature = signature_of(name);
+        let is_light = |ty: &Type| !matches!(ty, Type::String | Type::Key | Type::List);
+        let has_bulk = signature.1 || !signature.0.parameters.iter().all(is_light);
+        let checked = move |simulator: &mut Simulator, me, caller: &mut Caller| {
+            has_bulk.then(|| Bulk::of(caller).check()).transpose()?;
+            function(simulator, me, caller)
+        };
+        self.insert(kind, signature, Body::InPlace(Box::new(checked)));
     }
 
     /// The same for one that must look at scripts or load them.
@@ -140,7 +183,10 @@ impl Table {
         name: &str,
         function: impl Fn(&mut Supervisor, Me, &mut Caller) -> Result<()> + Send + Sync + 'static,
     ) {
-        self.insert(kind, signature_of(name), Body::Supervised(Box::new(function)));
+        let checked = move |supervisor: &mut Supervisor, me, caller: &mut Caller| {
+            Bulk::of(caller).check().and_then(|()| function(supervisor, me, caller))
+        };
+        self.insert(kind, signature_of(name), Body::Supervised(Box::new(checked)));
     }
 
     pub fn define<Shape, F: Function<Shape>>(&mut self, kind: Kind, name: &str, function: F) {
@@ -152,9 +198,7 @@ impl Table {
     fn insert(&mut self, kind: Kind, (signature, is_variadic): (Cow<'static, Signature>, bool), body: Body) {
         let is_new = self.slots.insert(signature.name.clone(), self.definitions.len()).is_none();
         assert!(is_new, "{} is defined twice", signature.name);
-        let has_bulk = is_variadic
-            || signature.parameters.iter().any(|ty| matches!(ty, Type::String | Type::Key | Type::List));
-        self.definitions.push(Definition { signature, is_variadic, kind, body, detour: None, has_bulk });
+        self.definitions.push(Definition { signature, is_variadic, kind, body, detour: None });
     }
 
     pub(crate) fn slot_of(&self, signature: &Signature) -> Option<usize> {
@@ -168,39 +212,54 @@ impl Table {
 }
 
 impl Definition {
-    /// Answers a call from the running code. It is declined if the script has yet to join the world.
+    /// What running code calls. It declines a script that has yet to join the world.
+    pub(crate) fn closure(&'static self) -> Closure {
+        match &self.body {
+            Body::Getter(closure) => closure.clone(),
+            _ => Closure::new(
+                #[inline(always)]
+                move |caller: &mut Caller| self.call_in_place(caller),
+            ),
+        }
+    }
+
     #[inline(always)]
-    pub(crate) fn call_in_place(&self, caller: &mut Caller) -> Reply {
+    fn call_in_place(&self, caller: &mut Caller) -> Reply {
         let (cx, script) = (caller.context(), script_ref(caller.script()));
         let (Some(cell), Body::InPlace(function)) = (WorldCell::of(cx), self.body_for(caller)) else {
             return Reply::Declined;
         };
         let simulator = &mut *cell.simulator.borrow_mut();
         let Some(prim) = simulator.prim_of(script) else { return Reply::Declined };
-        let me = Me { script, prim };
-        let reply = reply(self.check_arguments(caller).and_then(|()| function(simulator, me, caller)));
-        if simulator.has_work() || simulator.urgency() != Urgency::None {
-            settle(simulator, caller);
+        let outcome = function(simulator, Me { script, prim }, caller);
+        caller.spend(simulator.take_work().try_into().unwrap_or(u32::MAX));
+        let urgency = simulator.urgency();
+        cx.expect_effects(urgency);
+        if urgency == Urgency::Now {
+            caller.pause();
         }
-        reply
+        reply(outcome)
     }
 
     /// Answers a call for which the script has stopped, and delivers its effects.
     pub(crate) fn call_after_stop(&self, caller: &mut Caller) -> Reply {
         let (cx, script) = (caller.context(), script_ref(caller.script()));
         let Some(cell) = WorldCell::of(cx) else { return Reply::Declined };
-        let outcome = self.check_arguments(caller).and_then(|()| {
-            let supervisor = &mut Supervisor::new(cx, cell);
-            let me = Me { script, prim: homes::prim_of(supervisor, script)? };
+        let mut supervisor = Supervisor::new(cx, cell);
+        let answered = homes::prim_of(&mut supervisor, script).and_then(|prim| {
+            let me = Me { script, prim };
             match self.body_for(caller) {
-                Body::InPlace(function) => function(supervisor, me, caller),
-                Body::Supervised(function) => function(supervisor, me, caller),
+                Body::Getter(closure) => return Ok(supervisor.outside(|_| closure.call(caller))),
+                Body::InPlace(function) => function(&mut supervisor, me, caller)?,
+                Body::Supervised(function) => function(&mut supervisor, me, caller)?,
             }
+            Ok(Reply::Done)
         });
         // A call after a stop is charged its time.
-        cell.simulator.borrow_mut().take_work();
+        supervisor.take_work();
+        drop(supervisor);
         cx.deliver_effects(None);
-        reply(outcome)
+        answered.unwrap_or_else(fault)
     }
 
     #[inline(always)]
@@ -210,44 +269,14 @@ impl Definition {
             _ => &self.body,
         }
     }
-
-    #[inline(always)]
-    fn check_arguments(&self, caller: &Caller) -> Result<()> {
-        if self.has_bulk { check_bulk(caller) } else { Ok(()) }
-    }
-}
-
-/// Charges a running script for its call, and tells the state of its effects.
-#[inline(never)]
-fn settle(simulator: &mut Simulator, caller: &mut Caller) {
-    caller.spend(simulator.take_work().try_into().unwrap_or(u32::MAX));
-    caller.context().expect_effects(simulator.urgency());
-    if simulator.urgency() == Urgency::Now {
-        caller.pause();
-    }
 }
 
 #[inline(always)]
 fn reply(outcome: Result<()>) -> Reply {
-    #[cold]
-    fn fault(error: Error) -> Reply {
-        Reply::Fault(error.to_string())
-    }
     outcome.map_or_else(fault, |()| Reply::Done)
 }
 
-fn check_bulk(caller: &Caller) -> Result<()> {
-    let text_bytes =
-        |value| if let ValueRef::String(text) | ValueRef::Key(text) = value { text.len() } else { 0 };
-    let (mut bytes, mut longest) = (0, 0);
-    caller.for_each_argument(|argument| match argument {
-        ValueRef::List(items) if items.len() > ARGUMENT_ITEMS => longest = items.len(),
-        ValueRef::List(items) => bytes += items.iter().map(text_bytes).sum::<usize>(),
-        single => bytes += text_bytes(single),
-    });
-    if longest > 0 {
-        return Err(Error::Argument(format!("the world takes lists of at most {ARGUMENT_ITEMS} items")));
-    }
-    let excess = || format!("the world takes at most {} MiB of text in one call", ARGUMENT_BYTES >> 20);
-    if bytes > ARGUMENT_BYTES { Err(Error::Argument(excess())) } else { Ok(()) }
+#[cold]
+fn fault(error: Error) -> Reply {
+    Reply::Fault(error.to_string())
 }

@@ -6,13 +6,16 @@ use lunatik_lso::{Type, Value};
 use lunatik_state::Caller;
 use lunatik_world_model::{Key, Rotation, Text, Vector};
 
+use super::bulk::Bulk;
+
 /// The type of a parameter. A `&str` takes a key's text too, and a [`Key`] is null unless the text spells one.
 pub trait Argument {
     /// The same type, for as long as the call lasts.
     type Borrowed<'a>;
 
     fn suits(ty: Type) -> bool;
-    fn read(value: ValueRef<'_>) -> Option<Self::Borrowed<'_>>;
+    /// It adds a text or a list to the bulk.
+    fn read<'a>(value: ValueRef<'a>, bulk: &mut Bulk) -> Option<Self::Borrowed<'a>>;
 }
 
 macro_rules! arguments {
@@ -24,9 +27,12 @@ macro_rules! arguments {
                 matches!(ty, $(Type::$lsl)|+)
             }
 
-            #[inline]
-            fn read(value: ValueRef<'_>) -> Option<Self::Borrowed<'_>> {
-                if let $(ValueRef::$lsl($inner))|+ = value { Some($read) } else { None }
+            #[allow(unused_parens, reason = "most have one pattern")]
+            #[inline(always)]
+            fn read<'a>(value: ValueRef<'a>, bulk: &mut Bulk) -> Option<Self::Borrowed<'a>> {
+                let ($(ValueRef::$lsl($inner))|+) = value else { return None };
+                bulk.add(value);
+                Some($read)
             }
         }
     )*};
@@ -44,9 +50,15 @@ arguments! {
 }
 
 /// The type of a result. `None` gives the zero of its type, which for a key is `NULL_KEY`. An `Err` faults the script.
-pub trait Answer {
+pub trait Answer: Sized {
     fn suits(ty: Option<Type>) -> bool;
     fn give(self, caller: &mut Caller) -> Result<()>;
+
+    /// The same, in one copy for each type, which hundreds of builtins share.
+    #[inline(never)]
+    fn give_by_call(self, caller: &mut Caller) -> Result<()> {
+        self.give(caller)
+    }
 }
 
 macro_rules! answers {
@@ -57,8 +69,7 @@ macro_rules! answers {
                 matches!(ty, $lsl)
             }
 
-            // The hundreds of builtins share one copy for each type.
-            #[inline(never)]
+            #[inline(always)]
             fn give(self, $caller: &mut Caller) -> Result<()> {
                 let $own = self;
                 $give;
@@ -94,6 +105,11 @@ impl Answer for () {
 
     #[inline]
     fn give(self, _: &mut Caller) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline]
+    fn give_by_call(self, _: &mut Caller) -> Result<()> {
         Ok(())
     }
 }

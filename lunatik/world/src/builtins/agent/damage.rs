@@ -74,7 +74,7 @@ fn detected(simulator: &mut Simulator, _: Me, caller: &mut Caller) -> Result<()>
         }
         _ => Vec::new(),
     };
-    values.give(caller)
+    values.give_by_call(caller)
 }
 
 fn adjust(simulator: &mut Simulator, me: Me, caller: &mut Caller) -> Result<()> {

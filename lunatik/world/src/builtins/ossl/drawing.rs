@@ -42,7 +42,7 @@ pub(super) fn define(table: &mut Table) {
             &format!("string {name}(string commands, {parameters})"),
             move |_, _, caller| {
                 let (commands, values) = split(caller);
-                append(commands, command, &values, end).give(caller)
+                append(commands, command, &values, end).give_by_call(caller)
             },
         );
     }
@@ -56,7 +56,7 @@ pub(super) fn define(table: &mut Table) {
             format!("string {name}(string id, string content_type, string data, string options, {rest})");
         table.untyped(Kind::Recorded, &signature, |simulator, me, caller| {
             recording::record(simulator, me, caller);
-            simulator.new_key().give(caller)
+            simulator.new_key().give_by_call(caller)
         });
     }
 }
@@ -91,5 +91,5 @@ fn line(caller: &mut Caller) -> Result<()> {
         [x, y, ..] => append(commands, "LineTo", &[x, y], "; "),
         _ => commands,
     };
-    text.give(caller)
+    text.give_by_call(caller)
 }

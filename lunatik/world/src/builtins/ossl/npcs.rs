@@ -79,7 +79,7 @@ fn create(simulator: &mut Simulator, me: Me, caller: &mut Caller) -> Result<()> 
     let [ValueRef::String(first), ValueRef::String(last), ValueRef::Vector(position), _, ref options @ ..] =
         arguments[..]
     else {
-        return Key::NULL.give(caller);
+        return Key::NULL.give_by_call(caller);
     };
     let present = simulator.present_avatars();
     simulator.spend(10 * present.len());
@@ -90,10 +90,10 @@ fn create(simulator: &mut Simulator, me: Me, caller: &mut Caller) -> Result<()> 
             me,
             format!("osNpcCreate: an NPC must be in the region, which holds at most {MOST_NPCS}"),
         );
-        return Key::NULL.give(caller);
+        return Key::NULL.give_by_call(caller);
     } else if quota::is_spent(simulator, me.object()) {
         complain(simulator, me, format!("osNpcCreate: {}", quota::REASON));
-        return Key::NULL.give(caller);
+        return Key::NULL.give_by_call(caller);
     }
     let is_unowned = matches!(options, [ValueRef::Integer(bits), ..] if bits & NOT_OWNED != 0);
     let owner = if is_unowned { Key::NULL } else { simulator[me.object()].owner };
@@ -107,7 +107,7 @@ fn create(simulator: &mut Simulator, me: Me, caller: &mut Caller) -> Result<()> 
         grants: Some(true),
         ..Avatar::default()
     };
-    simulator.add_avatar(npc).ok().map(|npc| simulator[npc].key).give(caller)
+    simulator.add_avatar(npc).ok().map(|npc| simulator[npc].key).give_by_call(caller)
 }
 
 fn remove(supervisor: &mut Supervisor, me: Me, key: Key) {

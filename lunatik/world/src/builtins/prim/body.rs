@@ -11,7 +11,7 @@ use crate::table::Table;
 const PRIM_FUEL: usize = 30;
 
 pub(super) fn define(table: &mut Table) {
-    table.modelled("llGetScale", |simulator: &mut Simulator, me: Me| simulator[me.prim].size);
+    table.getter("llGetScale", |world, me| world[me.prim].size);
     table.modelled("llSetScale", |simulator: &mut Simulator, me: Me, size: Vector| {
         if !simulator[me.object()].extras.is_physical {
             body::resize(simulator, me.prim, size);

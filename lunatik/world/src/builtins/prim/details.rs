@@ -18,8 +18,8 @@ use crate::table::Table;
 const DETAILS: i32 = 64;
 
 pub(super) fn define(table: &mut Table) {
-    table.modelled("llGetOwner", |simulator: &mut Simulator, me: Me| simulator[me.object()].owner);
-    table.modelled("llGetCreator", |simulator: &mut Simulator, me: Me| simulator[me.object()].creator());
+    table.getter("llGetOwner", |world, me| world[me.object()].owner);
+    table.getter("llGetCreator", |world, me| world[me.object()].creator());
     table.modelled("llGetOwnerKey", |simulator: &mut Simulator, _: Me, key: Key| {
         simulator.present(key).map_or(key, |thing| simulator.owner_of(thing))
     });

@@ -38,7 +38,7 @@ pub(super) fn define(table: &mut Table) {
         // Each takes a value and a face, after a link number or without one.
         table.untyped(Kind::Modelled, name, move |simulator, me, caller| {
             let mut last = [ValueRef::Integer(LINK_THIS); 3];
-            caller.for_each_argument(|argument| last = [last[1], last[2], argument]);
+            caller.arguments().for_each(|argument| last = [last[1], last[2], argument]);
             let [ValueRef::Integer(link), value, ValueRef::Integer(face)] = last else { return Ok(()) };
             write::part(simulator, me, link, part, face, &[value])
         });
@@ -89,16 +89,14 @@ pub(super) fn define(table: &mut Table) {
         let mut materials = on_faces(prim, PRIM_RENDER_MATERIAL, face, 0);
         Some(materials.len() > 0 && materials.all(|material| !material.asset().is_null()))
     });
-    table.modelled("llGetNumberOfSides", |simulator: &mut Simulator, me: Me| {
-        stored::face_count(&simulator[me.prim]) as i32
-    });
+    table.getter("llGetNumberOfSides", |world, me| stored::face_count(&world[me.prim]) as i32);
     table.modelled("llGetLinkNumberOfSides", |simulator: &mut Simulator, me: Me, link: i32| {
         Some(stored::face_count(&simulator[simulator.link(me.prim, link)?.prim()?]) as i32)
     });
     for name in ["llSetTextureAnim", "llSetLinkTextureAnim"] {
         table.untyped(Kind::Modelled, name, |simulator, me, caller| {
             let mut last = [ValueRef::Integer(LINK_THIS); 8];
-            caller.for_each_argument(|argument| {
+            caller.arguments().for_each(|argument| {
                 last.rotate_left(1);
                 last[7] = argument;
             });

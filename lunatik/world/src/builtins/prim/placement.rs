@@ -9,16 +9,12 @@ use crate::simulator::{Me, Simulator};
 use crate::table::Table;
 
 pub(super) fn define(table: &mut Table) {
-    table.modelled("llGetPos", |simulator: &mut Simulator, me: Me| simulator.position(me.prim));
-    table.modelled("llGetRot", |simulator: &mut Simulator, me: Me| simulator.rotation(me.prim));
-    table.modelled("llGetLocalPos", |simulator: &mut Simulator, me: Me| simulator[me.prim].pose.position);
-    table.modelled("llGetLocalRot", |simulator: &mut Simulator, me: Me| simulator[me.prim].pose.rotation);
-    table.modelled("llGetRootPosition", |simulator: &mut Simulator, me: Me| {
-        simulator.position(me.prim.root())
-    });
-    table.modelled("llGetRootRotation", |simulator: &mut Simulator, me: Me| {
-        simulator.rotation(me.prim.root())
-    });
+    table.getter("llGetPos", |world, me| world.position(me.prim));
+    table.getter("llGetRot", |world, me| world.rotation(me.prim));
+    table.getter("llGetLocalPos", |world, me| world[me.prim].pose.position);
+    table.getter("llGetLocalRot", |world, me| world[me.prim].pose.rotation);
+    table.getter("llGetRootPosition", |world, me| world.position(me.prim.root()));
+    table.getter("llGetRootRotation", |world, me| world.rotation(me.prim.root()));
     table.modelled("llSetPos", |simulator: &mut Simulator, me: Me, position: Vector| {
         write::own(simulator, me, PRIM_POSITION, &[ValueRef::Vector(position.members())])
     });

@@ -17,14 +17,8 @@ const MENU_CHARACTERS: usize = 9;
 const CAMERA_METRES: f32 = 500.0;
 
 pub(super) fn define(table: &mut Table) {
-    table.untyped(Kind::Modelled, "llGetObjectName", |simulator, me, caller| {
-        caller.set_result(ValueRef::String(&simulator[me.prim].name));
-        Ok(())
-    });
-    table.untyped(Kind::Modelled, "llGetObjectDesc", |simulator, me, caller| {
-        caller.set_result(ValueRef::String(&simulator[me.prim].extras.description));
-        Ok(())
-    });
+    table.text("llGetObjectName", |world, me| &world[me.prim].name);
+    table.text("llGetObjectDesc", |world, me| &world[me.prim].extras.description);
     table.modelled("llSetObjectName", |simulator: &mut Simulator, me: Me, name: &str| {
         labels::set_name(simulator, me.prim, name);
     });

@@ -1,7 +1,7 @@
 //! Forces and velocities. They are recorded and read back, but move nothing. Turning to face a way is done at once.
 
 use lunatik_library::spatial;
-use lunatik_world_model::{Dynamics, Rotation, Vector};
+use lunatik_world_model::{Dynamics, Rotation, Vector, World};
 
 use crate::rules::prim::stored;
 use crate::rules::{recording, space};
@@ -14,24 +14,24 @@ pub(super) fn define(table: &mut Table) {
     setting(table, "llSetVelocity", |dynamics, velocity| dynamics.velocity = velocity);
     setting(table, "llSetAngularVelocity", |dynamics, velocity| dynamics.angular_velocity = Some(velocity));
     table.recording(Kind::Recorded, "llSetForceAndTorque", set_force_and_torque);
-    table.modelled("llGetForce", |simulator: &mut Simulator, me: Me| dynamics(simulator, me).force);
-    table.modelled("llGetTorque", |simulator: &mut Simulator, me: Me| dynamics(simulator, me).torque);
-    table.modelled("llGetVel", |simulator: &mut Simulator, me: Me| {
-        simulator.wearer_of(me.object()).map_or(dynamics(simulator, me).velocity, |it| simulator[it].velocity)
+    table.getter("llGetForce", |world, me| dynamics(world, me).force);
+    table.getter("llGetTorque", |world, me| dynamics(world, me).torque);
+    table.getter("llGetVel", |world, me| {
+        world.wearer_of(me.object()).map_or(dynamics(world, me).velocity, |it| world[it].velocity)
     });
-    table.modelled("llGetAccel", |simulator: &mut Simulator, me: Me| {
-        simulator.parent(me.prim).is_none().then(|| dynamics(simulator, me).acceleration)
+    table.getter("llGetAccel", |world, me| {
+        world.parent(me.prim).is_none().then(|| dynamics(world, me).acceleration)
     });
-    table.modelled("llGetOmega", |simulator: &mut Simulator, me: Me| {
-        dynamics(simulator, me).angular_velocity.unwrap_or_else(|| stored::spin(&simulator[me.prim.root()]))
+    table.getter("llGetOmega", |world, me| {
+        dynamics(world, me).angular_velocity.unwrap_or_else(|| stored::spin(&world[me.prim.root()]))
     });
     table.described("llGetEnergy", |_: &mut Simulator, _: Me| 1.0);
     table.recording(Kind::Modelled, "llRotLookAt", turn);
     table.recording(Kind::Modelled, "llLookAt", look_at);
 }
 
-fn dynamics(simulator: &Simulator, me: Me) -> &Dynamics {
-    &simulator[me.object()].extras.dynamics
+fn dynamics(world: &World, me: Me) -> &Dynamics {
+    &world[me.object()].extras.dynamics
 }
 
 fn in_region(simulator: &Simulator, me: Me, vector: Vector, is_local: bool) -> Vector {

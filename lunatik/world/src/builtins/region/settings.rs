@@ -149,7 +149,7 @@ fn closest_nav_point(simulator: &mut Simulator, _: Me, caller: &mut Caller) -> R
         found.extend(is_near.then(|| on_ground(simulator, point.into())));
     }
     caller.sleep(FRAME);
-    found.give(caller)
+    found.give_by_call(caller)
 }
 
 fn static_path(

@@ -1,0 +1,78 @@
+//! Reads and copies short runs of bytes in pieces that overlap, which is faster than a loop or a call.
+
+use std::ptr;
+
+use crate::meter::spend_on_bytes;
+
+/// The bits that are clear in eight ASCII bytes.
+pub(crate) const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+
+/// At most 7 bytes as a number, first lowest.
+#[inline(always)]
+pub(crate) fn pack(bytes: &[u8]) -> u64 {
+    let length = bytes.len();
+    if let (Some(head), Some(tail)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        u64::from(u32::from_le_bytes(*head)) | u64::from(u32::from_le_bytes(*tail)) << (8 * (length - 4))
+    } else if length > 0 {
+        let byte = |index: usize| u64::from(bytes[index]) << (8 * index);
+        byte(0) | byte(length / 2) | byte(length - 1)
+    } else {
+        0
+    }
+}
+
+/// How many more bytes than characters a text has.
+#[inline(always)]
+pub(crate) fn excess(text: &str) -> u32 {
+    #[inline(never)]
+    fn count(text: &str) -> u32 {
+        spend_on_bytes(text.len());
+        if text.is_ascii() { 0 } else { (text.len() - text.chars().count()) as u32 }
+    }
+    /// Of from `N` to `2 * N` bytes.
+    #[inline(always)]
+    fn all_bits<const N: usize>(bytes: &[u8]) -> u64 {
+        let words =
+            |piece: &[u8]| piece.as_chunks().0.iter().fold(0, |all, &it| all | u64::from_le_bytes(it));
+        words(&bytes[..N]) | words(&bytes[bytes.len() - N..])
+    }
+    let (bytes, length) = (text.as_bytes(), text.len());
+    let bits = match () {
+        () if length.wrapping_sub(8) <= 8 => all_bits::<8>(bytes),
+        () if length.wrapping_sub(24) <= 24 => all_bits::<24>(bytes),
+        () if length.wrapping_sub(16) <= 16 => all_bits::<16>(bytes),
+        () => HIGH_BITS,
+    };
+    if bits & HIGH_BITS == 0 { 0 } else { count(text) }
+}
+
+/// # Safety
+/// `to` has the capacity for the bytes, and lies elsewhere.
+#[inline(always)]
+pub(crate) unsafe fn copy(bytes: &[u8], to: *mut u8) {
+    /// Copies from `N` to `2 * N` bytes.
+    #[inline(always)]
+    unsafe fn in_two<const N: usize>(bytes: &[u8], to: *mut u8) {
+        for start in [0, bytes.len() - N] {
+            // SAFETY: both pieces lie within the bytes.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr().add(start), to.add(start), N) }
+        }
+    }
+    let length = bytes.len();
+    // SAFETY: the caller's promise.
+    unsafe {
+        if length > 16 {
+            match length {
+                ..=32 => in_two::<16>(bytes, to),
+                33..=64 => in_two::<32>(bytes, to),
+                _ => ptr::copy_nonoverlapping(bytes.as_ptr(), to, length),
+            }
+        } else if length >= 8 {
+            in_two::<8>(bytes, to);
+        } else if length >= 4 {
+            in_two::<4>(bytes, to);
+        } else if length > 0 {
+            [0, length / 2, length - 1].into_iter().for_each(|at| to.add(at).write(bytes[at]));
+        }
+    }
+}
