@@ -121,6 +121,7 @@ impl Arguments {
 }
 
 /// The footprint of so many sets of arguments, whose texts and lists hold `bytes` in all.
+#[inline]
 pub(crate) fn footprint_of(count: usize, bytes: u32) -> usize {
     // A short text takes a header and some padding beside its place in a list.
     256 * count + bytes as usize * 5 / 2

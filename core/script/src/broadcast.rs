@@ -27,7 +27,7 @@ impl Broadcast {
         Some(Self { event, arguments })
     }
 
-    /// The same, faster, for borrowed texts. The types must be exactly the event's, and none a list.
+    /// The same, faster, for an event of integers and texts. The types must be exactly the event's.
     #[inline(always)]
     pub fn packed<const N: usize>(event: Event, arguments: [ValueRef; N]) -> Option<Self> {
         if event.signature().parameters != arguments.map(|value| value.ty()) {
@@ -35,7 +35,7 @@ impl Broadcast {
         }
         let length = |value| if let ValueRef::String(it) | ValueRef::Key(it) = value { it.len() } else { 0 };
         let bytes = arguments.into_iter().map(length).sum::<usize>().try_into().ok()?;
-        Some(Self { event, arguments: Arguments::Packet(Packet::new(&arguments)?, bytes) })
+        Some(Self { event, arguments: Arguments::Packet(Packet::new(arguments)?, bytes) })
     }
 
     /// Which event it is.

@@ -50,7 +50,7 @@ impl Queue {
     #[inline]
     pub fn footprint(&self) -> usize {
         let places = |rest: &VecDeque<Queued>| size_of_val(rest) + rest.capacity() * size_of::<Queued>();
-        let events = if self.is_heavy() { footprint_of(self.len(), self.bytes) } else { 0 };
+        let events = footprint_of(self.len(), self.bytes).saturating_sub(footprint_of(1, LIGHT_BYTES));
         self.rest.as_deref().map_or(0, places) + events
     }
 

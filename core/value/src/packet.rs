@@ -1,102 +1,107 @@
-//! Arguments for any number of scripts, in one allocation. They are laid out as registers hold them, so that a
-//! script's copy is a few moves, and no text is measured twice.
+//! Arguments for any number of scripts, in one allocation. They are laid out as a script holds them, so that its
+//! copy is a few moves, and no text is measured twice.
 
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 use std::{ptr, slice};
 
 use lunatik_lso::{Type, Value};
 
-use crate::layout::{KEY, LENGTH_SHIFT};
-use crate::meter::Result;
-use crate::{Text, ValueRef, bytes};
+use crate::layout::{self, COUNTED, HEADER_BYTES, Header, KEY, LENGTH_SHIFT, TEXT_COST};
+use crate::meter::{LARGEST_OBJECT, Result, spend_on_bytes};
+use crate::{Text, ValueRef, block, bytes};
 
-/// The most members that a packet holds.
-const MOST_MEMBERS: usize = 15;
+const MEMBERS: usize = 4;
+/// So many bytes can be read from the start of any text's header.
+const PIECE_BYTES: usize = 64;
 
-/// Values of any type but a list, which threads may share.
-///
-/// Its first word has the count of the members in its low byte, and above that a bit for each that is a boxed text.
-/// The members follow, and then those texts. The member of one is its place, shifted left by 8, and its key mark. At
-/// that place is a word with its length and its excess, and then its bytes.
+/// The members are as registers hold them, but that of a boxed text is its key mark and the offset of its header.
+#[repr(C, align(16))]
+struct Head {
+    members: [u64; MEMBERS],
+    /// A bit for each member that is a boxed text.
+    boxed: u32,
+}
+
+/// A packet is measured in these, which aligns its headers.
+type Chunk = MaybeUninit<Header>;
+
+/// Up to four integers and texts, which threads may share. It is a [`Head`], and then each boxed text.
 #[derive(Clone, Debug)]
-pub struct Packet(Arc<[u64]>);
+pub struct Packet(Arc<[Chunk]>);
+
+/// The bytes that a boxed text takes in a packet.
+#[inline(always)]
+fn extent(text: &str) -> usize {
+    (HEADER_BYTES + text.len()).next_multiple_of(size_of::<Chunk>()).max(PIECE_BYTES)
+}
 
 impl Packet {
-    /// Gives `None` if there is a list, or too much.
+    /// Gives `None` for a value of another type, or a text that no script could hold.
     #[inline(always)]
-    pub fn new(values: &[ValueRef]) -> Option<Self> {
-        let (mut count, mut text_words) = (0, 0);
-        for value in values {
-            count += match value {
-                ValueRef::Integer(_) | ValueRef::Float(_) => 1,
-                ValueRef::String(text) | ValueRef::Key(text) => {
-                    text_words += 2 + u32::try_from(text.len()).ok()? as usize / 8;
-                    1
+    pub fn new<const N: usize>(values: [ValueRef; N]) -> Option<Self> {
+        const { assert!(N <= MEMBERS) };
+        let (mut head, mut texts, mut size) =
+            (Head { members: [0; _], boxed: 0 }, [""; N], size_of::<Head>());
+        for (index, value) in values.into_iter().enumerate() {
+            let (text, mark) = match value {
+                ValueRef::Integer(integer) => {
+                    head.members[index] = (integer as u32).into();
+                    continue;
                 }
-                ValueRef::Vector(members) => members.len(),
-                ValueRef::Rotation(members) => members.len(),
-                ValueRef::List(_) => return None,
+                ValueRef::String(text) => (text, 0),
+                ValueRef::Key(text) => (text, KEY),
+                _ => return None,
             };
-        }
-        let words =
-            Arc::<[u64]>::new_uninit_slice((count <= MOST_MEMBERS).then_some(1 + count + text_words)?);
-        let start = Arc::as_ptr(&words).cast::<u64>().cast_mut();
-        let (mut head, mut next, mut place) = (count as u64, 0, 1 + count);
-        // SAFETY: nothing shares the words yet. They were counted above, and each is written here.
-        unsafe {
-            for value in values {
-                let mut put = |bits: u64| {
-                    next += 1;
-                    start.add(next).write(bits);
-                    next - 1
-                };
-                match *value {
-                    ValueRef::Integer(integer) => _ = put((integer as u32).into()),
-                    ValueRef::Float(float) => _ = put(float.to_bits().into()),
-                    ValueRef::Vector(members) => members.iter().for_each(|it| _ = put(it.to_bits().into())),
-                    ValueRef::Rotation(members) => members.iter().for_each(|it| _ = put(it.to_bits().into())),
-                    ValueRef::String(text) | ValueRef::Key(text) => {
-                        let mark = if let ValueRef::Key(_) = value { KEY } else { 0 };
-                        let last = place + 1 + text.len() / 8;
-                        start.add(last).write(0);
-                        start.add(place).write(0);
-                        match Text::unboxed(text) {
-                            Some(short) => _ = put(short.into_bits() | mark),
-                            None => {
-                                head |= 0x100 << put((place as u64) << 8 | mark);
-                                write_text(text, start.add(place));
-                            }
-                        }
-                        place = last + 1;
-                    }
-                    ValueRef::List(_) => {}
-                }
+            if let Some(short) = Text::unboxed(text) {
+                head.members[index] = short.into_bits() | mark;
+            } else {
+                head.members[index] = size as u64 | mark;
+                (head.boxed, texts[index], size) = (head.boxed | 1 << index, text, size + extent(text));
             }
-            start.write(head);
-            Some(Self(words.assume_init()))
         }
+        let chunks =
+            Arc::<[Header]>::new_uninit_slice((size <= LARGEST_OBJECT).then_some(size / size_of::<Chunk>())?);
+        let start = Arc::as_ptr(&chunks).cast::<Header>().cast_mut();
+        // SAFETY: nothing shares the chunks yet, and they have the size of the head and of each text at its offset.
+        unsafe {
+            for (text, member) in texts.into_iter().zip(head.members).filter(|(text, _)| !text.is_empty()) {
+                let header = start.byte_add((member & !KEY) as usize);
+                header.write(Text::header_for(text.len(), bytes::excess(text)));
+                bytes::copy(text.as_bytes(), layout::payload(header));
+            }
+            start.cast::<Head>().write(head);
+        }
+        Some(Self(chunks))
     }
 
-    /// Writes copies, which the registers then own. On an error they own nothing.
+    #[inline(always)]
+    fn head(&self) -> &Head {
+        // SAFETY: `new` wrote it.
+        unsafe { &*self.0.as_ptr().cast() }
+    }
+
+    /// The header of the boxed text that has that member.
+    #[inline(always)]
+    fn header(&self, member: u64) -> *mut Header {
+        self.0.as_ptr().cast::<Header>().cast_mut().wrapping_byte_add((member & !KEY) as usize)
+    }
+
+    /// Fills four registers, which then own copies of the texts. On an error they own nothing.
     #[inline(always)]
     pub fn write(&self, registers: &mut [u64]) -> Result<()> {
-        let (count, all_boxed) = (usize::from(self.0[0] as u8), (self.0[0] >> 8) as u32);
-        let registers = &mut registers[..count];
-        // One by one, as there are too few for a call to pay.
-        // SAFETY: they are references.
-        registers
-            .iter_mut()
-            .zip(&self.0[1..])
-            .for_each(|(to, &bits)| unsafe { ptr::write_volatile(to, bits) });
-        let mut boxed = all_boxed;
+        let registers = registers.first_chunk_mut::<MEMBERS>().expect("a frame has outgoing registers");
+        *registers = self.head().members;
+        let mut boxed = self.head().boxed;
         while boxed != 0 {
-            let register = &mut registers[boxed.trailing_zeros() as usize];
+            let index = boxed.trailing_zeros() as usize % MEMBERS;
+            let member = self.head().members[index];
             // SAFETY: the member is that of a boxed text.
-            match unsafe { copy_text(self.0.as_ptr().add((*register >> 8) as usize)) } {
-                Ok(text) => *register = text.into_bits() | *register & KEY,
+            match unsafe { copy_text(self.header(member)) } {
+                Ok(header) => registers[index] = layout::handle(header, COUNTED | member & KEY),
                 Err(why) => {
                     // SAFETY: those have been written above.
-                    unsafe { release(registers, all_boxed & !boxed) };
+                    unsafe { release(registers, self.head().boxed & !boxed) };
                     return Err(why);
                 }
             }
@@ -107,32 +112,23 @@ impl Packet {
 
     /// Plain copies. `types` are those of the values that it was made of.
     pub fn values(&self, types: &[Type]) -> impl Iterator<Item = Value> {
-        let mut members = self.0[1..=usize::from(self.0[0] as u8)].iter().copied().zip(0..);
-        types.iter().map(move |ty| {
-            let mut next = || members.next().expect("the types are the packet's");
-            let mut float = |_| f32::from_bits(next().0 as u32);
-            match ty {
-                Type::Integer => Value::Integer(next().0 as i32),
-                Type::Float => Value::Float(float(0)),
-                Type::Vector => Value::Vector(std::array::from_fn(float)),
-                Type::Rotation => Value::Rotation(std::array::from_fn(float)),
-                Type::String => Value::String(self.text(next())),
-                Type::Key => Value::Key(self.text(next())),
-                Type::List => unreachable!("a packet holds no list"),
-            }
+        types.iter().zip(self.head().members).enumerate().map(|(index, (ty, member))| match ty {
+            Type::String => Value::String(self.text(index, member)),
+            Type::Key => Value::Key(self.text(index, member)),
+            _ => Value::Integer(member as i32),
         })
     }
 
-    fn text(&self, (member, index): (u64, u32)) -> Arc<str> {
-        if self.0[0] & 0x100 << index == 0 {
+    fn text(&self, index: usize, member: u64) -> Arc<str> {
+        if self.head().boxed >> index & 1 == 0 {
             return Text::from_packed(member >> 8, (member >> LENGTH_SHIFT) as usize).as_str().into();
         }
-        let words = &self.0[(member >> 8) as usize..];
-        // SAFETY: `write_text` has put a text of that length there.
+        let header = self.header(member);
+        // SAFETY: `new` has put a text there.
         unsafe {
             str::from_utf8_unchecked(slice::from_raw_parts(
-                words[1..].as_ptr().cast(),
-                words[0] as u32 as usize,
+                layout::payload(header),
+                (*header).length as usize,
             ))
         }
         .into()
@@ -140,26 +136,23 @@ impl Packet {
 }
 
 /// # Safety
-/// A word and the text fit there.
+/// It is the header of a text in a packet.
 #[inline(always)]
-unsafe fn write_text(text: &str, to: *mut u64) {
-    // SAFETY: the caller's promise.
+unsafe fn copy_text(from: *mut Header) -> Result<*mut Header> {
+    // SAFETY: the caller's promise, and the header is that of a block of this size.
     unsafe {
-        to.write(u64::from(bytes::excess(text)) << 32 | text.len() as u64);
-        bytes::copy(text.as_bytes(), to.add(1).cast());
-    }
-}
-
-/// # Safety
-/// [`write_text`] has written there.
-#[inline(always)]
-unsafe fn copy_text(from: *const u64) -> Result<Text> {
-    // SAFETY: the caller's promise, and the new text has that length.
-    unsafe {
-        let (length, excess) = (*from as u32 as usize, (*from >> 32) as u32);
-        let (text, to) = Text::allocate(length, excess, 0)?;
-        bytes::copy(slice::from_raw_parts(from.add(1).cast(), length), to);
-        Ok(text)
+        let (length, size) = ((*from).length as usize, HEADER_BYTES + (*from).capacity as usize);
+        let to = block::acquire(size, TEXT_COST + length)?;
+        let copy = |bytes| ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast(), bytes);
+        match size {
+            PIECE_BYTES => copy(PIECE_BYTES),
+            ..PIECE_BYTES => copy(PIECE_BYTES / 2),
+            _ => {
+                spend_on_bytes(length);
+                copy(HEADER_BYTES + length);
+            }
+        }
+        Ok(to)
     }
 }
 

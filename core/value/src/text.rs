@@ -12,6 +12,11 @@ use crate::meter::{self, Result, spend_on_bytes};
 /// A new block leaves this much spare, so that a short text is appended with one unconditional store.
 const SLACK: usize = 8;
 
+#[inline(always)]
+fn block_size(length: usize) -> usize {
+    block::size_for(HEADER_BYTES + length + SLACK)
+}
+
 /// An owned handle to a text.
 #[repr(transparent)]
 #[derive(Default)]
@@ -68,14 +73,19 @@ impl Text {
 
     /// A text whose bytes the caller must write at that address, where [`SLACK`] more fit.
     #[inline(always)]
-    pub(crate) fn allocate(length: usize, excess: u32, credit: usize) -> Result<(Self, *mut u8)> {
-        let size = block::size_for(HEADER_BYTES + length + SLACK);
-        let header = block::acquire(size, TEXT_COST + length - credit)?;
+    fn allocate(length: usize, excess: u32, credit: usize) -> Result<(Self, *mut u8)> {
+        let header = block::acquire(block_size(length), TEXT_COST + length - credit)?;
         spend_on_bytes(length);
-        let (length, capacity) = (length as u32, (size - HEADER_BYTES) as u32);
         // SAFETY: the block is ours, and larger than a header.
-        unsafe { header.write(Header { references: 1, length, capacity, summary: excess }) };
+        unsafe { header.write(Self::header_for(length, excess)) };
         Ok((Self(layout::handle(header, COUNTED), PhantomData), layout::payload(header)))
+    }
+
+    /// That of a new text.
+    #[inline(always)]
+    pub(crate) fn header_for(length: usize, excess: u32) -> Header {
+        let capacity = (block_size(length) - HEADER_BYTES) as u32;
+        Header { references: 1, length: length as u32, capacity, summary: excess }
     }
 
     #[inline(always)]

@@ -4,14 +4,11 @@ use std::fmt;
 
 use lunatik_lso::Value;
 use serde::{Deserialize, Serialize};
+use uuid_simd::{AsOut, AsciiCase};
 
 /// Names a prim, an avatar, an asset or a request. The order is that of the text.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key([u64; 2]);
-
-/// Where each group of digits starts among the digits and in the text, and its length.
-const GROUPS: [(usize, usize, usize); 5] = [(0, 0, 8), (8, 9, 4), (12, 14, 4), (16, 19, 4), (20, 24, 12)];
-const DASHES: [usize; 4] = [8, 13, 18, 23];
 
 /// SplitMix64's finaliser.
 fn mix(mut state: u64) -> u64 {
@@ -29,23 +26,9 @@ impl Key {
 
     /// The key that a text spells in either letter case, or else [`NULL`](Self::NULL).
     pub fn parse(text: &str) -> Self {
-        let Ok(text) = <&[u8; 36]>::try_from(text.as_bytes()) else { return Self::NULL };
-        let mut digits = [0; 32];
-        GROUPS
-            .into_iter()
-            .for_each(|(to, at, count)| digits[to..][..count].copy_from_slice(&text[at..][..count]));
-        // With no branch in them, the compiler does these loops in vector registers.
-        let (mut bytes, mut is_bad) = ([0; 16], 0);
-        for digit in &mut digits {
-            let (decimal, letter) = (digit.wrapping_sub(b'0'), (*digit | 0x20).wrapping_sub(b'a'));
-            is_bad |= u8::from((decimal > 9) & (letter > 5));
-            *digit = decimal.min(letter.wrapping_add(10));
-        }
-        for (byte, &pair) in bytes.iter_mut().zip(digits.as_chunks().0) {
-            *byte = (u16::from_le_bytes(pair) << 4 | u16::from_le_bytes(pair) >> 8) as u8;
-        }
-        let is_key = is_bad == 0 && DASHES.iter().all(|&at| text[at] == b'-');
-        if is_key { Self::from_bits(u128::from_be_bytes(bytes)) } else { Self::NULL }
+        let mut bytes = [0; 16];
+        let parsed = uuid_simd::parse_hyphenated(text.as_bytes(), bytes.as_out());
+        parsed.map_or(Self::NULL, |bytes| Self::from_bits(u128::from_be_bytes(*bytes)))
     }
 
     pub fn from_seed(seed: u64) -> Self {
@@ -65,24 +48,12 @@ impl Key {
     /// Lends `read` its text, with no allocation.
     #[inline(always)]
     pub fn with_text<R>(self, read: impl FnOnce(&str) -> R) -> R {
-        let text = self.text();
+        let (bytes, mut text) =
+            ((u128::from(self.0[0]) << 64 | u128::from(self.0[1])).to_be_bytes(), [0; 36]);
+        let text = uuid_simd::format_hyphenated(&bytes, text.as_out(), AsciiCase::Lower);
         #[allow(unsafe_code, reason = "a check would cost more than all the rest")]
         // SAFETY: each byte is a dash or a hexadecimal digit.
-        read(unsafe { str::from_utf8_unchecked(&text) })
-    }
-
-    fn text(self) -> [u8; 36] {
-        let (mut digits, mut text) = ([0; 32], [b'-'; 36]);
-        // With no branch in them, the compiler does these loops in vector registers.
-        let bytes = (u128::from(self.0[0]) << 64 | u128::from(self.0[1])).to_be_bytes();
-        for (pair, byte) in digits.as_chunks_mut().0.iter_mut().zip(std::hint::black_box(bytes)) {
-            *pair = [byte >> 4, byte & 15];
-        }
-        digits.iter_mut().for_each(|digit| *digit += if *digit > 9 { b'a' - 10 } else { b'0' });
-        GROUPS
-            .into_iter()
-            .for_each(|(at, to, count)| text[to..][..count].copy_from_slice(&digits[at..][..count]));
-        text
+        read(unsafe { str::from_utf8_unchecked(text) })
     }
 }
 

@@ -39,10 +39,12 @@ impl Budget {
         Self { host, state: given.state.unwrap_or(host / 4 * 3), object: given.object, used: 0.into() }
     }
 
+    #[inline]
     pub fn object(&self, script_limit: u32) -> usize {
         self.object.unwrap_or(LEAST_OBJECT_BYTES.max(OBJECT_SCRIPTS.saturating_mul(script_limit as usize)))
     }
 
+    #[inline]
     pub fn used(&self) -> usize {
         self.used.load(Relaxed)
     }
@@ -57,6 +59,7 @@ impl Budget {
     }
 
     /// What may still be taken before nothing may grow.
+    #[inline]
     pub fn reserve(&self) -> usize {
         with_reserve(self.host).saturating_sub(self.used())
     }

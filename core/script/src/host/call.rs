@@ -58,7 +58,8 @@ enum ResultState {
     Pausing,
     WrongType(Type),
     NestedList,
-    Refused(OutOfMemory),
+    OverLimit,
+    OverBudget,
 }
 
 /// What a host may know of the script that calls it, and the place for what the driver must do.
@@ -186,7 +187,7 @@ impl<'a> BuiltinCall<'a> {
                 (set(0, x), set(1, y), set(2, z), set(3, s)).3
             }
             (ValueRef::String(text) | ValueRef::Key(text), Some(ty @ (Type::String | Type::Key))) => {
-                self.allocate_text(text, ty == Type::Key)
+                self.set_text(text, ty == Type::Key)
             }
             (ValueRef::List(items), Some(Type::List)) => self.allocate_list(items),
             (other, _) => self.refuse_result(other.ty()),
@@ -215,15 +216,19 @@ impl<'a> BuiltinCall<'a> {
     }
 
     #[inline(never)]
+    fn set_text(&mut self, text: &str, is_key: bool) -> ResultState {
+        let (ResultState::Missing, Some(short)) = (self.state, Text::unboxed(text)) else {
+            return self.allocate_text(text, is_key);
+        };
+        self.result[0] = short.with_key_mark(is_key).into_bits();
+        ResultState::Set
+    }
+
+    #[inline(never)]
     fn allocate_text(&mut self, text: &str, is_key: bool) -> ResultState {
-        let handle = move |text: Text| text.with_key_mark(is_key).into_bits();
-        if let (ResultState::Missing, Some(short)) = (self.state, Text::unboxed(text)) {
-            self.result[0] = handle(short);
-            return ResultState::Set;
-        }
         self.allocate(
             #[inline(always)]
-            |_| Text::new(text).map(handle),
+            |_| Text::new(text).map(|text| text.with_key_mark(is_key).into_bits()),
         )
     }
 
@@ -256,12 +261,13 @@ impl<'a> BuiltinCall<'a> {
                 }
                 match make(meter) {
                     Ok(handle) => (self.result[0], self.state) = (handle, ResultState::Set),
-                    Err(why) => return ResultState::Refused(why),
+                    Err(OutOfMemory::Limit) => return ResultState::OverLimit,
+                    Err(OutOfMemory::Host) => return ResultState::OverBudget,
                 }
                 // With a loan, this is looked at once the arguments have been freed.
                 if self.lent_bytes == 0 && meter.available.get() < self.stack_bytes {
                     self.drop_result();
-                    return ResultState::Refused(OutOfMemory::Limit);
+                    return ResultState::OverLimit;
                 }
                 ResultState::Set
             },
@@ -297,7 +303,8 @@ impl<'a> BuiltinCall<'a> {
     fn complaint(&self) -> Option<FaultKind> {
         let why = match (self.state, self.callable.result) {
             (ResultState::Set | ResultState::Pausing, _) | (ResultState::Missing, None) => return None,
-            (ResultState::Refused(why), _) => return Some(why.into()),
+            (ResultState::OverLimit, _) => return Some(OutOfMemory::Limit.into()),
+            (ResultState::OverBudget, _) => return Some(OutOfMemory::Host.into()),
             (ResultState::Missing, Some(ty)) => format!("must be of type {ty}, but there is none"),
             (ResultState::WrongType(found), Some(ty)) => format!("must be of type {ty}, not {found}"),
             (ResultState::WrongType(_), None) => "must be nothing".to_owned(),

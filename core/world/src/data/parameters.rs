@@ -2,6 +2,8 @@
 //!
 //! Nothing here knows what they mean. A row that comes from a record may have any length and any types.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::vector_bytes;
@@ -105,19 +107,24 @@ impl Row {
         self.0.get(index).map_or(Setting::Unset, |stored| stored.map_text(|text| &*text.0))
     }
 
-    /// Sets a value that the row reaches. It allocates only for a longer text, and returns how many bytes.
-    #[inline(always)]
-    pub fn set(&mut self, index: usize, value: Setting<&str>) -> usize {
-        match (&mut self.0[index], value) {
-            (Setting::Integer(stored), Setting::Integer(value)) => *stored = value,
-            (Setting::Float(stored), Setting::Float(value)) => *stored = value,
-            (Setting::Vector(stored), Setting::Vector(value)) => *stored = value,
-            _ => return self.replace(index, value),
+    /// Sets every so many of the values in a range that the row reaches, as [`set`](Self::set) does.
+    #[inline]
+    pub fn fill(&mut self, indexes: Range<usize>, step: usize, value: Setting<&str>) -> usize {
+        let (mut index, mut growth) = (indexes.start, 0);
+        while index < indexes.end {
+            match (value, &mut self.0[index]) {
+                (Setting::Integer(value), Setting::Integer(stored)) => *stored = value,
+                (Setting::Float(value), Setting::Float(stored)) => *stored = value,
+                (Setting::Vector(value), Setting::Vector(stored)) => *stored = value,
+                _ => growth += self.set(index, value),
+            }
+            index += step;
         }
-        0
+        growth
     }
 
-    fn replace(&mut self, index: usize, value: Setting<&str>) -> usize {
+    /// Sets a value that the row reaches. It allocates only for a longer text, and returns how many bytes.
+    pub fn set(&mut self, index: usize, value: Setting<&str>) -> usize {
         match (&mut self.0[index], value) {
             (Setting::Text(Buffer(buffer)), Setting::Text(text)) => {
                 let capacity = buffer.capacity();

@@ -112,11 +112,16 @@ impl World {
     }
 
     /// The sitters that it names. There are seldom any, and then nothing is allocated.
-    #[inline]
+    #[inline(always)]
     pub fn linked_sitters(&self, from: PrimId, link: i32) -> Vec<AvatarId> {
         if self[from.object].extras.sitters.is_empty() {
-            return Vec::new();
+            Vec::new()
+        } else {
+            self.spanned_sitters(from, link)
         }
+    }
+
+    fn spanned_sitters(&self, from: PrimId, link: i32) -> Vec<AvatarId> {
         let span = self.span(from, link).0;
         let indexes = span.start.max(self[from.object].prims.len())..span.end;
         indexes.filter_map(|index| self.link_at(from.object, index)?.avatar()).collect()

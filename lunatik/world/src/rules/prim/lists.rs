@@ -34,13 +34,13 @@ struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    #[inline]
+    #[inline(always)]
     fn value(&mut self) -> Option<ValueRef<'a>> {
         self.index += 1;
         self.list.get(self.index - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&mut self) -> Option<i32> {
         if let ValueRef::Integer(integer) = self.value()? { Some(integer) } else { None }
     }

@@ -74,7 +74,7 @@ impl Slot {
     }
 
     /// The nearest value in its range, unless the type is wrong. An asset is still a text.
-    #[inline]
+    #[inline(always)]
     pub fn clean<'a>(&self, value: ValueRef<'a>) -> Option<Setting<&'a str>> {
         let value = match (self.range, value) {
             (Range::Float(..) | Range::Byte, ValueRef::Integer(integer)) => ValueRef::Float(integer as f32),

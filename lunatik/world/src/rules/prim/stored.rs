@@ -93,10 +93,8 @@ pub(super) fn put(
         quota::demand(simulator, prim.object, growth)?;
     }
     let row = simulator[prim].extras.parameters.row_mut(rule.number, length);
-    for face in faces {
-        for (&value, index) in given.iter().zip(face * given.len()..).filter(|(value, _)| value.is_set()) {
-            growth += row.set(index, value);
-        }
+    for (&value, first) in given.iter().zip(faces.start * given.len()..).filter(|(value, _)| value.is_set()) {
+        growth += row.fill(first..length, given.len(), value);
     }
     simulator.charge(prim.object, growth);
     changes::note(simulator, prim, rule.change);

@@ -20,7 +20,7 @@ const OVERRIDES: [i32; 4] =
 pub(super) type Given<'a> = [Setting<&'a str>; MOST_VALUES];
 
 /// The value as it is kept, unless its type is wrong. An asset that the script's prim lacks is reported, and is unset.
-#[inline]
+#[inline(always)]
 pub(super) fn clean<'a>(
     simulator: &mut Simulator,
     me: Me,
