@@ -4,10 +4,13 @@ use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::costs::unit;
+use crate::costs::empty_lua_calls;
 use crate::process::{LUNATIK, Result};
 
 const ROUNDS: usize = 25;
+/// As many runs as c_host.c makes, and as short, so that a busy machine slows both alike.
+const LUA_RUNS: usize = 5;
+const LUA_CALLS: usize = 50_000;
 
 /// The unit, and then the figures in the order in which c_host.c prints them.
 const FIGURES: [&str; 5] = [
@@ -63,7 +66,9 @@ pub fn report() -> Result<()> {
     // They take turns, so that a noisy moment does not fall on one alone.
     let mut least = FIGURES.map(|_| f64::INFINITY);
     for _ in 0..ROUNDS {
-        least[0] = unit()?.min(least[0]);
+        for _ in 0..LUA_RUNS {
+            least[0] = empty_lua_calls(LUA_CALLS)?.min(least[0]);
+        }
         // Cargo's own search path would come before the host's.
         let printed = run(Command::new(&host).env_remove("LD_LIBRARY_PATH"))?;
         for (seconds, least) in printed.split_whitespace().zip(&mut least[1..]) {

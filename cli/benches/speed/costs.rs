@@ -54,11 +54,6 @@ pub fn empty_lua_calls(times: usize) -> Result<f64> {
     seconds_each(times, || Ok((0..times).try_for_each(|_| empty.call(()))?))
 }
 
-/// The least of several short runs, as the first after a wait for another process is slow.
-pub fn unit() -> Result<f64> {
-    (0..10).try_fold(f64::INFINITY, |least, _| Ok(empty_lua_calls(50_000)?.min(least)))
-}
-
 fn events(region: &Region) -> Result<f64> {
     let rounds = TIMES / region.scripts.len();
     let seconds = seconds_each(TIMES, || region.touch_all(rounds))?;

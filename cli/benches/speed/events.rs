@@ -4,10 +4,12 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::costs;
+use crate::costs::empty_lua_calls;
 use crate::process::{LUNATIK, Result, least_times};
 
-const ROUNDS: usize = 10;
+const ROUNDS: usize = 30;
+/// They take about as long as a workload, so that a busy machine slows both alike.
+const LUA_CALLS: usize = 1_000_000;
 
 /// Each with its paths, and the count of its operations.
 const WORKLOADS: [(&str, &[&str], f64); 5] = [
@@ -31,7 +33,7 @@ pub fn report() -> Result<()> {
     let (mut unit, mut least) = (f64::INFINITY, [f64::INFINITY; WORKLOADS.len()]);
     for _ in 0..ROUNDS {
         for (command, least) in commands.chunks_mut(1).zip(&mut least) {
-            unit = costs::unit()?.min(unit);
+            unit = empty_lua_calls(LUA_CALLS)?.min(unit);
             *least = least_times(command, 1)?[0].min(*least);
         }
         // Every run compiles its own code.

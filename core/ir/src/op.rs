@@ -166,7 +166,7 @@ operations! { |module|
     Select = [Int, Word, Word] => [Word], Pure, Consumes, None, 1, ("Select");
     /// Calls a pure function of the library.
     Routine(it: Routine) = it.argument_types() => it.results().iter().copied(), Pure, As(it),
-        it.allocates().then_some(OutOfMemory), if it.allocates() { 16 } else { 8 }, ("{it:?}");
+        it.allocates().then_some(OutOfMemory), it.price(), ("{it:?}");
 
     /// Copies a slot of the globals.
     LoadGlobal(slot: u32) = [] => [module.slot_ty(slot)], Reads(slot), Consumes, None, 1, ("LoadGlobal({})", module.slot_name(slot));

@@ -1,7 +1,7 @@
 //! Numbers as decimal text, rounded exactly, in integer arithmetic.
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Result, Text};
+use lunatik_value::{Result, Text, Writer};
 
 const ZEROS: u64 = 0x3030_3030_3030_3030;
 
@@ -31,84 +31,107 @@ fn padded(number: u32, width: usize) -> Text {
 
 const TEN_MILLION: u32 = 10_000_000;
 
+const POWERS_OF_TEN: [u64; 14] = {
+    let (mut powers, mut power) = ([1; 14], 1);
+    while power < powers.len() {
+        powers[power] = 10 * powers[power - 1];
+        power += 1;
+    }
+    powers
+};
+
+/// The text of an integer that is sure to fit in a handle.
 #[inline(always)]
-pub fn write_integer(to: &mut Text, value: i32) -> Result<()> {
-    if (value as u32) < TEN_MILLION {
-        to.push(&short_number(value as u32))
-    } else {
-        write_signed(to, value < 0, value.unsigned_abs().into())
+pub fn short_integer(value: i32) -> Option<Text> {
+    ((value as u32) < TEN_MILLION).then(|| short_number(value as u32))
+}
+
+#[inline]
+pub fn write_integer(to: &mut Writer, value: i32) -> Result<()> {
+    if let Some(short) = short_integer(value) {
+        return to.push(&short);
+    }
+    write_sign(to, value < 0)?;
+    match value.unsigned_abs() {
+        short @ ..TEN_MILLION => to.push(&short_number(short)),
+        long => {
+            to.push(&short_number(long / TEN_MILLION)).and_then(|()| to.push(&padded(long % TEN_MILLION, 7)))
+        }
     }
 }
 
-fn write_signed(to: &mut Text, is_negative: bool, magnitude: u128) -> Result<()> {
-    if is_negative {
-        to.push_str("-")?;
-    }
-    let base = u128::from(TEN_MILLION);
-    if magnitude < base {
-        return to.push(&short_number(magnitude as u32));
-    }
-    write_signed(to, false, magnitude / base)?;
-    to.push(&padded((magnitude % base) as u32, 7))
+#[inline(always)]
+fn write_sign(to: &mut Writer, is_negative: bool) -> Result<()> {
+    to.push(&Text::from_packed(b'-'.into(), is_negative.into()))
 }
 
-/// Writes a float with that many decimals, at most seven, as the dialect's casts do.
-pub fn write_float(to: &mut Text, value: f32, decimals: u32, dialect: Dialect) -> Result<()> {
+/// Writes a float with five decimals, or else six, as the dialect's casts do.
+pub fn write_float(to: &mut Writer, value: f32, decimals: u32, dialect: Dialect) -> Result<()> {
+    if !value.is_finite() || value.abs() >= TEN_MILLION as f32 {
+        return write_huge(to, value, decimals, dialect);
+    }
+    let scaled = match dialect {
+        Dialect::Lso => scale_to_even(value.abs(), decimals as usize),
+        Dialect::Mono => scale_through_seven_digits(value.abs(), decimals as usize),
+    };
+    let whole = if decimals == 5 { scaled / 100_000 } else { scaled / 1_000_000 };
+    let fraction = scaled - whole * POWERS_OF_TEN[decimals as usize];
+    let loses_sign = dialect == Dialect::Mono && value != 0.0 && scaled == 0;
+    write_sign(to, value.is_sign_negative() && !loses_sign)?;
+    to.push(&short_number(whole as u32))?;
+    // The point takes the place of a leading zero.
+    let digits = (eight_digits(fraction as u32) | ZEROS) >> (8 * (7 - decimals));
+    to.push(&Text::from_packed(digits & !0xff | u64::from(b'.'), decimals as usize + 1))
+}
+
+/// For one that is not finite, or has no fraction.
+#[cold]
+fn write_huge(to: &mut Writer, value: f32, decimals: u32, dialect: Dialect) -> Result<()> {
+    write_sign(to, value < 0.0)?;
     if !value.is_finite() {
         let [nan, infinity] = if dialect == Dialect::Lso { ["nan", "inf"] } else { ["NaN", "Infinity"] };
-        to.push_str(if value < 0.0 { "-" } else { "" })?;
         return to.push_str(if value.is_nan() { nan } else { infinity });
     }
-    let magnitude = value.abs();
-    let (whole, fraction) = if magnitude >= TEN_MILLION as f32 {
-        let whole = magnitude as u128;
-        let unit = if dialect == Dialect::Lso { 1 } else { 10u128.pow(whole.ilog10() - 6) };
-        (divide_to_even(whole, unit) * unit, 0)
-    } else {
-        let scaled = match dialect {
-            Dialect::Lso => scale_to_even(magnitude, decimals),
-            Dialect::Mono => scale_through_seven_digits(magnitude, decimals),
-        };
-        ((scaled / 10u64.pow(decimals)).into(), (scaled % 10u64.pow(decimals)) as u32)
-    };
-    let loses_sign = dialect == Dialect::Mono && value != 0.0 && (whole, fraction) == (0, 0);
-    write_signed(to, value.is_sign_negative() && !loses_sign, whole)?;
-    to.push_str(".")?;
-    to.push(&padded(fraction, decimals as usize))
-}
-
-fn divide_to_even(number: u128, divisor: u128) -> u128 {
-    let (quotient, twice_rest) = (number / divisor, 2 * (number % divisor));
-    quotient + u128::from(twice_rest > divisor || twice_rest == divisor && quotient % 2 == 1)
+    let whole = value.abs() as u128;
+    let unit = if dialect == Dialect::Lso { 1 } else { 10u128.pow(whole.ilog10() - 6) };
+    let (units, twice_rest) = (whole / unit, 2 * (whole % unit));
+    let to_even = units + u128::from(twice_rest > unit || twice_rest == unit && units % 2 == 1);
+    to.push_str(&format!("{}.", to_even * unit))?;
+    to.push(&padded(0, decimals as usize))
 }
 
 /// `magnitude`, below ten million, times ten to the `power`, rounded to even.
-fn scale_to_even(magnitude: f32, power: u32) -> u64 {
-    let (exponent, fraction) = (magnitude.to_bits() >> 23, magnitude.to_bits() & 0x7f_ffff);
-    let shift = 150 - exponent;
-    if shift >= 100 {
-        return 0;
-    }
-    let exact = u128::from(fraction | 0x80_0000) * u128::from(10u64.pow(power));
-    let just_under_half = ((1 << shift) - 1 + (exact >> shift & 1)) / 2;
-    ((exact + if shift == 0 { 0 } else { just_under_half }) >> shift) as u64
+#[inline(always)]
+fn scale_to_even(magnitude: f32, power: usize) -> u64 {
+    /// A double from here to its double has no fraction.
+    const WHOLE: f64 = (1u64 << 52) as f64;
+    // Up to the twelfth power the product is exact.
+    (f64::from(magnitude) * POWERS_OF_TEN[power] as i64 as f64 + WHOLE).to_bits() - WHOLE.to_bits()
 }
 
 /// The same, but rounded to seven significant digits first, and then with ties away from zero.
-fn scale_through_seven_digits(magnitude: f32, power: u32) -> u64 {
-    let has_seven = |&places: &u32| f64::from(magnitude) * 10u64.pow(places) as f64 >= 1e6;
-    let Some(places) = (0..=13).find(has_seven) else { return 0 };
+#[inline(always)]
+fn scale_through_seven_digits(magnitude: f32, power: usize) -> u64 {
+    let places = match (magnitude as u32).checked_ilog10() {
+        Some(exponent) => 6 - exponent as usize,
+        None => {
+            let has_seven =
+                |&places: &usize| f64::from(magnitude) * POWERS_OF_TEN[places] as i64 as f64 >= 1e6;
+            let Some(places) = (7..POWERS_OF_TEN.len()).find(has_seven) else { return 0 };
+            places
+        }
+    };
     let digits = scale_to_even(magnitude, places);
-    match places.checked_sub(power) {
-        Some(surplus) => (digits + 10u64.pow(surplus) / 2) / 10u64.pow(surplus),
-        None => digits * 10u64.pow(power - places),
+    match power.checked_sub(places) {
+        Some(lack) => digits * POWERS_OF_TEN[lack],
+        None => (digits + POWERS_OF_TEN[places - power] / 2) / POWERS_OF_TEN[places - power],
     }
 }
 
 /// Writes a vector or rotation.
-pub fn write_members(to: &mut Text, members: &[f32], decimals: u32, dialect: Dialect) -> Result<()> {
+pub fn write_members(to: &mut Writer, members: &[f32], decimals: u32, dialect: Dialect) -> Result<()> {
     for (index, &member) in members.iter().enumerate() {
-        to.push_str(if index == 0 { "<" } else { ", " })?;
+        if index == 0 { to.push_str("<") } else { to.push_str(", ") }?;
         write_float(to, member, decimals, dialect)?;
     }
     to.push_str(">")
@@ -123,14 +146,12 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..100_000 {
             let integer = random.i32(..) >> random.u32(..32);
-            let mut text = Text::EMPTY;
-            write_integer(&mut text, integer).unwrap();
+            let text = Text::EMPTY.write(|to| write_integer(to, integer)).unwrap();
             assert_eq!(text.as_str(), integer.to_string());
 
             let tie = integer as f32 / 128.0;
             for float in [f32::from_bits(random.u32(..)), tie].into_iter().filter(|float| float.is_finite()) {
-                let mut text = Text::EMPTY;
-                write_float(&mut text, float, 6, Dialect::Lso).unwrap();
+                let text = Text::EMPTY.write(|to| write_float(to, float, 6, Dialect::Lso)).unwrap();
                 assert_eq!(text.as_str(), format!("{float:.6}"));
             }
         }

@@ -11,6 +11,7 @@ use crate::range::from_end;
 /// A longer run is worth a table of its borders.
 const SHORT_RUN: usize = 4;
 
+#[inline]
 fn index_or_missing(index: Option<usize>) -> i32 {
     index.map_or(-1, |index| index as i32)
 }
@@ -96,7 +97,7 @@ pub(crate) fn knuth_morris_pratt<T: PartialEq>(
 }
 
 /// llListFindList, for a list of one.
-#[inline]
+#[inline(always)]
 pub fn item(list: &List, item: Item) -> Result<i32> {
     position(list, &item).map(index_or_missing)
 }

@@ -50,17 +50,20 @@ macro_rules! sum {
 }
 
 /// `vector * vector`
+#[inline(always)]
 pub fn dot<F: Copy>(on: &mut impl Arithmetic<F>, [ax, ay, az]: [F; 3], [bx, by, bz]: [F; 3]) -> F {
     sum!(on: ax * bx + ay * by + az * bz)
 }
 
 /// `vector % vector`
+#[inline(always)]
 pub fn cross<F: Copy>(on: &mut impl Arithmetic<F>, a: [F; 3], b: [F; 3]) -> [F; 3] {
     let ([ax, ay, az], [bx, by, bz]) = (a, b);
     [sum!(on: ay * bz - az * by), sum!(on: az * bx - ax * bz), sum!(on: ax * by - ay * bx)]
 }
 
 /// `rotation * rotation`
+#[inline(always)]
 pub fn compose<F: Copy>(on: &mut impl Arithmetic<F>, a: [F; 4], b: [F; 4]) -> [F; 4] {
     let ([ax, ay, az, aw], [bx, by, bz, bw]) = (a, b);
     [
@@ -72,6 +75,7 @@ pub fn compose<F: Copy>(on: &mut impl Arithmetic<F>, a: [F; 4], b: [F; 4]) -> [F
 }
 
 /// `vector * rotation`
+#[inline(always)]
 pub fn rotate<F: Copy>(on: &mut impl Arithmetic<F>, vector: [F; 3], by: [F; 4]) -> [F; 3] {
     let ([vx, vy, vz], [qx, qy, qz, qs]) = (vector, by);
     let minus_qx = on.negate(qx);
@@ -88,6 +92,7 @@ pub fn rotate<F: Copy>(on: &mut impl Arithmetic<F>, vector: [F; 3], by: [F; 4]) 
 }
 
 /// What a division by that rotation multiplies by.
+#[inline(always)]
 pub fn conjugate<F: Copy>(on: &mut impl Arithmetic<F>, [x, y, z, s]: [F; 4]) -> [F; 4] {
     [on.negate(x), on.negate(y), on.negate(z), s]
 }

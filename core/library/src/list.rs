@@ -1,5 +1,7 @@
 //! Operators and builtins that build, read and cut lists.
 
+use std::ops::Range;
+
 use lunatik_lso::Dialect;
 use lunatik_value::{Element, Item, List, Result, Text, spend_fuel};
 
@@ -69,13 +71,12 @@ pub fn float_at(list: &List, index: i32) -> f32 {
 /// llList2String
 #[inline(always)]
 pub fn string_at(list: &List, index: i32, dialect: Dialect) -> Result<Text> {
-    let mut written = Text::EMPTY;
     match item(list, index).map(Item::get) {
-        Some(Element::String(text) | Element::Key(text)) => return Ok(text.clone().with_key_mark(false)),
-        Some(other) => cast::write_element(&mut written, other, dialect)?,
-        None => {}
+        Some(Element::String(text) | Element::Key(text)) => Ok(text.clone().with_key_mark(false)),
+        Some(Element::Integer(integer)) => cast::append_integer(Text::EMPTY, integer),
+        Some(other) => Text::EMPTY.write(|to| cast::write_element(to, other, dialect)),
+        None => Ok(Text::EMPTY),
     }
-    Ok(written)
 }
 
 /// llList2Key
@@ -106,15 +107,16 @@ pub fn rotation_at(list: &List, index: i32) -> [f32; 4] {
 }
 
 /// llList2List
-pub fn sub_list(list: &List, start: i32, end: i32) -> Result<List> {
+#[inline]
+pub fn sub_list(list: List, start: i32, end: i32) -> Result<List> {
     match select(start, end, list.len()) {
-        Selection::Inside(kept) if kept.len() == list.len() => Ok(list.clone()),
-        Selection::Inside(kept) => List::concat(&[&list[kept]]),
+        Selection::Inside(kept) => list.keep(kept),
         Selection::Outside(cut) => List::concat(&[&list[..cut.start], &list[cut.end..]]),
     }
 }
 
 /// llDeleteSubList
+#[inline(always)]
 pub fn delete_sub_list(list: List, start: i32, end: i32) -> Result<List> {
     replace(list, &List::EMPTY, start, end)
 }
@@ -129,30 +131,27 @@ pub fn set(mut list: List, index: i32, item: Item) -> Result<List> {
     }
 }
 
-/// llDeleteSubList from an index to itself.
-#[inline(always)]
-pub fn remove(mut list: List, index: i32) -> Result<List> {
-    match usize::try_from(from_end(index, list.len())) {
-        Ok(at) if at < list.len() => list.remove(at).map(|()| list),
-        _ => Ok(list),
-    }
-}
-
 /// llListReplaceList
-#[inline]
+#[inline(always)]
 pub fn replace(mut list: List, with: &List, start: i32, end: i32) -> Result<List> {
     let with = if from_end(start, list.len()) < 0 { &[] } else { &with[..] };
     match select(start, end, list.len()) {
         Selection::Inside(replaced) => list.splice(replaced, with)?,
         Selection::Outside(kept) => {
-            list.splice(kept.end..list.len(), with)?;
-            list.splice(0..kept.start, &[])?;
+            return replace_ends(list, with, kept);
         }
     }
     Ok(list)
 }
 
+#[inline(never)]
+fn replace_ends(mut list: List, with: &[Item], kept: Range<usize>) -> Result<List> {
+    list.splice(kept.end..list.len(), with)?;
+    list.splice(0..kept.start, &[]).map(|()| list)
+}
+
 /// llListInsertList
+#[inline]
 pub fn insert(mut list: List, items: &List, index: i32) -> Result<List> {
     let at = from_end(index, list.len()).clamp(0, list.len() as i64) as usize;
     list.splice(at..at, items).map(|()| list)

@@ -5,20 +5,19 @@
 use lunatik_value::{Element, Item, List, Result, ensure_scratch, spend_fuel};
 
 use crate::cast::float_to_integer;
-use crate::sort;
+use crate::{sort, trigonometry};
 
 /// What a function of `libm` costs.
-pub(crate) const FUNCTION_FUEL: usize = 24;
+const FUNCTION_FUEL: usize = 24;
 
 #[inline(always)]
 fn through(function: impl FnOnce(f64) -> f64, value: f32) -> f32 {
-    spend_fuel(FUNCTION_FUEL);
     function(value.into()) as f32
 }
 
 /// Second Life's processors take whole turns off an angle with 66 bits of pi, and leave one of 2^63 as it is.
-#[inline(always)]
-fn of_angle(function: impl FnOnce(f64) -> f64, angle: f32) -> f32 {
+#[inline(never)]
+fn of_angle(function: fn(f64) -> f64, angle: f32) -> f32 {
     /// Two pi, times 2^64.
     const TURN: u128 = 0x6_487e_d511_0b46_11a6;
     match angle.abs() {
@@ -32,13 +31,15 @@ fn of_angle(function: impl FnOnce(f64) -> f64, angle: f32) -> f32 {
 }
 
 /// llSin
+#[inline]
 pub fn sin(angle: f32) -> f32 {
-    of_angle(f64::sin, angle)
+    trigonometry::sin(angle).unwrap_or_else(|| of_angle(f64::sin, angle))
 }
 
 /// llCos
+#[inline]
 pub fn cos(angle: f32) -> f32 {
-    of_angle(f64::cos, angle)
+    trigonometry::cos(angle).unwrap_or_else(|| of_angle(f64::cos, angle))
 }
 
 /// llTan
@@ -47,13 +48,15 @@ pub fn tan(angle: f32) -> f32 {
 }
 
 /// llAsin
+#[inline]
 pub fn asin(value: f32) -> f32 {
-    through(libm::asin, value)
+    trigonometry::asin(value).unwrap_or_else(|| through(libm::asin, value))
 }
 
 /// llAcos
+#[inline]
 pub fn acos(value: f32) -> f32 {
-    through(libm::acos, value)
+    trigonometry::acos(value).unwrap_or_else(|| through(libm::acos, value))
 }
 
 /// llAtan2
@@ -110,7 +113,6 @@ pub fn mod_pow(base: i32, exponent: i32, modulus: i32) -> i32 {
     if modulus <= 1 {
         return 0;
     }
-    spend_fuel(16 * (u64::BITS - exponent.leading_zeros()) as usize);
     let mut power = 1;
     while exponent != 0 {
         if exponent & 1 != 0 {

@@ -16,17 +16,19 @@ pub fn to_text(value: &Value, dialect: Dialect) -> String {
 }
 
 fn write(to: &mut String, value: &Value, member_decimals: u32, dialect: Dialect) {
-    let mut number = Text::EMPTY;
-    match value {
+    let number = match value {
         Value::String(text) | Value::Key(text) => return to.push_str(text),
         Value::List(values) => return values.iter().for_each(|value| write(to, value, 6, dialect)),
-        Value::Integer(integer) => write_integer(&mut number, *integer),
-        Value::Float(float) => write_float(&mut number, *float, 6, dialect),
-        Value::Vector(members) => write_members(&mut number, members, member_decimals, dialect),
-        Value::Rotation(members) => write_members(&mut number, members, member_decimals, dialect),
-    }
-    .expect("a host's text counts against no script's limit");
-    to.push_str(&number);
+        Value::Integer(integer) => Text::EMPTY.write(|to| write_integer(to, *integer)),
+        Value::Float(float) => Text::EMPTY.write(|to| write_float(to, *float, 6, dialect)),
+        Value::Vector(members) => {
+            Text::EMPTY.write(|to| write_members(to, members, member_decimals, dialect))
+        }
+        Value::Rotation(members) => {
+            Text::EMPTY.write(|to| write_members(to, members, member_decimals, dialect))
+        }
+    };
+    to.push_str(&number.expect("a host's text counts against no script's limit"));
 }
 
 /// A text that is not a value of the type wanted.

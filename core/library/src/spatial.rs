@@ -4,58 +4,60 @@
 
 use std::array::from_fn;
 
-use lunatik_value::spend_fuel;
-
 use crate::cast::ZERO_ROTATION;
 use crate::geometry::{Floats, compose, conjugate, cross, dot, rotate};
-use crate::math::FUNCTION_FUEL;
 
 type Vector = [f32; 3];
 type Rotation = [f32; 4];
 
+#[inline(always)]
 fn wide<const N: usize>(members: [f32; N]) -> [f64; N] {
     members.map(f64::from)
 }
 
+#[inline(always)]
 fn narrow<const N: usize>(members: [f64; N]) -> [f32; N] {
     members.map(|member| member as f32)
 }
 
+#[inline(always)]
 fn wide_rotation(rotation: Rotation) -> [f64; 4] {
     wide(if rotation == [0.0; 4] { ZERO_ROTATION } else { rotation })
 }
 
+#[inline(always)]
 fn length<const N: usize>(members: [f64; N]) -> f64 {
     members.iter().map(|member| member * member).sum::<f64>().sqrt()
 }
 
 /// Zero stays zero.
+#[inline(always)]
 fn unit<const N: usize>(members: [f64; N]) -> [f64; N] {
     let length = length(members);
     if length == 0.0 { members } else { members.map(|member| member / length) }
 }
 
 /// llVecMag
-#[inline]
+#[inline(always)]
 pub fn magnitude(vector: Vector) -> f32 {
     length(wide(vector)) as f32
 }
 
 /// llVecDist
-#[inline]
+#[inline(always)]
 pub fn distance(a: Vector, b: Vector) -> f32 {
     length::<3>(from_fn(|at| f64::from(a[at]) - f64::from(b[at]))) as f32
 }
 
 /// llVecNorm
-#[inline]
+#[inline(always)]
 pub fn normalised(vector: Vector) -> Vector {
     narrow(unit(wide(vector)))
 }
 
 /// llRot2Euler
+#[inline(always)]
 pub fn to_euler(rotation: Rotation) -> Vector {
-    spend_fuel(4 * FUNCTION_FUEL);
     let [x, y, z, s] = unit(wide_rotation(rotation));
     let sine = 2.0 * (x * z + y * s);
     let about_y = libm::asin(sine.clamp(-1.0, 1.0));
@@ -82,8 +84,8 @@ fn leading_member([x, y, z]: [f64; 3]) -> usize {
 }
 
 /// llEuler2Rot
+#[inline(always)]
 pub fn from_euler(angles: Vector) -> Rotation {
-    spend_fuel(6 * FUNCTION_FUEL);
     let [(sx, cx), (sy, cy), (sz, cz)] = wide(angles).map(|angle| libm::sincos(angle / 2.0));
     let members = [
         sx * cy * cz + cx * sy * sz,
@@ -97,7 +99,6 @@ pub fn from_euler(angles: Vector) -> Rotation {
 
 /// llAxes2Rot
 pub fn from_axes(forward: Vector, left: Vector, up: Vector) -> Rotation {
-    spend_fuel(FUNCTION_FUEL);
     let [[fx, fy, fz], [lx, ly, lz], [ux, uy, uz]] = [forward, left, up].map(wide);
     narrow(match leading_member([fx, ly, uz]) {
         0 => unit([1.0 + fx - ly - uz, fy + lx, ux + fz, lz - uy]),
@@ -110,29 +111,32 @@ pub fn from_axes(forward: Vector, left: Vector, up: Vector) -> Rotation {
     })
 }
 
+#[inline(always)]
 fn turned(axis: [f64; 3], rotation: Rotation) -> Vector {
-    spend_fuel(FUNCTION_FUEL);
     narrow(unit(rotate(&mut Floats, axis, wide_rotation(rotation))))
 }
 
 /// llRot2Fwd
+#[inline(always)]
 pub fn forward(rotation: Rotation) -> Vector {
     turned([1.0, 0.0, 0.0], rotation)
 }
 
 /// llRot2Left
+#[inline(always)]
 pub fn left(rotation: Rotation) -> Vector {
     turned([0.0, 1.0, 0.0], rotation)
 }
 
 /// llRot2Up
+#[inline(always)]
 pub fn up(rotation: Rotation) -> Vector {
     turned([0.0, 0.0, 1.0], rotation)
 }
 
 /// llRotBetween
+#[inline(always)]
 pub fn between(start: Vector, end: Vector) -> Rotation {
-    spend_fuel(2 * FUNCTION_FUEL);
     let (on, a, b) = (&mut Floats, unit(wide(start)), unit(wide(end)));
     let cosine = dot(on, a, b);
     let nearly_one = 1.0 - f64::from(f32::EPSILON);
@@ -151,23 +155,23 @@ pub fn between(start: Vector, end: Vector) -> Rotation {
 }
 
 /// llAxisAngle2Rot
+#[inline(always)]
 pub fn from_axis_angle(axis: Vector, angle: f32) -> Rotation {
     if axis == [0.0; 3] {
         return ZERO_ROTATION;
     }
-    spend_fuel(2 * FUNCTION_FUEL);
     let (sine, cosine) = libm::sincos(f64::from(angle) / 2.0);
     let [x, y, z] = unit(wide(axis)).map(|member| member * sine);
     narrow([x, y, z, cosine])
 }
 
 /// llRot2Axis
+#[inline(always)]
 pub fn axis([x, y, z, s]: Rotation) -> Vector {
     normalised(if s < 0.0 { [-x, -y, -z] } else { [x, y, z] })
 }
 
 fn wide_angle([x, y, z, s]: [f64; 4]) -> f32 {
-    spend_fuel(2 * FUNCTION_FUEL);
     (2.0 * libm::atan2(length([x, y, z]), s.abs())) as f32
 }
 

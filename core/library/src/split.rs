@@ -1,7 +1,9 @@
 //! Texts split into lists, and lists joined into texts.
 
+use std::ops::Range;
+
 use lunatik_lso::Dialect;
-use lunatik_value::{Element, Item, List, Result, Text, ensure_scratch, spend_fuel};
+use lunatik_value::{ByteSet, Element, Item, List, Result, Text, Writer, ensure_scratch, spend_fuel};
 
 use crate::cast::write_element;
 use crate::find::knuth_morris_pratt;
@@ -15,13 +17,24 @@ const MOST_FAILED_TRIES: usize = 100_000;
 const PIECE_FUEL: usize = 8;
 
 /// llParseString2List
+#[inline]
 pub fn parse(text: &Text, separators: &List, spacers: &List) -> Result<List> {
     split(text, separators, spacers, false)
 }
 
 /// llParseStringKeepNulls
+#[inline]
 pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Result<List> {
     split(text, separators, spacers, true)
+}
+
+/// Those of a list's items that count as delimiters.
+#[inline(always)]
+fn delimiters(list: &[Item]) -> impl Iterator<Item = &[u8]> {
+    list.iter().take(MOST_DELIMITERS).filter_map(|item| match item.get() {
+        Element::String(delimiter) if !delimiter.is_empty() => Some(delimiter.as_bytes()),
+        _ => None,
+    })
 }
 
 /// For each byte of the text, a bit for each delimiter that starts there.
@@ -43,117 +56,149 @@ fn starts_of(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Result<Vec<u16>> {
     Ok(starts)
 }
 
-fn split(text: &Text, separators: &List, spacers: &List, keeps_nulls: bool) -> Result<List> {
-    let mut delimiters = [(&[][..], false); 2 * MOST_DELIMITERS];
-    let mut count = 0;
-    let mut starts_a_delimiter = [false; 256];
-    for (list, is_kept) in [(separators, false), (spacers, true)] {
-        for item in list.iter().take(MOST_DELIMITERS) {
-            if let Element::String(delimiter) = item.get()
-                && let Some(&first) = delimiter.as_bytes().first()
-            {
-                starts_a_delimiter[usize::from(first)] = true;
-                delimiters[count] = (delimiter.as_bytes(), is_kept);
-                count += 1;
-            }
-        }
+fn split(text: &Text, separators: &[Item], spacers: &[Item], keeps_nulls: bool) -> Result<List> {
+    let (mut firsts, mut ends_piece, mut are_bytes) = (ByteSet::default(), 0u128, true);
+    for delimiter in delimiters(separators) {
+        (firsts, are_bytes) = (firsts.with(delimiter[0]), are_bytes & (delimiter.len() == 1));
+        ends_piece |= 1 << (delimiter[0] & 0x7f);
     }
+    for delimiter in delimiters(spacers) {
+        (firsts, are_bytes) = (firsts.with(delimiter[0]), are_bytes & (delimiter.len() == 1));
+    }
+    if !are_bytes {
+        return split_at_texts(text, firsts, [separators, spacers], keeps_nulls);
+    }
+    let is_spacer = |at: usize| ends_piece >> (text.as_bytes()[at] & 0x7f) & 1 == 0;
+    cut(text, firsts, keeps_nulls, |at| Ok(Some((1, !spacers.is_empty() && is_spacer(at)))))
+}
 
-    let bytes = text.as_bytes();
-    let delimiters = &delimiters[..count];
-    let has_long = delimiters.iter().any(|delimiter| delimiter.0.len() > SHORT_DELIMITER_BYTES);
-    let mut starts = None;
-    let mut pieces = List::EMPTY;
-    let mut add = |piece: std::ops::Range<usize>| {
-        if piece.is_empty() && !keeps_nulls { Ok(()) } else { pieces.push(Item::text(text.slice(piece)?)) }
-    };
-    let (mut piece_start, mut at, mut work, mut failed_tries) = (0, 0, bytes.len(), 0);
-    while let Some(skipped) = bytes[at..].iter().position(|&byte| starts_a_delimiter[usize::from(byte)]) {
-        at += skipped;
+#[inline(never)]
+fn split_at_texts(text: &Text, firsts: ByteSet, lists: [&[Item]; 2], keeps_nulls: bool) -> Result<List> {
+    let (mut all, mut count) = ([(&[][..], false); 2 * MOST_DELIMITERS], 0);
+    for (list, is_kept) in lists.into_iter().zip([false, true]) {
+        delimiters(list).for_each(|delimiter| (all[count], count) = ((delimiter, is_kept), count + 1));
+    }
+    let (all, bytes) = (&all[..count], text.as_bytes());
+    let has_long = all.iter().any(|delimiter| delimiter.0.len() > SHORT_DELIMITER_BYTES);
+    let (mut starts, mut work, mut failed_tries) = (None, 0, 0);
+    let pieces = cut(text, firsts, keeps_nulls, |at| {
         if starts.is_none() && (has_long || failed_tries > MOST_FAILED_TRIES) {
-            starts = Some(starts_of(bytes, delimiters)?);
+            starts = Some(starts_of(bytes, all)?);
         }
         let matches = |(delimiter, _): &&(&[u8], bool)| {
             work += 2 + delimiter.len() / 16;
-            delimiter[0] == bytes[at]
-                && (delimiter.len() == 1 || {
-                    let is_match = bytes[at..].starts_with(delimiter);
-                    failed_tries += usize::from(!is_match);
-                    is_match
-                })
+            delimiter[0] == bytes[at] && {
+                let is_match = delimiter.len() == 1 || bytes[at..].starts_with(delimiter);
+                failed_tries += usize::from(!is_match);
+                is_match
+            }
         };
         let found = match &starts {
-            Some(starts) => delimiters.get(starts[at].trailing_zeros() as usize),
-            None => delimiters.iter().find(matches),
+            Some(starts) => all.get(starts[at].trailing_zeros() as usize),
+            None => all.iter().find(matches),
         };
-        let Some(&(delimiter, is_kept)) = found else {
-            at += 1;
-            continue;
-        };
-        work += PIECE_FUEL;
-        add(piece_start..at)?;
-        piece_start = at + delimiter.len();
-        if is_kept {
-            add(at..piece_start)?;
-        }
-        at = piece_start;
-    }
+        Ok(found.map(|&(delimiter, is_kept)| (delimiter.len(), is_kept)))
+    });
     spend_fuel(work);
-    add(piece_start..bytes.len())?;
-    Ok(pieces)
+    pieces
+}
+
+/// Asks `delimiter_at` at each place of one of the `firsts`: how long the delimiter there is, and whether it is kept.
+#[inline(always)]
+fn cut(
+    text: &Text,
+    firsts: ByteSet,
+    keeps_nulls: bool,
+    mut delimiter_at: impl FnMut(usize) -> Result<Option<(usize, bool)>>,
+) -> Result<List> {
+    List::build(
+        (text.len() / 3).min(14),
+        #[inline(always)]
+        |pieces| {
+            let (mut start, mut work) = (0, text.len());
+            // The end of the text ends the last piece.
+            let mut places = text.places_of(firsts);
+            loop {
+                let (at, found) = match places.next() {
+                    Some(at) if at < start => continue,
+                    Some(at) => (at, delimiter_at(at)?),
+                    None => (text.len(), Some((0, false))),
+                };
+                let Some((length, is_kept)) = found else { continue };
+                if at > start || keeps_nulls {
+                    pieces.push(Item::text(text.slice(start..at)?))?;
+                }
+                (start, work) = (at + length, work + PIECE_FUEL);
+                if is_kept {
+                    add_piece(pieces, text, at..start)?;
+                } else if length == 0 {
+                    spend_fuel(work);
+                    return Ok(());
+                }
+            }
+        },
+    )
+}
+
+#[inline(never)]
+fn add_piece(pieces: &mut List, text: &Text, bytes: Range<usize>) -> Result<()> {
+    pieces.push(Item::text(text.slice(bytes)?))
 }
 
 /// llCSV2List
 pub fn from_csv(text: &Text) -> Result<List> {
-    spend_fuel(2 * text.len());
-    let mut fields = List::EMPTY;
-    let mut add = |start: usize, end: usize| {
-        spend_fuel(8);
-        let start = start + usize::from(text[start..end].starts_with(' '));
-        fields.push(Item::text(text.slice(start..end)?))
-    };
-    let (mut start, mut depth) = (0, 0usize);
-    for (at, byte) in text.bytes().enumerate() {
-        match byte {
+    let (marks, mut depth) = (ByteSet::default().with(b'<').with(b'>').with(b','), 0usize);
+    let commas = text.places_of(marks).filter(|&at| {
+        match text.as_bytes()[at] {
             b'<' => depth += 1,
             b'>' => depth = depth.saturating_sub(1),
-            b',' if depth == 0 => {
-                add(start, at)?;
-                start = at + 1;
-            }
-            _ => {}
+            _ => return depth == 0,
         }
-    }
-    add(start, text.len())?;
+        false
+    });
+    let mut start = 0;
+    let fields = List::build((text.len() / 3).min(14), |fields| {
+        commas.chain([text.len()]).try_for_each(|end| {
+            let space = usize::from(text.as_bytes()[start..end].starts_with(b" "));
+            add_piece(fields, text, std::mem::replace(&mut start, end + 1) + space..end)
+        })
+    })?;
+    spend_fuel(2 * text.len() + PIECE_FUEL * fields.len());
     Ok(fields)
 }
 
 #[inline(always)]
-fn join(list: &List, separator: &Text, write: impl Fn(&mut Text, Element) -> Result<()>) -> Result<Text> {
+fn join(list: &List, separator: &Text, write: impl Fn(&mut Writer, Element) -> Result<()>) -> Result<Text> {
     spend_fuel(8 * list.len());
-    let mut joined = Text::EMPTY;
-    for (index, item) in list.iter().enumerate() {
-        if index > 0 {
-            joined.push(separator)?;
+    Text::EMPTY.write(|joined| {
+        for (index, item) in list.iter().enumerate() {
+            if index > 0 {
+                joined.push(separator)?;
+            }
+            write(joined, item.get())?;
         }
-        write(&mut joined, item.get())?;
-    }
-    Ok(joined)
+        Ok(())
+    })
 }
 
 /// llDumpList2String
 pub fn dump(list: &List, separator: &Text, dialect: Dialect) -> Result<Text> {
     // Adding zero drops the sign of -0.0 and changes nothing else.
     let unsigned = |float: f32| if dialect == Dialect::Mono { float + 0.0 } else { float };
-    join(list, separator, |to, element| {
-        let element = match element {
-            Element::Float(float) => Element::Float(unsigned(float)),
-            Element::Vector(members) => Element::Vector(members.map(unsigned)),
-            Element::Rotation(members) => Element::Rotation(members.map(unsigned)),
-            other => other,
-        };
-        write_element(to, element, dialect)
-    })
+    join(
+        list,
+        separator,
+        #[inline(always)]
+        |to, element| {
+            let element = match element {
+                Element::Float(float) => Element::Float(unsigned(float)),
+                Element::Vector(members) => Element::Vector(members.map(unsigned)),
+                Element::Rotation(members) => Element::Rotation(members.map(unsigned)),
+                other => other,
+            };
+            write_element(to, element, dialect)
+        },
+    )
 }
 
 /// llList2CSV, which writes floats as C does in both dialects.

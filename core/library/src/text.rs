@@ -3,10 +3,13 @@
 use std::ops::Range;
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Result, Text, ensure_available, ensure_scratch, spend_fuel, spend_on_bytes};
+use lunatik_value::{ByteSet, Result, Text, ensure_available, ensure_scratch, spend_fuel, spend_on_bytes};
 use memchr::memmem;
 
 use crate::range::{Selection, from_end, select};
+
+/// In so short a text, to try each place of a pattern's first byte is faster than to prepare a search.
+const SHORT_SEARCH_BYTES: usize = 96;
 
 /// `left + right`
 #[inline(always)]
@@ -26,63 +29,70 @@ pub fn length(text: &Text) -> i32 {
     text.char_count() as i32
 }
 
-fn byte_range(text: &Text, characters: Range<usize>) -> Range<usize> {
-    text.byte_offset(characters.start)..text.byte_offset(characters.end)
-}
-
 #[inline(always)]
-fn keep(text: &Text, selection: Selection) -> Result<Text> {
+fn keep(text: Text, selection: Selection) -> Result<Text> {
     match selection {
-        Selection::Inside(kept) => text.slice(byte_range(text, kept)),
-        Selection::Outside(cut) if cut.start == 0 => text.slice(text.byte_offset(cut.end)..text.len()),
-        Selection::Outside(cut) => {
-            let cut = byte_range(text, cut);
-            append(text.slice(0..cut.start)?, &text.slice(cut.end..text.len())?)
-        }
+        Selection::Inside(kept) => text.keep(kept),
+        Selection::Outside(cut) => text.remove(cut),
     }
 }
 
 /// llGetSubString
-#[inline]
-pub fn sub_string(text: &Text, start: i32, end: i32) -> Result<Text> {
-    keep(text, select(start, end, text.char_count()))
+#[inline(always)]
+pub fn sub_string(text: Text, start: i32, end: i32) -> Result<Text> {
+    let selection = select(start, end, text.char_count());
+    keep(text, selection)
+}
+
+/// The character of that index, which may count from the end.
+#[inline(always)]
+fn character_at(text: &Text, index: i32) -> Option<char> {
+    let index = usize::try_from(from_end(index, text.char_count())).ok()?;
+    text.get(text.byte_offset(index)..)?.chars().next()
 }
 
 /// llGetSubString from an index to itself.
 #[inline(always)]
 pub fn character(text: &Text, index: i32) -> Result<Text> {
-    if !text.is_ascii() {
-        return sub_string(text, index, index);
-    }
-    let byte = usize::try_from(from_end(index, text.len())).ok().and_then(|at| text.as_bytes().get(at));
-    Ok(byte.map_or(Text::EMPTY, |&byte| Text::from_packed(byte.into(), 1)))
+    character_at(text, index).map_or(Ok(Text::EMPTY), |found| Text::new(found.encode_utf8(&mut [0; 4])))
 }
 
 /// llDeleteSubString
-#[inline]
-pub fn delete_sub_string(text: &Text, start: i32, end: i32) -> Result<Text> {
-    keep(text, select(start, end, text.char_count()).inverted())
+#[inline(always)]
+pub fn delete_sub_string(text: Text, start: i32, end: i32) -> Result<Text> {
+    let selection = select(start, end, text.char_count());
+    keep(text, selection.inverted())
 }
 
 /// llSubStringIndex
 #[inline(always)]
 pub fn index_of(text: &Text, pattern: &Text) -> i32 {
-    match pattern.as_byte() {
-        Some(byte) if text.is_ascii() => {
+    let found = match pattern.as_bytes() {
+        [] => Some(0),
+        &[byte] => {
             let found = text.find_byte(byte);
-            spend_on_bytes(text.len());
-            found.map_or(-1, |offset| offset as i32)
+            spend_on_bytes(found.unwrap_or(text.len()));
+            found
         }
-        _ => index_of_any(text, pattern),
-    }
+        pattern @ &[first, .., last] if text.len() <= SHORT_SEARCH_BYTES => {
+            let is_there = |&at: &usize| {
+                text.as_bytes()
+                    .get(at..at + pattern.len())
+                    .is_some_and(|it| it.ends_with(&[last]) && it == pattern)
+            };
+            text.places_of(ByteSet::default().with(first)).find(is_there)
+        }
+        _ => find_in_long(text, pattern),
+    };
+    found.map_or(-1, |offset| text.char_index(offset) as i32)
 }
 
 #[inline(never)]
-fn index_of_any(text: &Text, pattern: &Text) -> i32 {
+fn find_in_long(text: &Text, pattern: &Text) -> Option<usize> {
     let found = memmem::find(text.as_bytes(), pattern.as_bytes());
     // Text that nearly matches everywhere is many times slower to search than to copy.
     spend_on_bytes(4 * (found.unwrap_or(text.len()) + pattern.len()));
-    found.map_or(-1, |offset| text.char_index(offset) as i32)
+    found
 }
 
 /// llInsertString
@@ -135,20 +145,27 @@ pub(crate) fn is_space(byte: u8) -> bool {
 }
 
 /// What is left without the white space at the chosen ends.
+#[inline(always)]
 fn unspaced(text: &str, trims_head: bool, trims_tail: bool) -> Range<usize> {
-    let head = text.bytes().take_while(|&byte| trims_head && is_space(byte)).count();
-    let tail = text[head..].bytes().rev().take_while(|&byte| trims_tail && is_space(byte)).count();
-    spend_fuel(head + tail);
+    let head = if trims_head { text.bytes().take_while(|&byte| is_space(byte)).count() } else { 0 };
+    let rest = text.as_bytes()[head..].iter().rev();
+    let tail = if trims_tail { rest.take_while(|&&byte| is_space(byte)).count() } else { 0 };
+    spend_on_bytes(8 * (head + tail));
     head..text.len() - tail
 }
 
+#[inline]
 pub(crate) fn trimmed(text: &str) -> &str {
     &text[unspaced(text, true, true)]
 }
 
 /// llStringTrim
-pub fn trim(text: &Text, ends: i32) -> Result<Text> {
-    text.slice(unspaced(text, ends & 1 != 0, ends & 2 != 0))
+#[inline]
+pub fn trim(text: Text, ends: i32) -> Result<Text> {
+    let bytes = unspaced(&text, ends & 1 != 0, ends & 2 != 0);
+    // Each space is one byte.
+    let end = text.char_count() - (text.len() - bytes.end);
+    text.keep(bytes.start..end)
 }
 
 /// Capitals that Mono does not pair as Unicode now does, since its tables are older. The facts are from
@@ -182,32 +199,32 @@ fn small_of(letter: char) -> char {
     }
 }
 
-#[inline(always)]
-fn recase(
-    text: &Text,
-    dialect: Dialect,
-    ascii: impl Fn(&str) -> String,
-    unicode: impl Fn(char) -> char,
-) -> Result<Text> {
-    ensure_scratch(if text.is_ascii() { 1 } else { 3 } * text.len())?;
-    let changed = if dialect == Dialect::Lso || text.is_ascii() {
-        spend_fuel(16 + text.len() / 8);
-        ascii(text)
-    } else {
-        spend_fuel(24 * text.char_count());
-        text.chars().map(unicode).collect()
-    };
-    if changed == text.as_str() { text.slice(0..text.len()) } else { Text::new(&changed) }
+#[inline(never)]
+fn recase(text: Text, change: fn(char) -> char) -> Result<Text> {
+    ensure_scratch(3 * text.len())?;
+    spend_fuel(24 * text.char_count());
+    let changed: String = text.chars().map(change).collect();
+    if changed == text.as_str() { Ok(text.with_key_mark(false)) } else { Text::new(&changed) }
 }
 
 /// llToUpper
-pub fn to_upper(text: &Text, dialect: Dialect) -> Result<Text> {
-    recase(text, dialect, str::to_ascii_uppercase, capital_of)
+#[inline]
+pub fn to_upper(text: Text, dialect: Dialect) -> Result<Text> {
+    if text.is_ascii() || dialect == Dialect::Lso {
+        text.with_ascii_case(true)
+    } else {
+        recase(text, capital_of)
+    }
 }
 
 /// llToLower
-pub fn to_lower(text: &Text, dialect: Dialect) -> Result<Text> {
-    recase(text, dialect, str::to_ascii_lowercase, small_of)
+#[inline]
+pub fn to_lower(text: Text, dialect: Dialect) -> Result<Text> {
+    if text.is_ascii() || dialect == Dialect::Lso {
+        text.with_ascii_case(false)
+    } else {
+        recase(text, small_of)
+    }
 }
 
 /// The character of that code, or U+FFFD if a text may not hold it.
@@ -230,8 +247,7 @@ pub fn from_code(code: i32) -> Result<Text> {
 /// llOrd
 #[inline]
 pub fn code_at(text: &Text, index: i32) -> i32 {
-    let Ok(index) = usize::try_from(from_end(index, text.char_count())) else { return 0 };
-    text[text.byte_offset(index)..].chars().next().map_or(0, |character| character as i32)
+    character_at(text, index).map_or(0, |character| character as i32)
 }
 
 /// llGetExperienceErrorMessage

@@ -125,7 +125,8 @@ fn an_escape_that_is_not_utf_8_gives_a_question_mark_for_each_byte() {
 #[test]
 fn a_text_that_nearly_matches_every_delimiter_everywhere_is_split_as_a_short_one_is() {
     let list = |texts: &[&str]| {
-        lunatik_value::List::from_values(&texts.iter().map(|&text| text.into()).collect::<Vec<_>>()).unwrap()
+        let values: Vec<lunatik_lso::Value> = texts.iter().map(|&text| text.into()).collect();
+        lunatik_value::List::copy_of(values[..].into()).unwrap()
     };
     let (separators, spacers) = (list(&["01", "002", "03", "04", ","]), list(&["0025", "05", "50"]));
     let pieces = |rounds: usize| {

@@ -35,7 +35,7 @@ impl Broadcast {
         }
         let length = |value| if let ValueRef::String(it) | ValueRef::Key(it) = value { it.len() } else { 0 };
         let bytes = arguments.into_iter().map(length).sum::<usize>().try_into().ok()?;
-        Some(Self { event, arguments: Arguments::Packet(Packet::new(arguments)?, bytes) })
+        Some(Self { event, arguments: Arguments::Packet(Packet::new(&arguments)?, bytes) })
     }
 
     /// Which event it is.

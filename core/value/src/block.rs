@@ -9,7 +9,9 @@ use crate::layout::Header;
 use crate::meter::{self, LARGEST_OBJECT, OutOfMemory, Result};
 
 const SMALLEST: usize = 32;
+const ALIGNMENT: usize = 16;
 const CLASSES: usize = 8;
+const GENEROUS_BYTES: usize = 32 * 1024;
 /// A block that is kept would hide its use after being freed from a fuzzer's sanitizer.
 const KEPT_OF_EACH: u32 = if cfg!(fuzzing) { 0 } else { 128 };
 
@@ -78,13 +80,19 @@ pub fn keep_no_blocks() {
 }
 
 pub(crate) fn layout(size: usize) -> Layout {
-    Layout::from_size_align(size, align_of::<Header>()).expect("the meter bounds an object's size")
+    Layout::from_size_align(size, ALIGNMENT).expect("the meter bounds an object's size")
 }
 
 /// The size of the block that holds `bytes`, header included.
 #[inline(always)]
 pub(crate) fn size_for(bytes: usize) -> usize {
     1 << (usize::BITS - ((bytes - 1) | (SMALLEST - 1)).leading_zeros())
+}
+
+/// Whether a value may take a larger block than it needs, to move less often. It may while its script holds little.
+#[inline(always)]
+pub(crate) fn can_spare() -> bool {
+    meter::held_bytes() < GENEROUS_BYTES
 }
 
 #[inline(always)]

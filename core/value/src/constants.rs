@@ -1,9 +1,11 @@
 //! Immortal values. Their handles are not counted, so every instance of an image shares them, on any
 //! thread, and none may change them.
 
-use std::{alloc, mem, ptr};
+use std::mem::{self, ManuallyDrop};
+use std::{alloc, ptr};
 
 use crate::layout::{self, ADDRESS, COUNTED, FLOATS, HEADER_BYTES, Header};
+use crate::text::storage;
 use crate::{List, Text, block};
 
 /// Owns immortal values. The handles that it gives out are valid until it is dropped.
@@ -44,10 +46,18 @@ impl Constants {
             return handle;
         }
         let source = layout::header(handle);
-        let unit_bytes = if handle & FLOATS == 0 { 1 } else { size_of::<f32>() };
-        // SAFETY: both callers borrow a live handle, whose header has the length of its payload.
+        // SAFETY: both callers borrow a live handle, whose header says how long its payload and its block are.
         let copy = unsafe {
-            self.keep(source.read(), layout::payload(source), (*source).length as usize * unit_bytes)
+            let Header { length, capacity, summary, .. } = *source;
+            let bytes = match storage::trailing_bytes(&*source) {
+                _ if handle & FLOATS != 0 => length as usize * size_of::<f32>(),
+                crumbs @ 1.. if summary != 0 => {
+                    ManuallyDrop::new(Text::from_bits(handle)).lay_crumbs();
+                    capacity as usize + crumbs
+                }
+                _ => length as usize,
+            };
+            self.keep(*source, layout::payload(source), bytes)
         };
         layout::handle(copy, handle & !ADDRESS & !COUNTED)
     }

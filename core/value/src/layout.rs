@@ -22,8 +22,10 @@ pub const KEY: u64 = 4;
 pub const FLOATS: u64 = 8;
 /// With [`FLOATS`]: the object is a rotation.
 pub const ROTATION: u64 = 4;
-/// Keeps the address of a boxed handle.
-pub const ADDRESS: u64 = !15;
+/// Where a boxed handle keeps its address. That may be any byte's, so a header can follow a value's start.
+pub const ADDRESS_SHIFT: u32 = 4;
+/// The bits that hold it.
+pub const ADDRESS: u64 = !0 << ADDRESS_SHIFT;
 /// The low byte of an integer item.
 pub const INTEGER: u64 = 0x40;
 /// The low byte of a float item.
@@ -44,14 +46,17 @@ pub const LIST_COST: usize = 11;
 pub const ITEM_COST: usize = 8;
 
 /// The start of every boxed object. Its bytes or items follow.
-#[repr(C, align(16))]
-#[derive(Debug)]
+///
+/// To drop the first of those, the header moves forward in its block. It stays in the first half, so what is left from
+/// it on still gives the block's size.
+#[repr(C, packed)]
+#[derive(Clone, Copy, Debug)]
 pub struct Header {
     /// How many handles own it.
     pub references: u32,
     /// Bytes or items in use.
     pub length: u32,
-    /// Bytes or items that fit.
+    /// Bytes or items that fit, from the first one in use.
     pub capacity: u32,
     /// Of a text: its bytes less its characters, so zero for ASCII. Of a list: the low halves of all the
     /// items that it has held, or'ed, so that [`COUNTED`] is clear if none needs counting.
@@ -63,12 +68,12 @@ pub const HEADER_BYTES: usize = size_of::<Header>();
 
 #[inline(always)]
 pub(crate) fn header(handle: u64) -> *mut Header {
-    std::ptr::with_exposed_provenance_mut((handle & ADDRESS) as usize)
+    std::ptr::with_exposed_provenance_mut((handle >> ADDRESS_SHIFT) as usize)
 }
 
 #[inline(always)]
 pub(crate) fn handle(header: *mut Header, tag: u64) -> u64 {
-    header.expose_provenance() as u64 | BOXED | tag
+    (header.expose_provenance() as u64) << ADDRESS_SHIFT | BOXED | tag
 }
 
 #[inline(always)]
@@ -97,9 +102,9 @@ pub unsafe fn retain(handle: u64) {
 pub(crate) unsafe fn retain_checked(handle: u64) {
     if handle & COUNTED != 0 {
         // SAFETY: a live counted handle points to a header.
-        let references = unsafe { &mut (*header(handle)).references };
-        *references += 1;
-        if (*references as i32) < 0 {
+        let header = unsafe { &mut *header(handle) };
+        header.references += 1;
+        if (header.references as i32) < 0 {
             std::process::abort();
         }
     }
@@ -114,9 +119,8 @@ pub(crate) unsafe fn release(handle: u64) -> bool {
     // SAFETY: an owned counted handle points to a header whose count includes it.
     handle & COUNTED != 0
         && unsafe {
-            let references = &mut (*header(handle)).references;
-            *references -= 1;
-            *references == 0
+            (*header(handle)).references -= 1;
+            (*header(handle)).references == 0
         }
 }
 

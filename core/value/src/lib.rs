@@ -64,7 +64,6 @@ pub mod layout;
 mod list;
 mod meter;
 mod packet;
-mod search;
 mod text;
 
 pub use block::{keep_no_blocks, live_objects};
@@ -77,4 +76,4 @@ pub use meter::{
     ensure_under_cap, spend_fuel, spend_on_bytes, spend_on_items,
 };
 pub use packet::Packet;
-pub use text::Text;
+pub use text::{ByteSet, Text, Writer};

@@ -1,5 +1,5 @@
-//! Lists. Appending to a unique list is amortised O(1), and its block follows its length down too, so the
-//! memory that it takes stays within 3.4 times what it counts, or 4 times for a script's first few.
+//! Lists. Appending to a unique list, and dropping items near either end of it, are amortised O(1). Its block follows
+//! its length down too, so the memory that it takes stays within 3.4 times what it counts, once its script holds 32 KiB.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
@@ -12,10 +12,8 @@ use crate::{Item, ListRef, block};
 /// No block holds fewer items, as most lists that start small grow a little.
 const SMALLEST_CAPACITY: usize = 6;
 
-/// A shorter list that is pushed onto grows fourfold, as moving costs it more than the spare capacity does...
+/// If [there is memory to spare](block::can_spare), a shorter list grows fourfold, and does not shrink again.
 const FAST_GROWTH: usize = 32;
-/// ...while its script holds fewer bytes than this.
-const FAST_GROWTH_HELD_BYTES: usize = 32 * 1024;
 
 /// An owned handle to a list.
 #[repr(transparent)]
@@ -32,10 +30,25 @@ fn block_size(capacity: usize) -> usize {
     HEADER_BYTES + capacity * size_of::<Item>()
 }
 
-/// Whether a list of that length must move to a smaller block.
+/// Where a list's block starts, and its size.
+///
+/// # Safety
+/// The header is a counted list's.
 #[inline(always)]
-fn is_sparse(capacity: u32, length: usize) -> bool {
-    capacity as usize > (3 * length).max(SMALLEST_CAPACITY)
+unsafe fn block_of(header: *mut Header) -> (*mut Header, usize) {
+    // SAFETY: the caller's promise. A cut moves the header, but not the end of the capacity.
+    unsafe {
+        let extent = block_size((*header).capacity as usize);
+        let size = block::size_for(extent);
+        (header.byte_add(extent).byte_sub(size), size)
+    }
+}
+
+/// Whether a list of that length must leave a block of that size for a smaller one.
+#[inline(always)]
+fn is_sparse(size: usize, length: usize) -> bool {
+    size > block_size((3 * length).max(SMALLEST_CAPACITY))
+        && (size > block_size(4 * FAST_GROWTH) || !block::can_spare())
 }
 
 /// An empty block with the capacity for at least that many items. The script is `charged` so many bytes.
@@ -69,12 +82,39 @@ unsafe fn write_copies(header: *mut Header, index: usize, items: &[Item]) {
     }
 }
 
+/// # Safety
+/// The list is unique, and gives up the items in that range.
+#[inline(always)]
+unsafe fn drop_items(header: *mut Header, range: Range<usize>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        spend_on_items(range.len());
+        if u64::from((*header).summary) & COUNTED != 0 {
+            let first = layout::payload::<Item>(header).add(range.start);
+            (0..range.len()).for_each(|index| first.add(index).drop_in_place());
+        }
+    }
+}
+
+/// # Safety
+/// The list is unique, and both runs lie in its block.
+#[inline(always)]
+unsafe fn move_items(header: *mut Header, from: usize, to: usize, count: usize) {
+    if count > 0 {
+        spend_on_items(count / 4);
+        // SAFETY: the caller's promise.
+        unsafe {
+            ptr::copy(layout::payload::<u64>(header).add(from), layout::payload::<u64>(header).add(to), count)
+        };
+    }
+}
+
 impl List {
     /// The empty list.
     pub const EMPTY: Self = Self(0, PhantomData);
 
     /// The list of all those items, in order.
-    #[inline]
+    #[inline(always)]
     pub fn concat(parts: &[&[Item]]) -> Result<Self> {
         let length = parts.iter().map(|part| part.len()).sum();
         if length == 0 {
@@ -91,14 +131,21 @@ impl List {
         Ok(Self(layout::handle(header, COUNTED), PhantomData))
     }
 
+    /// The list of what `fill` pushes, which is likely to be at most so many items.
+    #[inline(always)]
+    pub fn build(capacity: usize, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<Self> {
+        let header = new_block(if block::can_spare() { capacity } else { 0 }, cost(0))?;
+        let mut list = Self(layout::handle(header, COUNTED), PhantomData);
+        fill(&mut list)?;
+        Ok(if list.is_empty() { Self::EMPTY } else { list })
+    }
+
     /// A copy of borrowed values, of which none may be a list.
     pub fn copy_of(values: ListRef) -> Result<Self> {
         if values.is_empty() {
             return Ok(Self::EMPTY);
         }
-        let mut list = Self(layout::handle(new_block(values.len(), cost(0))?, COUNTED), PhantomData);
-        values.iter().try_for_each(|value| list.push(Item::copy_of(value)?))?;
-        Ok(list)
+        Self::build(values.len(), |list| values.iter().try_for_each(|value| list.push(Item::copy_of(value)?)))
     }
 
     #[inline(always)]
@@ -115,9 +162,17 @@ impl List {
             self.unique_header().filter(|&header| unsafe { (*header).length < (*header).capacity });
         let header = match has_capacity {
             Some(header) => header,
+            None if self.0 == 0 => {
+                let header = new_block(0, cost(0))?;
+                self.0 = layout::handle(header, COUNTED);
+                header
+            }
             None => self.reserve_one()?,
         };
-        meter::charge(ITEM_COST)?;
+        if let Err(why) = meter::charge(ITEM_COST) {
+            self.forget_if_empty();
+            return Err(why);
+        }
         // SAFETY: the list is unique, and has a spare place.
         unsafe {
             (*header).summary |= item.bits() as u32;
@@ -127,12 +182,20 @@ impl List {
         Ok(())
     }
 
+    #[cold]
+    fn forget_if_empty(&mut self) {
+        if self.is_empty() {
+            *self = Self::EMPTY;
+        }
+    }
+
+    #[inline(never)]
     fn reserve_one(&mut self) -> Result<*mut Header> {
         let length = self.len();
         if self.unique_header().is_some() {
-            let grows_fast = length < FAST_GROWTH && meter::held_bytes() < FAST_GROWTH_HELD_BYTES;
+            let spare = if length < FAST_GROWTH && block::can_spare() { 3 * length } else { length / 4 };
             // SAFETY: the list is unique.
-            return unsafe { self.move_to_block(if grows_fast { 4 * length } else { length } + 1, 0) };
+            return unsafe { self.move_to_block(length + 1 + spare, 0) };
         }
         let header = new_block(length + 1, cost(length))?;
         // SAFETY: the new block has the capacity for the copies.
@@ -156,7 +219,8 @@ impl List {
                 (*old).length as usize,
             );
             ((*new).length, (*new).summary) = ((*old).length, (*old).summary);
-            block::release(old, block_size((*old).capacity as usize), 0);
+            let (start, size) = block_of(old);
+            block::release(start, size, 0);
         }
         self.0 = layout::handle(new, COUNTED);
         Ok(new)
@@ -173,41 +237,98 @@ impl List {
     }
 
     /// Puts copies of `items` in place of that range.
-    #[inline]
+    #[inline(always)]
     pub fn splice(&mut self, range: Range<usize>, items: &[Item]) -> Result<()> {
-        let (old_length, removed) = (self.len(), self[range.clone()].len());
-        let length = old_length - removed + items.len();
-        if removed == 0 && items.is_empty() {
-            return Ok(());
+        let removed = self[range.clone()].len();
+        let length = self.len() - removed + items.len();
+        match self.unique_header().filter(|_| length > 0) {
+            // SAFETY: the list is unique, so `items` lies elsewhere, and the range is inside it.
+            Some(header) if items.len() >= removed => unsafe { self.widen(header, range, items) },
+            Some(header) => {
+                // SAFETY: likewise.
+                unsafe { self.narrow(header, range, items) };
+                Ok(())
+            }
+            None => self.splice_copy(range, items),
         }
-        let Some(mut header) = self.unique_header().filter(|_| length > 0) else {
+    }
+
+    #[inline(never)]
+    fn splice_copy(&mut self, range: Range<usize>, items: &[Item]) -> Result<()> {
+        if !range.is_empty() || !items.is_empty() {
             *self = Self::concat(&[&self[..range.start], items, &self[range.end..]])?;
-            return Ok(());
-        };
-        // SAFETY: the list is unique, so `items` lies elsewhere. The range is inside it, and the block
-        // holds the longer of the two lengths while the items move.
-        unsafe {
-            if length > (*header).capacity as usize {
-                header = self.move_to_block(length, ITEM_COST * (length - old_length))?;
-            } else if length > old_length {
-                meter::charge(ITEM_COST * (length - old_length))?;
-            } else {
-                meter::refund(ITEM_COST * (old_length - length));
-            }
-            let start = layout::payload::<Item>(header).add(range.start);
-            ptr::drop_in_place(ptr::slice_from_raw_parts_mut(start, removed));
-            if removed != items.len() {
-                spend_on_items(removed + (old_length - range.end) / 4);
-                ptr::copy(start.add(removed), start.add(items.len()), old_length - range.end);
-                (*header).length = length as u32;
-            }
-            write_copies(header, range.start, items);
-            if length < old_length && is_sparse((*header).capacity, length) {
-                // If no smaller block is to be had, the list keeps its own.
-                _ = self.move_to_block(length, 0);
-            }
         }
         Ok(())
+    }
+
+    /// # Safety
+    /// The header is that of this list, which is unique. The range is inside it, and no longer than `items`.
+    #[inline(never)]
+    unsafe fn widen(&mut self, mut header: *mut Header, range: Range<usize>, items: &[Item]) -> Result<()> {
+        // SAFETY: the caller's promise, and the block holds the new length before the items move.
+        unsafe {
+            let (more, after) = (items.len() - range.len(), (*header).length as usize - range.end);
+            let length = (*header).length as usize + more;
+            if length > (*header).capacity as usize {
+                header = self.move_to_block(length + length / 4, ITEM_COST * more)?;
+            } else if more > 0 {
+                meter::charge(ITEM_COST * more)?;
+            }
+            drop_items(header, range.clone());
+            if more > 0 {
+                move_items(header, range.end, range.end + more, after);
+            }
+            (*header).length = length as u32;
+            write_copies(header, range.start, items);
+        }
+        Ok(())
+    }
+
+    /// Closes the gap from the nearer end.
+    ///
+    /// # Safety
+    /// The header is that of this list, which is unique. The range is inside it, and longer than `items`. Some item stays.
+    #[inline(never)]
+    unsafe fn narrow(&mut self, mut header: *mut Header, range: Range<usize>, items: &[Item]) {
+        // SAFETY: the caller's promise. The header moves only over places that are given up, and stays in its half.
+        unsafe {
+            let (fewer, after) = (range.len() - items.len(), (*header).length as usize - range.end);
+            let (length, capacity) = ((*header).length as usize - fewer, (*header).capacity as usize - fewer);
+            let (start, size) = block_of(header);
+            let (is_at_front, may_advance) = (range.start < after, 2 * block_size(capacity) > size);
+            meter::refund(ITEM_COST * fewer);
+            drop_items(header, range.clone());
+            if is_at_front && may_advance {
+                move_items(header, 0, fewer, range.start);
+                let moved = Header { capacity: capacity as u32, ..*header };
+                header = header.byte_add(fewer * size_of::<Item>());
+                header.write(moved);
+                self.0 = layout::handle(header, COUNTED);
+            } else {
+                move_items(header, range.end, range.end - fewer, after);
+            }
+            (*header).length = length as u32;
+            write_copies(header, range.start, items);
+            if is_sparse(size, length) || is_at_front && !may_advance && header != start {
+                // If no other block is to be had, the list keeps its own.
+                _ = self.move_to_block(length + length / 4, 0);
+            }
+        }
+    }
+
+    /// The list of those items.
+    #[inline(always)]
+    pub fn keep(mut self, range: Range<usize>) -> Result<Self> {
+        let length = self.len();
+        if range.len() < length && (self.unique_header().is_none() || 2 * range.len() < length) {
+            return Self::concat(&[&self[range]]);
+        }
+        for cut in [range.end..length, 0..range.start] {
+            if !cut.is_empty() {
+                self.splice(cut, &[])?;
+            }
+        }
+        Ok(self)
     }
 
     /// Replaces the item at an index, which must have one.
@@ -220,25 +341,6 @@ impl List {
         unsafe {
             (*header).summary |= item.bits() as u32;
             *layout::payload::<Item>(header).add(index) = item;
-        }
-        Ok(())
-    }
-
-    /// Removes the item at an index, which must have one.
-    #[inline(always)]
-    pub fn remove(&mut self, index: usize) -> Result<()> {
-        // SAFETY: a unique list's header is ours.
-        let is_last_of_many = |header: &*mut Header| unsafe {
-            (**header).length as usize == index + 1 && index > 0 && !is_sparse((**header).capacity, index)
-        };
-        let Some(header) = self.unique_header().filter(is_last_of_many) else {
-            return self.splice(index..index + 1, &[]);
-        };
-        meter::refund(ITEM_COST);
-        // SAFETY: the list is unique, and gives up its last item.
-        unsafe {
-            (*header).length -= 1;
-            layout::payload::<Item>(header).add(index).drop_in_place();
         }
         Ok(())
     }
@@ -264,13 +366,14 @@ impl List {
     /// The handle was the last one of a counted list.
     pub unsafe extern "C" fn free(handle: u64) {
         let header = layout::header(handle);
-        // SAFETY: the list owns its items, and `new_block` set its capacity from the block's size.
+        // SAFETY: the list owns its items.
         unsafe {
             let length = (*header).length as usize;
             if u64::from((*header).summary) & COUNTED != 0 {
                 ptr::drop_in_place(ptr::slice_from_raw_parts_mut(layout::payload::<Item>(header), length));
             }
-            block::release(header, block_size((*header).capacity as usize), cost(length));
+            let (start, size) = block_of(header);
+            block::release(start, size, cost(length));
         }
     }
 }

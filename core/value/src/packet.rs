@@ -8,7 +8,8 @@ use std::{ptr, slice};
 use lunatik_lso::{Type, Value};
 
 use crate::layout::{self, COUNTED, HEADER_BYTES, Header, KEY, LENGTH_SHIFT, TEXT_COST};
-use crate::meter::{LARGEST_OBJECT, Result, spend_on_bytes};
+use crate::meter::{LARGEST_OBJECT, Result};
+use crate::text::storage;
 use crate::{Text, ValueRef, block, bytes};
 
 const MEMBERS: usize = 4;
@@ -16,63 +17,75 @@ const MEMBERS: usize = 4;
 const PIECE_BYTES: usize = 64;
 
 /// The members are as registers hold them, but that of a boxed text is its key mark and the offset of its header.
-#[repr(C, align(16))]
 struct Head {
     members: [u64; MEMBERS],
     /// A bit for each member that is a boxed text.
     boxed: u32,
 }
 
-/// A packet is measured in these, which aligns its headers.
-type Chunk = MaybeUninit<Header>;
-
 /// Up to four integers and texts, which threads may share. It is a [`Head`], and then each boxed text.
 #[derive(Clone, Debug)]
-pub struct Packet(Arc<[Chunk]>);
+pub struct Packet(Arc<[MaybeUninit<u64>]>);
 
 /// The bytes that a boxed text takes in a packet.
 #[inline(always)]
 fn extent(text: &str) -> usize {
-    (HEADER_BYTES + text.len()).next_multiple_of(size_of::<Chunk>()).max(PIECE_BYTES)
+    ((HEADER_BYTES + text.len() + 7) & !7).max(PIECE_BYTES)
+}
+
+/// Runs the code for each member. As a loop it would not be unrolled, and would test types that are known.
+macro_rules! for_each_member {
+    ($index:ident, $code:expr) => {
+        for_each_member!($index, $code, 0 1 2 3)
+    };
+    ($index:ident, $code:expr, $($number:literal)*) => {{ $({ let $index: usize = $number; $code })* }};
 }
 
 impl Packet {
     /// Gives `None` for a value of another type, or a text that no script could hold.
     #[inline(always)]
-    pub fn new<const N: usize>(values: [ValueRef; N]) -> Option<Self> {
+    pub fn new<const N: usize>(values: &[ValueRef; N]) -> Option<Self> {
         const { assert!(N <= MEMBERS) };
-        let (mut head, mut texts, mut size) =
-            (Head { members: [0; _], boxed: 0 }, [""; N], size_of::<Head>());
-        for (index, value) in values.into_iter().enumerate() {
-            let (text, mark) = match value {
-                ValueRef::Integer(integer) => {
-                    head.members[index] = (integer as u32).into();
-                    continue;
+        let (mut head, mut size) = (Head { members: [0; _], boxed: 0 }, size_of::<Head>());
+        for_each_member!(
+            index,
+            head.members[index] = match values.get(index) {
+                None => 0,
+                Some(&ValueRef::Integer(integer)) => (integer as u32).into(),
+                Some(value @ (ValueRef::String(text) | ValueRef::Key(text))) => {
+                    let mark = if let ValueRef::Key(_) = value { KEY } else { 0 };
+                    mark | match Text::unboxed(text) {
+                        Some(short) => short.into_bits(),
+                        None => {
+                            (head.boxed, size) = (head.boxed | 1 << index, size + extent(text));
+                            (size - extent(text)) as u64
+                        }
+                    }
                 }
-                ValueRef::String(text) => (text, 0),
-                ValueRef::Key(text) => (text, KEY),
-                _ => return None,
-            };
-            if let Some(short) = Text::unboxed(text) {
-                head.members[index] = short.into_bits() | mark;
-            } else {
-                head.members[index] = size as u64 | mark;
-                (head.boxed, texts[index], size) = (head.boxed | 1 << index, text, size + extent(text));
+                Some(_) => return None,
             }
-        }
-        let chunks =
-            Arc::<[Header]>::new_uninit_slice((size <= LARGEST_OBJECT).then_some(size / size_of::<Chunk>())?);
-        let start = Arc::as_ptr(&chunks).cast::<Header>().cast_mut();
-        // SAFETY: nothing shares the chunks yet, and they have the size of the head and of each text at its offset.
+        );
+        let words = Arc::<[u64]>::new_uninit_slice((size <= LARGEST_OBJECT).then_some(size / 8)?);
+        let start = Arc::as_ptr(&words).cast::<Header>().cast_mut();
+        // SAFETY: nothing shares the words yet, and they have the size of the head and of each text at its offset.
         unsafe {
-            for (text, member) in texts.into_iter().zip(head.members).filter(|(text, _)| !text.is_empty()) {
-                let header = start.byte_add((member & !KEY) as usize);
-                header.write(Text::header_for(text.len(), bytes::excess(text)));
-                bytes::copy(text.as_bytes(), layout::payload(header));
-            }
+            for_each_member!(
+                index,
+                if let Some(ValueRef::String(text) | ValueRef::Key(text)) = values.get(index)
+                    && head.boxed >> index & 1 != 0
+                {
+                    let header = start.byte_add((head.members[index] & !KEY) as usize);
+                    header.write(storage::header(
+                        text.len(),
+                        bytes::excess(text),
+                        storage::size_for(text.len()),
+                    ));
+                    bytes::copy(text.as_bytes(), layout::payload(header));
+                }
+            );
             start.cast::<Head>().write(head);
         }
-        Some(Self(chunks))
+        Some(Self(words))
     }
 
     #[inline(always)]
@@ -142,16 +155,29 @@ unsafe fn copy_text(from: *mut Header) -> Result<*mut Header> {
     // SAFETY: the caller's promise, and the header is that of a block of this size.
     unsafe {
         let (length, size) = ((*from).length as usize, HEADER_BYTES + (*from).capacity as usize);
+        if size > PIECE_BYTES {
+            return copy_long_text(from);
+        }
         let to = block::acquire(size, TEXT_COST + length)?;
         let copy = |bytes| ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast(), bytes);
-        match size {
-            PIECE_BYTES => copy(PIECE_BYTES),
-            ..PIECE_BYTES => copy(PIECE_BYTES / 2),
-            _ => {
-                spend_on_bytes(length);
-                copy(HEADER_BYTES + length);
-            }
+        if size == PIECE_BYTES {
+            copy(PIECE_BYTES)
+        } else {
+            copy(PIECE_BYTES / 2)
         }
+        Ok(to)
+    }
+}
+
+/// # Safety
+/// As for [`copy_text`].
+#[inline(never)]
+unsafe fn copy_long_text(from: *mut Header) -> Result<*mut Header> {
+    // SAFETY: the caller's promise, and the new text has that length.
+    unsafe {
+        let length = (*from).length as usize;
+        let to = storage::allocate(length, (*from).summary, 0, 0)?;
+        ptr::copy_nonoverlapping(layout::payload::<u8>(from), layout::payload(to), length);
         Ok(to)
     }
 }

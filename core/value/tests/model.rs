@@ -2,8 +2,10 @@
 //!
 //! CI runs these under valgrind too.
 
-use lunatik_lso::Value;
-use lunatik_value::{Constants, Item, List, Meter, OutOfMemory, Text, keep_no_blocks, live_objects};
+use std::mem::take;
+
+use lunatik_lso::{Type, Value};
+use lunatik_value::{ByteSet, Constants, Item, List, Meter, OutOfMemory, Packet, Text, ValueRef, keep_no_blocks, live_objects};
 
 const ROOM: i64 = 1 << 24;
 
@@ -20,7 +22,7 @@ fn with_clean_meter(work: impl Fn(&Meter)) {
 
 fn random_string(random: &mut fastrand::Rng) -> String {
     let longest = [2, 8, 40][random.usize(..3)];
-    let alphabet: &[char] = if random.bool() { &['a', 'b', ' '] } else { &['a', 'é', '日', '🙂'] };
+    let alphabet: &[char] = if random.bool() { &['a', 'z', 'A', 'Z', '@', '{', ' '] } else { &['a', 'é', '日', '🙂'] };
     (0..random.usize(..longest)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
 }
 
@@ -75,6 +77,113 @@ fn texts_have_value_semantics() {
     });
 }
 
+fn check_text(text: &Text, model: &str, random: &mut fastrand::Rng) {
+    assert_eq!((text.as_str(), text.char_count()), (model, model.chars().count()));
+    assert_eq!(text.as_packed().is_some(), model.len() < 8 && model.is_ascii(), "a text has one form");
+    let index = random.usize(..=text.char_count());
+    assert_eq!(text.byte_offset(index), model.char_indices().nth(index).map_or(model.len(), |it| it.0));
+}
+
+#[test]
+fn a_text_that_is_cut_and_indexed_has_value_semantics() {
+    with_clean_meter(|_| {
+        let mut random = fastrand::Rng::with_seed(4);
+        let (mut text, mut model) = (Text::EMPTY, Vec::<char>::new());
+        for round in 0..6000 {
+            let shared = (random.u8(..8) == 0).then(|| (text.clone(), String::from_iter(&model)));
+            let reach = random.choice([2, 10, 10, 100, 3000]).unwrap().min(model.len() / 2);
+            let (head, tail) = (random.usize(..=reach), random.usize(..=reach));
+            let inner = random.usize(..=model.len() - tail);
+            text = match random.u8(..8) {
+                0 => {
+                    model = model[head..model.len() - tail].to_vec();
+                    text.keep(head..head + model.len())
+                }
+                1 => text.remove(0..model.drain(..head).len()),
+                2 => text.remove(inner..inner + model.drain(inner..inner + tail).len()),
+                3 => {
+                    let is_upper = random.bool();
+                    model.iter_mut().for_each(if is_upper { char::make_ascii_uppercase } else { char::make_ascii_lowercase });
+                    text.with_ascii_case(is_upper)
+                }
+                _ => text.write(|writer| {
+                    // Some stretches have only ASCII.
+                    let is_wanted = |part: &String| part.is_ascii() || round / 500 % 2 == 0;
+                    for _ in 0..random.choice([0, 1, 2, 3, 40]).unwrap() {
+                        let part = Some(random_string(&mut random)).filter(is_wanted).unwrap_or_default();
+                        model.extend(part.chars());
+                        if random.bool() { writer.push_str(&part) } else { writer.push(&Text::new(&part)?) }?;
+                    }
+                    Ok(())
+                }),
+            }
+            .unwrap();
+            let content = String::from_iter(&model);
+            check_text(&text, &content, &mut random);
+            shared.inspect(|(text, model)| check_text(text, model, &mut random));
+            let places = content.bytes().enumerate().filter(|(_, byte)| b"Z{".contains(byte)).map(|it| it.0);
+            assert!(text.places_of(ByteSet::default().with(b'Z').with(b'{')).eq(places));
+            if round % 50 == 0 {
+                let mut constants = Constants::default();
+                // SAFETY: a constant needs no owner, and the pool outlives the handle.
+                check_text(&unsafe { Text::from_bits(constants.text(&text)) }, &content, &mut random);
+            }
+        }
+    });
+}
+
+/// The fuel that `step` takes on average, which is paid for whatever is copied or scanned.
+fn fuel_per_step(meter: &Meter, mut step: impl FnMut(usize)) -> i32 {
+    const STEPS: i32 = 20_000;
+    meter.fuel.set(i32::MAX);
+    (0..STEPS as usize).for_each(&mut step);
+    (i32::MAX - meter.fuel.get()) / STEPS
+}
+
+#[test]
+fn a_queue_and_an_index_cost_the_same_however_long_the_value_is() {
+    with_clean_meter(|meter| {
+        for length in [1000, 1022, 4094, 10_000] {
+            let mut list = List::copy_of(vec![Value::Integer(1); length][..].into()).unwrap();
+            let queue = fuel_per_step(meter, |_| {
+                list.splice(0..1, &[]).unwrap();
+                list.push(Item::integer(2)).unwrap();
+            });
+            let mut text = Text::new(&"é".repeat(length)).unwrap();
+            let index = fuel_per_step(meter, |step| assert_eq!(text.byte_offset(step * 617 % length) % 2, 0));
+            let stream = fuel_per_step(meter, |_| {
+                text = take(&mut text).remove(0..1).unwrap();
+                text.push_str("é").unwrap();
+            });
+            assert!(queue.max(index).max(stream) < 8, "at {length}: {queue}, {index} and {stream}");
+        }
+    });
+}
+
+#[test]
+fn each_script_gets_a_copy_of_a_packet_or_nothing() {
+    with_clean_meter(|meter| {
+        let mut random = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let [first, second, third] = [1, 1, 20].map(|most| random_string(&mut random).repeat(random.usize(..=most)));
+            let given = [ValueRef::String(&first), ValueRef::Integer(-2), ValueRef::Key(&second), ValueRef::String(&third)];
+            let packet = Packet::new(&given).unwrap();
+            let types = [Type::String, Type::Integer, Type::Key, Type::String];
+            assert!(packet.values(&types).eq(given.map(|value| value.to_value())));
+
+            let (mut registers, withheld) = ([0; 4], meter.available.get() - random.i64(0..400));
+            meter.available.set(meter.available.get() - withheld);
+            if packet.write(&mut registers).is_ok() {
+                // SAFETY: those registers own a text each.
+                let copies = [0, 2, 3].map(|index| unsafe { Text::from_bits(registers[index]) });
+                assert_eq!((registers[1] as i32, copies.each_ref().map(Text::is_key)), (-2, [false, true, false]));
+                copies.iter().zip([first, second, third]).for_each(|(copy, it)| check_text(copy, &it, &mut random));
+            }
+            meter.available.set(meter.available.get() + withheld);
+        }
+    });
+}
+
 #[test]
 fn lists_have_value_semantics() {
     with_clean_meter(|_| {
@@ -105,8 +214,13 @@ fn lists_have_value_semantics() {
                 }
                 6 if !models[to].is_empty() => {
                     let index = if random.bool() { models[to].len() - 1 } else { start % models[to].len() };
-                    lists[to].remove(index).unwrap();
+                    lists[to].splice(index..index + 1, &[]).unwrap();
                     models[to].remove(index);
+                }
+                7 => {
+                    drop(other);
+                    lists[to] = take(&mut lists[to]).keep(range.clone()).unwrap();
+                    models[to] = models[to][range].to_vec();
                 }
                 4 => {
                     lists[to].rearrange(<[Item]>::reverse).unwrap();

@@ -51,10 +51,6 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
             match op.routine() {
                 Some(AppendText | AppendList) => fuser.append(instruction),
                 Some(ReplaceList) => fuser.replace(instruction),
-                Some(DeleteSubList) if arguments[1] == arguments[2] => {
-                    let arguments = arguments[..2].into();
-                    fuser.emit(Instruction { op: Op::Routine(Remove), arguments, ..instruction });
-                }
                 Some(FindList) => fuser.find(instruction),
                 _ => fuser.emit(instruction),
             }

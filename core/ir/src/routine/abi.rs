@@ -184,7 +184,6 @@ macro_rules! routines {
 
         /// Each routine's entry, by its number.
         pub static ENTRIES: [abi::Entry; COUNT] = [$({
-            #[inline]
             unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, extra: *mut u64) -> u64 {
                 let (arguments, mut taken) = (abi::Arguments { registers: [a, b, c, d, e], extra }, 0);
                 // SAFETY: both tiers pass what `DESCRIPTIONS` says, and it comes from the same types.

@@ -60,7 +60,6 @@ abi::routines! {
     SetString (List, i32, Text) -> Result<List> = |to, at, text| list::set(to, at, string_item(text));
     SetKey (List, i32, Text) -> Result<List> = |to, at, text| list::set(to, at, key_item(text));
     SetVector (List, i32, Vector) -> Result<List> = |to, at, value| list::set(to, at, Item::vector(value)?);
-    Remove (List, i32) -> Result<List> = list::remove;
     AppendList (List, &List) -> Result<List> = list::append;
     PrependList (&List, List) -> Result<List> = list::prepend;
     FindInteger (&List, i32) -> Result<i32> = |within, value| find::item(within, Item::integer(value));
@@ -106,14 +105,14 @@ abi::routines! {
     GenerateKey "llGenerateKey" (i32, i32) -> Result<Text> = random::key;
 
     TextLength "llStringLength" (&Text) -> i32 = text::length;
-    SubString "llGetSubString" (&Text, i32, i32) -> Result<Text> = text::sub_string;
-    DeleteSubString "llDeleteSubString" (&Text, i32, i32) -> Result<Text> = text::delete_sub_string;
+    SubString "llGetSubString" (Text, i32, i32) -> Result<Text> = text::sub_string;
+    DeleteSubString "llDeleteSubString" (Text, i32, i32) -> Result<Text> = text::delete_sub_string;
     SubStringIndex "llSubStringIndex" (&Text, &Text) -> i32 = text::index_of;
     InsertString "llInsertString" (Text, i32, &Text) -> Result<Text> = text::insert;
     ReplaceSubString "llReplaceSubString" (&Text, &Text, &Text, i32) -> Result<Text> = text::replace;
-    Trim "llStringTrim" (&Text, i32) -> Result<Text> = text::trim;
-    ToUpper "llToUpper" (&Text, Dialect) -> Result<Text> = text::to_upper;
-    ToLower "llToLower" (&Text, Dialect) -> Result<Text> = text::to_lower;
+    Trim "llStringTrim" (Text, i32) -> Result<Text> = text::trim;
+    ToUpper "llToUpper" (Text, Dialect) -> Result<Text> = text::to_upper;
+    ToLower "llToLower" (Text, Dialect) -> Result<Text> = text::to_lower;
     FromCode "llChar" (i32) -> Result<Text> = text::from_code;
     CodeAt "llOrd" (&Text, i32) -> i32 = text::code_at;
     ExperienceError "llGetExperienceErrorMessage" (i32) -> Result<Text> = text::experience_error;
@@ -126,7 +125,7 @@ abi::routines! {
     KeyAt "llList2Key" (&List, i32, Dialect) -> Result<Text> = list::key_at;
     VectorAt "llList2Vector" (&List, i32) -> Vector = list::vector_at;
     RotationAt "llList2Rot" (&List, i32) -> Rotation = list::rotation_at;
-    SubList "llList2List" (&List, i32, i32) -> Result<List> = list::sub_list;
+    SubList "llList2List" (List, i32, i32) -> Result<List> = list::sub_list;
     DeleteSubList "llDeleteSubList" (List, i32, i32) -> Result<List> = list::delete_sub_list;
     ReplaceList "llListReplaceList" (List, &List, i32, i32) -> Result<List> = list::replace;
     InsertList "llListInsertList" (List, &List, i32) -> Result<List> = list::insert;
@@ -202,6 +201,22 @@ impl Routine {
     /// Whether it is given a text or a list.
     pub(crate) fn takes_handle(self) -> bool {
         DESCRIPTIONS[self as usize].parameters.iter().any(|parameter| parameter.ty.is_handle())
+    }
+
+    /// The fuel that it costs whatever its arguments are. One that takes a text or a list pays for their size itself.
+    pub(crate) fn price(self) -> u32 {
+        use Routine::*;
+        /// What a function such as the sine costs.
+        const FUNCTION: u32 = 24;
+        let functions = match self {
+            Sin | Cos | Tan | Asin | Acos | Atan2 | Pow | Log | Log10 | FromAxes | Forward | Left | Up => 1,
+            Between | FromAxisAngle | Angle | AngleBetween => 2,
+            LinearToSrgb | SrgbToLinear | ToEuler => 4,
+            FromEuler => 6,
+            ModPow => 16,
+            _ => 0,
+        };
+        FUNCTION * functions + if self.allocates() { 16 } else { 8 }
     }
 
     /// Whether the dialect follows the script's own arguments.

@@ -33,42 +33,57 @@ impl<'a> Cursor<'a> {
         self.at == self.text.len()
     }
 
+    #[inline(always)]
     fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
 
     /// The next byte that is not white space.
+    #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        self.at += self.rest().iter().take_while(|&&byte| is_space(byte)).count();
-        self.rest().first().copied()
+        loop {
+            let byte = *self.text.as_bytes().get(self.at)?;
+            if byte > b' ' || !is_space(byte) {
+                return Some(byte);
+            }
+            self.at += 1;
+        }
     }
 
+    #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
         let is_next = self.peek() == Some(byte);
         self.at += usize::from(is_next);
         is_next
     }
 
+    #[inline(always)]
+    fn skip_string(&mut self) -> Option<()> {
+        let (bytes, mut at) = (self.text.as_bytes(), self.at + 1);
+        loop {
+            at = find_either(bytes, at, b'"', b'\\')?;
+            if bytes[at] == b'"' {
+                self.at = at + 1;
+                return Some(());
+            }
+            at += 2;
+        }
+    }
+
     /// Passes the string whose quote is next.
+    #[inline(always)]
     pub fn string(&mut self) -> Option<&'a str> {
         let start = self.at;
-        let mut bytes = self.rest().iter().skip(1);
-        loop {
-            match bytes.next()? {
-                b'"' => break,
-                b'\\' => _ = bytes.next(),
-                _ => {}
-            }
-        }
-        self.at = self.text.len() - bytes.len();
+        self.skip_string()?;
         Some(&self.text[start..self.at])
     }
 
     /// Passes any value, and gives it as it is written.
+    #[inline(always)]
     pub fn value(&mut self) -> Option<&'a str> {
         let (first, start) = (self.peek()?, self.at);
         match first {
-            b'"' => return self.string(),
+            b'"' => self.skip_string()?,
             b'[' | b'{' => self.skip_container()?,
             _ => {
                 let length =
@@ -77,9 +92,10 @@ impl<'a> Cursor<'a> {
                 self.at += last.map_or(0, |last| last + 1);
             }
         }
-        Some(&self.text[start..self.at])
+        self.text.get(start..self.at)
     }
 
+    #[inline(always)]
     fn skip_container(&mut self) -> Option<()> {
         let mut depth = 0usize;
         loop {
@@ -87,7 +103,7 @@ impl<'a> Cursor<'a> {
                 self.rest().iter().position(|byte| matches!(byte, b'"' | b'[' | b']' | b'{' | b'}'))?;
             match self.rest()[0] {
                 b'"' => {
-                    self.string()?;
+                    self.skip_string()?;
                     continue;
                 }
                 b'[' | b'{' => depth += 1,
@@ -101,6 +117,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves to the value of the next member of a container, or past its end.
+    #[inline(always)]
     pub fn next(&mut self, container: Container, is_first: bool) -> Option<Next<'a>> {
         if self.eat(container.closer()) {
             Some(Next::End)
@@ -109,10 +126,26 @@ impl<'a> Cursor<'a> {
         } else if container == Container::Array {
             Some(Next::Member(""))
         } else {
-            let key = (self.peek()? == b'"').then(|| self.string())??;
+            let key = if self.peek()? == b'"' { self.string()? } else { return None };
             self.eat(b':').then_some(Next::Member(key))
         }
     }
+}
+
+/// The offset of the first of either byte from `at` on. It looks at eight at a time.
+#[inline(always)]
+pub fn find_either(bytes: &[u8], mut at: usize, one: u8, other: u8) -> Option<usize> {
+    let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
+    while let Some(&word) = bytes.get(at..)?.first_chunk() {
+        // The lowest of these bits is that of the first byte that is zero.
+        let zeros = |word: u64| word.wrapping_sub(each(1)) & !word;
+        let word = u64::from_le_bytes(word);
+        match (zeros(word ^ each(one)) | zeros(word ^ each(other))) & each(0x80) {
+            0 => at += 8,
+            found => return Some(at + found.trailing_zeros() as usize / 8),
+        }
+    }
+    bytes[at..].iter().position(|&byte| byte == one || byte == other).map(|found| at + found)
 }
 
 /// The characters of a string that is written with its quotes.
@@ -167,11 +200,27 @@ impl<'a> Step<'a> {
     }
 
     /// Whether it names the member of that number and that written key.
+    #[inline(always)]
     pub fn selects(self, index: usize, key: &str) -> bool {
         match self {
             Self::Index(wanted) => usize::try_from(wanted) == Ok(index),
-            Self::Key(wanted) => unescaped(key).eq(wanted.chars()),
+            Self::Key(wanted) => spells(key, wanted),
         }
+    }
+}
+
+/// Whether a string that is written with its quotes has that content.
+#[inline(always)]
+fn spells(string: &str, content: &str) -> bool {
+    #[cold]
+    fn with_escapes(string: &str, content: &str) -> bool {
+        unescaped(string).eq(content.chars())
+    }
+    let written = &string.as_bytes()[1..string.len() - 1];
+    let same = written.iter().zip(content.bytes()).take_while(|&(&a, b)| a == b && a != b'\\').count();
+    match written.get(same) {
+        Some(b'\\') => with_escapes(string, content),
+        rest => rest.is_none() && same == content.len(),
     }
 }
 
@@ -185,20 +234,22 @@ pub fn follow(json: &str, path: &[Item]) -> Option<(usize, Range<usize>)> {
         return Some((0, 0..json.len()));
     }
     let mut cursor = Cursor::new(json);
-    // For each container that the path has entered: its step, and how many members were met.
-    let mut open: Vec<(Step, usize)> = Vec::new();
+    // For each container that the path has entered: its step, and how many members were met. Most paths enter one.
+    let (mut inner, mut outer) = (None, Vec::<(Step, usize)>::new());
     let (mut depth, mut start, mut is_on_path) = (0, 0, true);
     loop {
+        let mut entered = None;
         if is_on_path {
             cursor.peek()?;
-            (depth, start) = (open.len(), cursor.at);
+            (depth, start) = (outer.len() + usize::from(inner.is_some()), cursor.at);
+            entered = path.get(depth).and_then(Step::of).filter(|step| cursor.eat(step.container().opener()));
         }
-        match path.get(open.len()).and_then(Step::of) {
-            Some(step) if is_on_path && cursor.eat(step.container().opener()) => open.push((step, 0)),
-            _ => _ = cursor.value()?,
+        match entered {
+            Some(step) => outer.extend(inner.replace((step, 0))),
+            None => _ = cursor.value()?,
         }
         is_on_path = loop {
-            let Some((step, met)) = open.last_mut() else {
+            let Some((step, met)) = &mut inner else {
                 cursor.is_at_end().then_some(())?;
                 let end =
                     if depth == 0 { json.len() } else { start + Cursor::new(&json[start..]).value()?.len() };
@@ -209,7 +260,7 @@ pub fn follow(json: &str, path: &[Item]) -> Option<(usize, Range<usize>)> {
                     *met += 1;
                     break step.selects(*met - 1, key);
                 }
-                Next::End => _ = open.pop(),
+                Next::End => inner = outer.pop(),
             }
         };
     }

@@ -1,8 +1,8 @@
-//! LSL's values as JSON text. It is written straight into a metered text, as a list may hold one long string
+//! LSL's values as JSON text. It is written into a metered text, as a list may hold one long string
 //! many times.
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Element, Item, List, Result, Text, ensure_scratch, spend_fuel};
+use lunatik_value::{Element, Item, List, Result, Text, Writer, ensure_scratch, spend_fuel};
 
 use super::cursor::{Cursor, Step, follow, for_each_member};
 use super::{
@@ -15,15 +15,25 @@ use crate::text::{is_space, trimmed};
 /// JSON_APPEND
 const APPEND: i32 = -1;
 
-fn write_byte(to: &mut Text, ascii: u8) -> Result<()> {
+const MAY_BE_ESCAPED: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0);
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, ..b' ' | b'"' | b'\\' | b'/');
+        byte += 1;
+    }
+    table
+};
+
+#[inline(always)]
+fn write_byte(to: &mut Writer, ascii: u8) -> Result<()> {
     to.push(&Text::from_packed(ascii.into(), 1))
 }
 
-fn write_quoted(to: &mut Text, content: &str) -> Result<()> {
+fn write_quoted(to: &mut Writer, content: &str) -> Result<()> {
     spend_fuel(BYTE_FUEL * content.len());
     write_byte(to, b'"')?;
     let mut written = 0;
-    for (at, byte) in content.bytes().enumerate() {
+    for (at, byte) in content.bytes().enumerate().filter(|&(_, byte)| MAY_BE_ESCAPED[usize::from(byte)]) {
         let letter = match byte {
             b'"' | b'\\' | b'/' => Some(byte),
             ..b' ' => ESCAPES.iter().find(|(_, meant)| *meant as u8 == byte).map(|(letter, _)| *letter as u8),
@@ -41,7 +51,7 @@ fn write_quoted(to: &mut Text, content: &str) -> Result<()> {
 }
 
 /// Quotes a string, unless it looks like JSON already.
-fn write_string(to: &mut Text, string: &str) -> Result<()> {
+fn write_string(to: &mut Writer, string: &str) -> Result<()> {
     let string = trimmed(string);
     match WORDS.iter().find(|(word, constant)| string == *word || string == *constant) {
         Some((word, _)) => to.push_str(word),
@@ -50,7 +60,7 @@ fn write_string(to: &mut Text, string: &str) -> Result<()> {
     }
 }
 
-fn write_item<'a>(to: &mut Text, item: &'a Item, is_key: bool, trims: &mut Memo<&'a str>) -> Result<()> {
+fn write_item<'a>(to: &mut Writer, item: &'a Item, is_key: bool, trims: &mut Memo<&'a str>) -> Result<()> {
     match item.get() {
         // White space adds nothing to the result, so the memory limit does not bound the reading of it.
         Element::String(string) if !is_key && long_text(item).is_some() => {
@@ -78,16 +88,17 @@ pub fn from_list(kind: &Text, list: &List) -> Result<Text> {
     };
     spend_fuel(24 * list.len());
     ensure_memo(list)?;
-    let (mut json, mut trims) = (Text::EMPTY, Memo::default());
-    write_byte(&mut json, container.opener())?;
-    for (index, item) in list.iter().enumerate() {
-        let is_object = container == Container::Object;
-        if index > 0 {
-            write_byte(&mut json, if is_object && index % 2 == 1 { b':' } else { b',' })?;
+    let (is_object, mut trims) = (container == Container::Object, Memo::default());
+    Text::EMPTY.write(|json| {
+        write_byte(json, container.opener())?;
+        for (index, item) in list.iter().enumerate() {
+            if index > 0 {
+                write_byte(json, if is_object && index % 2 == 1 { b':' } else { b',' })?;
+            }
+            write_item(json, item, is_object && index % 2 == 0, &mut trims)?;
         }
-        write_item(&mut json, item, is_object && index % 2 == 0, &mut trims)?;
-    }
-    write_byte(&mut json, container.closer()).map(|()| json)
+        write_byte(json, container.closer())
+    })
 }
 
 /// Whether it is a number by JSON's own grammar.
@@ -101,7 +112,7 @@ fn is_strict_number(text: &str) -> bool {
 }
 
 /// Copies a part of JSON text without the white space between its tokens.
-fn write_compact(to: &mut Text, json: &str) -> Result<()> {
+fn write_compact(to: &mut Writer, json: &str) -> Result<()> {
     spend_fuel(BYTE_FUEL * json.len());
     let (mut written, mut at) = (0, 0);
     while let Some(&byte) = json.as_bytes().get(at) {
@@ -119,7 +130,7 @@ fn write_compact(to: &mut Text, json: &str) -> Result<()> {
 
 /// Writes `value` as a new member at `steps` of a container that is open and has `count` members, and closes
 /// that. Says whether the steps allow it.
-fn write_new(to: &mut Text, steps: &[Step], mut count: usize, value: &str) -> Result<bool> {
+fn write_new(to: &mut Writer, steps: &[Step], mut count: usize, value: &str) -> Result<bool> {
     for (depth, step) in steps.iter().enumerate() {
         if depth > 0 {
             write_byte(to, step.container().opener())?;
@@ -139,7 +150,7 @@ fn write_new(to: &mut Text, steps: &[Step], mut count: usize, value: &str) -> Re
 }
 
 /// Writes what takes the place of `old` when `value` is put at `steps` within it.
-fn write_changed(to: &mut Text, old: &str, steps: &[Step], value: &str) -> Result<bool> {
+fn write_changed(to: &mut Writer, old: &str, steps: &[Step], value: &str) -> Result<bool> {
     let mut count = 0;
     match steps.first().map(|step| step.container()) {
         Some(container) if Container::of(old) == Some(container) => {
@@ -154,7 +165,7 @@ fn write_changed(to: &mut Text, old: &str, steps: &[Step], value: &str) -> Resul
 }
 
 /// Writes a container without the members that `step` names. Says whether there were any.
-fn write_without(to: &mut Text, old: &str, step: Step) -> Result<bool> {
+fn write_without(to: &mut Writer, old: &str, step: Step) -> Result<bool> {
     let Some(container) = Container::of(old).filter(|&kind| kind == step.container()) else {
         return Ok(false);
     };
@@ -180,14 +191,17 @@ fn changed(json: &str, path: &[Item], value: &str) -> Result<Option<Text>> {
     let deletes = value == DELETE;
     let Some(followed) = path.len().checked_sub(deletes.into()) else { return Ok(None) };
     let Some((depth, old)) = follow(json, &path[..followed]) else { return Ok(None) };
-    let mut result = Text::EMPTY;
-    write_compact(&mut result, &json[..old.start])?;
-    let is_valid = if deletes {
-        depth == followed && write_without(&mut result, &json[old.clone()], steps[depth])?
-    } else {
-        write_changed(&mut result, &json[old.clone()], &steps[depth..], value)?
-    };
-    is_valid.then(|| write_compact(&mut result, &json[old.end..]).map(|()| result)).transpose()
+    let mut is_valid = false;
+    let result = Text::EMPTY.write(|result| {
+        write_compact(result, &json[..old.start])?;
+        is_valid = if deletes {
+            depth == followed && write_without(result, &json[old.clone()], steps[depth])?
+        } else {
+            write_changed(result, &json[old.clone()], &steps[depth..], value)?
+        };
+        if is_valid { write_compact(result, &json[old.end..]) } else { Ok(()) }
+    })?;
+    Ok(is_valid.then_some(result))
 }
 
 /// llJsonSetValue

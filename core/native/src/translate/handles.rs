@@ -4,12 +4,15 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I32;
-use cranelift_codegen::ir::{self as clif, InstBuilder};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use lunatik_ir::Ty;
 use lunatik_ir::native::{Callee, Context};
-use lunatik_value::layout::{ADDRESS, COUNTED, Header};
+use lunatik_value::layout::{ADDRESS_SHIFT, COUNTED, Header};
 
 use super::Translator;
+
+/// A text's header may be at any address.
+pub(crate) const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 
 pub(crate) const REFERENCES: i32 = offset_of!(Header, references) as i32;
 pub(crate) const LENGTH: i32 = offset_of!(Header, length) as i32;
@@ -22,11 +25,15 @@ impl Translator<'_> {
     }
 
     pub fn header(&mut self, handle: clif::Value) -> clif::Value {
-        self.masked(handle, ADDRESS)
+        self.builder.ins().ushr_imm_u(handle, i64::from(ADDRESS_SHIFT))
     }
 
     pub fn field(&mut self, header: clif::Value, field: i32) -> clif::Value {
-        self.load(I32, header, field)
+        self.builder.ins().load(I32, UNALIGNED, header, field)
+    }
+
+    pub fn set_field(&mut self, header: clif::Value, field: i32, value: clif::Value) {
+        self.builder.ins().store(UNALIGNED, value, header, field);
     }
 
     /// Goes on only for a counted handle, and gives its header.
@@ -49,7 +56,7 @@ impl Translator<'_> {
         let header = self.counted_header(handle, uncounted);
         let references = self.field(header, REFERENCES);
         let references = self.builder.ins().iadd_imm_s(references, change);
-        self.store(references, header, REFERENCES);
+        self.set_field(header, REFERENCES, references);
         references
     }
 

@@ -25,8 +25,9 @@ impl Translator<'_> {
             let done = self.builder.create_block();
             self.jump(done, &[]);
             self.continue_in(slow);
-            // What grows or compares takes its slow path too often to save every register without need.
-            let is_rare = !(routine.extends() || routine == Routine::TextEqual);
+            // What grows, compares or indexes takes its slow path too often to save every register without need.
+            let is_rare = !routine.extends()
+                && !matches!(routine, Routine::TextEqual | Routine::Character | Routine::CodeAt);
             self.call_routine(routine, instruction, &arguments, is_rare || self.carries_floats);
             self.jump(done, &[]);
             self.continue_in(done);

@@ -161,7 +161,12 @@ impl Item {
                 items.iter().position(|item| item == self)
             }
             // An integer or a short text has one form only.
-            _ => items.iter().position(|item| item.0 == self.0),
+            _ => {
+                let is_equal = |item: &Self| item.0 == self.0;
+                let fours = items.as_chunks::<4>().0;
+                let start = 4 * fours.iter().take_while(|four| !four.iter().any(is_equal)).count();
+                items[start..].iter().position(is_equal).map(|index| start + index)
+            }
         };
         meter::spend_on_items(found.unwrap_or(items.len()));
         found

@@ -117,7 +117,6 @@ pub(super) fn name(routine: Routine) -> &'static str {
     routine.builtin_name().unwrap_or(match routine {
         Character => "llGetSubString",
         SetInteger | SetFloat | SetString | SetKey | SetVector => "llListReplaceList",
-        Remove => "llDeleteSubList",
         FindInteger | FindString | FindKey | FindAsMade => "llListFindList",
         AppendText => "(string +)",
         TextEqual | TextCompare => "(string ==)",

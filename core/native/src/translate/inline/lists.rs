@@ -102,7 +102,7 @@ impl Translator<'_> {
         } else {
             let (summary, low_half) = (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, value));
             let summary = self.builder.ins().bor(summary, low_half);
-            self.store(summary, header, SUMMARY);
+            self.set_field(header, SUMMARY, summary);
             let item = match call.routine {
                 Routine::PushAsMade => value,
                 routine => self.with_key_mark(value, routine == Routine::PushKey),
@@ -110,7 +110,7 @@ impl Translator<'_> {
             self.store(item, place, PAYLOAD);
         }
         let length = self.builder.ins().iadd_imm_u(length, 1);
-        self.store(length, header, LENGTH);
+        self.set_field(header, LENGTH, length);
         vec![list]
     }
 }

@@ -11,12 +11,15 @@ use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::Instruction;
 use lunatik_ir::routine::Routine;
+use lunatik_value::Text;
 use lunatik_value::layout::{BOXED, HEADER_BYTES, LENGTH_SHIFT};
 
 use crate::translate::Translator;
 use crate::translate::sites::AVAILABLE;
 
 const PAYLOAD: i32 = HEADER_BYTES as i32;
+/// A constant of so many bytes is appended from the code itself.
+const LONGEST_INLINE_TEXT: usize = 24;
 
 /// A call of a routine.
 pub(crate) struct Call<'a> {
@@ -47,12 +50,14 @@ impl<'a> Translator<'a> {
             AppendText if may_be_unique && constant(1).is_none_or(|bits| bits & BOXED == 0) => {
                 Self::append_text
             }
+            AppendText
+                if may_be_unique && self.constant_text(instruction, 1)?.len() <= LONGEST_INLINE_TEXT =>
+            {
+                Self::append_constant
+            }
             AppendInteger if may_be_unique || constant(0) == Some(0) => Self::append_integer,
             Character | CodeAt => Self::character,
-            SubStringIndex
-                if constant(0).is_none_or(|bits| bits & BOXED != 0)
-                    && constant(1).is_none_or(|bits| bits & 0xff == 1 << LENGTH_SHIFT) =>
-            {
+            SubStringIndex if constant(1).is_none_or(|bits| bits & 0xff == 1 << LENGTH_SHIFT) => {
                 Self::index_of_character
             }
             FromCode => Self::ascii_character,
@@ -63,6 +68,12 @@ impl<'a> Translator<'a> {
 
     fn constant_argument(&self, call: &Call, index: usize) -> Option<u64> {
         self.function.ir.values.constant(call.instruction.arguments[index])
+    }
+
+    fn constant_text(&self, instruction: &Instruction, index: usize) -> Option<Text> {
+        let bits = self.function.ir.values.constant(instruction.arguments[index])?;
+        // SAFETY: the callers' arguments are texts, and a constant needs no owner.
+        Some(unsafe { Text::from_bits(bits) })
     }
 
     fn require_below(&mut self, index: clif::Value, bound: clif::Value, slow: clif::Block) {

@@ -2,15 +2,14 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::routine::Routine;
 use lunatik_value::layout::{BOXED, FREE_BYTES, KEY, LENGTH_SHIFT, SHORT_TEXT};
 
 use super::{Call, PAYLOAD};
-use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY};
+use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY, UNALIGNED};
 use crate::translate::{TRUSTED, Translator};
 
-const UNALIGNED: MemFlagsData = MemFlagsData::new().with_notrap();
 /// So many bytes are searched at a time.
 const WINDOW: i32 = 48;
 
@@ -40,23 +39,50 @@ impl Translator<'_> {
         vec![self.either(is_boxed, boxed, |translator| translator.short_length(text))]
     }
 
+    /// Appends the first `more` bytes of some words to the first argument, which must be unique. Also gives its header.
+    fn append_words(
+        &mut self,
+        call: &Call,
+        words: &[clif::Value],
+        more: clif::Value,
+    ) -> (clif::Value, clif::Value) {
+        let header = self.unique_header(call.arguments[0], call.slow);
+        let (length, capacity) = (self.field(header, LENGTH), self.field(header, CAPACITY));
+        let last_written = self.builder.ins().iadd_imm_u(length, 8 * words.len() as i64 - 1);
+        self.require_below(last_written, capacity, call.slow);
+        let cost = self.builder.ins().uextend(I64, more);
+        self.charge(cost, call);
+        let end = self.element(header, length, 0);
+        for (&word, offset) in words.iter().zip((PAYLOAD..).step_by(8)) {
+            self.builder.ins().store(UNALIGNED, word, end, offset);
+        }
+        let length = self.builder.ins().iadd(length, more);
+        self.set_field(header, LENGTH, length);
+        (self.masked(call.arguments[0], !KEY), header)
+    }
+
+    /// For a boxed constant, whose bytes go into the code.
+    pub(super) fn append_constant(&mut self, call: &Call) -> Vec<clif::Value> {
+        let tail = self.constant_text(call.instruction, 1).expect("the tail is a constant");
+        let mut bytes = tail.as_bytes().to_vec();
+        bytes.resize(tail.len().next_multiple_of(8), 0);
+        let words =
+            bytes.as_chunks().0.iter().map(|&word| self.builder.ins().iconst(I64, i64::from_le_bytes(word)));
+        let (words, more) = (Vec::from_iter(words), self.integer(tail.len() as i32));
+        let (text, header) = self.append_words(call, &words, more);
+        if !tail.is_ascii() {
+            let excess = self.field(header, SUMMARY);
+            let excess = self.builder.ins().iadd_imm_u(excess, (tail.len() - tail.char_count()) as i64);
+            self.set_field(header, SUMMARY, excess);
+        }
+        vec![text]
+    }
+
     /// Appends at most seven bytes to the first argument.
     fn append_bytes(&mut self, call: &Call, bytes: clif::Value, more: clif::Value) -> clif::Value {
         let text = call.arguments[0];
         let is_boxed = self.masked(text, BOXED);
-        let boxed = |translator: &mut Self| {
-            let header = translator.unique_header(text, call.slow);
-            let (length, capacity) = (translator.field(header, LENGTH), translator.field(header, CAPACITY));
-            let last_written = translator.builder.ins().iadd_imm_u(length, SHORT_TEXT as i64);
-            translator.require_below(last_written, capacity, call.slow);
-            let cost = translator.builder.ins().uextend(I64, more);
-            translator.charge(cost, call);
-            let end = translator.element(header, length, 0);
-            translator.builder.ins().store(UNALIGNED, bytes, end, PAYLOAD);
-            let length = translator.builder.ins().iadd(length, more);
-            translator.store(length, header, LENGTH);
-            translator.masked(text, !KEY)
-        };
+        let boxed = |translator: &mut Self| translator.append_words(call, &[bytes], more).0;
         self.either(is_boxed, boxed, |translator| {
             let length = translator.short_length(text);
             let (total, limit) =
@@ -164,23 +190,41 @@ impl Translator<'_> {
         self.builder.ins().ushr_imm_u(all, 16)
     }
 
-    /// Looks for one ASCII character in a boxed ASCII text, with no branch on where in a window it is.
+    /// Looks for one ASCII character in an ASCII text.
     pub(super) fn index_of_character(&mut self, call: &Call) -> Vec<clif::Value> {
         let (text, pattern) = (call.arguments[0], call.arguments[1]);
         let tag = self.masked(pattern, 0xff & !KEY);
         self.require_equal(tag, 1 << LENGTH_SHIFT, call.slow);
-        let is_boxed = self.masked(text, BOXED);
-        self.require(is_boxed, call.slow);
-        let header = self.header(text);
+        let (byte, is_boxed) = (self.builder.ins().ushr_imm_u(pattern, 8), self.masked(text, BOXED));
+        let in_boxed = |translator: &mut Self| translator.index_in_boxed(call, byte);
+        vec![self.either(is_boxed, in_boxed, |translator| translator.index_in_handle(text, byte))]
+    }
+
+    fn index_in_handle(&mut self, text: clif::Value, byte: clif::Value) -> clif::Value {
+        const LOW_BITS: i64 = 0x0101_0101_0101_0101;
+        let (bytes, wanted) =
+            (self.builder.ins().ushr_imm_u(text, 8), self.builder.ins().imul_imm_u(byte, LOW_BITS));
+        // Of ASCII bytes, the first to borrow is the first that is zero.
+        let differences = self.builder.ins().bxor(bytes, wanted);
+        let borrowed = self.builder.ins().iadd_imm_s(differences, -LOW_BITS);
+        let places = self.masked(borrowed, (LOW_BITS as u64) << 7);
+        let bit = self.builder.ins().ctz(places);
+        let bit = self.builder.ins().ireduce(I32, bit);
+        let (found, length) = (self.builder.ins().ushr_imm_u(bit, 3), self.short_length(text));
+        let (is_inside, absent) =
+            (self.builder.ins().icmp(IntCC::UnsignedLessThan, found, length), self.integer(-1));
+        self.builder.ins().select(is_inside, found, absent)
+    }
+
+    /// Searches the bytes that cost no fuel, with no branch on where in a window the byte is.
+    fn index_in_boxed(&mut self, call: &Call, byte: clif::Value) -> clif::Value {
+        let header = self.header(call.arguments[0]);
         let (length, excess) = (self.field(header, LENGTH), self.field(header, SUMMARY));
         self.require_equal(excess, 0, call.slow);
-        let free_of_fuel = self.integer(FREE_BYTES as i32);
-        self.require_below(length, free_of_fuel, call.slow);
-        let byte = self.builder.ins().ushr_imm_u(pattern, 8);
         let byte = self.builder.ins().ireduce(I8, byte);
         let bytes = self.builder.ins().splat(I8X16, byte);
 
-        let [window, long, done] = [(); 3].map(|()| self.builder.create_block());
+        let [window, long, missed, done] = [(); 4].map(|()| self.builder.create_block());
         let (start, zero) = (self.builder.append_block_param(window, I32), self.integer(0));
         self.jump(window, &[zero]);
         self.builder.switch_to_block(window);
@@ -189,14 +233,18 @@ impl Translator<'_> {
         let goes_on = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, rest, i64::from(WINDOW));
         self.builder.ins().brif(goes_on, long, &[], done, &[]);
         self.continue_in(long);
+        self.builder.ins().brif(places, done, &[], missed, &[]);
+        self.continue_in(missed);
         let next = self.builder.ins().iadd_imm_u(start, i64::from(WINDOW));
-        self.builder.ins().brif(places, done, &[], window, &[next.into()]);
+        let last_free = FREE_BYTES as i64 - i64::from(WINDOW);
+        let is_free = self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, next, last_free);
+        self.builder.ins().brif(is_free, window, &[next.into()], call.slow, &[]);
         self.builder.seal_block(window);
         self.continue_in(done);
         let offset = self.builder.ins().ctz(places);
         let offset = self.builder.ins().ireduce(I32, offset);
         let (found, absent) = (self.builder.ins().iadd(start, offset), self.integer(-1));
-        vec![self.builder.ins().select(places, found, absent)]
+        self.builder.ins().select(places, found, absent)
     }
 
     pub(super) fn ascii_character(&mut self, call: &Call) -> Vec<clif::Value> {

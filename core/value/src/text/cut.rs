@@ -1,0 +1,187 @@
+//! Parts of a text, and its other case. One that is unique and is given up changes in place.
+
+use std::ops::Range;
+use std::{mem, ptr, slice};
+
+use super::{Part, Text, storage};
+use crate::block;
+use crate::bytes::{HIGH_BITS, pack};
+use crate::layout::{self, HEADER_BYTES, Header, KEY, SHORT_TEXT, TEXT_COST};
+use crate::meter::{self, Result, spend_on_bytes};
+
+/// Whether a text of that length may stay in a block of that size.
+#[inline(always)]
+fn may_stay(length: usize, size: usize) -> bool {
+    size <= 4 * (TEXT_COST + length) || size <= 256 && block::can_spare()
+}
+
+/// Flips the case of each of eight ASCII bytes that is one of the 26 from `first` on.
+#[inline(always)]
+fn flip_case(bytes: u64, first: u8) -> u64 {
+    let at_least = |byte: u8| bytes + u64::from_ne_bytes([0x80 - byte; 8]);
+    bytes ^ (at_least(first) & !at_least(first + 26) & HIGH_BITS) >> 2
+}
+
+impl Text {
+    /// The string of those bytes, which must be whole characters.
+    #[inline(always)]
+    pub fn slice(&self, bytes: Range<usize>) -> Result<Self> {
+        match self.short_slice(&bytes) {
+            Some(short) => Ok(short),
+            None if bytes == (0..self.len()) => Ok(self.clone().with_key_mark(false)),
+            None if self.is_ascii() => Self::copy_of(&self.as_bytes()[bytes], 0),
+            None => Self::new(&self[bytes]),
+        }
+    }
+
+    /// The same if the text is ASCII and the result fits in a handle.
+    #[inline(always)]
+    fn short_slice(&self, bytes: &Range<usize>) -> Option<Self> {
+        let length = bytes.end.wrapping_sub(bytes.start);
+        if length > SHORT_TEXT || length > bytes.end || bytes.end > self.len() || !self.is_ascii() {
+            return None;
+        }
+        let last_eight = match self.as_packed() {
+            Some(packed) => packed << 8 << (56 - 8 * bytes.end),
+            // SAFETY: the eight bytes that end there lie in the header and the text.
+            None => unsafe { self.word_before(bytes.end) },
+        };
+        Some(Self::short(last_eight >> 8 >> (56 - 8 * length), length))
+    }
+
+    /// # Safety
+    /// The text is boxed, and has `end` bytes or more.
+    #[inline(always)]
+    pub(super) unsafe fn word_before(&self, end: usize) -> u64 {
+        // SAFETY: the caller's promise, and a header is longer than a word.
+        unsafe { layout::payload::<u64>(layout::header(self.0)).byte_add(end).sub(1).read_unaligned() }
+    }
+
+    /// Of whole characters that are too long for a handle, or not ASCII.
+    #[inline(never)]
+    pub(super) fn copy_of(bytes: &[u8], excess: u32) -> Result<Self> {
+        Self::join([Part { bytes, excess }, Part::EMPTY], 0, 0)
+    }
+
+    /// The string of those characters, which it must have.
+    #[inline(always)]
+    pub fn keep(self, characters: Range<usize>) -> Result<Self> {
+        match self.short_slice(&characters) {
+            Some(short) => Ok(short),
+            None if self.is_ascii() => self.keep_bytes(characters, 0),
+            None => self.keep_any(characters),
+        }
+    }
+
+    #[inline(never)]
+    fn keep_any(self, characters: Range<usize>) -> Result<Self> {
+        assert!(characters.start <= characters.end && characters.end <= self.char_count());
+        let bytes = self.byte_offset(characters.start)..self.byte_offset(characters.end);
+        match bytes.len() - characters.len() {
+            0 if bytes.len() <= SHORT_TEXT => {
+                Ok(Self::short(pack(&self.as_bytes()[bytes]), characters.len()))
+            }
+            excess => self.keep_bytes(bytes, excess as u32),
+        }
+    }
+
+    /// They are whole characters, too long for a handle or not ASCII.
+    #[inline(always)]
+    fn keep_bytes(mut self, bytes: Range<usize>, excess: u32) -> Result<Self> {
+        let length = self.as_bytes()[bytes.clone()].len();
+        if let Some(header) = self.unique_header() {
+            // SAFETY: the text is unique. The header moves over bytes that are dropped, and stays in its half.
+            unsafe {
+                let (size, capacity) =
+                    (storage::size_of(&*header), (*header).capacity as usize - bytes.start);
+                if 2 * (HEADER_BYTES + capacity) > size && may_stay(length, size) {
+                    meter::refund((*header).length as usize - length);
+                    self.forget_crumbs_after(if bytes.start == 0 { length - excess as usize } else { 0 });
+                    let (moved, length, capacity) =
+                        (header.byte_add(bytes.start), length as u32, capacity as u32);
+                    moved.write(Header { references: 1, length, capacity, summary: excess });
+                    mem::forget(self);
+                    return Ok(Self::owning(moved));
+                }
+            }
+        }
+        if length == self.len() {
+            return Ok(self.with_key_mark(false));
+        }
+        Self::copy_of(&self.as_bytes()[bytes], excess)
+    }
+
+    /// The string without those characters, which it must have.
+    #[inline(always)]
+    pub fn remove(self, characters: Range<usize>) -> Result<Self> {
+        let count = self.char_count();
+        if characters.start > 0 && characters.end < count {
+            return self.remove_inner(characters);
+        }
+        self.keep(if characters.start == 0 { characters.end..count } else { 0..characters.start })
+    }
+
+    #[inline(never)]
+    fn remove_inner(mut self, characters: Range<usize>) -> Result<Self> {
+        let cut = self.byte_offset(characters.start)..self.byte_offset(characters.end);
+        let (unique, head, tail) =
+            (self.unique_header(), &self.as_bytes()[..cut.start], &self.as_bytes()[cut.end..]);
+        let length = head.len() + tail.len();
+        let excess = (length - (self.char_count() - characters.len())) as u32;
+        if cut.is_empty() {
+            return Ok(self.with_key_mark(false));
+        } else if length <= SHORT_TEXT && excess == 0 {
+            return Ok(Self::short(pack(head) | pack(tail) << (8 * head.len()), length));
+        }
+        // SAFETY: the header is a live text's.
+        let Some(header) = unique.filter(|&header| may_stay(length, storage::size_of(unsafe { &*header })))
+        else {
+            return Self::join([Part { bytes: head, excess }, Part { bytes: tail, excess: 0 }], 0, 0);
+        };
+        spend_on_bytes(tail.len());
+        meter::refund(cut.len());
+        // SAFETY: the text is unique, and loses whole characters.
+        unsafe {
+            let start = layout::payload::<u8>(header);
+            ptr::copy(start.add(cut.end), start.add(cut.start), length - cut.start);
+            self.forget_crumbs_after(characters.start);
+            ((*header).length, (*header).summary) = (length as u32, excess);
+        }
+        Ok(self.with_key_mark(false))
+    }
+
+    /// The string with its ASCII letters as capitals, or else as small ones.
+    #[inline(always)]
+    pub fn with_ascii_case(self, is_upper: bool) -> Result<Self> {
+        let first = if is_upper { b'a' } else { b'A' };
+        match self.as_packed() {
+            Some(packed) => Ok(Self::short(flip_case(packed, first), self.short_length())),
+            None => self.flip_boxed(first),
+        }
+    }
+
+    #[inline(never)]
+    fn flip_boxed(mut self, first: u8) -> Result<Self> {
+        spend_on_bytes(self.len());
+        let must_flip = |byte: u8| byte.wrapping_sub(first) < 26;
+        if self.unique_header().is_none() {
+            if !self.bytes().fold(false, |any, byte| any | must_flip(byte)) {
+                return Ok(self.with_key_mark(false));
+            }
+            self = Self::copy_of(self.as_bytes(), self.part().excess)?;
+        }
+        // SAFETY: the text is unique, and only ASCII bytes change, into others.
+        let bytes =
+            unsafe { slice::from_raw_parts_mut(layout::payload::<u8>(layout::header(self.0)), self.len()) };
+        match bytes.last_chunk().filter(|_| self.is_ascii()).copied() {
+            Some(last) => {
+                let flip = |word| flip_case(u64::from_le_bytes(word), first).to_le_bytes();
+                bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = flip(*word));
+                bytes.last_chunk_mut().into_iter().for_each(|word| *word = flip(last));
+            }
+            None => bytes.iter_mut().for_each(|byte| *byte ^= u8::from(must_flip(*byte)) << 5),
+        }
+        self.0 &= !KEY;
+        Ok(self)
+    }
+}
