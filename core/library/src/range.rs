@@ -23,7 +23,12 @@ pub fn member_of_stride(index: i32, stride: usize) -> Option<usize> {
 
 #[inline(always)]
 pub fn select(start: i32, end: i32, length: usize) -> Selection {
-    let (start, end) = (from_end(start, length), from_end(end, length));
+    let end = from_end(end, length);
+    // A negative index is too large as an unsigned one.
+    if (end as u64) < length as u64 && i64::from(start as u32) <= end {
+        return Selection::Inside(start as usize..end as usize + 1);
+    }
+    let start = from_end(start, length);
     let clamp = |index: i64| index.max(0).min(length as i64) as usize;
     if start <= end {
         Selection::Inside(clamp(start)..clamp(end + 1))

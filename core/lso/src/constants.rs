@@ -22,12 +22,10 @@ impl Constant {
         while !rows.is_empty() {
             let start = rows.as_bytes()[..rows.len() / 2].iter().rposition(|&byte| byte == b'\n');
             let (before, rest) = rows.split_at(start.map_or(0, |newline| newline + 1));
-            let (row, after) = rest.split_once('\n')?;
-            let constant = Constant { row };
-            rows = match name.cmp(constant.name()) {
+            rows = match name.bytes().cmp(rest.bytes().take_while(|&byte| byte != b'\t')) {
                 Ordering::Less => before,
-                Ordering::Equal => return Some(constant),
-                Ordering::Greater => after,
+                Ordering::Equal => return Some(Constant { row: rest.split_once('\n')?.0 }),
+                Ordering::Greater => &rest[rest.bytes().position(|byte| byte == b'\n')? + 1..],
             };
         }
         None

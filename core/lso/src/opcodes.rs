@@ -2,10 +2,14 @@
 //!
 //! The decoder, encoder, verifier, assembler and disassembler all derive from it.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
 use crate::{BinaryOp, Shape, Type};
 
 /// What follows an opcode's byte, and what it refers to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     /// Nothing.
     None,
@@ -40,7 +44,7 @@ pub enum Format {
 }
 
 /// What an opcode does, apart from what its [`Format`] says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
     /// Nothing.
     Nothing,
@@ -270,7 +274,9 @@ impl Opcode {
 
     /// The opcode that performs `operation` with an operand of this format.
     pub fn find(operation: Operation, format: Format) -> Option<Opcode> {
-        Self::ALL.iter().copied().find(|it| it.operation() == operation && it.format() == format)
+        static BY_MEANING: LazyLock<FxHashMap<(Operation, Format), Opcode>> =
+            LazyLock::new(|| Opcode::ALL.iter().map(|&it| ((it.operation(), it.format()), it)).collect());
+        BY_MEANING.get(&(operation, format)).copied()
     }
 }
 

@@ -5,7 +5,9 @@
 use std::mem::take;
 
 use lunatik_lso::{Type, Value};
-use lunatik_value::{ByteSet, Constants, Item, List, Meter, OutOfMemory, Packet, Text, ValueRef, keep_no_blocks, live_objects};
+use lunatik_value::{
+    ByteSet, Constants, Item, List, Meter, OutOfMemory, Packet, Text, ValueRef, keep_no_blocks, live_objects,
+};
 
 const ROOM: i64 = 1 << 24;
 
@@ -22,7 +24,8 @@ fn with_clean_meter(work: impl Fn(&Meter)) {
 
 fn random_string(random: &mut fastrand::Rng) -> String {
     let longest = [2, 8, 40][random.usize(..3)];
-    let alphabet: &[char] = if random.bool() { &['a', 'z', 'A', 'Z', '@', '{', ' '] } else { &['a', 'é', '日', '🙂'] };
+    let alphabet: &[char] =
+        if random.bool() { &['a', 'z', 'A', 'Z', '@', '{', ' '] } else { &['a', 'é', '日', '🙂'] };
     (0..random.usize(..longest)).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
 }
 
@@ -103,7 +106,11 @@ fn a_text_that_is_cut_and_indexed_has_value_semantics() {
                 2 => text.remove(inner..inner + model.drain(inner..inner + tail).len()),
                 3 => {
                     let is_upper = random.bool();
-                    model.iter_mut().for_each(if is_upper { char::make_ascii_uppercase } else { char::make_ascii_lowercase });
+                    model.iter_mut().for_each(if is_upper {
+                        char::make_ascii_uppercase
+                    } else {
+                        char::make_ascii_lowercase
+                    });
                     text.with_ascii_case(is_upper)
                 }
                 _ => text.write(|writer| {
@@ -165,8 +172,14 @@ fn each_script_gets_a_copy_of_a_packet_or_nothing() {
     with_clean_meter(|meter| {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..2000 {
-            let [first, second, third] = [1, 1, 20].map(|most| random_string(&mut random).repeat(random.usize(..=most)));
-            let given = [ValueRef::String(&first), ValueRef::Integer(-2), ValueRef::Key(&second), ValueRef::String(&third)];
+            let [first, second, third] =
+                [1, 1, 20].map(|most| random_string(&mut random).repeat(random.usize(..=most)));
+            let given = [
+                ValueRef::String(&first),
+                ValueRef::Integer(-2),
+                ValueRef::Key(&second),
+                ValueRef::String(&third),
+            ];
             let packet = Packet::new(&given).unwrap();
             let types = [Type::String, Type::Integer, Type::Key, Type::String];
             assert!(packet.values(&types).eq(given.map(|value| value.to_value())));
@@ -176,8 +189,14 @@ fn each_script_gets_a_copy_of_a_packet_or_nothing() {
             if packet.write(&mut registers).is_ok() {
                 // SAFETY: those registers own a text each.
                 let copies = [0, 2, 3].map(|index| unsafe { Text::from_bits(registers[index]) });
-                assert_eq!((registers[1] as i32, copies.each_ref().map(Text::is_key)), (-2, [false, true, false]));
-                copies.iter().zip([first, second, third]).for_each(|(copy, it)| check_text(copy, &it, &mut random));
+                assert_eq!(
+                    (registers[1] as i32, copies.each_ref().map(Text::is_key)),
+                    (-2, [false, true, false])
+                );
+                copies
+                    .iter()
+                    .zip([first, second, third])
+                    .for_each(|(copy, it)| check_text(copy, &it, &mut random));
             }
             meter.available.set(meter.available.get() + withheld);
         }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use crate::code::{Code, NativeEntry};
 use crate::fibre::{Fibre, Frame};
 use crate::interpreter;
-use crate::program::{Program, TURN_FUEL, Tier};
+use crate::program::{Program, SHORT_RUN_DISCOUNT, TURN_FUEL, Tier};
 
 /// How much of the thread's stack native code may take before it spills and starts again. It is no more than
 /// any call into a library might take, so nothing need be known of that stack.
@@ -213,9 +213,9 @@ impl Execution<'_> {
         fuel.set(before - withheld);
         // SAFETY: the caller's promise.
         unsafe { interpreter::run(program, self.fibre, self.context) };
-        fuel.set(fuel.get() + withheld);
+        let is_looping = fuel.replace(fuel.get() + withheld) < 0;
         if tier != Tier::Interpreter {
-            let spent = before.abs_diff(fuel.get());
+            let spent = before.abs_diff(fuel.get()).div_ceil(if is_looping { 1 } else { SHORT_RUN_DISCOUNT });
             program.warm(code, spent);
             if let Some(top) = self.fibre.frames.last().filter(|top| !ptr::eq(top.code, code)) {
                 program.warm(top.code(), spent);

@@ -25,6 +25,8 @@ pub(crate) struct Copies {
     pub numbers: FxHashMap<String, u32>,
     /// So that the copies of a script share its bytes.
     pub images: FxHashMap<Digest, WeakAsset>,
+    /// The digest of the image of each length that was loaded last. To compare with that is faster than to hash.
+    pub digests: FxHashMap<usize, Digest>,
 }
 
 /// What a store has of the world.

@@ -11,7 +11,7 @@ use lunatik_files::Source;
 use lunatik_lso::Event;
 use lunatik_state::load::{self, Loaded};
 use lunatik_state::{Context, Entry, Urgency};
-use lunatik_world_model::{Asset, AssetContent, Content, Item, PrimId, ScriptRef, cut};
+use lunatik_world_model::{Asset, AssetContent, Content, Digest, Item, PrimId, ScriptRef, cut};
 
 use crate::cell::WorldCell;
 use crate::signal::{Listener, Topic};
@@ -19,6 +19,7 @@ use crate::simulator::{Simulator, script_id, script_ref};
 
 /// The most names whose last numbers are remembered.
 const MOST_NUMBERED_NAMES: usize = 1000;
+const MOST_DIGESTS: usize = 1000;
 const NAME_BYTES: usize = 200;
 
 /// It dereferences to its [`Simulator`].
@@ -129,6 +130,21 @@ impl<'a> Supervisor<'a> {
         copy
     }
 
+    fn digest_of(&self, image: &Asset) -> Digest {
+        let (bytes, digests) =
+            (image.image().unwrap_or_default(), &mut self.cell.copies.borrow_mut().digests);
+        let is_same = |digest: &&Digest| {
+            self.cx.state.engine().programs.find(digest).is_some_and(|it| it.image().bytes() == bytes)
+        };
+        let known = image.known_digest().or_else(|| digests.get(&bytes.len()).filter(is_same)).copied();
+        known.unwrap_or_else(|| {
+            if digests.len() == MOST_DIGESTS {
+                digests.clear();
+            }
+            *digests.entry(bytes.len()).insert_entry(*image.digest(|_| Vec::new())).get()
+        })
+    }
+
     /// Loads the script of an item, in a [transaction](Self::transaction). It is in no prim yet. It joins the family
     /// of its `kin`, or else that of the script whose builtin this is.
     pub(crate) fn load_script(
@@ -139,12 +155,13 @@ impl<'a> Supervisor<'a> {
     ) -> Result<ScriptRef> {
         let name = self.free_script_name(&item.name);
         let origin: Arc<str> = item.extras.origin.as_ref().unwrap_or(&item.name).0.clone();
+        let digest = self.digest_of(image);
         self.outside(|cx| {
             let (engine, bytes) = (cx.state.engine(), image.image().unwrap_or_default());
             let verify = || {
                 load::program_of(cx, &Source { label: (*origin).into(), ..Source::new("image.lso", bytes) })
             };
-            let program = engine.programs.find(image.digest(|_| Vec::new())).map_or_else(verify, Ok)?;
+            let program = engine.programs.find(&digest).map_or_else(verify, Ok)?;
             let memory = item.extras.memory.unwrap_or(engine.config.script_memory);
             load::check_memory(memory)?;
             let model = Loaded { name: Arc::default(), origin, program, memory, is_compiled_here: false };

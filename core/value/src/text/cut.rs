@@ -66,10 +66,12 @@ impl Text {
     /// The string of those characters, which it must have.
     #[inline(always)]
     pub fn keep(self, characters: Range<usize>) -> Result<Self> {
+        if !self.is_ascii() {
+            return self.keep_any(characters);
+        }
         match self.short_slice(&characters) {
             Some(short) => Ok(short),
-            None if self.is_ascii() => self.keep_bytes(characters, 0),
-            None => self.keep_any(characters),
+            None => self.keep_bytes(characters, 0),
         }
     }
 

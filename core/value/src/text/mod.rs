@@ -10,7 +10,7 @@ mod writer;
 
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::{ptr, slice};
+use std::{hint, ptr, slice};
 
 pub use self::search::ByteSet;
 pub use self::writer::Writer;
@@ -98,7 +98,10 @@ impl Text {
     #[inline(always)]
     fn header(&self) -> Option<&Header> {
         // SAFETY: a boxed handle points to a header that lives as long as the handle.
-        (self.0 & BOXED != 0).then(|| unsafe { &*layout::header(self.0) })
+        (self.0 & BOXED != 0).then(|| unsafe {
+            hint::assert_unchecked(!layout::header(self.0).is_null());
+            &*layout::header(self.0)
+        })
     }
 
     #[inline(always)]

@@ -8,7 +8,10 @@ use crate::meter::{Result, spend_on_bytes};
 /// A new block leaves this much spare, so that a short text is appended with one unconditional store.
 pub(super) const SLACK: usize = 8;
 
-/// A sixteenth of a block of 512 bytes or more, and nothing of a smaller one.
+/// The largest block that has no room for breadcrumbs.
+const UNINDEXED_BYTES: usize = 256;
+
+/// A sixteenth of any larger block.
 #[inline(always)]
 fn crumb_bytes(size: usize) -> usize {
     (size / 16) & !31
@@ -74,6 +77,19 @@ pub(super) unsafe fn free(header: *mut Header, refunded: usize) {
     // SAFETY: the caller's promise. A cut moves the header, but not the end of the capacity.
     unsafe {
         let (size, extent) = (size_of(&*header), HEADER_BYTES + (*header).capacity as usize);
-        block::release(header.byte_add(extent + crumb_bytes(size)).byte_sub(size), size, refunded);
+        if extent <= UNINDEXED_BYTES {
+            return block::release(header.byte_add(extent).byte_sub(size), size, refunded);
+        }
+        free_indexed(header.byte_add(extent), size, refunded);
+    }
+}
+
+/// # Safety
+/// As for [`free`], of a text whose capacity ends there.
+#[inline(never)]
+unsafe fn free_indexed(end: *mut Header, size: usize, refunded: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        block::release(end.byte_add(crumb_bytes(size)).byte_sub(size), size, refunded);
     }
 }

@@ -17,8 +17,8 @@ use sha2::{Digest, Sha256};
 pub use cache::{Cache, CodeMap, SavedBatch};
 use continuations::{Continuations, Places};
 pub use listing::{escape_controls, short_file_name};
-pub(crate) use tiering::TURN_FUEL;
 use tiering::Tiering;
+pub(crate) use tiering::{SHORT_RUN_DISCOUNT, TURN_FUEL};
 
 use crate::code::{Code, Convention};
 

@@ -24,7 +24,10 @@ const LOG_TARGET: &str = "lunatik_engine::tiering";
 
 /// The fuel of one turn of the interpreter, after which native code is looked for again.
 pub(crate) const TURN_FUEL: i32 = 4000;
-/// A body is hot once the interpreter has had about a tenth of the time that compiling it will take.
+/// A run that ends within its turn is no sign of more to come, and counts this much less. So a short handler is
+/// compiled only once the interpreter has had about the time that this takes.
+pub(crate) const SHORT_RUN_DISCOUNT: u32 = 10;
+/// A loop is hot once the interpreter has had about a tenth of the time that compiling it will take.
 const HOT_FUEL: u32 = 100_000;
 const HOT_FUEL_PER_INSTRUCTION: u32 = 500;
 pub(crate) const REQUESTED: u32 = u32::MAX;

@@ -90,6 +90,11 @@ impl Asset {
         &self.0.content
     }
 
+    /// Its digest, if that has been worked out.
+    pub fn known_digest(&self) -> Option<&Digest> {
+        self.0.digest.get()
+    }
+
     /// `encode` gives a blueprint's bytes. An image's digest is that of its program.
     pub fn digest(&self, encode: impl FnOnce(&Blueprint) -> Vec<u8>) -> &Digest {
         self.0.digest.get_or_init(|| match self.content() {

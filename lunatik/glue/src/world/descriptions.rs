@@ -11,7 +11,7 @@ use lunatik_lso::lsl;
 use lunatik_state::{Context, ORIGIN_BYTES};
 use lunatik_world::rules::inventory;
 use lunatik_world_model::{Asset, AssetContent, Blueprint, Content, Item, Key, PrimBlueprint, Text, World};
-use mlua::{LuaString, Table, Value as LuaValue};
+use mlua::{Table, Value as LuaValue};
 use rustc_hash::FxHashMap;
 
 use super::avatars::Point;
@@ -23,6 +23,8 @@ use crate::vm::fence;
 
 /// The most prims that one description has, with those of all the objects in it.
 const MOST_PRIMS: usize = 65_536;
+/// Those that mean nothing here count too.
+const MOST_FIELDS: usize = 256;
 
 /// The blueprint of a description. Its root is the first prim.
 pub(super) fn read_object(cx: Context, glue: &Glue, description: &Table) -> Result<Blueprint> {
@@ -38,6 +40,27 @@ pub(super) fn read_item(cx: Context, glue: &Glue, description: &LuaValue) -> Res
         item.content = Content::Object(Asset::new(AssetContent::Blueprint(drafter.finish()?)), root);
     }
     Ok(item)
+}
+
+/// A description's fields, by name. Most are absent, so to read all at once is faster than to ask for each.
+struct Fields(Vec<(Vec<u8>, LuaValue)>);
+
+impl Fields {
+    fn of(table: &Table) -> Result<Self> {
+        let mut fields = Vec::new();
+        table.for_each(|name: LuaValue, value| {
+            if fields.len() == MOST_FIELDS {
+                return Err(mlua::Error::runtime(format!("a description has at most {MOST_FIELDS} fields")));
+            }
+            fields.push((name.as_string().map_or_else(Vec::new, |name| name.as_bytes().to_vec()), value));
+            Ok(())
+        })?;
+        Ok(Self(fields))
+    }
+
+    fn get(&self, name: &str) -> &LuaValue {
+        self.0.iter().find(|field| field.0 == name.as_bytes()).map_or(&LuaValue::Nil, |field| &field.1)
+    }
 }
 
 struct Drafter<'a> {
@@ -73,19 +96,19 @@ impl<'a> Drafter<'a> {
         Ok(Blueprint { prims })
     }
 
-    fn field<T: FromDatum>(&mut self, table: &Table, name: &str) -> Result<T> {
-        named(name, self.reader.read(&table.raw_get(name)?)?, &self.nowhere)
+    fn field<T: FromDatum>(&mut self, table: &Fields, name: &str) -> Result<T> {
+        named(name, self.reader.read(table.get(name))?, &self.nowhere)
     }
 
     /// Reads each table of the list that is in that field.
     fn each<T>(
         &mut self,
-        table: &Table,
+        table: &Fields,
         name: &str,
         read: fn(&mut Self, &Table) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let list = table.raw_get::<LuaValue>(name)?;
-        let Some(list) = (!list.is_nil()).then(|| expect::table(&list, name)).transpose()? else {
+        let list = table.get(name);
+        let Some(list) = (!list.is_nil()).then(|| expect::table(list, name)).transpose()? else {
             return Ok(Vec::new());
         };
         let one = |index| {
@@ -96,6 +119,7 @@ impl<'a> Drafter<'a> {
     }
 
     fn prim(&mut self, table: &Table) -> Result<PrimBlueprint> {
+        let table = &Fields::of(table)?;
         let mut inventory = self.each(table, "inventory", Self::item)?;
         for (name, source) in self.field::<BTreeMap<Text, Text>>(table, "scripts")? {
             inventory.push(self.script(Item::new(name, lsl::INVENTORY_SCRIPT, Content::None), &source)?);
@@ -126,6 +150,7 @@ impl<'a> Drafter<'a> {
     }
 
     fn item(&mut self, table: &Table) -> Result<Item> {
+        let table = &Fields::of(table)?;
         let kind = match self.field(table, "type")? {
             Datum::Integer(kind @ 0..256) => kind as i32,
             word => inventory::kind_named(&named::<Text>("the item's type", word, &self.nowhere)?)?,
@@ -140,14 +165,14 @@ impl<'a> Drafter<'a> {
                 if let Some(source) = self.field::<Option<Text>>(table, "source")? {
                     return self.script(item, &source);
                 }
-                let Some(image) = table.raw_get::<Option<LuaString>>("image")? else {
+                let LuaValue::String(image) = table.get("image") else {
                     bail!("the item {} needs its source", item.name)
                 };
                 self.reader.spend(image.as_bytes().len())?;
                 Content::Asset(Asset::new(AssetContent::Image(image.as_bytes()[..].into())))
             }
-            lsl::INVENTORY_OBJECT => match table.raw_get("object")? {
-                LuaValue::Table(root) => Content::Nested(self.index_of(root)?),
+            lsl::INVENTORY_OBJECT => match table.get("object") {
+                LuaValue::Table(root) => Content::Nested(self.index_of(root.clone())?),
                 _ => bail!("the item {} needs its object", item.name),
             },
             lsl::INVENTORY_NOTECARD if item.extras.flaw.is_none() => {
@@ -159,7 +184,7 @@ impl<'a> Drafter<'a> {
         Ok(item)
     }
 
-    fn read_extras(&mut self, table: &Table, item: &mut Item) -> Result<()> {
+    fn read_extras(&mut self, table: &Fields, item: &mut Item) -> Result<()> {
         let extras = &mut *item.extras;
         extras.description = self.field(table, "description")?;
         extras.creator = self.field(table, "creator")?;
