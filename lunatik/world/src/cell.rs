@@ -17,6 +17,17 @@ pub(crate) struct WorldCell {
     pub spare: Cell<Option<Box<Outbox>>>,
     pub copies: RefCell<Copies>,
     pub stored: RefCell<Stored>,
+    /// One for each transaction that has begun since the last commit.
+    pub marks: RefCell<Vec<Mark>>,
+}
+
+/// How far the journal had come when a transaction began, and what that does not hold.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    pub journal: usize,
+    pub released_urls: usize,
+    pub is_quiet: bool,
+    pub has_fake_urls: bool,
 }
 
 /// What makes copying scripts cheap. Any of it may be dropped.
@@ -35,6 +46,8 @@ pub(crate) struct Stored {
     pub assets: FxHashSet<Digest>,
     /// Assets that nothing uses are deleted when there are this many, so that the search is amortised.
     pub sweep_at: usize,
+    /// While that search is under way: the next slot to look at, and the assets that have been seen in use.
+    pub sweep: Option<(u32, FxHashSet<Digest>)>,
     /// What was taken last, in case it cannot be written.
     pub taken: Vec<Change>,
     pub added: Vec<Asset>,
@@ -44,8 +57,8 @@ pub(crate) struct Stored {
 
 impl WorldCell {
     pub fn new(simulator: Simulator) -> Self {
-        let (spare, copies, stored) = Default::default();
-        Self { simulator: simulator.into(), spare, copies, stored }
+        let (spare, copies, stored, marks) = Default::default();
+        Self { simulator: simulator.into(), spare, copies, stored, marks }
     }
 
     #[inline(always)]
