@@ -96,6 +96,17 @@ fn items_of_one_name_are_numbered_and_a_binary_file_is_no_notecard() {
 }
 
 #[test]
+fn a_notecard_with_a_nul_says_so_to_the_script_that_reads_it() {
+    let by_key = br#"default { state_entry() { llGetNotecardLine(llGetInventoryKey("menu"), 0); } }"#;
+    for (name, text) in [("menu.txt", &b"\x01\nb\0c"[..]), ("menu.nc", b"a\nb\0c"), ("menu", b"a\nb\0c")] {
+        for script in [READER, by_key] {
+            folder(&[("main.lsl", script), (name, text)])
+                .refuses(&format!("{name}:2: this file has a NUL byte"));
+        }
+    }
+}
+
+#[test]
 fn an_include_is_found_in_any_letter_case_unless_that_is_ambiguous() {
     let main = |name: &str| format!("#include \"{name}\"").into_bytes();
     let library = [("Lib/All.lslh", READY), ("lib/ALL.lslh", LISTER), ("lib/Other.lslh", READY)];

@@ -12,15 +12,22 @@ use crate::source::Source;
 /// A binary file shows itself within so many bytes.
 const SNIFFED_BYTES: u64 = 8 << 10;
 
+/// Whether a file that would be a notecard by its name was not meant as one. Text with a stray NUL was.
 pub fn is_binary(path: &Path) -> bool {
+    let is_ending = |ending| path.extension().is_some_and(|it| it.eq_ignore_ascii_case(ending));
     let mut start = Vec::new();
     let read = File::open(path).and_then(|file| file.take(SNIFFED_BYTES).read_to_end(&mut start));
+    let is_odd = |byte: &u8| byte.is_ascii_control() && !byte.is_ascii_whitespace() && *byte != 0;
+    // Its last character may be cut short.
+    let is_plain =
+        !start.iter().any(is_odd) && str::from_utf8(&start).err().is_none_or(|it| it.error_len().is_none());
     // UTF-16 without its mark is left to be refused by name.
     let is_utf16 = |a: u8, b: u8| a.is_ascii() && b.is_ascii() && a != 0 && b != 0;
     match start[..] {
+        _ if is_ending("txt") || is_ending("notecard") => false,
         [a, 0, b, 0, ..] | [0, a, 0, b, ..] if is_utf16(a, b) => false,
         [0, 0, ..] => true,
-        _ => read.is_ok() && matches!(decode_text(&start), Err(NotText::Binary(_))),
+        _ => read.is_ok() && !is_plain && matches!(decode_text(&start), Err(NotText::Binary(_))),
     }
 }
 
