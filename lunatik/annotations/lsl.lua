@@ -255,7 +255,8 @@ function Script:start() end
 ---builtin, `state_entry` waits for 1/45 s.
 function Script:reset() end
 
----Removes the script, whatever it is doing.
+---Removes the script, whatever it is doing. During a load, one that was there before stays for the `unload` hooks until
+---the load has succeeded, and comes back if it fails.
 function Script:unload() end
 
 ---In a builtin that this script has called, stops the script when it next sleeps, ends its handler or is preempted.

@@ -64,6 +64,67 @@ fn a_last_script_takes_its_prim_along_and_any_other_leaves_it() {
     assert_eq!(in_world(&here, "return #world.objects()"), "0");
 }
 
+fn move_to(from: &Shell, name: &str, to: &Shell) {
+    from.ok(&["migrate", &format!("s/{name}"), "--to", &to.socket()]);
+}
+
+#[test]
+fn a_script_that_comes_back_goes_to_the_prim_that_it_left_unless_it_would_lose_data() {
+    let [here, there] = [Shell::new(), Shell::new()];
+    let _daemons = [here.daemon(), there.daemon()];
+    till(&here);
+    for name in ["one", "two"] {
+        here.ok(&["load", "s", "Till/keeper.lsl", "--as", name]);
+    }
+    for name in ["clerk", "one"] {
+        let key = call(&here, name, "own");
+        move_to(&here, name, &there);
+        assert_ne!(call(&there, name, "own"), key);
+        move_to(&there, name, &here);
+        assert_eq!((call(&here, name, "own"), in_world(&here, "return #world.objects()")), (key, "2".into()));
+    }
+    move_to(&here, "clerk", &there);
+    there.ok(&["call", "s/clerk", "keep", "7"]);
+    move_to(&there, "clerk", &here);
+    assert_eq!((call(&here, "keeper", "kept"), call(&here, "clerk", "kept")), ("500".into(), "7".into()));
+    here.ok(&["unload", "s/clerk"]);
+    assert_eq!(in_world(&here, "return #world.objects()"), "2");
+}
+
+#[test]
+fn a_lone_script_that_has_been_away_shares_its_prim_with_the_next() {
+    let [here, there] = [Shell::new(), Shell::new()];
+    let _daemons = [here.daemon(), there.daemon()];
+    for (shell, name) in [(&here, "one.lsl"), (&there, "other.lsl")] {
+        shell.write(name, KEEPER);
+        shell.ok(&["load", "s", name]);
+    }
+    let key = call(&here, "one", "own");
+    assert_ne!(call(&there, "other", "own"), key);
+    move_to(&here, "one", &there);
+    move_to(&there, "one", &here);
+    here.ok(&["load", "s", "one.lsl", "--as", "two"]);
+    assert_eq!([call(&here, "one", "own"), call(&here, "two", "own")], [&*key; 2]);
+}
+
+#[test]
+fn an_attachment_that_is_moved_is_worn_whenever_its_wearer_is_logged_in_there() {
+    for (is_in_here, is_in_there) in [(false, false), (false, true), (true, false)] {
+        let [here, there] = [Shell::new(), Shell::new()];
+        let _daemons = [here.daemon(), there.daemon()];
+        till(&here);
+        there.ok(&["new", "s"]);
+        in_world(&here, "world.avatar('Ann'):attach(world.find 'Till')");
+        for (shell, is_in) in [(&here, is_in_here), (&there, is_in_there)] {
+            in_world(shell, &format!("local ann = world.avatar 'Ann' if not {is_in} then ann:leave() end"));
+        }
+        move_to(&here, "Till", &there);
+        let look = "local till = world.find 'Till' return till.wearer ~= nil, till:script('clerk').running";
+        assert_eq!(in_world(&there, look), format!("{is_in_there}\t{is_in_there}"));
+        assert_eq!(in_world(&there, &format!("world.avatar('Ann'):arrive() {look}")), "true\ttrue");
+    }
+}
+
 #[test]
 fn a_restored_copy_of_an_object_has_keys_names_and_data_of_its_own() {
     let shell = Shell::new();

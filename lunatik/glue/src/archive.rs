@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use lunatik_base::snapshot::{Digest, check_glue_size};
-use lunatik_base::{Error, Result, decoded, encoded, malformed, next_serial};
+use lunatik_base::{Error, Result, encoded, expect_end, malformed, next_serial, put, take};
 use lunatik_engine::Program;
 use lunatik_files::object::Folder;
 use lunatik_files::{Source, SourceKind, disk, read};
@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
 use crate::glue::Glue;
-use crate::registered::{GlueFile, Owner, Provenance, check_file_count};
+use crate::registered::{GlueFile, Owner, Provenance, Rezzed, check_file_count};
 
 #[derive(Serialize, Deserialize)]
 struct FileRecord<'a> {
@@ -58,7 +58,11 @@ pub(crate) fn save_files(glue: &Glue) -> Vec<u8> {
         loaded: by_path(&file.loaded).map(|(path, program)| (path, *program.digest())).collect(),
         found: file.found.iter().map(|(name, program)| (&**name, *program.digest())).collect(),
     });
-    if files.is_empty() { Vec::new() } else { encoded(&records.collect::<Vec<_>>()) }
+    let mut saved = if files.is_empty() { Vec::new() } else { encoded(&records.collect::<Vec<_>>()) };
+    if files.iter().any(|file| !file.rezzed.is_empty()) {
+        files.iter().for_each(|file| put(&mut saved, &*file.rezzed));
+    }
+    saved
 }
 
 fn with_own_file<R>(glue: &Glue, work: impl FnOnce(&mut GlueFile) -> R) -> Option<R> {
@@ -146,16 +150,33 @@ fn is_new(old: Option<Arc<Program>>, new: &Program) -> bool {
 /// The files that [`save_files`] has written.
 pub(crate) fn read_files(
     cx: Context,
-    saved: &[u8],
+    mut saved: &[u8],
     images: &Images,
     occasion: Occasion,
 ) -> Result<Vec<GlueFile>> {
     if occasion.is_foreign() {
         check_glue_size(saved)?;
     }
-    let records = decoded::<Vec<FileRecord>>(saved)?;
+    let records = take::<Vec<FileRecord>>(&mut saved)?;
     check_file_count(records.len())?;
-    records.into_iter().map(|record| file_of_record(record, cx, images, occasion)).collect()
+    let files = records.into_iter().map(|record| file_of_record(record, cx, images, occasion));
+    let mut files = files.collect::<Result<Vec<_>>>()?;
+    if !saved.is_empty() {
+        files.iter_mut().try_for_each(|file| read_rezzed(&mut saved).map(|it| file.rezzed = it.into()))?;
+    }
+    expect_end(saved).map(|()| files)
+}
+
+fn read_rezzed(saved: &mut &[u8]) -> Result<BTreeMap<String, Vec<Rezzed<String>>>> {
+    let owned = |Rezzed { recipe, prims }: Rezzed<&str>| Rezzed {
+        recipe,
+        prims: prims.into_iter().map(|(name, key)| (name.into(), key.into())).collect(),
+    };
+    let all = take::<Vec<(&str, Vec<Rezzed<&str>>)>>(saved)?;
+    Ok(all
+        .into_iter()
+        .map(|(label, objects)| (label.into(), objects.into_iter().map(owned).collect()))
+        .collect())
 }
 
 fn file_of_record(record: FileRecord, cx: Context, images: &Images, occasion: Occasion) -> Result<GlueFile> {

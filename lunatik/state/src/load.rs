@@ -68,9 +68,10 @@ pub(crate) fn add(
 }
 
 /// The scripts that a load under way has added, each with the one that it replaces. No hook has heard of them.
+/// One that it has only unloaded stands in both places.
 pub fn being_loaded(core: &Core) -> Vec<(ScriptId, Option<ScriptId>)> {
     let loaded = core.journal.iter().flatten().filter(|it| it.entrance == Entrance::Loaded);
-    loaded.filter_map(|it| Some((it.id?, it.displaced))).collect()
+    loaded.filter_map(|it| Some((it.id.or(it.displaced)?, it.displaced))).collect()
 }
 
 /// What it takes to admit a loaded script again, or a copy of it.
@@ -100,18 +101,10 @@ pub fn load_batch(cx: Context, batch: &Batch, finish: &dyn Fn() -> Result<()>) -
 
 /// Unloads a script. While a load may still fail it only loses its name, and goes when that has succeeded.
 pub fn retire(cx: Context, id: ScriptId) {
-    let mut core = cx.core();
-    let Core { journal: Some(journal), scripts, .. } = &mut *core else {
-        drop(core);
-        lifecycle::remove(cx, id);
-        return;
-    };
-    if scripts.displace(id) {
-        journal.push(Addition { id: None, displaced: Some(id), entrance: Entrance::Loaded });
-    }
+    if cx.core().journal.is_some() { cx.core().retire(id) } else { _ = lifecycle::remove(cx, id) }
 }
 
-/// Takes back the scripts that `work` adds, stops or starts, and its changes of the world, if it fails.
+/// Takes back the scripts that `work` adds, unloads, stops, starts or resets, and its changes of the world, if it fails.
 pub fn journaled<T>(cx: Context, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let outer = cx.core().journal.as_ref().map(Vec::len);
     cx.core().journal.get_or_insert_default();
@@ -141,8 +134,9 @@ fn commit(cx: Context) {
         world.commit();
     }
     let (journal, has_hooks) = {
-        let mut core = cx.core();
+        let core = &mut *cx.core();
         core.switched.clear();
+        core.journal.iter().flatten().filter_map(|it| it.id).for_each(|id| core.scripts.confirm(id));
         (core.journal.take(), core.subscriptions.loads)
     };
     let listener = cx.existing_glue().filter(|_| has_hooks);
@@ -164,13 +158,12 @@ fn commit(cx: Context) {
     }
 }
 
-/// Undoes all but the first `keep` stops and starts.
+/// Undoes all but the first `keep` stops, starts and resets.
 fn switch_back(cx: Context, keep: usize) {
     let undone = cx.core().switched.split_off(keep);
-    for id in undone.into_iter().rev() {
-        let is_stopped = cx.core().scripts.peek(id).is_ok_and(|entry| entry.is_stopped);
+    for (id, switch) in undone.into_iter().rev() {
         // It fails only if the script has gone or faulted.
-        _ = if is_stopped { lifecycle::restart(cx, id) } else { lifecycle::stop(cx, id) };
+        _ = lifecycle::switch_back(cx, id, switch);
     }
     cx.core().switched.truncate(keep);
 }

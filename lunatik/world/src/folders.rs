@@ -77,19 +77,15 @@ pub(crate) fn load(
     let programs = folder.images().map(|image| load::program_of(cx, &image)).collect::<Result<Vec<_>>>()?;
     let origin =
         Origin::Folder(format!("{}/{}", options.name.as_deref().unwrap_or(""), folder.prims[0].path).into());
-    let (mut replaced, mut predecessors) = (Vec::from_iter(supervisor.objects_from(&origin)), Vec::new());
+    let mut replaced = Vec::from_iter(supervisor.objects_from(&origin));
     replaced.sort_by_key(|&object| std::cmp::Reverse(supervisor[object].number));
-    for earlier in replaced {
-        predecessors.push(supervisor[earlier].prims.iter().map(|it| (it.name.clone(), it.key)).collect());
-        inventory::forget_cards(supervisor, earlier);
-        objects::delete(supervisor, earlier);
-    }
+    let mut legacies = Vec::from_iter(replaced.into_iter().map(|it| objects::supersede(supervisor, it)));
     let mut rez_all = || {
         let blueprint = Asset::new(AssetContent::Blueprint(blueprint_of(folder, source.label.as_ref())?));
         let (name, origin) = (options.name.as_deref().map(Into::into), Some(origin.clone()));
         let mut making = Making { name, origin, memory: options.memory, ..Making::default() };
         for _ in 0..options.copies.unwrap_or(1) {
-            making.predecessors = predecessors.pop().unwrap_or_default();
+            making.legacy = legacies.pop().unwrap_or_default();
             let object = objects::make(supervisor, &blueprint, 0, &making)?;
             if let Some(first) = supervisor[object].residents().next().filter(|_| folder.holds_objects()) {
                 family::keep_for_family(&mut cx.core(), script_id(first.script), programs.iter().cloned());

@@ -9,7 +9,7 @@ use lunatik_state::{
 
 use lunatik_world_model::Key;
 
-use crate::cell::WorldCell;
+use crate::cell::{Mark, WorldCell};
 use crate::rules::objects;
 use crate::rules::residents::{self, Why};
 use crate::rules::{chat, homes, http};
@@ -92,20 +92,33 @@ impl Residence for WorldCell {
 
 impl Transactions for WorldCell {
     fn begin(&self) -> usize {
-        self.simulator.borrow_mut().begin()
+        let (simulator, marks) = (&mut *self.simulator.borrow_mut(), &mut *self.marks.borrow_mut());
+        marks.push(Mark {
+            journal: simulator.begin(),
+            released_urls: simulator.http.hosting.released.len(),
+            is_quiet: simulator.is_quiet,
+            has_fake_urls: simulator.http.has_fake_urls,
+        });
+        marks.len() - 1
     }
 
     fn roll_back(&self, cx: Context, mark: usize) {
+        let Some(mark) = self.marks.borrow().get(mark).copied() else { return };
         self.supervise(cx, |supervisor| {
             supervisor.outbox.clear();
-            let objects = supervisor.roll_back(mark);
+            (supervisor.is_quiet, supervisor.http.has_fake_urls) = (mark.is_quiet, mark.has_fake_urls);
+            supervisor.http.hosting.take_back(mark.released_urls);
+            let objects = supervisor.roll_back(mark.journal);
             homes::note_roll_back(supervisor, &objects);
             http::urls::release_strays(supervisor);
         });
     }
 
     fn commit(&self) {
-        self.simulator.borrow_mut().commit();
+        let simulator = &mut *self.simulator.borrow_mut();
+        simulator.commit();
+        simulator.http.hosting.released.clear();
+        self.marks.take();
     }
 }
 

@@ -30,7 +30,7 @@ pub use crate::builtins::OSSL_CONSTANTS;
 pub use crate::factory::{Factory, OVERRIDES, definitions};
 pub use crate::folders::blueprint_of;
 pub use crate::outbox::Command;
-pub use crate::records::{Record, record_of_traveller, records_of};
+pub use crate::records::{Record, recipe_of, record_of_traveller, records_of};
 pub use crate::signal::{Line, Listener, Signal, Topic, Voice};
 pub use crate::simulator::{FRAME, Me, Simulator, script_id, script_ref};
 pub use crate::supervisor::{Supervisor, listen, supervise};

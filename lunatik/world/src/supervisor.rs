@@ -133,11 +133,11 @@ impl<'a> Supervisor<'a> {
     /// of its `kin`, or else that of the script whose builtin this is.
     pub(crate) fn load_script(
         &mut self,
+        name: &str,
         item: &Item,
         image: &Asset,
         kin: Option<ScriptRef>,
     ) -> Result<ScriptRef> {
-        let name = self.free_script_name(&item.name);
         let origin: Arc<str> = item.extras.origin.as_ref().unwrap_or(&item.name).0.clone();
         self.outside(|cx| {
             let (engine, bytes) = (cx.state.engine(), image.image().unwrap_or_default());
@@ -150,19 +150,22 @@ impl<'a> Supervisor<'a> {
             let model = Loaded { name: Arc::default(), origin, program, memory, is_compiled_here: false };
             let outer = cx.core().sponsor;
             cx.core().sponsor = kin.map(script_id).or(outer);
-            let loaded = load::instantiate(cx, &model, &name);
-            cx.core().sponsor = outer;
+            let loaded = load::instantiate(cx, &model, name);
+            let core = &mut *cx.core();
+            core.sponsor = outer;
             loaded.map(script_ref)
         })
     }
 
+    pub(crate) fn is_script_name_free(&self, name: &str) -> bool {
+        self.cx.core().scripts.find(name).is_none_or(|it| self.outbox.doomed.contains(&script_ref(it)))
+    }
+
     /// A name that no script of the state has: the item's own, or else that with a number.
-    fn free_script_name(&self, name: &str) -> String {
+    pub(crate) fn free_script_name(&self, name: &str, is_reserved: impl Fn(&str) -> bool) -> String {
         let name = cut(name, NAME_BYTES).replace(|it: char| it == '/' || it.is_control(), "_");
-        let (core, numbers) = (self.cx.core(), &mut self.cell.copies.borrow_mut().numbers);
-        let is_free = |name: &str| {
-            core.scripts.find(name).is_none_or(|it| self.outbox.doomed.contains(&script_ref(it)))
-        };
+        let numbers = &mut self.cell.copies.borrow_mut().numbers;
+        let is_free = |name: &str| self.is_script_name_free(name) && !is_reserved(name);
         if is_free(&name) {
             return name;
         } else if numbers.len() == MOST_NUMBERED_NAMES {

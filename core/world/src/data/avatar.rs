@@ -47,8 +47,8 @@ pub struct Avatar {
     pub camera: BTreeMap<i32, Values>,
     pub camera_position: Option<Vector>,
     pub camera_rotation: Option<Rotation>,
-    /// The roots of what it wore when it left.
-    pub worn_last: Vec<Key>,
+    /// The roots of what it wore when it left, each with its pose on it.
+    pub worn_last: Vec<(Key, Pose)>,
     /// When its objects last made HTTP requests, oldest first.
     pub http_times: Vec<Duration>,
     /// The payments and the requests for names that its objects make, and its teleports by scripts.

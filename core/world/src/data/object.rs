@@ -44,8 +44,10 @@ pub enum Origin {
     Home(u32),
     /// It was loaded from a folder, by the load's name and the folder's path.
     Folder(Text),
-    /// Glue rezzed it, by the count and the description's path or name.
+    /// Glue rezzed it in release 0.1.0, by the count and the description's path or name.
     Glue(Text),
+    /// It was that home in another region, and has come to one that had its own.
+    Guest(u32),
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -119,6 +121,11 @@ blank!(Dynamics);
 impl Object {
     pub fn creator(&self) -> Key {
         self.extras.creator.unwrap_or(self.owner)
+    }
+
+    /// Whether it was made, here or elsewhere, only to hold scripts that were loaded by themselves.
+    pub fn is_home(&self) -> bool {
+        matches!(self.origin, Some(Origin::Home(_) | Origin::Guest(_)))
     }
 
     pub fn rezzer(&self) -> Key {

@@ -79,6 +79,8 @@ pub struct ResidentExtras {
     pub http_requests: Vec<Key>,
     /// When it last had server errors, oldest first.
     pub http_errors: Vec<Duration>,
+    /// The prim that it has left behind in another region, and its name there.
+    pub left: Option<Box<(Key, Text)>>,
 }
 blank!(ResidentExtras);
 
@@ -153,6 +155,7 @@ impl Resident {
         let of_extras = |it: &ResidentExtras| {
             it.sensor.as_deref().map_or(0, |it| size_of_val(it) + it.sensor.filter.name.heap_bytes())
                 + it.collision_filter.as_deref().map_or(0, |it| size_of_val(it) + it.0.name.heap_bytes())
+                + it.left.as_deref().map_or(0, |it| size_of_val(it) + it.1.heap_bytes())
                 + vector_bytes(&it.targets, |_| 0)
                 + vector_bytes(&it.rotation_targets, |_| 0)
                 + vector_bytes(&it.http_requests, |_| 0)

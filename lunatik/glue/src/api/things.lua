@@ -12,7 +12,7 @@ local new_key, wrap = values.key, values.wrap
 ---@field getters table<string, fun(handle: world.Thing): any>
 ---@field setters table<string, fun(handle: world.Thing, value: any)>
 
----@type { Prim: world.Class, Avatar: world.Class, functions: table<string, function> }?
+---@type { Prim: world.Class, Avatar: world.Class, functions: table<string, function>, fake_servers: table }?
 local members
 
 ---@param result any a userdata stands for no result at all
@@ -38,6 +38,7 @@ end
 ---What each embedded module is given after its name.
 function native.world_members()
   members = members or wrap_all(values.check(native.make_members()))
+  members.fake_servers = native.fake_servers
   return members
 end
 

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use lunatik_base::snapshot::Digest;
 use lunatik_base::{Result, next_serial};
 use lunatik_engine::Program;
 use lunatik_files::Source;
+use serde::{Deserialize, Serialize};
 
 use super::timers::InitialTimers;
 
@@ -25,6 +27,15 @@ pub(crate) enum Provenance {
     Foreign,
 }
 
+/// An object that a file has rezzed. `T` is a text: owned as it is kept, and borrowed as it is read.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Rezzed<T> {
+    /// It differs if the description or the options do.
+    pub recipe: Digest,
+    /// The name and key of each, the root first. There are none if the rez failed.
+    pub prims: Vec<(T, T)>,
+}
+
 #[derive(Clone)]
 pub(crate) struct GlueFile {
     pub name: String,
@@ -38,9 +49,11 @@ pub(crate) struct GlueFile {
     /// What `lsl.script` found while the file ran, by name.
     pub found: BTreeMap<String, Arc<Program>>,
     pub timers: InitialTimers,
-    /// How many objects of each path or name it has rezzed as it loaded.
+    /// What it, or an earlier file of its name, has rezzed as it loaded: by path or name, in the order of the calls.
+    pub rezzed: Arc<BTreeMap<String, Vec<Rezzed<String>>>>,
+    /// How many objects of each path or name it has asked for in this run.
     #[cfg(feature = "world")]
-    pub rezzed: BTreeMap<String, u32>,
+    pub rez_counts: BTreeMap<String, usize>,
     /// Why it did not come back from a restore.
     pub failure: Option<String>,
 }
@@ -58,8 +71,9 @@ impl GlueFile {
             loaded,
             found,
             timers,
+            rezzed: Arc::default(),
             #[cfg(feature = "world")]
-            rezzed: BTreeMap::new(),
+            rez_counts: BTreeMap::new(),
             failure,
         }
     }

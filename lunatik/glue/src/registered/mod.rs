@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 use self::callbacks::CallbackTable;
 pub(crate) use self::callbacks::{HOOK_NAMES, HookKind, Policy, PolicyKind, Reporter};
-pub(crate) use self::files::{GlueFile, Provenance, check_file_count};
+pub(crate) use self::files::{GlueFile, Provenance, Rezzed, check_file_count};
 pub(crate) use self::owner::{Callback, Owner};
 use self::timers::Timers;
 pub(crate) use self::timers::{InitialTimers, SavedTimer, Timer};
@@ -119,8 +119,11 @@ impl Registrations {
     }
 
     /// Withdraws all that a file of that name has registered, and gives its number.
-    pub fn replace_file(&mut self, file: GlueFile) -> Owner {
+    pub fn replace_file(&mut self, mut file: GlueFile) -> Owner {
         let index = self.files.iter().position(|known| known.name == file.name).unwrap_or(self.files.len());
+        if let Some(earlier) = self.files.get(index) {
+            file.rezzed = earlier.rezzed.clone();
+        }
         self.files.splice(index..self.files.len().min(index + 1), [file]);
         self.version = next_serial();
         let (owner, declarations) = (Owner(index as u32 + 1), Arc::make_mut(&mut self.declarations));

@@ -8,7 +8,7 @@ use lunatik_world_model::{AvatarId, ObjectId, PrimId, Text, Vector, World};
 
 use super::convert::{FromDatum, Present};
 use super::datum::Datum;
-use super::members::Members;
+use super::members::{Members, is_in_file};
 
 type Actor = Present<AvatarId>;
 
@@ -113,6 +113,9 @@ fn attach(
     object: ObjectId,
     point: Option<Point>,
 ) -> Result<()> {
+    if world.wearer_of(object) == Some(avatar) && is_in_file(world) {
+        return Ok(());
+    }
     attachments::attach(world, avatar, object, point.and_then(|point| point.0).unwrap_or(0))
 }
 

@@ -8,7 +8,7 @@ local http = {}
 
 ---The newest comes last, and wins.
 ---@type { pattern: string, answer: world.HttpFake }[]
-local fakes = {}
+local fakes = members.fake_servers
 ---What takes the response to each call that is under way, by the call's number.
 ---@type table<integer, fun(response: world.HttpAnswer)>
 local calls = {}

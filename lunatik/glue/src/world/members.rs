@@ -3,7 +3,7 @@
 //! A member is a typed function. Its first parameter says whose it is: a `PrimId` or an `ObjectId` makes it a prim's,
 //! an `AvatarId` an avatar's, and a `Thing` both. `convert.rs` has the other types, and a result may be a `Result`.
 
-use lunatik_base::Result;
+use lunatik_base::{Error, Result};
 use lunatik_state::{Context, State};
 use lunatik_world::{Simulator, Supervisor, supervise};
 use lunatik_world_model::World;
@@ -114,7 +114,16 @@ impl Members {
         function: impl Function<P>,
     ) {
         let body = move |cx: Context, glue: &Glue, values: &[LuaValue]| {
-            call(cx, glue, values, &|supervisor, arguments| function.call(supervisor, name, arguments))
+            match call(cx, glue, values, &|supervisor, arguments| function.call(supervisor, name, arguments))
+            {
+                // The world has moved on since the file first ran, and what a restore does to it is not kept anyway.
+                Err(Error::Argument(_))
+                    if glue.is_restoring() && matches!(section, "methods" | "setters") =>
+                {
+                    Ok(Datum::Nothing)
+                }
+                result => result,
+            }
         };
         self.0.push((classes, section, name, Box::new(body)));
     }
@@ -154,4 +163,9 @@ fn call(
 /// An argument of an [untyped](Members::untyped) member.
 pub(crate) fn argument(values: &[LuaValue], index: usize) -> &LuaValue {
     values.get(index).unwrap_or(const { &LuaValue::Nil })
+}
+
+/// Whether a file is loading. What it did the last time that it ran may be done already.
+pub(crate) fn is_in_file(world: &Supervisor) -> bool {
+    Glue::existing(world.cx).is_some_and(|glue| glue.loading.get().is_some())
 }

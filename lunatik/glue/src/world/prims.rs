@@ -8,7 +8,7 @@ use lunatik_world_model::{AvatarId, ObjectId, PrimId, ScriptRef, Text, Vector, c
 
 use super::convert::{Fields, FromDatum};
 use super::datum::Datum;
-use super::members::Members;
+use super::members::{Members, is_in_file};
 
 pub(super) fn define(members: &mut Members) {
     members.get("root", |_, object: ObjectId| object);
@@ -39,6 +39,9 @@ pub(super) fn define(members: &mut Members) {
     members.method("rez", rez_again);
     members.method("delete", |world: &mut Supervisor, object: ObjectId| objects::delete(world, object));
     members.method("join", |world: &mut Supervisor, object: ObjectId, other: ObjectId| {
+        if object == other && is_in_file(world) {
+            return Ok(());
+        }
         links::join(world, object, other).map(drop).map_err(Error::Argument)
     });
     members.method("unlink", |world: &mut Supervisor, prim: PrimId| {

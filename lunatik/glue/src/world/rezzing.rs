@@ -1,18 +1,25 @@
-//! `world.rez`. A file that runs again for a restore gets back the objects that it rezzed as it loaded.
+//! `world.rez`. A file that runs again, for a restore or a reload, gets back the objects that it rezzed as it loaded.
+
+use std::sync::Arc;
 
 use lunatik_base::Result;
-use lunatik_state::Context;
+use lunatik_state::{Context, ORIGIN_BYTES};
+use lunatik_world::rules::legacy::Legacy;
+use lunatik_world::rules::links;
 use lunatik_world::rules::objects::{self, Making};
-use lunatik_world::{Supervisor, blueprint_of, supervise};
-use lunatik_world_model::{Asset, AssetContent, AvatarId, Blueprint, Origin, Text, World};
+use lunatik_world::{Supervisor, blueprint_of, recipe_of, supervise};
+use lunatik_world_model::{
+    Asset, AssetContent, AvatarId, Digest, Key, ObjectId, Origin, PrimId, Text, World, cut,
+};
 use mlua::Value as LuaValue;
 
 use super::avatars::Point;
-use super::convert::{Fields, IntoDatum, named};
+use super::convert::{Fields, named};
 use super::datum::{Datum, Reader};
 use super::descriptions;
 use super::members::{Members, argument};
 use crate::glue::Glue;
+use crate::registered::{Owner, Rezzed};
 use crate::{archive, pending};
 
 pub(super) fn define(members: &mut Members) {
@@ -39,26 +46,74 @@ fn rez(cx: Context, glue: &Glue, values: &[LuaValue]) -> Result<Datum> {
     };
     let options = reader.read(argument(values, 1))?;
     pending::add_pending(glue, cx)?;
-    let origins = origins(glue, &label.unwrap_or_default());
+    let (blueprint, label) = (Asset::new(AssetContent::Blueprint(blueprint)), label.unwrap_or_default());
     supervise(cx, |world| {
-        let known = origins.iter().flatten().find_map(|origin| world.objects_from(origin).next());
-        if let Some(object) = known.filter(|_| glue.is_restoring()) {
-            return Ok(object.into_datum(world));
-        }
-        let origin = origins.map(|[origin, _]| origin);
-        make(world, blueprint, &Making { origin, ..making(world, options, owner)? })
+        let making = making(world, options, owner)?;
+        let root = match glue.loading.get() {
+            Some(file) => rez_for_file(world, glue, (file, cut(&label, ORIGIN_BYTES)), &blueprint, making)?,
+            None => make(world, &blueprint, making, None)?.0,
+        };
+        Ok(Datum::Prim(root))
     })
 }
 
-/// Counts a rez of the file that is loading. Gives its origin, and the one that it has in a world that was stored
-/// before origins named their files.
-fn origins(glue: &Glue, label: &str) -> Option<[Origin; 2]> {
-    let (index, files) = (glue.loading.get()?.index(), &mut glue.registered.borrow_mut().files);
-    let label = lunatik_world_model::cut(label, lunatik_state::ORIGIN_BYTES);
-    *files[index].rezzed.entry(label.into()).or_default() += 1;
-    let (file, in_all) = (&files[index], files.iter().filter_map(|file| file.rezzed.get(label)).sum::<u32>());
-    let texts = [format!("{}/{} {label}", file.name, file.rezzed[label]), format!("{in_all} {label}")];
-    Some(texts.map(|text| Origin::Glue(text.into())))
+/// A file, and the path or name of some objects that it rezzes.
+type Label<'a> = (Owner, &'a str);
+
+fn with_rezzed<R>(glue: &Glue, (file, label): Label, work: impl FnOnce(&mut Vec<Rezzed<String>>) -> R) -> R {
+    let file = &mut glue.registered.borrow_mut().files[file.index()];
+    work(Arc::make_mut(&mut file.rezzed).entry(label.into()).or_default())
+}
+
+/// Counts a call. Gives its place among the file's objects of that label, and what it made the last time.
+fn claim(glue: &Glue, label: Label, recipe: Digest) -> (usize, Rezzed<String>) {
+    let place = {
+        let file = &mut glue.registered.borrow_mut().files[label.0.index()];
+        let count = file.rez_counts.entry(label.1.into()).or_default();
+        std::mem::replace(count, *count + 1)
+    };
+    with_rezzed(glue, label, |all| {
+        all.resize(all.len().max(place + 1), Rezzed::default());
+        // Calls may have been removed from the file, or put in another order.
+        let same = all[place..].iter().position(|it| it.recipe == recipe).filter(|_| !glue.is_restoring());
+        all.swap(place, place + same.unwrap_or(0));
+        (place, all[place].clone())
+    })
+}
+
+/// The object of the call that was claimed last, in a world that 0.1.0 stored. That counted the calls of all files.
+fn find_by_origin(world: &World, glue: &Glue, label: &str) -> Option<ObjectId> {
+    let count: usize = glue.registered.borrow().files.iter().filter_map(|it| it.rez_counts.get(label)).sum();
+    world.objects_from(&Origin::Glue(format!("{count} {label}").into())).next()
+}
+
+fn rez_for_file(
+    world: &mut Supervisor,
+    glue: &Glue,
+    label: Label,
+    blueprint: &Asset,
+    making: Making,
+) -> Result<Key> {
+    let (recipe, is_restoring) = (recipe_of(blueprint, &making), glue.is_restoring());
+    let (place, earlier) = claim(glue, label, recipe);
+    let prims =
+        Vec::from_iter(earlier.prims.iter().map(|(name, key)| (Text::from(&**name), Key::parse(key))));
+    let (root, legacy) = match prims.first().map(|&(_, key)| (key, world.find_prim(key))) {
+        Some((key, Some(_))) if is_restoring || earlier.recipe == recipe => return Ok(key),
+        // It is away, or gone. The file gets a stand-in with its keys, which goes when the saved world is put back.
+        Some(_) if is_restoring => {
+            let making = Making { legacy: Legacy::of_prims(prims), ..making };
+            return Ok(make(world, blueprint, making, None)?.0);
+        }
+        Some((_, Some(_))) => make(world, blueprint, making, Some(&prims))?,
+        _ => match find_by_origin(world, glue, label.1).filter(|_| is_restoring) {
+            Some(object) => (world[object.root()].key, Legacy::of(world, object)),
+            None => make(world, blueprint, making, None)?,
+        },
+    };
+    let prims = legacy.prims.iter().map(|(name, key)| (name.to_string(), key.to_string())).collect();
+    with_rezzed(glue, label, |all| all[place] = Rezzed { recipe, prims });
+    Ok(root)
 }
 
 /// `described_owner` counts if it is an avatar's handle.
@@ -79,13 +134,33 @@ fn making(world: &World, options: Datum, described_owner: Datum) -> Result<Makin
     })
 }
 
-fn make(world: &mut Supervisor, blueprint: Blueprint, making: &Making) -> Result<Datum> {
-    let blueprint = Asset::new(AssetContent::Blueprint(blueprint));
+/// Makes an object, in place of the one that was made of the `replaced` prims. Gives its root's key.
+fn make(
+    world: &mut Supervisor,
+    blueprint: &Asset,
+    mut making: Making,
+    replaced: Option<&[(Text, Key)]>,
+) -> Result<(Key, Legacy)> {
     world.transaction(|world| {
-        // A file that is loaded again rezzes another object, and from now on means that one.
-        for earlier in Vec::from_iter(making.origin.iter().flat_map(|origin| world.objects_from(origin))) {
-            world.restructure(earlier, |object| object.origin = None);
+        if let Some(legacy) = replaced.and_then(|prims| supersede(world, prims)) {
+            making.legacy = legacy;
         }
-        objects::make(world, &blueprint, 0, making).map(|object| object.into_datum(world))
+        let object = objects::make(world, blueprint, 0, &making)?;
+        Ok((world[object.root()].key, Legacy::of(world, object)))
     })
+}
+
+/// Deletes the object whose root was the first of those prims. If it has been linked into another, that one stays.
+fn supersede(world: &mut Supervisor, prims: &[(Text, Key)]) -> Option<Legacy> {
+    let (key, mut root) = (prims[0].1, world.find_prim(prims[0].1)?);
+    if !root.is_root() {
+        let own: Vec<PrimId> = prims.iter().filter_map(|(_, key)| world.find_prim(*key)).collect();
+        links::split(world, root.object, |prim| own.contains(&prim));
+        for (_, child) in &prims[1..] {
+            let alone = world.find_prim(*child).filter(|it| world[it.object].prims.len() == 1);
+            alone.inspect(|it| _ = objects::supersede(world, it.object));
+        }
+        root = world.find_prim(key).filter(|it| it.is_root())?;
+    }
+    Some(objects::supersede(world, root.object))
 }

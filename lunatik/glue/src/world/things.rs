@@ -2,7 +2,7 @@
 
 use lunatik_base::Result;
 use lunatik_world::Supervisor;
-use lunatik_world::rules::space;
+use lunatik_world::rules::{presence, space};
 use lunatik_world_model::{Key, Pose, Rotation, Thing, Vector, World};
 
 use super::convert::FromDatum;
@@ -26,13 +26,11 @@ pub(super) fn define(members: &mut Members) {
     members.get("link_number", |world, thing: Thing| world.link_number(thing));
     members.get("position", |world, thing: Thing| world.position(thing));
     members.set("position", |world: &mut Supervisor, thing: Thing, position: Vector| {
-        let pose = Pose { position, ..world.pose(thing) };
-        space::put(world, thing, pose);
+        put(world, thing, |pose| pose.position = position)
     });
     members.get("rotation", |world, thing: Thing| world.rotation(thing));
     members.set("rotation", |world: &mut Supervisor, thing: Thing, rotation: Rotation| {
-        let pose = Pose { rotation, ..world.pose(thing) };
-        space::put(world, thing, pose);
+        put(world, thing, |pose| pose.rotation = rotation)
     });
     members.get("group", |world, thing: Thing| {
         let group = match thing {
@@ -45,4 +43,14 @@ pub(super) fn define(members: &mut Members) {
         Thing::Prim(prim) => world[prim.object].extras.group = group.unwrap_or_default(),
         Thing::Avatar(avatar) => world[avatar].group = group.unwrap_or_default(),
     });
+}
+
+fn put(world: &mut Supervisor, thing: Thing, change: impl FnOnce(&mut Pose)) -> Result<()> {
+    if let Some(wearer) = thing.prim().and_then(|prim| presence::absent_wearer(world, prim.object)) {
+        bail!("{} is worn by {}, who is not in the region", world.name_of(thing), world[wearer].name);
+    }
+    let mut pose = world.pose(thing);
+    change(&mut pose);
+    space::put(world, thing, pose);
+    Ok(())
 }

@@ -15,14 +15,14 @@ pub use self::suspension::{end_suspension, suspend};
 pub(crate) use self::suspension::{publish_problems, resume};
 use crate::script_id::ScriptId;
 use crate::scripts::{AfterSlice, Wait};
-use crate::state::{Context, Core, Happening};
+use crate::state::{Context, Core, Happening, Switch};
 
 pub(crate) fn unstop(core: &mut Core, id: ScriptId, now: Duration) {
     if let Some(entry) = core.scripts.lookup(id).filter(|entry| entry.is_stopped) {
         (entry.is_stopped, entry.is_suspended) = (false, false);
         entry.script.unpause(now);
         core.wake(id);
-        core.switched.extend(core.journal.is_some().then_some(id));
+        core.switched.extend(core.journal.is_some().then_some((id, Switch::StopOrStart)));
     }
 }
 
@@ -56,7 +56,7 @@ pub fn stop(cx: Context, id: ScriptId) -> Result<()> {
         entry.drop_calls("the script was stopped before the call returned");
         entry.script.pause(cx.state.engine().clock.now());
         core.schedule.set_alarm(id, &mut entry.place, None);
-        core.switched.extend(core.journal.is_some().then_some(id));
+        core.switched.extend(core.journal.is_some().then_some((id, Switch::StopOrStart)));
     }
     Ok(())
 }
@@ -118,6 +118,12 @@ pub fn reset(cx: Context, id: ScriptId) -> Result<()> {
     if !core.scripts.peek(id)?.in_builtin {
         core.end_debugging(id, Ending::Reset);
     }
+    if core.owes_undo(id) {
+        let (entry, mut record) = (core.scripts.get(id)?, Vec::new());
+        entry.script.save((!entry.is_stopped).then(|| cx.state.engine().clock.now()), &mut record);
+        let switch = Switch::Reset(record, entry.token.take());
+        core.switched.push((id, switch));
+    }
     let is_by_script = core.sponsor.is_some();
     let entry = core.scripts.get(id)?;
     entry.drop_calls("the script was reset before the call returned");
@@ -130,6 +136,22 @@ pub fn reset(cx: Context, id: ScriptId) -> Result<()> {
     core.wake(id);
     drop(core);
     announce_transition(cx, id);
+    Ok(())
+}
+
+/// Undoes what a load that has failed did to a script.
+pub(crate) fn switch_back(cx: Context, id: ScriptId, switch: Switch) -> Result<()> {
+    let is_stopped = cx.core().scripts.peek(id)?.is_stopped;
+    let Switch::Reset(record, token) = switch else {
+        return if is_stopped { restart(cx, id) } else { stop(cx, id) };
+    };
+    let (core, now) = (&mut *cx.core(), (!is_stopped).then(|| cx.state.engine().clock.now()));
+    let entry = core.scripts.get(id)?;
+    let (program, memory) = (entry.script.program().clone(), entry.script.memory_ceiling());
+    let earlier = Script::restore(program, entry.name.clone(), memory, &record, now, Duration::ZERO);
+    (entry.script, entry.token) = (earlier.map_err(|error| entry.error(error))?, token);
+    core.account.weigh(entry, &mut core.schedule.families);
+    core.wake(id);
     Ok(())
 }
 
@@ -150,8 +172,15 @@ pub fn withdraw_events(cx: Context, id: ScriptId, name: &str) -> Result<usize> {
     Ok(count)
 }
 
+/// While a load may still fail, a script that is older than it only loses its name and its prim.
 pub fn unload(cx: Context, id: ScriptId) -> Result<()> {
-    remove(cx, id).then_some(()).ok_or(Error::Unloaded)
+    if !cx.core().owes_undo(id) {
+        return remove(cx, id).then_some(()).ok_or(Error::Unloaded);
+    }
+    cx.core().scripts.name_of(id).ok_or(Error::Unloaded)?;
+    cx.existing_world().inspect(|world| world.before_unload(cx, id));
+    cx.core().retire(id);
+    Ok(())
 }
 
 /// Leaves the builtin in hand unanswered when its function returns. Gives the number of the token.

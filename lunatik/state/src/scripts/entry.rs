@@ -51,6 +51,8 @@ pub struct Entry {
     pub is_stand_in: bool,
     /// A load that may yet fail has given its name to another.
     pub(crate) is_displaced: bool,
+    /// A load that may yet fail has added it.
+    pub(crate) is_provisional: bool,
     pub token: Option<Box<Wait>>,
     pub calls: Option<Box<Calls>>,
     /// Hosts' handles refer to this weakly, and so see without the lock that the script has gone.
@@ -73,6 +75,7 @@ impl Entry {
             is_suspended: false,
             is_stand_in: false,
             is_displaced: false,
+            is_provisional: true,
             token: None,
             calls: None,
             liveness: None,

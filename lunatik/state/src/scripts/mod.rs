@@ -213,6 +213,12 @@ impl Scripts {
         Ok((self.id_at(slot), displaced))
     }
 
+    /// Notes that the load which added a script has succeeded. It does not count as touched.
+    pub(crate) fn confirm(&mut self, id: ScriptId) {
+        let slot = self.slots.get_mut(id.slot as usize).filter(|slot| slot.generation == id.generation);
+        slot.and_then(|slot| slot.entry.as_mut()).into_iter().for_each(|entry| entry.is_provisional = false);
+    }
+
     /// Takes a script's name, if it has one. It stays until it is removed or has its name restored.
     pub(crate) fn displace(&mut self, id: ScriptId) -> bool {
         let Some(name) = self.name_of(id) else { return false };

@@ -20,7 +20,7 @@ use crate::account::Account;
 use crate::output::{Output, Outputs};
 use crate::schedule::{Lane, Need, Schedule, Shuffle, Timing};
 use crate::script_id::ScriptId;
-use crate::scripts::{Entry, Scripts, name_own_file};
+use crate::scripts::{Entry, Scripts, Wait, name_own_file};
 
 /// All of a state but its glue.
 pub struct Core {
@@ -36,8 +36,8 @@ pub struct Core {
     pub hosted: BTreeSet<Builtin>,
     /// Present while a load may still be undone.
     pub journal: Option<Journal>,
-    /// The scripts that such a load has stopped or started.
-    pub(crate) switched: Vec<ScriptId>,
+    /// The scripts that such a load has stopped, started or reset.
+    pub(crate) switched: Vec<(ScriptId, Switch)>,
     /// The threads that run the state themselves, each with the need that it last went to sleep on.
     pub(crate) runners: Vec<(Thread, Need)>,
 
@@ -147,6 +147,20 @@ impl Core {
         entry.fail_calls(|| Error::Unloaded);
         self.departures.retain(|(leaving, _)| *leaving != Some(id));
         true
+    }
+
+    /// Whether a load is under way that must put this script back as it was, if it fails.
+    pub(crate) fn owes_undo(&self, id: ScriptId) -> bool {
+        let is_older = |it: &Entry| !it.is_provisional && !it.is_stand_in && !it.in_builtin;
+        self.journal.is_some() && self.scripts.peek(id).is_ok_and(is_older)
+    }
+
+    /// Takes a script's name, and has it go once the load that is under way has succeeded.
+    pub(crate) fn retire(&mut self, id: ScriptId) {
+        if self.scripts.displace(id) {
+            let retirement = Addition { id: None, displaced: Some(id), entrance: Entrance::Loaded };
+            self.journal.get_or_insert_default().push(retirement);
+        }
     }
 
     /// Frees all that a closed state holds.
@@ -352,6 +366,13 @@ pub struct Addition {
     pub id: Option<ScriptId>,
     pub displaced: Option<ScriptId>,
     pub entrance: Entrance,
+}
+
+/// What a load has done to a script.
+pub(crate) enum Switch {
+    StopOrStart,
+    /// With its record from before that, and the token that it waited on.
+    Reset(Vec<u8>, Option<Box<Wait>>),
 }
 
 /// How a script comes into its state.

@@ -34,7 +34,7 @@ pub(crate) use self::closure::{Approach, RunningScript, settle};
 pub use self::context::Context;
 pub(crate) use self::context::Guarded;
 pub use self::core::Core;
-pub(crate) use self::core::{Addition, Entrance};
+pub(crate) use self::core::{Addition, Entrance, Switch};
 pub use self::engine::{Engine, Workers};
 pub use self::glue::{
     CallWatcher, Callbacks, Glue, GlueFactory, Happening, Hooks, Loader, Policies, Resources, SavedData,

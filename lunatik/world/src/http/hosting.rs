@@ -65,6 +65,8 @@ pub(crate) struct Hosting {
     pub holdings: BTreeMap<ScriptRef, Holding>,
     holders: FxHashMap<Text, (ScriptRef, u64)>,
     counts: FxHashMap<Pool, usize>,
+    /// What a load that may yet fail has taken from scripts. Its URLs stay open meanwhile.
+    pub released: Vec<(ScriptRef, Holding)>,
 }
 
 impl Hosting {
@@ -74,8 +76,19 @@ impl Hosting {
         self.holdings.entry(script).or_default().urls.push(url);
     }
 
-    /// Closes one that has been taken out of its holding.
-    pub fn forget(&mut self, url: Url) {
+    /// Gives their scripts all that has been released, but the first `keep`.
+    pub fn take_back(&mut self, keep: usize) {
+        for (script, Holding { urls, verdicts, .. }) in self.released.split_off(keep.min(self.released.len()))
+        {
+            urls.into_iter().for_each(|url| self.add(script, url));
+            let holding = self.holdings.entry(script).or_default();
+            holding.urls.sort_by_key(|url| url.serial);
+            verdicts.into_iter().rev().for_each(|verdict| holding.verdicts.push_front(verdict));
+        }
+    }
+
+    /// Stops counting one that has been taken out of its holding.
+    pub fn forget(&mut self, url: &Url) {
         self.holders.remove(&url.text);
         for pool in url.pools {
             match self.count(pool) {

@@ -4,8 +4,10 @@ use lunatik_base::snapshot::WorldRecord;
 use lunatik_base::{decoded, encoded};
 use lunatik_world_model::{Asset, AssetContent, Blueprint, Content, Digest, Item};
 use rustc_hash::{FxHashMap, FxHashSet};
+use sha2::{Digest as _, Sha256};
 
 use super::format::{self, ASSET};
+use crate::rules::objects::Making;
 
 /// The most that blueprints which are separate assets may nest. What lies deeper is lost.
 const MOST_DEPTH: usize = 128;
@@ -20,6 +22,12 @@ fn digest(asset: &Asset) -> &Digest {
         held_by(asset).for_each(|held| _ = digest(held));
         encoded(blueprint)
     })
+}
+
+/// It differs whenever what is made from that blueprint with those settings would.
+pub fn recipe_of(blueprint: &Asset, making: &Making) -> Digest {
+    let Making { name, owner, position, rotation, worn, memory, .. } = making;
+    Sha256::digest(encoded(&(digest(blueprint), name, owner, position, rotation, worn, memory))).into()
 }
 
 /// Shows `visit` an asset and all that it holds, but for those that are `known`. They then are.

@@ -8,6 +8,7 @@ mod parts;
 mod read;
 mod write;
 
+pub use self::assets::recipe_of;
 pub use self::format::Record;
 pub use self::parts::record_of_traveller;
 pub(crate) use self::parts::{restore_part, write_part};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use lunatik_base::snapshot::WorldRecord;
 use lunatik_base::{Result, decoded, malformed};
 use lunatik_state::{Core, Occasion, family, lifecycle};
-use lunatik_world_model::{Avatar, Card, Key, Object, ObjectId, Origin, Text, World};
+use lunatik_world_model::{Avatar, Card, Key, Object, ObjectId, Text, World};
 use rustc_hash::FxHashMap;
 
 use super::assets::Assets;
@@ -122,7 +122,7 @@ fn admit(supervisor: &mut Supervisor, key: &[u8], value: &[u8], assets: &Assets)
 pub(super) fn reunite(world: &World, objects: &[ObjectId], core: &mut Core) {
     let mut founders = FxHashMap::default();
     for object in objects.iter().map(|&it| &world[it]) {
-        let is_home = matches!(object.origin, Some(Origin::Home(_)));
+        let is_home = object.is_home();
         let members = || object.residents().filter(|it| !is_home || it.extras.has_kin);
         let Some(first) = members().next().map(|resident| resident.script) else { continue };
         let founder =

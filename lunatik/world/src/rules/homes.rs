@@ -141,12 +141,12 @@ pub(crate) fn leave(supervisor: &mut Supervisor, script: ScriptRef) {
     residents::remove(supervisor, script);
     let object = &supervisor[prim.object];
     let is_vacant = object.prims.len() == 1 && object.prims[0].inventory.is_empty();
-    if is_vacant && matches!(object.origin, Some(Origin::Home(_))) && !object.is_taken {
+    if is_vacant && object.is_home() && !object.is_taken {
         objects::delete(supervisor, prim.object);
     }
 }
 
-/// After a failed load has been undone in those objects. A script that it has unloaded stays so.
+/// After a failed load has been undone in those objects. A script that is gone for good leaves its prim.
 pub(crate) fn note_roll_back(supervisor: &mut Supervisor, objects: &[ObjectId]) {
     let scripts = objects.iter().flat_map(|&object| objects::scripts(supervisor, object));
     let gone: Vec<_> = scripts.filter(|&script| supervisor.inspect(script, |_| ()).is_none()).collect();

@@ -3,10 +3,9 @@
 use lunatik_base::{Error, Result};
 use lunatik_lso::lsl::*;
 use lunatik_lso::{Event, Value};
-use lunatik_world_model::{
-    AvatarId, Item, ObjectId, Origin, PrimId, Resident, ScriptRef, Text, Thing, World,
-};
+use lunatik_world_model::{AvatarId, Item, ObjectId, PrimId, Resident, ScriptRef, Text, Thing, World};
 
+use super::legacy::Legacy;
 use super::{quota, residents};
 use crate::outbox::Command;
 use crate::simulator::{Simulator, script_ref};
@@ -76,7 +75,9 @@ pub fn add(supervisor: &mut Supervisor, prim: PrimId, item: Item) -> Result<Opti
     if held.inventory.len() >= MOST_ITEMS && held.inventory.find(&item.name).is_none() {
         return Err(Error::Argument(format!("{} holds {MOST_ITEMS} items, which is the most", held.name)));
     } else if item.kind == INVENTORY_SCRIPT {
-        return supervisor.transaction(|supervisor| add_script(supervisor, prim, item)).map(Some);
+        return supervisor
+            .transaction(|supervisor| add_script(supervisor, prim, item, &Legacy::default()))
+            .map(Some);
     }
     remove(supervisor, prim, &item.name);
     let (bytes, item) = (size_of::<Item>() + item.heap_bytes(), stamp(supervisor, item));
@@ -87,15 +88,27 @@ pub fn add(supervisor: &mut Supervisor, prim: PrimId, item: Item) -> Result<Opti
     Ok(None)
 }
 
-/// The same for a script, in a transaction that has begun.
-pub(super) fn add_script(supervisor: &mut Supervisor, prim: PrimId, mut item: Item) -> Result<ScriptRef> {
+/// The same for a script, in a transaction that has begun. It gets the name in the state of the one that it replaces.
+pub(super) fn add_script(
+    supervisor: &mut Supervisor,
+    prim: PrimId,
+    mut item: Item,
+    legacy: &Legacy,
+) -> Result<ScriptRef> {
     let lacking = || Error::Argument(format!("the item {} needs its source", item.name));
     let image = item.asset().filter(|asset| asset.image().is_some()).ok_or_else(lacking)?.clone();
+    let replaced = supervisor[prim].inventory.find(&item.name).and_then(Item::script);
+    let inherited = replaced.map(|it| supervisor[it].script_name.clone());
+    let inherited = inherited.or_else(|| legacy.script_name(supervisor[prim].key, &item.name));
     remove(supervisor, prim, &item.name);
-    let is_home = matches!(supervisor[prim.object].origin, Some(Origin::Home(_)));
+    let is_home = supervisor[prim.object].is_home();
     let kin = supervisor[prim.object].residents().next().filter(|_| !is_home).map(|resident| resident.script);
     let key = supervisor[prim].key;
-    let script = supervisor.load_script(&item, &image, kin)?;
+    let name = match inherited.filter(|name| supervisor.is_script_name_free(name)) {
+        Some(name) => name.to_string(),
+        None => supervisor.free_script_name(&item.name, |name| legacy.reserves(name)),
+    };
+    let script = supervisor.load_script(&name, &item, &image, kin)?;
     // A policy may have looked for the script in the world, and may have done anything else there.
     supervisor.remove_script(script);
     let prim =

@@ -17,6 +17,7 @@ pub mod http;
 pub mod inventory;
 pub mod key_values;
 pub mod labels;
+pub mod legacy;
 pub mod links;
 pub mod linkset_data;
 pub mod listens;

@@ -5,15 +5,17 @@ use std::time::Duration;
 use lunatik_base::{Error, Result};
 use lunatik_lso::lsl::*;
 use lunatik_lso::{Event, Value};
+use lunatik_state::lifecycle;
 use lunatik_world_model::{
-    Action, Asset, Content, Item, Key, MOST_LINKS, Object, ObjectId, Origin, Pose, Prim, PrimBlueprint,
-    PrimId, Rotation, ScriptRef, Text, Vector, World, cut,
+    Action, Asset, AvatarId, Content, Item, Key, MOST_LINKS, Object, ObjectId, Origin, Pose, Prim,
+    PrimBlueprint, PrimId, Rotation, ScriptRef, Text, Vector, World, cut,
 };
 
+use super::legacy::Legacy;
 use super::residents::{self, Why};
 use super::{avatars, http, inventory, labels, permissions, seats, space, wearing};
 use crate::outbox::Command;
-use crate::simulator::Simulator;
+use crate::simulator::{Simulator, script_id};
 use crate::supervisor::Supervisor;
 
 /// Where an object is put that is given no place.
@@ -33,9 +35,8 @@ pub struct Making {
     /// The memory limit of each script.
     pub memory: Option<u32>,
     pub origin: Option<Origin>,
-    /// The names and keys of the prims of an object that it replaces. The root keeps its key, and so does each
-    /// other prim that has the same name.
-    pub predecessors: Vec<(Text, Key)>,
+    /// That of an object which it replaces.
+    pub legacy: Legacy,
     /// The prim whose script rezzes it, and whose quota it shares.
     pub rezzer: Option<PrimId>,
 }
@@ -74,7 +75,7 @@ pub fn make(supervisor: &mut Supervisor, blueprint: &Asset, root: u32, making: &
         (None, None) => avatars::owner(supervisor).map(|avatar| supervisor[avatar].key)?,
     };
     let mut prims: Vec<_> = parts.iter().map(|part| prim_of(supervisor, part)).collect();
-    inherit_keys(&mut prims, &making.predecessors);
+    making.legacy.hand_down_keys(supervisor, &mut prims);
     let (Prim { name, pose, .. }, keys) = (&mut prims[0], &mut Vec::new());
     *name = making.name.clone().unwrap_or_else(|| name.clone());
     pose.position = making.position.or(parts[0].position).unwrap_or(MIDDLE);
@@ -94,7 +95,7 @@ pub fn make(supervisor: &mut Supervisor, blueprint: &Asset, root: u32, making: &
         for item in &part.inventory {
             let (prim, item) = (find(supervisor, key)?, item_of(item, blueprint, making.memory));
             match item.kind {
-                INVENTORY_SCRIPT => inventory::add_script(supervisor, prim, item).map(drop),
+                INVENTORY_SCRIPT => inventory::add_script(supervisor, prim, item, &making.legacy).map(drop),
                 _ => inventory::add(supervisor, prim, item).map(drop),
             }?;
         }
@@ -103,19 +104,24 @@ pub fn make(supervisor: &mut Supervisor, blueprint: &Asset, root: u32, making: &
     let worn = making.worn.unwrap_or(parts[0].worn.filter(|_| making.rezzer.is_none()));
     if let Some((point, avatar)) = worn.zip(supervisor.find_avatar(owner)) {
         wearing::put_on(supervisor, avatar, object, point)?;
+        if !supervisor[avatar].is_present {
+            take_for_wearer(supervisor, avatar, object);
+        }
     }
     Ok(object)
 }
 
-fn inherit_keys(prims: &mut [Prim], predecessors: &[(Text, Key)]) {
-    let Some(((_, root), children)) = predecessors.split_first() else { return };
-    prims[0].key = *root;
-    let mut children = children.to_vec();
-    for prim in &mut prims[1..] {
-        if let Some(index) = children.iter().position(|(name, _)| *name == prim.name) {
-            prim.key = children.remove(index).1;
-        }
+/// Deletes an object in whose place another is about to be made, in the same transaction.
+pub fn supersede(supervisor: &mut Supervisor, object: ObjectId) -> Legacy {
+    // A script that takes the name of a stopped one starts stopped, but these only wait for their object.
+    for resident in supervisor[object].residents().filter(|it| it.extras.was_running) {
+        // It fails only if the script has faulted, or is leaving.
+        _ = lifecycle::restart(supervisor.cx, script_id(resident.script));
     }
+    let legacy = Legacy::of(supervisor, object);
+    inventory::forget_cards(supervisor, object);
+    delete(supervisor, object);
+    legacy
 }
 
 fn prim_of(world: &mut World, part: &PrimBlueprint) -> Prim {
@@ -165,6 +171,18 @@ pub fn take(supervisor: &mut Supervisor, object: ObjectId) {
         supervisor[script].extras.was_running = supervisor.is_running(script);
         supervisor.command(script, Command::Stop);
     }
+}
+
+/// Takes an attachment out of the region until its wearer logs in. A temporary one is deleted.
+pub(crate) fn take_for_wearer(supervisor: &mut Supervisor, wearer: AvatarId, object: ObjectId) {
+    if supervisor[object].extras.is_temporary_attachment {
+        return delete(supervisor, object);
+    }
+    let Prim { key, pose, .. } = supervisor[object].prims[0];
+    let worn_last = &mut supervisor[wearer].worn_last;
+    worn_last.retain(|(root, _)| *root != key);
+    worn_last.push((key, pose));
+    take(supervisor, object);
 }
 
 /// Brings back an object that was taken. A script that had been stopped has lost its memory.

@@ -74,7 +74,7 @@ fn avatar<'a>(builder: &mut Builder<'a>, old: Datum<'a>) -> Option<Avatar> {
         worn_last: old
             .get("worn_last")
             .list()
-            .map(|object| object.get("prims").at(1).get("key").key())
+            .map(|object| (object.get("prims").at(1).get("key").key(), Default::default()))
             .collect(),
         velocity: old.get("velocity").vector().unwrap_or_default(),
         balance: old.get("balance").integer(),

@@ -111,13 +111,15 @@ pub(crate) fn release(simulator: &mut Simulator, me: Me, text: &str) {
         .holdings
         .get_mut(&script)
         .and_then(|it| it.urls.extract_if(.., |it| it.serial == serial).next());
-    url.into_iter().for_each(|url| hosting.forget(url));
+    url.iter().for_each(|url| hosting.forget(url));
 }
 
 pub(crate) fn release_all(simulator: &mut Simulator, script: ScriptRef) {
     visits::refuse_where(simulator, script, 503, |_| true);
-    let hosting = &mut simulator.http.hosting;
-    hosting.holdings.remove(&script).into_iter().flat_map(|it| it.urls).for_each(|url| hosting.forget(url));
+    let (may_be_undone, hosting) = (simulator.is_in_transaction(), &mut simulator.http.hosting);
+    let Some(holding) = hosting.holdings.remove(&script) else { return };
+    holding.urls.iter().for_each(|url| hosting.forget(url));
+    hosting.released.extend(may_be_undone.then_some((script, holding)));
 }
 
 pub(crate) fn release_object(simulator: &mut Simulator, object: ObjectId) {
