@@ -5,6 +5,7 @@
 mod support;
 
 use lunatik::{LoadOptions, RestoreOptions, Source};
+use lunatik_base::snapshot::Snapshot;
 use support::{Fixture, fails_with};
 
 const IDLE: &str = "default { timer() {} }";
@@ -199,6 +200,22 @@ fn an_unload_that_was_saved_before_its_load_had_ended_is_told_on_arrival() {
     let snapshot = Vec::from_iter(bytes.split_whitespace().map(|it| it.parse::<u8>().unwrap()));
     there.state.lock().unwrap().restore(&snapshot, &RestoreOptions::default()).unwrap();
     there.check("#lsl.scripts(), gone", "0\t5");
+}
+
+/// Such data is written at each checkpoint, so it must not grow with the region.
+#[test]
+fn glues_data_names_only_the_families_that_the_world_does_not_know() {
+    let here = with_world();
+    let pair = format!("{{ scripts = {{ elder = '{IDLE}', younger = '{IDLE}' }} }}");
+    here.load_glue("g.lua", "").unwrap();
+    here.eval(&format!("world.rez {pair}; world.rez {pair}")).unwrap();
+    here.eval(&format!("lsl.load('ward', {{ source = '{IDLE}', family = lsl.script 'younger#2' }})"))
+        .unwrap();
+    for fixture in [&here, &restored(&here)] {
+        let snapshot = fixture.state.lock().unwrap().save_state().unwrap();
+        let data = String::from_utf8_lossy(Snapshot::parse(&snapshot).unwrap().header.data);
+        assert_eq!(["ward", "younger", "elder"].map(|name| data.matches(name).count()), [1, 1, 0]);
+    }
 }
 
 #[test]

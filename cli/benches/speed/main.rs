@@ -9,6 +9,7 @@ mod costs;
 mod daemon;
 mod events;
 mod footprint;
+mod holds;
 mod host;
 mod latency;
 mod neighbour;
@@ -29,7 +30,7 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 type Section = (&'static str, fn() -> Result<()>);
 
 /// `memory` and `footprint` are first, while the allocator has nothing freed to hand out again.
-const SECTIONS: [Section; 13] = [
+const SECTIONS: [Section; 14] = [
     ("memory", host::memory),
     ("footprint", footprint::report),
     ("events", events::report),
@@ -41,6 +42,7 @@ const SECTIONS: [Section; 13] = [
     ("start", host::start),
     ("snapshots", snapshots::report),
     ("world", world::report),
+    ("holds", holds::report),
     ("cluster", cluster::report),
     ("compiler", compiler::report),
 ];

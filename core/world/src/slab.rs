@@ -36,6 +36,11 @@ impl<T> Slab<T> {
         self.slots.get_mut(number as usize)?.as_mut()
     }
 
+    /// Every value has a lower number.
+    pub fn end(&self) -> u32 {
+        self.slots.len() as u32
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         (0..).zip(&self.slots).filter_map(|(number, slot)| Some((number, slot.as_ref()?)))
     }

@@ -2,13 +2,13 @@
 
 use std::any::Any;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use lunatik_base::snapshot::{Digest, ScriptRecord};
 use lunatik_base::{Allow, Departure, Result, encoded};
 use lunatik_engine::Program;
 use lunatik_glue::Glue;
-use lunatik_state::{Context, Core, SavedData as _, State, Storage, Touched, WorldChange};
+use lunatik_state::{Context, Core, SavedData as _, State, Storage, Touched, WorldChange, family};
 use lunatik_store::keys::Part;
 use lunatik_store::{Changes, Partition, Store, keys, set};
 use parking_lot::Mutex;
@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 use crate::ledger::Ledger;
+
+/// A checkpoint looks for unused images in so many scripts, and in as many more as it writes.
+const SWEPT_SLOTS: usize = 1024;
 
 /// A state's first record: its worker, its grants, and the moves that are under way.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -44,6 +47,8 @@ pub(crate) struct Recorded {
     images: FxHashSet<Digest>,
     /// Images that nothing uses are deleted when there are this many, so that the search is amortised.
     sweep_at: usize,
+    /// While that search is under way: the next slot to look at, and the images that have been seen in use.
+    sweep: Option<(u32, FxHashSet<Digest>)>,
     /// No image is deleted, because a damaged record may need it.
     keeps_images: bool,
     /// The record of its glue or of its data could not be read, and stays until the user goes on without it.
@@ -54,10 +59,32 @@ pub(crate) struct Recorded {
 
 impl Recorded {
     fn add_image(&mut self, state: &str, program: &Program, changes: &mut Changes) {
+        self.sweep.iter_mut().for_each(|(_, used)| _ = used.insert(*program.digest()));
         if self.images.insert(*program.digest()) {
             let key = keys::of_part(state, Part::Image(program.digest()));
             changes.push(set(key, program.image().bytes().into()));
         }
+    }
+
+    /// Goes on with the search for images that nothing uses. It is spread over checkpoints, so that none is long.
+    fn sweep_images(&mut self, cx: Context, work: usize, changes: &mut Changes) {
+        if self.keeps_images || self.sweep.is_none() && self.images.len() < self.sweep_at {
+            return;
+        }
+        let ((next, mut used), core) = (self.sweep.take().unwrap_or_default(), &mut *cx.core());
+        let end = core.scripts.slots().end.min(next.saturating_add(work as u32));
+        for slot in next..end {
+            used.extend(core.scripts.named_at(slot).map(|entry| *entry.script.program().digest()));
+        }
+        if end < core.scripts.slots().end {
+            self.sweep = Some((end, used));
+            return;
+        }
+        let of_glue = cx.existing_glue().map(|glue| glue.snapshot_files().1).unwrap_or_default();
+        used.extend(of_glue.iter().chain(&family::saved_programs(core)).map(|program| *program.digest()));
+        let unused = self.images.extract_if(|digest| !used.contains(digest));
+        changes.extend(unused.map(|digest| (keys::of_part(cx.state.name(), Part::Image(&digest)), None)));
+        self.sweep_at = 2 * self.images.len() + 4;
     }
 }
 
@@ -133,7 +160,17 @@ impl Recorder {
         if self.recorded.lock().is_sealed {
             return Ok(());
         }
-        self.capture(cx).map(|(changes, _)| self.store.stage(&self.partition, changes))
+        let (start, (changes, _)) = (Instant::now(), self.capture(cx)?);
+        let records = changes.len();
+        self.store.stage(&self.partition, changes);
+        if records > 0 {
+            log::debug!(
+                "a checkpoint held {} for {:.2?}; records: {records}",
+                cx.state.name(),
+                start.elapsed()
+            );
+        }
+        Ok(())
     }
 
     /// A state is not consistent while Lua or a builtin runs, so then the write is left to the next checkpoint.
@@ -179,7 +216,8 @@ impl Recorder {
         changes.extend(of_world.into_iter().map(entry));
         let allow = cx.core().granted;
         let recorded = &mut *self.recorded.lock();
-        let Core { scripts, departures, scratch, schedule, .. } = &mut *cx.core();
+        let mut core = cx.core();
+        let Core { scripts, departures, scratch, .. } = &mut *core;
 
         let departures = departures.iter().map(|(_, departure)| departure.clone()).collect();
         let head = encoded(&Head { is_dedicated: cx.state.info().dedicated, allow, departures });
@@ -203,17 +241,11 @@ impl Recorder {
             changes.push(set(key, encoded(&stored)));
         }
         // A family takes on programs only as scripts are added.
-        for program in schedule.families.programs().take_while(|_| !touched.slots.is_empty()) {
-            recorded.add_image(state, program, &mut changes);
+        if !touched.slots.is_empty() {
+            family::saved_programs(&core).iter().for_each(|it| recorded.add_image(state, it, &mut changes));
         }
-        if recorded.images.len() >= recorded.sweep_at && !recorded.keeps_images {
-            let of_glue = cx.existing_glue().map(|glue| glue.snapshot_files().1).unwrap_or_default();
-            let used = scripts.programs().chain(&of_glue).chain(schedule.families.programs());
-            let used: FxHashSet<_> = used.map(|program| *program.digest()).collect();
-            let unused = recorded.images.extract_if(|digest| !used.contains(digest));
-            changes.extend(unused.map(|digest| (keys::of_part(state, Part::Image(&digest)), None)));
-            recorded.sweep_at = 2 * recorded.images.len() + 4;
-        }
+        drop(core);
+        recorded.sweep_images(cx, SWEPT_SLOTS + touched.slots.len(), &mut changes);
         Ok((changes, touched))
     }
 

@@ -1,6 +1,6 @@
 //! Which family and which share of time each script of a state has, as it is loaded, saved and restored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lunatik_base::snapshot::Digest;
@@ -31,6 +31,14 @@ pub fn join_family(core: &mut Core, id: ScriptId, kin: ScriptId) {
     }
 }
 
+/// The same for a family that no world will reunite, and that glue must therefore save.
+pub(crate) fn adopt(core: &mut Core, id: ScriptId, kin: ScriptId) {
+    join_family(core, id, kin);
+    if core.scripts.peek(id).is_ok_and(|entry| entry.place.family.is_some()) {
+        core.adopted.insert(id, kin);
+    }
+}
+
 /// Has programs last as long as a script's family does.
 pub fn keep_for_family(core: &mut Core, id: ScriptId, programs: impl IntoIterator<Item = Arc<Program>>) {
     join_family(core, id, id);
@@ -46,17 +54,27 @@ pub fn founder(core: &Core, id: ScriptId) -> ScriptId {
     family.map_or(id, |family| core.schedule.families[family].founder)
 }
 
-pub fn saved_families(core: &mut Core) -> Vec<SavedFamily<String>> {
-    let mut members = BTreeMap::<_, Vec<_>>::new();
-    for slot in core.scripts.slots().take_while(|_| !core.schedule.families.is_empty()) {
-        if let Some(entry) = core.scripts.named_at(slot)
-            && let Some(family) = entry.place.family
-        {
-            members.entry(family).or_default().push(entry.name.to_string());
+/// For each family that has adopted any: those scripts and their kin, and the programs that it keeps.
+fn adoptions(core: &Core) -> impl Iterator<Item = (BTreeSet<ScriptId>, &BTreeMap<Digest, Arc<Program>>)> {
+    let mut members = BTreeMap::<_, BTreeSet<_>>::new();
+    for id in core.adopted.iter().flat_map(|(&id, &kin)| [id, kin]) {
+        if let Some(family) = core.scripts.peek(id).ok().and_then(|entry| entry.place.family) {
+            members.entry(family).or_default().insert(id);
         }
     }
-    let images = |family| core.schedule.families[family].programs.keys().copied().collect();
-    members.into_iter().map(|(family, names)| (names, images(family))).collect()
+    members.into_iter().map(|(family, ids)| (ids, &core.schedule.families[family].programs))
+}
+
+/// The families that the world's records do not account for.
+pub fn saved_families(core: &Core) -> Vec<SavedFamily<String>> {
+    let name = |id| core.scripts.name_of(id).map(|name| name.to_string());
+    let names = |ids: BTreeSet<_>| ids.into_iter().filter_map(name).collect();
+    adoptions(core).map(|(ids, programs)| (names(ids), programs.keys().copied().collect())).collect()
+}
+
+/// The programs that those families keep.
+pub fn saved_programs(core: &Core) -> Vec<Arc<Program>> {
+    adoptions(core).flat_map(|(_, programs)| programs.values().cloned()).collect()
 }
 
 /// Puts scripts in the families that they had, and has the `schedule` policy asked about all.
@@ -64,8 +82,9 @@ pub fn reunite(cx: Context, families: &[SavedFamily<&str>], images: &Images) {
     let (engine, mut core) = (cx.state.engine(), cx.core());
     for (names, digests) in families {
         let ids: Vec<_> = names.iter().filter_map(|name| core.scripts.find(name)).collect();
-        let Some(&founder) = ids.first() else { continue };
-        ids.iter().for_each(|&id| join_family(&mut core, id, founder));
+        let has_family = |id: &&ScriptId| core.scripts.peek(**id).is_ok_and(|it| it.place.family.is_some());
+        let Some(&founder) = ids.iter().find(has_family).or(ids.first()) else { continue };
+        ids.iter().for_each(|&id| adopt(&mut core, id, founder));
         let programs = digests.iter().filter_map(|digest| images.find(digest, &engine.programs).ok());
         let programs: Vec<_> = programs.map(|it| engine.programs.variant(&it, &core.hosted)).collect();
         keep_for_family(&mut core, founder, programs);

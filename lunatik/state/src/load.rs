@@ -59,7 +59,7 @@ pub(crate) fn add(
     core.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
     core.account.open(entry, &mut core.schedule.families);
     if let Some(sponsor) = core.sponsor {
-        family::join_family(core, id, sponsor);
+        family::adopt(core, id, sponsor);
         let program = core.scripts.peek(id)?.script.program().clone();
         family::keep_for_family(core, id, [program]);
         memory::check_object_budget(core, id)?;
@@ -276,7 +276,7 @@ pub fn add_scripts(
             // Glue says itself which family a script is of.
             let is_kin = |old: &ScriptId| core.scripts.peek(*old).is_ok_and(|it| it.place.family.is_some());
             if let Some(old) = replaced.filter(is_kin).filter(|_| !cx.state.is_in_glue()) {
-                family::join_family(&mut core, id, old);
+                family::adopt(&mut core, id, old);
             }
             drop(core);
             added.push(id);

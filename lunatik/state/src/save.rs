@@ -8,6 +8,7 @@ use lunatik_engine::Program;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
+use crate::family;
 use crate::script_id::ScriptId;
 use crate::state::{Cargo, Context, Core};
 
@@ -63,8 +64,8 @@ pub fn save_state(cx: Context, state: &str) -> Result<Vec<u8>> {
     let (glue, of_glue) = &cx.existing_glue().map(|glue| glue.snapshot_files()).unwrap_or_default();
     check_glue_size(glue)?;
     let mut core = cx.core();
-    let Core { scripts, schedule, scratch, .. } = &mut *core;
-    let kept = schedule.families.programs();
+    let kept = &family::saved_programs(&core);
+    let Core { scripts, scratch, .. } = &mut *core;
     let mut seen = FxHashSet::default();
     let programs =
         scripts.programs().chain(of_glue).chain(kept).filter(|program| seen.insert(*program.digest()));

@@ -19,4 +19,5 @@ mod socket;
 mod spares;
 mod supervision;
 mod support;
+mod sweeps;
 mod world_records;

@@ -153,6 +153,8 @@ impl<'a> Supervisor<'a> {
             let loaded = load::instantiate(cx, &model, name);
             let core = &mut *cx.core();
             core.sponsor = outer;
+            // The world's own records say whose family it is of.
+            loaded.iter().for_each(|id| _ = core.adopted.remove(id));
             loaded.map(script_ref)
         })
     }

@@ -4,6 +4,7 @@
 //! read the notes, so the test on each change is one comparison.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::{AvatarSlot, Card, ObjectSlot, World};
 use crate::data::{Avatar, Calls, Object, Region};
@@ -163,7 +164,7 @@ impl World {
 
     /// Every record that it has.
     pub fn all_records(&self) -> Vec<Change> {
-        let mut cards: Vec<_> = self.cards.keys().copied().map(Change::Card).collect();
+        let mut cards: Vec<_> = self.card_keys().map(Change::Card).collect();
         cards.sort_unstable();
         let avatars = self.avatars().map(|avatar| Change::Avatar(self[avatar].key));
         let key_values = self.key_values.iter().map(|(name, _)| Change::KeyValue(name.clone()));
@@ -175,6 +176,22 @@ impl World {
             .chain(key_values)
             .chain(objects)
             .collect()
+    }
+
+    /// Every object and avatar is in a lower slot, and stays in its own while it does not change.
+    pub fn slot_count(&self) -> u32 {
+        self.objects.end().max(self.avatars.end())
+    }
+
+    /// The records of the objects and avatars in those slots.
+    pub fn records_in_slots(&self, slots: Range<u32>) -> impl Iterator<Item = Change> {
+        let object = |slot| Some(Change::Object(self.objects.get(slot)?.object.number, Some(ObjectId(slot))));
+        let avatar = |slot| Some(Change::Avatar(self.avatars.get(slot)?.avatar.key));
+        slots.clone().filter_map(object).chain(slots.filter_map(avatar))
+    }
+
+    pub fn card_keys(&self) -> impl Iterator<Item = Key> {
+        self.cards.keys().copied()
     }
 
     /// Starts to remember how to undo changes, and gives a mark to [roll back](Self::roll_back) to.

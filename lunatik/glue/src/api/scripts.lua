@@ -18,6 +18,11 @@ local Globals = { __name = "lsl.globals" }
 ---@type table<table, integer>
 local owners = setmetatable({}, { __mode = "k" })
 
+---The scripts that may have a store, so that a checkpoint need not look at the others.
+---@type table<lsl.Script, true>
+local storing = setmetatable({}, { __mode = "k" })
+native.storing = storing
+
 function Globals.__index(globals, global)
   return check(native.get_global(owners[globals], global))
 end
@@ -53,6 +58,7 @@ function Script.__index(script, field)
     return globals
   elseif field == "store" then
     rawset(script, field, {})
+    storing[script] = true
     return script.store
   end
   return nil

@@ -5,7 +5,7 @@ local native, values, _, lunatik = ...
 local error, getmetatable, ipairs, next, rawget, rawset = error, getmetatable, ipairs, next, rawget, rawset
 local setmetatable, type = setmetatable, type
 local check, expect, handles = values.check, values.expect, values.handles
-local Script, Token, methods = native.Script, native.Token, native.methods
+local Script, Token, methods, storing = native.Script, native.Token, native.methods, native.storing
 
 ---The id in a handle or a token whose script is gone.
 local NO_SCRIPT = -1
@@ -81,7 +81,7 @@ end
 ---@return table
 function native.gather(only, even_empty)
   local root, scripts = {}, {}
-  for _, script in next, only and { only } or handles do
+  for script in next, only and { [only] = true } or storing do
     local store = rawget(script, "store")
     if should_save(store, even_empty) and native.fields.loaded(script[1]) then
       scripts[script] = store
@@ -114,6 +114,7 @@ function native.scatter(root, only)
     local saved, present = rawget(scripts, script), rawget(script, "store")
     if type(saved) == "table" then
       rawset(script, "store", saved)
+      storing[script] = true
     elseif present and next(present) ~= nil then
       rawset(script, "store", nil)
     end

@@ -75,9 +75,9 @@ pub(super) fn arrive_whole(
     restore_mail(glue, cx, pending.raw_get("mail")?, occasion)?;
     pending.raw_remove("mail")?;
     ids.iter().for_each(|&id| lifecycle::resume_wait(&mut cx.core(), id, names.tokens.get(&id).copied()));
-    family::reunite(cx, &manifest.families, arrival.images);
 
     place_world(&ids)?;
+    family::reunite(cx, &manifest.families, arrival.images);
     hooks::run_missed_hooks(glue, cx, &pending, &names)?;
     let is_back = |owner| occasion != Occasion::Mending || failed.contains(&owner);
     replay::run_restore_hooks(glue, cx, is_back, on_failure)?;

@@ -56,7 +56,7 @@ pub(super) fn manifest(glue: &Glue, cx: Context, time: Duration) -> Vec<u8> {
     let due = |left: Duration| Duration::from_millis((left + time).as_nanos().div_ceil(1_000_000) as u64);
     let mut timers = timers::initial_timers(glue, engine.clock.now());
     timers.iter_mut().filter(|(_, it)| !it.repeats).for_each(|(_, it)| it.left = it.left.map(due));
-    let (registered, mut core) = (glue.registered.borrow(), cx.core());
+    let (registered, core) = (glue.registered.borrow(), cx.core());
     let with_files = |owned: BTreeMap<String, Owner>| {
         owned.into_iter().map(|(text, owner)| (text, registered.name_of(owner))).collect()
     };
@@ -75,7 +75,7 @@ pub(super) fn manifest(glue: &Glue, cx: Context, time: Duration) -> Vec<u8> {
     };
     // With no glue, the families are the world's objects, and a restore needs no Lua to reunite those.
     if manifest != Manifest::default() || !registered.files.is_empty() {
-        manifest.families = family::saved_families(&mut core);
+        manifest.families = family::saved_families(&core);
     }
     if manifest == Manifest::default() { Vec::new() } else { encoded(&manifest) }
 }

@@ -1,6 +1,6 @@
 //! All of a state but its glue: the scripts, and what is kept beside them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::thread::Thread;
@@ -38,6 +38,8 @@ pub struct Core {
     pub journal: Option<Journal>,
     /// The scripts that such a load has stopped, started or reset.
     pub(crate) switched: Vec<(ScriptId, Switch)>,
+    /// Each script that has joined a family other than by the world's doing, with the script whose family that was.
+    pub adopted: BTreeMap<ScriptId, ScriptId>,
     /// The threads that run the state themselves, each with the need that it last went to sleep on.
     pub(crate) runners: Vec<(Thread, Need)>,
 
@@ -96,6 +98,7 @@ impl Core {
             hosted: BTreeSet::new(),
             journal: None,
             switched: Vec::new(),
+            adopted: BTreeMap::new(),
             runners: Vec::new(),
 
             subscriptions: Subscriptions::default(),
@@ -140,6 +143,7 @@ impl Core {
             families[family].members -= 1;
             families[family].bytes -= entry.bytes();
             families.free_if_unused(family);
+            self.adopted.remove(&id);
         }
         self.dropped.remove(&id);
         self.times.iter_mut().for_each(|times| _ = times.remove(&id));
@@ -169,6 +173,7 @@ impl Core {
         self.scripts.iter_mut().for_each(|(_, entry)| entry.fail_calls(&reason));
         (self.scripts, self.schedule, self.machine) =
             (Scripts::default(), Schedule::default(), Machine::new());
+        self.adopted.clear();
         self.account.clear();
         self.output.flush();
     }

@@ -12,6 +12,9 @@ use super::format::{self, ASSET, HEADER, Header, Record};
 use crate::cell::Stored;
 use crate::simulator::Simulator;
 
+/// A checkpoint looks for unused assets in so many objects and avatars, and in as many more as it writes.
+const SWEPT_SLOTS: usize = 512;
+
 pub(super) fn header(simulator: &Simulator) -> Record {
     header_at(simulator, simulator.now())
 }
@@ -83,28 +86,46 @@ pub(crate) fn write_changes(
     stored: &mut Stored,
     keeps_damage: bool,
 ) -> Vec<WorldChange> {
-    let Stored { counters, assets, sweep_at, taken, added, damaged } = stored;
+    let Stored { assets, taken, added, damaged, .. } = stored;
     let mut changes: Vec<_> = damaged.extract_if(.., |_| !keeps_damage).map(|key| (key, None)).collect();
     (*taken, *added) = (simulator.take_changes(), Vec::new());
     write_records(simulator, taken, assets, |key, value, asset| {
         changes.push((key, value));
         added.extend(asset.cloned());
     });
-    if assets.len() > *sweep_at && damaged.is_empty() {
-        let mut used = FxHashSet::default();
-        let held = simulator.all_records().into_iter().flat_map(|record| assets_in(simulator, &record));
-        held.for_each(|asset| assets::visit_new(asset, &mut used, &mut |_| {}));
-        changes.extend(assets.extract_if(|it| !used.contains(it)).map(|it| (format::key(ASSET, &it), None)));
-        // The search takes time by the objects, so a large world lets more gather.
-        *sweep_at = 2 * assets.len() + simulator.prim_count() / 16 + 4;
+    if damaged.is_empty() {
+        sweep_assets(simulator, stored, &mut changes);
     }
     // While anything waits, the time matters: a restart goes on from it.
-    let has_moved_on = counters.replace(simulator.counters()) != Some(simulator.counters());
+    let has_moved_on = stored.counters.replace(simulator.counters()) != Some(simulator.counters());
     if has_moved_on || !changes.is_empty() || simulator.next_due().is_some() {
         let (key, value) = header(simulator);
         changes.push((key, Some(value)));
     }
     changes
+}
+
+/// Goes on with the search for assets that nothing uses. It is spread over checkpoints, so that none is long.
+fn sweep_assets(world: &World, stored: &mut Stored, changes: &mut Vec<WorldChange>) {
+    let Stored { assets, sweep_at, sweep, taken, .. } = stored;
+    if sweep.is_none() && assets.len() <= *sweep_at {
+        return;
+    }
+    let (next, mut used) = sweep.take().unwrap_or_default();
+    let end = next.saturating_add((SWEPT_SLOTS + taken.len()) as u32);
+    let mut note = |record: &Change| {
+        assets_in(world, record).into_iter().for_each(|it| assets::visit_new(it, &mut used, &mut |_| {}));
+    };
+    // What has changed may have taken an asset to where the search has been.
+    taken.iter().for_each(&mut note);
+    world.records_in_slots(next..end).for_each(|record| note(&record));
+    if end < world.slot_count() {
+        *sweep = Some((end, used));
+        return;
+    }
+    world.card_keys().for_each(|key| note(&Change::Card(key)));
+    changes.extend(assets.extract_if(|it| !used.contains(it)).map(|it| (format::key(ASSET, &it), None)));
+    *sweep_at = 2 * assets.len() + 4;
 }
 
 pub(crate) fn return_changes(simulator: &mut Simulator, stored: &mut Stored) {
