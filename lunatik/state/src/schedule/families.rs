@@ -71,14 +71,6 @@ impl Families {
             self.vacant.push(id);
         }
     }
-
-    pub fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
-        self.all.iter().flat_map(|family| family.programs.values())
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.all.len() == self.vacant.len()
-    }
 }
 
 impl Index<FamilyId> for Families {
