@@ -85,7 +85,9 @@ fn worlds() -> Seeds {
     let whole = fs::read(in_project("lunatik/tests/runtime/golden/world-2.snapshot")).unwrap();
     let (state, scripts) = registry.restore(&whole, &Default::default()).unwrap();
     let locked = state.lock().unwrap();
-    old.chain(scripts.into_iter().map(|script| locked.save(script).unwrap())).chain([whole]).collect()
+    let alone = scripts.into_iter().map(|script| locked.save(script).unwrap());
+    // Its glue now has the keys of what it has rezzed.
+    old.chain(alone).chain([whole, locked.save_state().unwrap()]).collect()
 }
 
 fn snapshots() -> Seeds {

@@ -1,11 +1,12 @@
 //! What the soak asks of its daemons, round after round. Every answer is checked.
 //!
-//! The first daemon keeps one large state, the *city*, and many *zones* with glue. Whatever else a round
-//! makes has a name and an image that were never seen before.
+//! The first daemon keeps one large state, the *city*, many *zones* with glue, and a *market* of objects.
+//! Whatever else a round makes has a name and an image that were never seen before.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use lunatik::control::{Client, SocketPath};
 use lunatik::{LoadOptions, RestoreOptions, Source};
@@ -16,6 +17,9 @@ use crate::daemon::Daemon;
 const CITY_SCRIPTS: u32 = 50_000;
 const ZONES: usize = 50;
 const ZONE_SCRIPTS: u32 = 1000;
+const STALLS: usize = 1000;
+/// How long an object may take to pass a message on.
+const PATIENCE: Duration = Duration::from_secs(30);
 const DAEMONS: [&str; 2] = ["first", "second"];
 /// Enough for a function to become hot.
 const HOT_STEPS: i32 = 300_000;
@@ -60,7 +64,7 @@ default {
 type Activity = fn(&mut Traffic) -> Result<()>;
 
 /// Each is done once in so many rounds.
-const ACTIVITIES: [(&str, usize, Activity); 10] = [
+const ACTIVITIES: [(&str, usize, Activity); 14] = [
     ("bursts of events", 1, Traffic::post_events),
     ("reloads of a new, hot image", 1, Traffic::reload_script),
     ("reloads of glue", 1, Traffic::reload_glue),
@@ -68,8 +72,12 @@ const ACTIVITIES: [(&str, usize, Activity); 10] = [
     ("faults and resets", 1, Traffic::fault_and_reset),
     ("scripts moved and back", 1, Traffic::move_script),
     ("new connections, with listings", 1, Traffic::look_around),
+    ("purchases by chat", 1, Traffic::buy),
+    ("objects moved and back", 1, Traffic::move_stall),
     ("states made and closed", 2, Traffic::replace_fair),
     ("zones moved and back", 2, Traffic::move_zone),
+    ("reloads of the market", 10, Traffic::reload_market),
+    ("moves of the market and back", 30, Traffic::move_market),
     ("moves of the city and back", 120, Traffic::move_city),
 ];
 
@@ -80,6 +88,8 @@ pub struct Traffic {
     round: usize,
     /// What the first resident of each state has been touched with.
     touches: BTreeMap<String, u32>,
+    /// What each stall has been paid.
+    takings: Vec<usize>,
     /// A state that lasts until the next is made.
     fair: Option<String>,
 }
@@ -106,15 +116,22 @@ impl Traffic {
             Daemon::start(folder, name, &["--data", &data.to_string_lossy()], Stdio::inherit())
         };
         let (daemons, random) = ([start(DAEMONS[0])?, start(DAEMONS[1])?], fastrand::Rng::with_seed(1));
-        let mut traffic =
-            Self { folder: folder.into(), daemons, random, round: 0, touches: BTreeMap::new(), fair: None };
+        let mut traffic = Self {
+            folder: folder.into(),
+            daemons,
+            random,
+            round: 0,
+            touches: BTreeMap::new(),
+            takings: vec![0; STALLS],
+            fair: None,
+        };
         traffic.load("city", "resident", RESIDENT, &copies(CITY_SCRIPTS))?;
         for zone in (0..ZONES).map(|number| format!("zone{number}")) {
             traffic.client().load(&zone, &[glue(0)], &LoadOptions::default())?;
             traffic.load(&zone, "resident", RESIDENT, &copies(ZONE_SCRIPTS))?;
             traffic.load(&zone, "clerk", CLERK, &LoadOptions::default())?;
         }
-        Ok(traffic)
+        traffic.reload_market().map(|()| traffic)
     }
 
     pub fn pids(&self) -> [u32; 2] {
@@ -139,7 +156,12 @@ impl Traffic {
             "\nThe first daemon has {} scripts, and compiled {} times.",
             status.scripts, status.cache_writes
         );
-        if status.cache_writes < self.round as u64 / 2 {
+        let sparked = "local n = 0 for _, it in ipairs(require('world').objects()) do
+            n = n + (it.linkset_data.spark and 1 or 0) end print(n)";
+        let sparked: usize = self.in_market(sparked)?.parse()?;
+        if sparked < STALLS {
+            return Err(format!("only {sparked} stalls have heard what they rezzed").into());
+        } else if status.cache_writes < self.round as u64 / 2 {
             return Err("too few of the new images became native code".into());
         }
         Ok(())
@@ -266,6 +288,65 @@ impl Traffic {
     fn move_zone(&mut self) -> Result<()> {
         let zone = format!("zone{}", self.round / 2 % ZONES);
         self.there_and_back(&zone, None).and_then(|()| self.check_touches(&zone))
+    }
+
+    fn in_market(&mut self, code: &str) -> Result<String> {
+        let mut lines = Vec::new();
+        self.client().eval("market", code.as_bytes(), &mut lines)?;
+        Ok(lines.concat())
+    }
+
+    /// Waits until a signal of the market's glue prints what is wanted.
+    fn ask_market(&mut self, signal: &str, stall: usize, wanted: &str) -> Result<()> {
+        let (code, start) = (format!("require('lunatik').emit('market.{signal}', {stall})"), Instant::now());
+        loop {
+            match self.in_market(&code)? {
+                found if found == wanted => return Ok(()),
+                found if start.elapsed() > PATIENCE => {
+                    return Err(format!("{code} gave {found:?}, not {wanted:?}").into());
+                }
+                _ => std::thread::sleep(Duration::from_millis(5)),
+            }
+        }
+    }
+
+    fn check_takings(&mut self, stall: usize) -> Result<()> {
+        self.ask_market("audit", stall, &self.takings[stall].to_string())
+    }
+
+    /// There is one of each stall and one kiosk, and the sparks do not pile up.
+    fn check_market(&mut self) -> Result<()> {
+        self.ask_market("count", 0, &format!("{STALLS}\t1\ttrue"))?;
+        self.check_takings(self.round % STALLS)
+    }
+
+    fn buy(&mut self) -> Result<()> {
+        let (stall, amount) = (self.round % STALLS, self.random.usize(1..100));
+        self.in_market(&format!("require('lunatik').emit('market.buy', {stall}, {amount})"))?;
+        self.takings[stall] += amount;
+        self.check_takings(stall)
+    }
+
+    /// It is the one on which the buyer sits.
+    fn move_stall(&mut self) -> Result<()> {
+        let stall = self.round % STALLS;
+        // It goes to another state, as what it rezzes there would be in the way of the whole market.
+        for (daemon, from, to) in [(0, "market", "abroad"), (1, "abroad", "market")] {
+            let address = self.folder.join(DAEMONS[1 - daemon]).to_string_lossy().parse()?;
+            let options = RestoreOptions { state: Some(to.into()), ..RestoreOptions::default() };
+            self.daemons[daemon].client.migrate(from, Some(&format!("stall{stall}")), &address, &options)?;
+        }
+        self.check_takings(stall)
+    }
+
+    fn reload_market(&mut self) -> Result<()> {
+        let code = format!("STALLS, EDITION = {STALLS}, {} {}", self.round, include_str!("market.lua"));
+        self.client().load("market", &[Source::new("market.lua", code)], &LoadOptions::default())?;
+        self.check_market()
+    }
+
+    fn move_market(&mut self) -> Result<()> {
+        self.there_and_back("market", None).and_then(|()| self.check_market())
     }
 
     fn move_city(&mut self) -> Result<()> {
