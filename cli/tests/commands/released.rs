@@ -4,13 +4,13 @@
 //! The store is as `kill -9` left it just after `unload s/ear.1`, with that script still in the world's data.
 //!
 //! The `plaza-` files hold some of everything that a world kept. `released/plaza/` has their sources, and in `look.txt`
-//! and `logs.txt` what that release itself made of them.
+//! and `logs.txt` what that release itself made of them. `cluster/upgrade.rs` opens the one that a cluster wrote.
 
 use std::process::Command;
 
 use crate::support::*;
 
-fn released(name: &str) -> String {
+pub fn released(name: &str) -> String {
     format!("{}/tests/commands/released/{name}", env!("CARGO_MANIFEST_DIR"))
 }
 
@@ -60,8 +60,9 @@ fn plaza_file(name: &str) -> String {
     std::fs::read_to_string(released(&format!("plaza/{name}"))).unwrap()
 }
 
+/// `prefix` is that of the files which say what that release made of it.
 #[track_caller]
-fn assert_plaza(shell: &Shell) {
+pub fn assert_plaza(shell: &Shell, prefix: &str) {
     let eval = |code: &str| shell.ok(&["eval", "plaza", "--", code]);
     assert_eq!(shell.problems(), [""; 0]);
     eventually("the temporary object has gone", || eval("#require('world').objects()") == "13\n");
@@ -69,13 +70,13 @@ fn assert_plaza(shell: &Shell) {
         eval("require('lunatik').store.world, require('lsl').script('lone').store.world"),
         "nil\tnil\n"
     );
-    for (found, wanted) in eval(&plaza_file("look.lua")).lines().zip(plaza_file("look.txt").lines()) {
-        assert_eq!(found, wanted);
-    }
+    let (found, wanted) = (eval(&plaza_file("look.lua")), plaza_file(&format!("{prefix}look.txt")));
+    found.lines().zip(wanted.lines()).for_each(|(found, wanted)| assert_eq!(found, wanted));
+    assert_eq!(found.lines().count(), wanted.lines().count());
     eventually("all have heard what they did in that release", || {
         let logs = eval(&plaza_file("logs.lua"));
         eprintln!("{logs}");
-        logs == plaza_file("logs.txt")
+        logs == plaza_file(&format!("{prefix}logs.txt"))
     });
 }
 
@@ -84,7 +85,7 @@ fn all_that_a_world_kept_comes_back_from_a_snapshot() {
     let shell = Shell::new();
     let _daemon = shell.daemon();
     shell.ok(&["restore", &released("plaza-1.snapshot")]);
-    assert_plaza(&shell);
+    assert_plaza(&shell, "");
 }
 
 #[test]
@@ -97,7 +98,7 @@ fn all_that_a_world_kept_comes_back_from_a_store_and_outlasts_crashes() {
     shell.ok(&["load", "plaza", "empty.lua"]);
     drop(daemon);
     let _daemon = shell.daemon();
-    assert_plaza(&shell);
+    assert_plaza(&shell, "");
 }
 
 #[test]
@@ -108,7 +109,7 @@ fn a_daemon_with_no_world_keeps_an_old_one() {
     shell.fails(&["restore", &released("plaza-script-1.snapshot"), "--as", "other"], "world");
     daemon.terminate();
     let _daemon = shell.daemon();
-    assert_plaza(&shell);
+    assert_plaza(&shell, "");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod limits;
 mod moves;
 mod nats;
 mod requests;
+mod upgrade;
 
 use std::io::{BufRead, BufReader};
 use std::ops::Deref;

@@ -22,6 +22,18 @@ impl Nats {
         nats
     }
 
+    /// One that starts with the store in that archive.
+    #[allow(dead_code, reason = "the benchmark has no use for it")]
+    pub fn with_store(archive: &str) -> Self {
+        let mut nats =
+            Self { port: 0, folder: TempDir::new().unwrap(), settings: String::new(), server: None };
+        assert!(
+            Command::new("tar").args(["-xzf", archive]).current_dir(&nats.folder).status().unwrap().success()
+        );
+        nats.restart();
+        nats
+    }
+
     pub fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
     }

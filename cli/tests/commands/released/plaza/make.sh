@@ -1,5 +1,6 @@
 #!/bin/sh
 # How the files ../plaza-* were made: sh make.sh PROGRAM, where that is lunatik 0.1.0. They are never written again.
+# `sh make.sh PROGRAM cluster` made ../plaza-1.nats.tar.gz, which is the folder of nats-server, and the cluster- files.
 set -eu
 lunatik=$1 here=$(cd "$(dirname "$0")" && pwd) work=$(mktemp -d)
 export LUNATIK_SOCKET="$work/socket"
@@ -7,13 +8,21 @@ cp -r "$here"/. "$work"
 cd "$work"
 cp probe.lsl chair/seat.lsl
 
+keeping="--data data" nats= prefix=
+serve() {
+    nats-server -a 127.0.0.1 -p 14222 -js -sd . &
+    nats=$! keeping="--cluster nats://127.0.0.1:14222 --node old" prefix=cluster-
+    sleep 1
+}
+if [ "${2:-}" = cluster ]; then serve; fi
+
 start() {
-    "$lunatik" daemon --data data --checkpoint 3600s --allow io --no-cache &
+    "$lunatik" daemon $keeping --checkpoint 3600s --allow io --no-cache &
     daemon=$!
     sleep 1
 }
 run() { "$lunatik" eval plaza "$(sed 1d "$1")"; }
-trap 'kill -9 $daemon; rm -r "$work"' EXIT
+trap 'kill -9 $daemon $nats; rm -r "$work"' EXIT
 
 start
 "$lunatik" load plaza glue.lua chair --allow io
@@ -30,13 +39,23 @@ sleep "${AGE:-57}"
 "$lunatik" load plaza pend.lua
 kill -9 $daemon
 wait $daemon || true
-gzip -9nc data/store.redb > "$here/../plaza-1.redb.gz"
-cp state.snapshot "$here/../plaza-1.snapshot"
-cp script.snapshot "$here/../plaza-script-1.snapshot"
+if [ "$nats" ]; then
+    kill $nats
+    wait $nats || true
+    tar --owner=0 --group=0 -c jetstream | gzip -9n > "$here/../plaza-1.nats.tar.gz"
+    serve
+    # The killed node's lease runs out.
+    sleep 8
+else
+    gzip -9nc data/store.redb > "$here/../plaza-1.redb.gz"
+    cp state.snapshot "$here/../plaza-1.snapshot"
+    cp script.snapshot "$here/../plaza-script-1.snapshot"
+fi
 
 # What that release itself makes of its store.
 start
+until "$lunatik" list plaza > /dev/null; do sleep 1; done
 sleep 4
-run look.lua > "$here/look.txt"
+run look.lua > "$here/${prefix}look.txt"
 sleep 1
-run logs.lua > "$here/logs.txt"
+run logs.lua > "$here/${prefix}logs.txt"
