@@ -18,6 +18,15 @@ pub fn encoded(value: &impl Serialize) -> Vec<u8> {
     out
 }
 
+/// The same in one allocation, which has room for a checksum. It is for many values in a row.
+pub fn encoded_in(scratch: &mut Vec<u8>, value: &impl Serialize) -> Vec<u8> {
+    scratch.clear();
+    put(scratch, value);
+    let mut out = Vec::with_capacity(scratch.len() + size_of::<u32>());
+    out.extend_from_slice(scratch);
+    out
+}
+
 /// Reads a value from the front of `input`. Text and bytes must be borrowed, so that a false length allocates nothing.
 #[inline]
 pub fn take<'a, T: Deserialize<'a>>(input: &mut &'a [u8]) -> Result<T> {

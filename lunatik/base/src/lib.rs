@@ -21,7 +21,7 @@ pub mod snapshot;
 pub mod threads;
 
 pub use crate::clock::{Clock, ClockKind};
-pub use crate::codec::{decoded, encoded, expect_end, malformed, put, take};
+pub use crate::codec::{decoded, encoded, encoded_in, expect_end, malformed, put, take};
 pub use crate::error::{Error, Result};
 pub use crate::limits::{MAX_SCRIPTS, MAX_SNAPSHOT_BYTES, MAX_SOURCE_BYTES, MESSAGE_BYTES};
 pub use crate::moves::{Departure, Ticket};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lunatik_base::snapshot::{Digest, ScriptRecord};
-use lunatik_base::{Allow, Departure, Result, encoded};
+use lunatik_base::{Allow, Departure, Result, encoded, encoded_in};
 use lunatik_engine::Program;
 use lunatik_glue::Glue;
 use lunatik_state::{Context, Core, SavedData as _, State, Storage, Touched, WorldChange, family};
@@ -228,7 +228,8 @@ impl Recorder {
         let touched = scripts.take_touched();
         let gone = touched.removed.iter().filter(|name| scripts.find(name).is_none());
         changes.extend(gone.map(|name| (keys::of_part(state, Part::Script(name)), None)));
-        let (now, saved_at) = (cx.state.time(), store.time());
+        let (now, saved_at, buffer) = (cx.state.time(), store.time(), &mut Vec::new());
+        changes.reserve(touched.slots.len());
         for &slot in &touched.slots {
             let Some(entry) = scripts.named_at(slot) else { continue };
             if recorded.keeps_images {
@@ -238,7 +239,7 @@ impl Recorder {
             let key = keys::of_part(state, Part::Script(&entry.name));
             let memory = entry.script.memory_ceiling();
             let stored = StoredScript { script: entry.record(now, scratch), memory, saved_at };
-            changes.push(set(key, encoded(&stored)));
+            changes.push(set(key, encoded_in(buffer, &stored)));
         }
         // A family takes on programs only as scripts are added.
         if !touched.slots.is_empty() {

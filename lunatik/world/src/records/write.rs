@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use lunatik_base::encoded;
+use lunatik_base::{encoded, encoded_in};
 use lunatik_state::WorldChange;
 use lunatik_world_model::{Asset, AssetContent, Change, Digest, Item, World};
 use rustc_hash::FxHashSet;
@@ -38,14 +38,14 @@ fn assets_in<'a>(world: &'a World, change: &Change) -> Vec<&'a Asset> {
 }
 
 /// A record's value, unless the world no longer has it. Its assets have been written.
-fn value_of(world: &World, change: &Change) -> Option<Vec<u8>> {
+fn value_of(world: &World, change: &Change, scratch: &mut Vec<u8>) -> Option<Vec<u8>> {
     Some(match change {
-        Change::Region => encoded(world.region()),
-        Change::Calls => encoded(world.calls()),
-        Change::Avatar(key) => encoded(&world[world.find_avatar(*key)?]),
-        Change::Card(key) => encoded(world.card(*key)?),
-        Change::KeyValue(name) => encoded(world.key_values().get(name)?),
-        Change::Object(_, object) => encoded(&world[(*object)?]),
+        Change::Region => encoded_in(scratch, world.region()),
+        Change::Calls => encoded_in(scratch, world.calls()),
+        Change::Avatar(key) => encoded_in(scratch, &world[world.find_avatar(*key)?]),
+        Change::Card(key) => encoded_in(scratch, world.card(*key)?),
+        Change::KeyValue(name) => encoded_in(scratch, world.key_values().get(name)?),
+        Change::Object(_, object) => encoded_in(scratch, &world[(*object)?]),
     })
 }
 
@@ -56,6 +56,7 @@ pub(super) fn write_records(
     known: &mut FxHashSet<Digest>,
     mut write: impl FnMut(Vec<u8>, Option<Vec<u8>>, Option<&Asset>),
 ) {
+    let scratch = &mut Vec::new();
     for change in changes {
         for asset in assets_in(world, change) {
             assets::visit_new(asset, known, &mut |asset| {
@@ -64,7 +65,7 @@ pub(super) fn write_records(
                 }
             });
         }
-        write(format::key_of(change), value_of(world, change), None);
+        write(format::key_of(change), value_of(world, change, scratch), None);
     }
 }
 
