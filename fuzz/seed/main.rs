@@ -4,8 +4,10 @@ mod conversations;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use lunatik::control::{Client, Server, SocketPath};
 use lunatik::{ClockKind, LoadOptions, Registry, Settings, Source};
 use lunatik_fuzz::NEXT_FILE;
 use lunatik_fuzz::arguments::{NEXT_ARGUMENT, NEXT_ELEMENT};
@@ -77,17 +79,20 @@ fn snapshots_of(source: Source) -> Seeds {
     snapshots
 }
 
-/// A world that holds some of everything: as 0.1.0 saved it, and then each of its scripts with what that takes along.
+/// A world that holds some of everything: as 0.1.0 saved it and as we do, and each of its scripts and objects alone.
 fn worlds() -> Seeds {
     let old = files(&["cli/tests/commands/released"], "snapshot").into_iter().map(|it| it.bytes);
-    let registry =
-        Registry::new(Settings { clock: ClockKind::Virtual, world: true, ..Settings::default() }).unwrap();
+    let settings = Settings { clock: ClockKind::Virtual, world: true, ..Settings::default() };
+    let (registry, folder) = (Arc::new(Registry::new(settings).unwrap()), tempfile::tempdir().unwrap());
     let whole = fs::read(in_project("lunatik/tests/runtime/golden/world-2.snapshot")).unwrap();
-    let (state, scripts) = registry.restore(&whole, &Default::default()).unwrap();
-    let locked = state.lock().unwrap();
-    let alone = scripts.into_iter().map(|script| locked.save(script).unwrap());
-    // Its glue now has the keys of what it has rezzed.
-    old.chain(alone).chain([whole, locked.save_state().unwrap()]).collect()
+    let (state, _) = registry.restore(&whole, &Default::default()).unwrap();
+    let socket = SocketPath::choose(Some(folder.path().join("socket")));
+    let (_server, mut client) =
+        (Server::start(registry, &socket).unwrap(), Client::connect(&socket).unwrap());
+    let scripts = client.scripts(state.name()).unwrap();
+    let names = scripts.into_iter().flat_map(|script| [format!("{}/", script.name), script.name]);
+    let alone = names.map(|name| client.save(state.name(), Some(&name)).unwrap());
+    old.chain(alone).chain([whole]).collect()
 }
 
 fn snapshots() -> Seeds {
@@ -135,12 +140,13 @@ fn main() -> std::io::Result<()> {
         ("image", images()),
         ("source", sources()),
         ("snapshot", snapshots()),
+        ("world", Vec::new()),
         ("socket", conversations::all()),
         ("builtins", calls()),
     ];
     for (target, mut seeds) in targets {
         seeds.retain(|seed| seed.len() <= LARGEST_BYTES);
-        if target == "snapshot" {
+        if matches!(target, "snapshot" | "world") {
             seeds.extend(worlds());
         }
         fs::create_dir_all(corpus.join(target))?;
