@@ -93,14 +93,14 @@ fn a_file_that_is_loaded_again_keeps_the_objects_that_it_describes_as_before() {
 fn a_file_that_is_loaded_again_replaces_an_object_that_it_describes_otherwise_unless_it_fails() {
     let here = with_world();
     load_chairs(&here, "1, 2", "").unwrap();
-    here.eval("before = { chairs[1], chairs[2], leg }").unwrap();
+    here.eval("before = { chairs[1], chairs[2], leg }; chairs[2]:write_data('a', 'kept')").unwrap();
     let same =
         "#world.objects(), before[1] == chairs[1], before[2] == chairs[2], before[3] == leg, lsl.scripts()";
     fails_with(load_chairs(&here, "7, 8", "error 'no'"), "no");
     here.check("chairs[1].position.z", "1.0");
     load_chairs(&here, "7, 8", "").unwrap();
     here.check(same, "2\ttrue\ttrue\ttrue\t{script main, script main#2}");
-    restored(&here).check("#world.objects(), chairs[2].position.z", "2\t8.0");
+    restored(&here).check("#world.objects(), chairs[2].position.z, chairs[2].linkset_data.a", "2\t8.0\tkept");
     here.eval("chairs[1]:delete()").unwrap();
     load_chairs(&here, "7, 8", "").unwrap();
     here.check("#world.objects(), chairs[1].position.z", "2\t7.0");

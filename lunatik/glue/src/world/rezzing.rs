@@ -142,16 +142,21 @@ fn make(
     replaced: Option<&[(Text, Key)]>,
 ) -> Result<(Key, Legacy)> {
     world.transaction(|world| {
-        if let Some(legacy) = replaced.and_then(|prims| supersede(world, prims)) {
-            making.legacy = legacy;
+        let mut data = None;
+        if let Some(earlier) = replaced.and_then(|prims| set_apart(world, prims)) {
+            // A description can differ with no edit, as under a new compiler, and that must not cost its data.
+            data = world[earlier].extras.get().map(|extras| extras.linkset_data.clone());
+            making.legacy = objects::supersede(world, earlier);
         }
         let object = objects::make(world, blueprint, 0, &making)?;
+        data.into_iter().for_each(|data| world[object].extras.linkset_data = data);
         Ok((world[object.root()].key, Legacy::of(world, object)))
     })
 }
 
-/// Deletes the object whose root was the first of those prims. If it has been linked into another, that one stays.
-fn supersede(world: &mut Supervisor, prims: &[(Text, Key)]) -> Option<Legacy> {
+/// The object whose root was the first of those prims. If it has been linked into another, its root is taken out of
+/// that, and its other prims are deleted.
+fn set_apart(world: &mut Supervisor, prims: &[(Text, Key)]) -> Option<ObjectId> {
     let (key, mut root) = (prims[0].1, world.find_prim(prims[0].1)?);
     if !root.is_root() {
         let own: Vec<PrimId> = prims.iter().filter_map(|(_, key)| world.find_prim(*key)).collect();
@@ -162,5 +167,5 @@ fn supersede(world: &mut Supervisor, prims: &[(Text, Key)]) -> Option<Legacy> {
         }
         root = world.find_prim(key).filter(|it| it.is_root())?;
     }
-    Some(objects::supersede(world, root.object))
+    Some(root.object)
 }
