@@ -1,6 +1,6 @@
 //! All of a state but its glue: the scripts, and what is kept beside them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::thread::Thread;
@@ -20,7 +20,7 @@ use crate::account::Account;
 use crate::output::{Output, Outputs};
 use crate::schedule::{Lane, Need, Schedule, Shuffle, Timing};
 use crate::script_id::ScriptId;
-use crate::scripts::{Entry, Scripts, name_own_file};
+use crate::scripts::{Entry, Scripts, Wait, name_own_file};
 
 /// All of a state but its glue.
 pub struct Core {
@@ -36,8 +36,10 @@ pub struct Core {
     pub hosted: BTreeSet<Builtin>,
     /// Present while a load may still be undone.
     pub journal: Option<Journal>,
-    /// The scripts that such a load has stopped or started.
-    pub(crate) switched: Vec<ScriptId>,
+    /// The scripts that such a load has stopped, started or reset.
+    pub(crate) switched: Vec<(ScriptId, Switch)>,
+    /// Each script that has joined a family other than by the world's doing, with the script whose family that was.
+    pub adopted: BTreeMap<ScriptId, ScriptId>,
     /// The threads that run the state themselves, each with the need that it last went to sleep on.
     pub(crate) runners: Vec<(Thread, Need)>,
 
@@ -96,6 +98,7 @@ impl Core {
             hosted: BTreeSet::new(),
             journal: None,
             switched: Vec::new(),
+            adopted: BTreeMap::new(),
             runners: Vec::new(),
 
             subscriptions: Subscriptions::default(),
@@ -140,6 +143,7 @@ impl Core {
             families[family].members -= 1;
             families[family].bytes -= entry.bytes();
             families.free_if_unused(family);
+            self.adopted.remove(&id);
         }
         self.dropped.remove(&id);
         self.times.iter_mut().for_each(|times| _ = times.remove(&id));
@@ -149,12 +153,27 @@ impl Core {
         true
     }
 
+    /// Whether a load is under way that must put this script back as it was, if it fails.
+    pub(crate) fn owes_undo(&self, id: ScriptId) -> bool {
+        let is_older = |it: &Entry| !it.is_provisional && !it.is_stand_in && !it.in_builtin;
+        self.journal.is_some() && self.scripts.peek(id).is_ok_and(is_older)
+    }
+
+    /// Takes a script's name, and has it go once the load that is under way has succeeded.
+    pub(crate) fn retire(&mut self, id: ScriptId) {
+        if self.scripts.displace(id) {
+            let retirement = Addition { id: None, displaced: Some(id), entrance: Entrance::Loaded };
+            self.journal.get_or_insert_default().push(retirement);
+        }
+    }
+
     /// Frees all that a closed state holds.
     pub fn clear(&mut self, reason: impl Fn() -> Error) {
         self.debuggers.end_all(&Ending::Unloaded);
         self.scripts.iter_mut().for_each(|(_, entry)| entry.fail_calls(&reason));
         (self.scripts, self.schedule, self.machine) =
             (Scripts::default(), Schedule::default(), Machine::new());
+        self.adopted.clear();
         self.account.clear();
         self.output.flush();
     }
@@ -352,6 +371,13 @@ pub struct Addition {
     pub id: Option<ScriptId>,
     pub displaced: Option<ScriptId>,
     pub entrance: Entrance,
+}
+
+/// What a load has done to a script.
+pub(crate) enum Switch {
+    StopOrStart,
+    /// With its record from before that, and the token that it waited on.
+    Reset(Vec<u8>, Option<Box<Wait>>),
 }
 
 /// How a script comes into its state.
