@@ -6,9 +6,13 @@ use std::process::Command;
 
 use crate::process::{LUNATIK, Result, least_times, time};
 
-const KINDS: [(&str, [&str; 5]); 2] = [
-    ("compute", ["fib", "mandelbrot", "hash", "collatz", "nbody"]),
-    ("data", ["strbuild", "charscan", "listwalk", "strided", "chatcmd"]),
+#[rustfmt::skip]
+const KINDS: [(&str, &[&str]); 2] = [
+    ("compute", &["fib", "mandelbrot", "hash", "collatz", "nbody", "queens", "bytecode", "bounce", "camera"]),
+    ("data", &[
+        "strbuild", "charscan", "listwalk", "strided", "chatcmd", "ranking", "maze", "dialogs", "wordwrap", "notecard",
+        "buttons", "status", "packets",
+    ]),
 ];
 
 /// Each of our columns, with its options for `lunatik run`. Each has a cache of its own, and the first finds
@@ -57,7 +61,7 @@ fn print_row(name: &str, c_milliseconds: &str, ratios: impl Iterator<Item = f64>
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    KINDS.into_iter().flat_map(|kind| kind.1)
+    KINDS.into_iter().flat_map(|kind| kind.1).copied()
 }
 
 pub fn report(is_chosen: impl Fn(&str) -> bool) -> Result<()> {

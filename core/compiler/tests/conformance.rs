@@ -23,7 +23,11 @@ const COMPILED: [&str; 3] = ["conformance/language", "conformance/generated", "b
 #[test]
 fn the_lso_dialect_equals_the_original_compiler() {
     for (path, source) in sources(&COMPILED) {
-        assert!(lso().bytes(&source) == fs::read(path.with_extension("lso")).unwrap(), "{path:?}");
+        let image = path.with_extension("lso");
+        // Only some workloads were compiled by the original.
+        if image.exists() || !path.parent().unwrap().ends_with("bench") {
+            assert!(lso().bytes(&source) == fs::read(image).unwrap(), "{path:?}");
+        }
     }
 }
 
