@@ -10,6 +10,8 @@ const ROUNDS: usize = 40;
 const SIZES: [usize; 2] = [5000, 50_000];
 /// So many objects are rezzed in one entry into Lua, which has a time limit.
 const BATCH: usize = 1000;
+/// A hold is measured too short by up to about this much.
+const PAUSE: Duration = Duration::from_micros(50);
 
 /// One object in 50 has ten scripts and a notecard. A touch changes each script of an object, and its prim and data.
 const GLUE: &str = r#"
@@ -54,15 +56,15 @@ fn run(state: &State, code: String) -> Result<Option<String>> {
     Ok(state.settle().map(|()| result)?)
 }
 
-/// The longest wait for the lock during a checkpoint.
+/// The longest wait for the lock during a checkpoint. It sleeps between tries, as a thread that spins loses its core.
 fn hold(registry: &Registry, state: &State) -> Result<Duration> {
     std::thread::scope(|scope| {
-        let (checkpoint, mut longest, mut last) =
-            (scope.spawn(|| registry.checkpoint()), Duration::ZERO, Instant::now());
+        let (checkpoint, mut longest) = (scope.spawn(|| registry.checkpoint()), Duration::ZERO);
         while !checkpoint.is_finished() {
+            std::thread::sleep(PAUSE);
+            let start = Instant::now();
             drop(state.lock()?);
-            longest = longest.max(std::mem::replace(&mut last, Instant::now()).elapsed());
-            std::thread::yield_now();
+            longest = longest.max(start.elapsed());
         }
         checkpoint.join().map_err(|_| "the checkpoint panicked")??;
         Ok(longest)
