@@ -113,10 +113,24 @@ fn a_file_that_links_and_wears_what_it_rezzes_can_run_again() {
         load_chairs(&here, heights, rest).unwrap();
         here.check("#world.objects(), #chairs[1].prims, #world.owner.attachments", "2\t4\t1");
     }
+    here.eval("guest, guest_key = chairs[2], chairs[2].key").unwrap();
+    load_chairs(&here, "5, 4, 3", rest).unwrap();
+    here.check("guest.exists, chairs[2].key == guest_key, #chairs[1].prims", "true\ttrue\t4");
     here.eval("world.owner:leave()").unwrap();
+    load_chairs(&here, "5, 4, 3", rest).unwrap();
     let there = restored(&here);
     assert_eq!(there.state.problems(), [""; 0]);
     there.check("#world.objects(), chairs[2].position.z, chairs[3].is_taken", "2\t4.0\ttrue");
+}
+
+#[test]
+fn a_call_that_a_restore_skips_gives_its_object_to_no_other() {
+    let (here, rez) = (with_world(), "require('world').rez({}, { name = ");
+    let file = format!(
+        "local store = require('lunatik').store; store.a = store.a or {rez}'a' }}); b = {rez}'b' }})"
+    );
+    here.state.lock().unwrap().load(&[Source::new("two.lua", file)], &LoadOptions::default()).unwrap();
+    restored(&here).check("b.name", "b");
 }
 
 #[test]

@@ -54,7 +54,11 @@ fn character_at(text: &Text, index: i32) -> Option<char> {
 /// llGetSubString from an index to itself.
 #[inline(always)]
 pub fn character(text: &Text, index: i32) -> Result<Text> {
-    character_at(text, index).map_or(Ok(Text::EMPTY), |found| Text::new(found.encode_utf8(&mut [0; 4])))
+    match character_at(text, index) {
+        Some(_) if text.char_count() == 1 => text.slice(0..text.len()),
+        Some(found) => Text::new(found.encode_utf8(&mut [0; 4])),
+        None => Ok(Text::EMPTY),
+    }
 }
 
 /// llDeleteSubString

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use harness::{World, compiled, program, record_of, script};
 use lunatik_engine::{
-    CallError, FaultKind, Fuel, Outcome, Posted, Probe, Program, QUEUE_CAPACITY, RestoreError, Script, Tier,
+    Broadcast, CallError, FaultKind, Fuel, Outcome, Posted, Probe, Program, QUEUE_CAPACITY, RestoreError,
+    Script, Tier, ValueRef,
 };
 use lunatik_lso::{Dialect, Event, Value};
 use lunatik_value::live_objects;
@@ -82,6 +83,23 @@ fn a_text_that_waiting_events_share_is_written_once() {
     let mut twin = moved(&mut script, world.now);
     drain(&mut world, &mut twin);
     assert_eq!(world.output, "10000\n".repeat(3));
+}
+
+#[test]
+fn each_waiting_broadcast_keeps_its_own_text() {
+    let (mut world, mut script) = started(
+        "default { link_message(integer from, integer n, string text, key id) { print(text + (string)id); } }",
+    );
+    let texts =
+        [0, 7, 8, 64, 65, 65, 80, 80, 3000].into_iter().zip('a'..).map(|(n, it)| it.to_string().repeat(n));
+    for text in texts.clone() {
+        let arguments =
+            [ValueRef::Integer(0), ValueRef::Integer(0), ValueRef::String(&text), ValueRef::Key("é")];
+        script.post_broadcast(&Broadcast::packed(Event::LINK_MESSAGE, arguments).unwrap());
+    }
+    let mut twin = moved(&mut script, world.now);
+    drain(&mut world, &mut twin);
+    assert_eq!(world.output, texts.map(|text| text + "é\n").collect::<String>());
 }
 
 #[test]

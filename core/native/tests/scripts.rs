@@ -234,9 +234,9 @@ fn a_builtin_can_be_replaced_under_a_running_loop() {
 
 #[test]
 fn straight_code_is_preempted_too() {
-    let statement = r#"call llGetSubString { PUSHGS g; PUSHARGI 1; PUSHARGI 0 }; LOADGSP g;"#;
+    let statement = r#"call llGetSubString { PUSHGS g; PUSHARGI 1; PUSHARGI -1 }; LOADGSP copy;"#;
     let listing = format!(
-        r#"global string g = "{}"; on state_entry; {} RETURN"#,
+        r#"global string g = "{}"; global string copy = ""; on state_entry; {} RETURN"#,
         "x".repeat(20_000),
         statement.repeat(2000)
     );

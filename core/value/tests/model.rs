@@ -297,7 +297,7 @@ fn a_shared_value_counts_once() {
         let mut list = List::EMPTY;
         list.push(Item::text(text.clone())).unwrap();
         list.push(Item::vector([1.0; 3]).unwrap()).unwrap();
-        let _copy = list.clone();
+        let _copies = (list.clone(), Text::EMPTY.write(|writer| writer.push(&text)).unwrap());
         assert_eq!(ROOM - meter.available.get(), 7 + 12 + 11 + (4 + 4) + (4 + 12));
     });
 }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use crate::code::{Code, NativeEntry};
 use crate::fibre::{Fibre, Frame};
 use crate::interpreter;
-use crate::program::{Program, SHORT_RUN_DISCOUNT, TURN_FUEL, Tier};
+use crate::program::{Program, SHORT_RUN_DISCOUNT, SHORT_RUN_TURNS, TURN_FUEL, Tier};
 
 /// How much of the thread's stack native code may take before it spills and starts again. It is no more than
 /// any call into a library might take, so nothing need be known of that stack.
@@ -153,6 +153,7 @@ impl Execution<'_> {
     /// It is ready.
     #[inline(always)]
     pub unsafe fn run(&mut self) -> Halt {
+        let mut turns = 0;
         while !self.fibre.frames.is_empty() || self.fibre.unpack() {
             let top = self.fibre.frames.last().expect("there is one");
             // SAFETY: the program keeps its frames' code.
@@ -166,7 +167,7 @@ impl Execution<'_> {
                 match code.native.get().filter(|_| is_reserved) {
                     Some(native) if self.run_native(native) => continue,
                     Some(_) => {}
-                    None => self.interpret(code),
+                    None => self.interpret(code, &mut turns),
                 }
                 if let Some(halt) = self.handle_stop() {
                     return halt;
@@ -206,14 +207,15 @@ impl Execution<'_> {
     /// # Safety
     /// It is ready, and `code` is the top frame's.
     #[inline(always)]
-    unsafe fn interpret(&mut self, code: &Code) {
+    unsafe fn interpret(&mut self, code: &Code, whole_turns: &mut u32) {
         let (program, fuel, tier) = (self.program, &self.context.meter.fuel, self.program.options().tier);
         let before = fuel.get();
         let withheld = if tier == Tier::Interpreter { 0 } else { before.saturating_sub(TURN_FUEL).max(0) };
         fuel.set(before - withheld);
         // SAFETY: the caller's promise.
         unsafe { interpreter::run(program, self.fibre, self.context) };
-        let is_looping = fuel.replace(fuel.get() + withheld) < 0;
+        *whole_turns += u32::from(fuel.replace(fuel.get() + withheld) < 0);
+        let is_looping = *whole_turns > SHORT_RUN_TURNS || fuel.get() < 0;
         if tier != Tier::Interpreter {
             let spent = before.abs_diff(fuel.get()).div_ceil(if is_looping { 1 } else { SHORT_RUN_DISCOUNT });
             program.warm(code, spent);

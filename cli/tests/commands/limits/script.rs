@@ -23,10 +23,10 @@ fn memory() {
         let source = format!("{nest} default {{ state_entry() {{ nest(1000 * {n}); }} }}");
         run(shell, "a.lsl", source, &["--memory=1G"])
     });
-    // Near the largest limit: a text of 480 MiB is made, and cannot be doubled.
+    // Near the largest limit: a text of 448 MiB is made, and cannot be doubled.
     check(25, "Stack-Heap Collision", |shell, n| {
         let doubling =
-            format!(r#"string s = "fifteen letters"; integer i; while (i++ < {n}) s += s; print(s == "");"#);
+            format!(r#"string s = "fourteen bytes"; integer i; while (i++ < {n}) s += s; print(s == "");"#);
         run(shell, "a.lsl", format!("default {{ state_entry() {{ {doubling} }} }}"), &["--memory=1G"])
     });
 }

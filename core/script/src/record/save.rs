@@ -21,6 +21,8 @@ struct Saver<'a> {
     now: Duration,
     values: Numbers,
     plain: Numbers,
+    /// Texts are numbered by address, so the copies of a packet's must stay as long as the numbers.
+    copies: Vec<Value>,
 }
 
 impl Script {
@@ -30,8 +32,8 @@ impl Script {
     /// A [call by the host](Self::begin_call) is left out, as if it were [abandoned](Self::abandon_call).
     pub fn save(&mut self, now: Option<Duration>, out: &mut Vec<u8>) {
         let elapsed = self.time_origin.map(|origin| now.map_or(origin, |now| since(origin, now)));
-        let (values, plain) = Default::default();
-        let mut saver = Saver { script: self, out, now: now.unwrap_or_default(), values, plain };
+        let (values, plain, copies) = Default::default();
+        let mut saver = Saver { script: self, out, now: now.unwrap_or_default(), values, plain, copies };
         saver.header(elapsed);
         saver.globals();
         saver.queue();
@@ -99,7 +101,9 @@ impl Saver<'_> {
         self.out.push(script.queue.len() as u8);
         for (event, arguments) in script.queue.iter() {
             self.out.push(event.bit() | arguments.detail().map_or(0, |_| HAS_DETAIL));
-            self.plain(&arguments.values(&script.program.image().event_signature(*event).parameters));
+            let values = arguments.values(&script.program.image().event_signature(*event).parameters);
+            self.plain(&values);
+            self.copies.extend(values.into_iter().filter(|value| value.text_bytes() > 0));
             self.plain(arguments.detail().map_or(&[], std::slice::from_ref));
         }
     }

@@ -20,7 +20,8 @@ fn crumb_bytes(size: usize) -> usize {
 #[inline(always)]
 pub(crate) fn size_for(length: usize) -> usize {
     let bytes = HEADER_BYTES + length + SLACK;
-    block::size_for(bytes + crumb_bytes(2 * bytes))
+    let size = block::size_for(bytes);
+    if bytes + crumb_bytes(size) > size { 2 * size } else { size }
 }
 
 #[inline(always)]

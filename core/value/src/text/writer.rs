@@ -18,6 +18,8 @@ pub struct Writer {
     /// Between calls, it leaves room for one more part.
     length: usize,
     excess: u32,
+    /// The part with which the text starts. If that is all, the two are shared.
+    first: Text,
     buffer: [MaybeUninit<u8>; BUFFER_BYTES],
 }
 
@@ -25,9 +27,17 @@ impl Text {
     /// Appends what `write` writes. The result is a string.
     #[inline(always)]
     pub fn write(self, write: impl FnOnce(&mut Writer) -> Result<()>) -> Result<Self> {
-        let mut writer =
-            Writer { text: self, length: 0, excess: 0, buffer: [const { MaybeUninit::uninit() }; _] };
+        let mut writer = Writer {
+            text: self,
+            length: 0,
+            excess: 0,
+            first: Self::EMPTY,
+            buffer: [const { MaybeUninit::uninit() }; _],
+        };
         write(&mut writer)?;
+        if writer.text.is_empty() && writer.length == writer.first.len() {
+            return Ok(writer.first.with_key_mark(false));
+        }
         writer.flush()?;
         Ok(writer.text)
     }
@@ -42,6 +52,9 @@ impl Writer {
             unsafe { self.end().cast::<u64>().write_unaligned(packed) };
             self.advance(text.short_length())
         } else if text.len() <= PART_BYTES {
+            if self.length == 0 {
+                self.first = text.clone();
+            }
             self.push_part(text.part())
         } else {
             self.push_long(text)

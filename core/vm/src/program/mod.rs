@@ -18,7 +18,7 @@ pub use cache::{Cache, CodeMap, SavedBatch};
 use continuations::{Continuations, Places};
 pub use listing::{escape_controls, short_file_name};
 use tiering::Tiering;
-pub(crate) use tiering::{SHORT_RUN_DISCOUNT, TURN_FUEL};
+pub(crate) use tiering::{SHORT_RUN_DISCOUNT, SHORT_RUN_TURNS, TURN_FUEL};
 
 use crate::code::{Code, Convention};
 

@@ -24,8 +24,9 @@ const LOG_TARGET: &str = "lunatik_engine::tiering";
 
 /// The fuel of one turn of the interpreter, after which native code is looked for again.
 pub(crate) const TURN_FUEL: i32 = 4000;
-/// A run that ends within its turn is no sign of more to come, and counts this much less. So a short handler is
-/// compiled only once the interpreter has had about the time that this takes.
+/// A run of no more turns is no sign of much more to come...
+pub(crate) const SHORT_RUN_TURNS: u32 = 12;
+/// ...and counts this much less. So such a handler is compiled only once it has taken about as long as that does.
 pub(crate) const SHORT_RUN_DISCOUNT: u32 = 10;
 /// A loop is hot once the interpreter has had about a tenth of the time that compiling it will take.
 const HOT_FUEL: u32 = 100_000;

@@ -107,15 +107,11 @@ fn stand(world: &mut Supervisor, Present(avatar): Actor) -> Result<()> {
     Ok(())
 }
 
-fn attach(
-    world: &mut Supervisor,
-    Present(avatar): Actor,
-    object: ObjectId,
-    point: Option<Point>,
-) -> Result<()> {
+fn attach(world: &mut Supervisor, avatar: AvatarId, object: ObjectId, point: Option<Point>) -> Result<()> {
     if world.wearer_of(object) == Some(avatar) && is_in_file(world) {
         return Ok(());
     }
+    ensure!(world[avatar].is_present, "{} is not in the region", world[avatar].name);
     attachments::attach(world, avatar, object, point.and_then(|point| point.0).unwrap_or(0))
 }
 

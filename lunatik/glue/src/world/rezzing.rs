@@ -74,8 +74,8 @@ fn claim(glue: &Glue, label: Label, recipe: Digest) -> (usize, Rezzed<String>) {
     };
     with_rezzed(glue, label, |all| {
         all.resize(all.len().max(place + 1), Rezzed::default());
-        // Calls may have been removed from the file, or put in another order.
-        let same = all[place..].iter().position(|it| it.recipe == recipe).filter(|_| !glue.is_restoring());
+        // Calls may have been skipped, removed from the file, or put in another order.
+        let same = all[place..].iter().position(|it| it.recipe == recipe);
         all.swap(place, place + same.unwrap_or(0));
         (place, all[place].clone())
     })
@@ -142,16 +142,36 @@ fn make(
     replaced: Option<&[(Text, Key)]>,
 ) -> Result<(Key, Legacy)> {
     world.transaction(|world| {
-        let mut data = None;
-        if let Some(earlier) = replaced.and_then(|prims| set_apart(world, prims)) {
+        let (mut data, guests) = (None, replaced.map_or_else(Vec::new, |prims| unlink_guests(world, prims)));
+        if let Some((prims, earlier)) = replaced.and_then(|prims| Some((prims, set_apart(world, prims)?))) {
             // A description can differ with no edit, as under a new compiler, and that must not cost its data.
             data = world[earlier].extras.get().map(|extras| extras.linkset_data.clone());
             making.legacy = objects::supersede(world, earlier);
+            making.legacy.prims = prims.to_vec();
         }
         let object = objects::make(world, blueprint, 0, &making)?;
         data.into_iter().for_each(|data| world[object].extras.linkset_data = data);
-        Ok((world[object.root()].key, Legacy::of(world, object)))
+        let (root, legacy) = (world[object.root()].key, Legacy::of(world, object));
+        for &guest in guests.iter().rev() {
+            if let Some((root, guest)) = world.find_prim(root).zip(world.find_prim(guest)) {
+                // If the new object cannot take it, it stays apart.
+                _ = links::join(world, root.object, guest.object);
+            }
+        }
+        Ok((root, legacy))
     })
+}
+
+/// Takes out, and gives, the other prims that have been linked into the object which was made of those.
+fn unlink_guests(world: &mut Supervisor, prims: &[(Text, Key)]) -> Vec<Key> {
+    let Some(root) = world.find_prim(prims[0].1).filter(|it| it.is_root()) else { return Vec::new() };
+    let is_guest = |prim: &PrimId| prims.iter().all(|(_, key)| *key != world[*prim].key);
+    let guests: Vec<_> = world.prims(root.object).filter(is_guest).collect();
+    let keys = guests.iter().map(|&prim| world[prim].key).collect();
+    if !guests.is_empty() {
+        links::split(world, root.object, |prim| guests.contains(&prim));
+    }
+    keys
 }
 
 /// The object whose root was the first of those prims. If it has been linked into another, its root is taken out of
