@@ -72,7 +72,9 @@ pub(crate) unsafe fn copy(bytes: &[u8], to: *mut u8) {
         } else if length >= 4 {
             in_two::<4>(bytes, to);
         } else if length > 0 {
-            [0, length / 2, length - 1].into_iter().for_each(|at| to.add(at).write(bytes[at]));
+            to.write(bytes[0]);
+            to.add(length / 2).write(bytes[length / 2]);
+            to.add(length - 1).write(bytes[length - 1]);
         }
     }
 }
