@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use crate::code::{Code, NativeEntry};
 use crate::fibre::{Fibre, Frame};
 use crate::interpreter;
-use crate::program::{Program, SHORT_RUN_DISCOUNT, SHORT_RUN_TURNS, TURN_FUEL, Tier};
+use crate::program::{Program, SHORT_RUN_TURNS, TURN_FUEL, Tier, short_run_discount};
 
 /// How much of the thread's stack native code may take before it spills and starts again. It is no more than
 /// any call into a library might take, so nothing need be known of that stack.
@@ -217,7 +217,8 @@ impl Execution<'_> {
         *whole_turns += u32::from(fuel.replace(fuel.get() + withheld) < 0);
         let is_looping = *whole_turns > SHORT_RUN_TURNS || fuel.get() < 0;
         if tier != Tier::Interpreter {
-            let spent = before.abs_diff(fuel.get()).div_ceil(if is_looping { 1 } else { SHORT_RUN_DISCOUNT });
+            let discount = if is_looping { 1 } else { short_run_discount(code) };
+            let spent = before.abs_diff(fuel.get()).div_ceil(discount);
             program.warm(code, spent);
             if let Some(top) = self.fibre.frames.last().filter(|top| !ptr::eq(top.code, code)) {
                 program.warm(top.code(), spent);

@@ -18,7 +18,7 @@ pub use cache::{Cache, CodeMap, SavedBatch};
 use continuations::{Continuations, Places};
 pub use listing::{escape_controls, short_file_name};
 use tiering::Tiering;
-pub(crate) use tiering::{SHORT_RUN_DISCOUNT, SHORT_RUN_TURNS, TURN_FUEL};
+pub(crate) use tiering::{SHORT_RUN_TURNS, TURN_FUEL, short_run_discount};
 
 use crate::code::{Code, Convention};
 
@@ -74,8 +74,8 @@ impl fmt::Debug for Options {
     }
 }
 
-/// An image is large if lifting it all may handle more steps than this, which takes about 20 ms.
-const LARGE_IMAGE_STEPS: u64 = 40_000;
+/// Lifting what a load leaves of an image handles at most so many steps, which takes about 20 ms.
+const MOST_UNLIFTED_STEPS: u64 = 40_000;
 /// So many units of a body's complexity take about as long as a step.
 const COMPLEXITY_PER_STEP: u64 = 4;
 
@@ -184,15 +184,20 @@ impl Program {
         self.bodies.iter().filter_map(OnceLock::get).filter(|code| code.native.get().is_some()).count()
     }
 
-    /// Lifts every body of a large image now. No lifting can be preempted, so whoever loads one should wait
-    /// for it, and not the scripts that it runs beside.
+    /// Lifts a large image's largest bodies now, until the rest is small. No lifting can be preempted, so whoever
+    /// loads one should wait for it, and not the scripts that it runs beside.
     pub fn lift_if_large(&self) {
-        let steps = self.verified().runnable().map(|(id, body)| {
-            (body.steps.len() + inlining_budget(&self.module, id)) as u64
-                + body.complexity() / COMPLEXITY_PER_STEP
-        });
-        if steps.sum::<u64>() > LARGE_IMAGE_STEPS {
-            self.verified().runnable().for_each(|(id, _)| _ = self.code(id));
+        let mut bodies = Vec::from_iter(self.verified().runnable().map(|(id, body)| {
+            let steps = body.steps.len() + inlining_budget(&self.module, id);
+            (steps as u64 + body.complexity() / COMPLEXITY_PER_STEP, id)
+        }));
+        bodies.sort_by_key(|&(steps, _)| steps);
+        let mut total = 0;
+        for (steps, id) in bodies {
+            total += steps;
+            if total > MOST_UNLIFTED_STEPS {
+                self.code(id);
+            }
         }
     }
 
@@ -255,5 +260,5 @@ fn only_a_large_image_is_lifted_ahead() {
         program.lift_if_large();
         program.bodies.iter().filter_map(OnceLock::get).count()
     };
-    assert_eq!((lifted_of(20), lifted_of(300)), (0, 301));
+    assert_eq!((lifted_of(20), lifted_of(300)), (0, 252));
 }

@@ -24,10 +24,8 @@ const LOG_TARGET: &str = "lunatik_engine::tiering";
 
 /// The fuel of one turn of the interpreter, after which native code is looked for again.
 pub(crate) const TURN_FUEL: i32 = 4000;
-/// A run of no more turns is no sign of much more to come...
+/// A run of no more turns is no sign of much more to come.
 pub(crate) const SHORT_RUN_TURNS: u32 = 12;
-/// ...and counts this much less. So such a handler is compiled only once it has taken about as long as that does.
-pub(crate) const SHORT_RUN_DISCOUNT: u32 = 10;
 /// A loop is hot once the interpreter has had about a tenth of the time that compiling it will take.
 const HOT_FUEL: u32 = 100_000;
 const HOT_FUEL_PER_INSTRUCTION: u32 = 500;
@@ -114,6 +112,12 @@ pub(crate) struct Tiering {
     batches: Mutex<Batches>,
     ahead_of_time: OnceLock<()>,
     eager_continuations: AtomicUsize,
+}
+
+/// How much less a short run counts. So its handler is compiled only once that would have paid. A long handler gains
+/// the least, as a short run uses little of it and spends its fuel on builtins.
+pub(crate) fn short_run_discount(code: &Code) -> u32 {
+    (code.instructions.len() as u32 / 8).clamp(10, 100)
 }
 
 fn weight(function: &Prepared) -> usize {
