@@ -8,7 +8,7 @@ cp -r "$here"/. "$work"
 cd "$work"
 cp probe.lsl chair/seat.lsl
 
-keeping="--data data" nats= prefix=
+keeping="--data data" nats='' prefix=''
 serve() {
     nats-server -a 127.0.0.1 -p 14222 -js -sd . &
     nats=$! keeping="--cluster nats://127.0.0.1:14222 --node old" prefix=cluster-
@@ -17,6 +17,7 @@ serve() {
 if [ "${2:-}" = cluster ]; then serve; fi
 
 start() {
+    # shellcheck disable=SC2086 # It is several arguments.
     "$lunatik" daemon $keeping --checkpoint 3600s --allow io --no-cache &
     daemon=$!
     sleep 1
