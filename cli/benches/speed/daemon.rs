@@ -19,6 +19,8 @@ impl Daemon {
         let binary = std::env::var_os("LUNATIK_BINARY").unwrap_or(env!("CARGO_BIN_EXE_lunatik").into());
         let (socket, mut command) = (folder.join(name), Command::new(binary));
         command.arg("daemon").arg("--socket").arg(&socket).args(options).stderr(log);
+        // The daemon allocates with jemalloc, but glibc maps an arena for each of its first threads, which looks like a leak.
+        command.env("MALLOC_ARENA_MAX", "1");
         let mut process = command.env("LUNATIK_CACHE", folder.join("cache")).spawn()?;
         loop {
             if let Ok(client) = Client::connect(&SocketPath::choose(Some(socket.clone()))) {

@@ -108,7 +108,8 @@ fn stand(world: &mut Supervisor, Present(avatar): Actor) -> Result<()> {
 }
 
 fn attach(world: &mut Supervisor, avatar: AvatarId, object: ObjectId, point: Option<Point>) -> Result<()> {
-    if world.wearer_of(object) == Some(avatar) && is_in_file(world) {
+    let wearer = world.wearer_of(object).or_else(|| presence::absent_wearer(world, object));
+    if wearer == Some(avatar) && is_in_file(world) {
         return Ok(());
     }
     ensure!(world[avatar].is_present, "{} is not in the region", world[avatar].name);
