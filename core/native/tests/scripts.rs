@@ -238,7 +238,7 @@ fn straight_code_is_preempted_too() {
     let listing = format!(
         r#"global string g = "{}"; global string copy = ""; on state_entry; {} RETURN"#,
         "x".repeat(20_000),
-        statement.repeat(2000)
+        statement.repeat(3000)
     );
     let (mut world, mut script) =
         (World::default(), script(&program(&assemble(&listing).unwrap(), Tier::Interpreter)));
