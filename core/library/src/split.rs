@@ -28,6 +28,11 @@ pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Re
     split(text, separators, spacers, true)
 }
 
+/// A guess at how many pieces a text has, so that most lists of them are allocated once.
+fn likely_pieces(text: &Text) -> usize {
+    (text.len() / 3).min(14)
+}
+
 /// Those of a list's items that count as delimiters.
 #[inline(always)]
 fn delimiters(list: &[Item]) -> impl Iterator<Item = &[u8]> {
@@ -112,7 +117,7 @@ fn cut(
     mut delimiter_at: impl FnMut(usize) -> Result<Option<(usize, bool)>>,
 ) -> Result<List> {
     List::build(
-        (text.len() / 3).min(14),
+        likely_pieces(text),
         #[inline(always)]
         |pieces| {
             let (mut start, mut work) = (0, text.len());
@@ -157,7 +162,7 @@ pub fn from_csv(text: &Text) -> Result<List> {
         false
     });
     let mut start = 0;
-    let fields = List::build((text.len() / 3).min(14), |fields| {
+    let fields = List::build(likely_pieces(text), |fields| {
         commas.chain([text.len()]).try_for_each(|end| {
             let space = usize::from(text.as_bytes()[start..end].starts_with(b" "));
             add_piece(fields, text, std::mem::replace(&mut start, end + 1) + space..end)

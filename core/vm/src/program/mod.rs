@@ -74,7 +74,7 @@ impl fmt::Debug for Options {
     }
 }
 
-/// Lifting what a load leaves of an image handles at most so many steps, which takes about 20 ms.
+/// A load leaves at most so many steps of an image to be lifted on first use. They take about 20 ms.
 const MOST_UNLIFTED_STEPS: u64 = 40_000;
 /// So many units of a body's complexity take about as long as a step.
 const COMPLEXITY_PER_STEP: u64 = 4;

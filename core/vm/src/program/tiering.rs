@@ -24,7 +24,7 @@ const LOG_TARGET: &str = "lunatik_engine::tiering";
 
 /// The fuel of one turn of the interpreter, after which native code is looked for again.
 pub(crate) const TURN_FUEL: i32 = 4000;
-/// A run of no more turns is no sign of much more to come.
+/// A handler that stops within so many turns has made a *short run*. One that goes on is taken to be in a loop.
 pub(crate) const SHORT_RUN_TURNS: u32 = 12;
 /// A loop is hot once the interpreter has had about a tenth of the time that compiling it will take.
 const HOT_FUEL: u32 = 100_000;
@@ -114,8 +114,8 @@ pub(crate) struct Tiering {
     eager_continuations: AtomicUsize,
 }
 
-/// How much less a short run counts. So its handler is compiled only once that would have paid. A long handler gains
-/// the least, as a short run uses little of it and spends its fuel on builtins.
+/// A short run's fuel is divided by this before it counts as heat, so that a handler is compiled only once that would
+/// have paid. It grows with the handler, which then takes longer to compile, and of which a short run uses less.
 pub(crate) fn short_run_discount(code: &Code) -> u32 {
     (code.instructions.len() as u32 / 8).clamp(10, 100)
 }
