@@ -50,8 +50,8 @@ pub struct Context {
     pub meter: Meter,
     /// The script's globals.
     pub globals: *mut u64,
-    /// [`routine::ENTRIES`], or a table that times them.
-    pub routines: Cell<*const routine::Entry>,
+    /// [`routine::TABLE`], or a table that times them.
+    pub routines: Cell<*const routine::Table>,
     /// The rest of what native code calls.
     pub services: Services,
     /// Each unit's slots, at its [`Unit::table_start`].

@@ -17,6 +17,33 @@ pub trait Arithmetic<F> {
     fn negate(&mut self, a: F) -> F;
 }
 
+/// What else doubles can do.
+pub trait Doubles<D>: Arithmetic<D> {
+    /// That number.
+    fn constant(&mut self, double: f64) -> D;
+    /// `a * b + c`, rounded once or twice.
+    fn multiply_add(&mut self, a: D, b: D, c: D) -> D;
+    /// `a`, negated if the last bit of `b` is set.
+    fn negate_if_odd(&mut self, a: D, b: D) -> D;
+}
+
+impl Doubles<f64> for Floats {
+    #[inline(always)]
+    fn constant(&mut self, double: f64) -> f64 {
+        double
+    }
+
+    #[inline(always)]
+    fn multiply_add(&mut self, a: f64, b: f64, c: f64) -> f64 {
+        a * b + c
+    }
+
+    #[inline(always)]
+    fn negate_if_odd(&mut self, a: f64, b: f64) -> f64 {
+        f64::from_bits(a.to_bits() ^ b.to_bits() << 63)
+    }
+}
+
 /// Computes with `f32` or `f64`.
 pub struct Floats;
 

@@ -27,4 +27,4 @@ pub mod sort;
 pub mod spatial;
 pub mod split;
 pub mod text;
-mod trigonometry;
+pub mod trigonometry;

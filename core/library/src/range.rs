@@ -28,6 +28,7 @@ pub fn select(start: i32, end: i32, length: usize) -> Selection {
     if (end as u64) < length as u64 && i64::from(start as u32) <= end {
         return Selection::Inside(start as usize..end as usize + 1);
     }
+    std::hint::cold_path();
     let start = from_end(start, length);
     let clamp = |index: i64| index.max(0).min(length as i64) as usize;
     if start <= end {

@@ -20,6 +20,15 @@ fn narrow<const N: usize>(members: [f64; N]) -> [f32; N] {
     members.map(|member| member as f32)
 }
 
+/// The floats of a unit vector that was computed in a faster way, if its rounding errors cannot have changed any.
+#[inline(always)]
+fn surely_narrow(members: [f64; 3]) -> Option<Vector> {
+    /// Over a hundred times what the two ways can differ by.
+    const ERROR: f64 = 1.0 / (1u64 << 42) as f64;
+    let (low, high) = (narrow(members.map(|it| it - ERROR)), narrow(members.map(|it| it + ERROR)));
+    ((low[0] == high[0]) & (low[1] == high[1]) & (low[2] == high[2])).then_some(low)
+}
+
 #[inline(always)]
 fn wide_rotation(rotation: Rotation) -> [f64; 4] {
     wide(if rotation == [0.0; 4] { ZERO_ROTATION } else { rotation })
@@ -112,26 +121,40 @@ pub fn from_axes(forward: Vector, left: Vector, up: Vector) -> Rotation {
 }
 
 #[inline(always)]
-fn turned(axis: [f64; 3], rotation: Rotation) -> Vector {
-    narrow(unit(rotate(&mut Floats, axis, wide_rotation(rotation))))
+fn turned<const AXIS: usize>(rotation: Rotation) -> Vector {
+    #[inline(never)]
+    fn exactly<const AXIS: usize>(x: f32, y: f32, z: f32, s: f32) -> Vector {
+        let axis = from_fn(|at| f64::from(at == AXIS));
+        narrow(unit(rotate(&mut Floats, axis, wide_rotation([x, y, z, s]))))
+    }
+    // A column of the rotation's matrix, which needs no square root. The axis comes first here, and the rest in turn.
+    let ([a, b, c], s) = (wide::<3>(from_fn(|at| rotation[(AXIS + at) % 3])), f64::from(rotation[3]));
+    let (along, across) = (a * a + s * s, b * b + c * c);
+    let column = [along - across, 2.0 * (a * b + c * s), 2.0 * (a * c - b * s)];
+    let [x, y, z, s] = rotation;
+    if column[1] * column[2] == 0.0 {
+        return exactly::<AXIS>(x, y, z, s);
+    }
+    let scale = (along + across).recip();
+    surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale)).unwrap_or_else(|| exactly::<AXIS>(x, y, z, s))
 }
 
 /// llRot2Fwd
 #[inline(always)]
 pub fn forward(rotation: Rotation) -> Vector {
-    turned([1.0, 0.0, 0.0], rotation)
+    turned::<0>(rotation)
 }
 
 /// llRot2Left
 #[inline(always)]
 pub fn left(rotation: Rotation) -> Vector {
-    turned([0.0, 1.0, 0.0], rotation)
+    turned::<1>(rotation)
 }
 
 /// llRot2Up
 #[inline(always)]
 pub fn up(rotation: Rotation) -> Vector {
-    turned([0.0, 0.0, 1.0], rotation)
+    turned::<2>(rotation)
 }
 
 /// llRotBetween

@@ -1,9 +1,7 @@
 //! Texts split into lists, and lists joined into texts.
 
-use std::ops::Range;
-
 use lunatik_lso::Dialect;
-use lunatik_value::{ByteSet, Element, Item, List, Result, Text, Writer, ensure_scratch, spend_fuel};
+use lunatik_value::{Element, Item, List, Padded, Result, Text, Writer, ensure_scratch, spend_fuel};
 
 use crate::cast::write_element;
 use crate::find::knuth_morris_pratt;
@@ -29,8 +27,8 @@ pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Re
 }
 
 /// A guess at how many pieces a text has, so that most lists of them are allocated once.
-fn likely_pieces(text: &Text) -> usize {
-    (text.len() / 3).min(14)
+fn likely_pieces(text: Padded) -> usize {
+    (text.bytes().len() / 3).min(14)
 }
 
 /// Those of a list's items that count as delimiters.
@@ -62,23 +60,21 @@ fn starts_of(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Result<Vec<u16>> {
 }
 
 fn split(text: &Text, separators: &[Item], spacers: &[Item], keeps_nulls: bool) -> Result<List> {
-    let (mut firsts, mut ends_piece, mut are_bytes) = (ByteSet::default(), 0u128, true);
-    for delimiter in delimiters(separators) {
-        (firsts, are_bytes) = (firsts.with(delimiter[0]), are_bytes & (delimiter.len() == 1));
-        ends_piece |= 1 << (delimiter[0] & 0x7f);
+    let mut bytes = [0; MOST_DELIMITERS];
+    let count = separators.len() + spacers.len();
+    let mut note = |items: &[Item], from: usize| {
+        items.iter().zip(&mut bytes[from..]).all(|(item, slot)| item.as_byte().map(|it| *slot = it).is_some())
+    };
+    if count > MOST_DELIMITERS || !note(separators, 0) || !note(spacers, separators.len()) {
+        return split_at_texts(text, [separators, spacers], keeps_nulls);
     }
-    for delimiter in delimiters(spacers) {
-        (firsts, are_bytes) = (firsts.with(delimiter[0]), are_bytes & (delimiter.len() == 1));
-    }
-    if !are_bytes {
-        return split_at_texts(text, firsts, [separators, spacers], keeps_nulls);
-    }
-    let is_spacer = |at: usize| ends_piece >> (text.as_bytes()[at] & 0x7f) & 1 == 0;
-    cut(text, firsts, keeps_nulls, |at| Ok(Some((1, !spacers.is_empty() && is_spacer(at)))))
+    // Each delimiter is one byte, as most are.
+    let is_spacer = |byte| !spacers.is_empty() && !separators.iter().any(|it| it.as_byte() == Some(byte));
+    cut(text, &bytes[..count], keeps_nulls, |text, at| Ok(Some((1, is_spacer(text[at])))))
 }
 
 #[inline(never)]
-fn split_at_texts(text: &Text, firsts: ByteSet, lists: [&[Item]; 2], keeps_nulls: bool) -> Result<List> {
+fn split_at_texts(text: &Text, lists: [&[Item]; 2], keeps_nulls: bool) -> Result<List> {
     let (mut all, mut count) = ([(&[][..], false); 2 * MOST_DELIMITERS], 0);
     for (list, is_kept) in lists.into_iter().zip([false, true]) {
         delimiters(list).for_each(|delimiter| (all[count], count) = ((delimiter, is_kept), count + 1));
@@ -86,7 +82,9 @@ fn split_at_texts(text: &Text, firsts: ByteSet, lists: [&[Item]; 2], keeps_nulls
     let (all, bytes) = (&all[..count], text.as_bytes());
     let has_long = all.iter().any(|delimiter| delimiter.0.len() > SHORT_DELIMITER_BYTES);
     let (mut starts, mut work, mut failed_tries) = (None, 0, 0);
-    let pieces = cut(text, firsts, keeps_nulls, |at| {
+    let mut firsts = [0; 2 * MOST_DELIMITERS];
+    firsts.iter_mut().zip(all).for_each(|(first, (delimiter, _))| *first = delimiter[0]);
+    let pieces = cut(text, &firsts[..count], keeps_nulls, |_, at| {
         if starts.is_none() && (has_long || failed_tries > MOST_FAILED_TRIES) {
             starts = Some(starts_of(bytes, all)?);
         }
@@ -112,60 +110,63 @@ fn split_at_texts(text: &Text, firsts: ByteSet, lists: [&[Item]; 2], keeps_nulls
 #[inline(always)]
 fn cut(
     text: &Text,
-    firsts: ByteSet,
+    firsts: &[u8],
     keeps_nulls: bool,
-    mut delimiter_at: impl FnMut(usize) -> Result<Option<(usize, bool)>>,
+    mut delimiter_at: impl FnMut(&[u8], usize) -> Result<Option<(usize, bool)>>,
 ) -> Result<List> {
-    List::build(
-        likely_pieces(text),
+    let mut work = text.len();
+    let pieces = text.padded(
         #[inline(always)]
-        |pieces| {
-            let (mut start, mut work) = (0, text.len());
-            // The end of the text ends the last piece.
-            let mut places = text.places_of(firsts);
-            loop {
-                let (at, found) = match places.next() {
-                    Some(at) if at < start => continue,
-                    Some(at) => (at, delimiter_at(at)?),
-                    None => (text.len(), Some((0, false))),
-                };
-                let Some((length, is_kept)) = found else { continue };
-                if at > start || keeps_nulls {
-                    pieces.push(Item::text(text.slice(start..at)?))?;
-                }
-                (start, work) = (at + length, work + PIECE_FUEL);
-                if is_kept {
-                    add_piece(pieces, text, at..start)?;
-                } else if length == 0 {
-                    spend_fuel(work);
-                    return Ok(());
-                }
-            }
+        |text| {
+            List::build(
+                likely_pieces(text),
+                #[inline(always)]
+                |pieces| {
+                    let (mut start, least) = (0, usize::from(!keeps_nulls));
+                    for at in text.places_of(firsts) {
+                        if at < start {
+                            continue;
+                        }
+                        let Some((length, is_kept)) = delimiter_at(text.bytes(), at)? else { continue };
+                        if at >= start + least {
+                            pieces.push(Item::text(text.slice(start, at)?))?;
+                        }
+                        (start, work) = (at + length, work + PIECE_FUEL);
+                        if is_kept {
+                            pieces.push(Item::text(text.slice(at, start)?))?;
+                        }
+                    }
+                    if text.bytes().len() >= start + least {
+                        pieces.push(Item::text(text.slice(start, text.bytes().len())?))?;
+                    }
+                    Ok(())
+                },
+            )
         },
-    )
-}
-
-#[inline(never)]
-fn add_piece(pieces: &mut List, text: &Text, bytes: Range<usize>) -> Result<()> {
-    pieces.push(Item::text(text.slice(bytes)?))
+    );
+    spend_fuel(work);
+    pieces
 }
 
 /// llCSV2List
 pub fn from_csv(text: &Text) -> Result<List> {
-    let (marks, mut depth) = (ByteSet::default().with(b'<').with(b'>').with(b','), 0usize);
-    let commas = text.places_of(marks).filter(|&at| {
-        match text.as_bytes()[at] {
-            b'<' => depth += 1,
-            b'>' => depth = depth.saturating_sub(1),
-            _ => return depth == 0,
-        }
-        false
-    });
-    let mut start = 0;
-    let fields = List::build(likely_pieces(text), |fields| {
-        commas.chain([text.len()]).try_for_each(|end| {
-            let space = usize::from(text.as_bytes()[start..end].starts_with(b" "));
-            add_piece(fields, text, std::mem::replace(&mut start, end + 1) + space..end)
+    let fields = text.padded(|text| {
+        let (bytes, mut start, mut depth) = (text.bytes(), 0, 0usize);
+        let commas = text.places_of(b"<>,").filter(|&at| {
+            match bytes[at] {
+                b'<' => depth += 1,
+                b'>' => depth = depth.saturating_sub(1),
+                _ => return depth == 0,
+            }
+            false
+        });
+        List::build(likely_pieces(text), |fields| {
+            for end in commas.chain([bytes.len()]) {
+                let space = usize::from(bytes[start..end].starts_with(b" "));
+                fields.push(Item::text(text.slice(start + space, end)?))?;
+                start = end + 1;
+            }
+            Ok(())
         })
     })?;
     spend_fuel(2 * text.len() + PIECE_FUEL * fields.len());

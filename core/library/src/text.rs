@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use lunatik_lso::Dialect;
-use lunatik_value::{ByteSet, Result, Text, ensure_available, ensure_scratch, spend_fuel, spend_on_bytes};
+use lunatik_value::{Result, Text, ensure_available, ensure_scratch, spend_fuel, spend_on_bytes};
 use memchr::memmem;
 
 use crate::range::{Selection, from_end, select};
@@ -44,6 +44,21 @@ pub fn sub_string(text: Text, start: i32, end: i32) -> Result<Text> {
     keep(text, selection)
 }
 
+/// llGetSubString of `left + right`, as scripts pad a text to a width.
+#[inline(always)]
+pub fn sub_string_of_sum(left: Text, right: &Text, start: i32, end: i32) -> Result<Text> {
+    #[inline(never)]
+    fn of_whole_sum(left: Text, right: &Text, start: i32, end: i32) -> Result<Text> {
+        sub_string(append(left, right)?, start, end)
+    }
+    let seam = left.char_count();
+    let Selection::Inside(Range { start, end }) = select(start, end, seam + right.char_count()) else {
+        return of_whole_sum(left, right, start, end);
+    };
+    let mut kept = left.keep(start.min(seam)..end.min(seam))?;
+    kept.push_characters(right, start.saturating_sub(seam)..end.saturating_sub(seam)).map(|()| kept)
+}
+
 /// The character of that index, which may count from the end.
 #[inline(always)]
 fn character_at(text: &Text, index: i32) -> Option<char> {
@@ -71,24 +86,27 @@ pub fn delete_sub_string(text: Text, start: i32, end: i32) -> Result<Text> {
 /// llSubStringIndex
 #[inline(always)]
 pub fn index_of(text: &Text, pattern: &Text) -> i32 {
-    let found = match pattern.as_bytes() {
+    let found = match pattern.as_byte() {
+        Some(byte) => text.find_byte(byte),
+        None => find(text, pattern),
+    };
+    found.map_or(-1, |offset| text.char_index(offset) as i32)
+}
+
+#[inline(never)]
+fn find(text: &Text, pattern: &Text) -> Option<usize> {
+    match pattern.as_bytes() {
         [] => Some(0),
-        &[byte] => {
-            let found = text.find_byte(byte);
-            spend_on_bytes(found.unwrap_or(text.len()));
-            found
-        }
         pattern @ &[first, .., last] if text.len() <= SHORT_SEARCH_BYTES => {
             let is_there = |&at: &usize| {
                 text.as_bytes()
                     .get(at..at + pattern.len())
                     .is_some_and(|it| it.ends_with(&[last]) && it == pattern)
             };
-            text.places_of(ByteSet::default().with(first)).find(is_there)
+            text.padded(|text| text.places_of(&[first]).find(is_there))
         }
         _ => find_in_long(text, pattern),
-    };
-    found.map_or(-1, |offset| text.char_index(offset) as i32)
+    }
 }
 
 #[inline(never)]
@@ -143,19 +161,23 @@ pub fn replace(text: &Text, pattern: &Text, replacement: &Text, count: i32) -> R
 }
 
 /// White space, as the C library has it.
-#[inline]
+#[inline(always)]
 pub(crate) fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | 9..=13)
+    byte <= b' ' && (1u64 << b' ' | 0x1f << 9) >> byte & 1 != 0
 }
 
 /// What is left without the white space at the chosen ends.
 #[inline(always)]
 fn unspaced(text: &str, trims_head: bool, trims_tail: bool) -> Range<usize> {
-    let head = if trims_head { text.bytes().take_while(|&byte| is_space(byte)).count() } else { 0 };
-    let rest = text.as_bytes()[head..].iter().rev();
-    let tail = if trims_tail { rest.take_while(|&&byte| is_space(byte)).count() } else { 0 };
-    spend_on_bytes(8 * (head + tail));
-    head..text.len() - tail
+    let (bytes, mut kept) = (text.as_bytes(), 0..text.len());
+    while trims_head && bytes.get(kept.start).is_some_and(|&byte| is_space(byte)) {
+        kept.start += 1;
+    }
+    while trims_tail && kept.end > kept.start && is_space(bytes[kept.end - 1]) {
+        kept.end -= 1;
+    }
+    spend_on_bytes(8 * (text.len() - (kept.end - kept.start)));
+    kept
 }
 
 #[inline]
@@ -164,9 +186,12 @@ pub(crate) fn trimmed(text: &str) -> &str {
 }
 
 /// llStringTrim
-#[inline]
+#[inline(always)]
 pub fn trim(text: Text, ends: i32) -> Result<Text> {
     let bytes = unspaced(&text, ends & 1 != 0, ends & 2 != 0);
+    if bytes == (0..text.len()) {
+        return Ok(text.with_key_mark(false));
+    }
     // Each space is one byte.
     let end = text.char_count() - (text.len() - bytes.end);
     text.keep(bytes.start..end)

@@ -5,24 +5,38 @@
 
 use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, PI};
 
-/// The nearest float, unless the double is within 2¹⁷ of its own last places from half way between two.
+use crate::geometry::{Doubles, Floats};
+
+/// The places of a double that a float lacks are half way to the next float at this value.
+pub const HALF_WAY: u64 = 1 << 28;
+/// So near to there, it is not known which float is nearest.
+pub const DOUBT: u64 = 1 << 17;
+/// [`sine`] takes smaller angles only.
+pub const ANGLE_LIMIT: f32 = 4096.0;
+
+/// The nearest float, unless that is in doubt.
 #[inline(always)]
 fn nearest(double: f64) -> Option<f32> {
-    const DOUBT: u64 = 1 << 17;
-    const HALF_WAY: u64 = 1 << 28;
     (double.to_bits().wrapping_sub(HALF_WAY - DOUBT) % (2 * HALF_WAY) > 2 * DOUBT).then_some(double as f32)
 }
 
 /// By Estrin's scheme, whose steps do not wait for each other.
 #[inline(always)]
-fn polynomial(x: f64, [a, b, c, d, e, f, g, h]: [f64; 8]) -> f64 {
-    let square = x * x;
-    (a + b * x) + square * (c + d * x) + square * square * ((e + f * x) + square * (g + h * x))
+fn polynomial<D: Copy>(on: &mut impl Doubles<D>, x: D, [a, b, c, d, e, f, g, h]: [f64; 8]) -> D {
+    let square = on.multiply(x, x);
+    let fourth = on.multiply(square, square);
+    let mut pair = |constant, slope| {
+        let (constant, slope) = (on.constant(constant), on.constant(slope));
+        on.multiply_add(x, slope, constant)
+    };
+    let [ab, cd, ef, gh] = [pair(a, b), pair(c, d), pair(e, f), pair(g, h)];
+    let (low, high) = (on.multiply_add(square, cd, ab), on.multiply_add(square, gh, ef));
+    on.multiply_add(fourth, high, low)
 }
 
-/// The sine of `angle + pi * turn`, where `turn` is zero or a half.
+/// Nearly the sine of an angle, or else its cosine. Native code computes it in line.
 #[inline(always)]
-fn sine(angle: f32, turn: f64) -> Option<f32> {
+pub fn sine<D: Copy>(on: &mut impl Doubles<D>, angle: D, is_cosine: bool) -> D {
     /// Adding this leaves a whole number in the low bits.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
     /// Pi in two parts, of which the first is short enough for its products to be exact.
@@ -32,22 +46,36 @@ fn sine(angle: f32, turn: f64) -> Option<f32> {
         1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0, 1.0 / 6_227_020_800.0,
         -1.0 / 1_307_674_368_000.0,
     ];
-    let (angle, is_small) = (f64::from(angle), angle.abs() < 4096.0);
-    let rounded = if turn == 0.0 { angle * FRAC_1_PI } else { angle * FRAC_1_PI + turn } + ROUNDER;
-    let half_turns = rounded - ROUNDER - turn;
-    let rest = angle - half_turns * PARTS[0] - half_turns * PARTS[1];
-    let signed = f64::from_bits(rest.to_bits() ^ rounded.to_bits() << 63);
-    nearest(signed * polynomial(rest * rest, TAYLOR)).filter(|_| is_small)
+    let (per_half_turn, rounder) = (on.constant(FRAC_1_PI), on.constant(ROUNDER));
+    let (rounded, half_turns);
+    if is_cosine {
+        let half = on.constant(0.5);
+        let shifted = on.multiply_add(angle, per_half_turn, half);
+        rounded = on.add(shifted, rounder);
+        let whole = on.subtract(rounded, rounder);
+        half_turns = on.subtract(whole, half);
+    } else {
+        rounded = on.multiply_add(angle, per_half_turn, rounder);
+        half_turns = on.subtract(rounded, rounder);
+    }
+    let mut rest = angle;
+    for part in PARTS {
+        let part = on.constant(-part);
+        rest = on.multiply_add(half_turns, part, rest);
+    }
+    let (signed, square) = (on.negate_if_odd(rest, rounded), on.multiply(rest, rest));
+    let ratio = polynomial(on, square, TAYLOR);
+    on.multiply(signed, ratio)
 }
 
 #[inline(always)]
-pub fn sin(angle: f32) -> Option<f32> {
-    sine(angle, 0.0)
+pub(crate) fn sin(angle: f32) -> Option<f32> {
+    nearest(sine(&mut Floats, angle.into(), false)).filter(|_| angle.abs() < ANGLE_LIMIT)
 }
 
 #[inline(always)]
-pub fn cos(angle: f32) -> Option<f32> {
-    sine(angle, 0.5)
+pub(crate) fn cos(angle: f32) -> Option<f32> {
+    nearest(sine(&mut Floats, angle.into(), true)).filter(|_| angle.abs() < ANGLE_LIMIT)
 }
 
 /// The arc whose sine is `value`, which is at most a half and has that square.
@@ -59,7 +87,7 @@ fn small_arc(value: f64, square: f64) -> f64 {
         0.166_666_666_654_950_86, 0.075_000_005_988_290_49, 0.044_642_358_484_883_196, 0.030_397_634_130_580_702,
         0.022_132_443_623_426_794, 0.019_306_260_869_368_045, 0.005_443_185_102_748_106, 0.029_305_239_705_335_79,
     ];
-    value * (1.0 + square * polynomial(square, FIT))
+    value * (1.0 + square * polynomial(&mut Floats, square, FIT))
 }
 
 /// The arc whose cosine is `value`, which is at least a half.
@@ -70,7 +98,7 @@ fn arc_near_one(value: f64) -> f64 {
 }
 
 #[inline(always)]
-pub fn asin(value: f32) -> Option<f32> {
+pub(crate) fn asin(value: f32) -> Option<f32> {
     let value = f64::from(value);
     nearest(match value.abs() {
         ..=0.5 => small_arc(value, value * value),
@@ -80,7 +108,7 @@ pub fn asin(value: f32) -> Option<f32> {
 }
 
 #[inline(always)]
-pub fn acos(value: f32) -> Option<f32> {
+pub(crate) fn acos(value: f32) -> Option<f32> {
     nearest(match f64::from(value) {
         value @ 0.5..=1.0 => arc_near_one(value),
         value @ -1.0..=-0.5 => PI - arc_near_one(-value),
@@ -91,8 +119,35 @@ pub fn acos(value: f32) -> Option<f32> {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+    use crate::geometry::Arithmetic;
+
+    /// Rounds as native code does on a processor with fused multiply-add.
+    struct Fused;
+
+    #[rustfmt::skip]
+    impl Arithmetic<f64> for Fused {
+        fn add(&mut self, a: f64, b: f64) -> f64 { a + b }
+        fn subtract(&mut self, a: f64, b: f64) -> f64 { a - b }
+        fn multiply(&mut self, a: f64, b: f64) -> f64 { a * b }
+        fn negate(&mut self, a: f64) -> f64 { -a }
+    }
+
+    #[rustfmt::skip]
+    impl Doubles<f64> for Fused {
+        fn constant(&mut self, double: f64) -> f64 { double }
+        fn multiply_add(&mut self, a: f64, b: f64, c: f64) -> f64 { a.mul_add(b, c) }
+        fn negate_if_odd(&mut self, a: f64, b: f64) -> f64 { Floats.negate_if_odd(a, b) }
+    }
+
+    fn fused<const IS_COSINE: bool>(angle: f32) -> Option<f32> {
+        (angle.abs() < ANGLE_LIMIT).then(|| nearest(sine(&mut Fused, angle.into(), IS_COSINE)))?
+    }
+
     type Pair = (fn(f32) -> Option<f32>, fn(f64) -> f64);
-    const PAIRS: [Pair; 4] = [
+    const PAIRS: [Pair; 6] = [
+        (fused::<false>, f64::sin),
+        (fused::<true>, f64::cos),
         (super::sin, f64::sin),
         (super::cos, f64::cos),
         (super::asin, libm::asin),
@@ -113,7 +168,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         compare([0.0, -0.0, 0.5, 1.0, -1.0, f32::NAN, f32::INFINITY, std::f32::consts::PI].into_iter());
         compare((0..100_000).map(|_| f32::from_bits(random.u32(..))));
-        assert!(compare((0..100_000).map(|_| 2.0 * random.f32() - 1.0)) > 399_000);
+        assert!(compare((0..100_000).map(|_| 2.0 * random.f32() - 1.0)) > 598_500);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Reads and copies short runs of bytes in pieces that overlap, which is faster than a loop or a call.
+//! Reads, searches and copies short runs of bytes in pieces that overlap, which is faster than a loop or a call.
 
 use std::ptr;
 
@@ -6,6 +6,36 @@ use crate::meter::spend_on_bytes;
 
 /// The bits that are clear in eight ASCII bytes.
 pub(crate) const HIGH_BITS: u64 = 0x8080_8080_8080_8080;
+
+/// So many bytes are compared at once.
+pub const CHUNK: usize = 16;
+
+/// For each chunk, a bit for each of its bytes that is one of those `wanted`.
+#[inline(always)]
+pub fn places_in_chunk<const N: usize>(chunks: [[u8; CHUNK]; N], wanted: &[u8]) -> [u16; N] {
+    let mut places = [0; N];
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE2, and a chunk is as large as a vector.
+    unsafe {
+        use std::arch::x86_64::*;
+        let mut equal = [_mm_setzero_si128(); N];
+        for &byte in wanted {
+            let bytes = _mm_set1_epi32(i32::from_ne_bytes([byte; 4]));
+            for index in 0..N {
+                let chunk = _mm_loadu_si128(chunks[index].as_ptr().cast());
+                equal[index] = _mm_or_si128(equal[index], _mm_cmpeq_epi8(chunk, bytes));
+            }
+        }
+        (0..N).for_each(|index| places[index] = _mm_movemask_epi8(equal[index]) as u16);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    for (places, chunk) in places.iter_mut().zip(chunks) {
+        for &byte in wanted {
+            *places |= (0..CHUNK).fold(0, |bits, at| bits | u16::from(chunk[at] == byte) << at);
+        }
+    }
+    places
+}
 
 /// At most 7 bytes as a number, first lowest.
 #[inline(always)]

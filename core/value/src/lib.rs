@@ -58,6 +58,7 @@ macro_rules! owns_handle {
 
 mod block;
 mod bytes;
+mod cache;
 mod constants;
 mod item;
 pub mod layout;
@@ -67,13 +68,14 @@ mod packet;
 mod text;
 
 pub use block::{keep_no_blocks, live_objects};
+pub use bytes::{CHUNK, places_in_chunk};
 pub use constants::Constants;
 pub use item::borrowed::{LONG_TEXT, ListRef, ValueRef};
 pub use item::{Element, Item};
-pub use list::List;
+pub use list::{Filler, List};
 pub use meter::{
     Balance, Meter, OutOfMemory, Result, count_allocated, count_freed, ensure_available, ensure_scratch,
     ensure_under_cap, spend_fuel, spend_on_bytes, spend_on_items,
 };
 pub use packet::Packet;
-pub use text::{ByteSet, Text, Writer};
+pub use text::{Padded, Text, Writer};

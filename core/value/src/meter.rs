@@ -6,6 +6,8 @@
 use std::cell::Cell;
 use std::ptr;
 
+use crate::cache::{Cache, SMALLEST};
+
 /// Why memory was refused. Nothing was allocated or changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 // As wide as a handle, so that a result of either is returned in registers.
@@ -21,7 +23,7 @@ pub enum OutOfMemory {
 pub type Result<T> = std::result::Result<T, OutOfMemory>;
 
 /// Real memory is counted in units of the smallest block, so that it fits in 32 bits.
-const UNIT_BYTES: usize = 32;
+const UNIT_BYTES: usize = SMALLEST;
 
 /// A script's memory between runs.
 #[derive(Clone, Copy, Debug)]
@@ -83,8 +85,28 @@ pub struct Meter {
     shortage: Cell<Option<OutOfMemory>>,
 }
 
-thread_local! {
-    static CURRENT: Cell<*const Meter> = const { Cell::new(ptr::null()) };
+/// What an allocation needs of its thread. It is one variable, as to find each costs about a call.
+pub(crate) struct Thread {
+    meter: Cell<*const Meter>,
+    pub cache: Cache,
+}
+
+impl Thread {
+    /// The one that is installed.
+    #[inline(always)]
+    pub fn meter(&self) -> Option<&Meter> {
+        // SAFETY: `install` borrows the meter for as long as its address is here.
+        unsafe { self.meter.get().as_ref() }
+    }
+}
+
+#[inline(always)]
+pub(crate) fn with_thread<R>(work: impl FnOnce(&Thread) -> R) -> R {
+    thread_local! {
+        static THREAD: Thread = const { Thread { meter: Cell::new(ptr::null()), cache: Cache::new() } };
+    }
+    // SAFETY: it has no destructor, so it lasts as long as this thread. Inside `with`, `work` is not always inlined.
+    work(unsafe { &*THREAD.with(ptr::from_ref) })
 }
 
 /// No object grows past this, even with no meter, so sizes fit the header's fields.
@@ -160,7 +182,10 @@ impl Meter {
     /// Undoes [`admit`](Self::admit). The count of blocks wraps, as a temporary meter may free what it did not count.
     #[inline(always)]
     pub(crate) fn discharge(&self, bytes: usize, size: usize) {
-        self.least_available.set(self.least_available());
+        if self.available.get() < self.least_available.get() {
+            std::hint::cold_path();
+            self.least_available.set(self.available.get());
+        }
         self.available.update(|available| available + bytes as i64);
         self.held_units.update(|units| units.wrapping_sub((size / UNIT_BYTES) as u32));
     }
@@ -172,10 +197,10 @@ impl Meter {
         impl Drop for Restore {
             #[inline(always)]
             fn drop(&mut self) {
-                CURRENT.replace(self.0);
+                with_thread(|thread| thread.meter.set(self.0));
             }
         }
-        let _restore = Restore(CURRENT.replace(self));
+        let _restore = Restore(with_thread(|thread| thread.meter.replace(self)));
         work()
     }
 
@@ -204,8 +229,7 @@ impl Meter {
 
 #[inline(always)]
 pub(crate) fn with_current<R>(unmetered: R, work: impl FnOnce(&Meter) -> R) -> R {
-    // SAFETY: `install` borrows the meter for as long as its address is in `CURRENT`.
-    unsafe { CURRENT.get().as_ref() }.map_or(unmetered, work)
+    with_thread(|thread| thread.meter().map_or(unmetered, work))
 }
 
 /// Fails unless `bytes` more would fit: for work whose scratch space grows with its result.
@@ -265,6 +289,15 @@ pub(crate) fn charge(bytes: usize) -> Result<()> {
     with_current(Ok(()), |meter| meter.admit(bytes, 0))
 }
 
+/// The same for bytes that are in use already: they count even if they do not fit.
+#[inline(always)]
+pub(crate) fn overdraw(bytes: usize) -> Result<()> {
+    with_current(Ok(()), |meter| {
+        meter.available.update(|available| available - bytes as i64);
+        if meter.available.get() < 0 { Err(OutOfMemory::Limit) } else { Ok(()) }
+    })
+}
+
 #[inline(always)]
 pub(crate) fn refund(bytes: usize) {
     with_current((), |meter| meter.discharge(bytes, 0));
@@ -276,11 +309,18 @@ pub fn spend_fuel(units: usize) {
     with_current((), |meter| meter.spend(units));
 }
 
+/// Out of line, so that work on little data is short code.
+#[cold]
+#[inline(never)]
+extern "C" fn spend_apart(units: usize) {
+    spend_fuel(units);
+}
+
 /// Pays for copying, comparing or searching that many bytes.
 #[inline(always)]
 pub fn spend_on_bytes(bytes: usize) {
     if bytes >= crate::layout::FREE_BYTES {
-        spend_fuel(bytes / 8);
+        spend_apart(bytes / 8);
     }
 }
 
@@ -288,6 +328,6 @@ pub fn spend_on_bytes(bytes: usize) {
 #[inline(always)]
 pub fn spend_on_items(items: usize) {
     if items >= 32 {
-        spend_fuel(items * 2);
+        spend_apart(items * 2);
     }
 }

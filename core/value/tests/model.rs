@@ -6,7 +6,7 @@ use std::mem::take;
 
 use lunatik_lso::{Type, Value};
 use lunatik_value::{
-    ByteSet, Constants, Item, List, Meter, OutOfMemory, Packet, Text, ValueRef, keep_no_blocks, live_objects,
+    Constants, Item, List, Meter, OutOfMemory, Packet, Text, ValueRef, keep_no_blocks, live_objects,
 };
 
 const ROOM: i64 = 1 << 24;
@@ -129,7 +129,7 @@ fn a_text_that_is_cut_and_indexed_has_value_semantics() {
             check_text(&text, &content, &mut random);
             shared.inspect(|(text, model)| check_text(text, model, &mut random));
             let places = content.bytes().enumerate().filter(|(_, byte)| b"Z{".contains(byte)).map(|it| it.0);
-            assert!(text.places_of(ByteSet::default().with(b'Z').with(b'{')).eq(places));
+            assert!(text.padded(|text| text.places_of(b"Z{").eq(places)));
             if round % 50 == 0 {
                 let mut constants = Constants::default();
                 // SAFETY: a constant needs no owner, and the pool outlives the handle.

@@ -71,7 +71,7 @@ pub fn context(
     Context {
         meter,
         globals,
-        routines: Cell::new(routine::ENTRIES.as_ptr()),
+        routines: Cell::new(&routine::TABLE),
         services: Services {
             free_text: Text::free,
             free_list: List::free,

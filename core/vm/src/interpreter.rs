@@ -87,7 +87,7 @@ macro_rules! define_run {
                     ($routine:expr, $to:expr, $outgoing:expr, $arguments:expr) => {{
                         let [a, b, c, d, e] = $arguments.map(|argument| slot!(argument));
                         meter.fuel.set(fuel);
-                        slot!($to) = (*context.routines.get().add($routine as usize))(a, b, c, d, e, &raw mut slot!($outgoing));
+                        slot!($to) = (*context.routines.get()).entries[$routine as usize](a, b, c, d, e, &raw mut slot!($outgoing));
                         fuel = meter.fuel.get();
                     }};
                 }

@@ -12,6 +12,8 @@ use crate::ty::Ty;
 const SMALL_STEPS: usize = 64;
 /// One of so many is inlined into a loop.
 const LOOP_STEPS: usize = 600;
+/// One of so many is inlined into a loop of its own. Each level of a search then has its own branches to predict.
+const RECURSIVE_LOOP_STEPS: usize = 160;
 /// What an inlined early exit takes from the budget.
 const EARLY_EXIT_STEPS: usize = 16;
 /// The most bodies in one chain of inlined calls.
@@ -142,7 +144,12 @@ impl<'a> Lifter<'a> {
         let chain = std::iter::successors(Some(&scopes[scope as usize]), caller);
         let copies = chain.clone().filter(|scope| scope.body == callee).count();
         let steps = module.body(callee).steps.len();
-        let is_small = steps <= if is_in_loop && copies == 0 { LOOP_STEPS } else { SMALL_STEPS };
+        let is_small = steps
+            <= match (is_in_loop, copies) {
+                (false, _) => SMALL_STEPS,
+                (true, 0) => LOOP_STEPS,
+                (true, _) => RECURSIVE_LOOP_STEPS,
+            };
         let (inlining, cost) = if is_small
             && steps <= self.inlining_budget
             && copies < RECURSIVE_COPIES

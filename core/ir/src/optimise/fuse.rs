@@ -1,10 +1,12 @@
 //! Fuses idioms, so that no text or list is built only to be copied into another.
 //!
 //! `s + ("x" + (string)i)` appends both parts straight to `s`, `l + [a, b]` pushes onto `l`, and
-//! `llListFindList(l, [a])` and `llListReplaceList(l, [a], i, i)` take the item itself.
+//! `llListFindList(l, [a])` and `llListReplaceList(l, [a], i, i)` take the item itself. A substring of a sum
+//! is cut from its two parts.
 
 use std::mem;
 
+use lunatik_value::Text;
 use rustc_hash::FxHashMap;
 
 use crate::function::{Exit, Function, Instruction, PerValue, Replacements, Value, ValueTable};
@@ -52,6 +54,8 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
                 Some(AppendText | AppendList) => fuser.append(instruction),
                 Some(ReplaceList) => fuser.replace(instruction),
                 Some(FindList) => fuser.find(instruction),
+                Some(SubString) => fuser.sub_string(instruction),
+                Some(TextEqual) => fuser.text_equal(instruction),
                 _ => fuser.emit(instruction),
             }
         }
@@ -154,6 +158,33 @@ impl Fuser<'_> {
             (replace.op, replace.arguments) = (op, [&[list, start], item].concat().into());
         }
         self.emit(replace);
+    }
+
+    fn sub_string(&mut self, mut cut: Instruction) {
+        if let Some(sum) = self.temporary(cut.arguments[0]).map(|at| &self.output[at])
+            && sum.op == Op::Routine(AppendText)
+        {
+            cut.op = Op::Routine(SubStringOfSum);
+            cut.arguments = [&sum.arguments[..], &cut.arguments[1..]].concat().into();
+        }
+        self.emit(cut);
+    }
+
+    /// A character that is only compared with a constant one is compared by its code.
+    fn text_equal(&mut self, mut test: Instruction) {
+        for [one, other] in [[0, 1], [1, 0]].map(|sides| sides.map(|side| test.arguments[side])) {
+            if let Some(at) = self.temporary(one).filter(|&at| self.output[at].op == Op::Routine(Character))
+                // SAFETY: a constant needs no owner.
+                && let Some(text) = self.values.constant(other).map(|bits| unsafe { Text::from_bits(bits) })
+                && let Ok(character @ '\x01'..) = text.parse::<char>()
+            {
+                let code = self.values.variable(Ty::Int);
+                (self.output[at].op, self.output[at].results[0]) = (Op::Routine(CodeAt), code);
+                test.op = Op::Binary(Binary::IntEq);
+                test.arguments = [code, self.values.word(character as i32)][..].into();
+            }
+        }
+        self.emit(test);
     }
 
     /// A remainder by a power of two, of which only being zero matters, is a mask.

@@ -10,6 +10,7 @@ mod fold;
 mod fuse;
 mod globals;
 mod precision;
+mod reads;
 mod simplify;
 mod switches;
 
@@ -43,6 +44,7 @@ pub(crate) fn optimise(function: &mut Function, module: &Module) {
     run!(branches::merge_blocks, function, module);
     run!(fuse::fuse, function, module, module);
     run!(dead::remove_dead_code, function, module);
+    run!(reads::hoist_reads, function, module);
     run!(globals::give_up_before_changing, function, module);
     run!(dead::remove_dead_code, function, module);
     run!(globals::borrow, function, module);

@@ -2,13 +2,14 @@
 //!
 //! Between instructions, each variable that is a handle and is still needed owns exactly one reference.
 //! Its last use takes that reference over if it can, which is what leaves a value unique, and so
-//! changeable in place. Constants and borrowed globals own none.
+//! changeable in place. So a sum of texts takes its tail too, if that dies there. Constants and borrowed globals own none.
 
 use std::mem;
 
 use super::liveness::Liveness;
 use crate::function::{Exit, Function, Instruction, Origin, PerValue, Value, ValueTable, Values};
 use crate::op::{Op, Ownership, Request};
+use crate::routine::Routine;
 use crate::ty::Ty;
 
 /// A `Retain` or a `Release` for each of those values.
@@ -41,7 +42,14 @@ pub(super) fn count_references(function: &mut Function) {
         let exit_origin = block.instructions.last().map(|last| last.origin).unwrap_or_default();
         let mut live = at_exit.clone();
         let mut reversed = Vec::new();
-        for instruction in mem::take(&mut block.instructions).into_iter().rev() {
+        for mut instruction in mem::take(&mut block.instructions).into_iter().rev() {
+            if let (Op::Routine(Routine::AppendText), &[head, tail]) = (instruction.op, &instruction.arguments[..])
+                && liveness.tracks(tail)
+                && !live.contains(&tail)
+                && head != tail
+            {
+                instruction.op = Op::Routine(Routine::Concatenate);
+            }
             let origin = instruction.origin;
             let is_unused = |&result: &Value| liveness.tracks(result) && !live.remove(&result);
             let mut released: Values = instruction.results.iter().copied().filter(is_unused).collect();

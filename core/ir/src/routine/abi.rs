@@ -7,6 +7,7 @@
 use lunatik_lso::Dialect;
 use lunatik_value::{List, Meter, OutOfMemory, Text};
 
+use super::Routine;
 use crate::ty::Ty;
 
 /// How many arguments a routine takes in registers.
@@ -18,13 +19,60 @@ pub const EXTRA_WORDS: usize = 8;
 /// The entry of any routine.
 pub type Entry = unsafe extern "C" fn(u64, u64, u64, u64, u64, extra: *mut u64) -> u64;
 
+/// The most arguments that a [`FloatEntry`] takes.
+pub const FLOAT_ARGUMENTS: usize = 8;
+
+/// A second entry of a routine that takes and gives only floats, which then stay in their own registers.
+pub type FloatEntry = unsafe extern "C" fn(extra: *mut u64, f32, f32, f32, f32, f32, f32, f32, f32) -> f32;
+
 /// Stands between code and the routines that it calls.
 pub trait Interceptor {
     /// Must do what the routine's [`Entry`] does.
     ///
     /// # Safety
     /// As for that entry.
-    unsafe fn call(routine: super::Routine, arguments: [u64; REGISTER_ARGUMENTS], extra: *mut u64) -> u64;
+    unsafe fn call(routine: Routine, arguments: [u64; REGISTER_ARGUMENTS], extra: *mut u64) -> u64;
+}
+
+pub(super) unsafe extern "C" fn intercept<I: Interceptor, const NUMBER: usize>(
+    a: u64,
+    b: u64,
+    c: u64,
+    d: u64,
+    e: u64,
+    extra: *mut u64,
+) -> u64 {
+    // SAFETY: this is that routine's entry.
+    unsafe { I::call(Routine::ALL[NUMBER], [a, b, c, d, e], extra) }
+}
+
+#[rustfmt::skip]
+pub(super) unsafe extern "C" fn intercept_floats<I: Interceptor, const NUMBER: usize>(
+    extra: *mut u64, a: f32, b: f32, c: f32, d: f32, e: f32, f: f32, g: f32, h: f32,
+) -> f32 {
+    let (routine, floats) = (Routine::ALL[NUMBER], [a, b, c, d, e, f, g, h]);
+    // SAFETY: likewise.
+    unsafe { with_floats(floats, extra, routine.results().len(), |words, extra| I::call(routine, words, extra)) }
+}
+
+/// Does the work of a [`FloatEntry`] whose result has so many members, by what an [`Entry`] does.
+///
+/// # Safety
+/// `extra` has the capacity for all members but the first.
+#[inline(always)]
+pub(super) unsafe fn with_floats(
+    floats: [f32; FLOAT_ARGUMENTS],
+    extra: *mut u64,
+    members: usize,
+    entry: impl FnOnce([u64; REGISTER_ARGUMENTS], *mut u64) -> u64,
+) -> f32 {
+    let [a, b, c, d, e, mut rest @ ..] = floats.map(|float| u64::from(float.to_bits()));
+    let first = entry([a, b, c, d, e], rest.as_mut_ptr());
+    for (index, &member) in rest[..members - 1].iter().enumerate() {
+        // SAFETY: the caller's promise.
+        unsafe { extra.add(index).cast::<u32>().write(member as u32) }
+    }
+    f32::from_bits(first as u32)
 }
 
 /// A parameter of a routine.
@@ -182,28 +230,54 @@ macro_rules! routines {
         /// How many routines there are.
         pub const COUNT: usize = [$(Routine::$name,)*].len();
 
-        /// Each routine's entry, by its number.
-        pub static ENTRIES: [abi::Entry; COUNT] = [$({
-            unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, extra: *mut u64) -> u64 {
-                let (arguments, mut taken) = (abi::Arguments { registers: [a, b, c, d, e], extra }, 0);
-                // SAFETY: both tiers pass what `DESCRIPTIONS` says, and it comes from the same types.
-                unsafe {
-                    let result: $result = $function($(<$parameter>::take(&arguments, &mut taken)),*);
-                    result.give(extra)
-                }
-            }
-            entry
-        },)*];
+        /// Each is named after its routine, for the sake of profilers.
+        #[allow(non_snake_case)]
+        mod entries {
+            use super::*;
 
-        /// A table to use in place of [`ENTRIES`], whose entries all lead to `I`.
-        pub const fn intercepted<I: Interceptor>() -> [abi::Entry; COUNT] {
-            [$({
-                unsafe extern "C" fn entry<I: Interceptor>(a: u64, b: u64, c: u64, d: u64, e: u64, extra: *mut u64) -> u64 {
-                    // SAFETY: this is that routine's entry.
-                    unsafe { I::call(Routine::$name, [a, b, c, d, e], extra) }
+            $(pub(super) mod $name {
+                use super::*;
+
+                #[inline(always)]
+                unsafe fn run(registers: [u64; REGISTER_ARGUMENTS], extra: *mut u64) -> u64 {
+                    let (arguments, mut taken) = (abi::Arguments { registers, extra }, 0);
+                    // SAFETY: both tiers pass what `DESCRIPTIONS` says, and it comes from the same types.
+                    unsafe {
+                        let result: $result = $function($(<$parameter>::take(&arguments, &mut taken)),*);
+                        result.give(extra)
+                    }
                 }
-                entry::<I>
-            },)*]
+
+                pub unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, extra: *mut u64) -> u64 {
+                    // SAFETY: the caller's promise.
+                    unsafe { run([a, b, c, d, e], extra) }
+                }
+
+                pub unsafe extern "C" fn float_entry(
+                    extra: *mut u64, a: f32, b: f32, c: f32, d: f32, e: f32, f: f32, g: f32, h: f32,
+                ) -> f32 {
+                    let floats = [a, b, c, d, e, f, g, h];
+                    // SAFETY: the caller's promise.
+                    unsafe { abi::with_floats(floats, extra, <$result>::TYPES.len(), #[inline(always)] |a, b| run(a, b)) }
+                }
+            })*
+        }
+
+        /// Where code finds them.
+        pub static TABLE: Table = Table {
+            entries: [$(entries::$name::entry,)*],
+            float_entries: [$(if Routine::$name.is_of_floats() { Some(entries::$name::float_entry) } else { None },)*],
+        };
+
+        /// A table to use in place of [`TABLE`], whose entries all lead to `I`.
+        pub const fn intercepted<I: Interceptor>() -> Table {
+            Table {
+                entries: [$(abi::intercept::<I, { Routine::$name as usize }>,)*],
+                float_entries: [$(match Routine::$name.is_of_floats() {
+                    true => Some(abi::intercept_floats::<I, { Routine::$name as usize }>),
+                    false => None,
+                },)*],
+            }
         }
 
         static DESCRIPTIONS: [Description; COUNT] = [$(Description {
@@ -213,7 +287,6 @@ macro_rules! routines {
         },)*];
 
         impl Routine {
-            #[cfg(test)]
             const ALL: [Self; COUNT] = [$(Self::$name,)*];
 
             /// The builtin that it is.

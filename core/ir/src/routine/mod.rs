@@ -10,7 +10,7 @@ use lunatik_lso::{Builtin, Dialect};
 use lunatik_value::{Item, List, Result, Text};
 
 use abi::{Argument, Returned};
-pub use abi::{EXTRA_WORDS, Entry, Interceptor, Parameter, REGISTER_ARGUMENTS};
+pub use abi::{EXTRA_WORDS, Entry, FLOAT_ARGUMENTS, FloatEntry, Interceptor, Parameter, REGISTER_ARGUMENTS};
 pub use random::scramble;
 
 use crate::ty::Ty;
@@ -33,6 +33,7 @@ fn text_of_bytes(bytes: &List) -> Result<Text> {
 
 abi::routines! {
     AppendText (Text, &Text) -> Result<Text> = text::append;
+    Concatenate (Text, Text) -> Result<Text> = Text::concat;
     AppendInteger (Text, i32) -> Result<Text> = cast::append_integer;
     AppendFloat (Text, f32, Dialect) -> Result<Text> = cast::append_float;
     AppendVector (Text, Vector, Dialect) -> Result<Text> = cast::append_members;
@@ -46,6 +47,7 @@ abi::routines! {
     TextEqual (&Text, &Text) -> bool = Text::eq;
     TextCompare (&Text, &Text) -> i32 = text::compare;
     KeyIsValid (&Text) -> bool = cast::key_is_valid;
+    SubStringOfSum (Text, &Text, i32, i32) -> Result<Text> = text::sub_string_of_sum;
     Character (&Text, i32) -> Result<Text> = text::character;
 
     PushInteger (List, i32) -> Result<List> = |to, value| list::push(to, Item::integer(value));
@@ -164,6 +166,15 @@ abi::routines! {
     Sha256 "llSHA256String" (&Text) -> Result<Text> = hash::sha256;
 }
 
+/// The entries of the routines, by their numbers.
+#[repr(C)]
+#[allow(missing_docs)]
+pub struct Table {
+    pub entries: [Entry; COUNT],
+    pub float_entries: [Option<FloatEntry>; COUNT],
+}
+
+#[derive(Clone, Copy)]
 struct Description {
     parameters: &'static [Parameter],
     results: &'static [Ty],
@@ -196,6 +207,16 @@ impl Routine {
     #[inline]
     pub fn allocates(self) -> bool {
         DESCRIPTIONS[self as usize].allocates
+    }
+
+    /// Whether it has a [`FloatEntry`].
+    pub const fn is_of_floats(self) -> bool {
+        let Description { parameters, results, .. } = DESCRIPTIONS[self as usize];
+        let (mut index, mut floats) = (0, 0);
+        while index < parameters.len() && matches!(parameters[index].ty, Ty::Float) {
+            (index, floats) = (index + 1, floats + parameters[index].members);
+        }
+        index == parameters.len() && floats <= FLOAT_ARGUMENTS && matches!(results[0], Ty::Float)
     }
 
     /// Whether it is given a text or a list.
@@ -237,7 +258,7 @@ impl Routine {
     pub fn extends(self) -> bool {
         use Routine::*;
         let appends_number = matches!(self, AppendInteger | AppendFloat | AppendVector | AppendRotation);
-        appends_number || self.pushes() || matches!(self, AppendText | AppendElements | AppendList)
+        appends_number || self.pushes() || matches!(self, AppendText | Concatenate | AppendElements | AppendList)
     }
 
     /// Calls it, and gives the members of its result.
@@ -249,7 +270,7 @@ impl Routine {
         all[..arguments.len()].copy_from_slice(arguments);
         let [a, b, c, d, e, mut extra @ ..] = all;
         // SAFETY: the caller's promise.
-        let first = unsafe { ENTRIES[self as usize](a, b, c, d, e, extra.as_mut_ptr()) };
+        let first = unsafe { TABLE.entries[self as usize](a, b, c, d, e, extra.as_mut_ptr()) };
         [first, extra[0], extra[1], extra[2]]
     }
 }

@@ -2,7 +2,7 @@
 //! that could trap reaches them.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, F64, I32};
+use cranelift_codegen::ir::types::{F32, F32X4, F64, I32, I32X4, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use lunatik_ir::{Binary, Instruction, Ty, Unary};
 
@@ -29,18 +29,15 @@ impl Translator<'_> {
             }
             Unary::FloatSqrt => self.builder.ins().sqrt(a),
             Unary::Reciprocal => {
-                self.stop_if_zero(a, instruction);
-                let one = self.builder.ins().f32const(1.0);
+                let [zero, one] = [0.0, 1.0].map(|it| self.builder.ins().f32const(it));
+                if self.known(instruction.arguments[0]).is_none_or(|bits| bits << 33 == 0) {
+                    let is_zero = self.builder.ins().fcmp(FloatCC::Equal, a, zero);
+                    self.stop_if(is_zero, instruction);
+                }
                 self.builder.ins().fdiv(one, a)
             }
             Unary::IntToFloat => self.builder.ins().fcvt_from_sint(F32, a),
-            Unary::FloatToInt => {
-                let limit = self.builder.ins().f32const(2_147_483_648.0);
-                let fits = self.builder.ins().fcmp(FloatCC::LessThan, a, limit);
-                let (saturated, least) =
-                    (self.builder.ins().fcvt_to_sint_sat(I32, a), self.integer(i32::MIN));
-                self.builder.ins().select(fits, saturated, least)
-            }
+            Unary::FloatToInt => self.float_to_integer(a),
             Unary::FloatBits => {
                 let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, a, a);
                 let (nan, bits) = (self.integer(Unary::NAN_BITS), self.reinterpret(a, I32));
@@ -71,9 +68,7 @@ impl Translator<'_> {
             Binary::FloatMul | Binary::DoubleMul => return ins.fmul(a, b),
             Binary::FloatDiv | Binary::DoubleDiv => {
                 let quotient = ins.fdiv(a, b);
-                self.stop_if_zero(b, instruction);
-                let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, quotient, quotient);
-                self.stop_if(is_nan, instruction);
+                self.check_quotient(quotient, b, instruction);
                 return quotient;
             }
             Binary::WideProduct => {
@@ -107,7 +102,7 @@ impl Translator<'_> {
         let [factor, inverse] = [factor, 1.0 / factor].map(|it| self.builder.ins().f32const(it));
         let scaled = self.builder.ins().fmul(a, factor);
         let back = self.builder.ins().fmul(scaled, inverse);
-        let is_inexact = self.builder.ins().fcmp(FloatCC::NotEqual, back, a);
+        let is_inexact = self.builder.ins().fcmp(FloatCC::OrderedNotEqual, back, a);
         let done = self.builder.create_block();
         let result = self.builder.append_block_param(done, F32);
         self.rarely(is_inexact, |translator| {
@@ -123,17 +118,53 @@ impl Translator<'_> {
         result
     }
 
-    fn stop_if_zero(&mut self, divisor: clif::Value, instruction: &Instruction) {
-        let written = *instruction.arguments.last().expect("a division has a divisor");
-        let (is_double, known) = (self.ty(written) == Ty::Double, self.function.ir.values.constant(written));
+    /// Stops if the divisor is zero or the quotient is NaN.
+    fn check_quotient(&mut self, quotient: clif::Value, divisor: clif::Value, instruction: &Instruction) {
+        let (stopping, next) = (self.cold_block(), self.builder.create_block());
+        let (is_double, known) = (self.ty(instruction.arguments[1]) == Ty::Double, self.known(instruction.arguments[1]));
         // All but the sign.
         let magnitude = if is_double { u64::MAX >> 1 } else { u64::from(u32::MAX >> 1) };
         if known.is_none_or(|bits| bits & magnitude == 0) {
             let ins = self.builder.ins();
             let zero = if is_double { ins.f64const(0.0) } else { ins.f32const(0.0) };
-            let is_zero = self.builder.ins().fcmp(FloatCC::Equal, divisor, zero);
-            self.stop_if(is_zero, instruction);
+            let is_allowed = self.builder.ins().fcmp(FloatCC::OrderedNotEqual, divisor, zero);
+            self.require(is_allowed, stopping);
         }
+        let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, quotient, quotient);
+        self.builder.ins().brif(is_nan, stopping, &[], next, &[]);
+        self.continue_in(stopping);
+        self.stop(instruction);
+        self.continue_in(next);
+    }
+
+    /// Out of range or NaN gives the least integer.
+    pub fn float_to_integer(&mut self, float: clif::Value) -> clif::Value {
+        if self.isa().name() == "x64" {
+            // That is just what its own conversion gives.
+            let vector = self.builder.ins().scalar_to_vector(F32X4, float);
+            let converted = self.builder.ins().x86_cvtt2dq(I32X4, vector);
+            return self.builder.ins().extractlane(converted, 0);
+        }
+        let limit = self.builder.ins().f32const(2_147_483_648.0);
+        let fits = self.builder.ins().fcmp(FloatCC::LessThan, float, limit);
+        let (saturated, least) = (self.builder.ins().fcvt_to_sint_sat(I32, float), self.integer(i32::MIN));
+        self.builder.ins().select(fits, saturated, least)
+    }
+
+    /// By a constant of 3 or more, with one wide multiplication. Cranelift's own way ties up two fixed registers.
+    fn divide_by_constant(&mut self, op: Binary, dividend: clif::Value, divisor: i32) -> clif::Value {
+        // The factor has 32 bits, and is too large by so little that no quotient changes.
+        let shift = 32 + (divisor - 1).ilog2();
+        let wide = self.builder.ins().sextend(I64, dividend);
+        let scaled = self.builder.ins().imul_imm_s(wide, (1 << shift) / i64::from(divisor) + 1);
+        let floor = self.builder.ins().sshr_imm_u(scaled, i64::from(shift));
+        let (floor, sign) = (self.builder.ins().ireduce(I32, floor), self.builder.ins().sshr_imm_u(dividend, 31));
+        let quotient = self.builder.ins().isub(floor, sign);
+        if op == Binary::IntDiv {
+            return quotient;
+        }
+        let multiple = self.builder.ins().imul_imm_s(quotient, i64::from(divisor));
+        self.builder.ins().isub(dividend, multiple)
     }
 
     fn divide(&mut self, op: Binary, [a, b]: [clif::Value; 2], instruction: &Instruction) -> clif::Value {
@@ -142,8 +173,10 @@ impl Translator<'_> {
             _ => translator.builder.ins().srem(a, b),
         };
         let known = self.function.ir.values.integer(instruction.arguments[1]);
-        if known.is_some_and(|divisor| !matches!(divisor, -1 | 0)) {
-            return usual(self);
+        match known {
+            Some(divisor @ 3..) if divisor.count_ones() > 1 => return self.divide_by_constant(op, a, divisor),
+            Some(..-1 | 1..) => return usual(self),
+            _ => {}
         }
         let done = self.builder.create_block();
         let result = self.builder.append_block_param(done, I32);

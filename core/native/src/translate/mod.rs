@@ -4,6 +4,7 @@
 //! once entries in mid-function and copied loop tests have changed the graph.
 
 mod arithmetic;
+mod globals;
 mod handles;
 mod inline;
 mod relay;
@@ -17,7 +18,7 @@ use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{
     self as clif, AbiParam, BlockArg, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature,
-    UserExternalName,
+    StackSlotData, StackSlotKind, UserExternalName,
 };
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
@@ -26,6 +27,7 @@ use lunatik_ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Prepared, Registe
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
+use globals::Held;
 use sites::{FUEL, STOPPED};
 
 use crate::listing::Note;
@@ -96,8 +98,8 @@ pub(crate) struct Translator<'a> {
     /// What the frames count against the memory limit.
     pub stack: clif::Value,
     pub fuel: Variable,
-    /// The interpreter's frame in the entered form, and `None` in the called form.
-    pub frame: Option<clif::Value>,
+    /// Where the entered form keeps the address of the interpreter's frame, which is too seldom needed for a register.
+    pub frame: Option<clif::StackSlot>,
     /// Where every stop ends, given its site.
     pub stopping: clif::Block,
     /// In the entered form: the block that takes up each resumable site.
@@ -111,6 +113,11 @@ pub(crate) struct Translator<'a> {
     exit_origins: Vec<Origin>,
     variables: FxHashMap<(Register, clif::Type), Variable>,
     blocks: Vec<clif::Block>,
+    /// The globals that are in variables here, and where each block starts.
+    held: Held,
+    held_at: Vec<Option<Held>>,
+    global_variables: FxHashMap<(u32, clif::Type), Variable>,
+    is_loop_header: Vec<bool>,
 }
 
 impl<'a> Batch<'a> {
@@ -145,7 +152,7 @@ impl<'a> Batch<'a> {
             context: given[0],
             stack: given[if is_entered { 3 } else { 2 }],
             fuel: builder.declare_var(I32),
-            frame: is_entered.then_some(given[1]),
+            frame: is_entered.then(|| builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))),
             stopping: builder.create_block(),
             resumptions: vec![None; function.sites.len()],
             carries_floats: (1..function.ir.blocks.len())
@@ -156,6 +163,10 @@ impl<'a> Batch<'a> {
             exit_origins: if self.is_for_listing { function.ir.exit_origins() } else { Vec::new() },
             variables: FxHashMap::default(),
             blocks: function.ir.blocks.iter().map(|_| builder.create_block()).collect(),
+            held: Held::new(),
+            held_at: vec![None; function.ir.blocks.len()],
+            global_variables: FxHashMap::default(),
+            is_loop_header: vec![false; function.ir.blocks.len()],
             builder,
         };
         translator.translate(&given);
@@ -173,6 +184,10 @@ impl Translator<'_> {
                 .for_each(|ty| _ = self.builder.append_block_param(block, machine_type(ty)));
         }
         self.builder.append_block_param(self.stopping, I32);
+        self.plan_loops();
+        if let Some(frame) = self.frame {
+            self.builder.ins().stack_store(I64, given[1], frame, 0);
+        }
         let dispatch = self.builder.create_block();
         if self.frame.is_none() {
             self.builder.def_var(self.fuel, given[1]);
@@ -197,11 +212,13 @@ impl Translator<'_> {
     fn block(&mut self, number: BlockId, arguments: &[clif::Value], within: BlockId) {
         let block = &self.function.ir.blocks[number];
         self.define_all(&block.parameters, arguments);
+        self.held = self.held_at[number].get_or_insert_default().clone();
         for instruction in &block.instructions {
             self.note_origin(Some(instruction.origin));
             self.instruction(instruction, number != within);
         }
         self.note_origin(self.exit_origins.get(number).copied());
+        block.successors().for_each(|target| self.hold_for(target, within));
         match &block.exit {
             Exit::Jump(edge) => {
                 let (arguments, header) = (self.edge_arguments(edge), &self.function.ir.blocks[edge.target]);
@@ -246,6 +263,9 @@ impl Translator<'_> {
 
     fn instruction(&mut self, instruction: &Instruction, is_copy: bool) {
         let (arguments, results) = (&instruction.arguments[..], &instruction.results[..]);
+        if instruction.op.is_call() {
+            self.held.clear();
+        }
         let result = match instruction.op {
             Op::Unary(op) => self.unary(op, instruction),
             Op::Binary(op) => self.binary(op, instruction),
@@ -255,24 +275,8 @@ impl Translator<'_> {
                 self.builder.ins().select(chosen[0], chosen[1], chosen[2])
             }
             Op::Routine(routine) => return self.routine(routine, instruction),
-            Op::LoadGlobal(slot) | Op::BorrowGlobal(slot) | Op::TakeGlobal(slot) => {
-                let (globals, ty) = (self.globals(), self.ty(results[0]));
-                let value = self.load(machine_type(ty), globals, slot_offset(slot as usize));
-                if instruction.op == Op::TakeGlobal(slot) {
-                    let empty = self.builder.ins().iconst(I64, 0);
-                    self.store(empty, globals, slot_offset(slot as usize));
-                } else if instruction.op == Op::LoadGlobal(slot) && ty.is_handle() {
-                    self.retain(value);
-                }
-                value
-            }
-            Op::StoreGlobal(slot) => {
-                let (globals, offset) = (self.globals(), slot_offset(slot as usize));
-                let (ty, value) = (self.ty(arguments[0]), self.get_as_is(arguments[0]));
-                let old = ty.is_handle().then(|| self.load(I64, globals, offset));
-                self.store(value, globals, offset);
-                return old.into_iter().for_each(|old| self.release(old, ty));
-            }
+            Op::LoadGlobal(slot) | Op::BorrowGlobal(slot) | Op::TakeGlobal(slot) => self.load_global(instruction, slot),
+            Op::StoreGlobal(slot) => return self.store_global(instruction, slot),
             Op::Retain(_) => {
                 let handle = self.get_as_is(arguments[0]);
                 return self.retain(handle);
@@ -340,8 +344,13 @@ impl Translator<'_> {
         self.builder.import_function(ExtFuncData { name, signature, colocated: true, patchable: false })
     }
 
-    fn globals(&mut self) -> clif::Value {
-        self.builder.ins().load(I64, FIXED.with_can_move(), self.context, offset_of!(Context, globals) as i32)
+    pub fn isa(&self) -> &dyn TargetIsa {
+        self.batch.isa
+    }
+
+    /// The bits of a constant.
+    pub fn known(&self, value: Value) -> Option<u64> {
+        self.function.ir.values.constant(value)
     }
 
     pub fn ty(&self, value: Value) -> Ty {

@@ -5,23 +5,29 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::native::{Callee, Context};
-use lunatik_ir::routine::{REGISTER_ARGUMENTS, Routine};
+use lunatik_ir::routine::{REGISTER_ARGUMENTS, Routine, Table};
 use lunatik_ir::{Instruction, Ty};
 
 use super::inline::Call;
 use super::relay::EXTRA;
 use super::{Translator, machine_type, slot_offset};
 
+fn has_slow_case(routine: Routine) -> bool {
+    use Routine::*;
+    !matches!(routine, Abs | Floor | Ceil | Round | Magnitude | Distance | Normalised | TextLength | ListLength)
+}
+
 impl Translator<'_> {
     pub fn routine(&mut self, routine: Routine, instruction: &Instruction) {
         let arguments = self.get_all(&instruction.arguments, routine.argument_types());
         let Some(inline) = self.inline_case(routine, instruction) else {
+            self.held.clear();
             return self.call_routine(routine, instruction, &arguments, false);
         };
         let slow = self.cold_block();
         let members = inline(self, &Call { routine, instruction, arguments: &arguments, slow });
         self.define_all(&instruction.results, &members);
-        if !matches!(routine, Routine::Abs | Routine::TextLength | Routine::ListLength) {
+        if has_slow_case(routine) {
             let done = self.builder.create_block();
             self.jump(done, &[]);
             self.continue_in(slow);
@@ -48,8 +54,14 @@ impl Translator<'_> {
         self.note_callee(Callee::Routine(routine));
         self.store_fuel();
         let entries = self.context_field(offset_of!(Context, routines));
-        let (entry, results) = (self.fixed(entries, slot_offset(routine as usize)), routine.results());
-        let mut members = vec![if is_relayed {
+        let is_of_floats = routine.is_of_floats() && !is_relayed;
+        let table = if is_of_floats { offset_of!(Table, float_entries) } else { offset_of!(Table, entries) };
+        let (entry, results) = (self.fixed(entries, table as i32 + slot_offset(routine as usize)), routine.results());
+        let mut members = vec![if is_of_floats {
+            let buffer = self.buffer();
+            let extra = self.builder.ins().iadd_imm_u(buffer, i64::from(EXTRA));
+            self.call_out(entry, &[&[extra], arguments].concat(), &[F32]).expect("a routine has a result")
+        } else if is_relayed {
             let buffer = self.relay(entry, arguments);
             self.load(machine_type(results[0]), buffer, 0)
         } else {

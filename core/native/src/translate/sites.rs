@@ -4,8 +4,9 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I8, I32, I64};
-use cranelift_codegen::ir::{self as clif, InstBuilder, JumpTableData};
-use lunatik_ir::native::{Callee, Context, RETURNED};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use cranelift_frontend::Switch;
+use lunatik_ir::native::{Callee, Context, FROM_THE_TOP, RETURNED};
 use lunatik_ir::{Instruction, Op, Site, Value};
 
 use super::{Translator, machine_type, slot_offset};
@@ -27,7 +28,10 @@ impl<'a> Translator<'a> {
     }
 
     fn frame_to_write(&mut self) -> clif::Value {
-        self.frame.unwrap_or_else(|| self.context_field(offset_of!(Context, spill_frame)))
+        match self.frame {
+            Some(slot) => self.builder.ins().stack_load(I64, I64, slot, 0),
+            None => self.context_field(offset_of!(Context, spill_frame)),
+        }
     }
 
     /// Ends the block by stopping at the instruction's site.
@@ -142,9 +146,8 @@ impl<'a> Translator<'a> {
         }
     }
 
-    fn load_value(&mut self, value: Value, offset: i32) -> clif::Value {
-        let (ty, frame) = (machine_type(self.ty(value)), self.frame_to_write());
-        self.load(ty, frame, offset)
+    fn load_value(&mut self, value: Value, frame: clif::Value, offset: i32) -> clif::Value {
+        self.load(machine_type(self.ty(value)), frame, offset)
     }
 
     fn add_resumption(&mut self, instruction: &Instruction, refund: u32, target: clif::Block) {
@@ -154,10 +157,12 @@ impl<'a> Translator<'a> {
         let kept = site.live.iter().map(|&value| (value, self.register_offset(value)));
         let answers = instruction.results.iter().zip(self.function.frame_registers..);
         let loads: Vec<_> = kept.chain(answers.map(|(&value, at)| (value, slot_offset(at)))).collect();
+        let frame = self.frame_to_write();
         for (value, offset) in loads {
-            let loaded = self.load_value(value, offset);
+            let loaded = self.load_value(value, frame, offset);
             self.define(value, loaded);
         }
+        self.reload(self.held.clone());
         let fuel = self.load(I32, self.context, FUEL);
         let fuel = self.builder.ins().iadd_imm_u(fuel, i64::from(refund));
         self.builder.def_var(self.fuel, fuel);
@@ -168,28 +173,30 @@ impl<'a> Translator<'a> {
     pub fn dispatch(&mut self, block: clif::Block, site: clif::Value, top: clif::Block) {
         let from_top = self.builder.create_block();
         self.builder.switch_to_block(block);
-        let mut call = |target| self.builder.func.dfg.block_call(target, &[]);
-        let targets: Vec<_> =
-            self.resumptions.iter().map(|target| call(target.unwrap_or(from_top))).collect();
-        let table = JumpTableData::new(call(from_top), &targets);
-        let table = self.builder.create_jump_table(table);
-        self.builder.ins().br_table(site, table);
+        let is_resumed = self.builder.ins().icmp_imm_s(IntCC::NotEqual, site, i64::from(FROM_THE_TOP as i32));
+        self.require(is_resumed, from_top);
+        let mut switch = Switch::new();
+        for (site, target) in self.resumptions.iter().enumerate() {
+            target.iter().for_each(|&target| switch.set_entry(site as u128, target));
+        }
+        switch.emit(&mut self.builder, site, from_top);
 
         self.continue_in(from_top);
         self.load_fuel();
-        let parameters = self.function.ir.blocks[0].parameters.iter().enumerate();
+        let (parameters, frame) = (self.function.ir.blocks[0].parameters.iter().enumerate(), self.frame_to_write());
         let arguments: Vec<_> =
-            parameters.map(|(index, &value)| self.load_value(value, slot_offset(index))).collect();
+            parameters.map(|(index, &value)| self.load_value(value, frame, slot_offset(index))).collect();
         self.jump(top, &arguments);
     }
 
     /// Ends the block by returning.
     pub fn leave(&mut self, members: &[clif::Value]) {
-        let Some(frame) = self.frame else {
+        if self.frame.is_none() {
             let fuel = self.builder.use_var(self.fuel);
             self.builder.ins().return_(&[&[fuel], members].concat());
             return;
-        };
+        }
+        let frame = self.frame_to_write();
         for (index, &member) in members.iter().enumerate() {
             self.store(member, frame, slot_offset(index));
         }

@@ -123,6 +123,12 @@ impl Item {
         }
     }
 
+    /// Its only character, if it is a string of one that is ASCII.
+    #[inline(always)]
+    pub fn as_byte(&self) -> Option<u8> {
+        (self.0 as u8 == 1 << LENGTH_SHIFT).then_some((self.0 >> 8) as u8)
+    }
+
     /// The bytes of its text, if it is one.
     #[inline(always)]
     pub fn text_bytes(&self) -> usize {
@@ -163,8 +169,8 @@ impl Item {
             // An integer or a short text has one form only.
             _ => {
                 let is_equal = |item: &Self| item.0 == self.0;
-                let fours = items.as_chunks::<4>().0;
-                let start = 4 * fours.iter().take_while(|four| !four.iter().any(is_equal)).count();
+                let has_it = |eight: &[Self; 8]| eight.iter().fold(false, |any, item| any | is_equal(item));
+                let start = 8 * items.as_chunks().0.iter().take_while(|eight| !has_it(eight)).count();
                 items[start..].iter().position(is_equal).map(|index| start + index)
             }
         };
@@ -183,14 +189,20 @@ impl Item {
         };
         let (length, ending) = summary(self.0);
         let significant = u64::MAX << (8 * 8usize.saturating_sub(length));
-        items.iter().position(|item| {
-            item.0 & KIND == self.0 & KIND && {
-                let other = summary(item.0);
-                // SAFETY: an item of a boxed text's kind is a bare handle of one.
-                (other.1 ^ ending) & significant == 0
-                    && unsafe { &*ptr::from_ref(item).cast::<Text>() } == wanted
+        let own = self.0;
+        let may_be_equal =
+            |item: &Self| (item.0 ^ own) & KIND == 0 && (summary(item.0).1 ^ ending) & significant == 0;
+        let mut start = 0;
+        loop {
+            let has_none = |four: &&[Self; 4]| !four.iter().any(may_be_equal);
+            start += 4 * items[start..].as_chunks().0.iter().take_while(has_none).count();
+            start += items[start..].iter().position(may_be_equal)?;
+            // SAFETY: an item of a boxed text's kind is a bare handle of one.
+            if unsafe { &*ptr::from_ref(&items[start]).cast::<Text>() } == wanted {
+                return Some(start);
             }
-        })
+            start += 1;
+        }
     }
 
     /// # Safety

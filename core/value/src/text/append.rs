@@ -1,13 +1,17 @@
-//! Appending to a text, in place if it is unique.
+//! Adding to either end of a text, in place if it is unique.
 
-use std::mem;
+use std::ops::Range;
+use std::{mem, ptr};
 
 use super::storage::{self, SLACK};
 use super::{Part, Text};
 use crate::block;
 use crate::bytes::copy;
-use crate::layout::{self, BOXED, KEY, SHORT_TEXT, TEXT_COST};
+use crate::layout::{self, BOXED, Header, KEY, SHORT_TEXT, TEXT_COST};
 use crate::meter::{self, Result, spend_on_bytes};
+
+/// A sum of texts often has more parts to come, so it gets room for so many more bytes if memory can be spared.
+const SPARE: usize = 24;
 
 impl Text {
     /// Appends a text. The result is a string.
@@ -26,6 +30,68 @@ impl Text {
             return Ok(());
         }
         self.push_part(tail.part())
+    }
+
+    /// The string of both. If only the tail is unique, it is the one that grows.
+    #[inline(always)]
+    pub fn concat(mut self, mut tail: Self) -> Result<Self> {
+        match tail.unique_header() {
+            // SAFETY: it is that of the tail, which is unique.
+            Some(header) if self.unique_header().is_none() => unsafe { tail.prepend(header, self.part()) },
+            _ => self.push(&tail).map(|()| self),
+        }
+    }
+
+    /// # Safety
+    /// It is unique, and has that header.
+    #[inline(always)]
+    unsafe fn prepend(mut self, mut header: *mut Header, head: Part) -> Result<Self> {
+        // SAFETY: the caller's promise. The text stays in its block, and `head` lies elsewhere.
+        unsafe {
+            let (Header { length, mut capacity, summary, .. }, more) = (*header, head.bytes.len());
+            let fits = |&(cut, _): &(usize, usize)| more <= cut || length as usize + more <= capacity as usize;
+            let Some((cut, _)) = storage::small_block(&*header).filter(fits) else {
+                return self.move_and_prepend(head.bytes, head.excess);
+            };
+            meter::charge(more)?;
+            if more <= cut {
+                (header, capacity) = (header.byte_sub(more), capacity + more as u32);
+            } else {
+                let start = layout::payload::<u8>(header);
+                ptr::copy(start, start.add(more), length as usize);
+            }
+            let (length, summary) = (length + more as u32, summary + head.excess);
+            header.write(Header { references: 1, length, capacity, summary });
+            copy(head.bytes, layout::payload(header));
+        }
+        self.0 = Self::owning(header).into_bits();
+        Ok(self)
+    }
+
+    /// # Safety
+    /// It is unique.
+    #[inline(never)]
+    unsafe fn move_and_prepend(self, bytes: &[u8], excess: u32) -> Result<Self> {
+        if bytes.is_empty() {
+            return Ok(self.with_key_mark(false));
+        }
+        let spare = SPARE * usize::from(block::can_spare());
+        let joined = Self::join([Part { bytes, excess }, self.part()], spare, TEXT_COST + self.len())?;
+        // SAFETY: that was the only handle.
+        unsafe { storage::free(layout::header(self.into_bits()), 0) };
+        Ok(joined)
+    }
+
+    /// Appends those characters of a text, which must have them. The result is a string.
+    #[inline(always)]
+    pub fn push_characters(&mut self, from: &Self, characters: Range<usize>) -> Result<()> {
+        if !from.is_ascii() {
+            return self.push_str(&from[from.byte_offset(characters.start)..from.byte_offset(characters.end)]);
+        }
+        match from.short_slice(&characters) {
+            Some(short) => self.push(&short),
+            None => self.push_part(Part { bytes: &from.as_bytes()[characters], excess: 0 }),
+        }
     }
 
     /// Both are in their handles.
@@ -78,7 +144,7 @@ impl Text {
         let spare = match (unique, block::can_spare()) {
             (Some(_), true) => length.min(128).max(length / 4),
             (Some(_), false) => length / 4,
-            (None, can_spare) => 24 * usize::from(can_spare),
+            (None, can_spare) => SPARE * usize::from(can_spare),
         };
         // A text that only moves to a larger block never counts twice.
         let credit = unique.map_or(0, |_| TEXT_COST + self.len());

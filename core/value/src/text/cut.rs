@@ -4,16 +4,9 @@ use std::ops::Range;
 use std::{mem, ptr, slice};
 
 use super::{Part, Text, storage};
-use crate::block;
 use crate::bytes::{HIGH_BITS, pack};
-use crate::layout::{self, HEADER_BYTES, Header, KEY, SHORT_TEXT, TEXT_COST};
+use crate::layout::{self, HEADER_BYTES, Header, KEY, SHORT_TEXT};
 use crate::meter::{self, Result, spend_on_bytes};
-
-/// Whether a text of that length may stay in a block of that size.
-#[inline(always)]
-fn may_stay(length: usize, size: usize) -> bool {
-    size <= 4 * (TEXT_COST + length) || size <= 256 && block::can_spare()
-}
 
 /// Flips the case of each of eight ASCII bytes that is one of the 26 from `first` on.
 #[inline(always)]
@@ -36,7 +29,7 @@ impl Text {
 
     /// The same if the text is ASCII and the result fits in a handle.
     #[inline(always)]
-    fn short_slice(&self, bytes: &Range<usize>) -> Option<Self> {
+    pub(super) fn short_slice(&self, bytes: &Range<usize>) -> Option<Self> {
         let length = bytes.end.wrapping_sub(bytes.start);
         if length > SHORT_TEXT || length > bytes.end || bytes.end > self.len() || !self.is_ascii() {
             return None;
@@ -46,7 +39,13 @@ impl Text {
             // SAFETY: the eight bytes that end there lie in the header and the text.
             None => unsafe { self.word_before(bytes.end) },
         };
-        Some(Self::short(last_eight >> 8 >> (56 - 8 * length), length))
+        Some(Self::ending_with(last_eight, length))
+    }
+
+    /// The string of the last of those eight bytes, which are ASCII and at most seven.
+    #[inline(always)]
+    pub(super) fn ending_with(last_eight: u64, length: usize) -> Self {
+        Self::short(last_eight >> 8 >> (56 - 8 * length), length)
     }
 
     /// # Safety
@@ -66,51 +65,57 @@ impl Text {
     /// The string of those characters, which it must have.
     #[inline(always)]
     pub fn keep(self, characters: Range<usize>) -> Result<Self> {
-        if !self.is_ascii() {
-            return self.keep_any(characters);
-        }
-        match self.short_slice(&characters) {
-            Some(short) => Ok(short),
-            None => self.keep_bytes(characters, 0),
+        let Range { start, end } = characters;
+        assert!(start <= end && end <= self.char_count());
+        if let Some(packed) = self.as_packed() {
+            mem::forget(self);
+            Ok(Self::ending_with(packed << 8 << (56 - 8 * end), end - start))
+        } else if !self.is_ascii() {
+            self.keep_any(characters)
+        } else if end - start <= SHORT_TEXT {
+            // SAFETY: it is boxed, and has those bytes.
+            Ok(Self::ending_with(unsafe { self.word_before(end) }, end - start))
+        } else {
+            // SAFETY: likewise.
+            unsafe { self.keep_bytes(start, end - start, 0) }
         }
     }
 
     #[inline(never)]
     fn keep_any(self, characters: Range<usize>) -> Result<Self> {
-        assert!(characters.start <= characters.end && characters.end <= self.char_count());
         let bytes = self.byte_offset(characters.start)..self.byte_offset(characters.end);
         match bytes.len() - characters.len() {
             0 if bytes.len() <= SHORT_TEXT => {
                 Ok(Self::short(pack(&self.as_bytes()[bytes]), characters.len()))
             }
-            excess => self.keep_bytes(bytes, excess as u32),
+            // SAFETY: a text that is not ASCII is boxed, and the offsets are its own.
+            excess => unsafe { self.keep_bytes(bytes.start, bytes.len(), excess as u32) },
         }
     }
 
-    /// They are whole characters, too long for a handle or not ASCII.
-    #[inline(always)]
-    fn keep_bytes(mut self, bytes: Range<usize>, excess: u32) -> Result<Self> {
-        let length = self.as_bytes()[bytes.clone()].len();
-        if let Some(header) = self.unique_header() {
-            // SAFETY: the text is unique. The header moves over bytes that are dropped, and stays in its half.
-            unsafe {
-                let (size, capacity) =
-                    (storage::size_of(&*header), (*header).capacity as usize - bytes.start);
-                if 2 * (HEADER_BYTES + capacity) > size && may_stay(length, size) {
-                    meter::refund((*header).length as usize - length);
-                    self.forget_crumbs_after(if bytes.start == 0 { length - excess as usize } else { 0 });
-                    let (moved, length, capacity) =
-                        (header.byte_add(bytes.start), length as u32, capacity as u32);
-                    moved.write(Header { references: 1, length, capacity, summary: excess });
-                    mem::forget(self);
-                    return Ok(Self::owning(moved));
-                }
+    /// # Safety
+    /// The text is boxed, and has those bytes. They are whole characters, too long for a handle or not ASCII.
+    #[inline(never)]
+    unsafe fn keep_bytes(mut self, start: usize, length: usize, excess: u32) -> Result<Self> {
+        let header = layout::header(self.0);
+        // SAFETY: the caller's promise. In a unique text, the header moves over bytes that are dropped.
+        unsafe {
+            let dropped = (*header).length as usize - length;
+            if dropped == 0 {
+                return Ok(self.with_key_mark(false));
             }
+            let extent = HEADER_BYTES + (*header).capacity as usize;
+            if self.unique_header().is_none() || !storage::may_cut(extent, start, length) {
+                let bytes = slice::from_raw_parts(layout::payload::<u8>(header).add(start), length);
+                return Self::join([Part { bytes, excess }, Part::EMPTY], 0, 0);
+            }
+            self.forget_crumbs_after(if start == 0 { length - excess as usize } else { 0 });
+            mem::forget(self);
+            let (moved, capacity) = (header.byte_add(start), (extent - HEADER_BYTES - start) as u32);
+            moved.write(Header { references: 1, length: length as u32, capacity, summary: excess });
+            meter::refund(dropped);
+            Ok(Self::owning(moved))
         }
-        if length == self.len() {
-            return Ok(self.with_key_mark(false));
-        }
-        Self::copy_of(&self.as_bytes()[bytes], excess)
     }
 
     /// The string without those characters, which it must have.
@@ -136,8 +141,8 @@ impl Text {
             return Ok(Self::short(pack(head) | pack(tail) << (8 * head.len()), length));
         }
         // SAFETY: the header is a live text's.
-        let Some(header) = unique.filter(|&header| may_stay(length, storage::size_of(unsafe { &*header })))
-        else {
+        let extent = |header: *mut Header| HEADER_BYTES + unsafe { (*header).capacity } as usize;
+        let Some(header) = unique.filter(|&header| storage::may_cut(extent(header), 0, length)) else {
             return Self::join([Part { bytes: head, excess }, Part { bytes: tail, excess: 0 }], 0, 0);
         };
         spend_on_bytes(tail.len());

@@ -4,7 +4,7 @@
 mod append;
 mod cut;
 mod index;
-mod search;
+mod padded;
 pub(crate) mod storage;
 mod writer;
 
@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::{hint, ptr, slice};
 
-pub use self::search::ByteSet;
+pub use self::padded::Padded;
 pub use self::writer::Writer;
 use crate::bytes::{HIGH_BITS, copy, excess, pack};
 use crate::layout::{self, BOXED, COUNTED, Header, KEY, LENGTH_SHIFT, SHORT_TEXT, TEXT_COST};

@@ -25,8 +25,18 @@ pub(crate) fn size_for(length: usize) -> usize {
 }
 
 #[inline(always)]
-pub(super) fn size_of(header: &Header) -> usize {
+fn size_of(header: &Header) -> usize {
     block::size_for(HEADER_BYTES + header.capacity as usize)
+}
+
+/// Whether a text may stay in its block when it loses `front` bytes there and keeps `length`. `extent` is from its header
+/// to the end of its capacity. The header must stay in the block's first half, and the block must not be too empty.
+#[inline(always)]
+pub(super) fn may_cut(extent: usize, front: usize, length: usize) -> bool {
+    let (before, after) = (extent - 1, extent - front - 1);
+    let has_same_top_bit = before ^ after < after;
+    has_same_top_bit
+        && (extent <= UNINDEXED_BYTES && block::can_spare() || block::size_for(extent) <= 4 * (TEXT_COST + length))
 }
 
 /// How many bytes follow the capacity.
@@ -51,13 +61,34 @@ pub(super) unsafe fn crumbs(header: *mut Header) -> Option<*mut u32> {
     // SAFETY: the caller's promise.
     unsafe {
         let end = layout::payload::<u8>(header).add((*header).capacity as usize);
-        (trailing_bytes(&*header) > 0).then_some(end.cast())
+        (HEADER_BYTES + (*header).capacity as usize > UNINDEXED_BYTES).then_some(end.cast())
     }
 }
 
 /// A text whose bytes the caller must write. `spare` and [`SLACK`] more fit. The script has paid `credit` bytes for it.
 #[inline(always)]
 pub(crate) fn allocate(length: usize, excess: u32, spare: usize, credit: usize) -> Result<*mut Header> {
+    match try_allocate(length, excess, spare, credit) {
+        Some(header) => Ok(header),
+        None => allocate_any(length, excess, spare, credit),
+    }
+}
+
+/// The same in the usual case, which makes no call: a small block from the cache.
+#[inline(always)]
+fn try_allocate(length: usize, excess: u32, spare: usize, credit: usize) -> Option<*mut Header> {
+    let bytes = Some(HEADER_BYTES + length + spare + SLACK).filter(|&bytes| bytes <= UNINDEXED_BYTES)?;
+    let size = block::size_for(bytes);
+    let block = block::try_acquire(size, TEXT_COST + length - credit)?;
+    let (length, capacity) = (length as u32, (size - HEADER_BYTES) as u32);
+    // SAFETY: the block is ours.
+    unsafe { block.write(Header { references: 1, length, capacity, summary: excess }) };
+    Some(block)
+}
+
+#[cold]
+#[inline(never)]
+fn allocate_any(length: usize, excess: u32, spare: usize, credit: usize) -> Result<*mut Header> {
     let size = size_for(length + spare);
     let block = block::acquire(size, TEXT_COST + length - credit)?;
     // SAFETY: the block is ours, and has that size.
@@ -71,26 +102,33 @@ pub(crate) fn allocate(length: usize, excess: u32, spare: usize, credit: usize) 
     Ok(block)
 }
 
+/// How many bytes have been cut off the front of a text in a small block, and that block's size.
+#[inline(always)]
+pub(super) fn small_block(header: &Header) -> Option<(usize, usize)> {
+    let extent = Some(HEADER_BYTES + header.capacity as usize).filter(|&extent| extent <= UNINDEXED_BYTES)?;
+    Some((block::size_for(extent) - extent, block::size_for(extent)))
+}
+
 /// # Safety
 /// The header is a counted text's, to which nothing refers any more.
 #[inline(always)]
 pub(super) unsafe fn free(header: *mut Header, refunded: usize) {
     // SAFETY: the caller's promise. A cut moves the header, but not the end of the capacity.
     unsafe {
-        let (size, extent) = (size_of(&*header), HEADER_BYTES + (*header).capacity as usize);
-        if extent <= UNINDEXED_BYTES {
-            return block::release(header.byte_add(extent).byte_sub(size), size, refunded);
+        match small_block(&*header) {
+            Some((cut, size)) => block::release(header.byte_sub(cut), size, refunded),
+            None => free_indexed(header, refunded),
         }
-        free_indexed(header.byte_add(extent), size, refunded);
     }
 }
 
 /// # Safety
-/// As for [`free`], of a text whose capacity ends there.
+/// As for [`free`].
 #[inline(never)]
-unsafe fn free_indexed(end: *mut Header, size: usize, refunded: usize) {
+unsafe extern "C" fn free_indexed(header: *mut Header, refunded: usize) {
     // SAFETY: the caller's promise.
     unsafe {
+        let (size, end) = (size_of(&*header), header.byte_add(HEADER_BYTES + (*header).capacity as usize));
         block::release(end.byte_add(crumb_bytes(size)).byte_sub(size), size, refunded);
     }
 }

@@ -192,7 +192,7 @@ impl Sampler {
         }
         assert!(std::ptr::eq(&*self.program, execution.program), "a sampler is for one program");
         let context = execution.context;
-        context.routines.set(TIMED_ENTRIES.as_ptr());
+        context.routines.set(&TIMED_ENTRIES);
         loop {
             // The code halts at each builtin, and the host is called from here, where the stack can be seen.
             let host_call = context.services.host_call.replace(halt);

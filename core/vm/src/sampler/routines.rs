@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::ptr;
 
-use lunatik_ir::routine::{COUNT, ENTRIES, Interceptor, Routine, intercepted};
+use lunatik_ir::routine::{COUNT, Interceptor, Routine, TABLE, Table, intercepted};
 use lunatik_value::Meter;
 
 use super::reading_cost;
@@ -95,7 +95,7 @@ impl Stopwatch {
 }
 
 /// The routines' entries for code that runs within [`Stopwatch::install`].
-pub(super) static TIMED_ENTRIES: [lunatik_ir::routine::Entry; COUNT] = intercepted::<Stopwatch>();
+pub(super) static TIMED_ENTRIES: Table = intercepted::<Stopwatch>();
 
 impl Interceptor for Stopwatch {
     #[inline(never)]
@@ -105,7 +105,7 @@ impl Interceptor for Stopwatch {
         let (stopwatch, fuel) = unsafe { (&mut *stopwatch, &(*meter).fuel) };
         let (fuel_before, started) = (fuel.get(), (stopwatch.clock)());
         // SAFETY: the caller's promise.
-        let result = unsafe { ENTRIES[routine as usize](a, b, c, d, e, extra) };
+        let result = unsafe { TABLE.entries[routine as usize](a, b, c, d, e, extra) };
         stopwatch.note(routine, (stopwatch.clock)() - started, fuel_before, fuel);
         result
     }
@@ -115,10 +115,10 @@ impl Interceptor for Stopwatch {
 pub(super) fn name(routine: Routine) -> &'static str {
     use Routine::*;
     routine.builtin_name().unwrap_or(match routine {
-        Character => "llGetSubString",
+        Character | SubStringOfSum => "llGetSubString",
         SetInteger | SetFloat | SetString | SetKey | SetVector => "llListReplaceList",
         FindInteger | FindString | FindKey | FindAsMade => "llListFindList",
-        AppendText => "(string +)",
+        AppendText | Concatenate => "(string +)",
         TextEqual | TextCompare => "(string ==)",
         AppendList | PrependList => "(list +)",
         _ if routine.pushes() => "(list +)",

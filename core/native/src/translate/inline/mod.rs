@@ -4,10 +4,11 @@
 //! and preempt alike. Any other leaves for the block `slow`, having changed nothing.
 
 mod lists;
+mod numbers;
 mod texts;
 
-use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, I32, I64};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::Instruction;
 use lunatik_ir::routine::Routine;
@@ -39,7 +40,9 @@ impl<'a> Translator<'a> {
         let may_be_unique = constant(0).is_none();
         Some(match routine {
             Abs => |translator, call| vec![translator.builder.ins().iabs(call.arguments[0])],
-            Floor | Ceil | Round => Self::whole_number,
+            Floor | Ceil | Round if self.isa().has_round() => Self::whole_number,
+            Sin | Cos => Self::sine,
+            Magnitude | Distance | Normalised => Self::by_length,
             ListLength => Self::list_length,
             IntegerAt | FloatAt => Self::number_at,
             StringAt | KeyAt => Self::text_at,
@@ -47,7 +50,7 @@ impl<'a> Translator<'a> {
             PushInteger | PushFloat | PushString | PushKey | PushAsMade if may_be_unique => Self::push,
             SetInteger | SetFloat if may_be_unique => Self::set_number,
             TextLength => Self::text_length,
-            AppendText if may_be_unique && constant(1).is_none_or(|bits| bits & BOXED == 0) => {
+            AppendText | Concatenate if may_be_unique && constant(1).is_none_or(|bits| bits & BOXED == 0) => {
                 Self::append_text
             }
             AppendText
@@ -131,24 +134,5 @@ impl<'a> Translator<'a> {
         self.jump(done, &[second]);
         self.continue_in(done);
         result
-    }
-
-    fn whole_number(&mut self, call: &Call) -> Vec<clif::Value> {
-        let mut float = call.arguments[0];
-        if call.routine == Routine::Round {
-            let half = self.builder.ins().f32const(0.5);
-            float = self.builder.ins().fadd(float, half);
-        }
-        let (magnitude, limit) = (self.builder.ins().fabs(float), self.builder.ins().f32const(1e9));
-        let fits = self.builder.ins().fcmp(FloatCC::LessThan, magnitude, limit);
-        self.require(fits, call.slow);
-        let truncated = self.builder.ins().fcvt_to_sint_sat(I32, float);
-        let back = self.builder.ins().fcvt_from_sint(F32, truncated);
-        let is_ceiling = call.routine == Routine::Ceil;
-        let direction = if is_ceiling { FloatCC::LessThan } else { FloatCC::GreaterThan };
-        let is_off = self.builder.ins().fcmp(direction, back, float);
-        let step = self.builder.ins().uextend(I32, is_off);
-        let ins = self.builder.ins();
-        vec![if is_ceiling { ins.iadd(truncated, step) } else { ins.isub(truncated, step) }]
     }
 }

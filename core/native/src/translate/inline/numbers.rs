@@ -1,0 +1,95 @@
+//! Rounding, sines and the lengths of vectors.
+
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use lunatik_ir::routine::Routine;
+use lunatik_library::geometry::{self, Arithmetic, Doubles};
+use lunatik_library::trigonometry::{ANGLE_LIMIT, DOUBT, HALF_WAY, sine};
+
+use super::Call;
+use crate::translate::Translator;
+
+impl Translator<'_> {
+    pub(super) fn whole_number(&mut self, call: &Call) -> Vec<clif::Value> {
+        let mut float = call.arguments[0];
+        if call.routine == Routine::Round {
+            let half = self.builder.ins().f32const(0.5);
+            float = self.add(float, half);
+        }
+        let ins = self.builder.ins();
+        let whole = if call.routine == Routine::Ceil { ins.ceil(float) } else { ins.floor(float) };
+        vec![self.float_to_integer(whole)]
+    }
+
+    pub(super) fn sine(&mut self, call: &Call) -> Vec<clif::Value> {
+        let (magnitude, limit) = (self.builder.ins().fabs(call.arguments[0]), self.builder.ins().f32const(ANGLE_LIMIT));
+        let is_small = self.builder.ins().fcmp(FloatCC::LessThan, magnitude, limit);
+        self.require(is_small, call.slow);
+        let angle = self.builder.ins().fpromote(F64, call.arguments[0]);
+        let near = sine(self, angle, call.routine == Routine::Cos);
+        let bits = self.reinterpret(near, I64);
+        let low_half = self.builder.ins().ireduce(I32, bits);
+        let from_doubt = self.builder.ins().iadd_imm_s(low_half, DOUBT as i64 - HALF_WAY as i64);
+        let lost_places = self.masked(from_doubt, 2 * HALF_WAY - 1);
+        let is_sure = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, lost_places, 2 * DOUBT as i64);
+        self.require(is_sure, call.slow);
+        vec![self.builder.ins().fdemote(F32, near)]
+    }
+
+    /// llVecMag, llVecDist and llVecNorm.
+    pub(super) fn by_length(&mut self, call: &Call) -> Vec<clif::Value> {
+        let wide: Vec<_> = call.arguments.iter().map(|&it| self.builder.ins().fpromote(F64, it)).collect();
+        let vector = std::array::from_fn(|at| wide.get(at + 3).map_or(wide[at], |&it| self.subtract(wide[at], it)));
+        let square = geometry::dot(self, vector, vector);
+        let length = self.builder.ins().sqrt(square);
+        let mut results = vec![length];
+        if call.routine == Routine::Normalised {
+            // No square of a float is smaller, and zero then stays zero.
+            let least = self.constant(1e-100);
+            let is_zero = self.builder.ins().fcmp(FloatCC::LessThan, length, least);
+            let divisor = self.builder.ins().select(is_zero, least, length);
+            results = vector.map(|member| self.builder.ins().fdiv(member, divisor)).into();
+        }
+        results.into_iter().map(|result| self.builder.ins().fdemote(F32, result)).collect()
+    }
+}
+
+impl Arithmetic<clif::Value> for Translator<'_> {
+    fn add(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
+        self.builder.ins().fadd(a, b)
+    }
+
+    fn subtract(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
+        self.builder.ins().fsub(a, b)
+    }
+
+    fn multiply(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
+        self.builder.ins().fmul(a, b)
+    }
+
+    fn negate(&mut self, a: clif::Value) -> clif::Value {
+        self.builder.ins().fneg(a)
+    }
+}
+
+impl Doubles<clif::Value> for Translator<'_> {
+    fn constant(&mut self, double: f64) -> clif::Value {
+        self.builder.ins().f64const(double)
+    }
+
+    fn multiply_add(&mut self, a: clif::Value, b: clif::Value, c: clif::Value) -> clif::Value {
+        if self.isa().has_native_fma() {
+            return self.builder.ins().fma(a, b, c);
+        }
+        let product = self.multiply(a, b);
+        self.add(product, c)
+    }
+
+    fn negate_if_odd(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
+        let bits = self.reinterpret(b, I64);
+        let sign = self.builder.ins().ishl_imm_u(bits, 63);
+        let sign = self.reinterpret(sign, F64);
+        self.builder.ins().bxor(a, sign)
+    }
+}

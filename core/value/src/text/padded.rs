@@ -1,0 +1,115 @@
+//! Searches and cuts a text many bytes at a time, with no branch on how many are left.
+//!
+//! Each load ends inside the text. It may start before it, in the header, or in padding that stands in for one.
+
+use super::Text;
+use crate::bytes::{CHUNK, places_in_chunk};
+use crate::layout::{self, BOXED, HEADER_BYTES, SHORT_TEXT};
+use crate::meter::Result;
+
+/// So many bytes are searched at a time.
+const WINDOW: usize = 3 * CHUNK;
+/// In a longer text, a general search for one byte is faster.
+const SHORT_BYTES: usize = 4 * WINDOW;
+
+const _: () = assert!(HEADER_BYTES >= CHUNK);
+
+/// A text before whose bytes 16 more can be read.
+#[derive(Clone, Copy)]
+pub struct Padded<'a> {
+    text: &'a Text,
+    start: *const u8,
+    length: usize,
+    /// One more than the most bytes of a part that is sure to fit in a handle.
+    short_limit: usize,
+}
+
+impl Text {
+    /// Lends it to `read`.
+    #[inline(always)]
+    pub fn padded<R>(&self, read: impl FnOnce(Padded) -> R) -> R {
+        let copy;
+        let start = if self.0 & BOXED == 0 {
+            copy = [0, 0, self.0 >> 8];
+            copy.as_ptr().cast::<u8>().wrapping_add(CHUNK)
+        } else {
+            layout::payload(layout::header(self.0))
+        };
+        let short_limit = if self.is_ascii() { SHORT_TEXT + 1 } else { 1 };
+        read(Padded { text: self, start, length: self.len(), short_limit })
+    }
+
+    /// The offset of the first such byte.
+    #[inline(always)]
+    pub fn find_byte(&self, byte: u8) -> Option<usize> {
+        #[inline(never)]
+        fn in_the_rest(text: &Text, byte: u8) -> Option<usize> {
+            let found = match text.len() {
+                ..=SHORT_BYTES => text.padded(|text| text.places_of(&[byte]).next()),
+                _ => memchr::memchr(byte, text.as_bytes()),
+            };
+            crate::spend_on_bytes(found.unwrap_or(text.len()));
+            found
+        }
+        match self.padded(|text| text.places_in_window(0, &[byte])) {
+            0 if self.len() > WINDOW => in_the_rest(self, byte),
+            0 => None,
+            places => Some(places.trailing_zeros() as usize),
+        }
+    }
+}
+
+impl<'a> Padded<'a> {
+    /// The content.
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        // SAFETY: they are the text's, or a copy that outlives this.
+        unsafe { std::slice::from_raw_parts(self.start, self.length) }
+    }
+
+    /// The offset of each byte that is one of those, in order.
+    #[inline(always)]
+    pub fn places_of(self, wanted: &[u8]) -> impl Iterator<Item = usize> {
+        let (mut start, mut places) = (0, self.places_in_window(0, wanted));
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                while places == 0 {
+                    (start + WINDOW < self.length).then_some(())?;
+                    start += WINDOW;
+                    places = self.places_in_window(start, wanted);
+                }
+                let place = places.trailing_zeros() as usize;
+                places &= places - 1;
+                Some(start + place)
+            },
+        )
+    }
+
+    /// A bit for each byte of the window that is one of those. `start` is not past the end.
+    #[inline(always)]
+    fn places_in_window(self, start: usize, wanted: &[u8]) -> u64 {
+        let rest = self.length - start;
+        let ends = [rest.min(CHUNK), rest.min(2 * CHUNK), rest.min(WINDOW)];
+        // SAFETY: the chunk that ends at each of those lies in the padding and the text.
+        let chunk = |end: usize| unsafe { self.start.add(start + end).sub(CHUNK).cast::<[u8; CHUNK]>().read() };
+        let [first, second, third] = places_in_chunk([chunk(ends[0]), chunk(ends[1]), chunk(ends[2])], wanted);
+        (u64::from(first) << ends[0] | u64::from(second) << ends[1] | u64::from(third) << ends[2]) >> CHUNK
+    }
+
+    /// As [`Text::slice`].
+    #[inline(always)]
+    pub fn slice(self, start: usize, end: usize) -> Result<Text> {
+        #[inline(never)]
+        fn long(text: &Text, start: usize, end: usize) -> Result<Text> {
+            text.slice(start..end)
+        }
+        let length = end.wrapping_sub(start);
+        if length >= self.short_limit || end > self.length || start > end {
+            return long(self.text, start, end);
+        }
+        // SAFETY: the eight bytes that end there lie in the padding and the text.
+        let last_eight = unsafe { self.start.add(end).cast::<u64>().sub(1).read_unaligned() };
+        Ok(Text::ending_with(last_eight, length))
+    }
+}
