@@ -6,7 +6,8 @@
 //!
 //! The code holds no address of this process. It finds all of them through the [`Context`].
 
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use lunatik_lso::BodyId;
@@ -46,7 +47,8 @@ pub type HostCall = unsafe extern "C" fn(
 /// What running code knows of its script.
 #[repr(C)]
 pub struct Context {
-    /// Installed while the code runs. Its fuel is up to date only during a routine, and after a stop.
+    /// Installed while the code runs. Its fuel is up to date only during a routine, and after a stop. It comes first, so
+    /// that the context's address is its own.
     pub meter: Meter,
     /// The script's globals.
     pub globals: *mut u64,
@@ -66,15 +68,17 @@ pub struct Context {
     pub spilled: Cell<*mut ()>,
     /// For [`Services::host_call`].
     pub host: *mut (),
+    /// Where native code keeps the arguments and results of a routine. In its own frame, the address would take a register.
+    pub scratch: UnsafeCell<MaybeUninit<[u64; routine::REGISTER_ARGUMENTS + routine::EXTRA_WORDS]>>,
 }
 
 /// The functions that native code calls, beside routines.
 #[repr(C)]
 pub struct Services {
     /// For a text whose count has reached zero.
-    pub free_text: unsafe extern "C" fn(u64),
+    pub free_text: unsafe extern "C" fn(&Meter, u64),
     /// For a list whose count has reached zero.
-    pub free_list: unsafe extern "C" fn(u64),
+    pub free_list: unsafe extern "C" fn(&Meter, u64),
     /// Keeps the frame in [`Context::spill_frame`], of the unit with that first slot in the table.
     pub spill: unsafe extern "C" fn(context: *const Context, unit: u64, site: u32, stack: i64),
     /// For each builtin that is no routine.

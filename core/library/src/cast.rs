@@ -5,9 +5,10 @@
 use lunatik_lso::Dialect;
 use lunatik_value::{Element, Item, List, Result, Text, Writer, spend_fuel};
 
-use crate::decimal::{short_integer, write_float, write_integer, write_members};
+pub use crate::decimal::short_integer;
+use crate::decimal::{write_float, write_integer, write_members};
 use crate::scan;
-pub use crate::scan::float as text_to_float;
+pub use crate::scan::{float as text_to_float, packed_integer};
 
 /// The rotation that is false as a condition, and that a failed conversion gives.
 pub const ZERO_ROTATION: [f32; 4] = [0.0, 0.0, 0.0, 1.0];
@@ -24,7 +25,7 @@ pub fn float_to_integer(value: f32) -> i32 {
 /// `(integer)text`
 #[inline(always)]
 pub fn text_to_integer(text: &Text) -> i32 {
-    text.as_packed().and_then(scan::packed_integer).unwrap_or_else(|| scan::integer(text))
+    text.as_packed().and_then(packed_integer).unwrap_or_else(|| scan::integer(text))
 }
 
 /// `(vector)text`

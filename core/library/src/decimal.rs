@@ -66,22 +66,35 @@ fn write_sign(to: &mut Writer, is_negative: bool) -> Result<()> {
 }
 
 /// Writes a float with five decimals, or else six, as the dialect's casts do.
+#[inline(always)]
 pub fn write_float(to: &mut Writer, value: f32, decimals: u32, dialect: Dialect) -> Result<()> {
-    if !value.is_finite() || value.abs() >= TEN_MILLION as f32 {
-        return write_huge(to, value, decimals, dialect);
+    #[inline(never)]
+    fn write<const DECIMALS: usize>(to: &mut Writer, value: f32, dialect: Dialect) -> Result<()> {
+        let magnitude = value.abs();
+        if magnitude.is_nan() || magnitude >= TEN_MILLION as f32 {
+            return write_huge(to, value, DECIMALS as u32, dialect);
+        }
+        // The digits before the point and after it, each first lowest, and how many there are before it.
+        let (whole, count, fraction, has_sign);
+        if dialect == Dialect::Mono {
+            let (number, places) = through_seven_digits(magnitude, DECIMALS);
+            let digits = eight_digits(number);
+            let zeros = (digits | 1 << (8 * (7 - places))).trailing_zeros() as usize / 8;
+            (whole, count) = (digits >> (8 * zeros), 8 - places - zeros);
+            fraction = digits >> 8 >> (8 * (7 - places));
+            has_sign = value.is_sign_negative() & ((value == 0.0) | (number != 0));
+        } else {
+            let (scaled, unit) = (scale_to_even(magnitude, DECIMALS), POWERS_OF_TEN[DECIMALS]);
+            let digits = eight_digits((scaled / unit) as u32);
+            let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
+            (whole, count) = (digits >> (8 * zeros), 8 - zeros);
+            fraction = eight_digits((scaled % unit) as u32) >> (8 * (8 - DECIMALS));
+            has_sign = value.is_sign_negative();
+        }
+        let point_and_fraction = (fraction | ZEROS) << 8 | u64::from(b'.');
+        to.push_words([(b'-'.into(), has_sign.into()), (whole | ZEROS, count), (point_and_fraction, DECIMALS + 1)])
     }
-    let scaled = match dialect {
-        Dialect::Lso => scale_to_even(value.abs(), decimals as usize),
-        Dialect::Mono => scale_through_seven_digits(value.abs(), decimals as usize),
-    };
-    let whole = if decimals == 5 { scaled / 100_000 } else { scaled / 1_000_000 };
-    let fraction = scaled - whole * POWERS_OF_TEN[decimals as usize];
-    let loses_sign = dialect == Dialect::Mono && value != 0.0 && scaled == 0;
-    write_sign(to, value.is_sign_negative() && !loses_sign)?;
-    to.push(&short_number(whole as u32))?;
-    // The point takes the place of a leading zero.
-    let digits = (eight_digits(fraction as u32) | ZEROS) >> (8 * (7 - decimals));
-    to.push(&Text::from_packed(digits & !0xff | u64::from(b'.'), decimals as usize + 1))
+    if decimals == 5 { write::<5>(to, value, dialect) } else { write::<6>(to, value, dialect) }
 }
 
 /// For one that is not finite, or has no fraction.
@@ -109,29 +122,27 @@ fn scale_to_even(magnitude: f32, power: usize) -> u64 {
     (f64::from(magnitude) * POWERS_OF_TEN[power] as i64 as f64 + WHOLE).to_bits() - WHOLE.to_bits()
 }
 
-/// The same, but rounded to seven significant digits first, and then with ties away from zero.
+/// `magnitude`, below ten million, rounded to seven significant digits, and then with ties away from zero to no more than
+/// so many decimals. Gives the digits as a number, and how many of them are decimals.
 #[inline(always)]
-fn scale_through_seven_digits(magnitude: f32, power: usize) -> u64 {
-    let places = match (magnitude as u32).checked_ilog10() {
-        Some(exponent) => 6 - exponent as usize,
-        None => {
-            let has_seven =
-                |&places: &usize| f64::from(magnitude) * POWERS_OF_TEN[places] as i64 as f64 >= 1e6;
-            let Some(places) = (7..POWERS_OF_TEN.len()).find(has_seven) else { return 0 };
-            places
-        }
-    };
-    let digits = scale_to_even(magnitude, places);
-    match power.checked_sub(places) {
-        Some(lack) => digits * POWERS_OF_TEN[lack],
-        None => (digits + POWERS_OF_TEN[places - power] / 2) / POWERS_OF_TEN[places - power],
-    }
+fn through_seven_digits(magnitude: f32, decimals: usize) -> (u32, usize) {
+    /// From 1e-8 up.
+    const POWERS: [f64; 16] =
+        [1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+    // The power of two tells the power of ten to within one. What is below 1e-7 rounds to zero anyway.
+    let binary = (magnitude.to_bits() >> 23).max(127 - 23) as i32 - 127;
+    let lower = (((binary * 77) >> 8) + 8) as usize;
+    let places = 14 - lower - usize::from(f64::from(magnitude) >= POWERS[(lower + 1) % 16]);
+    let (digits, lost) = (scale_to_even(magnitude, places), places.saturating_sub(decimals));
+    // The quarter keeps the rounding of the product from deciding a tie.
+    let rounded = ((digits as i64 as f64 + 0.25) * POWERS[(8 - lost) % 16] + 0.5) as u32;
+    (rounded, places - lost)
 }
 
 /// Writes a vector or rotation.
 pub fn write_members(to: &mut Writer, members: &[f32], decimals: u32, dialect: Dialect) -> Result<()> {
     for (index, &member) in members.iter().enumerate() {
-        if index == 0 { to.push_str("<") } else { to.push_str(", ") }?;
+        to.push_words([if index == 0 { (b'<'.into(), 1) } else { (u16::from_le_bytes(*b", ").into(), 2) }])?;
         write_float(to, member, decimals, dialect)?;
     }
     to.push_str(">")
@@ -140,6 +151,33 @@ pub fn write_members(to: &mut Writer, members: &[f32], decimals: u32, dialect: D
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Rounds the exact decimal expansion twice, as Mono does.
+    fn as_mono_writes(float: f32, decimals: u32) -> String {
+        let seven = format!("{:.6e}", float.abs());
+        let (digits, exponent) = seven.split_once('e').unwrap();
+        let (digits, shift) = (digits.replace('.', "").parse::<u64>().unwrap(), exponent.parse::<i32>().unwrap() - 6);
+        let scaled = match shift + decimals as i32 {
+            lack @ 0.. => digits * 10u64.pow(lack as u32),
+            lost => 10u64.checked_pow(lost.unsigned_abs()).map_or(0, |unit| (digits + unit / 2) / unit),
+        };
+        let (sign, unit) = (if float < 0.0 && scaled > 0 { "-" } else { "" }, 10u64.pow(decimals));
+        format!("{sign}{}.{:02$}", scaled / unit, scaled % unit, decimals as usize)
+    }
+
+    #[test]
+    fn mono_rounds_to_seven_digits_and_then_away_from_zero() {
+        let mut random = fastrand::Rng::with_seed(3);
+        let powers = (-9..8).flat_map(|power| [1.0, 5.0, 0.999_999_5].map(|it| (it * 10f64.powi(power)) as f32));
+        let edges = powers.flat_map(|float| (-4..=4).map(move |step| float.to_bits().wrapping_add_signed(step)));
+        let others = std::iter::repeat_with(|| random.u32(0x3000_0000..0x4b18_9680) | random.u32(..2) << 31);
+        for float in edges.chain(others.take(100_000)).chain([1]).map(f32::from_bits).filter(|it| it.abs() < 1e7) {
+            for decimals in [5, 6] {
+                let text = Text::EMPTY.write(|to| write_float(to, float, decimals, Dialect::Mono)).unwrap();
+                assert_eq!(text.as_str(), as_mono_writes(float, decimals), "{float:e}");
+            }
+        }
+    }
 
     #[test]
     fn digits_agree_with_the_standard_library() {

@@ -19,7 +19,7 @@ mod long_texts;
 pub mod math;
 pub mod pattern;
 pub mod plain;
-mod range;
+pub mod range;
 mod scan;
 #[cfg(feature = "rsa")]
 mod signature;

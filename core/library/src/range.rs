@@ -21,15 +21,21 @@ pub fn member_of_stride(index: i32, stride: usize) -> Option<usize> {
     usize::try_from(from_end(index, stride)).ok().filter(|&member| member < stride)
 }
 
+/// The elements from `start` to `end`, if both are inside, in that order, and only `end` may count from the end.
 #[inline(always)]
-pub fn select(start: i32, end: i32, length: usize) -> Selection {
+pub fn within(start: i32, end: i32, length: usize) -> Option<Range<usize>> {
     let end = from_end(end, length);
     // A negative index is too large as an unsigned one.
-    if (end as u64) < length as u64 && i64::from(start as u32) <= end {
-        return Selection::Inside(start as usize..end as usize + 1);
+    ((end as u64) < length as u64 && i64::from(start as u32) <= end).then(|| start as u32 as usize..end as usize + 1)
+}
+
+/// What any pair of indices selects.
+#[inline(always)]
+pub fn select(start: i32, end: i32, length: usize) -> Selection {
+    if let Some(range) = within(start, end, length) {
+        return Selection::Inside(range);
     }
-    std::hint::cold_path();
-    let start = from_end(start, length);
+    let (start, end) = (from_end(start, length), from_end(end, length));
     let clamp = |index: i64| index.max(0).min(length as i64) as usize;
     if start <= end {
         Selection::Inside(clamp(start)..clamp(end + 1))

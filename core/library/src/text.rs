@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use lunatik_lso::Dialect;
+use lunatik_value::layout::FREE_BYTES;
 use lunatik_value::{Result, Text, ensure_available, ensure_scratch, spend_fuel, spend_on_bytes};
 use memchr::memmem;
 
@@ -10,6 +11,9 @@ use crate::range::{Selection, from_end, select};
 
 /// In so short a text, to try each place of a pattern's first byte is faster than to prepare a search.
 const SHORT_SEARCH_BYTES: usize = 96;
+
+/// To pass a space costs as much as to copy so many bytes.
+const SPACE_BYTES: usize = 8;
 
 /// `left + right`
 #[inline(always)]
@@ -166,32 +170,41 @@ pub(crate) fn is_space(byte: u8) -> bool {
     byte <= b' ' && (1u64 << b' ' | 0x1f << 9) >> byte & 1 != 0
 }
 
-/// What is left without the white space at the chosen ends.
+/// What is left of so many bytes without the white space at the `ends` that llStringTrim names.
 #[inline(always)]
-fn unspaced(text: &str, trims_head: bool, trims_tail: bool) -> Range<usize> {
-    let (bytes, mut kept) = (text.as_bytes(), 0..text.len());
-    while trims_head && bytes.get(kept.start).is_some_and(|&byte| is_space(byte)) {
+fn unspaced(byte: impl Fn(usize) -> u8, length: usize, ends: i32) -> Range<usize> {
+    let mut kept = 0..length;
+    while ends & 1 != 0 && kept.start < length && is_space(byte(kept.start)) {
         kept.start += 1;
     }
-    while trims_tail && kept.end > kept.start && is_space(bytes[kept.end - 1]) {
+    while ends & 2 != 0 && kept.end > kept.start && is_space(byte(kept.end - 1)) {
         kept.end -= 1;
     }
-    spend_on_bytes(8 * (text.len() - (kept.end - kept.start)));
+    kept
+}
+
+/// The same, if there is so little white space that it costs no fuel.
+#[inline(always)]
+pub fn briefly_unspaced(byte: impl Fn(usize) -> u8, length: usize, ends: i32) -> Option<Range<usize>> {
+    Some(unspaced(byte, length, ends)).filter(|kept| SPACE_BYTES * (length + kept.start - kept.end) < FREE_BYTES)
+}
+
+#[inline(always)]
+fn unspaced_for_fuel(text: &str, ends: i32) -> Range<usize> {
+    let kept = unspaced(|at| text.as_bytes()[at], text.len(), ends);
+    spend_on_bytes(SPACE_BYTES * (text.len() - kept.len()));
     kept
 }
 
 #[inline]
 pub(crate) fn trimmed(text: &str) -> &str {
-    &text[unspaced(text, true, true)]
+    &text[unspaced_for_fuel(text, 3)]
 }
 
 /// llStringTrim
 #[inline(always)]
 pub fn trim(text: Text, ends: i32) -> Result<Text> {
-    let bytes = unspaced(&text, ends & 1 != 0, ends & 2 != 0);
-    if bytes == (0..text.len()) {
-        return Ok(text.with_key_mark(false));
-    }
+    let bytes = unspaced_for_fuel(&text, ends);
     // Each space is one byte.
     let end = text.char_count() - (text.len() - bytes.end);
     text.keep(bytes.start..end)
@@ -257,7 +270,8 @@ pub fn to_lower(text: Text, dialect: Dialect) -> Result<Text> {
 }
 
 /// The character of that code, or U+FFFD if a text may not hold it.
-pub(crate) fn character_of(code: u32) -> char {
+#[inline]
+pub fn character_of(code: u32) -> char {
     char::from_u32(code)
         .filter(|_| !matches!(code, 0 | 0xfffe | 0xffff))
         .unwrap_or(char::REPLACEMENT_CHARACTER)

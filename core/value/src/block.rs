@@ -7,10 +7,9 @@ use std::ptr::NonNull;
 
 pub(crate) use crate::cache::size_for;
 use crate::layout::Header;
-use crate::meter::{self, LARGEST_OBJECT, OutOfMemory, Result, with_thread};
+use crate::meter::{self, LARGEST_OBJECT, Meter, OutOfMemory, Result, with_thread};
 
 const ALIGNMENT: usize = 16;
-const GENEROUS_BYTES: usize = 32 * 1024;
 /// A block that is kept would hide its use after being freed from a fuzzer's sanitizer.
 const KEPT_OF_EACH: u32 = if cfg!(fuzzing) { 0 } else { 128 };
 
@@ -38,10 +37,10 @@ pub(crate) fn layout(size: usize) -> Layout {
     Layout::from_size_align(size, ALIGNMENT).expect("the meter bounds an object's size")
 }
 
-/// Whether a value may take a larger block than it needs, to move less often. It may while its script holds little.
+/// See [`Meter::can_spare`].
 #[inline(always)]
 pub(crate) fn can_spare() -> bool {
-    meter::held_bytes() < GENEROUS_BYTES
+    meter::with_current(true, Meter::can_spare)
 }
 
 /// A block of a size that `size_for` gave, for which the script is `charged` so many bytes. It has no header yet.

@@ -76,35 +76,50 @@ pub(crate) fn excess(text: &str) -> u32 {
     if bits & HIGH_BITS == 0 { 0 } else { count(text) }
 }
 
+/// So many bytes are copied with no call.
+pub(crate) const SHORT_COPY: usize = 64;
+
 /// # Safety
 /// `to` has the capacity for the bytes, and lies elsewhere.
 #[inline(always)]
 pub(crate) unsafe fn copy(bytes: &[u8], to: *mut u8) {
-    /// Copies from `N` to `2 * N` bytes.
-    #[inline(always)]
-    unsafe fn in_two<const N: usize>(bytes: &[u8], to: *mut u8) {
-        for start in [0, bytes.len() - N] {
-            // SAFETY: both pieces lie within the bytes.
-            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr().add(start), to.add(start), N) }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match bytes.len() {
+            0 => {}
+            length @ ..=SHORT_COPY => copy_short(bytes.as_ptr(), to, length),
+            length => ptr::copy_nonoverlapping(bytes.as_ptr(), to, length),
         }
     }
-    let length = bytes.len();
+}
+
+/// # Safety
+/// Both have `length` bytes, which is from one to [`SHORT_COPY`]. They may overlap.
+#[inline(always)]
+pub(crate) unsafe fn copy_short(from: *const u8, to: *mut u8, length: usize) {
+    /// Copies from one to two pieces of that type.
+    #[inline(always)]
+    unsafe fn in_two<T>(from: *const u8, to: *mut u8, length: usize) {
+        let last = length - size_of::<T>();
+        // SAFETY: both pieces lie within the bytes.
+        unsafe {
+            let (head, tail) = (from.cast::<T>().read_unaligned(), from.add(last).cast::<T>().read_unaligned());
+            to.cast::<T>().write_unaligned(head);
+            to.add(last).cast::<T>().write_unaligned(tail);
+        }
+    }
     // SAFETY: the caller's promise.
     unsafe {
         if length > 16 {
-            match length {
-                ..=32 => in_two::<16>(bytes, to),
-                33..=64 => in_two::<32>(bytes, to),
-                _ => ptr::copy_nonoverlapping(bytes.as_ptr(), to, length),
-            }
+            if length <= 32 { in_two::<[u32; 4]>(from, to, length) } else { in_two::<[u32; 8]>(from, to, length) }
         } else if length >= 8 {
-            in_two::<8>(bytes, to);
+            in_two::<u64>(from, to, length);
         } else if length >= 4 {
-            in_two::<4>(bytes, to);
-        } else if length > 0 {
-            to.write(bytes[0]);
-            to.add(length / 2).write(bytes[length / 2]);
-            to.add(length - 1).write(bytes[length - 1]);
+            in_two::<u32>(from, to, length);
+        } else if length >= 2 {
+            in_two::<u16>(from, to, length);
+        } else {
+            to.write(from.read());
         }
     }
 }

@@ -48,7 +48,7 @@ impl Cache {
 
     #[inline(always)]
     fn class(&self, size: usize) -> Option<&Class> {
-        self.classes.get((size.trailing_zeros() as usize).wrapping_sub(SMALLEST.trailing_zeros() as usize))
+        (size <= LARGEST_KEPT).then(|| &self.classes[(size / SMALLEST).trailing_zeros() as usize % CLASSES])
     }
 
     /// A block of that size, if it has one and `is_admitted` then says so.

@@ -66,6 +66,7 @@ mod list;
 mod meter;
 mod packet;
 mod text;
+pub mod usual;
 
 pub use block::{keep_no_blocks, live_objects};
 pub use bytes::{CHUNK, places_in_chunk};

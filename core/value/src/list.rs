@@ -11,7 +11,7 @@ use crate::meter::{self, Result, spend_on_items};
 use crate::{Item, ListRef, block};
 
 /// No block holds fewer items, as most lists that start small grow a little.
-const SMALLEST_CAPACITY: usize = 6;
+pub(crate) const SMALLEST_CAPACITY: usize = 6;
 
 /// If [there is memory to spare](block::can_spare), a shorter list grows fourfold, and does not shrink again.
 const FAST_GROWTH: usize = 32;
@@ -36,7 +36,7 @@ fn block_size(capacity: usize) -> usize {
 /// # Safety
 /// The header is a counted list's.
 #[inline(always)]
-unsafe fn block_of(header: *mut Header) -> (*mut Header, usize) {
+pub(crate) unsafe fn block_of(header: *mut Header) -> (*mut Header, usize) {
     // SAFETY: the caller's promise. A cut moves the header, but not the end of the capacity.
     unsafe {
         let extent = block_size((*header).capacity as usize);

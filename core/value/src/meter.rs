@@ -4,9 +4,10 @@
 //! themselves wherever they grow or die. With none installed, nothing is counted.
 
 use std::cell::Cell;
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use crate::cache::{Cache, SMALLEST};
+use crate::layout::Header;
 
 /// Why memory was refused. Nothing was allocated or changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +84,8 @@ pub struct Meter {
     cap_units: u32,
     /// Why it is exhausted.
     shortage: Cell<Option<OutOfMemory>>,
+    /// While it is installed, that of its thread.
+    cache: Cell<NonNull<Cache>>,
 }
 
 /// What an allocation needs of its thread. It is one variable, as to find each costs about a call.
@@ -114,6 +117,7 @@ pub(crate) const LARGEST_OBJECT: usize = 1 << 30;
 /// Debt stops here, far from overflow and from the value with which native code says "stopped".
 const DEEPEST_DEBT: i64 = -(1 << 30);
 const EXHAUSTED: i64 = -(1 << 60);
+const GENEROUS_BYTES: usize = 32 * 1024;
 /// Less working space than this is the thread's own, and is not asked for.
 const SMALL_SCRATCH_BYTES: usize = 1 << 20;
 
@@ -134,6 +138,7 @@ impl Meter {
             held_units: held_units.into(),
             cap_units,
             shortage: None.into(),
+            cache: Cell::new(NonNull::dangling()),
         }
     }
 
@@ -200,8 +205,50 @@ impl Meter {
                 with_thread(|thread| thread.meter.set(self.0));
             }
         }
-        let _restore = Restore(with_thread(|thread| thread.meter.replace(self)));
+        let _restore = with_thread(|thread| {
+            self.cache.set(NonNull::from(&thread.cache));
+            Restore(thread.meter.replace(self))
+        });
         work()
+    }
+
+    /// Lends `work` the meter that is installed.
+    ///
+    /// # Panics
+    /// If there is none.
+    pub fn with_installed<R>(work: impl FnOnce(&Self) -> R) -> R {
+        with_thread(|thread| work(thread.meter().expect("a meter is installed")))
+    }
+
+    /// Whether a value may take a larger block than it needs, to move less often. It may while its script holds little.
+    #[inline(always)]
+    pub(crate) fn can_spare(&self) -> bool {
+        (self.held_units.get() as usize) < GENEROUS_BYTES / UNIT_BYTES
+    }
+
+    /// A block from the thread's cache, if it has one and the script can be `charged` so many bytes.
+    ///
+    /// # Safety
+    /// It is installed.
+    #[inline(always)]
+    pub(crate) unsafe fn take_block(&self, size: usize, charged: usize) -> Option<*mut Header> {
+        // SAFETY: the caller's promise.
+        let cache = unsafe { self.cache.get().as_ref() };
+        cache.take(size, || self.admit(charged, size).is_ok()).map(NonNull::as_ptr)
+    }
+
+    /// Says whether the thread's cache has taken a block. If so, the script has got so many bytes back.
+    ///
+    /// # Safety
+    /// It is installed. The block has that size, and nothing refers to it any more.
+    #[inline(always)]
+    pub(crate) unsafe fn keep_block(&self, block: *mut Header, size: usize, refunded: usize) -> bool {
+        // SAFETY: the caller's promise.
+        let is_kept = unsafe { self.cache.get().as_ref().keep(block, size) };
+        if is_kept {
+            self.discharge(refunded, size);
+        }
+        is_kept
     }
 
     /// Leaves the installed meter with no memory at all, so that the next check of it fails.
@@ -262,11 +309,6 @@ pub fn ensure_under_cap(bytes: usize) -> Result<()> {
             || meter.held_units.get() as usize + bytes / UNIT_BYTES <= meter.cap_units as usize
     };
     if with_current(true, fits) { Ok(()) } else { Err(OutOfMemory::Host) }
-}
-
-#[inline(always)]
-pub(crate) fn held_bytes() -> usize {
-    with_current(0, |meter| meter.balance().held_bytes())
 }
 
 /// Counts real bytes that were allocated.

@@ -53,6 +53,7 @@ pub struct Site {
     pub(crate) position: u32,
     /// Why it stops.
     pub kind: SiteKind,
+    pub(crate) is_resumable: bool,
     pub(crate) callee_bytes: u32,
     /// Its place in bytecode.
     pub origin: Origin,
@@ -158,6 +159,7 @@ impl Code {
                 position,
                 kind: site.kind,
                 callee_bytes: site.callee_bytes,
+                is_resumable: site.is_resumable,
                 origin: instruction.origin,
                 live: live.clone().map(|(register, _)| register).collect(),
                 owners: live.filter(|(_, ty)| ty.is_handle()).collect(),

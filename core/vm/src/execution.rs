@@ -1,14 +1,15 @@
 //! The loop that hands a fibre's top frame to a tier, and takes the frames back when that tier stops.
 //!
-//! A frame runs natively whenever its code has been compiled and it has the memory that the code reserves. The
-//! interpreter runs everything else, in short turns, so that a frame moves to new native code even inside a loop.
+//! A frame runs natively whenever its code has been compiled and it has the memory that the code reserves, from
+//! any site at which that code can go on. The interpreter runs everything else, in short turns, so that a frame moves to new native code even inside a loop.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use lunatik_ir::native::{Context, FROM_THE_TOP, HostCall, RETURNED, Services};
 use lunatik_ir::{Request, SiteKind, routine};
-use lunatik_value::{List, Meter, Text};
+use lunatik_value::{Meter, usual};
 use smallvec::SmallVec;
 
 use crate::code::{Code, NativeEntry};
@@ -73,8 +74,8 @@ pub fn context(
         globals,
         routines: Cell::new(&routine::TABLE),
         services: Services {
-            free_text: Text::free,
-            free_list: List::free,
+            free_text: usual::free_text,
+            free_list: usual::free_list,
             spill,
             host_call: Cell::new(host_call),
         },
@@ -84,6 +85,7 @@ pub fn context(
         chosen_state: Cell::new(chosen_state),
         spilled: Cell::new(ptr::null_mut()),
         host,
+        scratch: MaybeUninit::uninit().into(),
     }
 }
 
@@ -158,6 +160,7 @@ impl Execution<'_> {
             let top = self.fibre.frames.last().expect("there is one");
             // SAFETY: the program keeps its frames' code.
             let code = unsafe { &*top.code };
+            let site = top.site_index(self.fibre.last_site);
             let is_reserved = self.context.meter.available.get() >= top.stack + i64::from(code.reserve_bytes);
             if self.program.options().tier == Tier::Native && code.native.get().is_none() {
                 self.program.compile_before_use(code);
@@ -165,9 +168,12 @@ impl Execution<'_> {
             // SAFETY: the caller's promise; each round leaves the top frame ready again.
             unsafe {
                 match code.native.get().filter(|_| is_reserved) {
-                    Some(native) if self.run_native(native) => continue,
+                    Some(_) if site.is_some_and(|site| !code.sites[site].is_resumable) => {
+                        self.interpret(code, 0, &mut turns);
+                    }
+                    Some(native) if self.run_native(native, site) => continue,
                     Some(_) => {}
-                    None => self.interpret(code, &mut turns),
+                    None => self.interpret(code, TURN_FUEL, &mut turns),
                 }
                 if let Some(halt) = self.handle_stop() {
                     return halt;
@@ -207,10 +213,10 @@ impl Execution<'_> {
     /// # Safety
     /// It is ready, and `code` is the top frame's.
     #[inline(always)]
-    unsafe fn interpret(&mut self, code: &Code, whole_turns: &mut u32) {
+    unsafe fn interpret(&mut self, code: &Code, turn_fuel: i32, whole_turns: &mut u32) {
         let (program, fuel, tier) = (self.program, &self.context.meter.fuel, self.program.options().tier);
         let before = fuel.get();
-        let withheld = if tier == Tier::Interpreter { 0 } else { before.saturating_sub(TURN_FUEL).max(0) };
+        let withheld = if tier == Tier::Interpreter { 0 } else { before.saturating_sub(turn_fuel).max(0) };
         fuel.set(before - withheld);
         // SAFETY: the caller's promise.
         unsafe { interpreter::run(program, self.fibre, self.context) };
@@ -275,13 +281,13 @@ impl Execution<'_> {
     /// Says whether the frame returned.
     ///
     /// # Safety
-    /// It is ready, and `native` is the top frame's.
+    /// It is ready, and `native` and `site` are the top frame's.
     #[inline(always)]
-    unsafe fn run_native(&mut self, native: &NativeEntry) -> bool {
+    unsafe fn run_native(&mut self, native: &NativeEntry, site: Option<usize>) -> bool {
         self.lend_space(native);
         let (fibre, fuel) = (&mut *self.fibre, &self.context.meter.fuel);
         let top = fibre.frames.last_mut().expect("`run` found a frame");
-        let site = top.site_index(fibre.last_site).map_or(FROM_THE_TOP, |site| site as u32);
+        let site = site.map_or(FROM_THE_TOP, |site| site as u32);
         let withheld = fuel.get().max(MOST_NATIVE_FUEL) - MOST_NATIVE_FUEL;
         fuel.set(fuel.get() - withheld);
         // SAFETY: the entry was compiled from this frame's code, its program keeps it mapped, and neither routines

@@ -85,9 +85,9 @@ macro_rules! define_run {
                 }
                 macro_rules! call_routine {
                     ($routine:expr, $to:expr, $outgoing:expr, $arguments:expr) => {{
-                        let [a, b, c, d, e] = $arguments.map(|argument| slot!(argument));
+                        let [a, b, c, d] = $arguments.map(|argument| slot!(argument));
                         meter.fuel.set(fuel);
-                        slot!($to) = (*context.routines.get()).entries[$routine as usize](a, b, c, d, e, &raw mut slot!($outgoing));
+                        slot!($to) = (*context.routines.get()).entries[$routine as usize](meter, a, b, c, d, &raw mut slot!($outgoing));
                         fuel = meter.fuel.get();
                     }};
                 }

@@ -56,6 +56,7 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
                 Some(FindList) => fuser.find(instruction),
                 Some(SubString) => fuser.sub_string(instruction),
                 Some(TextEqual) => fuser.text_equal(instruction),
+                _ if *op == Op::Select => fuser.clamp(instruction),
                 _ => fuser.emit(instruction),
             }
         }
@@ -185,6 +186,30 @@ impl Fuser<'_> {
             }
         }
         self.emit(test);
+    }
+
+    /// Makes the outer test of a clamp between constants compare the inner result, so that both are a minimum or a
+    /// maximum and need no branch.
+    fn clamp(&mut self, mut outer: Instruction) {
+        // The comparison by which `select` chooses a constant over a value, that value, and the constant.
+        let bound = |select: &Instruction| {
+            let test = &self.output[self.temporary(select.arguments[0]).filter(|_| select.op == Op::Select)?];
+            let limit = f32::from_bits(self.values.integer(select.arguments[1])? as u32);
+            let is_order = matches!(test.op, Op::Binary(Binary::FloatLt | Binary::FloatGt));
+            (is_order && test.arguments[1] == select.arguments[1]).then(|| (test.op, test.arguments[0], limit))
+        };
+        let inner = self.defined_at.get(&outer.arguments[2]).map(|&at| &self.output[at]).filter(|it| it.op == Op::Select);
+        if let Some((op, value, limit)) = bound(&outer)
+            && let Some((inner_op, inner_value, inner_limit)) = inner.and_then(bound)
+            && inner.is_some_and(|inner| inner.arguments[2] == value && inner_value == value)
+            && inner_op != op
+            && if op == Op::Binary(Binary::FloatGt) { inner_limit <= limit } else { limit <= inner_limit }
+        {
+            outer.arguments[0] = self.values.variable(Ty::Int);
+            let compared = [outer.arguments[2], outer.arguments[1]];
+            self.emit(Instruction::new(op, &compared, &outer.arguments[..1], outer.origin));
+        }
+        self.emit(outer);
     }
 
     /// A remainder by a power of two, of which only being zero matters, is a mask.

@@ -11,19 +11,19 @@ use super::Routine;
 use crate::ty::Ty;
 
 /// How many arguments a routine takes in registers.
-pub const REGISTER_ARGUMENTS: usize = 5;
+pub const REGISTER_ARGUMENTS: usize = 4;
 
 /// The most words that a routine reads or writes at `extra`.
 pub const EXTRA_WORDS: usize = 8;
 
-/// The entry of any routine.
-pub type Entry = unsafe extern "C" fn(u64, u64, u64, u64, u64, extra: *mut u64) -> u64;
+/// The entry of any routine. The meter is the one that is installed.
+pub type Entry = unsafe extern "C" fn(&Meter, u64, u64, u64, u64, extra: *mut u64) -> u64;
 
 /// The most arguments that a [`FloatEntry`] takes.
 pub const FLOAT_ARGUMENTS: usize = 8;
 
 /// A second entry of a routine that takes and gives only floats, which then stay in their own registers.
-pub type FloatEntry = unsafe extern "C" fn(extra: *mut u64, f32, f32, f32, f32, f32, f32, f32, f32) -> f32;
+pub type FloatEntry = unsafe extern "C" fn(&Meter, extra: *mut u64, f32, f32, f32, f32, f32, f32, f32, f32) -> f32;
 
 /// Stands between code and the routines that it calls.
 pub trait Interceptor {
@@ -31,28 +31,28 @@ pub trait Interceptor {
     ///
     /// # Safety
     /// As for that entry.
-    unsafe fn call(routine: Routine, arguments: [u64; REGISTER_ARGUMENTS], extra: *mut u64) -> u64;
+    unsafe fn call(routine: Routine, meter: &Meter, arguments: [u64; REGISTER_ARGUMENTS], extra: *mut u64) -> u64;
 }
 
 pub(super) unsafe extern "C" fn intercept<I: Interceptor, const NUMBER: usize>(
+    meter: &Meter,
     a: u64,
     b: u64,
     c: u64,
     d: u64,
-    e: u64,
     extra: *mut u64,
 ) -> u64 {
     // SAFETY: this is that routine's entry.
-    unsafe { I::call(Routine::ALL[NUMBER], [a, b, c, d, e], extra) }
+    unsafe { I::call(Routine::ALL[NUMBER], meter, [a, b, c, d], extra) }
 }
 
 #[rustfmt::skip]
 pub(super) unsafe extern "C" fn intercept_floats<I: Interceptor, const NUMBER: usize>(
-    extra: *mut u64, a: f32, b: f32, c: f32, d: f32, e: f32, f: f32, g: f32, h: f32,
+    meter: &Meter, extra: *mut u64, a: f32, b: f32, c: f32, d: f32, e: f32, f: f32, g: f32, h: f32,
 ) -> f32 {
     let (routine, floats) = (Routine::ALL[NUMBER], [a, b, c, d, e, f, g, h]);
     // SAFETY: likewise.
-    unsafe { with_floats(floats, extra, routine.results().len(), |words, extra| I::call(routine, words, extra)) }
+    unsafe { with_floats(floats, extra, routine.results().len(), |words, extra| I::call(routine, meter, words, extra)) }
 }
 
 /// Does the work of a [`FloatEntry`] whose result has so many members, by what an [`Entry`] does.
@@ -66,8 +66,8 @@ pub(super) unsafe fn with_floats(
     members: usize,
     entry: impl FnOnce([u64; REGISTER_ARGUMENTS], *mut u64) -> u64,
 ) -> f32 {
-    let [a, b, c, d, e, mut rest @ ..] = floats.map(|float| u64::from(float.to_bits()));
-    let first = entry([a, b, c, d, e], rest.as_mut_ptr());
+    let [a, b, c, d, mut rest @ ..] = floats.map(|float| u64::from(float.to_bits()));
+    let first = entry([a, b, c, d], rest.as_mut_ptr());
     for (index, &member) in rest[..members - 1].iter().enumerate() {
         // SAFETY: the caller's promise.
         unsafe { extra.add(index).cast::<u32>().write(member as u32) }
@@ -102,21 +102,24 @@ impl Arguments {
     /// # Safety
     /// The call has that many arguments left.
     #[inline(always)]
-    unsafe fn next(&self, taken: &mut usize) -> &u64 {
+    unsafe fn next(&self, taken: &mut usize) -> u64 {
         *taken += 1;
         // SAFETY: the caller's promise.
         self.registers
             .get(*taken - 1)
-            .unwrap_or_else(|| unsafe { &*self.extra.add(*taken - 1 - REGISTER_ARGUMENTS) })
+            .copied()
+            .unwrap_or_else(|| unsafe { *self.extra.add(*taken - 1 - REGISTER_ARGUMENTS) })
     }
 }
 
 pub(super) trait Argument<'a> {
     const PARAMETER: Parameter;
 
+    /// An argument that is borrowed lies in `home`.
+    ///
     /// # Safety
     /// The next arguments are as `PARAMETER` describes.
-    unsafe fn take(arguments: &'a Arguments, taken: &mut usize) -> Self;
+    unsafe fn take(arguments: &Arguments, taken: &mut usize, home: &'a mut u64) -> Self;
 }
 
 macro_rules! arguments {
@@ -125,10 +128,10 @@ macro_rules! arguments {
             const PARAMETER: Parameter = $parameter;
 
             #[inline(always)]
-            unsafe fn take(arguments: &'a Arguments, taken: &mut usize) -> Self {
+            unsafe fn take(arguments: &Arguments, taken: &mut usize, $bits: &'a mut u64) -> Self {
                 // SAFETY: the verifier proved the argument's kind, and both handle types are bare bits.
                 unsafe {
-                    let $bits = arguments.next(taken);
+                    *$bits = arguments.next(taken);
                     $convert
                 }
             }
@@ -151,9 +154,9 @@ impl<'a, const N: usize> Argument<'a> for [f32; N] {
     const PARAMETER: Parameter = Parameter { members: N, ..Parameter::of(Ty::Float) };
 
     #[inline(always)]
-    unsafe fn take(arguments: &'a Arguments, taken: &mut usize) -> Self {
+    unsafe fn take(arguments: &Arguments, taken: &mut usize, _: &'a mut u64) -> Self {
         // SAFETY: the caller's promise.
-        std::array::from_fn(|_| unsafe { f32::take(arguments, taken) })
+        std::array::from_fn(|_| unsafe { f32::take(arguments, taken, &mut 0) })
     }
 }
 
@@ -243,18 +246,29 @@ macro_rules! routines {
                     let (arguments, mut taken) = (abi::Arguments { registers, extra }, 0);
                     // SAFETY: both tiers pass what `DESCRIPTIONS` says, and it comes from the same types.
                     unsafe {
-                        let result: $result = $function($(<$parameter>::take(&arguments, &mut taken)),*);
+                        let result: $result = $function($(<$parameter>::take(&arguments, &mut taken, &mut 0)),*);
                         result.give(extra)
                     }
                 }
 
-                pub unsafe extern "C" fn entry(a: u64, b: u64, c: u64, d: u64, e: u64, extra: *mut u64) -> u64 {
+                #[inline(never)]
+                pub unsafe extern "C" fn general(_: &Meter, a: u64, b: u64, c: u64, d: u64, extra: *mut u64) -> u64 {
                     // SAFETY: the caller's promise.
-                    unsafe { run([a, b, c, d, e], extra) }
+                    unsafe { run([a, b, c, d], extra) }
+                }
+
+                pub unsafe extern "C" fn entry(meter: &Meter, a: u64, b: u64, c: u64, d: u64, extra: *mut u64) -> u64 {
+                    // SAFETY: the caller's promise.
+                    unsafe {
+                        match usual::usual_case(Routine::$name, meter, [a, b, c, d]) {
+                            Some(result) => result,
+                            None => general(meter, a, b, c, d, extra),
+                        }
+                    }
                 }
 
                 pub unsafe extern "C" fn float_entry(
-                    extra: *mut u64, a: f32, b: f32, c: f32, d: f32, e: f32, f: f32, g: f32, h: f32,
+                    _: &Meter, extra: *mut u64, a: f32, b: f32, c: f32, d: f32, e: f32, f: f32, g: f32, h: f32,
                 ) -> f32 {
                     let floats = [a, b, c, d, e, f, g, h];
                     // SAFETY: the caller's promise.

@@ -4,10 +4,11 @@ mod abi;
 mod random;
 #[cfg(test)]
 mod tests;
+mod usual;
 
 use lunatik_library::{cast, encoding, find, hash, json, list, math, sort, spatial, split, text};
 use lunatik_lso::{Builtin, Dialect};
-use lunatik_value::{Item, List, Result, Text};
+use lunatik_value::{Item, List, Meter, Result, Text};
 
 use abi::{Argument, Returned};
 pub use abi::{EXTRA_WORDS, Entry, FLOAT_ARGUMENTS, FloatEntry, Interceptor, Parameter, REGISTER_ARGUMENTS};
@@ -264,13 +265,13 @@ impl Routine {
     /// Calls it, and gives the members of its result.
     ///
     /// # Safety
-    /// The arguments are what it takes, and it may take over those that it consumes.
+    /// The arguments are what it takes, and it may take over those that it consumes. A meter is installed.
     pub unsafe fn call(self, arguments: &[u64]) -> [u64; 4] {
         let mut all = [0; REGISTER_ARGUMENTS + EXTRA_WORDS];
         all[..arguments.len()].copy_from_slice(arguments);
-        let [a, b, c, d, e, mut extra @ ..] = all;
+        let [a, b, c, d, mut extra @ ..] = all;
         // SAFETY: the caller's promise.
-        let first = unsafe { TABLE.entries[self as usize](a, b, c, d, e, extra.as_mut_ptr()) };
+        let first = Meter::with_installed(|meter| unsafe { TABLE.entries[self as usize](meter, a, b, c, d, extra.as_mut_ptr()) });
         [first, extra[0], extra[1], extra[2]]
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lunatik_value::{Element, Item, spend_fuel};
+use lunatik_value::{CHUNK, Element, Item, places_in_chunk, spend_fuel};
 
 use super::{BYTE_FUEL, Container, ESCAPES};
 use crate::text::{character_of, is_space};
@@ -13,10 +13,16 @@ pub struct Cursor<'a> {
 }
 
 /// What comes next in a container.
-pub enum Next<'a> {
-    /// A value, after this key as it is written. In an array that is empty.
-    Member(&'a str),
+enum Next {
+    /// A value, after this key.
+    Member(Key),
     End,
+}
+
+struct Key {
+    /// With its quotes. In an array that is empty.
+    written: Range<usize>,
+    has_escape: bool,
 }
 
 impl<'a> Cursor<'a> {
@@ -31,11 +37,6 @@ impl<'a> Cursor<'a> {
 
     pub fn is_at_end(&self) -> bool {
         self.at == self.text.len()
-    }
-
-    #[inline(always)]
-    fn rest(&self) -> &'a [u8] {
-        &self.text.as_bytes()[self.at..]
     }
 
     /// The next byte that is not white space.
@@ -57,16 +58,18 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
+    /// Passes the string whose quote is next, and says whether it has an escape.
     #[inline(always)]
-    fn skip_string(&mut self) -> Option<()> {
-        let (bytes, mut at) = (self.text.as_bytes(), self.at + 1);
+    fn skip_string(&mut self) -> Option<bool> {
+        let (bytes, mut at, mut has_escape) = (self.text.as_bytes(), self.at + 1, false);
         loop {
-            at = find_either(bytes, at, b'"', b'\\')?;
-            if bytes[at] == b'"' {
+            at = find_any(bytes, at, b"\"\\")?;
+            if bytes.get(at) == Some(&b'"') {
                 self.at = at + 1;
-                return Some(());
+                return Some(has_escape);
             }
-            at += 2;
+            std::hint::cold_path();
+            (at, has_escape) = (at + 2, true);
         }
     }
 
@@ -75,77 +78,108 @@ impl<'a> Cursor<'a> {
     pub fn string(&mut self) -> Option<&'a str> {
         let start = self.at;
         self.skip_string()?;
-        Some(&self.text[start..self.at])
+        self.text.get(start..self.at)
     }
 
     /// Passes any value, and gives it as it is written.
     #[inline(always)]
     pub fn value(&mut self) -> Option<&'a str> {
-        let (first, start) = (self.peek()?, self.at);
+        self.skip_value().and_then(|value| self.text.get(value))
+    }
+
+    #[inline(always)]
+    fn skip_value(&mut self) -> Option<Range<usize>> {
+        let (first, start, bytes) = (self.peek()?, self.at, self.text.as_bytes());
         match first {
-            b'"' => self.skip_string()?,
+            b'"' => _ = self.skip_string()?,
             b'[' | b'{' => self.skip_container()?,
             _ => {
-                let length =
-                    self.rest().iter().take_while(|byte| !matches!(byte, b',' | b']' | b'}')).count();
-                let last = self.rest()[..length].iter().rposition(|&byte| !is_space(byte));
-                self.at += last.map_or(0, |last| last + 1);
+                self.at = find_any(bytes, start, b",]}").unwrap_or(bytes.len());
+                while self.at > start && is_space(bytes[self.at - 1]) {
+                    self.at -= 1;
+                }
             }
         }
-        self.text.get(start..self.at)
+        Some(start..self.at)
     }
 
     #[inline(always)]
     fn skip_container(&mut self) -> Option<()> {
-        let mut depth = 0usize;
-        loop {
-            self.at +=
-                self.rest().iter().position(|byte| matches!(byte, b'"' | b'[' | b']' | b'{' | b'}'))?;
-            match self.rest()[0] {
-                b'"' => {
-                    self.skip_string()?;
-                    continue;
-                }
-                b'[' | b'{' => depth += 1,
-                _ => depth -= 1,
-            }
-            self.at += 1;
-            if depth == 0 {
-                return Some(());
+        let (bytes, mut depth) = (self.text.as_bytes(), 1usize);
+        self.at += 1;
+        while depth > 0 {
+            self.at = find_any(bytes, self.at, b"\"[]{}")?;
+            match bytes[self.at] {
+                b'"' => _ = self.skip_string()?,
+                b'[' | b'{' => (depth, self.at) = (depth + 1, self.at + 1),
+                _ => (depth, self.at) = (depth - 1, self.at + 1),
             }
         }
+        Some(())
     }
 
     /// Moves to the value of the next member of a container, or past its end.
     #[inline(always)]
-    pub fn next(&mut self, container: Container, is_first: bool) -> Option<Next<'a>> {
-        if self.eat(container.closer()) {
-            Some(Next::End)
-        } else if !is_first && !self.eat(b',') {
-            None
-        } else if container == Container::Array {
-            Some(Next::Member(""))
-        } else {
-            let key = if self.peek()? == b'"' { self.string()? } else { return None };
-            self.eat(b':').then_some(Next::Member(key))
+    fn next(&mut self, container: Container, is_first: bool) -> Option<Next> {
+        let byte = self.peek()?;
+        if byte == container.closer() {
+            self.at += 1;
+            return Some(Next::End);
+        } else if !is_first {
+            (byte == b',').then(|| self.at += 1)?;
         }
+        if container == Container::Array {
+            return Some(Next::Member(Key { written: self.at..self.at, has_escape: false }));
+        }
+        let start = (self.peek()? == b'"').then_some(self.at)?;
+        let has_escape = self.skip_string()?;
+        let key = Key { written: start..self.at, has_escape };
+        self.eat(b':').then_some(Next::Member(key))
+    }
+
+    /// Moves to the value of the next member that the step names, and says whether there is one before the container's
+    /// end. `met` counts the members.
+    #[inline(always)]
+    fn seek(&mut self, step: Step, met: &mut usize) -> Option<bool> {
+        match step {
+            Step::Index(_) => self.seek_in(Container::Array, met, |index, _| step.selects(index, "")),
+            Step::Key(wanted) => {
+                let text = self.text;
+                self.seek_in(Container::Object, met, |_, Key { written, has_escape }| {
+                    (has_escape || written.end - written.start == wanted.len() + 2) && spells(&text[written], wanted)
+                })
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn seek_in(&mut self, container: Container, met: &mut usize, is_wanted: impl Fn(usize, Key) -> bool) -> Option<bool> {
+        while let Next::Member(key) = self.next(container, *met == 0)? {
+            *met += 1;
+            if is_wanted(*met - 1, key) {
+                return Some(true);
+            }
+            self.skip_value()?;
+        }
+        Some(false)
     }
 }
 
-/// The offset of the first of either byte from `at` on. It looks at eight at a time.
+/// The offset of the first of those bytes from `at` on.
 #[inline(always)]
-pub fn find_either(bytes: &[u8], mut at: usize, one: u8, other: u8) -> Option<usize> {
-    let each = |byte: u8| u64::from_ne_bytes([byte; 8]);
-    while let Some(&word) = bytes.get(at..)?.first_chunk() {
-        // The lowest of these bits is that of the first byte that is zero.
-        let zeros = |word: u64| word.wrapping_sub(each(1)) & !word;
-        let word = u64::from_le_bytes(word);
-        match (zeros(word ^ each(one)) | zeros(word ^ each(other))) & each(0x80) {
-            0 => at += 8,
-            found => return Some(at + found.trailing_zeros() as usize / 8),
+pub fn find_any(bytes: &[u8], mut at: usize, wanted: &[u8]) -> Option<usize> {
+    while let Some(&chunk) = bytes.get(at..at + CHUNK).and_then(<[u8]>::first_chunk) {
+        match places_in_chunk([chunk], wanted) {
+            [0] => at += CHUNK,
+            [places] => return Some(at + places.trailing_zeros() as usize),
         }
     }
-    bytes[at..].iter().position(|&byte| byte == one || byte == other).map(|found| at + found)
+    let rest = bytes.get(at..)?;
+    let Some(&last) = bytes.last_chunk() else {
+        return rest.iter().position(|byte| wanted.iter().any(|it| it == byte)).map(|found| at + found);
+    };
+    let places = u32::from(places_in_chunk([last], wanted)[0]) >> (CHUNK - rest.len());
+    (places != 0).then(|| at + places.trailing_zeros() as usize)
 }
 
 /// The characters of a string that is written with its quotes.
@@ -236,33 +270,28 @@ pub fn follow(json: &str, path: &[Item]) -> Option<(usize, Range<usize>)> {
     let mut cursor = Cursor::new(json);
     // For each container that the path has entered: its step, and how many members were met. Most paths enter one.
     let (mut inner, mut outer) = (None, Vec::<(Step, usize)>::new());
-    let (mut depth, mut start, mut is_on_path) = (0, 0, true);
+    // The last value on the path. One that was entered has no end yet.
+    let (mut depth, mut start, mut end);
     loop {
-        let mut entered = None;
-        if is_on_path {
-            cursor.peek()?;
-            (depth, start) = (outer.len() + usize::from(inner.is_some()), cursor.at);
-            entered = path.get(depth).and_then(Step::of).filter(|step| cursor.eat(step.container().opener()));
+        cursor.peek()?;
+        (depth, start, end) = (outer.len() + usize::from(inner.is_some()), cursor.at, None);
+        match path.get(depth).and_then(Step::of).filter(|step| cursor.eat(step.container().opener())) {
+            Some(step) => inner.replace((step, 0)).into_iter().for_each(|left| outer.push(left)),
+            None => end = Some(cursor.skip_value()?.end),
         }
-        match entered {
-            Some(step) => outer.extend(inner.replace((step, 0))),
-            None => _ = cursor.value()?,
-        }
-        is_on_path = loop {
-            let Some((step, met)) = &mut inner else {
+        loop {
+            let Some((step, mut met)) = inner else {
                 cursor.is_at_end().then_some(())?;
-                let end =
-                    if depth == 0 { json.len() } else { start + Cursor::new(&json[start..]).value()?.len() };
+                let end = end.or((depth == 0).then_some(json.len()));
+                let end = end.or_else(|| Some(start + Cursor::new(&json[start..]).value()?.len()))?;
                 return Some((depth, start..end));
             };
-            match cursor.next(step.container(), *met == 0)? {
-                Next::Member(key) => {
-                    *met += 1;
-                    break step.selects(*met - 1, key);
-                }
-                Next::End => inner = outer.pop(),
+            if cursor.seek(step, &mut met)? {
+                inner = Some((step, met));
+                break;
             }
-        };
+            inner = outer.pop();
+        }
     }
 }
 
@@ -280,7 +309,7 @@ pub fn for_each_member<'a, E>(
         match cursor.next(container, count == 0) {
             Some(Next::Member(key)) => {
                 let Some(value) = cursor.value() else { return Ok(None) };
-                visit(count, key, value)?;
+                visit(count, &text[key.written], value)?;
             }
             Some(Next::End) if cursor.is_at_end() => return Ok(Some(count)),
             _ => return Ok(None),

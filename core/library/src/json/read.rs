@@ -2,7 +2,7 @@
 
 use lunatik_value::{Item, List, Result, Text, ensure_scratch, spend_fuel};
 
-use super::cursor::{Cursor, find_either, follow, for_each_member, unescaped};
+use super::cursor::{Cursor, find_any, follow, for_each_member, unescaped};
 use super::{ARRAY, BYTE_FUEL, Container, INVALID, NUMBER, OBJECT, STEP_SCRATCH_BYTES, STRING, WORDS};
 use crate::scan;
 use crate::text::trimmed;
@@ -26,7 +26,7 @@ fn type_of(value: &str) -> &'static str {
 }
 
 fn content(string: &str) -> Result<Text> {
-    if find_either(string.as_bytes(), 0, b'\\', b'\\').is_some() {
+    if find_any(string.as_bytes(), 0, b"\\").is_some() {
         spend_fuel(BYTE_FUEL * string.len());
         ensure_scratch(3 * string.len())?;
         Text::new(&unescaped(string).collect::<String>())

@@ -4,13 +4,13 @@
 use lunatik_lso::Dialect;
 use lunatik_value::{Element, Item, List, Result, Text, Writer, ensure_scratch, spend_fuel};
 
-use super::cursor::{Cursor, Step, follow, for_each_member};
+use super::cursor::{Cursor, Step, find_any, follow, for_each_member};
 use super::{
     ARRAY, BYTE_FUEL, Container, DELETE, ESCAPES, INVALID, OBJECT, STEP_SCRATCH_BYTES, WORDS, is_wrapped,
 };
 use crate::cast::write_element;
 use crate::long_texts::{Memo, ensure_memo, long_text};
-use crate::text::{is_space, trimmed};
+use crate::text::trimmed;
 
 /// JSON_APPEND
 const APPEND: i32 = -1;
@@ -115,15 +115,15 @@ fn is_strict_number(text: &str) -> bool {
 fn write_compact(to: &mut Writer, json: &str) -> Result<()> {
     spend_fuel(BYTE_FUEL * json.len());
     let (mut written, mut at) = (0, 0);
-    while let Some(&byte) = json.as_bytes().get(at) {
-        if byte == b'"' {
-            at += Cursor::new(&json[at..]).string().map_or(json.len() - at, str::len);
-            continue;
-        } else if is_space(byte) {
-            to.push_str(&json[written..at])?;
-            written = at + 1;
+    // Only the strings before some white space need be passed, to tell whether it is inside one.
+    while let Some(space) = find_any(json.as_bytes(), at, b" \t\n\x0b\x0c\r") {
+        while let Some(quote) = json.as_bytes().get(..space).and_then(|before| find_any(before, at, b"\"")) {
+            at = quote + Cursor::new(&json[quote..]).string().map_or(json.len() - quote, str::len);
         }
-        at += 1;
+        if at <= space {
+            to.push_str(&json[written..space])?;
+            (written, at) = (space + 1, space + 1);
+        }
     }
     to.push_str(&json[written..])
 }

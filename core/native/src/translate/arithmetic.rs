@@ -91,7 +91,8 @@ impl Translator<'_> {
             Binary::FloatNe | Binary::DoubleNe => ins.fcmp(FloatCC::NotEqual, a, b),
             Binary::FloatLt | Binary::DoubleLt => ins.fcmp(FloatCC::LessThan, a, b),
             Binary::FloatLe | Binary::DoubleLe => ins.fcmp(FloatCC::LessThanOrEqual, a, b),
-            Binary::FloatGt | Binary::DoubleGt => ins.fcmp(FloatCC::GreaterThan, a, b),
+            // Only in this form is a select of the same two seen to be a minimum or a maximum.
+            Binary::FloatGt | Binary::DoubleGt => ins.fcmp(FloatCC::LessThan, b, a),
             Binary::FloatGe | Binary::DoubleGe => ins.fcmp(FloatCC::GreaterThanOrEqual, a, b),
         };
         self.builder.ins().uextend(I32, holds)
@@ -99,10 +100,19 @@ impl Translator<'_> {
 
     /// `factor * a * b`, rounded once. Scaling a float by a power of two is exact, except at the ends of its range.
     fn scaled_product(&mut self, factor: f32, a: clif::Value, b: clif::Value) -> clif::Value {
-        let [factor, inverse] = [factor, 1.0 / factor].map(|it| self.builder.ins().f32const(it));
-        let scaled = self.builder.ins().fmul(a, factor);
-        let back = self.builder.ins().fmul(scaled, inverse);
-        let is_inexact = self.builder.ins().fcmp(FloatCC::OrderedNotEqual, back, a);
+        let (is_doubled, factor) = (factor > 1.0, self.builder.ins().f32const(factor));
+        let (scaled, is_inexact);
+        if is_doubled {
+            // Tested as an integer, which leaves the float units to the script's own work.
+            let bits = self.reinterpret(a, I32);
+            let magnitude = self.builder.ins().iadd(bits, bits);
+            is_inexact = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, magnitude, 0xfe << 24);
+            scaled = self.builder.ins().fadd(a, a);
+        } else {
+            scaled = self.builder.ins().fmul(a, factor);
+            let back = self.builder.ins().fadd(scaled, scaled);
+            is_inexact = self.builder.ins().fcmp(FloatCC::OrderedNotEqual, back, a);
+        }
         let done = self.builder.create_block();
         let result = self.builder.append_block_param(done, F32);
         self.rarely(is_inexact, |translator| {

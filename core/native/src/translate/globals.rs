@@ -18,8 +18,6 @@ use super::{FIXED, Translator, machine_type, slot_offset};
 const MOST_HELD: usize = 12;
 /// A loop holds so many integers, and so many floats.
 const MOST_IN_LOOP: [usize; 2] = [3, 8];
-/// A loop of more blocks holds none.
-const LARGEST_LOOP: usize = 200;
 
 /// Slots of the globals, each with the type in which it is held.
 pub(super) type Held = Vec<(u32, clif::Type)>;
@@ -89,7 +87,7 @@ impl Translator<'_> {
     /// Prepares for a jump. The target holds what all jumps to it do, unless that is settled.
     pub(super) fn hold_for(&mut self, target: BlockId, from: BlockId) {
         match &mut self.held_at[target] {
-            Some(wanted) if target <= from || self.is_loop_header[target] => {
+            Some(wanted) if target <= from || self.loops[target].end.is_some() => {
                 let missing = wanted.iter().copied().filter(|it| !self.held.contains(it)).collect();
                 self.reload(missing);
             }
@@ -98,24 +96,20 @@ impl Translator<'_> {
         }
     }
 
-    /// Finds the loops, and settles what each holds at its header.
-    pub(super) fn plan_loops(&mut self) {
-        let blocks = &self.function.ir.blocks;
-        let mut ends = vec![None; blocks.len()];
-        for (number, block) in blocks.iter().enumerate() {
-            block.successors().filter(|&next| next <= number).for_each(|header| ends[header] = Some(number));
-        }
-        for (header, end) in ends.iter().enumerate().filter_map(|(header, end)| Some((header, (*end)?))) {
-            self.is_loop_header[header] = true;
-            let is_small = end - header < LARGEST_LOOP;
-            let is_innermost = is_small && ends[header + 1..=end].iter().all(Option::is_none);
-            let instructions = blocks[header..=end].iter().flat_map(|block| &block.instructions);
-            let wanted = is_small.then(|| self.worth_holding(instructions, is_innermost));
-            self.held_at[header] = Some(wanted.flatten().unwrap_or_default());
+    /// Settles what each loop holds at its header.
+    pub(super) fn plan_holding(&mut self) {
+        for (header, nesting) in self.loops.iter().enumerate() {
+            let Some(end) = nesting.end else { continue };
+            let wanted = nesting.is_leaf.then(|| {
+                let is_innermost = self.loops[header + 1..=end].iter().all(|block| block.end.is_none());
+                let blocks = &self.function.ir.blocks[header..=end];
+                self.worth_holding(blocks.iter().flat_map(|block| &block.instructions), is_innermost)
+            });
+            self.held_at[header] = Some(wanted.unwrap_or_default());
         }
     }
 
-    fn worth_holding<'a>(&self, instructions: impl Iterator<Item = &'a Instruction>, is_innermost: bool) -> Option<Held> {
+    fn worth_holding<'a>(&self, instructions: impl Iterator<Item = &'a Instruction>, is_innermost: bool) -> Held {
         let (mut loads, mut stored) = (FxHashMap::<_, usize>::default(), Vec::new());
         for instruction in instructions {
             match instruction.op {
@@ -123,8 +117,6 @@ impl Translator<'_> {
                     *loads.entry((slot, machine_type(self.ty(instruction.results[0])))).or_default() += 1;
                 }
                 Op::StoreGlobal(slot) => stored.push(slot),
-                Op::Routine(routine) if self.inline_case(routine, instruction).is_none() => return None,
-                op if op.is_call() => return None,
                 _ => {}
             }
         }
@@ -136,6 +128,6 @@ impl Translator<'_> {
             let room = &mut room[usize::from(ty == F32)];
             room.checked_sub(1).map(|left| *room = left).is_some()
         };
-        Some(loads.into_iter().map(|(held, _)| held).filter(fits).collect())
+        loads.into_iter().map(|(held, _)| held).filter(fits).collect()
     }
 }

@@ -45,7 +45,13 @@ impl Translator<'_> {
 
     /// Goes on only for the sole handle of an object, and gives its header.
     pub fn unique_header(&mut self, handle: clif::Value, otherwise: clif::Block) -> clif::Value {
-        let header = self.counted_header(handle, otherwise);
+        self.counted_header(handle, otherwise);
+        self.header_if_alone(handle, otherwise)
+    }
+
+    /// The same for a handle that is known to be counted.
+    pub fn header_if_alone(&mut self, handle: clif::Value, otherwise: clif::Block) -> clif::Value {
+        let header = self.header(handle);
         let references = self.field(header, REFERENCES);
         let is_unique = self.builder.ins().icmp_imm_u(IntCC::Equal, references, 1);
         self.require(is_unique, otherwise);
@@ -78,10 +84,10 @@ impl Translator<'_> {
         };
         self.note_callee(Callee::Service(name));
         let free = self.context_field(field);
-        if self.carries_floats {
+        if self.keeps_registers {
             self.relay(free, &[handle]);
         } else {
-            self.call_out(free, &[handle], &[]);
+            self.call_out(free, &[self.context, handle], &[]);
         }
         self.jump(done, &[]);
         self.continue_in(done);

@@ -7,6 +7,7 @@ mod arithmetic;
 mod globals;
 mod handles;
 mod inline;
+mod loops;
 mod relay;
 mod routines;
 mod sites;
@@ -28,6 +29,7 @@ use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
 
 use globals::Held;
+use loops::Nesting;
 use sites::{FUEL, STOPPED};
 
 use crate::listing::Note;
@@ -104,9 +106,8 @@ pub(crate) struct Translator<'a> {
     pub stopping: clif::Block,
     /// In the entered form: the block that takes up each resumable site.
     pub resumptions: Vec<Option<clif::Block>>,
-    /// Whether floats are likely to stay in registers around a loop, which any ordinary call would end.
-    pub carries_floats: bool,
-    pub buffer_slot: Option<clif::StackSlot>,
+    /// Whether this is in a loop that makes no call, whose values any ordinary call would drive out of their registers.
+    pub keeps_registers: bool,
     /// For a listing: what the code at each source location is for.
     pub notes: Option<Vec<Note>>,
     /// For a listing, and otherwise empty.
@@ -117,7 +118,8 @@ pub(crate) struct Translator<'a> {
     held: Held,
     held_at: Vec<Option<Held>>,
     global_variables: FxHashMap<(u32, clif::Type), Variable>,
-    is_loop_header: Vec<bool>,
+    /// By block.
+    loops: Vec<Nesting>,
 }
 
 impl<'a> Batch<'a> {
@@ -155,10 +157,8 @@ impl<'a> Batch<'a> {
             frame: is_entered.then(|| builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))),
             stopping: builder.create_block(),
             resumptions: vec![None; function.sites.len()],
-            carries_floats: (1..function.ir.blocks.len())
-                .flat_map(|block| parameter_types(function, block))
-                .any(|ty| ty == Ty::Float),
-            buffer_slot: None,
+            keeps_registers: false,
+            loops: Vec::new(),
             notes: self.is_for_listing.then(Vec::new),
             exit_origins: if self.is_for_listing { function.ir.exit_origins() } else { Vec::new() },
             variables: FxHashMap::default(),
@@ -166,7 +166,6 @@ impl<'a> Batch<'a> {
             held: Held::new(),
             held_at: vec![None; function.ir.blocks.len()],
             global_variables: FxHashMap::default(),
-            is_loop_header: vec![false; function.ir.blocks.len()],
             builder,
         };
         translator.translate(&given);
@@ -184,7 +183,8 @@ impl Translator<'_> {
                 .for_each(|ty| _ = self.builder.append_block_param(block, machine_type(ty)));
         }
         self.builder.append_block_param(self.stopping, I32);
-        self.plan_loops();
+        self.loops = self.find_loops();
+        self.plan_holding();
         if let Some(frame) = self.frame {
             self.builder.ins().stack_store(I64, given[1], frame, 0);
         }
@@ -213,6 +213,7 @@ impl Translator<'_> {
         let block = &self.function.ir.blocks[number];
         self.define_all(&block.parameters, arguments);
         self.held = self.held_at[number].get_or_insert_default().clone();
+        self.keeps_registers = self.loops[number].is_in_leaf_loop;
         for instruction in &block.instructions {
             self.note_origin(Some(instruction.origin));
             self.instruction(instruction, number != within);

@@ -9,7 +9,7 @@ use lunatik_ir::routine::{REGISTER_ARGUMENTS, Routine, Table};
 use lunatik_ir::{Instruction, Ty};
 
 use super::inline::Call;
-use super::relay::EXTRA;
+use super::relay::{EXTRA, SCRATCH};
 use super::{Translator, machine_type, slot_offset};
 
 fn has_slow_case(routine: Routine) -> bool {
@@ -34,7 +34,7 @@ impl Translator<'_> {
             // What grows, compares or indexes takes its slow path too often to save every register without need.
             let is_rare = !routine.extends()
                 && !matches!(routine, Routine::TextEqual | Routine::Character | Routine::CodeAt);
-            self.call_routine(routine, instruction, &arguments, is_rare || self.carries_floats);
+            self.call_routine(routine, instruction, &arguments, is_rare || self.keeps_registers);
             self.jump(done, &[]);
             self.continue_in(done);
         }
@@ -58,19 +58,17 @@ impl Translator<'_> {
         let table = if is_of_floats { offset_of!(Table, float_entries) } else { offset_of!(Table, entries) };
         let (entry, results) = (self.fixed(entries, table as i32 + slot_offset(routine as usize)), routine.results());
         let mut members = vec![if is_of_floats {
-            let buffer = self.buffer();
-            let extra = self.builder.ins().iadd_imm_u(buffer, i64::from(EXTRA));
-            self.call_out(entry, &[&[extra], arguments].concat(), &[F32]).expect("a routine has a result")
+            let extra = self.builder.ins().iadd_imm_u(self.context, i64::from(EXTRA));
+            self.call_out(entry, &[&[self.context, extra], arguments].concat(), &[F32]).expect("a routine has a result")
         } else if is_relayed {
-            let buffer = self.relay(entry, arguments);
-            self.load(machine_type(results[0]), buffer, 0)
+            self.relay(entry, arguments);
+            self.load(machine_type(results[0]), self.context, SCRATCH)
         } else {
             self.call_directly(entry, arguments, results)
         }];
         self.load_fuel();
         for (index, &ty) in results[1..].iter().enumerate() {
-            let buffer = self.buffer();
-            members.push(self.load(machine_type(ty), buffer, EXTRA + slot_offset(index)));
+            members.push(self.load(machine_type(ty), self.context, EXTRA + slot_offset(index)));
         }
         self.define_all(&instruction.results, &members);
         if routine.allocates() {
@@ -86,14 +84,13 @@ impl Translator<'_> {
         results: &[Ty],
     ) -> clif::Value {
         let (first, rest) = arguments.split_at(arguments.len().min(REGISTER_ARGUMENTS));
-        let mut passed: Vec<_> = first.iter().map(|&argument| self.as_bits(argument)).collect();
+        let mut passed = vec![self.context];
+        passed.extend(first.iter().map(|&argument| self.as_bits(argument)));
         if !rest.is_empty() || results.len() > 1 {
-            let buffer = self.buffer();
-            let extra = self.builder.ins().iadd_imm_u(buffer, i64::from(EXTRA));
             for (at, &argument) in rest.iter().enumerate() {
-                self.store(argument, extra, slot_offset(at));
+                self.store(argument, self.context, EXTRA + slot_offset(at));
             }
-            passed.resize(REGISTER_ARGUMENTS + 1, extra);
+            passed.resize(REGISTER_ARGUMENTS + 2, self.builder.ins().iadd_imm_u(self.context, i64::from(EXTRA)));
         }
         let returned = if results[0].is_handle() { I64 } else { I32 };
         let first = self.call_out(entry, &passed, &[returned]).expect("a routine has a result");

@@ -9,6 +9,7 @@ use cranelift_frontend::Switch;
 use lunatik_ir::native::{Callee, Context, FROM_THE_TOP, RETURNED};
 use lunatik_ir::{Instruction, Op, Site, Value};
 
+use super::relay::SCRATCH;
 use super::{Translator, machine_type, slot_offset};
 
 /// The fuel that a called form returns when it has stopped. No real debt is so deep.
@@ -58,14 +59,20 @@ impl<'a> Translator<'a> {
     /// Stops at the instruction's site unless the frames, inlined ones too, still fit.
     pub fn check_memory(&mut self, instruction: &Instruction) {
         let available = self.load(I64, self.context, AVAILABLE);
-        let stack = self.stack_and(self.function.inlined_bytes(instruction));
-        let is_out = self.builder.ins().icmp(IntCC::SignedLessThan, available, stack);
+        let is_out = self.compare_with_frames(IntCC::SignedLessThan, available, instruction);
         self.stop_if(is_out, instruction);
+    }
+
+    /// Compares bytes of memory with what the frames count at the instruction.
+    pub fn compare_with_frames(&mut self, how: IntCC, bytes: clif::Value, instruction: &Instruction) -> clif::Value {
+        // A sum with `stack` would be hoisted out of loops, into a register of its own.
+        let rest = self.builder.ins().iadd_imm_s(bytes, -i64::from(self.function.inlined_bytes(instruction)));
+        self.builder.ins().icmp(how, rest, self.stack)
     }
 
     pub fn poll(&mut self, instruction: &Instruction, cost: u32, is_copy: bool) {
         // Coming in before the poll, with its cost refunded, leaves a loop with one way in.
-        if !is_copy {
+        if !is_copy && self.site(instruction).1.is_resumable {
             self.resume_here(instruction, cost);
         }
         let fuel = self.builder.use_var(self.fuel);
@@ -107,7 +114,7 @@ impl<'a> Translator<'a> {
         let frame = self.pass_arguments(instruction);
         let outgoing = i64::from(slot_offset(self.function.frame_registers));
         let arguments = self.builder.ins().iadd_imm_u(frame, outgoing);
-        let (builtin, result) = (self.integer(builtin as i32), self.buffer());
+        let (builtin, result) = (self.integer(builtin as i32), self.builder.ins().iadd_imm_u(self.context, i64::from(SCRATCH)));
         let stack = self.stack_and(self.function.inlined_bytes(instruction));
         self.store_fuel();
         self.note_callee(Callee::Service("host_call"));
@@ -118,7 +125,7 @@ impl<'a> Translator<'a> {
         self.stop_if(must_stop, instruction);
         for (index, &member) in instruction.results.iter().enumerate() {
             let ty = machine_type(self.ty(member));
-            let loaded = self.load(ty, result, slot_offset(index));
+            let loaded = self.load(ty, self.context, SCRATCH + slot_offset(index));
             self.define(member, loaded);
         }
         self.resume_here(instruction, 0);

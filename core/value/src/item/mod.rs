@@ -207,7 +207,7 @@ impl Item {
 
     /// # Safety
     /// The handle was the last one of a counted item.
-    unsafe fn free(handle: u64) {
+    pub(crate) unsafe fn free(handle: u64) {
         // SAFETY: the caller had the last handle, whose tag says where the block came from.
         unsafe {
             if handle & FLOATS == 0 {

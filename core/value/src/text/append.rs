@@ -10,9 +10,6 @@ use crate::bytes::copy;
 use crate::layout::{self, BOXED, Header, KEY, SHORT_TEXT, TEXT_COST};
 use crate::meter::{self, Result, spend_on_bytes};
 
-/// A sum of texts often has more parts to come, so it gets room for so many more bytes if memory can be spared.
-const SPARE: usize = 24;
-
 impl Text {
     /// Appends a text. The result is a string.
     #[inline(always)]
@@ -75,7 +72,7 @@ impl Text {
         if bytes.is_empty() {
             return Ok(self.with_key_mark(false));
         }
-        let spare = SPARE * usize::from(block::can_spare());
+        let spare = storage::spare(self.len(), false, block::can_spare());
         let joined = Self::join([Part { bytes, excess }, self.part()], spare, TEXT_COST + self.len())?;
         // SAFETY: that was the only handle.
         unsafe { storage::free(layout::header(self.into_bits()), 0) };
@@ -102,7 +99,7 @@ impl Text {
             self.0 = Self::short(self.0 >> 8 | (tail.0 >> 8) << (8 * length), total).into_bits();
             return Ok(());
         }
-        let header = storage::allocate(total, 0, 0, 0)?;
+        let header = storage::allocate(total, 0, storage::spare(total, false, block::can_spare()), 0)?;
         // SAFETY: each store ends within the text or the slack after it.
         unsafe {
             layout::payload::<u64>(header).write_unaligned(self.0 >> 8);
@@ -140,12 +137,7 @@ impl Text {
             return Ok(());
         }
         let (unique, length) = (self.unique_header(), self.len() + bytes.len());
-        // What has grown is likely to grow again.
-        let spare = match (unique, block::can_spare()) {
-            (Some(_), true) => length.min(128).max(length / 4),
-            (Some(_), false) => length / 4,
-            (None, can_spare) => SPARE * usize::from(can_spare),
-        };
+        let spare = storage::spare(length, unique.is_some(), block::can_spare());
         // A text that only moves to a larger block never counts twice.
         let credit = unique.map_or(0, |_| TEXT_COST + self.len());
         let joined = Self::join([self.part(), Part { bytes, excess }], spare, credit)?;

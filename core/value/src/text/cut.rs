@@ -4,9 +4,15 @@ use std::ops::Range;
 use std::{mem, ptr, slice};
 
 use super::{Part, Text, storage};
+use crate::block;
 use crate::bytes::{HIGH_BITS, pack};
-use crate::layout::{self, HEADER_BYTES, Header, KEY, SHORT_TEXT};
+use crate::layout::{self, Header, KEY, SHORT_TEXT};
 use crate::meter::{self, Result, spend_on_bytes};
+
+#[inline(always)]
+fn first_to_flip(to_upper: bool) -> u8 {
+    if to_upper { b'a' } else { b'A' }
+}
 
 /// Flips the case of each of eight ASCII bytes that is one of the 26 from `first` on.
 #[inline(always)]
@@ -44,7 +50,7 @@ impl Text {
 
     /// The string of the last of those eight bytes, which are ASCII and at most seven.
     #[inline(always)]
-    pub(super) fn ending_with(last_eight: u64, length: usize) -> Self {
+    pub(crate) fn ending_with(last_eight: u64, length: usize) -> Self {
         Self::short(last_eight >> 8 >> (56 - 8 * length), length)
     }
 
@@ -98,23 +104,19 @@ impl Text {
     #[inline(never)]
     unsafe fn keep_bytes(mut self, start: usize, length: usize, excess: u32) -> Result<Self> {
         let header = layout::header(self.0);
-        // SAFETY: the caller's promise. In a unique text, the header moves over bytes that are dropped.
+        // SAFETY: the caller's promise. Only a unique text is cut.
         unsafe {
             let dropped = (*header).length as usize - length;
             if dropped == 0 {
                 return Ok(self.with_key_mark(false));
             }
-            let extent = HEADER_BYTES + (*header).capacity as usize;
-            if self.unique_header().is_none() || !storage::may_cut(extent, start, length) {
+            if self.unique_header().is_none() || !storage::may_cut(&*header, start, length, block::can_spare) {
                 let bytes = slice::from_raw_parts(layout::payload::<u8>(header).add(start), length);
-                return Self::join([Part { bytes, excess }, Part::EMPTY], 0, 0);
+                return Self::copy_of(bytes, excess);
             }
-            self.forget_crumbs_after(if start == 0 { length - excess as usize } else { 0 });
             mem::forget(self);
-            let (moved, capacity) = (header.byte_add(start), (extent - HEADER_BYTES - start) as u32);
-            moved.write(Header { references: 1, length: length as u32, capacity, summary: excess });
             meter::refund(dropped);
-            Ok(Self::owning(moved))
+            Ok(Self::owning(storage::cut(header, start, length, excess)))
         }
     }
 
@@ -141,8 +143,8 @@ impl Text {
             return Ok(Self::short(pack(head) | pack(tail) << (8 * head.len()), length));
         }
         // SAFETY: the header is a live text's.
-        let extent = |header: *mut Header| HEADER_BYTES + unsafe { (*header).capacity } as usize;
-        let Some(header) = unique.filter(|&header| storage::may_cut(extent(header), 0, length)) else {
+        let may_stay = |&header: &*mut Header| storage::may_cut(unsafe { &*header }, 0, length, block::can_spare);
+        let Some(header) = unique.filter(may_stay) else {
             return Self::join([Part { bytes: head, excess }, Part { bytes: tail, excess: 0 }], 0, 0);
         };
         spend_on_bytes(tail.len());
@@ -151,7 +153,7 @@ impl Text {
         unsafe {
             let start = layout::payload::<u8>(header);
             ptr::copy(start.add(cut.end), start.add(cut.start), length - cut.start);
-            self.forget_crumbs_after(characters.start);
+            storage::forget_crumbs_after(header, characters.start);
             ((*header).length, (*header).summary) = (length as u32, excess);
         }
         Ok(self.with_key_mark(false))
@@ -160,11 +162,16 @@ impl Text {
     /// The string with its ASCII letters as capitals, or else as small ones.
     #[inline(always)]
     pub fn with_ascii_case(self, is_upper: bool) -> Result<Self> {
-        let first = if is_upper { b'a' } else { b'A' };
-        match self.as_packed() {
-            Some(packed) => Ok(Self::short(flip_case(packed, first), self.short_length())),
-            None => self.flip_boxed(first),
+        match self.unboxed_in_case(is_upper) {
+            Some(short) => Ok(short),
+            None => self.flip_boxed(first_to_flip(is_upper)),
         }
+    }
+
+    /// The same, if it is in its handle.
+    #[inline(always)]
+    pub fn unboxed_in_case(&self, is_upper: bool) -> Option<Self> {
+        Some(Self::short(flip_case(self.as_packed()?, first_to_flip(is_upper)), self.short_length()))
     }
 
     #[inline(never)]

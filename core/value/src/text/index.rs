@@ -3,12 +3,12 @@
 //! A short text is counted eight bytes at a time. A long one keeps *breadcrumbs* at the end of its block: the offset of
 //! every 64th character, as far as it has been indexed. A constant has all of them, and so is never written.
 
-use super::{Text, storage};
+use super::Text;
+use super::storage::{self, CHARACTERS_PER_CRUMB};
 use crate::bytes::{HIGH_BITS, excess};
 use crate::layout;
 use crate::meter::spend_on_bytes;
 
-const CHARACTERS_PER_CRUMB: usize = 64;
 /// So many characters before the end are found from there.
 const LAST_CHARACTERS: usize = 8;
 const LOW_BITS: u64 = HIGH_BITS >> 7;
@@ -26,6 +26,14 @@ impl Text {
         unsafe { if index < CHARACTERS_PER_CRUMB { self.skip(0, index) } else { self.find_far(index) } }
     }
 
+    /// The character of that index, if the text is boxed and that is before its first breadcrumb.
+    #[inline(always)]
+    pub fn early_character(&self, index: usize) -> Option<char> {
+        (self.as_packed().is_none() && index < self.char_count().min(CHARACTERS_PER_CRUMB)).then_some(())?;
+        // SAFETY: it has that character, which starts there.
+        unsafe { Some(self.get_unchecked(self.skip(0, index)..).chars().next().unwrap_unchecked()) }
+    }
+
     /// The index of the character that starts at that byte.
     #[inline(always)]
     pub fn char_index(&self, offset: usize) -> usize {
@@ -39,9 +47,13 @@ impl Text {
     #[inline(always)]
     unsafe fn skip(&self, mut offset: usize, mut count: usize) -> usize {
         loop {
-            let end = self.len().min(offset + 8);
             // SAFETY: the caller's promise.
-            let bytes = unsafe { self.word_before(end) } >> (8 * (offset + 8 - end));
+            let bytes = unsafe {
+                match (offset + 8).checked_sub(self.len()) {
+                    Some(past @ 1..) => self.word_before(self.len()) >> (8 * past),
+                    _ => self.word_before(offset + 8),
+                }
+            };
             // Each byte gets the count of the characters that have started up to it.
             let started = ((!bytes >> 7 | bytes >> 6) & LOW_BITS).wrapping_mul(LOW_BITS);
             let all = (started >> 56) as usize;
@@ -99,20 +111,6 @@ impl Text {
         {
             // SAFETY: that is a character's.
             unsafe { self.crumb(number) };
-        }
-    }
-
-    /// For a change that keeps only so many characters in their places.
-    ///
-    /// # Safety
-    /// The text is unique.
-    #[inline(always)]
-    pub(super) unsafe fn forget_crumbs_after(&mut self, characters: usize) {
-        // SAFETY: the caller's promise. An ASCII text may still have crumbs from before a cut.
-        unsafe {
-            if let Some(count) = storage::crumbs(layout::header(self.0)) {
-                *count = (*count).min((characters / CHARACTERS_PER_CRUMB) as u32);
-            }
         }
     }
 }

@@ -55,7 +55,7 @@ impl Text {
     }
 
     #[inline(always)]
-    fn short(packed: u64, length: usize) -> Self {
+    pub(crate) fn short(packed: u64, length: usize) -> Self {
         Self(packed << 8 | (length as u64) << LENGTH_SHIFT, PhantomData)
     }
 

@@ -6,7 +6,9 @@ use crate::layout::{self, HEADER_BYTES, Header, TEXT_COST};
 use crate::meter::{Result, spend_on_bytes};
 
 /// A new block leaves this much spare, so that a short text is appended with one unconditional store.
-pub(super) const SLACK: usize = 8;
+pub(crate) const SLACK: usize = 8;
+
+pub(super) const CHARACTERS_PER_CRUMB: usize = 64;
 
 /// The largest block that has no room for breadcrumbs.
 const UNINDEXED_BYTES: usize = 256;
@@ -29,14 +31,39 @@ fn size_of(header: &Header) -> usize {
     block::size_for(HEADER_BYTES + header.capacity as usize)
 }
 
-/// Whether a text may stay in its block when it loses `front` bytes there and keeps `length`. `extent` is from its header
-/// to the end of its capacity. The header must stay in the block's first half, and the block must not be too empty.
+/// Whether a text may stay in its block when it loses `front` bytes there and keeps `length`. The header must stay in the
+/// block's first half, and the block must not be too empty.
 #[inline(always)]
-pub(super) fn may_cut(extent: usize, front: usize, length: usize) -> bool {
+pub(crate) fn may_cut(header: &Header, front: usize, length: usize, can_spare: impl FnOnce() -> bool) -> bool {
+    let extent = HEADER_BYTES + header.capacity as usize;
     let (before, after) = (extent - 1, extent - front - 1);
     let has_same_top_bit = before ^ after < after;
-    has_same_top_bit
-        && (extent <= UNINDEXED_BYTES && block::can_spare() || block::size_for(extent) <= 4 * (TEXT_COST + length))
+    has_same_top_bit && (extent <= UNINDEXED_BYTES && can_spare() || size_of(header) <= 4 * (TEXT_COST + length))
+}
+
+/// Leaves a text with those bytes alone, and gives its header, which has moved over what is cut off the front.
+///
+/// # Safety
+/// The text is unique, and [may be cut](may_cut) so. The bytes are whole characters, with that excess.
+#[inline(always)]
+pub(crate) unsafe fn cut(header: *mut Header, start: usize, length: usize, excess: u32) -> *mut Header {
+    // SAFETY: the caller's promise.
+    unsafe {
+        forget_crumbs_after(header, if start == 0 { length - excess as usize } else { 0 });
+        let (moved, capacity) = (header.byte_add(start), (*header).capacity - start as u32);
+        moved.write(Header { references: 1, length: length as u32, capacity, summary: excess });
+        moved
+    }
+}
+
+/// How many spare bytes a text of that length gets that has moved to take a tail. It is likely to grow again.
+#[inline(always)]
+pub(crate) fn spare(length: usize, was_unique: bool, can_spare: bool) -> usize {
+    match (was_unique, can_spare) {
+        (true, true) => length.min(128).max(length / 4),
+        (true, false) => length / 4,
+        (false, _) => 24 * usize::from(can_spare),
+    }
 }
 
 /// How many bytes follow the capacity.
@@ -65,21 +92,35 @@ pub(super) unsafe fn crumbs(header: *mut Header) -> Option<*mut u32> {
     }
 }
 
+/// For a change that keeps only so many characters in their places.
+///
+/// # Safety
+/// The text is unique.
+#[inline(always)]
+pub(super) unsafe fn forget_crumbs_after(header: *mut Header, characters: usize) {
+    // SAFETY: the caller's promise. An ASCII text may still have crumbs from before a cut.
+    unsafe {
+        if let Some(count) = crumbs(header) {
+            *count = (*count).min((characters / CHARACTERS_PER_CRUMB) as u32);
+        }
+    }
+}
+
 /// A text whose bytes the caller must write. `spare` and [`SLACK`] more fit. The script has paid `credit` bytes for it.
 #[inline(always)]
 pub(crate) fn allocate(length: usize, excess: u32, spare: usize, credit: usize) -> Result<*mut Header> {
-    match try_allocate(length, excess, spare, credit) {
+    match try_allocate(length, excess, spare, credit, block::try_acquire) {
         Some(header) => Ok(header),
         None => allocate_any(length, excess, spare, credit),
     }
 }
 
-/// The same in the usual case, which makes no call: a small block from the cache.
+/// The same in the usual case, which makes no call: a small block, which `acquire` takes from the cache.
 #[inline(always)]
-fn try_allocate(length: usize, excess: u32, spare: usize, credit: usize) -> Option<*mut Header> {
+pub(crate) fn try_allocate(length: usize, excess: u32, spare: usize, credit: usize, acquire: impl FnOnce(usize, usize) -> Option<*mut Header>) -> Option<*mut Header> {
     let bytes = Some(HEADER_BYTES + length + spare + SLACK).filter(|&bytes| bytes <= UNINDEXED_BYTES)?;
     let size = block::size_for(bytes);
-    let block = block::try_acquire(size, TEXT_COST + length - credit)?;
+    let block = acquire(size, TEXT_COST + length - credit)?;
     let (length, capacity) = (length as u32, (size - HEADER_BYTES) as u32);
     // SAFETY: the block is ours.
     unsafe { block.write(Header { references: 1, length, capacity, summary: excess }) };
@@ -104,7 +145,7 @@ fn allocate_any(length: usize, excess: u32, spare: usize, credit: usize) -> Resu
 
 /// How many bytes have been cut off the front of a text in a small block, and that block's size.
 #[inline(always)]
-pub(super) fn small_block(header: &Header) -> Option<(usize, usize)> {
+pub(crate) fn small_block(header: &Header) -> Option<(usize, usize)> {
     let extent = Some(HEADER_BYTES + header.capacity as usize).filter(|&extent| extent <= UNINDEXED_BYTES)?;
     Some((block::size_for(extent) - extent, block::size_for(extent)))
 }
@@ -112,7 +153,7 @@ pub(super) fn small_block(header: &Header) -> Option<(usize, usize)> {
 /// # Safety
 /// The header is a counted text's, to which nothing refers any more.
 #[inline(always)]
-pub(super) unsafe fn free(header: *mut Header, refunded: usize) {
+pub(crate) unsafe fn free(header: *mut Header, refunded: usize) {
     // SAFETY: the caller's promise. A cut moves the header, but not the end of the capacity.
     unsafe {
         match small_block(&*header) {

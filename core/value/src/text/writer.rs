@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::slice;
 
 use super::{Part, Text};
-use crate::bytes::{copy, pack};
+use crate::bytes::{HIGH_BITS, copy, pack};
 use crate::layout::SHORT_TEXT;
 use crate::meter::Result;
 
@@ -59,6 +59,19 @@ impl Writer {
         } else {
             self.push_long(text)
         }
+    }
+
+    /// Adds the first so many bytes of each word, first lowest. At most eight count, and only the low seven bits of each.
+    #[inline(always)]
+    pub fn push_words<const N: usize>(&mut self, words: [(u64, usize); N]) -> Result<()> {
+        const { assert!(8 * N <= PART_BYTES) };
+        let (end, mut bytes) = (self.end(), 0);
+        for (word, length) in words {
+            // SAFETY: there is room for a part.
+            unsafe { end.add(bytes).cast::<u64>().write_unaligned(word & !HIGH_BITS) };
+            bytes += length.min(8);
+        }
+        self.advance(bytes)
     }
 
     /// Adds characters.

@@ -249,7 +249,7 @@ impl Sampler {
             // SAFETY: the caller's promise, and the frames are as they were for `choose`.
             let run =
                 || unsafe { self.branches.trace(&copies, execution).unwrap_or_else(|| execution.run()) };
-            let halt = self.stopwatch.install(meter, withheld, run);
+            let halt = self.stopwatch.install(withheld, run);
             let lap = self.stopwatch.lap((clock() - started).saturating_sub(self.reading_cost));
             self.branches.collect();
             at_stop(execution);

@@ -15,7 +15,7 @@ use super::reading_cost;
 const DUE_NANOSECONDS: u64 = 20_000;
 
 thread_local! {
-    static CURRENT: Cell<(*mut Stopwatch, *const Meter)> = const { Cell::new((ptr::null_mut(), ptr::null())) };
+    static CURRENT: Cell<*mut Stopwatch> = const { Cell::new(ptr::null_mut()) };
 }
 
 /// What the stopwatch has found in one slice.
@@ -49,9 +49,9 @@ impl Stopwatch {
     }
 
     /// Times the routines that `work` calls, with so much of the script's fuel kept out of its meter.
-    pub fn install<R>(&mut self, meter: &Meter, withheld: i32, work: impl FnOnce() -> R) -> R {
+    pub fn install<R>(&mut self, withheld: i32, work: impl FnOnce() -> R) -> R {
         self.lap.withheld = withheld;
-        CURRENT.set((self, meter));
+        CURRENT.set(self);
         work()
     }
 
@@ -99,13 +99,12 @@ pub(super) static TIMED_ENTRIES: Table = intercepted::<Stopwatch>();
 
 impl Interceptor for Stopwatch {
     #[inline(never)]
-    unsafe fn call(routine: Routine, [a, b, c, d, e]: [u64; 5], extra: *mut u64) -> u64 {
-        let (stopwatch, meter) = CURRENT.get();
-        // SAFETY: `install` borrows both while the code runs, and routines call no code of a script's.
-        let (stopwatch, fuel) = unsafe { (&mut *stopwatch, &(*meter).fuel) };
+    unsafe fn call(routine: Routine, meter: &Meter, [a, b, c, d]: [u64; 4], extra: *mut u64) -> u64 {
+        // SAFETY: `install` borrows it while the code runs, and routines call no code of a script's.
+        let (stopwatch, fuel) = (unsafe { &mut *CURRENT.get() }, &meter.fuel);
         let (fuel_before, started) = (fuel.get(), (stopwatch.clock)());
         // SAFETY: the caller's promise.
-        let result = unsafe { TABLE.entries[routine as usize](a, b, c, d, e, extra) };
+        let result = unsafe { TABLE.entries[routine as usize](meter, a, b, c, d, extra) };
         stopwatch.note(routine, (stopwatch.clock)() - started, fuel_before, fuel);
         result
     }

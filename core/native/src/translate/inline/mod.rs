@@ -110,8 +110,7 @@ impl<'a> Translator<'a> {
     fn charge(&mut self, bytes: clif::Value, call: &Call) {
         let available = self.load(I64, self.context, AVAILABLE);
         let available = self.builder.ins().isub(available, bytes);
-        let stack = self.stack_and(self.function.inlined_bytes(call.instruction));
-        let fits = self.builder.ins().icmp(IntCC::SignedGreaterThanOrEqual, available, stack);
+        let fits = self.compare_with_frames(IntCC::SignedGreaterThanOrEqual, available, call.instruction);
         self.require(fits, call.slow);
         self.store(available, self.context, AVAILABLE);
     }

@@ -4,7 +4,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I8X16, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::routine::Routine;
-use lunatik_value::layout::{BOXED, FREE_BYTES, KEY, LENGTH_SHIFT, SHORT_TEXT};
+use lunatik_value::layout::{BOXED, COUNTED, FREE_BYTES, KEY, LENGTH_SHIFT, SHORT_TEXT};
 
 use super::{Call, PAYLOAD};
 use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY, UNALIGNED};
@@ -39,14 +39,14 @@ impl Translator<'_> {
         vec![self.either(is_boxed, boxed, |translator| translator.short_length(text))]
     }
 
-    /// Appends the first `more` bytes of some words to the first argument, which must be unique. Also gives its header.
+    /// Appends the first `more` bytes of some words to the first argument, which is counted. Also gives its header.
     fn append_words(
         &mut self,
         call: &Call,
         words: &[clif::Value],
         more: clif::Value,
     ) -> (clif::Value, clif::Value) {
-        let header = self.unique_header(call.arguments[0], call.slow);
+        let header = self.header_if_alone(call.arguments[0], call.slow);
         let (length, capacity) = (self.field(header, LENGTH), self.field(header, CAPACITY));
         let last_written = self.builder.ins().iadd_imm_u(length, 8 * words.len() as i64 - 1);
         self.require_below(last_written, capacity, call.slow);
@@ -69,6 +69,8 @@ impl Translator<'_> {
         let words =
             bytes.as_chunks().0.iter().map(|&word| self.builder.ins().iconst(I64, i64::from_le_bytes(word)));
         let (words, more) = (Vec::from_iter(words), self.integer(tail.len() as i32));
+        let is_counted = self.masked(call.arguments[0], COUNTED);
+        self.require(is_counted, call.slow);
         let (text, header) = self.append_words(call, &words, more);
         if !tail.is_ascii() {
             let excess = self.field(header, SUMMARY);
@@ -81,9 +83,11 @@ impl Translator<'_> {
     /// Appends at most seven bytes to the first argument.
     fn append_bytes(&mut self, call: &Call, bytes: clif::Value, more: clif::Value) -> clif::Value {
         let text = call.arguments[0];
-        let is_boxed = self.masked(text, BOXED);
-        let boxed = |translator: &mut Self| translator.append_words(call, &[bytes], more).0;
-        self.either(is_boxed, boxed, |translator| {
+        let is_counted = self.masked(text, COUNTED);
+        let counted = |translator: &mut Self| translator.append_words(call, &[bytes], more).0;
+        self.either(is_counted, counted, |translator| {
+            let is_constant = translator.masked(text, BOXED);
+            translator.require_equal(is_constant, 0, call.slow);
             let length = translator.short_length(text);
             let (total, limit) =
                 (translator.builder.ins().iadd(length, more), translator.integer(SHORT_TEXT as i32 + 1));

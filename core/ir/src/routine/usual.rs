@@ -1,0 +1,44 @@
+//! The routines whose entries first try a [usual case](lunatik_value::usual).
+
+use std::mem::ManuallyDrop;
+
+use lunatik_library::range::within;
+use lunatik_library::{cast, text};
+use lunatik_value::layout::KEY;
+use lunatik_value::{Item, Meter, Text, usual};
+
+use super::{REGISTER_ARGUMENTS, Routine};
+
+/// The routine's result, or else `None` with nothing changed.
+///
+/// # Safety
+/// As for the routine's entry.
+#[inline(always)]
+pub(super) unsafe fn usual_case(routine: Routine, meter: &Meter, [a, b, c, d]: [u64; REGISTER_ARGUMENTS]) -> Option<u64> {
+    use Routine::*;
+    // SAFETY: the caller's promise. `text_of` only borrows.
+    unsafe {
+        let text_of = |bits| ManuallyDrop::new(Text::from_bits(bits));
+        match routine {
+            AppendText => usual::append(meter, a, b),
+            Concatenate => usual::concat(meter, a, b),
+            AppendInteger => usual::append(meter, a, cast::short_integer(b as i32)?.into_bits()),
+            SubString => usual::keep(meter, a, |_, length| within(b as i32, c as i32, length)),
+            DeleteSubString => usual::keep(meter, a, |_, length| match within(b as i32, c as i32, length)? {
+                cut if cut.start == 0 => Some(cut.end..length),
+                cut => (cut.end == length).then_some(0..cut.start),
+            }),
+            SubStringOfSum => usual::keep_of_sum(meter, a, b, |length| within(c as i32, d as i32, length)),
+            CodeAt => text_of(a).early_character(b as u32 as usize).map(u64::from),
+            Trim => usual::keep(meter, a, |byte, length| text::briefly_unspaced(byte, length, b as i32)),
+            ToUpper | ToLower => text_of(a).unboxed_in_case(routine == ToUpper).map(Text::into_bits),
+            TextToInteger => cast::packed_integer(text_of(a).as_packed()?).map(|it| u64::from(it as u32)),
+            FromCode if a as u32 >= 0x80 => usual::character(meter, text::character_of(a as u32)),
+            PushInteger if a == 0 => usual::first_item(meter, Item::integer(b as i32).into_bits()),
+            PushFloat if a == 0 => usual::first_item(meter, Item::float(f32::from_bits(b as u32)).into_bits()),
+            PushString if a == 0 => usual::first_item(meter, b & !KEY),
+            PushKey if a == 0 => usual::first_item(meter, b | KEY),
+            _ => None,
+        }
+    }
+}
