@@ -67,6 +67,7 @@ impl Assembly {
         };
         #[cfg(feature = "native")]
         let config = Config {
+            compiles_in_place: settings.compile_in_place,
             compiler: lunatik_native::compiler(),
             cache: cache.clone().map(|cache| cache as _),
             code_mapper: settings.perf_map.then_some(lunatik_cache::perf_map::for_image),

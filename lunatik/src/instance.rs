@@ -36,13 +36,13 @@ impl Instance {
 
     pub(crate) fn new(cx: Context, id: ScriptId) -> Result<Self> {
         let mut core = cx.core();
-        let entry = core.scripts.get(id)?;
+        let (liveness, entry) = (Some(core.scripts.liveness(id)?), core.scripts.get(id)?);
         Ok(Self {
             state: cx.state.clone(),
             id,
-            name: entry.name.clone(),
+            name: entry.name().clone(),
             program: entry.script.program().plain().clone(),
-            liveness: Some(Arc::downgrade(entry.liveness.get_or_insert_default())),
+            liveness,
         })
     }
 

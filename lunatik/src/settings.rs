@@ -14,6 +14,9 @@ pub struct Settings {
     pub workers: usize,
     /// Which tier runs scripts.
     pub tier: Tier,
+    /// Whether the thread that runs a small script also compiles its hot code. That takes less processor time than
+    /// interpreting meanwhile, but holds the state for up to a tenth of a second.
+    pub compile_in_place: bool,
     /// The folder in which native code is kept between runs, such as [`crate::default_cache_folder`].
     pub cache: Option<PathBuf>,
     /// The bytes that the cache's entries may take. One entry may take a quarter.
@@ -57,6 +60,7 @@ impl Default for Settings {
         Self {
             workers: 0,
             tier: Tier::Auto,
+            compile_in_place: false,
             cache: None,
             cache_bytes: 256 << 20,
             script_memory: DEFAULT_MEMORY_LIMIT,

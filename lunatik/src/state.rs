@@ -200,7 +200,7 @@ impl State {
     /// From within the state's Lua it is `script:call`, and ends with Lua's time.
     pub fn call_named(&self, script: ScriptId, function: &str, arguments: &[Value]) -> Result<Option<Value>> {
         let locked = self.inner.lock()?;
-        let name = locked.context().core().scripts.peek(script)?.name.clone();
+        let name = locked.context().core().scripts.peek(script)?.name().clone();
         let function = Selector::parse(function).function(&name, locked.program(script)?.image())?;
         drop(locked);
         self.call(script, function, arguments, || false)

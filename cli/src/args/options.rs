@@ -178,6 +178,8 @@ impl Engine {
         Settings {
             workers,
             tier: self.tier,
+            // Without workers, the command is a run of its own that nobody else waits for.
+            compile_in_place: workers == 0,
             script_memory: self.memory.unwrap_or(default.script_memory),
             lua_memory: self.lua_memory.unwrap_or(default.lua_memory),
             lua_time: self.lua_time.unwrap_or(default.lua_time),

@@ -92,7 +92,11 @@ pub fn write_float(to: &mut Writer, value: f32, decimals: u32, dialect: Dialect)
             has_sign = value.is_sign_negative();
         }
         let point_and_fraction = (fraction | ZEROS) << 8 | u64::from(b'.');
-        to.push_words([(b'-'.into(), has_sign.into()), (whole | ZEROS, count), (point_and_fraction, DECIMALS + 1)])
+        to.push_words([
+            (b'-'.into(), has_sign.into()),
+            (whole | ZEROS, count),
+            (point_and_fraction, DECIMALS + 1),
+        ])
     }
     if decimals == 5 { write::<5>(to, value, dialect) } else { write::<6>(to, value, dialect) }
 }
@@ -156,7 +160,8 @@ mod tests {
     fn as_mono_writes(float: f32, decimals: u32) -> String {
         let seven = format!("{:.6e}", float.abs());
         let (digits, exponent) = seven.split_once('e').unwrap();
-        let (digits, shift) = (digits.replace('.', "").parse::<u64>().unwrap(), exponent.parse::<i32>().unwrap() - 6);
+        let (digits, shift) =
+            (digits.replace('.', "").parse::<u64>().unwrap(), exponent.parse::<i32>().unwrap() - 6);
         let scaled = match shift + decimals as i32 {
             lack @ 0.. => digits * 10u64.pow(lack as u32),
             lost => 10u64.checked_pow(lost.unsigned_abs()).map_or(0, |unit| (digits + unit / 2) / unit),
@@ -168,10 +173,14 @@ mod tests {
     #[test]
     fn mono_rounds_to_seven_digits_and_then_away_from_zero() {
         let mut random = fastrand::Rng::with_seed(3);
-        let powers = (-9..8).flat_map(|power| [1.0, 5.0, 0.999_999_5].map(|it| (it * 10f64.powi(power)) as f32));
-        let edges = powers.flat_map(|float| (-4..=4).map(move |step| float.to_bits().wrapping_add_signed(step)));
+        let powers =
+            (-9..8).flat_map(|power| [1.0, 5.0, 0.999_999_5].map(|it| (it * 10f64.powi(power)) as f32));
+        let edges =
+            powers.flat_map(|float| (-4..=4).map(move |step| float.to_bits().wrapping_add_signed(step)));
         let others = std::iter::repeat_with(|| random.u32(0x3000_0000..0x4b18_9680) | random.u32(..2) << 31);
-        for float in edges.chain(others.take(100_000)).chain([1]).map(f32::from_bits).filter(|it| it.abs() < 1e7) {
+        for float in
+            edges.chain(others.take(100_000)).chain([1]).map(f32::from_bits).filter(|it| it.abs() < 1e7)
+        {
             for decimals in [5, 6] {
                 let text = Text::EMPTY.write(|to| write_float(to, float, decimals, Dialect::Mono)).unwrap();
                 assert_eq!(text.as_str(), as_mono_writes(float, decimals), "{float:e}");

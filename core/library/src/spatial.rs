@@ -136,7 +136,8 @@ fn turned<const AXIS: usize>(rotation: Rotation) -> Vector {
         return exactly::<AXIS>(x, y, z, s);
     }
     let scale = (along + across).recip();
-    surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale)).unwrap_or_else(|| exactly::<AXIS>(x, y, z, s))
+    surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale))
+        .unwrap_or_else(|| exactly::<AXIS>(x, y, z, s))
 }
 
 /// llRot2Fwd

@@ -69,8 +69,12 @@ fn split(text: &Text, separators: &[Item], spacers: &[Item], keeps_nulls: bool) 
         return split_at_texts(text, [separators, spacers], keeps_nulls);
     }
     // Each delimiter is one byte, as most are.
-    let is_spacer = |byte| !spacers.is_empty() && !separators.iter().any(|it| it.as_byte() == Some(byte));
-    cut(text, &bytes[..count], keeps_nulls, |text, at| Ok(Some((1, is_spacer(text[at])))))
+    if spacers.is_empty() {
+        return cut(text, &bytes[..count], keeps_nulls, |_, _| Ok(Some((1, false))));
+    }
+    let mut is_kept = [true; 0x80];
+    bytes[..separators.len()].iter().for_each(|&byte| is_kept[usize::from(byte & 0x7f)] = false);
+    cut(text, &bytes[..count], keeps_nulls, |text, at| Ok(Some((1, is_kept[usize::from(text[at] & 0x7f)]))))
 }
 
 #[inline(never)]

@@ -186,7 +186,8 @@ fn unspaced(byte: impl Fn(usize) -> u8, length: usize, ends: i32) -> Range<usize
 /// The same, if there is so little white space that it costs no fuel.
 #[inline(always)]
 pub fn briefly_unspaced(byte: impl Fn(usize) -> u8, length: usize, ends: i32) -> Option<Range<usize>> {
-    Some(unspaced(byte, length, ends)).filter(|kept| SPACE_BYTES * (length + kept.start - kept.end) < FREE_BYTES)
+    Some(unspaced(byte, length, ends))
+        .filter(|kept| SPACE_BYTES * (length + kept.start - kept.end) < FREE_BYTES)
 }
 
 #[inline(always)]

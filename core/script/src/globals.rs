@@ -6,6 +6,7 @@ use lunatik_ir::{GlobalLayout, Module, slots};
 use lunatik_lso::Value;
 
 use crate::arguments::{CallError, coerce};
+use crate::words::Words;
 
 /// An allocator with size classes starts a block of so many slots on a cache line.
 const CACHE_LINE_SLOTS: usize = 8;
@@ -13,7 +14,7 @@ const CACHE_LINE_SLOTS: usize = 8;
 /// Each method must be given the layout that they were made with.
 pub(crate) struct Globals {
     /// Each owns a value of its type.
-    pub slots: Vec<u64>,
+    pub slots: Words,
 }
 
 impl Globals {
@@ -61,6 +62,8 @@ impl Globals {
 
     /// Globals that share a cache line with those of another core's script make both many times slower.
     pub fn fill_cache_lines(&mut self) {
-        self.slots.reserve_exact(self.slots.len().next_multiple_of(CACHE_LINE_SLOTS) - self.slots.len());
+        if !self.slots.size().is_multiple_of(CACHE_LINE_SLOTS) {
+            self.slots = Words::new(&self.slots, CACHE_LINE_SLOTS);
+        }
     }
 }

@@ -42,11 +42,13 @@ mod probe;
 mod profile;
 mod pure;
 mod queue;
+mod rare;
 mod record;
 mod script;
 mod service;
 mod status;
 mod time;
+mod words;
 
 pub use lunatik_ir::native::Compiler;
 pub use lunatik_ir::routine::scramble;

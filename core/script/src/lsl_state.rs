@@ -5,9 +5,10 @@ use lunatik_lso::{BodyId, EventRef, Image};
 
 /// It copies what the image says of the state, which every event would otherwise follow pointers to.
 #[derive(Clone, Copy)]
+#[repr(C, packed(4))]
 pub(crate) struct LslState {
     pub number: u32,
-    /// The state that the running handler has chosen, or [`Context::NO_STATE`].
+    /// The state that the running handler has chosen, or to which an urgent `state_exit` leads, or [`Context::NO_STATE`].
     pub chosen: u32,
     event_mask: u64,
     first_body: u32,

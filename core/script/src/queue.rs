@@ -1,6 +1,7 @@
 //! A script's queue of events.
 
 use std::collections::VecDeque;
+use std::mem;
 
 use lunatik_lso::{Event, EventRef};
 
@@ -17,17 +18,31 @@ const LIGHT_BYTES: u32 = 128;
 type Queued = (EventRef, Arguments);
 
 /// First in, first out, except that `on_rez` goes first.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Queue {
     /// Most scripts never have more than one waiting, and so allocate nothing.
-    first: Option<Queued>,
+    first: Option<Arguments>,
+    first_event: EventRef,
     #[allow(clippy::box_collection, reason = "it keeps an idle script small")]
     rest: Option<Box<VecDeque<Queued>>>,
     /// What the texts and lists of the events hold.
     bytes: u32,
     len: u8,
-    pub holds_timer: bool,
-    on_rez_count: u8,
+    holds_timer: bool,
+}
+
+impl Default for Queue {
+    #[inline]
+    fn default() -> Self {
+        Self {
+            first: None,
+            first_event: Event::TIMER.into(),
+            rest: None,
+            bytes: 0,
+            len: 0,
+            holds_timer: false,
+        }
+    }
 }
 
 impl Queue {
@@ -39,6 +54,11 @@ impl Queue {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.first.is_none()
+    }
+
+    #[inline]
+    pub fn holds_timer(&self) -> bool {
+        self.holds_timer
     }
 
     #[inline(always)]
@@ -60,9 +80,8 @@ impl Queue {
         debug_assert!(self.is_empty());
         self.bytes = arguments.bytes();
         // With nothing to drop first, the arguments are built in place.
-        std::mem::forget(self.first.replace((event, arguments)));
-        (self.len, self.holds_timer, self.on_rez_count) =
-            (1, event == Event::TIMER, (event == Event::ON_REZ).into());
+        mem::forget(self.first.replace(arguments));
+        (self.first_event, self.len, self.holds_timer) = (event, 1, event == Event::TIMER);
     }
 
     /// Says whether it was taken. A second timer event merges with the first.
@@ -78,17 +97,19 @@ impl Queue {
     /// Adds `changed`, even to a full queue. From half full on, it merges with the last one that waits.
     pub fn announce(&mut self, bits: i32) {
         let (bits, is_crowded) = (u64::from(bits as u32), self.len() >= QUEUE_CAPACITY / 2);
-        let mut waiting = self.first.iter_mut().chain(self.rest.iter_mut().flat_map(|rest| rest.iter_mut()));
+        let rest = self.rest.iter_mut().flat_map(|rest| rest.iter_mut().map(|(event, it)| (*event, it)));
+        let mut waiting = self.first.iter_mut().map(|it| (self.first_event, it)).chain(rest);
         let can_merge =
-            |queued: &Queued| matches!(queued, (event, Arguments::Words { .. }) if *event == Event::CHANGED);
-        match waiting.rfind(|queued| is_crowded && can_merge(queued)) {
+            |(event, it): &(_, &mut _)| *event == Event::CHANGED && matches!(it, Arguments::Words { .. });
+        match waiting.rfind(|queued: &(EventRef, _)| is_crowded && can_merge(queued)) {
             Some((_, Arguments::Words { low, .. })) => *low |= bits,
             _ => self.insert(Event::CHANGED.into(), Arguments::Words { count: 1, low: bits, high: 0 }),
         }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Queued> {
-        self.first.iter().chain(self.rest.iter().flat_map(|rest| rest.iter()))
+    pub fn iter(&self) -> impl Iterator<Item = (&EventRef, &Arguments)> {
+        let rest = self.rest.iter().flat_map(|rest| rest.iter().map(|(event, arguments)| (event, arguments)));
+        self.front().into_iter().chain(rest)
     }
 
     /// As [`push`](Self::push), with no regard to the capacity.
@@ -97,33 +118,35 @@ impl Queue {
             return;
         }
         self.bytes = self.bytes.saturating_add(arguments.bytes());
-        let new = (event, arguments);
-        match (&mut self.first, usize::from(self.on_rez_count)) {
-            (None, _) => self.first = Some(new),
-            _ if event != Event::ON_REZ => self.rest.get_or_insert_default().push_back(new),
-            (Some(first), 0) => self.rest.get_or_insert_default().push_front(std::mem::replace(first, new)),
-            (_, ahead) => self.rest.get_or_insert_default().insert(ahead - 1, new),
+        let ahead = || self.iter().take_while(|queued| *queued.0 == Event::ON_REZ).count();
+        let place = if event == Event::ON_REZ { ahead() } else { self.len() };
+        if place == self.len() && place > 0 {
+            self.rest.get_or_insert_default().push_back((event, arguments));
+        } else if place > 0 {
+            self.rest.get_or_insert_default().insert(place - 1, (event, arguments));
+        } else if let (old_event, Some(old)) =
+            (mem::replace(&mut self.first_event, event), self.first.replace(arguments))
+        {
+            self.rest.get_or_insert_default().push_front((old_event, old));
         }
         self.len += 1;
         self.holds_timer |= event == Event::TIMER;
-        self.on_rez_count += u8::from(event == Event::ON_REZ);
     }
 
     #[inline(always)]
-    pub fn front(&self) -> Option<&Queued> {
-        self.first.as_ref()
+    pub fn front(&self) -> Option<(&EventRef, &Arguments)> {
+        Some((&self.first_event, self.first.as_ref()?))
     }
 
     /// Drops the event at the front.
     #[inline(always)]
     pub fn advance(&mut self) {
-        let Some((event, ref arguments)) = self.first else { return };
+        let Some(arguments) = &self.first else { return };
         self.bytes = self.bytes.saturating_sub(arguments.bytes());
-        self.holds_timer &= event != Event::TIMER;
-        self.on_rez_count = self.on_rez_count.saturating_sub(1);
+        self.holds_timer &= self.first_event != Event::TIMER;
         self.len -= 1;
-        match &mut self.rest {
-            Some(rest) => self.first = rest.pop_front(),
+        match self.rest.as_mut().and_then(|rest| rest.pop_front()) {
+            Some((event, arguments)) => (self.first_event, self.first) = (event, Some(arguments)),
             None => self.first = None,
         }
     }

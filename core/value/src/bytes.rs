@@ -103,7 +103,8 @@ pub(crate) unsafe fn copy_short(from: *const u8, to: *mut u8, length: usize) {
         let last = length - size_of::<T>();
         // SAFETY: both pieces lie within the bytes.
         unsafe {
-            let (head, tail) = (from.cast::<T>().read_unaligned(), from.add(last).cast::<T>().read_unaligned());
+            let (head, tail) =
+                (from.cast::<T>().read_unaligned(), from.add(last).cast::<T>().read_unaligned());
             to.cast::<T>().write_unaligned(head);
             to.add(last).cast::<T>().write_unaligned(tail);
         }
@@ -111,7 +112,11 @@ pub(crate) unsafe fn copy_short(from: *const u8, to: *mut u8, length: usize) {
     // SAFETY: the caller's promise.
     unsafe {
         if length > 16 {
-            if length <= 32 { in_two::<[u32; 4]>(from, to, length) } else { in_two::<[u32; 8]>(from, to, length) }
+            if length <= 32 {
+                in_two::<[u32; 4]>(from, to, length)
+            } else {
+                in_two::<[u32; 8]>(from, to, length)
+            }
         } else if length >= 8 {
             in_two::<u64>(from, to, length);
         } else if length >= 4 {

@@ -12,7 +12,9 @@
 use std::ops::Range;
 
 use crate::bytes::{SHORT_COPY, copy_short};
-use crate::layout::{self, BOXED, COUNTED, FLOATS, HEADER_BYTES, Header, ITEM_COST, KEY, LIST_COST, SHORT_TEXT, TEXT_COST};
+use crate::layout::{
+    self, BOXED, COUNTED, FLOATS, HEADER_BYTES, Header, ITEM_COST, KEY, LIST_COST, SHORT_TEXT, TEXT_COST,
+};
 use crate::meter::Meter;
 use crate::text::storage::{self, SLACK};
 use crate::{Item, List, Text, list};
@@ -48,9 +50,21 @@ unsafe fn put(text: u64, length: usize, to: *mut u8) {
 
 /// A small block from the cache, as [`storage::allocate`] gives.
 #[inline(always)]
-unsafe fn allocate(meter: &Meter, Measure { length, excess }: Measure, spare: usize, credit: usize) -> Option<*mut Header> {
+unsafe fn allocate(
+    meter: &Meter,
+    Measure { length, excess }: Measure,
+    spare: usize,
+    credit: usize,
+) -> Option<*mut Header> {
     // SAFETY: the meter is installed.
-    storage::try_allocate(length, excess, spare, credit, #[inline(always)] |size, charged| unsafe { meter.take_block(size, charged) })
+    storage::try_allocate(
+        length,
+        excess,
+        spare,
+        credit,
+        #[inline(always)]
+        |size, charged| unsafe { meter.take_block(size, charged) },
+    )
 }
 
 /// Frees a text whose count has reached zero, of which the script gets so many bytes back. Gives `result`, so that it
@@ -64,14 +78,17 @@ unsafe extern "C" fn free_then(meter: &Meter, header: *mut Header, refunded: usi
         result
     }
     // SAFETY: likewise.
-    unsafe { if try_free(meter, header, refunded) { result } else { in_general(meter, header, refunded, result) } }
+    unsafe {
+        if try_free(meter, header, refunded) { result } else { in_general(meter, header, refunded, result) }
+    }
 }
 
 #[inline(always)]
 unsafe fn try_free(meter: &Meter, header: *mut Header, refunded: usize) -> bool {
     // SAFETY: nothing refers to the text, and its block starts so far before it.
     unsafe {
-        storage::small_block(&*header).is_some_and(|(cut, size)| meter.keep_block(header.byte_sub(cut), size, refunded))
+        storage::small_block(&*header)
+            .is_some_and(|(cut, size)| meter.keep_block(header.byte_sub(cut), size, refunded))
     }
 }
 
@@ -129,7 +146,12 @@ pub unsafe fn first_item(meter: &Meter, item: u64) -> Option<u64> {
     // SAFETY: the block is ours, and has that capacity.
     unsafe {
         let header = meter.take_block(SIZE, LIST_COST + ITEM_COST)?;
-        header.write(Header { references: 1, length: 1, capacity: list::SMALLEST_CAPACITY as u32, summary: item as u32 });
+        header.write(Header {
+            references: 1,
+            length: 1,
+            capacity: list::SMALLEST_CAPACITY as u32,
+            summary: item as u32,
+        });
         layout::payload::<u64>(header).write(item);
         Some(layout::handle(header, COUNTED))
     }
@@ -137,17 +159,23 @@ pub unsafe fn first_item(meter: &Meter, item: u64) -> Option<u64> {
 
 /// As [`Text::keep`], for an ASCII text. `choose` is given a way to read a byte, and the length.
 #[inline(always)]
-pub unsafe fn keep(meter: &Meter, text: u64, choose: impl FnOnce(&dyn Fn(usize) -> u8, usize) -> Option<Range<usize>>) -> Option<u64> {
+pub unsafe fn keep(
+    meter: &Meter,
+    text: u64,
+    choose: impl FnOnce(&dyn Fn(usize) -> u8, usize) -> Option<Range<usize>>,
+) -> Option<u64> {
     // SAFETY: each range is checked against the text's length.
     unsafe {
         let Measure { length: whole, excess: 0 } = measure(text) else { return None };
         let within = |kept: &Range<usize>| kept.start <= kept.end && kept.end <= whole;
         if text & BOXED == 0 {
-            let Range { start, end } = choose(&|at| (text >> 8 >> (8 * (at & 7))) as u8, whole).filter(within)?;
+            let Range { start, end } =
+                choose(&|at| (text >> 8 >> (8 * (at & 7))) as u8, whole).filter(within)?;
             return Some(Text::ending_with(text >> 8 << 8 << (56 - 8 * end), end - start).into_bits());
         }
         let (header, bytes) = (layout::header(text), layout::payload::<u8>(layout::header(text)));
-        let Range { start, end } = choose(&|at| if at < whole { *bytes.add(at) } else { 0 }, whole).filter(within)?;
+        let Range { start, end } =
+            choose(&|at| if at < whole { *bytes.add(at) } else { 0 }, whole).filter(within)?;
         let length = end - start;
         if length <= SHORT_TEXT {
             let short = Text::ending_with(bytes.add(end).cast::<u64>().sub(1).read_unaligned(), length);
@@ -171,11 +199,17 @@ pub unsafe fn keep(meter: &Meter, text: u64, choose: impl FnOnce(&dyn Fn(usize) 
 /// As [`Text::keep`] of the head and [`Text::push_characters`] of the tail, for ASCII. It takes a head that is unique, is
 /// kept to its end, and has room.
 #[inline(always)]
-pub unsafe fn keep_of_sum(meter: &Meter, head: u64, tail: u64, choose: impl FnOnce(usize) -> Option<Range<usize>>) -> Option<u64> {
+pub unsafe fn keep_of_sum(
+    meter: &Meter,
+    head: u64,
+    tail: u64,
+    choose: impl FnOnce(usize) -> Option<Range<usize>>,
+) -> Option<u64> {
     // SAFETY: the range is checked against both lengths, and the copy has its room.
     unsafe {
         let header = layout::is_unique(head).then(|| layout::header(head))?;
-        let (Measure { length: seam, excess: 0 }, Measure { length: rest, excess: 0 }) = (measure(head), measure(tail))
+        let (Measure { length: seam, excess: 0 }, Measure { length: rest, excess: 0 }) =
+            (measure(head), measure(tail))
         else {
             return None;
         };
@@ -201,7 +235,8 @@ pub unsafe fn append(meter: &Meter, head: u64, tail: u64) -> Option<u64> {
         let second = Some(measure(tail)).filter(|it| (1..=SHORT_COPY).contains(&it.length))?;
         let (header, is_unique) = (layout::header(head), layout::is_unique(head));
         if is_unique {
-            let (length, needed) = ((*header).length as usize, if tail & BOXED == 0 { SLACK } else { second.length });
+            let (length, needed) =
+                ((*header).length as usize, if tail & BOXED == 0 { SLACK } else { second.length });
             if length + second.length <= (*header).capacity as usize {
                 (length + needed <= (*header).capacity as usize).then_some(())?;
                 meter.admit(second.length, 0).ok()?;
@@ -245,7 +280,8 @@ pub unsafe fn concat(meter: &Meter, head: u64, tail: u64) -> Option<u64> {
         if !layout::is_unique(tail) || layout::is_unique(head) {
             return append(meter, head, tail).map(|joined| release_then(meter, tail, joined));
         }
-        let (first, mut header) = (Some(measure(head)).filter(|it| it.length <= SHORT_COPY)?, layout::header(tail));
+        let (first, mut header) =
+            (Some(measure(head)).filter(|it| it.length <= SHORT_COPY)?, layout::header(tail));
         let Header { length, mut capacity, summary, .. } = *header;
         let (cut, _) = storage::small_block(&*header)?;
         let fits = length as usize <= SHORT_COPY && length as usize + first.length <= capacity as usize;
@@ -253,7 +289,11 @@ pub unsafe fn concat(meter: &Meter, head: u64, tail: u64) -> Option<u64> {
         if first.length <= cut {
             (header, capacity) = (header.byte_sub(first.length), capacity + first.length as u32);
         } else {
-            copy_short(layout::payload(header), layout::payload::<u8>(header).add(first.length), length as usize);
+            copy_short(
+                layout::payload(header),
+                layout::payload::<u8>(header).add(first.length),
+                length as usize,
+            );
         }
         if head & BOXED == 0 {
             let last_eight = layout::payload::<u64>(header).byte_add(first.length).sub(1);

@@ -229,6 +229,12 @@ impl Execution<'_> {
             if let Some(top) = self.fibre.frames.last().filter(|top| !ptr::eq(top.code, code)) {
                 program.warm(top.code(), spent);
             }
+            if let [first, .., top] = &self.fibre.frames[..]
+                && is_looping
+                && ![code, top.code()].iter().any(|&other| ptr::eq(first.code, other))
+            {
+                program.warm(first.code(), spent);
+            }
         }
     }
 

@@ -233,10 +233,10 @@ impl Recorder {
         for &slot in &touched.slots {
             let Some(entry) = scripts.named_at(slot) else { continue };
             if recorded.keeps_images {
-                store.set_problem(&format!("{state}/{}", entry.name), None);
+                store.set_problem(&format!("{state}/{}", entry.name()), None);
             }
             recorded.add_image(state, entry.script.program(), &mut changes);
-            let key = keys::of_part(state, Part::Script(&entry.name));
+            let key = keys::of_part(state, Part::Script(entry.name()));
             let memory = entry.script.memory_ceiling();
             let stored = StoredScript { script: entry.record(now, scratch), memory, saved_at };
             changes.push(set(key, encoded_in(buffer, &stored)));

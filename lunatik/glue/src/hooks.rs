@@ -1,6 +1,7 @@
 //! Runs glue's hooks, which hear of saves and restores and of what happens to scripts.
 
 use lunatik_base::{Error, Result};
+use lunatik_state::Flag;
 use lunatik_state::{CallWatcher, Context, Happening, Hooks, Names, ScriptId};
 use mlua::{Function, IntoLuaMulti, Table, Value as LuaValue};
 use smallvec::SmallVec;
@@ -50,7 +51,7 @@ pub(crate) fn run_hook(
 /// Nothing if there is no such hook, or the script is gone or only a stand-in.
 fn handle_for(glue: &Glue, cx: Context, kind: HookKind, id: ScriptId) -> Option<LuaValue> {
     let owner = glue.registered.borrow().callbacks.hooks[kind as usize].first()?.owner;
-    if cx.core().scripts.peek(id).ok()?.is_stand_in || cx.state.is_closed() {
+    if cx.core().scripts.peek(id).ok()?.flags.has(Flag::StandIn) || cx.state.is_closed() {
         return None;
     }
     let handle = glue.fenced(cx, || glue.script_handle(cx, id));

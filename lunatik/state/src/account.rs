@@ -15,6 +15,14 @@ const SLACK_BYTES: usize = 512;
 /// The host hears of a state's total when that has changed by so much.
 const REPORT_BYTES: usize = 16 << 10;
 
+const WORD_BYTES: usize = 8;
+
+/// The highest memory limit keeps a script far below 32 GiB.
+#[inline(always)]
+fn words(bytes: usize) -> u32 {
+    (bytes / WORD_BYTES) as u32
+}
+
 pub struct Account {
     pub budget: Arc<Budget>,
     scripts: usize,
@@ -62,19 +70,20 @@ impl Account {
     /// Charges a script, its family and the state for what the script now holds. Returns whether that has grown.
     #[inline(never)]
     pub fn weigh(&mut self, entry: &mut Entry, families: &mut Families) -> bool {
-        let old = std::mem::replace(&mut entry.charged, entry.script.footprint() + SLACK_BYTES / 8);
+        let old = entry.charged();
+        entry.weight.charged_words = words(entry.script.footprint() + SLACK_BYTES / 8 + WORD_BYTES - 1);
         let holds_more = entry.script.is_busy() || entry.script.has_heavy_queue();
-        entry.weighed_data = if holds_more { usize::MAX } else { entry.script.data_bytes() };
-        self.scripts = self.scripts - old + entry.charged;
-        let object = entry.place.family.map_or(entry.charged, |family| {
-            families[family].bytes = families[family].bytes - old + entry.charged;
+        entry.weight.data_words = if holds_more { u32::MAX } else { words(entry.script.data_bytes()) };
+        self.scripts = self.scripts - old + entry.charged();
+        let object = entry.place.family.map_or(entry.charged(), |family| {
+            families[family].bytes = families[family].bytes - old + entry.charged();
             families[family].bytes
         });
         if object > self.greediest.load(Relaxed) {
             self.greediest.store(object, Relaxed);
         }
         self.report();
-        entry.charged > old
+        entry.charged() > old
     }
 
     pub fn open(&mut self, entry: &mut Entry, families: &mut Families) {
@@ -116,19 +125,25 @@ impl Drop for Account {
 }
 
 impl Entry {
+    /// The footprint that the state's account has for it.
+    #[inline(always)]
+    pub(crate) fn charged(&self) -> usize {
+        self.weight.charged_words as usize * WORD_BYTES
+    }
+
     /// Whether what it holds has strayed from what it is charged.
     #[inline(always)]
     pub fn needs_weighing(&self) -> bool {
-        self.charged.wrapping_sub(self.script.footprint()) > SLACK_BYTES
+        self.charged().wrapping_sub(self.script.footprint()) > SLACK_BYTES
     }
 
     /// The same, faster, for a script that has ended a handler and has nothing more to do.
     #[inline(always)]
     pub fn needs_weighing_at_rest(&self) -> bool {
-        self.script.data_bytes() != self.weighed_data && self.needs_weighing()
+        words(self.script.data_bytes()) != self.weight.data_words && self.needs_weighing()
     }
 
     pub fn bytes(&self) -> usize {
-        ENTRY_BYTES + self.charged
+        ENTRY_BYTES + self.charged()
     }
 }

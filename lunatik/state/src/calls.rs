@@ -25,7 +25,7 @@ pub(crate) fn withdraw(core: &mut Core, id: ScriptId, reply: Arc<Reply>) {
     drop(reply);
     let Some(entry) = core.scripts.lookup(id) else { return };
     entry.admit_call();
-    if let Some(calls) = &mut entry.calls {
+    if let Some(calls) = entry.waits.calls() {
         calls.line.retain(|call| call.reply.strong_count() > 0);
     }
     // Its alarm may belong to a sleep in that call; a step puts that right.
@@ -99,8 +99,9 @@ pub(crate) fn call_at_once(
     let (mut core, FirstSlice { stopped, fuel }) = (cx.core(), slice);
     let is_watched = core.needs_watching();
     let Core { scripts, output, machine, .. } = &mut *core;
-    let entry =
-        scripts.lookup(id).filter(|it| !(is_watched | it.in_builtin | it.is_stopped | it.calls.is_some()))?;
+    let entry = scripts
+        .lookup(id)
+        .filter(|it| !(is_watched | it.in_builtin | it.is_stopped | it.waits.has_calls()))?;
     let result = run::resume_by(
         cx,
         (id, entry),
@@ -150,7 +151,7 @@ fn begin(core: &mut Core, id: ScriptId, function: u32, arguments: &[Value]) -> R
     } else if entry.is_stopped {
         let stopped = entry.error("it is stopped; start it first");
         return core.check_staying(id).and(Err(stopped));
-    } else if entry.calls.is_some() {
+    } else if entry.waits.has_calls() {
         return Ok(false);
     }
     match entry.script.begin_call(function, arguments) {
@@ -180,7 +181,7 @@ fn join_line(
         return Err(entry.error("the script was stopped or reset before the call returned"));
     }
     let reply = Arc::new(Reply { result: Mutex::new(None), caller: thread::current() });
-    let calls = entry.calls.get_or_insert_default();
+    let mut calls = entry.waits.set_calls(None).unwrap_or_default();
     calls.begun |= begun;
     calls.line.push_back(Call {
         function,
@@ -188,6 +189,7 @@ fn join_line(
         reply: Arc::downgrade(&reply),
         fuel,
     });
+    entry.waits.set_calls(Some(calls));
     status.inspect(|&status| entry.charge_call(status, Fuel::SLICE));
     core.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
     Ok(reply)

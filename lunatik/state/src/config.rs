@@ -35,6 +35,8 @@ pub struct Config {
     pub coverage: bool,
     /// Whether the processor time of each script is measured.
     pub times_scripts: bool,
+    /// Whether a small image is compiled by the thread that runs it.
+    pub compiles_in_place: bool,
     pub compiler: Option<Arc<dyn Compiler>>,
     pub cache: Option<Arc<dyn Cache>>,
     pub code_mapper: Option<CodeMapper>,

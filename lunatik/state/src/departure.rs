@@ -36,7 +36,7 @@ pub fn hold_cargo(cx: Context, cargo: &Cargo, departure: &Departure) -> Result<(
     }
     for &id in &cargo.scripts {
         let (name, was_stopped) =
-            cx.core().scripts.peek(id).map(|it| (it.name.to_string(), it.is_stopped))?;
+            cx.core().scripts.peek(id).map(|it| (it.name().to_string(), it.is_stopped))?;
         hold(cx, Some(id), &Departure { script: Some(name), was_stopped, ..departure.clone() })?;
     }
     let of_object =

@@ -48,7 +48,7 @@ pub use crate::locked::{Locked, Outlook};
 pub use crate::output::{Output, Outputs, Silence};
 pub use crate::schedule::{Lane, Need, Share, Timing};
 pub use crate::script_id::ScriptId;
-pub use crate::scripts::{AfterSlice, Entry, Touched};
+pub use crate::scripts::{AfterSlice, Entry, Flag, Touched};
 pub use crate::state::{
     Binding, Builtins, CallWatcher, Callbacks, Caller, Cargo, Closure, Context, Core, Debugger, Debuggers,
     Directory, Effects, Engine, Glue, GlueFactory, Happening, Hooks, HostLock, Lease, Listeners, Loader,

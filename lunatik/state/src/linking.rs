@@ -12,6 +12,7 @@ use lunatik_lso::{Builtin, BuiltinRef, Value};
 use rustc_hash::FxHashMap;
 
 use crate::script_id::ScriptId;
+use crate::scripts::Waits;
 use crate::state::{Approach, Caller, Context, Identity, Listeners, Provider, StoppedCall, settle};
 
 /// Puts a provider above those that the state has, in place of any of that `name`.
@@ -102,15 +103,16 @@ fn call_stopped(
     function: impl FnOnce(&mut Caller) -> Reply,
 ) -> Reply {
     let Ok(identity) = cx.core().scripts.peek(id).map(Identity::of) else { return Reply::Declined };
-    let (mut own, mut wait) = (StoppedCall { result: None, identity: Some(&identity), ..*call }, None);
+    let (mut own, mut wait) =
+        (StoppedCall { result: None, identity: Some(&identity), ..*call }, Waits::default());
     let mut caller = Caller::stopped(cx, id, &mut own);
     delay.inspect(|&delay| caller.sleep(delay));
     let reply = catch_unwind(AssertUnwindSafe(|| function(&mut caller))).unwrap_or_else(Reply::of_panic);
     let reply = settle(reply, caller.wishes, &mut wait);
     if let Some(entry) =
-        cx.core().scripts.lookup(id).filter(|entry| wait.is_some() && entry.wants_answer_now())
+        cx.core().scripts.lookup(id).filter(|entry| wait.token().is_some() && entry.wants_answer_now())
     {
-        entry.token = wait;
+        entry.waits.set_token(wait.token());
     }
     call.result = own.result;
     reply

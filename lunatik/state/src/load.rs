@@ -16,7 +16,7 @@ use crate::batch::{Batch, Blueprint, Blueprints, Content};
 use crate::budget::load_line;
 use crate::schedule::Lane;
 use crate::script_id::ScriptId;
-use crate::scripts::Entry;
+use crate::scripts::Flag;
 use crate::state::{Addition, Context, Core, Entrance, Happening};
 use crate::{family, lifecycle, memory};
 
@@ -46,16 +46,17 @@ pub(crate) fn add(
     origin: &Arc<str>,
     entrance: Entrance,
 ) -> Result<ScriptId> {
-    let name = script.name().clone();
     if !core.departures.is_empty() {
-        core.scripts.find(&name).map_or(Ok(()), |old| core.check_staying(old))?;
+        core.scripts.find(script.name()).map_or(Ok(()), |old| core.check_staying(old))?;
     }
-    let (id, displaced) = core.scripts.insert(Entry::new(script, name, origin.clone()))?;
+    let (id, displaced) = core.scripts.insert(script, origin)?;
     core.journal.get_or_insert_default().push(Addition { id: Some(id), displaced, entrance });
     let (old, is_suspended) = (displaced.and_then(|old| core.scripts.peek(old).ok()), core.is_suspended());
-    let flags = old.map_or((is_suspended, is_suspended), |old| (old.is_stopped, old.is_suspended));
+    let (is_stopped, is_suspended) =
+        old.map_or((is_suspended, is_suspended), |old| (old.is_stopped, old.flags.has(Flag::Suspended)));
     let entry = core.scripts.get(id)?;
-    (entry.is_stopped, entry.is_suspended) = flags;
+    entry.is_stopped = is_stopped;
+    entry.flags.set(Flag::Suspended, is_suspended);
     core.schedule.enqueue(id, &mut entry.place, Lane::Fresh);
     core.account.open(entry, &mut core.schedule.families);
     if let Some(sponsor) = core.sponsor {
@@ -200,7 +201,7 @@ pub fn instantiate(cx: Context, model: &Loaded, name: &str) -> Result<ScriptId> 
         let mut script = Script::new(engine.programs.variant(program, &core.hosted), name.into(), memory);
         script.seed(|| engine.config.seed_for(cx.state.name(), name));
         let id = add(&mut core, script, origin, Entrance::Loaded)?;
-        core.scripts.get(id)?.is_compiled_here = *is_compiled_here;
+        core.scripts.get(id)?.flags.set(Flag::CompiledHere, *is_compiled_here);
         id
     };
     memory::check_budget(cx, load_line)?;
@@ -217,14 +218,13 @@ pub fn program_of(cx: Context, image: &Source) -> Result<Arc<Program>> {
 
 pub fn describe(cx: Context, id: ScriptId) -> Result<Loaded> {
     let mut core = cx.core();
-    let Entry { script, name, origin, is_compiled_here, .. } = core.scripts.get(id)?;
-    let (program, memory) = (script.program().clone(), script.memory_ceiling());
+    let entry = core.scripts.get(id)?;
     Ok(Loaded {
-        name: name.clone(),
-        origin: origin.clone(),
-        program,
-        memory,
-        is_compiled_here: *is_compiled_here,
+        name: entry.name().clone(),
+        origin: entry.origin().clone(),
+        program: entry.script.program().clone(),
+        memory: entry.script.memory_ceiling(),
+        is_compiled_here: entry.flags.has(Flag::CompiledHere),
     })
 }
 
@@ -272,7 +272,7 @@ pub fn add_scripts(
                 script.inherit(&mut old.script).map_err(|error| old.error(error))?;
             }
             let id = add(&mut core, script, origin, Entrance::Loaded)?;
-            core.scripts.get(id)?.is_compiled_here = *is_source;
+            core.scripts.get(id)?.flags.set(Flag::CompiledHere, *is_source);
             // Glue says itself which family a script is of.
             let is_kin = |old: &ScriptId| core.scripts.peek(*old).is_ok_and(|it| it.place.family.is_some());
             if let Some(old) = replaced.filter(is_kin).filter(|_| !cx.state.is_in_glue()) {

@@ -37,7 +37,7 @@ fn fail_for_memory(core: &mut Core, id: ScriptId, reason: &str) {
     let Some(entry) = core.scripts.lookup(id) else { return };
     entry.script.fail(FaultKind::Host(format!("out of memory: {reason}")));
     entry.script.release();
-    entry.token = None;
+    entry.waits.set_token(None);
     core.account.weigh(entry, &mut core.schedule.families);
 }
 
@@ -50,10 +50,10 @@ fn greedy_objects(core: &mut Core) -> Vec<(usize, Vec<ScriptId>)> {
             _ if core.departures.iter().any(|(leaving, _)| *leaving == Some(id)) => {}
             Some(family) => {
                 let (bytes, members) = families.entry(family).or_default();
-                *bytes += entry.charged;
+                *bytes += entry.charged();
                 members.push(id);
             }
-            None if entry.charged >= LEAST_GREED_BYTES => objects.push((entry.charged, vec![id])),
+            None if entry.charged() >= LEAST_GREED_BYTES => objects.push((entry.charged(), vec![id])),
             None => {}
         }
     }

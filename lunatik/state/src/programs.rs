@@ -23,7 +23,11 @@ use crate::config::{CodeMapper, Config};
 const STEP_BYTES: usize = 160;
 const IMAGE_BYTE_BYTES: usize = 3;
 
+/// An image of so many steps takes about a tenth of a second to compile whole.
+const MOST_STEPS_IN_PLACE: usize = 8000;
+
 pub struct Programs {
+    compiles_in_place: bool,
     options: Options,
     code_mapper: Option<CodeMapper>,
     /// The builtins that every program leaves to the host.
@@ -55,6 +59,7 @@ impl Programs {
         let (by_content, by_text) = Default::default();
         Ok(Self {
             options: Options { tier, compiler, cache, ..Options::default() },
+            compiles_in_place: config.compiles_in_place,
             code_mapper: config.code_mapper,
             always_hosted: config.always_hosted.clone(),
             known: Mutex::new(Known { budget, by_content, by_text, sweep_at: 0 }),
@@ -165,8 +170,12 @@ impl Programs {
         files
     }
 
+    /// Has a program's hot code compiled.
     #[cold]
-    pub(crate) fn compile_in_background(&self, program: &Arc<Program>) {
+    pub(crate) fn compile(&self, program: &Arc<Program>) {
+        if self.compiles_in_place && program.module().total_steps <= MOST_STEPS_IN_PLACE {
+            return program.compile_hot();
+        }
         let compiler = self.compiler.get_or_init(|| {
             let (sender, requests) = crossbeam_channel::unbounded::<Weak<Program>>();
             let work =

@@ -16,6 +16,7 @@ use crate::arrival::{
 use crate::budget::{load_line, with_reserve};
 use crate::load::check_needs;
 use crate::script_id::ScriptId;
+use crate::scripts::Flag;
 use crate::state::{Context, Entrance, Happening};
 use crate::{batch, lifecycle, load, memory};
 
@@ -160,7 +161,7 @@ pub fn stand_in(
         Some(id) => lifecycle::replace(&mut core, id, script).map(|()| id)?,
         None => load::add(&mut core, script, &origin.into(), Entrance::Restored)?,
     };
-    core.scripts.get(id)?.is_stand_in = true;
+    core.scripts.get(id)?.flags.set(Flag::StandIn, true);
     Ok(id)
 }
 
@@ -237,8 +238,9 @@ fn place(
     };
     let is_suspended = !is_stopped && core.is_suspended();
     let entry = core.scripts.get(id)?;
-    (entry.is_stopped, entry.is_suspended, entry.is_stand_in) =
-        (is_stopped || is_suspended, is_suspended, false);
+    entry.is_stopped = is_stopped || is_suspended;
+    entry.flags.set(Flag::Suspended, is_suspended);
+    entry.flags.set(Flag::StandIn, false);
     if is_suspended {
         entry.script.pause(now);
     }

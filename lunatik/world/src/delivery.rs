@@ -95,7 +95,7 @@ fn post_shortened(cx: Context, id: ScriptId, broadcast: &Broadcast) -> lunatik_b
 
 #[inline(never)]
 fn perform(cx: Context, id: ScriptId, command: &Command) -> lunatik_base::Result<()> {
-    let name = cx.core().scripts.peek(id)?.name.clone();
+    let name = cx.core().scripts.peek(id)?.name().clone();
     match command {
         Command::Print(line) => cx.core().output.line(Some(&name), line),
         Command::Warn(text) => cx.core().output.warning(&name, text),

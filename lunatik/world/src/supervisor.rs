@@ -113,7 +113,7 @@ impl<'a> Supervisor<'a> {
         copy.extras.get_mut().into_iter().for_each(|extras| extras.charge = None);
         let loaded = item
             .script()
-            .and_then(|it| self.inspect(it, |it| (it.script.program().clone(), it.origin.clone())));
+            .and_then(|it| self.inspect(it, |it| (it.script.program().clone(), it.origin().clone())));
         if let Some((program, origin)) = loaded {
             let images = &mut self.cell.copies.borrow_mut().images;
             // Only before the map would grow, so that the sweep is amortised.

@@ -193,12 +193,18 @@ impl Fuser<'_> {
     fn clamp(&mut self, mut outer: Instruction) {
         // The comparison by which `select` chooses a constant over a value, that value, and the constant.
         let bound = |select: &Instruction| {
-            let test = &self.output[self.temporary(select.arguments[0]).filter(|_| select.op == Op::Select)?];
+            let test =
+                &self.output[self.temporary(select.arguments[0]).filter(|_| select.op == Op::Select)?];
             let limit = f32::from_bits(self.values.integer(select.arguments[1])? as u32);
             let is_order = matches!(test.op, Op::Binary(Binary::FloatLt | Binary::FloatGt));
-            (is_order && test.arguments[1] == select.arguments[1]).then(|| (test.op, test.arguments[0], limit))
+            (is_order && test.arguments[1] == select.arguments[1])
+                .then(|| (test.op, test.arguments[0], limit))
         };
-        let inner = self.defined_at.get(&outer.arguments[2]).map(|&at| &self.output[at]).filter(|it| it.op == Op::Select);
+        let inner = self
+            .defined_at
+            .get(&outer.arguments[2])
+            .map(|&at| &self.output[at])
+            .filter(|it| it.op == Op::Select);
         if let Some((op, value, limit)) = bound(&outer)
             && let Some((inner_op, inner_value, inner_limit)) = inner.and_then(bound)
             && inner.is_some_and(|inner| inner.arguments[2] == value && inner_value == value)

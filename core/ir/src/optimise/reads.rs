@@ -35,7 +35,8 @@ pub(super) fn hoist_reads(function: &mut Function) {
             } else if instruction.op.is_safepoint() {
                 changes.clear();
             } else if instruction.op.effect() == Effect::Pure && instruction.op.routine().is_some() {
-                let consumed = instruction.arguments.iter().enumerate().filter(|it| instruction.op.consumes(it.0));
+                let consumed =
+                    instruction.arguments.iter().enumerate().filter(|it| instruction.op.consumes(it.0));
                 consumed.for_each(|(_, &value)| _ = changes.entry(value).or_insert(index));
             }
         }

@@ -43,7 +43,8 @@ pub(super) fn count_references(function: &mut Function) {
         let mut live = at_exit.clone();
         let mut reversed = Vec::new();
         for mut instruction in mem::take(&mut block.instructions).into_iter().rev() {
-            if let (Op::Routine(Routine::AppendText), &[head, tail]) = (instruction.op, &instruction.arguments[..])
+            if let (Op::Routine(Routine::AppendText), &[head, tail]) =
+                (instruction.op, &instruction.arguments[..])
                 && liveness.tracks(tail)
                 && !live.contains(&tail)
                 && head != tail

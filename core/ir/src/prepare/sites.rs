@@ -49,7 +49,12 @@ pub(super) fn describe(function: &mut Function, liveness: &Liveness, module: &Mo
                     let operand_bytes = module.plan(scope.body).operand_bytes(instruction.origin.offset);
                     callee_bytes = scope.inlined_bytes + operand_bytes + module.frame_bytes(callee);
                 }
-                Site { kind, is_resumable: instruction.op.is_call() || first_poll == Some(index), callee_bytes, live: at_fault.unwrap_or_else(|| live.iter().copied().collect()) }
+                Site {
+                    kind,
+                    is_resumable: instruction.op.is_call() || first_poll == Some(index),
+                    callee_bytes,
+                    live: at_fault.unwrap_or_else(|| live.iter().copied().collect()),
+                }
             });
             let arguments = instruction.arguments.iter().copied().filter(|&value| liveness.tracks(value));
             live.extend(arguments.clone());

@@ -23,7 +23,8 @@ pub type Entry = unsafe extern "C" fn(&Meter, u64, u64, u64, u64, extra: *mut u6
 pub const FLOAT_ARGUMENTS: usize = 8;
 
 /// A second entry of a routine that takes and gives only floats, which then stay in their own registers.
-pub type FloatEntry = unsafe extern "C" fn(&Meter, extra: *mut u64, f32, f32, f32, f32, f32, f32, f32, f32) -> f32;
+pub type FloatEntry =
+    unsafe extern "C" fn(&Meter, extra: *mut u64, f32, f32, f32, f32, f32, f32, f32, f32) -> f32;
 
 /// Stands between code and the routines that it calls.
 pub trait Interceptor {
@@ -31,7 +32,12 @@ pub trait Interceptor {
     ///
     /// # Safety
     /// As for that entry.
-    unsafe fn call(routine: Routine, meter: &Meter, arguments: [u64; REGISTER_ARGUMENTS], extra: *mut u64) -> u64;
+    unsafe fn call(
+        routine: Routine,
+        meter: &Meter,
+        arguments: [u64; REGISTER_ARGUMENTS],
+        extra: *mut u64,
+    ) -> u64;
 }
 
 pub(super) unsafe extern "C" fn intercept<I: Interceptor, const NUMBER: usize>(

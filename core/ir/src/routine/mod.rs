@@ -259,7 +259,9 @@ impl Routine {
     pub fn extends(self) -> bool {
         use Routine::*;
         let appends_number = matches!(self, AppendInteger | AppendFloat | AppendVector | AppendRotation);
-        appends_number || self.pushes() || matches!(self, AppendText | Concatenate | AppendElements | AppendList)
+        appends_number
+            || self.pushes()
+            || matches!(self, AppendText | Concatenate | AppendElements | AppendList)
     }
 
     /// Calls it, and gives the members of its result.
@@ -271,7 +273,9 @@ impl Routine {
         all[..arguments.len()].copy_from_slice(arguments);
         let [a, b, c, d, mut extra @ ..] = all;
         // SAFETY: the caller's promise.
-        let first = Meter::with_installed(|meter| unsafe { TABLE.entries[self as usize](meter, a, b, c, d, extra.as_mut_ptr()) });
+        let first = Meter::with_installed(|meter| unsafe {
+            TABLE.entries[self as usize](meter, a, b, c, d, extra.as_mut_ptr())
+        });
         [first, extra[0], extra[1], extra[2]]
     }
 }

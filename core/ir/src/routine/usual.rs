@@ -14,7 +14,11 @@ use super::{REGISTER_ARGUMENTS, Routine};
 /// # Safety
 /// As for the routine's entry.
 #[inline(always)]
-pub(super) unsafe fn usual_case(routine: Routine, meter: &Meter, [a, b, c, d]: [u64; REGISTER_ARGUMENTS]) -> Option<u64> {
+pub(super) unsafe fn usual_case(
+    routine: Routine,
+    meter: &Meter,
+    [a, b, c, d]: [u64; REGISTER_ARGUMENTS],
+) -> Option<u64> {
     use Routine::*;
     // SAFETY: the caller's promise. `text_of` only borrows.
     unsafe {
@@ -35,7 +39,9 @@ pub(super) unsafe fn usual_case(routine: Routine, meter: &Meter, [a, b, c, d]: [
             TextToInteger => cast::packed_integer(text_of(a).as_packed()?).map(|it| u64::from(it as u32)),
             FromCode if a as u32 >= 0x80 => usual::character(meter, text::character_of(a as u32)),
             PushInteger if a == 0 => usual::first_item(meter, Item::integer(b as i32).into_bits()),
-            PushFloat if a == 0 => usual::first_item(meter, Item::float(f32::from_bits(b as u32)).into_bits()),
+            PushFloat if a == 0 => {
+                usual::first_item(meter, Item::float(f32::from_bits(b as u32)).into_bits())
+            }
             PushString if a == 0 => usual::first_item(meter, b & !KEY),
             PushKey if a == 0 => usual::first_item(meter, b | KEY),
             _ => None,

@@ -146,14 +146,20 @@ impl<'a> Cursor<'a> {
             Step::Key(wanted) => {
                 let text = self.text;
                 self.seek_in(Container::Object, met, |_, Key { written, has_escape }| {
-                    (has_escape || written.end - written.start == wanted.len() + 2) && spells(&text[written], wanted)
+                    (has_escape || written.end - written.start == wanted.len() + 2)
+                        && spells(&text[written], wanted)
                 })
             }
         }
     }
 
     #[inline(always)]
-    fn seek_in(&mut self, container: Container, met: &mut usize, is_wanted: impl Fn(usize, Key) -> bool) -> Option<bool> {
+    fn seek_in(
+        &mut self,
+        container: Container,
+        met: &mut usize,
+        is_wanted: impl Fn(usize, Key) -> bool,
+    ) -> Option<bool> {
         while let Next::Member(key) = self.next(container, *met == 0)? {
             *met += 1;
             if is_wanted(*met - 1, key) {

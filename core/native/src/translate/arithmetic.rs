@@ -56,7 +56,7 @@ impl Translator<'_> {
         let holds = match op {
             Binary::IntAdd => return ins.iadd(a, b),
             Binary::IntSub => return ins.isub(a, b),
-            Binary::IntMul => return ins.imul(a, b),
+            Binary::IntMul => return self.multiply_integers(a, b, self.known(instruction.arguments[1])),
             Binary::IntDiv | Binary::IntRem => return self.divide(op, [a, b], instruction),
             Binary::And => return ins.band(a, b),
             Binary::Or => return ins.bor(a, b),
@@ -106,7 +106,8 @@ impl Translator<'_> {
             // Tested as an integer, which leaves the float units to the script's own work.
             let bits = self.reinterpret(a, I32);
             let magnitude = self.builder.ins().iadd(bits, bits);
-            is_inexact = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, magnitude, 0xfe << 24);
+            is_inexact =
+                self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThanOrEqual, magnitude, 0xfe << 24);
             scaled = self.builder.ins().fadd(a, a);
         } else {
             scaled = self.builder.ins().fmul(a, factor);
@@ -131,7 +132,8 @@ impl Translator<'_> {
     /// Stops if the divisor is zero or the quotient is NaN.
     fn check_quotient(&mut self, quotient: clif::Value, divisor: clif::Value, instruction: &Instruction) {
         let (stopping, next) = (self.cold_block(), self.builder.create_block());
-        let (is_double, known) = (self.ty(instruction.arguments[1]) == Ty::Double, self.known(instruction.arguments[1]));
+        let (is_double, known) =
+            (self.ty(instruction.arguments[1]) == Ty::Double, self.known(instruction.arguments[1]));
         // All but the sign.
         let magnitude = if is_double { u64::MAX >> 1 } else { u64::from(u32::MAX >> 1) };
         if known.is_none_or(|bits| bits & magnitude == 0) {
@@ -161,6 +163,17 @@ impl Translator<'_> {
         self.builder.ins().select(fits, saturated, least)
     }
 
+    /// A shift and a subtraction are faster for a factor such as 31, with which scripts hash.
+    fn multiply_integers(&mut self, a: clif::Value, b: clif::Value, known: Option<u64>) -> clif::Value {
+        let Some(power) =
+            known.map(|factor| factor + 1).filter(|it| it.is_power_of_two() && (8..1 << 32).contains(it))
+        else {
+            return self.builder.ins().imul(a, b);
+        };
+        let shifted = self.builder.ins().ishl_imm_u(a, i64::from(power.ilog2()));
+        self.builder.ins().isub(shifted, a)
+    }
+
     /// By a constant of 3 or more, with one wide multiplication. Cranelift's own way ties up two fixed registers.
     fn divide_by_constant(&mut self, op: Binary, dividend: clif::Value, divisor: i32) -> clif::Value {
         // The factor has 32 bits, and is too large by so little that no quotient changes.
@@ -168,7 +181,8 @@ impl Translator<'_> {
         let wide = self.builder.ins().sextend(I64, dividend);
         let scaled = self.builder.ins().imul_imm_s(wide, (1 << shift) / i64::from(divisor) + 1);
         let floor = self.builder.ins().sshr_imm_u(scaled, i64::from(shift));
-        let (floor, sign) = (self.builder.ins().ireduce(I32, floor), self.builder.ins().sshr_imm_u(dividend, 31));
+        let (floor, sign) =
+            (self.builder.ins().ireduce(I32, floor), self.builder.ins().sshr_imm_u(dividend, 31));
         let quotient = self.builder.ins().isub(floor, sign);
         if op == Binary::IntDiv {
             return quotient;
@@ -184,7 +198,9 @@ impl Translator<'_> {
         };
         let known = self.function.ir.values.integer(instruction.arguments[1]);
         match known {
-            Some(divisor @ 3..) if divisor.count_ones() > 1 => return self.divide_by_constant(op, a, divisor),
+            Some(divisor @ 3..) if divisor.count_ones() > 1 => {
+                return self.divide_by_constant(op, a, divisor);
+            }
             Some(..-1 | 1..) => return usual(self),
             _ => {}
         }

@@ -47,7 +47,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn store_global(&mut self, instruction: &Instruction, slot: u32) {
-        let (globals, offset, stored) = (self.globals(), slot_offset(slot as usize), instruction.arguments[0]);
+        let (globals, offset, stored) =
+            (self.globals(), slot_offset(slot as usize), instruction.arguments[0]);
         let ty = self.ty(stored);
         let value = match self.held.contains(&(slot, F32)) && self.known(stored).is_some() {
             true => self.get(stored, lunatik_ir::Ty::Float),
@@ -109,7 +110,11 @@ impl Translator<'_> {
         }
     }
 
-    fn worth_holding<'a>(&self, instructions: impl Iterator<Item = &'a Instruction>, is_innermost: bool) -> Held {
+    fn worth_holding<'a>(
+        &self,
+        instructions: impl Iterator<Item = &'a Instruction>,
+        is_innermost: bool,
+    ) -> Held {
         let (mut loads, mut stored) = (FxHashMap::<_, usize>::default(), Vec::new());
         for instruction in instructions {
             match instruction.op {

@@ -23,7 +23,10 @@ impl Translator<'_> {
         let blocks = &self.function.ir.blocks;
         let mut loops = vec![Nesting::default(); blocks.len()];
         for (number, block) in blocks.iter().enumerate() {
-            block.successors().filter(|&next| next <= number).for_each(|header| loops[header].end = Some(number));
+            block
+                .successors()
+                .filter(|&next| next <= number)
+                .for_each(|header| loops[header].end = Some(number));
         }
         let is_call = |it: &Instruction| {
             it.op.is_call() || it.op.routine().is_some_and(|routine| self.inline_case(routine, it).is_none())

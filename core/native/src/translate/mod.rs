@@ -154,7 +154,9 @@ impl<'a> Batch<'a> {
             context: given[0],
             stack: given[if is_entered { 3 } else { 2 }],
             fuel: builder.declare_var(I32),
-            frame: is_entered.then(|| builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))),
+            frame: is_entered.then(|| {
+                builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
+            }),
             stopping: builder.create_block(),
             resumptions: vec![None; function.sites.len()],
             keeps_registers: false,
@@ -276,7 +278,9 @@ impl Translator<'_> {
                 self.builder.ins().select(chosen[0], chosen[1], chosen[2])
             }
             Op::Routine(routine) => return self.routine(routine, instruction),
-            Op::LoadGlobal(slot) | Op::BorrowGlobal(slot) | Op::TakeGlobal(slot) => self.load_global(instruction, slot),
+            Op::LoadGlobal(slot) | Op::BorrowGlobal(slot) | Op::TakeGlobal(slot) => {
+                self.load_global(instruction, slot)
+            }
             Op::StoreGlobal(slot) => return self.store_global(instruction, slot),
             Op::Retain(_) => {
                 let handle = self.get_as_is(arguments[0]);

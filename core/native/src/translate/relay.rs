@@ -30,8 +30,10 @@ pub(crate) fn build(isa: &dyn TargetIsa, output: &mut clif::Function, scratch: &
     let (mut builder, given) = start_function(output, scratch);
     let (context, callee) = (given[0], given[1]);
     let mut arguments = vec![context];
-    arguments
-        .extend((0..REGISTER_ARGUMENTS).map(|at| builder.ins().load(I64, TRUSTED, context, SCRATCH + slot_offset(at))));
+    arguments.extend(
+        (0..REGISTER_ARGUMENTS)
+            .map(|at| builder.ins().load(I64, TRUSTED, context, SCRATCH + slot_offset(at))),
+    );
     arguments.push(builder.ins().iadd_imm_u(context, i64::from(EXTRA)));
     let routine =
         builder.import_signature(signature(isa.default_call_conv(), &[I64; REGISTER_ARGUMENTS + 2], &[I64]));

@@ -14,7 +14,10 @@ use super::{Translator, machine_type, slot_offset};
 
 fn has_slow_case(routine: Routine) -> bool {
     use Routine::*;
-    !matches!(routine, Abs | Floor | Ceil | Round | Magnitude | Distance | Normalised | TextLength | ListLength)
+    !matches!(
+        routine,
+        Abs | Floor | Ceil | Round | Magnitude | Distance | Normalised | TextLength | ListLength
+    )
 }
 
 impl Translator<'_> {
@@ -34,7 +37,12 @@ impl Translator<'_> {
             // What grows, compares or indexes takes its slow path too often to save every register without need.
             let is_rare = !routine.extends()
                 && !matches!(routine, Routine::TextEqual | Routine::Character | Routine::CodeAt);
-            self.call_routine(routine, instruction, &arguments, is_rare || self.keeps_registers);
+            self.call_routine(
+                routine,
+                instruction,
+                &arguments,
+                is_rare || self.keeps_registers && routine.results() != [Ty::Text],
+            );
             self.jump(done, &[]);
             self.continue_in(done);
         }
@@ -56,10 +64,12 @@ impl Translator<'_> {
         let entries = self.context_field(offset_of!(Context, routines));
         let is_of_floats = routine.is_of_floats() && !is_relayed;
         let table = if is_of_floats { offset_of!(Table, float_entries) } else { offset_of!(Table, entries) };
-        let (entry, results) = (self.fixed(entries, table as i32 + slot_offset(routine as usize)), routine.results());
+        let (entry, results) =
+            (self.fixed(entries, table as i32 + slot_offset(routine as usize)), routine.results());
         let mut members = vec![if is_of_floats {
             let extra = self.builder.ins().iadd_imm_u(self.context, i64::from(EXTRA));
-            self.call_out(entry, &[&[self.context, extra], arguments].concat(), &[F32]).expect("a routine has a result")
+            self.call_out(entry, &[&[self.context, extra], arguments].concat(), &[F32])
+                .expect("a routine has a result")
         } else if is_relayed {
             self.relay(entry, arguments);
             self.load(machine_type(results[0]), self.context, SCRATCH)
@@ -90,7 +100,10 @@ impl Translator<'_> {
             for (at, &argument) in rest.iter().enumerate() {
                 self.store(argument, self.context, EXTRA + slot_offset(at));
             }
-            passed.resize(REGISTER_ARGUMENTS + 2, self.builder.ins().iadd_imm_u(self.context, i64::from(EXTRA)));
+            passed.resize(
+                REGISTER_ARGUMENTS + 2,
+                self.builder.ins().iadd_imm_u(self.context, i64::from(EXTRA)),
+            );
         }
         let returned = if results[0].is_handle() { I64 } else { I32 };
         let first = self.call_out(entry, &passed, &[returned]).expect("a routine has a result");

@@ -64,7 +64,12 @@ impl<'a> Translator<'a> {
     }
 
     /// Compares bytes of memory with what the frames count at the instruction.
-    pub fn compare_with_frames(&mut self, how: IntCC, bytes: clif::Value, instruction: &Instruction) -> clif::Value {
+    pub fn compare_with_frames(
+        &mut self,
+        how: IntCC,
+        bytes: clif::Value,
+        instruction: &Instruction,
+    ) -> clif::Value {
         // A sum with `stack` would be hoisted out of loops, into a register of its own.
         let rest = self.builder.ins().iadd_imm_s(bytes, -i64::from(self.function.inlined_bytes(instruction)));
         self.builder.ins().icmp(how, rest, self.stack)
@@ -114,7 +119,8 @@ impl<'a> Translator<'a> {
         let frame = self.pass_arguments(instruction);
         let outgoing = i64::from(slot_offset(self.function.frame_registers));
         let arguments = self.builder.ins().iadd_imm_u(frame, outgoing);
-        let (builtin, result) = (self.integer(builtin as i32), self.builder.ins().iadd_imm_u(self.context, i64::from(SCRATCH)));
+        let (builtin, result) =
+            (self.integer(builtin as i32), self.builder.ins().iadd_imm_u(self.context, i64::from(SCRATCH)));
         let stack = self.stack_and(self.function.inlined_bytes(instruction));
         self.store_fuel();
         self.note_callee(Callee::Service("host_call"));
@@ -190,7 +196,8 @@ impl<'a> Translator<'a> {
 
         self.continue_in(from_top);
         self.load_fuel();
-        let (parameters, frame) = (self.function.ir.blocks[0].parameters.iter().enumerate(), self.frame_to_write());
+        let (parameters, frame) =
+            (self.function.ir.blocks[0].parameters.iter().enumerate(), self.frame_to_write());
         let arguments: Vec<_> =
             parameters.map(|(index, &value)| self.load_value(value, frame, slot_offset(index))).collect();
         self.jump(top, &arguments);

@@ -175,7 +175,7 @@ impl Probe {
             })
         };
         let (index, _) = match find(script, frame).filter(is_proven) {
-            _ if script.fault.is_some() => return Err(CallError::Faulted),
+            _ if script.fault().is_some() => return Err(CallError::Faulted),
             found => found.ok_or_else(|| CallError::Arguments(format!("the code has no such {ty} there")))?,
         };
         let mut bits = [0; 4];

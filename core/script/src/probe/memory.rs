@@ -50,7 +50,7 @@ impl Probe {
         let status = script.stop_on(FaultKind::Memory);
         if let Some(last) = self.last.filter(|last| last.depth == waypoint.depth && !waypoint.is_entry) {
             let location = Location::new(script.program.image(), last.position.body, last.position.offset);
-            script.fault.as_mut().expect("it has just faulted").backtrace[0] = location;
+            script.rare.make().fault.as_mut().expect("it has just faulted").backtrace[0] = location;
             self.fault_offset = Some(last.position.offset);
         }
         Err(status)

@@ -94,7 +94,9 @@ impl Script {
             };
             let read = restorer.all();
             // Even after an error, as the script's values may refer to them until it is dropped.
-            restorer.script.constants = restorer.values.take_constants();
+            if let Some(constants) = restorer.values.take_constants() {
+                restorer.script.rare.make().constants = Some(constants);
+            }
             read.map(|()| (restorer.flags, restorer.overdraft, restorer.checked_stack))
         });
         if meter.revive().is_some() {
@@ -180,14 +182,14 @@ impl<'a> Restorer<'a> {
         if flags & flag::TIME != 0 {
             let elapsed = self.input.duration()?.saturating_add(self.age).as_nanos();
             let elapsed = elapsed.min(LONGEST_LIFE_NANOSECONDS) as i64;
-            self.script.time_origin = Some(self.now.map_or(elapsed, |now| since(elapsed, now)));
+            self.script.rare.make().time_origin = Some(self.now.map_or(elapsed, |now| since(elapsed, now)));
         }
         if flags & flag::RANDOM != 0 {
             let draws = u64::from_le_bytes(self.input.array()?);
             self.script.seed(|| draws);
         }
         if flags & flag::TIMER != 0 {
-            self.script.timer = Some(Timer { interval: self.interval()?, due: self.deadline()? });
+            self.script.rare.make().timer = Some(Timer { interval: self.interval()?, due: self.deadline()? });
         }
         if flags & flag::EVENT_DELAY != 0 {
             let (delay, end) = (self.interval()?, self.deadline()?);
@@ -249,7 +251,9 @@ impl<'a> Restorer<'a> {
         match self.input.byte()? {
             phase::IDLE => {}
             phase::BEFORE_ENTRY => self.script.urgent = Urgent::Entry(None),
-            phase::BEFORE_EXIT => self.script.urgent = Urgent::Exit(self.exit()?),
+            phase::BEFORE_EXIT => {
+                (self.script.urgent, self.script.state.chosen) = (Urgent::Exit, self.exit()?)
+            }
             phase::IN_HANDLER => self.activity(Job::Handler)?,
             phase::IN_HANDLER_WITH_DETAIL => {
                 let detail = self.detail()?;
@@ -257,7 +261,7 @@ impl<'a> Restorer<'a> {
                 self.activity(Job::Handler)?;
             }
             phase::IN_EXIT => self.exit().and_then(|to| self.activity(Job::Exit(to)))?,
-            phase::FAULTED => self.script.fault = Some(Box::new(self.fault()?)),
+            phase::FAULTED => self.script.rare.make().fault = Some(Box::new(self.fault()?)),
             _ => return Err(self.input.damaged("its phase is unknown")),
         }
         Ok(())
@@ -397,8 +401,8 @@ impl<'a> Restorer<'a> {
     }
 
     fn fault(&mut self) -> Result<Fault> {
-        let Script { queue, timer, extras, .. } = &*self.script;
-        let is_idle = queue.is_empty() && timer.is_none() && extras.is_none();
+        let Script { queue, rare, extras, .. } = &*self.script;
+        let is_idle = queue.is_empty() && rare.timer().is_none() && extras.is_none();
         self.input.ensure(is_idle, "it has a fault and work to do")?;
         let kind = match self.input.byte()? {
             fault::MATH => Some(FaultKind::Math),

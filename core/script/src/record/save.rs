@@ -31,7 +31,7 @@ impl Script {
     ///
     /// A [call by the host](Self::begin_call) is left out, as if it were [abandoned](Self::abandon_call).
     pub fn save(&mut self, now: Option<Duration>, out: &mut Vec<u8>) {
-        let elapsed = self.time_origin.map(|origin| now.map_or(origin, |now| since(origin, now)));
+        let elapsed = self.rare.time_origin().map(|origin| now.map_or(origin, |now| since(origin, now)));
         let (values, plain, copies) = Default::default();
         let mut saver = Saver { script: self, out, now: now.unwrap_or_default(), values, plain, copies };
         saver.header(elapsed);
@@ -59,7 +59,7 @@ impl Saver<'_> {
             flags |= flag::RANDOM;
             out.extend(draws.to_le_bytes());
         }
-        if let Some(timer) = script.timer {
+        if let Some(timer) = script.rare.timer() {
             flags |= flag::TIMER;
             out.duration(timer.interval);
             out.duration(timer.due.saturating_sub(self.now));
@@ -114,7 +114,7 @@ impl Saver<'_> {
 
     fn phase(&mut self) {
         let script = self.script;
-        match (&script.fault, script.activity.as_deref(), &script.urgent) {
+        match (script.rare.fault(), script.activity.as_deref(), &script.urgent) {
             (Some(fault), ..) => self.fault(fault),
             (_, Some(activity @ Activity { job: Job::Handler, .. }), _) => {
                 let detail = script.extras.as_ref().map_or(&[][..], |extras| extras.detail.as_slice());
@@ -129,11 +129,11 @@ impl Saver<'_> {
                 self.activity(activity);
             }
             (.., Urgent::Entry(_)) => self.out.push(phase::BEFORE_ENTRY),
-            (.., &Urgent::Exit(to)) => {
+            (.., Urgent::Exit) => {
                 self.out.push(phase::BEFORE_EXIT);
-                self.out.number(to);
+                self.out.number(script.state.chosen);
             }
-            (.., Urgent::Nothing | Urgent::Call(..)) => self.out.push(phase::IDLE),
+            (.., Urgent::Nothing | Urgent::Call) => self.out.push(phase::IDLE),
         }
     }
 

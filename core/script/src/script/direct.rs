@@ -53,7 +53,8 @@ impl Script {
         // SAFETY: the program keeps its code, and the script its program while it runs.
         let code = unsafe { &*ptr::from_ref(self.program.existing_code(BodyId(call.function))?) };
         let Convention { parameters, result, .. } = code.convention;
-        let is_free = matches!((&self.fault, &self.activity, &self.urgent), (None, None, Urgent::Nothing));
+        let is_free =
+            matches!((self.rare.fault(), &self.activity, &self.urgent), (None, None, Urgent::Nothing));
         if !is_free || parameters? != call.types? {
             return None;
         }

@@ -90,7 +90,7 @@ pub(crate) fn drive<O: Observer>(
     fuel: &mut Fuel,
     observer: &mut O,
 ) -> Status {
-    if script.timer.is_some() {
+    if script.rare.timer().is_some() {
         script.check_timer(host.now());
     }
     loop {
@@ -144,8 +144,14 @@ fn start(script: &mut Script, machine: &mut Machine, host: &mut dyn Host, fuel: 
             prepare_entry(script, host)?;
             (Job::Handler, script.handler(Event::STATE_ENTRY), &Arguments::NONE)
         }
-        Urgent::Exit(to) => (Job::Exit(*to), script.handler(Event::STATE_EXIT), &Arguments::NONE),
-        Urgent::Call(body, arguments) => {
+        Urgent::Exit => (
+            Job::Exit(mem::replace(&mut script.state.chosen, Context::NO_STATE)),
+            script.handler(Event::STATE_EXIT),
+            &Arguments::NONE,
+        ),
+        Urgent::Call => {
+            let (body, arguments) =
+                script.rare.get().and_then(|rare| rare.call.as_ref()).expect("it has a call");
             (Job::Call(script.program.code(*body).convention.result), Some(*body), arguments)
         }
     };
@@ -162,6 +168,7 @@ fn start(script: &mut Script, machine: &mut Machine, host: &mut dyn Host, fuel: 
     }
     match script.urgent {
         Urgent::Nothing => script.queue.advance(),
+        Urgent::Call => script.drop_urgent_call(),
         _ => script.urgent = Urgent::Nothing,
     }
     // SAFETY: `post` and `begin_call` made the arguments the body's parameters.
@@ -238,8 +245,8 @@ fn prepare_entry(script: &mut Script, host: &mut dyn Host) -> Step {
         script.extras.iter_mut().for_each(|extras| extras.is_holding_event = false);
     }
     let mut services = script.program.builtins().iter().filter_map(|&builtin| Service::cached(builtin));
-    if script.time_origin.is_none() && services.any(Service::reads_time) {
-        script.time_origin = Some(since(0, host.now()));
+    if script.rare.time_origin().is_none() && services.any(Service::reads_time) {
+        script.rare.make().time_origin = Some(since(0, host.now()));
     }
     Ok(())
 }
@@ -417,13 +424,13 @@ fn follow_up(script: &mut Script, job: Job, host: &mut dyn Host) {
         (Context::NO_STATE, Job::Exit(to)) => to,
         (chosen, _) if chosen == Context::NO_STATE || chosen == script.state.number => return,
         (chosen, _) if script.handler(Event::STATE_EXIT).is_some() => {
-            (script.queue, script.urgent) = (Queue::default(), Urgent::Exit(chosen));
+            (script.queue, script.urgent, script.state.chosen) = (Queue::default(), Urgent::Exit, chosen);
             return;
         }
         (chosen, _) => chosen,
     };
     // A tick that fell in the old state goes with its queue.
-    if let Some(timer) = &mut script.timer {
+    if let Some(timer) = script.rare.timer_mut() {
         timer.tick(host.now());
     }
     (script.state, script.queue) = (LslState::new(script.program.image(), next), Queue::default());

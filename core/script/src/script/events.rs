@@ -20,7 +20,7 @@ impl Script {
         let event = event.into();
         let signature = self.program.image().event_signature(event);
         if self.queue.is_empty()
-            && self.fault.is_none()
+            && self.rare.fault().is_none()
             && self.handler(event).is_some()
             && let Some(words) = Arguments::words(arguments, &signature.parameters)
         {
@@ -39,7 +39,7 @@ impl Script {
     #[inline]
     fn enqueue(&mut self, event: EventRef, arguments: Arguments) -> Posted {
         // A change of LSL state empties the queue, so an event is handled in this one or never.
-        if self.fault.is_some() {
+        if self.rare.fault().is_some() {
             Posted::Faulted
         } else if self.handler(event).is_none() {
             Posted::Unhandled
@@ -75,7 +75,7 @@ impl Script {
         let event = broadcast.event.into();
         if let Arguments::Packet(packet, bytes) = &broadcast.arguments
             && self.queue.is_empty()
-            && self.fault.is_none()
+            && self.rare.fault().is_none()
             && self.handler(event).is_some()
         {
             self.queue.push_first(event, Arguments::Packet(packet.clone(), *bytes));
@@ -105,11 +105,11 @@ impl Script {
     /// Removes the waiting events of one kind, and says how many there were.
     pub fn withdraw(&mut self, event: impl Into<EventRef>) -> usize {
         let event = event.into();
-        if self.queue.iter().all(|queued| queued.0 != event) {
+        if self.queue.iter().all(|queued| *queued.0 != event) {
             return 0;
         }
         let old = mem::take(&mut self.queue);
-        for (kept, arguments) in old.iter().filter(|queued| queued.0 != event) {
+        for (kept, arguments) in old.iter().filter(|queued| *queued.0 != event) {
             self.queue.insert(*kept, arguments.clone());
         }
         old.len() - self.queue.len()
@@ -129,8 +129,8 @@ impl Script {
                 return Upcoming::Nothing(Status::Sleeping);
             }
             Urgent::Entry(_) => Some(Event::STATE_ENTRY),
-            Urgent::Exit(_) => Some(Event::STATE_EXIT),
-            Urgent::Call(..) => None,
+            Urgent::Exit => Some(Event::STATE_EXIT),
+            Urgent::Call => None,
             Urgent::Nothing => {
                 if self.extras.as_mut().is_some_and(|extras| extras.holds_back(&self.queue, || now)) {
                     return Upcoming::Nothing(Status::Sleeping);
@@ -149,7 +149,7 @@ impl Script {
     /// Queues `changed(bits)` for a script that has arrived, if it handles that. A full queue takes it too, and
     /// one that is half full merges it into a `changed` that waits, so that moves do not crowd out events.
     pub fn announce(&mut self, bits: i32) {
-        if self.fault.is_none() && self.handler(Event::CHANGED).is_some() {
+        if self.rare.fault().is_none() && self.handler(Event::CHANGED).is_some() {
             self.queue.announce(bits);
         }
     }
@@ -165,7 +165,8 @@ impl Script {
     }
 
     pub(super) fn check_timer(&mut self, now: Duration) {
-        if self.timer.as_mut().is_some_and(|timer| timer.tick(now)) && self.handler(Event::TIMER).is_some() {
+        if self.rare.timer_mut().is_some_and(|timer| timer.tick(now)) && self.handler(Event::TIMER).is_some()
+        {
             self.queue.push(Event::TIMER.into(), Arguments::NONE, self.memory.limit);
         }
     }
@@ -184,20 +185,24 @@ impl Script {
             .body(body)
             .map_err(|error| CallError::Unverified(error.to_string()))?;
         let arguments = Arguments::check(arguments, parameters, || image.body_name(body))?;
-        if self.fault.is_some() {
+        if self.rare.fault().is_some() {
             return Err(CallError::Faulted);
         }
         if self.activity.is_some() || !matches!(self.urgent, Urgent::Nothing) {
             return Err(CallError::Busy);
         }
-        self.urgent = Urgent::Call(body, arguments);
+        (self.urgent, self.rare.make().call) = (Urgent::Call, Some((body, arguments)));
         Ok(())
+    }
+
+    pub(super) fn drop_urgent_call(&mut self) {
+        (self.urgent, self.rare.make().call) = (Urgent::Nothing, None);
     }
 
     /// Drops a call that has not ended. What it did to the globals stays.
     pub fn abandon_call(&mut self) {
-        if matches!(self.urgent, Urgent::Call(..)) {
-            self.urgent = Urgent::Nothing;
+        if matches!(self.urgent, Urgent::Call) {
+            self.drop_urgent_call();
         } else if self.activity.as_ref().is_some_and(|activity| matches!(activity.job, Job::Call(_))) {
             self.drop_activity();
         }

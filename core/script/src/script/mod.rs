@@ -17,7 +17,7 @@ use std::{fmt, mem};
 use lunatik_ir::native::Context;
 use lunatik_ir::routine::scramble;
 use lunatik_lso::{BodyId, Event, EventRef, Value};
-use lunatik_value::{Constants, Meter};
+use lunatik_value::Meter;
 use lunatik_vm::Program;
 use lunatik_vm::rebuild::{self, OwnedFrame};
 
@@ -25,15 +25,17 @@ pub(crate) use driver::{Observer, Step, drive};
 
 pub use self::direct::FunctionCall;
 use crate::activity::{Activity, Wait};
-use crate::arguments::{Arguments, CallError};
+use crate::arguments::CallError;
 use crate::extras::{Extras, PostMortem};
 use crate::fault::{Fault, FaultKind, Location, Trace};
 use crate::globals::Globals;
 use crate::lsl_state::LslState;
 use crate::memory::{MAX_MEMORY_LIMIT, Memory};
 use crate::queue::Queue;
+use crate::rare::Rare;
 use crate::status::{Status, Transition};
-use crate::time::{SERVER_TICK, Timer, since};
+use crate::time::{SERVER_TICK, since};
+use crate::words::Words;
 
 /// What runs before any queued event.
 #[derive(Debug, Default)]
@@ -42,9 +44,10 @@ pub(crate) enum Urgent {
     Nothing,
     /// `state_entry`, with what led to it until the host has taken that.
     Entry(Option<Transition>),
-    /// `state_exit`, on the way to that LSL state.
-    Exit(u32),
-    Call(BodyId, Arguments),
+    /// `state_exit`, on the way to the LSL state that is chosen.
+    Exit,
+    /// The call that is among its rare parts.
+    Call,
 }
 
 /// An instance of a program.
@@ -55,14 +58,8 @@ pub struct Script {
     pub(crate) activity: Option<Box<Activity>>,
     pub(crate) urgent: Urgent,
     pub(crate) queue: Queue,
-    pub(crate) timer: Option<Timer>,
-    /// When `llGetTime` was zero, in nanoseconds of the host's clock, which may be younger than the script.
-    /// Not known until the script has started.
-    pub(crate) time_origin: Option<i64>,
-    pub(crate) fault: Option<Box<Fault>>,
+    pub(crate) rare: Rare,
     pub(crate) extras: Option<Box<Extras>>,
-    /// The constants of its record that its program could not take.
-    pub(crate) constants: Option<Box<Constants>>,
     pub(crate) memory: Memory,
     pub(crate) state: LslState,
 }
@@ -77,15 +74,12 @@ impl Script {
         let globals = &program.module().globals;
         Self {
             name,
-            globals: Globals { slots: globals.initial.clone() },
+            globals: Globals { slots: Words::new(&globals.initial, 1) },
             activity: None,
             urgent: Urgent::Entry(None),
             queue: Queue::default(),
-            timer: None,
-            time_origin: None,
-            fault: None,
+            rare: Rare::default(),
             extras: None,
-            constants: None,
             memory: Memory::new(memory_limit, globals.bytes),
             state: LslState::new(program.image(), 0),
             program,
@@ -106,10 +100,11 @@ impl Script {
     /// for the next. So a script that resets itself again and again lets time pass.
     pub fn reset_once_a_frame(&mut self, now: Duration) {
         // Its own clock was started by the last reset, if not since.
-        let is_again = self.time_origin.is_some_and(|origin| since(origin, now) < since(0, SERVER_TICK));
+        let is_again =
+            self.rare.time_origin().is_some_and(|origin| since(origin, now) < since(0, SERVER_TICK));
         self.reset();
         let start = if is_again { now + SERVER_TICK } else { now };
-        self.time_origin = Some(since(0, start));
+        self.rare.make().time_origin = Some(since(0, start));
         self.extras = is_again
             .then(|| Box::new(Extras { next_event_at: start, is_holding_event: true, ..Extras::default() }));
     }
@@ -119,14 +114,15 @@ impl Script {
         let trace = Trace::of(self.activity.iter().flat_map(|activity| activity.fibre.frames()));
         let post_mortem = self.take_post_mortem();
         self.drop_activity();
-        (self.urgent, self.queue, self.timer) = Default::default();
+        (self.urgent, self.queue) = Default::default();
+        self.rare.get_mut().into_iter().for_each(|rare| (rare.timer, rare.call) = (None, None));
         if kind == FaultKind::Budget {
             self.release();
         }
         // Only now, as the system may have had no memory for it.
         let fault = Fault::new(kind, self.program.image(), trace);
         self.extras = post_mortem.is_some().then(|| Box::new(Extras { post_mortem, ..Extras::default() }));
-        self.fault = Some(Box::new(fault.clone()));
+        self.rare.make().fault = Some(Box::new(fault.clone()));
         fault
     }
 
@@ -149,6 +145,7 @@ impl Script {
     }
 
     /// The name that `llGetScriptName` gives.
+    #[inline]
     pub fn name(&self) -> &Arc<str> {
         &self.name
     }
@@ -167,7 +164,7 @@ impl Script {
             None => match self.urgent {
                 Urgent::Nothing => !self.queue.is_empty() && self.held_until().is_none(),
                 Urgent::Entry(_) => self.held_until().is_none(),
-                Urgent::Exit(_) | Urgent::Call(..) => true,
+                Urgent::Exit | Urgent::Call => true,
             },
         }
     }
@@ -181,14 +178,15 @@ impl Script {
     /// When time next gives it something to do: its sleep ends, or its timer queues an event.
     #[inline]
     pub fn wake_at(&self) -> Option<Duration> {
-        if self.timer.is_none() && self.activity.is_none() && self.extras.is_none() {
+        if self.rare.timer().is_none() && self.activity.is_none() && self.extras.is_none() {
             return None;
         }
         self.earliest_wake()
     }
 
     fn earliest_wake(&self) -> Option<Duration> {
-        let tick = self.timer.filter(|_| !self.queue.holds_timer && self.handler(Event::TIMER).is_some());
+        let tick =
+            self.rare.timer().filter(|_| !self.queue.holds_timer() && self.handler(Event::TIMER).is_some());
         let sleep = self.activity.as_ref().and_then(|activity| match activity.wait {
             Wait::Until(end, _) => Some(end),
             _ => None,
@@ -199,13 +197,13 @@ impl Script {
     /// Whether a handler or a call is under way.
     #[inline]
     pub fn is_busy(&self) -> bool {
-        self.activity.is_some() || matches!(self.urgent, Urgent::Call(..))
+        self.activity.is_some() || matches!(self.urgent, Urgent::Call)
     }
 
     /// What it has stopped on.
     #[inline]
     pub fn fault(&self) -> Option<&Fault> {
-        self.fault.as_deref()
+        self.rare.fault()
     }
 
     /// The number of its LSL state; `default` is 0.
@@ -282,11 +280,13 @@ impl Script {
 
     fn move_times(&mut self, now: Duration, change: impl Fn(Duration) -> Duration) {
         // A paused script keeps the time elapsed in place of the origin. `since` converts either way.
-        self.time_origin = self.time_origin.map(|time| since(time, now));
+        if let Some(rare) = self.rare.get_mut() {
+            rare.time_origin = rare.time_origin.map(|time| since(time, now));
+            rare.timer.iter_mut().for_each(|timer| timer.due = change(timer.due));
+        }
         if let Some(Activity { wait: Wait::Until(end, _), .. }) = self.activity.as_deref_mut() {
             *end = change(*end);
         }
-        self.timer.iter_mut().for_each(|timer| timer.due = change(timer.due));
         self.extras.iter_mut().for_each(|extras| extras.next_event_at = change(extras.next_event_at));
     }
 
@@ -306,10 +306,11 @@ impl Script {
     /// events. What it shares with the other scripts of its program is left out. It takes constant time.
     #[inline(always)]
     pub fn footprint(&self) -> usize {
-        let data = self.globals.slots.capacity() * size_of::<u64>() + self.memory.balance.held_bytes();
-        let is_idle =
-            !self.is_busy() && self.extras.is_none() && self.fault.is_none() && self.constants.is_none();
-        data + self.queue.footprint() + if is_idle { 0 } else { self.footprint_of_rest() }
+        let data = self.globals.slots.size() * size_of::<u64>() + self.memory.balance.held_bytes();
+        let is_idle = self.activity.is_none() && self.extras.is_none();
+        data + self.queue.footprint()
+            + self.rare.footprint()
+            + if is_idle { 0 } else { self.footprint_of_rest() }
     }
 
     /// Whether its queue holds more than one small event.
@@ -326,11 +327,7 @@ impl Script {
 
     fn footprint_of_rest(&self) -> usize {
         let of_extras = |it: &Extras| size_of::<Extras>() + it.detail_bytes;
-        self.activity.as_deref().map_or(0, Activity::footprint)
-            + self.extras.as_deref().map_or(0, of_extras)
-            + self.constants.as_ref().map_or(0, |it| size_of_val(&**it) + it.footprint())
-            + self.fault.as_ref().map_or(0, |fault| fault.footprint())
-            + if let Urgent::Call(_, arguments) = &self.urgent { arguments.footprint() } else { 0 }
+        self.activity.as_deref().map_or(0, Activity::footprint) + self.extras.as_deref().map_or(0, of_extras)
     }
 
     /// Lets its texts, lists and frames take about so many more bytes than they do now, or any number. Past
@@ -445,7 +442,7 @@ impl fmt::Debug for Script {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.debug_struct("Script")
             .field("name", &self.name)
-            .field("lsl_state", &self.state.number)
+            .field("lsl_state", &self.lsl_state())
             .finish_non_exhaustive()
     }
 }

@@ -114,19 +114,20 @@ impl Services<'_> {
         let Self { script, host, .. } = self;
         Some(match (service, arguments) {
             (Service::SetTimerEvent, &[Value::Float(seconds)]) => {
-                script.timer =
-                    wait_of(seconds).map(|interval| Timer { interval, due: host.now() + interval });
-                if script.timer.is_none() {
+                if let Some(interval) = wait_of(seconds) {
+                    script.rare.make().timer = Some(Timer { interval, due: host.now() + interval });
+                } else {
+                    script.rare.get_mut().into_iter().for_each(|rare| rare.timer = None);
                     script.withdraw(Event::TIMER);
                 }
                 return None;
             }
             (Service::GetTime | Service::ResetTime | Service::GetAndResetTime, []) => {
                 let now = host.now();
-                let elapsed = script.time_origin.map_or(0, |origin| since(origin, now).max(0));
+                let elapsed = script.rare.time_origin().map_or(0, |origin| since(origin, now).max(0));
                 let seconds = Duration::from_nanos(elapsed as u64).as_secs_f32();
                 if service != Service::GetTime {
-                    script.time_origin = Some(since(0, now));
+                    script.rare.make().time_origin = Some(since(0, now));
                 }
                 return service.reads_time().then_some(Value::Float(seconds));
             }

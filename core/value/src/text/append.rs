@@ -46,7 +46,8 @@ impl Text {
         // SAFETY: the caller's promise. The text stays in its block, and `head` lies elsewhere.
         unsafe {
             let (Header { length, mut capacity, summary, .. }, more) = (*header, head.bytes.len());
-            let fits = |&(cut, _): &(usize, usize)| more <= cut || length as usize + more <= capacity as usize;
+            let fits =
+                |&(cut, _): &(usize, usize)| more <= cut || length as usize + more <= capacity as usize;
             let Some((cut, _)) = storage::small_block(&*header).filter(fits) else {
                 return self.move_and_prepend(head.bytes, head.excess);
             };
@@ -83,7 +84,8 @@ impl Text {
     #[inline(always)]
     pub fn push_characters(&mut self, from: &Self, characters: Range<usize>) -> Result<()> {
         if !from.is_ascii() {
-            return self.push_str(&from[from.byte_offset(characters.start)..from.byte_offset(characters.end)]);
+            return self
+                .push_str(&from[from.byte_offset(characters.start)..from.byte_offset(characters.end)]);
         }
         match from.short_slice(&characters) {
             Some(short) => self.push(&short),

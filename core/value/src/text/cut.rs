@@ -110,7 +110,8 @@ impl Text {
             if dropped == 0 {
                 return Ok(self.with_key_mark(false));
             }
-            if self.unique_header().is_none() || !storage::may_cut(&*header, start, length, block::can_spare) {
+            if self.unique_header().is_none() || !storage::may_cut(&*header, start, length, block::can_spare)
+            {
                 let bytes = slice::from_raw_parts(layout::payload::<u8>(header).add(start), length);
                 return Self::copy_of(bytes, excess);
             }
@@ -143,7 +144,8 @@ impl Text {
             return Ok(Self::short(pack(head) | pack(tail) << (8 * head.len()), length));
         }
         // SAFETY: the header is a live text's.
-        let may_stay = |&header: &*mut Header| storage::may_cut(unsafe { &*header }, 0, length, block::can_spare);
+        let may_stay =
+            |&header: &*mut Header| storage::may_cut(unsafe { &*header }, 0, length, block::can_spare);
         let Some(header) = unique.filter(may_stay) else {
             return Self::join([Part { bytes: head, excess }, Part { bytes: tail, excess: 0 }], 0, 0);
         };

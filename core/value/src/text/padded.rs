@@ -92,8 +92,10 @@ impl<'a> Padded<'a> {
         let rest = self.length - start;
         let ends = [rest.min(CHUNK), rest.min(2 * CHUNK), rest.min(WINDOW)];
         // SAFETY: the chunk that ends at each of those lies in the padding and the text.
-        let chunk = |end: usize| unsafe { self.start.add(start + end).sub(CHUNK).cast::<[u8; CHUNK]>().read() };
-        let [first, second, third] = places_in_chunk([chunk(ends[0]), chunk(ends[1]), chunk(ends[2])], wanted);
+        let chunk =
+            |end: usize| unsafe { self.start.add(start + end).sub(CHUNK).cast::<[u8; CHUNK]>().read() };
+        let [first, second, third] =
+            places_in_chunk([chunk(ends[0]), chunk(ends[1]), chunk(ends[2])], wanted);
         (u64::from(first) << ends[0] | u64::from(second) << ends[1] | u64::from(third) << ends[2]) >> CHUNK
     }
 

@@ -34,11 +34,17 @@ fn size_of(header: &Header) -> usize {
 /// Whether a text may stay in its block when it loses `front` bytes there and keeps `length`. The header must stay in the
 /// block's first half, and the block must not be too empty.
 #[inline(always)]
-pub(crate) fn may_cut(header: &Header, front: usize, length: usize, can_spare: impl FnOnce() -> bool) -> bool {
+pub(crate) fn may_cut(
+    header: &Header,
+    front: usize,
+    length: usize,
+    can_spare: impl FnOnce() -> bool,
+) -> bool {
     let extent = HEADER_BYTES + header.capacity as usize;
     let (before, after) = (extent - 1, extent - front - 1);
     let has_same_top_bit = before ^ after < after;
-    has_same_top_bit && (extent <= UNINDEXED_BYTES && can_spare() || size_of(header) <= 4 * (TEXT_COST + length))
+    has_same_top_bit
+        && (extent <= UNINDEXED_BYTES && can_spare() || size_of(header) <= 4 * (TEXT_COST + length))
 }
 
 /// Leaves a text with those bytes alone, and gives its header, which has moved over what is cut off the front.
@@ -117,7 +123,13 @@ pub(crate) fn allocate(length: usize, excess: u32, spare: usize, credit: usize) 
 
 /// The same in the usual case, which makes no call: a small block, which `acquire` takes from the cache.
 #[inline(always)]
-pub(crate) fn try_allocate(length: usize, excess: u32, spare: usize, credit: usize, acquire: impl FnOnce(usize, usize) -> Option<*mut Header>) -> Option<*mut Header> {
+pub(crate) fn try_allocate(
+    length: usize,
+    excess: u32,
+    spare: usize,
+    credit: usize,
+    acquire: impl FnOnce(usize, usize) -> Option<*mut Header>,
+) -> Option<*mut Header> {
     let bytes = Some(HEADER_BYTES + length + spare + SLACK).filter(|&bytes| bytes <= UNINDEXED_BYTES)?;
     let size = block::size_for(bytes);
     let block = acquire(size, TEXT_COST + length - credit)?;

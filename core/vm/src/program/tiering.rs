@@ -1,7 +1,7 @@
 //! Decides which code goes native, and when.
 //!
 //! The interpreter runs in short turns, and what it spends in each counts as the heat of the bodies in
-//! which the turn began and ended. Hot bodies are compiled in a batch with all that they call, into one
+//! which the turn began and ended, and of the handler that loops around them. Hot bodies are compiled in a batch with all that they call, into one
 //! mapping, by whichever thread the host lends. A cache is asked first, and is given each new batch after
 //! those that it had, so repeated runs end up compiling nothing.
 
@@ -120,6 +120,10 @@ pub(crate) fn short_run_discount(code: &Code) -> u32 {
     (code.instructions.len() as u32 / 8).clamp(10, 100)
 }
 
+fn hot_fuel(code: &Code) -> u32 {
+    HOT_FUEL.saturating_add(HOT_FUEL_PER_INSTRUCTION.saturating_mul(code.instructions.len() as u32))
+}
+
 fn weight(function: &Prepared) -> usize {
     function.ir.size() + function.sites.iter().map(|site| site.live.len()).sum::<usize>() / 4
 }
@@ -146,10 +150,8 @@ impl Program {
         if heat == REQUESTED {
             return;
         }
-        let threshold =
-            HOT_FUEL.saturating_add(HOT_FUEL_PER_INSTRUCTION.saturating_mul(code.instructions.len() as u32));
         match heat.saturating_add(fuel) {
-            heat if heat < threshold => code.heat.store(heat, Relaxed),
+            heat if heat < hot_fuel(code) => code.heat.store(heat, Relaxed),
             _ => self.request(code),
         }
     }
@@ -187,7 +189,13 @@ impl Program {
 
     /// Compiles the hot code. Scripts move to it by themselves, even in the middle of a loop.
     pub fn compile_hot(&self) {
-        let hot = std::mem::take(&mut *self.tiering.hot.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut hot = std::mem::take(&mut *self.tiering.hot.lock().unwrap_or_else(PoisonError::into_inner));
+        // What is half hot comes along, as a batch of its own would compile all that it calls again.
+        let is_warm = |code: &&Code| (hot_fuel(code) / 2..REQUESTED).contains(&code.heat.load(Relaxed));
+        for code in self.bodies.iter().filter_map(OnceLock::get).map(Box::as_ref).filter(is_warm) {
+            code.heat.store(REQUESTED, Relaxed);
+            hot.push((code.body(), Start::Call));
+        }
         self.compile(hot, false);
     }
 

@@ -20,7 +20,7 @@ const FIELDS: [(&str, Getter); 9] = [
     ("queued", |entry| Data::Integer(entry.script.queue_len() as i64)),
     ("lsl_state", |entry| Data::bytes(entry.lsl_state())),
     ("dialect", |entry| Data::bytes(entry.script.program().image().dialect().to_string())),
-    ("origin", |entry| Data::bytes(&*entry.origin)),
+    ("origin", |entry| Data::bytes(&**entry.origin())),
     ("image", |entry| Data::bytes(entry.script.program().image().bytes())),
     ("fault", |entry| entry.fault().map_or(Data::Nil, |fault| Data::bytes(fault.to_string()))),
 ];

@@ -235,7 +235,7 @@ impl Glue {
         if let Some(handle) = self.types.known_handle(id)? {
             return Ok(handle);
         }
-        let name = cx.core().scripts.get(id)?.name.clone();
+        let name = cx.core().scripts.get(id)?.name().clone();
         self.call_private("new_handle", (id.to_bits(), &*name))
     }
 

@@ -10,6 +10,7 @@ use lunatik_engine::{Script, Status, Transition};
 use lunatik_lso::{Type, Value};
 
 use crate::scripts::Entry;
+use crate::scripts::Flag;
 
 pub use self::suspension::{end_suspension, suspend};
 pub(crate) use self::suspension::{publish_problems, resume};
@@ -19,7 +20,8 @@ use crate::state::{Context, Core, Happening, Switch};
 
 pub(crate) fn unstop(core: &mut Core, id: ScriptId, now: Duration) {
     if let Some(entry) = core.scripts.lookup(id).filter(|entry| entry.is_stopped) {
-        (entry.is_stopped, entry.is_suspended) = (false, false);
+        entry.is_stopped = false;
+        entry.flags.set(Flag::Suspended, false);
         entry.script.unpause(now);
         core.wake(id);
         core.switched.extend(core.journal.is_some().then_some((id, Switch::StopOrStart)));
@@ -31,7 +33,9 @@ pub(crate) fn replace(core: &mut Core, id: ScriptId, script: Script) -> Result<(
     core.end_debugging(id, Ending::Replaced);
     let entry = core.scripts.get(id)?;
     entry.drop_calls("the script was replaced before the call returned");
-    (entry.script, entry.token, entry.is_stopped, entry.is_suspended) = (script, None, false, false);
+    (entry.script, entry.is_stopped) = (script, false);
+    entry.waits.set_token(None);
+    entry.flags.set(Flag::Suspended, false);
     core.account.weigh(entry, &mut core.schedule.families);
     core.wake(id);
     Ok(())
@@ -43,7 +47,7 @@ pub fn resume_wait(core: &mut Core, id: ScriptId, token: Option<u64>) {
         return;
     };
     match token {
-        Some(serial) => entry.token = Some(Box::new(Wait { serial, owner: 0 })),
+        Some(serial) => _ = entry.waits.set_token(Some(Wait { serial, owner: 0 })),
         None => core.fail_builtin(id, "it was saved while it waited, and no stored token came with it"),
     }
 }
@@ -121,7 +125,7 @@ pub fn reset(cx: Context, id: ScriptId) -> Result<()> {
     if core.owes_undo(id) {
         let (entry, mut record) = (core.scripts.get(id)?, Vec::new());
         entry.script.save((!entry.is_stopped).then(|| cx.state.engine().clock.now()), &mut record);
-        let switch = Switch::Reset(record, entry.token.take());
+        let switch = Switch::Reset(record, entry.waits.set_token(None));
         core.switched.push((id, switch));
     }
     let is_by_script = core.sponsor.is_some();
@@ -132,7 +136,7 @@ pub fn reset(cx: Context, id: ScriptId) -> Result<()> {
     } else {
         entry.script.reset();
     }
-    entry.token = None;
+    entry.waits.set_token(None);
     core.wake(id);
     drop(core);
     announce_transition(cx, id);
@@ -148,8 +152,9 @@ pub(crate) fn switch_back(cx: Context, id: ScriptId, switch: Switch) -> Result<(
     let (core, now) = (&mut *cx.core(), (!is_stopped).then(|| cx.state.engine().clock.now()));
     let entry = core.scripts.get(id)?;
     let (program, memory) = (entry.script.program().clone(), entry.script.memory_ceiling());
-    let earlier = Script::restore(program, entry.name.clone(), memory, &record, now, Duration::ZERO);
-    (entry.script, entry.token) = (earlier.map_err(|error| entry.error(error))?, token);
+    let earlier = Script::restore(program, entry.name().clone(), memory, &record, now, Duration::ZERO);
+    entry.script = earlier.map_err(|error| entry.error(error))?;
+    entry.waits.set_token(token);
     core.account.weigh(entry, &mut core.schedule.families);
     core.wake(id);
     Ok(())
@@ -190,11 +195,13 @@ pub fn defer(cx: Context, id: ScriptId, owner: u32) -> Result<u64> {
     if !entry.in_builtin || !entry.wants_answer_now() {
         return Err(entry.error("wait is for the function of a builtin that this script has called, once"));
     }
-    Ok(entry.token.insert(Box::new(Wait { serial: next_serial(), owner })).serial)
+    let serial = next_serial();
+    entry.waits.set_token(Some(Wait { serial, owner }));
+    Ok(serial)
 }
 
 pub fn waits_on(cx: Context, id: ScriptId, serial: u64) -> bool {
-    cx.core().scripts.peek(id).is_ok_and(|entry| entry.token.as_ref().is_some_and(|it| it.serial == serial))
+    cx.core().scripts.peek(id).is_ok_and(|entry| entry.waits.token().is_some_and(|it| it.serial == serial))
 }
 
 /// The type of the answer, if the script still waits on that token.
@@ -203,7 +210,7 @@ pub fn awaited_type(cx: Context, id: ScriptId, serial: u64) -> Option<Option<Typ
     let entry = core
         .scripts
         .lookup(id)
-        .filter(|entry| entry.token.as_ref().is_some_and(|token| token.serial == serial))?;
+        .filter(|entry| entry.waits.token().is_some_and(|token| token.serial == serial))?;
     Some(entry.script.program().image().builtin_signature(entry.script.awaited()?).result)
 }
 
@@ -225,8 +232,8 @@ pub fn redeem(cx: Context, id: ScriptId, serial: u64, answer: Result<Option<&Val
 /// Faults the scripts that wait on tokens older than `serial` of glue that is gone.
 pub fn fail_tokens_of(cx: Context, owner: u32, serial: u64) {
     let mut core = cx.core();
-    let is_orphan = |token: &Wait| token.owner == owner && token.serial < serial;
-    let orphans = core.scripts.iter_mut().filter(|(_, entry)| entry.token.as_deref().is_some_and(is_orphan));
+    let is_orphan = |token: Wait| token.owner == owner && token.serial < serial;
+    let orphans = core.scripts.iter_mut().filter(|(_, entry)| entry.waits.token().is_some_and(is_orphan));
     for id in orphans.map(|(id, _)| id).collect::<Vec<_>>() {
         core.fail_builtin(id, "its glue was reloaded before it answered");
     }
@@ -241,7 +248,7 @@ pub fn remove(cx: Context, id: ScriptId) -> bool {
 
 /// Removes a script, and first its record. Recovery tells the hooks of a script whose record is gone.
 pub(crate) fn unload_durably(cx: Context, id: ScriptId) -> Result<()> {
-    let name = cx.core().scripts.peek(id)?.name.clone();
+    let name = cx.core().scripts.peek(id)?.name().clone();
     let Some(storage) = cx.state.storage() else { return unload(cx, id) };
     let has_hooks = cx.existing_glue().is_some_and(|glue| glue.note_unloading(cx, id));
     // The world's record of it goes in the same transaction.

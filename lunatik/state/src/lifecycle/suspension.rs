@@ -6,6 +6,7 @@
 use lunatik_base::{Error, Result};
 
 use super::{stop, unstop};
+use crate::scripts::Flag;
 use crate::state::Context;
 
 /// Stops every script that is running, until the state is resumed.
@@ -14,7 +15,7 @@ pub fn suspend(cx: Context, mut damage: Vec<String>) {
     for id in ids {
         let is_running = cx.core().scripts.peek(id).is_ok_and(|entry| !entry.is_stopped);
         if is_running && stop(cx, id).is_ok() {
-            cx.core().scripts.lookup(id).into_iter().for_each(|entry| entry.is_suspended = true);
+            cx.core().scripts.lookup(id).into_iter().for_each(|entry| entry.flags.set(Flag::Suspended, true));
         }
     }
     // A restore with glue reads the world twice.
@@ -56,8 +57,13 @@ pub(crate) fn publish_problems(cx: Context) {
 
 /// Starts the scripts that came back stopped because glue did not, which `State::problems` tells of.
 pub(crate) fn resume(cx: Context) -> Result<()> {
-    let waiting: Vec<_> =
-        cx.core().scripts.iter_mut().filter(|(_, entry)| entry.is_suspended).map(|(id, _)| id).collect();
+    let waiting: Vec<_> = cx
+        .core()
+        .scripts
+        .iter_mut()
+        .filter(|(_, entry)| entry.flags.has(Flag::Suspended))
+        .map(|(id, _)| id)
+        .collect();
     let is_in_vain = waiting.is_empty() && cx.core().scripts.len() > 0;
     if is_in_vain && !cx.core().is_suspended() {
         return Err(Error::Argument(format!(

@@ -111,7 +111,7 @@ fn finish_call(
         }
         let now = clock.now();
         if now >= end {
-            let script = locked.context().core().scripts.peek(id)?.name.clone();
+            let script = locked.context().core().scripts.peek(id)?.name().clone();
             calls::withdraw(&mut locked.context().core(), id, reply);
             return Err(Error::CallBudget { script, budget: format!("{limit:?}") });
         } else if now - asked >= GIVE_UP_CHECK {

@@ -22,6 +22,7 @@ use crate::arrival::{Images, Occasion};
 use crate::batch::{Batch, Blueprint, Blueprints, Content, Object};
 use crate::schedule::{Demand, Lane};
 use crate::script_id::ScriptId;
+use crate::scripts::Flag;
 use crate::state::{Context, Guarded, State};
 use crate::{lifecycle, load, memory, posting, restore, run, save};
 
@@ -68,7 +69,7 @@ impl<'a> Locked<'a> {
 
     pub fn stop(&self, script: ScriptId) -> Result<()> {
         lifecycle::stop(self.context(), script)?;
-        self.context().core().scripts.get(script)?.is_suspended = false;
+        self.context().core().scripts.get(script)?.flags.set(Flag::Suspended, false);
         self.context().persist_if_possible();
         Ok(())
     }

@@ -236,7 +236,7 @@ fn supply(
             return Some(Err(blame(entry, builtin, &reason)));
         }
         (Reply::Declined, BuiltinRef::Standard(builtin)) => {
-            if !chat::say(builtin, arguments, &entry.name, &mut core.output) {
+            if !chat::say(builtin, arguments, entry.name(), &mut core.output) {
                 // It may be the engine's own, which a policy only wanted to see.
                 let (script, mut host) = ScriptHost::of(cx, id, entry, &mut core.output);
                 return script.perform(arguments, &mut host, fuel);
@@ -251,6 +251,7 @@ fn supply(
 fn blame(entry: &mut Entry, builtin: BuiltinRef, reason: &dyn std::fmt::Display) -> Status {
     let name = &entry.script.program().image().builtin_signature(builtin).name;
     entry.script.fail(FaultKind::Host(format!("{name}: {reason}")));
-    (entry.token, entry.in_builtin) = (None, false);
+    entry.waits.set_token(None);
+    entry.in_builtin = false;
     Status::Faulted
 }

@@ -1,6 +1,7 @@
 //! The state as a running script sees it: a clock, an output, and the providers that answer in place.
 
 use std::cell::RefMut;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -16,7 +17,7 @@ use crate::state::{Context, Linkage, RunningScript};
 pub(crate) struct ScriptHost<'a> {
     /// First, as a provider's closure finds it at the host's address.
     script: RunningScript<'a>,
-    name: &'a Arc<str>,
+    name: ManuallyDrop<Arc<str>>,
     own_file: Option<&'a Arc<str>>,
     output: &'a mut Outputs,
     /// Borrowed from the first builtin on, as the running code keeps its links.
@@ -32,8 +33,9 @@ impl<'a> ScriptHost<'a> {
         entry: &'a mut Entry,
         output: &'a mut Outputs,
     ) -> (&'a mut Script, Self) {
-        let Entry { script, name, origin, is_compiled_here, token: wait, .. } = entry;
-        let own_file = is_compiled_here.then_some(&*origin);
+        let (script, wait, own_file) = entry.parts();
+        // SAFETY: the copy is never dropped, and a script keeps its name for as long as it is borrowed.
+        let name = ManuallyDrop::new(unsafe { std::ptr::read(script.name()) });
         (
             script,
             Self { script: RunningScript { place: (cx, id), wait }, name, own_file, output, linkage: None },
@@ -52,7 +54,7 @@ impl Host for ScriptHost<'_> {
     }
 
     fn print(&mut self, line: &str) {
-        self.output.line(Some(self.name), line);
+        self.output.line(Some(&self.name), line);
     }
 
     fn unix_time(&mut self) -> Duration {
@@ -62,7 +64,7 @@ impl Host for ScriptHost<'_> {
     fn warn(&mut self, message: &str, mut location: Option<Location>, image: &Image) {
         location.iter_mut().for_each(|location| name_own_file(location, image, self.own_file));
         let now = self.now();
-        self.output.complain(self.name, (message, location), now);
+        self.output.complain(&self.name, (message, location), now);
     }
 
     fn links(&mut self, program: &Arc<Program>) -> Option<&mut Links> {

@@ -46,7 +46,7 @@ fn run_entry(
 ) -> Status {
     if entry.is_stopped {
         return Status::Idle;
-    } else if entry.calls.is_some() {
+    } else if entry.waits.has_calls() {
         entry.admit_call();
     }
     resume_by(
@@ -75,7 +75,7 @@ pub(crate) fn resume_by<T>(
         resume(script, &mut host)
     };
     if entry.script.program().take_compile_request() {
-        engine.programs.compile_in_background(entry.script.program());
+        engine.programs.compile(entry.script.program());
     }
     status
 }
@@ -126,7 +126,7 @@ pub(crate) fn turn(cx: Context) -> bool {
         }
         let (mut fuel, family) = (Fuel::SLICE, entry.place.family);
         let status = run_entry(cx, (id, entry), output, machine, &mut fuel);
-        let is_over = status == Status::Done && entry.calls.is_none() && entry.script.is_idle();
+        let is_over = status == Status::Done && !entry.waits.has_calls() && entry.script.is_idle();
         if is_over && fuel.0 >= 0 && !entry.needs_weighing_at_rest() {
             *events += 1;
             schedule.set_alarm(id, &mut entry.place, entry.script.wake_at());
@@ -185,7 +185,7 @@ pub(crate) fn finish_step(cx: Context, id: ScriptId, mut status: Status, fuel: &
     let mut core = cx.core();
     let mut needs_weighing = false;
     if let Some(entry) = core.scripts.lookup(id) {
-        if entry.calls.is_some() {
+        if entry.waits.has_calls() {
             entry.charge_call(status, *fuel);
         }
         needs_weighing = entry.needs_weighing();

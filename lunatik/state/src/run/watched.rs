@@ -106,7 +106,7 @@ pub(super) fn watched_step(cx: Context, id: ScriptId, fuel: &mut Fuel) -> Status
 fn waits_for_frame(cx: Context, Core { scripts, schedule, .. }: &mut Core, id: ScriptId) -> bool {
     let Some(frames) = &mut schedule.frames else { return false };
     // A host's call waits for no frame, and so neither does a `state_entry` that must run before it.
-    let Some(entry) = scripts.lookup(id).filter(|it| !it.is_stopped && it.calls.is_none()) else {
+    let Some(entry) = scripts.lookup(id).filter(|it| !it.is_stopped && !it.waits.has_calls()) else {
         return false;
     };
     let now = cx.state.engine().clock.now();
@@ -154,7 +154,7 @@ fn resume_watched(cx: Context, core: &mut Core, id: ScriptId, fuel: &mut Fuel, a
     if admits_call {
         entry.admit_call();
     }
-    let origin = entry.origin.clone();
+    let origin = entry.origin().clone();
     resume_by(cx, (id, entry), output, |script, host| match (debuggers.get_mut(id), observer) {
         // Glue keeps the lock until its call returns, so nobody could let the script go on.
         (Some(debugger), _) => debugger.run(script, machine, host, fuel, !cx.state.is_in_glue()),

@@ -65,20 +65,42 @@ const SLICE: i64 = Fuel::SLICE.0 as i64;
 
 /// What the schedule records in each script.
 #[derive(Default)]
+#[repr(C, packed(4))]
 pub struct Place {
-    queued: bool,
+    /// One more than the alarm's nanoseconds, or zero.
+    alarm: u64,
     group: Option<GroupId>,
     pub family: Option<FamilyId>,
-    /// Overdrawn fuel that it has yet to sit out.
+    /// The overdrawn fuel that it has yet to sit out, and [`QUEUED`].
     debt: u32,
-    alarm: Option<Duration>,
 }
+
+/// The script is in a lane.
+const QUEUED: u32 = 1 << 31;
 
 impl Place {
     /// The script has been taken from its lane.
+    #[inline(always)]
     pub(crate) fn leave_lane(&mut self) {
-        self.queued = false;
+        self.debt &= !QUEUED;
     }
+
+    /// Says whether it was in none.
+    #[inline(always)]
+    fn enter_lane(&mut self) -> bool {
+        let was_queued = self.debt & QUEUED != 0;
+        self.debt |= QUEUED;
+        !was_queued
+    }
+
+    fn alarm(&self) -> Option<Duration> {
+        self.alarm.checked_sub(1).map(Duration::from_nanos)
+    }
+}
+
+#[inline(always)]
+fn packed_alarm(time: Option<Duration>) -> u64 {
+    time.map_or(0, |time| u64::try_from(time.as_nanos() + 1).unwrap_or(u64::MAX))
 }
 
 /// A place in the spent lane.
@@ -115,7 +137,7 @@ pub struct Schedule {
 impl Schedule {
     #[inline]
     pub fn enqueue(&mut self, id: ScriptId, place: &mut Place, lane: Lane) {
-        if !std::mem::replace(&mut place.queued, true) {
+        if place.enter_lane() {
             match (place.group, lane) {
                 (Some(group), _) => {
                     self.shares.as_mut().into_iter().for_each(|shares| shares.enqueue(group, id))
@@ -139,11 +161,12 @@ impl Schedule {
         if place.group.is_some() || place.family.is_some() || self.is_idle() && self.alarms.is_empty() {
             return;
         }
-        place.debt = place.debt.saturating_add(debt);
-        if i64::from(place.debt) >= SLICE && !std::mem::replace(&mut place.queued, true) {
-            self.spent.push_back(Ticket::Script(id, place.debt / SLICE as u32));
-            place.debt %= SLICE as u32;
+        let mut debt = (place.debt & !QUEUED).saturating_add(debt).min(!QUEUED);
+        if i64::from(debt) >= SLICE && place.enter_lane() {
+            self.spent.push_back(Ticket::Script(id, debt / SLICE as u32));
+            debt %= SLICE as u32;
         }
+        place.debt = place.debt & QUEUED | debt;
     }
 
     fn is_idle(&self) -> bool {
@@ -159,8 +182,9 @@ impl Schedule {
     /// Lets a script that [`Self::next`] has named take its step, unless its family has had its share.
     #[inline(always)]
     pub fn admit(&mut self, id: ScriptId, place: &mut Place, lane: Lane) -> bool {
-        place.queued = place.family.is_some_and(|family| lane == Lane::Fresh && self.hold_back(id, family));
-        !place.queued
+        let is_held = place.family.is_some_and(|family| lane == Lane::Fresh && self.hold_back(id, family));
+        place.debt = place.debt & !QUEUED | if is_held { QUEUED } else { 0 };
+        !is_held
     }
 
     #[inline(always)]
@@ -333,17 +357,18 @@ impl Schedule {
 
     #[inline]
     pub fn set_alarm(&mut self, id: ScriptId, place: &mut Place, time: Option<Duration>) {
-        if place.alarm != time {
+        if place.alarm != packed_alarm(time) {
             self.move_alarm(id, place, time);
         }
     }
 
     #[inline(never)]
     fn move_alarm(&mut self, id: ScriptId, place: &mut Place, time: Option<Duration>) {
-        if let Some(old) = std::mem::replace(&mut place.alarm, time) {
+        if let Some(old) = place.alarm() {
             self.alarms.remove(&(old, id));
         }
-        self.alarms.extend(time.map(|time| (time, id)));
+        place.alarm = packed_alarm(time);
+        self.alarms.extend(place.alarm().map(|time| (time, id)));
     }
 
     #[inline]

@@ -48,7 +48,7 @@ pub struct Calls {
 impl Entry {
     /// Begins the first call in line, if the script is between handlers.
     pub(crate) fn admit_call(&mut self) {
-        let Some(mut calls) = self.calls.take() else { return };
+        let Some(mut calls) = self.waits.set_calls(None) else { return };
         while let Some(call) = calls.line.front() {
             if call.reply.strong_count() == 0 {
                 if std::mem::take(&mut calls.begun) {
@@ -68,13 +68,13 @@ impl Entry {
                 }
             }
         }
-        self.calls = Some(calls).filter(|calls| !calls.line.is_empty());
+        self.waits.set_calls(Some(calls).filter(|calls| !calls.line.is_empty()));
     }
 
     /// Charges the call in progress for a slice that has `left` so much, and drops it if that was its last.
     #[inline(never)]
     pub(crate) fn charge_call(&mut self, status: Status, left: Fuel) {
-        let Some(calls) = self.calls.as_mut().filter(|calls| calls.begun) else { return };
+        let Some(calls) = self.waits.calls().filter(|calls| calls.begun) else { return };
         let Some((budget, spent)) = calls.line.front_mut().and_then(|call| call.fuel.as_mut()) else {
             return;
         };
@@ -84,46 +84,52 @@ impl Entry {
             calls.begun = false;
             let call = calls.line.pop_front().expect("it has just been charged");
             self.abandon_call();
-            call.answer(Err(Error::CallBudget { script: self.name.clone(), budget }));
+            call.answer(Err(Error::CallBudget { script: self.name().clone(), budget }));
         }
     }
 
     /// Answers the call in progress, if `status` ends it.
     pub(crate) fn finish_call(&mut self, status: Status, machine: &mut Machine) {
         let failure = self.failure_of(status);
-        if let Some(calls) = self.calls.as_mut().filter(|calls| calls.begun)
+        if let Some(calls) = self.waits.calls().filter(|calls| calls.begun)
             && (status == Status::Returned || failure.is_some())
         {
             (calls.begun, calls.event_next) = (false, true);
             if let Some(call) = calls.line.pop_front() {
                 call.answer(failure.map_or_else(|| Ok(machine.values().pop()), Err));
             }
-            self.calls.take_if(|calls| calls.line.is_empty());
+            if calls.line.is_empty() {
+                self.waits.set_calls(None);
+            }
         }
     }
 
     pub(crate) fn fail_calls(&mut self, reason: impl Fn() -> Error) {
-        for call in self.calls.take().into_iter().flat_map(|calls| calls.line) {
+        for call in self.waits.set_calls(None).into_iter().flat_map(|calls| calls.line) {
             call.answer(Err(reason()));
         }
     }
 
     /// Fails every call, and takes the one that has begun out of the script.
     pub(crate) fn drop_calls(&mut self, reason: &str) {
-        let script = self.name.clone();
+        let script = self.name().clone();
         self.fail_calls(|| Error::Script { script: script.clone(), reason: reason.into() });
         self.abandon_call();
     }
 
     pub(crate) fn abandon_call(&mut self) {
         self.script.abandon_call();
-        self.token.take_if(|_| self.script.awaited().is_none());
+        if self.script.awaited().is_none() {
+            self.waits.set_token(None);
+        }
     }
 
     pub fn failure_of(&self, status: Status) -> Option<Error> {
         match status {
             Status::Interrupted => Some(self.error("the script reset itself before the call returned")),
-            Status::Faulted => Some(Error::Fault { script: self.name.clone(), fault: self.fault()?.into() }),
+            Status::Faulted => {
+                Some(Error::Fault { script: self.name().clone(), fault: self.fault()?.into() })
+            }
             _ => None,
         }
     }

@@ -11,16 +11,9 @@ use lunatik_base::snapshot::ScriptRecord;
 use lunatik_engine::{Posted, Script};
 use lunatik_lso::EventRef;
 
-use super::calls::Calls;
+use super::flags::{Flag, Flags};
+use super::waits::Waits;
 use crate::schedule::Place;
-
-/// The token that a script waits on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Wait {
-    pub serial: u64,
-    /// The glue file that is to answer, by its number, or else 0.
-    pub owner: u32,
-}
 
 /// What becomes of a script when the slice that it is in has ended.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,73 +24,80 @@ pub enum AfterSlice {
 
 pub struct Entry {
     pub script: Script,
-    pub name: Arc<str>,
-    /// The file that it came from.
-    pub origin: Arc<str>,
+    /// Copies share it.
+    origin: Arc<Arc<str>>,
     pub place: Place,
-    /// The footprint that the state's account has for it.
-    pub(crate) charged: usize,
-    /// The bytes of its data when it was weighed, unless it then held more than that.
-    pub(crate) weighed_data: usize,
-    /// A builtin is being answered  for it, further up this thread's stack.
+    pub(crate) weight: Weight,
+    pub waits: Waits,
+    /// A builtin is being answered for it, further up this thread's stack.
     pub in_builtin: bool,
     pub(crate) after_slice: Option<AfterSlice>,
     pub is_stopped: bool,
-    /// Its origin is its source, which its image may know by the name of an earlier copy.
-    pub is_compiled_here: bool,
-    /// It is stopped only until its state is resumed.
-    pub is_suspended: bool,
-    /// It holds the place of a saved script while glue is replayed, and no hook hears of it.
-    pub is_stand_in: bool,
-    /// A load that may yet fail has given its name to another.
-    pub(crate) is_displaced: bool,
-    /// A load that may yet fail has added it.
-    pub(crate) is_provisional: bool,
-    pub token: Option<Box<Wait>>,
-    pub calls: Option<Box<Calls>>,
-    /// Hosts' handles refer to this weakly, and so see without the lock that the script has gone.
-    pub liveness: Option<Arc<()>>,
+    pub flags: Flags,
+}
+
+// An idle script is mostly this, and the allocator's next size is 224 bytes.
+const _: () = assert!(size_of::<Entry>() <= 192);
+
+/// What the state's account knows of a script.
+#[derive(Default)]
+pub(crate) struct Weight {
+    /// The footprint that it is charged for, in words.
+    pub charged_words: u32,
+    /// Its data when it was weighed, in words, unless it then held more than that.
+    pub data_words: u32,
 }
 
 impl Entry {
-    pub fn new(script: Script, name: Arc<str>, origin: Arc<str>) -> Self {
+    pub(super) fn new(script: Script, origin: Arc<Arc<str>>) -> Self {
+        let (place, weight, waits) = Default::default();
+        let flags = Flags::NEW;
         Self {
             script,
-            name,
             origin,
-            place: Place::default(),
-            charged: 0,
-            weighed_data: 0,
+            place,
+            weight,
+            waits,
             in_builtin: false,
             after_slice: None,
             is_stopped: false,
-            is_compiled_here: false,
-            is_suspended: false,
-            is_stand_in: false,
-            is_displaced: false,
-            is_provisional: true,
-            token: None,
-            calls: None,
-            liveness: None,
+            flags,
         }
+    }
+
+    #[inline(always)]
+    pub fn name(&self) -> &Arc<str> {
+        self.script.name()
+    }
+
+    /// The file that it came from.
+    #[inline(always)]
+    pub fn origin(&self) -> &Arc<str> {
+        &self.origin
+    }
+
+    /// Its script, what that waits for, and its source if that was compiled here.
+    #[inline(always)]
+    pub(crate) fn parts(&mut self) -> (&mut Script, &mut Waits, Option<&Arc<str>>) {
+        (&mut self.script, &mut self.waits, self.flags.has(Flag::CompiledHere).then_some(&self.origin))
     }
 
     /// Whether the builtin in hand is to be answered with what its function returns.
     #[inline]
     pub fn wants_answer_now(&self) -> bool {
-        self.token.is_none() && self.script.awaited().is_some()
+        self.waits.token().is_none() && self.script.awaited().is_some()
     }
 
     pub fn record<'a>(&'a mut self, now: Duration, body: &'a mut Vec<u8>) -> ScriptRecord<'a> {
         body.clear();
         self.script.save((!self.is_stopped).then_some(now), body);
         let image = self.script.program().digest();
-        let is_stopped = self.is_stopped && !self.is_suspended;
-        ScriptRecord { name: &self.name, origin: &self.origin, image, is_stopped, body }
+        let is_stopped = self.is_stopped && !self.flags.has(Flag::Suspended);
+        ScriptRecord { name: self.name(), origin: &self.origin, image, is_stopped, body }
     }
 
     pub fn error(&self, reason: impl ToString) -> Error {
-        Error::Script { script: self.name.clone(), reason: reason.to_string() }
+        Error::Script { script: self.name().clone(), reason: reason.to_string() }
     }
 
     /// What it has stopped on, in terms of its own file.
@@ -111,7 +111,7 @@ impl Entry {
     /// Its source, if it was compiled here.
     #[inline(always)]
     pub(crate) fn own_file(&self) -> Option<&Arc<str>> {
-        self.is_compiled_here.then_some(&self.origin)
+        self.flags.has(Flag::CompiledHere).then_some(&self.origin)
     }
 
     /// Gives the script its builtin's result. A `delay` takes the place of the builtin's own.
@@ -154,7 +154,7 @@ impl Entry {
         match () {
             () if script.fault().is_some() => ScriptActivity::Faulted,
             () if self.is_stopped => ScriptActivity::Stopped,
-            () if self.token.is_some() => ScriptActivity::Waiting,
+            () if self.waits.token().is_some() => ScriptActivity::Waiting,
             () if script.has_work() || self.in_builtin => ScriptActivity::Running,
             () if script.is_busy() => ScriptActivity::Sleeping,
             () => ScriptActivity::Idle,
@@ -164,8 +164,8 @@ impl Entry {
     pub fn info(&self) -> ScriptInfo {
         let (script, activity) = (&self.script, self.activity());
         ScriptInfo {
-            name: self.name.as_ref().into(),
-            origin: self.origin.as_ref().into(),
+            name: self.name().as_ref().into(),
+            origin: self.origin().as_ref().into(),
             activity,
             lsl_state: self.lsl_state(),
             queued: script.queue_len() as u32,

@@ -5,20 +5,25 @@
 
 mod calls;
 mod entry;
+mod flags;
+mod waits;
 
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use hashbrown::HashTable;
 use lunatik_base::{Error, MAX_SCRIPTS, Result, names};
-use lunatik_engine::Program;
+use lunatik_engine::{Program, Script};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::calls::Reply;
 pub use self::calls::{Call, Returned};
 pub(crate) use self::entry::name_own_file;
-pub use self::entry::{AfterSlice, Entry, Wait};
+pub use self::entry::{AfterSlice, Entry};
+pub use self::flags::Flag;
+pub use self::waits::{Wait, Waits};
 use crate::script_id::ScriptId;
 
 struct Slot {
@@ -72,6 +77,10 @@ pub struct Scripts {
     hasher: RandomState,
     is_stored: bool,
     touched: Touched,
+    /// That of the last script that was added, which the next is likely to share.
+    last_origin: Arc<Arc<str>>,
+    /// By slot. Hosts' handles refer to these weakly, and so see without the lock that a script has gone.
+    liveness: FxHashMap<u32, Arc<()>>,
 }
 
 impl Scripts {
@@ -96,7 +105,7 @@ impl Scripts {
 
     /// The script in a slot, unless a load has displaced it. It does not count as touched.
     pub fn named_at(&mut self, slot: u32) -> Option<&mut Entry> {
-        self.slots[slot as usize].entry.as_deref_mut().filter(|entry| !entry.is_displaced)
+        self.slots[slot as usize].entry.as_deref_mut().filter(|entry| !entry.flags.has(Flag::Displaced))
     }
 
     pub fn programs(&self) -> impl Iterator<Item = &Arc<Program>> {
@@ -106,11 +115,11 @@ impl Scripts {
     /// Every script that has a name, with that.
     pub fn named(&self) -> impl Iterator<Item = (ScriptId, &Entry)> {
         let entry = |slot| Some((self.id_at(slot), self.slots[slot as usize].entry.as_deref()?));
-        self.slots().filter_map(entry).filter(|(_, entry)| !entry.is_displaced)
+        self.slots().filter_map(entry).filter(|(_, entry)| !entry.flags.has(Flag::Displaced))
     }
 
     pub fn name_of(&self, id: ScriptId) -> Option<Arc<str>> {
-        self.peek(id).ok().filter(|entry| !entry.is_displaced).map(|entry| entry.name.clone())
+        self.peek(id).ok().filter(|entry| !entry.flags.has(Flag::Displaced)).map(|entry| entry.name().clone())
     }
 
     /// A script to be looked at, which the next checkpoint then need not write.
@@ -144,14 +153,14 @@ impl Scripts {
     }
 
     fn name_at(&self, slot: u32) -> &str {
-        &self.slots[slot as usize].entry.as_ref().expect("a script loses its name as it is removed").name
+        self.slots[slot as usize].entry.as_ref().expect("a script loses its name as it is removed").name()
     }
 
     /// Gives a name to the script in `slot`, and takes it from the one that had it.
     fn give_name(&mut self, hash: u32, slot: u32, displaced: Option<ScriptId>) {
         if let Some(displaced) = displaced {
             self.take_name(hash, displaced.slot);
-            self.lookup(displaced).into_iter().for_each(|entry| entry.is_displaced = true);
+            self.lookup(displaced).into_iter().for_each(|entry| entry.flags.set(Flag::Displaced, true));
         }
         self.by_name.insert_unique(widen(hash), Named { hash, slot }, |named| widen(named.hash));
     }
@@ -194,9 +203,9 @@ impl Scripts {
 
     /// Adds a script and gives it its name. Also returns the script that had the name, which stays,
     /// nameless, until it is removed or has its name restored.
-    pub fn insert(&mut self, entry: Entry) -> Result<(ScriptId, Option<ScriptId>)> {
-        let hash = self.hash(&entry.name);
-        let displaced = self.find_hashed(&entry.name, hash);
+    pub fn insert(&mut self, script: Script, origin: &Arc<str>) -> Result<(ScriptId, Option<ScriptId>)> {
+        let hash = self.hash(script.name());
+        let displaced = self.find_hashed(script.name(), hash);
         // A load that replaces every script holds two of each for a moment.
         let is_full = self.len() >= MAX_SCRIPTS && displaced.is_none();
         if is_full || self.slots.len() - self.vacant.len() >= 2 * MAX_SCRIPTS {
@@ -209,7 +218,10 @@ impl Scripts {
         self.give_name(hash, slot, displaced);
         static GENERATIONS: AtomicU32 = AtomicU32::new(0);
         self.slots[slot as usize].generation = GENERATIONS.fetch_add(1, Relaxed);
-        self.slots[slot as usize].entry = Some(Box::new(entry));
+        if *self.last_origin != *origin {
+            self.last_origin = Arc::new(origin.clone());
+        }
+        self.slots[slot as usize].entry = Some(Box::new(Entry::new(script, self.last_origin.clone())));
         self.slots[slot as usize].touch(slot, &mut self.touched);
         Ok((self.id_at(slot), displaced))
     }
@@ -217,32 +229,41 @@ impl Scripts {
     /// Notes that the load which added a script has succeeded. It does not count as touched.
     pub(crate) fn confirm(&mut self, id: ScriptId) {
         let slot = self.slots.get_mut(id.slot as usize).filter(|slot| slot.generation == id.generation);
-        slot.and_then(|slot| slot.entry.as_mut()).into_iter().for_each(|entry| entry.is_provisional = false);
+        slot.and_then(|slot| slot.entry.as_mut())
+            .into_iter()
+            .for_each(|entry| entry.flags.set(Flag::Provisional, false));
     }
 
     /// Takes a script's name, if it has one. It stays until it is removed or has its name restored.
     pub(crate) fn displace(&mut self, id: ScriptId) -> bool {
         let Some(name) = self.name_of(id) else { return false };
         self.take_name(self.hash(&name), id.slot);
-        self.lookup(id).into_iter().for_each(|entry| entry.is_displaced = true);
+        self.lookup(id).into_iter().for_each(|entry| entry.flags.set(Flag::Displaced, true));
         self.touched.removed.extend(self.is_stored.then_some(name));
         true
     }
 
     pub(crate) fn restore_name(&mut self, id: ScriptId) {
         if let Some(entry) = self.lookup(id) {
-            entry.is_displaced = false;
-            let name = entry.name.clone();
+            entry.flags.set(Flag::Displaced, false);
+            let name = entry.name().clone();
             self.give_name(self.hash(&name), id.slot, self.find(&name));
         }
+    }
+
+    /// Something that lives as long as the script is loaded.
+    pub fn liveness(&mut self, id: ScriptId) -> Result<Weak<()>> {
+        self.peek(id)?;
+        Ok(Arc::downgrade(self.liveness.entry(id.slot).or_default()))
     }
 
     pub fn remove(&mut self, id: ScriptId) -> Option<Box<Entry>> {
         self.lookup(id)?;
         let entry = self.slots[id.slot as usize].entry.take()?;
         self.vacant.push(id.slot);
-        self.take_name(self.hash(&entry.name), id.slot);
-        self.touched.removed.extend(self.is_stored.then(|| entry.name.clone()));
+        self.liveness.remove(&id.slot);
+        self.take_name(self.hash(entry.name()), id.slot);
+        self.touched.removed.extend(self.is_stored.then(|| entry.name().clone()));
         Some(entry)
     }
 }

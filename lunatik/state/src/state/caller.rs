@@ -50,8 +50,12 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    pub fn of(Entry { name, script, .. }: &Entry) -> Self {
-        Self { name: name.clone(), program: script.program().clone(), detail: script.detail().into() }
+    pub fn of(Entry { script, .. }: &Entry) -> Self {
+        Self {
+            name: script.name().clone(),
+            program: script.program().clone(),
+            detail: script.detail().into(),
+        }
     }
 }
 

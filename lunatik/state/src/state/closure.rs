@@ -8,7 +8,7 @@ use lunatik_engine::{HostFunction, Reply};
 use super::caller::{Caller, Wishes};
 use super::context::Context;
 use crate::script_id::ScriptId;
-use crate::scripts::Wait;
+use crate::scripts::{Wait, Waits};
 
 /// A function that answers one builtin.
 #[derive(Clone)]
@@ -21,8 +21,8 @@ pub struct Closure {
 /// The state's side of a script whose code is running.
 pub(crate) struct RunningScript<'a> {
     pub place: (Context<'a>, ScriptId),
-    /// The token that it waits on.
-    pub wait: &'a mut Option<Box<Wait>>,
+    /// Takes the token that it is to wait on.
+    pub wait: &'a mut Waits,
 }
 
 impl Closure {
@@ -89,12 +89,12 @@ impl Route {
 
 /// A provider's reply, with the sleep or the token that it asked its caller for.
 #[inline(never)]
-pub(crate) fn settle(reply: Reply, wishes: Option<Box<Wishes>>, wait: &mut Option<Box<Wait>>) -> Reply {
+pub(crate) fn settle(reply: Reply, wishes: Option<Box<Wishes>>, wait: &mut Waits) -> Reply {
     let Wishes { delay, token } = wishes.map(|it| *it).unwrap_or_default();
     match (reply, token) {
         (fault @ Reply::Fault(_), _) => fault,
         (_, Some(serial)) => {
-            *wait = Some(Box::new(Wait { serial, owner: 0 }));
+            wait.set_token(Some(Wait { serial, owner: 0 }));
             Reply::Later
         }
         (Reply::Later, None) => Reply::Fault("the host put its answer off, and took no token".into()),

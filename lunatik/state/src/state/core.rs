@@ -20,6 +20,7 @@ use crate::account::Account;
 use crate::output::{Output, Outputs};
 use crate::schedule::{Lane, Need, Schedule, Shuffle, Timing};
 use crate::script_id::ScriptId;
+use crate::scripts::Flag;
 use crate::scripts::{Entry, Scripts, Wait, name_own_file};
 
 /// All of a state but its glue.
@@ -155,7 +156,8 @@ impl Core {
 
     /// Whether a load is under way that must put this script back as it was, if it fails.
     pub(crate) fn owes_undo(&self, id: ScriptId) -> bool {
-        let is_older = |it: &Entry| !it.is_provisional && !it.is_stand_in && !it.in_builtin;
+        let is_older =
+            |it: &Entry| !it.flags.has(Flag::Provisional) && !it.flags.has(Flag::StandIn) && !it.in_builtin;
         self.journal.is_some() && self.scripts.peek(id).is_ok_and(is_older)
     }
 
@@ -198,7 +200,7 @@ impl Core {
         let Some(builtin) = entry.script.awaited() else { return };
         let name = &entry.script.program().image().builtin_signature(builtin).name;
         entry.script.fail(FaultKind::Host(format!("{name}: {reason}")));
-        entry.token = None;
+        entry.waits.set_token(None);
         self.conclude(id, Status::Faulted);
     }
 
@@ -211,13 +213,13 @@ impl Core {
         delay: Option<Duration>,
     ) -> Result<bool, CallError> {
         let waits = |it: &&mut Entry| {
-            it.token.as_ref().is_some_and(|token| token.serial == serial) && it.script.awaited().is_some()
+            it.waits.token().is_some_and(|token| token.serial == serial) && it.script.awaited().is_some()
         };
         let Some(entry) = self.scripts.lookup(id).filter(waits) else { return Ok(false) };
         match answer {
             Ok(result) => {
                 entry.answer(result, delay)?;
-                entry.token = None;
+                entry.waits.set_token(None);
                 self.wake(id);
             }
             Err(reason) => self.fail_builtin(id, reason),
@@ -267,10 +269,10 @@ impl Core {
             }
             _ => {}
         }
-        if entry.calls.is_some() {
+        if entry.waits.has_calls() {
             entry.finish_call(status, &mut self.machine);
         }
-        let has_more = || entry.script.has_work() || entry.calls.is_some();
+        let has_more = || entry.script.has_work() || entry.waits.has_calls();
         match status {
             _ if entry.is_stopped => {}
             Status::Preempted => self.schedule.enqueue(id, &mut entry.place, Lane::Spent),
@@ -349,7 +351,7 @@ impl Core {
             location
                 .iter_mut()
                 .for_each(|it| name_own_file(it, entry.script.program().image(), entry.own_file()));
-            self.output.complain(&entry.name, (text, location), now);
+            self.output.complain(entry.name(), (text, location), now);
         }
     }
 
@@ -377,7 +379,7 @@ pub struct Addition {
 pub(crate) enum Switch {
     StopOrStart,
     /// With its record from before that, and the token that it waited on.
-    Reset(Vec<u8>, Option<Box<Wait>>),
+    Reset(Vec<u8>, Option<Wait>),
 }
 
 /// How a script comes into its state.
@@ -390,6 +392,6 @@ pub enum Entrance {
 #[cold]
 fn report_fault(output: &mut dyn Output, entry: &Entry) {
     if let Some(fault) = entry.fault() {
-        output.fault(&entry.name, &entry.origin, &fault.to_string());
+        output.fault(entry.name(), entry.origin(), &fault.to_string());
     }
 }

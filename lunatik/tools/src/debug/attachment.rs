@@ -37,7 +37,7 @@ pub fn attach(cx: Context, id: ScriptId, notices: Arc<Notices>, with_output: boo
     }
     core.debuggers.insert(id, Box::new(Session::attach(&mut entry.script, attachment, notices.clone())?));
     if with_output {
-        core.output.add_listener(id, entry.name.clone(), Box::new(NoticeOutput(notices)));
+        core.output.add_listener(id, entry.name().clone(), Box::new(NoticeOutput(notices)));
     }
     core.silence_alarm(id);
     core.choose_turns();

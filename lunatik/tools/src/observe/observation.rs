@@ -111,9 +111,9 @@ impl Observer for Observation {
             let (entry, shared) = (core.scripts.peek(id).ok()?, self.recording()?);
             let program = entry.script.program().clone();
             let mut guard = shared.lock();
-            let recording = guard.as_mut().filter(|it| it.covers(&entry.name))?;
-            let account = recording.sampler(&program, &entry.origin).pending_builtin()?;
-            Some((shared.clone(), program, entry.name.clone(), entry.origin.clone(), account))
+            let recording = guard.as_mut().filter(|it| it.covers(entry.name()))?;
+            let account = recording.sampler(&program, entry.origin()).pending_builtin()?;
+            Some((shared.clone(), program, entry.name().clone(), entry.origin().clone(), account))
         };
         // The builtin that starts Lua is not charged, as its time is that of loading the world.
         let had_lua = cx.existing_glue().is_some();
@@ -190,7 +190,7 @@ pub fn survey(cx: Context, by: Column, count: usize, rows: &mut Vec<ScriptLoad>)
     let (mut all, mut scripts) =
         (Usage { dropped: all_dropped.load(Relaxed), ..Usage::default() }, Vec::new());
     let order = |a: &Row, b: &Row| {
-        by.compare(&a.0, &b.0).then_with(|| natural_key(&a.1.name).cmp(&natural_key(&b.1.name)))
+        by.compare(&a.0, &b.0).then_with(|| natural_key(a.1.name()).cmp(&natural_key(b.1.name())))
     };
     let mut best_left_out = None;
     for (id, entry) in core.scripts.iter_mut() {
@@ -225,7 +225,7 @@ pub fn survey(cx: Context, by: Column, count: usize, rows: &mut Vec<ScriptLoad>)
         let is_native = *tiers.entry(Arc::as_ptr(program)).or_insert_with(|| program.native_bodies() > 0);
         ScriptLoad {
             state: cx.state.name().into(),
-            name: entry.name.as_ref().into(),
+            name: entry.name().as_ref().into(),
             activity: if core.debuggers.is_holding(id) { ScriptActivity::Debugged } else { entry.activity() },
             tier: if is_native { "native" } else { "interpreter" }.into(),
             usage,

@@ -18,9 +18,10 @@ use crate::supervisor::Supervisor;
 
 /// The number of a copy such as `door.3`, or else 0.
 fn home_of(entry: &Entry) -> u32 {
-    let is_named_by_file = || Path::new(&*entry.origin).file_stem().is_some_and(|stem| *stem == *entry.name);
+    let is_named_by_file =
+        || Path::new(&**entry.origin()).file_stem().is_some_and(|stem| *stem == **entry.name());
     let digits = entry
-        .name
+        .name()
         .rsplit_once('.')
         .map(|(_, digits)| digits)
         .filter(|it| it.bytes().all(|it| it.is_ascii_digit()));
@@ -110,7 +111,7 @@ pub(crate) fn adopt(supervisor: &mut Supervisor) {
         cx.core().journal.iter().flatten().filter_map(|it| Some((it.id?, it.displaced))).collect();
     for (id, displaced) in added {
         let script = script_ref(id);
-        let named = |it: &Entry| (home_of(it), Text(it.name.clone()));
+        let named = |it: &Entry| (home_of(it), Text(it.name().clone()));
         let is_waiting = is_homeless(supervisor, script) && { cx.core().scripts.name_of(id) }.is_some();
         let Some((home, name)) = supervisor.inspect(script, named).filter(|_| is_waiting) else { continue };
         let resident = Resident { script, ..Resident::default() };

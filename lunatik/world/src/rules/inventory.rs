@@ -61,7 +61,7 @@ pub(super) fn stamp(simulator: &mut Simulator, mut item: Item) -> Item {
 
 /// Puts a script that is loaded in a prim, as that item, whose name must be free there.
 pub(crate) fn place(supervisor: &mut Supervisor, prim: PrimId, item: Item, resident: Resident) {
-    let script_name = supervisor.inspect(resident.script, |it| Text(it.name.clone())).unwrap_or_default();
+    let script_name = supervisor.inspect(resident.script, |it| Text(it.name().clone())).unwrap_or_default();
     // The two are nearly always the same, and then share their bytes.
     let name = if script_name == item.name { script_name.clone() } else { item.name };
     let item = stamp(supervisor, Item { name, ..item });

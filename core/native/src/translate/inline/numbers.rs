@@ -23,7 +23,8 @@ impl Translator<'_> {
     }
 
     pub(super) fn sine(&mut self, call: &Call) -> Vec<clif::Value> {
-        let (magnitude, limit) = (self.builder.ins().fabs(call.arguments[0]), self.builder.ins().f32const(ANGLE_LIMIT));
+        let (magnitude, limit) =
+            (self.builder.ins().fabs(call.arguments[0]), self.builder.ins().f32const(ANGLE_LIMIT));
         let is_small = self.builder.ins().fcmp(FloatCC::LessThan, magnitude, limit);
         self.require(is_small, call.slow);
         let angle = self.builder.ins().fpromote(F64, call.arguments[0]);
@@ -32,7 +33,8 @@ impl Translator<'_> {
         let low_half = self.builder.ins().ireduce(I32, bits);
         let from_doubt = self.builder.ins().iadd_imm_s(low_half, DOUBT as i64 - HALF_WAY as i64);
         let lost_places = self.masked(from_doubt, 2 * HALF_WAY - 1);
-        let is_sure = self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, lost_places, 2 * DOUBT as i64);
+        let is_sure =
+            self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, lost_places, 2 * DOUBT as i64);
         self.require(is_sure, call.slow);
         vec![self.builder.ins().fdemote(F32, near)]
     }
@@ -40,7 +42,8 @@ impl Translator<'_> {
     /// llVecMag, llVecDist and llVecNorm.
     pub(super) fn by_length(&mut self, call: &Call) -> Vec<clif::Value> {
         let wide: Vec<_> = call.arguments.iter().map(|&it| self.builder.ins().fpromote(F64, it)).collect();
-        let vector = std::array::from_fn(|at| wide.get(at + 3).map_or(wide[at], |&it| self.subtract(wide[at], it)));
+        let vector =
+            std::array::from_fn(|at| wide.get(at + 3).map_or(wide[at], |&it| self.subtract(wide[at], it)));
         let square = geometry::dot(self, vector, vector);
         let length = self.builder.ins().sqrt(square);
         let mut results = vec![length];
