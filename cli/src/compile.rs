@@ -18,7 +18,7 @@ use crate::listing;
 
 const STATE: &str = "main";
 
-/// What `disasm` shows in place of bytecode.
+// What `disasm` shows in place of bytecode.
 #[derive(Args)]
 pub struct CodeView {
     /// Print the optimised IR, which both tiers run

@@ -50,7 +50,10 @@ impl Cli {
     }
 }
 
+// Making every command's options would take a fifth of a short run. Deferred, a doc comment on a struct of options
+// would replace the command's own, so those have plain comments.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run scripts and glue in one state, with no daemon, until nothing more can happen
     ///

@@ -18,14 +18,25 @@ pub fn word(activity: impl Serialize) -> String {
 
 /// Lines up the columns. Whatever a cell holds, its row stays one line.
 pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let rows: Vec<_> = rows.into_iter().map(|row| row.map(|cell| escape(&cell, &[]).into_owned())).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0).min(60);
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
-        let padded: String = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
-        padded.trim_end().to_string()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+    let (mut cells, mut ends, mut widths) = (String::new(), Vec::new(), [0; N]);
+    for (column, cell) in rows.into_iter().flat_map(|row| row.into_iter().enumerate()) {
+        let cell = escape(&cell, &[]);
+        widths[column] = cell.chars().count().clamp(widths[column], 60);
+        cells += &cell;
+        ends.push(cells.len());
+    }
+    let (mut lines, mut start) = (String::new(), 0);
+    for (number, row) in ends.chunks(N).enumerate() {
+        lines.extend((number > 0).then_some('\n'));
+        let line_start = lines.len();
+        for (&end, width) in row.iter().zip(widths) {
+            let cell = &cells[std::mem::replace(&mut start, end)..end];
+            lines += cell;
+            lines.extend(std::iter::repeat_n(' ', width.saturating_sub(cell.chars().count()) + 2));
+        }
+        lines.truncate(line_start + lines[line_start..].trim_end().len());
+    }
+    lines
 }
 
 pub fn states(states: &[StateInfo]) -> String {

@@ -12,6 +12,7 @@ use crate::console::{self, Console};
 use crate::{listing, snapshot_file};
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make an empty state
     New {
@@ -176,7 +177,7 @@ pub struct Target {
     pub script: (String, String),
 }
 
-/// Where a snapshot goes, and what it is given there.
+// Where a snapshot goes, and what it is given there.
 #[derive(Args)]
 pub struct Arrival {
     /// Its name there [default: the one that it has]
@@ -196,7 +197,7 @@ impl From<Arrival> for RestoreOptions {
     }
 }
 
-/// Where in a cluster a new state goes.
+// Where in a cluster a new state goes.
 #[derive(Args)]
 pub struct Placement {
     /// The node for the state, in a cluster [default: the least loaded]

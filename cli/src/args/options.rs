@@ -30,7 +30,7 @@ const TIMINGS: &[(&str, &str, Timing)] = &[
     ("grid", "A script starts one handler in each 1/45 s, and what it rezzes starts 2 s late", Timing::Grid),
 ];
 
-/// What brings out races between scripts.
+// What brings out races between scripts.
 #[derive(Args)]
 pub struct Races {
     /// When scripts start their handlers
@@ -41,7 +41,7 @@ pub struct Races {
     pub shuffle: bool,
 }
 
-/// What glue may use beyond its fence.
+// What glue may use beyond its fence.
 #[derive(Args)]
 pub struct Grants {
     /// Open these to glue, such as io,net
@@ -55,7 +55,7 @@ impl Grants {
     }
 }
 
-/// How LSL source is compiled.
+// How LSL source is compiled.
 #[derive(Args)]
 pub struct Language {
     /// Whose behaviour source gets
@@ -80,7 +80,7 @@ impl Language {
     }
 }
 
-/// How LSL source is compiled outside any state.
+// How LSL source is compiled outside any state.
 #[derive(Args)]
 pub struct Offline {
     /// Lua glue to run first, for the builtins, constants and events that it declares
@@ -106,7 +106,7 @@ impl From<Language> for LoadOptions {
     }
 }
 
-/// How scripts and glue are run.
+// How scripts and glue are run.
 #[derive(Args)]
 pub struct Engine {
     /// What runs the scripts
@@ -141,7 +141,7 @@ pub struct Engine {
     cache: Cache,
 }
 
-/// Where HTTP may reach, and be reached, once the network is allowed.
+// Where HTTP may reach, and be reached, once the network is allowed.
 #[derive(Args)]
 struct Network {
     /// Let HTTP requests reach this host although it is local or private. May be repeated
@@ -155,7 +155,7 @@ struct Network {
     public_url: Option<lunatik::PublicUrl>,
 }
 
-/// Where native code is kept between runs.
+// Where native code is kept between runs.
 #[derive(Args)]
 pub struct Cache {
     /// The folder that keeps native code between runs [default: $LUNATIK_CACHE, else ~/.cache/lunatik]

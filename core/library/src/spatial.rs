@@ -6,6 +6,7 @@ use std::array::from_fn;
 
 use crate::cast::ZERO_ROTATION;
 use crate::geometry::{Floats, compose, conjugate, cross, dot, rotate};
+use crate::trigonometry::of_half;
 
 type Vector = [f32; 3];
 type Rotation = [f32; 4];
@@ -20,13 +21,14 @@ fn narrow<const N: usize>(members: [f64; N]) -> [f32; N] {
     members.map(|member| member as f32)
 }
 
-/// The floats of a unit vector that was computed in a faster way, if its rounding errors cannot have changed any.
+/// The floats of members that were computed in a faster way, if its rounding errors cannot have changed any.
+/// Each error is in proportion to one of `sizes`.
 #[inline(always)]
-fn surely_narrow(members: [f64; 3]) -> Option<Vector> {
-    /// Over a hundred times what the two ways can differ by.
-    const ERROR: f64 = 1.0 / (1u64 << 42) as f64;
-    let (low, high) = (narrow(members.map(|it| it - ERROR)), narrow(members.map(|it| it + ERROR)));
-    ((low[0] == high[0]) & (low[1] == high[1]) & (low[2] == high[2])).then_some(low)
+fn surely_narrow<const N: usize>(members: [f64; N], sizes: [f64; N]) -> Option<[f32; N]> {
+    /// Over ten times what the two ways can differ by.
+    const ERROR: f64 = 1.0 / (1u64 << 41) as f64;
+    let [low, high] = [-ERROR, ERROR].map(|error| narrow::<N>(from_fn(|at| members[at] + error * sizes[at])));
+    (0..N).fold(true, |is_sure, at| is_sure & (low[at] == high[at])).then(|| narrow(members))
 }
 
 #[inline(always)]
@@ -92,16 +94,44 @@ fn leading_member([x, y, z]: [f64; 3]) -> usize {
     }
 }
 
+/// The two terms of each member of a rotation, from the sines and cosines of half its Euler angles.
+#[inline(always)]
+fn euler_terms([(sx, cx), (sy, cy), (sz, cz)]: [(f64, f64); 3]) -> [(f64, f64); 4] {
+    [
+        (sx * cy * cz, cx * sy * sz),
+        (cx * sy * cz, -(sx * cy * sz)),
+        (cx * cy * sz, sx * sy * cz),
+        (cx * cy * cz, -(sx * sy * sz)),
+    ]
+}
+
 /// llEuler2Rot
 #[inline(always)]
 pub fn from_euler(angles: Vector) -> Rotation {
-    let [(sx, cx), (sy, cy), (sz, cz)] = wide(angles).map(|angle| libm::sincos(angle / 2.0));
-    let members = [
-        sx * cy * cz + cx * sy * sz,
-        cx * sy * cz - sx * cy * sz,
-        cx * cy * sz + sx * sy * cz,
-        cx * cy * cz - sx * sy * sz,
-    ];
+    from_small_euler(angles).unwrap_or_else(|| from_euler_exactly(angles[0], angles[1], angles[2]))
+}
+
+#[inline(always)]
+fn from_small_euler([x, y, z]: Vector) -> Option<Rotation> {
+    let terms = euler_terms([of_half(x)?, of_half(y)?, of_half(z)?]);
+    let members @ [x, y, z, s] =
+        surely_narrow(terms.map(|(a, b)| a + b), terms.map(|(a, b)| a.abs() + b.abs()))?;
+    // The choice of `leading_member`, where it is not close.
+    let leads = |member: f32, a: f32, b: f32| s.abs() < 0.5 && member.abs() > a.abs().max(b.abs());
+    let leader = match () {
+        _ if s > 0.5 => return Some(members),
+        _ if s < -0.5 => s,
+        _ if leads(x, y, z) => x,
+        _ if leads(y, z, x) => y,
+        _ if leads(z, x, y) => z,
+        _ => return None,
+    };
+    Some(members.map(|member| member * leader.signum()))
+}
+
+#[inline(never)]
+fn from_euler_exactly(x: f32, y: f32, z: f32) -> Rotation {
+    let members = euler_terms(wide([x, y, z]).map(|angle| libm::sincos(angle / 2.0))).map(|(a, b)| a + b);
     let diagonal = from_fn(|at| 2.0 * (members[at] * members[at] + members[3] * members[3]) - 1.0);
     narrow(if members[leading_member(diagonal)] < 0.0 { members.map(|member| -member) } else { members })
 }
@@ -120,24 +150,25 @@ pub fn from_axes(forward: Vector, left: Vector, up: Vector) -> Rotation {
     })
 }
 
+#[inline(never)]
+fn turned_exactly<const AXIS: usize>(x: f32, y: f32, z: f32, s: f32) -> Vector {
+    let axis = from_fn(|at| f64::from(at == AXIS));
+    narrow(unit(rotate(&mut Floats, axis, wide_rotation([x, y, z, s]))))
+}
+
 #[inline(always)]
 fn turned<const AXIS: usize>(rotation: Rotation) -> Vector {
-    #[inline(never)]
-    fn exactly<const AXIS: usize>(x: f32, y: f32, z: f32, s: f32) -> Vector {
-        let axis = from_fn(|at| f64::from(at == AXIS));
-        narrow(unit(rotate(&mut Floats, axis, wide_rotation([x, y, z, s]))))
-    }
     // A column of the rotation's matrix, which needs no square root. The axis comes first here, and the rest in turn.
     let ([a, b, c], s) = (wide::<3>(from_fn(|at| rotation[(AXIS + at) % 3])), f64::from(rotation[3]));
     let (along, across) = (a * a + s * s, b * b + c * c);
     let column = [along - across, 2.0 * (a * b + c * s), 2.0 * (a * c - b * s)];
     let [x, y, z, s] = rotation;
     if column[1] * column[2] == 0.0 {
-        return exactly::<AXIS>(x, y, z, s);
+        return turned_exactly::<AXIS>(x, y, z, s);
     }
     let scale = (along + across).recip();
-    surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale))
-        .unwrap_or_else(|| exactly::<AXIS>(x, y, z, s))
+    surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale), [1.0; 3])
+        .unwrap_or_else(|| turned_exactly::<AXIS>(x, y, z, s))
 }
 
 /// llRot2Fwd
@@ -161,7 +192,22 @@ pub fn up(rotation: Rotation) -> Vector {
 /// llRotBetween
 #[inline(always)]
 pub fn between(start: Vector, end: Vector) -> Rotation {
-    let (on, a, b) = (&mut Floats, unit(wide(start)), unit(wide(end)));
+    // Neither is made a unit vector first, which saves all divisions but one.
+    let (on, a, b) = (&mut Floats, wide(start), wide(end));
+    let (lengths, along) = ((dot(on, a, a) * dot(on, b, b)).sqrt(), dot(on, a, b));
+    let ([x, y, z], s) = (cross(on, a, b), lengths + along);
+    let square = 2.0 * lengths * s;
+    let scale = square.sqrt() * square.recip();
+    let terms = |i: usize, j: usize| (a[i] * b[j]).abs() + (a[j] * b[i]).abs();
+    let sizes = [terms(1, 2), terms(2, 0), terms(0, 1), s];
+    surely_narrow([x, y, z, s].map(|it| it * scale), sizes.map(|it| it * scale))
+        .filter(|_| (along > -0.9 * lengths) & (along < 0.999_999 * lengths))
+        .unwrap_or_else(|| between_exactly(start[0], start[1], start[2], end[0], end[1], end[2]))
+}
+
+#[inline(never)]
+fn between_exactly(ax: f32, ay: f32, az: f32, bx: f32, by: f32, bz: f32) -> Rotation {
+    let (on, a, b) = (&mut Floats, unit(wide([ax, ay, az])), unit(wide([bx, by, bz])));
     let cosine = dot(on, a, b);
     let nearly_one = 1.0 - f64::from(f32::EPSILON);
     if cosine > nearly_one {
@@ -184,9 +230,10 @@ pub fn from_axis_angle(axis: Vector, angle: f32) -> Rotation {
     if axis == [0.0; 3] {
         return ZERO_ROTATION;
     }
-    let (sine, cosine) = libm::sincos(f64::from(angle) / 2.0);
-    let [x, y, z] = unit(wide(axis)).map(|member| member * sine);
-    narrow([x, y, z, cosine])
+    let [x, y, z] = unit(wide(axis));
+    let members = |(sine, cosine): (f64, f64)| [x * sine, y * sine, z * sine, cosine];
+    let near = of_half(angle).map(members).and_then(|near| surely_narrow(near, near));
+    near.unwrap_or_else(|| narrow(members(libm::sincos(f64::from(angle) / 2.0))))
 }
 
 /// llRot2Axis
@@ -208,4 +255,48 @@ pub fn angle(rotation: Rotation) -> f32 {
 pub fn angle_between(a: Rotation, b: Rotation) -> f32 {
     let inverse = conjugate(&mut Floats, wide_rotation(b));
     wide_angle(compose(&mut Floats, wide_rotation(a), inverse))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Often zero, whole or tiny, as the faster ways treat those apart.
+    fn member(random: &mut fastrand::Rng) -> f32 {
+        match random.u8(..12) {
+            0 => 0.0,
+            1 => -0.0,
+            2 | 3 => random.i8(-2..=2).into(),
+            4 => f32::from_bits(random.u32(..)),
+            5 => 1e-6 * (random.f32() - 0.5),
+            _ => 2.0 * random.f32() - 1.0,
+        }
+    }
+
+    fn bits<const N: usize>(members: [f32; N]) -> [Option<u32>; N] {
+        members.map(|member| (!member.is_nan()).then(|| member.to_bits()))
+    }
+
+    #[test]
+    fn the_faster_ways_give_the_same_floats() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..300_000 {
+            let given @ [x, y, z, s, u, v] = from_fn(|_| member(&mut random));
+            assert_eq!(bits(forward([x, y, z, s])), bits(turned_exactly::<0>(x, y, z, s)), "{given:?}");
+            assert_eq!(bits(left([x, y, z, s])), bits(turned_exactly::<1>(x, y, z, s)), "{given:?}");
+            assert_eq!(bits(up([x, y, z, s])), bits(turned_exactly::<2>(x, y, z, s)), "{given:?}");
+            assert_eq!(
+                bits(between([x, y, z], [s, u, v])),
+                bits(between_exactly(x, y, z, s, u, v)),
+                "{given:?}"
+            );
+            let scale =
+                [1.0, 4.0, std::f32::consts::FRAC_PI_2, std::f32::consts::FRAC_PI_3][random.usize(..4)];
+            let [x, y, z] = [x, y, z].map(|angle| angle * scale);
+            assert_eq!(bits(from_euler([x, y, z])), bits(from_euler_exactly(x, y, z)), "{given:?} {scale}");
+            let (sine, cosine) = libm::sincos(f64::from(x) / 2.0);
+            let turn = narrow([0.6 * sine, 0.0 * sine, -0.8 * sine, cosine]);
+            assert_eq!(bits(from_axis_angle([3.0, 0.0, -4.0], x)), bits(turn), "{x}");
+        }
+    }
 }

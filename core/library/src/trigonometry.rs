@@ -11,7 +11,7 @@ use crate::geometry::{Doubles, Floats};
 pub const HALF_WAY: u64 = 1 << 28;
 /// So near to there, it is not known which float is nearest.
 pub const DOUBT: u64 = 1 << 17;
-/// [`sine`] takes smaller angles only.
+/// [`acute`] takes smaller angles only.
 pub const ANGLE_LIMIT: f32 = 4096.0;
 
 /// The nearest float, unless that is in doubt.
@@ -27,55 +27,79 @@ fn polynomial<D: Copy>(on: &mut impl Doubles<D>, x: D, [a, b, c, d, e, f, g, h]:
     let fourth = on.multiply(square, square);
     let mut pair = |constant, slope| {
         let (constant, slope) = (on.constant(constant), on.constant(slope));
-        on.multiply_add(x, slope, constant)
+        on.multiply_add(slope, x, constant)
     };
     let [ab, cd, ef, gh] = [pair(a, b), pair(c, d), pair(e, f), pair(g, h)];
-    let (low, high) = (on.multiply_add(square, cd, ab), on.multiply_add(square, gh, ef));
+    let (low, high) = (on.multiply_add(cd, square, ab), on.multiply_add(gh, square, ef));
     on.multiply_add(fourth, high, low)
 }
 
-/// Nearly the sine of an angle, or else its cosine. Native code computes it in line.
+/// An angle of at most a right angle whose sine is the sine of `angle`, or else its cosine.
 #[inline(always)]
-pub fn sine<D: Copy>(on: &mut impl Doubles<D>, angle: D, is_cosine: bool) -> D {
+pub fn acute<D: Copy>(on: &mut impl Doubles<D>, angle: D, is_cosine: bool) -> D {
     /// Adding this leaves a whole number in the low bits.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64;
     /// Pi in two parts, of which the first is short enough for its products to be exact.
     const PARTS: [f64; 2] = [3.141_592_653_588_304_5, 1.488_709_496_097_324_6e-12];
-    #[rustfmt::skip]
-    const TAYLOR: [f64; 8] = [
-        1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0, 1.0 / 6_227_020_800.0,
-        -1.0 / 1_307_674_368_000.0,
-    ];
     let (per_half_turn, rounder) = (on.constant(FRAC_1_PI), on.constant(ROUNDER));
     let (rounded, half_turns);
     if is_cosine {
         let half = on.constant(0.5);
-        let shifted = on.multiply_add(angle, per_half_turn, half);
+        let shifted = on.multiply_add(per_half_turn, angle, half);
         rounded = on.add(shifted, rounder);
         let whole = on.subtract(rounded, rounder);
         half_turns = on.subtract(whole, half);
     } else {
-        rounded = on.multiply_add(angle, per_half_turn, rounder);
+        rounded = on.multiply_add(per_half_turn, angle, rounder);
         half_turns = on.subtract(rounded, rounder);
     }
     let mut rest = angle;
     for part in PARTS {
         let part = on.constant(-part);
-        rest = on.multiply_add(half_turns, part, rest);
+        rest = on.multiply_add(part, half_turns, rest);
     }
-    let (signed, square) = (on.negate_if_odd(rest, rounded), on.multiply(rest, rest));
-    let ratio = polynomial(on, square, TAYLOR);
-    on.multiply(signed, ratio)
+    on.negate_if_odd(rest, rounded)
+}
+
+/// The sine of such an angle, with a relative error below 2⁻⁴⁹. Native code computes both steps in line.
+#[inline(always)]
+pub fn acute_sine<D: Copy>(on: &mut impl Doubles<D>, angle: D) -> D {
+    /// Fitted at Chebyshev's nodes.
+    #[rustfmt::skip]
+    const FIT: [f64; 8] = [
+        0.999_999_999_999_999_9, -0.166_666_666_666_660_72, 0.008_333_333_333_282_726, -0.000_198_412_698_248_537_36,
+        2.755_731_660_803_462_2e-6, -2.505_188_187_935_106_6e-8, 1.604_816_616_766_644_2e-10, -7.374_360_691_567_403e-13,
+    ];
+    let square = on.multiply(angle, angle);
+    let ratio = polynomial(on, square, FIT);
+    on.multiply(angle, ratio)
+}
+
+/// Nearly the sine and cosine of half an angle, if that is less than a turn.
+#[inline(always)]
+pub(crate) fn of_half(angle: f32) -> Option<(f64, f64)> {
+    /// What a double lacks of pi.
+    const REST: f64 = 1.224_646_799_147_353_2e-16;
+    let half = f64::from(angle) / 2.0;
+    let folded = if half.abs() <= FRAC_PI_2 { half } else { (PI - half.abs() + REST).copysign(half) };
+    let complement = FRAC_PI_2 - half.abs() + REST / 2.0;
+    (half.abs() < PI).then(|| (acute_sine(&mut Floats, folded), acute_sine(&mut Floats, complement)))
+}
+
+#[inline(always)]
+fn sine(on: &mut impl Doubles<f64>, angle: f32, is_cosine: bool) -> Option<f32> {
+    let acute = acute(on, angle.into(), is_cosine);
+    nearest(acute_sine(on, acute)).filter(|_| angle.abs() < ANGLE_LIMIT)
 }
 
 #[inline(always)]
 pub(crate) fn sin(angle: f32) -> Option<f32> {
-    nearest(sine(&mut Floats, angle.into(), false)).filter(|_| angle.abs() < ANGLE_LIMIT)
+    sine(&mut Floats, angle, false)
 }
 
 #[inline(always)]
 pub(crate) fn cos(angle: f32) -> Option<f32> {
-    nearest(sine(&mut Floats, angle.into(), true)).filter(|_| angle.abs() < ANGLE_LIMIT)
+    sine(&mut Floats, angle, true)
 }
 
 /// The arc whose sine is `value`, which is at most a half and has that square.
@@ -141,7 +165,7 @@ mod tests {
     }
 
     fn fused<const IS_COSINE: bool>(angle: f32) -> Option<f32> {
-        (angle.abs() < ANGLE_LIMIT).then(|| nearest(sine(&mut Fused, angle.into(), IS_COSINE)))?
+        sine(&mut Fused, angle, IS_COSINE)
     }
 
     type Pair = (fn(f32) -> Option<f32>, fn(f64) -> f64);

@@ -31,6 +31,20 @@ pub(super) fn narrow(function: &mut Function) -> bool {
     for rounding in function.instructions().filter(|it| it.op == Op::Unary(Unary::Narrow)) {
         exact_uses[rounding.arguments[0]] -= 1;
     }
+    // An integer may be rounded before it is scaled by a power of two, as well as after.
+    let converted: FxHashSet<_> = function
+        .instructions()
+        .filter_map(|it| (it.op == Op::Unary(Unary::IntToDouble)).then(|| it.results[0]))
+        .collect();
+    for product in function.instructions().filter(|it| it.op == Op::Binary(Binary::DoubleMul)) {
+        let [scaled, factor] = [product.arguments[0], product.arguments[1]];
+        if exact_uses[product.results[0]] == 0
+            && converted.contains(&scaled)
+            && power_of_two(&function.values, factor).is_some()
+        {
+            exact_uses[scaled] -= 1;
+        }
+    }
 
     let Function { blocks, values, .. } = function;
     let mut replacements = Replacements::new(values, None);
@@ -43,9 +57,7 @@ pub(super) fn narrow(function: &mut Function) -> bool {
             if instruction.op.is_safepoint() {
                 (narrower.floats, narrower.scaled) = Default::default();
             } else if instruction.op == Op::Unary(Unary::Narrow) {
-                let rounded = instruction.arguments[0];
-                let is_float = narrower.values.ty(rounded) != Ty::Double;
-                let float = if is_float { Some(rounded) } else { narrower.float(rounded) };
+                let float = narrower.float(instruction.arguments[0]);
                 replacements[instruction.results[0]] = float;
                 has_changed |= float.is_some();
                 return float.is_none();
@@ -59,8 +71,17 @@ pub(super) fn narrow(function: &mut Function) -> bool {
     has_changed
 }
 
+/// A constant one, by which any integer can be multiplied or divided within the range of floats.
+fn power_of_two(values: &ValueTable, double: Value) -> Option<f64> {
+    let double = f64::from_bits(values.constant(double)?);
+    (double.to_bits() << 12 == 0 && (1e-20..1e20).contains(&double.abs())).then_some(double)
+}
+
 impl Narrower<'_> {
     fn float(&mut self, double: Value) -> Option<Value> {
+        if self.values.ty(double) != Ty::Double {
+            return Some(double);
+        }
         let Some(bits) = self.values.constant(double) else { return self.floats.get(&double).copied() };
         Some(self.values.intern(Ty::Float, as_float(f64::from_bits(bits))?.to_bits().into()))
     }
@@ -78,9 +99,7 @@ impl Narrower<'_> {
             is_only_rounded.then(|| (Op::Unary(Unary::IntToFloat), arguments.into()))
         } else if op == Op::Binary(Binary::DoubleDiv) && self.integers.contains(&arguments[0]) {
             // The reciprocal of a power of two is exact, and a product cannot fault.
-            let is_power_of_two = |it: &f64| it.is_normal() && it.to_bits() << 12 == 0;
-            let divisor = self.values.constant(arguments[1]).map(f64::from_bits).filter(is_power_of_two);
-            let Some(divisor) = divisor else { return false };
+            let Some(divisor) = power_of_two(self.values, arguments[1]) else { return false };
             instruction.op = Op::Binary(Binary::DoubleMul);
             instruction.arguments[1] = self.values.intern(Ty::Double, divisor.recip().to_bits());
             return true;

@@ -3,7 +3,7 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F32X4, F64, I32, I32X4, I64};
-use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode};
 use lunatik_ir::{Binary, Instruction, Ty, Unary};
 
 use super::Translator;
@@ -36,7 +36,7 @@ impl Translator<'_> {
                 }
                 self.builder.ins().fdiv(one, a)
             }
-            Unary::IntToFloat => self.builder.ins().fcvt_from_sint(F32, a),
+            Unary::IntToFloat => self.integer_to_float(a),
             Unary::FloatToInt => self.float_to_integer(a),
             Unary::FloatBits => {
                 let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, a, a);
@@ -161,6 +161,16 @@ impl Translator<'_> {
         let fits = self.builder.ins().fcmp(FloatCC::LessThan, float, limit);
         let (saturated, least) = (self.builder.ins().fcvt_to_sint_sat(I32, float), self.integer(i32::MIN));
         self.builder.ins().select(fits, saturated, least)
+    }
+
+    /// An integer that was just made from a float is taken from the vector register that it was made in.
+    fn integer_to_float(&mut self, integer: clif::Value) -> clif::Value {
+        let Some(InstructionData::BinaryImm8 { opcode: Opcode::Extractlane, arg, imm }) = self.maker(integer)
+        else {
+            return self.builder.ins().fcvt_from_sint(F32, integer);
+        };
+        let floats = self.builder.ins().fcvt_from_sint(F32X4, arg);
+        self.builder.ins().extractlane(floats, imm)
     }
 
     /// A shift and a subtraction are faster for a factor such as 31, with which scripts hash.

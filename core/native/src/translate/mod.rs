@@ -4,6 +4,7 @@
 //! once entries in mid-function and copied loop tests have changed the graph.
 
 mod arithmetic;
+mod conditions;
 mod globals;
 mod handles;
 mod inline;
@@ -236,6 +237,7 @@ impl Translator<'_> {
             }
             Exit::Branch(condition, edges) => {
                 let condition = self.get(*condition, Ty::Int);
+                let condition = self.branch_condition(condition);
                 let [yes, no] = edges.each_ref().map(|edge| block_arguments(&self.edge_arguments(edge)));
                 let [if_yes, if_no] = edges.each_ref().map(|edge| self.blocks[edge.target]);
                 self.builder.ins().brif(condition, if_yes, &yes, if_no, &no);

@@ -1,11 +1,13 @@
 //! Rounding, sines and the lengths of vectors.
 
+use std::f32::consts::FRAC_PI_2;
+
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::routine::Routine;
 use lunatik_library::geometry::{self, Arithmetic, Doubles};
-use lunatik_library::trigonometry::{ANGLE_LIMIT, DOUBT, HALF_WAY, sine};
+use lunatik_library::trigonometry::{ANGLE_LIMIT, DOUBT, HALF_WAY, acute, acute_sine};
 
 use super::Call;
 use crate::translate::Translator;
@@ -23,12 +25,28 @@ impl Translator<'_> {
     }
 
     pub(super) fn sine(&mut self, call: &Call) -> Vec<clif::Value> {
-        let (magnitude, limit) =
-            (self.builder.ins().fabs(call.arguments[0]), self.builder.ins().f32const(ANGLE_LIMIT));
-        let is_small = self.builder.ins().fcmp(FloatCC::LessThan, magnitude, limit);
-        self.require(is_small, call.slow);
         let angle = self.builder.ins().fpromote(F64, call.arguments[0]);
-        let near = sine(self, angle, call.routine == Routine::Cos);
+        let bits = self.reinterpret(call.arguments[0], I32);
+        let magnitude = self.masked(bits, i32::MAX as u64);
+        let is_below = |translator: &mut Self, limit: f32| {
+            translator.builder.ins().icmp_imm_u(
+                IntCC::UnsignedLessThan,
+                magnitude,
+                i64::from(limit.to_bits()),
+            )
+        };
+        let reduced = |translator: &mut Self| {
+            let is_in_range = is_below(translator, ANGLE_LIMIT);
+            translator.require(is_in_range, call.slow);
+            acute(translator, angle, call.routine == Routine::Cos)
+        };
+        let acute = if call.routine == Routine::Cos {
+            reduced(self)
+        } else {
+            let is_acute = is_below(self, FRAC_PI_2);
+            self.either(is_acute, |_| angle, reduced)
+        };
+        let near = acute_sine(self, acute);
         let bits = self.reinterpret(near, I64);
         let low_half = self.builder.ins().ireduce(I32, bits);
         let from_doubt = self.builder.ins().iadd_imm_s(low_half, DOUBT as i64 - HALF_WAY as i64);
