@@ -94,14 +94,17 @@ pub(crate) fn write_element(to: &mut Writer, element: Element, dialect: Dialect)
 /// A key as a condition: five groups of hex digits, not all zero. Any one character may stand between
 /// groups, and the last such may be missing.
 pub fn key_is_valid(key: &Text) -> bool {
-    let last_group = match key.len() {
-        36 => 24..36,
-        35 => 23..35,
-        _ => return false,
-    };
-    let digits =
-        || [0..8, 9..13, 14..18, 19..23, last_group.clone()].into_iter().flat_map(|at| &key.as_bytes()[at]);
-    digits().all(u8::is_ascii_hexdigit) && digits().any(|&digit| digit != b'0')
+    /// With no branch, so that the processor takes many bytes at once.
+    fn is_valid<const N: usize>(bytes: &[u8; N]) -> bool {
+        let (mut is_hex, mut is_null) = (true, true);
+        for (at, &byte) in bytes.iter().enumerate() {
+            let is_dash = matches!(at, 8 | 13 | 18) | (at == 23 && N == 36);
+            is_hex &= is_dash | (byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 6);
+            is_null &= is_dash | (byte == b'0');
+        }
+        is_hex && !is_null
+    }
+    key.as_bytes().try_into().is_ok_and(is_valid::<36>) || key.as_bytes().try_into().is_ok_and(is_valid::<35>)
 }
 
 /// Gives `write_line` the line that `print` shows for an item.

@@ -1,10 +1,12 @@
 //! Base64 and URL escapes, with Second Life's ways of reading malformed ones. No decoder fails.
 
+use std::hint::select_unpredictable;
+
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use lunatik_value::{Result, Text, ensure_scratch, spend_fuel};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use smallvec::{SmallVec, smallvec};
 
 /// Writes padding, and reads with or without it.
 pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -14,32 +16,46 @@ pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-fn digit_value(byte: u8) -> Option<u8> {
-    match byte {
-        b'A'..=b'Z' => Some(byte - b'A'),
-        b'a'..=b'z' => Some(byte - b'a' + 26),
-        b'0'..=b'9' => Some(byte - b'0' + 52),
-        b'+' => Some(62),
-        b'/' => Some(63),
-        _ => None,
+/// Most messages are no longer, and need no allocation.
+type Bytes = SmallVec<[u8; 256]>;
+
+/// For each byte, its place among those digits.
+const fn values_of(digits: &[u8]) -> [Option<u8>; 256] {
+    let (mut values, mut place) = ([None; 256], 0);
+    while place < digits.len() {
+        values[digits[place] as usize] = Some(place as u8);
+        place += 1;
     }
+    values
+}
+
+fn digit_value(byte: u8) -> Option<u8> {
+    const VALUES: [Option<u8>; 256] = values_of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
+    VALUES[usize::from(byte)]
 }
 
 fn encode(bytes: &[u8]) -> Result<Text> {
     spend_fuel(32 + bytes.len());
     ensure_scratch(bytes.len() / 3 * 4)?;
-    Text::new(&BASE64.encode(bytes))
+    let mut digits: Bytes = smallvec![0; bytes.len().div_ceil(3) * 4];
+    BASE64.encode_slice(bytes, &mut digits).expect("there is room");
+    repaired(&digits)
 }
 
 /// Stops at the first character that is no digit, and drops a lone last one.
-fn decode(text: &str) -> Vec<u8> {
+fn decode(text: &str) -> Bytes {
     let digits = text.bytes().map_while(digit_value).count();
     spend_fuel(32 + 2 * digits);
-    BASE64.decode(&text[..digits - usize::from(digits % 4 == 1)]).expect("only digits are left")
+    let mut bytes: Bytes = smallvec![0; digits * 3 / 4];
+    BASE64.decode_slice(&text[..digits - usize::from(digits % 4 == 1)], &mut bytes).expect("only digits are left");
+    bytes
 }
 
 /// Each byte that is no part of a character gives a `?`. To Mono, U+FFFE is no character.
 fn repaired(bytes: &[u8]) -> Result<Text> {
+    if let Some(text) = Text::from_ascii(bytes) {
+        return text;
+    }
     let mut text = Text::EMPTY;
     for chunk in bytes.utf8_chunks() {
         for (index, piece) in chunk.valid().split('\u{fffe}').enumerate() {
@@ -61,8 +77,11 @@ pub fn text_to_base64(text: &Text) -> Result<Text> {
 pub fn base64_to_text(text: &Text) -> Result<Text> {
     ensure_scratch(2 * text.len())?;
     let mut bytes = decode(text);
-    bytes.pop_if(|last| *last == 0);
-    repaired(&screened(&bytes))
+    if bytes.last() == Some(&0) {
+        bytes.pop();
+    }
+    let is_plain = bytes.iter().fold(true, |is_plain, byte| is_plain & (0x1f..0x80).contains(byte));
+    if is_plain { repaired(&bytes) } else { repaired(&screened(&bytes)) }
 }
 
 /// llBase64ToString's own check gives one `?` for a control character, or for a sequence that is cut short or longer
@@ -144,26 +163,34 @@ pub(crate) fn xor_digits(data: &str, key: &str) -> String {
 pub fn escape_url(text: &Text) -> Result<Text> {
     spend_fuel(32 + 4 * text.len());
     ensure_scratch(3 * text.len())?;
-    let mut escaped = String::with_capacity(3 * text.len());
-    escaped.extend(utf8_percent_encode(text, NON_ALPHANUMERIC));
-    Text::new(&escaped)
+    let (mut escaped, mut length): (Bytes, _) = (smallvec![0; 3 * text.len()], 0);
+    for &byte in text.as_bytes() {
+        // With no branch, as which bytes are letters is hard to predict.
+        let is_kept = digit_value(byte).is_some_and(|value| value < 62);
+        let [high, low] = [byte >> 4, byte & 15].map(|nibble| b"0123456789ABCDEF"[usize::from(nibble)]);
+        escaped[length..length + 3].copy_from_slice(&[select_unpredictable(is_kept, byte, b'%'), high, low]);
+        length += select_unpredictable(is_kept, 1, 3);
+    }
+    repaired(&escaped[..length])
 }
 
 /// llUnescapeURL
 pub fn unescape_url(text: &Text) -> Result<Text> {
     spend_fuel(32 + 3 * text.len());
     ensure_scratch(text.len())?;
-    let mut bytes = Vec::with_capacity(text.len());
-    let mut rest = text.bytes();
-    while let Some(mut byte) = rest.next() {
-        if byte == b'%' {
-            let mut nibble = || rest.next().map(|digit| char::from(digit).to_digit(16).unwrap_or(0) as u8);
-            byte = nibble().zip(nibble()).map_or(0, |(high, low)| high << 4 | low);
-        }
-        if byte == 0 {
+    let nibble = |digit: u8| char::from(digit).to_digit(16).unwrap_or(0) as u8;
+    let (mut bytes, mut length): (Bytes, _) = (smallvec![0; text.len()], 0);
+    let mut rest = text.as_bytes();
+    for place in &mut bytes {
+        (*place, rest) = match rest {
+            [b'%', high, low, rest @ ..] => (nibble(*high) << 4 | nibble(*low), rest),
+            [b'%', ..] | [] => break,
+            [byte, rest @ ..] => (*byte, rest),
+        };
+        if *place == 0 {
             break;
         }
-        bytes.push(byte);
+        length += 1;
     }
-    repaired(&bytes)
+    repaired(&bytes[..length])
 }

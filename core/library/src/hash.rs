@@ -63,8 +63,9 @@ impl Algorithm {
 }
 
 fn hex(digest: &[u8]) -> String {
-    let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-    digest.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect()
+    let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+    let pairs: Vec<_> = digest.iter().map(|byte| [digit(byte >> 4), digit(byte & 15)]).collect();
+    String::from_utf8(pairs.into_flattened()).expect("digits are ASCII")
 }
 
 /// What a digest of that many bytes costs.

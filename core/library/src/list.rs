@@ -159,10 +159,12 @@ pub fn insert(mut list: List, items: &List, index: i32) -> Result<List> {
 
 /// Every `stride`th item of two runs taken as one, from `first` on.
 fn every(runs: [&[Item]; 2], first: usize, stride: usize) -> Result<List> {
-    let mut kept = List::EMPTY;
-    runs[0].iter().chain(runs[1]).skip(first).step_by(stride).try_for_each(|item| kept.push(item.clone()))?;
-    spend_fuel(6 * kept.len());
-    Ok(kept)
+    let [head, tail] = runs;
+    let places = (first..head.len() + tail.len()).step_by(stride);
+    spend_fuel(6 * places.len());
+    List::build(places.len(), |kept| {
+        places.into_iter().try_for_each(|at| kept.push(head.get(at).unwrap_or_else(|| &tail[at - head.len()]).clone()))
+    })
 }
 
 /// llList2ListStrided, whose strides count from the start of the whole list.

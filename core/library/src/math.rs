@@ -50,7 +50,12 @@ pub fn tan(angle: f32) -> f32 {
 /// llAsin
 #[inline]
 pub fn asin(value: f32) -> f32 {
-    trigonometry::asin(value).unwrap_or_else(|| through(libm::asin, value))
+    wide_asin(value.into())
+}
+
+#[inline(always)]
+pub(crate) fn wide_asin(value: f64) -> f32 {
+    trigonometry::asin(value).unwrap_or_else(|| libm::asin(value) as f32)
 }
 
 /// llAcos
@@ -60,8 +65,14 @@ pub fn acos(value: f32) -> f32 {
 }
 
 /// llAtan2
+#[inline]
 pub fn atan2(y: f32, x: f32) -> f32 {
-    through(|y| libm::atan2(y, x.into()), y)
+    wide_atan2(y.into(), x.into(), 1.0)
+}
+
+#[inline(always)]
+pub(crate) fn wide_atan2(y: f64, x: f64, times: f64) -> f32 {
+    trigonometry::atan2(y, x, times).unwrap_or_else(|| (times * libm::atan2(y, x)) as f32)
 }
 
 /// llPow
@@ -69,12 +80,26 @@ pub fn pow(base: f32, exponent: f32) -> f32 {
     // The commonest power is exact in a double.
     if exponent == 2.0 {
         base * base
+    } else if let Some(power) = whole_power(base, exponent) {
+        power
     } else if base.is_nan() || exponent.is_nan() || base.abs() == 1.0 && exponent.is_infinite() {
         f32::NAN
     } else {
         // Adding zero drops the sign of one.
         through(|base| base.powf(exponent.into()), base) + 0.0
     }
+}
+
+/// By squaring, for a small whole exponent, unless the roundings leave the result in doubt.
+#[inline(always)]
+fn whole_power(base: f32, exponent: f32) -> Option<f32> {
+    let mut bits = Some(exponent as u8).filter(|&whole| f32::from(whole) == exponent && whole > 0)?;
+    let (mut power, mut square) = (1.0, f64::from(base));
+    while bits != 0 {
+        power *= [1.0, square][usize::from(bits & 1)];
+        (square, bits) = (square * square, bits >> 1);
+    }
+    trigonometry::nearest(power).filter(|power| power.is_normal())
 }
 
 /// llLog

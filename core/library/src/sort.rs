@@ -9,8 +9,12 @@
 //!
 //! A NaN, or unlike types going downward, are no order at all, and get the exchange sort itself.
 
+use std::hint::select_unpredictable;
+
 use lunatik_lso::Type;
 use lunatik_value::{Element, Item, List, OutOfMemory, Result, ensure_scratch, spend_fuel};
+
+use smallvec::SmallVec;
 
 use crate::long_texts::{Memo, long_text};
 use crate::range::member_of_stride;
@@ -38,12 +42,7 @@ struct Key {
 impl Key {
     #[inline(always)]
     fn is_unordered(self) -> bool {
-        self.rank == UNORDERED && self.ty != Type::Integer
-    }
-
-    #[inline(always)]
-    fn is_at_most(self, other: Self) -> bool {
-        self.ty != other.ty || self.rank <= other.rank && !other.is_unordered()
+        (self.rank == UNORDERED) & (self.ty != Type::Integer)
     }
 
     fn ties_with(&self, other: &Self) -> bool {
@@ -85,10 +84,17 @@ pub fn by_member(mut list: List, stride: i32, member: i32, ascending: i32) -> Re
 }
 
 fn sort_alike(items: &mut [Item], is_upward: bool) {
-    if items[0].ty() == Type::Integer {
-        items.sort_unstable_by_key(
-            |item| if let Element::Integer(integer) = item.get() { integer } else { 0 },
-        );
+    let integer = |item: &Item| if let Element::Integer(integer) = item.get() { integer } else { 0 };
+    if items[0].ty() == Type::Integer && items.len() <= FEW {
+        // Each goes straight to its place, with no branch to mispredict.
+        let mut keys = [0; FEW];
+        keys.iter_mut().zip(items.iter()).zip(0..).for_each(|((key, item), at)| *key = i64::from(integer(item)) << 32 | at);
+        let keys = &keys[..items.len()];
+        for key in keys {
+            items[keys.iter().filter(|other| *other < key).count()] = Item::integer((key >> 32) as i32);
+        }
+    } else if items[0].ty() == Type::Integer {
+        items.sort_unstable_by_key(integer);
     } else {
         items.sort_unstable_by(|a, b| compare_texts(a, b).cmp(&0));
     }
@@ -117,7 +123,7 @@ fn float_rank(float: f32) -> u32 {
 /// The keys that are every `stride`th of `items`.
 fn keys(items: &[Item], stride: usize) -> Vec<Key> {
     // A block that repeats the long text of an earlier one takes its rank, and is not compared.
-    let (mut texts, mut repeats, mut first_blocks) = (Vec::new(), Vec::new(), Memo::default());
+    let (mut texts, mut repeats, mut first_blocks) = (SmallVec::<[_; FEW]>::new(), Vec::new(), Memo::default());
     let key = |(item, block): (&Item, u32)| {
         let rank = match item.get() {
             Element::Integer(integer) => integer as u32 ^ 1 << 31,
@@ -168,25 +174,29 @@ fn order(mut keys: Vec<Key>, is_upward: bool) -> Result<Vec<Key>> {
     Ok(keys)
 }
 
+/// A word stands for each key. From the top, it has the type, whether it is a NaN, the rank and the key's index.
 fn exchange_few(keys: &mut [Key], is_upward: bool) {
+    const NAN: u64 = 1 << 40;
     spend_fuel(keys.len() * keys.len());
-    let mut rest = keys;
-    while let [first, later @ ..] = rest {
-        let mut held = *first;
-        for other in later.iter_mut() {
-            if held.is_at_most(*other) != is_upward {
-                std::mem::swap(&mut held, other);
-            }
+    let (given, mut words) = (SmallVec::<[Key; FEW]>::from_slice(keys), [0; FEW]);
+    for ((word, key), index) in words.iter_mut().zip(&given).zip(0..) {
+        *word = (2 * key.ty as u64 + u64::from(key.is_unordered())) * NAN + (u64::from(key.rank) << 8) + index;
+    }
+    for (place, key) in keys.iter_mut().enumerate() {
+        let mut held = words[place];
+        for later in &mut words[place + 1..given.len()] {
+            let is_above = (held > *later | 0xff) | (*later & NAN != 0);
+            let swaps = ((held ^ *later < 2 * NAN) & is_above) == is_upward;
+            (held, *later) = (select_unpredictable(swaps, *later, held), select_unpredictable(swaps, held, *later));
         }
-        (*first, rest) = (held, later);
+        *key = given[held as usize & 0xff];
     }
 }
 
 /// The same, with the pairs taken by the sum of their places. Each key still meets the others in the same order,
 /// and the pairs of one sum share no key, so the processor takes several at once.
 ///
-/// A word stands for each key. From the top, it has the type, whether it is a NaN, the number of lower ranks, and
-/// the key's index.
+/// Its words are shorter, and have the number of lower ranks in place of the rank.
 fn exchange_many(keys: &[Key], is_upward: bool) -> Result<Vec<Key>> {
     if keys.len() > MOST_EXCHANGED {
         return Err(OutOfMemory::Limit);

@@ -6,6 +6,7 @@ use std::array::from_fn;
 
 use crate::cast::ZERO_ROTATION;
 use crate::geometry::{Floats, compose, conjugate, cross, dot, rotate};
+use crate::math::{wide_asin, wide_atan2};
 use crate::trigonometry::of_half;
 
 type Vector = [f32; 3];
@@ -71,14 +72,14 @@ pub fn normalised(vector: Vector) -> Vector {
 pub fn to_euler(rotation: Rotation) -> Vector {
     let [x, y, z, s] = unit(wide_rotation(rotation));
     let sine = 2.0 * (x * z + y * s);
-    let about_y = libm::asin(sine.clamp(-1.0, 1.0));
-    narrow(if sine.abs() > 0.99999 {
+    let about_y = wide_asin(sine.clamp(-1.0, 1.0));
+    if sine.abs() > 0.99999 {
         // The X and Z axes have come together, so one turn stands for both.
-        [0.0, about_y, libm::atan2(z * s + x * y, 0.5 - x * x - z * z)]
+        [0.0, about_y, wide_atan2(z * s + x * y, 0.5 - x * x - z * z, 1.0)]
     } else {
-        let about_x = libm::atan2(x * s - y * z, 0.5 - x * x - y * y);
-        [about_x, about_y, libm::atan2(z * s - x * y, 0.5 - y * y - z * z)]
-    })
+        let about_x = wide_atan2(x * s - y * z, 0.5 - x * x - y * y, 1.0);
+        [about_x, about_y, wide_atan2(z * s - x * y, 0.5 - y * y - z * z, 1.0)]
+    }
 }
 
 /// Which member of a rotation is made positive, given the diagonal of its matrix.
@@ -243,7 +244,7 @@ pub fn axis([x, y, z, s]: Rotation) -> Vector {
 }
 
 fn wide_angle([x, y, z, s]: [f64; 4]) -> f32 {
-    (2.0 * libm::atan2(length([x, y, z]), s.abs())) as f32
+    wide_atan2(length([x, y, z]), s.abs(), 2.0)
 }
 
 /// llRot2Angle

@@ -1,7 +1,7 @@
 //! Texts split into lists, and lists joined into texts.
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Element, Item, List, Padded, Result, Text, Writer, ensure_scratch, spend_fuel};
+use lunatik_value::{Element, Item, List, Padded, Result, Text, Writer, begins_with, ensure_scratch, spend_fuel};
 
 use crate::cast::write_element;
 use crate::find::knuth_morris_pratt;
@@ -95,7 +95,7 @@ fn split_at_texts(text: &Text, lists: [&[Item]; 2], keeps_nulls: bool) -> Result
         let matches = |(delimiter, _): &&(&[u8], bool)| {
             work += 2 + delimiter.len() / 16;
             delimiter[0] == bytes[at] && {
-                let is_match = delimiter.len() == 1 || bytes[at..].starts_with(delimiter);
+                let is_match = begins_with(&bytes[at..], delimiter);
                 failed_tries += usize::from(!is_match);
                 is_match
             }

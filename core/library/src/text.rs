@@ -1,16 +1,17 @@
 //! Operators and builtins on texts. Indices count characters.
 
+use std::iter::successors;
 use std::ops::Range;
 
 use lunatik_lso::Dialect;
 use lunatik_value::layout::FREE_BYTES;
-use lunatik_value::{Result, Text, ensure_available, ensure_scratch, spend_fuel, spend_on_bytes};
+use lunatik_value::{Result, Text, ensure_scratch, spend_fuel, spend_on_bytes};
 use memchr::memmem;
 
 use crate::range::{Selection, from_end, select};
 
-/// In so short a text, to try each place of a pattern's first byte is faster than to prepare a search.
-const SHORT_SEARCH_BYTES: usize = 96;
+/// In so short a text, to try each place of a pattern's first and last bytes is faster than to prepare a search.
+const SHORT_SEARCH_BYTES: usize = FREE_BYTES;
 
 /// To pass a space costs as much as to copy so many bytes.
 const SPACE_BYTES: usize = 8;
@@ -22,7 +23,11 @@ pub fn append(mut left: Text, right: &Text) -> Result<Text> {
 }
 
 /// -1, 0 or 1, by byte order.
+#[inline]
 pub fn compare(left: &Text, right: &Text) -> i32 {
+    if let order @ (-1 | 1) = left.initials().cmp(&right.initials()) as i32 {
+        return order;
+    }
     spend_on_bytes(left.len().min(right.len()));
     left.as_bytes().cmp(right.as_bytes()) as i32
 }
@@ -101,14 +106,7 @@ pub fn index_of(text: &Text, pattern: &Text) -> i32 {
 fn find(text: &Text, pattern: &Text) -> Option<usize> {
     match pattern.as_bytes() {
         [] => Some(0),
-        pattern @ &[first, .., last] if text.len() <= SHORT_SEARCH_BYTES => {
-            let is_there = |&at: &usize| {
-                text.as_bytes()
-                    .get(at..at + pattern.len())
-                    .is_some_and(|it| it.ends_with(&[last]) && it == pattern)
-            };
-            text.padded(|text| text.places_of(&[first]).find(is_there))
-        }
+        pattern if text.len() < SHORT_SEARCH_BYTES => text.padded(|text| text.find(pattern, 0)),
         _ => find_in_long(text, pattern),
     }
 }
@@ -138,30 +136,39 @@ pub fn replace(text: &Text, pattern: &Text, replacement: &Text, count: i32) -> R
     if pattern.is_empty() || pattern.len() > bytes.len() {
         return text.slice(0..text.len());
     }
-    // A vector that doubles needs three times its items.
-    ensure_scratch(3 * size_of::<u32>() * most.min(bytes.len() / pattern.len()))?;
-    let mut starts: Vec<u32> = Vec::new();
+    spend_fuel(32 + bytes.len() / 2);
     if count < 0 {
-        starts.extend(memmem::rfind_iter(bytes, pattern).take(most).map(|start| start as u32));
-        starts.reverse();
+        // A vector that doubles needs three times its items.
+        ensure_scratch(3 * size_of::<u32>() * most.min(bytes.len() / pattern.len()))?;
+        let starts: Vec<_> = memmem::rfind_iter(bytes, pattern).take(most).map(|start| start as u32).collect();
+        replace_at(text, starts.into_iter().rev().map(|start| start as usize), pattern.len(), replacement)
+    } else if bytes.len() < SHORT_SEARCH_BYTES {
+        text.padded(|padded| {
+            let starts = successors(padded.find(pattern, 0), |last| padded.find(pattern, last + pattern.len()));
+            replace_at(text, starts.take(most), pattern.len(), replacement)
+        })
     } else {
-        starts.extend(memmem::find_iter(bytes, pattern).take(most).map(|start| start as u32));
+        replace_at(text, memmem::find_iter(bytes, pattern).take(most), pattern.len(), replacement)
     }
-    spend_fuel(32 + bytes.len() / 2 + 16 * starts.len());
-    if starts.is_empty() {
+}
+
+/// Replaces so many bytes from each of the starts.
+#[inline(always)]
+fn replace_at(text: &Text, starts: impl Iterator<Item = usize>, length: usize, with: &Text) -> Result<Text> {
+    let mut starts = starts.peekable();
+    if starts.peek().is_none() {
         return text.slice(0..text.len());
     }
-    let length = bytes.len() - starts.len() * pattern.len() + starts.len() * replacement.len();
-    // Scratch as long as the argument is always allowed.
-    ensure_available(length.saturating_sub(bytes.len()))?;
-    ensure_scratch(length)?;
-    let mut result = String::with_capacity(length);
-    let mut copied = 0;
-    for start in starts {
-        result.extend([&text[copied..start as usize], replacement]);
-        copied = start as usize + pattern.len();
-    }
-    Text::new(&(result + &text[copied..]))
+    Text::EMPTY.write(|result| {
+        let mut copied = 0;
+        for start in starts {
+            spend_fuel(16 + with.len() / 16);
+            result.push_str(&text[copied..start])?;
+            result.push(with)?;
+            copied = start + length;
+        }
+        result.push_str(&text[copied..])
+    })
 }
 
 /// White space, as the C library has it.

@@ -3,7 +3,7 @@
 //! Each is a polynomial whose relative error is below 2⁻³⁷. Where that could change the nearest float, which is about
 //! once in 2,000 times, or where its argument is out of range, it gives `None`.
 
-use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, PI};
+use std::f64::consts::{FRAC_1_PI, FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 
 use crate::geometry::{Doubles, Floats};
 
@@ -16,7 +16,7 @@ pub const ANGLE_LIMIT: f32 = 4096.0;
 
 /// The nearest float, unless that is in doubt.
 #[inline(always)]
-fn nearest(double: f64) -> Option<f32> {
+pub(crate) fn nearest(double: f64) -> Option<f32> {
     (double.to_bits().wrapping_sub(HALF_WAY - DOUBT) % (2 * HALF_WAY) > 2 * DOUBT).then_some(double as f32)
 }
 
@@ -122,8 +122,7 @@ fn arc_near_one(value: f64) -> f64 {
 }
 
 #[inline(always)]
-pub(crate) fn asin(value: f32) -> Option<f32> {
-    let value = f64::from(value);
+pub(crate) fn asin(value: f64) -> Option<f32> {
     nearest(match value.abs() {
         ..=0.5 => small_arc(value, value * value),
         magnitude @ ..=1.0 => (FRAC_PI_2 - arc_near_one(magnitude)).copysign(value),
@@ -139,6 +138,26 @@ pub(crate) fn acos(value: f32) -> Option<f32> {
         value @ -0.5..=0.5 => FRAC_PI_2 - small_arc(value, value * value),
         _ => return None,
     })
+}
+
+/// A multiple of the angle of a point that is finite, and not at the origin.
+#[inline(always)]
+pub(crate) fn atan2(y: f64, x: f64, times: f64) -> Option<f32> {
+    /// Fitted at Chebyshev's nodes.
+    #[rustfmt::skip]
+    const FIT: [f64; 8] = [
+        0.999_999_999_999_244_2, -0.333_333_332_768_860_8, 0.199_999_930_497_624_35, -0.142_853_864_071_861_2,
+        0.111_034_542_364_912_74, -0.089_925_280_793_626_37, 0.069_740_840_475_952_03, -0.037_653_073_690_567_94,
+    ];
+    let (across, along) = (y.abs(), x.abs());
+    // The angle is measured from the nearest multiple of an eighth of a turn, with no branch to mispredict.
+    let (is_flat, is_steep) = (across < (SQRT_2 - 1.0) * along, along < (SQRT_2 - 1.0) * across);
+    let lines = [(across - along, across + along, FRAC_PI_4), (across, along, 0.0), (-along, across, FRAC_PI_2)];
+    let (rise, run, base) = lines[usize::from(is_flat) + 2 * usize::from(is_steep)];
+    let slope = rise / run;
+    let acute = base + slope * polynomial(&mut Floats, slope * slope, FIT);
+    let angle = [acute, PI - acute][usize::from(x < 0.0)].copysign(y);
+    nearest(times * angle).filter(|it| it.is_normal() || y == 0.0 && !it.is_nan())
 }
 
 #[cfg(test)]
@@ -174,7 +193,7 @@ mod tests {
         (fused::<true>, f64::cos),
         (super::sin, f64::sin),
         (super::cos, f64::cos),
-        (super::asin, libm::asin),
+        (|value| asin(value.into()), libm::asin),
         (super::acos, libm::acos),
     ];
 
@@ -193,6 +212,21 @@ mod tests {
         compare([0.0, -0.0, 0.5, 1.0, -1.0, f32::NAN, f32::INFINITY, std::f32::consts::PI].into_iter());
         compare((0..100_000).map(|_| f32::from_bits(random.u32(..))));
         assert!(compare((0..100_000).map(|_| 2.0 * random.f32() - 1.0)) > 598_500);
+    }
+
+    #[test]
+    fn the_angle_of_a_point_is_the_float_that_the_exact_function_gives() {
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut coordinate = || match random.u8(..8) {
+            0 => f32::from_bits(random.u32(..)),
+            1 => [0.0, -0.0, 1.0, -1.0, f32::INFINITY][random.usize(..5)],
+            _ => 2.0 * random.f32() - 1.0,
+        };
+        let check = |[y, x]: [f64; 2]| {
+            let wanted = libm::atan2(y, x) as f32;
+            atan2(y, x, 1.0).inspect(|found| assert_eq!(found.to_bits(), wanted.to_bits(), "{y:e} {x:e}"))
+        };
+        assert!((0..500_000).map(|_| [(); 2].map(|()| coordinate().into())).filter_map(check).count() > 450_000);
     }
 
     #[test]

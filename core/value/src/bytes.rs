@@ -37,6 +37,23 @@ pub fn places_in_chunk<const N: usize>(chunks: [[u8; CHUNK]; N], wanted: &[u8]) 
     places
 }
 
+/// As [`slice::starts_with`], with no call for a short pattern.
+#[inline(always)]
+pub fn begins_with(bytes: &[u8], pattern: &[u8]) -> bool {
+    /// Of from `N` to `2 * N` bytes.
+    #[inline(always)]
+    fn are_equal<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    bytes.get(..pattern.len()).is_some_and(|start| match pattern.len() {
+        1 => start[0] == pattern[0],
+        2..4 => are_equal::<2>(start, pattern),
+        4..8 => are_equal::<4>(start, pattern),
+        8..=16 => are_equal::<8>(start, pattern),
+        _ => start == pattern,
+    })
+}
+
 /// At most 7 bytes as a number, first lowest.
 #[inline(always)]
 pub(crate) fn pack(bytes: &[u8]) -> u64 {

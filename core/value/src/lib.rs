@@ -69,7 +69,7 @@ mod text;
 pub mod usual;
 
 pub use block::{keep_no_blocks, live_objects};
-pub use bytes::{CHUNK, places_in_chunk};
+pub use bytes::{CHUNK, begins_with, places_in_chunk};
 pub use constants::Constants;
 pub use item::borrowed::{LONG_TEXT, ListRef, ValueRef};
 pub use item::{Element, Item};

@@ -366,10 +366,13 @@ pub fn spend_on_bytes(bytes: usize) {
     }
 }
 
+/// Work on fewer items than this is part of an operation's fixed price.
+pub(crate) const FREE_ITEMS: usize = 32;
+
 /// Pays for copying or comparing that many items.
 #[inline(always)]
 pub fn spend_on_items(items: usize) {
-    if items >= 32 {
+    if items >= FREE_ITEMS {
         spend_apart(items * 2);
     }
 }

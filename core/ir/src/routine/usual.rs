@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use lunatik_library::range::within;
 use lunatik_library::{cast, text};
 use lunatik_value::layout::KEY;
-use lunatik_value::{Item, Meter, Text, usual};
+use lunatik_value::{Element, Item, List, Meter, Text, usual};
 
 use super::{REGISTER_ARGUMENTS, Routine};
 
@@ -38,6 +38,12 @@ pub(super) unsafe fn usual_case(
             ToUpper | ToLower => text_of(a).unboxed_in_case(routine == ToUpper).map(Text::into_bits),
             TextToInteger => cast::packed_integer(text_of(a).as_packed()?).map(|it| u64::from(it as u32)),
             FromCode if a as u32 >= 0x80 => usual::character(meter, text::character_of(a as u32)),
+            IntegerAt => {
+                let list = ManuallyDrop::new(List::from_bits(a));
+                let Element::String(text) = list.get(b as u32 as usize)?.get() else { return None };
+                cast::packed_integer(text.as_packed()?).map(|it| u64::from(it as u32))
+            }
+            SubList => usual::copy_items(meter, a, |length| within(b as i32, c as i32, length)),
             PushInteger if a == 0 => usual::first_item(meter, Item::integer(b as i32).into_bits()),
             PushFloat if a == 0 => {
                 usual::first_item(meter, Item::float(f32::from_bits(b as u32)).into_bits())

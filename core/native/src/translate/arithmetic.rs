@@ -2,7 +2,7 @@
 //! that could trap reaches them.
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, F32X4, F64, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{F32, F32X4, F64, F64X2, I32, I32X4, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, InstructionData, MemFlagsData, Opcode};
 use lunatik_ir::{Binary, Instruction, Ty, Unary};
 
@@ -36,7 +36,7 @@ impl Translator<'_> {
                 }
                 self.builder.ins().fdiv(one, a)
             }
-            Unary::IntToFloat => self.integer_to_float(a),
+            Unary::IntToFloat => self.integer_to_float(a, F32),
             Unary::FloatToInt => self.float_to_integer(a),
             Unary::FloatBits => {
                 let is_nan = self.builder.ins().fcmp(FloatCC::Unordered, a, a);
@@ -46,7 +46,7 @@ impl Translator<'_> {
             Unary::BitsFloat => self.reinterpret(a, F32),
             Unary::Widen => self.builder.ins().fpromote(F64, a),
             Unary::Narrow => self.builder.ins().fdemote(F32, a),
-            Unary::IntToDouble => self.builder.ins().fcvt_from_sint(F64, a),
+            Unary::IntToDouble => self.integer_to_float(a, F64),
         }
     }
 
@@ -164,12 +164,13 @@ impl Translator<'_> {
     }
 
     /// An integer that was just made from a float is taken from the vector register that it was made in.
-    fn integer_to_float(&mut self, integer: clif::Value) -> clif::Value {
+    fn integer_to_float(&mut self, integer: clif::Value, ty: clif::Type) -> clif::Value {
         let Some(InstructionData::BinaryImm8 { opcode: Opcode::Extractlane, arg, imm }) = self.maker(integer)
         else {
-            return self.builder.ins().fcvt_from_sint(F32, integer);
+            return self.builder.ins().fcvt_from_sint(ty, integer);
         };
-        let floats = self.builder.ins().fcvt_from_sint(F32X4, arg);
+        let integers = if ty == F64 { self.builder.ins().swiden_low(arg) } else { arg };
+        let floats = self.builder.ins().fcvt_from_sint(if ty == F64 { F64X2 } else { F32X4 }, integers);
         self.builder.ins().extractlane(floats, imm)
     }
 

@@ -305,6 +305,22 @@ impl Translator<'_> {
             Op::HostCall(_) => return self.yield_call(instruction),
         };
         self.define(results[0], result);
+        if matches!(instruction.op, Op::Unary(_) | Op::Binary(_) | Op::Select) {
+            self.anchor(result);
+        }
+    }
+
+    /// Has a value computed here, by a use that gives no code. Cranelift would put it off until a block needs it, and
+    /// so compute it, and all that it is made of, again in each such block. A comparison is best left to its branch.
+    pub fn anchor(&mut self, value: clif::Value) {
+        let bits = match self.builder.func.dfg.value_type(value) {
+            _ if self.maker(value).is_some_and(|it| it.opcode() == clif::Opcode::Uextend) => return,
+            F32 => self.reinterpret(value, I32),
+            F64 => self.reinterpret(value, I64),
+            _ => value,
+        };
+        // What has two results stays in its place, and is dropped only when instructions are selected.
+        self.builder.ins().uadd_overflow(bits, bits);
     }
 
     fn call(&mut self, instruction: &Instruction, callee: BodyId) {

@@ -30,7 +30,9 @@ impl Translator<'_> {
         let slow = self.cold_block();
         let members = inline(self, &Call { routine, instruction, arguments: &arguments, slow });
         self.define_all(&instruction.results, &members);
-        if has_slow_case(routine) {
+        if !has_slow_case(routine) {
+            members.into_iter().for_each(|member| self.anchor(member));
+        } else {
             let done = self.builder.create_block();
             self.jump(done, &[]);
             self.continue_in(slow);

@@ -13,7 +13,7 @@ use crate::layout::{
 use crate::meter::{self, Result};
 use crate::{Text, ValueRef, block};
 
-const FLOATS_BLOCK: usize = HEADER_BYTES + size_of::<[f32; 4]>();
+pub(crate) const FLOATS_BLOCK: usize = HEADER_BYTES + size_of::<[f32; 4]>();
 
 /// An owned element of a list.
 #[repr(transparent)]
@@ -166,7 +166,6 @@ impl Item {
             Element::Float(_) | Element::Vector(_) | Element::Rotation(_) => {
                 items.iter().position(|item| item == self)
             }
-            // An integer or a short text has one form only.
             _ => {
                 let is_equal = |item: &Self| item.0 == self.0;
                 let has_it = |eight: &[Self; 8]| eight.iter().fold(false, |any, item| any | is_equal(item));
@@ -220,16 +219,19 @@ impl Item {
 }
 
 /// The part of a vector's or rotation's size that its place in a list does not count.
-fn floats_cost(tag: u64) -> usize {
+pub(crate) fn floats_cost(tag: u64) -> usize {
     if tag & ROTATION == 0 { 8 } else { 12 }
 }
 
 /// As searching a list compares: the types must be the same, and a NaN float finds a NaN.
 impl PartialEq for Item {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
+        // An integer or a short text has one form only.
+        if self.0 & other.0 & BOXED == 0 && self.0 & 0xff != FLOAT {
+            return self.0 == other.0;
+        }
         match (self.get(), other.get()) {
-            (Element::Integer(a), Element::Integer(b)) => a == b,
             (Element::Float(a), Element::Float(b)) => a == b || a.is_nan() && b.is_nan(),
             (Element::String(a), Element::String(b)) | (Element::Key(a), Element::Key(b)) => a == b,
             (Element::Vector(a), Element::Vector(b)) => a == b,

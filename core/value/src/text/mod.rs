@@ -47,6 +47,15 @@ impl Text {
         Self::join([Part::measure(content), Part::EMPTY], 0, 0)
     }
 
+    /// The string of those bytes, if all are ASCII.
+    #[inline]
+    pub fn from_ascii(bytes: &[u8]) -> Option<Result<Self>> {
+        bytes.is_ascii().then(|| match bytes.len() {
+            length @ ..=SHORT_TEXT => Ok(Self::short(pack(bytes), length)),
+            _ => Self::join([Part { bytes, excess: 0 }, Part::EMPTY], 0, 0),
+        })
+    }
+
     /// The string of `length` ASCII characters, at most 7, that are the bytes of `packed`, first lowest.
     #[inline(always)]
     pub fn from_packed(packed: u64, length: usize) -> Self {
@@ -131,6 +140,13 @@ impl Text {
     #[inline(always)]
     pub fn as_byte(&self) -> Option<u8> {
         (self.0 & 0xff & !KEY == 1 << LENGTH_SHIFT).then_some((self.0 >> 8) as u8)
+    }
+
+    /// Its first seven bytes, as a number. Where those of two texts differ, they are in the texts' order.
+    #[inline(always)]
+    pub fn initials(&self) -> u64 {
+        let packed = self.as_packed().unwrap_or_else(|| pack(&self.as_bytes()[..self.len().min(SHORT_TEXT)]));
+        packed.swap_bytes()
     }
 
     /// The number of characters.

@@ -3,7 +3,7 @@
 //! Each load ends inside the text. It may start before it, in the header, or in padding that stands in for one.
 
 use super::Text;
-use crate::bytes::{CHUNK, places_in_chunk};
+use crate::bytes::{CHUNK, begins_with, places_in_chunk};
 use crate::layout::{self, BOXED, HEADER_BYTES, SHORT_TEXT};
 use crate::meter::Result;
 
@@ -84,6 +84,26 @@ impl<'a> Padded<'a> {
                 Some(start + place)
             },
         )
+    }
+
+    /// The offset of the first such pattern from `start` on, if it is not empty. It tries each place where the first
+    /// and last bytes are right, so it is for short texts.
+    #[inline(always)]
+    pub fn find(self, pattern: &[u8], mut start: usize) -> Option<usize> {
+        let (&first, &last) = pattern.first().zip(pattern.last())?;
+        while start + pattern.len() <= self.length {
+            let ends = self.places_in_window(start + pattern.len() - 1, &[last]);
+            let mut places = self.places_in_window(start, &[first]) & ends;
+            while places != 0 {
+                let at = start + places.trailing_zeros() as usize;
+                if begins_with(&self.bytes()[at..], pattern) {
+                    return Some(at);
+                }
+                places &= places - 1;
+            }
+            start += WINDOW;
+        }
+        None
     }
 
     /// A bit for each byte of the window that is one of those. `start` is not past the end.

@@ -1,23 +1,14 @@
-//! The usual cases of the commonest work on texts and lists, on bare handles.
-//!
-//! Each is short code that makes no call, so it saves no register. It gives `None`, having changed nothing, unless it can
-//! do just what the general function would: the same result, in a block of the same size, for the same memory and fuel.
-//!
-//! # Safety
-//! Every function here takes the meter that is installed, and live handles. It takes over those that the general
-//! function does.
-
-#![allow(clippy::missing_safety_doc, reason = "it is the same for all")]
+//! The usual cases for texts.
 
 use std::ops::Range;
 
 use crate::bytes::{SHORT_COPY, copy_short};
 use crate::layout::{
-    self, BOXED, COUNTED, FLOATS, HEADER_BYTES, Header, ITEM_COST, KEY, LIST_COST, SHORT_TEXT, TEXT_COST,
+    self, BOXED, COUNTED, Header, KEY, SHORT_TEXT, TEXT_COST,
 };
 use crate::meter::Meter;
 use crate::text::storage::{self, SLACK};
-use crate::{Item, List, Text, list};
+use crate::Text;
 
 /// What the header of a text says, or would say if it had one.
 #[derive(Clone, Copy)]
@@ -84,7 +75,7 @@ unsafe extern "C" fn free_then(meter: &Meter, header: *mut Header, refunded: usi
 }
 
 #[inline(always)]
-unsafe fn try_free(meter: &Meter, header: *mut Header, refunded: usize) -> bool {
+pub(super) unsafe fn try_free(meter: &Meter, header: *mut Header, refunded: usize) -> bool {
     // SAFETY: nothing refers to the text, and its block starts so far before it.
     unsafe {
         storage::small_block(&*header)
@@ -112,48 +103,6 @@ pub unsafe extern "C" fn free_text(meter: &Meter, text: u64) {
         if !try_free(meter, layout::header(text), TEXT_COST + (*layout::header(text)).length as usize) {
             Text::free(text);
         }
-    }
-}
-
-/// As [`List::free`].
-pub unsafe extern "C" fn free_list(meter: &Meter, list: u64) {
-    let header = layout::header(list);
-    // SAFETY: it was the last handle, and the list owns its items.
-    unsafe {
-        let length = (*header).length as usize;
-        if u64::from((*header).summary) & COUNTED != 0 {
-            for &item in std::slice::from_raw_parts(layout::payload::<u64>(header), length) {
-                let text = layout::header(item);
-                if layout::release(item)
-                    && (item & FLOATS != 0 || !try_free(meter, text, TEXT_COST + (*text).length as usize))
-                {
-                    Item::free(item);
-                }
-            }
-        }
-        let (start, size) = list::block_of(header);
-        if !meter.keep_block(start, size, LIST_COST + ITEM_COST * length) {
-            (*header).summary = 0;
-            List::free(list);
-        }
-    }
-}
-
-/// As [`List::push`], onto the empty list.
-#[inline(always)]
-pub unsafe fn first_item(meter: &Meter, item: u64) -> Option<u64> {
-    const SIZE: usize = HEADER_BYTES + list::SMALLEST_CAPACITY * size_of::<Item>();
-    // SAFETY: the block is ours, and has that capacity.
-    unsafe {
-        let header = meter.take_block(SIZE, LIST_COST + ITEM_COST)?;
-        header.write(Header {
-            references: 1,
-            length: 1,
-            capacity: list::SMALLEST_CAPACITY as u32,
-            summary: item as u32,
-        });
-        layout::payload::<u64>(header).write(item);
-        Some(layout::handle(header, COUNTED))
     }
 }
 
