@@ -1,7 +1,5 @@
 //! Base64 and URL escapes, with Second Life's ways of reading malformed ones. No decoder fails.
 
-use std::hint::select_unpredictable;
-
 use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
@@ -161,15 +159,26 @@ pub(crate) fn xor_digits(data: &str, key: &str) -> String {
 
 /// llEscapeURL
 pub fn escape_url(text: &Text) -> Result<Text> {
+    /// How each byte is written, and in how many bytes. Which are letters would be hard for a branch to predict.
+    const ESCAPES: [[u8; 4]; 256] = {
+        let (digits, mut escapes, mut byte) = (b"0123456789ABCDEF", [[0; 4]; 256], 0);
+        while byte < 256 {
+            escapes[byte] = match (byte as u8).is_ascii_alphanumeric() {
+                true => [byte as u8, 0, 0, 1],
+                false => [b'%', digits[byte >> 4], digits[byte & 15], 3],
+            };
+            byte += 1;
+        }
+        escapes
+    };
     spend_fuel(32 + 4 * text.len());
     ensure_scratch(3 * text.len())?;
-    let (mut escaped, mut length): (Bytes, _) = (smallvec![0; 3 * text.len()], 0);
+    let mut room: Bytes = smallvec![0; 3 * text.len()];
+    let (escaped, mut length) = (&mut room[..], 0);
     for &byte in text.as_bytes() {
-        // With no branch, as which bytes are letters is hard to predict.
-        let is_kept = digit_value(byte).is_some_and(|value| value < 62);
-        let [high, low] = [byte >> 4, byte & 15].map(|nibble| b"0123456789ABCDEF"[usize::from(nibble)]);
-        escaped[length..length + 3].copy_from_slice(&[select_unpredictable(is_kept, byte, b'%'), high, low]);
-        length += select_unpredictable(is_kept, 1, 3);
+        let [spelling @ .., used] = &ESCAPES[usize::from(byte)];
+        escaped[length..length + 3].copy_from_slice(spelling);
+        length += usize::from(*used);
     }
     repaired(&escaped[..length])
 }

@@ -84,22 +84,37 @@ pub fn by_member(mut list: List, stride: i32, member: i32, ascending: i32) -> Re
 }
 
 fn sort_alike(items: &mut [Item], is_upward: bool) {
-    let integer = |item: &Item| if let Element::Integer(integer) = item.get() { integer } else { 0 };
-    if items[0].ty() == Type::Integer && items.len() <= FEW {
-        // Each goes straight to its place, with no branch to mispredict.
-        let mut keys = [0; FEW];
-        keys.iter_mut().zip(items.iter()).zip(0..).for_each(|((key, item), at)| *key = i64::from(integer(item)) << 32 | at);
-        let keys = &keys[..items.len()];
-        for key in keys {
-            items[keys.iter().filter(|other| *other < key).count()] = Item::integer((key >> 32) as i32);
-        }
-    } else if items[0].ty() == Type::Integer {
-        items.sort_unstable_by_key(integer);
-    } else {
-        items.sort_unstable_by(|a, b| compare_texts(a, b).cmp(&0));
+    match (items[0].ty(), items.len()) {
+        (Type::Integer, ..=8) => place_integers::<8>(items),
+        (Type::Integer, ..=FEW) => place_integers::<FEW>(items),
+        (Type::Integer, _) => items.sort_unstable_by_key(integer_of),
+        _ => items.sort_unstable_by(|a, b| compare_texts(a, b).cmp(&0)),
     }
     if !is_upward {
         items.reverse();
+    }
+}
+
+#[inline(always)]
+fn integer_of(item: &Item) -> i32 {
+    if let Element::Integer(integer) = item.get() { integer } else { 0 }
+}
+
+/// Sorts at most `N` by counting those that are less than each, with no branch to mispredict.
+#[inline(always)]
+fn place_integers<const N: usize>(items: &mut [Item]) {
+    let given: [i32; N] = std::array::from_fn(|at| items.get(at).map_or(i32::MAX, integer_of));
+    let mut less = [0; N];
+    for other in given {
+        less.iter_mut().zip(given).for_each(|(less, integer)| *less += u32::from(other < integer));
+    }
+    let mut sorted = [i32::MIN; N];
+    less.into_iter().zip(given).for_each(|(less, integer)| sorted[less as usize % N] = integer);
+    // Equal ones have taken one place, and left those after it empty.
+    let mut last = i32::MIN;
+    for (item, integer) in items.iter_mut().zip(sorted) {
+        last = last.max(integer);
+        *item = Item::integer(last);
     }
 }
 
