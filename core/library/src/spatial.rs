@@ -231,7 +231,9 @@ pub fn from_axis_angle(axis: Vector, angle: f32) -> Rotation {
     if axis == [0.0; 3] {
         return ZERO_ROTATION;
     }
-    let [x, y, z] = unit(wide(axis));
+    // Most axes are of unit length already.
+    let is_unit = dot(&mut Floats, wide(axis), wide(axis)) == 1.0;
+    let [x, y, z] = if is_unit { wide(axis) } else { unit(wide(axis)) };
     let members = |(sine, cosine): (f64, f64)| [x * sine, y * sine, z * sine, cosine];
     let near = of_half(angle).map(members).and_then(|near| surely_narrow(near, near));
     near.unwrap_or_else(|| narrow(members(libm::sincos(f64::from(angle) / 2.0))))

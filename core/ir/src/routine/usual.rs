@@ -44,12 +44,12 @@ pub(super) unsafe fn usual_case(
                 cast::packed_integer(text.as_packed()?).map(|it| u64::from(it as u32))
             }
             SubList => usual::copy_items(meter, a, |length| within(b as i32, c as i32, length)),
-            PushInteger if a == 0 => usual::first_item(meter, Item::integer(b as i32).into_bits()),
-            PushFloat if a == 0 => {
-                usual::first_item(meter, Item::float(f32::from_bits(b as u32)).into_bits())
-            }
-            PushString if a == 0 => usual::first_item(meter, b & !KEY),
-            PushKey if a == 0 => usual::first_item(meter, b | KEY),
+            PushInteger => usual::push(meter, a, Item::integer(b as i32).into_bits()),
+            PushFloat => usual::push(meter, a, Item::float(f32::from_bits(b as u32)).into_bits()),
+            PushString => usual::push(meter, a, b & !KEY),
+            PushKey => usual::push(meter, a, b | KEY),
+            PushAsMade => usual::push(meter, a, b),
+            PushVector => usual::push_vector(meter, a, [b, c, d].map(|bits| f32::from_bits(bits as u32))),
             _ => None,
         }
     }

@@ -217,9 +217,15 @@ impl Translator<'_> {
         self.define_all(&block.parameters, arguments);
         self.held = self.held_at[number].get_or_insert_default().clone();
         self.keeps_registers = self.loops[number].is_in_leaf_loop;
-        for instruction in &block.instructions {
-            self.note_origin(Some(instruction.origin));
-            self.instruction(instruction, number != within);
+        let mut rest = &block.instructions[..];
+        while let Some(first) = rest.first() {
+            self.note_origin(Some(first.origin));
+            let run = self.run_of_pushes(rest);
+            match run {
+                Some(length) => self.pushes(&rest[..length]),
+                None => self.instruction(first, number != within),
+            }
+            rest = &rest[run.unwrap_or(1)..];
         }
         self.note_origin(self.exit_origins.get(number).copied());
         block.successors().for_each(|target| self.hold_for(target, within));

@@ -50,6 +50,25 @@ impl Translator<'_> {
         }
     }
 
+    /// Takes a [run of pushes](Self::run_of_pushes).
+    pub fn pushes(&mut self, run: &[Instruction]) {
+        let (slow, done) = (self.cold_block(), self.builder.create_block());
+        self.push_all(run, slow);
+        self.jump(done, &[]);
+        self.continue_in(slow);
+        for instruction in run {
+            if let Some(routine) = instruction.op.routine() {
+                let arguments = self.get_all(&instruction.arguments, routine.argument_types());
+                self.call_routine(routine, instruction, &arguments, self.keeps_registers);
+            } else {
+                let text = self.get_as_is(instruction.arguments[0]);
+                self.retain(text);
+            }
+        }
+        self.jump(done, &[]);
+        self.continue_in(done);
+    }
+
     pub fn as_bits(&mut self, value: clif::Value) -> clif::Value {
         if self.builder.func.dfg.value_type(value) == F32 { self.reinterpret(value, I32) } else { value }
     }

@@ -67,12 +67,20 @@ impl Item {
     #[inline]
     fn floats(members: [f32; 4], tag: u64) -> Result<Self> {
         let header = block::acquire(FLOATS_BLOCK, floats_cost(tag))?;
+        // SAFETY: it has that size.
+        Ok(unsafe { Self::floats_in(header, members, tag) })
+    }
+
+    /// # Safety
+    /// The block is a new one of [`FLOATS_BLOCK`] bytes.
+    #[inline(always)]
+    pub(crate) unsafe fn floats_in(header: *mut Header, members: [f32; 4], tag: u64) -> Self {
         // SAFETY: the block has the capacity for a header and four floats.
         unsafe {
             header.write(Header { references: 1, length: 4, capacity: 4, summary: 0 });
             layout::payload::<[f32; 4]>(header).write(members);
         }
-        Ok(Self(layout::handle(header, COUNTED | FLOATS | tag), PhantomData))
+        Self(layout::handle(header, COUNTED | FLOATS | tag), PhantomData)
     }
 
     /// A copy of a plain value.

@@ -91,15 +91,51 @@ unsafe fn free_block(meter: &Meter, list: u64) {
     }
 }
 
-/// As [`List::push`], onto the empty list.
+/// As [`List::push`].
 #[inline(always)]
-pub unsafe fn first_item(meter: &Meter, item: u64) -> Option<u64> {
-    // SAFETY: the list has that place.
+pub unsafe fn push(meter: &Meter, list: u64, item: u64) -> Option<u64> {
+    // SAFETY: a new list has a place for the item, and another has been checked.
     unsafe {
-        let header = allocate(meter, 1)?;
-        (*header).summary = item as u32;
-        layout::payload::<u64>(header).write(item);
-        Some(layout::handle(header, COUNTED))
+        if list == 0 {
+            let header = allocate(meter, 1)?;
+            (*header).summary = item as u32;
+            layout::payload::<u64>(header).write(item);
+            return Some(layout::handle(header, COUNTED));
+        }
+        let header = with_room(list)?;
+        meter.admit(ITEM_COST, 0).ok()?;
+        put(header, item);
+        Some(list)
+    }
+}
+
+/// As [`Item::vector`] and then [`List::push`], onto a list that is not empty.
+#[inline(always)]
+pub unsafe fn push_vector(meter: &Meter, list: u64, [x, y, z]: [f32; 3]) -> Option<u64> {
+    // SAFETY: the list has a place for the item, and the block is one for floats.
+    unsafe {
+        let header = with_room(list)?;
+        let block = meter.take_block(item::FLOATS_BLOCK, item::floats_cost(0) + ITEM_COST)?;
+        put(header, Item::floats_in(block, [x, y, z, 0.0], 0).into_bits());
+    }
+    Some(list)
+}
+
+/// The header of a list that is unique and has a spare place.
+#[inline(always)]
+unsafe fn with_room(list: u64) -> Option<*mut Header> {
+    let header = layout::header(list);
+    // SAFETY: a unique list has a header.
+    unsafe { (layout::is_unique(list) && (*header).length < (*header).capacity).then_some(header) }
+}
+
+#[inline(always)]
+unsafe fn put(header: *mut Header, item: u64) {
+    // SAFETY: the list has room.
+    unsafe {
+        let length = (*header).length;
+        ((*header).length, (*header).summary) = (length + 1, (*header).summary | item as u32);
+        layout::payload::<u64>(header).add(length as usize).write(item);
     }
 }
 

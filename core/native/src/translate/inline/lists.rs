@@ -1,8 +1,11 @@
 //! Reading, replacing and appending the items of lists.
 
+use std::slice;
+
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::routine::Routine;
+use lunatik_ir::{Instruction, Op, Ty};
 use lunatik_value::layout::{BOXED, COUNTED, FLOAT, FLOATS, INTEGER, ITEM_COST, KEY, ROTATION};
 
 use super::{Call, PAYLOAD};
@@ -10,6 +13,8 @@ use crate::translate::Translator;
 use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY};
 
 const ITEM_SHIFT: i64 = 3;
+/// So many pushes share their checks. All of them are calls when the list must grow.
+const LONGEST_RUN: usize = 5;
 
 impl Translator<'_> {
     pub(super) fn list_length(&mut self, call: &Call) -> Vec<clif::Value> {
@@ -89,28 +94,66 @@ impl Translator<'_> {
     }
 
     pub(super) fn push(&mut self, call: &Call) -> Vec<clif::Value> {
-        let (list, value) = (call.arguments[0], call.arguments[1]);
-        let header = self.unique_header(list, call.slow);
-        let (length, capacity) = (self.field(header, LENGTH), self.field(header, CAPACITY));
-        self.require_below(length, capacity, call.slow);
-        let cost = self.builder.ins().iconst(I64, ITEM_COST as i64);
-        self.charge(cost, call);
+        self.push_all(slice::from_ref(call.instruction), call.slow);
+        vec![call.arguments[0]]
+    }
 
-        let place = self.element(header, length, ITEM_SHIFT);
-        if matches!(call.routine, Routine::PushInteger | Routine::PushFloat) {
-            self.store_number(value, place);
-        } else {
-            let (summary, low_half) = (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, value));
-            let summary = self.builder.ins().bor(summary, low_half);
-            self.set_field(header, SUMMARY, summary);
-            let item = match call.routine {
-                Routine::PushAsMade => value,
-                routine => self.with_key_mark(value, routine == Routine::PushKey),
-            };
-            self.store(item, place, PAYLOAD);
+    /// How many of the first instructions push several items onto one list, or retain those items.
+    pub fn run_of_pushes(&self, instructions: &[Instruction]) -> Option<usize> {
+        let (mut list, mut pushes, mut length) = (*instructions[0].arguments.first()?, 0, 0);
+        for (index, next) in instructions.iter().enumerate() {
+            match next.op {
+                Op::Retain(Ty::Text) if pushes > 0 => {}
+                Op::Routine(routine)
+                    if routine.pushes()
+                        && pushes < LONGEST_RUN
+                        && next.arguments[0] == list
+                        && next.origin.scope == instructions[0].origin.scope
+                        && self.inline_case(routine, next).is_some() =>
+                {
+                    (list, pushes, length) = (next.results[0], pushes + 1, index + 1);
+                }
+                _ => break,
+            }
         }
-        let length = self.builder.ins().iadd_imm_u(length, 1);
-        self.set_field(header, LENGTH, length);
-        vec![list]
+        (pushes > 1).then_some(length)
+    }
+
+    /// Does the work of such a run, and checks only once that the list is unique and that all fits.
+    pub fn push_all(&mut self, run: &[Instruction], slow: clif::Block) {
+        let count = run.iter().filter_map(|it| it.op.routine()).count() as i64;
+        let list = self.get_as_is(run[0].arguments[0]);
+        let header = self.unique_header(list, slow);
+        let (length, capacity) = (self.field(header, LENGTH), self.field(header, CAPACITY));
+        let last = self.builder.ins().iadd_imm_u(length, count - 1);
+        self.require_below(last, capacity, slow);
+        let cost = self.builder.ins().iconst(I64, count * ITEM_COST as i64);
+        self.charge(cost, &run[0], slow);
+        let new_length = self.builder.ins().iadd_imm_u(length, count);
+        self.set_field(header, LENGTH, new_length);
+
+        let mut place = self.element(header, length, ITEM_SHIFT);
+        for instruction in run {
+            let Some(routine) = instruction.op.routine() else {
+                let text = self.get_as_is(instruction.arguments[0]);
+                self.retain(text);
+                continue;
+            };
+            let value = self.get(instruction.arguments[1], routine.parameter(1).ty);
+            if matches!(routine, Routine::PushInteger | Routine::PushFloat) {
+                self.store_number(value, place);
+            } else {
+                let (summary, low_half) = (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, value));
+                let summary = self.builder.ins().bor(summary, low_half);
+                self.set_field(header, SUMMARY, summary);
+                let item = match routine {
+                    Routine::PushAsMade => value,
+                    _ => self.with_key_mark(value, routine == Routine::PushKey),
+                };
+                self.store(item, place, PAYLOAD);
+            }
+            place = self.builder.ins().iadd_imm_u(place, 1 << ITEM_SHIFT);
+            self.define(instruction.results[0], list);
+        }
     }
 }

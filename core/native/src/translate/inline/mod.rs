@@ -107,11 +107,11 @@ impl<'a> Translator<'a> {
     }
 
     /// Counts that many more bytes, if they fit beside the frames.
-    fn charge(&mut self, bytes: clif::Value, call: &Call) {
+    fn charge(&mut self, bytes: clif::Value, instruction: &Instruction, slow: clif::Block) {
         let available = self.load(I64, self.context, AVAILABLE);
         let available = self.builder.ins().isub(available, bytes);
-        let fits = self.compare_with_frames(IntCC::SignedGreaterThanOrEqual, available, call.instruction);
-        self.require(fits, call.slow);
+        let fits = self.compare_with_frames(IntCC::SignedGreaterThanOrEqual, available, instruction);
+        self.require(fits, slow);
         self.store(available, self.context, AVAILABLE);
     }
 

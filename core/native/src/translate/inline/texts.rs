@@ -51,7 +51,7 @@ impl Translator<'_> {
         let last_written = self.builder.ins().iadd_imm_u(length, 8 * words.len() as i64 - 1);
         self.require_below(last_written, capacity, call.slow);
         let cost = self.builder.ins().uextend(I64, more);
-        self.charge(cost, call);
+        self.charge(cost, call.instruction, call.slow);
         let end = self.element(header, length, 0);
         for (&word, offset) in words.iter().zip((PAYLOAD..).step_by(8)) {
             self.builder.ins().store(UNALIGNED, word, end, offset);
