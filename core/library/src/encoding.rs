@@ -28,7 +28,8 @@ const fn values_of(digits: &[u8]) -> [Option<u8>; 256] {
 }
 
 fn digit_value(byte: u8) -> Option<u8> {
-    const VALUES: [Option<u8>; 256] = values_of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
+    const VALUES: [Option<u8>; 256] =
+        values_of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
     VALUES[usize::from(byte)]
 }
 
@@ -45,7 +46,9 @@ fn decode(text: &str) -> Bytes {
     let digits = text.bytes().map_while(digit_value).count();
     spend_fuel(32 + 2 * digits);
     let mut bytes: Bytes = smallvec![0; digits * 3 / 4];
-    BASE64.decode_slice(&text[..digits - usize::from(digits % 4 == 1)], &mut bytes).expect("only digits are left");
+    BASE64
+        .decode_slice(&text[..digits - usize::from(digits % 4 == 1)], &mut bytes)
+        .expect("only digits are left");
     bytes
 }
 

@@ -163,7 +163,9 @@ fn every(runs: [&[Item]; 2], first: usize, stride: usize) -> Result<List> {
     let places = (first..head.len() + tail.len()).step_by(stride);
     spend_fuel(6 * places.len());
     List::build(places.len(), |kept| {
-        places.into_iter().try_for_each(|at| kept.push(head.get(at).unwrap_or_else(|| &tail[at - head.len()]).clone()))
+        places
+            .into_iter()
+            .try_for_each(|at| kept.push(head.get(at).unwrap_or_else(|| &tail[at - head.len()]).clone()))
     })
 }
 

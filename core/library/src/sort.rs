@@ -138,7 +138,8 @@ fn float_rank(float: f32) -> u32 {
 /// The keys that are every `stride`th of `items`.
 fn keys(items: &[Item], stride: usize) -> Vec<Key> {
     // A block that repeats the long text of an earlier one takes its rank, and is not compared.
-    let (mut texts, mut repeats, mut first_blocks) = (SmallVec::<[_; FEW]>::new(), Vec::new(), Memo::default());
+    let (mut texts, mut repeats, mut first_blocks) =
+        (SmallVec::<[_; FEW]>::new(), Vec::new(), Memo::default());
     let key = |(item, block): (&Item, u32)| {
         let rank = match item.get() {
             Element::Integer(integer) => integer as u32 ^ 1 << 31,
@@ -195,14 +196,16 @@ fn exchange_few(keys: &mut [Key], is_upward: bool) {
     spend_fuel(keys.len() * keys.len());
     let (given, mut words) = (SmallVec::<[Key; FEW]>::from_slice(keys), [0; FEW]);
     for ((word, key), index) in words.iter_mut().zip(&given).zip(0..) {
-        *word = (2 * key.ty as u64 + u64::from(key.is_unordered())) * NAN + (u64::from(key.rank) << 8) + index;
+        *word =
+            (2 * key.ty as u64 + u64::from(key.is_unordered())) * NAN + (u64::from(key.rank) << 8) + index;
     }
     for (place, key) in keys.iter_mut().enumerate() {
         let mut held = words[place];
         for later in &mut words[place + 1..given.len()] {
             let is_above = (held > *later | 0xff) | (*later & NAN != 0);
             let swaps = ((held ^ *later < 2 * NAN) & is_above) == is_upward;
-            (held, *later) = (select_unpredictable(swaps, *later, held), select_unpredictable(swaps, held, *later));
+            (held, *later) =
+                (select_unpredictable(swaps, *later, held), select_unpredictable(swaps, held, *later));
         }
         *key = given[held as usize & 0xff];
     }

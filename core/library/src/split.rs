@@ -1,7 +1,9 @@
 //! Texts split into lists, and lists joined into texts.
 
 use lunatik_lso::Dialect;
-use lunatik_value::{Element, Item, List, Padded, Result, Text, Writer, begins_with, ensure_scratch, spend_fuel};
+use lunatik_value::{
+    Element, Item, List, Padded, Result, Text, Writer, begins_with, ensure_scratch, spend_fuel,
+};
 
 use crate::cast::write_element;
 use crate::find::knuth_morris_pratt;

@@ -140,11 +140,13 @@ pub fn replace(text: &Text, pattern: &Text, replacement: &Text, count: i32) -> R
     if count < 0 {
         // A vector that doubles needs three times its items.
         ensure_scratch(3 * size_of::<u32>() * most.min(bytes.len() / pattern.len()))?;
-        let starts: Vec<_> = memmem::rfind_iter(bytes, pattern).take(most).map(|start| start as u32).collect();
+        let starts: Vec<_> =
+            memmem::rfind_iter(bytes, pattern).take(most).map(|start| start as u32).collect();
         replace_at(text, starts.into_iter().rev().map(|start| start as usize), pattern.len(), replacement)
     } else if bytes.len() < SHORT_SEARCH_BYTES {
         text.padded(|padded| {
-            let starts = successors(padded.find(pattern, 0), |last| padded.find(pattern, last + pattern.len()));
+            let starts =
+                successors(padded.find(pattern, 0), |last| padded.find(pattern, last + pattern.len()));
             replace_at(text, starts.take(most), pattern.len(), replacement)
         })
     } else {

@@ -152,7 +152,8 @@ pub(crate) fn atan2(y: f64, x: f64, times: f64) -> Option<f32> {
     let (across, along) = (y.abs(), x.abs());
     // The angle is measured from the nearest multiple of an eighth of a turn, with no branch to mispredict.
     let (is_flat, is_steep) = (across < (SQRT_2 - 1.0) * along, along < (SQRT_2 - 1.0) * across);
-    let lines = [(across - along, across + along, FRAC_PI_4), (across, along, 0.0), (-along, across, FRAC_PI_2)];
+    let lines =
+        [(across - along, across + along, FRAC_PI_4), (across, along, 0.0), (-along, across, FRAC_PI_2)];
     let (rise, run, base) = lines[usize::from(is_flat) + 2 * usize::from(is_steep)];
     let slope = rise / run;
     let acute = base + slope * polynomial(&mut Floats, slope * slope, FIT);
@@ -226,7 +227,9 @@ mod tests {
             let wanted = libm::atan2(y, x) as f32;
             atan2(y, x, 1.0).inspect(|found| assert_eq!(found.to_bits(), wanted.to_bits(), "{y:e} {x:e}"))
         };
-        assert!((0..500_000).map(|_| [(); 2].map(|()| coordinate().into())).filter_map(check).count() > 450_000);
+        assert!(
+            (0..500_000).map(|_| [(); 2].map(|()| coordinate().into())).filter_map(check).count() > 450_000
+        );
     }
 
     #[test]

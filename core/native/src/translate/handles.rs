@@ -67,7 +67,7 @@ impl Translator<'_> {
     }
 
     pub fn retain(&mut self, handle: clif::Value) {
-        let done = self.builder.create_block();
+        let done = self.next_block();
         self.count(handle, 1, done);
         self.jump(done, &[]);
         self.continue_in(done);

@@ -487,16 +487,22 @@ impl Translator<'_> {
         block
     }
 
+    /// A block that is as rarely run as the current one.
+    pub fn next_block(&mut self) -> clif::Block {
+        let is_cold = self.builder.current_block().is_some_and(|it| self.builder.func.layout.is_cold(it));
+        if is_cold { self.cold_block() } else { self.builder.create_block() }
+    }
+
     /// Leaves for `elsewhere` unless the condition holds.
     pub fn require(&mut self, condition: clif::Value, elsewhere: clif::Block) {
-        let next = self.builder.create_block();
+        let next = self.next_block();
         self.builder.ins().brif(condition, next, &[], elsewhere, &[]);
         self.continue_in(next);
     }
 
     /// Emits code for an unlikely condition, out of line. That code must end its block.
     pub fn rarely(&mut self, condition: clif::Value, emit: impl FnOnce(&mut Self)) {
-        let (rare, usual) = (self.cold_block(), self.builder.create_block());
+        let (rare, usual) = (self.cold_block(), self.next_block());
         self.builder.ins().brif(condition, rare, &[], usual, &[]);
         self.continue_in(rare);
         emit(self);

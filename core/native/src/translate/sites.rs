@@ -164,7 +164,7 @@ impl<'a> Translator<'a> {
     }
 
     fn add_resumption(&mut self, instruction: &Instruction, refund: u32, target: clif::Block) {
-        let ((index, site), resumption) = (self.site(instruction), self.builder.create_block());
+        let ((index, site), resumption) = (self.site(instruction), self.cold_block());
         self.resumptions[index] = Some(resumption);
         self.builder.switch_to_block(resumption);
         let kept = site.live.iter().map(|&value| (value, self.register_offset(value)));

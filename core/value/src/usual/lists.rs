@@ -35,7 +35,9 @@ pub unsafe extern "C" fn free_list(meter: &Meter, list: u64) {
     unsafe {
         let length = (*header).length as usize;
         if u64::from((*header).summary) & COUNTED != 0 {
-            for (index, &item) in slice::from_raw_parts(layout::payload::<u64>(header), length).iter().enumerate() {
+            for (index, &item) in
+                slice::from_raw_parts(layout::payload::<u64>(header), length).iter().enumerate()
+            {
                 if layout::release(item) {
                     return free_items_from(meter, list, index);
                 }
@@ -141,12 +143,17 @@ unsafe fn put(header: *mut Header, item: u64) {
 
 /// As [`List::keep`], for a few items of a list that is shared. `choose` is given the length.
 #[inline(always)]
-pub unsafe fn copy_items(meter: &Meter, list: u64, choose: impl FnOnce(usize) -> Option<Range<usize>>) -> Option<u64> {
+pub unsafe fn copy_items(
+    meter: &Meter,
+    list: u64,
+    choose: impl FnOnce(usize) -> Option<Range<usize>>,
+) -> Option<u64> {
     // SAFETY: the range is checked against the list's length.
     unsafe {
         let whole = (list != 0 && !layout::is_unique(list)).then(|| layout::header(list))?;
         let length = (*whole).length as usize;
-        let kept = choose(length).filter(|it| it.end <= length && (1..FREE_ITEMS.min(length)).contains(&it.len()))?;
+        let kept = choose(length)
+            .filter(|it| it.end <= length && (1..FREE_ITEMS.min(length)).contains(&it.len()))?;
         let (header, mut summary) = (allocate(meter, kept.len())?, 0);
         for (to, from) in kept.enumerate() {
             let item = *layout::payload::<u64>(whole).add(from);

@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
+use crate::Text;
 use crate::bytes::{SHORT_COPY, copy_short};
-use crate::layout::{
-    self, BOXED, COUNTED, Header, KEY, SHORT_TEXT, TEXT_COST,
-};
+use crate::layout::{self, BOXED, COUNTED, Header, KEY, SHORT_TEXT, TEXT_COST};
 use crate::meter::Meter;
 use crate::text::storage::{self, SLACK};
-use crate::Text;
 
 /// What the header of a text says, or would say if it had one.
 #[derive(Clone, Copy)]

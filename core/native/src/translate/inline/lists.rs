@@ -143,7 +143,8 @@ impl Translator<'_> {
             if matches!(routine, Routine::PushInteger | Routine::PushFloat) {
                 self.store_number(value, place);
             } else {
-                let (summary, low_half) = (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, value));
+                let (summary, low_half) =
+                    (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, value));
                 let summary = self.builder.ins().bor(summary, low_half);
                 self.set_field(header, SUMMARY, summary);
                 let item = match routine {
