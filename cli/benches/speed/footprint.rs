@@ -29,7 +29,7 @@ pub fn report() -> Result<()> {
     let states = (0..STATES).map(|number| Ok(load(&number.to_string(), ASKER, None)?));
     let states = states.collect::<Result<Vec<_>>>()?;
     states.iter().try_for_each(|(state, _)| state.settle())?;
-    let before = resident_bytes()?;
+    let before = resident_bytes("self")?;
     let seconds = seconds_each(STATES, || {
         states.iter().try_for_each(|(state, scripts)| expect_one(state, scripts[0]))
     })?;
@@ -40,18 +40,18 @@ pub fn report() -> Result<()> {
     println!(
         "{:<24}{:>14.0}{:>18.1}",
         "a world",
-        (resident_bytes()? - before) / STATES as f64,
+        (resident_bytes("self")? - before) / STATES as f64,
         1e6 * seconds
     );
 
     for copies in SIZES {
-        let before = resident_bytes()?;
+        let before = resident_bytes("self")?;
         let seconds = seconds_each(copies as usize, || {
             let (state, scripts) = load(&format!("ears{copies}"), EAR, Some(copies))?;
             state.run(None)?;
             expect_one(&state, scripts[scripts.len() - 1])
         })?;
-        let bytes = (resident_bytes()? - before) / f64::from(copies);
+        let bytes = (resident_bytes("self")? - before) / f64::from(copies);
         println!("{:<24}{bytes:>14.0}{:>18.1}", format!("{copies} scripts"), 1e6 * seconds);
     }
     Ok(())

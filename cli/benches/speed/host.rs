@@ -1,41 +1,62 @@
 //! The host as a whole: the memory of idle scripts, the gain from a second worker, and the time to start.
 
+use std::fmt::Display;
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::{Arc, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use lunatik::{LoadOptions, Output, Registry, Settings, Source};
 
+use crate::daemon::Daemon;
 use crate::process::{LUNATIK, Result, least_times};
-use crate::region::{Region, names};
 
 const WORKER_ROUNDS: usize = 7;
 const START_ROUNDS: usize = 50;
 const BUSY_STEPS: i32 = 100_000_000;
 
-pub fn resident_bytes() -> Result<f64> {
-    let totals = fs::read_to_string("/proc/self/smaps_rollup")?;
+/// Of the process of that number, or of `self`.
+pub fn resident_bytes(process: impl Display) -> Result<f64> {
+    let totals = fs::read_to_string(format!("/proc/{process}/smaps_rollup"))?;
     let line = totals.lines().find_map(|line| line.strip_prefix("Rss:")).ok_or("the system gives no Rss")?;
     Ok(1024.0 * line.trim_end_matches("kB").trim().parse::<f64>()?)
 }
 
 pub fn memory() -> Result<()> {
-    println!("\nResident memory of an idle instance that has handled an event.\n");
-    println!("{:>10}{:>14}", "scripts", "bytes each");
-    let registry = Registry::new(Settings::default())?;
-    // Nothing is freed until the end, so the second count cannot reuse the pages of the first.
-    let all_names = [10_000, 100_000].map(names);
-    for names in &all_names {
-        let mut region = Region::new(&registry, &names.len().to_string())?;
-        region.touch_all(1)?;
-        region.check(1)?;
-        let before = resident_bytes()?;
-        region.grow(names)?;
-        region.touch_all(1)?;
-        region.check(1)?;
-        println!("{:>10}{:>14.0}", region.scripts.len(), (resident_bytes()? - before) / names.len() as f64);
+    const SCRIPTS: u32 = 1_000_000;
+    /// Time for a checkpoint, and for the allocator to give back what the load and that have freed.
+    const REST: Duration = Duration::from_secs(40);
+    let folder = tempfile::tempdir()?;
+    let start = |name| {
+        let data = folder.path().join(name).with_extension("data");
+        Daemon::start(folder.path(), name, &["--data", &data.to_string_lossy()], Stdio::null())
+    };
+    let (Daemon { process, client }, _other) = (&mut start("first")?, start("second")?);
+    let source = [Source::new("counter.lsl", "integer total; default { state_entry() { total = 7; } }")];
+    client.load("one", &source, &LoadOptions::default())?;
+    let (before, start) = (resident_bytes(process.id())?, Instant::now());
+    client.load("many", &source, &LoadOptions { copies: Some(SCRIPTS), ..LoadOptions::default() })?;
+    let load = start.elapsed().as_secs_f64();
+    std::thread::sleep(REST);
+    let bytes = (resident_bytes(process.id())? - before) / f64::from(SCRIPTS);
+    if client.status()?.events != u64::from(SCRIPTS) + 1 {
+        return Err("not every script has handled its event".into());
     }
+    let seconds = |arguments: &[&str], lines: u32| -> Result<f64> {
+        let (start, mut command) = (Instant::now(), Command::new(LUNATIK));
+        let output = command.current_dir(&folder).args(["--socket", "./first"]).args(arguments).output()?;
+        let is_right =
+            output.status.success() && output.stdout.split(|&byte| byte == b'\n').count() > lines as usize;
+        is_right.then(|| start.elapsed().as_secs_f64()).ok_or_else(|| format!("{command:?} failed").into())
+    };
+    let second = folder.path().join("second");
+    let (list, moved) = (
+        seconds(&["list", "many"], SCRIPTS)?,
+        seconds(&["migrate", "many", "--to", &second.to_string_lossy()], 0)?,
+    );
+    println!("\nA million idle scripts in a durable daemon.\n");
+    println!("| resident bytes each | load (s) | list (s) | move (s) |\n|--:|--:|--:|--:|");
+    println!("| {bytes:.0} | {load:.1} | {list:.1} | {moved:.1} |");
     Ok(())
 }
 

@@ -29,10 +29,10 @@ static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 type Section = (&'static str, fn() -> Result<()>);
 
-/// `memory` and `footprint` are first, while the allocator has nothing freed to hand out again.
+/// `footprint` is first, while the allocator has nothing freed to hand out again.
 const SECTIONS: [Section; 14] = [
-    ("memory", host::memory),
     ("footprint", footprint::report),
+    ("memory", host::memory),
     ("events", events::report),
     ("costs", costs::report),
     ("c", c_host::report),

@@ -7,11 +7,15 @@ use std::process::Command;
 use crate::process::{LUNATIK, Result, least_times, time};
 
 #[rustfmt::skip]
-const KINDS: [(&str, &[&str]); 2] = [
+const KINDS: [(&str, &[&str]); 4] = [
     ("compute", &["fib", "mandelbrot", "hash", "collatz", "nbody", "queens", "bytecode", "bounce", "camera"]),
     ("data", &[
         "strbuild", "charscan", "listwalk", "strided", "chatcmd", "ranking", "maze", "dialogs", "wordwrap", "notecard",
         "buttons", "status", "packets",
+    ]),
+    ("further compute", &["further/xtea", "further/duel", "further/walker", "further/mortar"]),
+    ("further data", &[
+        "further/bingo", "further/musicbox", "further/permits", "further/mosaic", "further/updater", "further/seating",
     ]),
 ];
 
@@ -20,14 +24,16 @@ const KINDS: [(&str, &[&str]); 2] = [
 const TIERS: [(&str, &[&str]); 3] =
     [("default", &[]), ("cached", &["--tier", "native"]), ("interpreter", &["--tier", "interpreter"])];
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 15;
+/// The interpreter takes long, and is no close call.
+const INTERPRETED_ROUNDS: usize = 3;
 
 /// The seconds that C, LuaJIT and each tier take.
 fn measure(name: &str, scratch: &Path) -> Result<Vec<f64>> {
     let file = |extension| {
         Path::new(env!("CARGO_MANIFEST_DIR")).join("../bench").join(name).with_extension(extension)
     };
-    let (expected, native) = (fs::read_to_string(file("out"))?, scratch.join(name));
+    let (expected, native) = (fs::read_to_string(file("out"))?, scratch.join("c"));
     let flags = ["-O2", "-fwrapv", "-ffp-contract=off", "-o"];
     time(Command::new("cc").args(flags).arg(&native).arg(file("c")).arg("-lm"), "")?;
 
@@ -43,7 +49,8 @@ fn measure(name: &str, scratch: &Path) -> Result<Vec<f64>> {
         commands.push((lunatik, expected.clone()));
     }
     let mut least = vec![f64::INFINITY; commands.len()];
-    for _ in 0..ROUNDS {
+    for round in 0..ROUNDS {
+        commands.truncate(least.len() - usize::from(round >= INTERPRETED_ROUNDS));
         least
             .iter_mut()
             .zip(least_times(&mut commands, 1)?)
@@ -55,7 +62,7 @@ fn measure(name: &str, scratch: &Path) -> Result<Vec<f64>> {
 
 fn print_row(name: &str, c_milliseconds: &str, ratios: impl Iterator<Item = f64>) {
     println!(
-        "{name:<24}{c_milliseconds:>8}{}",
+        "{name:<32}{c_milliseconds:>8}{}",
         ratios.map(|ratio| format!("{ratio:>13.2}")).collect::<String>()
     );
 }
@@ -68,7 +75,7 @@ pub fn report(is_chosen: impl Fn(&str) -> bool) -> Result<()> {
     let scratch = tempfile::tempdir()?;
     println!("Processor time of the whole process as a multiple of C's; the least of {ROUNDS} runs.\n");
     println!(
-        "{:<24}{:>8}{:>13}{}",
+        "{:<32}{:>8}{:>13}{}",
         "workload",
         "C (ms)",
         "LuaJIT",

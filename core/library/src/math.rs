@@ -225,3 +225,18 @@ fn median(mut numbers: Vec<f64>) -> f64 {
         _ => middle,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_whole_power_is_the_float_that_the_exact_function_gives() {
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..200_000 {
+            let base =
+                [f32::from(random.i8(..)), 4.0 * random.f32() - 2.0, 1e-9 * random.f32()][random.usize(..3)];
+            let exponent = f32::from(random.u8(..) >> random.u8(..6));
+            let wanted = f64::from(base).powf(exponent.into()) as f32 + 0.0;
+            assert_eq!(super::pow(base, exponent).to_bits(), wanted.to_bits(), "{base:e} {exponent}");
+        }
+    }
+}

@@ -136,3 +136,20 @@ fn a_text_that_nearly_matches_every_delimiter_everywhere_is_split_as_a_short_one
     };
     assert_eq!(pieces(5000), pieces(1).repeat(5000));
 }
+
+#[test]
+fn a_pattern_is_found_and_replaced_wherever_it_lies() {
+    let mut random = Rng::with_seed(8);
+    let mut letters = |most: usize| -> String {
+        (0..random.usize(1..most)).map(|_| ['a', 'a', 'a', 'b', 'é'][random.usize(..5)]).collect()
+    };
+    for round in 0..20_000 {
+        let (whole, pattern) = (letters([9, 60, 300][round % 3]), letters([4, 8, 20][round / 3 % 3]));
+        let whole = [&whole[..], &pattern[..pattern.len() * (round % 2)]].concat();
+        let index = whole.find(&pattern).map_or(-1, |at| whole[..at].chars().count() as i32);
+        assert_eq!(text::index_of(&string(&whole), &string(&pattern)), index, "{whole} {pattern}");
+        let replaced = text::replace(&string(&whole), &string(&pattern), &string("<é>"), 0).unwrap();
+        assert_eq!(replaced.as_str(), whole.replace(&pattern, "<é>"));
+        assert_eq!(text::compare(&string(&whole), &string(&pattern)), whole.cmp(&pattern) as i32);
+    }
+}

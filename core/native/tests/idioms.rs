@@ -135,3 +135,97 @@ fn changing_a_global_list_counts_no_references() {
         "{ir}"
     );
 }
+
+/// Declares the list `floats`, of those at which a test of bits or a shorter way could go wrong.
+const EDGES: &str = r#"list floats = [0.0, 1e-45, 0.49999997, 0.5, 0.50000006, 1.5, 1.5707963, 1.5707964, 3.1415927, 4095.9998,
+    4096.0, 16777217.0, 2147483648.0, 3e38, (float)"inf", (float)"nan"];"#;
+
+#[test]
+fn floats_are_tested_clamped_and_converted_at_the_edges() {
+    let tests = [
+        "x > 0.5",
+        "x >= 0.5",
+        "x < -0.5",
+        "x <= -0.5",
+        "x > 0.0",
+        "x < 0.0",
+        "x >= 0.0",
+        "0.5 < x",
+        "x < 0.5",
+    ];
+    let branches: String = tests.iter().map(|test| format!("if ({test}) print(\"{test}\");")).collect();
+    agree(&format!(
+        r#"float clamp(float x, float low, float high) {{ if (x > high) return high; if (x < low) return low; return x; }}
+        default {{ state_entry() {{ integer i; {EDGES}
+            for (; i < 32; ++i) {{
+                float x = llList2Float(floats, i / 2); if (i & 1) x = -x;
+                {branches}
+                print(llList2Json(JSON_ARRAY, [clamp(x, -0.5, 0.5), clamp(x, 0.0, 1.5), clamp(x, 1.5, 0.5),
+                    (float)((integer)x) / 64.0, x - llFloor(x), (i * 0x07654321) * 0.125, llSin(x) * 1e9, llCos(x) * 1e9,
+                    llVecNorm(<x, 0, x>) * 1e9, llVecMag(<x, 1, 0>) * 1e9, llVecDist(<x, 0, 0>, <0, x, 1>)]));
+            }}
+        }} }}"#
+    ));
+}
+
+#[test]
+fn integers_are_divided_and_multiplied_by_constants_at_the_edges() {
+    let constants = [3, 7, 10, 31, 641, 86_400, 0x3fff_ffff, 0x4000_0001, i32::MAX];
+    let numbers =
+        [0, 1, 6, 7, 86_399, 86_400, 0x4000_0000, i32::MAX - 1, i32::MAX].map(|it| [it, -it, !it]).concat();
+    let source = format!(
+        "default {{ state_entry() {{ list numbers = [{}]; integer i;
+            for (; i < llGetListLength(numbers); ++i) {{ integer n = llList2Integer(numbers, i); {} }}
+        }} }}",
+        numbers.iter().map(|number| format!("{number:#x}")).collect::<Vec<_>>().join(", "),
+        constants.map(|by| format!("print(llList2CSV([n / {by}, n % {by}, n * {by}]));")).concat()
+    );
+    let lines = numbers
+        .iter()
+        .flat_map(|n| constants.map(|by| format!("{}, {}, {}", n / by, n % by, n.wrapping_mul(by))));
+    check_source(&source, &lines.collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn a_sum_is_cut_and_a_character_compared_at_any_index() {
+    let source = r#"string cut(string a, string b, integer i, integer j) {
+            return llGetSubString(a + b, i, j) + (string)(llGetSubString(b, i, i) == "é") + (string)(llGetSubString(a, j, j) == "t");
+        }
+        default { state_entry() { list texts = ["", "text", "a text that is boxed", "éé x"]; integer n; integer i;
+            for (; n < 16; ++n) for (i = -26; i < 26; i += 3) {
+                string a = llList2String(texts, n / 4); string b = llList2String(texts, n % 4);
+                print(cut(a, b, i, 5) + cut(a + a, b, 2, i) + cut(a, "<" + (b + a), i, -1) + (a + (b + ">")));
+            }
+        } }"#;
+    agree(source);
+    let ir = ir_of_first_function(source);
+    assert!(ir.contains("SubStringOfSum") && ir.matches("CodeAt").count() == 2, "{ir}");
+}
+
+#[test]
+fn a_run_of_pushes_outgrows_its_block_and_leaves_a_shared_list_alone() {
+    agree(
+        r#"default { state_entry() { list rules; list kept; integer i; string s = "a text that is boxed";
+            for (; i < 40; ++i) {
+                if (i % 3 == 0) kept = rules;
+                s += "+"; rules += [i, s, i * 0.5, (key)s, s, <i, 0, 0>, i, -i];
+                print(llList2CSV(llList2List(rules, -9, -1) + llGetListLength(kept) + llGetListEntryType(rules, -5)));
+            }
+        } }"#,
+    );
+}
+
+#[test]
+fn globals_that_a_loop_holds_are_right_after_each_call_and_stop() {
+    agree(
+        r#"vector at; integer hits; float speed = 1.5;
+        turn(integer depth) { if (depth) turn(depth - 1); speed = -speed; ++hits; }
+        default { state_entry() { integer i; integer j;
+            for (; i < 12; ++i) {
+                for (j = 0; j < 50; ++j) { at.x += speed; if (j % 7 == i) { at.y = at.x; hits += j; } }
+                for (j = 0; j < 5; ++j) { at.z += speed; if (j & i) turn(j); at.z += hits; }
+                print(llList2CSV([at, hits, speed]));
+            }
+        } }"#,
+    );
+}

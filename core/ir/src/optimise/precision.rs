@@ -34,7 +34,8 @@ pub(super) fn narrow(function: &mut Function) -> bool {
     // An integer may be rounded before it is scaled by a power of two, as well as after.
     let converted: FxHashSet<_> = function
         .instructions()
-        .filter_map(|it| (it.op == Op::Unary(Unary::IntToDouble)).then(|| it.results[0]))
+        .filter(|it| it.op == Op::Unary(Unary::IntToDouble))
+        .map(|it| it.results[0])
         .collect();
     for product in function.instructions().filter(|it| it.op == Op::Binary(Binary::DoubleMul)) {
         let [scaled, factor] = [product.arguments[0], product.arguments[1]];

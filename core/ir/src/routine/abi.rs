@@ -289,6 +289,10 @@ macro_rules! routines {
             float_entries: [$(if Routine::$name.is_of_floats() { Some(entries::$name::float_entry) } else { None },)*],
         };
 
+        /// The entries that try no usual case.
+        #[cfg(test)]
+        static GENERAL: [Entry; COUNT] = [$(entries::$name::general,)*];
+
         /// A table to use in place of [`TABLE`], whose entries all lead to `I`.
         pub const fn intercepted<I: Interceptor>() -> Table {
             Table {

@@ -92,3 +92,80 @@ fn no_arguments_make_a_routine_panic_or_leak() {
         }
     }
 }
+
+/// A handle as running code leaves it: cut from a longer one, grown, or shared with one of `others`.
+fn worn(ty: Ty, random: &mut Rng, others: &mut Vec<(u64, Ty)>) -> u64 {
+    let (start, end) = if random.bool() { (0, -1) } else { (random.i32(0..5), random.i32(-3..0)) };
+    let bits = if ty == Ty::Text {
+        let piece = |random: &mut Rng| {
+            let alphabet = random.choice([" ab", "-019", "Az ", "aé"]).unwrap().chars().collect::<Vec<_>>();
+            let longest = random.choice([3, 8, 30, 80]).unwrap();
+            let content: String =
+                (0..random.usize(..longest)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
+            Text::new(&content).unwrap()
+        };
+        let (head, tail) = (piece(random), if random.bool() { piece(random) } else { Text::EMPTY });
+        let text = text::sub_string(text::append(head, &tail).unwrap(), start, end).unwrap();
+        text.with_key_mark(random.u8(..4) == 0).into_bits()
+    } else {
+        list::sub_list(List::copy_of(values(random)[..].into()).unwrap(), start, end).unwrap().into_bits()
+    };
+    if random.u8(..3) == 0 {
+        // SAFETY: the handle is alive, and `others` owns the new reference.
+        unsafe { lunatik_value::layout::retain(bits) };
+        others.push((bits, ty));
+    }
+    bits
+}
+
+/// What an entry gives for the arguments of that seed, and what it leaves of the meter and of shared arguments.
+fn effects(routine: Routine, entry: Entry, seed: u64) -> String {
+    let (meter, mut random, mut others) = (Meter::new(1 << 20, 0), Rng::with_seed(seed), Vec::new());
+    meter.install(|| {
+        let mut arguments = [0; REGISTER_ARGUMENTS];
+        for (bits, member) in arguments.iter_mut().zip(routine.members()) {
+            *bits = match member.ty {
+                Ty::Text | Ty::List => worn(member.ty, &mut random, &mut others),
+                Ty::Int if !member.is_dialect && random.bool() => u64::from(random.i32(-2..200) as u32),
+                _ => argument(&member, &mut random),
+            };
+            others.extend((member.ty.is_handle() && !member.is_consumed).then_some((*bits, member.ty)));
+        }
+        if random.u8(..4) == 0 {
+            meter.available.set(random.i64(0..60));
+        }
+        let [a, b, c, d] = arguments;
+        // SAFETY: the arguments are as described, and we own the result and `others`.
+        unsafe {
+            others.push((entry(&meter, a, b, c, d, std::ptr::null_mut()), routine.results()[0]));
+            let mut seen = format!("{:?} {:?} {}", meter.revive(), meter.balance(), meter.fuel.get());
+            for (bits, ty) in others {
+                seen += &match ty {
+                    Ty::Text => format!(" {:?}", Item::text(Text::from_bits(bits)).to_value()),
+                    Ty::List => {
+                        format!(" {:?}", Vec::from_iter(List::from_bits(bits).iter().map(Item::to_value)))
+                    }
+                    _ => format!(" {bits}"),
+                };
+            }
+            format!("{seen} {:?}", meter.balance())
+        }
+    })
+}
+
+#[test]
+fn a_usual_case_does_just_what_the_general_one_does() {
+    use Routine::*;
+    #[rustfmt::skip]
+    let with_usual_cases = [
+        AppendText, Concatenate, AppendInteger, SubString, DeleteSubString, SubStringOfSum, CodeAt, Trim, ToUpper, ToLower,
+        TextToInteger, FromCode, IntegerAt, SubList, PushInteger, PushFloat, PushString, PushKey, PushAsMade, PushVector,
+    ];
+    for (routine, seed) in
+        with_usual_cases.into_iter().flat_map(|routine| (0..4000).map(move |seed| (routine, seed)))
+    {
+        let [usual, general] =
+            [&TABLE.entries, &GENERAL].map(|table| effects(routine, table[routine as usize], seed));
+        assert_eq!(usual, general, "{routine:?} with seed {seed}");
+    }
+}

@@ -24,6 +24,7 @@ const INTEGERS: &[&str] = &[
     "llList2Integer($l, $n)", "llGetListEntryType($l, $n)", "llSubStringIndex($s, $t)", "llOrd($s, $n)",
     "llListFindList($l, [$a])", "llListFindList($L, [llList2String($L, $n)])", "llListFindList($l, $l)",
     "llListFindList($L + [$I], [$I])", "llListFindList([$k, $S], [$S])", "llListFindList([$s, $K], [$K])",
+    "$i / 7", "$i % 100", "$i * 127", "llSubStringIndex($s + $S, $S)",
 ];
 
 #[rustfmt::skip]
@@ -32,6 +33,7 @@ const COMPARISONS: &[&str] = &[
     "!($i % 8)", "$I < $n", "$f < $f", "$f >= $i", "$i > $f", "$f <= $f", "$f == $f", "$F != $F", "!($f < $f)",
     "$s == $s", "$s != $t", "$k == $s", "$k != $k", "llGetSubString($s, $n, $n) == \"a\"", "$v == $v", "$v != $v",
     "$r == $r", "$r != $r", "$l == $l", "$l == []", "~llListFindList($l, [$a])", "$i < $i && $i != $i",
+    "$f > 2.0", "$f < 0.0", "$f >= 0.5", "-1.0 >= $f", "$f > 0", "llGetSubString($S, $n, $n) != \"é\"",
 ];
 
 #[rustfmt::skip]
@@ -40,7 +42,8 @@ const FLOATS: &[&str] = &[
     "$f * $f + $f", "$F - $F", "$f * 0", "$f + 0.0", "0.0 - $f", "$F = $i", "$F *= $f", "$F++", "--$F", "$m", "$m",
     "$m = $f", "$m += $i", "$m++", "$v * $v", "(float)$i", "(float)$s", "llFabs($f)", "llSqrt(llFabs($f))",
     "llSin($f)", "llPow($f, 2)", "llVecMag($v)", "llVecDist($v, $v)", "llList2Float($l, $n)",
-    "2.0 * $F * $m", "$m * ($F * 0.5)",
+    "2.0 * $F * $m", "$m * ($F * 0.5)", "(float)$i / 64.0", "$i * 0.25", "(float)((integer)$f)", "$F - llFloor($F)",
+    "llCos($f)", "llAtan2($f, $f)", "llPow($f, $i & 7)",
 ];
 
 #[rustfmt::skip]
@@ -51,6 +54,8 @@ const STRINGS: &[&str] = &[
     "llGetSubString($s, $n, -1)", "llGetSubString($s, $i, $i)", "llDeleteSubString($s, $n, $n)",
     "llInsertString($s, $n, $s)", "llToUpper($s)", "llStringTrim($s, STRING_TRIM)", "llChar(97 + ($i & 255))",
     "llList2String($l, $n)", "llList2String($L, $n)", "llDumpList2String($l, $t)", "llList2CSV($l)",
+    "llGetSubString($s + $t, $n, $i)", "llGetSubString($S + \"        \", 0, 9)", "$t + ($s + $s)",
+    "llDeleteSubString($s, 0, $n)", "llReplaceSubString($x, $t, $t, $n)",
 ];
 
 const KEYS: &[&str] = &["(key)$x", "(key)$k", "$K = $x", "llList2Key($l, $n)"];
@@ -75,6 +80,7 @@ const LISTS: &[&str] = &[
     "[$S, $S = $x, $S]", "llList2List($l, $n, $n)", "llList2List($l, $i, $n)", "llDeleteSubList($l, $n, $n)",
     "llListReplaceList($l, [$a], $n, $n)", "llListReplaceList($L, $L, $n, $i)", "llListInsertList($l, $l, $n)",
     "llListSort($l, 1, $i & 1)", "llParseString2List($x, [\" \"], [\"a\"])", "llCSV2List($x)",
+    "[$i, $f, $S, $K, $S, $i, $i, $x]", "$l + [$i, $S, $f, $v]",
 ];
 
 #[rustfmt::skip]

@@ -56,6 +56,7 @@ const CHOICES: &[&str] = &[
     "if ($I % 2 == 0) $I /= 2; else $I = 3 * $I + 1;", "if ($I) $I = $i / $I;", "if ($F != 0) $F = $f / $F;",
     "if ($c) $F = $f; else $F -= $f;", "if ($c) $S = $x; else $S = $t;", "if ($c) $L = $y;", "if ($c) $V = $v;",
     "if ($c) $m = $f; else $m = $i;", "if ($c) { if ($c) $I = $i; } else if ($c) $I--;", "if ($c) ; else $K = $k;",
+    "if ($F > 1.5) $F = 1.5; else if ($F < -1.5) $F = -1.5;", "if ($F < 0.0) $F = 0.0; else if ($F > -2.0) $F = -2.0;",
 ];
 
 /// `@` is the counter, `#` the number of rounds, and `%` the body. Each ends wherever it is entered.

@@ -62,6 +62,8 @@ impl Demand {
 }
 
 const SLICE: i64 = Fuel::SLICE.0 as i64;
+/// An empty lane keeps room for no more scripts, though all of a large state may have been in it.
+const IDLE_LANE: usize = 1 << 17;
 
 /// What the schedule records in each script.
 #[derive(Default)]
@@ -264,7 +266,10 @@ impl Schedule {
                 return Some((id, Lane::Spent));
             }
         }
-        let id = self.fresh.pop_front()?;
+        let Some(id) = self.fresh.pop_front() else {
+            self.fresh.shrink_to(IDLE_LANE);
+            return None;
+        };
         self.fresh_served += 1;
         Some((id, Lane::Fresh))
     }
