@@ -80,10 +80,12 @@ fn events_cannot_fill_an_object_past_its_budget() {
 #[test]
 fn an_object_at_its_budget_can_make_no_more_scripts() {
     let shell = Shell::new();
-    shell.write("a.lsl", multiplier(1800, ""));
-    let (_, said) = shell.capped(&["run", "--object-budget=512K", "--clock=virtual", "a.lsl"]);
+    // With these the copies fill the budget before they fill the world's quota.
+    let globals: String = (0..10).map(|number| format!("rotation r{number};")).collect();
+    shell.write("a.lsl", globals + &multiplier(1800, ""));
+    let (_, said) = shell.capped(&["run", "--object-budget=1M", "--clock=virtual", "a.lsl"]);
     assert!(
-        said.contains("the object has reached its budget of 512 KiB") && !said.contains("multiplied"),
+        said.contains("the object has reached its budget of 1 MiB") && !said.contains("multiplied"),
         "{said:.500}"
     );
 }
@@ -123,14 +125,14 @@ fn a_load_past_a_budget_is_refused_and_closing_a_state_makes_room() {
         &load("s", "1000000"),
         "the state has reached its budget of 12 MiB of memory, which --state-budget sets",
     );
-    shell.ok(&load("s", "28000"));
+    shell.ok(&load("s", "20000"));
     shell.fails(
-        &load("t", "28000"),
+        &load("t", "20000"),
         "the host has reached its budget of 16 MiB of memory, which --budget sets",
     );
-    shell.ok(&load("s", "28000"));
+    shell.ok(&load("s", "20000"));
     shell.ok(&["close", "s"]);
-    shell.ok(&load("t", "28000"));
+    shell.ok(&load("t", "20000"));
 }
 
 #[test]
