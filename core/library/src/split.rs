@@ -1,5 +1,7 @@
 //! Texts split into lists, and lists joined into texts.
 
+use std::iter::successors;
+
 use lunatik_lso::Dialect;
 use lunatik_value::{
     Element, Item, List, Padded, Result, Text, Writer, begins_with, ensure_scratch, spend_fuel,
@@ -15,6 +17,8 @@ const SHORT_DELIMITER_BYTES: usize = 256;
 /// After so many comparisons in vain, it is faster to look for each delimiter apart.
 const MOST_FAILED_TRIES: usize = 100_000;
 const PIECE_FUEL: usize = 8;
+/// So many fit in the smallest list.
+const FEW_PIECES: usize = 6;
 
 /// llParseString2List
 #[inline]
@@ -61,7 +65,27 @@ fn starts_of(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Result<Vec<u16>> {
     Ok(starts)
 }
 
+/// Most splits are of a short text, at one separator.
+#[inline(always)]
 fn split(text: &Text, separators: &[Item], spacers: &[Item], keeps_nulls: bool) -> Result<List> {
+    if let ([separator], []) = (separators, spacers)
+        && let Element::String(separator) = separator.get()
+        && let Some(starts) = text.padded(|text| text.starts_of(separator.as_bytes()))
+    {
+        let places = successors(Some(starts), |rest| Some(rest & rest.wrapping_sub(1)));
+        let places = places.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize);
+        let found = |_: &[u8], _| Ok(Some((separator.len(), false)));
+        // With a constant capacity, the block is found at once.
+        return match (0..FEW_PIECES - 1).fold(starts, |rest, _| rest & rest.wrapping_sub(1)) {
+            0 => text.padded(|text| cut_at(text, places, FEW_PIECES, keeps_nulls, found)),
+            _ => text.padded(|text| cut_at(text, places, likely_pieces(text), keeps_nulls, found)),
+        };
+    }
+    split_any(text, separators, spacers, keeps_nulls)
+}
+
+#[inline(never)]
+fn split_any(text: &Text, separators: &[Item], spacers: &[Item], keeps_nulls: bool) -> Result<List> {
     let mut bytes = [0; MOST_DELIMITERS];
     let count = separators.len() + spacers.len();
     let mut note = |items: &[Item], from: usize| {
@@ -118,36 +142,45 @@ fn cut(
     text: &Text,
     firsts: &[u8],
     keeps_nulls: bool,
+    delimiter_at: impl FnMut(&[u8], usize) -> Result<Option<(usize, bool)>>,
+) -> Result<List> {
+    text.padded(
+        #[inline(always)]
+        |text| cut_at(text, text.places_of(firsts), likely_pieces(text), keeps_nulls, delimiter_at),
+    )
+}
+
+#[inline(always)]
+fn cut_at(
+    text: Padded,
+    places: impl Iterator<Item = usize>,
+    capacity: usize,
+    keeps_nulls: bool,
     mut delimiter_at: impl FnMut(&[u8], usize) -> Result<Option<(usize, bool)>>,
 ) -> Result<List> {
-    let mut work = text.len();
-    let pieces = text.padded(
+    let mut work = text.bytes().len();
+    let pieces = List::build(
+        capacity,
         #[inline(always)]
-        |text| {
-            List::build(
-                likely_pieces(text),
-                #[inline(always)]
-                |pieces| {
-                    let (mut start, least) = (0, usize::from(!keeps_nulls));
-                    for at in text.places_of(firsts) {
-                        if at < start {
-                            continue;
-                        }
-                        let Some((length, is_kept)) = delimiter_at(text.bytes(), at)? else { continue };
-                        if at >= start + least {
-                            pieces.push(Item::text(text.slice(start, at)?))?;
-                        }
-                        (start, work) = (at + length, work + PIECE_FUEL);
-                        if is_kept {
-                            pieces.push(Item::text(text.slice(at, start)?))?;
-                        }
-                    }
-                    if text.bytes().len() >= start + least {
-                        pieces.push(Item::text(text.slice(start, text.bytes().len())?))?;
-                    }
-                    Ok(())
-                },
-            )
+        |pieces| {
+            let (mut start, least) = (0, usize::from(!keeps_nulls));
+            for at in places {
+                if at < start {
+                    continue;
+                }
+                let Some((length, is_kept)) = delimiter_at(text.bytes(), at)? else { continue };
+                if at >= start + least {
+                    pieces.push(Item::text(text.slice(start, at)?))?;
+                }
+                (start, work) = (at + length, work + PIECE_FUEL);
+                if is_kept {
+                    pieces.push(Item::text(text.slice(at, start)?))?;
+                }
+            }
+            if text.bytes().len() >= start + least {
+                pieces.push(Item::text(text.slice(start, text.bytes().len())?))?;
+            }
+            Ok(())
         },
     );
     spend_fuel(work);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use lunatik_lso::Dialect;
 use lunatik_value::layout::FREE_BYTES;
-use lunatik_value::{Result, Text, ensure_scratch, spend_fuel, spend_on_bytes};
+use lunatik_value::{Result, Text, begins_with, ensure_scratch, spend_fuel, spend_on_bytes};
 use memchr::memmem;
 
 use crate::range::{Selection, from_end, select};
@@ -100,6 +100,13 @@ pub fn index_of(text: &Text, pattern: &Text) -> i32 {
         None => find(text, pattern),
     };
     found.map_or(-1, |offset| text.char_index(offset) as i32)
+}
+
+/// Whether llSubStringIndex gives zero.
+#[inline(always)]
+pub fn starts_with(text: &Text, pattern: &Text) -> bool {
+    spend_on_bytes(pattern.len().min(text.len()));
+    begins_with(text.as_bytes(), pattern.as_bytes())
 }
 
 #[inline(never)]

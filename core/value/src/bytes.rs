@@ -37,6 +37,24 @@ pub fn places_in_chunk<const N: usize>(chunks: [[u8; CHUNK]; N], wanted: &[u8]) 
     places
 }
 
+/// The index of the first of eight words that is the one wanted, with no branch on which it is.
+#[inline(always)]
+pub(crate) fn place_of_word(words: &[u64; 8], wanted: u64) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE2, and the words fill four vectors.
+    unsafe {
+        use std::arch::x86_64::*;
+        let [a, b, c, d] = [0, 2, 4, 6].map(|at| {
+            _mm_cmpeq_epi32(_mm_loadu_si128(words.as_ptr().add(at).cast()), _mm_set1_epi64x(wanted as i64))
+        });
+        let halves = _mm_movemask_epi8(_mm_packs_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d)));
+        let places = halves & halves >> 1 & 0x5555;
+        (places != 0).then(|| places.trailing_zeros() as usize / 2)
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    words.iter().position(|&word| word == wanted)
+}
+
 /// As [`slice::starts_with`], with no call for a short pattern.
 #[inline(always)]
 pub fn begins_with(bytes: &[u8], pattern: &[u8]) -> bool {

@@ -15,6 +15,11 @@ pub(crate) const SMALLEST_CAPACITY: usize = 6;
 
 /// If [there is memory to spare](block::can_spare), a shorter list grows fourfold, and does not shrink again.
 const FAST_GROWTH: usize = 32;
+/// So it keeps a block of this capacity, which fills a power of two, or of less.
+pub(crate) const SPARE_CAPACITY: usize = 4 * FAST_GROWTH - 2;
+
+/// So few items behind a gap move up to close it, though fewer may be before it. Which is nearer is hard to predict.
+pub(crate) const NEAR_END: usize = 64;
 
 /// An owned handle to a list.
 #[repr(transparent)]
@@ -49,7 +54,7 @@ pub(crate) unsafe fn block_of(header: *mut Header) -> (*mut Header, usize) {
 #[inline(always)]
 fn is_sparse(size: usize, length: usize) -> bool {
     size > block_size((3 * length).max(SMALLEST_CAPACITY))
-        && (size > block_size(4 * FAST_GROWTH) || !block::can_spare())
+        && (size > block_size(SPARE_CAPACITY) || !block::can_spare())
 }
 
 /// An empty block with the capacity for at least that many items. The script is `charged` so many bytes.
@@ -182,7 +187,10 @@ impl List {
     /// The list of what `fill` pushes, which is likely to be at most so many items.
     #[inline(always)]
     pub fn build(capacity: usize, fill: impl FnOnce(&mut Filler) -> Result<()>) -> Result<Self> {
-        let header = new_block(if block::can_spare() { capacity } else { 0 }, cost(0))?;
+        let header = new_block(
+            if capacity > SMALLEST_CAPACITY && block::can_spare() { capacity } else { 0 },
+            cost(0),
+        )?;
         let mut filler = Filler { header, length: 0, summary: 0 };
         let filled = fill(&mut filler);
         let list = filler.finish();
@@ -344,7 +352,8 @@ impl List {
             let (fewer, after) = (range.len() - items.len(), (*header).length as usize - range.end);
             let (length, capacity) = ((*header).length as usize - fewer, (*header).capacity as usize - fewer);
             let (start, size) = block_of(header);
-            let (is_at_front, may_advance) = (range.start < after, 2 * block_size(capacity) > size);
+            let is_at_front = range.start < after && (range.start == 0 || after >= NEAR_END);
+            let may_advance = 2 * block_size(capacity) > size;
             meter::refund(ITEM_COST * fewer);
             drop_items(header, range.clone());
             if is_at_front && may_advance {

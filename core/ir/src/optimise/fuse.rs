@@ -218,9 +218,17 @@ impl Fuser<'_> {
         self.emit(outer);
     }
 
-    /// A remainder by a power of two, of which only being zero matters, is a mask.
+    /// Where only being zero matters, a remainder by a power of two is a mask, and a search is a look at the start.
     fn only_tested(&mut self, value: Value) {
-        let Some(instruction) = self.temporary(value).map(|at| &mut self.output[at]) else { return };
+        let Some(at) = self.temporary(value) else { return };
+        if self.output[at].op == Op::Routine(SubStringIndex) && at + 1 == self.output.len() {
+            let instruction = &mut self.output[at];
+            let (starts, origin) = (self.values.variable(Ty::Int), instruction.origin);
+            (instruction.op, instruction.results[0]) = (Op::Routine(StartsWith), starts);
+            let arguments = [starts, self.values.word(0)];
+            return self.emit(Instruction::new(Op::Binary(Binary::IntEq), &arguments, &[value], origin));
+        }
+        let instruction = &mut self.output[at];
         if instruction.op == Op::Binary(Binary::IntRem)
             && let Some(divisor) = self.values.integer(instruction.arguments[1])
             && divisor.count_ones() == 1

@@ -47,6 +47,7 @@ abi::routines! {
     TextOfBytes (&List) -> Result<Text> = text_of_bytes;
     TextEqual (&Text, &Text) -> bool = Text::eq;
     TextCompare (&Text, &Text) -> i32 = text::compare;
+    StartsWith (&Text, &Text) -> bool = text::starts_with;
     KeyIsValid (&Text) -> bool = cast::key_is_valid;
     SubStringOfSum (Text, &Text, i32, i32) -> Result<Text> = text::sub_string_of_sum;
     Character (&Text, i32) -> Result<Text> = text::character;

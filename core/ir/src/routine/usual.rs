@@ -44,6 +44,8 @@ pub(super) unsafe fn usual_case(
                 cast::packed_integer(text.as_packed()?).map(|it| u64::from(it as u32))
             }
             SubList => usual::copy_items(meter, a, |length| within(b as i32, c as i32, length)),
+            DeleteSubList => usual::remove_items(meter, a, |length| within(b as i32, c as i32, length)),
+            AppendList => usual::append_items(meter, a, b),
             PushInteger => usual::push(meter, a, Item::integer(b as i32).into_bits()),
             PushFloat => usual::push(meter, a, Item::float(f32::from_bits(b as u32)).into_bits()),
             PushString => usual::push(meter, a, b & !KEY),

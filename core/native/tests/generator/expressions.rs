@@ -33,6 +33,7 @@ const COMPARISONS: &[&str] = &[
     "!($i % 8)", "$I < $n", "$f < $f", "$f >= $i", "$i > $f", "$f <= $f", "$f == $f", "$F != $F", "!($f < $f)",
     "$s == $s", "$s != $t", "$k == $s", "$k != $k", "llGetSubString($s, $n, $n) == \"a\"", "$v == $v", "$v != $v",
     "$r == $r", "$r != $r", "$l == $l", "$l == []", "~llListFindList($l, [$a])", "$i < $i && $i != $i",
+    "llSubStringIndex($s, $t) == 0", "!llSubStringIndex($S + $s, $S)", "llSubStringIndex($s, $s)",
     "$f > 2.0", "$f < 0.0", "$f >= 0.5", "-1.0 >= $f", "$f > 0", "llGetSubString($S, $n, $n) != \"é\"",
 ];
 

@@ -3,10 +3,11 @@
 pub(crate) mod borrowed;
 
 use std::marker::PhantomData;
-use std::ptr;
+use std::{ptr, slice};
 
 use lunatik_lso::{Type, Value};
 
+use crate::bytes::place_of_word;
 use crate::layout::{
     self, BOXED, COUNTED, FLOAT, FLOATS, HEADER_BYTES, Header, INTEGER, LENGTH_SHIFT, ROTATION, SHORT_TEXT,
 };
@@ -175,10 +176,17 @@ impl Item {
                 items.iter().position(|item| item == self)
             }
             _ => {
-                let is_equal = |item: &Self| item.0 == self.0;
-                let has_it = |eight: &[Self; 8]| eight.iter().fold(false, |any, item| any | is_equal(item));
-                let start = 8 * items.as_chunks().0.iter().take_while(|eight| !has_it(eight)).count();
-                items[start..].iter().position(is_equal).map(|index| start + index)
+                // SAFETY: an item is a bare handle.
+                let words = unsafe { slice::from_raw_parts(items.as_ptr().cast::<u64>(), items.len()) };
+                match words.last_chunk() {
+                    None => words.iter().position(|&word| word == self.0),
+                    Some(last) => {
+                        let mut eights = words.as_chunks().0.iter().enumerate();
+                        let found =
+                            eights.find_map(|(at, eight)| Some(8 * at + place_of_word(eight, self.0)?));
+                        found.or_else(|| Some(words.len() - 8 + place_of_word(last, self.0)?))
+                    }
+                }
             }
         };
         meter::spend_on_items(found.unwrap_or(items.len()));

@@ -106,6 +106,15 @@ impl<'a> Padded<'a> {
         None
     }
 
+    /// A bit for each offset at which the pattern starts, if the text is so short that one look finds them all.
+    #[inline(always)]
+    pub fn starts_of(self, pattern: &[u8]) -> Option<u64> {
+        let (&first, rest) =
+            pattern.split_first().filter(|_| self.length <= WINDOW && pattern.len() <= WINDOW)?;
+        let with_next = |starts, (&byte, at)| starts & self.places_in_window(0, &[byte]) >> at;
+        Some(rest.iter().zip(1usize..).fold(self.places_in_window(0, &[first]), with_next))
+    }
+
     /// A bit for each byte of the window that is one of those. `start` is not past the end.
     #[inline(always)]
     fn places_in_window(self, start: usize, wanted: &[u8]) -> u64 {
@@ -127,8 +136,10 @@ impl<'a> Padded<'a> {
             text.slice(start..end)
         }
         let length = end.wrapping_sub(start);
-        if length >= self.short_limit || end > self.length || start > end {
-            return long(self.text, start, end);
+        let Some(bytes) = self.bytes().get(start..end) else { return long(self.text, start, end) };
+        if length >= self.short_limit {
+            let is_ascii_part = self.short_limit > 1 && length < self.length;
+            return if is_ascii_part { Text::copy_of(bytes, 0) } else { long(self.text, start, end) };
         }
         // SAFETY: the eight bytes that end there lie in the padding and the text.
         let last_eight = unsafe { self.start.add(end).cast::<u64>().sub(1).read_unaligned() };

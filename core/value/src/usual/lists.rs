@@ -1,7 +1,7 @@
 //! The usual cases for lists.
 
 use std::ops::Range;
-use std::slice;
+use std::{ptr, slice};
 
 use super::texts::try_free;
 use crate::layout::{self, COUNTED, FLOATS, HEADER_BYTES, Header, ITEM_COST, LIST_COST, TEXT_COST};
@@ -154,15 +154,79 @@ pub unsafe fn copy_items(
         let length = (*whole).length as usize;
         let kept = choose(length)
             .filter(|it| it.end <= length && (1..FREE_ITEMS.min(length)).contains(&it.len()))?;
-        let (header, mut summary) = (allocate(meter, kept.len())?, 0);
-        for (to, from) in kept.enumerate() {
-            let item = *layout::payload::<u64>(whole).add(from);
-            summary |= item as u32;
-            layout::retain(item);
-            layout::payload::<u64>(header).add(to).write(item);
-        }
-        (*header).summary = summary;
+        let header = allocate(meter, kept.len())?;
+        copy_from(whole, kept, header, 0);
         layout::release(list);
         Some(layout::handle(header, COUNTED))
     }
+}
+
+/// Writes copies of some items, which are at least one, to another list from `index` on.
+#[inline(always)]
+unsafe fn copy_from(source: *mut Header, range: Range<usize>, header: *mut Header, index: usize) {
+    // SAFETY: the callers have checked the range and the room.
+    unsafe {
+        let from = layout::payload::<u64>(source).add(range.start);
+        let (to, count) = (layout::payload::<u64>(header).add(index), range.len());
+        if u64::from((*source).summary) & COUNTED == 0 && count >= 4 {
+            // The last four may overlap those before.
+            for at in (0..count - 4).step_by(4).chain([count - 4]) {
+                to.add(at).cast::<[u64; 4]>().write(from.add(at).cast::<[u64; 4]>().read());
+            }
+            return;
+        }
+        let mut summary = 0;
+        for at in 0..count {
+            let item = *from.add(at);
+            summary |= item as u32;
+            layout::retain(item);
+            to.add(at).write(item);
+        }
+        (*header).summary |= summary;
+    }
+}
+
+/// As [`List::append`], for a few items.
+#[inline(always)]
+pub unsafe fn append_items(meter: &Meter, list: u64, tail: u64) -> Option<u64> {
+    // SAFETY: the list has the room, and is not the tail, as it is unique.
+    unsafe {
+        let (header, source) = (layout::header(list), layout::header(tail));
+        (tail != 0 && layout::is_unique(list)).then_some(())?;
+        let (length, more) = ((*header).length as usize, (*source).length as usize);
+        (more < FREE_ITEMS && length + more <= (*header).capacity as usize).then_some(())?;
+        meter.admit(ITEM_COST * more, 0).ok()?;
+        (*header).length = (length + more) as u32;
+        copy_from(source, 0..more, header, length);
+    }
+    Some(list)
+}
+
+/// As [`List::splice`] of nothing, near the end of a short list that is unique. `choose` is given the length.
+#[inline(always)]
+pub unsafe fn remove_items(
+    meter: &Meter,
+    list: u64,
+    choose: impl FnOnce(usize) -> Option<Range<usize>>,
+) -> Option<u64> {
+    // SAFETY: the range is checked against the list's length, and holds one counted item at most.
+    unsafe {
+        let header = layout::is_unique(list).then(|| layout::header(list))?;
+        let Header { length, capacity, summary, .. } = *header;
+        let cut = choose(length as usize)
+            .filter(|it| 0 < it.start && it.start < it.end && it.end <= length as usize)?;
+        let (fewer, after) = (cut.len(), length as usize - cut.end);
+        let is_few = fewer == 1 || fewer < FREE_ITEMS && u64::from(summary) & COUNTED == 0;
+        let is_small = capacity as usize <= list::SPARE_CAPACITY && meter.can_spare();
+        (is_few && is_small && after < list::NEAR_END).then_some(())?;
+        meter.discharge(ITEM_COST * fewer, 0);
+        (*header).length = length - fewer as u32;
+        let gap = layout::payload::<u64>(header).add(cut.start);
+        let removed = *gap;
+        ptr::copy(gap.add(fewer), gap, after);
+        if layout::release(removed) {
+            Item::free(removed);
+        }
+    }
+    Some(list)
 }

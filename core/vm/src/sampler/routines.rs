@@ -115,6 +115,7 @@ pub(super) fn name(routine: Routine) -> &'static str {
     use Routine::*;
     routine.builtin_name().unwrap_or(match routine {
         Character | SubStringOfSum => "llGetSubString",
+        StartsWith => "llSubStringIndex",
         SetInteger | SetFloat | SetString | SetKey | SetVector => "llListReplaceList",
         FindInteger | FindString | FindKey | FindAsMade => "llListFindList",
         AppendText | Concatenate => "(string +)",
