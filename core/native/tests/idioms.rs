@@ -152,6 +152,9 @@ fn floats_are_tested_clamped_and_converted_at_the_edges() {
         "x >= 0.0",
         "0.5 < x",
         "x < 0.5",
+        "llFabs(x) > 0.5",
+        "llFabs(x) < 0.0",
+        "x < -0.5 || x > 1.5",
     ];
     let branches: String = tests.iter().map(|test| format!("if ({test}) print(\"{test}\");")).collect();
     agree(&format!(

@@ -25,7 +25,9 @@ impl Translator<'_> {
             Unary::FloatAbs => {
                 let negated = self.builder.ins().fneg(a);
                 let is_negative = self.builder.ins().fcmp(FloatCC::LessThan, a, negated);
-                self.builder.ins().select(is_negative, negated, a)
+                let magnitude = self.builder.ins().select(is_negative, negated, a);
+                self.magnitudes.insert(magnitude, a);
+                magnitude
             }
             Unary::FloatSqrt => self.builder.ins().sqrt(a),
             Unary::Reciprocal => {
@@ -52,6 +54,9 @@ impl Translator<'_> {
 
     pub fn binary(&mut self, op: Binary, instruction: &Instruction) -> clif::Value {
         let [a, b] = [0, 1].map(|index| self.get(instruction.arguments[index], op.operand_ty()));
+        // A select takes its constants so, and must have the same ones as its test to be a minimum or a maximum.
+        let is_order = matches!(op, Binary::FloatLt | Binary::FloatGt);
+        let [a, b] = [a, b].map(|it| if is_order { self.loaded(it) } else { it });
         let ins = self.builder.ins();
         let holds = match op {
             Binary::IntAdd => return ins.iadd(a, b),

@@ -9,6 +9,7 @@ mod globals;
 mod handles;
 mod inline;
 mod loops;
+mod placing;
 mod relay;
 mod routines;
 mod sites;
@@ -121,6 +122,8 @@ pub(crate) struct Translator<'a> {
     global_variables: FxHashMap<(u32, clif::Type), Variable>,
     /// By block.
     loops: Vec<Nesting>,
+    /// What each result of llFabs was taken of.
+    magnitudes: FxHashMap<clif::Value, clif::Value>,
 }
 
 impl<'a> Batch<'a> {
@@ -162,6 +165,7 @@ impl<'a> Batch<'a> {
             resumptions: vec![None; function.sites.len()],
             keeps_registers: false,
             loops: Vec::new(),
+            magnitudes: FxHashMap::default(),
             notes: self.is_for_listing.then(Vec::new),
             exit_origins: if self.is_for_listing { function.ir.exit_origins() } else { Vec::new() },
             variables: FxHashMap::default(),
@@ -283,7 +287,8 @@ impl Translator<'_> {
             Op::Select => {
                 let ty = self.ty(results[0]);
                 let chosen = self.get_all(arguments, [Ty::Int, ty, ty]);
-                self.builder.ins().select(chosen[0], chosen[1], chosen[2])
+                let [yes, no] = [chosen[1], chosen[2]].map(|it| self.loaded(it));
+                self.builder.ins().select(chosen[0], yes, no)
             }
             Op::Routine(routine) => return self.routine(routine, instruction),
             Op::LoadGlobal(slot) | Op::BorrowGlobal(slot) | Op::TakeGlobal(slot) => {
@@ -314,19 +319,6 @@ impl Translator<'_> {
         if matches!(instruction.op, Op::Unary(_) | Op::Binary(_) | Op::Select) {
             self.anchor(result);
         }
-    }
-
-    /// Has a value computed here, by a use that gives no code. Cranelift would put it off until a block needs it, and
-    /// so compute it, and all that it is made of, again in each such block. A comparison is best left to its branch.
-    pub fn anchor(&mut self, value: clif::Value) {
-        let bits = match self.builder.func.dfg.value_type(value) {
-            _ if self.maker(value).is_some_and(|it| it.opcode() == clif::Opcode::Uextend) => return,
-            F32 => self.reinterpret(value, I32),
-            F64 => self.reinterpret(value, I64),
-            _ => value,
-        };
-        // What has two results stays in its place, and is dropped only when instructions are selected.
-        self.builder.ins().uadd_overflow(bits, bits);
     }
 
     fn call(&mut self, instruction: &Instruction, callee: BodyId) {

@@ -68,6 +68,7 @@ impl Translator<'_> {
         if call.routine == Routine::Normalised {
             // No square of a float is smaller, and zero then stays zero.
             let least = self.constant(1e-100);
+            let least = self.loaded(least);
             let is_zero = self.builder.ins().fcmp(FloatCC::LessThan, length, least);
             let divisor = self.builder.ins().select(is_zero, least, length);
             results = vector.map(|member| self.builder.ins().fdiv(member, divisor)).into();
@@ -101,6 +102,7 @@ impl Doubles<clif::Value> for Translator<'_> {
 
     fn multiply_add(&mut self, a: clif::Value, b: clif::Value, c: clif::Value) -> clif::Value {
         if self.isa().has_native_fma() {
+            let a = self.loaded(a);
             return self.builder.ins().fma(a, b, c);
         }
         let product = self.multiply(a, b);
