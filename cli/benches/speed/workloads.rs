@@ -19,9 +19,10 @@ const KINDS: [(&str, &[&str]); 4] = [
         "strbuild", "charscan", "listwalk", "strided", "chatcmd", "ranking", "maze", "dialogs", "wordwrap", "notecard",
         "buttons", "status", "packets",
     ]),
-    ("further compute", &["further/xtea", "further/duel", "further/walker", "further/mortar"]),
+    ("further compute", &["further/gearbox", "further/koi", "further/robotarm", "further/slots"]),
     ("further data", &[
-        "further/bingo", "further/musicbox", "further/permits", "further/mosaic", "further/updater", "further/seating",
+        "further/ballot", "further/overrider", "further/phrasebook", "further/retexture", "further/teleporter",
+        "further/trivia",
     ]),
 ];
 

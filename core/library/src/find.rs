@@ -29,8 +29,8 @@ fn search(
     let (found, steps) = if wanted.iter().any(|item| long_text(item).is_some()) {
         (search_with_long_texts(items, wanted, &mut |at| at % stride == 0 && accepts(at))?, 0)
     } else if wanted.len() <= SHORT_RUN {
-        let found =
-            (0..last_start + 1).step_by(stride).find(|&at| items[at..].starts_with(wanted) && accepts(at));
+        let is_there = |at: usize| items[at] == wanted[0] && items[at + 1..].starts_with(&wanted[1..]);
+        let found = (0..last_start + 1).step_by(stride).find(|&at| is_there(at) && accepts(at));
         (found, found.unwrap_or(last_start) / stride * wanted.len())
     } else {
         ensure_scratch(size_of::<usize>() * wanted.len())?;

@@ -118,6 +118,7 @@ fn place_integers<const N: usize>(items: &mut [Item]) {
     }
 }
 
+#[inline(always)]
 fn compare_texts(a: &Item, b: &Item) -> i32 {
     match (a.get(), b.get()) {
         (Element::String(a) | Element::Key(a), Element::String(b) | Element::Key(b)) => text::compare(a, b),

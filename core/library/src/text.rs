@@ -23,7 +23,7 @@ pub fn append(mut left: Text, right: &Text) -> Result<Text> {
 }
 
 /// -1, 0 or 1, by byte order.
-#[inline]
+#[inline(always)]
 pub fn compare(left: &Text, right: &Text) -> i32 {
     if let order @ (-1 | 1) = left.initials().cmp(&right.initials()) as i32 {
         return order;

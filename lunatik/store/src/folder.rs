@@ -16,7 +16,7 @@ use crate::keys;
 const FILE: &str = "store.redb";
 const RECORDS: TableDefinition<&[u8], &[u8]> = TableDefinition::new("records");
 /// Records are read once, so the cache need only hold the pages of one transaction.
-const CACHE_BYTES: usize = 8 << 20;
+const CACHE_BYTES: usize = 4 << 20;
 
 pub fn damaged(reason: impl std::fmt::Display) -> String {
     format!(

@@ -30,20 +30,18 @@ struct Slot {
     generation: u32,
     /// Whether it is in [`Touched::slots`], or need not be as nothing is stored.
     is_touched: bool,
+    /// Of its script's name, so that the table of names grows without visiting any script.
+    hash: NameHash,
     /// Boxed, so that a state grows without moving its scripts.
     entry: Option<Box<Entry>>,
 }
 
-/// A script that has its name. It keeps the name's hash, so the table grows without visiting any script.
-#[derive(Clone, Copy)]
-struct Named {
-    hash: u32,
-    slot: u32,
-}
+/// So short that it fits in what a slot has to spare.
+type NameHash = [u8; 3];
 
 /// The table uses both ends of a hash.
-fn widen(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+fn widen([low, middle, high]: NameHash) -> u64 {
+    u64::from_le_bytes([low, middle, high, 0, 0, 0, 0, high])
 }
 
 /// What may have changed since the last checkpoint: every script that was borrowed to be changed.
@@ -73,7 +71,8 @@ impl Slot {
 pub struct Scripts {
     slots: Vec<Slot>,
     vacant: Vec<u32>,
-    by_name: HashTable<Named>,
+    /// The slots of the scripts that have their names.
+    by_name: HashTable<u32>,
     hasher: RandomState,
     is_stored: bool,
     touched: Touched,
@@ -138,14 +137,14 @@ impl Scripts {
         self.find_hashed(name, self.hash(name))
     }
 
-    fn hash(&self, name: &str) -> u32 {
-        self.hasher.hash_one(name) as u32
+    fn hash(&self, name: &str) -> NameHash {
+        let [low, middle, high, ..] = self.hasher.hash_one(name).to_le_bytes();
+        [low, middle, high]
     }
 
-    fn find_hashed(&self, name: &str, hash: u32) -> Option<ScriptId> {
-        let found =
-            self.by_name.find(widen(hash), |named| named.hash == hash && self.name_at(named.slot) == name)?;
-        Some(self.id_at(found.slot))
+    fn find_hashed(&self, name: &str, hash: NameHash) -> Option<ScriptId> {
+        let is_it = |&slot: &u32| self.slots[slot as usize].hash == hash && self.name_at(slot) == name;
+        self.by_name.find(widen(hash), is_it).map(|&slot| self.id_at(slot))
     }
 
     fn id_at(&self, slot: u32) -> ScriptId {
@@ -157,16 +156,17 @@ impl Scripts {
     }
 
     /// Gives a name to the script in `slot`, and takes it from the one that had it.
-    fn give_name(&mut self, hash: u32, slot: u32, displaced: Option<ScriptId>) {
+    fn give_name(&mut self, hash: NameHash, slot: u32, displaced: Option<ScriptId>) {
         if let Some(displaced) = displaced {
             self.take_name(hash, displaced.slot);
             self.lookup(displaced).into_iter().for_each(|entry| entry.flags.set(Flag::Displaced, true));
         }
-        self.by_name.insert_unique(widen(hash), Named { hash, slot }, |named| widen(named.hash));
+        self.slots[slot as usize].hash = hash;
+        self.by_name.insert_unique(widen(hash), slot, |&slot| widen(self.slots[slot as usize].hash));
     }
 
-    fn take_name(&mut self, hash: u32, slot: u32) {
-        if let Ok(named) = self.by_name.find_entry(widen(hash), |named| named.slot == slot) {
+    fn take_name(&mut self, hash: NameHash, slot: u32) {
+        if let Ok(named) = self.by_name.find_entry(widen(hash), |&named| named == slot) {
             named.remove();
         }
     }
@@ -195,7 +195,7 @@ impl Scripts {
 
     /// Every script that has a name, in order of name.
     pub fn in_order(&self) -> Vec<ScriptId> {
-        let keyed = |named: &Named| (names::natural_key(self.name_at(named.slot)), self.id_at(named.slot));
+        let keyed = |&slot: &u32| (names::natural_key(self.name_at(slot)), self.id_at(slot));
         let mut named: Vec<_> = self.by_name.iter().map(keyed).collect();
         named.sort_unstable();
         named.into_iter().map(|(_, id)| id).collect()
@@ -212,7 +212,7 @@ impl Scripts {
             return Err(Error::TooManyScripts(MAX_SCRIPTS));
         }
         let slot = self.vacant.pop().unwrap_or_else(|| {
-            self.slots.push(Slot { generation: 0, is_touched: !self.is_stored, entry: None });
+            self.slots.push(Slot { generation: 0, is_touched: !self.is_stored, hash: [0; 3], entry: None });
             self.slots.len() as u32 - 1
         });
         self.give_name(hash, slot, displaced);
