@@ -8,8 +8,8 @@ fn joined(random: &mut Rng, pieces: &[&str], most: usize) -> String {
     (0..random.usize(..=most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
 }
 
-const LETTERS: [&str; 16] =
-    ["a", "ab", "A", " ", ",", "<", ">", "%", "%41", "\n", "\u{1}", "é", "ß", "😀", "\"", "\\"];
+const LETTERS: [&str; 17] =
+    ["a", "ab", "A", " ", ",", "<", ">", "%", "%41", "\n", "\u{1}", "é", "ß", "😀", "\"", "\\", "\u{fffe}"];
 
 #[test]
 fn text_builtins_undo_each_other_and_agree_with_a_model() {

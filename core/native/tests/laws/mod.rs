@@ -47,12 +47,14 @@ pub fn of_text([whole, part, other]: [&str; 3], start: i32, end: i32) {
 }
 
 fn check_encodings(whole: &str, key: &str) {
-    assert_eq!(text("llUnescapeURL", &[call("llEscapeURL", &[whole.into()])]), whole);
+    // To Mono, these three bytes are no character.
+    let decoded = whole.replace('\u{fffe}', "???");
+    assert_eq!(text("llUnescapeURL", &[call("llEscapeURL", &[whole.into()])]), decoded);
     let [encoded, key] = [whole, key].map(|plain| call("llStringToBase64", &[plain.into()]));
     let masked = call("llXorBase64", &[encoded.clone(), key.clone()]);
     assert_eq!(call("llXorBase64", &[masked, key]), encoded);
     let is_lost = |character: char| character < ' ' && !"\t\n\x0f\x1f".contains(character);
-    assert_eq!(text("llBase64ToString", &[encoded]), whole.replace(is_lost, "?"));
+    assert_eq!(text("llBase64ToString", &[encoded]), decoded.replace(is_lost, "?"));
 }
 
 fn check_ranges(whole: &str, part: &str, start: i32, end: i32) {
