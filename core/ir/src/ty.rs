@@ -1,6 +1,6 @@
 //! The types of the IR. A vector or a rotation is its member floats.
 
-use lunatik_lso::{Kind, Type};
+use lunatik_lso::{Kind, Shape, Type};
 
 /// What a value holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +33,17 @@ impl Ty {
             Type::Vector => &[Self::Float; 3],
             Type::Rotation => &[Self::Float; 4],
             Type::List => &[Self::List],
+        }
+    }
+
+    /// The values that bytecode moves as one of that shape.
+    pub(crate) fn of_shape(shape: Shape) -> &'static [Self] {
+        match shape {
+            Shape::Word => &[Self::Word],
+            Shape::Text => &[Self::Text],
+            Shape::List => &[Self::List],
+            Shape::Vector => &[Self::Word; 3],
+            Shape::Rotation => &[Self::Word; 4],
         }
     }
 

@@ -138,7 +138,7 @@ impl<'a> Rebuilder<'a> {
     /// The site of the first frame's own code at which it rests, and its scope and those of the frames inlined there.
     fn own_site(&self) -> Option<(&'a Code, u32, SmallVec<[u32; DEEPEST_INLINING]>)> {
         // A debugger may change a local that such code takes for a constant.
-        let code = self.program.debugging.is_none().then(|| self.program.code(self.pending[0].body))?;
+        let code = self.program.debug_polls().is_none().then(|| self.program.code(self.pending[0].body))?;
         let mut scopes = SmallVec::from_slice(&[0]);
         for frame in &self.pending {
             match code.landing((*scopes.last()?, frame.offset, matches!(frame.start, Start::Within(_))))? {

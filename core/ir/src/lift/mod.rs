@@ -51,6 +51,8 @@ pub struct Recipe<'a> {
     pub debug_polls: Option<&'a DebugPolls>,
     /// Whether calls are inlined and the passes run.
     pub optimise: bool,
+    /// Whether the [unassigned](crate::GlobalLayout::unassigned) globals are taken for constants.
+    pub folds_globals: bool,
 }
 
 struct Lifter<'a> {

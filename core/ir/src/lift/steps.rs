@@ -1,5 +1,7 @@
 //! What each step of bytecode becomes.
 
+use std::ops::Range;
+
 use lunatik_lso::{Action, Dialect, LINKAGE_BYTES, Place, Shape, Type};
 
 use super::operators::{one, operation};
@@ -11,16 +13,6 @@ use crate::pool::push_of;
 use crate::routine::Routine;
 use crate::ty::Ty;
 
-fn members(shape: Shape) -> &'static [Ty] {
-    match shape {
-        Shape::Word => &[Ty::Word],
-        Shape::Text => &[Ty::Text],
-        Shape::List => &[Ty::List],
-        Shape::Vector => &[Ty::Word; 3],
-        Shape::Rotation => &[Ty::Word; 4],
-    }
-}
-
 impl<'a> Lifter<'a> {
     /// Lifts one step, and says whether the next one follows in the same block.
     pub(super) fn step(&mut self, walk: &mut Walk<'a>, step: usize, frame: &mut Frame) -> bool {
@@ -30,22 +22,21 @@ impl<'a> Lifter<'a> {
         let pushed: Values = match walk.body.steps[step].action {
             Action::Cast(Type::Float, Type::Float) if takes_double() => return true,
             Action::Nothing => return true,
-            Action::Duplicate(shape) => frame.round_top(builder, members(shape)),
-            Action::Push(shape, Place::Local(position)) => frame.read(builder, position, members(shape)),
-            Action::Push(shape, Place::Global(operand)) => self
-                .global_slots(operand, shape)
-                .map(|slot| self.builder.emit(Op::LoadGlobal(slot), &[])[0])
-                .collect(),
+            Action::Duplicate(shape) => frame.round_top(builder, Ty::of_shape(shape)),
+            Action::Push(shape, Place::Local(position)) => frame.read(builder, position, Ty::of_shape(shape)),
+            Action::Push(shape, Place::Global(operand)) => {
+                self.global_slots(operand, shape).map(|slot| self.global(slot)).collect()
+            }
             Action::Store(shape, place) => {
                 let stored = match leaves_double() {
-                    true => frame.peek(builder, members(shape)),
-                    false => frame.round_top(builder, members(shape)),
+                    true => frame.peek(builder, Ty::of_shape(shape)),
+                    false => frame.round_top(builder, Ty::of_shape(shape)),
                 };
                 self.store(frame, shape, place, &stored);
                 return true;
             }
             Action::PopInto(shape, place) => {
-                let stored = frame.pop(builder, members(shape));
+                let stored = frame.pop(builder, Ty::of_shape(shape));
                 self.store(frame, shape, place, &stored);
                 return true;
             }
@@ -150,10 +141,20 @@ impl<'a> Lifter<'a> {
         one(self.builder.binary_with(op, top, constant))
     }
 
-    /// The slots of each member, x first.
-    fn global_slots(&self, operand: u32, shape: Shape) -> impl Iterator<Item = u32> + use<'a> {
-        let module = self.builder.module;
-        (0..members(shape).len() as u32).rev().map(move |word| module.global_slot(operand + 4 * word))
+    fn global_slots(&self, operand: u32, shape: Shape) -> Range<u32> {
+        self.builder.module.globals.slots(self.builder.module.image(), operand, shape)
+    }
+
+    fn global(&mut self, slot: u32) -> Value {
+        let layout = &self.builder.module.globals;
+        if self.recipe.folds_globals && layout.unassigned.binary_search(&slot).is_ok() {
+            return self
+                .builder
+                .function
+                .values
+                .intern(layout.types[slot as usize], layout.initial[slot as usize]);
+        }
+        self.builder.emit(Op::LoadGlobal(slot), &[])[0]
     }
 
     fn store(&mut self, frame: &mut Frame, shape: Shape, place: Place, stored: &[Value]) {

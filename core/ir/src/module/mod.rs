@@ -6,9 +6,10 @@ mod marks;
 mod plan;
 mod polls;
 
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, Once, OnceLock, PoisonError};
 
-use lunatik_lso::{Action, Body, BodyId, Builtin, Image, Verified};
+use lunatik_lso::{Action, Body, BodyId, Builtin, Image, Place, Shape, Verified};
 use lunatik_value::layout::LIST_COST;
 use lunatik_value::{List, Text};
 
@@ -54,6 +55,8 @@ pub struct GlobalLayout {
     pub types: Vec<Ty>,
     /// Each global's first slot.
     pub starts: Vec<u32>,
+    /// The slots that no code assigns. They have their first values, unless a host has set them.
+    pub unassigned: Vec<u32>,
     /// If the image uses randomness: the first of two more slots, which count its draws.
     pub draws: Option<u32>,
     /// What they count against the memory limit, beside their texts and lists.
@@ -65,6 +68,21 @@ impl GlobalLayout {
     #[inline]
     pub fn declared_slots(&self) -> usize {
         self.draws.map_or(self.types.len(), |first| first as usize)
+    }
+
+    /// Whether that slot has its first value, if it has those bits.
+    #[inline]
+    pub fn is_initial(&self, slot: usize, bits: u64) -> bool {
+        bits == self.initial[slot]
+            || !self.types[slot].is_handle() && bits as u32 == self.initial[slot] as u32
+    }
+
+    /// The slots of the members of a global operand, x first. An image stores members last first.
+    pub(crate) fn slots(&self, image: &Image, operand: u32, shape: Shape) -> Range<u32> {
+        let index = image.globals().partition_point(|global| global.offset <= operand) - 1;
+        let global = &image.globals()[index];
+        let end = self.starts[index] + (global.offset + global.ty.size() - operand) / 4;
+        end - Ty::of_shape(shape).len() as u32..end
     }
 }
 
@@ -80,6 +98,16 @@ impl Module {
             globals.bytes += global.ty.size();
         }
         let steps = verified.runnable().flat_map(|(_, body)| &body.steps);
+        let mut is_assigned = vec![false; globals.initial.len()];
+        for step in steps.clone() {
+            if let Action::Store(shape, Place::Global(at)) | Action::PopInto(shape, Place::Global(at)) =
+                step.action
+            {
+                globals.slots(image, at, shape).for_each(|slot| is_assigned[slot as usize] = true);
+            }
+        }
+        globals.unassigned =
+            (0..is_assigned.len() as u32).filter(|&slot| !is_assigned[slot as usize]).collect();
         let mut builtins: Vec<_> = steps.clone().filter_map(|step| builtin_of(&step.action)).collect();
         builtins.sort_unstable();
         builtins.dedup();
@@ -194,12 +222,5 @@ impl Module {
         let index = globals.starts.partition_point(|&start| start <= slot) - 1;
         let member = [".x", ".y", ".z", ".s"][(slot - globals.starts[index]) as usize];
         image.global_name(index) + if Ty::members(image.globals()[index].ty).len() > 1 { member } else { "" }
-    }
-
-    /// The slot of the word that a global operand names. An image stores members last first.
-    pub(crate) fn global_slot(&self, operand: u32) -> u32 {
-        let globals = self.image().globals();
-        let index = globals.partition_point(|global| global.offset <= operand) - 1;
-        self.globals.starts[index] + (globals[index].offset + globals[index].ty.size() - 4 - operand) / 4
     }
 }

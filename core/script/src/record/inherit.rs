@@ -38,6 +38,7 @@ impl Script {
         let layout = &self.program.module().globals;
         heir.globals.set_draws(layout, self.globals.draws(layout));
         heir.copy_globals(old)?;
+        heir.program = self.program.clone().suiting(&heir.globals.slots);
 
         if old.state.number != 0 {
             let name = &old_image.states()[old.state.number as usize].name;

@@ -73,7 +73,7 @@ impl Script {
         age: Duration,
     ) -> std::result::Result<Self, RestoreError> {
         let mut script = Self::new(program, name, memory_ceiling);
-        // SAFETY: the script holds its program until after the last use of this, and nothing here replaces it.
+        // SAFETY: the script holds its program, or one that holds it, until after the last use of this.
         let program = unsafe { &*Arc::as_ptr(&script.program) };
         let meter = Meter::new(script.memory.balance.available + OVERRUN_BYTES, 0);
         let ceiling = script.memory.ceiling;
@@ -113,7 +113,7 @@ impl Script {
                 || fibre.stack_bytes() > script.memory.balance.available
                 || below_top > STACK_BYTES
             {
-                fibre.grant_credit(program);
+                fibre.grant_credit(&script.program);
             }
         }
         Ok(script)
@@ -205,14 +205,20 @@ impl<'a> Restorer<'a> {
     }
 
     fn globals(&mut self) -> Result {
-        let layout = &self.program.module().globals;
+        let (layout, mut has_set_any) = (&self.program.module().globals, false);
         for (slot, &ty) in self.script.globals.slots[..layout.declared_slots()].iter_mut().zip(&layout.types)
         {
             if !self.input.skip(tag::INITIAL) {
                 // What it replaces is a constant, which nobody owns.
                 let bits = self.values.slot(&mut self.input, ty)?;
                 *slot = bits.ok_or_else(|| self.input.damaged("a global has the wrong type"))?;
+                has_set_any = true;
             }
+        }
+        if has_set_any {
+            self.script.program = self.script.program.clone().suiting(&self.script.globals.slots);
+            // SAFETY: the script holds it from here on.
+            self.program = unsafe { &*Arc::as_ptr(&self.script.program) };
         }
         Ok(())
     }

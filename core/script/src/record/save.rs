@@ -86,8 +86,8 @@ impl Saver<'_> {
     fn globals(&mut self) {
         let layout = &self.script.program.module().globals;
         let slots = &self.script.globals.slots[..layout.declared_slots()];
-        for ((&bits, &initial), &ty) in slots.iter().zip(&layout.initial).zip(&layout.types) {
-            if bits == initial || !ty.is_handle() && bits as u32 == initial as u32 {
+        for (slot, (&bits, &ty)) in slots.iter().zip(&layout.types).enumerate() {
+            if layout.is_initial(slot, bits) {
                 self.out.push(tag::INITIAL);
             } else {
                 // SAFETY: a global's slot holds a value of its type, and the script is borrowed.

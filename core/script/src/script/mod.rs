@@ -246,7 +246,12 @@ impl Script {
     /// Replaces the global of that index, if the value fits in its memory.
     pub fn set_global(&mut self, index: usize, value: &Value) -> Result<(), CallError> {
         self.memory
-            .beside(self.stack_bytes(), || self.globals.set(self.program.module(), index, value.clone()))
+            .beside(self.stack_bytes(), || self.globals.set(self.program.module(), index, value.clone()))?;
+        let program = self.program.clone().suiting(&self.globals.slots);
+        if !Arc::ptr_eq(&program, &self.program) {
+            self.move_to(program);
+        }
+        Ok(())
     }
 
     /// Chooses what `llFrand`, `llListRandomize` and `llGenerateKey` will give. `seed` is asked only if the
@@ -359,7 +364,7 @@ impl Script {
     pub(crate) fn move_to(&mut self, program: Arc<Program>) {
         assert!(std::ptr::eq(program.module(), self.program.module()), "a script keeps its image");
         // SAFETY: the module is the same.
-        unsafe { self.rebuild(program, |_, _| {}) };
+        unsafe { self.rebuild(program.suiting(&self.globals.slots), |_, _| {}) };
     }
 
     /// Rebuilds its frames in that program, after `edit` has seen each. If the host has no memory for the new

@@ -182,9 +182,9 @@ impl Fibre {
     #[cold]
     fn grow(&mut self, code: &Code, program: &Program) {
         // A debugger looks at any frame at every step.
-        let most_registers = if program.debugging.is_some() { usize::MAX } else { WINDOW_REGISTERS };
+        let most_registers = if program.debug_polls().is_some() { usize::MAX } else { WINDOW_REGISTERS };
         let is_full = self.next_base() + code.extent > most_registers || self.frames.len() >= WINDOW_FRAMES;
-        if is_full && program.debugging.is_none() && self.frames.len() > 1 {
+        if is_full && program.debug_polls().is_none() && self.frames.len() > 1 {
             self.pack(self.frames.len() - 1);
             let caller = &mut self.frames[0];
             self.registers.copy_within(caller.base..caller.base + caller.code().extent, 0);
@@ -236,7 +236,7 @@ impl Fibre {
     /// Packs every frame and gives up the window, for a fibre that rests and is oversized.
     #[cold]
     pub fn park(&mut self, program: &Program) {
-        if program.debugging.is_none() {
+        if program.debug_polls().is_none() {
             self.pack(self.frames.len());
             (self.registers, self.frames) = Default::default();
         }

@@ -7,7 +7,7 @@ mod tiering;
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use lunatik_ir::native::Compiler;
 use lunatik_ir::{Coverage, DebugPolls, Module, Prepared, Recipe, Start, inlining_budget};
@@ -87,47 +87,79 @@ pub struct Program {
     kept_continuations: Box<[OnceLock<Places>]>,
     continuations: Continuations,
     tiering: Tiering,
-    pub(crate) debugging: Option<Box<Debugging>>,
-}
-
-/// What makes a program a debug variant.
-pub(crate) struct Debugging {
-    plain: Arc<Program>,
-    polls: DebugPolls,
+    /// The program that this one stands in for: under a debugger, or for scripts whose host has set their constants.
+    plain: Option<Arc<Program>>,
+    debug_polls: Option<Box<DebugPolls>>,
+    with_variable_globals: Mutex<Weak<Program>>,
 }
 
 impl Program {
     /// The program of an image.
     pub fn new(verified: Verified, options: Options) -> Arc<Self> {
-        Self::of_module(Arc::new(Module::new(verified)), options, None)
+        Arc::new(Self::of_module(Arc::new(Module::new(verified)), options))
     }
 
     /// The same image with other options. A script can move between the two at any stop.
     pub fn variant(&self, options: Options) -> Arc<Self> {
-        Self::of_module(Arc::clone(&self.module), options, None)
+        Arc::new(Self::of_module(Arc::clone(&self.module), options))
     }
 
     /// The same as interpreted code for a debugger.
     #[doc(hidden)]
     pub fn debug_variant(self: &Arc<Self>, polls: DebugPolls) -> Arc<Self> {
         let options = Options { compiler: None, coverage: None, ..self.options.clone() };
-        let debugging = Box::new(Debugging { plain: self.plain().clone(), polls });
-        Self::of_module(Arc::clone(&self.module), options, Some(debugging))
+        Arc::new(Self { debug_polls: Some(Box::new(polls)), ..self.stand_in(options) })
     }
 
-    /// This program, or the one that it stands in for while a script is debugged.
+    /// This program, if it suits a script that has those globals. Plain code takes a global that nothing assigns for a
+    /// constant, so scripts in which a host has set one share other code.
+    #[doc(hidden)]
+    pub fn suiting(self: Arc<Self>, globals: &[u64]) -> Arc<Self> {
+        let layout = &self.module.globals;
+        let is_initial = |&slot: &u32| layout.is_initial(slot as usize, globals[slot as usize]);
+        if !self.folds_globals() || layout.unassigned.iter().all(is_initial) {
+            return self;
+        }
+        let mut shared = self.with_variable_globals.lock().unwrap_or_else(PoisonError::into_inner);
+        shared.upgrade().unwrap_or_else(|| {
+            let program = Arc::new(self.stand_in(self.options.clone()));
+            program.lift_if_large();
+            *shared = Arc::downgrade(&program);
+            program
+        })
+    }
+
+    fn folds_globals(&self) -> bool {
+        self.options.optimise && self.plain.is_none()
+    }
+
+    fn stand_in(self: &Arc<Self>, options: Options) -> Self {
+        Self { plain: Some(self.plain().clone()), ..Self::of_module(Arc::clone(&self.module), options) }
+    }
+
+    /// This program, or the one that it stands in for.
     pub fn plain(self: &Arc<Self>) -> &Arc<Self> {
-        self.debugging.as_ref().map_or(self, |debugging| &debugging.plain)
+        self.plain.as_ref().unwrap_or(self)
     }
 
-    fn of_module(module: Arc<Module>, mut options: Options, debugging: Option<Box<Debugging>>) -> Arc<Self> {
+    fn of_module(module: Arc<Module>, mut options: Options) -> Self {
         if options.compiler.is_none() || options.coverage.is_some() {
             (options.tier, options.compiler) = (Tier::Interpreter, None);
         }
         let bodies = module.image().body_ids().map(|_| OnceLock::new()).collect();
         let kept_continuations = module.image().body_ids().map(|_| OnceLock::new()).collect();
-        let (continuations, tiering) = Default::default();
-        Arc::new(Self { module, options, bodies, kept_continuations, continuations, tiering, debugging })
+        let (continuations, tiering, plain, debug_polls, with_variable_globals) = Default::default();
+        Self {
+            module,
+            options,
+            bodies,
+            kept_continuations,
+            continuations,
+            tiering,
+            plain,
+            debug_polls,
+            with_variable_globals,
+        }
     }
 
     /// The image.
@@ -147,7 +179,7 @@ impl Program {
     #[doc(hidden)]
     #[inline]
     pub fn debug_polls(&self) -> Option<&DebugPolls> {
-        self.debugging.as_ref().map(|debugging| &debugging.polls)
+        self.debug_polls.as_deref()
     }
 
     /// What the verifier proved of the image.
@@ -171,7 +203,7 @@ impl Program {
         // Every field is named, so that a new option cannot be forgotten here.
         let Options { tier: _, cache: _, code_map: _, coverage: _, compiler, hosted, optimise } =
             &self.options;
-        Some(format!("{}\n{hosted:?}\n{optimise}", compiler.as_ref()?.target()?))
+        Some(format!("{}\n{hosted:?}\n{optimise} {}", compiler.as_ref()?.target()?, self.folds_globals()))
     }
 
     /// The builtins that the image calls, by number.
@@ -208,8 +240,10 @@ impl Program {
 
     pub(crate) fn prepare(&self, body: BodyId, start: Start) -> Prepared {
         let Options { hosted, optimise, coverage, .. } = &self.options;
-        let (coverage, debug_polls) = (coverage.as_deref(), self.debug_polls());
-        Recipe { module: &self.module, hosted, coverage, debug_polls, optimise: *optimise }.build(body, start)
+        let (coverage, debug_polls, folds_globals) =
+            (coverage.as_deref(), self.debug_polls(), self.folds_globals());
+        Recipe { module: &self.module, hosted, coverage, debug_polls, optimise: *optimise, folds_globals }
+            .build(body, start)
     }
 
     /// A verified body's code.
