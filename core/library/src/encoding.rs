@@ -14,6 +14,8 @@ pub(crate) const BASE64: GeneralPurpose = GeneralPurpose::new(
         .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
+const DIGITS: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
 /// Most messages are no longer, and need no allocation.
 type Bytes = SmallVec<[u8; 256]>;
 
@@ -28,8 +30,7 @@ const fn values_of(digits: &[u8]) -> [Option<u8>; 256] {
 }
 
 fn digit_value(byte: u8) -> Option<u8> {
-    const VALUES: [Option<u8>; 256] =
-        values_of(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
+    const VALUES: [Option<u8>; 256] = values_of(DIGITS);
     VALUES[usize::from(byte)]
 }
 
@@ -106,7 +107,10 @@ fn screened(mut bytes: &[u8]) -> Vec<u8> {
 
 /// llIntegerToBase64
 pub fn integer_to_base64(value: i32) -> Result<Text> {
-    encode(&value.to_be_bytes())
+    let bits = u64::from(value as u32) << 4;
+    let digit =
+        |place: usize| if place < 6 { DIGITS[(bits >> (30 - 6 * place)) as usize % 64] } else { b'=' };
+    repaired(&std::array::from_fn::<_, 8, _>(digit))
 }
 
 /// llBase64ToInteger
@@ -114,8 +118,10 @@ pub fn base64_to_integer(text: &Text) -> i32 {
     if text.char_count() > 8 {
         return 0;
     }
-    let bytes = decode(text);
-    i32::from_be_bytes(std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0)))
+    let digits = text.bytes().take(6).map_while(digit_value);
+    let (bits, count) = digits.fold((0, 0), |(bits, count), digit| (bits << 6 | u64::from(digit), count + 6));
+    // Only whole bytes count.
+    (bits >> (count % 8) << (32 - count / 8 * 8)) as i32
 }
 
 fn xor(data: &Text, key: &Text, restarts_at_zero: bool) -> Result<Text> {
@@ -146,7 +152,6 @@ pub(crate) fn xor_digits(data: &str, key: &str) -> String {
     let key = key.as_bytes();
     let Some(&head) = key.first() else { return data.to_owned() };
     let head = digit_value(head).unwrap_or(if head == b'=' { 62 } else { 63 });
-    let digits = STANDARD.as_str().as_bytes();
     let mut at = 0;
     let masked = |digit: char| {
         let value = u8::try_from(digit).ok().and_then(digit_value);
@@ -155,7 +160,7 @@ pub(crate) fn xor_digits(data: &str, key: &str) -> String {
             at = 0;
         }
         at = (at + 1) % key.len();
-        value.map_or('=', |value| char::from(digits[usize::from(value ^ mask.unwrap_or(head))]))
+        value.map_or('=', |value| char::from(DIGITS[usize::from(value ^ mask.unwrap_or(head))]))
     };
     data.chars().map(masked).collect()
 }

@@ -98,8 +98,8 @@ pub(crate) fn knuth_morris_pratt<T: PartialEq>(
 
 /// llListFindList, for a list of one.
 #[inline(always)]
-pub fn item(list: &List, item: Item) -> Result<i32> {
-    position(list, &item).map(index_or_missing)
+pub fn item(list: &List, item: &Item) -> Result<i32> {
+    position(list, item).map(index_or_missing)
 }
 
 #[inline(always)]

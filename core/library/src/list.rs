@@ -17,6 +17,12 @@ pub fn push(mut list: List, item: Item) -> Result<List> {
     list.push(item).map(|()| list)
 }
 
+/// The same list, ready for so many pushes.
+#[inline(always)]
+pub fn reserve(mut list: List, count: u8) -> Result<List> {
+    list.reserve(count.into()).map(|()| list)
+}
+
 /// `left + right`
 #[inline]
 pub fn append(mut left: List, right: &List) -> Result<List> {
@@ -129,6 +135,34 @@ pub fn set(mut list: List, index: i32, item: Item) -> Result<List> {
         Ok(_) => push(list, item),
         Err(_) => Ok(list),
     }
+}
+
+/// The same for a vector or a rotation, of which `item` makes a new one.
+#[inline(always)]
+pub fn set_members<const N: usize>(
+    mut list: List,
+    index: i32,
+    members: [f32; N],
+    item: impl Fn([f32; N]) -> Result<Item>,
+) -> Result<List> {
+    if list.set_members(index as u32 as usize, members) { Ok(list) } else { set(list, index, item(members)?) }
+}
+
+/// Prepares for llListReplaceList with as many items as there are `blanks`. To [`set`] them from the index that it gives
+/// on completes the work.
+#[inline]
+pub fn make_gap(list: List, blanks: &List, start: i32, end: i32) -> Result<(List, i32)> {
+    /// Before the start of any list, where `set` drops its item.
+    const NOWHERE: i32 = i32::MIN;
+    let at = match select(start, end, list.len()) {
+        _ if from_end(start, list.len()) < 0 => NOWHERE,
+        Selection::Inside(replaced) if replaced.len() == blanks.len() => {
+            return Ok((list, replaced.start as i32));
+        }
+        Selection::Inside(replaced) => replaced.start as i32,
+        Selection::Outside(kept) => kept.len() as i32,
+    };
+    Ok((replace(list, blanks, start, end)?, at))
 }
 
 /// llListReplaceList

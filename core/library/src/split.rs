@@ -1,7 +1,5 @@
 //! Texts split into lists, and lists joined into texts.
 
-use std::iter::successors;
-
 use lunatik_lso::Dialect;
 use lunatik_value::{
     Element, Item, List, Padded, Result, Text, Writer, begins_with, ensure_scratch, spend_fuel,
@@ -19,6 +17,8 @@ const MOST_FAILED_TRIES: usize = 100_000;
 const PIECE_FUEL: usize = 8;
 /// So many fit in the smallest list.
 const FEW_PIECES: usize = 6;
+/// To split so short a text at a byte is part of the operation's fixed price.
+const FREE_SPLIT_BYTES: usize = 24;
 
 /// llParseString2List
 #[inline]
@@ -33,8 +33,9 @@ pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Re
 }
 
 /// A guess at how many pieces a text has, so that most lists of them are allocated once.
+#[inline(always)]
 fn likely_pieces(text: Padded) -> usize {
-    (text.bytes().len() / 3).min(14)
+    if text.bytes().len() <= 24 { FEW_PIECES } else { 14 }
 }
 
 /// Those of a list's items that count as delimiters.
@@ -65,23 +66,57 @@ fn starts_of(bytes: &[u8], delimiters: &[(&[u8], bool)]) -> Result<Vec<u16>> {
     Ok(starts)
 }
 
-/// Most splits are of a short text, at one separator.
 #[inline(always)]
 fn split(text: &Text, separators: &[Item], spacers: &[Item], keeps_nulls: bool) -> Result<List> {
     if let ([separator], []) = (separators, spacers)
         && let Element::String(separator) = separator.get()
-        && let Some(starts) = text.padded(|text| text.starts_of(separator.as_bytes()))
     {
-        let places = successors(Some(starts), |rest| Some(rest & rest.wrapping_sub(1)));
-        let places = places.take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize);
-        let found = |_: &[u8], _| Ok(Some((separator.len(), false)));
-        // With a constant capacity, the block is found at once.
-        return match (0..FEW_PIECES - 1).fold(starts, |rest, _| rest & rest.wrapping_sub(1)) {
-            0 => text.padded(|text| cut_at(text, places, FEW_PIECES, keeps_nulls, found)),
-            _ => text.padded(|text| cut_at(text, places, likely_pieces(text), keeps_nulls, found)),
-        };
+        return split_at(text, separator, keeps_nulls);
     }
     split_any(text, separators, spacers, keeps_nulls)
+}
+
+/// Either of those builtins with one separator and no spacers, as most calls are.
+#[inline(always)]
+pub fn split_at(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List> {
+    let Some(byte) = separator.as_byte() else { return split_at_word(text, separator, keeps_nulls) };
+    let pieces = text.padded(
+        #[inline(always)]
+        |text| {
+            List::build(
+                likely_pieces(text),
+                #[inline(always)]
+                |pieces| {
+                    let (mut start, least) = (0, usize::from(!keeps_nulls));
+                    for end in text.places_and_end(&[byte]) {
+                        if end >= start + least {
+                            pieces.push(Item::text(text.slice(start, end)?))?;
+                        }
+                        start = end + 1;
+                    }
+                    Ok(())
+                },
+            )
+        },
+    )?;
+    if text.len() > FREE_SPLIT_BYTES {
+        spend_fuel(2 * text.len() + PIECE_FUEL * pieces.len());
+    }
+    Ok(pieces)
+}
+
+#[inline(never)]
+fn split_at_word(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List> {
+    let word = separator.as_bytes();
+    if word.is_empty() || text.len() > SHORT_DELIMITER_BYTES {
+        return split_at_texts(
+            text,
+            [&[Item::text(separator.clone().with_key_mark(false))], &[]],
+            keeps_nulls,
+        );
+    }
+    let found = |bytes: &[u8], at: usize| Ok(begins_with(&bytes[at..], word).then_some((word.len(), false)));
+    text.padded(|text| cut_at(text, text.likely_starts_of(word), FEW_PIECES, keeps_nulls, found))
 }
 
 #[inline(never)]
@@ -191,16 +226,17 @@ fn cut_at(
 pub fn from_csv(text: &Text) -> Result<List> {
     let fields = text.padded(|text| {
         let (bytes, mut start, mut depth) = (text.bytes(), 0, 0usize);
-        let commas = text.places_of(b"<>,").filter(|&at| {
-            match bytes[at] {
-                b'<' => depth += 1,
-                b'>' => depth = depth.saturating_sub(1),
-                _ => return depth == 0,
+        let ends = text.places_and_end(b"<>,").filter(|&at| {
+            match bytes.get(at) {
+                Some(b',') => return depth == 0,
+                Some(b'<') => depth += 1,
+                Some(_) => depth = depth.saturating_sub(1),
+                None => return true,
             }
             false
         });
         List::build(likely_pieces(text), |fields| {
-            for end in commas.chain([bytes.len()]) {
+            for end in ends {
                 let space = usize::from(bytes[start..end].starts_with(b" "));
                 fields.push(Item::text(text.slice(start + space, end)?))?;
                 start = end + 1;

@@ -53,6 +53,12 @@ pub fn sub_string(text: Text, start: i32, end: i32) -> Result<Text> {
     keep(text, selection)
 }
 
+/// The same, for a part that is so short that the whole is of no use to it.
+#[inline(always)]
+pub fn excerpt(text: &Text, start: i32, end: i32) -> Result<Text> {
+    sub_string(text.clone(), start, end)
+}
+
 /// llGetSubString of `left + right`, as scripts pad a text to a width.
 #[inline(always)]
 pub fn sub_string_of_sum(left: Text, right: &Text, start: i32, end: i32) -> Result<Text> {

@@ -37,9 +37,18 @@ pub fn places_in_chunk<const N: usize>(chunks: [[u8; CHUNK]; N], wanted: &[u8]) 
     places
 }
 
-/// The index of the first of eight words that is the one wanted, with no branch on which it is.
+/// The index of the first word that is the one wanted.
 #[inline(always)]
-pub(crate) fn place_of_word(words: &[u64; 8], wanted: u64) -> Option<usize> {
+pub(crate) fn position_of_word(words: &[u64], wanted: u64) -> Option<usize> {
+    let Some(last) = words.last_chunk() else { return words.iter().position(|&word| word == wanted) };
+    let mut eights = words.as_chunks().0.iter().enumerate();
+    let found = eights.find_map(|(at, eight)| Some(8 * at + place_of_word(eight, wanted)?));
+    found.or_else(|| Some(words.len() - 8 + place_of_word(last, wanted)?))
+}
+
+/// The same among eight, with no branch on which it is.
+#[inline(always)]
+fn place_of_word(words: &[u64; 8], wanted: u64) -> Option<usize> {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has SSE2, and the words fill four vectors.
     unsafe {

@@ -33,7 +33,8 @@ struct Class {
 }
 
 pub(crate) struct Cache {
-    classes: [Class; CLASSES],
+    /// By size, so that finding one takes no logarithm. Most are never used.
+    classes: [Class; LARGEST_KEPT / SMALLEST + 1],
     /// How many blocks of each size it may keep. It keeps none until that is set.
     capacity: Cell<Option<u32>>,
 }
@@ -48,7 +49,7 @@ impl Cache {
 
     #[inline(always)]
     fn class(&self, size: usize) -> Option<&Class> {
-        (size <= LARGEST_KEPT).then(|| &self.classes[(size / SMALLEST).trailing_zeros() as usize % CLASSES])
+        self.classes.get(size / SMALLEST)
     }
 
     /// A block of that size, if it has one and `is_admitted` then says so.
@@ -75,23 +76,34 @@ impl Cache {
         true
     }
 
+    /// Whether it would take a block of that size.
+    #[inline(always)]
+    pub fn has_vacancy(&self, size: usize) -> bool {
+        self.class(size).is_some_and(|class| class.vacancies.get() > 0)
+    }
+
     pub fn has_capacity(&self) -> bool {
         self.capacity.get().is_some()
     }
 
     /// Gives `free` each block that it has, with its size, and keeps so many of each size from now on.
     pub fn reset(&self, capacity: u32, mut free: impl FnMut(*mut Header, usize)) {
-        for (index, class) in self.classes.iter().enumerate() {
-            while let Some(block) = self.take(SMALLEST << index, || true) {
-                free(block.as_ptr(), SMALLEST << index);
+        for size in Self::sizes() {
+            while let Some(block) = self.take(size, || true) {
+                free(block.as_ptr(), size);
             }
-            class.vacancies.set(capacity);
+            self.classes[size / SMALLEST].vacancies.set(capacity);
         }
         self.capacity.set(Some(capacity));
     }
 
     /// How many blocks it has.
     pub fn count(&self) -> u32 {
-        self.classes.iter().map(|class| self.capacity.get().unwrap_or(0) - class.vacancies.get()).sum()
+        let vacancies = Self::sizes().map(|size| self.classes[size / SMALLEST].vacancies.get());
+        vacancies.map(|vacancies| self.capacity.get().unwrap_or(0) - vacancies).sum()
+    }
+
+    fn sizes() -> impl Iterator<Item = usize> {
+        (0..CLASSES).map(|class| SMALLEST << class)
     }
 }

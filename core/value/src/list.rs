@@ -6,7 +6,9 @@ use std::mem::ManuallyDrop;
 use std::ops::{Deref, Range};
 use std::{ptr, slice};
 
-use crate::layout::{self, COUNTED, HEADER_BYTES, Header, ITEM_COST, LIST_COST};
+use crate::layout::{
+    self, ADDRESS, BOXED, COUNTED, FLOATS, HEADER_BYTES, Header, ITEM_COST, LIST_COST, ROTATION,
+};
 use crate::meter::{self, Result, spend_on_items};
 use crate::{Item, ListRef, block};
 
@@ -48,6 +50,13 @@ pub(crate) unsafe fn block_of(header: *mut Header) -> (*mut Header, usize) {
         let size = block::size_for(extent);
         (header.byte_add(extent).byte_sub(size), size)
     }
+}
+
+/// The capacity that a list of that length asks for when it must move to take so many more items.
+#[inline(always)]
+pub(crate) fn grown(length: usize, more: usize, can_spare: bool) -> usize {
+    let spare = if length < FAST_GROWTH && can_spare { 3 * length } else { length / 4 };
+    length + more + spare
 }
 
 /// Whether a list of that length must leave a block of that size for a smaller one.
@@ -142,7 +151,7 @@ impl Filler {
     #[inline(never)]
     fn grow(header: *mut Header, length: usize, summary: u32) -> Result<*mut Header> {
         Self { header, length, summary }.settle()?;
-        ManuallyDrop::new(List(layout::handle(header, COUNTED), PhantomData)).reserve_one()
+        ManuallyDrop::new(List(layout::handle(header, COUNTED), PhantomData)).grow(1)
     }
 
     /// Makes the items so far part of the list, even if they do not fit in the script's memory.
@@ -224,7 +233,7 @@ impl List {
                 self.0 = layout::handle(header, COUNTED);
                 header
             }
-            None => self.reserve_one()?,
+            None => self.grow(1)?,
         };
         if let Err(why) = meter::charge(ITEM_COST) {
             self.forget_if_empty();
@@ -246,15 +255,24 @@ impl List {
         }
     }
 
+    /// Makes it unique, with room for so many more items. If it is empty, it must get one before anything but a push
+    /// or an append is done with it.
+    #[inline(always)]
+    pub fn reserve(&mut self, more: usize) -> Result<()> {
+        // SAFETY: a unique list's header is ours.
+        let has_room =
+            |header: *mut Header| unsafe { (*header).length as usize + more <= (*header).capacity as usize };
+        if self.unique_header().is_some_and(has_room) { Ok(()) } else { self.grow(more).map(drop) }
+    }
+
     #[inline(never)]
-    fn reserve_one(&mut self) -> Result<*mut Header> {
+    fn grow(&mut self, more: usize) -> Result<*mut Header> {
         let length = self.len();
         if self.unique_header().is_some() {
-            let spare = if length < FAST_GROWTH && block::can_spare() { 3 * length } else { length / 4 };
             // SAFETY: the list is unique.
-            return unsafe { self.move_to_block(length + 1 + spare, 0) };
+            return unsafe { self.move_to_block(grown(length, more, block::can_spare()), 0) };
         }
-        let header = new_block(length + 1, cost(length))?;
+        let header = new_block(length + more, cost(length))?;
         // SAFETY: the new block has the capacity for the copies.
         unsafe {
             write_copies(header, 0, self);
@@ -286,7 +304,7 @@ impl List {
     /// Appends another list's items.
     #[inline]
     pub fn append(&mut self, tail: &Self) -> Result<()> {
-        if self.is_empty() {
+        if self.0 == 0 {
             *self = tail.clone();
             return Ok(());
         }
@@ -327,7 +345,8 @@ impl List {
             let (more, after) = (items.len() - range.len(), (*header).length as usize - range.end);
             let length = (*header).length as usize + more;
             if length > (*header).capacity as usize {
-                header = self.move_to_block(length + length / 4, ITEM_COST * more)?;
+                header =
+                    self.move_to_block(grown(length - more, more, block::can_spare()), ITEM_COST * more)?;
             } else if more > 0 {
                 meter::charge(ITEM_COST * more)?;
             }
@@ -401,6 +420,22 @@ impl List {
             *layout::payload::<Item>(header).add(index) = item;
         }
         Ok(())
+    }
+
+    /// Changes the members of the vector or rotation at an index, if nothing else holds it or the list.
+    #[inline(always)]
+    pub fn set_members<const N: usize>(&mut self, index: usize, members: [f32; N]) -> bool {
+        let tag = COUNTED | BOXED | FLOATS | if N == 4 { ROTATION } else { 0 };
+        let item = self.unique_header().and_then(|_| self.get(index)).map_or(0, Item::bits);
+        // SAFETY: such an item points to four floats.
+        unsafe {
+            let is_own = item & !ADDRESS == tag && layout::is_unique(item);
+            if is_own {
+                const { assert!(N == 3 || N == 4) };
+                layout::payload::<[f32; N]>(layout::header(item)).write(members);
+            }
+            is_own
+        }
     }
 
     /// Lets `reorder` swap the items about, in a copy if the list is shared.

@@ -226,6 +226,16 @@ impl Meter {
         (self.held_units.get() as usize) < GENEROUS_BYTES / UNIT_BYTES
     }
 
+    /// That of its thread.
+    ///
+    /// # Safety
+    /// It is installed.
+    #[inline(always)]
+    pub(crate) unsafe fn cache(&self) -> &Cache {
+        // SAFETY: the caller's promise.
+        unsafe { self.cache.get().as_ref() }
+    }
+
     /// A block from the thread's cache, if it has one and the script can be `charged` so many bytes.
     ///
     /// # Safety
@@ -233,7 +243,7 @@ impl Meter {
     #[inline(always)]
     pub(crate) unsafe fn take_block(&self, size: usize, charged: usize) -> Option<*mut Header> {
         // SAFETY: the caller's promise.
-        let cache = unsafe { self.cache.get().as_ref() };
+        let cache = unsafe { self.cache() };
         cache.take(size, || self.admit(charged, size).is_ok()).map(NonNull::as_ptr)
     }
 
@@ -244,7 +254,7 @@ impl Meter {
     #[inline(always)]
     pub(crate) unsafe fn keep_block(&self, block: *mut Header, size: usize, refunded: usize) -> bool {
         // SAFETY: the caller's promise.
-        let is_kept = unsafe { self.cache.get().as_ref().keep(block, size) };
+        let is_kept = unsafe { self.cache().keep(block, size) };
         if is_kept {
             self.discharge(refunded, size);
         }

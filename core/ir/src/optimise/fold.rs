@@ -167,7 +167,7 @@ impl<'a> Folder<'a> {
             let length = unsafe { slots::weight(bits, self.values.ty(argument), LARGEST_FOLDED_ARGUMENT) };
             (is_instant || length <= LARGEST_FOLDED_ARGUMENT).then_some(bits)
         };
-        if routine.results() == [Ty::List] {
+        if routine.results()[0] == Ty::List {
             return None;
         }
         let bits: Vec<u64> = arguments.iter().map(small_constant).collect::<Option<_>>()?;

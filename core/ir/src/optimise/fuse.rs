@@ -1,15 +1,17 @@
 //! Fuses idioms, so that no text or list is built only to be copied into another.
 //!
 //! `s + ("x" + (string)i)` appends both parts straight to `s`, `l + [a, b]` pushes onto `l`, and
-//! `llListFindList(l, [a])` and `llListReplaceList(l, [a], i, i)` take the item itself. A substring of a sum
+//! `llListFindList(l, [a])` and `llListReplaceList(l, [a, b], i, j)` take the items themselves. A substring of a sum
 //! is cut from its two parts.
 
 use std::mem;
 
-use lunatik_value::Text;
+use lunatik_lso::Type;
+use lunatik_value::layout::SHORT_TEXT;
+use lunatik_value::{List, Text};
 use rustc_hash::FxHashMap;
 
-use crate::function::{Exit, Function, Instruction, PerValue, Replacements, Value, ValueTable};
+use crate::function::{Exit, Function, Instruction, PerValue, Value, ValueTable, Values};
 use crate::module::Module;
 use crate::number::Binary;
 use crate::op::Op;
@@ -29,9 +31,11 @@ const SETS: &[(Routine, Routine)] = &[
     (PushString, SetString),
     (PushKey, SetKey),
     (PushVector, SetVector),
+    (PushRotation, SetRotation),
 ];
 
 struct Fuser<'a> {
+    module: &'a Module,
     values: &'a mut ValueTable,
     uses: &'a PerValue<u32>,
     /// The block so far. What a fusion bypasses stays in it, as dead code.
@@ -43,7 +47,7 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
     let uses = function.use_counts();
     for block in &mut function.blocks {
         let (output, defined_at) = Default::default();
-        let mut fuser = Fuser { values: &mut function.values, uses: &uses, output, defined_at };
+        let mut fuser = Fuser { module, values: &mut function.values, uses: &uses, output, defined_at };
         for instruction in mem::take(&mut block.instructions) {
             let Instruction { op, arguments, .. } = &instruction;
             let is_equality = matches!(op, Op::Binary(Binary::IntEq | Binary::IntNe));
@@ -54,6 +58,7 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
                 Some(AppendText | AppendList) => fuser.append(instruction),
                 Some(ReplaceList) => fuser.replace(instruction),
                 Some(FindList) => fuser.find(instruction),
+                Some(Parse | ParseKeepingNulls) => fuser.split(instruction),
                 Some(SubString) => fuser.sub_string(instruction),
                 Some(TextEqual) => fuser.text_equal(instruction),
                 _ if *op == Op::Select => fuser.clamp(instruction),
@@ -65,26 +70,6 @@ pub(super) fn fuse(function: &mut Function, module: &Module) {
         }
         block.instructions = fuser.output;
     }
-    make_constant_lists(function, module);
-}
-
-/// Builds once each list of one constant that is still needed as a list.
-fn make_constant_lists(function: &mut Function, module: &Module) {
-    super::dead::remove_dead_code(function);
-    let Function { blocks, values, .. } = function;
-    let mut constants = Replacements::new(values, None);
-    for instruction in blocks.iter().flat_map(|block| &block.instructions) {
-        if let (Op::Routine(push), [list, members @ ..]) = (instruction.op, &instruction.arguments[..])
-            && push.pushes()
-            && values.is_zero(*list)
-            && let Some(bits) = values.constants(members)
-        {
-            // SAFETY: these are the push's own arguments, and constant texts come from the pool.
-            let handle = unsafe { module.pool().list(vec![(push, bits)]) };
-            constants[instruction.results[0]] = Some(values.intern(Ty::List, handle));
-        }
-    }
-    function.replace_uses(&constants);
 }
 
 impl Fuser<'_> {
@@ -137,28 +122,73 @@ impl Fuser<'_> {
         self.values.constant(list).is_some()
     }
 
-    /// If `list` is a temporary list of one, made by a push among `fusions`: the fused operation, and the item's members.
-    fn only_item(&self, list: Value, fusions: &[(Routine, Routine)]) -> Option<(Op, &[Value])> {
-        let Instruction { op, arguments, .. } = &self.output[self.temporary(list)?];
-        let &(_, fused) = fusions.iter().find(|(push, _)| *op == Op::Routine(*push))?;
-        self.values.is_zero(arguments[0]).then(|| (Op::Routine(fused), &arguments[1..]))
+    /// If `list` is a temporary that pushes among `fusions` make: for each item, the fused routine and the members.
+    fn items(&self, mut list: Value, fusions: &[(Routine, Routine)]) -> Option<Vec<(Routine, Values)>> {
+        let mut items = Vec::new();
+        while !self.values.is_zero(list) {
+            let at = self.temporary(list).filter(|_| items.len() < LONGEST_CHAIN)?;
+            let Instruction { op, arguments, .. } = &self.output[at];
+            let &(_, fused) = fusions.iter().find(|(push, _)| *op == Op::Routine(*push))?;
+            items.insert(0, (fused, arguments[1..].into()));
+            list = arguments[0];
+        }
+        Some(items)
     }
 
     fn find(&mut self, mut find: Instruction) {
-        if let Some((op, item)) = self.only_item(find.arguments[1], FINDS) {
-            (find.op, find.arguments[1]) = (op, item[0]);
+        if let Some([(routine, item)]) = self.items(find.arguments[1], FINDS).as_deref() {
+            (find.op, find.arguments[1]) = (Op::Routine(*routine), item[0]);
         }
         self.emit(find);
     }
 
-    fn replace(&mut self, mut replace: Instruction) {
-        if let [list, with, start, end] = replace.arguments[..]
-            && start == end
-            && let Some((op, item)) = self.only_item(with, SETS)
+    fn split(&mut self, mut split: Instruction) {
+        let [text, separators, spacers] = split.arguments[..] else { unreachable!("it takes those three") };
+        if self.values.is_zero(spacers)
+            && let Some(separator) = self.only_string(separators)
         {
-            (replace.op, replace.arguments) = (op, [&[list, start], item].concat().into());
+            let keeps_nulls = self.values.word((split.op == Op::Routine(ParseKeepingNulls)).into());
+            (split.op, split.arguments) = (Op::Routine(SplitAt), [text, separator, keeps_nulls][..].into());
         }
-        self.emit(replace);
+        self.emit(split);
+    }
+
+    /// The item of a list that is known to hold just one string.
+    fn only_string(&mut self, list: Value) -> Option<Value> {
+        let Some(bits) = self.values.constant(list) else {
+            let items = self.items(list, &[(PushString, PushString)])?;
+            return (items.len() == 1).then(|| items[0].1[0]);
+        };
+        // SAFETY: a constant needs no owner.
+        let [item] = &unsafe { List::from_bits(bits) }[..] else { return None };
+        (item.ty() == Type::String).then(|| self.values.intern(Ty::Text, item.bits()))
+    }
+
+    fn replace(&mut self, replace: Instruction) {
+        let [mut list, with, mut first, end] = replace.arguments[..] else {
+            unreachable!("it takes those four")
+        };
+        let Some(items) = self.items(with, SETS).filter(|items| !items.is_empty()) else {
+            return self.emit(replace);
+        };
+        if items.len() > 1 || first != end {
+            // SAFETY: these are the push's own arguments.
+            let blanks = unsafe { self.module.pool().list(vec![(PushInteger, [0; 4]); items.len()]) };
+            let arguments = [list, self.values.intern(Ty::List, blanks), first, end];
+            (list, first) = (self.values.variable(Ty::List), self.values.variable(Ty::Int));
+            self.emit(Instruction::new(Op::Routine(MakeGap), &arguments, &[list, first], replace.origin));
+        }
+        for (place, (set, members)) in items.iter().enumerate() {
+            let mut index = first;
+            if place > 0 {
+                let arguments = [first, self.values.word(place as i32)];
+                index = self.values.variable(Ty::Int);
+                self.emit(Instruction::new(Op::Binary(Binary::IntAdd), &arguments, &[index], replace.origin));
+            }
+            let arguments = [&[list, index], &members[..]].concat();
+            list = if place + 1 == items.len() { replace.results[0] } else { self.values.variable(Ty::List) };
+            self.emit(Instruction::new(Op::Routine(*set), &arguments, &[list], replace.origin));
+        }
     }
 
     fn sub_string(&mut self, mut cut: Instruction) {
@@ -167,8 +197,27 @@ impl Fuser<'_> {
         {
             cut.op = Op::Routine(SubStringOfSum);
             cut.arguments = [&sum.arguments[..], &cut.arguments[1..]].concat().into();
+        } else {
+            let [(from, start), (to, end)] = [1, 2].map(|at| self.as_sum(cut.arguments[at]));
+            let count_alike = from.is_some() || (start < 0) == (end < 0);
+            if from == to && count_alike && (end.wrapping_sub(start) as usize) < SHORT_TEXT {
+                cut.op = Op::Routine(Excerpt);
+            }
         }
         self.emit(cut);
+    }
+
+    /// A word as a variable, unless it is constant, and a constant that is added to that.
+    fn as_sum(&self, word: Value) -> (Option<Value>, i32) {
+        let sum = self
+            .defined_at
+            .get(&word)
+            .map(|&at| &self.output[at])
+            .filter(|it| it.op == Op::Binary(Binary::IntAdd));
+        let parts =
+            sum.and_then(|sum| Some((Some(sum.arguments[0]), self.values.integer(sum.arguments[1])?)));
+        parts
+            .unwrap_or_else(|| self.values.integer(word).map_or((Some(word), 0), |constant| (None, constant)))
     }
 
     /// A character that is only compared with a constant one is compared by its code.

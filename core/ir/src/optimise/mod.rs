@@ -9,6 +9,7 @@ mod dead;
 mod fold;
 mod fuse;
 mod globals;
+mod literals;
 mod precision;
 mod reads;
 mod simplify;
@@ -43,6 +44,9 @@ pub(crate) fn optimise(function: &mut Function, module: &Module) {
     }
     run!(branches::merge_blocks, function, module);
     run!(fuse::fuse, function, module, module);
+    run!(dead::remove_dead_code, function, module);
+    run!(literals::reserve_room, function, module);
+    run!(literals::pool_constant_items, function, module, module);
     run!(dead::remove_dead_code, function, module);
     run!(reads::hoist_reads, function, module);
     run!(globals::give_up_before_changing, function, module);

@@ -16,7 +16,7 @@ fn subject_of_read(function: &Function, instruction: &Instruction) -> Option<Val
     use Routine::*;
     let is_read = matches!(
         instruction.op.routine()?,
-        TextLength | Character | CodeAt | ListLength | IntegerAt | FloatAt | VectorAt | RotationAt
+        TextLength | Character | Excerpt | CodeAt | ListLength | IntegerAt | FloatAt | VectorAt | RotationAt
     );
     let (&subject, rest) = instruction.arguments.split_first()?;
     (is_read && rest.iter().all(|&it| function.values.constant(it).is_some())).then_some(subject)

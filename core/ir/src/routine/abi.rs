@@ -147,6 +147,8 @@ macro_rules! arguments {
 
 arguments! {
     i32 = Parameter::of(Ty::Int), |bits| *bits as i32;
+    u8 = Parameter::of(Ty::Int), |bits| *bits as u8;
+    bool = Parameter::of(Ty::Int), |bits| *bits as i32 != 0;
     f32 = Parameter::of(Ty::Float), |bits| f32::from_bits(*bits as u32);
     &'a Text = Parameter::of(Ty::Text), |bits| &*std::ptr::from_ref(bits).cast();
     &'a List = Parameter::of(Ty::List), |bits| &*std::ptr::from_ref(bits).cast();
@@ -207,6 +209,17 @@ impl<const N: usize> Returned for [f32; N] {
             unsafe { extra.add(index).write(member.to_bits().into()) }
         }
         self[0].to_bits().into()
+    }
+}
+
+impl Returned for (List, i32) {
+    const TYPES: &[Ty] = &[Ty::List, Ty::Int];
+
+    #[inline(always)]
+    unsafe fn give(self, extra: *mut u64) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { extra.write(u64::from(self.1 as u32)) };
+        self.0.into_bits()
     }
 }
 

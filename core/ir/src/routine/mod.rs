@@ -27,6 +27,11 @@ fn key_item(text: Text) -> Item {
     Item::text(text.with_key_mark(true))
 }
 
+#[inline(always)]
+fn find_text(list: &List, text: &Text, is_key: bool) -> Result<i32> {
+    Item::with_text(text, is_key, |item| find::item(list, item))
+}
+
 fn text_of_bytes(bytes: &List) -> Result<Text> {
     let bytes = (0..list::length(bytes)).map(|index| list::integer_at(bytes, index) as u8);
     Text::new(&lunatik_lso::decode_text(&bytes.take_while(|&byte| byte != 0).collect::<Vec<_>>()))
@@ -51,7 +56,11 @@ abi::routines! {
     KeyIsValid (&Text) -> bool = cast::key_is_valid;
     SubStringOfSum (Text, &Text, i32, i32) -> Result<Text> = text::sub_string_of_sum;
     Character (&Text, i32) -> Result<Text> = text::character;
+    Excerpt (&Text, i32, i32) -> Result<Text> = text::excerpt;
+    SplitAt (&Text, &Text, bool) -> Result<List> = split::split_at;
 
+    Reserve (List, u8) -> Result<List> = list::reserve;
+    MakeGap (List, &List, i32, i32) -> Result<(List, i32)> = list::make_gap;
     PushInteger (List, i32) -> Result<List> = |to, value| list::push(to, Item::integer(value));
     PushFloat (List, f32) -> Result<List> = |to, value| list::push(to, Item::float(value));
     PushString (List, Text) -> Result<List> = |to, text| list::push(to, string_item(text));
@@ -63,13 +72,14 @@ abi::routines! {
     SetFloat (List, i32, f32) -> Result<List> = |to, at, value| list::set(to, at, Item::float(value));
     SetString (List, i32, Text) -> Result<List> = |to, at, text| list::set(to, at, string_item(text));
     SetKey (List, i32, Text) -> Result<List> = |to, at, text| list::set(to, at, key_item(text));
-    SetVector (List, i32, Vector) -> Result<List> = |to, at, value| list::set(to, at, Item::vector(value)?);
+    SetVector (List, i32, Vector) -> Result<List> = |to, at, value| list::set_members(to, at, value, Item::vector);
+    SetRotation (List, i32, Rotation) -> Result<List> = |to, at, value| list::set_members(to, at, value, Item::rotation);
     AppendList (List, &List) -> Result<List> = list::append;
     PrependList (&List, List) -> Result<List> = list::prepend;
-    FindInteger (&List, i32) -> Result<i32> = |within, value| find::item(within, Item::integer(value));
-    FindString (&List, Text) -> Result<i32> = |within, text| find::item(within, string_item(text));
-    FindKey (&List, Text) -> Result<i32> = |within, text| find::item(within, key_item(text));
-    FindAsMade (&List, Text) -> Result<i32> = |within, text| find::item(within, Item::text(text));
+    FindInteger (&List, i32) -> Result<i32> = |within, value| find::item(within, &Item::integer(value));
+    FindString (&List, &Text) -> Result<i32> = |within, text| find_text(within, text, false);
+    FindKey (&List, &Text) -> Result<i32> = |within, text| find_text(within, text, true);
+    FindAsMade (&List, &Text) -> Result<i32> = |within, text: &Text| find_text(within, text, text.is_key());
 
     Abs "llAbs" (i32) -> i32 = i32::wrapping_abs;
     Floor "llFloor" (f32) -> i32 = math::floor;
@@ -233,7 +243,8 @@ impl Routine {
         const FUNCTION: u32 = 24;
         let functions = match self {
             Sin | Cos | Tan | Asin | Acos | Atan2 | Pow | Log | Log10 | FromAxes | Forward | Left | Up => 1,
-            Between | FromAxisAngle | Angle | AngleBetween => 2,
+            Between | FromAxisAngle | Angle | AngleBetween | SplitAt | Parse | ParseKeepingNulls => 2,
+            IntegerToBase64 | Base64ToInteger => 1,
             LinearToSrgb | SrgbToLinear | ToEuler => 4,
             FromEuler => 6,
             ModPow => 16,

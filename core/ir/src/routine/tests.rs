@@ -160,7 +160,7 @@ fn a_usual_case_does_just_what_the_general_one_does() {
     let with_usual_cases = [
         AppendText, Concatenate, AppendInteger, SubString, DeleteSubString, SubStringOfSum, CodeAt, Trim, ToUpper, ToLower,
         TextToInteger, FromCode, IntegerAt, SubList, PushInteger, PushFloat, PushString, PushKey, PushAsMade, PushVector,
-        DeleteSubList, AppendList,
+        DeleteSubList, AppendList, Reserve, FindInteger, FindString,
     ];
     for (routine, seed) in
         with_usual_cases.into_iter().flat_map(|routine| (0..4000).map(move |seed| (routine, seed)))

@@ -221,15 +221,16 @@ impl Translator<'_> {
         self.define_all(&block.parameters, arguments);
         self.held = self.held_at[number].get_or_insert_default().clone();
         self.keeps_registers = self.loops[number].is_in_leaf_loop;
-        let mut rest = &block.instructions[..];
+        let (mut rest, mut room) = (&block.instructions[..], None);
         while let Some(first) = rest.first() {
             self.note_origin(Some(first.origin));
-            let run = self.run_of_pushes(rest);
+            let (run, done) = (self.run_of_pushes(rest, room), rest);
             match run {
-                Some(length) => self.pushes(&rest[..length]),
+                Some(length) => self.push_all(&rest[..length]),
                 None => self.instruction(first, number != within),
             }
             rest = &rest[run.unwrap_or(1)..];
+            room = done[..run.unwrap_or(1)].iter().fold(room, |room, it| self.room_after(it, room));
         }
         self.note_origin(self.exit_origins.get(number).copied());
         block.successors().for_each(|target| self.hold_for(target, within));

@@ -5,7 +5,8 @@ use std::mem::offset_of;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::native::{Callee, Context};
-use lunatik_ir::routine::{REGISTER_ARGUMENTS, Routine, Table};
+use lunatik_ir::routine::Routine::{self, *};
+use lunatik_ir::routine::{REGISTER_ARGUMENTS, Table};
 use lunatik_ir::{Instruction, Ty};
 
 use super::inline::Call;
@@ -13,7 +14,6 @@ use super::relay::{EXTRA, SCRATCH};
 use super::{Translator, machine_type, slot_offset};
 
 fn has_slow_case(routine: Routine) -> bool {
-    use Routine::*;
     !matches!(
         routine,
         Abs | Floor | Ceil | Round | Magnitude | Distance | Normalised | TextLength | ListLength
@@ -37,8 +37,8 @@ impl Translator<'_> {
             self.jump(done, &[]);
             self.continue_in(slow);
             // What grows, compares or indexes takes its slow path too often to save every register without need.
-            let is_rare = !routine.extends()
-                && !matches!(routine, Routine::TextEqual | Routine::Character | Routine::CodeAt);
+            let is_rare =
+                !routine.extends() && !matches!(routine, Reserve | TextEqual | Character | Excerpt | CodeAt);
             self.call_routine(
                 routine,
                 instruction,
@@ -48,25 +48,6 @@ impl Translator<'_> {
             self.jump(done, &[]);
             self.continue_in(done);
         }
-    }
-
-    /// Takes a [run of pushes](Self::run_of_pushes).
-    pub fn pushes(&mut self, run: &[Instruction]) {
-        let (slow, done) = (self.cold_block(), self.builder.create_block());
-        self.push_all(run, slow);
-        self.jump(done, &[]);
-        self.continue_in(slow);
-        for instruction in run {
-            if let Some(routine) = instruction.op.routine() {
-                let arguments = self.get_all(&instruction.arguments, routine.argument_types());
-                self.call_routine(routine, instruction, &arguments, self.keeps_registers);
-            } else {
-                let text = self.get_as_is(instruction.arguments[0]);
-                self.retain(text);
-            }
-        }
-        self.jump(done, &[]);
-        self.continue_in(done);
     }
 
     pub fn as_bits(&mut self, value: clif::Value) -> clif::Value {

@@ -3,11 +3,12 @@
 pub(crate) mod borrowed;
 
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
 use std::{ptr, slice};
 
 use lunatik_lso::{Type, Value};
 
-use crate::bytes::place_of_word;
+use crate::bytes::position_of_word;
 use crate::layout::{
     self, BOXED, COUNTED, FLOAT, FLOATS, HEADER_BYTES, Header, INTEGER, LENGTH_SHIFT, ROTATION, SHORT_TEXT,
 };
@@ -51,6 +52,13 @@ impl Item {
     #[inline(always)]
     pub fn text(text: Text) -> Self {
         Self(text.into_bits(), PhantomData)
+    }
+
+    /// Lends `read` a text as a key, or else as a string.
+    #[inline(always)]
+    pub fn with_text<R>(text: &Text, is_key: bool, read: impl FnOnce(&Self) -> R) -> R {
+        let bits = text.bits() & !layout::KEY | if is_key { layout::KEY } else { 0 };
+        read(&ManuallyDrop::new(Self(bits, PhantomData)))
     }
 
     /// A vector.
@@ -178,15 +186,7 @@ impl Item {
             _ => {
                 // SAFETY: an item is a bare handle.
                 let words = unsafe { slice::from_raw_parts(items.as_ptr().cast::<u64>(), items.len()) };
-                match words.last_chunk() {
-                    None => words.iter().position(|&word| word == self.0),
-                    Some(last) => {
-                        let mut eights = words.as_chunks().0.iter().enumerate();
-                        let found =
-                            eights.find_map(|(at, eight)| Some(8 * at + place_of_word(eight, self.0)?));
-                        found.or_else(|| Some(words.len() - 8 + place_of_word(last, self.0)?))
-                    }
-                }
+                position_of_word(words, self.0)
             }
         };
         meter::spend_on_items(found.unwrap_or(items.len()));

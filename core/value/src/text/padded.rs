@@ -2,15 +2,19 @@
 //!
 //! Each load ends inside the text. It may start before it, in the header, or in padding that stands in for one.
 
-use super::Text;
+use super::{Text, storage};
+use crate::block;
 use crate::bytes::{CHUNK, begins_with, places_in_chunk};
-use crate::layout::{self, BOXED, HEADER_BYTES, SHORT_TEXT};
+use crate::layout::{self, BOXED, HEADER_BYTES, SHORT_TEXT, TEXT_COST};
 use crate::meter::Result;
 
 /// So many bytes are searched at a time.
 const WINDOW: usize = 3 * CHUNK;
 /// In a longer text, a general search for one byte is faster.
 const SHORT_BYTES: usize = 4 * WINDOW;
+/// Most parts that need a block fit in one of this size.
+const WORD_BLOCK: usize = 64;
+const LONGEST_WORD: usize = WORD_BLOCK - HEADER_BYTES - storage::SLACK;
 
 const _: () = assert!(HEADER_BYTES >= CHUNK);
 
@@ -70,14 +74,48 @@ impl<'a> Padded<'a> {
     /// The offset of each byte that is one of those, in order.
     #[inline(always)]
     pub fn places_of(self, wanted: &[u8]) -> impl Iterator<Item = usize> {
-        let (mut start, mut places) = (0, self.places_in_window(0, wanted));
+        self.places(
+            #[inline(always)]
+            move |start| self.places_in_window(start, wanted),
+        )
+    }
+
+    /// The same, and then the length.
+    #[inline(always)]
+    pub fn places_and_end(self, wanted: &[u8]) -> impl Iterator<Item = usize> {
+        self.places(
+            #[inline(always)]
+            move |start| {
+                let rest = self.length - start;
+                self.places_in_window(start, wanted) | if rest <= WINDOW { 1 << rest } else { 0 }
+            },
+        )
+    }
+
+    /// The offsets at which a pattern may start, as its first and last bytes are right. It must not be empty.
+    #[inline(always)]
+    pub fn likely_starts_of(self, pattern: &[u8]) -> impl Iterator<Item = usize> {
+        let (first, last, reach) = (pattern[0], pattern[pattern.len() - 1], pattern.len() - 1);
+        self.places(
+            #[inline(always)]
+            move |start| {
+                self.places_in_window(start, &[first])
+                    & self.places_in_window(self.length.min(start + reach), &[last])
+            },
+        )
+    }
+
+    /// `in_window` gives a bit for each place in the window that starts at an offset.
+    #[inline(always)]
+    fn places(self, in_window: impl Fn(usize) -> u64) -> impl Iterator<Item = usize> {
+        let (mut start, mut places) = (0, in_window(0));
         std::iter::from_fn(
             #[inline(always)]
             move || {
                 while places == 0 {
                     (start + WINDOW < self.length).then_some(())?;
                     start += WINDOW;
-                    places = self.places_in_window(start, wanted);
+                    places = in_window(start);
                 }
                 let place = places.trailing_zeros() as usize;
                 places &= places - 1;
@@ -106,15 +144,6 @@ impl<'a> Padded<'a> {
         None
     }
 
-    /// A bit for each offset at which the pattern starts, if the text is so short that one look finds them all.
-    #[inline(always)]
-    pub fn starts_of(self, pattern: &[u8]) -> Option<u64> {
-        let (&first, rest) =
-            pattern.split_first().filter(|_| self.length <= WINDOW && pattern.len() <= WINDOW)?;
-        let with_next = |starts, (&byte, at)| starts & self.places_in_window(0, &[byte]) >> at;
-        Some(rest.iter().zip(1usize..).fold(self.places_in_window(0, &[first]), with_next))
-    }
-
     /// A bit for each byte of the window that is one of those. `start` is not past the end.
     #[inline(always)]
     fn places_in_window(self, start: usize, wanted: &[u8]) -> u64 {
@@ -136,13 +165,33 @@ impl<'a> Padded<'a> {
             text.slice(start..end)
         }
         let length = end.wrapping_sub(start);
-        let Some(bytes) = self.bytes().get(start..end) else { return long(self.text, start, end) };
+        if start > end || end > self.length {
+            return long(self.text, start, end);
+        }
         if length >= self.short_limit {
-            let is_ascii_part = self.short_limit > 1 && length < self.length;
-            return if is_ascii_part { Text::copy_of(bytes, 0) } else { long(self.text, start, end) };
+            let is_word = self.short_limit > 1 && length < self.length && length <= LONGEST_WORD;
+            return if is_word { self.copy_word(start, length) } else { long(self.text, start, end) };
         }
         // SAFETY: the eight bytes that end there lie in the padding and the text.
         let last_eight = unsafe { self.start.add(end).cast::<u64>().sub(1).read_unaligned() };
         Ok(Text::ending_with(last_eight, length))
+    }
+
+    /// Copies some of its bytes, which are ASCII and too many for a handle, with no branch on how many they are.
+    #[inline(always)]
+    fn copy_word(self, start: usize, length: usize) -> Result<Text> {
+        let header = block::acquire(WORD_BLOCK, TEXT_COST + length)?;
+        // SAFETY: each chunk ends inside the bytes. It may start in the padding, and go to where the header is then written.
+        unsafe {
+            for end in [length.min(CHUNK), length.min(2 * CHUNK), length] {
+                let (from, to) = (
+                    self.start.add(start + end).sub(CHUNK),
+                    layout::payload::<u8>(header).add(end).sub(CHUNK),
+                );
+                to.copy_from_nonoverlapping(from, CHUNK);
+            }
+            header.write(storage::header(length, 0, WORD_BLOCK));
+        }
+        Ok(Text::owning(header))
     }
 }

@@ -1,12 +1,14 @@
 //! The usual cases for lists.
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{ptr, slice};
 
-use super::texts::try_free;
-use crate::layout::{self, COUNTED, FLOATS, HEADER_BYTES, Header, ITEM_COST, LIST_COST, TEXT_COST};
+use crate::bytes::position_of_word;
+use crate::layout::{self, BOXED, COUNTED, FLOATS, HEADER_BYTES, Header, ITEM_COST, LIST_COST, TEXT_COST};
 use crate::list::{self, SMALLEST_CAPACITY};
 use crate::meter::{FREE_ITEMS, Meter};
+use crate::text::storage;
 use crate::{Item, List, block, item};
 
 /// Most lists have a block of this size. Where that is tested for, nothing has to wait for a size to be worked out.
@@ -15,61 +17,63 @@ const SMALLEST_BLOCK: usize = HEADER_BYTES + SMALLEST_CAPACITY * size_of::<Item>
 /// A new list of that length, whose items and summary are yet to be written.
 #[inline(always)]
 unsafe fn allocate(meter: &Meter, length: usize) -> Option<*mut Header> {
+    // SAFETY: the meter is installed.
+    unsafe { take_block(meter, length, length, LIST_COST + ITEM_COST * length) }
+}
+
+/// The same with at least that capacity, for which the script is `charged` so many bytes.
+#[inline(always)]
+unsafe fn take_block(meter: &Meter, length: usize, capacity: usize, charged: usize) -> Option<*mut Header> {
     // SAFETY: the meter is installed, and the block is ours.
     let of_size = |size: usize| unsafe {
-        let header = meter.take_block(size, LIST_COST + ITEM_COST * length)?;
+        let header = meter.take_block(size, charged)?;
         let capacity = ((size - HEADER_BYTES) / size_of::<Item>()) as u32;
         header.write(Header { references: 1, length: length as u32, capacity, summary: 0 });
         Some(header)
     };
-    match length {
+    match capacity {
         ..=SMALLEST_CAPACITY => of_size(SMALLEST_BLOCK),
-        _ => of_size(block::size_for(HEADER_BYTES + length * size_of::<Item>())),
+        _ => of_size(block::size_for(HEADER_BYTES + capacity * size_of::<Item>())),
     }
 }
 
 /// As [`List::free`].
 pub unsafe extern "C" fn free_list(meter: &Meter, list: u64) {
-    let header = layout::header(list);
-    // SAFETY: it was the last handle, and the list owns its items.
+    // SAFETY: it was the last handle.
     unsafe {
-        let length = (*header).length as usize;
-        if u64::from((*header).summary) & COUNTED != 0 {
-            for (index, &item) in
-                slice::from_raw_parts(layout::payload::<u64>(header), length).iter().enumerate()
-            {
-                if layout::release(item) {
-                    return free_items_from(meter, list, index);
-                }
-            }
+        match u64::from((*layout::header(list)).summary) & COUNTED {
+            0 => free_block(meter, list),
+            _ => free_with_items(meter, list),
         }
-        free_block(meter, list);
     }
 }
 
-/// The item at `first` has lost its last reference, and the later ones are still owned.
+/// Gives up the items from the last on, so that the general function can take over at any of them.
 #[inline(never)]
-unsafe extern "C" fn free_items_from(meter: &Meter, list: u64, first: usize) {
+unsafe extern "C" fn free_with_items(meter: &Meter, list: u64) {
     let header = layout::header(list);
-    // SAFETY: as in `free_list`.
+    // SAFETY: the list owns its items.
     unsafe {
-        let free = |item: u64| {
+        let (length, cache) = ((*header).length as usize, meter.cache());
+        let (mut refunded, mut sizes) = (0, 0);
+        for index in (0..length).rev() {
+            let item = *layout::payload::<u64>(header).add(index);
+            if !layout::release(item) {
+                continue;
+            }
             let boxed = layout::header(item);
-            let is_kept = match item & FLOATS {
-                0 => try_free(meter, boxed, TEXT_COST + (*boxed).length as usize),
-                _ => meter.keep_block(boxed, item::FLOATS_BLOCK, item::floats_cost(item)),
+            let (block, cost) = match item & FLOATS {
+                0 => (storage::small_block(&*boxed), TEXT_COST + (*boxed).length as usize),
+                _ => (Some((0, item::FLOATS_BLOCK)), item::floats_cost(item)),
             };
-            if !is_kept {
-                Item::free(item);
-            }
-        };
-        let items = layout::payload::<u64>(header);
-        free(*items.add(first));
-        for index in first + 1..(*header).length as usize {
-            if layout::release(*items.add(index)) {
-                free(*items.add(index));
-            }
+            let Some((_, size)) = block.filter(|&(cut, size)| cache.keep(boxed.byte_sub(cut), size)) else {
+                ((*boxed).references, (*header).length) = (1, index as u32 + 1);
+                meter.discharge(refunded + ITEM_COST * (length - index - 1), sizes);
+                return List::free(list);
+            };
+            (refunded, sizes) = (refunded + cost, sizes + size);
         }
+        meter.discharge(refunded, sizes);
         free_block(meter, list);
     }
 }
@@ -104,11 +108,56 @@ pub unsafe fn push(meter: &Meter, list: u64, item: u64) -> Option<u64> {
             layout::payload::<u64>(header).write(item);
             return Some(layout::handle(header, COUNTED));
         }
-        let header = with_room(list)?;
-        meter.admit(ITEM_COST, 0).ok()?;
+        (meter.available.get() >= ITEM_COST as i64).then_some(())?;
+        let header = with_room(list).or_else(
+            #[inline(always)]
+            || outgrow_smallest(meter, list, 1),
+        )?;
+        meter.available.update(|available| available - ITEM_COST as i64);
         put(header, item);
-        Some(list)
+        Some(layout::handle(header, COUNTED))
     }
+}
+
+/// As [`List::reserve`].
+#[inline(always)]
+pub unsafe fn reserve(meter: &Meter, list: u64, more: usize) -> Option<u64> {
+    // SAFETY: the meter is installed.
+    let header = unsafe {
+        if list == 0 { take_block(meter, 0, more, LIST_COST) } else { outgrow_smallest(meter, list, more) }
+    };
+    Some(layout::handle(header?, COUNTED))
+}
+
+/// Moves a unique list out of a smallest block that has no room for so many more items.
+#[inline(always)]
+unsafe fn outgrow_smallest(meter: &Meter, list: u64, more: usize) -> Option<*mut Header> {
+    // SAFETY: that capacity is left only to a smallest block that is whole, and the new one is larger.
+    unsafe {
+        let old = layout::is_unique(list).then(|| layout::header(list))?;
+        let Header { length, capacity, summary, .. } = *old;
+        let length = length as usize;
+        let is_full = capacity as usize == SMALLEST_CAPACITY && length + more > SMALLEST_CAPACITY;
+        (is_full && meter.cache().has_vacancy(SMALLEST_BLOCK)).then_some(())?;
+        let new = take_block(meter, length, list::grown(length, more, meter.can_spare()), 0)?;
+        (*new).summary = summary;
+        // One at a time, as they were just written: a wider load would have to wait.
+        for at in 0..SMALLEST_CAPACITY {
+            let item = layout::payload::<MaybeUninit<u64>>(old).add(at).read_volatile();
+            layout::payload::<MaybeUninit<u64>>(new).add(at).write(item);
+        }
+        meter.keep_block(old, SMALLEST_BLOCK, 0);
+        Some(new)
+    }
+}
+
+/// As [`Item::position_in`], for an item that has one form only and a short list. It gives -1 for none.
+#[inline(always)]
+pub unsafe fn find(list: u64, item: u64) -> Option<u64> {
+    let header = (list != 0 && item & BOXED == 0).then(|| layout::header(list))?;
+    // SAFETY: so many items follow the header.
+    let items = unsafe { slice::from_raw_parts(layout::payload(header), (*header).length as usize) };
+    (items.len() < FREE_ITEMS).then(|| position_of_word(items, item).map_or(u32::MAX.into(), |at| at as u64))
 }
 
 /// As [`Item::vector`] and then [`List::push`], onto a list that is not empty.

@@ -73,7 +73,7 @@ unsafe extern "C" fn free_then(meter: &Meter, header: *mut Header, refunded: usi
 }
 
 #[inline(always)]
-pub(super) unsafe fn try_free(meter: &Meter, header: *mut Header, refunded: usize) -> bool {
+unsafe fn try_free(meter: &Meter, header: *mut Header, refunded: usize) -> bool {
     // SAFETY: nothing refers to the text, and its block starts so far before it.
     unsafe {
         storage::small_block(&*header)

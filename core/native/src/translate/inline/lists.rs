@@ -1,20 +1,17 @@
-//! Reading, replacing and appending the items of lists.
+//! Reading and replacing the items of lists.
 
-use std::slice;
-
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
+use lunatik_ir::Ty;
 use lunatik_ir::routine::Routine;
-use lunatik_ir::{Instruction, Op, Ty};
-use lunatik_value::layout::{BOXED, COUNTED, FLOAT, FLOATS, INTEGER, ITEM_COST, KEY, ROTATION};
+use lunatik_value::layout::{ADDRESS, BOXED, COUNTED, FLOAT, FLOATS, INTEGER, KEY, ROTATION};
 
 use super::{Call, PAYLOAD};
 use crate::translate::Translator;
-use crate::translate::handles::{CAPACITY, LENGTH, SUMMARY};
+use crate::translate::handles::{LENGTH, SUMMARY};
 
-const ITEM_SHIFT: i64 = 3;
-/// So many pushes share their checks. All of them are calls when the list must grow.
-const LONGEST_RUN: usize = 5;
+pub(super) const ITEM_SHIFT: i64 = 3;
 
 impl Translator<'_> {
     pub(super) fn list_length(&mut self, call: &Call) -> Vec<clif::Value> {
@@ -60,7 +57,7 @@ impl Translator<'_> {
         vec![self.with_key_mark(item, call.routine == Routine::KeyAt)]
     }
 
-    fn with_key_mark(&mut self, text: clif::Value, is_key: bool) -> clif::Value {
+    pub(super) fn with_key_mark(&mut self, text: clif::Value, is_key: bool) -> clif::Value {
         if is_key { self.builder.ins().bor_imm_u(text, KEY as i64) } else { self.masked(text, !KEY) }
     }
 
@@ -74,7 +71,7 @@ impl Translator<'_> {
         (0..count).map(|member| self.load(F32, header, PAYLOAD + 4 * member)).collect()
     }
 
-    fn store_number(&mut self, number: clif::Value, place: clif::Value) {
+    pub(super) fn store_number(&mut self, number: clif::Value, place: clif::Value) {
         let is_float = self.builder.func.dfg.value_type(number) == F32;
         let (bits, tag) = if is_float { (self.reinterpret(number, I32), FLOAT) } else { (number, INTEGER) };
         let bits = self.builder.ins().uextend(I64, bits);
@@ -93,68 +90,50 @@ impl Translator<'_> {
         vec![call.arguments[0]]
     }
 
-    pub(super) fn push(&mut self, call: &Call) -> Vec<clif::Value> {
-        self.push_all(slice::from_ref(call.instruction), call.slow);
+    pub(super) fn set_text(&mut self, call: &Call) -> Vec<clif::Value> {
+        let header = self.unique_header(call.arguments[0], call.slow);
+        let place = self.place_in(header, call);
+        let old = self.load(I64, place, PAYLOAD);
+        let tag = self.masked(old, COUNTED | FLOATS);
+        let is_no_floats = self.builder.ins().icmp_imm_u(IntCC::NotEqual, tag, (COUNTED | FLOATS) as i64);
+        self.require(is_no_floats, call.slow);
+        let item = self.with_key_mark(call.arguments[2], call.routine == Routine::SetKey);
+        self.store_text(item, header, place);
+        self.release(old, Ty::Text);
         vec![call.arguments[0]]
     }
 
-    /// How many of the first instructions push several items onto one list, or retain those items.
-    pub fn run_of_pushes(&self, instructions: &[Instruction]) -> Option<usize> {
-        let (mut list, mut pushes, mut length) = (*instructions[0].arguments.first()?, 0, 0);
-        for (index, next) in instructions.iter().enumerate() {
-            match next.op {
-                Op::Retain(Ty::Text) if pushes > 0 => {}
-                Op::Routine(routine)
-                    if routine.pushes()
-                        && pushes < LONGEST_RUN
-                        && next.arguments[0] == list
-                        && next.origin.scope == instructions[0].origin.scope
-                        && self.inline_case(routine, next).is_some() =>
-                {
-                    (list, pushes, length) = (next.results[0], pushes + 1, index + 1);
-                }
-                _ => break,
-            }
-        }
-        (pushes > 1).then_some(length)
+    pub(super) fn store_text(&mut self, item: clif::Value, header: clif::Value, place: clif::Value) {
+        let (summary, low_half) = (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, item));
+        let summary = self.builder.ins().bor(summary, low_half);
+        self.set_field(header, SUMMARY, summary);
+        self.store(item, place, PAYLOAD);
     }
 
-    /// Does the work of such a run, and checks only once that the list is unique and that all fits.
-    pub fn push_all(&mut self, run: &[Instruction], slow: clif::Block) {
-        let count = run.iter().filter_map(|it| it.op.routine()).count() as i64;
-        let list = self.get_as_is(run[0].arguments[0]);
-        let header = self.unique_header(list, slow);
-        let (length, capacity) = (self.field(header, LENGTH), self.field(header, CAPACITY));
-        let last = self.builder.ins().iadd_imm_u(length, count - 1);
-        self.require_below(last, capacity, slow);
-        let cost = self.builder.ins().iconst(I64, count * ITEM_COST as i64);
-        self.charge(cost, &run[0], slow);
-        let new_length = self.builder.ins().iadd_imm_u(length, count);
-        self.set_field(header, LENGTH, new_length);
-
-        let mut place = self.element(header, length, ITEM_SHIFT);
-        for instruction in run {
-            let Some(routine) = instruction.op.routine() else {
-                let text = self.get_as_is(instruction.arguments[0]);
-                self.retain(text);
-                continue;
-            };
-            let value = self.get(instruction.arguments[1], routine.parameter(1).ty);
-            if matches!(routine, Routine::PushInteger | Routine::PushFloat) {
-                self.store_number(value, place);
-            } else {
-                let (summary, low_half) =
-                    (self.field(header, SUMMARY), self.builder.ins().ireduce(I32, value));
-                let summary = self.builder.ins().bor(summary, low_half);
-                self.set_field(header, SUMMARY, summary);
-                let item = match routine {
-                    Routine::PushAsMade => value,
-                    _ => self.with_key_mark(value, routine == Routine::PushKey),
-                };
-                self.store(item, place, PAYLOAD);
-            }
-            place = self.builder.ins().iadd_imm_u(place, 1 << ITEM_SHIFT);
-            self.define(instruction.results[0], list);
+    pub(super) fn set_members(&mut self, call: &Call) -> Vec<clif::Value> {
+        let header = self.unique_header(call.arguments[0], call.slow);
+        let place = self.place_in(header, call);
+        let item = self.load(I64, place, PAYLOAD);
+        let (tag, kind) =
+            (self.masked(item, !ADDRESS), if call.routine == Routine::SetVector { 0 } else { ROTATION });
+        self.require_equal(tag, COUNTED | BOXED | FLOATS | kind, call.slow);
+        let header = self.header_if_alone(item, call.slow);
+        for (&member, offset) in call.arguments[2..].iter().zip((PAYLOAD..).step_by(4)) {
+            self.store(member, header, offset);
         }
+        vec![call.arguments[0]]
+    }
+
+    /// Where as many items go as come, the list stays as it is.
+    pub(super) fn make_gap(&mut self, call: &Call) -> Vec<clif::Value> {
+        let (list, start, end) = (call.arguments[0], call.arguments[2], call.arguments[3]);
+        let count = self.constant_list(call.instruction, 1).expect("the blanks are a constant").len();
+        let span = self.builder.ins().isub(end, start);
+        self.require_equal(span, count as u64 - 1, call.slow);
+        self.require(list, call.slow);
+        let header = self.header(list);
+        let length = self.field(header, LENGTH);
+        [start, end].into_iter().for_each(|index| self.require_below(index, length, call.slow));
+        vec![list, start]
     }
 }

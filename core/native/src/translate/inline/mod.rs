@@ -5,6 +5,7 @@
 
 mod lists;
 mod numbers;
+mod pushes;
 mod texts;
 
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -12,8 +13,8 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::Instruction;
 use lunatik_ir::routine::Routine;
-use lunatik_value::Text;
 use lunatik_value::layout::{BOXED, HEADER_BYTES, LENGTH_SHIFT};
+use lunatik_value::{List, Text};
 
 use crate::translate::Translator;
 use crate::translate::sites::AVAILABLE;
@@ -49,6 +50,14 @@ impl<'a> Translator<'a> {
             VectorAt | RotationAt => Self::members_at,
             PushInteger | PushFloat | PushString | PushKey | PushAsMade if may_be_unique => Self::push,
             SetInteger | SetFloat if may_be_unique => Self::set_number,
+            SetString | SetKey if may_be_unique => Self::set_text,
+            SetVector | SetRotation if may_be_unique => Self::set_members,
+            Reserve if may_be_unique => Self::reserve,
+            MakeGap => Self::make_gap,
+            Excerpt => Self::excerpt,
+            StartsWith if constant(1).is_some_and(|bits| bits & BOXED == 0 && bits >> 8 != 0) => {
+                Self::starts_with
+            }
             TextLength => Self::text_length,
             AppendText | Concatenate if may_be_unique && constant(1).is_none_or(|bits| bits & BOXED == 0) => {
                 Self::append_text
@@ -79,6 +88,12 @@ impl<'a> Translator<'a> {
         Some(unsafe { Text::from_bits(bits) })
     }
 
+    fn constant_list(&self, instruction: &Instruction, index: usize) -> Option<List> {
+        let bits = self.function.ir.values.constant(instruction.arguments[index])?;
+        // SAFETY: the callers' arguments are lists, and a constant needs no owner.
+        Some(unsafe { List::from_bits(bits) })
+    }
+
     fn require_below(&mut self, index: clif::Value, bound: clif::Value, slow: clif::Block) {
         let is_below = self.builder.ins().icmp(IntCC::UnsignedLessThan, index, bound);
         self.require(is_below, slow);
@@ -91,8 +106,13 @@ impl<'a> Translator<'a> {
 
     /// The second argument as an index below `length`. Only a constant may count from the end.
     fn index(&mut self, call: &Call, length: clif::Value) -> clif::Value {
-        let mut index = call.arguments[1];
-        if self.constant_argument(call, 1).is_some_and(|bits| (bits as i32) < 0) {
+        self.index_at(call, 1, length)
+    }
+
+    /// The same for any argument.
+    fn index_at(&mut self, call: &Call, argument: usize, length: clif::Value) -> clif::Value {
+        let mut index = call.arguments[argument];
+        if self.constant_argument(call, argument).is_some_and(|bits| (bits as i32) < 0) {
             index = self.builder.ins().iadd(index, length);
         }
         self.require_below(index, length, call.slow);

@@ -176,6 +176,67 @@ impl Translator<'_> {
         }]
     }
 
+    /// For a part of an ASCII text that lies inside it, and fits in a handle.
+    pub(super) fn excerpt(&mut self, call: &Call) -> Vec<clif::Value> {
+        let (text, span) = (call.arguments[0], self.builder.ins().isub(call.arguments[2], call.arguments[1]));
+        let (is_boxed, limit) = (self.masked(text, BOXED), self.integer(SHORT_TEXT as i32));
+        self.require_below(span, limit, call.slow);
+        let last_of = |translator: &mut Self, length| {
+            [1, 2].map(|argument| translator.index_at(call, argument, length))[1]
+        };
+        let boxed = |translator: &mut Self| {
+            let header = translator.header(text);
+            let (length, excess) = (translator.field(header, LENGTH), translator.field(header, SUMMARY));
+            translator.require_equal(excess, 0, call.slow);
+            let last = last_of(translator, length);
+            let place = translator.element(header, last, 0);
+            translator.builder.ins().load(I64, UNALIGNED, place, PAYLOAD - 7)
+        };
+        let last_eight = self.either(is_boxed, boxed, |translator| {
+            let length = translator.short_length(text);
+            let last = last_of(translator, length);
+            let after = translator.bits_short_of(6, last);
+            translator.builder.ins().ishl(text, after)
+        });
+        let before = self.bits_short_of(7, span);
+        let (bytes, length) =
+            (self.builder.ins().ushr(last_eight, before), self.builder.ins().iadd_imm_u(span, 1));
+        vec![self.short_text(bytes, length)]
+    }
+
+    /// The bits in `whole` bytes less so many.
+    fn bits_short_of(&mut self, whole: i32, bytes: clif::Value) -> clif::Value {
+        let whole = self.integer(whole);
+        let rest = self.builder.ins().isub(whole, bytes);
+        self.builder.ins().ishl_imm_u(rest, 3)
+    }
+
+    /// For a constant that fits in a handle.
+    pub(super) fn starts_with(&mut self, call: &Call) -> Vec<clif::Value> {
+        let (text, pattern) =
+            (call.arguments[0], self.constant_text(call.instruction, 1).expect("it is a constant"));
+        let (is_boxed, count) = (self.masked(text, BOXED), pattern.len() as i32);
+        let boxed = |translator: &mut Self| {
+            let header = translator.header(text);
+            let (length, last) = (translator.field(header, LENGTH), translator.integer(count - 1));
+            translator.require_below(last, length, call.slow);
+            translator.builder.ins().load(I64, UNALIGNED, header, PAYLOAD + count - 8)
+        };
+        let last_eight = self.either(is_boxed, boxed, |translator| {
+            let (length, last) = (translator.short_length(text), translator.integer(count - 1));
+            let is_inside = translator.builder.ins().icmp(IntCC::UnsignedLessThan, last, length);
+            let (bytes, none) = (
+                translator.builder.ins().ishl_imm_u(text, 56 - 8 * i64::from(count)),
+                translator.builder.ins().iconst(I64, -1),
+            );
+            translator.builder.ins().select(is_inside, bytes, none)
+        });
+        let start = self.builder.ins().ushr_imm_u(last_eight, 64 - 8 * i64::from(count));
+        let is_same =
+            self.builder.ins().icmp_imm_u(IntCC::Equal, start, pattern.as_packed().unwrap_or(0) as i64);
+        vec![self.builder.ins().uextend(I32, is_same)]
+    }
+
     /// The bits of `byte`'s places among the first 48 of the `rest` bytes that start a header's size past `base`.
     /// Each load ends inside the text, and may start in the header.
     fn places_in_window(&mut self, base: clif::Value, rest: clif::Value, bytes: clif::Value) -> clif::Value {
