@@ -8,7 +8,12 @@ const ZEROS: u64 = 0x3030_3030_3030_3030;
 /// The eight decimal digits of `number`, one in each byte, first lowest.
 #[inline(always)]
 fn eight_digits(number: u32) -> u64 {
-    let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+    digits_of_fours(u64::from(number / 10_000) | u64::from(number % 10_000) << 32)
+}
+
+/// The same, given the first four digits as the low half and the rest as the high half.
+#[inline(always)]
+fn digits_of_fours(fours: u64) -> u64 {
     let hundreds = (fours * 10_486) >> 20 & 0x7f_0000_007f;
     let twos = (fours - 100 * hundreds) << 16 | hundreds;
     let tens = (twos * 103) >> 10 & 0x000f_000f_000f_000f;
@@ -18,7 +23,8 @@ fn eight_digits(number: u32) -> u64 {
 /// A number below ten million, which always fits in a handle.
 #[inline(always)]
 fn short_number(number: u32) -> Text {
-    let digits = eight_digits(number);
+    let digits =
+        if number < 10_000 { digits_of_fours(u64::from(number) << 32) } else { eight_digits(number) };
     let leading_zeros = (digits | 1 << 56).trailing_zeros() / 8;
     Text::from_packed((digits | ZEROS) >> (8 * leading_zeros), 8 - leading_zeros as usize)
 }

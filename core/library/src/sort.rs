@@ -26,6 +26,8 @@ const INDEX_BITS: u32 = 14;
 const NAN_BIT: u32 = 1 << (2 * INDEX_BITS);
 /// So few blocks are exchanged faster than sorted.
 const FEW: usize = 16;
+/// So few are placed by counting.
+const MOST_COUNTED: usize = 32;
 /// The keys, a copy of those of one type, and the tables that order texts and ties.
 const SCRATCH_BYTES_PER_BLOCK: usize = 96;
 /// The rank of a NaN.
@@ -71,7 +73,10 @@ pub fn by_member(mut list: List, stride: i32, member: i32, ascending: i32) -> Re
     spend_fuel(4 * list.len() + 6 * blocks * blocks.ilog2() as usize);
     let ty = list[0].ty();
     let ties_are_alike = stride == 1 && matches!(ty, Type::Integer | Type::String | Type::Key);
-    if ties_are_alike && list.iter().all(|item| item.ty() == ty && long_text(item).is_none()) {
+    let is_plain_integers = stride == 1 && ty == Type::Integer;
+    if !is_plain_integers && let Some(places) = places_of_few(&list, stride, member, is_upward) {
+        list.scatter_blocks(stride, &places[..blocks])?;
+    } else if ties_are_alike && list.iter().all(|item| item.ty() == ty && long_text(item).is_none()) {
         list.rearrange(|items| sort_alike(items, is_upward))?;
     } else {
         ensure_scratch(SCRATCH_BYTES_PER_BLOCK * blocks)?;
@@ -81,6 +86,38 @@ pub fn by_member(mut list: List, stride: i32, member: i32, ascending: i32) -> Re
         list.rearrange(|items| move_blocks(items, stride, order))?;
     }
     Ok(list)
+}
+
+/// Where each block goes, by counting the keys that are less than its own, with no branch to mispredict. It is for a short
+/// list whose keys are of one type, and whose order no tie or NaN complicates.
+fn places_of_few(
+    items: &[Item],
+    stride: usize,
+    member: usize,
+    is_upward: bool,
+) -> Option<[u8; MOST_COUNTED]> {
+    let (blocks, ty) = (items.len() / stride, items[member].ty());
+    (blocks <= MOST_COUNTED && items.len() <= List::MOST_SCATTERED).then_some(())?;
+    // The last byte of a key is its block's number.
+    let mut keys = [u64::MAX; MOST_COUNTED];
+    for (block, key) in keys[..blocks].iter_mut().enumerate() {
+        *key = block as u64
+            | match (items[block * stride + member].get(), ty) {
+                (Element::Integer(integer), Type::Integer) => u64::from(integer as u32 ^ 1 << 31) << 8,
+                (Element::Float(float), Type::Float) if !float.is_nan() => u64::from(float_rank(float)) << 8,
+                (Element::String(text), Type::String) | (Element::Key(text), Type::Key) => text.initials(),
+                _ => return None,
+            };
+    }
+    let (mut places, mut sorted) = ([0; MOST_COUNTED], [0; MOST_COUNTED]);
+    let fours = &keys.as_chunks::<4>().0[..blocks.div_ceil(4)];
+    for (&key, place) in keys[..blocks].iter().zip(&mut places) {
+        let less: usize = fours.iter().map(|four| four.iter().filter(|&&other| other < key).count()).sum();
+        sorted[less % MOST_COUNTED] = key >> 8;
+        *place = if is_upward { less } else { blocks - 1 - less } as u8;
+    }
+    let has_tie = || sorted[..blocks].windows(2).fold(false, |has_tie, pair| has_tie | (pair[0] == pair[1]));
+    (!is_upward && matches!(ty, Type::Integer | Type::Float) || !has_tie()).then_some(places)
 }
 
 fn sort_alike(items: &mut [Item], is_upward: bool) {

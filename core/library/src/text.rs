@@ -252,12 +252,16 @@ fn is_pair(capital: char, small: char) -> bool {
 }
 
 fn capital_of(letter: char) -> char {
+    if letter.is_ascii() {
+        return letter.to_ascii_uppercase();
+    }
     let is_known = |&capital: &char| capital != letter && (letter == 'ς' || is_pair(capital, letter));
     letter.to_uppercase().next().filter(is_known).unwrap_or(letter)
 }
 
 fn small_of(letter: char) -> char {
     match letter {
+        ..='\x7f' => letter.to_ascii_lowercase(),
         // Old Georgian capitals become today's letters, which have no capitals.
         '\u{10a0}'..='\u{10c5}' => character_of(u32::from(letter) + 0x30),
         _ => letter.to_lowercase().next().filter(|&it| it != letter && is_pair(letter, it)).unwrap_or(letter),

@@ -26,6 +26,7 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Variable};
 use lunatik_ir::native::{Callee, Context, Role, Unit};
+use lunatik_ir::routine::Routine;
 use lunatik_ir::{BlockId, Edge, Exit, Instruction, Op, Origin, Prepared, Register, Request, Ty, Value};
 use lunatik_lso::BodyId;
 use rustc_hash::FxHashMap;
@@ -101,6 +102,8 @@ pub(crate) struct Translator<'a> {
     pub context: clif::Value,
     /// What the frames count against the memory limit.
     pub stack: clif::Value,
+    /// The same in memory, where a check of memory after a routine can use it without a register.
+    pub stack_copy: Option<clif::StackSlot>,
     pub fuel: Variable,
     /// Where the entered form keeps the address of the interpreter's frame, which is too seldom needed for a register.
     pub frame: Option<clif::StackSlot>,
@@ -151,6 +154,9 @@ impl<'a> Batch<'a> {
         };
         let (mut builder, given) = start_function(output, scratch);
         builder.ensure_inserted_block();
+        let word = StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3);
+        let mut instructions = function.ir.blocks.iter().flat_map(|block| &block.instructions);
+        let allocates = instructions.any(|it| it.op.routine().is_some_and(Routine::allocates));
         let mut translator = Translator {
             batch: self,
             unit,
@@ -158,9 +164,8 @@ impl<'a> Batch<'a> {
             context: given[0],
             stack: given[if is_entered { 3 } else { 2 }],
             fuel: builder.declare_var(I32),
-            frame: is_entered.then(|| {
-                builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
-            }),
+            stack_copy: allocates.then(|| builder.create_sized_stack_slot(word.clone())),
+            frame: is_entered.then(|| builder.create_sized_stack_slot(word)),
             stopping: builder.create_block(),
             resumptions: vec![None; function.sites.len()],
             keeps_registers: false,
@@ -194,6 +199,9 @@ impl Translator<'_> {
         self.plan_holding();
         if let Some(frame) = self.frame {
             self.builder.ins().stack_store(I64, given[1], frame, 0);
+        }
+        if let Some(copy) = self.stack_copy {
+            self.builder.ins().stack_store(I64, self.stack, copy, 0);
         }
         let dispatch = self.builder.create_block();
         if self.frame.is_none() {

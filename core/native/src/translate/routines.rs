@@ -37,8 +37,8 @@ impl Translator<'_> {
             self.jump(done, &[]);
             self.continue_in(slow);
             // What grows, compares or indexes takes its slow path too often to save every register without need.
-            let is_rare =
-                !routine.extends() && !matches!(routine, Reserve | TextEqual | Character | Excerpt | CodeAt);
+            let is_rare = !routine.extends()
+                && !matches!(routine, Reserve | TextEqual | Character | Excerpt | CodeAt | ToUpper | ToLower);
             self.call_routine(
                 routine,
                 instruction,

@@ -71,8 +71,12 @@ impl<'a> Translator<'a> {
         instruction: &Instruction,
     ) -> clif::Value {
         // A sum with `stack` would be hoisted out of loops, into a register of its own.
-        let rest = self.builder.ins().iadd_imm_s(bytes, -i64::from(self.function.inlined_bytes(instruction)));
-        self.builder.ins().icmp(how, rest, self.stack)
+        let stack = match self.stack_copy {
+            Some(slot) => self.builder.ins().stack_load(I64, I64, slot, 0),
+            None => self.stack,
+        };
+        let rest = self.builder.ins().isub(bytes, stack);
+        self.builder.ins().icmp_imm_s(how, rest, i64::from(self.function.inlined_bytes(instruction)))
     }
 
     pub fn poll(&mut self, instruction: &Instruction, cost: u32, is_copy: bool) {

@@ -180,23 +180,40 @@ impl Text {
     fn flip_boxed(mut self, first: u8) -> Result<Self> {
         spend_on_bytes(self.len());
         let must_flip = |byte: u8| byte.wrapping_sub(first) < 26;
+        // The bytes come from the old text, as a load of what was just copied would have to wait.
+        let (from, length, excess) = (self.as_ptr(), self.len(), self.part().excess);
+        let mut shared = None;
         if self.unique_header().is_none() {
-            if !self.bytes().fold(false, |any, byte| any | must_flip(byte)) {
+            // SAFETY: so many bytes are there.
+            let word_at = |at: usize| unsafe { from.add(at).cast::<u64>().read_unaligned() };
+            let changes = match excess {
+                0 => (0..length - 8)
+                    .step_by(8)
+                    .chain([length - 8])
+                    .any(|at| flip_case(word_at(at), first) != word_at(at)),
+                _ => self.bytes().any(must_flip),
+            };
+            if !changes {
                 return Ok(self.with_key_mark(false));
             }
-            self = Self::copy_of(self.as_bytes(), self.part().excess)?;
+            shared = Some(mem::replace(&mut self, Self::owning(storage::allocate(length, excess, 0, 0)?)));
         }
-        // SAFETY: the text is unique, and only ASCII bytes change, into others.
-        let bytes =
-            unsafe { slice::from_raw_parts_mut(layout::payload::<u8>(layout::header(self.0)), self.len()) };
-        match bytes.last_chunk().filter(|_| self.is_ascii()).copied() {
-            Some(last) => {
-                let flip = |word| flip_case(u64::from_le_bytes(word), first).to_le_bytes();
-                bytes.as_chunks_mut().0.iter_mut().for_each(|word| *word = flip(*word));
-                bytes.last_chunk_mut().into_iter().for_each(|word| *word = flip(last));
+        let to = layout::payload::<u8>(layout::header(self.0));
+        // SAFETY: the text is unique and has that length, and only ASCII bytes change, into others.
+        unsafe {
+            if excess == 0 {
+                let flipped = |at: usize| flip_case(from.add(at).cast::<u64>().read_unaligned(), first);
+                let last = flipped(length - 8);
+                (0..length - 8)
+                    .step_by(8)
+                    .for_each(|at| to.add(at).cast::<u64>().write_unaligned(flipped(at)));
+                to.add(length - 8).cast::<u64>().write_unaligned(last);
+            } else {
+                (0..length)
+                    .for_each(|at| *to.add(at) = *from.add(at) ^ u8::from(must_flip(*from.add(at))) << 5);
             }
-            None => bytes.iter_mut().for_each(|byte| *byte ^= u8::from(must_flip(*byte)) << 5),
         }
+        drop(shared);
         self.0 &= !KEY;
         Ok(self)
     }

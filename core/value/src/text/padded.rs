@@ -12,9 +12,6 @@ use crate::meter::Result;
 const WINDOW: usize = 3 * CHUNK;
 /// In a longer text, a general search for one byte is faster.
 const SHORT_BYTES: usize = 4 * WINDOW;
-/// Most parts that need a block fit in one of this size.
-const WORD_BLOCK: usize = 64;
-const LONGEST_WORD: usize = WORD_BLOCK - HEADER_BYTES - storage::SLACK;
 
 const _: () = assert!(HEADER_BYTES >= CHUNK);
 
@@ -169,7 +166,7 @@ impl<'a> Padded<'a> {
             return long(self.text, start, end);
         }
         if length >= self.short_limit {
-            let is_word = self.short_limit > 1 && length < self.length && length <= LONGEST_WORD;
+            let is_word = self.short_limit > 1 && length < self.length && storage::is_word(length);
             return if is_word { self.copy_word(start, length) } else { long(self.text, start, end) };
         }
         // SAFETY: the eight bytes that end there lie in the padding and the text.
@@ -177,21 +174,12 @@ impl<'a> Padded<'a> {
         Ok(Text::ending_with(last_eight, length))
     }
 
-    /// Copies some of its bytes, which are ASCII and too many for a handle, with no branch on how many they are.
+    /// Copies some of its bytes, which are ASCII.
     #[inline(always)]
     fn copy_word(self, start: usize, length: usize) -> Result<Text> {
-        let header = block::acquire(WORD_BLOCK, TEXT_COST + length)?;
-        // SAFETY: each chunk ends inside the bytes. It may start in the padding, and go to where the header is then written.
-        unsafe {
-            for end in [length.min(CHUNK), length.min(2 * CHUNK), length] {
-                let (from, to) = (
-                    self.start.add(start + end).sub(CHUNK),
-                    layout::payload::<u8>(header).add(end).sub(CHUNK),
-                );
-                to.copy_from_nonoverlapping(from, CHUNK);
-            }
-            header.write(storage::header(length, 0, WORD_BLOCK));
-        }
+        let header = block::acquire(storage::WORD_BLOCK, TEXT_COST + length)?;
+        // SAFETY: the padding comes before the bytes.
+        unsafe { storage::write_word(header, self.start.add(start), length) };
         Ok(Text::owning(header))
     }
 }

@@ -2,11 +2,17 @@
 //! with room for [breadcrumbs](super::index).
 
 use crate::block;
-use crate::layout::{self, HEADER_BYTES, Header, TEXT_COST};
+use crate::bytes::CHUNK;
+use crate::layout::{self, HEADER_BYTES, Header, SHORT_TEXT, TEXT_COST};
 use crate::meter::{Result, spend_on_bytes};
 
 /// A new block leaves this much spare, so that a short text is appended with one unconditional store.
 pub(crate) const SLACK: usize = 8;
+
+/// Most texts have a block of this size. Where that is tested for, nothing has to wait for a size to be worked out.
+pub(crate) const WORD_BLOCK: usize = 64;
+/// The most bytes for which it is taken.
+const LONGEST_WORD: usize = WORD_BLOCK - HEADER_BYTES - SLACK;
 
 pub(super) const CHARACTERS_PER_CRUMB: usize = 64;
 
@@ -20,9 +26,14 @@ fn crumb_bytes(size: usize) -> usize {
 }
 
 #[inline(always)]
+pub(crate) fn is_word(length: usize) -> bool {
+    (SHORT_TEXT + 1..=LONGEST_WORD).contains(&length)
+}
+
+#[inline(always)]
 pub(crate) fn size_for(length: usize) -> usize {
     let bytes = HEADER_BYTES + length + SLACK;
-    let size = block::size_for(bytes);
+    let size = if is_word(length) { WORD_BLOCK } else { block::size_for(bytes) };
     if bytes + crumb_bytes(size) > size { 2 * size } else { size }
 }
 
@@ -128,15 +139,37 @@ pub(crate) fn try_allocate(
     excess: u32,
     spare: usize,
     credit: usize,
-    acquire: impl FnOnce(usize, usize) -> Option<*mut Header>,
+    acquire: impl Fn(usize, usize) -> Option<*mut Header>,
 ) -> Option<*mut Header> {
-    let bytes = Some(HEADER_BYTES + length + spare + SLACK).filter(|&bytes| bytes <= UNINDEXED_BYTES)?;
-    let size = block::size_for(bytes);
-    let block = acquire(size, TEXT_COST + length - credit)?;
+    let bytes = HEADER_BYTES + length + spare + SLACK;
+    let (block, size) = if is_word(length + spare) {
+        (acquire(WORD_BLOCK, TEXT_COST + length - credit)?, WORD_BLOCK)
+    } else {
+        let size = (bytes <= UNINDEXED_BYTES).then(|| block::size_for(bytes))?;
+        (acquire(size, TEXT_COST + length - credit)?, size)
+    };
     let (length, capacity) = (length as u32, (size - HEADER_BYTES) as u32);
     // SAFETY: the block is ours.
     unsafe { block.write(Header { references: 1, length, capacity, summary: excess }) };
     Some(block)
+}
+
+/// Makes a new block a text of so many ASCII bytes, which [are a word](is_word), with no branch on how many they are.
+///
+/// # Safety
+/// The block has that size, and a chunk before the bytes can be read.
+#[inline(always)]
+pub(crate) unsafe fn write_word(block: *mut Header, bytes: *const u8, length: usize) {
+    // SAFETY: each chunk ends inside the bytes. It may start before them, and go to where the header is then written.
+    unsafe {
+        for end in [length.min(CHUNK), length.min(2 * CHUNK), length] {
+            layout::payload::<u8>(block)
+                .add(end)
+                .sub(CHUNK)
+                .copy_from_nonoverlapping(bytes.add(end).sub(CHUNK), CHUNK);
+        }
+        block.write(header(length, 0, WORD_BLOCK));
+    }
 }
 
 #[cold]

@@ -8,7 +8,7 @@ use crate::bytes::{HIGH_BITS, copy, pack};
 use crate::layout::SHORT_TEXT;
 use crate::meter::Result;
 
-const BUFFER_BYTES: usize = 320;
+const BUFFER_BYTES: usize = 1088;
 /// A longer part goes straight to the text.
 const PART_BYTES: usize = 64;
 

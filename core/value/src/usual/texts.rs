@@ -134,9 +134,9 @@ pub unsafe fn keep(
             meter.discharge(whole - length, 0);
             Some(layout::handle(storage::cut(header, start, length, 0), COUNTED))
         } else {
-            (length <= SHORT_COPY).then_some(())?;
-            let copy = allocate(meter, Measure { length, excess: 0 }, 0, 0)?;
-            copy_short(bytes.add(start), layout::payload(copy), length);
+            storage::is_word(length).then_some(())?;
+            let copy = meter.take_block(storage::WORD_BLOCK, TEXT_COST + length)?;
+            storage::write_word(copy, bytes.add(start), length);
             layout::release(text);
             Some(layout::handle(copy, COUNTED))
         }

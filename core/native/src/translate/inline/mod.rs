@@ -54,6 +54,7 @@ impl<'a> Translator<'a> {
             SetVector | SetRotation if may_be_unique => Self::set_members,
             Reserve if may_be_unique => Self::reserve,
             MakeGap => Self::make_gap,
+            ToUpper | ToLower => Self::change_case,
             Excerpt => Self::excerpt,
             StartsWith if constant(1).is_some_and(|bits| bits & BOXED == 0 && bits >> 8 != 0) => {
                 Self::starts_with

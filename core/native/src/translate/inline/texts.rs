@@ -204,6 +204,20 @@ impl Translator<'_> {
         vec![self.short_text(bytes, length)]
     }
 
+    /// For a text that is in its handle.
+    pub(super) fn change_case(&mut self, call: &Call) -> Vec<clif::Value> {
+        let (text, first) = (call.arguments[0], if call.routine == Routine::ToUpper { b'a' } else { b'A' });
+        let is_boxed = self.masked(text, BOXED);
+        self.require_equal(is_boxed, 0, call.slow);
+        let each_character = |byte: u8| u64::from_ne_bytes([byte; 8]) << 8;
+        let [from_first, past_last] = [first, first + 26]
+            .map(|byte| self.builder.ins().iadd_imm_s(text, each_character(0x80 - byte) as i64));
+        let between = self.builder.ins().bxor(from_first, past_last);
+        let letters = self.masked(between, each_character(0x80));
+        let (flips, string) = (self.builder.ins().ushr_imm_u(letters, 2), self.masked(text, !KEY));
+        vec![self.builder.ins().bxor(string, flips)]
+    }
+
     /// The bits in `whole` bytes less so many.
     fn bits_short_of(&mut self, whole: i32, bytes: clif::Value) -> clif::Value {
         let whole = self.integer(whole);
