@@ -49,6 +49,31 @@ fn unit<const N: usize>(members: [f64; N]) -> [f64; N] {
     if length == 0.0 { members } else { members.map(|member| member / length) }
 }
 
+/// Within this of one, three terms of a series stand for a division or a square root. Most squared lengths are.
+const NEAR: f64 = 1.0 / 65536.0;
+
+#[inline(always)]
+fn rough_reciprocal(value: f64) -> f64 {
+    let excess = value - 1.0;
+    if excess.abs() < NEAR {
+        2.0 - value + excess * excess
+    } else {
+        std::hint::cold_path();
+        value.recip()
+    }
+}
+
+#[inline(always)]
+fn rough_root(value: f64) -> f64 {
+    let excess = value - 1.0;
+    if excess.abs() < NEAR {
+        0.5 + 0.5 * value - 0.125 * excess * excess
+    } else {
+        std::hint::cold_path();
+        value.sqrt()
+    }
+}
+
 /// llVecMag
 #[inline(always)]
 pub fn magnitude(vector: Vector) -> f32 {
@@ -167,7 +192,7 @@ fn turned<const AXIS: usize>(rotation: Rotation) -> Vector {
     if column[1] * column[2] == 0.0 {
         return turned_exactly::<AXIS>(x, y, z, s);
     }
-    let scale = (along + across).recip();
+    let scale = rough_reciprocal(along + across);
     surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale), [1.0; 3])
         .unwrap_or_else(|| turned_exactly::<AXIS>(x, y, z, s))
 }
@@ -195,7 +220,7 @@ pub fn up(rotation: Rotation) -> Vector {
 pub fn between(start: Vector, end: Vector) -> Rotation {
     // Neither is made a unit vector first, which saves all divisions but one.
     let (on, a, b) = (&mut Floats, wide(start), wide(end));
-    let (lengths, along) = ((dot(on, a, a) * dot(on, b, b)).sqrt(), dot(on, a, b));
+    let (lengths, along) = (rough_root(dot(on, a, a) * dot(on, b, b)), dot(on, a, b));
     let ([x, y, z], s) = (cross(on, a, b), lengths + along);
     let square = 2.0 * lengths * s;
     let scale = square.sqrt() * square.recip();
@@ -291,6 +316,16 @@ mod tests {
             assert_eq!(
                 bits(between([x, y, z], [s, u, v])),
                 bits(between_exactly(x, y, z, s, u, v)),
+                "{given:?}"
+            );
+            let stretch = 1.0 + 4e-5 * (random.f32() - 0.5);
+            let near @ [a, b, c, d] = narrow(unit(wide([x, y, z, s]))).map(|member| member * stretch);
+            assert_eq!(bits(up(near)), bits(turned_exactly::<2>(a, b, c, d)), "{near:?}");
+            let ([a, b, c], [d, e, f]) =
+                (normalised([x, y, z]), normalised([s, u, v]).map(|member| member * stretch));
+            assert_eq!(
+                bits(between([a, b, c], [d, e, f])),
+                bits(between_exactly(a, b, c, d, e, f)),
                 "{given:?}"
             );
             let scale =

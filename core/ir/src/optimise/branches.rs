@@ -41,7 +41,7 @@ pub(super) fn merge_blocks(function: &mut Function) {
     function.sort_blocks();
 }
 
-fn is_cheap(function: &Function, instruction: &Instruction) -> bool {
+pub(super) fn is_cheap(function: &Function, instruction: &Instruction) -> bool {
     let Instruction { op, arguments, .. } = instruction;
     let is_slow = if matches!(op, Op::Binary(Binary::IntDiv | Binary::IntRem)) {
         function.values.integer(arguments[1]).is_none_or(|divisor| divisor.count_ones() != 1)

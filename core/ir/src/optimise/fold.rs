@@ -81,6 +81,11 @@ impl<'a> Folder<'a> {
         self.booleans.contains(&value) || matches!(self.values.integer(value), Some(0 | 1))
     }
 
+    /// Whether a word is known not to be negative.
+    fn is_natural(&self, value: Value) -> bool {
+        self.is_boolean(value) || matches!(self.with_constant(value), Some((Binary::And, _, 0..)))
+    }
+
     fn select(&self, condition: Value, yes: Value, no: Value) -> Option<Value> {
         match [condition, yes, no].map(|value| self.values.integer(value)) {
             [Some(0), ..] => Some(no),
@@ -130,6 +135,10 @@ impl<'a> Folder<'a> {
             (IntSub, ..) => (IntAdd, a, constant.wrapping_neg()),
             (IntDiv, -1, _) => (IntMul, a, -1),
             (IntRem, 1 | -1, _) => (And, a, 0),
+            (IntRem, 2.., _) if constant.count_ones() == 1 && self.is_natural(a) => (And, a, constant - 1),
+            (IntDiv, 2.., _) if constant.count_ones() == 1 && self.is_natural(a) => {
+                (ShiftRight, a, constant.ilog2() as i32)
+            }
             (IntAdd | IntMul | And | Or | Xor, _, Some((inner, first, other))) if inner == op => {
                 (op, first, op.evaluate(constant as u64, other as u64)? as i32)
             }

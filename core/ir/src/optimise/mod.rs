@@ -12,6 +12,7 @@ mod globals;
 mod literals;
 mod precision;
 mod reads;
+mod recurrences;
 mod simplify;
 mod switches;
 
@@ -48,6 +49,7 @@ pub(crate) fn optimise(function: &mut Function, module: &Module) {
     run!(literals::reserve_room, function, module);
     run!(literals::pool_constant_items, function, module, module);
     run!(dead::remove_dead_code, function, module);
+    run!(recurrences::advance, function, module);
     run!(reads::hoist_reads, function, module);
     run!(globals::give_up_before_changing, function, module);
     run!(dead::remove_dead_code, function, module);

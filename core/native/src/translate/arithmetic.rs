@@ -21,9 +21,9 @@ impl Translator<'_> {
         let a = self.get(instruction.arguments[0], op.operand_ty());
         match op {
             Unary::IntNeg => self.builder.ins().ineg(a),
-            Unary::FloatNeg | Unary::DoubleNeg => self.builder.ins().fneg(a),
+            Unary::FloatNeg | Unary::DoubleNeg => self.negated(a),
             Unary::FloatAbs => {
-                let negated = self.builder.ins().fneg(a);
+                let negated = self.negated(a);
                 let is_negative = self.builder.ins().fcmp(FloatCC::LessThan, a, negated);
                 let magnitude = self.builder.ins().select(is_negative, negated, a);
                 self.magnitudes.insert(magnitude, a);
@@ -36,6 +36,7 @@ impl Translator<'_> {
                     let is_zero = self.builder.ins().fcmp(FloatCC::Equal, a, zero);
                     self.stop_if(is_zero, instruction);
                 }
+                let one = self.loaded(one);
                 self.builder.ins().fdiv(one, a)
             }
             Unary::IntToFloat => self.integer_to_float(a, F32),
@@ -52,11 +53,25 @@ impl Translator<'_> {
         }
     }
 
+    /// Cranelift's own way makes its mask anew each time.
+    fn negated(&mut self, float: clif::Value) -> clif::Value {
+        let is_double = self.builder.func.dfg.value_type(float) == F64;
+        let sign =
+            if is_double { self.builder.ins().f64const(-0.0) } else { self.builder.ins().f32const(-0.0) };
+        let sign = self.loaded(sign);
+        self.builder.ins().bxor(float, sign)
+    }
+
     pub fn binary(&mut self, op: Binary, instruction: &Instruction) -> clif::Value {
         let [a, b] = [0, 1].map(|index| self.get(instruction.arguments[index], op.operand_ty()));
         // A select takes its constants so, and must have the same ones as its test to be a minimum or a maximum.
         let is_order = matches!(op, Binary::FloatLt | Binary::FloatGt);
         let [a, b] = [a, b].map(|it| if is_order { self.loaded(it) } else { it });
+        let a = if matches!(op, Binary::FloatSub | Binary::DoubleSub | Binary::FloatDiv | Binary::DoubleDiv) {
+            self.loaded(a)
+        } else {
+            a
+        };
         let ins = self.builder.ins();
         let holds = match op {
             Binary::IntAdd => return ins.iadd(a, b),
@@ -72,7 +87,7 @@ impl Translator<'_> {
             Binary::FloatSub | Binary::DoubleSub => return ins.fsub(a, b),
             Binary::FloatMul | Binary::DoubleMul => return ins.fmul(a, b),
             Binary::FloatDiv | Binary::DoubleDiv => {
-                let quotient = ins.fdiv(a, b);
+                let quotient = self.divide_floats(a, b);
                 self.check_quotient(quotient, b, instruction);
                 return quotient;
             }
@@ -134,6 +149,24 @@ impl Translator<'_> {
         result
     }
 
+    /// To multiply by the reciprocal of a power of two gives the same bits sooner.
+    fn divide_floats(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
+        let reciprocal = match self.maker(b) {
+            Some(InstructionData::UnaryIeee32 { imm, .. })
+                if imm.bits() << 9 == 0 && imm.as_f32().recip().is_normal() =>
+            {
+                self.builder.ins().f32const(imm.as_f32().recip())
+            }
+            Some(InstructionData::UnaryIeee64 { imm, .. })
+                if imm.bits() << 12 == 0 && imm.as_f64().recip().is_normal() =>
+            {
+                self.builder.ins().f64const(imm.as_f64().recip())
+            }
+            _ => return self.builder.ins().fdiv(a, b),
+        };
+        self.builder.ins().fmul(a, reciprocal)
+    }
+
     /// Stops if the divisor is zero or the quotient is NaN.
     fn check_quotient(&mut self, quotient: clif::Value, divisor: clif::Value, instruction: &Instruction) {
         let (stopping, next) = (self.cold_block(), self.builder.create_block());
@@ -190,16 +223,31 @@ impl Translator<'_> {
         self.builder.ins().isub(shifted, a)
     }
 
+    /// Whether a word has just been masked so that it is not negative.
+    fn is_masked(&self, word: clif::Value) -> bool {
+        let Some(InstructionData::Binary { opcode: Opcode::Band, args: [_, mask] }) = self.maker(word) else {
+            return false;
+        };
+        matches!(self.maker(mask), Some(InstructionData::UnaryImm { imm, .. }) if imm.bits() as i32 >= 0)
+    }
+
     /// By a constant of 3 or more, with one wide multiplication. Cranelift's own way ties up two fixed registers.
     fn divide_by_constant(&mut self, op: Binary, dividend: clif::Value, divisor: i32) -> clif::Value {
         // The factor has 32 bits, and is too large by so little that no quotient changes.
         let shift = 32 + (divisor - 1).ilog2();
-        let wide = self.builder.ins().sextend(I64, dividend);
+        let is_natural = self.is_masked(dividend);
+        let wide = if is_natural {
+            self.builder.ins().uextend(I64, dividend)
+        } else {
+            self.builder.ins().sextend(I64, dividend)
+        };
         let scaled = self.builder.ins().imul_imm_s(wide, (1 << shift) / i64::from(divisor) + 1);
         let floor = self.builder.ins().sshr_imm_u(scaled, i64::from(shift));
-        let (floor, sign) =
-            (self.builder.ins().ireduce(I32, floor), self.builder.ins().sshr_imm_u(dividend, 31));
-        let quotient = self.builder.ins().isub(floor, sign);
+        let mut quotient = self.builder.ins().ireduce(I32, floor);
+        if !is_natural {
+            let sign = self.builder.ins().sshr_imm_u(dividend, 31);
+            quotient = self.builder.ins().isub(quotient, sign);
+        }
         if op == Binary::IntDiv {
             return quotient;
         }
