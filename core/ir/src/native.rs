@@ -68,6 +68,8 @@ pub struct Context {
     pub spilled: Cell<*mut ()>,
     /// For [`Services::host_call`].
     pub host: *mut (),
+    /// Where native code keeps what the frames count against the memory limit, so that it takes no register.
+    pub stack: UnsafeCell<MaybeUninit<i64>>,
     /// Where native code keeps the arguments and results of a routine. In its own frame, the address would take a register.
     pub scratch: UnsafeCell<MaybeUninit<[u64; routine::REGISTER_ARGUMENTS + routine::EXTRA_WORDS]>>,
 }

@@ -23,6 +23,8 @@ pub trait Doubles<D>: Arithmetic<D> {
     fn constant(&mut self, double: f64) -> D;
     /// `a * b + c`, rounded once or twice.
     fn multiply_add(&mut self, a: D, b: D, c: D) -> D;
+    /// The square root of `a`.
+    fn square_root(&mut self, a: D) -> D;
     /// `a`, negated if the last bit of `b` is set.
     fn negate_if_odd(&mut self, a: D, b: D) -> D;
 }
@@ -36,6 +38,11 @@ impl Doubles<f64> for Floats {
     #[inline(always)]
     fn multiply_add(&mut self, a: f64, b: f64, c: f64) -> f64 {
         a * b + c
+    }
+
+    #[inline(always)]
+    fn square_root(&mut self, a: f64) -> f64 {
+        a.sqrt()
     }
 
     #[inline(always)]

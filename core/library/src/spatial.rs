@@ -74,6 +74,12 @@ fn rough_root(value: f64) -> f64 {
     }
 }
 
+/// For the result of a rare call. Without this, the usual result is passed through that call's place in memory too.
+#[inline(always)]
+fn apart<const N: usize>(members: [f32; N]) -> [f32; N] {
+    members.map(std::hint::black_box)
+}
+
 /// llVecMag
 #[inline(always)]
 pub fn magnitude(vector: Vector) -> f32 {
@@ -134,7 +140,7 @@ fn euler_terms([(sx, cx), (sy, cy), (sz, cz)]: [(f64, f64); 3]) -> [(f64, f64); 
 /// llEuler2Rot
 #[inline(always)]
 pub fn from_euler(angles: Vector) -> Rotation {
-    from_small_euler(angles).unwrap_or_else(|| from_euler_exactly(angles[0], angles[1], angles[2]))
+    from_small_euler(angles).unwrap_or_else(|| apart(from_euler_exactly(angles[0], angles[1], angles[2])))
 }
 
 #[inline(always)]
@@ -190,11 +196,11 @@ fn turned<const AXIS: usize>(rotation: Rotation) -> Vector {
     let column = [along - across, 2.0 * (a * b + c * s), 2.0 * (a * c - b * s)];
     let [x, y, z, s] = rotation;
     if column[1] * column[2] == 0.0 {
-        return turned_exactly::<AXIS>(x, y, z, s);
+        return apart(turned_exactly::<AXIS>(x, y, z, s));
     }
     let scale = rough_reciprocal(along + across);
     surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale), [1.0; 3])
-        .unwrap_or_else(|| turned_exactly::<AXIS>(x, y, z, s))
+        .unwrap_or_else(|| apart(turned_exactly::<AXIS>(x, y, z, s)))
 }
 
 /// llRot2Fwd
@@ -228,7 +234,7 @@ pub fn between(start: Vector, end: Vector) -> Rotation {
     let sizes = [terms(1, 2), terms(2, 0), terms(0, 1), s];
     surely_narrow([x, y, z, s].map(|it| it * scale), sizes.map(|it| it * scale))
         .filter(|_| (along > -0.9 * lengths) & (along < 0.999_999 * lengths))
-        .unwrap_or_else(|| between_exactly(start[0], start[1], start[2], end[0], end[1], end[2]))
+        .unwrap_or_else(|| apart(between_exactly(start[0], start[1], start[2], end[0], end[1], end[2])))
 }
 
 #[inline(never)]

@@ -1,6 +1,7 @@
 //! Texts split into lists, and lists joined into texts.
 
 use lunatik_lso::Dialect;
+use lunatik_value::usual::LONGEST_SPLIT;
 use lunatik_value::{
     Element, Item, List, Padded, Result, Text, Writer, begins_with, ensure_scratch, spend_fuel,
 };
@@ -17,8 +18,6 @@ const MOST_FAILED_TRIES: usize = 100_000;
 const PIECE_FUEL: usize = 8;
 /// So many fit in the smallest list.
 const FEW_PIECES: usize = 6;
-/// To split so short a text at a byte is part of the operation's fixed price.
-const FREE_SPLIT_BYTES: usize = 24;
 
 /// llParseString2List
 #[inline]
@@ -32,10 +31,10 @@ pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Re
     split(text, separators, spacers, true)
 }
 
-/// A guess at how many pieces a text has, so that most lists of them are allocated once.
+/// A guess at how many pieces a text of so many bytes has, so that most lists of them are allocated once.
 #[inline(always)]
-fn likely_pieces(text: Padded) -> usize {
-    if text.bytes().len() <= 24 { FEW_PIECES } else { 14 }
+pub fn likely_pieces(bytes: usize) -> usize {
+    if bytes <= 24 { FEW_PIECES } else { 14 }
 }
 
 /// Those of a list's items that count as delimiters.
@@ -84,7 +83,7 @@ pub fn split_at(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List
         #[inline(always)]
         |text| {
             List::build(
-                likely_pieces(text),
+                likely_pieces(text.bytes().len()),
                 #[inline(always)]
                 |pieces| {
                     let (mut start, least) = (0, usize::from(!keeps_nulls));
@@ -99,7 +98,8 @@ pub fn split_at(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List
             )
         },
     )?;
-    if text.len() > FREE_SPLIT_BYTES {
+    // To split a shorter text is part of the operation's fixed price.
+    if text.len() > LONGEST_SPLIT {
         spend_fuel(2 * text.len() + PIECE_FUEL * pieces.len());
     }
     Ok(pieces)
@@ -181,7 +181,9 @@ fn cut(
 ) -> Result<List> {
     text.padded(
         #[inline(always)]
-        |text| cut_at(text, text.places_of(firsts), likely_pieces(text), keeps_nulls, delimiter_at),
+        |text| {
+            cut_at(text, text.places_of(firsts), likely_pieces(text.bytes().len()), keeps_nulls, delimiter_at)
+        },
     )
 }
 
@@ -235,7 +237,7 @@ pub fn from_csv(text: &Text) -> Result<List> {
             }
             false
         });
-        List::build(likely_pieces(text), |fields| {
+        List::build(likely_pieces(text.bytes().len()), |fields| {
             for end in ends {
                 let space = usize::from(bytes[start..end].starts_with(b" "));
                 fields.push(Item::text(text.slice(start + space, end)?))?;

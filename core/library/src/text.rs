@@ -91,6 +91,15 @@ pub fn character(text: &Text, index: i32) -> Result<Text> {
     }
 }
 
+/// Whether that gives `wanted`.
+#[inline(always)]
+pub fn has_character(text: &Text, index: i32, wanted: &Text) -> bool {
+    match character_at(text, index) {
+        Some(found) => wanted.char_count() == 1 && wanted.starts_with(found),
+        None => wanted.is_empty(),
+    }
+}
+
 /// llDeleteSubString
 #[inline(always)]
 pub fn delete_sub_string(text: Text, start: i32, end: i32) -> Result<Text> {

@@ -102,30 +102,41 @@ pub(crate) fn cos(angle: f32) -> Option<f32> {
     sine(&mut Floats, angle, true)
 }
 
-/// The arc whose sine is `value`, which is at most a half and has that square.
+/// The ratio of an arc to its sine, which is at most a half and has that square.
 #[inline(always)]
-fn small_arc(value: f64, square: f64) -> f64 {
+fn arc_ratio<D: Copy>(on: &mut impl Doubles<D>, square: D) -> D {
     /// Fitted at Chebyshev's nodes.
     #[rustfmt::skip]
     const FIT: [f64; 8] = [
         0.166_666_666_654_950_86, 0.075_000_005_988_290_49, 0.044_642_358_484_883_196, 0.030_397_634_130_580_702,
         0.022_132_443_623_426_794, 0.019_306_260_869_368_045, 0.005_443_185_102_748_106, 0.029_305_239_705_335_79,
     ];
-    value * (1.0 + square * polynomial(&mut Floats, square, FIT))
+    let (rest, one) = (polynomial(on, square, FIT), on.constant(1.0));
+    on.multiply_add(square, rest, one)
 }
 
-/// The arc whose cosine is `value`, which is at least a half.
 #[inline(always)]
-fn arc_near_one(value: f64) -> f64 {
-    let square = 0.5 - 0.5 * value;
-    small_arc(2.0 * square.sqrt(), square)
+fn small_arc(value: f64, square: f64) -> f64 {
+    value * arc_ratio(&mut Floats, square)
+}
+
+/// The arc whose cosine is `value`, which is at least a half. Native code computes it in line.
+#[inline(always)]
+pub fn arc_near_one<D: Copy>(on: &mut impl Doubles<D>, value: D) -> D {
+    let mut times_versine = |factor: f64| {
+        let (slope, constant) = (on.constant(-factor), on.constant(factor));
+        on.multiply_add(slope, value, constant)
+    };
+    let (half_chord_squared, chord_squared) = (times_versine(0.5), times_versine(2.0));
+    let (chord, ratio) = (on.square_root(chord_squared), arc_ratio(on, half_chord_squared));
+    on.multiply(chord, ratio)
 }
 
 #[inline(always)]
 pub(crate) fn asin(value: f64) -> Option<f32> {
     nearest(match value.abs() {
         ..=0.5 => small_arc(value, value * value),
-        magnitude @ ..=1.0 => (FRAC_PI_2 - arc_near_one(magnitude)).copysign(value),
+        magnitude @ ..=1.0 => (FRAC_PI_2 - arc_near_one(&mut Floats, magnitude)).copysign(value),
         _ => return None,
     })
 }
@@ -133,8 +144,8 @@ pub(crate) fn asin(value: f64) -> Option<f32> {
 #[inline(always)]
 pub(crate) fn acos(value: f32) -> Option<f32> {
     nearest(match f64::from(value) {
-        value @ 0.5..=1.0 => arc_near_one(value),
-        value @ -1.0..=-0.5 => PI - arc_near_one(-value),
+        value @ 0.5..=1.0 => arc_near_one(&mut Floats, value),
+        value @ -1.0..=-0.5 => PI - arc_near_one(&mut Floats, -value),
         value @ -0.5..=0.5 => FRAC_PI_2 - small_arc(value, value * value),
         _ => return None,
     })
@@ -181,6 +192,7 @@ mod tests {
     impl Doubles<f64> for Fused {
         fn constant(&mut self, double: f64) -> f64 { double }
         fn multiply_add(&mut self, a: f64, b: f64, c: f64) -> f64 { a.mul_add(b, c) }
+        fn square_root(&mut self, a: f64) -> f64 { a.sqrt() }
         fn negate_if_odd(&mut self, a: f64, b: f64) -> f64 { Floats.negate_if_odd(a, b) }
     }
 
@@ -189,7 +201,11 @@ mod tests {
     }
 
     type Pair = (fn(f32) -> Option<f32>, fn(f64) -> f64);
-    const PAIRS: [Pair; 6] = [
+    const PAIRS: [Pair; 7] = [
+        (
+            |value| nearest(arc_near_one(&mut Fused, value.into())).filter(|_| (0.5..=1.0).contains(&value)),
+            libm::acos,
+        ),
         (fused::<false>, f64::sin),
         (fused::<true>, f64::cos),
         (super::sin, f64::sin),
@@ -212,7 +228,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(4);
         compare([0.0, -0.0, 0.5, 1.0, -1.0, f32::NAN, f32::INFINITY, std::f32::consts::PI].into_iter());
         compare((0..100_000).map(|_| f32::from_bits(random.u32(..))));
-        assert!(compare((0..100_000).map(|_| 2.0 * random.f32() - 1.0)) > 598_500);
+        assert!(compare((0..100_000).map(|_| 2.0 * random.f32() - 1.0)) > 623_000);
     }
 
     #[test]

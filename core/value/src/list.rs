@@ -47,6 +47,11 @@ pub(crate) unsafe fn block_of(header: *mut Header) -> (*mut Header, usize) {
     // SAFETY: the caller's promise. A cut moves the header, but not the end of the capacity.
     unsafe {
         let extent = block_size((*header).capacity as usize);
+        if extent & (extent - 1) == 0 {
+            return (header, extent);
+        }
+        // Most lists are whole, and need not wait for this.
+        std::hint::cold_path();
         let size = block::size_for(extent);
         (header.byte_add(extent).byte_sub(size), size)
     }

@@ -85,6 +85,7 @@ pub fn context(
         chosen_state: Cell::new(chosen_state),
         spilled: Cell::new(ptr::null_mut()),
         host,
+        stack: MaybeUninit::uninit().into(),
         scratch: MaybeUninit::uninit().into(),
     }
 }

@@ -220,19 +220,26 @@ impl Fuser<'_> {
             .unwrap_or_else(|| self.values.integer(word).map_or((Some(word), 0), |constant| (None, constant)))
     }
 
-    /// A character that is only compared with a constant one is compared by its code.
+    /// A character that is only compared is never made. With a constant one, it is compared by its code.
     fn text_equal(&mut self, mut test: Instruction) {
-        for [one, other] in [[0, 1], [1, 0]].map(|sides| sides.map(|side| test.arguments[side])) {
-            if let Some(at) = self.temporary(one).filter(|&at| self.output[at].op == Op::Routine(Character))
-                // SAFETY: a constant needs no owner.
-                && let Some(text) = self.values.constant(other).map(|bits| unsafe { Text::from_bits(bits) })
-                && let Ok(character @ '\x01'..) = text.parse::<char>()
-            {
-                let code = self.values.variable(Ty::Int);
-                (self.output[at].op, self.output[at].results[0]) = (Op::Routine(CodeAt), code);
-                test.op = Op::Binary(Binary::IntEq);
-                test.arguments = [code, self.values.word(character as i32)][..].into();
-            }
+        let as_character = |sides: [usize; 2]| {
+            let at = self.temporary(test.arguments[sides[0]])?;
+            (self.output[at].op == Op::Routine(Character)).then(|| (at, test.arguments[sides[1]]))
+        };
+        let Some((at, other)) = as_character([0, 1]).or_else(|| as_character([1, 0])) else {
+            return self.emit(test);
+        };
+        // SAFETY: a constant needs no owner.
+        let constant =
+            self.values.constant(other).and_then(|bits| unsafe { Text::from_bits(bits) }.parse().ok());
+        if let Some(character @ '\x01'..) = constant {
+            let code = self.values.variable(Ty::Int);
+            (self.output[at].op, self.output[at].results[0]) = (Op::Routine(CodeAt), code);
+            test.op = Op::Binary(Binary::IntEq);
+            test.arguments = [code, self.values.word(character as i32)][..].into();
+        } else {
+            test.op = Op::Routine(HasCharacter);
+            test.arguments = [&self.output[at].arguments[..], &[other]].concat().into();
         }
         self.emit(test);
     }

@@ -56,6 +56,7 @@ abi::routines! {
     KeyIsValid (&Text) -> bool = cast::key_is_valid;
     SubStringOfSum (Text, &Text, i32, i32) -> Result<Text> = text::sub_string_of_sum;
     Character (&Text, i32) -> Result<Text> = text::character;
+    HasCharacter (&Text, i32, &Text) -> bool = text::has_character;
     Excerpt (&Text, i32, i32) -> Result<Text> = text::excerpt;
     SplitAt (&Text, &Text, bool) -> Result<List> = split::split_at;
 

@@ -125,6 +125,10 @@ fn effects(routine: Routine, entry: Entry, seed: u64) -> String {
         let mut arguments = [0; REGISTER_ARGUMENTS];
         for (bits, member) in arguments.iter_mut().zip(routine.members()) {
             *bits = match member.ty {
+                Ty::Text if routine == Routine::SplitAt && !others.is_empty() && random.bool() => {
+                    Text::new(random.choice([" ", "a", "-"]).unwrap()).unwrap().into_bits()
+                }
+                Ty::Int if routine == Routine::SplitAt => random.bool().into(),
                 Ty::Text | Ty::List => worn(member.ty, &mut random, &mut others),
                 Ty::Int if !member.is_dialect && random.bool() => u64::from(random.i32(-2..200) as u32),
                 _ => argument(&member, &mut random),
@@ -160,7 +164,7 @@ fn a_usual_case_does_just_what_the_general_one_does() {
     let with_usual_cases = [
         AppendText, Concatenate, AppendInteger, SubString, DeleteSubString, SubStringOfSum, CodeAt, Trim, ToUpper, ToLower,
         TextToInteger, FromCode, IntegerAt, SubList, PushInteger, PushFloat, PushString, PushKey, PushAsMade, PushVector,
-        DeleteSubList, AppendList, Reserve, FindInteger, FindString,
+        DeleteSubList, AppendList, Reserve, SplitAt, FindInteger, FindString,
     ];
     for (routine, seed) in
         with_usual_cases.into_iter().flat_map(|routine| (0..4000).map(move |seed| (routine, seed)))

@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 
 use lunatik_library::range::within;
-use lunatik_library::{cast, text};
+use lunatik_library::{cast, split, text};
 use lunatik_value::layout::KEY;
 use lunatik_value::{Element, Item, List, Meter, Text, usual};
 
@@ -46,6 +46,7 @@ pub(super) unsafe fn usual_case(
             SubList => usual::copy_items(meter, a, |length| within(b as i32, c as i32, length)),
             DeleteSubList => usual::remove_items(meter, a, |length| within(b as i32, c as i32, length)),
             AppendList => usual::append_items(meter, a, b),
+            SplitAt => usual::split(meter, a, text_of(b).as_byte()?, c as i32 != 0, split::likely_pieces),
             Reserve => usual::reserve(meter, a, usize::from(b as u8)),
             FindInteger => usual::find(a, Item::integer(b as i32).into_bits()),
             FindString => usual::find(a, b & !KEY),

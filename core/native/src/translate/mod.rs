@@ -18,7 +18,7 @@ use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::immediates::{Ieee32, Ieee64};
-use cranelift_codegen::ir::types::{F32, F64, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I16, I32, I64};
 use cranelift_codegen::ir::{
     self as clif, AbiParam, BlockArg, ExtFuncData, ExternalName, InstBuilder, MemFlagsData, Signature,
     StackSlotData, StackSlotKind, UserExternalName,
@@ -102,8 +102,8 @@ pub(crate) struct Translator<'a> {
     pub context: clif::Value,
     /// What the frames count against the memory limit.
     pub stack: clif::Value,
-    /// The same in memory, where a check of memory after a routine can use it without a register.
-    pub stack_copy: Option<clif::StackSlot>,
+    /// Whether it calls a routine that allocates.
+    pub allocates: bool,
     pub fuel: Variable,
     /// Where the entered form keeps the address of the interpreter's frame, which is too seldom needed for a register.
     pub frame: Option<clif::StackSlot>,
@@ -164,7 +164,7 @@ impl<'a> Batch<'a> {
             context: given[0],
             stack: given[if is_entered { 3 } else { 2 }],
             fuel: builder.declare_var(I32),
-            stack_copy: allocates.then(|| builder.create_sized_stack_slot(word.clone())),
+            allocates,
             frame: is_entered.then(|| builder.create_sized_stack_slot(word)),
             stopping: builder.create_block(),
             resumptions: vec![None; function.sites.len()],
@@ -194,15 +194,13 @@ impl Translator<'_> {
             parameter_types(self.function, number)
                 .for_each(|ty| _ = self.builder.append_block_param(block, machine_type(ty)));
         }
-        self.builder.append_block_param(self.stopping, I32);
+        self.builder.append_block_param(self.stopping, I16);
         self.loops = self.find_loops();
         self.plan_holding();
         if let Some(frame) = self.frame {
             self.builder.ins().stack_store(I64, given[1], frame, 0);
         }
-        if let Some(copy) = self.stack_copy {
-            self.builder.ins().stack_store(I64, self.stack, copy, 0);
-        }
+        self.publish_stack();
         let dispatch = self.builder.create_block();
         if self.frame.is_none() {
             self.builder.def_var(self.fuel, given[1]);
@@ -347,6 +345,7 @@ impl Translator<'_> {
             translator.stop(instruction);
         });
         self.builder.def_var(self.fuel, returned[0]);
+        self.publish_stack();
         self.define_all(&instruction.results, &returned[1..]);
         self.resume_here(instruction, 0);
     }

@@ -38,7 +38,18 @@ impl Translator<'_> {
             self.continue_in(slow);
             // What grows, compares or indexes takes its slow path too often to save every register without need.
             let is_rare = !routine.extends()
-                && !matches!(routine, Reserve | TextEqual | Character | Excerpt | CodeAt | ToUpper | ToLower);
+                && !matches!(
+                    routine,
+                    Reserve
+                        | TextEqual
+                        | Character
+                        | HasCharacter
+                        | Excerpt
+                        | Acos
+                        | CodeAt
+                        | ToUpper
+                        | ToLower
+                );
             self.call_routine(
                 routine,
                 instruction,

@@ -3,7 +3,7 @@
 use std::mem::offset_of;
 
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, I8, I32, I64};
+use cranelift_codegen::ir::types::{F32, I8, I16, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use cranelift_frontend::Switch;
 use lunatik_ir::native::{Callee, Context, FROM_THE_TOP, RETURNED};
@@ -16,6 +16,7 @@ use super::{Translator, machine_type, slot_offset};
 pub(crate) const STOPPED: i32 = i32::MIN;
 
 pub(crate) const FUEL: i32 = offset_of!(Context, meter.fuel) as i32;
+const STACK: i32 = offset_of!(Context, stack) as i32;
 pub(crate) const AVAILABLE: i32 = offset_of!(Context, meter.available) as i32;
 
 impl<'a> Translator<'a> {
@@ -43,7 +44,8 @@ impl<'a> Translator<'a> {
             self.store(bits, frame, offset);
         }
         self.store_fuel();
-        let index = self.builder.ins().iconst(I32, index as i64);
+        // In a type of its own, or it would share a register with an equal constant of the usual path.
+        let index = self.builder.ins().iconst(I16, index as i64);
         self.jump(self.stopping, &[index]);
     }
 
@@ -54,6 +56,13 @@ impl<'a> Translator<'a> {
     /// What the frames count against the memory limit, and so many more bytes.
     pub fn stack_and(&mut self, bytes: u32) -> clif::Value {
         if bytes == 0 { self.stack } else { self.builder.ins().iadd_imm_u(self.stack, i64::from(bytes)) }
+    }
+
+    /// Puts what the frames count where the checks of memory look for it, at the start and after a callee has run.
+    pub fn publish_stack(&mut self) {
+        if self.allocates {
+            self.store(self.stack, self.context, STACK);
+        }
     }
 
     /// Stops at the instruction's site unless the frames, inlined ones too, still fit.
@@ -71,10 +80,7 @@ impl<'a> Translator<'a> {
         instruction: &Instruction,
     ) -> clif::Value {
         // A sum with `stack` would be hoisted out of loops, into a register of its own.
-        let stack = match self.stack_copy {
-            Some(slot) => self.builder.ins().stack_load(I64, I64, slot, 0),
-            None => self.stack,
-        };
+        let stack = if self.allocates { self.load(I64, self.context, STACK) } else { self.stack };
         let rest = self.builder.ins().isub(bytes, stack);
         self.builder.ins().icmp_imm_s(how, rest, i64::from(self.function.inlined_bytes(instruction)))
     }
@@ -228,6 +234,7 @@ impl<'a> Translator<'a> {
         let site = self.builder.block_params(self.stopping)[0];
         self.builder.set_cold_block(self.stopping);
         self.builder.switch_to_block(self.stopping);
+        let site = self.builder.ins().uextend(I32, site);
         if self.frame.is_some() {
             self.builder.ins().return_(&[site]);
             return;

@@ -192,6 +192,11 @@ fn allocate_any(length: usize, excess: u32, spare: usize, credit: usize) -> Resu
 #[inline(always)]
 pub(crate) fn small_block(header: &Header) -> Option<(usize, usize)> {
     let extent = Some(HEADER_BYTES + header.capacity as usize).filter(|&extent| extent <= UNINDEXED_BYTES)?;
+    if extent & (extent - 1) == 0 {
+        return Some((0, extent));
+    }
+    // Most texts are whole, and need not wait for this.
+    std::hint::cold_path();
     Some((block::size_for(extent) - extent, block::size_for(extent)))
 }
 

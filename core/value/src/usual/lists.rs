@@ -23,7 +23,12 @@ unsafe fn allocate(meter: &Meter, length: usize) -> Option<*mut Header> {
 
 /// The same with at least that capacity, for which the script is `charged` so many bytes.
 #[inline(always)]
-unsafe fn take_block(meter: &Meter, length: usize, capacity: usize, charged: usize) -> Option<*mut Header> {
+pub(super) unsafe fn take_block(
+    meter: &Meter,
+    length: usize,
+    capacity: usize,
+    charged: usize,
+) -> Option<*mut Header> {
     // SAFETY: the meter is installed, and the block is ours.
     let of_size = |size: usize| unsafe {
         let header = meter.take_block(size, charged)?;
@@ -81,15 +86,11 @@ unsafe extern "C" fn free_with_items(meter: &Meter, list: u64) {
 #[inline(always)]
 unsafe fn free_block(meter: &Meter, list: u64) {
     let header = layout::header(list);
-    // SAFETY: the list owns nothing more. That capacity is left only to a smallest block that is whole.
+    // SAFETY: the list owns nothing more.
     unsafe {
         let refunded = LIST_COST + ITEM_COST * (*header).length as usize;
-        let is_kept = if (*header).capacity as usize == SMALLEST_CAPACITY {
-            meter.keep_block(header, SMALLEST_BLOCK, refunded)
-        } else {
-            let (start, size) = list::block_of(header);
-            meter.keep_block(start, size, refunded)
-        };
+        let (start, size) = list::block_of(header);
+        let is_kept = meter.keep_block(start, size, refunded);
         if !is_kept {
             (*header).summary = 0;
             List::free(list);
@@ -109,10 +110,8 @@ pub unsafe fn push(meter: &Meter, list: u64, item: u64) -> Option<u64> {
             return Some(layout::handle(header, COUNTED));
         }
         (meter.available.get() >= ITEM_COST as i64).then_some(())?;
-        let header = with_room(list).or_else(
-            #[inline(always)]
-            || outgrow_smallest(meter, list, 1),
-        )?;
+        let header =
+            if let Some(header) = with_room(list) { header } else { outgrow_smallest(meter, list, 1)? };
         meter.available.update(|available| available - ITEM_COST as i64);
         put(header, item);
         Some(layout::handle(header, COUNTED))

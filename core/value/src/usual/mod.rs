@@ -10,7 +10,9 @@
 #![allow(clippy::missing_safety_doc, reason = "it is the same for all")]
 
 mod lists;
+mod split;
 mod texts;
 
 pub use lists::*;
+pub use split::*;
 pub use texts::*;

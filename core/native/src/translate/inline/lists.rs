@@ -16,11 +16,12 @@ pub(super) const ITEM_SHIFT: i64 = 3;
 impl Translator<'_> {
     pub(super) fn list_length(&mut self, call: &Call) -> Vec<clif::Value> {
         let list = call.arguments[0];
+        let is_boxed = self.masked(list, BOXED);
         let boxed = |translator: &mut Self| {
             let header = translator.header(list);
             translator.field(header, LENGTH)
         };
-        vec![self.either(list, boxed, |translator| translator.integer(0))]
+        vec![self.either(is_boxed, boxed, |translator| translator.integer(0))]
     }
 
     /// The address, less `PAYLOAD`, of the item that the second argument names.
@@ -31,9 +32,17 @@ impl Translator<'_> {
     }
 
     fn place(&mut self, call: &Call) -> clif::Value {
-        self.require(call.arguments[0], call.slow);
-        let header = self.header(call.arguments[0]);
+        let header = self.header_of_list(call);
         self.place_in(header, call)
+    }
+
+    /// Goes on only if the first argument is not empty.
+    fn header_of_list(&mut self, call: &Call) -> clif::Value {
+        if self.constant_argument(call, 0).is_none_or(|bits| bits == 0) {
+            let is_boxed = self.masked(call.arguments[0], BOXED);
+            self.require(is_boxed, call.slow);
+        }
+        self.header(call.arguments[0])
     }
 
     pub(super) fn number_at(&mut self, call: &Call) -> Vec<clif::Value> {
@@ -130,8 +139,7 @@ impl Translator<'_> {
         let count = self.constant_list(call.instruction, 1).expect("the blanks are a constant").len();
         let span = self.builder.ins().isub(end, start);
         self.require_equal(span, count as u64 - 1, call.slow);
-        self.require(list, call.slow);
-        let header = self.header(list);
+        let header = self.header_of_list(call);
         let length = self.field(header, LENGTH);
         [start, end].into_iter().for_each(|index| self.require_below(index, length, call.slow));
         vec![list, start]

@@ -43,6 +43,7 @@ impl<'a> Translator<'a> {
             Abs => |translator, call| vec![translator.builder.ins().iabs(call.arguments[0])],
             Floor | Ceil | Round if self.isa().has_round() => Self::whole_number,
             Sin | Cos => Self::sine,
+            Acos => Self::arc_cosine,
             Magnitude | Distance | Normalised => Self::by_length,
             ListLength => Self::list_length,
             IntegerAt | FloatAt => Self::number_at,
@@ -69,7 +70,7 @@ impl<'a> Translator<'a> {
                 Self::append_constant
             }
             AppendInteger if may_be_unique || constant(0) == Some(0) => Self::append_integer,
-            Character | CodeAt => Self::character,
+            Character | CodeAt | HasCharacter => Self::character,
             SubStringIndex if constant(1).is_none_or(|bits| bits & 0xff == 1 << LENGTH_SHIFT) => {
                 Self::index_of_character
             }

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::routine::Routine;
 use lunatik_library::geometry::{self, Arithmetic, Doubles};
-use lunatik_library::trigonometry::{ANGLE_LIMIT, DOUBT, HALF_WAY, acute, acute_sine};
+use lunatik_library::trigonometry::{ANGLE_LIMIT, DOUBT, HALF_WAY, acute, acute_sine, arc_near_one};
 
 use super::Call;
 use crate::translate::Translator;
@@ -47,6 +47,24 @@ impl Translator<'_> {
             self.either(is_acute, |_| angle, reduced)
         };
         let near = acute_sine(self, acute);
+        self.nearest(near, call)
+    }
+
+    /// For a cosine from a half to one, as that of the angle between two directions usually is.
+    pub(super) fn arc_cosine(&mut self, call: &Call) -> Vec<clif::Value> {
+        let (bits, half) = (self.reinterpret(call.arguments[0], I32), 0.5f32.to_bits());
+        let (from_half, span) = (
+            self.builder.ins().iadd_imm_s(bits, -i64::from(half)),
+            self.integer((1f32.to_bits() - half + 1) as i32),
+        );
+        self.require_below(from_half, span, call.slow);
+        let cosine = self.builder.ins().fpromote(F64, call.arguments[0]);
+        let near = arc_near_one(self, cosine);
+        self.nearest(near, call)
+    }
+
+    /// Goes on only if the nearest float is not in doubt.
+    fn nearest(&mut self, near: clif::Value, call: &Call) -> Vec<clif::Value> {
         let bits = self.reinterpret(near, I64);
         let low_half = self.builder.ins().ireduce(I32, bits);
         let from_doubt = self.builder.ins().iadd_imm_s(low_half, DOUBT as i64 - HALF_WAY as i64);
@@ -107,6 +125,10 @@ impl Doubles<clif::Value> for Translator<'_> {
         }
         let product = self.multiply(a, b);
         self.add(product, c)
+    }
+
+    fn square_root(&mut self, a: clif::Value) -> clif::Value {
+        self.builder.ins().sqrt(a)
     }
 
     fn negate_if_odd(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {

@@ -169,10 +169,14 @@ impl Translator<'_> {
             translator.masked(from_there, 0xff)
         });
         let one = self.integer(1);
-        vec![if call.routine == Routine::CodeAt {
-            self.builder.ins().ireduce(I32, byte)
-        } else {
-            self.short_text(byte, one)
+        vec![match call.routine {
+            Routine::CodeAt => self.builder.ins().ireduce(I32, byte),
+            Routine::Character => self.short_text(byte, one),
+            _ => {
+                let (found, wanted) = (self.short_text(byte, one), self.masked(call.arguments[2], !KEY));
+                let is_same = self.builder.ins().icmp(IntCC::Equal, found, wanted);
+                self.builder.ins().uextend(I32, is_same)
+            }
         }]
     }
 
