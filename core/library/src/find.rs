@@ -102,6 +102,12 @@ pub fn item(list: &List, item: &Item) -> Result<i32> {
     position(list, item).map(index_or_missing)
 }
 
+/// `llListFindList(list, llList2List(other, index, index))`
+#[inline]
+pub fn item_of(list: &List, other: &List, index: i32) -> Result<i32> {
+    crate::list::item(other, index).map_or(Ok(0), |wanted| item(list, wanted))
+}
+
 #[inline(always)]
 fn position(items: &[Item], item: &Item) -> Result<Option<usize>> {
     match long_text(item) {

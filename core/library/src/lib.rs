@@ -18,6 +18,7 @@ pub mod list;
 mod long_texts;
 pub mod math;
 pub mod pattern;
+pub mod pieces;
 pub mod plain;
 pub mod range;
 mod scan;

@@ -29,6 +29,26 @@ pub fn append(mut left: List, right: &List) -> Result<List> {
     left.append(right).map(|()| left)
 }
 
+/// `left + llList2List(right, start, end)`
+#[inline]
+pub fn append_part(mut left: List, right: &List, start: i32, end: i32) -> Result<List> {
+    match select(start, end, right.len()) {
+        Selection::Inside(kept) if !left.is_empty() => {
+            left.splice(left.len()..left.len(), &right[kept]).map(|()| left)
+        }
+        _ => append(left, &sub_list(right.clone(), start, end)?),
+    }
+}
+
+/// `llListReplaceList(list, llList2List(list, from, from), to, to)`
+#[inline]
+pub fn copy_item(list: List, from: i32, to: i32) -> Result<List> {
+    match item(&list, from).cloned() {
+        Some(copy) => set(list, to, copy),
+        None => delete_sub_list(list, to, to),
+    }
+}
+
 /// `left + right`, for when it is the right one that can be changed in place.
 #[inline]
 pub fn prepend(left: &List, mut right: List) -> Result<List> {
@@ -42,7 +62,7 @@ pub fn length(list: &List) -> i32 {
 }
 
 #[inline(always)]
-fn item(list: &List, index: i32) -> Option<&Item> {
+pub(crate) fn item(list: &List, index: i32) -> Option<&Item> {
     list.get(usize::try_from(from_end(index, list.len())).ok()?)
 }
 

@@ -10,7 +10,7 @@ use crate::cast::write_element;
 use crate::find::knuth_morris_pratt;
 
 /// Only so many separators count, and as many spacers.
-const MOST_DELIMITERS: usize = 8;
+pub(crate) const MOST_DELIMITERS: usize = 8;
 /// To try a longer delimiter at each place could take quadratic time.
 const SHORT_DELIMITER_BYTES: usize = 256;
 /// After so many comparisons in vain, it is faster to look for each delimiter apart.
@@ -35,6 +35,14 @@ pub fn parse_keeping_nulls(text: &Text, separators: &List, spacers: &List) -> Re
 #[inline(always)]
 pub fn likely_pieces(bytes: usize) -> usize {
     if bytes <= 24 { FEW_PIECES } else { 14 }
+}
+
+/// To split a short text is part of the operation's fixed price.
+#[inline(always)]
+fn spend_unless_short(bytes: usize, fuel: usize) {
+    if bytes > LONGEST_SPLIT {
+        spend_fuel(fuel);
+    }
 }
 
 /// Those of a list's items that count as delimiters.
@@ -98,10 +106,7 @@ pub fn split_at(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List
             )
         },
     )?;
-    // To split a shorter text is part of the operation's fixed price.
-    if text.len() > LONGEST_SPLIT {
-        spend_fuel(2 * text.len() + PIECE_FUEL * pieces.len());
-    }
+    spend_unless_short(text.len(), text.len() + PIECE_FUEL * pieces.len());
     Ok(pieces)
 }
 
@@ -116,7 +121,7 @@ fn split_at_word(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<Lis
         );
     }
     let found = |bytes: &[u8], at: usize| Ok(begins_with(&bytes[at..], word).then_some((word.len(), false)));
-    text.padded(|text| cut_at(text, text.likely_starts_of(word), FEW_PIECES, keeps_nulls, found))
+    text.padded(|text| cut_at(text, text.likely_starts_of(word), keeps_nulls, found))
 }
 
 #[inline(never)]
@@ -181,9 +186,7 @@ fn cut(
 ) -> Result<List> {
     text.padded(
         #[inline(always)]
-        |text| {
-            cut_at(text, text.places_of(firsts), likely_pieces(text.bytes().len()), keeps_nulls, delimiter_at)
-        },
+        |text| cut_at(text, text.places_of(firsts), keeps_nulls, delimiter_at),
     )
 }
 
@@ -191,13 +194,12 @@ fn cut(
 fn cut_at(
     text: Padded,
     places: impl Iterator<Item = usize>,
-    capacity: usize,
     keeps_nulls: bool,
     mut delimiter_at: impl FnMut(&[u8], usize) -> Result<Option<(usize, bool)>>,
 ) -> Result<List> {
     let mut work = text.bytes().len();
     let pieces = List::build(
-        capacity,
+        likely_pieces(work),
         #[inline(always)]
         |pieces| {
             let (mut start, least) = (0, usize::from(!keeps_nulls));
@@ -220,7 +222,7 @@ fn cut_at(
             Ok(())
         },
     );
-    spend_fuel(work);
+    spend_unless_short(text.bytes().len(), work);
     pieces
 }
 
@@ -246,7 +248,7 @@ pub fn from_csv(text: &Text) -> Result<List> {
             Ok(())
         })
     })?;
-    spend_fuel(2 * text.len() + PIECE_FUEL * fields.len());
+    spend_unless_short(text.len(), 2 * text.len() + PIECE_FUEL * fields.len());
     Ok(fields)
 }
 

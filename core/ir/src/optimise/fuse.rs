@@ -102,6 +102,10 @@ impl Fuser<'_> {
         let result = append.results[0];
         if parts.is_empty() || !self.values.is_zero(tail_start) {
             append.arguments[1] = tail_start;
+            if let Some(part) = self.sub_list(tail_start).filter(|part| part[0] != built) {
+                (append.op, append.arguments) =
+                    (Op::Routine(AppendPart), [built].into_iter().chain(part).collect());
+            }
             parts.push(append);
         }
         while let Some(mut part) = parts.pop() {
@@ -135,9 +139,18 @@ impl Fuser<'_> {
         Some(items)
     }
 
+    /// If `list` is a temporary that llList2List gives: its arguments.
+    fn sub_list(&self, list: Value) -> Option<[Value; 3]> {
+        let Instruction { op, arguments, .. } = &self.output[self.temporary(list)?];
+        arguments[..].try_into().ok().filter(|_| *op == Op::Routine(SubList))
+    }
+
     fn find(&mut self, mut find: Instruction) {
         if let Some([(routine, item)]) = self.items(find.arguments[1], FINDS).as_deref() {
             (find.op, find.arguments[1]) = (Op::Routine(*routine), item[0]);
+        } else if let Some([other, index, _]) = self.sub_list(find.arguments[1]).filter(|it| it[1] == it[2]) {
+            (find.op, find.arguments) =
+                (Op::Routine(FindItemOf), [find.arguments[0], other, index][..].into());
         }
         self.emit(find);
     }
@@ -168,6 +181,16 @@ impl Fuser<'_> {
         let [mut list, with, mut first, end] = replace.arguments[..] else {
             unreachable!("it takes those four")
         };
+        if let Some([whole, from, to]) = self.sub_list(with)
+            && (whole, from, first) == (list, to, end)
+        {
+            return self.emit(Instruction::new(
+                Op::Routine(CopyItem),
+                &[list, from, first],
+                &replace.results,
+                replace.origin,
+            ));
+        }
         let Some(items) = self.items(with, SETS).filter(|items| !items.is_empty()) else {
             return self.emit(replace);
         };

@@ -76,11 +76,14 @@ abi::routines! {
     SetVector (List, i32, Vector) -> Result<List> = |to, at, value| list::set_members(to, at, value, Item::vector);
     SetRotation (List, i32, Rotation) -> Result<List> = |to, at, value| list::set_members(to, at, value, Item::rotation);
     AppendList (List, &List) -> Result<List> = list::append;
+    AppendPart (List, &List, i32, i32) -> Result<List> = list::append_part;
+    CopyItem (List, i32, i32) -> Result<List> = list::copy_item;
     PrependList (&List, List) -> Result<List> = list::prepend;
     FindInteger (&List, i32) -> Result<i32> = |within, value| find::item(within, &Item::integer(value));
     FindString (&List, &Text) -> Result<i32> = |within, text| find_text(within, text, false);
     FindKey (&List, &Text) -> Result<i32> = |within, text| find_text(within, text, true);
     FindAsMade (&List, &Text) -> Result<i32> = |within, text: &Text| find_text(within, text, text.is_key());
+    FindItemOf (&List, &List, i32) -> Result<i32> = find::item_of;
 
     Abs "llAbs" (i32) -> i32 = i32::wrapping_abs;
     Floor "llFloor" (f32) -> i32 = math::floor;
@@ -244,7 +247,8 @@ impl Routine {
         const FUNCTION: u32 = 24;
         let functions = match self {
             Sin | Cos | Tan | Asin | Acos | Atan2 | Pow | Log | Log10 | FromAxes | Forward | Left | Up => 1,
-            Between | FromAxisAngle | Angle | AngleBetween | SplitAt | Parse | ParseKeepingNulls => 2,
+            Between | FromAxisAngle | Angle | AngleBetween => 2,
+            SplitAt | Parse | ParseKeepingNulls | FromCsv => 3,
             IntegerToBase64 | Base64ToInteger => 1,
             LinearToSrgb | SrgbToLinear | ToEuler => 4,
             FromEuler => 6,
@@ -274,7 +278,7 @@ impl Routine {
         let appends_number = matches!(self, AppendInteger | AppendFloat | AppendVector | AppendRotation);
         appends_number
             || self.pushes()
-            || matches!(self, AppendText | Concatenate | AppendElements | AppendList)
+            || matches!(self, AppendText | Concatenate | AppendElements | AppendList | AppendPart)
     }
 
     /// Calls it, and gives the members of its result.

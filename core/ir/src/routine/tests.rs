@@ -98,7 +98,11 @@ fn worn(ty: Ty, random: &mut Rng, others: &mut Vec<(u64, Ty)>) -> u64 {
     let (start, end) = if random.bool() { (0, -1) } else { (random.i32(0..5), random.i32(-3..0)) };
     let bits = if ty == Ty::Text {
         let piece = |random: &mut Rng| {
-            let alphabet = random.choice([" ab", "-019", "Az ", "aé"]).unwrap().chars().collect::<Vec<_>>();
+            let alphabet = random
+                .choice([" ab", "-019", "Az ", "aé", "a, ", "abcdefg,", "a<,>"])
+                .unwrap()
+                .chars()
+                .collect::<Vec<_>>();
             let longest = random.choice([3, 8, 30, 80]).unwrap();
             let content: String =
                 (0..random.usize(..longest)).map(|_| alphabet[random.usize(..alphabet.len())]).collect();
@@ -126,7 +130,15 @@ fn effects(routine: Routine, entry: Entry, seed: u64) -> String {
         for (bits, member) in arguments.iter_mut().zip(routine.members()) {
             *bits = match member.ty {
                 Ty::Text if routine == Routine::SplitAt && !others.is_empty() && random.bool() => {
-                    Text::new(random.choice([" ", "a", "-"]).unwrap()).unwrap().into_bits()
+                    Text::new(random.choice([" ", "a", "-", "aa", "ab", "b a"]).unwrap()).unwrap().into_bits()
+                }
+                Ty::List
+                    if matches!(routine, Routine::Parse | Routine::ParseKeepingNulls)
+                        && random.u8(..8) > 0 =>
+                {
+                    let bytes = (0..random.u8(..3))
+                        .map(|_| Value::String(random.choice([" ", "a", ","]).unwrap().into()));
+                    List::copy_of(Vec::from_iter(bytes)[..].into()).unwrap().into_bits()
                 }
                 Ty::Int if routine == Routine::SplitAt => random.bool().into(),
                 Ty::Text | Ty::List => worn(member.ty, &mut random, &mut others),
@@ -164,7 +176,7 @@ fn a_usual_case_does_just_what_the_general_one_does() {
     let with_usual_cases = [
         AppendText, Concatenate, AppendInteger, SubString, DeleteSubString, SubStringOfSum, CodeAt, Trim, ToUpper, ToLower,
         TextToInteger, FromCode, IntegerAt, SubList, PushInteger, PushFloat, PushString, PushKey, PushAsMade, PushVector,
-        DeleteSubList, AppendList, Reserve, SplitAt, FindInteger, FindString,
+        DeleteSubList, AppendList, Reserve, SplitAt, Parse, ParseKeepingNulls, FromCsv, AppendPart, FindInteger, FindString,
     ];
     for (routine, seed) in
         with_usual_cases.into_iter().flat_map(|routine| (0..4000).map(move |seed| (routine, seed)))

@@ -3,7 +3,8 @@
 use std::mem::ManuallyDrop;
 
 use lunatik_library::range::within;
-use lunatik_library::{cast, split, text};
+use lunatik_library::split::likely_pieces;
+use lunatik_library::{cast, pieces, text};
 use lunatik_value::layout::KEY;
 use lunatik_value::{Element, Item, List, Meter, Text, usual};
 
@@ -20,9 +21,10 @@ pub(super) unsafe fn usual_case(
     [a, b, c, d]: [u64; REGISTER_ARGUMENTS],
 ) -> Option<u64> {
     use Routine::*;
-    // SAFETY: the caller's promise. `text_of` only borrows.
+    // SAFETY: the caller's promise. `text_of` and `list_of` only borrow.
     unsafe {
         let text_of = |bits| ManuallyDrop::new(Text::from_bits(bits));
+        let list_of = |bits| ManuallyDrop::new(List::from_bits(bits));
         match routine {
             AppendText => usual::append(meter, a, b),
             Concatenate => usual::concat(meter, a, b),
@@ -39,14 +41,29 @@ pub(super) unsafe fn usual_case(
             TextToInteger => cast::packed_integer(text_of(a).as_packed()?).map(|it| u64::from(it as u32)),
             FromCode if a as u32 >= 0x80 => usual::character(meter, text::character_of(a as u32)),
             IntegerAt => {
-                let list = ManuallyDrop::new(List::from_bits(a));
+                let list = list_of(a);
                 let Element::String(text) = list.get(b as u32 as usize)?.get() else { return None };
                 cast::packed_integer(text.as_packed()?).map(|it| u64::from(it as u32))
             }
             SubList => usual::copy_items(meter, a, |length| within(b as i32, c as i32, length)),
             DeleteSubList => usual::remove_items(meter, a, |length| within(b as i32, c as i32, length)),
-            AppendList => usual::append_items(meter, a, b),
-            SplitAt => usual::split(meter, a, text_of(b).as_byte()?, c as i32 != 0, split::likely_pieces),
+            AppendList => usual::append_items(meter, a, b, |length| Some(0..length)),
+            AppendPart => usual::append_items(meter, a, b, |length| within(c as i32, d as i32, length)),
+            SplitAt => usual::split(
+                meter,
+                a,
+                likely_pieces,
+                #[inline(always)]
+                |line| pieces::at_separator(line, &text_of(b), c as i32 != 0),
+            ),
+            Parse | ParseKeepingNulls => usual::split(
+                meter,
+                a,
+                likely_pieces,
+                #[inline(always)]
+                |line| pieces::at_bytes(line, &list_of(b), &list_of(c), routine == ParseKeepingNulls),
+            ),
+            FromCsv => usual::split(meter, a, likely_pieces, pieces::at_commas),
             Reserve => usual::reserve(meter, a, usize::from(b as u8)),
             FindInteger => usual::find(a, Item::integer(b as i32).into_bits()),
             FindString => usual::find(a, b & !KEY),

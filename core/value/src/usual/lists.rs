@@ -1,6 +1,5 @@
 //! The usual cases for lists.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{ptr, slice};
 
@@ -110,8 +109,7 @@ pub unsafe fn push(meter: &Meter, list: u64, item: u64) -> Option<u64> {
             return Some(layout::handle(header, COUNTED));
         }
         (meter.available.get() >= ITEM_COST as i64).then_some(())?;
-        let header =
-            if let Some(header) = with_room(list) { header } else { outgrow_smallest(meter, list, 1)? };
+        let header = if let Some(header) = with_room(list) { header } else { outgrow(meter, list, 1)? };
         meter.available.update(|available| available - ITEM_COST as i64);
         put(header, item);
         Some(layout::handle(header, COUNTED))
@@ -122,30 +120,33 @@ pub unsafe fn push(meter: &Meter, list: u64, item: u64) -> Option<u64> {
 #[inline(always)]
 pub unsafe fn reserve(meter: &Meter, list: u64, more: usize) -> Option<u64> {
     // SAFETY: the meter is installed.
-    let header = unsafe {
-        if list == 0 { take_block(meter, 0, more, LIST_COST) } else { outgrow_smallest(meter, list, more) }
-    };
+    let header =
+        unsafe { if list == 0 { take_block(meter, 0, more, LIST_COST) } else { outgrow(meter, list, more) } };
     Some(layout::handle(header?, COUNTED))
 }
 
-/// Moves a unique list out of a smallest block that has no room for so many more items.
+/// Moves a short list that is unique out of a block that has no room for so many more items.
 #[inline(always)]
-unsafe fn outgrow_smallest(meter: &Meter, list: u64, more: usize) -> Option<*mut Header> {
-    // SAFETY: that capacity is left only to a smallest block that is whole, and the new one is larger.
+pub(super) unsafe fn outgrow(meter: &Meter, list: u64, more: usize) -> Option<*mut Header> {
+    // SAFETY: a capacity that fills a power of two is that of a whole block, and the new one is larger.
     unsafe {
         let old = layout::is_unique(list).then(|| layout::header(list))?;
         let Header { length, capacity, summary, .. } = *old;
-        let length = length as usize;
-        let is_full = capacity as usize == SMALLEST_CAPACITY && length + more > SMALLEST_CAPACITY;
-        (is_full && meter.cache().has_vacancy(SMALLEST_BLOCK)).then_some(())?;
+        let (length, size) = (length as usize, HEADER_BYTES + capacity as usize * size_of::<Item>());
+        let is_full = length < FREE_ITEMS && length + more > capacity as usize;
+        (is_full && size & (size - 1) == 0 && meter.cache().has_vacancy(size)).then_some(())?;
         let new = take_block(meter, length, list::grown(length, more, meter.can_spare()), 0)?;
         (*new).summary = summary;
         // One at a time, as they were just written: a wider load would have to wait.
-        for at in 0..SMALLEST_CAPACITY {
-            let item = layout::payload::<MaybeUninit<u64>>(old).add(at).read_volatile();
-            layout::payload::<MaybeUninit<u64>>(new).add(at).write(item);
+        let copy = |at: usize| {
+            layout::payload::<u64>(new).add(at).write(layout::payload::<u64>(old).add(at).read_volatile())
+        };
+        if length == SMALLEST_CAPACITY {
+            (0..SMALLEST_CAPACITY).for_each(copy)
+        } else {
+            (0..length).for_each(copy)
         }
-        meter.keep_block(old, SMALLEST_BLOCK, 0);
+        meter.keep_block(old, size, 0);
         Some(new)
     }
 }
@@ -234,18 +235,24 @@ unsafe fn copy_from(source: *mut Header, range: Range<usize>, header: *mut Heade
     }
 }
 
-/// As [`List::append`], for a few items.
+/// As [`List::append`], for a few items of the tail. `choose` is given its length.
 #[inline(always)]
-pub unsafe fn append_items(meter: &Meter, list: u64, tail: u64) -> Option<u64> {
+pub unsafe fn append_items(
+    meter: &Meter,
+    list: u64,
+    tail: u64,
+    choose: impl FnOnce(usize) -> Option<Range<usize>>,
+) -> Option<u64> {
     // SAFETY: the list has the room, and is not the tail, as it is unique.
     unsafe {
         let (header, source) = (layout::header(list), layout::header(tail));
         (tail != 0 && layout::is_unique(list)).then_some(())?;
-        let (length, more) = ((*header).length as usize, (*source).length as usize);
+        let taken = choose((*source).length as usize).filter(|it| it.end <= (*source).length as usize)?;
+        let (length, more) = ((*header).length as usize, taken.len());
         (more < FREE_ITEMS && length + more <= (*header).capacity as usize).then_some(())?;
         meter.admit(ITEM_COST * more, 0).ok()?;
         (*header).length = (length + more) as u32;
-        copy_from(source, 0..more, header, length);
+        copy_from(source, taken, header, length);
     }
     Some(list)
 }
