@@ -20,6 +20,7 @@ pub mod math;
 pub mod pattern;
 pub mod pieces;
 pub mod plain;
+mod powers;
 pub mod range;
 mod scan;
 #[cfg(feature = "rsa")]

@@ -5,7 +5,7 @@
 use lunatik_value::{Element, Item, List, Result, ensure_scratch, spend_fuel};
 
 use crate::cast::float_to_integer;
-use crate::{sort, trigonometry};
+use crate::{powers, sort, trigonometry};
 
 /// What a function of `libm` costs.
 const FUNCTION_FUEL: usize = 24;
@@ -76,11 +76,19 @@ pub(crate) fn wide_atan2(y: f64, x: f64, times: f64) -> f32 {
 }
 
 /// llPow
+#[inline(always)]
 pub fn pow(base: f32, exponent: f32) -> f32 {
     // The commonest power is exact in a double.
     if exponent == 2.0 {
         base * base
-    } else if let Some(power) = whole_power(base, exponent) {
+    } else {
+        powers::pow(base, exponent).unwrap_or_else(|| rare_power(base, exponent))
+    }
+}
+
+#[inline(never)]
+fn rare_power(base: f32, exponent: f32) -> f32 {
+    if let Some(power) = whole_power(base, exponent) {
         power
     } else if base.is_nan() || exponent.is_nan() || base.abs() == 1.0 && exponent.is_infinite() {
         f32::NAN
@@ -109,7 +117,7 @@ pub fn log(value: f32) -> f32 {
 
 /// llLog10
 pub fn log10(value: f32) -> f32 {
-    if value > 0.0 { through(libm::log10, value) } else { 0.0 }
+    powers::log10(value).unwrap_or_else(|| if value > 0.0 { through(libm::log10, value) } else { 0.0 })
 }
 
 /// llFloor

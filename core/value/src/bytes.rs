@@ -77,6 +77,7 @@ pub fn begins_with(bytes: &[u8], pattern: &[u8]) -> bool {
         2..4 => are_equal::<2>(start, pattern),
         4..8 => are_equal::<4>(start, pattern),
         8..=16 => are_equal::<8>(start, pattern),
+        17..=32 => are_equal::<16>(start, pattern),
         _ => start == pattern,
     })
 }

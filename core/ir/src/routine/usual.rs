@@ -45,6 +45,10 @@ pub(super) unsafe fn usual_case(
                 let Element::String(text) = list.get(b as u32 as usize)?.get() else { return None };
                 cast::packed_integer(text.as_packed()?).map(|it| u64::from(it as u32))
             }
+            StringAt => {
+                let Element::Integer(integer) = list_of(a).get(b as u32 as usize)?.get() else { return None };
+                cast::short_integer(integer).map(Text::into_bits)
+            }
             SubList => usual::copy_items(meter, a, |length| within(b as i32, c as i32, length)),
             DeleteSubList => usual::remove_items(meter, a, |length| within(b as i32, c as i32, length)),
             AppendList => usual::append_items(meter, a, b, |length| Some(0..length)),

@@ -24,7 +24,16 @@ pub(super) type Held = Vec<(u32, clif::Type)>;
 
 impl Translator<'_> {
     fn globals(&mut self) -> clif::Value {
-        self.builder.ins().load(I64, FIXED.with_can_move(), self.context, offset_of!(Context, globals) as i32)
+        let offset = offset_of!(Context, globals) as i32;
+        self.globals
+            .unwrap_or_else(|| self.builder.ins().load(I64, FIXED.with_can_move(), self.context, offset))
+    }
+
+    /// Cranelift hoists nothing out of loops that have several ways in, so their address is loaded at the start.
+    pub(super) fn keep_globals_at_hand(&mut self) {
+        if self.frame.is_some() {
+            self.globals = Some(self.context_field(offset_of!(Context, globals)));
+        }
     }
 
     pub(super) fn load_global(&mut self, instruction: &Instruction, slot: u32) -> clif::Value {

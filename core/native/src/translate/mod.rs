@@ -122,6 +122,8 @@ pub(crate) struct Translator<'a> {
     /// The globals that are in variables here, and where each block starts.
     held: Held,
     held_at: Vec<Option<Held>>,
+    /// The address of the globals, if it is loaded once for all.
+    globals: Option<clif::Value>,
     global_variables: FxHashMap<(u32, clif::Type), Variable>,
     /// By block.
     loops: Vec<Nesting>,
@@ -176,6 +178,7 @@ impl<'a> Batch<'a> {
             variables: FxHashMap::default(),
             blocks: function.ir.blocks.iter().map(|_| builder.create_block()).collect(),
             held: Held::new(),
+            globals: None,
             held_at: vec![None; function.ir.blocks.len()],
             global_variables: FxHashMap::default(),
             builder,
@@ -201,6 +204,7 @@ impl Translator<'_> {
             self.builder.ins().stack_store(I64, given[1], frame, 0);
         }
         self.publish_stack();
+        self.keep_globals_at_hand();
         let dispatch = self.builder.create_block();
         if self.frame.is_none() {
             self.builder.def_var(self.fuel, given[1]);
@@ -254,10 +258,10 @@ impl Translator<'_> {
             }
             Exit::Branch(condition, edges) => {
                 let condition = self.get(*condition, Ty::Int);
-                let condition = self.branch_condition(condition);
-                let [yes, no] = edges.each_ref().map(|edge| block_arguments(&self.edge_arguments(edge)));
-                let [if_yes, if_no] = edges.each_ref().map(|edge| self.blocks[edge.target]);
-                self.builder.ins().brif(condition, if_yes, &yes, if_no, &no);
+                let targets = edges
+                    .each_ref()
+                    .map(|edge| (self.blocks[edge.target], block_arguments(&self.edge_arguments(edge))));
+                self.branch(condition, targets);
             }
             Exit::Switch { subject, first, table, edges } => {
                 let subject = self.get(*subject, Ty::Int);

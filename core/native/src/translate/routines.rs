@@ -20,6 +20,14 @@ fn has_slow_case(routine: Routine) -> bool {
     )
 }
 
+/// Whether it takes its slow case too often to save every register without need.
+fn is_often_slow(routine: Routine) -> bool {
+    let converts = matches!(routine, IntegerAt | FloatAt | StringAt | ToUpper | ToLower | Acos);
+    routine.extends()
+        || converts
+        || matches!(routine, Reserve | TextEqual | Character | HasCharacter | Excerpt | CodeAt)
+}
+
 impl Translator<'_> {
     pub fn routine(&mut self, routine: Routine, instruction: &Instruction) {
         let arguments = self.get_all(&instruction.arguments, routine.argument_types());
@@ -36,26 +44,9 @@ impl Translator<'_> {
             let done = self.builder.create_block();
             self.jump(done, &[]);
             self.continue_in(slow);
-            // What grows, compares or indexes takes its slow path too often to save every register without need.
-            let is_rare = !routine.extends()
-                && !matches!(
-                    routine,
-                    Reserve
-                        | TextEqual
-                        | Character
-                        | HasCharacter
-                        | Excerpt
-                        | Acos
-                        | CodeAt
-                        | ToUpper
-                        | ToLower
-                );
-            self.call_routine(
-                routine,
-                instruction,
-                &arguments,
-                is_rare || self.keeps_registers && routine.results() != [Ty::Text],
-            );
+            let is_relayed =
+                !is_often_slow(routine) || self.keeps_registers && routine.results() != [Ty::Text];
+            self.call_routine(routine, instruction, &arguments, is_relayed);
             self.jump(done, &[]);
             self.continue_in(done);
         }

@@ -193,27 +193,37 @@ impl Item {
         found
     }
 
-    /// Most texts that differ do so in their last bytes.
+    /// Most texts that differ do so in their last eight bytes, or in the eight before their middle.
     fn position_of_boxed(&self, wanted: &Text, items: &[Self]) -> Option<usize> {
         const KIND: u64 = BOXED | FLOATS | layout::KEY;
-        // SAFETY: called only for a boxed text, whose last eight bytes lie in its header and payload.
-        let summary = |handle: u64| unsafe {
+        // SAFETY: called only for a boxed text, and each word lies in its header and payload.
+        let samples = |handle: u64| unsafe {
             let header = layout::header(handle);
+            let word_before =
+                |end: usize| layout::payload::<u8>(header).add(end).sub(8).cast::<u64>().read_unaligned();
             let length = (*header).length as usize;
-            (length, layout::payload::<u8>(header).add(length).sub(8).cast::<u64>().read_unaligned())
+            [word_before(length), word_before(length / 2)]
         };
-        let (length, ending) = summary(self.0);
-        let significant = u64::MAX << (8 * 8usize.saturating_sub(length));
-        let own = self.0;
-        let may_be_equal =
-            |item: &Self| (item.0 ^ own) & KIND == 0 && (summary(item.0).1 ^ ending) & significant == 0;
+        let (own, [ending, middle]) = (self.0, samples(self.0));
+        // The last four bytes of a header are the same for equal texts.
+        let significant = if wanted.len() < 8 { u64::MAX << 32 } else { u64::MAX };
+        // A long text is most often a key, whose ending says enough.
+        let needs_middle = wanted.len() < 32;
+        let may_be_equal = |item: &Self| {
+            (item.0 ^ own) & KIND == 0 && {
+                let other = samples(item.0);
+                ((other[0] ^ ending) | if needs_middle { other[1] ^ middle } else { 0 }) & significant == 0
+            }
+        };
+        // SAFETY: an item of a boxed text's kind is a bare handle of one.
+        let is_equal =
+            |item: &Self| item.0 == own || unsafe { &*ptr::from_ref(item).cast::<Text>() } == wanted;
         let mut start = 0;
         loop {
             let has_none = |four: &&[Self; 4]| !four.iter().any(may_be_equal);
             start += 4 * items[start..].as_chunks().0.iter().take_while(has_none).count();
             start += items[start..].iter().position(may_be_equal)?;
-            // SAFETY: an item of a boxed text's kind is a bare handle of one.
-            if unsafe { &*ptr::from_ref(&items[start]).cast::<Text>() } == wanted {
+            if is_equal(&items[start]) {
                 return Some(start);
             }
             start += 1;

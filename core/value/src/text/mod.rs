@@ -14,7 +14,7 @@ use std::{hint, ptr, slice};
 
 pub use self::padded::Padded;
 pub use self::writer::Writer;
-use crate::bytes::{HIGH_BITS, copy, excess, pack};
+use crate::bytes::{HIGH_BITS, begins_with, copy, excess, pack};
 use crate::layout::{self, BOXED, COUNTED, Header, KEY, LENGTH_SHIFT, SHORT_TEXT, TEXT_COST};
 use crate::meter::{Result, spend_on_bytes};
 
@@ -217,7 +217,7 @@ impl PartialEq for Text {
         (self.0 ^ other.0) & !KEY == 0
             || self.0 & other.0 & BOXED != 0 && self.len() == other.len() && {
                 spend_on_bytes(self.len());
-                self.as_bytes() == other.as_bytes()
+                begins_with(self.as_bytes(), other.as_bytes())
             }
     }
 }

@@ -44,6 +44,7 @@ impl<'a> Translator<'a> {
             Floor | Ceil | Round if self.isa().has_round() => Self::whole_number,
             Sin | Cos => Self::sine,
             Acos => Self::arc_cosine,
+            FromAxisAngle if self.plain_axis(instruction).is_some() => Self::turn_about_axis,
             Magnitude | Distance | Normalised => Self::by_length,
             ListLength => Self::list_length,
             IntegerAt | FloatAt => Self::number_at,

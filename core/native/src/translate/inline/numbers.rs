@@ -5,6 +5,7 @@ use std::f32::consts::FRAC_PI_2;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
+use lunatik_ir::Instruction;
 use lunatik_ir::routine::Routine;
 use lunatik_library::geometry::{self, Arithmetic, Doubles};
 use lunatik_library::trigonometry::{ANGLE_LIMIT, DOUBT, HALF_WAY, acute, acute_sine, arc_near_one};
@@ -25,29 +26,57 @@ impl Translator<'_> {
     }
 
     pub(super) fn sine(&mut self, call: &Call) -> Vec<clif::Value> {
-        let angle = self.builder.ins().fpromote(F64, call.arguments[0]);
-        let bits = self.reinterpret(call.arguments[0], I32);
+        let near = self.near_sine(call.arguments[0], call.routine == Routine::Cos, call.slow);
+        vec![self.nearest(near, call.slow)]
+    }
+
+    fn is_below(&mut self, float: clif::Value, limit: f32) -> clif::Value {
+        let bits = self.reinterpret(float, I32);
         let magnitude = self.masked(bits, i32::MAX as u64);
-        let is_below = |translator: &mut Self, limit: f32| {
-            translator.builder.ins().icmp_imm_u(
-                IntCC::UnsignedLessThan,
-                magnitude,
-                i64::from(limit.to_bits()),
-            )
-        };
+        self.builder.ins().icmp_imm_u(IntCC::UnsignedLessThan, magnitude, i64::from(limit.to_bits()))
+    }
+
+    /// A double near the sine of a float, or else its cosine.
+    fn near_sine(&mut self, float: clif::Value, is_cosine: bool, slow: clif::Block) -> clif::Value {
+        let angle = self.builder.ins().fpromote(F64, float);
         let reduced = |translator: &mut Self| {
-            let is_in_range = is_below(translator, ANGLE_LIMIT);
-            translator.require(is_in_range, call.slow);
-            acute(translator, angle, call.routine == Routine::Cos)
+            let is_in_range = translator.is_below(float, ANGLE_LIMIT);
+            translator.require(is_in_range, slow);
+            acute(translator, angle, is_cosine)
         };
-        let acute = if call.routine == Routine::Cos {
+        let acute = if is_cosine {
             reduced(self)
         } else {
-            let is_acute = is_below(self, FRAC_PI_2);
+            let is_acute = self.is_below(float, FRAC_PI_2);
             self.either(is_acute, |_| angle, reduced)
         };
-        let near = acute_sine(self, acute);
-        self.nearest(near, call)
+        acute_sine(self, acute)
+    }
+
+    /// The constant axis of llAxisAngle2Rot, if it is a unit vector along one of the three.
+    pub(super) fn plain_axis(&self, instruction: &Instruction) -> Option<[f32; 3]> {
+        let [x, y, z] =
+            [0, 1, 2].map(|at| self.known(instruction.arguments[at]).map(|bits| f32::from_bits(bits as u32)));
+        let axis = [x?, y?, z?];
+        [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]].contains(&axis.map(f32::abs)).then_some(axis)
+    }
+
+    pub(super) fn turn_about_axis(&mut self, call: &Call) -> Vec<clif::Value> {
+        let (axis, factor) =
+            (self.plain_axis(call.instruction).expect("it is plain"), self.builder.ins().f32const(0.5));
+        let half = self.multiply(call.arguments[3], factor);
+        let whole = self.add(half, half);
+        let is_exact = self.builder.ins().fcmp(FloatCC::Equal, whole, call.arguments[3]);
+        self.require(is_exact, call.slow);
+        let [sine, cosine] = [false, true].map(|is_cosine| {
+            let near = self.near_sine(half, is_cosine, call.slow);
+            self.nearest(near, call.slow)
+        });
+        let along = axis.map(|member| {
+            let member = self.builder.ins().f32const(member);
+            self.multiply(sine, member)
+        });
+        along.into_iter().chain([cosine]).collect()
     }
 
     /// For a cosine from a half to one, as that of the angle between two directions usually is.
@@ -60,19 +89,19 @@ impl Translator<'_> {
         self.require_below(from_half, span, call.slow);
         let cosine = self.builder.ins().fpromote(F64, call.arguments[0]);
         let near = arc_near_one(self, cosine);
-        self.nearest(near, call)
+        vec![self.nearest(near, call.slow)]
     }
 
     /// Goes on only if the nearest float is not in doubt.
-    fn nearest(&mut self, near: clif::Value, call: &Call) -> Vec<clif::Value> {
+    fn nearest(&mut self, near: clif::Value, slow: clif::Block) -> clif::Value {
         let bits = self.reinterpret(near, I64);
         let low_half = self.builder.ins().ireduce(I32, bits);
         let from_doubt = self.builder.ins().iadd_imm_s(low_half, DOUBT as i64 - HALF_WAY as i64);
         let lost_places = self.masked(from_doubt, 2 * HALF_WAY - 1);
         let is_sure =
             self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, lost_places, 2 * DOUBT as i64);
-        self.require(is_sure, call.slow);
-        vec![self.builder.ins().fdemote(F32, near)]
+        self.require(is_sure, slow);
+        self.builder.ins().fdemote(F32, near)
     }
 
     /// llVecMag, llVecDist and llVecNorm.
