@@ -19,10 +19,10 @@ const KINDS: [(&str, &[&str]); 4] = [
         "strbuild", "charscan", "listwalk", "strided", "chatcmd", "ranking", "maze", "dialogs", "wordwrap", "notecard",
         "buttons", "status", "packets",
     ]),
-    ("further compute", &["further/gearbox", "further/koi", "further/robotarm", "further/slots"]),
+    ("further compute", &["further/chandelier", "further/cribbage", "further/elevator", "further/orrery"]),
     ("further data", &[
-        "further/ballot", "further/overrider", "further/phrasebook", "further/retexture", "further/teleporter",
-        "further/trivia",
+        "further/auction", "further/guestbook", "further/quests", "further/surveyor", "further/telegraph",
+        "further/titler",
     ]),
 ];
 

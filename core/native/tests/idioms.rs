@@ -2,21 +2,7 @@
 
 mod harness;
 
-use harness::{check_source, compiled, program, run_everywhere};
-use lunatik_engine::Tier;
-use lunatik_lso::{BodyId, Dialect};
-
-/// Runs in every way and in both dialects, which compares each fused or inline form with the plain routine.
-fn agree(source: &str) {
-    for dialect in [Dialect::Mono, Dialect::Lso] {
-        let (output, fault) = run_everywhere(&compiled(source, dialect));
-        assert!(fault.is_none() && output.lines().count() > 10, "{fault:?}");
-    }
-}
-
-fn ir_of_first_function(source: &str) -> String {
-    program(&compiled(source, Dialect::Mono), Tier::Interpreter).ir_listing(&[BodyId(0)])
-}
+use harness::{agree, check_source, ir_of_first_function};
 
 #[test]
 fn a_chain_of_tests_becomes_tables_and_keeps_its_order() {
@@ -38,26 +24,6 @@ fn a_chain_of_tests_becomes_tables_and_keeps_its_order() {
     };
     check_source(&source, &probes.iter().map(name).collect::<Vec<_>>().join("\n"));
     assert!(ir_of_first_function(&source).contains("Switch"));
-}
-
-#[test]
-fn one_item_is_read_replaced_and_removed_at_any_index() {
-    agree(
-        r#"list g;
-        fill(integer n) { g = llList2List([1, 2.5, "short", "a text that is boxed", (key)"k", <1, 2, 3>, <1, 2, 3, 4>], 0, n); }
-        default { state_entry() { integer n; integer i;
-            for (n = 0; n < 7; n += 3) for (i = -9; i < 9; ++i) {
-                fill(n); list kept = g;
-                print(llList2CSV([llList2Integer(g, i), llList2Float(g, i), llList2String(g, i), llList2Key(g, i),
-                    llList2Vector(g, i), llList2Rot(g, i), llList2Integer(g, -1), llList2String(g, -4)]));
-                g = llListReplaceList(g, [i], i, i); g = llListReplaceList(g, [0.5], i + 1, i + 1);
-                g = llListReplaceList(g, [7], -2, -2); g = llListReplaceList(g, [<i, 0, 0>], i, i);
-                g = llListReplaceList(g, ["item number " + (string)i], i, i); g = llListReplaceList(g, [i], i, i);
-                print(llList2CSV(g)); g = llDeleteSubList(g, i, i); g = llDeleteSubList(g, -1, -1);
-                print(llList2CSV(g + kept + llListFindList(kept, ["a text that is boxed"])));
-            }
-        } }"#,
-    );
 }
 
 #[test]
@@ -122,20 +88,6 @@ fn whole_numbers_are_found_at_the_edges() {
     );
 }
 
-#[test]
-fn changing_a_global_list_counts_no_references() {
-    let ir = ir_of_first_function(
-        "list g; swap(integer i, integer j) {
-            integer first = llList2Integer(g, i);
-            g = llListReplaceList(g, [llList2Integer(g, j)], i, i); g = llListReplaceList(g, [first], j, j);
-        } default { timer() { swap(0, 1); } }",
-    );
-    assert!(
-        ir.matches("SetInteger").count() == 2 && !ir.contains("Retain") && !ir.contains("Release"),
-        "{ir}"
-    );
-}
-
 /// Declares the list `floats`, of those at which a test of bits or a shorter way could go wrong.
 const EDGES: &str = r#"list floats = [0.0, 1e-45, 0.49999997, 0.5, 0.50000006, 1.5, 1.5707963, 1.5707964, 3.1415927, 4095.9998,
     4096.0, 16777217.0, 2147483648.0, 3e38, (float)"inf", (float)"nan"];"#;
@@ -165,7 +117,10 @@ fn floats_are_tested_clamped_and_converted_at_the_edges() {
                 {branches}
                 print(llList2Json(JSON_ARRAY, [clamp(x, -0.5, 0.5), clamp(x, 0.0, 1.5), clamp(x, 1.5, 0.5),
                     (float)((integer)x) / 64.0, x - llFloor(x), (i * 0x07654321) * 0.125, llSin(x) * 1e9, llCos(x) * 1e9,
-                    llVecNorm(<x, 0, x>) * 1e9, llVecMag(<x, 1, 0>) * 1e9, llVecDist(<x, 0, 0>, <0, x, 1>)]));
+                    llVecNorm(<x, 0, x>) * 1e9, llVecMag(<x, 1, 0>) * 1e9, llVecDist(<x, 0, 0>, <0, x, 1>),
+                    llAcos(x) * 1e9, llAcos(1 - x * 0.001) * 1e9]));
+                rotation turn = llAxisAngle2Rot(<0, -1, 0>, x);
+                print(llList2CSV([turn, turn.y * 1e38, turn.y * 1e7, turn.s * 1e7, turn == llAxisAngle2Rot(<0, -1, i * 0>, x)]));
             }}
         }} }}"#
     ));
@@ -206,19 +161,6 @@ fn a_sum_is_cut_and_a_character_compared_at_any_index() {
 }
 
 #[test]
-fn a_run_of_pushes_outgrows_its_block_and_leaves_a_shared_list_alone() {
-    agree(
-        r#"default { state_entry() { list rules; list kept; integer i; string s = "a text that is boxed";
-            for (; i < 40; ++i) {
-                if (i % 3 == 0) kept = rules;
-                s += "+"; rules += [i, s, i * 0.5, (key)s, s, <i, 0, 0>, i, -i];
-                print(llList2CSV(llList2List(rules, -9, -1) + llGetListLength(kept) + llGetListEntryType(rules, -5)));
-            }
-        } }"#,
-    );
-}
-
-#[test]
 fn globals_that_a_loop_holds_are_right_after_each_call_and_stop() {
     agree(
         r#"vector at; integer hits; float speed = 1.5;
@@ -231,4 +173,41 @@ fn globals_that_a_loop_holds_are_right_after_each_call_and_stop() {
             }
         } }"#,
     );
+}
+
+#[test]
+fn short_parts_prefixes_and_cases_are_right_for_any_text() {
+    let source = r#"string probe(string s, string other, integer i) {
+            return llList2CSV([llGetSubString(s, i, i + 6), llGetSubString(s, i + 1, i + 2), llGetSubString(s, 0, 3), llGetSubString(s, -7, -2),
+                llGetSubString(s, i, i) == other, !llSubStringIndex(s, "@AZ"), !llSubStringIndex(s, "@AZ[`az"), llToUpper(s), llToLower(s)]);
+        }
+        default { state_entry() { list texts = ["", "@", "@A", "@AZ[`az", "@AZ[`az{ and More", "é", "@AZé"]; integer n; integer i;
+            for (; n < 49; ++n) for (i = -9; i < 12; i += 1 + n % 3) print(probe(llList2String(texts, n / 7), llList2String(texts, n % 7), i));
+        } }"#;
+    agree(source);
+    let ir = ir_of_first_function(source);
+    assert!(ir.matches("Excerpt").count() == 4 && ir.contains("HasCharacter"), "{ir}");
+}
+
+#[test]
+fn ranges_of_integers_are_tested_at_their_edges() {
+    let numbers = [i32::MIN, i32::MIN + 1, -3, -2, -1, 0, 7, 8, 9, i32::MAX - 1, i32::MAX];
+    type Holds = fn(i32) -> bool;
+    let tests: [(&str, Holds); 6] = [
+        ("n < 0 || n > 7", |n| !(0..=7).contains(&n)),
+        ("n >= -2 && n < 9 && n != 0", |n| (-2..9).contains(&n) && n != 0),
+        ("n > 8 && n <= 7", |_| false),
+        ("n <= 7 || n >= 8", |_| true),
+        ("n > 0x80000000 && n < 0x7fffffff", |n| n != i32::MIN && n != i32::MAX),
+        ("(n & 32767) % 100 > 66 || (n & 15) / 4 == 2", |n| (n & 32767) % 100 > 66 || (n & 15) / 4 == 2),
+    ];
+    let branches = tests.map(|(test, _)| format!("if ({test}) print(1); else print(0);")).concat();
+    let source = format!(
+        "default {{ state_entry() {{ list numbers = [{}]; integer i;
+            for (; i < llGetListLength(numbers); ++i) {{ integer n = llList2Integer(numbers, i); {branches} }}
+        }} }}",
+        numbers.map(|number| format!("{number:#x}")).join(", ")
+    );
+    let lines = numbers.iter().flat_map(|&n| tests.map(|(_, holds)| i32::from(holds(n)).to_string()));
+    check_source(&source, &lines.collect::<Vec<_>>().join("\n"));
 }

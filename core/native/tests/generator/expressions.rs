@@ -24,7 +24,8 @@ const INTEGERS: &[&str] = &[
     "llList2Integer($l, $n)", "llGetListEntryType($l, $n)", "llSubStringIndex($s, $t)", "llOrd($s, $n)",
     "llListFindList($l, [$a])", "llListFindList($L, [llList2String($L, $n)])", "llListFindList($l, $l)",
     "llListFindList($L + [$I], [$I])", "llListFindList([$k, $S], [$S])", "llListFindList([$s, $K], [$K])",
-    "$i / 7", "$i % 100", "$i * 127", "llSubStringIndex($s + $S, $S)",
+    "$i / 7", "$i % 100", "$i * 127", "llSubStringIndex($s + $S, $S)", "($i & 32767) % 16", "($i & 255) / 4", "($i & 32767) % 100",
+    "llListFindList($l, llList2List($l, $n, $n))",
 ];
 
 #[rustfmt::skip]
@@ -35,6 +36,7 @@ const COMPARISONS: &[&str] = &[
     "$r == $r", "$r != $r", "$l == $l", "$l == []", "~llListFindList($l, [$a])", "$i < $i && $i != $i",
     "llSubStringIndex($s, $t) == 0", "!llSubStringIndex($S + $s, $S)", "llSubStringIndex($s, $s)",
     "$f > 2.0", "$f < 0.0", "$f >= 0.5", "-1.0 >= $f", "$f > 0", "llGetSubString($S, $n, $n) != \"é\"",
+    "$I < 0 || $I > 7 || $i == 3", "$I >= -2 && $I < 33 && $f < $f", "llGetSubString($s, $n, $n) == $s",
 ];
 
 #[rustfmt::skip]
@@ -44,7 +46,7 @@ const FLOATS: &[&str] = &[
     "$m = $f", "$m += $i", "$m++", "$v * $v", "(float)$i", "(float)$s", "llFabs($f)", "llSqrt(llFabs($f))",
     "llSin($f)", "llPow($f, 2)", "llVecMag($v)", "llVecDist($v, $v)", "llList2Float($l, $n)",
     "2.0 * $F * $m", "$m * ($F * 0.5)", "(float)$i / 64.0", "$i * 0.25", "(float)((integer)$f)", "$F - llFloor($F)",
-    "llCos($f)", "llAtan2($f, $f)", "llPow($f, $i & 7)",
+    "llCos($f)", "llAtan2($f, $f)", "llPow($f, $i & 7)", "llPow($f, $f)", "llAcos($f)",
 ];
 
 #[rustfmt::skip]
@@ -56,7 +58,8 @@ const STRINGS: &[&str] = &[
     "llInsertString($s, $n, $s)", "llToUpper($s)", "llStringTrim($s, STRING_TRIM)", "llChar(97 + ($i & 255))",
     "llList2String($l, $n)", "llList2String($L, $n)", "llDumpList2String($l, $t)", "llList2CSV($l)",
     "llGetSubString($s + $t, $n, $i)", "llGetSubString($S + \"        \", 0, 9)", "$t + ($s + $s)",
-    "llDeleteSubString($s, 0, $n)", "llReplaceSubString($x, $t, $t, $n)",
+    "llDeleteSubString($s, 0, $n)", "llReplaceSubString($x, $t, $t, $n)", "llGetSubString($s, $n, $n + 2)",
+    "llGetSubString($s, -3, -1)", "llGetSubString($s, 0, 6)", "llToLower($s)",
 ];
 
 const KEYS: &[&str] = &["(key)$x", "(key)$k", "$K = $x", "llList2Key($l, $n)"];
@@ -71,7 +74,7 @@ const VECTORS: &[&str] = &[
 #[rustfmt::skip]
 const ROTATIONS: &[&str] = &[
     "<$f, $f, $i, $m>", "$r + $r", "$r - $r", "$r * $r", "$r / $r", "-$r", "$R *= $r", "<$R.s, $R.x, $R.y, $R.z>",
-    "(rotation)((string)$r)", "llEuler2Rot($v)", "llList2Rot($l, $n)",
+    "(rotation)((string)$r)", "llEuler2Rot($v)", "llList2Rot($l, $n)", "llAxisAngle2Rot(<0, 0, 1>, $f)",
 ];
 
 #[rustfmt::skip]
@@ -81,7 +84,9 @@ const LISTS: &[&str] = &[
     "[$S, $S = $x, $S]", "llList2List($l, $n, $n)", "llList2List($l, $i, $n)", "llDeleteSubList($l, $n, $n)",
     "llListReplaceList($l, [$a], $n, $n)", "llListReplaceList($L, $L, $n, $i)", "llListInsertList($l, $l, $n)",
     "llListSort($l, 1, $i & 1)", "llParseString2List($x, [\" \"], [\"a\"])", "llCSV2List($x)",
-    "[$i, $f, $S, $K, $S, $i, $i, $x]", "$l + [$i, $S, $f, $v]",
+    "[$i, $f, $S, $K, $S, $i, $i, $x]", "$l + [$i, $S, $f, $v]", "$l + [1, <1, 2, 3>, $a, ZERO_ROTATION]",
+    "llListReplaceList($l, [$a, $a], $n, $n + 1)", "llListReplaceList($L, [$a, $a, $a], $n, $i)", "$l + llList2List($l, $n, $i)",
+    "llListReplaceList($L, llList2List($L, $n, $n), 1, 1)", "llParseStringKeepNulls($x, [$t], [])", "llParseString2List($x, [$x], [])",
 ];
 
 #[rustfmt::skip]

@@ -13,7 +13,7 @@ use lunatik_engine::{
     Clocks, DEFAULT_MEMORY_LIMIT, FaultKind, Fuel, Host, Machine, Options, Outcome, Program, RestoreError,
     Sampler, Script, Tier,
 };
-use lunatik_lso::{Dialect, Image, Value, assemble, verify};
+use lunatik_lso::{BodyId, Dialect, Image, Value, assemble, verify};
 use lunatik_value::live_objects;
 
 /// A host whose clock jumps to whatever a script waits for.
@@ -227,6 +227,18 @@ fn check_image(image: &[u8], expected: &str) {
         (output + &fault.map_or(String::new(), |fault| format!("fault: {fault}"))).trim_end(),
         expected
     );
+}
+
+/// Runs in every way and in both dialects, which compares each fused or inline form with the plain routine.
+pub fn agree(source: &str) {
+    for dialect in [Dialect::Mono, Dialect::Lso] {
+        let (output, fault) = run_everywhere(&compiled(source, dialect));
+        assert!(fault.is_none() && output.lines().count() > 10, "{fault:?}");
+    }
+}
+
+pub fn ir_of_first_function(source: &str) -> String {
+    program(&compiled(source, Dialect::Mono), Tier::Interpreter).ir_listing(&[BodyId(0)])
 }
 
 /// The files of one of the repository's folders that have that extension.

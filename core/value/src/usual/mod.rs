@@ -1,6 +1,6 @@
 //! The usual cases of the commonest work on texts and lists, on bare handles.
 //!
-//! Each is short code that makes no call, so it saves no register. It gives `None`, having changed nothing, unless it can
+//! Each is short code that makes no call on its way to a result. It gives `None`, having changed nothing, unless it can
 //! do just what the general function would: the same result, in a block of the same size, for the same memory and fuel.
 //!
 //! # Safety

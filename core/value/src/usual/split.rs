@@ -59,7 +59,7 @@ pub unsafe fn split(
     unsafe {
         if text & BOXED == 0 {
             let length = (text >> LENGTH_SHIFT) as usize & SHORT_TEXT;
-            let chunks = [(u128::from(text >> 8) << 64 << (64 - 8 * length) % 64).to_le_bytes(); 4];
+            let chunks = [(u128::from(text >> 8) << 64 << ((64 - 8 * length) % 64)).to_le_bytes(); 4];
             let pieces = find(Line { length, chunks, ends: [length; 3] })?;
             return collect(
                 meter,

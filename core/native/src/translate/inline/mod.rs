@@ -3,9 +3,11 @@
 //! Such a case is taken only where the routine would succeed and spend no fuel, so the tiers still fault
 //! and preempt alike. Any other leaves for the block `slow`, having changed nothing.
 
+mod appends;
 mod lists;
 mod numbers;
 mod pushes;
+mod searches;
 mod texts;
 
 use cranelift_codegen::ir::condcodes::IntCC;

@@ -1,4 +1,4 @@
-//! Rounding, sines and the lengths of vectors.
+//! Rounding, trigonometry and the lengths of vectors.
 
 use std::f32::consts::FRAC_PI_2;
 
