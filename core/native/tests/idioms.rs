@@ -178,8 +178,9 @@ fn globals_that_a_loop_holds_are_right_after_each_call_and_stop() {
 #[test]
 fn short_parts_prefixes_and_cases_are_right_for_any_text() {
     let source = r#"string probe(string s, string other, integer i) {
+            integer is_there = llGetSubString(s, i, i) == other;
             return llList2CSV([llGetSubString(s, i, i + 6), llGetSubString(s, i + 1, i + 2), llGetSubString(s, 0, 3), llGetSubString(s, -7, -2),
-                llGetSubString(s, i, i) == other, !llSubStringIndex(s, "@AZ"), !llSubStringIndex(s, "@AZ[`az"), llToUpper(s), llToLower(s)]);
+                is_there, !llSubStringIndex(s, "@AZ"), !llSubStringIndex(s, "@AZ[`az"), llToUpper(s), llToLower(s)]);
         }
         default { state_entry() { list texts = ["", "@", "@A", "@AZ[`az", "@AZ[`az{ and More", "é", "@AZé"]; integer n; integer i;
             for (; n < 49; ++n) for (i = -9; i < 12; i += 1 + n % 3) print(probe(llList2String(texts, n / 7), llList2String(texts, n % 7), i));
