@@ -5,7 +5,7 @@
 use std::array::from_fn;
 
 use crate::cast::ZERO_ROTATION;
-use crate::geometry::{Floats, compose, conjugate, cross, dot, rotate};
+use crate::geometry::{Doubles, Floats, compose, conjugate, cross, dot, rotate};
 use crate::math::{wide_asin, wide_atan2};
 use crate::trigonometry::of_half;
 
@@ -22,12 +22,13 @@ fn narrow<const N: usize>(members: [f64; N]) -> [f32; N] {
     members.map(|member| member as f32)
 }
 
+/// Over ten times what a faster way and the exact one can differ by.
+pub const ERROR: f64 = 1.0 / (1u64 << 41) as f64;
+
 /// The floats of members that were computed in a faster way, if its rounding errors cannot have changed any.
 /// Each error is in proportion to one of `sizes`.
 #[inline(always)]
 fn surely_narrow<const N: usize>(members: [f64; N], sizes: [f64; N]) -> Option<[f32; N]> {
-    /// Over ten times what the two ways can differ by.
-    const ERROR: f64 = 1.0 / (1u64 << 41) as f64;
     let [low, high] = [-ERROR, ERROR].map(|error| narrow::<N>(from_fn(|at| members[at] + error * sizes[at])));
     (0..N).fold(true, |is_sure, at| is_sure & (low[at] == high[at])).then(|| narrow(members))
 }
@@ -50,7 +51,7 @@ fn unit<const N: usize>(members: [f64; N]) -> [f64; N] {
 }
 
 /// Within this of one, three terms of a series stand for a division or a square root. Most squared lengths are.
-const NEAR: f64 = 1.0 / 65536.0;
+pub const NEAR: f64 = 1.0 / 65536.0;
 
 #[inline(always)]
 fn rough_reciprocal(value: f64) -> f64 {
@@ -188,18 +189,35 @@ fn turned_exactly<const AXIS: usize>(x: f32, y: f32, z: f32, s: f32) -> Vector {
     narrow(unit(rotate(&mut Floats, axis, wide_rotation([x, y, z, s]))))
 }
 
+/// A column of a rotation's matrix, which needs no square root, and what to divide it by. Native code computes it in line.
+#[inline(always)]
+pub fn column<D: Copy>(on: &mut impl Doubles<D>, rotation: [D; 4], axis: usize) -> ([D; 3], D) {
+    // The axis comes first here, and the rest in turn.
+    let ([a, b, c], s) = (from_fn(|at| rotation[(axis + at) % 3]), rotation[3]);
+    let (twice_a, twice_s, minus_b) = (on.add(a, a), on.add(s, s), on.negate(b));
+    let mut sum = |[a, b, c, d]: [D; 4]| {
+        let product = on.multiply(c, d);
+        on.multiply_add(a, b, product)
+    };
+    let [along, across, second, third] = [
+        sum([a, a, s, s]),
+        sum([b, b, c, c]),
+        sum([twice_a, b, twice_s, c]),
+        sum([twice_a, c, twice_s, minus_b]),
+    ];
+    let members = [on.subtract(along, across), second, third];
+    (from_fn(|at| members[(at + 3 - axis) % 3]), on.add(along, across))
+}
+
 #[inline(always)]
 fn turned<const AXIS: usize>(rotation: Rotation) -> Vector {
-    // A column of the rotation's matrix, which needs no square root. The axis comes first here, and the rest in turn.
-    let ([a, b, c], s) = (wide::<3>(from_fn(|at| rotation[(AXIS + at) % 3])), f64::from(rotation[3]));
-    let (along, across) = (a * a + s * s, b * b + c * c);
-    let column = [along - across, 2.0 * (a * b + c * s), 2.0 * (a * c - b * s)];
+    let (column, squared_length) = column(&mut Floats, wide(rotation), AXIS);
     let [x, y, z, s] = rotation;
-    if column[1] * column[2] == 0.0 {
+    if column[(AXIS + 1) % 3] * column[(AXIS + 2) % 3] == 0.0 {
         return apart(turned_exactly::<AXIS>(x, y, z, s));
     }
-    let scale = rough_reciprocal(along + across);
-    surely_narrow(from_fn(|at| column[(at + 3 - AXIS) % 3] * scale), [1.0; 3])
+    let scale = rough_reciprocal(squared_length);
+    surely_narrow(column.map(|member| member * scale), [1.0; 3])
         .unwrap_or_else(|| apart(turned_exactly::<AXIS>(x, y, z, s)))
 }
 

@@ -212,3 +212,18 @@ fn ranges_of_integers_are_tested_at_their_edges() {
     let lines = numbers.iter().flat_map(|&n| tests.map(|(_, holds)| i32::from(holds(n)).to_string()));
     check_source(&source, &lines.collect::<Vec<_>>().join("\n"));
 }
+
+#[test]
+fn axes_and_arcs_are_the_same_to_the_last_bit() {
+    agree(
+        r#"integer bits(integer sum, vector v) { v *= 1073741824.0; return ((sum * 31 + (integer)v.x) * 31 + (integer)v.y) * 31 + (integer)v.z; }
+        default { state_entry() { integer i; integer sum; rotation turn;
+            for (; i < 1200; ++i) {
+                turn *= llAxisAngle2Rot(<0, 0, 1>, i * 0.37); if (i % 100 > 9) turn *= llAxisAngle2Rot(<1, 0, 0>, i * -0.01);
+                turn.s *= 1 + (i % 100 > 80) * 0.00001;
+                sum = bits(bits(bits(bits(sum, llRot2Fwd(turn)), llRot2Left(turn)), llRot2Up(turn)), <llAcos(turn.s), 0, 0>);
+                if (i % 100 == 99) { print(sum); turn = ZERO_ROTATION; print(llRot2Left(turn)); }
+            }
+        } }"#,
+    );
+}

@@ -258,10 +258,21 @@ impl Translator<'_> {
             }
             Exit::Branch(condition, edges) => {
                 let condition = self.get(*condition, Ty::Int);
-                let targets = edges
+                let mut targets = edges
                     .each_ref()
                     .map(|edge| (self.blocks[edge.target], block_arguments(&self.edge_arguments(edge))));
+                // Any moves on the way out of a loop would otherwise lie inside it, to be jumped over in each round.
+                let end = self.loops[number].leaf_end;
+                let way_out = edges.iter().position(|edge| end.is_some_and(|end| edge.target > end));
+                let detour = way_out.map(|at| {
+                    let detour = self.cold_block();
+                    (detour, std::mem::replace(&mut targets[at], (detour, Vec::new())))
+                });
                 self.branch(condition, targets);
+                if let Some((detour, (target, arguments))) = detour {
+                    self.continue_in(detour);
+                    self.builder.ins().jump(target, &arguments);
+                }
             }
             Exit::Switch { subject, first, table, edges } => {
                 let subject = self.get(*subject, Ty::Int);

@@ -22,7 +22,8 @@ fn has_slow_case(routine: Routine) -> bool {
 
 /// Whether it takes its slow case too often to save every register without need.
 fn is_often_slow(routine: Routine) -> bool {
-    let converts = matches!(routine, IntegerAt | FloatAt | StringAt | ToUpper | ToLower | Acos);
+    let converts =
+        matches!(routine, IntegerAt | FloatAt | StringAt | ToUpper | ToLower | Acos | Forward | Left | Up);
     routine.extends()
         || converts
         || matches!(routine, Reserve | TextEqual | Character | HasCharacter | Excerpt | CodeAt)

@@ -47,6 +47,7 @@ impl<'a> Translator<'a> {
             Sin | Cos => Self::sine,
             Acos => Self::arc_cosine,
             FromAxisAngle if self.plain_axis(instruction).is_some() => Self::turn_about_axis,
+            Forward | Left | Up => Self::turned_axis,
             Magnitude | Distance | Normalised => Self::by_length,
             ListLength => Self::list_length,
             IntegerAt | FloatAt => Self::number_at,

@@ -8,6 +8,7 @@ use cranelift_codegen::ir::{self as clif, InstBuilder};
 use lunatik_ir::Instruction;
 use lunatik_ir::routine::Routine;
 use lunatik_library::geometry::{self, Arithmetic, Doubles};
+use lunatik_library::spatial::{self, ERROR, NEAR};
 use lunatik_library::trigonometry::{ANGLE_LIMIT, DOUBT, HALF_WAY, acute, acute_sine, arc_near_one};
 
 use super::Call;
@@ -102,6 +103,28 @@ impl Translator<'_> {
             self.builder.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, lost_places, 2 * DOUBT as i64);
         self.require(is_sure, slow);
         self.builder.ins().fdemote(F32, near)
+    }
+
+    /// llRot2Fwd, llRot2Left and llRot2Up, for a rotation whose length is near one.
+    pub(super) fn turned_axis(&mut self, call: &Call) -> Vec<clif::Value> {
+        let rotation = std::array::from_fn(|at| self.builder.ins().fpromote(F64, call.arguments[at]));
+        let axis = usize::from(call.routine != Routine::Forward) + usize::from(call.routine == Routine::Up);
+        let (column, squared_length) = spatial::column(self, rotation, axis);
+        let [one, two, near, error] = [1.0, 2.0, NEAR * NEAR, ERROR].map(|it| self.constant(it));
+        let (excess, two) = (self.subtract(squared_length, one), self.loaded(two));
+        let (linear, square) = (self.subtract(two, squared_length), self.multiply(excess, excess));
+        let is_near = self.builder.ins().fcmp(FloatCC::LessThan, square, near);
+        self.require(is_near, call.slow);
+        let scale = self.add(linear, square);
+        let narrowed = column.map(|member| {
+            let near = self.multiply(member, scale);
+            let bounds = [self.subtract(near, error), self.add(near, error)];
+            let [low, high] = bounds.map(|bound| self.builder.ins().fdemote(F32, bound));
+            let is_sure = self.builder.ins().fcmp(FloatCC::GreaterThanOrEqual, low, high);
+            self.require(is_sure, call.slow);
+            low
+        });
+        narrowed.into()
     }
 
     /// llVecMag, llVecDist and llVecNorm.
