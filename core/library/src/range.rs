@@ -26,8 +26,11 @@ pub fn member_of_stride(index: i32, stride: usize) -> Option<usize> {
 pub fn within(start: i32, end: i32, length: usize) -> Option<Range<usize>> {
     let end = from_end(end, length);
     // A negative index is too large as an unsigned one.
-    ((end as u64) < length as u64 && i64::from(start as u32) <= end)
-        .then(|| start as u32 as usize..end as usize + 1)
+    if end as u64 >= length as u64 || i64::from(start as u32) > end {
+        std::hint::cold_path();
+        return None;
+    }
+    Some(start as u32 as usize..end as usize + 1)
 }
 
 /// What any pair of indices selects.

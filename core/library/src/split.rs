@@ -6,7 +6,7 @@ use lunatik_value::{
     Element, Item, List, Padded, Result, Text, Writer, begins_with, ensure_scratch, spend_fuel,
 };
 
-use crate::cast::write_element;
+use crate::cast::{short_integer, write_element};
 use crate::find::knuth_morris_pratt;
 
 /// Only so many separators count, and as many spacers.
@@ -255,6 +255,9 @@ pub fn from_csv(text: &Text) -> Result<List> {
 #[inline(always)]
 fn join(list: &List, separator: &Text, write: impl Fn(&mut Writer, Element) -> Result<()>) -> Result<Text> {
     spend_fuel(8 * list.len());
+    if let Some(joined) = Text::join_few(list, separator, short_integer) {
+        return joined;
+    }
     Text::EMPTY.write(|joined| {
         for (index, item) in list.iter().enumerate() {
             if index > 0 {

@@ -53,7 +53,7 @@ pub fn sub_string(text: Text, start: i32, end: i32) -> Result<Text> {
     keep(text, selection)
 }
 
-/// The same, for a part that is so short that the whole is of no use to it.
+/// The same, where the whole is still needed or is of no use to so short a part.
 #[inline(always)]
 pub fn excerpt(text: &Text, start: i32, end: i32) -> Result<Text> {
     sub_string(text.clone(), start, end)

@@ -130,3 +130,22 @@ fn a_run_of_pushes_outgrows_its_block_and_leaves_a_shared_list_alone() {
         } }"#,
     );
 }
+
+#[test]
+fn a_list_is_joined_as_its_items_would_be_added_up() {
+    harness::check_source(
+        r#"default { state_entry() { integer i; integer wrong; list items; string long = "é";
+            for (; i < 150; ++i) {
+                if (i % 37 == 0) items = [];
+                long += "x"; if (i % 70 == 0) long = "";
+                items += llList2List(["", i, -i * (i > 140), "seven77", long, (key)"k", i * 66000 * (i > 100)], i % 7, i % 7);
+                string between = llList2String(["|", ", ", "", "1234567", "é"], i % 5); string sum; integer at;
+                for (at = 0; at < llGetListLength(items); ++at) sum += between + llList2String(items, at);
+                string joined = llDumpList2String(items, between);
+                wrong += between + joined != sum || llStringLength(between + joined) != llStringLength(sum);
+            }
+            print(wrong);
+        } }"#,
+        "0",
+    );
+}

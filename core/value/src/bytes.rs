@@ -142,6 +142,12 @@ pub(crate) unsafe fn copy(bytes: &[u8], to: *mut u8) {
 /// Both have `length` bytes, which is from one to [`SHORT_COPY`]. They may overlap.
 #[inline(always)]
 pub(crate) unsafe fn copy_short(from: *const u8, to: *mut u8, length: usize) {
+    // Arrays would be copied by way of the stack.
+    #[cfg(target_arch = "x86_64")]
+    type Vector = std::arch::x86_64::__m128i;
+    #[cfg(not(target_arch = "x86_64"))]
+    type Vector = u128;
+    type Vectors = (Vector, Vector);
     /// Copies from one to two pieces of that type.
     #[inline(always)]
     unsafe fn in_two<T>(from: *const u8, to: *mut u8, length: usize) {
@@ -158,9 +164,9 @@ pub(crate) unsafe fn copy_short(from: *const u8, to: *mut u8, length: usize) {
     unsafe {
         if length > 16 {
             if length <= 32 {
-                in_two::<[u32; 4]>(from, to, length)
+                in_two::<Vector>(from, to, length)
             } else {
-                in_two::<[u32; 8]>(from, to, length)
+                in_two::<Vectors>(from, to, length)
             }
         } else if length >= 8 {
             in_two::<u64>(from, to, length);

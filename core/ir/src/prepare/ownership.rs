@@ -2,7 +2,8 @@
 //!
 //! Between instructions, each variable that is a handle and is still needed owns exactly one reference.
 //! Its last use takes that reference over if it can, which is what leaves a value unique, and so
-//! changeable in place. So a sum of texts takes its tail too, if that dies there. Constants and borrowed globals own none.
+//! changeable in place. So a sum of texts takes its tail too, if that dies there, and a substring borrows a text that does not.
+//! Constants and borrowed globals own none.
 
 use std::mem;
 
@@ -50,6 +51,11 @@ pub(super) fn count_references(function: &mut Function) {
                 && head != tail
             {
                 instruction.op = Op::Routine(Routine::Concatenate);
+            } else if let (Op::Routine(Routine::SubString), &[whole, ..]) =
+                (instruction.op, &instruction.arguments[..])
+                && (!liveness.tracks(whole) || live.contains(&whole))
+            {
+                instruction.op = Op::Routine(Routine::CopyPart);
             }
             let origin = instruction.origin;
             let is_unused = |&result: &Value| liveness.tracks(result) && !live.remove(&result);

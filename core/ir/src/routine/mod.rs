@@ -58,6 +58,7 @@ abi::routines! {
     Character (&Text, i32) -> Result<Text> = text::character;
     HasCharacter (&Text, i32, &Text) -> bool = text::has_character;
     Excerpt (&Text, i32, i32) -> Result<Text> = text::excerpt;
+    CopyPart (&Text, i32, i32) -> Result<Text> = text::excerpt;
     SplitAt (&Text, &Text, bool) -> Result<List> = split::split_at;
 
     Reserve (List, u8) -> Result<List> = list::reserve;

@@ -175,7 +175,7 @@ fn a_usual_case_does_just_what_the_general_one_does() {
     #[rustfmt::skip]
     let with_usual_cases = [
         AppendText, Concatenate, AppendInteger, SubString, DeleteSubString, SubStringOfSum, CodeAt, Trim, ToUpper, ToLower,
-        TextToInteger, FromCode, IntegerAt, StringAt, SubList, PushInteger, PushFloat, PushString, PushKey, PushAsMade, PushVector,
+        TextToInteger, FromCode, IntegerAt, StringAt, CopyPart, SubList, PushInteger, PushFloat, PushString, PushKey, PushAsMade, PushVector,
         DeleteSubList, AppendList, Reserve, SplitAt, Parse, ParseKeepingNulls, FromCsv, AppendPart, FindInteger, FindString,
     ];
     for (routine, seed) in

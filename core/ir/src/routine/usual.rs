@@ -30,6 +30,7 @@ pub(super) unsafe fn usual_case(
             Concatenate => usual::concat(meter, a, b),
             AppendInteger => usual::append(meter, a, cast::short_integer(b as i32)?.into_bits()),
             SubString => usual::keep(meter, a, |_, length| within(b as i32, c as i32, length)),
+            CopyPart => usual::copy_part(meter, a, |length| within(b as i32, c as i32, length)),
             DeleteSubString => usual::keep(meter, a, |_, length| match within(b as i32, c as i32, length)? {
                 cut if cut.start == 0 => Some(cut.end..length),
                 cut => (cut.end == length).then_some(0..cut.start),

@@ -4,6 +4,7 @@
 mod append;
 mod cut;
 mod index;
+mod join;
 mod padded;
 pub(crate) mod storage;
 mod writer;

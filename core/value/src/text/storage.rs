@@ -51,11 +51,22 @@ pub(crate) fn may_cut(
     length: usize,
     can_spare: impl FnOnce() -> bool,
 ) -> bool {
-    let extent = HEADER_BYTES + header.capacity as usize;
-    let (before, after) = (extent - 1, extent - front - 1);
-    let has_same_top_bit = before ^ after < after;
-    has_same_top_bit
-        && (extent <= UNINDEXED_BYTES && can_spare() || size_of(header) <= 4 * (TEXT_COST + length))
+    let is_roomy = is_small(header) && can_spare() || size_of(header) <= 4 * (TEXT_COST + length);
+    stays_in_first_half(header, front) && is_roomy
+}
+
+/// Whether its block has no room for breadcrumbs.
+#[inline(always)]
+pub(crate) fn is_small(header: &Header) -> bool {
+    HEADER_BYTES + header.capacity as usize <= UNINDEXED_BYTES
+}
+
+/// Whether the header does, when it moves over so many bytes.
+#[inline(always)]
+pub(crate) fn stays_in_first_half(header: &Header, front: usize) -> bool {
+    let before = HEADER_BYTES + header.capacity as usize - 1;
+    let after = before - front;
+    before ^ after < after
 }
 
 /// Leaves a text with those bytes alone, and gives its header, which has moved over what is cut off the front.
@@ -67,6 +78,16 @@ pub(crate) unsafe fn cut(header: *mut Header, start: usize, length: usize, exces
     // SAFETY: the caller's promise.
     unsafe {
         forget_crumbs_after(header, if start == 0 { length - excess as usize } else { 0 });
+        cut_small(header, start, length, excess)
+    }
+}
+
+/// # Safety
+/// As for [`cut`], and the text has no breadcrumbs to forget.
+#[inline(always)]
+pub(crate) unsafe fn cut_small(header: *mut Header, start: usize, length: usize, excess: u32) -> *mut Header {
+    // SAFETY: the caller's promise.
+    unsafe {
         let (moved, capacity) = (header.byte_add(start), (*header).capacity - start as u32);
         moved.write(Header { references: 1, length: length as u32, capacity, summary: excess });
         moved

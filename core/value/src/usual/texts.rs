@@ -104,6 +104,39 @@ pub unsafe extern "C" fn free_text(meter: &Meter, text: u64) {
     }
 }
 
+/// The usual case of [`storage::may_cut`].
+#[inline(always)]
+fn may_cut_small(meter: &Meter, header: &Header, front: usize) -> bool {
+    storage::is_small(header) && storage::stays_in_first_half(header, front) && meter.can_spare()
+}
+
+/// As [`Text::keep`] of a copy of the handle, for an ASCII text. `choose` is given the length.
+#[inline(always)]
+pub unsafe fn copy_part(
+    meter: &Meter,
+    text: u64,
+    choose: impl FnOnce(usize) -> Option<Range<usize>>,
+) -> Option<u64> {
+    // SAFETY: the range is checked against the text's length.
+    unsafe {
+        let Measure { length: whole, excess: 0 } = measure(text) else { return None };
+        let Range { start, end } =
+            choose(whole).filter(|kept| kept.start <= kept.end && kept.end <= whole)?;
+        let (length, bytes) = (end - start, layout::payload::<u8>(layout::header(text)));
+        if text & BOXED == 0 {
+            return Some(Text::ending_with(text >> 8 << 8 << (56 - 8 * end), length).into_bits());
+        } else if length <= SHORT_TEXT {
+            return Some(
+                Text::ending_with(bytes.add(end).cast::<u64>().sub(1).read_unaligned(), length).into_bits(),
+            );
+        }
+        (storage::is_word(length) && length < whole).then_some(())?;
+        let copy = meter.take_block(storage::WORD_BLOCK, TEXT_COST + length)?;
+        storage::write_word(copy, bytes.add(start), length);
+        Some(layout::handle(copy, COUNTED))
+    }
+}
+
 /// As [`Text::keep`], for an ASCII text. `choose` is given a way to read a byte, and the length.
 #[inline(always)]
 pub unsafe fn keep(
@@ -130,9 +163,9 @@ pub unsafe fn keep(
         } else if length == whole {
             Some(text & !KEY)
         } else if layout::is_unique(text) {
-            storage::may_cut(&*header, start, length, || meter.can_spare()).then_some(())?;
+            may_cut_small(meter, &*header, start).then_some(())?;
             meter.discharge(whole - length, 0);
-            Some(layout::handle(storage::cut(header, start, length, 0), COUNTED))
+            Some(layout::handle(storage::cut_small(header, start, length, 0), COUNTED))
         } else {
             storage::is_word(length).then_some(())?;
             let copy = meter.take_block(storage::WORD_BLOCK, TEXT_COST + length)?;
@@ -162,7 +195,7 @@ pub unsafe fn keep_of_sum(
         };
         let Range { start, end } = choose(seam + rest).filter(|kept| kept.start + SHORT_TEXT < seam)?;
         let more = end.checked_sub(seam).filter(|&more| more <= rest.min(SHORT_COPY))?;
-        let may_cut = start == 0 || storage::may_cut(&*header, start, seam - start, || meter.can_spare());
+        let may_cut = may_cut_small(meter, &*header, start);
         let has_room = seam + more.max(SLACK) <= (*header).capacity as usize;
         (may_cut && has_room && meter.available.get() >= more as i64).then_some(())?;
         meter.discharge(start, 0);
@@ -170,7 +203,7 @@ pub unsafe fn keep_of_sum(
         if more > 0 {
             put(tail, more, layout::payload::<u8>(header).add(seam));
         }
-        Some(layout::handle(storage::cut(header, start, end - start, 0), COUNTED))
+        Some(layout::handle(storage::cut_small(header, start, end - start, 0), COUNTED))
     }
 }
 
