@@ -146,6 +146,20 @@ fn a_native_loop_in_a_daemon_is_attached_to_and_let_go() {
 }
 
 #[test]
+fn a_debugger_that_detaches_leaves_no_warning_in_the_log() {
+    let shell = shell();
+    let mut daemon = shell.daemon();
+    shell.ok(&["load", "s", "spin.lsl"]);
+    for _ in 0..12 {
+        assert!(shell.piping(&["debug", "s/spin"], "detach\n").status.success());
+    }
+    let errors = daemon.0.stderr.take().unwrap();
+    daemon.terminate();
+    let log = std::io::read_to_string(errors).unwrap();
+    assert!(!log.contains("dropped a client"), "{log}");
+}
+
+#[test]
 fn a_debugger_that_is_killed_lets_the_script_go_on() {
     let shell = shell();
     let _daemon = shell.daemon_with(&["--tier", "native"]);

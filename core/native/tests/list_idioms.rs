@@ -3,6 +3,8 @@
 mod harness;
 
 use harness::{agree, ir_of_first_function};
+use lunatik_engine::{Fuel, Script, Tier};
+use lunatik_lso::Dialect;
 
 const MIXED: &str = r#"[1, 2.5, "short", "a text that is boxed", (key)"k", <1, 2, 3>, <1, 2, 3, 4>]"#;
 
@@ -148,4 +150,23 @@ fn a_list_is_joined_as_its_items_would_be_added_up() {
         } }"#,
         "0",
     );
+}
+
+/// What `work` leaves in `g`, which starts with 1,000 integers, and the fault if it needs more than so many bytes.
+fn within(bytes: u32, work: &str) -> (String, Option<String>) {
+    let source = format!(
+        "list g; default {{ state_entry() {{ integer i; for (; i < 1000; ++i) g += i; {work} print(llGetListLength(g)); }} }}"
+    );
+    let program = harness::program(&harness::compiled(&source, Dialect::Mono), Tier::Native);
+    let mut world = harness::World::default();
+    let fault = world.settle(&mut Script::new(program, "test".into(), bytes), Fuel::SLICE, |_| {});
+    (world.output, fault)
+}
+
+#[test]
+fn a_fused_form_takes_no_more_memory_than_the_plain_one() {
+    let constants =
+        "vector v = <1, 2, 3>; for (i = 0; i < 1000; i += 2) g = llListReplaceList(g, [v, v], i, i + 1);";
+    assert_eq!(within(8200, constants), ("1000\n".into(), None));
+    assert_eq!(within(9000, "g = llList2List(g, 0, 979) + llList2List(g, 990, -1);"), ("990\n".into(), None));
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crossbeam_channel::Receiver;
 use lunatik_base::debug::{Answer, Command, Description, Ending, Notice};
 use lunatik_base::{Error, Result, threads};
 use lunatik_state::State;
@@ -17,6 +18,8 @@ use crate::caller::Caller;
 
 /// How soon a debugger that has died is noticed.
 const HANG_UP_INTERVAL: Duration = Duration::from_millis(50);
+/// How long a debugger that has detached waits for the end of its session.
+const FAREWELL_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Attaches, and sends notices until the last. However that ends, the script is let go.
 pub(super) fn serve(state: &State, caller: &Caller, request: &Attach) -> Result<()> {
@@ -50,6 +53,8 @@ struct Remote {
     attachment: Attachment,
     commands: Mutex<Client>,
     session: HangUp,
+    /// It gets a message when the daemon has said all of the session.
+    outcome: Receiver<Result<Attachment>>,
 }
 
 pub fn attach(socket: &Path, state: &str, script: &str, notices: &Arc<Notices>) -> Result<Box<dyn Link>> {
@@ -72,7 +77,7 @@ pub fn attach(socket: &Path, state: &str, script: &str, notices: &Arc<Notices>) 
         _ = attached.send(Err(error));
     })?;
     let attachment = outcome.recv().map_err(|_| Error::Abandoned)??;
-    Ok(Box::new(Remote { state: state.into(), attachment, commands, session }))
+    Ok(Box::new(Remote { state: state.into(), attachment, commands, session, outcome }))
 }
 
 impl Link for Remote {
@@ -88,6 +93,8 @@ impl Link for Remote {
 
 impl Drop for Remote {
     fn drop(&mut self) {
+        // To leave before the daemon's last message would look like a failure to it.
+        _ = self.outcome.recv_timeout(FAREWELL_TIMEOUT);
         self.session.hang_up();
     }
 }

@@ -49,8 +49,14 @@ impl Fuser<'_> {
 
     /// If `list` is a temporary that llList2List gives: its arguments.
     pub(super) fn sub_list(&self, list: Value) -> Option<[Value; 3]> {
-        let Instruction { op, arguments, .. } = &self.output[self.temporary(list)?];
+        let Instruction { op, arguments, .. } =
+            &self.output[self.temporary(list).filter(|&at| self.is_last_to_allocate(at))?];
         arguments[..].try_into().ok().filter(|_| *op == Op::Routine(SubList))
+    }
+
+    /// Whether a variable holds a list, so that it counts against the memory limit in any case.
+    pub(super) fn is_held(&self, list: Value) -> bool {
+        self.temporary(list).is_none_or(|at| matches!(self.output[at].op, Op::LoadGlobal(_)))
     }
 
     pub(super) fn find(&mut self, mut find: Instruction) {
@@ -103,6 +109,11 @@ impl Fuser<'_> {
             return self.emit(replace);
         };
         if items.len() > 1 || first != end {
+            // In a literal, a constant vector takes no memory of its own.
+            if items.iter().any(|(_, members)| members.len() > 1 && self.values.constants(members).is_some())
+            {
+                return self.emit(replace);
+            }
             // SAFETY: these are the push's own arguments.
             let blanks = unsafe { self.module.pool().list(vec![(PushInteger, [0; 4]); items.len()]) };
             let arguments = [list, self.values.intern(Ty::List, blanks), first, end];

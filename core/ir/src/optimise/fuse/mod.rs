@@ -16,7 +16,7 @@ use crate::function::{Exit, Function, Instruction, PerValue, Value, ValueTable};
 use crate::module::Module;
 use crate::number::Binary;
 use crate::op::Op;
-use crate::routine::Routine::*;
+use crate::routine::Routine::{self, *};
 
 /// How many parts of a temporary are followed, which keeps nested sums linear.
 const LONGEST_CHAIN: usize = 32;
@@ -70,6 +70,12 @@ impl Fuser<'_> {
         self.defined_at.get(&value).copied().filter(|_| self.uses.get(value).is_none_or(|&uses| uses == 1))
     }
 
+    /// Whether nothing has taken memory since that instruction. Its arguments may then be kept until here.
+    fn is_last_to_allocate(&self, at: usize) -> bool {
+        let later = &self.output[at + 1..];
+        later.len() < LONGEST_CHAIN && !later.iter().any(|it| it.op.routine().is_some_and(Routine::allocates))
+    }
+
     fn append(&mut self, mut append: Instruction) {
         let (mut built, mut tail_start) = (append.arguments[0], append.arguments[1]);
         let is_extension =
@@ -89,7 +95,9 @@ impl Fuser<'_> {
         let result = append.results[0];
         if parts.is_empty() || !self.values.is_zero(tail_start) {
             append.arguments[1] = tail_start;
-            if let Some(part) = self.sub_list(tail_start).filter(|part| part[0] != built) {
+            if let Some(part) =
+                self.sub_list(tail_start).filter(|part| part[0] != built && self.is_held(part[0]))
+            {
                 (append.op, append.arguments) =
                     (Op::Routine(AppendPart), [built].into_iter().chain(part).collect());
             }

@@ -43,7 +43,7 @@ impl Fuser<'_> {
     /// A character that is only compared is never made. With a constant one, it is compared by its code.
     pub(super) fn text_equal(&mut self, mut test: Instruction) {
         let as_character = |sides: [usize; 2]| {
-            let at = self.temporary(test.arguments[sides[0]])?;
+            let at = self.temporary(test.arguments[sides[0]]).filter(|&at| self.is_last_to_allocate(at))?;
             (self.output[at].op == Op::Routine(Character)).then(|| (at, test.arguments[sides[1]]))
         };
         let Some((at, other)) = as_character([0, 1]).or_else(|| as_character([1, 0])) else {
