@@ -255,7 +255,7 @@ pub fn from_csv(text: &Text) -> Result<List> {
 #[inline(always)]
 fn join(list: &List, separator: &Text, write: impl Fn(&mut Writer, Element) -> Result<()>) -> Result<Text> {
     spend_fuel(8 * list.len());
-    if let Some(joined) = Text::join_few(list, separator, short_integer) {
+    if let Some(joined) = Item::join_few(list, separator, short_integer) {
         return joined;
     }
     Text::EMPTY.write(|joined| {

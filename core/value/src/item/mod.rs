@@ -1,6 +1,7 @@
 //! The elements of lists, each one word: see [`layout`].
 
 pub(crate) mod borrowed;
+mod join;
 
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;

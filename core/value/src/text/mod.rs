@@ -4,7 +4,6 @@
 mod append;
 mod cut;
 mod index;
-mod join;
 mod padded;
 pub(crate) mod storage;
 mod writer;

@@ -2,24 +2,25 @@
 
 use std::mem::MaybeUninit;
 
-use super::{Text, storage};
-use crate::Item;
+use super::Item;
+use crate::Text;
 use crate::bytes::{SHORT_COPY, copy_short};
-use crate::layout::{self, BOXED, FLOAT, FLOATS, INTEGER, LENGTH_SHIFT, SHORT_TEXT};
+use crate::layout::{self, BOXED, COUNTED, FLOAT, FLOATS, INTEGER, LENGTH_SHIFT, SHORT_TEXT};
 use crate::meter::Result;
+use crate::text::storage;
 
 const MOST_ITEMS: usize = 32;
 
-impl Text {
+impl Item {
     /// The string of those items with a separator between them. It is `None` unless they are a few short texts, or integers
     /// that `digits` puts in a handle, and the result needs a block of its own.
     #[inline(always)]
     pub fn join_few(
-        items: &[Item],
-        separator: &Self,
-        digits: impl Fn(i32) -> Option<Self>,
-    ) -> Option<Result<Self>> {
-        let (between, gap) = (separator.as_packed()?, separator.short_length());
+        items: &[Self],
+        separator: &Text,
+        digits: impl Fn(i32) -> Option<Text>,
+    ) -> Option<Result<Text>> {
+        let (between, gap) = (separator.as_packed()?, separator.len());
         ((2..=MOST_ITEMS).contains(&items.len()) && gap > 0).then_some(())?;
         let (mut parts, mut length, mut excess) =
             ([MaybeUninit::uninit(); MOST_ITEMS], gap * (items.len() - 1), 0);
@@ -60,7 +61,7 @@ impl Text {
                 end.cast::<u64>().write_unaligned(between);
                 end = end.add(gap);
             }
+            Some(Ok(Text::from_bits(layout::handle(header, COUNTED))))
         }
-        Some(Ok(Self::owning(header)))
     }
 }
