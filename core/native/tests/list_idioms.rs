@@ -168,5 +168,7 @@ fn a_fused_form_takes_no_more_memory_than_the_plain_one() {
     let constants =
         "vector v = <1, 2, 3>; for (i = 0; i < 1000; i += 2) g = llListReplaceList(g, [v, v], i, i + 1);";
     assert_eq!(within(8200, constants), ("1000\n".into(), None));
+    let one_at_a_time = "for (i = 0; i < 1000; ++i) g = llListReplaceList(g, [ZERO_ROTATION], i, i);";
+    assert_eq!(within(8200, one_at_a_time), ("1000\n".into(), None));
     assert_eq!(within(9000, "g = llList2List(g, 0, 979) + llList2List(g, 990, -1);"), ("990\n".into(), None));
 }

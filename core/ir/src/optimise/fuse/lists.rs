@@ -108,12 +108,11 @@ impl Fuser<'_> {
         let Some(items) = self.items(with, SETS).filter(|items| !items.is_empty()) else {
             return self.emit(replace);
         };
+        // In a literal, a constant vector or rotation takes no memory of its own.
+        if items.iter().any(|(_, members)| members.len() > 1 && self.values.constants(members).is_some()) {
+            return self.emit(replace);
+        }
         if items.len() > 1 || first != end {
-            // In a literal, a constant vector takes no memory of its own.
-            if items.iter().any(|(_, members)| members.len() > 1 && self.values.constants(members).is_some())
-            {
-                return self.emit(replace);
-            }
             // SAFETY: these are the push's own arguments.
             let blanks = unsafe { self.module.pool().list(vec![(PushInteger, [0; 4]); items.len()]) };
             let arguments = [list, self.values.intern(Ty::List, blanks), first, end];
