@@ -168,8 +168,8 @@ pub fn set_members<const N: usize>(
     if list.set_members(index as u32 as usize, members) { Ok(list) } else { set(list, index, item(members)?) }
 }
 
-/// Prepares for llListReplaceList with as many items as there are `blanks`. To [`set`] them from the index that it gives
-/// on completes the work.
+/// The first half of llListReplaceList: it makes the range as long as `blanks`, and gives the index where that starts. The
+/// caller then [sets](set) each new item.
 #[inline]
 pub fn make_gap(list: List, blanks: &List, start: i32, end: i32) -> Result<(List, i32)> {
     /// Before the start of any list, where `set` drops its item.

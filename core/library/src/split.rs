@@ -86,7 +86,7 @@ fn split(text: &Text, separators: &[Item], spacers: &[Item], keeps_nulls: bool) 
 /// Either of those builtins with one separator and no spacers, as most calls are.
 #[inline(always)]
 pub fn split_at(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List> {
-    let Some(byte) = separator.as_byte() else { return split_at_word(text, separator, keeps_nulls) };
+    let Some(byte) = separator.as_byte() else { return split_at_pattern(text, separator, keeps_nulls) };
     let pieces = text.padded(
         #[inline(always)]
         |text| {
@@ -111,17 +111,18 @@ pub fn split_at(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List
 }
 
 #[inline(never)]
-fn split_at_word(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List> {
-    let word = separator.as_bytes();
-    if word.is_empty() || text.len() > SHORT_DELIMITER_BYTES {
+fn split_at_pattern(text: &Text, separator: &Text, keeps_nulls: bool) -> Result<List> {
+    let pattern = separator.as_bytes();
+    if pattern.is_empty() || text.len() > SHORT_DELIMITER_BYTES {
         return split_at_texts(
             text,
             [&[Item::text(separator.clone().with_key_mark(false))], &[]],
             keeps_nulls,
         );
     }
-    let found = |bytes: &[u8], at: usize| Ok(begins_with(&bytes[at..], word).then_some((word.len(), false)));
-    text.padded(|text| cut_at(text, text.likely_starts_of(word), keeps_nulls, found))
+    let found =
+        |bytes: &[u8], at: usize| Ok(begins_with(&bytes[at..], pattern).then_some((pattern.len(), false)));
+    text.padded(|text| cut_at(text, text.likely_starts_of(pattern), keeps_nulls, found))
 }
 
 #[inline(never)]
@@ -199,7 +200,7 @@ fn cut_at(
 ) -> Result<List> {
     let mut work = text.bytes().len();
     let pieces = List::build(
-        likely_pieces(work),
+        likely_pieces(text.bytes().len()),
         #[inline(always)]
         |pieces| {
             let (mut start, least) = (0, usize::from(!keeps_nulls));

@@ -53,7 +53,7 @@ pub fn sub_string(text: Text, start: i32, end: i32) -> Result<Text> {
     keep(text, selection)
 }
 
-/// The same, where the whole is still needed or is of no use to so short a part.
+/// llGetSubString of a text that is only borrowed.
 #[inline(always)]
 pub fn excerpt(text: &Text, start: i32, end: i32) -> Result<Text> {
     sub_string(text.clone(), start, end)
@@ -91,7 +91,7 @@ pub fn character(text: &Text, index: i32) -> Result<Text> {
     }
 }
 
-/// Whether that gives `wanted`.
+/// `llGetSubString(text, index, index) == wanted`
 #[inline(always)]
 pub fn has_character(text: &Text, index: i32, wanted: &Text) -> bool {
     match character_at(text, index) {

@@ -57,6 +57,7 @@ abi::routines! {
     SubStringOfSum (Text, &Text, i32, i32) -> Result<Text> = text::sub_string_of_sum;
     Character (&Text, i32) -> Result<Text> = text::character;
     HasCharacter (&Text, i32, &Text) -> bool = text::has_character;
+    // The first is for parts that are known to be short, which native code takes in line.
     Excerpt (&Text, i32, i32) -> Result<Text> = text::excerpt;
     CopyPart (&Text, i32, i32) -> Result<Text> = text::excerpt;
     SplitAt (&Text, &Text, bool) -> Result<List> = split::split_at;

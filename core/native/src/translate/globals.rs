@@ -111,9 +111,11 @@ impl Translator<'_> {
         for (header, nesting) in self.loops.iter().enumerate() {
             let Some(end) = nesting.end else { continue };
             let wanted = nesting.is_leaf.then(|| {
-                let is_innermost = self.loops[header + 1..=end].iter().all(|block| block.end.is_none());
                 let blocks = &self.function.ir.blocks[header..=end];
-                self.worth_holding(blocks.iter().flat_map(|block| &block.instructions), is_innermost)
+                self.worth_holding(
+                    blocks.iter().flat_map(|block| &block.instructions),
+                    nesting.is_innermost_leaf,
+                )
             });
             self.held_at[header] = Some(wanted.unwrap_or_default());
         }

@@ -15,6 +15,8 @@ pub(super) struct Nesting {
     pub end: Option<BlockId>,
     /// Whether that loop makes no call on its usual paths.
     pub is_leaf: bool,
+    /// Whether it is a leaf, and holds no other loop.
+    pub is_innermost_leaf: bool,
     pub is_in_leaf_loop: bool,
     /// The last block of the innermost such loop whose body it is in.
     pub leaf_end: Option<BlockId>,
@@ -41,6 +43,7 @@ impl Translator<'_> {
                 loops[header].is_leaf = true;
                 loops[header..=end].iter_mut().for_each(|block| block.is_in_leaf_loop = true);
                 let is_innermost = loops[header + 1..=end].iter().all(|block| block.end.is_none());
+                loops[header].is_innermost_leaf = is_innermost;
                 loops[header + 1..=end]
                     .iter_mut()
                     .for_each(|block| block.leaf_end = is_innermost.then_some(end));

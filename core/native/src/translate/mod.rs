@@ -156,7 +156,6 @@ impl<'a> Batch<'a> {
         };
         let (mut builder, given) = start_function(output, scratch);
         builder.ensure_inserted_block();
-        let word = StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3);
         let mut instructions = function.ir.blocks.iter().flat_map(|block| &block.instructions);
         let allocates = instructions.any(|it| it.op.routine().is_some_and(Routine::allocates));
         let mut translator = Translator {
@@ -167,7 +166,9 @@ impl<'a> Batch<'a> {
             stack: given[if is_entered { 3 } else { 2 }],
             fuel: builder.declare_var(I32),
             allocates,
-            frame: is_entered.then(|| builder.create_sized_stack_slot(word)),
+            frame: is_entered.then(|| {
+                builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 8, 3))
+            }),
             stopping: builder.create_block(),
             resumptions: vec![None; function.sites.len()],
             keeps_registers: false,

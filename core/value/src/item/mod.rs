@@ -217,8 +217,7 @@ impl Item {
             }
         };
         // SAFETY: an item of a boxed text's kind is a bare handle of one.
-        let is_equal =
-            |item: &Self| item.0 == own || unsafe { &*ptr::from_ref(item).cast::<Text>() } == wanted;
+        let is_equal = |item: &Self| unsafe { &*ptr::from_ref(item).cast::<Text>() } == wanted;
         let mut start = 0;
         loop {
             let has_none = |four: &&[Self; 4]| !four.iter().any(may_be_equal);

@@ -166,8 +166,13 @@ impl<'a> Padded<'a> {
             return long(self.text, start, end);
         }
         if length >= self.short_limit {
-            let is_word = self.short_limit > 1 && length < self.length && storage::is_word(length);
-            return if is_word { self.copy_word(start, length) } else { long(self.text, start, end) };
+            let takes_common_block =
+                self.short_limit > 1 && length < self.length && storage::takes_common_block(length);
+            return if takes_common_block {
+                self.copy_to_common_block(start, length)
+            } else {
+                long(self.text, start, end)
+            };
         }
         // SAFETY: the eight bytes that end there lie in the padding and the text.
         let last_eight = unsafe { self.start.add(end).cast::<u64>().sub(1).read_unaligned() };
@@ -176,10 +181,10 @@ impl<'a> Padded<'a> {
 
     /// Copies some of its bytes, which are ASCII.
     #[inline(always)]
-    fn copy_word(self, start: usize, length: usize) -> Result<Text> {
-        let header = block::acquire(storage::WORD_BLOCK, TEXT_COST + length)?;
+    fn copy_to_common_block(self, start: usize, length: usize) -> Result<Text> {
+        let header = block::acquire(storage::COMMON_BLOCK, TEXT_COST + length)?;
         // SAFETY: the padding comes before the bytes.
-        unsafe { storage::write_word(header, self.start.add(start), length) };
+        unsafe { storage::fill_common_block(header, self.start.add(start), length) };
         Ok(Text::owning(header))
     }
 }

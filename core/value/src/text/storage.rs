@@ -10,9 +10,9 @@ use crate::meter::{Result, spend_on_bytes};
 pub(crate) const SLACK: usize = 8;
 
 /// Most texts have a block of this size. Where that is tested for, nothing has to wait for a size to be worked out.
-pub(crate) const WORD_BLOCK: usize = 64;
+pub(crate) const COMMON_BLOCK: usize = 64;
 /// The most bytes for which it is taken.
-const LONGEST_WORD: usize = WORD_BLOCK - HEADER_BYTES - SLACK;
+const LONGEST_IN_COMMON_BLOCK: usize = COMMON_BLOCK - HEADER_BYTES - SLACK;
 
 pub(super) const CHARACTERS_PER_CRUMB: usize = 64;
 
@@ -26,14 +26,14 @@ fn crumb_bytes(size: usize) -> usize {
 }
 
 #[inline(always)]
-pub(crate) fn is_word(length: usize) -> bool {
-    (SHORT_TEXT + 1..=LONGEST_WORD).contains(&length)
+pub(crate) fn takes_common_block(length: usize) -> bool {
+    (SHORT_TEXT + 1..=LONGEST_IN_COMMON_BLOCK).contains(&length)
 }
 
 #[inline(always)]
 pub(crate) fn size_for(length: usize) -> usize {
     let bytes = HEADER_BYTES + length + SLACK;
-    let size = if is_word(length) { WORD_BLOCK } else { block::size_for(bytes) };
+    let size = if takes_common_block(length) { COMMON_BLOCK } else { block::size_for(bytes) };
     if bytes + crumb_bytes(size) > size { 2 * size } else { size }
 }
 
@@ -163,8 +163,8 @@ pub(crate) fn try_allocate(
     acquire: impl Fn(usize, usize) -> Option<*mut Header>,
 ) -> Option<*mut Header> {
     let bytes = HEADER_BYTES + length + spare + SLACK;
-    let (block, size) = if is_word(length + spare) {
-        (acquire(WORD_BLOCK, TEXT_COST + length - credit)?, WORD_BLOCK)
+    let (block, size) = if takes_common_block(length + spare) {
+        (acquire(COMMON_BLOCK, TEXT_COST + length - credit)?, COMMON_BLOCK)
     } else {
         let size = (bytes <= UNINDEXED_BYTES).then(|| block::size_for(bytes))?;
         (acquire(size, TEXT_COST + length - credit)?, size)
@@ -175,12 +175,12 @@ pub(crate) fn try_allocate(
     Some(block)
 }
 
-/// Makes a new block a text of so many ASCII bytes, which [are a word](is_word), with no branch on how many they are.
+/// Makes a new block a text of so many ASCII bytes, which [take the common block](takes_common_block), with no branch on how many they are.
 ///
 /// # Safety
 /// The block has that size, and a chunk before the bytes can be read.
 #[inline(always)]
-pub(crate) unsafe fn write_word(block: *mut Header, bytes: *const u8, length: usize) {
+pub(crate) unsafe fn fill_common_block(block: *mut Header, bytes: *const u8, length: usize) {
     // SAFETY: each chunk ends inside the bytes. It may start before them, and go to where the header is then written.
     unsafe {
         for end in [length.min(CHUNK), length.min(2 * CHUNK), length] {
@@ -189,7 +189,7 @@ pub(crate) unsafe fn write_word(block: *mut Header, bytes: *const u8, length: us
                 .sub(CHUNK)
                 .copy_from_nonoverlapping(bytes.add(end).sub(CHUNK), CHUNK);
         }
-        block.write(header(length, 0, WORD_BLOCK));
+        block.write(header(length, 0, COMMON_BLOCK));
     }
 }
 

@@ -94,9 +94,9 @@ pub unsafe fn split(
                     layout::retain(text);
                     return Some(text & !KEY);
                 }
-                storage::is_word(count).then_some(())?;
-                let block = meter.take_block(storage::WORD_BLOCK, TEXT_COST + count)?;
-                storage::write_word(block, bytes.add(start), count);
+                storage::takes_common_block(count).then_some(())?;
+                let block = meter.take_block(storage::COMMON_BLOCK, TEXT_COST + count)?;
+                storage::fill_common_block(block, bytes.add(start), count);
                 Some(layout::handle(block, COUNTED))
             },
         )

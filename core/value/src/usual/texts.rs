@@ -130,9 +130,9 @@ pub unsafe fn copy_part(
                 Text::ending_with(bytes.add(end).cast::<u64>().sub(1).read_unaligned(), length).into_bits(),
             );
         }
-        (storage::is_word(length) && length < whole).then_some(())?;
-        let copy = meter.take_block(storage::WORD_BLOCK, TEXT_COST + length)?;
-        storage::write_word(copy, bytes.add(start), length);
+        (storage::takes_common_block(length) && length < whole).then_some(())?;
+        let copy = meter.take_block(storage::COMMON_BLOCK, TEXT_COST + length)?;
+        storage::fill_common_block(copy, bytes.add(start), length);
         Some(layout::handle(copy, COUNTED))
     }
 }
@@ -167,9 +167,9 @@ pub unsafe fn keep(
             meter.discharge(whole - length, 0);
             Some(layout::handle(storage::cut_small(header, start, length, 0), COUNTED))
         } else {
-            storage::is_word(length).then_some(())?;
-            let copy = meter.take_block(storage::WORD_BLOCK, TEXT_COST + length)?;
-            storage::write_word(copy, bytes.add(start), length);
+            storage::takes_common_block(length).then_some(())?;
+            let copy = meter.take_block(storage::COMMON_BLOCK, TEXT_COST + length)?;
+            storage::fill_common_block(copy, bytes.add(start), length);
             layout::release(text);
             Some(layout::handle(copy, COUNTED))
         }
